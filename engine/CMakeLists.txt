@@ -1,0 +1,26 @@
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+find_package(xtensor REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_library(ASSAY_ONNX_PROTO onnx_proto REQUIRED)
+pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+add_library(assay_engine STATIC)
+add_library(assay::engine ALIAS assay_engine)
+assay_add_folders(assay_engine
+  core tensor formats cache kernels graph ops ops/operators rewrites onnx skeleton precision)
+
+# Headers are included as "assay/...", in the tree as when installed.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/assay SYMBOLIC)
+target_include_directories(assay_engine PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+
+target_compile_features(assay_engine PUBLIC cxx_std_20)
+target_compile_definitions(assay_engine PRIVATE
+  ASSAY_VERSION="${PROJECT_VERSION}" ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(assay_engine
+  PUBLIC fmt::fmt
+  PRIVATE TBB::tbb xtensor protobuf::libprotobuf ${ASSAY_ONNX_PROTO}
+          PkgConfig::libzip PkgConfig::xxhash)

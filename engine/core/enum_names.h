@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "assay/core/error.h"
+
+namespace assay {
+
+/// The names by which users and stored files know an enumeration's values.
+template <class Enum, size_t Count>
+struct EnumNames {
+  std::string_view noun;  ///< What one value is called in an error message.
+  std::array<std::pair<Enum, std::string_view>, Count> entries;
+
+  constexpr std::string_view name(Enum value) const {
+    for (const auto& entry : entries) {
+      if (entry.first == value) return entry.second;
+    }
+    return {};
+  }
+
+  /// Ignores letter case. Throws an InputError that lists the valid names.
+  Enum parse(std::string_view text) const {
+    std::string lowered(text);
+    for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+    for (const auto& entry : entries) {
+      if (entry.second == lowered) return entry.first;
+    }
+    refuse("unknown {} \"{}\": choose from {}", noun, text, list());
+  }
+
+  std::string list() const {
+    std::string names;
+    for (const auto& entry : entries) names.append(names.empty() ? "" : ", ").append(entry.second);
+    return names;
+  }
+};
+
+}  // namespace assay

@@ -1,0 +1,34 @@
+#include "assay/core/parallel.h"
+
+#include <tbb/global_control.h>
+#include <tbb/info.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+
+namespace assay {
+
+int available_threads() { return tbb::this_task_arena::max_concurrency(); }
+
+void with_threads(int threads, const std::function<void()>& job) {
+  const int cores = tbb::info::default_concurrency();
+  // TBB would otherwise warn and ignore a request for more threads than cores.
+  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
+                                  static_cast<size_t>(std::max(threads, cores)));
+  tbb::task_arena(threads > 0 ? threads : cores).execute(job);
+}
+
+void detail::run_tasks(int64_t tasks, int workers, TaskFunction function, const void* body) {
+  const int used = static_cast<int>(std::min<int64_t>(workers, tasks));
+  // Even runs of neighbouring tasks keep each thread on the data it wrote in the last layer.
+  tbb::parallel_for(
+      0, used,
+      [=](int worker) {
+        const int64_t end = tasks * (worker + 1) / used;
+        for (int64_t task = tasks * worker / used; task < end; ++task) function(body, task, worker);
+      },
+      tbb::static_partitioner());
+}
+
+}  // namespace assay

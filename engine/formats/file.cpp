@@ -1,0 +1,99 @@
+#include "assay/formats/file.h"
+
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+
+#include "assay/core/error.h"
+
+namespace assay {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct CloseFile {
+  void operator()(std::FILE* file) const { std::fclose(file); }
+};
+using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
+
+std::string last_os_error() { return std::generic_category().message(errno); }
+
+// A hidden file beside its destination, removed unless it is moved there.
+class DraftFile {
+ public:
+  explicit DraftFile(const fs::path& destination) : destination_(destination) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(destination, ignored);
+    if (fs::exists(status) && !fs::is_regular_file(status)) fail("it is not a regular file");
+    // Writing through a link must replace its target, not the link.
+    target_ = fs::exists(status) ? fs::canonical(destination) : destination;
+    path_ = target_.parent_path() / fmt::format(".assay-{:08x}.tmp", std::random_device()());
+    file_.reset(std::fopen(path_.c_str(), "wbx"));
+    if (!file_) fail(last_os_error());
+  }
+  DraftFile(const DraftFile&) = delete;
+  DraftFile& operator=(const DraftFile&) = delete;
+  ~DraftFile() { std::remove(path_.c_str()); }
+
+  void commit(std::string_view bytes) {
+    if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
+        std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||
+        std::rename(path_.c_str(), target_.c_str()) != 0) {
+      fail(last_os_error());
+    }
+  }
+
+ private:
+  [[noreturn]] void fail(const std::string& cause) const {
+    refuse("{}: cannot be written: {}", destination_.string(), cause);
+  }
+
+  fs::path destination_;
+  fs::path target_;
+  fs::path path_;
+  OpenFile file_;
+};
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  return located_at(path.string(), [&] {
+    std::error_code error;
+    const uintmax_t size = fs::file_size(path, error);
+    if (error) refuse("cannot be read: {}", error.message());
+    if (size == 0) refuse("the file is empty");
+    if (size > kMaxFileBytes) refuse("the file is past the limit of {} GiB", kMaxFileBytes >> 30);
+    const OpenFile file(std::fopen(path.c_str(), "rb"));
+    std::string bytes(size, '\0');
+    if (!file || std::fread(bytes.data(), 1, size, file.get()) != size) {
+      refuse("cannot be read: {}", last_os_error());
+    }
+    if (bytes.starts_with("version https://git-lfs.")) {
+      refuse("this is a Git LFS pointer, not the file itself (run \"git lfs pull\")");
+    }
+    return bytes;
+  });
+}
+
+void write_file(const fs::path& path, std::string_view bytes) { DraftFile(path).commit(bytes); }
+
+void require_writable(const fs::path& path) { const DraftFile trial(path); }
+
+std::string content_hash(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("xxh3:{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension().string();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  return extension;
+}
+
+}  // namespace assay

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace assay {
+
+/// Larger files are refused before they are read.
+inline constexpr uintmax_t kMaxFileBytes = uintmax_t{1} << 33;
+
+/// A file's bytes. Throws an InputError that names the file and says what is wrong: missing,
+/// a folder, empty, too large, or only a Git LFS pointer to the real file.
+std::string read_file(const std::filesystem::path& path);
+
+/// Replaces a file in one step, so that a failure leaves the old one whole and no partial one.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// Throws the InputError that write_file() would, so that a long job can fail before it starts.
+void require_writable(const std::filesystem::path& path);
+
+/// "xxh3:" and the 128-bit XXH3 hash in hexadecimal.
+std::string content_hash(std::string_view bytes);
+
+/// The extension with its dot, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
+}  // namespace assay

@@ -1,0 +1,107 @@
+#include "assay/formats/npz.h"
+
+#include <zip.h>
+
+#include <deque>
+#include <memory>
+
+#include "assay/formats/file.h"
+#include "assay/formats/npy.h"
+
+namespace assay {
+namespace {
+
+constexpr std::string_view kEntrySuffix = ".npy";
+// Deflate cannot shrink data by more than this, so a larger claim is a lie.
+constexpr uint64_t kMaxDeflateRatio = 1040;
+
+using ZipArchive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
+using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
+using ZipEntry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+
+ZipSource source_over(std::string_view bytes) {
+  return {zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free};
+}
+
+// Null if the source holds no archive. The caller keeps its own reference to the source.
+ZipArchive open_archive(const ZipSource& source, int flags) {
+  ZipArchive archive(zip_open_from_source(source.get(), flags, nullptr), zip_discard);
+  if (archive) zip_source_keep(source.get());
+  return archive;
+}
+
+std::string read_entry(zip_t* archive, const zip_stat_t& entry, size_t archive_bytes) {
+  if (entry.size > kMaxFileBytes || entry.size / kMaxDeflateRatio > archive_bytes) {
+    refuse("it claims {} bytes, which is more than the archive can hold or Assay reads",
+           entry.size);
+  }
+  const ZipEntry file(zip_fopen_index(archive, entry.index, 0), zip_fclose);
+  if (!file) refuse("it cannot be unpacked: {}", zip_strerror(archive));
+  std::string bytes(entry.size, '\0');
+  // The checksum is verified on reading past the end.
+  char past_end = 0;
+  if (zip_fread(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+      zip_fread(file.get(), &past_end, 1) != 0) {
+    refuse("its data is damaged");
+  }
+  return bytes;
+}
+
+std::string encode_npz(const NamedTensors& arrays, Compression compression) {
+  const ZipSource buffer = source_over({});
+  ZipArchive archive = open_archive(buffer, ZIP_TRUNCATE);
+  const auto check = [&](bool succeeded) {
+    if (!succeeded) throw Error(fmt::format("packing failed: {}", zip_strerror(archive.get())));
+  };
+  std::deque<std::string> encoded;
+  for (const auto& [name, tensor] : arrays) {
+    ZipSource source = source_over(encoded.emplace_back(encode_npy(tensor)));
+    const zip_int64_t index =
+        zip_file_add(archive.get(), (name + std::string(kEntrySuffix)).c_str(), source.get(), 0);
+    check(index >= 0);
+    zip_source_keep(source.get());
+    const int method = compression == Compression::Deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE;
+    check(zip_set_file_compression(archive.get(), index, method, 0) == 0);
+  }
+  check(zip_close(archive.get()) == 0);
+  std::ignore = archive.release();  // Closing freed it.
+
+  zip_stat_t packed;
+  if (zip_source_stat(buffer.get(), &packed) != 0 || zip_source_open(buffer.get()) != 0) {
+    throw Error("an .npz file needs at least one array");
+  }
+  std::string bytes(packed.size, '\0');
+  zip_source_read(buffer.get(), bytes.data(), bytes.size());
+  zip_source_close(buffer.get());
+  return bytes;
+}
+
+}  // namespace
+
+NamedTensors decode_npz(std::string_view bytes) {
+  const ZipSource source = source_over(bytes);
+  const ZipArchive archive = open_archive(source, ZIP_RDONLY);
+  if (!archive) refuse("this is not an .npz archive, or it is cut short");
+  NamedTensors arrays;
+  zip_stat_t entry;
+  for (zip_uint64_t index = 0; zip_stat_index(archive.get(), index, 0, &entry) == 0; ++index) {
+    std::string name = entry.name;
+    if (name.ends_with(kEntrySuffix)) name.resize(name.size() - kEntrySuffix.size());
+    arrays[name] = located_at(fmt::format("\"{}\"", name), [&] {
+      return decode_npy(read_entry(archive.get(), entry, bytes.size()));
+    });
+  }
+  return arrays;
+}
+
+NamedTensors read_npz(const std::filesystem::path& path) {
+  const std::string bytes = read_file(path);
+  return located_at(path.string(), [&] { return decode_npz(bytes); });
+}
+
+void write_npz(const std::filesystem::path& path, const NamedTensors& arrays,
+               Compression compression) {
+  write_file(path, encode_npz(arrays, compression));
+}
+
+}  // namespace assay

@@ -1,0 +1,18 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(CLI11 REQUIRED)
+
+add_library(assay_experiments STATIC)
+assay_add_folders(assay_experiments studies)
+target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json)
+
+if(ASSAY_TESTS)
+  # Each benchmarks/NAME.cpp is the program assay-bench-NAME.
+  file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)
+  foreach(source IN LISTS benchmarks)
+    cmake_path(GET source STEM name)
+    add_executable(assay-bench-${name} ${source})
+    target_link_libraries(assay-bench-${name} PRIVATE assay_experiments)
+  endforeach()
+endif()

@@ -1,0 +1,47 @@
+#include "assay/core/parallel.h"
+
+#include <atomic>
+#include <vector>
+
+#include "assay/core/error.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+
+class ParallelTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void every_task_runs_once_and_no_worker_is_shared() {
+    with_threads(4, [] {
+      for (const int tasks : {0, 1, 3, 1000}) {
+        std::vector<std::atomic<int>> runs(tasks);
+        std::vector<std::atomic<int>> busy(3);
+        std::atomic<bool> shared = false;
+        parallel_for(tasks, 3, [&](int64_t task, int worker) {
+          if (++busy.at(worker) != 1) shared = true;
+          ++runs[task];
+          --busy[worker];
+        });
+        QVERIFY(!shared);
+        for (const auto& count : runs) QCOMPARE(count.load(), 1);
+      }
+    });
+  }
+
+  void with_threads_sets_what_is_available() {
+    with_threads(1, [] { QCOMPARE(available_threads(), 1); });
+    with_threads(3, [] { QCOMPARE(available_threads(), 3); });
+  }
+
+  void an_error_in_a_task_reaches_the_caller() {
+    ASSAY_VERIFY_REFUSED(parallel_for(8, 2,
+                                      [](int64_t task, int) {
+                                        if (task == 7) refuse("task {}", task);
+                                      }),
+                         "task 7");
+  }
+};
+
+ASSAY_SUITE(ParallelTest)
+#include "parallel_test.moc"

@@ -1,0 +1,96 @@
+#include <QTemporaryDir>
+
+#include "assay/formats/file.h"
+#include "assay/formats/npy.h"
+#include "assay/formats/npz.h"
+#include "tests/support/suite.h"
+#include "tests/support/tensors.h"
+
+using namespace assay;
+using namespace std::string_literals;
+
+namespace {
+
+std::string npy_with(const std::string& dictionary, const std::string& data) {
+  return "\x93NUMPY\x01\x00"s + static_cast<char>(dictionary.size() + 1) + '\0' + dictionary +
+         '\n' + data;
+}
+
+}  // namespace
+
+class NumpyTest : public QObject {
+  Q_OBJECT
+
+  QTemporaryDir folder_;
+  std::filesystem::path path(const char* name) const {
+    return folder_.filePath(name).toStdString();
+  }
+
+ private slots:
+  void big_endian_column_major_data_is_put_in_order() {
+    const Tensor tensor =
+        decode_npy(npy_with("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 2), }",
+                            "\x00\x01\x00\x02\x00\x03\x01\x00"s));
+    QCOMPARE(tensor.to_vector<int32_t>(), (std::vector<int32_t>{1, 3, 2, 256}));
+  }
+
+  void every_type_survives_an_archive() {
+    NamedTensors arrays{{"a/scalar", Tensor::from_scalar(2.5)}, {"empty", Tensor()}};
+    for (const auto& [dtype, name] : kDTypeNames.entries) {
+      arrays[std::string(name)] = test::counting_tensor({3, 2}).cast(dtype).transpose({1, 0});
+    }
+    for (const Compression compression : {Compression::Stored, Compression::Deflate}) {
+      write_npz(path("all.npz"), arrays, compression);
+      const NamedTensors read = read_npz(path("all.npz"));
+      QCOMPARE(read.size(), arrays.size());
+      for (const auto& [name, tensor] : arrays) {
+        QCOMPARE(read.at(name).dtype(), tensor.dtype());
+        QCOMPARE(test::relative_error(read.at(name), tensor), 0.0);
+      }
+    }
+  }
+
+  void a_header_that_claims_too_much_is_refused() {
+    ASSAY_VERIFY_REFUSED(
+        decode_npy(
+            npy_with("{'descr': '<f4', 'fortran_order': False, 'shape': (999999,), }", "ab")),
+        "cut short");
+  }
+
+  void other_element_types_are_named() {
+    ASSAY_VERIFY_REFUSED(
+        decode_npy(npy_with("{'descr': '<c8', 'fortran_order': False, 'shape': (), }", "")), "<c8");
+    ASSAY_VERIFY_REFUSED(
+        decode_npy(npy_with("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "")), "|O");
+  }
+
+  void every_truncation_is_refused() {
+    write_npz(path("one.npz"), {{"x", test::counting_tensor({5})}}, Compression::Deflate);
+    const std::string archive = read_file(path("one.npz"));
+    for (size_t size = 1; size < archive.size(); ++size) {
+      ASSAY_VERIFY_REFUSED(decode_npz(archive.substr(0, size)), "cut short");
+    }
+    const std::string array = encode_npy(test::counting_tensor({5}));
+    for (size_t size = 6; size < array.size(); ++size) {
+      ASSAY_VERIFY_REFUSED(decode_npy(array.substr(0, size)), "cut short");
+    }
+  }
+
+  void a_changed_byte_fails_the_checksum() {
+    write_npz(path("one.npz"), {{"x", test::counting_tensor({100})}});
+    std::string archive = read_file(path("one.npz"));
+    archive[300] ^= 1;
+    ASSAY_VERIFY_REFUSED(decode_npz(archive), "\"x\": its data is damaged");
+  }
+
+  void file_errors_name_the_file_and_the_cause() {
+    ASSAY_VERIFY_REFUSED(read_npy(path("absent.npy")), "absent.npy: cannot be read: No such file");
+    write_file(path("lfs.npy"), "version https://git-lfs.github.com/spec/v1\noid sha256:00\n");
+    ASSAY_VERIFY_REFUSED(read_npy(path("lfs.npy")), "Git LFS pointer");
+    ASSAY_VERIFY_REFUSED(require_writable(path("absent/out.npy")), "cannot be written");
+    ASSAY_VERIFY_REFUSED(write_file(path(""), "x"), "not a regular file");
+  }
+};
+
+ASSAY_SUITE(NumpyTest)
+#include "numpy_test.moc"
