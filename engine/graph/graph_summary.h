@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "assay/graph/plan.h"
+#include "assay/tensor/layout.h"
+
+namespace assay {
+
+/// One of the file's nodes, as users see it.
+struct NodeSummary {
+  NodeId id = 0;
+  std::string name;
+  std::string op;
+  /// An entry is empty where a symbolic dimension or an unsupported node hides the shape.
+  std::vector<std::optional<Shape>> output_shapes;
+  std::optional<int64_t> macs;       ///< Multiply-accumulates in one run; empty where unknown.
+  std::vector<NodeId> predecessors;  ///< The nodes whose outputs it reads, each once.
+  std::string problem;               ///< Why Assay cannot run it; empty if it can.
+  bool folded = false;               ///< Worked out when compiling, so it never runs.
+  std::optional<NodeId> fused_into;  ///< The node whose kernel does its work.
+  std::optional<NodeId> parent;      ///< The node whose subgraph it is in.
+};
+
+/// An input or output of the model.
+struct PortSummary {
+  std::string name;
+  std::string type;           ///< Such as "float32 1x3x224x224".
+  std::vector<NodeId> nodes;  ///< An input's readers, or an output's maker.
+};
+
+/// Everything needed to list or draw a model without its file.
+struct GraphSummary {
+  std::vector<NodeSummary> nodes;  ///< Indexed by NodeId.
+  std::vector<PortSummary> inputs;
+  std::vector<PortSummary> outputs;
+  std::vector<std::string> unsupported_ops;  ///< Sorted, each once.
+  std::vector<std::string> notes;            ///< Sentences on what was assumed.
+};
+
+}  // namespace assay

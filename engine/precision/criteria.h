@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "assay/core/enum_names.h"
+#include "assay/kernels/scheme.h"
+
+namespace assay {
+
+/// What a plan must achieve.
+struct PrecisionCriteria {
+  double max_accuracy_loss = 0.02;  ///< The budget.
+  double min_speedup = 1;           ///< Over the best fp32 plan.
+
+  static const PrecisionCriteria Accuracy;
+  static const PrecisionCriteria Balanced;
+  static const PrecisionCriteria Performance;
+  /// `PrecisionCriteria::Custom{max_accuracy_loss, min_speedup}`
+  using Custom = PrecisionCriteria;
+
+  bool operator==(const PrecisionCriteria&) const = default;
+};
+
+inline constexpr PrecisionCriteria PrecisionCriteria::Accuracy{0.01, 1};
+inline constexpr PrecisionCriteria PrecisionCriteria::Balanced{};
+inline constexpr PrecisionCriteria PrecisionCriteria::Performance{0.05, 1};
+
+inline constexpr EnumNames<PrecisionCriteria, 3> kCriteriaNames{
+    "criteria",
+    {{{PrecisionCriteria::Accuracy, "accuracy"},
+      {PrecisionCriteria::Balanced, "balanced"},
+      {PrecisionCriteria::Performance, "performance"}}}};
+
+/// How to choose among plans that meet the criteria.
+struct PrecisionStrategy {
+  /// The higher priority wins when two schemes' times differ by less than their noise. A priority
+  /// of 0 forbids the scheme.
+  std::map<Scheme, double> priorities{{Scheme::Int8, 0.8}, {Scheme::Fp32, 0.2}};
+  /// At equal weights, a node that spends the whole budget must save 1% of the model's cost, and
+  /// one that spends less, less in proportion. The 1% scales with accuracy over performance.
+  double performance_weight = 0.5;
+  double accuracy_weight = 0.5;
+};
+
+/// What is known of an operator type. Only `quantization_sensitive` constrains the search; the
+/// other fields are what an analysis measured, over the type's nodes.
+struct PrecisionProfile {
+  Scheme recommended_scheme = Scheme::Fp32;  ///< The scheme of most of the type's MACs.
+  double accuracy_impact = 0;                ///< The mean loss of one node in int8.
+  double performance_gain = 1;               ///< The type's cost in fp32 over its cost in int8.
+  bool quantization_sensitive = false;       ///< Set by the caller, it keeps the type in fp32.
+};
+
+enum class LossMetric {
+  L2,       ///< ‖y − y_fp32‖₂ / ‖y_fp32‖₂ over all samples, for the worst output.
+  Top1,     ///< The share of top-1 answers that changed.
+  Accuracy  ///< The drop in accuracy on the samples' labels.
+};
+
+inline constexpr EnumNames<LossMetric, 3> kLossMetricNames{
+    "metric",
+    {{{LossMetric::L2, "l2"}, {LossMetric::Top1, "top1"}, {LossMetric::Accuracy, "accuracy"}}}};
+
+enum class CostMeasure {
+  Time,   ///< Measured on this machine.
+  Bitops  ///< MACs × weight bits × activation bits: an estimate that needs no timing.
+};
+
+inline constexpr EnumNames<CostMeasure, 2> kCostMeasureNames{
+    "cost", {{{CostMeasure::Time, "time"}, {CostMeasure::Bitops, "bitops"}}}};
+
+/// Fixes the scheme of the nodes whose names match a shell pattern. The last match counts.
+struct SchemePin {
+  std::string pattern;
+  Scheme scheme = Scheme::Fp32;
+};
+
+}  // namespace assay

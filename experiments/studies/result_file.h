@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+#include "experiments/studies/provenance.h"
+
+namespace assay {
+
+using Json = nlohmann::ordered_json;
+
+/// Of the JSON that every study writes. Fields may be added without changing it.
+inline constexpr int kResultVersion = 1;
+
+/// The fields that every result starts with: `version`, `study` and `provenance`.
+Json result_header(std::string_view study, const Provenance& provenance);
+
+/// The reverse. Throws InputError if `result` is from another study.
+Provenance read_result_header(const Json& result, std::string_view study);
+
+/// Indented text. Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite, null.
+std::string format_result(const Json& result);
+
+void save_result(const std::filesystem::path& path, const Json& result);
+
+/// Throws an InputError that names the file unless it is JSON with a `study` and a `version`
+/// that this build reads.
+Json load_result(const std::filesystem::path& path);
+
+}  // namespace assay
