@@ -4,6 +4,7 @@ find_package(xtensor REQUIRED)
 find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_library(ASSAY_ONNX_PROTO onnx_proto REQUIRED)
+find_library(ASSAY_LIBCSV csv REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -23,4 +24,4 @@ target_compile_definitions(assay_engine PRIVATE
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
   PRIVATE TBB::tbb xtensor protobuf::libprotobuf ${ASSAY_ONNX_PROTO}
-          PkgConfig::libzip PkgConfig::xxhash)
+          PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
