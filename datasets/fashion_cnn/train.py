@@ -203,7 +203,7 @@ def train(network: FashionCnn, images: Tensor, labels: Tensor, epochs: int) -> N
     start = time.monotonic()
     for epoch in range(1, epochs + 1):
         total_loss = 0.0
-        for batch in torch.randperm(len(images)).split(BATCH_SIZE)[:steps]:
+        for batch in torch.randperm(len(images)).split(BATCH_SIZE)[:steps]:  # type: ignore[no-untyped-call, unused-ignore]
             logits = network(mirror_at_random(images[batch]))
             loss = functional.cross_entropy(logits, labels[batch], label_smoothing=LABEL_SMOOTHING)
             optimiser.zero_grad()
