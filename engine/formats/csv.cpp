@@ -103,10 +103,12 @@ class CsvLineParser {
       row_.is_comment = is_comment;
       row_.fields.clear();
     }
+    const bool is_missing_value = !row_is_open_ && !is_comment && line == R"("")";
     row_is_open_ = true;
     parse(line);
     // A comment ends with its line, even inside quotes.
     is_comment ? finish() : parse("\n");
+    if (is_missing_value) row_.fields.emplace_back();
   }
 
  private:

@@ -11,7 +11,8 @@ namespace assay {
 
 struct CsvRow {
   int64_t line = 0;  ///< Where the row starts, from 1.
-  /// Unquoted and trimmed. Empty fields at the end are dropped, so the last is never empty.
+  /// Unquoted and trimmed. Empty fields at the end are dropped, except on a line that is
+  /// only "", which is how a table of one column marks a missing value.
   std::vector<std::string> fields;
   char separator = ',';     ///< The file's. With any other, a comma may be a decimal mark.
   bool is_comment = false;  ///< The fields are then those of the text after the "#".

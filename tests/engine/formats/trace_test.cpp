@@ -1,0 +1,99 @@
+#include "assay/formats/trace.h"
+
+#include <QTemporaryDir>
+
+#include "assay/core/error.h"
+#include "assay/formats/file.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+
+class TraceTest : public QObject {
+  Q_OBJECT
+
+  const std::vector<int64_t> sizes_{480, 640, 512, 1024};
+
+ private slots:
+  void every_usual_way_of_saving_reads_the_same() {
+    for (const char* text : {
+             "h,w\n480,640\n512,1024\n",
+             "\xEF\xBB\xBFh;w;\r\n480,0;640,0;\r\n;;\r\n512,0;1024,0;",
+             "\"h\"\t\"w\"\n\"480\"\t 640 \n+512\t1024\n",
+             "Image sizes, by arrival\nExported,2024-03-01\n\nh,w\n480.0,640.0\n512,\"1,024\"\n",
+             "Sizes\nh,w\n\n480,640\n# a pause\n512,1024\n",
+             "# h,w\n4.800000000000000000e+02,6.4e2\n5.12e2,1.024e3\n",
+             ",h,w\n0,480,640\n7,512,1024\n",
+             "Unnamed: 0,h,w\n0,480,640\n1,512,1024\n",
+             ",,h,w\n,,480,640\n,,512,1024\n",
+             "TIMESTAMP,h,w,Notes\n2024-03-01 10:00,480,640,first\n2024-03-01 10:01,512,1024,\n",
+             "h,w\n480,640\nh,w\n512,1024\n",
+         }) {
+      QVERIFY2(parse_trace(text) == (Trace{{"h", "w"}, sizes_}), text);
+    }
+  }
+
+  void columns_with_no_header_are_numbered() {
+    for (const char* text :
+         {"480,640\n512,1024", "Image sizes\n\n480,640\n512,1024",
+          "# from the log\n,480,640\n,512,1024", ",0,1\n0,480,640\n1,512,1024"}) {
+      QVERIFY2(parse_trace(text) == (Trace{{"axis1", "axis2"}, sizes_}), text);
+    }
+  }
+
+  void a_title_above_one_column_is_passed_over() {
+    for (const char* text :
+         {"Prompt lengths\ntokens\n7\n", "Lengths\n\ntokens\n7\n", "Lengths\n\"\"\ntokens\n7\n"}) {
+      QVERIFY2(parse_trace(text) == (Trace{{"tokens"}, {7}}), text);
+    }
+  }
+
+  void a_bad_size_is_named_with_its_line_and_column() {
+    const std::pair<std::string, std::string> cases[] = {
+        {"-3", "\"-3\" is not positive"},       {"0", "\"0\" is not positive"},
+        {"abc", "\"abc\" is not a number"},     {"NaN", "\"NaN\" is not a number"},
+        {"#N/A", "\"#N/A\" is not a number"},   {"2.5", "\"2.5\" is not a whole number"},
+        {"1e30", "\"1e30\" is past the limit"}, {"1.000", "\"1.000\" is ambiguous"},
+        {"4 640", "\"4 640\" is not a number"}};
+    for (const auto& [field, cause] : cases) {
+      ASSAY_VERIFY_REFUSED(parse_trace("h,w\n1,2\n\n3," + field),
+                           ("line 4, column 2 (w): " + cause).c_str());
+      // Nor is a bad first request taken for the header.
+      ASSAY_VERIFY_REFUSED(parse_trace("tokens\n" + field + "\n5\n"),
+                           ("line 2, column 1 (tokens): " + cause).c_str());
+      ASSAY_VERIFY_REFUSED(parse_trace(field + ",2\n3,4\n"),
+                           ("line 1, column 1: " + cause).c_str());
+    }
+  }
+
+  void a_table_of_the_wrong_form_is_refused() {
+    ASSAY_VERIFY_REFUSED(parse_trace("h,w\n1,2\n3\n"), "line 3, column 2 (w): the size is missing");
+    ASSAY_VERIFY_REFUSED(parse_trace("n\n\"\"\n3\n"), "line 2, column 1 (n): the size is missing");
+    ASSAY_VERIFY_REFUSED(parse_trace("h,w\noops\n1,2\n"), "line 2, column 1 (h)");
+    ASSAY_VERIFY_REFUSED(parse_trace("tokens\n1,024\n"), "line 2: has 2 fields, but the header");
+    ASSAY_VERIFY_REFUSED(parse_trace("h;w\n1,024;2\n"), "ambiguous");
+    ASSAY_VERIFY_REFUSED(parse_trace(",2\n3,4\n"), "line 2, column 1: has a value");
+    ASSAY_VERIFY_REFUSED(parse_trace("h,h\n1,2\n"), "two columns are named \"h\"");
+    ASSAY_VERIFY_REFUSED(parse_trace("id\n1\n"), "every column holds labels");
+    ASSAY_VERIFY_REFUSED(parse_trace("h,w\n"), "no requests");
+    ASSAY_VERIFY_REFUSED(parse_trace("\n"), "no requests");
+  }
+
+  void columns_are_found_by_name() {
+    const Trace trace{{"h", "w"}, sizes_};
+    QCOMPARE(trace.column(trace.column_index("w")), (std::vector<int64_t>{640, 1024}));
+    ASSAY_VERIFY_REFUSED(trace.column_index("c"), "choose from h, w");
+  }
+
+  void a_written_trace_reads_back_and_errors_name_the_file() {
+    const QTemporaryDir folder;
+    const std::string path = folder.filePath("shapes.csv").toStdString();
+    const Trace trace{{"# rows", "a,\"b\""}, sizes_};
+    write_trace(path, trace);
+    QVERIFY(read_trace(path) == trace);
+    write_file(path, "tokens\n-1\n");
+    ASSAY_VERIFY_REFUSED(read_trace(path), "shapes.csv: line 2, column 1");
+  }
+};
+
+ASSAY_SUITE(TraceTest)
+#include "trace_test.moc"
