@@ -1,16 +1,15 @@
 #pragma once
 
-#include <set>
 #include <span>
-#include <utility>
 #include <vector>
 
-#include "assay/cache/eviction_policy.h"
+#include "assay/cache/bit_tree.h"
+#include "assay/cache/slot_list.h"
 
 namespace assay {
 
 /// The oracle (Belady, 1966): evicts the entry whose next use is furthest away. With entries of one
-/// size, no policy has more hits. A request takes O(log capacity).
+/// size, no policy has more hits.
 ///
 /// The cache must be asked for exactly the given trace, in order, with builders that do not throw.
 /// A request past its end throws an Error.
@@ -32,7 +31,9 @@ class BeladyPolicy {
   size_t requests_seen_ = 0;
   size_t incoming_next_use_ = 0;
   std::vector<size_t> next_use_of_slot_;
-  std::set<std::pair<size_t, CacheSlot>> by_next_use_;
+  SlotList never_used_again_;
+  BitTree awaited_requests_;  // The next uses of all other residents.
+  std::vector<CacheSlot> slot_awaiting_;
 };
 
 }  // namespace assay

@@ -15,7 +15,7 @@ namespace assay {
 template <class Item>
 class SlotTable {
  public:
-  size_t size() const { return size_; }
+  size_t size() const { return cells_.size() - free_slots_.size(); }
   /// Every slot in use is below this.
   size_t slot_count() const { return cells_.size(); }
   bool holds(CacheSlot slot) const { return slot < cells_.size() && cells_[slot].item; }
@@ -25,72 +25,88 @@ class SlotTable {
   /// The slot of an item that has this hash and for which `matches(item)` is true.
   template <class Matches>
   std::optional<CacheSlot> find(size_t hash, const Matches& matches) const {
-    for (CacheSlot slot = chains_[chain_of(hash)]; slot != kNone; slot = cells_[slot].next) {
-      if (cells_[slot].hash == hash && matches(*cells_[slot].item)) return slot;
+    const uint32_t tag = tag_of(hash);
+    for (size_t at = home_of(tag); index_[at].slot != kVacant; at = after(at)) {
+      if (index_[at].tag != tag) continue;
+      const Cell& cell = cells_[index_[at].slot];
+      if (cell.hash == hash && matches(*cell.item)) return index_[at].slot;
     }
     return std::nullopt;
   }
 
   CacheSlot insert(size_t hash, Item&& item) {
-    if (kChainsPerItem * size_ >= chains_.size()) grow();
-    if (first_free_ == kNone) {
-      cells_.emplace_back();
-      first_free_ = cells_.size() - 1;
+    if (kPlacesPerItem * (size() + 1) > index_.size()) grow_index();
+    CacheSlot slot = cells_.size();
+    if (free_slots_.empty()) {
+      cells_.push_back({hash, std::move(item)});
+    } else {
+      slot = free_slots_.back();
+      cells_[slot].item.emplace(std::move(item));
+      cells_[slot].hash = hash;
+      free_slots_.pop_back();
     }
-    const CacheSlot slot = first_free_;
-    Cell& cell = cells_[slot];
-    cell.item.emplace(std::move(item));
-    cell.hash = hash;
-    first_free_ = cell.next;
-    link(slot);
-    ++size_;
+    add_to_index({tag_of(hash), static_cast<uint32_t>(slot)});
     return slot;
   }
 
   Item take(CacheSlot slot) {
     Cell& cell = cells_[slot];
     Item item = std::move(*cell.item);
+    free_slots_.push_back(slot);
     cell.item.reset();
-    CacheSlot* leads_here = &chains_[chain_of(cell.hash)];
-    while (*leads_here != slot) leads_here = &cells_[*leads_here].next;
-    *leads_here = cell.next;
-    cell.next = std::exchange(first_free_, slot);
-    --size_;
+    size_t at = home_of(tag_of(cell.hash));
+    while (index_[at].slot != slot) at = after(at);
+    close_gap(at);
     return item;
   }
 
  private:
-  static constexpr CacheSlot kNone = std::numeric_limits<CacheSlot>::max();
-  // Most searches for an absent item then meet an empty chain.
-  static constexpr size_t kChainsPerItem = 2;
+  static constexpr uint32_t kVacant = std::numeric_limits<uint32_t>::max();
+  // Linear probing stays short while at least half of the index is vacant.
+  static constexpr size_t kPlacesPerItem = 2;
   // 2^64 over the golden ratio. It spreads weak hashes, such as std::hash of an integer.
   static constexpr uint64_t kSpread = 0x9e3779b97f4a7c15;
 
   struct Cell {
     size_t hash = 0;
-    CacheSlot next = kNone;  // In its chain, or among the free cells.
     std::optional<Item> item;
   };
+  // With part of the hash in the index, a search rarely reads a cell that it does not want.
+  struct Place {
+    uint32_t tag = 0;
+    uint32_t slot = kVacant;
+  };
 
-  size_t chain_of(size_t hash) const { return (hash * kSpread) >> (64 - chain_bits_); }
+  static uint32_t tag_of(size_t hash) { return (hash * kSpread) >> 32; }
+  size_t home_of(uint32_t tag) const { return (uint64_t{tag} * index_.size()) >> 32; }
+  size_t wrap(size_t at) const { return at & (index_.size() - 1); }
+  size_t after(size_t at) const { return wrap(at + 1); }
 
-  void link(CacheSlot slot) {
-    cells_[slot].next = std::exchange(chains_[chain_of(cells_[slot].hash)], slot);
+  void add_to_index(Place place) {
+    size_t at = home_of(place.tag);
+    while (index_[at].slot != kVacant) at = after(at);
+    index_[at] = place;
   }
 
-  void grow() {
-    chains_ = std::vector<CacheSlot>(2 * chains_.size(), kNone);
-    ++chain_bits_;
-    for (CacheSlot slot = 0; slot < cells_.size(); ++slot) {
-      if (holds(slot)) link(slot);
+  // Moves back each later item that a search would no longer reach across the gap.
+  void close_gap(size_t gap) {
+    for (size_t at = after(gap); index_[at].slot != kVacant; at = after(at)) {
+      if (wrap(at - home_of(index_[at].tag)) >= wrap(at - gap)) {
+        index_[std::exchange(gap, at)] = index_[at];
+      }
+    }
+    index_[gap] = {};
+  }
+
+  void grow_index() {
+    for (const Place place : std::exchange(index_, std::vector<Place>(2 * index_.size()))) {
+      if (place.slot != kVacant) add_to_index(place);
     }
   }
 
-  int chain_bits_ = 1;
-  std::vector<CacheSlot> chains_ = {kNone, kNone};
+  std::vector<Place> index_{64};  // Its size is a power of two.
   std::vector<Cell> cells_;
-  CacheSlot first_free_ = kNone;
-  size_t size_ = 0;
+  std::vector<CacheSlot> free_slots_;
 };
 
 }  // namespace assay
