@@ -1,4 +1,5 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
+include(${PROJECT_SOURCE_DIR}/cmake/doc_examples.cmake)
 
 add_library(assay_test_support STATIC)
 assay_add_folders(assay_test_support support)
@@ -29,3 +30,5 @@ endfunction()
 assay_add_tests(engine/core)
 assay_add_tests(engine/tensor)
 assay_add_tests(engine/formats)
+assay_add_tests(engine/cache)
+assay_add_doc_example(test_engine_cache eviction-policies)
