@@ -25,3 +25,6 @@ target_link_libraries(assay_engine
   PUBLIC fmt::fmt
   PRIVATE TBB::tbb xtensor protobuf::libprotobuf ${ASSAY_ONNX_PROTO}
           PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
+
+assay_add_folders(assay_engine kernels/drivers)
+include(kernels/paths/paths.cmake)

@@ -38,6 +38,8 @@ class PackedWeights;
 /// strides. For int8, each output channel gets the scale max|w| / 127 and is rounded to nearest.
 std::shared_ptr<const PackedWeights> pack_weights(const Tensor& weights, int64_t groups,
                                                   Scheme scheme, Isa isa);
+std::shared_ptr<const PackedWeights> pack_weights(const Tensor& weights, int64_t groups,
+                                                  Scheme scheme, const Target& target);
 
 size_t packed_bytes(const PackedWeights& weights);
 
@@ -48,6 +50,8 @@ struct ConvolutionOptions {
   std::vector<float> bias{};          ///< One for each output channel, or empty.
   Activation activation{};
 };
+
+class ConvolutionDriver;
 
 /// One layer, prepared once and run many times, from any number of threads at once. Input and
 /// output are float32 and channels-last (NHWC) with no gaps. A product with a constant matrix is
@@ -70,6 +74,10 @@ class Convolution {
 
   /// `scratch` is aligned to kAlignment, and may hold anything. Allocates nothing.
   void run(const float* input, float* output, std::byte* scratch) const;
+
+ private:
+  ConvolutionAlgorithm algorithm_;
+  std::shared_ptr<const ConvolutionDriver> driver_;
 };
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "assay/kernels/target.h"
 #include "assay/tensor/layout.h"
@@ -18,6 +19,10 @@ class Gemm {
 
   /// Allocates nothing.
   void run(const float* a, const float* b, float* result, std::byte* scratch) const;
+
+ private:
+  class Driver;
+  std::shared_ptr<const Driver> driver_;
 };
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 
 #include "assay/kernels/pointwise_program.h"
@@ -24,6 +25,10 @@ class Pointwise {
 
   /// Each input points to floats. Allocates nothing.
   void run(std::span<const std::byte* const> inputs, float* output, std::byte* scratch) const;
+
+ private:
+  class Driver;
+  std::shared_ptr<const Driver> driver_;
 };
 
 }  // namespace assay

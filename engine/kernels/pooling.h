@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "assay/kernels/target.h"
 #include "assay/kernels/window.h"
@@ -20,6 +21,10 @@ class Pooling {
           const Target& target);
 
   void run(const float* input, float* output) const;
+
+ private:
+  class Driver;
+  std::shared_ptr<const Driver> driver_;
 };
 
 }  // namespace assay

@@ -1,0 +1,154 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "assay/kernels/activation.h"
+#include "assay/kernels/pointwise_program.h"
+#include "assay/kernels/pooling.h"
+#include "assay/kernels/reduction.h"
+#include "assay/kernels/target.h"
+#include "assay/kernels/window.h"
+
+// What drivers ask of micro-kernels. Every path's source includes this file, so it holds no code.
+
+namespace assay {
+
+/// Micro-kernels multiply words: one float, two int16 or four bytes. Each takes one vector lane.
+inline constexpr int64_t kWordBytes = 4;
+/// The most lanes of any path, and so the slack that lets a kernel move a whole last vector.
+inline constexpr int64_t kMaxLanes = 16;
+/// Rows of a product's register tile. With more, their pointers would not fit in registers.
+inline constexpr int kTileRows = 6;
+
+/// How a micro-kernel wants its input.
+enum class Encoding {
+  Float,  ///< As it is.
+  Int32,  ///< level − zero_point, one to a word.
+  Int16,  ///< level − zero_point, two to a word.
+  Uint8,  ///< The level, four to a word.
+};
+
+/// How sums start and how they become results. The arrays have an element for each channel, and
+/// kMaxLanes more.
+struct Epilogue {
+  const std::byte* start;  ///< Words: the bias in fp32, and what cancels the zero point in int8.
+  const float* scales;     ///< Only int8 reads these two.
+  const float* bias;
+  Activation activation;
+};
+
+/// Neighbouring words of input, `offset` bytes from the start of a row.
+struct WordRun {
+  int64_t offset;
+  int64_t words;
+};
+
+/// The product of some rows of input and one panel of weights.
+struct ProductTask {
+  const std::byte* input;
+  const int64_t* row_offsets;  ///< Where each row starts, in bytes.
+  int64_t rows;
+  const WordRun* runs;  ///< The words that make up a row. No run is empty.
+  int64_t run_count;
+  const std::byte* panel;  ///< For each of those words, `columns` words padded to whole vectors.
+  int64_t columns;
+  float* output;
+  int64_t output_stride;
+  bool resumes;   ///< Carry on from the sums that an unfinished task left in `output`.
+  bool finishes;  ///< Apply the epilogue. Otherwise leave raw sums.
+  const Epilogue* epilogue;
+  int64_t channel;  ///< The first column's place in the epilogue.
+};
+
+/// A window sliding over one NHWC image of words, which may start inside it (`pad_begin` < 0).
+struct SlidingTask {
+  const std::byte* input;
+  Window window;
+  int64_t channels;
+  float* output;
+};
+
+/// Quantises `pieces` stretches of `length` floats. It may write a vector past each.
+struct QuantizeTask {
+  const float* input;
+  int64_t input_stride;  ///< In floats.
+  std::byte* output;
+  int64_t output_stride;  ///< In bytes.
+  int64_t pieces;
+  int64_t length;
+  float inverse_scale;
+  int32_t zero_point;
+};
+
+/// Copies strided rows next to each other. It may write a vector past the last.
+struct GatherTask {
+  const float* input;
+  const int64_t* row_offsets;  ///< In floats, as is `stride`.
+  int64_t rows;
+  int64_t length;
+  int64_t stride;
+  float* output;
+};
+
+/// `count` neighbouring floats, or one that stands for them all.
+struct PointwiseOperand {
+  const float* values;
+  bool is_scalar;
+};
+
+/// Works on `split.outer` slabs, and on the first `columns` of each slab's `split.inner`.
+struct AxisTask {
+  AxisSplit split;
+  int64_t columns;
+  const float* input;
+  float* output;
+};
+
+/// Returns whether it met a NaN.
+using QuantizeKernel = bool (*)(const QuantizeTask&);
+
+struct ProductKernels {
+  Encoding encoding;
+  QuantizeKernel quantize;  ///< Null in fp32.
+  void (*multiply)(const ProductTask&);
+};
+
+struct DepthwiseKernels {
+  Encoding encoding;
+  QuantizeKernel quantize;  ///< Null in fp32.
+  /// `weights` has a word for each tap and channel, channels innermost, and kMaxLanes more.
+  void (*convolve)(const SlidingTask&, const std::byte* weights, const Epilogue&);
+};
+
+/// The micro-kernels of one instruction set.
+struct VectorPath {
+  int64_t lanes;
+  int64_t panel_columns;  ///< The width of a product's register tile.
+  ProductKernels fp32_product;
+  ProductKernels int8_product;
+  DepthwiseKernels fp32_depthwise;
+  DepthwiseKernels int8_depthwise;
+  void (*pool)(PoolingKind, const SlidingTask&);
+  void (*reduce)(ReductionKind, const AxisTask&);
+  void (*softmax)(const AxisTask&);
+  void (*gather)(const GatherTask&);
+  /// `a` is a scalar only if the operation is binary and `b` is not.
+  void (*apply)(const PointwiseInstruction&, PointwiseOperand a, PointwiseOperand b, float* output,
+                int64_t count);
+};
+
+/// Throws InputError if this CPU cannot run the target's path.
+const VectorPath& vector_path(const Target& target);
+
+/// `base` with other int8 products, which is all that VNNI changes.
+VectorPath with_int8_product(VectorPath base, const ProductKernels& product);
+
+// Each of these is defined by the one file that is compiled for its instruction set.
+extern const VectorPath kPortablePath;
+extern const VectorPath kAvx2Path;
+extern const VectorPath kAvx512Path;
+extern const ProductKernels kAvxVnniProduct;
+extern const ProductKernels kAvx512VnniProduct;
+
+}  // namespace assay

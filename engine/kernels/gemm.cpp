@@ -1,0 +1,155 @@
+#include "assay/kernels/gemm.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "assay/core/aligned_buffer.h"
+#include "assay/kernels/drivers/vector_path.h"
+#include "assay/kernels/drivers/workers.h"
+
+namespace assay {
+namespace {
+
+/// A block of `a` stays in the second-level cache, and a panel of `b` in the first.
+constexpr int64_t kGemmBlockRows = 40 * kTileRows;
+constexpr int64_t kGemmBlockDepth = 256;
+
+/// Copies a strided matrix to rows that are `pitch` floats apart.
+void pack_matrix(const float* source, int64_t rows, int64_t row_stride, int64_t columns,
+                 int64_t column_stride, float* target, int64_t pitch) {
+  if (column_stride == 1) {
+    for (int64_t row = 0; row < rows; ++row) {
+      std::copy_n(source + row * row_stride, columns, target + row * pitch);
+    }
+    return;
+  }
+  for (int64_t column = 0; column < columns; ++column) {
+    for (int64_t row = 0; row < rows; ++row) {
+      target[row * pitch + column] = source[row * row_stride + column * column_stride];
+    }
+  }
+}
+
+}  // namespace
+
+class Gemm::Driver {
+ public:
+  Driver(const Layout& a, const Layout& b, const Target& target)
+      : path_(&vector_path(target)),
+        a_(a),
+        b_(b),
+        row_axis_(a.rank() - 2),
+        m_(a.extent(row_axis_)),
+        k_(a.extent(row_axis_ + 1)),
+        n_(b.extent(row_axis_ + 1)),
+        batch_(a.size() / (m_ * k_)),
+        depth_(ceil_div(k_, ceil_div(k_, kGemmBlockDepth))),
+        packs_a_(k_ > 1 && a.stride(row_axis_ + 1) != 1),
+        zeros_(path_->panel_columns + kMaxLanes) {
+    workers_ = workers_for(batch_ * round_up(m_, kTileRows) * k_ * ceil_div(n_, path_->lanes),
+                           target.threads);
+    // Columns are divided first, since workers that divide the rows each pack all of `b`.
+    const int64_t parts = batch_ % workers_ == 0 ? 1 : workers_;
+    column_parts_ = std::min(parts, ceil_div(n_, path_->panel_columns));
+    const int64_t tiles = ceil_div(m_, kTileRows);
+    row_parts_ =
+        std::min(tiles, round_up(ceil_div(m_, kGemmBlockRows), ceil_div(parts, column_parts_)));
+    const int64_t pitch = packs_a_ ? depth_ : a.stride(row_axis_);
+    for (int64_t row = 0; row < ceil_div(tiles, row_parts_) * kTileRows; ++row) {
+      row_offsets_.push_back(row * pitch * kWordBytes);
+    }
+  }
+
+  size_t scratch_bytes() const { return workers_ * worker_bytes(); }
+
+  void run(const float* a, const float* b, float* result, std::byte* scratch) const {
+    parallel_for(batch_ * row_parts_ * column_parts_, workers_, [&](int64_t task, int worker) {
+      const int64_t matrix = task / column_parts_ / row_parts_;
+      multiply(a + batch_offset(a_, matrix), b + batch_offset(b_, matrix),
+               share_of(m_, task / column_parts_ % row_parts_, row_parts_, kTileRows),
+               share_of(n_, task % column_parts_, column_parts_, path_->panel_columns),
+               result + matrix * m_ * n_,
+               reinterpret_cast<float*>(scratch + worker * worker_bytes()));
+    });
+  }
+
+ private:
+  int64_t worker_bytes() const {
+    const int64_t lines = path_->panel_columns + (packs_a_ ? std::ssize(row_offsets_) : 0);
+    return round_up(lines * depth_ * kWordBytes, kAlignment);
+  }
+
+  int64_t batch_offset(const Layout& layout, int64_t matrix) const {
+    int64_t offset = 0;
+    for (int axis = row_axis_ - 1; matrix > 0; matrix /= layout.extent(axis--)) {
+      offset += matrix % layout.extent(axis) * layout.stride(axis);
+    }
+    return offset;
+  }
+
+  void multiply(const float* a, const float* b, Share rows, Share columns, float* result,
+                float* scratch) const {
+    const Epilogue epilogue{
+        reinterpret_cast<const std::byte*>(zeros_.data()), nullptr, nullptr, {}};
+    float* panel = scratch;
+    float* packed_a = scratch + path_->panel_columns * depth_;
+    const int64_t end = columns.first + columns.count;
+    for (int64_t k = 0; k < k_; k += depth_) {
+      const WordRun run{0, std::min(k_ - k, depth_)};
+      const float* block = a + rows.first * a_.stride(row_axis_) + k * a_.stride(row_axis_ + 1);
+      if (packs_a_) {
+        pack_matrix(block, rows.count, a_.stride(row_axis_), run.words, a_.stride(row_axis_ + 1),
+                    packed_a, depth_);
+      }
+      for (int64_t column = columns.first; column < end; column += path_->panel_columns) {
+        const int64_t count = std::min(end - column, path_->panel_columns);
+        const int64_t width = round_up(count, path_->lanes);
+        // Spare lanes are never stored, but subnormal leftovers in them would be slow.
+        if (width != count) std::fill_n(panel, width * run.words, 0.0F);
+        pack_matrix(b + k * b_.stride(row_axis_) + column * b_.stride(row_axis_ + 1), run.words,
+                    b_.stride(row_axis_), count, b_.stride(row_axis_ + 1), panel, width);
+        path_->fp32_product.multiply(
+            {.input = reinterpret_cast<const std::byte*>(packs_a_ ? packed_a : block),
+             .row_offsets = row_offsets_.data(),
+             .rows = rows.count,
+             .runs = &run,
+             .run_count = 1,
+             .panel = reinterpret_cast<const std::byte*>(panel),
+             .columns = count,
+             .output = result + rows.first * n_ + column,
+             .output_stride = n_,
+             .resumes = k > 0,
+             .finishes = k + run.words == k_,
+             .epilogue = &epilogue,
+             .channel = 0});
+      }
+    }
+  }
+
+  const VectorPath* path_;
+  Layout a_;
+  Layout b_;
+  int row_axis_;
+  int64_t m_;
+  int64_t k_;
+  int64_t n_;
+  int64_t batch_;
+  int64_t depth_;
+  bool packs_a_;
+  std::vector<float> zeros_;
+  int workers_ = 1;
+  int64_t row_parts_ = 1;
+  int64_t column_parts_ = 1;
+  std::vector<int64_t> row_offsets_;
+};
+
+Gemm::Gemm(const Layout& a, const Layout& b, const Target& target)
+    : driver_(std::make_shared<Driver>(a, b, target)) {}
+
+size_t Gemm::scratch_bytes() const { return driver_->scratch_bytes(); }
+
+void Gemm::run(const float* a, const float* b, float* result, std::byte* scratch) const {
+  driver_->run(a, b, result, scratch);
+}
+
+}  // namespace assay

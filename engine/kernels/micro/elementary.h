@@ -1,0 +1,90 @@
+#pragma once
+
+#include "assay/kernels/micro/vector.h"
+
+// Elementary functions, within 1e-6 relative and right at infinities and NaN.
+
+namespace assay {
+namespace {
+
+/// Coefficients go from the highest power down.
+template <int Count>
+ASSAY_INLINE Floats polynomial(Floats x, const float (&coefficients)[Count]) {
+  Floats sum = splat(coefficients[0]);
+  ASSAY_UNROLL
+  for (int i = 1; i < Count; ++i) sum = multiply_add(sum, x, splat(coefficients[i]));
+  return sum;
+}
+
+/// `exponent` is from −126 to 127.
+ASSAY_INLINE Floats power_of_two(Ints exponent) {
+  using Unsigned = uint32_t __attribute__((vector_size(sizeof(Ints))));
+  return bits_as<Floats>((bits_as<Unsigned>(exponent) + 127) << 23);
+}
+
+/// eˣ as 2^exponent × (1 + fraction).
+struct SplitExponential {
+  Ints exponent;
+  Floats fraction;
+};
+
+ASSAY_INLINE SplitExponential split_exponential(Floats x) {
+  constexpr float kLog2E = 1.44269504F;
+  // ln 2 in two parts. The first has few bits, so its multiples are exact.
+  constexpr float kLn2High = 355.0F / 512;
+  constexpr auto kLn2Low = static_cast<float>(0.6931471805599453 - 355.0 / 512);
+  constexpr float kTaylor[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F};
+  const Floats shifted = multiply_add(x, splat(kLog2E), splat(kRoundingShift));
+  const Floats whole = shifted - kRoundingShift;
+  const Floats rest =
+      multiply_add(whole, splat(-kLn2Low), multiply_add(whole, splat(-kLn2High), x));
+  // Only the low bits are taken, so that those of a NaN cannot overflow the subtraction.
+  constexpr int32_t kSignificand = (1 << 23) - 1;
+  return {(bits_as<Ints>(shifted) & kSignificand) - (kRoundingShiftBits & kSignificand),
+          multiply_add(polynomial(rest, kTaylor), rest * rest, rest)};
+}
+
+ASSAY_INLINE Floats exponential(Floats x) {
+  // Past these the result is 0 or infinite. Reaching 0 by underflow is slow on some CPUs, and
+  // masked attention is full of such inputs, so they are taken out first.
+  constexpr float kLowest = -104;
+  constexpr float kHighest = 89;
+  const Ints vanishes = x < kLowest;
+  const auto bounded = bits_as<Floats>(bits_as<Ints>(lesser(splat(kHighest), x)) & ~vanishes);
+  const SplitExponential split = split_exponential(bounded);
+  // In two factors, since one cannot reach subnormal numbers or infinity.
+  const Ints half = split.exponent >> 1;
+  const Floats result =
+      (split.fraction + 1.0F) * power_of_two(half) * power_of_two(split.exponent - half);
+  return bits_as<Floats>(bits_as<Ints>(result) & ~vanishes);
+}
+
+/// eˣ − 1, for |x| up to 80.
+ASSAY_INLINE Floats exponential_minus_one(Floats x) {
+  const SplitExponential split = split_exponential(x);
+  const Floats scale = power_of_two(split.exponent);
+  return multiply_add(scale, split.fraction, scale - 1.0F);
+}
+
+ASSAY_INLINE Floats sigmoid(Floats x) {
+  const Floats small = exponential(-magnitude(x));
+  return (x < 0 ? small : splat(1.0F)) / (small + 1.0F);
+}
+
+ASSAY_INLINE Floats hyperbolic_tangent(Floats x) {
+  constexpr float kSaturated = 10;
+  const Floats grown = exponential_minus_one(2.0F * lesser(splat(kSaturated), magnitude(x)));
+  return with_sign_of(x, grown / (grown + 2.0F));
+}
+
+ASSAY_INLINE Floats error_function(Floats x) {
+  constexpr float kSaturated = 4;
+  // The minimax fit to −ln(erfc x) / x on [0, 4], weighted for the relative error of erf.
+  constexpr float kFit[] = {4.07080443e-05F, -0.000381001504F, 0.00125174911F, 0.000205712466F,
+                            -0.0193217136F,  0.102814406F,     0.636616468F,   1.12837923F};
+  const Floats size = lesser(splat(kSaturated), magnitude(x));
+  return with_sign_of(x, magnitude(exponential_minus_one(-size * polynomial(size, kFit))));
+}
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "assay/kernels/micro/depthwise.h"
+#include "assay/kernels/micro/map.h"
+#include "assay/kernels/micro/pool.h"
+#include "assay/kernels/micro/product.h"
+#include "assay/kernels/micro/quantize.h"
+#include "assay/kernels/micro/reduce.h"
+#include "assay/kernels/micro/softmax.h"
+
+namespace assay {
+namespace {
+
+struct PairArithmetic : IntegerArithmetic {
+  static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
+    return add_pair_products(sums, input, weights);
+  }
+};
+
+/// Every micro-kernel, over the primitives that were included before this file.
+inline constexpr VectorPath kPathTable{
+    .lanes = kLanes,
+    .panel_columns = kTileVectors * kLanes,
+    .fp32_product = {Encoding::Float, nullptr, multiply_panel<FloatArithmetic>},
+    .int8_product = {Encoding::Int16, quantize<2, store_as_int16>, multiply_panel<PairArithmetic>},
+    .fp32_depthwise = {Encoding::Float, nullptr, convolve_depthwise<FloatArithmetic>},
+    .int8_depthwise = {Encoding::Int32, quantize<4, store_as_int32>,
+                       convolve_depthwise<PairArithmetic>},
+    .pool = pool,
+    .reduce = reduce,
+    .softmax = softmax,
+    .gather = gather,
+    .apply = apply};
+
+}  // namespace
+}  // namespace assay

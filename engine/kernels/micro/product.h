@@ -1,0 +1,133 @@
+#pragma once
+
+#include "assay/kernels/micro/arithmetic.h"
+
+namespace assay {
+namespace {
+
+/// A block of a product's sums, held in registers.
+template <class Arithmetic, int Rows, int Vectors>
+class ProductTile {
+ public:
+  /// Works out `rows` rows from `first_row`. The tile's spare rows repeat the last.
+  static ASSAY_INLINE void compute(const ProductTask& task, int64_t first_row, int64_t rows) {
+    float* output = task.output + first_row * task.output_stride;
+    Vector sums[Rows * Vectors];
+    start(task, output, rows, sums);
+    accumulate(task, task.row_offsets + first_row, rows, sums);
+    Floats results[Rows * Vectors];
+    finish(task, sums, results);
+    write(task, results, rows, output);
+  }
+
+ private:
+  using Vector = typename Arithmetic::Vector;
+  static constexpr int kLast = Vectors - 1;
+
+  static ASSAY_INLINE void start(const ProductTask& task, const float* output, int64_t rows,
+                                 Vector (&sums)[Rows * Vectors]) {
+    if (task.resumes) {
+      const LaneMask mask = first_lanes(task.columns - kLast * kLanes);
+      ASSAY_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        const float* saved =
+            output + at_most(i / Vectors, rows - 1) * task.output_stride + i % Vectors * kLanes;
+        sums[i] = bits_as<Vector>(i % Vectors == kLast ? load_masked(saved, mask) : load(saved));
+      }
+      return;
+    }
+    const std::byte* first = task.epilogue->start + task.channel * kWordBytes;
+    ASSAY_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      sums[i] = load<Vector>(first + i % Vectors * sizeof(Vector));
+    }
+  }
+
+  static ASSAY_INLINE void accumulate(const ProductTask& task, const int64_t* offsets, int64_t rows,
+                                      Vector (&sums)[Rows * Vectors]) {
+    const std::byte* inputs[Rows];
+    ASSAY_UNROLL
+    for (int row = 0; row < Rows; ++row) inputs[row] = task.input + offsets[at_most(row, rows - 1)];
+    const std::byte* panel = task.panel;
+    const WordRun* run = task.runs;
+    const WordRun* const runs_end = run + task.run_count;
+    do {
+      int64_t at = run->offset;
+      const int64_t end = at + run->words * kWordBytes;
+      do {
+        Vector weights[Vectors];
+        ASSAY_UNROLL
+        for (int v = 0; v < Vectors; ++v) weights[v] = load<Vector>(panel + v * sizeof(Vector));
+        ASSAY_UNROLL
+        for (int row = 0; row < Rows; ++row) {
+          const Vector input = splat(load<typename Arithmetic::Word>(inputs[row] + at));
+          ASSAY_UNROLL
+          for (int v = 0; v < Vectors; ++v) {
+            Vector& sum = sums[row * Vectors + v];
+            sum = Arithmetic::add_product(sum, input, weights[v]);
+          }
+        }
+        panel += Vectors * sizeof(Vector);
+        at += kWordBytes;
+      } while (at != end);
+    } while (++run != runs_end);
+  }
+
+  static ASSAY_INLINE void finish(const ProductTask& task, const Vector (&sums)[Rows * Vectors],
+                                  Floats (&results)[Rows * Vectors]) {
+    if (!task.finishes) {
+      ASSAY_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) results[i] = bits_as<Floats>(sums[i]);
+      return;
+    }
+    ASSAY_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      results[i] = Arithmetic::result(sums[i], *task.epilogue, task.channel + i % Vectors * kLanes);
+    }
+    activate(task.epilogue->activation, results);
+  }
+
+  static ASSAY_INLINE void write(const ProductTask& task, const Floats (&results)[Rows * Vectors],
+                                 int64_t rows, float* output) {
+    const int64_t stride = task.output_stride;
+    const int64_t last_lanes = task.columns - kLast * kLanes;
+    if (last_lanes == kLanes && rows == Rows) {
+      ASSAY_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        store(output + i / Vectors * stride + i % Vectors * kLanes, results[i]);
+      }
+      return;
+    }
+    ASSAY_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      if (row >= rows) break;
+      float* line = output + row * stride;
+      ASSAY_UNROLL
+      for (int v = 0; v < kLast; ++v) store(line + v * kLanes, results[row * Vectors + v]);
+      store_first(line + kLast * kLanes, results[row * Vectors + kLast], last_lanes);
+    }
+  }
+};
+
+/// A shorter tile would be no quicker, as it would wait on the latency of its few sums.
+inline constexpr int kShortTileRows = 4;
+
+template <class Arithmetic, int Vectors = kTileVectors>
+void multiply_panel(const ProductTask& task) {
+  if constexpr (Vectors > 1) {
+    if (task.columns <= (Vectors - 1) * kLanes)
+      return multiply_panel<Arithmetic, Vectors - 1>(task);
+  }
+  int64_t row = 0;
+  for (; row + kTileRows <= task.rows; row += kTileRows) {
+    ProductTile<Arithmetic, kTileRows, Vectors>::compute(task, row, kTileRows);
+  }
+  for (; row + 1 < task.rows; row += kShortTileRows) {
+    ProductTile<Arithmetic, kShortTileRows, Vectors>::compute(
+        task, row, at_most(task.rows - row, kShortTileRows));
+  }
+  if (row < task.rows) ProductTile<Arithmetic, 1, Vectors>::compute(task, row, 1);
+}
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,51 @@
+#include "assay/kernels/reduction.h"
+
+#include "assay/core/aligned_buffer.h"
+#include "assay/kernels/drivers/vector_path.h"
+#include "assay/kernels/drivers/workers.h"
+
+namespace assay {
+namespace {
+
+/// Vector operations for each vector of input.
+constexpr int64_t kReductionSteps = 3;
+constexpr int64_t kSoftmaxSteps = 30;
+
+/// Shares the slabs among workers, or the columns where those are more. The axis itself is never
+/// divided, so results do not depend on the number of threads.
+template <class Kernel>
+void share_axis_work(const AxisSplit& split, int64_t steps, int64_t output_length,
+                     const float* input, float* output, const Target& target,
+                     const Kernel& kernel) {
+  const int64_t size = split.outer * split.length * split.inner;
+  if (size == 0) return;
+  const int64_t cache_lines = ceil_div(split.inner, kMaxLanes);
+  const bool by_slab = split.outer >= cache_lines;
+  const int workers = workers_for(size * steps / vector_path(target).lanes, target.threads);
+  const int64_t parts = std::min<int64_t>(workers, by_slab ? split.outer : cache_lines);
+  parallel_for(parts, workers, [&](int64_t part, int) {
+    const Share slabs = by_slab ? share_of(split.outer, part, parts) : Share{0, split.outer};
+    const Share columns =
+        by_slab ? Share{0, split.inner} : share_of(split.inner, part, parts, kMaxLanes);
+    kernel(AxisTask{{slabs.count, split.length, split.inner},
+                    columns.count,
+                    input + slabs.first * split.length * split.inner + columns.first,
+                    output + slabs.first * output_length * split.inner + columns.first});
+  });
+}
+
+}  // namespace
+
+void reduce_axis(ReductionKind kind, const AxisSplit& split, const float* input, float* output,
+                 const Target& target) {
+  const VectorPath& path = vector_path(target);
+  share_axis_work(split, kReductionSteps, 1, input, output, target,
+                  [&](const AxisTask& task) { path.reduce(kind, task); });
+}
+
+void softmax_axis(const AxisSplit& split, const float* input, float* output, const Target& target) {
+  share_axis_work(split, kSoftmaxSteps, split.length, input, output, target,
+                  vector_path(target).softmax);
+}
+
+}  // namespace assay

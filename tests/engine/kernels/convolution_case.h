@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "assay/kernels/convolution.h"
+#include "tests/engine/kernels/harness.h"
+
+namespace assay::test {
+
+/// A layer with its data, and plain references for what it should give.
+struct ConvolutionCase {
+  /// With random values.
+  ConvolutionCase(const ConvolutionGeometry& shape, Dice& dice);
+
+  /// The terms in one sum.
+  int64_t terms() const;
+
+  std::vector<float> run(Scheme scheme, ConvolutionAlgorithm algorithm, const Target& target) const;
+
+  std::vector<double> fp32_reference() const;
+  /// Exact, but for the rounding of an activation.
+  std::vector<double> int8_reference() const;
+
+  ConvolutionGeometry geometry;
+  std::vector<float> input;    ///< NHWC.
+  std::vector<float> weights;  ///< OIHW.
+  ConvolutionOptions options;
+};
+
+}  // namespace assay::test

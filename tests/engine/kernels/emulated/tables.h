@@ -1,0 +1,12 @@
+#pragma once
+
+#include "assay/kernels/drivers/vector_path.h"
+
+namespace assay::test {
+
+extern const VectorPath kEmulatedAvx2Path;
+extern const VectorPath kEmulatedAvx512Path;
+extern const ProductKernels kEmulatedAvxVnniProduct;
+extern const ProductKernels kEmulatedAvx512VnniProduct;
+
+}  // namespace assay::test
