@@ -28,7 +28,9 @@ class BitTree {
 
   void erase(size_t member) {
     for (std::vector<uint64_t>& level : levels_) {
-      if ((level[member / kWordBits] &= ~bit_of(member)) != 0) return;
+      uint64_t& word = level[member / kWordBits];
+      word &= ~bit_of(member);
+      if (word != 0) return;
       member /= kWordBits;
     }
   }

@@ -175,9 +175,9 @@ std::vector<CsvRow> parse_csv(std::string_view text) {
 std::optional<double> parse_csv_number(std::string_view field) {
   if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
   double value = 0;
-  const char* const end = field.data() + field.size();
-  const auto [stop, error] = std::from_chars(field.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
+  const auto [stop, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+  if (error != std::errc() || stop != field.data() + field.size() || !std::isfinite(value))
+    return std::nullopt;
   return value;
 }
 

@@ -106,7 +106,7 @@ class TraceParser {
 
   // Before the first request, the real fault may be a title or a column that is not sizes.
   std::string_view layout_advice() const {
-    return sizes_.empty() ? " (start any titles with \"#\", and name any column of text \"notes\")"
+    return sizes_.empty() ? R"( (start any titles with "#", and name any column of text "notes"))"
                           : "";
   }
 
