@@ -58,7 +58,7 @@ class ConvolutionDriver;
 /// the 1×1 layer whose pixels are the rows.
 ///
 /// With int8 weights the input is quantised on the way in, and the sums are exact and equal on
-/// every path. A result that depends on a NaN is NaN; in int8, others near it may be too.
+/// every path. A result that depends on a NaN is NaN.
 class Convolution {
  public:
   /// Throws InputError for an int8 layer whose sums could overflow; see supports_int8().

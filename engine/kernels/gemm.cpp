@@ -1,6 +1,7 @@
 #include "assay/kernels/gemm.h"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "assay/core/aligned_buffer.h"
@@ -18,8 +19,15 @@ constexpr int64_t kGemmBlockDepth = 256;
 void pack_matrix(const float* source, int64_t rows, int64_t row_stride, int64_t columns,
                  int64_t column_stride, float* target, int64_t pitch) {
   if (column_stride == 1) {
-    for (int64_t row = 0; row < rows; ++row) {
-      std::copy_n(source + row * row_stride, columns, target + row * pitch);
+    // Rows are short, so they move in pieces of a fixed size, which take no call.
+    constexpr int64_t kPiece = 8;
+    const int64_t whole = columns / kPiece * kPiece;
+    for (int64_t row = 0; row < rows; ++row, target += pitch) {
+      const float* line = source + row * row_stride;
+      for (int64_t i = 0; i < whole; i += kPiece) {
+        std::memcpy(target + i, line + i, kPiece * sizeof(float));
+      }
+      std::copy(line + whole, line + columns, target + whole);
     }
     return;
   }

@@ -5,6 +5,7 @@
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/error.h"
 #include "assay/kernels/drivers/pointwise_blocks.h"
+#include "assay/kernels/drivers/prefetcher.h"
 #include "assay/kernels/drivers/vector_path.h"
 
 namespace assay {
@@ -13,6 +14,8 @@ namespace {
 /// Every value of a program has a block of this many floats, and all fit in the first-level cache.
 constexpr int64_t kBlockFloats = 512;
 constexpr int64_t kSlotFloats = kBlockFloats + kMaxLanes;
+/// A tensor with more floats than this is likely to come from memory and not from a cache.
+constexpr int64_t kStreamedFloats = 1 << 18;
 
 void check_program(const PointwiseProgram& program, size_t inputs) {
   if (program.empty() || program.size() > Pointwise::kMaxInstructions ||
@@ -57,6 +60,7 @@ class Pointwise::Driver {
         workers_(
             workers_for(output.size() / path_->lanes * program_steps(program_), target.threads)) {
     check_program(program_, inputs.size());
+    prefetches_ = program_.size() > 1 && output.size() > kStreamedFloats;
     for (size_t i = 0; i < inputs.size(); ++i) accesses_.push_back(blocks_.access(i + 1));
   }
 
@@ -73,6 +77,7 @@ class Pointwise::Driver {
  private:
   using Access = PointwiseBlocks::Access;
   using Values = std::array<PointwiseOperand, kMaxInputs + kMaxInstructions>;
+  using Streams = Prefetcher<kMaxInputs + 1>;
 
   /// What an input's slot holds. A per-channel operand is the same in every block, and so is
   /// gathered once.
@@ -90,15 +95,21 @@ class Pointwise::Driver {
     std::array<int64_t, kMaxInputs + 1> offsets{};
     std::array<Gathered, kMaxInputs> gathered{};
     Values values{};
+    Streams streams(kBlockFloats * sizeof(float), std::ssize(program_));
     PointwiseBlocks::Cursor cursor(blocks_, share.first, {offsets.data(), accesses_.size() + 1});
     for (int64_t block = 0; block < share.count; ++block) {
       if (block > 0) cursor.advance();
       const int64_t elements = cursor.elements();
+      streams.clear();
+      if (prefetches_) streams.add(output + offsets[0] + elements);
       for (size_t i = 0; i < accesses_.size(); ++i) {
         const float* source = reinterpret_cast<const float*>(inputs[i]) + offsets[i + 1];
         values[i] = fetch(accesses_[i], source, elements, slots + i * kSlotFloats, gathered[i]);
+        if (prefetches_ && accesses_[i].kind == Access::Kind::Contiguous) {
+          streams.add(source + elements);
+        }
       }
-      evaluate(values, elements, output + offsets[0], slots);
+      evaluate(values, elements, output + offsets[0], slots, streams);
     }
   }
 
@@ -115,9 +126,11 @@ class Pointwise::Driver {
     return {slot, false};
   }
 
-  void evaluate(Values& values, int64_t elements, float* output, float* slots) const {
+  void evaluate(Values& values, int64_t elements, float* output, float* slots,
+                Streams& streams) const {
     size_t next = accesses_.size();
     for (const PointwiseInstruction& instruction : program_) {
+      streams.request_instalment();
       PointwiseOperand a = values[instruction.a];
       PointwiseOperand b = is_binary(instruction.op) ? values[instruction.b] : a;
       const bool is_scalar = a.is_scalar && b.is_scalar;
@@ -134,6 +147,7 @@ class Pointwise::Driver {
   PointwiseProgram program_;
   PointwiseBlocks blocks_;
   int workers_;
+  bool prefetches_ = false;
   std::vector<Access> accesses_;
 };
 

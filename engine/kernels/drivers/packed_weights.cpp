@@ -56,10 +56,14 @@ void PackedWeights::lay_out_panels() {
     add(0, 0, shape_[0], shape_[0]);
   } else {
     const int64_t outputs = shape_[0] / groups_;
+    const ProductKernels& kernels =
+        scheme_ == Scheme::Int8 ? path_->int8_product : path_->fp32_product;
+    const int64_t widest = kernels.max_vectors * path_->lanes;
     for (int64_t group = 0; group < groups_; ++group) {
-      for (int64_t first = 0; first < outputs; first += path_->panel_columns) {
-        const int64_t columns = std::min(outputs - first, path_->panel_columns);
+      for (int64_t first = 0; first < outputs;) {
+        const int64_t columns = outputs - first <= widest ? outputs - first : path_->panel_columns;
         add(group, group * outputs + first, columns, round_up(columns, path_->lanes));
+        first += columns;
       }
     }
   }

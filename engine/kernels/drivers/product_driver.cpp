@@ -9,11 +9,11 @@ namespace assay {
 namespace {
 
 /// A band's input and output stay in the second-level cache while the panels pass over them.
-constexpr int64_t kBandBytes = 128 << 10;
+constexpr int64_t kBandBytes = 256 << 10;
 /// Every band reads all the weights, so it must be large enough to pay for that.
-constexpr int64_t kMinBandPixels = 96;
-/// The weights that one pass over a band's rows uses.
-constexpr int64_t kBlockBytes = 128 << 10;
+constexpr int64_t kMinBandPixels = 192;
+/// The weights for one pass over a band's rows, which must share that cache with it.
+constexpr int64_t kBlockBytes = 64 << 10;
 
 int64_t output_pixels(const ConvolutionGeometry& geometry) {
   return geometry.batch * geometry.window.height.output * geometry.window.width.output;

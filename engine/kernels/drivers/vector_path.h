@@ -112,6 +112,8 @@ struct ProductKernels {
   Encoding encoding;
   QuantizeKernel quantize;  ///< Null in fp32.
   void (*multiply)(const ProductTask&);
+  /// The most vectors across a panel. A last panel may use them to take in a narrow remainder.
+  int64_t max_vectors;
 };
 
 struct DepthwiseKernels {

@@ -69,10 +69,10 @@ class DepthwiseStrip {
     LaneMask mask;
   };
 
-  static ASSAY_INLINE Vector read(const Line& line, const WindowAxis& axis, int64_t column,
-                                  int64_t at) {
+  /// `column` is not past the end of the input.
+  static ASSAY_INLINE Vector read(const Line& line, int64_t column, int64_t at) {
     if constexpr (Edge) {
-      if (static_cast<uint64_t>(column) >= static_cast<uint64_t>(axis.input)) return Vector{};
+      if (column < 0) return Vector{};
       return bits_as<Vector>(load_masked(line.input + at, line.mask));
     }
     return load<Vector>(line.input + at);
@@ -87,7 +87,8 @@ class DepthwiseStrip {
     int64_t at = line.start;
     ASSAY_UNROLL
     for (int x = 0; x < (kStripPixels - 1) * Stride + Width; ++x) {
-      const Vector input = read(line, axis, line.column + x, at);
+      if (Edge && line.column + x >= axis.input) break;
+      const Vector input = read(line, line.column + x, at);
       at += line.pixel_bytes;
       ASSAY_UNROLL
       for (int tap = 0; tap < Width; ++tap) {
@@ -105,7 +106,8 @@ class DepthwiseStrip {
       ASSAY_UNROLL
       for (int pixel = 0; pixel < kStripPixels; ++pixel) {
         const int64_t x = tap * axis.dilation + pixel * axis.stride;
-        const Vector input = read(line, axis, line.column + x, line.start + x * line.pixel_bytes);
+        if (Edge && line.column + x >= axis.input) break;
+        const Vector input = read(line, line.column + x, line.start + x * line.pixel_bytes);
         sums[pixel] = Arithmetic::add_product(sums[pixel], input, weight);
       }
     }

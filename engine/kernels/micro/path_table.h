@@ -21,8 +21,10 @@ struct PairArithmetic : IntegerArithmetic {
 inline constexpr VectorPath kPathTable{
     .lanes = kLanes,
     .panel_columns = kTileVectors * kLanes,
-    .fp32_product = {Encoding::Float, nullptr, multiply_panel<FloatArithmetic>},
-    .int8_product = {Encoding::Int16, quantize<2, store_as_int16>, multiply_panel<PairArithmetic>},
+    .fp32_product = {Encoding::Float, nullptr, multiply_panel<FloatArithmetic, kFusedTileVectors>,
+                     kFusedTileVectors},
+    .int8_product = {Encoding::Int16, quantize<2, store_as_int16>,
+                     multiply_panel<PairArithmetic, kTileVectors>, kTileVectors},
     .fp32_depthwise = {Encoding::Float, nullptr, convolve_depthwise<FloatArithmetic>},
     .int8_depthwise = {Encoding::Int32, quantize<4, store_as_int32>,
                        convolve_depthwise<PairArithmetic>},

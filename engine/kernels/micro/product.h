@@ -112,15 +112,22 @@ class ProductTile {
 /// A shorter tile would be no quicker, as it would wait on the latency of its few sums.
 inline constexpr int kShortTileRows = 4;
 
-template <class Arithmetic, int Vectors = kTileVectors>
+/// Where a product takes no register of its own, short tiles of three vectors fit. They are quicker
+/// than two vectors followed by one.
+inline constexpr int kFusedTileVectors = kTileVectors < 3 ? 3 : kTileVectors;
+
+/// Takes panels of up to `Vectors` vectors.
+template <class Arithmetic, int Vectors>
 void multiply_panel(const ProductTask& task) {
   if constexpr (Vectors > 1) {
-    if (task.columns <= (Vectors - 1) * kLanes)
+    if (task.columns <= (Vectors - 1) * kLanes) {
       return multiply_panel<Arithmetic, Vectors - 1>(task);
+    }
   }
+  constexpr int kRows = Vectors > kTileVectors ? kShortTileRows : kTileRows;
   int64_t row = 0;
-  for (; row + kTileRows <= task.rows; row += kTileRows) {
-    ProductTile<Arithmetic, kTileRows, Vectors>::compute(task, row, kTileRows);
+  for (; row + kRows <= task.rows; row += kRows) {
+    ProductTile<Arithmetic, kRows, Vectors>::compute(task, row, kRows);
   }
   for (; row + 1 < task.rows; row += kShortTileRows) {
     ProductTile<Arithmetic, kShortTileRows, Vectors>::compute(
