@@ -7,6 +7,13 @@ assay_add_folders(assay_experiments studies)
 target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json)
 
+add_executable(assay cli/main.cpp)
+assay_add_folders(assay cli)
+set_source_files_properties(cli/main.cpp PROPERTIES UNITY_GROUP cli)
+# Parsing flags is not worth the minute that optimising CLI11 takes.
+target_compile_options(assay PRIVATE $<$<CONFIG:Release>:-O1>)
+target_link_libraries(assay PRIVATE assay_experiments CLI11::CLI11)
+
 if(ASSAY_TESTS)
   # Each benchmarks/NAME.cpp is the program assay-bench-NAME.
   file(GLOB benchmarks CONFIGURE_DEPENDS benchmarks/*.cpp)

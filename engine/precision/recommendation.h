@@ -65,7 +65,7 @@ struct PrecisionReport {
   PlanPoint fixed_rule;             ///< Every Conv, MatMul and Gemm with weights in int8.
   std::optional<PlanPoint> oracle;  ///< The best plan of all, where there are few enough to try.
   std::optional<double> regret;     ///< The chosen plan's cost over the oracle's.
-  std::vector<PlanPoint> front;     ///< Plans for a range of budgets, fewest int8 nodes first.
+  std::vector<PlanPoint> front;     ///< Plans for a range of budgets, least loss first.
   std::map<std::string, PrecisionProfile> operation_profiles;
 };
 

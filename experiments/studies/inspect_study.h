@@ -5,7 +5,7 @@
 #include <string>
 
 #include "assay/graph/graph_summary.h"
-#include "experiments/studies/provenance.h"
+#include "experiments/studies/result_file.h"
 
 namespace assay {
 
@@ -22,5 +22,10 @@ struct InspectResult {
 
 /// Lists a model's nodes, even if it cannot run. Throws InputError for a broken file.
 InspectResult run_inspect(const InspectOptions& options);
+
+Json to_json(const InspectResult& result);
+
+/// As the --shape flag takes them, for a result's provenance.
+std::string format_shapes(const std::map<std::string, Shape>& shapes);
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
@@ -19,6 +20,9 @@ Json result_header(std::string_view study, const Provenance& provenance);
 
 /// The reverse. Throws InputError if `result` is from another study.
 Provenance read_result_header(const Json& result, std::string_view study);
+
+/// Runs code that reads a result's fields, and turns a missing or mistyped one into an InputError.
+void read_result_fields(const std::function<void()>& read);
 
 /// Indented text. Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite, null.
 std::string format_result(const Json& result);

@@ -1,0 +1,71 @@
+#include "assay/graph/graph.h"
+
+#include <algorithm>
+
+namespace assay {
+
+std::vector<ValueId> Node::reads() const {
+  std::vector<ValueId> values = inputs;
+  std::erase(values, kNoValue);
+  values.insert(values.end(), captures.begin(), captures.end());
+  return values;
+}
+
+std::string Node::label() const { return fmt::format("node \"{}\" ({})", name, op); }
+
+bool GraphInput::accepts(const Shape& shape) const {
+  return !dimensions ||
+         std::ranges::equal(*dimensions, shape, [](const Dimension& dimension, int64_t extent) {
+           return dimension.size.value_or(extent) == extent;
+         });
+}
+
+std::string GraphInput::format_dimensions() const {
+  if (!dimensions) return "any shape";
+  std::string text;
+  for (const Dimension& dimension : *dimensions) {
+    if (!text.empty()) text += 'x';
+    if (dimension.size) {
+      text += std::to_string(*dimension.size);
+    } else {
+      text += dimension.symbol.empty() ? "?" : "<" + dimension.symbol + ">";
+    }
+  }
+  return text.empty() ? "scalar" : text;
+}
+
+ValueId Graph::add_value(std::string name, std::optional<Tensor> constant) {
+  values.push_back({std::move(name), std::move(constant)});
+  return static_cast<ValueId>(values.size() - 1);
+}
+
+const Tensor* Graph::constant(ValueId value) const {
+  return value != kNoValue && values[value].constant ? &*values[value].constant : nullptr;
+}
+
+ValueId Graph::value_named(const std::string& name) const {
+  const auto value = std::ranges::find(values, name, &Value::name);
+  if (value == values.end()) refuse("the graph has no value named \"{}\"", name);
+  return static_cast<ValueId>(value - values.begin());
+}
+
+std::vector<int> Graph::producers() const {
+  std::vector<int> positions(values.size(), -1);
+  for (size_t position = 0; position < nodes.size(); ++position) {
+    for (const ValueId value : nodes[position].outputs) {
+      if (value != kNoValue) positions[value] = static_cast<int>(position);
+    }
+  }
+  return positions;
+}
+
+std::vector<int> Graph::use_counts() const {
+  std::vector<int> counts(values.size());
+  for (const Node& node : nodes) {
+    for (const ValueId value : node.reads()) ++counts[value];
+  }
+  for (const ValueId value : outputs) ++counts[value];
+  return counts;
+}
+
+}  // namespace assay

@@ -1,0 +1,170 @@
+#include "assay/onnx/graph_proto.h"
+
+#include <onnx/onnx_pb.h>
+
+#include <unordered_map>
+
+#include "assay/onnx/node_order.h"
+#include "assay/onnx/tensor_proto.h"
+#include "assay/ops/element_code.h"
+#include "assay/ops/registry.h"
+
+namespace assay {
+namespace {
+
+std::vector<Dimension> decode_dimensions(const onnx::TensorShapeProto& shape) {
+  std::vector<Dimension> dimensions;
+  for (const auto& dimension : shape.dim()) {
+    // Some exporters write -1 for an open dimension.
+    const bool fixed = dimension.has_dim_value() && dimension.dim_value() >= 0;
+    dimensions.push_back(fixed ? Dimension{dimension.dim_value()}
+                               : Dimension{std::nullopt, dimension.dim_param()});
+  }
+  return dimensions;
+}
+
+class GraphDecoder {
+ public:
+  explicit GraphDecoder(int opset) : opset_(opset) {}
+
+  Graph decode(const onnx::GraphProto& proto) && {
+    Subgraph body = decode_body(proto, nullptr);
+    if (body.outputs.empty()) refuse("the graph has no outputs");
+    graph_.nodes = std::move(body.nodes);
+    graph_.outputs = std::move(body.outputs);
+    return std::move(graph_);
+  }
+
+ private:
+  // The names of one graph. A subgraph also sees those of the graphs around it.
+  struct Scope {
+    std::unordered_map<std::string, ValueId> values;
+    Node* owner;
+  };
+
+  ValueId define(const std::string& name) {
+    const ValueId value = graph_.add_value(name);
+    if (!scopes_.back().values.emplace(name, value).second) {
+      refuse("the value \"{}\" is defined twice", name);
+    }
+    return value;
+  }
+
+  ValueId resolve(const std::string& name) {
+    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+      const auto found = scope->values.find(name);
+      if (found == scope->values.end()) continue;
+      if (scope != scopes_.rbegin()) std::prev(scope)->owner->captures.push_back(found->second);
+      return found->second;
+    }
+    refuse("nothing defines the value \"{}\"", name);
+  }
+
+  void add_initializer(const onnx::TensorProto& proto) {
+    Value& value = graph_.values[define(proto.name())];
+    value.problem = tensor_obstacle(proto);
+    if (!value.problem.empty()) return;
+    value.constant = located_at(fmt::format("initializer \"{}\"", value.name),
+                                [&] { return decode_tensor(proto); });
+  }
+
+  void add_input(const onnx::ValueInfoProto& proto) {
+    // Older files list their initializers as inputs too.
+    if (scopes_.back().values.contains(proto.name())) return;
+    GraphInput input{define(proto.name())};
+    if (scopes_.size() > 1) return;
+    const auto& type = proto.type().tensor_type();
+    std::string& problem = graph_.values[input.value].problem;
+    problem = proto.type().has_tensor_type() ? element_obstacle(type.elem_type())
+                                             : "only tensors are supported";
+    if (problem.empty()) input.dtype = dtype_from_onnx(type.elem_type());
+    if (type.has_shape()) input.dimensions = decode_dimensions(type.shape());
+    graph_.inputs.push_back(std::move(input));
+  }
+
+  void add_attribute(const onnx::AttributeProto& proto, Node& node) {
+    const auto set = [&](Attribute value) {
+      node.attributes.entries[proto.name()] = std::move(value);
+    };
+    switch (proto.type()) {
+      case onnx::AttributeProto::INT:
+        return set(proto.i());
+      case onnx::AttributeProto::FLOAT:
+        return set(proto.f());
+      case onnx::AttributeProto::STRING:
+        return set(proto.s());
+      case onnx::AttributeProto::INTS:
+        return set(Ints(proto.ints().begin(), proto.ints().end()));
+      case onnx::AttributeProto::FLOATS:
+        return set(std::vector<float>(proto.floats().begin(), proto.floats().end()));
+      case onnx::AttributeProto::GRAPH:
+        node.subgraphs.push_back(decode_body(proto.g(), &node));
+        node.subgraphs.back().attribute = proto.name();
+        return;
+      case onnx::AttributeProto::TENSOR:
+        if (std::string obstacle = tensor_obstacle(proto.t()); !obstacle.empty()) {
+          node.problem = std::move(obstacle);
+          return;
+        }
+        return set(decode_tensor(proto.t()));
+      default:
+        node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
+    }
+  }
+
+  Node decode_node(const onnx::NodeProto& proto) {
+    Node node{next_id_++, proto.name(), proto.op_type()};
+    if (node.name.empty() && proto.output_size() > 0) node.name = proto.output(0);
+    if (!is_standard_domain(proto.domain())) node.op = proto.domain() + "." + node.op;
+    located_at(node.label(), [&] {
+      for (const std::string& name : proto.input()) {
+        node.inputs.push_back(name.empty() ? kNoValue : resolve(name));
+      }
+      for (const std::string& name : proto.output()) {
+        node.outputs.push_back(name.empty() ? kNoValue : resolve(name));
+      }
+      for (const auto& attribute : proto.attribute()) add_attribute(attribute, node);
+    });
+    for (const ValueId read : node.reads()) {
+      if (const Value& value = graph_.values[read]; !value.problem.empty()) {
+        node.problem = fmt::format("\"{}\": {}", value.name, value.problem);
+      }
+    }
+    lift_node(node, graph_, opset_);
+    return node;
+  }
+
+  Subgraph decode_body(const onnx::GraphProto& proto, Node* owner) {
+    scopes_.push_back({{}, owner});
+    for (const auto& initializer : proto.initializer()) add_initializer(initializer);
+    for (const auto& sparse : proto.sparse_initializer()) {
+      graph_.values[define(sparse.values().name())].problem = "sparse weights are not supported";
+    }
+    for (const auto& input : proto.input()) add_input(input);
+    // All names first, since the nodes may be out of order.
+    for (const auto& node : proto.node()) {
+      for (const std::string& name : node.output()) {
+        if (!name.empty()) define(name);
+      }
+    }
+    Subgraph body;
+    for (const auto& node : proto.node()) body.nodes.push_back(decode_node(node));
+    for (const auto& output : proto.output()) body.outputs.push_back(resolve(output.name()));
+    sort_topologically(body.nodes);
+    scopes_.pop_back();
+    return body;
+  }
+
+  int opset_;
+  Graph graph_;
+  std::vector<Scope> scopes_;
+  NodeId next_id_ = 0;
+};
+
+}  // namespace
+
+Graph decode_graph(const onnx::GraphProto& proto, int opset) {
+  return GraphDecoder(opset).decode(proto);
+}
+
+}  // namespace assay

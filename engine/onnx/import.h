@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+#include "assay/graph/graph.h"
+
+namespace assay {
+
+inline constexpr int kOldestOpset = 7;
+inline constexpr int kNewestOpset = 25;
+
+/// Reads an ONNX model, with every node in its modern form. What Assay cannot run loads as a
+/// placeholder. Throws InputError for anything that is not a whole, well-formed model.
+Graph decode_onnx(std::string_view bytes);
+
+/// The same from a file, which any error names.
+Graph import_onnx(const std::filesystem::path& path);
+
+}  // namespace assay

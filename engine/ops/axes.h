@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "assay/graph/attributes.h"
+#include "assay/kernels/reduction.h"
+
+namespace assay {
+
+/// An axis from 0, given one that may count from the end. Throws InputError if it is outside.
+int resolve_axis(int64_t axis, int rank);
+
+/// The same for a list, which must name no axis twice.
+std::vector<int> resolve_axes(const Ints& axes, int rank);
+
+/// 0, 1, ... `rank` − 1.
+std::vector<int> all_axes(int rank);
+
+/// A layout with no gaps, split around `axis` in memory order.
+AxisSplit split_around(const Layout& packed, int axis);
+
+/// The layout with no gaps that is like `packed`, but with `extent` elements along `axis`.
+Layout with_extent(const Layout& packed, int axis, int64_t extent);
+
+/// Throws InputError unless a size from a file is between `least` and a bound that keeps sums
+/// and products of two such sizes inside 64 bits.
+int64_t checked_size(int64_t size, int64_t least, std::string_view what);
+
+}  // namespace assay

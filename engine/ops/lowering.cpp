@@ -1,0 +1,115 @@
+#include "assay/ops/lowering.h"
+
+#include <algorithm>
+
+#include "assay/core/aligned_buffer.h"
+
+namespace assay {
+
+Lowering::Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
+                   std::shared_ptr<WeightStore> weights)
+    : node_(node),
+      inputs_(std::move(inputs)),
+      program_(program),
+      weights_(std::move(weights)),
+      folding_(std::ranges::all_of(
+          inputs_, [](const auto& operand) { return !operand || operand->is_constant(); })) {}
+
+const Operand& Lowering::input(size_t index) const {
+  if (!has_input(index)) refuse("input {} is missing", index);
+  return *inputs_[index];
+}
+
+const Operand& Lowering::float_input(size_t index) const {
+  const Operand& operand = input(index);
+  if (operand.dtype() != DType::Float32) {
+    refuse("input {} is {}, and only float32 is supported", index,
+           kDTypeNames.name(operand.dtype()));
+  }
+  return operand;
+}
+
+Tensor Lowering::constant_input(size_t index) const {
+  if (!input(index).is_constant()) {
+    refuse("input {} depends on the model's input values, which is not supported", index);
+  }
+  return input(index).constant();
+}
+
+Ints Lowering::ints_input(size_t index) const {
+  if (!has_input(index)) return {};
+  const Tensor values = constant_input(index);
+  if (is_floating(values.dtype()) || values.rank() > 1) {
+    refuse("input {} must be a list of integers, not {}", index, format_layout(values.layout()));
+  }
+  return values.to_vector<int64_t>();
+}
+
+Operand Lowering::allocate(Layout layout) {
+  return folding_ ? Operand::of(Tensor(std::move(layout))) : program_.add_buffer(std::move(layout));
+}
+
+void Lowering::add(Step step) {
+  if (step.write.size() == 0) return;
+  if (!step.write.is_constant()) {
+    program_.steps.push_back(std::move(step));
+    return;
+  }
+  // The portable path, so that constants are the same on every machine.
+  const Kernel kernel = step.prepare({Isa::Portable, 1});
+  std::vector<const std::byte*> reads;
+  reads.reserve(step.reads.size());
+  for (const Operand& read : step.reads) reads.push_back(read.constant().raw());
+  const AlignedBuffer scratch(kernel.scratch_bytes);
+  kernel.run({reads, step.write.constant().raw(), scratch.data()});
+}
+
+void Lowering::emit(std::vector<Operand> reads, const Operand& write,
+                    std::function<Kernel(const Target&)> make_kernel) {
+  add({node_.id, std::move(reads), write, std::move(make_kernel)});
+}
+
+void Lowering::copy(const Operand& source, const Operand& target) {
+  add(copy_step(node_.id, source.broadcast_to(target.shape()), target));
+}
+
+Operand Lowering::pointwise(PointwiseProgram program, std::vector<Operand> operands) {
+  Shape shape;
+  for (const Operand& operand : operands) shape = broadcast_shapes(shape, operand.shape());
+  const Operand& largest = *std::ranges::max_element(operands, {}, &Operand::size);
+  const std::vector<int> order = largest.layout.broadcast_to(shape).axis_order();
+  const bool constant = std::ranges::all_of(operands, &Operand::is_constant);
+  for (Operand& operand : operands) operand = operand.broadcast_to(shape);
+
+  const Layout layout = Layout::in_order(DType::Float32, shape, order);
+  Operand result = constant ? Operand::of(Tensor(layout)) : allocate(layout);
+  add({node_.id, std::move(operands), result, {}, std::move(program)});
+  return result;
+}
+
+void Lowering::record_work(NodeWork work) {
+  if (!folding_) program_.work[node_.id] = std::move(work);
+}
+
+Operand Lowering::arranged(const Operand& operand, const Layout& layout) {
+  if (operand.layout == layout) return operand.viewed(layout);
+  Operand result = operand.is_constant() ? Operand::of(Tensor(layout)) : allocate(layout);
+  copy(operand, result);
+  return result;
+}
+
+Operand Lowering::contiguous(const Operand& operand, std::optional<DType> dtype) {
+  return arranged(operand, Layout(dtype.value_or(operand.dtype()), operand.shape()));
+}
+
+Operand Lowering::packed(const Operand& operand, std::optional<DType> dtype) {
+  return arranged(operand, Layout::in_order(dtype.value_or(operand.dtype()), operand.shape(),
+                                            operand.layout.axis_order()));
+}
+
+Operand Lowering::reshaped(const Operand& operand, const Shape& shape) {
+  if (auto layout = operand.layout.reshaped(shape)) return operand.viewed(std::move(*layout));
+  return contiguous(operand).viewed(Layout(operand.dtype(), shape));
+}
+
+}  // namespace assay

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "assay/graph/graph.h"
+#include "assay/ops/program.h"
+#include "assay/ops/weight_store.h"
+
+namespace assay {
+
+/// What an operator uses to turn one node into steps. When all the node's inputs are constants,
+/// its steps run at once and its outputs are constants too. Bad input throws InputError.
+class Lowering {
+ public:
+  Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
+           std::shared_ptr<WeightStore> weights);
+
+  const Node& node() const { return node_; }
+  const Attributes& attributes() const { return node_.attributes; }
+  const std::shared_ptr<WeightStore>& weights() const { return weights_; }
+
+  size_t input_count() const { return inputs_.size(); }
+  bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index]; }
+  const Operand& input(size_t index) const;
+  /// An input that must be float32.
+  const Operand& float_input(size_t index) const;
+  /// An input that must follow from constants and shapes.
+  Tensor constant_input(size_t index) const;
+  /// The same, as a list of integers. Empty if the input is left out.
+  Ints ints_input(size_t index) const;
+
+  /// New memory, for a layout with no gaps.
+  Operand allocate(Layout layout);
+  /// Adds a step, unless `write` has no elements.
+  void emit(std::vector<Operand> reads, const Operand& write,
+            std::function<Kernel(const Target&)> make_kernel);
+  /// Broadcasts and converts as it copies.
+  void copy(const Operand& source, const Operand& target);
+  /// The result of a program on float32 operands, which are broadcast together.
+  Operand pointwise(PointwiseProgram program, std::vector<Operand> operands);
+  void record_work(NodeWork work);
+
+  // These copy only when `operand` is not already as asked.
+  Operand arranged(const Operand& operand, const Layout& layout);
+  Operand contiguous(const Operand& operand, std::optional<DType> dtype = std::nullopt);
+  /// With no gaps, and its axes in the order that they already have.
+  Operand packed(const Operand& operand, std::optional<DType> dtype = std::nullopt);
+  Operand reshaped(const Operand& operand, const Shape& shape);
+
+ private:
+  void add(Step step);
+
+  const Node& node_;
+  std::vector<std::optional<Operand>> inputs_;
+  Program& program_;
+  std::shared_ptr<WeightStore> weights_;
+  bool folding_;
+};
+
+}  // namespace assay

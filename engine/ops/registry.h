@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "assay/ops/operator.h"
+
+namespace assay {
+
+/// Every operator that Assay runs, by name.
+const std::map<std::string_view, Operator>& operators();
+
+/// Puts a node of `opset` in the modern form. If Assay cannot run it, this sets its `problem`.
+void lift_node(Node& node, Graph& graph, int opset);
+
+/// The operators in the graph and its subgraphs that are not in the registry: sorted, each once.
+std::vector<std::string> unsupported_operators(const Graph& graph);
+
+/// Throws an InputError that names every missing operator, or else the first placeholder.
+void require_runnable(const Graph& graph);
+
+}  // namespace assay

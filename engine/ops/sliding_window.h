@@ -1,0 +1,16 @@
+#pragma once
+
+#include "assay/kernels/window.h"
+#include "assay/ops/operator.h"
+
+namespace assay {
+
+/// The window that a node's strides, dilations, pads, auto_pad and ceil_mode give `kernel` over
+/// an input of shape [batch, channels, spatial...]. Throws InputError if it does not fit.
+Window sliding_window(const Attributes& attributes, const Shape& input, const Shape& kernel);
+
+/// Channels-last memory for the result of sliding `window` over `input`.
+Operand allocate_window_output(Lowering& lowering, const Operand& input, int64_t channels,
+                               const Window& window);
+
+}  // namespace assay

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "assay/kernels/convolution.h"
+#include "assay/ops/lowering.h"
+
+namespace assay {
+
+/// Adds the step of a layer with constant weights, in the scheme and algorithm of the node's plan
+/// and with its fused activation. Convolutions and matrix products both end here.
+void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
+                         const Operand& input, const Tensor& weights, std::vector<float> bias,
+                         const Operand& output);
+
+/// Records the work of a layer that has only an fp32 form. Throws InputError if the node's plan
+/// asks for another.
+void record_fp32_work(Lowering& lowering, NodeWork work);
+
+}  // namespace assay

@@ -1,0 +1,17 @@
+#include "assay/precision/loss_format.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+namespace assay {
+
+std::string format_loss(double loss) {
+  if (!std::isfinite(loss)) return "everything";
+  const double percent = 100 * loss;
+  if (percent > 0 && percent < 0.001) return "under 0.001%";
+  return percent >= 99.5 ? fmt::format("{:.0f}%", percent)
+                         : fmt::format("{:.{}g}%", percent, percent >= 1 ? 3 : 2);
+}
+
+}  // namespace assay

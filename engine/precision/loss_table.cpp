@@ -1,0 +1,49 @@
+#include "assay/precision/loss_table.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace assay {
+namespace {
+
+constexpr double kStandardErrors = 2;
+
+}  // namespace
+
+LossEstimate LossColumn::estimate() const {
+  LossTerm total;
+  bool any_error = false;
+  for (const LossTerm& term : terms) {
+    total.error += term.error;
+    total.weight += term.weight;
+    any_error = any_error || term.error != 0;
+  }
+  if (!any_error) return {};
+  const double ratio = total.error / total.weight;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (!std::isfinite(ratio)) return {kInfinity, kInfinity};
+
+  // The standard error of a ratio of sums. One sample has no spread, so it doubts itself in full.
+  double residuals = 0;
+  for (const LossTerm& term : terms) residuals += std::pow(term.error - ratio * term.weight, 2);
+  const auto count = static_cast<double>(terms.size());
+  const double standard_error =
+      count > 1 ? std::sqrt(residuals * count / (count - 1)) / total.weight : ratio;
+  const auto as_loss = [&](double share) {
+    return squared ? std::sqrt(share) : std::max(share, 0.0);
+  };
+  return {as_loss(ratio), as_loss(ratio + kStandardErrors * standard_error)};
+}
+
+LossEstimate worst_loss(const std::vector<LossColumn>& columns) {
+  LossEstimate worst;
+  for (const LossColumn& column : columns) {
+    const LossEstimate estimate = column.estimate();
+    worst = {std::max(worst.value, estimate.value),
+             std::max(worst.upper_bound, estimate.upper_bound)};
+  }
+  return worst;
+}
+
+}  // namespace assay

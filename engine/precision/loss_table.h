@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+namespace assay {
+
+/// One sample's share of a loss, which over many samples is Σ error / Σ weight.
+struct LossTerm {
+  double error = 0;
+  double weight = 0;
+};
+
+/// A loss, and how far it may be off for other samples from the same source.
+struct LossEstimate {
+  double value = 0;
+  /// Two standard errors higher, from the spread between samples.
+  double upper_bound = 0;
+};
+
+/// One output's terms, sample by sample.
+struct LossColumn {
+  std::vector<LossTerm> terms;
+  bool squared = true;  ///< The terms are sums of squares, so the loss is the ratio's root.
+
+  /// Infinite if there is error where the weight is 0, and never negative or NaN.
+  LossEstimate estimate() const;
+};
+
+/// The worst of the columns.
+LossEstimate worst_loss(const std::vector<LossColumn>& columns);
+
+}  // namespace assay

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "assay/graph/graph.h"
+#include "assay/precision/loss_table.h"
+
+namespace assay {
+
+/// The graph's outputs, with each that a Concat makes (through any reshapes) replaced by that
+/// Concat's inputs, so that large values in one part cannot hide the ruin of another.
+std::vector<ValueId> judged_parts(const Graph& graph);
+
+// The tensors below are contiguous, and of one shape and type.
+
+/// For floats, ‖actual − reference‖² and ‖reference‖², leaving out infinities that agree. For other
+/// types, how many elements differ, and how many there are.
+LossTerm difference_term(const Tensor& actual, const Tensor& reference);
+
+/// The class that each row picks, along the last axis that has more than one. An integer output
+/// is its own answer.
+std::vector<int64_t> top_answers(const Tensor& scores);
+
+/// How many top answers changed, and how many there are.
+LossTerm top1_term(const Tensor& actual, const Tensor& reference);
+
+/// How many fewer answers are right, and how many there are. Throws InputError unless there is
+/// one label for each answer.
+LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
+                       std::span<const int64_t> labels);
+
+}  // namespace assay

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "assay/precision/knapsack.h"
+#include "assay/precision/precision_analysis.h"
+
+namespace assay {
+
+/// Looks for the cheapest selection within a budget. Sensitivities only propose selections: each
+/// is accepted on its own loss, measured on the search samples, with the margin of its upper bound.
+class PlanSearch {
+ public:
+  /// Every selection has all of `fixed`, and some of `free`.
+  PlanSearch(PrecisionAnalysis& analysis, Selection fixed, std::vector<size_t> free);
+
+  /// `fixed` alone, if nothing is within the budget.
+  Selection cheapest_within(double budget, const Monitor& monitor);
+
+  /// The same by trying every selection of `layers`, unless that would take more than seconds.
+  std::optional<Selection> exhaustive(double budget, const std::vector<size_t>& layers,
+                                      const Monitor& monitor);
+
+  /// Selections whose predicted losses are evenly spread on a log scale, smallest first.
+  std::vector<Selection> ladder() const;
+
+ private:
+  Selection propose(double predicted_error) const;
+  bool is_within(const Selection& selection, double budget, const Monitor& monitor);
+
+  PrecisionAnalysis& analysis_;
+  Selection fixed_;
+  std::vector<size_t> free_;
+  std::vector<KnapsackItem> items_;  // One for each of free_.
+  // Predicted squared losses, between which proposals go from one free layer to all.
+  double least_error_ = 0;
+  double total_error_ = 0;
+};
+
+}  // namespace assay

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "assay/core/monitor.h"
+#include "assay/core/timing.h"
+#include "assay/skeleton/skeleton.h"
+
+namespace assay {
+
+/// Times plans of one model on one sample. Plans take turns, so that noise hits them alike, and
+/// each turn is warmed by a run that does not count.
+class PlanTimer {
+ public:
+  PlanTimer(SkeletonCompiler compiler, std::vector<Tensor> inputs, const Target& target);
+
+  /// Each plan's time from inputs to outputs. It takes about `duration_ms`, or a few turns.
+  std::vector<Timing> time_plans(std::span<const Plan> plans, double duration_ms,
+                                 const Monitor& monitor) const;
+
+  /// Each node's time under each plan, with caches as they are inside the running model.
+  std::vector<std::map<NodeId, Timing>> time_nodes(std::span<const Plan> plans, double duration_ms,
+                                                   const Monitor& monitor) const;
+
+ private:
+  using TimedRun = std::function<void(size_t plan, const Skeleton&, std::span<Tensor> outputs)>;
+
+  void take_turns(std::span<const Plan> plans, double duration_ms, const Monitor& monitor,
+                  const TimedRun& run) const;
+
+  SkeletonCompiler compiler_;
+  std::vector<Tensor> inputs_;
+  Target target_;
+};
+
+}  // namespace assay

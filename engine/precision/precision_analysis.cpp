@@ -1,0 +1,190 @@
+#include "assay/precision/precision_analysis.h"
+
+#include <algorithm>
+#include <random>
+
+#include "assay/core/aligned_buffer.h"
+#include "assay/ops/program_builder.h"
+#include "assay/precision/calibration.h"
+#include "assay/skeleton/summarize.h"
+
+namespace assay {
+namespace {
+
+constexpr int64_t kSamplesPerHeldOut = 4;
+constexpr double kCandidateTimingMs = 1500;
+
+const std::vector<Tensor>& first_inputs(const Samples& samples) {
+  if (samples.items.empty()) refuse("there are no samples");
+  return samples.items.front().inputs;
+}
+
+std::vector<PrecisionCandidate> list_candidates(const LayerEvidence& layer, NodeWork work,
+                                                CostMeasure cost) {
+  // Bitops cannot tell algorithms apart.
+  if (cost == CostMeasure::Bitops) work.algorithms.resize(1);
+  std::vector<PrecisionCandidate> candidates;
+  for (const auto& [scheme, name] : kSchemeNames.entries) {
+    if (scheme != Scheme::Fp32 && !layer.int8_obstacle.empty()) continue;
+    for (const ConvolutionAlgorithm algorithm : work.algorithms) {
+      PrecisionCandidate& candidate = candidates.emplace_back();
+      candidate.scheme = scheme;
+      candidate.algorithm = algorithm;
+      candidate.bitops =
+          static_cast<double>(layer.macs) * scheme_bits(scheme) * scheme_bits(scheme);
+    }
+  }
+  return candidates;
+}
+
+NodePlan node_plan(const LayerEvidence& layer, const PrecisionCandidate& candidate) {
+  return {candidate.scheme, candidate.algorithm,
+          candidate.scheme == Scheme::Fp32 ? Quantization{} : layer.input};
+}
+
+}  // namespace
+
+PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
+                                     const AnalysisOptions& options, const Monitor& monitor)
+    : options_(options),
+      compiler_(graph),
+      samples_(std::move(samples)),
+      timer_(compiler_, first_inputs(samples_), options.target) {
+  monitor.report("Calibrating", 0);
+  const std::vector<Layout> layouts = layouts_of(first_inputs(samples_));
+  const Program program = lower_graph(compiler_.graph(), layouts, std::make_shared<WeightStore>());
+  summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
+  require_finite(graph, samples_.items);
+  // std::shuffle differs between standard libraries, and a seed must mean the same everywhere.
+  std::mt19937_64 random(options.seed);
+  for (size_t count = samples_.items.size(); count > 1; --count) {
+    std::swap(samples_.items[count - 1], samples_.items[random() % count]);
+  }
+
+  find_layers(program.work, monitor);
+  if (options.cost == CostMeasure::Time) time_candidates(monitor.part(0.05, 0.25));
+  measure_sensitivities(monitor.part(0.25, 1));
+}
+
+std::span<const Sample> PrecisionAnalysis::held_out_samples() const {
+  const int64_t count = std::ssize(samples_.items);
+  return std::span(samples_.items).last(count > 1 ? ceil_div(count, kSamplesPerHeldOut) : 0);
+}
+
+std::span<const Sample> PrecisionAnalysis::search_samples() const {
+  return std::span(samples_.items).first(samples_.items.size() - held_out_samples().size());
+}
+
+void PrecisionAnalysis::find_layers(const std::map<NodeId, NodeWork>& work,
+                                    const Monitor& monitor) {
+  const Graph& graph = compiler_.graph();
+  std::vector<ValueId> inputs;
+  for (const Node& node : graph.nodes) {
+    const auto entry = work.find(node.id);
+    if (entry == work.end()) continue;
+    layers_.push_back(
+        {node.id, node.name, node.op, entry->second.macs, entry->second.int8_obstacle});
+    inputs.push_back(node.inputs[0]);
+  }
+  const auto ranges = calibrate(graph, inputs, search_samples(), options_.target, monitor);
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    LayerEvidence& layer = layers_[index];
+    layer.input = ranges[index].quantization();
+    if (!ranges[index].finite) layer.int8_obstacle = "its input is not always finite";
+    layer.candidates = list_candidates(layer, work.at(layer.id), options_.cost);
+  }
+}
+
+void PrecisionAnalysis::time_candidates(const Monitor& monitor) {
+  monitor.report("Timing each kernel", 0);
+  // One plan for each scheme and algorithm, in which every layer that has that candidate runs it.
+  using Kind = std::pair<Scheme, ConvolutionAlgorithm>;
+  std::vector<Kind> kinds;
+  std::vector<Plan> plans;
+  const auto plan_index = [&](const PrecisionCandidate& candidate) {
+    const Kind kind{candidate.scheme, candidate.algorithm};
+    const size_t index = std::ranges::find(kinds, kind) - kinds.begin();
+    if (index == kinds.size()) {
+      kinds.push_back(kind);
+      plans.emplace_back();
+    }
+    return index;
+  };
+  for (const LayerEvidence& layer : layers_) {
+    for (const PrecisionCandidate& candidate : layer.candidates) {
+      const size_t index = plan_index(candidate);
+      plans[index].nodes[layer.id] = node_plan(layer, candidate);
+    }
+  }
+  if (plans.empty()) return;
+  const auto timings = timer_.time_nodes(plans, kCandidateTimingMs, monitor);
+  for (LayerEvidence& layer : layers_) {
+    for (PrecisionCandidate& candidate : layer.candidates) {
+      candidate.time = timings[plan_index(candidate)].at(layer.id);
+    }
+  }
+}
+
+void PrecisionAnalysis::measure_sensitivities(const Monitor& monitor) {
+  const std::string stage = "Measuring each node's effect on the outputs";
+  monitor.report(stage, 0);
+  search_meter_ = std::make_unique<LossMeter>(compiler_.graph(), plan_for({}), search_samples(),
+                                              options_.metric, options_.target, monitor);
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    monitor.report(stage, static_cast<double>(index + 1) / static_cast<double>(layers_.size() + 1));
+    LayerEvidence& layer = layers_[index];
+    if (layer.int8_obstacle.empty()) layer.sensitivity = search_loss({index}, monitor);
+    const double fp32_cost = cost_of(layer.best(Scheme::Fp32));
+    for (PrecisionCandidate& candidate : layer.candidates) {
+      candidate.speedup_ratio = fp32_cost / cost_of(candidate);
+      if (candidate.scheme == Scheme::Int8) candidate.accuracy_loss = layer.sensitivity.loss.value;
+    }
+  }
+}
+
+Plan PrecisionAnalysis::plan_for(const Selection& selection) const {
+  Plan plan{compiler_.graph().hash, {}};
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    const LayerEvidence& layer = layers_[index];
+    plan.nodes[layer.id] =
+        node_plan(layer, layer.best(selection.contains(index) ? Scheme::Int8 : Scheme::Fp32));
+  }
+  return plan;
+}
+
+double PrecisionAnalysis::layer_cost(const Selection& selection) const {
+  double cost = 0;
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    cost += cost_of(layers_[index].best(selection.contains(index) ? Scheme::Int8 : Scheme::Fp32));
+  }
+  return cost;
+}
+
+const MeasuredLoss& PrecisionAnalysis::search_loss(const Selection& selection,
+                                                   const Monitor& monitor) {
+  if (!search_losses_.contains(selection)) {
+    // With nothing in int8, the plan is the baseline itself.
+    search_losses_.emplace(selection, selection.empty()
+                                          ? MeasuredLoss{}
+                                          : search_meter_->measure(plan_for(selection), monitor));
+  }
+  return search_losses_.at(selection);
+}
+
+LossEstimate PrecisionAnalysis::held_out_loss(const Selection& selection,
+                                              const Monitor& monitor) const {
+  const LossMeter meter(compiler_.graph(), plan_for({}), held_out_samples(), options_.metric,
+                        options_.target, monitor);
+  return meter.measure(plan_for(selection), monitor).loss;
+}
+
+std::vector<Timing> PrecisionAnalysis::time_against_fp32(const Selection& selection,
+                                                         double duration_ms,
+                                                         const Monitor& monitor) const {
+  std::vector<Plan> plans{plan_for(selection)};
+  if (!selection.empty()) plans.push_back(plan_for({}));
+  const std::vector<Timing> timings = timer_.time_plans(plans, duration_ms, monitor);
+  return {timings.front(), timings.back()};
+}
+
+}  // namespace assay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "assay/precision/standing.h"
+
+namespace assay {
+
+/// Chooses each node's scheme by measurement: the cheapest plan whose loss at the model's outputs
+/// stays within the budget. Its `criteria`, `strategy`, `operation_profiles` and `pins` may be
+/// changed between uses.
+class AutomaticPrecisionSelector : public PrecisionRules {
+ public:
+  explicit AutomaticPrecisionSelector(PrecisionCriteria wanted = {}) { criteria = wanted; }
+
+  static AutomaticPrecisionSelector with_strategy(PrecisionCriteria criteria,
+                                                  PrecisionStrategy strategy);
+
+  /// The whole job in one call. Without samples it uses seeded synthetic inputs, and says so with
+  /// a low confidence. Throws InputError and Cancelled.
+  std::map<NodeId, PrecisionRecommendation> analyze_graph(const Graph& graph, Samples samples = {},
+                                                          const AnalysisOptions& options = {},
+                                                          const Monitor& monitor = {}) const;
+
+  /// Chooses a plan from an analysis, which may be used again for other criteria, and checks it on
+  /// the held-out samples. `on_point` gets each plan of the front as it is measured. Criteria
+  /// that cannot be met are a result, not an error.
+  PrecisionReport select(PrecisionAnalysis& analysis, const Monitor& monitor = {},
+                         const std::function<void(const PlanPoint&)>& on_point = {}) const;
+};
+
+/// How many inputs are made up when there are no samples.
+inline constexpr int kSyntheticSampleCount = 16;
+
+}  // namespace assay

@@ -1,0 +1,19 @@
+#include "assay/precision/sample_runner.h"
+
+namespace assay {
+
+SampleRunner::SampleRunner(const SkeletonCompiler& compiler, const Plan& plan, const Target& target)
+    // Each thread goes through its samples in order, so it needs only its latest shape.
+    : skeletons_(2 * static_cast<size_t>(target.threads),
+                 model_builder(compiler, {{target.isa, 1}, plan})),
+      threads_(target.threads) {}
+
+void SampleRunner::run(std::span<const Sample> samples, const Monitor& monitor,
+                       const Visitor& visit) {
+  parallel_for(std::ssize(samples), threads_, [&](int64_t index, int /*worker*/) {
+    monitor.check();
+    located_at(samples[index].origin, [&] { visit(index, skeletons_.run(samples[index].inputs)); });
+  });
+}
+
+}  // namespace assay

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "assay/core/monitor.h"
+#include "assay/skeleton/dynamic_skeleton.h"
+#include "assay/skeleton/samples.h"
+
+namespace assay {
+
+/// Runs one plan over many samples. Threads share out the samples rather than each node's work,
+/// which is quicker and gives the same results at any thread count.
+class SampleRunner {
+ public:
+  /// Called from several threads at once, with the sample's index.
+  using Visitor = std::function<void(size_t index, std::vector<Tensor> outputs)>;
+
+  SampleRunner(const SkeletonCompiler& compiler, const Plan& plan, const Target& target);
+
+  /// An InputError names the sample.
+  void run(std::span<const Sample> samples, const Monitor& monitor, const Visitor& visit);
+
+ private:
+  DynamicSkeleton<> skeletons_;
+  int threads_;
+};
+
+}  // namespace assay

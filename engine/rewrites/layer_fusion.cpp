@@ -1,0 +1,140 @@
+#include <algorithm>
+
+#include "assay/ops/activation_of.h"
+#include "assay/ops/channel_affine.h"
+#include "assay/rewrites/rewrites.h"
+
+namespace assay {
+namespace {
+
+const Tensor* float_constant(const Graph& graph, ValueId value) {
+  const Tensor* tensor = graph.constant(value);
+  return tensor != nullptr && tensor->dtype() == DType::Float32 ? tensor : nullptr;
+}
+
+// The number of output channels of a layer that can take in more work, or else 0.
+int64_t open_channels(const Graph& graph, const Node& layer) {
+  const Tensor* weights = float_constant(graph, layer.input(1));
+  if (weights == nullptr || weights->size() == 0 || !layer.problem.empty() ||
+      layer.outputs.size() != 1 || layer.activation.kind != Activation::Kind::Identity) {
+    return 0;
+  }
+  int64_t channels = 0;
+  if (layer.op == "Conv" && weights->rank() > 2) channels = weights->shape()[0];
+  if ((layer.op == "MatMul" || layer.op == "Gemm") && weights->rank() == 2) {
+    channels = weights->shape()[layer.attributes.flag("transB") ? 0 : 1];
+  }
+  if (layer.input(2) == kNoValue) return channels;
+  const Tensor* bias = float_constant(graph, layer.input(2));
+  const bool per_channel = bias != nullptr && bias->rank() > 0 && bias->size() == channels &&
+                           bias->shape().back() == channels;
+  return per_channel ? channels : 0;
+}
+
+// The other operand of an Add or Mul, if it is a constant.
+const Tensor* constant_partner(const Graph& graph, const Node& node, ValueId value) {
+  if (node.inputs.size() != 2) return nullptr;
+  return float_constant(graph, node.inputs[node.inputs[0] == value ? 1 : 0]);
+}
+
+std::optional<ChannelAffine> affine_after(const Graph& graph, const Node& conv, const Node& next,
+                                          int64_t channels) {
+  if (next.op == "BatchNormalization") {
+    std::array<Tensor, 4> parameters;
+    for (size_t i = 0; i < parameters.size(); ++i) {
+      const Tensor* parameter = float_constant(graph, next.input(i + 1));
+      if (parameter == nullptr || parameter->size() != channels) return std::nullopt;
+      parameters[i] = *parameter;
+    }
+    return batch_norm_affine(next.attributes, parameters);
+  }
+  const Tensor* partner = constant_partner(graph, next, conv.outputs[0]);
+  if ((next.op != "Add" && next.op != "Mul") || partner == nullptr) return std::nullopt;
+  Shape per_channel(graph.constant(conv.inputs[1])->rank(), 1);
+  per_channel[1] = channels;
+  // Throws unless it varies by channel only.
+  const std::vector<float> values = partner->broadcast_to(per_channel).to_vector<float>();
+  if (next.op == "Add") return ChannelAffine{std::vector<float>(channels, 1), values};
+  return ChannelAffine{values, std::vector<float>(channels, 0)};
+}
+
+void set_constant_input(Graph& graph, Node& layer, size_t index, Tensor tensor) {
+  layer.inputs.resize(std::max(layer.inputs.size(), index + 1), kNoValue);
+  // A new value, as other nodes may share the old one.
+  layer.inputs[index] = graph.add_value(fmt::format("{}:{}", layer.name, index), std::move(tensor));
+}
+
+void fold_affine(Graph& graph, Node& conv, ChannelAffine affine) {
+  if (const Tensor* old_bias = graph.constant(conv.input(2))) {
+    const std::vector<float> bias = old_bias->to_vector<float>();
+    for (size_t i = 0; i < bias.size(); ++i) affine.shift[i] += bias[i] * affine.scale[i];
+  }
+  set_constant_input(graph, conv, 2, Tensor::from_values(affine.shift));
+  if (std::ranges::count(affine.scale, 1.0F) == std::ssize(affine.scale)) return;
+  Tensor weights = graph.constant(conv.inputs[1])->clone();
+  for (int64_t channel = 0; channel < std::ssize(affine.scale); ++channel) {
+    Tensor filter = weights.row(channel);
+    for (float& weight : filter.values<float>()) weight *= affine.scale[channel];
+  }
+  set_constant_input(graph, conv, 1, std::move(weights));
+}
+
+bool absorb(Graph& graph, Node& layer, const Node& next) {
+  const int64_t channels = open_channels(graph, layer);
+  if (channels == 0) return false;
+  const auto constant_input = [&](size_t index) {
+    const Tensor* tensor = float_constant(graph, next.input(index));
+    return tensor != nullptr && tensor->rank() <= 1 ? std::optional(*tensor) : std::nullopt;
+  };
+  if (const auto activation = activation_of(next, constant_input)) {
+    layer.activation = *activation;
+    return true;
+  }
+  if (layer.op == "Conv") {
+    const auto affine = affine_after(graph, layer, next, channels);
+    if (affine) fold_affine(graph, layer, *affine);
+    return affine.has_value();
+  }
+  const Tensor* bias = constant_partner(graph, next, layer.outputs[0]);
+  if (layer.op != "MatMul" || next.op != "Add" || layer.input(2) != kNoValue || bias == nullptr ||
+      bias->rank() == 0 || bias->size() != channels || bias->shape().back() != channels) {
+    return false;
+  }
+  set_constant_input(graph, layer, 2, *bias);
+  return true;
+}
+
+// Malformed neighbours are left apart, so that compiling reports them under their own names.
+bool try_absorb(Graph& graph, Node& layer, const Node& next) {
+  try {
+    return absorb(graph, layer, next);
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void fuse_into_layers(Graph& graph) {
+  const std::vector<int> uses = graph.use_counts();
+  std::vector<int> producers = graph.producers();
+  for (Node& next : graph.nodes) {
+    if (!next.problem.empty() || next.outputs.empty() || next.outputs[0] == kNoValue ||
+        std::ranges::count(next.outputs, kNoValue) != std::ssize(next.outputs) - 1) {
+      continue;
+    }
+    for (const ValueId value : next.reads()) {
+      if (producers[value] < 0 || uses[value] != 1) continue;
+      Node& layer = graph.nodes[producers[value]];
+      if (!try_absorb(graph, layer, next)) continue;
+      layer.fused.push_back(next.id);
+      layer.outputs[0] = next.outputs[0];
+      producers[next.outputs[0]] = producers[value];
+      next.outputs.clear();
+      break;
+    }
+  }
+  std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
+}
+
+}  // namespace assay

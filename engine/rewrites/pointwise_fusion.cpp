@@ -1,0 +1,120 @@
+#include "assay/rewrites/pointwise_fusion.h"
+
+#include <algorithm>
+
+#include "assay/kernels/pointwise.h"
+
+namespace assay {
+namespace {
+
+bool same_elements(const Operand& a, const Operand& b) {
+  return !a.is_constant() && a.buffer == b.buffer && a.offset == b.offset && a.layout == b.layout;
+}
+
+// `consumer`, with `producer`'s instructions in place of reading its result.
+Step merged(const Step& producer, const Step& consumer) {
+  Step step{consumer.node, {}, consumer.write};
+  const auto number_reads = [&](const Step& source) {
+    std::vector<int> numbers;
+    for (const Operand& read : source.reads) {
+      const auto same = [&](const Operand& other) { return same_elements(read, other); };
+      const auto known = std::ranges::find_if(step.reads, same);
+      numbers.push_back(same(producer.write) ? -1 : static_cast<int>(known - step.reads.begin()));
+      if (numbers.back() == std::ssize(step.reads)) step.reads.push_back(read);
+    }
+    return numbers;
+  };
+  const auto append = [&](const Step& source, std::vector<int>& numbers) {
+    for (PointwiseInstruction instruction : source.pointwise) {
+      instruction.b = numbers[is_binary(instruction.op) ? instruction.b : instruction.a];
+      instruction.a = numbers[instruction.a];
+      numbers.push_back(static_cast<int>(step.reads.size() + step.pointwise.size()));
+      step.pointwise.push_back(instruction);
+    }
+  };
+  std::vector<int> producer_numbers = number_reads(producer);
+  std::vector<int> consumer_numbers = number_reads(consumer);
+  append(producer, producer_numbers);
+  std::ranges::replace(consumer_numbers, -1, producer_numbers.back());
+  append(consumer, consumer_numbers);
+  return step;
+}
+
+class PointwiseFuser {
+ public:
+  explicit PointwiseFuser(Program& program)
+      : steps_(program.steps),
+        readers_(program.buffer_bytes.size()),
+        writers_(program.buffer_bytes.size(), kNone),
+        hosts_(steps_.size(), kNone) {
+    count_reads(program.outputs, 1);
+    for (const Step& step : steps_) count_reads(step.reads, 1);
+  }
+
+  std::map<NodeId, NodeId> run() && {
+    for (size_t index = 0; index < steps_.size(); ++index) {
+      if (steps_[index].pointwise.empty()) continue;
+      while (absorb_one(index)) {
+      }
+      writers_[steps_[index].write.buffer] = index;
+    }
+    std::map<NodeId, NodeId> fused_into;
+    for (size_t index = steps_.size(); index-- > 0;) {
+      if (hosts_[index] == kNone) continue;
+      if (hosts_[hosts_[index]] != kNone) hosts_[index] = hosts_[hosts_[index]];
+      fused_into[steps_[index].node] = steps_[hosts_[index]].node;
+    }
+    std::erase_if(steps_,
+                  [](const Step& step) { return !step.make_kernel && step.pointwise.empty(); });
+    for (const Step& step : steps_) fused_into.erase(step.node);
+    return fused_into;
+  }
+
+ private:
+  static constexpr size_t kNone = SIZE_MAX;
+
+  void count_reads(const std::vector<Operand>& reads, int change) {
+    for (const Operand& read : reads) {
+      if (!read.is_constant()) readers_[read.buffer] += change;
+    }
+  }
+
+  bool absorb_one(size_t index) {
+    Step& consumer = steps_[index];
+    for (const Operand& read : consumer.reads) {
+      if (read.is_constant() || writers_[read.buffer] == kNone) continue;
+      const size_t source = writers_[read.buffer];
+      Step& producer = steps_[source];
+      const auto is_result = [&](const Operand& other) {
+        return same_elements(other, producer.write);
+      };
+      if (std::ranges::count_if(consumer.reads, is_result) != readers_[read.buffer]) continue;
+      Step step = merged(producer, consumer);
+      if (step.reads.size() > Pointwise::kMaxInputs ||
+          step.pointwise.size() > Pointwise::kMaxInstructions) {
+        continue;
+      }
+      count_reads(producer.reads, -1);
+      count_reads(consumer.reads, -1);
+      count_reads(step.reads, 1);
+      hosts_[source] = index;
+      producer.pointwise.clear();
+      consumer = std::move(step);
+      return true;
+    }
+    return false;
+  }
+
+  std::vector<Step>& steps_;
+  std::vector<int> readers_;     // By buffer.
+  std::vector<size_t> writers_;  // By buffer: the pointwise step that fills it.
+  std::vector<size_t> hosts_;    // By step: the step that absorbed it.
+};
+
+}  // namespace
+
+std::map<NodeId, NodeId> fuse_pointwise_steps(Program& program) {
+  return PointwiseFuser(program).run();
+}
+
+}  // namespace assay

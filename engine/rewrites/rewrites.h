@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "assay/graph/graph.h"
+
+namespace assay {
+
+/// Replaces nodes whose inputs are all constants by their results. A node that fails is left, to
+/// be reported when the graph is compiled.
+void fold_constants(Graph& graph);
+
+/// Moves into each Conv, MatMul and Gemm with constant weights what follows it alone: a
+/// BatchNormalization, a scale or a bias for each channel, and then one activation.
+void fuse_into_layers(Graph& graph);
+
+/// Drops the nodes and constants that no output needs.
+void remove_unused(Graph& graph);
+
+/// All three: the rewrites that hold for inputs of any shape.
+Graph simplified(Graph graph);
+
+/// Sets each node's scheme and algorithm. Throws InputError if the plan is for another model.
+void apply_plan(Graph& graph, const Plan& plan);
+
+/// The part of `graph` that computes `outputs`, which may be intermediates. Values named in
+/// `starts` become further inputs, so that a run can start from them; inputs that are then no
+/// longer needed are dropped.
+Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInput>& starts = {});
+
+}  // namespace assay

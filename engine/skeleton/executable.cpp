@@ -1,0 +1,117 @@
+#include "assay/skeleton/executable.h"
+
+#include <algorithm>
+
+#include "assay/core/timing.h"
+#include "assay/skeleton/memory_plan.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kWorkspaceBase = 0;
+constexpr NodeId kNoNode = -1;
+// A prepared kernel's tables and closure are not measured one by one; this is a typical size.
+constexpr size_t kBytesPerCall = 1024;
+
+// Makes each output the whole of a contiguous buffer of its own, so that the step that computes it
+// can write straight into the caller's tensor.
+void isolate_outputs(Program& program) {
+  std::vector<bool> taken(program.buffer_bytes.size());
+  for (const Operand& input : program.inputs) taken[input.buffer] = true;
+  for (Operand& output : program.outputs) {
+    const Layout layout(output.dtype(), output.shape());
+    if (!output.is_constant() && !taken[output.buffer] && output.layout == layout &&
+        layout.bytes() == program.buffer_bytes[output.buffer]) {
+      taken[output.buffer] = true;
+      output.layout = layout;
+      continue;
+    }
+    const Operand copy = program.add_buffer(layout);
+    if (layout.size() > 0) program.steps.push_back(copy_step(kNoNode, output, copy));
+    output = copy;
+  }
+}
+
+}  // namespace
+
+Executable::Executable(Program program, const Target& target) {
+  isolate_outputs(program);
+  const MemoryPlan memory = plan_memory(program);
+  temporary_bytes_ = memory.bytes;
+
+  std::vector<size_t> bases(program.buffer_bytes.size(), kWorkspaceBase);
+  size_t next_base = kWorkspaceBase + 1;
+  for (const Operand& input : program.inputs) bases[input.buffer] = next_base++;
+  for (const Operand& output : program.outputs) {
+    bases[output.buffer] = next_base++;
+    output_layouts_.push_back(output.layout);
+  }
+  first_constant_base_ = next_base;
+  const auto address_of = [&](const Operand& operand) -> Address {
+    if (operand.is_constant()) {
+      constants_.push_back(operand.constant());
+      return {next_base++, 0};
+    }
+    return {bases[operand.buffer],
+            memory.offsets[operand.buffer] + operand.offset * element_bytes(operand.dtype())};
+  };
+
+  calls_.reserve(program.steps.size());
+  for (const Step& step : program.steps) {
+    Kernel kernel = step.prepare(target);
+    scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
+    packed_weight_bytes_ += kernel.weight_bytes;
+    most_reads_ = std::max(most_reads_, step.reads.size());
+    Call call{step.node, std::move(kernel.run), {}, address_of(step.write)};
+    for (const Operand& read : step.reads) call.reads.push_back(address_of(read));
+    calls_.push_back(std::move(call));
+  }
+}
+
+size_t Executable::working_bytes() const {
+  return temporary_bytes_ + scratch_bytes_ + (calls_.size() + 1) * kBytesPerCall;
+}
+
+std::unique_ptr<Executable::Workspace> Executable::borrow_workspace() const {
+  if (const std::scoped_lock lock(idle_mutex_); !idle_.empty()) {
+    std::unique_ptr<Workspace> workspace = std::move(idle_.back());
+    idle_.pop_back();
+    return workspace;
+  }
+  auto workspace = std::make_unique<Workspace>();
+  workspace->memory = AlignedBuffer(temporary_bytes_ + scratch_bytes_);
+  workspace->bases.resize(first_constant_base_);
+  workspace->bases[kWorkspaceBase] = workspace->memory.data();
+  for (Tensor constant : constants_) workspace->bases.push_back(constant.raw());
+  workspace->reads.resize(most_reads_);
+  return workspace;
+}
+
+void Executable::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                     std::map<NodeId, double>* node_ms) const {
+  std::unique_ptr<Workspace> workspace = borrow_workspace();
+  auto base = workspace->bases.begin() + kWorkspaceBase;
+  // No step writes to an input's buffer.
+  for (const Tensor& input : inputs) *++base = const_cast<std::byte*>(input.raw());
+  for (Tensor& output : outputs) *++base = output.raw();
+  const auto locate = [&](const Address& at) { return workspace->bases[at.base] + at.offset; };
+
+  for (const Call& call : calls_) {
+    std::ranges::transform(call.reads, workspace->reads.begin(), locate);
+    const KernelArguments arguments{{workspace->reads.data(), call.reads.size()},
+                                    locate(call.write),
+                                    workspace->memory.data() + temporary_bytes_};
+    if (node_ms == nullptr) {
+      call.run(arguments);
+      continue;
+    }
+    double& total_ms = (*node_ms)[call.node];
+    const Stopwatch stopwatch;
+    call.run(arguments);
+    total_ms += stopwatch.elapsed_ms();
+  }
+  const std::scoped_lock lock(idle_mutex_);
+  idle_.push_back(std::move(workspace));
+}
+
+}  // namespace assay

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "assay/core/aligned_buffer.h"
+#include "assay/ops/program.h"
+
+namespace assay {
+
+/// A Program with its kernels prepared and its memory planned: the inside of a Skeleton.
+class Executable {
+ public:
+  Executable(Program program, const Target& target);
+
+  const std::vector<Layout>& output_layouts() const { return output_layouts_; }
+  /// The constants that steps read where they lie. Packed weights are not among them.
+  const std::vector<Tensor>& constants() const { return constants_; }
+  /// Of one run's memory and of the steps themselves.
+  size_t working_bytes() const;
+  size_t packed_weight_bytes() const { return packed_weight_bytes_; }
+
+  /// The tensors must have the right layouts. With `node_ms`, each node's time is added to it.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::map<NodeId, double>* node_ms) const;
+
+ private:
+  // A byte offset from a base address: the workspace's, an input's, an output's or a constant's.
+  struct Address {
+    size_t base;
+    int64_t offset;
+  };
+
+  struct Call {
+    NodeId node;
+    std::function<void(const KernelArguments&)> run;
+    std::vector<Address> reads;
+    Address write;
+  };
+
+  struct Workspace {
+    AlignedBuffer memory;  // The temporaries, then the kernels' scratch.
+    std::vector<std::byte*> bases;
+    std::vector<const std::byte*> reads;
+  };
+
+  std::unique_ptr<Workspace> borrow_workspace() const;
+
+  std::vector<Call> calls_;
+  std::vector<Tensor> constants_;
+  std::vector<Layout> output_layouts_;
+  size_t first_constant_base_ = 0;
+  size_t most_reads_ = 0;
+  size_t temporary_bytes_ = 0;
+  size_t scratch_bytes_ = 0;
+  size_t packed_weight_bytes_ = 0;
+
+  // Runs that overlap each take a workspace of their own.
+  mutable std::mutex idle_mutex_;
+  mutable std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
+}  // namespace assay

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "assay/graph/graph.h"
+#include "assay/kernels/target.h"
+
+namespace assay {
+
+struct CompileOptions {
+  Target target{};
+  Plan plan{};  ///< Empty for fp32 throughout.
+};
+
+/// A Graph compiled for exact input layouts: kernels chosen, weights packed, buffers planned.
+/// It is immutable and cheap to copy, and many threads may run it at once.
+class Skeleton {
+ public:
+  /// Simplifies and compiles `graph`, timing nothing. Throws an InputError that names every
+  /// missing operator, or the node or input that does not fit. To compile one graph several times
+  /// over the same weights, use a SkeletonCompiler.
+  Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOptions& options = {});
+
+  const std::vector<Layout>& input_layouts() const;
+  /// Outputs are always contiguous.
+  const std::vector<Layout>& output_layouts() const;
+
+  /// Throws InputError unless the inputs have exactly the layouts that it was compiled for.
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) const {
+    return run(std::span(inputs));
+  }
+
+  /// Uninitialised tensors for run_into().
+  std::vector<Tensor> make_outputs() const;
+  /// Allocates nothing after the first run. Outputs must not share memory with inputs.
+  void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
+  /// Runs once, and returns the milliseconds that each node with a kernel took.
+  std::map<NodeId, double> profile(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
+
+  /// What dropping it frees: one run's memory, and the weights that it shares with no compiler.
+  size_t bytes() const;
+  /// The packed weights that it uses, shared or not.
+  size_t packed_weight_bytes() const;
+
+  /// The simplified graph, with the plan applied.
+  Graph graph() const;
+
+ private:
+  friend class SkeletonCompiler;
+  struct Parts;
+
+  explicit Skeleton(std::shared_ptr<const Parts> parts) : parts_(std::move(parts)) {}
+
+  std::shared_ptr<const Parts> parts_;
+};
+
+class WeightStore;
+
+/// Simplifies a graph once, and compiles it for any layouts and plans. Its skeletons share their
+/// constants and packed weights. Copies share them too, and many threads may compile at once.
+class SkeletonCompiler {
+ public:
+  /// Throws an InputError that names every missing operator.
+  explicit SkeletonCompiler(Graph graph);
+
+  /// After the rewrites that hold for every shape.
+  const Graph& graph() const { return *graph_; }
+
+  Skeleton compile(std::span<const Layout> inputs, const CompileOptions& options = {}) const;
+
+ private:
+  friend class Skeleton;
+
+  Skeleton build(std::span<const Layout> inputs, const CompileOptions& options, bool shared) const;
+
+  std::shared_ptr<const Graph> graph_;
+  std::shared_ptr<WeightStore> weights_;
+};
+
+std::vector<Layout> layouts_of(std::span<const Tensor> tensors);
+
+}  // namespace assay

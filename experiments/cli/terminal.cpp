@@ -1,0 +1,47 @@
+#include "experiments/cli/terminal.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+namespace assay {
+namespace {
+
+constexpr int kBarWidth = 20;
+constexpr double kRedrawMs = 100;
+constexpr const char* kWipeLine = "\r\x1b[K";
+
+// A signal handler can reach nothing but a global.
+std::atomic<bool> interrupted = false;
+
+void on_interrupt(int /*signal*/) { interrupted = true; }
+
+}  // namespace
+
+TerminalWatch::TerminalWatch() { std::signal(SIGINT, on_interrupt); }
+
+TerminalWatch::~TerminalWatch() {
+  if (!stage_.empty()) fmt::print(stderr, "{}", kWipeLine);
+}
+
+Monitor TerminalWatch::monitor() {
+  Monitor monitor{.should_stop = [] { return interrupted.load(); }};
+  if (isatty(STDERR_FILENO) != 0) {
+    monitor.on_progress = [this](const Progress& progress) { draw(progress); };
+  }
+  return monitor;
+}
+
+void TerminalWatch::draw(const Progress& progress) {
+  if (progress.stage == stage_ && since_drawn_.elapsed_ms() < kRedrawMs) return;
+  stage_ = progress.stage;
+  since_drawn_ = {};
+  const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
+  fmt::print(stderr, "{}[{:<{}}] {:3.0f}% {}", kWipeLine,
+             std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth, 100 * fraction,
+             stage_);
+}
+
+}  // namespace assay

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "assay/cache/cache_statistics.h"
+#include "assay/core/monitor.h"
+#include "assay/core/timing.h"
+#include "assay/formats/npz.h"
+#include "assay/kernels/convolution_algorithm.h"
+#include "experiments/studies/result_file.h"
+#include "experiments/studies/table.h"
+
+namespace assay {
+
+struct InferOptions {
+  RunOptions run{};
+  std::filesystem::path model{};
+  std::filesystem::path samples{};
+  std::filesystem::path plan{};  ///< A saved precision result; empty for fp32.
+  ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;  ///< Any other overrides the plan's.
+  int repeat = 1;
+  bool keep_outputs = false;
+};
+
+struct InferResult {
+  Provenance provenance;
+  int64_t samples = 0;
+  int64_t runs = 0;
+  Timing time;  ///< Of one sample, warm, from inputs to outputs.
+  CacheStatistics cache;
+  /// If kept: each output by name with a first axis that counts samples, or as "NAME/i" where its
+  /// shape varies.
+  NamedTensors outputs;
+};
+
+/// Throws InputError and Cancelled.
+InferResult run_infer(const InferOptions& options, const Monitor& monitor = {});
+
+Json to_json(const InferResult& result);
+
+/// One row.
+Table to_table(const InferResult& result);
+
+}  // namespace assay

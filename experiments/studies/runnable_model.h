@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+
+#include "assay/graph/graph.h"
+#include "experiments/studies/provenance.h"
+
+namespace assay {
+
+/// Imports a model that is about to be run, and records it among the provenance's inputs. Throws
+/// an InputError that names the file and every missing operator.
+Graph load_runnable_model(const std::filesystem::path& path, Provenance& provenance);
+
+}  // namespace assay
