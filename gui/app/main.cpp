@@ -1,0 +1,26 @@
+#include <QApplication>
+#include <QCommandLineParser>
+#include <QIcon>
+
+#include "assay/core/version.h"
+#include "gui/app/main_window.h"
+#include "gui/figures/figure_text.h"
+
+int main(int argc, char** argv) {
+  const QApplication application(argc, argv);
+  QApplication::setApplicationName("Assay");
+  QApplication::setApplicationVersion(assay::gui::toText(assay::version()));
+  QApplication::setWindowIcon(QIcon(":/icons/assay.png"));
+
+  QCommandLineParser parser;
+  parser.setApplicationDescription("Assay's window. A model given with samples is analysed at once.");
+  parser.addHelpOption();
+  parser.addVersionOption();
+  parser.addPositionalArgument("files", "Inputs or saved results, in any order.", "[FILE...]");
+  parser.process(application);
+
+  assay::gui::MainWindow window;
+  window.show();
+  window.openFiles(parser.positionalArguments());
+  return QApplication::exec();
+}

@@ -1,0 +1,90 @@
+#include "gui/app/start_page.h"
+
+#include <QApplication>
+#include <QBoxLayout>
+#include <QDir>
+#include <QPushButton>
+#include <algorithm>
+
+#include "gui/views/panel.h"
+#include "gui/views/themed_label.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr int kCardWidthChars = 68;
+constexpr int kIconPixels = 72;
+constexpr int kFoldersAbove = 2;  // From build/bin to the top of the tree.
+
+ThemedLabel* wrappedLabel(const QString& text, ThemedLabel::Tone tone) {
+  auto* label = new ThemedLabel(text, tone);
+  label->setWordWrap(true);
+  return label;
+}
+
+}  // namespace
+
+StartPage::StartPage(const std::vector<StudyInfo>& studies) {
+  auto* icon = new QLabel;
+  icon->setPixmap(QApplication::windowIcon().pixmap(kIconPixels));
+  auto* name = new ThemedLabel("Assay");
+  name->emphasise(2.4);
+
+  auto* column = new QVBoxLayout;
+  column->setSpacing(10);
+  column->addStretch(2);
+  column->addWidget(icon, 0, Qt::AlignHCenter);
+  column->addWidget(name, 0, Qt::AlignHCenter);
+  column->addSpacing(10);
+  for (const StudyInfo& study : studies) column->addWidget(cardFor(study));
+  column->addWidget(new ThemedLabel("You can also drop files here, or a saved result (.json).",
+                                    ThemedLabel::Tone::Muted),
+                    0, Qt::AlignHCenter);
+  column->addStretch(3);
+
+  auto* layout = new QHBoxLayout(this);
+  layout->addStretch();
+  layout->addLayout(column);
+  layout->addStretch();
+}
+
+QWidget* StartPage::cardFor(const StudyInfo& study) {
+  auto* example = new QPushButton("Run the example");
+  example->setObjectName(study.title + " example");
+  example->setDefault(true);
+  const QStringList paths = findExample(study);
+  example->setEnabled(!paths.isEmpty());
+  example->setToolTip(paths.isEmpty() ? "The datasets folder was not found near the program"
+                                      : study.example.join('\n'));
+  connect(example, &QPushButton::clicked, this, [this, paths] { exampleChosen(paths); });
+  auto* open = new QPushButton("Open files…");
+  connect(open, &QPushButton::clicked, this, &StartPage::openRequested);
+  auto* buttons = new QHBoxLayout;
+  buttons->addWidget(example);
+  buttons->addWidget(open);
+  buttons->addStretch();
+
+  auto* title = new ThemedLabel(study.title);
+  title->emphasise(1.3);
+  auto* card = new Panel;
+  card->setFixedWidth(fontMetrics().horizontalAdvance('0') * kCardWidthChars);
+  card->body().setContentsMargins(20, 16, 20, 16);
+  card->body().setSpacing(8);
+  card->body().addWidget(title);
+  card->body().addWidget(wrappedLabel(study.purpose, ThemedLabel::Tone::Normal));
+  card->body().addWidget(wrappedLabel("It takes " + study.inputs + '.', ThemedLabel::Tone::Muted));
+  card->body().addLayout(buttons);
+  return card;
+}
+
+QStringList findExample(const StudyInfo& study) {
+  QDir folder(QCoreApplication::applicationDirPath());
+  for (int above = 0; above <= kFoldersAbove; ++above, folder.cdUp()) {
+    QStringList paths;
+    for (const QString& file : study.example) paths << folder.filePath("datasets/" + file);
+    if (std::ranges::all_of(paths, qOverload<const QString&>(&QFileInfo::exists))) return paths;
+  }
+  return {};
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,13 @@
+#include "gui/app/study_views.h"
+
+#include "gui/views/precision/precision_view.h"
+
+namespace assay::gui {
+
+std::vector<StudyView*> makeStudyViews(JobRunner& jobs) {
+  return {
+      new PrecisionView(jobs),
+  };
+}
+
+}  // namespace assay::gui

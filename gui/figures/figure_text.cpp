@@ -1,0 +1,71 @@
+#include "gui/figures/figure_text.h"
+
+#include <QFile>
+#include <cmath>
+
+namespace assay::gui {
+namespace {
+
+constexpr auto kNotFinite = "not finite";
+
+}  // namespace
+
+QString toText(std::string_view utf8) {
+  return QString::fromUtf8(utf8.data(), static_cast<qsizetype>(utf8.size()));
+}
+
+std::filesystem::path toPath(const QString& path) { return QFile::encodeName(path).toStdString(); }
+
+QString numberText(double value) {
+  if (!std::isfinite(value)) return kNotFinite;
+  // %g would turn to exponents at 1000, long before they help.
+  const bool whole = std::abs(value) >= 100 && std::abs(value) < 1e7;
+  return whole ? QString::number(value, 'f', 0) : QString::number(value, 'g', 3);
+}
+
+QString percentText(double share) {
+  return std::isfinite(share) ? numberText(share * 100) + '%' : kNotFinite;
+}
+
+QString ratioText(double ratio) {
+  return std::isfinite(ratio) ? QString::number(ratio, 'f', 2) + "×" : kNotFinite;
+}
+
+QString countText(double count) {
+  for (const char* suffix : {"", " k", " M", " G"}) {
+    if (!std::isfinite(count) || count < 999.5) return numberText(count) + suffix;
+    count /= 1000;
+  }
+  return numberText(count) + " T";
+}
+
+QString durationText(double time_ms) {
+  return time_ms < 1 ? numberText(time_ms * 1000) + " µs" : numberText(time_ms) + " ms";
+}
+
+QString pluralText(qsizetype count, const QString& noun) {
+  return QString::number(count) + ' ' + noun + (count == 1 ? "" : "s");
+}
+
+QString shapeText(const NodeSummary& node) {
+  if (node.output_shapes.empty() || !node.output_shapes.front()) return {};
+  return toText(format_shape(*node.output_shapes.front())).replace('x', "×");
+}
+
+QString metricText(LossMetric metric) {
+  switch (metric) {
+    case LossMetric::L2:
+      return "relative L2 error";
+    case LossMetric::Top1:
+      return "top-1 answers changed";
+    case LossMetric::Accuracy:
+      return "drop in accuracy";
+  }
+  return {};
+}
+
+QString literalToolTip(const QString& text) {
+  return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <QString>
+#include <filesystem>
+#include <string_view>
+
+#include "assay/graph/graph_summary.h"
+#include "assay/precision/criteria.h"
+
+namespace assay::gui {
+
+QString toText(std::string_view utf8);
+std::filesystem::path toPath(const QString& path);
+
+/// Three significant figures at most, or "not finite".
+QString numberText(double value);
+/// 0.0123 is "1.23%".
+QString percentText(double share);
+/// "1.50×"
+QString ratioText(double ratio);
+/// 20,300,000 is "20.3 M".
+QString countText(double count);
+/// "412 µs" or "1.2 ms".
+QString durationText(double time_ms);
+/// "1 node", "2 nodes"
+QString pluralText(qsizetype count, const QString& noun);
+
+/// The node's first output, such as "1×16×28×28". Empty where the shape is unknown.
+QString shapeText(const NodeSummary& node);
+
+/// What a loss of this kind is, such as "relative L2 error".
+QString metricText(LossMetric metric);
+
+/// Rich text that shows `text` literally, for a tooltip. Qt would otherwise guess the format.
+QString literalToolTip(const QString& text);
+
+}  // namespace assay::gui

@@ -1,0 +1,200 @@
+#include "gui/figures/graph_canvas.h"
+
+#include <QApplication>
+#include <QMouseEvent>
+#include <QPainter>
+#include <QToolTip>
+#include <algorithm>
+#include <cmath>
+
+#include "gui/figures/figure_text.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr double kCanvasMargin = 14;     // Pixels around the graph.
+constexpr double kReadableZoom = 0.85;   // Where the smallest text is still comfortable.
+constexpr double kGreatestZoom = 3;
+constexpr double kZoomStep = 1.2;        // For one notch of the wheel.
+constexpr double kArrowKeyPixels = 60;
+
+}  // namespace
+
+GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
+  setAccessibleName("Graph");
+  setFocusPolicy(Qt::StrongFocus);
+  setAttribute(Qt::WA_OpaquePaintEvent);
+  setMinimumSize(200, 200);
+}
+
+void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
+                             std::map<NodeId, QString> tags) {
+  if (diagram == picture_.diagram && tags == picture_.tags) return;
+  const bool samePlace =
+      diagram && picture_.diagram && diagram->layout.bounds == picture_.diagram->layout.bounds;
+  picture_ = {std::move(diagram), std::move(tags), std::nullopt};
+  if (!samePlace) frame(Framing::Opening);
+  update();
+  pictureChanged();
+}
+
+void GraphCanvas::select(std::optional<NodeId> node) {
+  if (!picture_.diagram) return;
+  const std::optional<int> box = node ? picture_.diagram->boxOfNode.at(*node) : std::nullopt;
+  if (box == picture_.selectedBox) return;
+  picture_.selectedBox = box;
+  if (box) {
+    const QRectF& rect = picture_.diagram->layout.boxes[*box];
+    if (!visibleArea().contains(rect.center())) centreOn(rect.center());
+  }
+  update();
+  pictureChanged();
+}
+
+void GraphCanvas::zoomIn() { zoomAbout(QRectF(rect()).center(), kZoomStep); }
+
+void GraphCanvas::zoomOut() { zoomAbout(QRectF(rect()).center(), 1 / kZoomStep); }
+
+void GraphCanvas::fitToWindow() { frame(Framing::Whole); }
+
+void GraphCanvas::centreOn(QPointF point) {
+  framing_ = Framing::Free;
+  moveView(point, zoom_);
+}
+
+QTransform GraphCanvas::toWidget() const {
+  const QPointF origin = QRectF(rect()).center() - centre_ * zoom_;
+  return {zoom_, 0, 0, zoom_, origin.x(), origin.y()};
+}
+
+QRectF GraphCanvas::visibleArea() const { return toWidget().inverted().mapRect(QRectF(rect())); }
+
+bool GraphCanvas::event(QEvent* event) {
+  if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+  const auto* help = static_cast<QHelpEvent*>(event);
+  QStringList lines;
+  if (const DiagramBox* box = boxAt(help->pos())) {
+    lines = {(QStringList(box->title) + box->fused).join(" + "), box->name, box->shape,
+             box->problem};
+    lines.removeAll(QString());
+  }
+  QToolTip::showText(help->globalPos(), literalToolTip(lines.join('\n')), this);
+  return true;
+}
+
+void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
+  const Theme theme(palette());
+  QPainter painter(this);
+  painter.fillRect(rect(), theme.background);
+  if (!picture_.diagram) {
+    painter.setPen(theme.mutedText);
+    painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, "Open a model to see its graph.");
+    return;
+  }
+  painter.setTransform(toWidget());
+  paintGraph(painter, picture_, theme, visibleArea(), zoom_);
+}
+
+void GraphCanvas::resizeEvent(QResizeEvent* /*event*/) { frame(framing_); }
+
+void GraphCanvas::mousePressEvent(QMouseEvent* event) {
+  grabbedAt_ = event->position();
+  dragging_ = false;
+}
+
+void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
+  if (event->buttons() == Qt::NoButton) return;
+  const QPointF moved = event->position() - grabbedAt_;
+  if (!dragging_ && moved.manhattanLength() < QApplication::startDragDistance()) return;
+  dragging_ = true;
+  setCursor(Qt::ClosedHandCursor);
+  grabbedAt_ = event->position();
+  centreOn(centre_ - moved / zoom_);
+}
+
+void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
+  unsetCursor();
+  if (dragging_ || event->button() != Qt::LeftButton) return;
+  const DiagramBox* box = boxAt(event->position());
+  nodeClicked(box != nullptr ? box->node : std::nullopt);
+}
+
+void GraphCanvas::wheelEvent(QWheelEvent* event) {
+  const double notches = event->angleDelta().y() / double{QWheelEvent::DefaultDeltasPerStep};
+  zoomAbout(event->position(), std::pow(kZoomStep, notches));
+}
+
+void GraphCanvas::keyPressEvent(QKeyEvent* event) {
+  const double page = 0.9 * height();
+  const std::map<int, QPointF> moves{
+      {Qt::Key_Left, {-kArrowKeyPixels, 0}}, {Qt::Key_Right, {kArrowKeyPixels, 0}},
+      {Qt::Key_Up, {0, -kArrowKeyPixels}},   {Qt::Key_Down, {0, kArrowKeyPixels}},
+      {Qt::Key_PageUp, {0, -page}},          {Qt::Key_PageDown, {0, page}}};
+  if (const auto move = moves.find(event->key()); move != moves.end()) {
+    centreOn(centre_ + move->second / zoom_);
+  } else if (event->key() == Qt::Key_Home) {
+    frame(Framing::Opening);
+  } else {
+    QWidget::keyPressEvent(event);
+  }
+}
+
+void GraphCanvas::frame(Framing framing) {
+  framing_ = framing;
+  if (!picture_.diagram || picture_.diagram->boxes.empty()) return;
+  const GraphLayout& layout = picture_.diagram->layout;
+  if (framing == Framing::Free) {
+    moveView(centre_, zoom_);
+  } else if (framing == Framing::Whole || wholeZoom() >= kReadableZoom) {
+    moveView(layout.bounds.center(), wholeZoom());
+  } else {
+    const double room = width() - 2 * kCanvasMargin;
+    const double zoom = std::clamp(room / layout.bounds.width(), kReadableZoom, 1.0);
+    // Centre on the boxes of the first screen, or on the first of them if they do not fit.
+    QRectF first;
+    for (const QRectF& box : layout.boxes) {
+      const bool near = (box.top() - layout.bounds.top()) * zoom < height();
+      if (near && (first.isNull() || (first | box).width() * zoom <= room)) first |= box;
+    }
+    const double middle = layout.bounds.top() + (height() / 2.0 - kCanvasMargin) / zoom;
+    const bool narrow = layout.bounds.width() * kReadableZoom <= room;
+    moveView({(narrow ? layout.bounds : first).center().x(), middle}, zoom);
+  }
+}
+
+void GraphCanvas::zoomAbout(QPointF pixel, double factor) {
+  if (!picture_.diagram) return;
+  framing_ = Framing::Free;
+  const double zoom = std::clamp(zoom_ * factor, std::min(wholeZoom(), 0.5), kGreatestZoom);
+  const QPointF fromCentre = pixel - QRectF(rect()).center();
+  moveView(centre_ + fromCentre / zoom_ - fromCentre / zoom, zoom);
+}
+
+void GraphCanvas::moveView(QPointF centre, double zoom) {
+  if (!picture_.diagram) return;
+  zoom_ = zoom;
+  // Some of the graph's bounds always stay in view.
+  const QSizeF slack = QSizeF(size()) * 0.4 / zoom;
+  const QRectF limits = picture_.diagram->layout.bounds.adjusted(-slack.width(), -slack.height(),
+                                                                 slack.width(), slack.height());
+  centre_ = {std::clamp(centre.x(), limits.left(), limits.right()),
+             std::clamp(centre.y(), limits.top(), limits.bottom())};
+  update();
+  viewMoved();
+}
+
+double GraphCanvas::wholeZoom() const {
+  const QSizeF graph = picture_.diagram->layout.bounds.size().expandedTo({1, 1});
+  const QSizeF room = (QSizeF(size()) - 2 * QSizeF(kCanvasMargin, kCanvasMargin)).expandedTo({1, 1});
+  return std::min({room.width() / graph.width(), room.height() / graph.height(), 1.0});
+}
+
+const DiagramBox* GraphCanvas::boxAt(QPointF pixel) const {
+  if (!picture_.diagram) return nullptr;
+  const QPointF point = toWidget().inverted().map(pixel);
+  const std::vector<QRectF>& rects = picture_.diagram->layout.boxes;
+  const auto hit = std::ranges::find_if(rects, [&](const QRectF& box) { return box.contains(point); });
+  return hit == rects.end() ? nullptr : &picture_.diagram->boxes[hit - rects.begin()];
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <QWidget>
+
+#include "gui/figures/graph_painter.h"
+
+namespace assay::gui {
+
+/// Shows part of a graph. Dragging and the arrow keys pan, and the wheel zooms about the pointer.
+class GraphCanvas : public QWidget {
+  Q_OBJECT
+
+ public:
+  explicit GraphCanvas(QWidget* parent = nullptr);
+
+  /// A diagram with new bounds opens at a zoom that can be read: whole if it fits, else its top.
+  void setPicture(std::shared_ptr<const GraphDiagram> diagram, std::map<NodeId, QString> tags);
+  const GraphPicture& picture() const { return picture_; }
+
+  /// Marks the box that shows `node`, and brings it into view.
+  void select(std::optional<NodeId> node);
+
+  void zoomIn();
+  void zoomOut();
+  void fitToWindow();
+  void centreOn(QPointF point);
+
+  double zoom() const { return zoom_; }
+  /// From the layout's coordinates to the widget's.
+  QTransform toWidget() const;
+  /// In the layout's coordinates.
+  QRectF visibleArea() const;
+
+ signals:
+  /// Empty for a click beside every node.
+  void nodeClicked(std::optional<assay::NodeId> node);
+  void pictureChanged();
+  void viewMoved();
+
+ protected:
+  bool event(QEvent* event) override;
+  void paintEvent(QPaintEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
+  void mousePressEvent(QMouseEvent* event) override;
+  void mouseMoveEvent(QMouseEvent* event) override;
+  void mouseReleaseEvent(QMouseEvent* event) override;
+  void wheelEvent(QWheelEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
+
+ private:
+  /// Until the user moves the view, it follows the widget's size.
+  enum class Framing { Opening, Whole, Free };
+
+  void frame(Framing framing);
+  void zoomAbout(QPointF pixel, double factor);
+  void moveView(QPointF centre, double zoom);
+  double wholeZoom() const;
+  const DiagramBox* boxAt(QPointF pixel) const;
+
+  GraphPicture picture_;
+  Framing framing_ = Framing::Opening;
+  QPointF centre_;
+  double zoom_ = 1;
+  QPointF grabbedAt_;  ///< In the widget, when the button went down or the drag last moved.
+  bool dragging_ = false;
+};
+
+}  // namespace assay::gui

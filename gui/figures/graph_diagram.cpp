@@ -1,0 +1,94 @@
+#include "gui/figures/graph_diagram.h"
+
+#include <QRegularExpression>
+#include <set>
+
+#include "gui/figures/figure_text.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr QSizeF kBoxSize(216, 54);  // Three lines of text.
+
+/// The node whose box shows `node`.
+NodeId hostOf(const GraphSummary& graph, const NodeSummary& node) {
+  NodeId host = node.id;
+  for (size_t steps = 0; graph.nodes[host].fused_into; ++steps) {
+    if (steps == graph.nodes.size()) return node.id;  // Only a damaged result has a loop here.
+    host = *graph.nodes[host].fused_into;
+  }
+  return host;
+}
+
+DiagramBox nodeBox(const GraphSummary& graph, const NodeSummary& node) {
+  return {.node = node.id,
+          .title = toText(node.op),
+          .name = toText(node.name),
+          .shape = shapeText(node),
+          .owner = node.parent ? toText(graph.nodes[*node.parent].op) : QString(),
+          .problem = toText(node.problem)};
+}
+
+DiagramBox portBox(const QString& title, const PortSummary& port) {
+  QString type = toText(port.type);
+  type.replace(QRegularExpression("(?<=[0-9?])x|x(?=[0-9?])"), "×");
+  return {.title = title, .name = toText(port.name), .shape = type};
+}
+
+/// The edges between nodes' boxes. A subgraph's last nodes lead to the node that owns it.
+std::set<Edge> nodeEdges(const GraphSummary& graph, const GraphDiagram& diagram) {
+  std::set<Edge> edges;
+  std::vector<bool> read(diagram.boxes.size());
+  const auto join = [&](NodeId from, NodeId to) {
+    const std::optional<int> source = diagram.boxOfNode[from];
+    const std::optional<int> target = diagram.boxOfNode[to];
+    if (!source || !target || source == target) return;
+    edges.insert({*source, *target});
+    read[*source] = true;
+  };
+  for (const NodeSummary& node : graph.nodes) {
+    for (const NodeId predecessor : node.predecessors) join(predecessor, node.id);
+  }
+  for (const NodeSummary& node : graph.nodes) {
+    const std::optional<int> box = diagram.boxOfNode[node.id];
+    if (node.parent && box && !read[*box]) join(node.id, *node.parent);
+  }
+  return edges;
+}
+
+}  // namespace
+
+GraphDiagram::GraphDiagram(const GraphSummary& graph) : boxOfNode(graph.nodes.size()) {
+  const auto add = [this](DiagramBox box) {
+    boxes.push_back(std::move(box));
+    return static_cast<int>(boxes.size()) - 1;
+  };
+  for (const PortSummary& input : graph.inputs) add(portBox("Input", input));
+  for (const NodeSummary& node : graph.nodes) {
+    const bool runs = !node.folded && hostOf(graph, node) == node.id;
+    if (runs || !node.problem.empty()) boxOfNode[node.id] = add(nodeBox(graph, node));
+  }
+  for (const NodeSummary& node : graph.nodes) {
+    const std::optional<int> host = boxOfNode[hostOf(graph, node)];
+    if (boxOfNode[node.id] || node.folded || !host) continue;
+    boxOfNode[node.id] = host;
+    boxes[*host].fused << toText(node.op);
+  }
+
+  std::set<Edge> edges = nodeEdges(graph, *this);
+  for (int input = 0; input < std::ssize(graph.inputs); ++input) {
+    for (const NodeId reader : graph.inputs[input].nodes) {
+      if (boxOfNode[reader]) edges.insert({input, *boxOfNode[reader]});
+    }
+  }
+  for (const PortSummary& output : graph.outputs) {
+    const int box = add(portBox("Output", output));
+    for (const NodeId maker : output.nodes) {
+      if (boxOfNode[maker]) edges.insert({*boxOfNode[maker], box});
+    }
+  }
+  layout = layOutGraph(static_cast<int>(boxes.size()),
+                       std::vector<Edge>(edges.begin(), edges.end()), kBoxSize);
+}
+
+}  // namespace assay::gui

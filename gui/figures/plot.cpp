@@ -1,0 +1,283 @@
+#include "gui/figures/plot.h"
+
+#include <qcustomplot.h>
+
+#include <QLabel>
+#include <QVBoxLayout>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
+#include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr int kReadOutReach = 12;       // Pixels from the pointer to a point.
+constexpr double kAxisHeadroom = 0.07;  // Of the range, so that no marker is cut by the frame.
+
+QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, double size) {
+  const auto filled = [&](QCPScatterStyle::ScatterShape shape, double scale) {
+    return QCPScatterStyle(shape, QPen(outline, 0.8), style.color, size * scale);
+  };
+  switch (style.marker) {
+    case Marker::Disc:
+      return filled(QCPScatterStyle::ssCircle, 1);
+    case Marker::Square:
+      return filled(QCPScatterStyle::ssSquare, 0.9);
+    case Marker::Triangle:
+      return filled(QCPScatterStyle::ssTriangle, 1.1);
+    case Marker::InvertedTriangle:
+      return filled(QCPScatterStyle::ssTriangleInverted, 1.1);
+    case Marker::Diamond:
+      return filled(QCPScatterStyle::ssDiamond, 1.15);
+    case Marker::Cross:
+      return {QCPScatterStyle::ssCross, QPen(style.color, 2), Qt::NoBrush, size * 0.7};
+    case Marker::Ring:
+      break;
+  }
+  return {QCPScatterStyle::ssCircle, QPen(style.color, 1.3), Qt::NoBrush, size * 1.4};
+}
+
+QCPRange withHeadroom(const QCPRange& range) {
+  const double size = range.size() > 0 ? range.size() : std::max(1.0, std::abs(range.upper));
+  const double below = size * kAxisHeadroom;
+  return {range.lower - below, range.lower + size + below};
+}
+
+}  // namespace
+
+Plot::Plot(QWidget* parent)
+    : QWidget(parent),
+      canvas_(new QCustomPlot(this)),
+      readOut_(new QLabel(canvas_)),
+      emptyText_(new QLabel(this)) {
+  auto* layout = new QVBoxLayout(this);
+  layout->setContentsMargins({});
+  layout->addWidget(canvas_);
+  layout->addWidget(emptyText_);
+  setMinimumSize(300, 200);
+
+  emptyText_->setAlignment(Qt::AlignCenter);
+  emptyText_->setWordWrap(true);
+  emptyText_->setMargin(24);
+  readOut_->setTextFormat(Qt::PlainText);
+  readOut_->setAttribute(Qt::WA_TransparentForMouseEvents);
+  readOut_->setAutoFillBackground(true);
+  readOut_->setFrameShape(QFrame::Box);
+  readOut_->setMargin(5);
+  readOut_->hide();
+
+  // The legend has a row of its own, so that it hides no data.
+  canvas_->plotLayout()->addElement(1, 0, canvas_->legend);
+  canvas_->plotLayout()->setRowStretchFactor(1, 0.001);
+  canvas_->plotLayout()->setRowSpacing(0);
+  canvas_->legend->setVisible(true);
+  canvas_->legend->setBorderPen(Qt::NoPen);
+  canvas_->legend->setBrush(Qt::NoBrush);
+  canvas_->legend->setIconSize(24, 18);
+  canvas_->legend->setIconTextPadding(4);
+  canvas_->legend->setRowSpacing(0);
+  canvas_->legend->setMargins({12, 0, 4, 4});
+  canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
+
+  connect(canvas_, &QCustomPlot::beforeReplot, this, &Plot::stretchLevels);
+  connect(canvas_, &QCustomPlot::mouseDoubleClick, this, &Plot::resetZoom);
+  connect(canvas_, &QCustomPlot::mouseWheel, this, [this] {
+    zoomed_ = true;
+    readOut_->hide();
+  });
+  connect(canvas_, &QCustomPlot::mouseMove, this, [this](const QMouseEvent* event) {
+    if (event->buttons().testFlag(Qt::LeftButton)) zoomed_ = true;
+    showReadOut(event->pos());
+  });
+  applyTheme();
+}
+
+void Plot::setAxes(const PlotAxis& x, const PlotAxis& y) {
+  x_ = x;
+  y_ = y;
+  x_.applyTo(*canvas_->xAxis);
+  y_.applyTo(*canvas_->yAxis);
+}
+
+void Plot::setEmptyText(const QString& text) { emptyText_->setText(text); }
+
+int Plot::addSeries(const QString& title, const QString& style, Look look) {
+  series_.push_back({title, style, look, canvas_->addGraph()});
+  series_.back().graph->setName(title);
+  applyStyle(series_.back());
+  return static_cast<int>(series_.size()) - 1;
+}
+
+void Plot::addPoints(int series, std::span<const QPointF> points) {
+  const Series& target = series_.at(series);
+  QVector<QCPGraphData> data;
+  for (const QPointF& point : points) {
+    if (std::isfinite(point.x()) && std::isfinite(point.y())) {
+      data.push_back({x_.position(point.x()), y_.position(point.y())});
+    }
+  }
+  target.graph->data()->add(data);
+  if (data.size() < std::ssize(points)) {
+    const bool none = target.graph->data()->isEmpty();
+    target.graph->setName(target.title + (none ? ": not finite" : ": some not finite"));
+  }
+}
+
+void Plot::clearSeries() {
+  canvas_->clearGraphs();
+  series_.clear();
+  readOut_->hide();
+}
+
+void Plot::redraw() {
+  canvas_->setVisible(!series_.empty());
+  emptyText_->setVisible(series_.empty());
+  if (!zoomed_) fitAxes();
+  wrapLegend();
+  canvas_->replot(QCustomPlot::rpQueuedReplot);
+}
+
+void Plot::resetZoom() {
+  zoomed_ = false;
+  redraw();
+}
+
+std::vector<QPointF> Plot::points(const QString& title) const {
+  std::vector<QPointF> points;
+  for (const Series& series : series_) {
+    if (series.title != title) continue;
+    for (const QCPGraphData& data : *series.graph->data()) {
+      points.emplace_back(x_.value(data.key), y_.value(data.value));
+    }
+  }
+  return points;
+}
+
+QPointF Plot::pixelOf(QPointF point) const {
+  return {canvas_->xAxis->coordToPixel(x_.position(point.x())),
+          canvas_->yAxis->coordToPixel(y_.position(point.y()))};
+}
+
+QString Plot::detailOf(int /*series*/, QPointF /*point*/) const { return {}; }
+
+void Plot::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) applyTheme();
+}
+
+void Plot::resizeEvent(QResizeEvent* /*event*/) { redraw(); }
+
+void Plot::leaveEvent(QEvent* /*event*/) { readOut_->hide(); }
+
+void Plot::applyTheme() {
+  const Theme theme(palette());
+  canvas_->setBackground(theme.background);
+  canvas_->legend->setTextColor(theme.text);
+  canvas_->legend->setFont(font());
+  for (QCPAxis* axis : {canvas_->xAxis, canvas_->yAxis}) {
+    axis->setBasePen(theme.line);
+    axis->setTickPen(theme.line);
+    axis->setTickLength(0, 4);
+    axis->setTickLabelColor(theme.mutedText);
+    axis->setTickLabelFont(font());
+    axis->setLabelColor(theme.text);
+    axis->setLabelFont(font());
+    axis->grid()->setPen(theme.grid);
+    axis->grid()->setZeroLinePen(Qt::NoPen);
+  }
+  QPalette labels = palette();
+  labels.setColor(QPalette::Window, theme.background);
+  readOut_->setPalette(labels);
+  labels.setColor(QPalette::WindowText, theme.mutedText);
+  emptyText_->setPalette(labels);
+  for (const Series& series : series_) applyStyle(series);
+  redraw();
+}
+
+void Plot::applyStyle(const Series& series) const {
+  const Theme theme(palette());
+  const SeriesStyle style = theme.style(series.style);
+  series.graph->setPen(QPen(style.color, 1.5, style.line));
+  if (series.look == Look::LineAndDots) {
+    series.graph->setScatterStyle(scatterOf(style, theme.background, 7));
+  } else if (series.look == Look::Markers) {
+    series.graph->setScatterStyle(scatterOf(style, theme.background, 12));
+    series.graph->setLineStyle(QCPGraph::lsNone);
+  }
+}
+
+void Plot::fitAxes() {
+  QCPRange x(x_.position(anchor_.x()), x_.position(anchor_.x()));
+  QCPRange y(y_.position(anchor_.y()), y_.position(anchor_.y()));
+  for (const Series& series : series_) {
+    bool found = false;
+    const QCPRange values = series.graph->getValueRange(found);
+    if (!found) continue;
+    y.expand(values);
+    if (series.look != Look::Level) x.expand(series.graph->getKeyRange(found));
+  }
+  canvas_->xAxis->setRange(withHeadroom(x));
+  canvas_->yAxis->setRange(withHeadroom(y));
+}
+
+void Plot::stretchLevels() {
+  const QCPRange range = canvas_->xAxis->range();
+  for (const Series& series : series_) {
+    if (series.look != Look::Level || series.graph->data()->isEmpty()) continue;
+    const double level = series.graph->dataMainValue(0);
+    series.graph->setData({range.lower, range.upper}, {level, level}, true);
+  }
+}
+
+void Plot::wrapLegend() {
+  QCPLegend& legend = *canvas_->legend;
+  const int padding = legend.iconSize().width() + legend.iconTextPadding() + legend.columnSpacing();
+  const auto widthWith = [&](size_t columns) {
+    std::vector<int> widths(columns);
+    for (size_t i = 0; i < series_.size(); ++i) {
+      const int needed = fontMetrics().horizontalAdvance(series_[i].graph->name()) + padding;
+      widths[i % columns] = std::max(widths[i % columns], needed);
+    }
+    return std::accumulate(widths.begin(), widths.end(), 2 * legend.margins().left());
+  };
+  size_t columns = std::max<size_t>(series_.size(), 1);
+  while (columns > 1 && widthWith(columns) > width()) --columns;
+
+  legend.clearItems();
+  legend.setWrap(static_cast<int>(columns));
+  legend.setFillOrder(QCPLegend::foColumnsFirst);
+  for (const Series& series : series_) series.graph->addToLegend();
+}
+
+void Plot::showReadOut(QPoint pointer) {
+  QStringList lines;
+  for (int index = 0; index < std::ssize(series_); ++index) {
+    const Series& series = series_[index];
+    if (series.look == Look::Level) continue;
+    const QCPGraphDataContainer& data = *series.graph->data();
+    const auto end = data.findEnd(canvas_->xAxis->pixelToCoord(pointer.x() + kReadOutReach));
+    std::optional<QPointF> nearest;
+    double reach = kReadOutReach;
+    for (auto at = data.findBegin(canvas_->xAxis->pixelToCoord(pointer.x() - kReadOutReach));
+         at != end; ++at) {
+      const double distance =
+          QLineF(series.graph->coordsToPixels(at->key, at->value), pointer).length();
+      if (distance >= reach) continue;
+      reach = distance;
+      nearest = QPointF(x_.value(at->key), y_.value(at->value));
+    }
+    if (!nearest) continue;
+    lines << series.title + ": " + numberText(nearest->y()) + y_.unit + " at " +
+                 numberText(nearest->x()) + x_.unit + detailOf(index, *nearest);
+  }
+  readOut_->setVisible(!lines.isEmpty());
+  readOut_->setText(lines.join('\n'));
+  readOut_->adjustSize();
+  const int above = pointer.y() - readOut_->height() - kReadOutReach;
+  readOut_->move(std::max(0, std::min(pointer.x(), canvas_->width() - readOut_->width())),
+                 above >= 0 ? above : pointer.y() + 2 * kReadOutReach);
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <QPointF>
+#include <QWidget>
+#include <span>
+#include <vector>
+
+#include "gui/figures/plot_axis.h"
+
+class QCPGraph;
+class QCustomPlot;
+class QLabel;
+
+namespace assay::gui {
+
+/// The base of every chart: the theme, axes with units, a legend, a read-out under the pointer,
+/// and zoom (wheel and drag; a double click goes back). Points are given in the axes' units.
+/// Nothing is drawn until redraw(), so many changes cost one repaint.
+class Plot : public QWidget {
+ public:
+  enum class Look {
+    Line,
+    LineAndDots,
+    Markers,  ///< Large ones, for a few points that matter.
+    Level     ///< A line across the whole chart, at the height of the first point.
+  };
+
+  explicit Plot(QWidget* parent = nullptr);
+
+  /// Call it before adding points.
+  void setAxes(const PlotAxis& x, const PlotAxis& y);
+  /// Shown in place of the chart while it has no series.
+  void setEmptyText(const QString& text);
+
+  /// Returns the series' index. `style` is a name that Theme::style() knows.
+  int addSeries(const QString& title, const QString& style, Look look);
+  /// Points that are not finite are left out, and the legend says so.
+  void addPoints(int series, std::span<const QPointF> points);
+  void clearSeries();
+
+  /// Keeps this point in view when the axes fit themselves to the data.
+  void setAnchor(QPointF point) { anchor_ = point; }
+  /// Fits the axes to the data, unless the user has zoomed, and repaints soon.
+  void redraw();
+  void resetZoom();
+
+  /// What the series with this title shows, by rising x.
+  std::vector<QPointF> points(const QString& title) const;
+  /// Where a point is, in canvas() coordinates.
+  QPointF pixelOf(QPointF point) const;
+  QCustomPlot& canvas() const { return *canvas_; }
+
+ protected:
+  /// Text to follow the read-out of a point.
+  virtual QString detailOf(int series, QPointF point) const;
+
+  void changeEvent(QEvent* event) override;
+  void resizeEvent(QResizeEvent* event) override;
+  void leaveEvent(QEvent* event) override;
+
+ private:
+  struct Series {
+    QString title;
+    QString style;
+    Look look;
+    QCPGraph* graph;
+  };
+
+  void applyTheme();
+  void applyStyle(const Series& series) const;
+  void fitAxes();
+  void stretchLevels();
+  void wrapLegend();
+  void showReadOut(QPoint pointer);
+
+  QCustomPlot* canvas_;
+  QLabel* readOut_;
+  QLabel* emptyText_;
+  PlotAxis x_;
+  PlotAxis y_;
+  QPointF anchor_;
+  std::vector<Series> series_;
+  bool zoomed_ = false;
+};
+
+}  // namespace assay::gui

@@ -1,0 +1,68 @@
+#include "gui/figures/plot_axis.h"
+
+#include <qcustomplot.h>
+
+#include <cmath>
+
+namespace assay::gui {
+namespace {
+
+/// Puts ticks at round values, wherever the axis places them, and writes the unit after each.
+class UnitTicker : public QCPAxisTicker {
+ public:
+  explicit UnitTicker(PlotAxis axis) : axis_(std::move(axis)) {}
+
+ protected:
+  int getSubTickCount(double /*step*/) override { return 0; }
+
+  QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,
+                       int /*precision*/) override {
+    return QString::number(axis_.value(tick), 'g', 7) + axis_.unit;
+  }
+
+  QVector<double> createTickVector(double step, const QCPRange& range) override {
+    if (range.upper <= axis_.linearUpTo) return QCPAxisTicker::createTickVector(step, range);
+    // Past the knee, the next tick is the roundest value that is about one step further on.
+    const double spacing = range.size() / (mTickCount + 3);
+    QVector<double> ticks;
+    if (range.lower <= 0) ticks.push_back(0);
+    double from = ticks.isEmpty() ? range.lower : spacing;
+    while (from < range.upper && std::isfinite(axis_.value(from + spacing))) {
+      ticks.push_back(axis_.position(roundest(axis_.value(from), axis_.value(from + spacing))));
+      from = std::max(from, ticks.back()) + spacing;
+    }
+    return ticks;
+  }
+
+ private:
+  static double roundest(double low, double high) {
+    double decade = std::pow(10.0, std::floor(std::log10(high)));
+    for (int digits = 0; digits < std::numeric_limits<double>::digits10; ++digits, decade /= 10) {
+      for (const double multiple : {10.0, 5.0, 2.0, 1.0}) {
+        const double value = std::ceil(low / (multiple * decade)) * multiple * decade;
+        if (value <= high) return value;
+      }
+    }
+    return low;
+  }
+
+  PlotAxis axis_;
+};
+
+}  // namespace
+
+double PlotAxis::position(double value) const {
+  return value <= linearUpTo ? value : linearUpTo * (1 + std::log10(value / linearUpTo));
+}
+
+double PlotAxis::value(double position) const {
+  return position <= linearUpTo ? position : linearUpTo * std::pow(10.0, position / linearUpTo - 1);
+}
+
+void PlotAxis::applyTo(QCPAxis& axis) const {
+  const QString knee = QString("\nlog scale above %1").arg(linearUpTo) + unit;
+  axis.setLabel(std::isfinite(linearUpTo) ? label + knee : label);
+  axis.setTicker(QSharedPointer<UnitTicker>::create(*this));
+}
+
+}  // namespace assay::gui

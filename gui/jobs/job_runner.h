@@ -1,0 +1,53 @@
+#pragma once
+
+#include <QTimer>
+#include <cstdint>
+#include <map>
+#include <thread>
+
+#include "gui/jobs/job_link.h"
+
+namespace assay::gui {
+
+enum class JobKind {
+  Plain,  ///< Starts at once.
+  Timed   ///< Measures time, so it waits for other timed jobs, and for cancelled ones to end.
+};
+
+/// Runs a window's jobs, each on its own thread, and delivers what they post from one timer.
+/// Views use it through JobSlot. It is called only on the UI thread.
+class JobRunner {
+ public:
+  using Number = uint64_t;
+
+  JobRunner();
+  /// Cancels every job and waits for its thread.
+  ~JobRunner();
+
+  /// `work` must not throw.
+  Number start(JobKind kind, std::function<void(JobLink&)> work,
+               std::function<void(const Progress&)> onProgress);
+  /// Returns at once. Nothing more of the job is delivered, though its thread may take a moment.
+  void cancel(Number number);
+
+  /// No job is waiting, running or winding down.
+  bool idle() const { return jobs_.empty(); }
+
+ private:
+  struct Job {
+    JobKind kind = JobKind::Plain;
+    std::function<void(JobLink&)> work;
+    std::function<void(const Progress&)> onProgress;
+    JobLink link;
+    std::thread thread;
+  };
+
+  void launchReady();
+  void deliver();
+
+  std::map<Number, Job> jobs_;  ///< Oldest first.
+  Number lastNumber_ = 0;
+  QTimer timer_;
+};
+
+}  // namespace assay::gui

@@ -1,0 +1,147 @@
+#include "gui/models/node_table_model.h"
+
+#include <QGuiApplication>
+#include <array>
+#include <cmath>
+
+#include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
+
+namespace assay::gui {
+namespace {
+
+struct Heading {
+  const char* title;
+  const char* meaning;
+  bool numeric;
+};
+
+constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
+    {"#", "The node's place in the file", true},
+    {"Node", "The node's name", false},
+    {"Operator", "The ONNX operator", false},
+    {"Scheme", "The recommended arithmetic", false},
+    {"Loss", "At the model's outputs, with every other node in fp32", true},
+    {"Speed-up", "Of this node alone, over its best fp32 kernel", true},
+    {"MACs", "Multiply-accumulates in one run", true},
+}};
+
+QVariant alignmentOf(int column) {
+  const Qt::Alignment side = kHeadings[column].numeric ? Qt::AlignRight : Qt::AlignLeft;
+  return static_cast<int>(side | Qt::AlignVCenter);
+}
+
+QString stateOf(const NodeSummary& node) {
+  if (!node.problem.empty()) return "unsupported";
+  if (node.folded) return "folded";
+  return node.fused_into ? "fused" : "";
+}
+
+}  // namespace
+
+void NodeTableModel::setNodes(std::shared_ptr<const GraphSummary> graph,
+                              std::shared_ptr<const PrecisionReport> report) {
+  beginResetModel();
+  graph_ = std::move(graph);
+  report_ = std::move(report);
+  endResetModel();
+}
+
+int NodeTableModel::rowCount(const QModelIndex& parent) const {
+  return parent.isValid() || !graph_ ? 0 : static_cast<int>(graph_->nodes.size());
+}
+
+int NodeTableModel::columnCount(const QModelIndex& parent) const {
+  return parent.isValid() ? 0 : ColumnCount;
+}
+
+QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
+  if (!index.isValid()) return {};
+  const NodeSummary& node = graph_->nodes[index.row()];
+  const auto column = static_cast<Column>(index.column());
+  switch (role) {
+    case Qt::DisplayRole:
+      return text(node, column);
+    case Qt::ToolTipRole:
+      return column == Name || column == Operator ? literalToolTip(text(node, column)) : QVariant();
+    case Qt::TextAlignmentRole:
+      return alignmentOf(column);
+    case Qt::DecorationRole:
+      if (column != SchemeName || !value(node, column).isValid()) return {};
+      return Theme(QGuiApplication::palette()).style(text(node, column)).color;
+    case Qt::ForegroundRole:
+      if (!node.folded && !node.fused_into) return {};
+      return Theme(QGuiApplication::palette()).mutedText;
+    case SortRole:
+      return value(node, column);
+    case FoldedRole:
+      return node.folded && node.problem.empty();
+    default:
+      return {};
+  }
+}
+
+QVariant NodeTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
+  if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount) return {};
+  if (role == Qt::DisplayRole) return kHeadings[section].title;
+  if (role == Qt::ToolTipRole) return kHeadings[section].meaning;
+  return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
+}
+
+QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
+  const PrecisionRecommendation* choice = report_ ? choiceOf(*report_, node.id) : nullptr;
+  switch (column) {
+    case Id:
+      return node.id;
+    case Name:
+      return toText(node.name);
+    case Operator:
+      return toText(node.op);
+    case SchemeName:
+      if (!node.problem.empty()) return stateOf(node);
+      return choice != nullptr ? toText(kSchemeNames.name(choice->scheme)) : QVariant();
+    case Loss:
+      return choice != nullptr ? choice->accuracy_loss : QVariant();
+    case Speedup:
+      return choice != nullptr ? choice->speedup_ratio : QVariant();
+    default:
+      return node.macs.value_or(0) > 0 ? static_cast<double>(*node.macs) : QVariant();
+  }
+}
+
+QString NodeTableModel::text(const NodeSummary& node, Column column) const {
+  const QVariant cell = value(node, column);
+  if (!cell.isValid()) return column == SchemeName ? stateOf(node) : QString();
+  if (column == Loss) return percentText(cell.toDouble());
+  if (column == Speedup) return ratioText(cell.toDouble());
+  return column == Macs ? countText(cell.toDouble()) : cell.toString();
+}
+
+void NodeTableOrder::setFoldedShown(bool shown) {
+  foldedShown_ = shown;
+  invalidateFilter();
+}
+
+bool NodeTableOrder::lessThan(const QModelIndex& left, const QModelIndex& right) const {
+  const QVariant a = left.data(NodeTableModel::SortRole);
+  const QVariant b = right.data(NodeTableModel::SortRole);
+  if (!a.isValid() || !b.isValid()) {
+    return a.isValid() != b.isValid() && a.isValid() == (sortOrder() == Qt::AscendingOrder);
+  }
+  if (a.typeId() == QMetaType::QString) {
+    return a.toString().compare(b.toString(), Qt::CaseInsensitive) < 0;
+  }
+  return !std::isnan(a.toDouble()) && (std::isnan(b.toDouble()) || a.toDouble() < b.toDouble());
+}
+
+bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const {
+  return foldedShown_ ||
+         !sourceModel()->index(row, 0, parent).data(NodeTableModel::FoldedRole).toBool();
+}
+
+const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node) {
+  const auto found = report.nodes.find(node);
+  return found == report.nodes.end() || found->second.candidates.empty() ? nullptr : &found->second;
+}
+
+}  // namespace assay::gui

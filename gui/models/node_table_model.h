@@ -1,0 +1,58 @@
+#pragma once
+
+#include <QAbstractTableModel>
+#include <QSortFilterProxyModel>
+#include <memory>
+
+#include "assay/graph/graph_summary.h"
+#include "assay/precision/recommendation.h"
+
+namespace assay::gui {
+
+/// A row for each of a model's nodes, in the order of their ids, with any recommendation.
+class NodeTableModel : public QAbstractTableModel {
+ public:
+  enum Column { Id, Name, Operator, SchemeName, Loss, Speedup, Macs, ColumnCount };
+  enum Role {
+    SortRole = Qt::UserRole,  ///< A number or text; invalid for an empty cell.
+    FoldedRole
+  };
+
+  using QAbstractTableModel::QAbstractTableModel;
+
+  /// Either may be null.
+  void setNodes(std::shared_ptr<const GraphSummary> graph,
+                std::shared_ptr<const PrecisionReport> report);
+
+  int rowCount(const QModelIndex& parent = {}) const override;
+  int columnCount(const QModelIndex& parent = {}) const override;
+  QVariant data(const QModelIndex& index, int role) const override;
+  QVariant headerData(int section, Qt::Orientation orientation, int role) const override;
+
+ private:
+  QVariant value(const NodeSummary& node, Column column) const;
+  QString text(const NodeSummary& node, Column column) const;
+
+  std::shared_ptr<const GraphSummary> graph_;
+  std::shared_ptr<const PrecisionReport> report_;
+};
+
+/// Sorts a NodeTableModel, with empty cells last either way, and hides folded nodes unless asked.
+class NodeTableOrder : public QSortFilterProxyModel {
+ public:
+  using QSortFilterProxyModel::QSortFilterProxyModel;
+
+  void setFoldedShown(bool shown);
+
+ protected:
+  bool lessThan(const QModelIndex& left, const QModelIndex& right) const override;
+  bool filterAcceptsRow(int row, const QModelIndex& parent) const override;
+
+ private:
+  bool foldedShown_ = false;
+};
+
+/// Null unless `report` offers the node a choice of scheme.
+const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node);
+
+}  // namespace assay::gui

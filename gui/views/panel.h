@@ -1,0 +1,33 @@
+#pragma once
+
+#include <QWidget>
+
+class QHBoxLayout;
+class QVBoxLayout;
+
+namespace assay::gui {
+
+/// The card that each part of a view sits on.
+class Panel : public QWidget {
+ public:
+  /// With no title there is no heading.
+  explicit Panel(const QString& title = {}, QWidget* content = nullptr);
+
+  /// Puts a control at the right end of the heading.
+  void addTool(QWidget* tool);
+  /// The same, for a button that triggers `action`.
+  void addTool(QAction* action);
+  QVBoxLayout& body() const { return *body_; }
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+
+ private:
+  QVBoxLayout* body_;
+  QHBoxLayout* heading_ = nullptr;
+};
+
+/// `control` with a caption above it, for a view's row of options.
+QWidget* captioned(const QString& caption, QWidget* control);
+
+}  // namespace assay::gui

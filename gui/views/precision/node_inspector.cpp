@@ -1,0 +1,139 @@
+#include "gui/views/precision/node_inspector.h"
+
+#include <QEvent>
+#include <algorithm>
+
+#include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
+#include "gui/models/node_table_model.h"
+
+// Text from a model or a result enters the HTML only through escaped(), and by concatenation:
+// QString::arg() would substitute into a name that holds "%1".
+
+namespace assay::gui {
+namespace {
+
+QString escaped(std::string_view text) { return toText(text).toHtmlEscaped(); }
+
+QString paragraph(const QString& html, const QString& style = {}) {
+  return "<p class='" + style + "'>" + html + "</p>";
+}
+
+QString factRow(const QString& label, const QString& html) {
+  return "<tr><td class='muted label'>" + label + "</td><td>" + html + "</td></tr>";
+}
+
+QString schemeHtml(Scheme scheme, const Theme& theme) {
+  const QString name = escaped(kSchemeNames.name(scheme));
+  return "<span style='color:" + theme.style(name).color.name() + "'>■</span>&nbsp;" + name;
+}
+
+QString kernelText(const NodeSummary& node, const PrecisionCandidate& candidate) {
+  return node.op == "Conv" ? escaped(kConvolutionAlgorithmNames.name(candidate.algorithm)) : "gemm";
+}
+
+QString identityHtml(const PrecisionDocument& document, const NodeSummary& node) {
+  QString title = "<b>" + escaped(node.op) + "</b>";
+  if (const std::optional<int> box = document.diagram->boxOfNode[node.id]; box && !node.fused_into) {
+    for (const QString& op : document.diagram->boxes[*box].fused) title += " + " + op.toHtmlEscaped();
+  }
+  QStringList facts{"Node " + QString::number(node.id)};
+  if (!shapeText(node).isEmpty()) facts << shapeText(node);
+  if (node.macs.value_or(0) > 0) facts << countText(static_cast<double>(*node.macs)) + " MACs";
+  return paragraph("<big>" + title + "</big><br>" + escaped(node.name) + "<br><span class='muted'>" +
+                   facts.join(" · ") + "</span>");
+}
+
+QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
+                       CostMeasure cost, const Theme& theme) {
+  const auto cell = [](const QString& html) { return "<td class='cell' align=right>" + html + "</td>"; };
+  QString html = "<table width='100%' cellspacing=0><tr class='muted'><td class='cell'>Candidate</td>" +
+                 cell(cost == CostMeasure::Time ? "Time" : "Bitops") + cell("Speed&#8209;up") +
+                 cell("Loss") + "</tr>";
+  for (const PrecisionCandidate& candidate : choice.candidates) {
+    const QString row = candidate.chosen
+                            ? "<tr bgcolor='" + theme.tint(theme.style("chosen").color).name() + "'>"
+                            : "<tr>";
+    html += row + "<td class='cell'>" + schemeHtml(candidate.scheme, theme) + ' ' +
+            kernelText(node, candidate) + "</td>" +
+            cell(candidate.time ? durationText(candidate.time->median_ms)
+                                : countText(candidate.bitops)) +
+            cell(ratioText(candidate.speedup_ratio)) + cell(percentText(candidate.accuracy_loss)) +
+            "</tr>" + row + "<td colspan=4 class='muted verdict'>" +
+            (candidate.chosen ? "✓ " : "") + escaped(candidate.verdict) + "</td></tr>";
+  }
+  return html + "</table>";
+}
+
+QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choice, CostMeasure cost,
+                   const Theme& theme) {
+  QString facts = factRow("Scheme", "<b>" + schemeHtml(choice.scheme, theme) + "</b>");
+  const auto chosen = std::ranges::find_if(choice.candidates, &PrecisionCandidate::chosen);
+  if (chosen != choice.candidates.end()) facts += factRow("Kernel", kernelText(node, *chosen));
+  facts += factRow("Loss", percentText(choice.accuracy_loss) + " at the model's outputs");
+  facts += factRow("Speed-up", ratioText(choice.speedup_ratio) +
+                                   (cost == CostMeasure::Time ? " over fp32" : ", estimated"));
+  facts += factRow("Confidence", QString::number(choice.confidence, 'f', 2));
+  return "<table cellspacing=0>" + facts + "</table>" + paragraph(escaped(choice.reasoning), "apart") +
+         candidatesHtml(node, choice, cost, theme);
+}
+
+QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& theme) {
+  const GraphSummary& graph = *document.graph;
+  const NodeSummary& node = graph.nodes[id];
+  const auto mention = [&](NodeId other) {
+    return escaped(graph.nodes[other].op) + " “" + escaped(graph.nodes[other].name) + "”";
+  };
+  QString html = identityHtml(document, node);
+  if (node.parent) html += paragraph("In a subgraph of " + mention(*node.parent) + '.');
+  if (!node.problem.empty()) return html + paragraph("Unsupported: " + escaped(node.problem), "bad");
+
+  if (const auto report = document.report()) {
+    if (const PrecisionRecommendation* choice = choiceOf(*report, id)) {
+      return html + choiceHtml(node, *choice, document.result->cost, theme);
+    }
+    const auto found = report->nodes.find(id);
+    if (found != report->nodes.end()) return html + paragraph(escaped(found->second.reasoning));
+  }
+  if (node.folded) return html + paragraph("Worked out when compiling, so it never runs.");
+  if (node.fused_into) return html + paragraph("Runs inside " + mention(*node.fused_into) + '.');
+  return html + paragraph("Its recommendation appears here after an analysis.", "muted");
+}
+
+}  // namespace
+
+NodeInspector::NodeInspector() {
+  setAccessibleName("Recommendation");
+  setFrameShape(QFrame::NoFrame);
+  setOpenLinks(false);
+  setMinimumWidth(220);
+  document()->setDocumentMargin(10);
+}
+
+void NodeInspector::showNode(const PrecisionDocument& document, std::optional<NodeId> node) {
+  document_ = document;
+  node_ = node;
+  writePage();
+}
+
+void NodeInspector::changeEvent(QEvent* event) {
+  QTextBrowser::changeEvent(event);
+  if (event->type() == QEvent::PaletteChange) writePage();
+}
+
+void NodeInspector::writePage() {
+  const Theme theme(palette());
+  document()->setDefaultStyleSheet(
+      QString("p { margin-top: 0; margin-bottom: 10px }"
+              ".apart { margin-top: 10px } .muted { color: %1 } .bad { color: %2 }"
+              ".label { padding-right: 14px; padding-bottom: 2px }"
+              ".cell { padding: 4px 4px 1px 4px; white-space: nowrap }"
+              ".verdict { padding: 0 4px 4px 4px; border-bottom: 1px solid %3 }")
+          .arg(theme.mutedText.name(), theme.bad.name(), theme.grid.name()));
+  setHtml(node_ ? nodeHtml(document_, *node_, theme)
+                : paragraph("Click a node in the graph or the table to see what is recommended "
+                            "for it, and why.",
+                            "muted"));
+}
+
+}  // namespace assay::gui

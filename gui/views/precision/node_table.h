@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "gui/models/node_table_model.h"
+#include "gui/views/panel.h"
+#include "gui/views/precision/precision_document.h"
+
+class QCheckBox;
+class QTableView;
+
+namespace assay::gui {
+
+/// The sortable list of nodes.
+class NodeTable : public Panel {
+  Q_OBJECT
+
+ public:
+  NodeTable();
+
+  void setDocument(const PrecisionDocument& document);
+  /// Selects the node's row and scrolls to it, without signalling.
+  void select(std::optional<NodeId> node);
+
+ signals:
+  void nodePicked(assay::NodeId node);
+
+ private:
+  NodeTableModel* model_;
+  NodeTableOrder* order_;
+  QTableView* table_;
+  QCheckBox* showFolded_;
+  bool following_ = false;  ///< The selection is changing, but not by the user's hand.
+};
+
+}  // namespace assay::gui

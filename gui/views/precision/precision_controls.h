@@ -1,0 +1,43 @@
+#pragma once
+
+#include <QWidget>
+
+#include "experiments/studies/precision_study.h"
+#include "gui/views/file_button.h"
+
+class QComboBox;
+class QDoubleSpinBox;
+
+namespace assay::gui {
+
+/// The row of options: model, samples, criteria and cost.
+class PrecisionControls : public QWidget {
+  Q_OBJECT
+
+ public:
+  PrecisionControls();
+
+  PrecisionOptions options() const;
+
+  void setModel(const QString& path) { model_->setPath(path); }
+  void setSamples(const QString& path) { samples_->setPath(path); }
+  void setCriteria(const PrecisionCriteria& criteria);
+  void setCost(CostMeasure cost);
+
+ signals:
+  /// The button shows it only after setModel(), since it may not open.
+  void modelChosen(const QString& path);
+
+ private:
+  void addSamplesMenu();
+  void addCriteria();
+
+  FileButton* model_;
+  FileButton* samples_;
+  QComboBox* preset_;
+  QDoubleSpinBox* budget_;  ///< In percent.
+  QComboBox* cost_;
+  PrecisionCriteria criteria_;
+};
+
+}  // namespace assay::gui

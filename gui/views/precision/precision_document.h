@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QString>
+#include <memory>
+
+#include "experiments/studies/precision_study.h"
+#include "gui/figures/graph_diagram.h"
+
+namespace assay::gui {
+
+/// Everything that the precision view draws: a model's graph, alone or with a result. Its parts
+/// are immutable and shared, so it is cheap to copy and to pass between threads.
+struct PrecisionDocument {
+  /// These two lay the graph out, so call them in a job.
+  static PrecisionDocument ofModel(GraphSummary graph);
+  static PrecisionDocument ofResult(PrecisionResult result);
+
+  /// Null unless the result is finished.
+  std::shared_ptr<const PrecisionReport> report() const;
+
+  std::shared_ptr<const GraphSummary> graph{};
+  std::shared_ptr<const GraphDiagram> diagram{};
+  std::shared_ptr<const PrecisionResult> result{};  ///< Null before an analysis.
+};
+
+/// The path of the input with this role, such as "model". Empty if there is none.
+QString inputPath(const Provenance& provenance, std::string_view role);
+
+}  // namespace assay::gui

@@ -1,0 +1,90 @@
+#include "gui/views/precision/precision_headline.h"
+
+#include "gui/figures/figure_text.h"
+#include "gui/views/file_button.h"
+
+namespace assay::gui {
+namespace {
+
+using Tone = ThemedLabel::Tone;
+
+HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
+  int folded = 0;
+  int fused = 0;
+  int unsupported = 0;
+  double macs = 0;
+  bool macsKnown = true;
+  for (const NodeSummary& node : graph.nodes) {
+    folded += node.folded ? 1 : 0;
+    fused += node.fused_into ? 1 : 0;
+    unsupported += node.problem.empty() ? 0 : 1;
+    macs += static_cast<double>(node.macs.value_or(0));
+    macsKnown = macsKnown && node.macs;
+  }
+  QString macsText = macsKnown ? countText(macs) : "≥ " + countText(macs);
+  if (!macsKnown && macs == 0) macsText = "Unknown";
+
+  HeadlineText text;
+  text.figures = {
+      unsupported == 0 ? HeadlineFigure{running ? "Analysing…" : "Ready", "every node is supported"}
+                       : HeadlineFigure{"✕ Cannot run", pluralText(unsupported, "unsupported node"),
+                                        Tone::Bad},
+      {pluralText(std::ssize(graph.nodes), "node"),
+       QString("%1 fused, %2 folded").arg(fused).arg(folded)},
+      {macsText, "multiply-accumulates in one run"}};
+
+  QStringList sentences;
+  if (!graph.unsupported_ops.empty()) {
+    QStringList operators;
+    for (const std::string& op : graph.unsupported_ops) operators << toText(op);
+    sentences << "Assay can draw this model, but lacks these operators: " + operators.join(", ") + '.';
+  } else if (unsupported > 0) {
+    sentences << "Assay can draw this model, but not run it. Click a marked node to see why.";
+  } else if (running) {
+    sentences << "Plans appear in the chart as they are measured.";
+  } else {
+    sentences << "Choose samples and criteria, then press Analyse to find a scheme for each node.";
+  }
+  for (const std::string& note : graph.notes) sentences << toText(note);
+  text.finding = sentences.join(' ');
+  return text;
+}
+
+HeadlineText planHeadline(const PrecisionResult& result) {
+  const PlanVerdict& verdict = result.report.verdict;
+  const PrecisionCriteria& criteria = result.criteria;
+  QString demands = "loss ≤ " + percentText(criteria.max_accuracy_loss);
+  if (criteria.min_speedup > 1) demands += ", speed-up ≥ " + ratioText(criteria.min_speedup);
+
+  QString speedup = "speed-up, estimated from bitops";
+  if (result.cost == CostMeasure::Time) speedup = "measured speed-up";
+  if (verdict.time && verdict.fp32_time) {
+    speedup = "speed-up, " + durationText(verdict.fp32_time->median_ms) + " → " +
+              durationText(verdict.time->median_ms);
+  }
+  const bool heldOut = verdict.held_out_samples > 0;
+  const QString loss =
+      "loss on " + (heldOut ? pluralText(verdict.held_out_samples, "held-out sample")
+                            : pluralText(verdict.search_samples, "search sample"));
+  const QString samples = inputPath(result.provenance, "samples");
+
+  return {{verdict.meets_criteria ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
+                                  : HeadlineFigure{"✕ Misses criteria", demands, Tone::Bad},
+           {ratioText(verdict.speedup), speedup},
+           {percentText(verdict.loss), loss,
+            verdict.loss <= criteria.max_accuracy_loss ? Tone::Normal : Tone::Bad},
+           {percentText(verdict.int8_mac_share), "of MACs in int8"}},
+          toText(verdict.finding),
+          machineText(result.provenance) + " · " +
+              (samples.isEmpty() ? "synthetic inputs" : shortPath(samples))};
+}
+
+}  // namespace
+
+HeadlineText headlineOf(const PrecisionDocument& document) {
+  if (document.report()) return planHeadline(*document.result);
+  if (document.graph) return modelHeadline(*document.graph, document.result != nullptr);
+  return {{{"No model", "nothing to analyse"}}, "Choose a model above, or drop an .onnx file here."};
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,91 @@
+#include "gui/views/study_view.h"
+
+#include <QMessageBox>
+#include <nlohmann/json.hpp>
+
+#include "assay/formats/file.h"
+#include "gui/figures/figure_text.h"
+#include "gui/jobs/job_slot.h"
+#include "gui/views/dialogs.h"
+
+namespace assay::gui {
+
+StudyView::StudyView(JobRunner& jobs) : jobs_(jobs) {}
+
+void StudyView::saveResult(const std::function<void()>& onSaved) {
+  if (!output_) return;
+  writeFile(
+      "Save Result", "Assay results (*.json)", "json",
+      [output = output_](const std::filesystem::path& path) { save_result(path, output->json()); },
+      [this, output = output_, onSaved] {
+        if (output == output_) saved_ = true;
+        outputChanged();
+        if (onSaved) onSaved();
+      });
+}
+
+void StudyView::exportReport() {
+  if (!output_) return;
+  writeFile(
+      "Export Report", "CSV tables (*.csv)", "csv",
+      [output = output_](const std::filesystem::path& path) {
+        write_file(path, format_csv(output->table()));
+      },
+      [] {});
+}
+
+void StudyView::confirmDiscard(const std::function<void()>& proceed) {
+  if (!hasUnsavedOutput()) {
+    proceed();
+    return;
+  }
+  auto* question = new QMessageBox(
+      QMessageBox::Question, "Unsaved Result",
+      QString("The %1 result has not been saved. Save it first?").arg(info().title.toLower()),
+      QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, this);
+  question->setAttribute(Qt::WA_DeleteOnClose);
+  question->setDefaultButton(QMessageBox::Save);
+  connect(question, &QDialog::finished, this, [this, proceed](int answer) {
+    if (answer == QMessageBox::Save) saveResult(proceed);
+    if (answer == QMessageBox::Discard) proceed();
+  });
+  question->open();
+}
+
+void StudyView::setOutput(StudyOutput output, bool saved) {
+  output_ = std::make_shared<const StudyOutput>(std::move(output));
+  saved_ = saved;
+  outputChanged();
+}
+
+void StudyView::clearOutput() {
+  output_.reset();
+  outputChanged();
+}
+
+void StudyView::writeFile(const QString& title, const QString& filter, const QString& extension,
+                          const std::function<void(const std::filesystem::path&)>& writer,
+                          const std::function<void()>& onWritten) {
+  const auto write = [this, writer, onWritten](const QString& path) {
+    // A slot for each file, so that one write never cancels another.
+    auto* slot = new JobSlot(jobs_, this);
+    connect(slot, &JobSlot::failed, this, [this, slot](const QString& message) {
+      slot->deleteLater();
+      showFailure(this, "The file was not written.", message);
+    });
+    slot->start(
+        JobKind::Plain,
+        [writer, path](JobLink& /*link*/) {
+          writer(toPath(path));
+          return path;
+        },
+        [this, slot, onWritten](const QString& written) {
+          slot->deleteLater();
+          fileWritten(written);
+          onWritten();
+        });
+  };
+  askWhereToSave(this, title, filter, output_->name + '.' + extension, write);
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <QWidget>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "experiments/studies/result_file.h"
+#include "experiments/studies/table.h"
+#include "gui/jobs/job_runner.h"
+#include "gui/views/opened_file.h"
+
+namespace assay::gui {
+
+/// What the window says about a study.
+struct StudyInfo {
+  QString title;
+  QString purpose;       ///< A sentence for the start page.
+  QString inputs;        ///< The files it takes, in words.
+  QStringList patterns;  ///< The same, for a file dialog, as in "*.onnx".
+  QStringList example;   ///< Files to open together, relative to datasets/.
+};
+
+/// A finished result, as it is written. The functions run in jobs, so they own what they read.
+struct StudyOutput {
+  QString name;  ///< Suggested for its files, with no extension.
+  std::function<Json()> json;
+  std::function<Table()> table;
+};
+
+/// One study's page. A subclass says which files it takes, opens them, and calls setOutput() when
+/// it has a result. Its QWidget::actions() fill the Study menu while it is in front.
+class StudyView : public QWidget {
+  Q_OBJECT
+
+ public:
+  /// `jobs` must outlive the view.
+  explicit StudyView(JobRunner& jobs);
+
+  virtual StudyInfo info() const = 0;
+  virtual bool canOpen(const OpenedFile& file) const = 0;
+  /// Takes files that canOpen() accepted. Signals opened() once it has something to show.
+  virtual void open(const std::vector<OpenedFile>& files) = 0;
+
+  bool hasOutput() const { return output_ != nullptr; }
+  bool hasUnsavedOutput() const { return hasOutput() && !saved_; }
+
+  /// Each asks for a file, and writes it in a job.
+  void saveResult(const std::function<void()>& onSaved = {});
+  void exportReport();
+
+  /// Calls `proceed` once no unsaved result can be lost: at once, or after asking the user.
+  void confirmDiscard(const std::function<void()>& proceed);
+
+ signals:
+  void opened();
+  void outputChanged();
+  void fileWritten(const QString& path);
+
+ protected:
+  JobRunner& jobs() const { return jobs_; }
+  void setOutput(StudyOutput output, bool saved);
+  void clearOutput();
+
+ private:
+  /// Asks for a file, calls `writer` with it in a job, and then `onWritten`.
+  void writeFile(const QString& title, const QString& filter, const QString& extension,
+                 const std::function<void(const std::filesystem::path&)>& writer,
+                 const std::function<void()>& onWritten);
+
+  JobRunner& jobs_;
+  std::shared_ptr<const StudyOutput> output_;
+  bool saved_ = false;
+};
+
+}  // namespace assay::gui
