@@ -13,7 +13,8 @@ int main(int argc, char** argv) {
   QApplication::setWindowIcon(QIcon(":/icons/assay.png"));
 
   QCommandLineParser parser;
-  parser.setApplicationDescription("Assay's window. A model given with samples is analysed at once.");
+  parser.setApplicationDescription(
+      "Assay's window. A model given with samples is analysed at once.");
   parser.addHelpOption();
   parser.addVersionOption();
   parser.addPositionalArgument("files", "Inputs or saved results, in any order.", "[FILE...]");

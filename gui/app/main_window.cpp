@@ -105,7 +105,8 @@ void MainWindow::addMenus() {
                   [this, open] { askForFolder(this, "Open Folder", open); });
   for (const StudyView* view : views_) {
     const QStringList example = findExample(view->info());
-    file->addAction("Run the " + view->info().title + " Example", this, [open, example] { open(example); })
+    file->addAction("Run the " + view->info().title + " Example", this,
+                    [open, example] { open(example); })
         ->setEnabled(!example.isEmpty());
   }
   file->addSeparator();
@@ -153,7 +154,8 @@ void MainWindow::handOut(const std::vector<OpenedFile>& files) {
   std::ranges::stable_partition(views, [this](StudyView* view) { return view == currentView(); });
   std::vector<std::vector<OpenedFile>> shares(views.size());
   for (const OpenedFile& file : files) {
-    const auto taker = std::ranges::find_if(views, [&](StudyView* view) { return view->canOpen(file); });
+    const auto taker =
+        std::ranges::find_if(views, [&](StudyView* view) { return view->canOpen(file); });
     if (taker != views.end()) {
       shares[taker - views.begin()].push_back(file);
       continue;

@@ -37,7 +37,7 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies) {
   column->addWidget(name, 0, Qt::AlignHCenter);
   column->addSpacing(10);
   for (const StudyInfo& study : studies) column->addWidget(cardFor(study));
-  column->addWidget(new ThemedLabel("You can also drop files here, or a saved result (.json).",
+  column->addWidget(new ThemedLabel("You can also drop inputs or a saved result (.json) here.",
                                     ThemedLabel::Tone::Muted),
                     0, Qt::AlignHCenter);
   column->addStretch(3);

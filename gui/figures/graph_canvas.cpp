@@ -12,10 +12,10 @@
 namespace assay::gui {
 namespace {
 
-constexpr double kCanvasMargin = 14;     // Pixels around the graph.
-constexpr double kReadableZoom = 0.85;   // Where the smallest text is still comfortable.
+constexpr double kCanvasMargin = 14;    // Pixels around the graph.
+constexpr double kReadableZoom = 0.85;  // Where the smallest text is still comfortable.
 constexpr double kGreatestZoom = 3;
-constexpr double kZoomStep = 1.2;        // For one notch of the wheel.
+constexpr double kZoomStep = 1.2;  // For one notch of the wheel.
 constexpr double kArrowKeyPixels = 60;
 
 }  // namespace
@@ -156,9 +156,9 @@ void GraphCanvas::frame(Framing framing) {
       const bool near = (box.top() - layout.bounds.top()) * zoom < height();
       if (near && (first.isNull() || (first | box).width() * zoom <= room)) first |= box;
     }
-    const double middle = layout.bounds.top() + (height() / 2.0 - kCanvasMargin) / zoom;
+
     const bool narrow = layout.bounds.width() * kReadableZoom <= room;
-    moveView({(narrow ? layout.bounds : first).center().x(), middle}, zoom);
+    moveView({(narrow ? layout.bounds : first).center().x(), layout.bounds.top()}, zoom);
   }
 }
 
@@ -173,19 +173,21 @@ void GraphCanvas::zoomAbout(QPointF pixel, double factor) {
 void GraphCanvas::moveView(QPointF centre, double zoom) {
   if (!picture_.diagram) return;
   zoom_ = zoom;
-  // Some of the graph's bounds always stay in view.
-  const QSizeF slack = QSizeF(size()) * 0.4 / zoom;
-  const QRectF limits = picture_.diagram->layout.bounds.adjusted(-slack.width(), -slack.height(),
-                                                                 slack.width(), slack.height());
-  centre_ = {std::clamp(centre.x(), limits.left(), limits.right()),
-             std::clamp(centre.y(), limits.top(), limits.bottom())};
+  // Sideways, part of the graph stays in view. Up and down, the view stops at its ends.
+  const QRectF& bounds = picture_.diagram->layout.bounds;
+  const double slack = 0.4 * width() / zoom;
+  const double reach = (height() / 2.0 - kCanvasMargin) / zoom;
+  const auto [top, bottom] = std::minmax({bounds.top() + reach, bounds.bottom() - reach});
+  centre_ = {std::clamp(centre.x(), bounds.left() - slack, bounds.right() + slack),
+             std::clamp(centre.y(), top, bottom)};
   update();
   viewMoved();
 }
 
 double GraphCanvas::wholeZoom() const {
   const QSizeF graph = picture_.diagram->layout.bounds.size().expandedTo({1, 1});
-  const QSizeF room = (QSizeF(size()) - 2 * QSizeF(kCanvasMargin, kCanvasMargin)).expandedTo({1, 1});
+  const QSizeF room =
+      (QSizeF(size()) - 2 * QSizeF(kCanvasMargin, kCanvasMargin)).expandedTo({1, 1});
   return std::min({room.width() / graph.width(), room.height() / graph.height(), 1.0});
 }
 
@@ -193,7 +195,8 @@ const DiagramBox* GraphCanvas::boxAt(QPointF pixel) const {
   if (!picture_.diagram) return nullptr;
   const QPointF point = toWidget().inverted().map(pixel);
   const std::vector<QRectF>& rects = picture_.diagram->layout.boxes;
-  const auto hit = std::ranges::find_if(rects, [&](const QRectF& box) { return box.contains(point); });
+  const auto hit =
+      std::ranges::find_if(rects, [&](const QRectF& box) { return box.contains(point); });
   return hit == rects.end() ? nullptr : &picture_.diagram->boxes[hit - rects.begin()];
 }
 

@@ -8,7 +8,7 @@
 namespace assay::gui {
 namespace {
 
-constexpr QSizeF kBoxSize(216, 54);  // Three lines of text.
+constexpr QSizeF kBoxSize(200, 54);  // Three lines of text.
 
 /// The node whose box shows `node`.
 NodeId hostOf(const GraphSummary& graph, const NodeSummary& node) {

@@ -6,7 +6,7 @@
 namespace assay::gui {
 namespace {
 
-constexpr double kBoxGap = 24;
+constexpr double kBoxGap = 20;
 constexpr double kLanePitch = 16;
 // A gap between layers grows with its widest link, so that links do not lie flat on each other.
 constexpr double kLeastLayerGap = 22;

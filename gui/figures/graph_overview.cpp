@@ -2,6 +2,7 @@
 
 #include <QMouseEvent>
 #include <QPainter>
+#include <algorithm>
 
 namespace assay::gui {
 namespace {
@@ -55,9 +56,19 @@ void GraphOverview::mousePressEvent(QMouseEvent* event) { mouseMoveEvent(event);
 
 void GraphOverview::mouseMoveEvent(QMouseEvent* event) {
   if (!canvas_.picture().diagram) return;
-  const QRectF& bounds = canvas_.picture().diagram->layout.bounds;
+  const GraphLayout& layout = canvas_.picture().diagram->layout;
   QPointF target = toStrip().inverted().map(event->position());
-  if (canvas_.visibleArea().width() >= bounds.width()) target.setX(bounds.center().x());
+  const double reach = canvas_.visibleArea().width() / 2;
+  if (2 * reach >= layout.bounds.width()) {
+    target.setX(layout.bounds.center().x());
+  } else {
+    // A pixel of the strip is many of the canvas, so a near miss would show only blank space.
+    const QRectF& nearest = *std::ranges::min_element(layout.boxes, {}, [&](const QRectF& box) {
+      return (box.center() - target).manhattanLength();
+    });
+    const double x = nearest.center().x();
+    target.setX(std::clamp(target.x(), x - reach / 3, x + reach / 3));
+  }
   canvas_.centreOn(target);
 }
 

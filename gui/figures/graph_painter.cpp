@@ -133,7 +133,8 @@ void paintBox(QPainter& painter, const GraphPicture& picture, int index, const T
   }
   painter.setPen(theme.text);
   painter.setFont(sizedFont(painter.font(), 26));
-  drawElided(painter, rect.adjusted(4, 0, -4, 0), (box.title + ' ' + tag).trimmed(), Qt::ElideRight,
+  const QString label = box.problem.isEmpty() ? box.title + ' ' + tag : "✕ " + box.title;
+  drawElided(painter, rect.adjusted(4, 0, -4, 0), label.trimmed(), Qt::ElideRight,
              Qt::AlignHCenter);
 }
 

@@ -39,8 +39,8 @@ void reduceCrossings(LayeredGraph& graph) {
   if (igraph_matrix_init(&places, 0, 0) != IGRAPH_SUCCESS) return;
   const std::unique_ptr<igraph_matrix_t, void (*)(igraph_matrix_t*)> placesOwner(
       &places, igraph_matrix_destroy);
-  if (igraph_layout_sugiyama(&linked, &places, nullptr, nullptr, &layersView, 1, 1,
-                             kOrderingSweeps, nullptr) != IGRAPH_SUCCESS) {
+  if (igraph_layout_sugiyama(&linked, &places, nullptr, nullptr, &layersView, 1, 1, kOrderingSweeps,
+                             nullptr) != IGRAPH_SUCCESS) {
     return;
   }
   for (std::vector<int>& layer : graph.layers) {

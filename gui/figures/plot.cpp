@@ -37,7 +37,7 @@ QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, doubl
     case Marker::Ring:
       break;
   }
-  return {QCPScatterStyle::ssCircle, QPen(style.color, 1.3), Qt::NoBrush, size * 1.4};
+  return {QCPScatterStyle::ssCircle, QPen(style.color, 1.3), Qt::NoBrush, size * 1.12};
 }
 
 QCPRange withHeadroom(const QCPRange& range) {
@@ -76,9 +76,9 @@ Plot::Plot(QWidget* parent)
   canvas_->legend->setVisible(true);
   canvas_->legend->setBorderPen(Qt::NoPen);
   canvas_->legend->setBrush(Qt::NoBrush);
-  canvas_->legend->setIconSize(24, 18);
+
   canvas_->legend->setIconTextPadding(4);
-  canvas_->legend->setRowSpacing(0);
+  canvas_->legend->setRowSpacing(2);
   canvas_->legend->setMargins({12, 0, 4, 4});
   canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
 
@@ -113,14 +113,14 @@ int Plot::addSeries(const QString& title, const QString& style, Look look) {
 
 void Plot::addPoints(int series, std::span<const QPointF> points) {
   const Series& target = series_.at(series);
-  QVector<QCPGraphData> data;
+  QVector<QCPGraphData> placed;
   for (const QPointF& point : points) {
     if (std::isfinite(point.x()) && std::isfinite(point.y())) {
-      data.push_back({x_.position(point.x()), y_.position(point.y())});
+      placed.push_back({x_.position(point.x()), y_.position(point.y())});
     }
   }
-  target.graph->data()->add(data);
-  if (data.size() < std::ssize(points)) {
+  target.graph->data()->add(placed);
+  if (placed.size() < std::ssize(points)) {
     const bool none = target.graph->data()->isEmpty();
     target.graph->setName(target.title + (none ? ": not finite" : ": some not finite"));
   }
@@ -149,8 +149,8 @@ std::vector<QPointF> Plot::points(const QString& title) const {
   std::vector<QPointF> points;
   for (const Series& series : series_) {
     if (series.title != title) continue;
-    for (const QCPGraphData& data : *series.graph->data()) {
-      points.emplace_back(x_.value(data.key), y_.value(data.value));
+    for (const QCPGraphData& placed : *series.graph->data()) {
+      points.emplace_back(x_.value(placed.key), y_.value(placed.value));
     }
   }
   return points;
@@ -176,6 +176,7 @@ void Plot::applyTheme() {
   canvas_->setBackground(theme.background);
   canvas_->legend->setTextColor(theme.text);
   canvas_->legend->setFont(font());
+  canvas_->legend->setIconSize(20, fontMetrics().height() + 2);
   for (QCPAxis* axis : {canvas_->xAxis, canvas_->yAxis}) {
     axis->setBasePen(theme.line);
     axis->setTickPen(theme.line);
@@ -203,7 +204,7 @@ void Plot::applyStyle(const Series& series) const {
   if (series.look == Look::LineAndDots) {
     series.graph->setScatterStyle(scatterOf(style, theme.background, 7));
   } else if (series.look == Look::Markers) {
-    series.graph->setScatterStyle(scatterOf(style, theme.background, 12));
+    series.graph->setScatterStyle(scatterOf(style, theme.background, 11.5));
     series.graph->setLineStyle(QCPGraph::lsNone);
   }
 }
@@ -256,11 +257,11 @@ void Plot::showReadOut(QPoint pointer) {
   for (int index = 0; index < std::ssize(series_); ++index) {
     const Series& series = series_[index];
     if (series.look == Look::Level) continue;
-    const QCPGraphDataContainer& data = *series.graph->data();
-    const auto end = data.findEnd(canvas_->xAxis->pixelToCoord(pointer.x() + kReadOutReach));
+    const QCPGraphDataContainer& placed = *series.graph->data();
+    const auto end = placed.findEnd(canvas_->xAxis->pixelToCoord(pointer.x() + kReadOutReach));
     std::optional<QPointF> nearest;
     double reach = kReadOutReach;
-    for (auto at = data.findBegin(canvas_->xAxis->pixelToCoord(pointer.x() - kReadOutReach));
+    for (auto at = placed.findBegin(canvas_->xAxis->pixelToCoord(pointer.x() - kReadOutReach));
          at != end; ++at) {
       const double distance =
           QLineF(series.graph->coordsToPixels(at->key, at->value), pointer).length();

@@ -7,7 +7,8 @@ namespace assay::gui {
 Monitor JobLink::monitor() {
   return {[this](const Progress& progress) {
             const std::scoped_lock lock(mutex_);
-            if (progress.stage == reported_.stage && progress.fraction == reported_.fraction) return;
+            if (progress.stage == reported_.stage && progress.fraction == reported_.fraction)
+              return;
             mail_.progress = reported_ = progress;
           },
           [this] { return stopped_.load(); }};

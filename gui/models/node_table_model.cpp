@@ -1,6 +1,7 @@
 #include "gui/models/node_table_model.h"
 
 #include <QGuiApplication>
+#include <QPainter>
 #include <array>
 #include <cmath>
 
@@ -10,14 +11,16 @@
 namespace assay::gui {
 namespace {
 
+constexpr int kSwatchPixels = 11;
+
 struct Heading {
   const char* title;
   const char* meaning;
-  bool numeric;
+  bool rightAligned;
 };
 
 constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
-    {"#", "The node's place in the file", true},
+    {"#", "The node's place in the file", false},
     {"Node", "The node's name", false},
     {"Operator", "The ONNX operator", false},
     {"Scheme", "The recommended arithmetic", false},
@@ -27,8 +30,17 @@ constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
 }};
 
 QVariant alignmentOf(int column) {
-  const Qt::Alignment side = kHeadings[column].numeric ? Qt::AlignRight : Qt::AlignLeft;
+  const Qt::Alignment side = kHeadings[column].rightAligned ? Qt::AlignRight : Qt::AlignLeft;
   return static_cast<int>(side | Qt::AlignVCenter);
+}
+
+// The border keeps a blue swatch visible on a selected row.
+QPixmap swatchOf(const QString& style) {
+  const Theme theme(QGuiApplication::palette());
+  QPixmap swatch(kSwatchPixels, kSwatchPixels);
+  swatch.fill(theme.background);
+  QPainter(&swatch).fillRect(swatch.rect().adjusted(1, 1, -1, -1), theme.style(style).color);
+  return swatch;
 }
 
 QString stateOf(const NodeSummary& node) {
@@ -68,14 +80,14 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
       return alignmentOf(column);
     case Qt::DecorationRole:
       if (column != SchemeName || !value(node, column).isValid()) return {};
-      return Theme(QGuiApplication::palette()).style(text(node, column)).color;
+      return swatchOf(text(node, column));
     case Qt::ForegroundRole:
-      if (!node.folded && !node.fused_into) return {};
+      if (!isAbsorbed(node)) return {};
       return Theme(QGuiApplication::palette()).mutedText;
     case SortRole:
       return value(node, column);
-    case FoldedRole:
-      return node.folded && node.problem.empty();
+    case AbsorbedRole:
+      return isAbsorbed(node);
     default:
       return {};
   }
@@ -117,8 +129,8 @@ QString NodeTableModel::text(const NodeSummary& node, Column column) const {
   return column == Macs ? countText(cell.toDouble()) : cell.toString();
 }
 
-void NodeTableOrder::setFoldedShown(bool shown) {
-  foldedShown_ = shown;
+void NodeTableOrder::setAbsorbedShown(bool shown) {
+  absorbedShown_ = shown;
   invalidateFilter();
 }
 
@@ -135,8 +147,12 @@ bool NodeTableOrder::lessThan(const QModelIndex& left, const QModelIndex& right)
 }
 
 bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const {
-  return foldedShown_ ||
-         !sourceModel()->index(row, 0, parent).data(NodeTableModel::FoldedRole).toBool();
+  return absorbedShown_ ||
+         !sourceModel()->index(row, 0, parent).data(NodeTableModel::AbsorbedRole).toBool();
+}
+
+bool isAbsorbed(const NodeSummary& node) {
+  return (node.folded || node.fused_into) && node.problem.empty();
 }
 
 const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node) {

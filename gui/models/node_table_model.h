@@ -15,7 +15,8 @@ class NodeTableModel : public QAbstractTableModel {
   enum Column { Id, Name, Operator, SchemeName, Loss, Speedup, Macs, ColumnCount };
   enum Role {
     SortRole = Qt::UserRole,  ///< A number or text; invalid for an empty cell.
-    FoldedRole
+    AbsorbedRole  ///< Whether the node is fused or folded, and so has no kernel of its own.
+
   };
 
   using QAbstractTableModel::QAbstractTableModel;
@@ -37,20 +38,23 @@ class NodeTableModel : public QAbstractTableModel {
   std::shared_ptr<const PrecisionReport> report_;
 };
 
-/// Sorts a NodeTableModel, with empty cells last either way, and hides folded nodes unless asked.
+/// Sorts a NodeTableModel, with empty cells last either way, and hides absorbed nodes unless asked.
 class NodeTableOrder : public QSortFilterProxyModel {
  public:
   using QSortFilterProxyModel::QSortFilterProxyModel;
 
-  void setFoldedShown(bool shown);
+  void setAbsorbedShown(bool shown);
 
  protected:
   bool lessThan(const QModelIndex& left, const QModelIndex& right) const override;
   bool filterAcceptsRow(int row, const QModelIndex& parent) const override;
 
  private:
-  bool foldedShown_ = false;
+  bool absorbedShown_ = false;
 };
+
+/// Fused or folded.
+bool isAbsorbed(const NodeSummary& node);
 
 /// Null unless `report` offers the node a choice of scheme.
 const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node);

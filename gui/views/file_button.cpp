@@ -14,8 +14,9 @@ FileButton::FileButton(QString emptyText) : emptyText_(std::move(emptyText)) {
 void FileButton::setPath(const QString& path) {
   path_ = path;
   const int room = width() - (menu() != nullptr ? 30 : 14);
-  const QString shown = path.isEmpty() ? fontMetrics().elidedText(emptyText_, Qt::ElideRight, room)
-                                       : fontMetrics().elidedText(shortPath(path), Qt::ElideLeft, room);
+  const QString shown = path.isEmpty()
+                            ? fontMetrics().elidedText(emptyText_, Qt::ElideRight, room)
+                            : fontMetrics().elidedText(shortPath(path), Qt::ElideLeft, room);
   setText(QString(shown).replace('&', "&&"));
   setToolTip(literalToolTip(path));
 }

@@ -37,8 +37,9 @@ void ThemedLabel::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.setPen(colors[static_cast<int>(tone_)]);
   const QRect area = contentsRect();
-  painter.drawText(area, static_cast<int>(alignment()) | (wordWrap() ? Qt::TextWordWrap : 0),
-                   elided_ ? fontMetrics().elidedText(text(), Qt::ElideRight, area.width()) : text());
+  painter.drawText(
+      area, static_cast<int>(alignment()) | (wordWrap() ? Qt::TextWordWrap : 0),
+      elided_ ? fontMetrics().elidedText(text(), Qt::ElideRight, area.width()) : text());
 }
 
 bool ThemedLabel::event(QEvent* event) {

@@ -13,6 +13,8 @@
 namespace assay::gui {
 namespace {
 
+constexpr int kNarrowestChars = 39;  // What the table of candidates needs.
+
 QString escaped(std::string_view text) { return toText(text).toHtmlEscaped(); }
 
 QString paragraph(const QString& html, const QString& style = {}) {
@@ -34,26 +36,32 @@ QString kernelText(const NodeSummary& node, const PrecisionCandidate& candidate)
 
 QString identityHtml(const PrecisionDocument& document, const NodeSummary& node) {
   QString title = "<b>" + escaped(node.op) + "</b>";
-  if (const std::optional<int> box = document.diagram->boxOfNode[node.id]; box && !node.fused_into) {
-    for (const QString& op : document.diagram->boxes[*box].fused) title += " + " + op.toHtmlEscaped();
+  if (const std::optional<int> box = document.diagram->boxOfNode[node.id];
+      box && !node.fused_into) {
+    for (const QString& op : document.diagram->boxes[*box].fused)
+      title += " + " + op.toHtmlEscaped();
   }
   QStringList facts{"Node " + QString::number(node.id)};
   if (!shapeText(node).isEmpty()) facts << shapeText(node);
   if (node.macs.value_or(0) > 0) facts << countText(static_cast<double>(*node.macs)) + " MACs";
-  return paragraph("<big>" + title + "</big><br>" + escaped(node.name) + "<br><span class='muted'>" +
-                   facts.join(" · ") + "</span>");
+  return paragraph("<big>" + title + "</big><br>" + escaped(node.name) +
+                   "<br><span class='muted'>" + facts.join(" · ") + "</span>");
 }
 
 QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
                        CostMeasure cost, const Theme& theme) {
-  const auto cell = [](const QString& html) { return "<td class='cell' align=right>" + html + "</td>"; };
-  QString html = "<table width='100%' cellspacing=0><tr class='muted'><td class='cell'>Candidate</td>" +
-                 cell(cost == CostMeasure::Time ? "Time" : "Bitops") + cell("Speed&#8209;up") +
-                 cell("Loss") + "</tr>";
+  const auto cell = [](const QString& html) {
+    return "<td class='cell' align=right>" + html + "</td>";
+  };
+  QString html =
+      "<table width='100%' cellspacing=0 class='apart'><tr class='muted'><td "
+      "class='cell'>Candidate</td>" +
+      cell(cost == CostMeasure::Time ? "Time" : "Bitops") + cell("Speed&#8209;up") + cell("Loss") +
+      "</tr>";
   for (const PrecisionCandidate& candidate : choice.candidates) {
-    const QString row = candidate.chosen
-                            ? "<tr bgcolor='" + theme.tint(theme.style("chosen").color).name() + "'>"
-                            : "<tr>";
+    const QString row =
+        candidate.chosen ? "<tr bgcolor='" + theme.tint(theme.style("chosen").color).name() + "'>"
+                         : "<tr>";
     html += row + "<td class='cell'>" + schemeHtml(candidate.scheme, theme) + ' ' +
             kernelText(node, candidate) + "</td>" +
             cell(candidate.time ? durationText(candidate.time->median_ms)
@@ -74,8 +82,8 @@ QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choic
   facts += factRow("Speed-up", ratioText(choice.speedup_ratio) +
                                    (cost == CostMeasure::Time ? " over fp32" : ", estimated"));
   facts += factRow("Confidence", QString::number(choice.confidence, 'f', 2));
-  return "<table cellspacing=0>" + facts + "</table>" + paragraph(escaped(choice.reasoning), "apart") +
-         candidatesHtml(node, choice, cost, theme);
+  return "<table cellspacing=0 class='apart'>" + facts + "</table>" +
+         paragraph(escaped(choice.reasoning), "apart") + candidatesHtml(node, choice, cost, theme);
 }
 
 QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& theme) {
@@ -86,7 +94,8 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
   };
   QString html = identityHtml(document, node);
   if (node.parent) html += paragraph("In a subgraph of " + mention(*node.parent) + '.');
-  if (!node.problem.empty()) return html + paragraph("Unsupported: " + escaped(node.problem), "bad");
+  if (!node.problem.empty())
+    return html + paragraph("Unsupported: " + escaped(node.problem), "bad");
 
   if (const auto report = document.report()) {
     if (const PrecisionRecommendation* choice = choiceOf(*report, id)) {
@@ -106,7 +115,8 @@ NodeInspector::NodeInspector() {
   setAccessibleName("Recommendation");
   setFrameShape(QFrame::NoFrame);
   setOpenLinks(false);
-  setMinimumWidth(220);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  setMinimumWidth(fontMetrics().horizontalAdvance('0') * kNarrowestChars);
   document()->setDocumentMargin(10);
 }
 

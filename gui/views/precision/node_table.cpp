@@ -10,7 +10,7 @@
 namespace assay::gui {
 namespace {
 
-constexpr int kWidestOperatorChars = 13;  // Longer ones are elided, to leave room for names.
+constexpr int kWidestOperatorChars = 12;  // In a narrow table, to leave room for names.
 
 }  // namespace
 
@@ -19,7 +19,7 @@ NodeTable::NodeTable()
       model_(new NodeTableModel(this)),
       order_(new NodeTableOrder(this)),
       table_(new QTableView),
-      showFolded_(new QCheckBox) {
+      showAbsorbed_(new QCheckBox) {
   order_->setSourceModel(model_);
   table_->setModel(order_);
   table_->setAccessibleName("Nodes");
@@ -29,7 +29,7 @@ NodeTable::NodeTable()
   table_->setTextElideMode(Qt::ElideMiddle);
   table_->setAlternatingRowColors(true);
   table_->setTabKeyNavigation(false);
-  table_->setIconSize({9, 9});
+
   table_->setSelectionBehavior(QAbstractItemView::SelectRows);
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
   table_->setSortingEnabled(true);
@@ -40,11 +40,12 @@ NodeTable::NodeTable()
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
   body().addWidget(table_, 1);
 
-  showFolded_->setToolTip("Constants and shape arithmetic, which are worked out when compiling");
-  addTool(showFolded_);
-  connect(showFolded_, &QCheckBox::toggled, this, [this](bool shown) {
+  showAbsorbed_->setToolTip(
+      "Nodes that run inside another's kernel, or are worked out when compiling");
+  addTool(showAbsorbed_);
+  connect(showAbsorbed_, &QCheckBox::toggled, this, [this](bool shown) {
     const QScopedValueRollback following(following_, true);
-    order_->setFoldedShown(shown);
+    order_->setAbsorbedShown(shown);
   });
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& selected) {
@@ -55,12 +56,13 @@ NodeTable::NodeTable()
 
 void NodeTable::setDocument(const PrecisionDocument& document) {
   model_->setNodes(document.graph, document.report());
-  const auto folded =
-      document.graph ? std::ranges::count_if(document.graph->nodes, &NodeSummary::folded) : 0;
-  showFolded_->setText(QString("Show %1 folded").arg(folded));
-  showFolded_->setVisible(folded > 0);
+  const auto absorbed =
+      document.graph ? std::ranges::count_if(document.graph->nodes, isAbsorbed) : 0;
+  showAbsorbed_->setText(QString("Show %1 fused or folded").arg(absorbed));
+  showAbsorbed_->setVisible(absorbed > 0);
 
-  const int widest = fontMetrics().horizontalAdvance('0') * kWidestOperatorChars;
+  const int widest =
+      std::max(width() / 4, fontMetrics().horizontalAdvance('0') * kWidestOperatorChars);
   for (int column = 0; column < NodeTableModel::ColumnCount; ++column) {
     const bool measured = column == NodeTableModel::Loss || column == NodeTableModel::Speedup;
     table_->setColumnHidden(column, measured && !document.report());

@@ -29,7 +29,7 @@ class NodeTable : public Panel {
   NodeTableModel* model_;
   NodeTableOrder* order_;
   QTableView* table_;
-  QCheckBox* showFolded_;
+  QCheckBox* showAbsorbed_;
   bool following_ = false;  ///< The selection is changing, but not by the user's hand.
 };
 

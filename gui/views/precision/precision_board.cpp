@@ -50,16 +50,17 @@ PrecisionBoard::PrecisionBoard()
       chart_(new FrontChart),
       table_(new NodeTable),
       inspector_(new NodeInspector) {
-  QSplitter* plans =
-      split(new QSplitter(Qt::Vertical), new Panel("Loss against speed-up", chart_), 58, table_);
-  QSplitter* details = split(new QSplitter, plans, 62, new Panel("Recommendation", inspector_));
+  QSplitter* plans = split(new QSplitter(Qt::Vertical),
+                           new gui::Panel("Loss against speed-up", chart_), 58, table_);
+  QSplitter* details =
+      split(new QSplitter, plans, 62, new gui::Panel("Recommendation", inspector_));
   auto* right = new QWidget;
   auto* layout = new QVBoxLayout(right);
   layout->setContentsMargins({});
   layout->setSpacing(kPanelGap);
   layout->addWidget(headline_);
   layout->addWidget(details, 1);
-  split(this, graph_, 33, right);
+  split(this, graph_, 35, right);
   addActions(graph_->actions());
 
   connect(&graph_->canvas(), &GraphCanvas::nodeClicked, this, &PrecisionBoard::select);

@@ -54,7 +54,8 @@ void PrecisionControls::setCriteria(const PrecisionCriteria& criteria) {
   criteria_ = criteria;
   const QSignalBlocker quietPreset(preset_);
   const QSignalBlocker quietBudget(budget_);
-  const auto* preset = std::ranges::find_if(kPresets, [&](const auto& entry) { return entry.first == criteria; });
+  const auto* preset =
+      std::ranges::find_if(kPresets, [&](const auto& entry) { return entry.first == criteria; });
   preset_->setCurrentIndex(static_cast<int>(preset - kPresets.begin()));
   budget_->setValue(criteria.max_accuracy_loss * 100);
 }

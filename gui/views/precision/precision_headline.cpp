@@ -26,9 +26,9 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
 
   HeadlineText text;
   text.figures = {
-      unsupported == 0 ? HeadlineFigure{running ? "Analysing…" : "Ready", "every node is supported"}
-                       : HeadlineFigure{"✕ Cannot run", pluralText(unsupported, "unsupported node"),
-                                        Tone::Bad},
+      unsupported == 0
+          ? HeadlineFigure{running ? "Analysing…" : "Ready", "every node is supported"}
+          : HeadlineFigure{"✕ Cannot run", pluralText(unsupported, "unsupported node"), Tone::Bad},
       {pluralText(std::ssize(graph.nodes), "node"),
        QString("%1 fused, %2 folded").arg(fused).arg(folded)},
       {macsText, "multiply-accumulates in one run"}};
@@ -37,7 +37,8 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
   if (!graph.unsupported_ops.empty()) {
     QStringList operators;
     for (const std::string& op : graph.unsupported_ops) operators << toText(op);
-    sentences << "Assay can draw this model, but lacks these operators: " + operators.join(", ") + '.';
+    sentences << "Assay can draw this model, but lacks these operators: " + operators.join(", ") +
+                     '.';
   } else if (unsupported > 0) {
     sentences << "Assay can draw this model, but not run it. Click a marked node to see why.";
   } else if (running) {
@@ -84,7 +85,8 @@ HeadlineText planHeadline(const PrecisionResult& result) {
 HeadlineText headlineOf(const PrecisionDocument& document) {
   if (document.report()) return planHeadline(*document.result);
   if (document.graph) return modelHeadline(*document.graph, document.result != nullptr);
-  return {{{"No model", "nothing to analyse"}}, "Choose a model above, or drop an .onnx file here."};
+  return {{{"No model", "nothing to analyse"}},
+          "Choose a model above, or drop an .onnx file here."};
 }
 
 }  // namespace assay::gui

@@ -60,8 +60,9 @@ PrecisionView::PrecisionView(JobRunner& jobs)
           [this](const QString& path) { load({.model = path}); });
   connect(runBar_->runAction(), &QAction::triggered, this,
           [this] { confirmDiscard([this] { analyse(); }); });
-  connect(&loading_, &JobSlot::busyChanged, this,
-          [this](bool busy) { busy ? window()->setCursor(Qt::BusyCursor) : window()->unsetCursor(); });
+  connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
+    busy ? window()->setCursor(Qt::BusyCursor) : window()->unsetCursor();
+  });
   connect(&loading_, &JobSlot::failed, this,
           [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
   connect(&analysis_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);

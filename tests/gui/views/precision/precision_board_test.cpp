@@ -1,0 +1,128 @@
+#include "gui/views/precision/precision_board.h"
+
+#include <QApplication>
+#include <QTableView>
+
+#include "gui/views/headline.h"
+#include "gui/views/precision/node_inspector.h"
+#include "tests/gui/small_result.h"
+#include "tests/gui/widget_probes.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+using namespace assay::gui;
+using test::childOf;
+
+namespace {
+
+void present(PrecisionBoard& board, const PrecisionDocument& document) {
+  board.resize(1350, 690);
+  board.show();
+  board.setDocument(document);
+  QApplication::processEvents();
+}
+
+class PaintCounter : public QObject {
+ public:
+  bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+    paints += event->type() == QEvent::Paint ? 1 : 0;
+    return false;
+  }
+
+  int paints = 0;
+};
+
+}  // namespace
+
+class PrecisionBoardTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void clickingANodeShowsItsCandidatesWithMarkupAsText() {
+    PrecisionBoard board;
+    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    test::clickNode(childOf<GraphCanvas>(board), 4);
+    const QString page = childOf<NodeInspector>(board).toPlainText().simplified();
+    for (const char* part :
+         {"<b>x</b> %1 &amp;", "Scheme ■ int8", "Kernel im2col", "Loss 1.25%", "Speed-up 2.50×",
+          "Confidence 0.75", "int8 is <i>faster</i>.", "fp32 direct 1.5 ms 1.00× 0% 2.5× slower",
+          "int8 im2col 600 µs 2.50× 1.25% ✓ fastest"}) {
+      QVERIFY2(page.contains(part), qPrintable(part + (" is not in " + page)));
+    }
+  }
+
+  void theSortedTableAndTheGraphFollowEachOther() {
+    PrecisionBoard board;
+    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    auto& canvas = childOf<GraphCanvas>(board);
+    auto& table = childOf<QTableView>(board);
+    table.sortByColumn(0, Qt::DescendingOrder);
+    test::clickNode(canvas, 5);
+    QCOMPARE(table.selectionModel()->selectedRows().at(0).data(), "5");
+
+    const QPoint secondRow = table.visualRect(table.model()->index(1, 1)).center();
+    QTest::mouseClick(table.viewport(), Qt::LeftButton, {}, secondRow);
+    QCOMPARE(board.selected(), 4);
+    QCOMPARE(canvas.picture().selectedBox, canvas.picture().diagram->boxOfNode[4]);
+
+    QTest::mouseClick(&canvas, Qt::LeftButton, {}, {2, 2});
+    QVERIFY(!table.selectionModel()->hasSelection());
+  }
+
+  void onlyNodesWithAChoiceAreColoured() {
+    PrecisionBoard board;
+    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    const std::map<NodeId, QString> expected{{0, "fp32"}, {4, "int8"}};
+    QCOMPARE(childOf<GraphCanvas>(board).picture().tags, expected);
+  }
+
+  void theHeadlineGivesTheVerdictAndTheMachine() {
+    PrecisionResult result = test::smallResult();
+    PrecisionBoard board;
+    present(board, PrecisionDocument::ofResult(result));
+    QString headline = test::labelsOf(childOf<Headline>(board)).join('|');
+    for (const char* part : {"Meets criteria", "loss ≤ 2%", "2.10×", "1.5%|loss on 10 held-out",
+                             "93%", "<u>Good</u>.", "Some CPU · avx2 · 3 threads"}) {
+      QVERIFY2(headline.contains(part), part);
+    }
+
+    result.report.verdict.meets_criteria = false;
+    result.report.verdict.held_out_samples = 0;
+    present(board, PrecisionDocument::ofResult(result));
+    headline = test::labelsOf(childOf<Headline>(board)).join('|');
+    QVERIFY(headline.contains("Misses criteria") && headline.contains("30 search samples"));
+  }
+
+  void anUnsupportedNodeIsMarkedAndExplained() {
+    GraphSummary graph = test::smallGraph();
+    graph.nodes[5].problem = "Assay lacks this operator";
+    graph.unsupported_ops = {"Add"};
+    PrecisionBoard board;
+    present(board, PrecisionDocument::ofModel(graph));
+    auto& canvas = childOf<GraphCanvas>(board);
+    test::clickNode(canvas, 5);
+    QCOMPARE(canvas.picture().tagOf(*canvas.picture().selectedBox), "unsupported");
+    QVERIFY(childOf<NodeInspector>(board).toPlainText().contains("Assay lacks this operator"));
+    QVERIFY(test::labelsOf(childOf<Headline>(board)).join('|').contains("Cannot run"));
+  }
+
+  void aGrowingFrontRepaintsNeitherGraphNorTable() {
+    PrecisionResult result = test::smallResult();
+    result.finished = false;
+    PrecisionDocument document = PrecisionDocument::ofResult(result);
+    PaintCounter counter;
+    PrecisionBoard board;
+    present(board, document);
+    QTest::qWait(50);
+    childOf<GraphCanvas>(board).installEventFilter(&counter);
+    childOf<QTableView>(board).viewport()->installEventFilter(&counter);
+    result.report.front.push_back({0.07, 2.5, 1, {}});
+    document.result = std::make_shared<PrecisionResult>(result);
+    board.setDocument(document);
+    QTest::qWait(50);
+    QCOMPARE(counter.paints, 0);
+  }
+};
+
+ASSAY_SUITE_IN(PrecisionBoardTest, QApplication)
+#include "precision_board_test.moc"
