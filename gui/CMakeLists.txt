@@ -16,5 +16,5 @@ target_link_libraries(assay_gui
   PRIVATE PkgConfig::igraph)
 
 add_executable(assay-gui app/main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
-set_target_properties(assay-gui PROPERTIES AUTORCC ON)
+set_target_properties(assay-gui PROPERTIES AUTORCC ON UNITY_BUILD OFF)
 target_link_libraries(assay-gui PRIVATE assay_gui)

@@ -1,16 +1,16 @@
 #include "gui/views/precision/node_table.h"
 
 #include <QBoxLayout>
-#include <QCheckBox>
 #include <QHeaderView>
 #include <QScopedValueRollback>
 #include <QTableView>
+#include <QToolButton>
 #include <algorithm>
 
 namespace assay::gui {
 namespace {
 
-constexpr int kWidestOperatorChars = 12;  // In a narrow table, to leave room for names.
+constexpr double kOperatorShare = 0.38;  // At most, of the room that it shares with the names.
 
 }  // namespace
 
@@ -19,7 +19,7 @@ NodeTable::NodeTable()
       model_(new NodeTableModel(this)),
       order_(new NodeTableOrder(this)),
       table_(new QTableView),
-      showAbsorbed_(new QCheckBox) {
+      showAbsorbed_(new QToolButton) {
   order_->setSourceModel(model_);
   table_->setModel(order_);
   table_->setAccessibleName("Nodes");
@@ -40,10 +40,11 @@ NodeTable::NodeTable()
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
   body().addWidget(table_, 1);
 
+  showAbsorbed_->setCheckable(true);
   showAbsorbed_->setToolTip(
       "Nodes that run inside another's kernel, or are worked out when compiling");
   addTool(showAbsorbed_);
-  connect(showAbsorbed_, &QCheckBox::toggled, this, [this](bool shown) {
+  connect(showAbsorbed_, &QToolButton::toggled, this, [this](bool shown) {
     const QScopedValueRollback following(following_, true);
     order_->setAbsorbedShown(shown);
   });
@@ -61,13 +62,17 @@ void NodeTable::setDocument(const PrecisionDocument& document) {
   showAbsorbed_->setText(QString("Show %1 fused or folded").arg(absorbed));
   showAbsorbed_->setVisible(absorbed > 0);
 
-  const int widest =
-      std::max(width() / 4, fontMetrics().horizontalAdvance('0') * kWidestOperatorChars);
+  int room = width();
   for (int column = 0; column < NodeTableModel::ColumnCount; ++column) {
     const bool measured = column == NodeTableModel::Loss || column == NodeTableModel::Speedup;
     table_->setColumnHidden(column, measured && !document.report());
-    if (column != NodeTableModel::Name) table_->resizeColumnToContents(column);
+    if (column == NodeTableModel::Name) continue;
+    table_->resizeColumnToContents(column);
+    if (column != NodeTableModel::Operator) room -= table_->columnWidth(column);
   }
+  const int widest =
+      std::max(static_cast<int>(room * kOperatorShare),
+               table_->horizontalHeader()->sectionSizeHint(NodeTableModel::Operator));
   table_->setColumnWidth(NodeTableModel::Operator,
                          std::min(widest, table_->columnWidth(NodeTableModel::Operator)));
 }

@@ -6,7 +6,7 @@
 #include "gui/views/panel.h"
 #include "gui/views/precision/precision_document.h"
 
-class QCheckBox;
+class QToolButton;
 class QTableView;
 
 namespace assay::gui {
@@ -29,7 +29,7 @@ class NodeTable : public Panel {
   NodeTableModel* model_;
   NodeTableOrder* order_;
   QTableView* table_;
-  QCheckBox* showAbsorbed_;
+  QToolButton* showAbsorbed_;
   bool following_ = false;  ///< The selection is changing, but not by the user's hand.
 };
 

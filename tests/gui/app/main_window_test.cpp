@@ -140,6 +140,7 @@ class MainWindowTest : public QObject {
 
     const auto& chart = childOf<FrontChart>(user.window);
     std::vector<QPointF> front;
+    front.reserve(result.report.front.size());
     for (const PlanPoint& plan : result.report.front)
       front.emplace_back(plan.speedup, plan.loss * 100);
     QVERIFY(front.size() > 1);
