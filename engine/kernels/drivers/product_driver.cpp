@@ -46,8 +46,11 @@ ProductDriver::Split ProductDriver::split_work(const Layer& layer, int threads) 
   const auto panels = static_cast<int64_t>(weights.panels().size());
   int64_t vectors = 0;
   for (const Panel& panel : weights.panels()) vectors += panel.width / weights.path().lanes;
+  // Starting and storing a sum takes as long as this many of its terms.
+  constexpr int64_t kEpilogueSteps = 8;
   // A tile of few rows takes as long as a whole one.
-  const int workers = workers_for(round_up(pixels, kTileRows) * vectors * weights.depth(), threads);
+  const int workers = workers_for(
+      round_up(pixels, kTileRows) * vectors * (weights.depth() + kEpilogueSteps), threads);
   // Workers either share the input and divide the weights, or the reverse. They divide the larger.
   const int64_t input_bytes = pixels * weights.groups() * weights.group_words() * kWordBytes;
   const int64_t output_bytes = pixels * layer.geometry().out_channels * kWordBytes;

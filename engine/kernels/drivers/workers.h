@@ -7,8 +7,8 @@ namespace assay {
 
 /// How many of `threads` are worth waking for about `steps` vector operations.
 inline int workers_for(int64_t steps, int threads) {
-  // A few microseconds of work, which is what it costs to hand some over and to wait for it.
-  constexpr int64_t kStepsPerWorker = 20'000;
+  // About two microseconds of work: twice what it costs to hand some over and to wait for it.
+  constexpr int64_t kStepsPerWorker = 10'000;
   return static_cast<int>(std::clamp<int64_t>(steps / kStepsPerWorker, 1, std::max(threads, 1)));
 }
 

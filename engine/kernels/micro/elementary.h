@@ -1,5 +1,7 @@
 #pragma once
 
+#include <numbers>
+
 #include "assay/kernels/micro/vector.h"
 
 // Elementary functions, within 1e-6 relative and right at infinities and NaN.
@@ -29,10 +31,10 @@ struct SplitExponential {
 };
 
 ASSAY_INLINE SplitExponential split_exponential(Floats x) {
-  constexpr float kLog2E = 1.44269504F;
+  constexpr float kLog2E = std::numbers::log2e_v<float>;
   // ln 2 in two parts. The first has few bits, so its multiples are exact.
   constexpr float kLn2High = 355.0F / 512;
-  constexpr auto kLn2Low = static_cast<float>(0.6931471805599453 - 355.0 / 512);
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - 355.0 / 512);
   constexpr float kTaylor[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F};
   const Floats shifted = multiply_add(x, splat(kLog2E), splat(kRoundingShift));
   const Floats whole = shifted - kRoundingShift;

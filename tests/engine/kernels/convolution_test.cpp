@@ -173,6 +173,16 @@ class ConvolutionTest : public QObject {
     }
   }
 
+  void an_empty_batch_gives_no_results() {
+    QFETCH_GLOBAL(Target, target);
+    for (ConvolutionCase& layer : small_cases()) {
+      layer.geometry.batch = 0;
+      for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
+        QVERIFY(layer.run(scheme, ConvolutionAlgorithm::Im2col, target).empty());
+      }
+    }
+  }
+
   void weights_may_have_any_strides() {
     QFETCH_GLOBAL(Target, target);
     const Tensor matrix = counting_tensor({2, 3, 1, 1}).transpose({1, 0, 2, 3});
