@@ -8,6 +8,11 @@ find_library(ASSAY_LIBCSV csv REQUIRED)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
+# Only ONNX's protobuf classes are used: its checker and shape inference predate the newer opsets.
+add_library(assay_onnx_proto INTERFACE IMPORTED GLOBAL)
+target_compile_definitions(assay_onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_link_libraries(assay_onnx_proto INTERFACE ${ASSAY_ONNX_PROTO} protobuf::libprotobuf)
+
 add_library(assay_engine STATIC)
 add_library(assay::engine ALIAS assay_engine)
 assay_add_folders(assay_engine
@@ -19,11 +24,10 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/assay
 target_include_directories(assay_engine PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
 
 target_compile_features(assay_engine PUBLIC cxx_std_20)
-target_compile_definitions(assay_engine PRIVATE
-  ASSAY_VERSION="${PROJECT_VERSION}" ONNX_ML=1 ONNX_NAMESPACE=onnx)
+target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
-  PRIVATE TBB::tbb xtensor protobuf::libprotobuf ${ASSAY_ONNX_PROTO}
+  PRIVATE TBB::tbb xtensor assay_onnx_proto
           PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
 
 assay_add_folders(assay_engine kernels/drivers)

@@ -27,7 +27,8 @@ namespace {
 void require_layouts(const char* role, std::span<const Tensor> given,
                      std::span<const Layout> expected) {
   if (given.size() != expected.size()) {
-    refuse("the skeleton has {} {}s, and was given {}", expected.size(), role, given.size());
+    refuse("the skeleton has {} {}{}, and was given {}", expected.size(), role,
+           expected.size() == 1 ? "" : "s", given.size());
   }
   for (size_t index = 0; index < given.size(); ++index) {
     const Layout& layout = given[index].layout();

@@ -1,0 +1,68 @@
+#include <cmath>
+
+#include "assay/precision/calibration.h"
+#include "assay/precision/output_loss.h"
+#include "tests/support/suite.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+
+class LossTest : public QObject {
+  Q_OBJECT
+
+  static Tensor floats(const std::vector<float>& values) { return Tensor::from_values(values); }
+
+ private slots:
+  void l2_pools_the_samples_before_dividing() {
+    const LossColumn column{{difference_term(floats({3, 1}), floats({3, 0})),
+                             difference_term(floats({0, 4}), floats({0, 4}))}};
+    QCOMPARE(column.estimate().value, 1.0 / 5);
+  }
+
+  void the_margin_grows_with_the_spread() {
+    const LossEstimate even = LossColumn{{{1, 100}, {1, 100}, {1, 100}, {1, 100}}}.estimate();
+    const LossEstimate lumpy = LossColumn{{{4, 100}, {0, 100}, {0, 100}, {0, 100}}}.estimate();
+    QCOMPARE(lumpy.value, even.value);
+    QCOMPARE(even.upper_bound, 0.1);
+    QCOMPARE(lumpy.upper_bound, std::sqrt(0.03));
+  }
+
+  void zeros_nans_and_infinities_have_defined_losses() {
+    const auto loss = [](const std::vector<float>& actual, const std::vector<float>& reference) {
+      return LossColumn{{difference_term(floats(actual), floats(reference))}}.estimate().value;
+    };
+    QCOMPARE(loss({0}, {0}), 0.0);
+    QVERIFY(std::isinf(loss({1}, {0})));
+    QVERIFY(std::isinf(loss({NAN}, {1})));
+    QCOMPARE(loss({-INFINITY, 3}, {-INFINITY, 2}), 0.5);
+  }
+
+  void answers_are_counted_by_row() {
+    const Tensor before = floats({1, 0, 0, 1, 1, 0}).reshape({3, 2, 1});
+    const Tensor after = floats({0, 1, 1, 0, 1, 0}).reshape({3, 2, 1});
+    QCOMPARE(top1_term(after, before).error, 2.0);
+    QCOMPARE(top1_term(after, before).weight, 3.0);
+    QCOMPARE(accuracy_term(after, before, Ints{0, 0, 0}).error, 0.0);
+    QCOMPARE(accuracy_term(after, before, Ints{0, 1, 0}).error, 2.0);
+    ASSAY_VERIFY_REFUSED(accuracy_term(after, before, {}), "labels");
+  }
+
+  void a_concatenated_output_is_judged_in_parts() {
+    test::TestModel model;
+    model.input("a", {2}).input("b", {2}).node("Concat", {"a", "b"}, "c", {{"axis", int64_t{0}}});
+    const Graph graph = model.node("Flatten", {"c"}, "y").output("y").graph();
+    QCOMPARE(judged_parts(graph), (std::vector{graph.value_named("a"), graph.value_named("b")}));
+  }
+
+  void a_range_always_holds_zero_exactly() {
+    QCOMPARE((ValueRange{-1, 1.55F}.quantization().zero_point), 100);
+    QCOMPARE((ValueRange{-1, 1.55F}.quantization().scale), 0.01F);
+    ValueRange negative;
+    negative.include(std::array{-2.0F, -1.0F});
+    QCOMPARE(negative.quantization().zero_point, 255);
+    QCOMPARE(ValueRange().quantization(), Quantization());
+  }
+};
+
+ASSAY_SUITE(LossTest)
+#include "loss_test.moc"

@@ -1,0 +1,179 @@
+#include "assay/precision/precision_selector.h"
+
+#include <cmath>
+
+#include "tests/support/suite.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+
+namespace {
+
+constexpr NodeId kRobust = 0;
+constexpr NodeId kFragile = 2;
+
+// Two products, joined. The fragile one's input has a huge column that its weights ignore, which
+// leaves no int8 levels for the columns that matter. Its outputs are tiny beside the robust one's.
+Graph two_heads() {
+  Tensor stretch = Tensor::from_scalar(1.0F, {32});
+  stretch.values<float>()[0] = 1e4F;
+  Tensor ignoring = test::random_tensor({32, 8}, 2, -1e-4F, 1e-4F);
+  ignoring.row(0).assign(Tensor::from_scalar(0.0F));
+  test::TestModel model;
+  model.input("x", {4, 32}).weight("w", test::random_tensor({32, 16}, 1));
+  model.weight("stretch", stretch).weight("ignoring", ignoring);
+  model.node("MatMul", {"x", "w"}, "robust").node("Mul", {"x", "stretch"}, "stretched");
+  model.node("MatMul", {"stretched", "ignoring"}, "fragile");
+  return model.node("Concat", {"robust", "fragile"}, "y", {{"axis", int64_t{1}}})
+      .output("y")
+      .graph();
+}
+
+Samples uniform_samples(int64_t count) {
+  return split_samples(two_heads(), {{"x", test::random_tensor({count, 4, 32}, 3)}}, "samples");
+}
+
+AnalysisOptions by_bitops(int threads = 2) {
+  return {.cost = CostMeasure::Bitops, .target = {best_isa(), threads}};
+}
+
+bool mentions(const std::string& text, const char* part) {
+  return text.find(part) != std::string::npos;
+}
+
+}  // namespace
+
+class PrecisionSelectorTest : public QObject {
+  Q_OBJECT
+
+  PrecisionAnalysis analysis_{two_heads(), uniform_samples(32), by_bitops()};
+
+ private slots:
+  void a_node_that_ruins_a_small_part_stays_in_fp32() {
+    const PrecisionReport report = AutomaticPrecisionSelector().select(analysis_);
+    QCOMPARE(report.chosen.int8_nodes, std::vector{kRobust});
+    QVERIFY(mentions(report.nodes.at(kFragile).reasoning, "the budget is 2%"));
+    QCOMPARE(report.nodes.at(kFragile).candidates[1].verdict, "over budget alone");
+    QCOMPARE(report.verdict.int8_mac_share, 2.0 / 3);
+    QCOMPARE(report.verdict.speedup, 3 / (1 + 2.0 / 16));
+    QVERIFY(report.verdict.meets_criteria);
+    QVERIFY(report.fixed_rule.loss > 0.5);
+    QCOMPARE(report.regret, 1.0);
+    QCOMPARE(report.nodes.size(), 4U);
+  }
+
+  void the_reported_loss_is_that_of_the_plan_on_the_held_out_samples() {
+    const PrecisionReport report = AutomaticPrecisionSelector().select(analysis_);
+    QCOMPARE(report.verdict.held_out_samples, 8);
+    const auto layouts = layouts_of(analysis_.search_samples()[0].inputs);
+    const Skeleton exact(two_heads(), layouts);
+    const Skeleton planned(two_heads(), layouts, {.plan = report.plan});
+    const Tensor wanted(DType::Float32, {8, 4, 24});
+    const Tensor got(DType::Float32, {8, 4, 24});
+    for (int i = 0; i < 8; ++i) {
+      wanted.row(i).assign(exact.run(analysis_.held_out_samples()[i].inputs)[0]);
+      got.row(i).assign(planned.run(analysis_.held_out_samples()[i].inputs)[0]);
+    }
+    QVERIFY(report.verdict.loss > 0);
+    QVERIFY(std::abs(report.verdict.loss /
+                         test::relative_error(got.slice(2, 0, 16), wanted.slice(2, 0, 16)) -
+                     1) < 1e-6);
+  }
+
+  void held_out_samples_are_not_calibrated_on_and_can_veto_a_plan() {
+    Samples samples = uniform_samples(32);
+    for (Sample& sample : samples.items) {
+      if (sample.origin != analysis_.held_out_samples()[0].origin) continue;
+      sample.inputs[0] = test::random_tensor({4, 32}, 4, -5, 5);
+    }
+    PrecisionAnalysis shifted(two_heads(), samples, by_bitops());
+    QCOMPARE(shifted.layers()[0].input, analysis_.layers()[0].input);
+    const PrecisionReport report = AutomaticPrecisionSelector().select(shifted);
+    QVERIFY(report.chosen.int8_nodes.empty());
+    QVERIFY(mentions(report.verdict.finding, "missed the budget on the held-out samples"));
+  }
+
+  void a_budget_of_zero_or_a_forbidden_scheme_means_fp32() {
+    AutomaticPrecisionSelector sensitive;
+    sensitive.operation_profiles["MatMul"].quantization_sensitive = true;
+    for (const auto& selector :
+         {AutomaticPrecisionSelector(PrecisionCriteria::Custom{0, 1}), sensitive,
+          AutomaticPrecisionSelector::with_strategy({}, {.priorities = {{Scheme::Fp32, 1}}}),
+          AutomaticPrecisionSelector::with_strategy({}, {.performance_weight = 0})}) {
+      const PlanVerdict verdict = selector.select(analysis_).verdict;
+      QVERIFY(verdict.int8_mac_share == 0 && verdict.loss == 0 && verdict.meets_criteria);
+    }
+  }
+
+  void criteria_that_cannot_be_met_are_a_result() {
+    const PlanVerdict greedy =
+        AutomaticPrecisionSelector(PrecisionCriteria::Custom{0.02, 10}).select(analysis_).verdict;
+    QVERIFY(!greedy.meets_criteria && greedy.speedup > 1 && mentions(greedy.finding, "10×"));
+
+    AutomaticPrecisionSelector pinned;
+    pinned.pins = {{"*", Scheme::Fp32}, {"frag*", Scheme::Int8}};
+    const PrecisionReport report = pinned.select(analysis_);
+    QCOMPARE(report.chosen.int8_nodes, std::vector{kFragile});
+    QVERIFY(!report.verdict.meets_criteria);
+    pinned.pins = {{"typo", Scheme::Int8}};
+    ASSAY_VERIFY_REFUSED(pinned.select(analysis_), "matches no node");
+  }
+
+  void bitops_give_one_plan_at_any_thread_count() {
+    PrecisionAnalysis serial(two_heads(), uniform_samples(32), by_bitops(1));
+    const AutomaticPrecisionSelector selector;
+    QCOMPARE(selector.select(serial).plan, selector.select(analysis_).plan);
+    QCOMPARE(selector.select(serial).verdict.loss, selector.select(analysis_).verdict.loss);
+  }
+
+  void timing_picks_each_schemes_fastest_kernel() {
+    test::TestModel model;
+    model.input("x", {1, 8, 8, 8}).weight("w", test::random_tensor({8, 8, 3, 3}, 1));
+    const auto node = AutomaticPrecisionSelector()
+                          .analyze_graph(model.node("Conv", {"x", "w"}, "y").output("y").graph())
+                          .at(0);
+    QCOMPARE(node.candidates.size(), 4U);
+    const auto chosen = std::ranges::find(node.candidates, true, &PrecisionCandidate::chosen);
+    QCOMPARE(chosen->scheme, node.scheme);
+    for (const PrecisionCandidate& other : node.candidates) {
+      QVERIFY(other.time->median_ms > 0 && !other.verdict.empty());
+      QVERIFY(other.scheme != node.scheme || other.time->median_ms >= chosen->time->median_ms);
+    }
+    QVERIFY(node.confidence <= 0.25 && mentions(node.reasoning, "synthetic"));
+  }
+
+  void one_sample_leaves_nothing_to_hold_out() {
+    PrecisionAnalysis single(two_heads(), uniform_samples(1), by_bitops());
+    const PlanVerdict verdict = AutomaticPrecisionSelector().select(single).verdict;
+    QVERIFY(verdict.held_out_samples == 0 &&
+            mentions(verdict.finding, "nothing could be held out"));
+  }
+
+  void nan_in_a_sample_or_an_output_is_refused() {
+    Samples samples = uniform_samples(4);
+    samples.items[2].inputs[0].values<float>()[5] = NAN;
+    ASSAY_VERIFY_REFUSED(PrecisionAnalysis(two_heads(), samples),
+                         "sample 2: \"x\" has NaN at element 5");
+    const Graph root =
+        test::TestModel().input("x", {4, 32}).node("Sqrt", {"x"}, "y").output("y").graph();
+    ASSAY_VERIFY_REFUSED(PrecisionAnalysis(root, uniform_samples(4)), "gives NaN in \"y\"");
+  }
+
+  void progress_only_advances_and_a_monitor_can_stop_it() {
+    std::vector<double> fractions;
+    Monitor monitor{[&](const Progress& progress) { fractions.push_back(progress.fraction); }};
+    const auto analyse = [&] {
+      AutomaticPrecisionSelector().analyze_graph(two_heads(), uniform_samples(8), by_bitops(),
+                                                 monitor);
+    };
+    analyse();
+    QVERIFY(fractions.size() > 4 && std::ranges::is_sorted(fractions) && fractions.back() <= 1);
+    fractions.clear();
+    monitor.should_stop = [&] { return fractions.size() == 3; };
+    QCOMPARE(test::message_of<Cancelled>(analyse), "cancelled");
+  }
+};
+
+ASSAY_SUITE(PrecisionSelectorTest)
+#include "precision_selector_test.moc"

@@ -1,0 +1,141 @@
+#include "assay/rewrites/rewrites.h"
+
+#include <cmath>
+#include <random>
+
+#include "assay/ops/program_builder.h"
+#include "assay/rewrites/pointwise_fusion.h"
+#include "tests/support/suite.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+using test::TestModel;
+
+namespace {
+
+// Runs the graph with every value as an output, which leaves nothing that could be fused.
+Tensor run_unfused(Graph graph, const Tensor& input) {
+  for (const Node& node : graph.nodes) graph.outputs.push_back(node.outputs[0]);
+  return test::run_once(graph, {input});
+}
+
+TestModel conv_model() {
+  TestModel model;
+  return model.input("x", {1, 3, 5, 4})
+      .weight("w", test::random_tensor({4, 3, 1, 1}, 1))
+      .weight("b", test::random_tensor({4}, 2))
+      .node("Conv", {"x", "w", "b"}, "conv");
+}
+
+// Checks that simplifying leaves `nodes` nodes, and changes no result.
+void verify_simplifies_to(const TestModel& model, size_t nodes, const Shape& shape) {
+  const Tensor input = test::random_tensor(shape, 9, -3, 3);
+  QCOMPARE(simplified(model.graph()).nodes.size(), nodes);
+  QVERIFY(test::relative_error(test::run_once(model.graph(), {input}),
+                               run_unfused(model.graph(), input)) < 1e-6);
+}
+
+}  // namespace
+
+class RewritesTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void batch_norm_scale_bias_and_activation_join_the_convolution() {
+    TestModel model = conv_model();
+    model.weight("p", test::random_tensor({4}, 3, 0.5, 2))
+        .weight("c", test::random_tensor({4, 1, 1}, 4))
+        .weight("top", Tensor::from_scalar(0.5F))
+        .node("BatchNormalization", {"conv", "p", "b", "b", "p"}, "norm")
+        .node("Mul", {"c", "norm"}, "scaled")
+        .node("Add", {"scaled", "c"}, "shifted")
+        .node("Clip", {"shifted", "", "top"}, "y")
+        .output("y");
+    verify_simplifies_to(model, 1, {1, 3, 5, 4});
+    QCOMPARE(simplified(model.graph()).nodes[0].fused, (std::vector{1, 2, 3, 4}));
+  }
+
+  void nothing_is_folded_past_an_activation() {
+    TestModel model = conv_model();
+    model.weight("c", test::random_tensor({4, 1, 1}, 4)).node("Relu", {"conv"}, "relu");
+    verify_simplifies_to(model.node("Mul", {"relu", "c"}, "y").output("y"), 2, {1, 3, 5, 4});
+  }
+
+  void a_vector_along_the_width_is_not_a_bias() {
+    verify_simplifies_to(conv_model().node("Add", {"conv", "b"}, "y").output("y"), 2, {1, 3, 5, 4});
+  }
+
+  void a_value_with_two_readers_is_kept() {
+    TestModel model = conv_model();
+    model.node("Relu", {"conv"}, "relu").node("Sub", {"relu", "conv"}, "y").output("y");
+    verify_simplifies_to(model, 3, {1, 3, 5, 4});
+  }
+
+  void folding_does_not_change_weights_that_are_shared() {
+    TestModel model = conv_model();
+    model.weight("two", Tensor::from_scalar(2.0F)).node("Mul", {"conv", "two"}, "doubled");
+    model.node("Conv", {"x", "w", "b"}, "twin").node("Sub", {"doubled", "twin"}, "y").output("y");
+    verify_simplifies_to(model, 3, {1, 3, 5, 4});
+  }
+
+  void a_row_bias_joins_a_product_and_still_adds_its_axis() {
+    TestModel model;
+    model.input("x", {3}).weight("w", test::random_tensor({4, 3}, 1));
+    model.weight("b", test::random_tensor({1, 4}, 2)).node("Transpose", {"w"}, "turned");
+    model.node("MatMul", {"x", "turned"}, "product").node("Add", {"b", "product"}, "biased");
+    verify_simplifies_to(model.node("Relu", {"biased"}, "y").output("y"), 1, {3});
+  }
+
+  void a_run_can_start_from_a_kept_intermediate() {
+    const Graph graph =
+        conv_model().node("Relu", {"conv"}, "relu").node("Exp", {"relu"}, "y").output("y").graph();
+    const ValueId middle = graph.value_named("conv");
+    const Tensor input = test::random_tensor({1, 3, 5, 4}, 5);
+    const Tensor kept = test::run_once(cut(graph, {middle}), {input});
+    QVERIFY(test::relative_error(test::run_once(cut(graph, graph.outputs, {{middle}}), {kept}),
+                                 test::run_once(graph, {input})) < 1e-6);
+    ASSAY_VERIFY_REFUSED(cut(simplified(graph), {middle}), "fused away");
+  }
+
+  void a_pointwise_chain_is_one_step() {
+    TestModel model;
+    model.input("x", {8}).node("Neg", {"x"}, "a").node("Sigmoid", {"a"}, "s");
+    model.node("Mul", {"a", "s"}, "m").node("Add", {"m", "x"}, "y").output("y");
+    Program program = lower_graph(model.graph(), std::array{Layout(DType::Float32, {8})}, nullptr);
+    QCOMPARE(fuse_pointwise_steps(program), (std::map<NodeId, NodeId>{{0, 3}, {1, 3}, {2, 3}}));
+    QCOMPARE(program.steps.size(), 1U);
+    QCOMPARE(program.steps[0].reads.size(), 1U);
+  }
+
+  void random_pointwise_graphs_match_scalar_arithmetic() {
+    std::mt19937 random(1);
+    const Tensor input = test::random_tensor({3, 3}, 1);
+    for (int trial = 0; trial < 200; ++trial) {
+      TestModel model;
+      model.input("0", {3, 3});
+      std::vector<std::vector<double>> values{input.to_vector<double>()};
+      for (size_t count = 1 + random() % 40; values.size() <= count;) {
+        const size_t a = values.size() - 1;
+        const size_t b = random() % 3 == 0 ? random() % values.size() : 0;
+        const size_t kind = random() % 4;
+        std::vector<double> result(9);
+        for (size_t i = 0; i < 9; ++i) {
+          result[i] = std::array{values[b][i] - values[a][i], std::max(values[a][i], values[b][i]),
+                                 std::tanh(values[a][i]), values[a][i % 3 * 3 + i / 3]}[kind];
+        }
+        TestModel::Names inputs{std::to_string(a)};
+        if (kind < 2) inputs.insert(inputs.begin(), std::to_string(b));
+        model.node(std::array{"Sub", "Max", "Tanh", "Transpose"}[kind], inputs,
+                   std::to_string(a + 1));
+        values.push_back(result);
+      }
+      model.output(std::to_string(values.size() - 1));
+      const auto actual = test::run_once(model.graph(), {input}).to_vector<double>();
+      for (size_t i = 0; i < 9; ++i) QVERIFY(std::abs(actual[i] - values.back()[i]) < 1e-5);
+    }
+  }
+};
+
+ASSAY_SUITE(RewritesTest)
+#include "rewrites_test.moc"

@@ -1,0 +1,98 @@
+#include "tests/support/test_model.h"
+
+#include <onnx/onnx_pb.h>
+
+#include "assay/onnx/import.h"
+#include "assay/skeleton/skeleton.h"
+
+namespace assay::test {
+namespace {
+
+void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
+  proto.set_data_type(tensor.dtype() == DType::Int64 ? onnx::TensorProto::INT64
+                                                     : onnx::TensorProto::FLOAT);
+  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  proto.set_raw_data(tensor.contiguous().raw(), tensor.layout().bytes());
+}
+
+void encode_attribute(const Attribute& value, onnx::AttributeProto& proto) {
+  if (const auto* integer = std::get_if<int64_t>(&value)) {
+    proto.set_type(onnx::AttributeProto::INT);
+    proto.set_i(*integer);
+  } else if (const auto* real = std::get_if<float>(&value)) {
+    proto.set_type(onnx::AttributeProto::FLOAT);
+    proto.set_f(*real);
+  } else if (const auto* text = std::get_if<std::string>(&value)) {
+    proto.set_type(onnx::AttributeProto::STRING);
+    proto.set_s(*text);
+  } else if (const auto* integers = std::get_if<Ints>(&value)) {
+    proto.set_type(onnx::AttributeProto::INTS);
+    proto.mutable_ints()->Add(integers->begin(), integers->end());
+  } else if (const auto* reals = std::get_if<std::vector<float>>(&value)) {
+    proto.set_type(onnx::AttributeProto::FLOATS);
+    proto.mutable_floats()->Add(reals->begin(), reals->end());
+  } else {
+    proto.set_type(onnx::AttributeProto::TENSOR);
+    encode_tensor(std::get<Tensor>(value), *proto.mutable_t());
+  }
+}
+
+}  // namespace
+
+TestModel::TestModel(int opset) : proto_(std::make_shared<onnx::ModelProto>()) {
+  proto_->set_ir_version(8);
+  proto_->add_opset_import()->set_version(opset);
+}
+
+TestModel& TestModel::input(const std::string& name, const Shape& shape) {
+  onnx::ValueInfoProto& info = *proto_->mutable_graph()->add_input();
+  info.set_name(name);
+  auto& type = *info.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(onnx::TensorProto::FLOAT);
+  auto& dimensions = *type.mutable_shape();
+  for (const int64_t extent : shape) {
+    auto& dimension = *dimensions.add_dim();
+    extent < 0 ? dimension.set_dim_param("open") : dimension.set_dim_value(extent);
+  }
+  return *this;
+}
+
+TestModel& TestModel::weight(const std::string& name, const Tensor& value) {
+  onnx::TensorProto& initializer = *proto_->mutable_graph()->add_initializer();
+  initializer.set_name(name);
+  encode_tensor(value, initializer);
+  return *this;
+}
+
+TestModel& TestModel::node(const std::string& op, const Names& inputs, const std::string& output,
+                           const std::map<std::string, Attribute>& attributes) {
+  onnx::NodeProto& node = *proto_->mutable_graph()->add_node();
+  node.set_op_type(op);
+  for (const std::string& name : inputs) node.add_input(name);
+  node.add_output(output);
+  for (const auto& [name, value] : attributes) {
+    onnx::AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(name);
+    encode_attribute(value, attribute);
+  }
+  return *this;
+}
+
+TestModel& TestModel::output(const std::string& name) {
+  proto_->mutable_graph()->add_output()->set_name(name);
+  return *this;
+}
+
+std::string TestModel::bytes() const { return proto_->SerializeAsString(); }
+
+Graph TestModel::graph() const { return decode_onnx(bytes()); }
+
+Tensor run_once(const Graph& graph, const std::vector<Tensor>& inputs) {
+  return Skeleton(graph, layouts_of(inputs)).run(inputs).front();
+}
+
+std::string example_file(const std::string& name) {
+  return ASSAY_SOURCE_DIR "/datasets/fashion_cnn/" + name;
+}
+
+}  // namespace assay::test
