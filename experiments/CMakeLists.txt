@@ -13,6 +13,7 @@ set_source_files_properties(cli/main.cpp PROPERTIES UNITY_GROUP cli)
 # Parsing flags is not worth the minute that optimising CLI11 takes.
 target_compile_options(assay PRIVATE $<$<CONFIG:Release>:-O1>)
 target_link_libraries(assay PRIVATE assay_experiments CLI11::CLI11)
+install(TARGETS assay)
 
 if(ASSAY_TESTS)
   # Each benchmarks/NAME.cpp is the program assay-bench-NAME.
@@ -22,4 +23,7 @@ if(ASSAY_TESTS)
     add_executable(assay-bench-${name} ${source})
     target_link_libraries(assay-bench-${name} PRIVATE assay_experiments)
   endforeach()
+
+  find_package(Eigen3 REQUIRED NO_MODULE)
+  target_link_libraries(assay-bench-skeletons PRIVATE Eigen3::Eigen)
 endif()
