@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "assay/optimize/algorithm.h"
+
+namespace assay {
+
+/// In passes. A pass is one product with the data and one with its transpose.
+inline constexpr double kDefaultPassBudget = 5000;
+
+enum class Diagnosis { Converged, Stalled, Diverged, OutOfBudget };
+
+inline constexpr EnumNames<Diagnosis, 4> kDiagnosisNames{
+    "diagnosis",
+    {{{Diagnosis::Converged, "converged"},
+      {Diagnosis::Stalled, "stalled"},
+      {Diagnosis::Diverged, "diverged"},
+      {Diagnosis::OutOfBudget, "out-of-budget"}}}};
+
+struct CurvePoint {
+  double passes = 0;
+  double objective = 0;  ///< The lowest so far.
+  /// The lowest so far of what the test for convergence compares with its tolerance: the scaled
+  /// gradient over the first one, or the relative duality gap. It starts near 1, and may reach 0.
+  double error = 0;
+};
+
+/// How one optimiser fared on one problem.
+struct RunSummary {
+  OptimizationAlgorithm algorithm{};
+  Diagnosis diagnosis = Diagnosis::OutOfBudget;
+  std::string finding;  ///< The diagnosis as a sentence, with figures.
+  double objective = 0;
+  double passes = 0;
+  double time_ms = 0;
+  double cost = 0;   ///< For regret: the passes, at least 1, or twice the budget if not converged.
+  double score = 0;  ///< 1 − log(cost) / log(2 × budget).
+  std::vector<CurvePoint> curve;  ///< Thinned to at most 128 points, with the first and the last.
+
+  bool converged() const { return diagnosis == Diagnosis::Converged; }
+};
+
+}  // namespace assay
