@@ -18,3 +18,4 @@ target_link_libraries(assay_gui
 add_executable(assay-gui app/main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
 set_target_properties(assay-gui PROPERTIES AUTORCC ON UNITY_BUILD OFF)
 target_link_libraries(assay-gui PRIVATE assay_gui)
+install(TARGETS assay-gui)

@@ -13,7 +13,7 @@ bool same_elements(const Operand& a, const Operand& b) {
 
 // `consumer`, with `producer`'s instructions in place of reading its result.
 Step merged(const Step& producer, const Step& consumer) {
-  Step step{consumer.node, {}, consumer.write};
+  Step step{std::min(producer.node, consumer.node), {}, consumer.write};
   const auto number_reads = [&](const Step& source) {
     std::vector<int> numbers;
     for (const Operand& read : source.reads) {
@@ -52,6 +52,8 @@ class PointwiseFuser {
   }
 
   std::map<NodeId, NodeId> run() && {
+    std::vector<NodeId> first_owners(steps_.size());
+    std::ranges::transform(steps_, first_owners.begin(), &Step::node);
     for (size_t index = 0; index < steps_.size(); ++index) {
       if (steps_[index].pointwise.empty()) continue;
       while (absorb_one(index)) {
@@ -60,9 +62,8 @@ class PointwiseFuser {
     }
     std::map<NodeId, NodeId> fused_into;
     for (size_t index = steps_.size(); index-- > 0;) {
-      if (hosts_[index] == kNone) continue;
-      if (hosts_[hosts_[index]] != kNone) hosts_[index] = hosts_[hosts_[index]];
-      fused_into[steps_[index].node] = steps_[hosts_[index]].node;
+      hosts_[index] = hosts_[index] == kNone ? index : hosts_[hosts_[index]];
+      fused_into[first_owners[index]] = steps_[hosts_[index]].node;
     }
     std::erase_if(steps_,
                   [](const Step& step) { return !step.make_kernel && step.pointwise.empty(); });

@@ -103,7 +103,7 @@ class RewritesTest : public QObject {
     model.input("x", {8}).node("Neg", {"x"}, "a").node("Sigmoid", {"a"}, "s");
     model.node("Mul", {"a", "s"}, "m").node("Add", {"m", "x"}, "y").output("y");
     Program program = lower_graph(model.graph(), std::array{Layout(DType::Float32, {8})}, nullptr);
-    QCOMPARE(fuse_pointwise_steps(program), (std::map<NodeId, NodeId>{{0, 3}, {1, 3}, {2, 3}}));
+    QCOMPARE(fuse_pointwise_steps(program), (std::map<NodeId, NodeId>{{1, 0}, {2, 0}, {3, 0}}));
     QCOMPARE(program.steps.size(), 1U);
     QCOMPARE(program.steps[0].reads.size(), 1U);
   }
