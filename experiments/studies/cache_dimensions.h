@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "assay/formats/trace.h"
+#include "assay/graph/graph.h"
+
+namespace assay {
+
+/// How a trace's columns fill a model's open dimensions.
+class DimensionBinding {
+ public:
+  /// Each of `rules` is COLUMN=SYMBOL or COLUMN=INPUT:AXIS, where a number may stand for COLUMN.
+  /// Any other dimension takes the column that has its symbol's name, or else 1 if it is a first
+  /// axis. Axes that share a symbol share a size.
+  ///
+  /// Throws an InputError, which lists the open dimensions, for a rule that fits nothing, a
+  /// dimension left open, or a model that takes no column at all.
+  DimensionBinding(const Graph& graph, const std::vector<std::string>& columns,
+                   const std::vector<std::string>& rules);
+
+  /// The columns that the model takes. Requests that differ only in others share a skeleton.
+  Trace used_part_of(const Trace& trace) const;
+  /// For a row of used_part_of().
+  std::vector<Layout> layouts(std::span<const int64_t> row) const;
+  /// One for each input, such as "image: 1x3x<height>x<width>".
+  std::vector<std::string> describe() const;
+
+ private:
+  struct Source {
+    std::optional<int64_t> size{};
+    std::string column{};  // If it has no size.
+    bool operator==(const Source&) const = default;
+  };
+  struct Axis {
+    size_t input;
+    size_t index;
+    std::string place;   // As INPUT:AXIS.
+    std::string symbol;  // Its place, if it is open and has none.
+    std::optional<Source> source;
+  };
+  struct Input {
+    std::string name;
+    DType dtype;
+  };
+
+  void apply(const std::string& rule, const std::vector<std::string>& columns);
+  void fill(const std::string& symbol, const Source& source);
+  std::string list_open_axes(bool only_unfilled) const;
+
+  std::vector<Input> inputs_;
+  std::vector<Axis> axes_;
+  std::vector<std::string> used_columns_;
+};
+
+}  // namespace assay

@@ -1,0 +1,112 @@
+#include "assay/onnx/import.h"
+#include "assay/skeleton/skeleton.h"
+#include "experiments/studies/cache_dimensions.h"
+#include "tests/experiments/studies/cache_trace_file.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+using namespace assay::test;
+
+class CacheBuildsTest : public QObject {
+  Q_OBJECT
+
+  static int64_t bytes_for_batch(int64_t batch) {
+    const std::vector layouts{Layout(DType::Float32, {batch, 1, 28, 28})};
+    return SkeletonCompiler(import_onnx(kBatchedModel)).compile(layouts).bytes();
+  }
+
+  // ids: <batch> x <length>, and state: 2 x <batch> x ?
+  static DimensionBinding bind(const std::vector<std::string>& columns,
+                               const std::vector<std::string>& rules) {
+    Graph graph;
+    using Dimensions = std::vector<Dimension>;
+    graph.inputs = {
+        {graph.add_value("ids"), DType::Int64, Dimensions{{{}, "batch"}, {{}, "length"}}},
+        {graph.add_value("state"), DType::Float32, Dimensions{{2}, {{}, "batch"}, {}}}};
+    return {graph, columns, rules};
+  }
+
+ private slots:
+  void dimensionsAreFilledByRuleThenByNameThenAsABatchOfOne() {
+    const DimensionBinding binding = bind({"unused", "length"}, {"64=state:2"});
+    QCOMPARE(binding.used_part_of({{"unused", "length"}, {1, 2, 3, 4}}),
+             (Trace{{"length"}, {2, 4}}));
+    QCOMPARE(binding.layouts(std::vector<int64_t>{7}),
+             (std::vector{Layout(DType::Int64, {1, 7}), Layout(DType::Float32, {2, 1, 64})}));
+    QCOMPARE(bind({"n", "length"}, {"n=ids:0", "9=length", "length=state:2"}).describe(),
+             (std::vector<std::string>{"ids: <n>x9", "state: 2x<n>x<length>"}));
+  }
+
+  void dimensionsThatDoNotFitAreListed() {
+    ASSAY_VERIFY_REFUSED(bind({"n"}, {}), "length (ids:1), state:2. The trace has n: say");
+    ASSAY_VERIFY_REFUSED(bind({"n"}, {"4=length", "4=state:2"}), "no column fills batch (ids:0)");
+    ASSAY_VERIFY_REFUSED(bind({"n"}, {"n=state:0"}), "no open dimension \"state:0\"");
+    ASSAY_VERIFY_REFUSED(bind({"n"}, {"m=length"}), "no column \"m\"");
+    ASSAY_VERIFY_REFUSED(bind({"n"}, {"n=batch", "2=state:1"}), "already fills");
+    ASSAY_VERIFY_REFUSED(bind({"n"}, {"length"}), "COLUMN=SYMBOL");
+  }
+
+  void memoryIsThatOfTheResidentSkeletons() {
+    TraceFileOptions options("batch,other\n8,1\n4,2\n8,3\n1,4\n2,5\n");
+    options.model = kBatchedModel;
+    options.policies = {"lru"};
+    options.capacities = {2};
+    const CacheResult result = run_cache(options);
+    const SkeletonCosts& costs = *result.runs.at(0).skeletons;
+    QCOMPARE(result.runs[0].hits, 1);
+    QCOMPARE(costs.hits, 1);
+    QCOMPARE(costs.peak_bytes, bytes_for_batch(8) + bytes_for_batch(4));
+    QCOMPARE(costs.final_bytes, bytes_for_batch(1) + bytes_for_batch(2));
+    QVERIFY(costs.build_ms_over_time[1] > costs.build_ms_over_time[0]);
+    QCOMPARE(costs.build_ms_over_time[2], costs.build_ms_over_time[1]);  // The hit.
+    QVERIFY(result.model->shared_weight_bytes > 0);
+  }
+
+  void underAByteLimitBuiltRunsMatchCountedOnes() {
+    const int64_t limit = bytes_for_batch(10);  // The largest batches never fit.
+    const CacheResult result = run_cache({.generator = "zipf",
+                                          .generation = {.requests = 120, .shapes = 12},
+                                          .policies = {"lru", "arc", "sieve", "belady"},
+                                          .capacities = {4},
+                                          .model = kBatchedModel,
+                                          .dimensions = {"length=batch"},
+                                          .max_bytes = limit,
+                                          .build_seconds = 0});
+    for (const CacheRun& run : result.runs) {
+      QVERIFY(run.hits > 0);
+      QCOMPARE(run.skeletons->hits, run.hits);
+      QVERIFY(run.skeletons->peak_bytes <= limit);
+    }
+  }
+
+  void byDefaultOnlyTheAdviceAndTheFixedRuleAreBuilt() {
+    TraceFileOptions options("batch\n1\n1\n2\n3\n1\n4\n2\n1\n");
+    options.model = kBatchedModel;
+    const CacheResult result = run_cache(options);
+    for (const CacheRun& run : result.runs) {
+      QCOMPARE(run.skeletons.has_value(),
+               (run.policy == "lru" || run.policy == result.advice->policy) &&
+                   run.capacity == result.advice->capacity);
+    }
+  }
+
+  void whenTimeRunsOutTheCostsSayWhatTheyCover() {
+    TraceFileOptions options("batch\n1\n2\n1\n");
+    options.model = kBatchedModel;
+    options.build_seconds = 1e-12;
+    const CacheResult result = run_cache(options);
+    const CacheRun& run = *result.find_run("lru", 2);
+    QCOMPARE(run.hits, 1);
+    QCOMPARE(run.skeletons->requests, 1);
+    QVERIFY(QString::fromStdString(result.notes.at(0)).contains("first 1 of 3 requests"));
+  }
+
+  void aRefusedShapeNamesItsRequest() {
+    TraceFileOptions options("batch\n1\n1\n2000000000\n");
+    options.model = kBatchedModel;
+    ASSAY_VERIFY_REFUSED(run_cache(options), "request 3 (batch = 2000000000)");
+  }
+};
+
+ASSAY_SUITE(CacheBuildsTest)
+#include "cache_builds_test.moc"
