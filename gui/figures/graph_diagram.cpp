@@ -22,7 +22,7 @@ NodeId hostOf(const GraphSummary& graph, const NodeSummary& node) {
 
 DiagramBox nodeBox(const GraphSummary& graph, const NodeSummary& node) {
   return {.node = node.id,
-          .title = toText(node.op),
+
           .name = toText(node.name),
           .shape = shapeText(node),
           .owner = node.parent ? toText(graph.nodes[*node.parent].op) : QString(),
@@ -69,10 +69,11 @@ GraphDiagram::GraphDiagram(const GraphSummary& graph) : boxOfNode(graph.nodes.si
     if (runs || !node.problem.empty()) boxOfNode[node.id] = add(nodeBox(graph, node));
   }
   for (const NodeSummary& node : graph.nodes) {
-    const std::optional<int> host = boxOfNode[hostOf(graph, node)];
-    if (boxOfNode[node.id] || node.folded || !host) continue;
-    boxOfNode[node.id] = host;
-    boxes[*host].fused << toText(node.op);
+    if (!boxOfNode[node.id] && !node.folded) boxOfNode[node.id] = boxOfNode[hostOf(graph, node)];
+    if (!boxOfNode[node.id]) continue;
+    // In the order of the file, since a host may come after the nodes fused into it.
+    DiagramBox& box = boxes[*boxOfNode[node.id]];
+    (box.title.isEmpty() ? box.title : box.fused.emplace_back()) = toText(node.op);
   }
 
   std::set<Edge> edges = nodeEdges(graph, *this);

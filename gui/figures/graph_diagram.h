@@ -13,8 +13,8 @@ namespace assay::gui {
 /// One kernel, with the nodes fused into it, or an input or output of the model.
 struct DiagramBox {
   std::optional<NodeId> node{};  ///< Empty for an input or output.
-  QString title{};               ///< The operator, "Input" or "Output".
-  QStringList fused{};           ///< The operators that run inside this one.
+  QString title{};               ///< The first operator, "Input" or "Output".
+  QStringList fused{};           ///< The other operators that the same kernel runs.
   QString name{};
   QString shape{};
   QString owner{};    ///< The operator whose subgraph it is in, if any.

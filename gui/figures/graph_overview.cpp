@@ -39,7 +39,7 @@ void GraphOverview::paintEvent(QPaintEvent* /*event*/) {
   painter.setPen(theme.grid);
   painter.drawLine(0, 0, 0, height());
 
-  QRectF frame = toStrip().mapRect(canvas_.visibleArea()).adjusted(0, -1, 0, 1);
+  QRectF frame = toStrip().mapRect(canvas_.visibleArea()).adjusted(-2, -1, 2, 1);
   frame &= QRectF(rect()).adjusted(2, 1, -2, -2);
   QColor shade = palette().color(QPalette::Active, QPalette::Highlight);
   painter.setPen(shade);

@@ -82,9 +82,9 @@ void paintFullText(QPainter& painter, const DiagramBox& box, const QRectF& rect,
   if (!box.fused.isEmpty()) {
     QString fused = " + " + box.fused.join(" + ");
     const QRectF rest = line.adjusted(titleWidth, 0, 4, 0);
-    if (QFontMetricsF(painter.font()).horizontalAdvance(fused) > rest.width()) {
-      fused.replace("Normalization", "Norm");
-    }
+    const QFontMetricsF metrics(painter.font());
+    if (metrics.horizontalAdvance(fused) > rest.width()) fused.replace("Normalization", "Norm");
+    if (metrics.horizontalAdvance(fused) > rest.width()) fused.replace("BatchNorm", "BN");
     drawElided(painter, rest, fused);
   }
 

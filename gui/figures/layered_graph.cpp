@@ -38,9 +38,16 @@ std::vector<int> assignLayers(Adjacency& successors, const std::vector<int>& inD
     std::erase_if(successors[box], [&](int next) -> bool { return placed[next]; });
     for (const int next : successors[box]) layer[next] = std::max(layer[next], layer[box] + 1);
   }
-  // A box that nothing feeds sits just above its first reader, and not at the very top.
+  // A box whose sources feed nothing else sinks with them to just above its first reader. Side
+  // inputs then lie beside their use, and not at the very top.
+  std::vector<bool> pinned(successors.size());
   for (const int box : order) {
-    if (inDegree[box] > 0 || successors[box].empty()) continue;
+    if (!pinned[box] && successors[box].size() == 1) continue;
+    for (const int next : successors[box]) pinned[next] = true;
+  }
+  for (auto at = order.rbegin(); at != order.rend(); ++at) {
+    const int box = *at;
+    if (pinned[box] || successors[box].empty()) continue;
     layer[box] = std::numeric_limits<int>::max();
     for (const int next : successors[box]) layer[box] = std::min(layer[box], layer[next] - 1);
   }

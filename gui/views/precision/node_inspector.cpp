@@ -38,8 +38,9 @@ QString identityHtml(const PrecisionDocument& document, const NodeSummary& node)
   QString title = "<b>" + escaped(node.op) + "</b>";
   if (const std::optional<int> box = document.diagram->boxOfNode[node.id];
       box && !node.fused_into) {
-    for (const QString& op : document.diagram->boxes[*box].fused)
-      title += " + " + op.toHtmlEscaped();
+    const DiagramBox& drawn = document.diagram->boxes[*box];
+    title = "<b>" + drawn.title.toHtmlEscaped() + "</b>";
+    for (const QString& op : drawn.fused) title += " + " + op.toHtmlEscaped();
   }
   QStringList facts{"Node " + QString::number(node.id)};
   if (!shapeText(node).isEmpty()) facts << shapeText(node);
@@ -94,8 +95,7 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
   };
   QString html = identityHtml(document, node);
   if (node.parent) html += paragraph("In a subgraph of " + mention(*node.parent) + '.');
-  if (!node.problem.empty())
-    return html + paragraph("Unsupported: " + escaped(node.problem), "bad");
+  if (!node.problem.empty()) return html + paragraph("Cannot run: " + escaped(node.problem), "bad");
 
   if (const auto report = document.report()) {
     if (const PrecisionRecommendation* choice = choiceOf(*report, id)) {

@@ -36,6 +36,16 @@ class GraphDiagramTest : public QObject {
              QStringList({"conv>sum", "image>stem", "stem>conv", "stem>sum", "sum>scores"}));
   }
 
+  void operatorsFusedIntoALaterNodeKeepTheirOrder() {
+    GraphSummary graph = test::smallGraph();
+    graph.nodes[1].fused_into = 2;
+    graph.nodes[2].fused_into.reset();
+    const GraphDiagram diagram(graph);
+    const DiagramBox& box = diagram.boxes[*diagram.boxOfNode[1]];
+    QCOMPARE(box.node, 2);
+    QCOMPARE(QStringList(box.title) + box.fused, QStringList({"BatchNormalization", "Relu"}));
+  }
+
   void aSubgraphLeadsToItsOwner() {
     GraphSummary graph = test::smallGraph();
     graph.nodes[4].name = "inner";

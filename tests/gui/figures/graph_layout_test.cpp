@@ -89,6 +89,13 @@ class GraphLayoutTest : public QObject {
     QCOMPARE(boxes[2].left(), boxes[3].left());
   }
 
+  void aSideChainLiesJustAboveItsReader() {
+    const std::vector<Edge> edges{{0, 1}, {1, 2}, {2, 3}, {3, 4}, {5, 6}, {6, 4}};
+    const std::vector<QRectF> boxes = layOutGraph(7, edges, kTestBox).boxes;
+    QCOMPARE(boxes[5].top(), boxes[2].top());
+    QCOMPARE(boxes[6].top(), boxes[3].top());
+  }
+
   void aCycleLosesOneEdgeAndNoBox() {
     const std::vector<Edge> edges{{0, 1}, {1, 2}, {2, 0}, {2, 3}};
     const GraphLayout layout = layOutGraph(4, edges, kTestBox);
