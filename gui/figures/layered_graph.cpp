@@ -30,7 +30,7 @@ std::vector<int> feedOrder(const Adjacency& successors, std::vector<int> waiting
 
 /// Also removes from `successors` the edges that run backwards.
 std::vector<int> assignLayers(Adjacency& successors, const std::vector<int>& inDegree) {
-  const std::vector<int> order = feedOrder(successors, inDegree);
+  std::vector<int> order = feedOrder(successors, inDegree);
   std::vector<int> layer(successors.size());
   std::vector<bool> placed(successors.size());
   for (const int box : order) {
@@ -45,8 +45,8 @@ std::vector<int> assignLayers(Adjacency& successors, const std::vector<int>& inD
     if (!pinned[box] && successors[box].size() == 1) continue;
     for (const int next : successors[box]) pinned[next] = true;
   }
-  for (auto at = order.rbegin(); at != order.rend(); ++at) {
-    const int box = *at;
+  std::ranges::reverse(order);
+  for (const int box : order) {
     if (pinned[box] || successors[box].empty()) continue;
     layer[box] = std::numeric_limits<int>::max();
     for (const int next : successors[box]) layer[box] = std::min(layer[box], layer[next] - 1);
