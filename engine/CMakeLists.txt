@@ -1,3 +1,4 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(TBB REQUIRED)
 find_package(xtensor REQUIRED)
@@ -27,8 +28,13 @@ target_compile_features(assay_engine PUBLIC cxx_std_20)
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
-  PRIVATE TBB::tbb xtensor assay_onnx_proto
+  PRIVATE Eigen3::Eigen TBB::tbb xtensor assay_onnx_proto
           PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
 
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)
+
+assay_add_folders(assay_engine analysis)
+# Eigen is slow to compile, so it stays out of the folder's unit, and is optimised a little less.
+set_source_files_properties(analysis/dense_svd.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

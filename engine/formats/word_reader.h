@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "assay/core/error.h"
+
+namespace assay {
+
+/// The value of text that is wholly a number, in any locale. NaN, infinities, a leading "+" and
+/// Fortran's "1D3" are numbers. One too large for a double is not; one too small is 0.
+std::optional<double> parse_real(std::string_view text);
+
+/// A file's text in quotes for a message: cut short, and with only printable ASCII.
+std::string quote_excerpt(std::string_view text);
+
+/// Walks through text a line at a time, and through each line a word at a time. Its functions
+/// throw InputErrors that name the line.
+class WordReader {
+ public:
+  /// The text may have a UTF-8 byte order mark and any line endings. A comment runs from
+  /// `comment_mark` to the end of its line.
+  WordReader(std::string_view text, char comment_mark);
+
+  /// Moves to the next line that has a word. False at the end of the text.
+  bool next_line();
+  /// From 1.
+  int64_t line() const { return line_number_; }
+  int64_t bytes_after_line() const { return std::ssize(rest_); }
+
+  /// The line's next word, or nothing at its end.
+  std::string_view word();
+
+  /// `what` names the expected thing in a message, such as "a row index".
+  double real(std::string_view word, std::string_view what) const;
+  /// A whole number from 0 up.
+  int64_t count(std::string_view word, std::string_view what) const;
+
+  /// Refuses a side of a sparse matrix that is out of all proportion to the text, because memory
+  /// is needed even for rows and columns that are empty.
+  void require_modest_side(int64_t side) const;
+
+  template <class... Args>
+  [[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) const {
+    refuse("line {}: {}", line_number_, fmt::format(format, std::forward<Args>(args)...));
+  }
+
+ private:
+  [[noreturn]] void fail_expecting(std::string_view what, std::string_view word) const;
+
+  std::string_view rest_;
+  std::string_view line_;
+  int64_t line_number_ = 0;
+  int64_t text_bytes_;
+  char comment_mark_;
+};
+
+}  // namespace assay
