@@ -1,0 +1,150 @@
+#include "assay/optimize/algorithm_selector.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "assay/optimize/prior.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kScoresAveraged = 100;
+// Standard deviations of doubt that are counted in an algorithm's favour.
+constexpr double kOptimism = 1;
+// Each score without a context weakens that algorithm's earlier ones by this factor.
+constexpr double kGeneralDecay = 0.9;
+// Against such scores, the prior counts as this many.
+constexpr double kPriorWeight = 0.5;
+
+template <class Key>
+OptimizationAlgorithm highest_by(const Key& key) {
+  return std::ranges::max(kOptimizationAlgorithms, {},
+                          [&](OptimizationAlgorithm each) { return key(index_of(each)); });
+}
+
+std::string describe_context(const TensorCharacteristics& data, const ProblemTraits& traits) {
+  const std::string condition =
+      std::isfinite(data.condition_number)
+          ? fmt::format("condition number {}{:.3g}",
+                        !data.condition_converged    ? "at least "
+                        : data.condition_is_estimate ? "about "
+                                                     : "",
+                        data.condition_number)
+          : "singular";
+  const char* smooth_kind = traits.quadratic ? "quadratic" : "smooth objective";
+  const char* rough_kind = traits.quadratic ? "quadratic with an L1 term" : "non-smooth objective";
+  return fmt::format("For a {}{} ({} elements, {:.1f}% zero, {})",
+                     traits.smooth ? smooth_kind : rough_kind,
+                     traits.mini_batch ? " in mini-batches" : "", data.size, 100 * data.sparsity,
+                     condition);
+}
+
+}  // namespace
+
+OptimizationAlgorithm fixed_rule_algorithm(const TensorCharacteristics& characteristics) {
+  using enum OptimizationAlgorithm;
+  const double condition = characteristics.condition_number;
+  if (characteristics.sparsity > 0.8) return ConjugateGradient;
+  if (characteristics.size > 1'000'000) return condition > 1000 ? Adam : LBFGS;
+  if (condition < 100 && characteristics.numerical_precision > 0.1) return LBFGS;
+  if (condition > 1000) return Adam;
+  return characteristics.size < 10'000 ? MomentumGradientDescent : Adam;
+}
+
+OptimizationAlgorithm AdaptiveAlgorithmSelector::select_algorithm(
+    const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
+  const auto scores = optimize::prior_scores(features_of({characteristics, traits}));
+  return highest_by([&](size_t i) { return scores[i]; });
+}
+
+PerAlgorithm<AdaptiveAlgorithmSelector::Belief> AdaptiveAlgorithmSelector::beliefs_about(
+    const ProblemContext& context) const {
+  const ContextFeatures features = features_of(context);
+  const auto prior = optimize::prior_scores(features);
+  const auto corrections = optimize::correct_scores(observations_, features);
+  PerAlgorithm<Belief> beliefs;
+  for (size_t i = 0; i < beliefs.size(); ++i) {
+    const auto& [shift, doubt, evidence] = corrections[i];
+    const GeneralScores& general = general_scores_[i];
+    const double weight = kPriorWeight + evidence;
+    const double total = weight + general.weight;
+    beliefs[i] = {prior[i], (weight * (prior[i] + shift) + general.sum) / total,
+                  doubt * std::sqrt(weight / total), evidence + general.weight};
+  }
+  return beliefs;
+}
+
+OptimizationAlgorithm AdaptiveAlgorithmSelector::select_algorithm_adaptive(
+    const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
+  return explain_choice(characteristics, traits).algorithm;
+}
+
+AlgorithmChoice AdaptiveAlgorithmSelector::explain_choice(
+    const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
+  const PerAlgorithm<Belief> beliefs = beliefs_about({characteristics, traits});
+  AlgorithmChoice choice;
+  choice.algorithm =
+      highest_by([&](size_t i) { return beliefs[i].expected + kOptimism * beliefs[i].doubt; });
+  const size_t chosen = index_of(choice.algorithm);
+  const OptimizationAlgorithm rival =
+      highest_by([&](size_t i) { return i == chosen ? -HUGE_VAL : beliefs[i].expected; });
+  choice.exploring = beliefs[index_of(rival)].expected > beliefs[chosen].expected;
+  for (size_t i = 0; i < beliefs.size(); ++i) {
+    choice.expected_scores[i] = std::clamp(beliefs[i].expected, 0.0, 1.0);
+  }
+
+  const auto figures = [&](OptimizationAlgorithm algorithm) {
+    const Belief& belief = beliefs[index_of(algorithm)];
+    return fmt::format("{:.3f} ± {:.3f} (prior {:.3f}, {:.1f} similar runs)",
+                       choice.expected_scores[index_of(algorithm)], belief.doubt, belief.prior,
+                       belief.evidence);
+  };
+  choice.reasoning = fmt::format(
+      "{}, {} is expected to score {}. {} {}, at {}.", describe_context(characteristics, traits),
+      title_of(choice.algorithm), figures(choice.algorithm),
+      choice.exploring ? "It is tried because it is less known than the favourite," : "Next is",
+      title_of(rival), figures(rival));
+  return choice;
+}
+
+void AdaptiveAlgorithmSelector::remember_score(OptimizationAlgorithm algorithm,
+                                               double performance) {
+  if (!(performance >= 0 && performance <= 1)) {
+    refuse("a score must be from 0 to 1, not {}", performance);
+  }
+  std::deque<double>& scores = recent_scores_.at(index_of(algorithm));
+  scores.push_back(performance);
+  if (scores.size() > kScoresAveraged) scores.pop_front();
+}
+
+void AdaptiveAlgorithmSelector::record_performance(OptimizationAlgorithm algorithm,
+                                                   double performance) {
+  remember_score(algorithm, performance);
+  GeneralScores& general = general_scores_[index_of(algorithm)];
+  general = {kGeneralDecay * general.sum + performance, kGeneralDecay * general.weight + 1};
+}
+
+void AdaptiveAlgorithmSelector::record_performance(OptimizationAlgorithm algorithm,
+                                                   double performance,
+                                                   const TensorCharacteristics& characteristics,
+                                                   const ProblemTraits& traits) {
+  remember_score(algorithm, performance);
+  const ContextFeatures features = features_of({characteristics, traits});
+  const double prior = optimize::prior_scores(features)[index_of(algorithm)];
+  observations_.push_back({algorithm, features, performance - prior});
+  if (observations_.size() > kMostRuns) observations_.pop_front();
+}
+
+double AdaptiveAlgorithmSelector::get_algorithm_score(OptimizationAlgorithm algorithm) const {
+  const std::deque<double>& scores = recent_scores_.at(index_of(algorithm));
+  return scores.empty() ? 0 : std::accumulate(scores.begin(), scores.end(), 0.0) / scores.size();
+}
+
+double AdaptiveAlgorithmSelector::get_algorithm_score(OptimizationAlgorithm algorithm,
+                                                      const TensorCharacteristics& characteristics,
+                                                      const ProblemTraits& traits) const {
+  return explain_choice(characteristics, traits).expected_scores.at(index_of(algorithm));
+}
+
+}  // namespace assay

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <algorithm>
+#include <random>
+
+#include "assay/core/monitor.h"
+#include "assay/optimize/data_objective.h"
+#include "assay/optimize/referee.h"
+
+namespace assay::optimize {
+
+/// A place in the scaled variables.
+struct Point {
+  Vector position;
+  Vector gradient;   ///< Of the smooth part.
+  double value = 0;  ///< With the L1 term. Infinite where the value or gradient is not finite.
+  Vector slopes;     ///< With mini-batches, each row's: what makes the point an anchor.
+
+  /// Values that differ by less may be in either order.
+  double rounding() const { return 1e-13 * std::abs(value); }
+};
+
+class Descent;
+
+/// Descends from start() while the descent is active(). Returning sooner means that it has stalled.
+using Optimizer = void (*)(Descent& descent);
+
+/// All that an optimiser sees of a problem. It scales the variables, counts every product with the
+/// data, shows each point to the Referee, and restarts the optimiser for each stage of smoothing.
+class Descent {
+ public:
+  /// `data` is the same object as `objective`, or null for a caller's function.
+  Descent(Objective& objective, DataObjective* data, Referee& referee, double budget, uint64_t seed,
+          const Monitor& monitor);
+
+  RunSummary run(Optimizer optimizer);
+
+  /// Whether the optimiser should go on. Throws Cancelled.
+  bool active() const;
+  /// Already evaluated.
+  const Point& start() const { return start_; }
+  /// Fills in the rest of the point from its position, for one pass.
+  void evaluate(Point& point);
+  /// A guess at how many gradients long a first step from `point` should be.
+  double first_step(const Point& point) const;
+
+  // The L1 term.
+  bool has_l1() const { return objective_.l1_weight() > 0; }
+  double l1_weight(size_t variable) const { return objective_.l1_weight() * scales_[variable]; }
+  /// Its proximal map: moves `value` towards 0 by `step` times the weight, but not past.
+  double shrink(size_t variable, double value, double step) const {
+    const double reach = step * l1_weight(variable);
+    return value - std::clamp(value, -reach, reach);
+  }
+  /// A gradient step, then shrink().
+  void proximal_step(Vector& position, const Vector& gradient, double step) const {
+    for (size_t j = 0; j < position.size(); ++j) {
+      position[j] = shrink(j, position[j] - step * gradient[j], step);
+    }
+  }
+  /// The shortest subgradient, which without an L1 term is the gradient.
+  void pseudo_gradient(const Point& point, Vector& result) const;
+
+  // Quadratics.
+  bool quadratic() const;
+  /// For one pass.
+  void multiply_hessian(const Vector& direction, Vector& product);
+  /// Shows a point that was updated by recurrence. Returns whether to evaluate() it now, because it
+  /// seems to have converged or the budget allows nothing more.
+  bool should_confirm(const Point& point);
+
+  // Mini-batches.
+  /// How many make up the data; 1 for full batches.
+  int64_t batches() const;
+  int64_t batch_rows() const { return data_->problem().batch; }
+  /// An unbiased gradient from the next batch, whose variance vanishes near `anchor` (SVRG).
+  void estimate_gradient(const Point& anchor, const Vector& position, Vector& gradient);
+  /// For optimisers whose line searches need the function to hold still. With mini-batches, this
+  /// first runs `optimizer` briefly on one batch, then on ever larger samples; then on all the data.
+  void run_on_growing_samples(Optimizer optimizer);
+
+ private:
+  void unscale(const Vector& position, Vector& weights) const;
+  void rescale(Vector& gradient) const;
+  void complete(Point& point, double smooth_value) const;
+  /// At `weights_`.
+  double l1_term() const;
+  void evaluate_on_sample(Point& point);
+  void spend(double passes);
+  bool exhausted() const { return passes_ + 1 > budget_; }
+  void warm_up(Optimizer optimizer);
+
+  Objective& objective_;
+  DataObjective* data_;
+  Referee& referee_;
+  const Monitor& monitor_;
+  const Vector& scales_;
+  double budget_;
+  double passes_ = 0;
+  double next_report_ = 0;
+  Point start_;
+  std::optional<Point> stage_end_;  ///< Set once the smoothing should be cut, or a sample is done.
+  Vector weights_;
+  Vector scratch_;
+
+  std::mt19937_64 random_;
+  std::vector<int64_t> shuffled_rows_;
+  size_t next_row_ = 0;
+  std::span<const int64_t> sample_;  ///< Unless empty, evaluate() uses only these rows.
+  int sample_evaluations_ = 0;
+  Point sample_best_;
+  bool warmed_up_ = false;
+};
+
+}  // namespace assay::optimize

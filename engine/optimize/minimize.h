@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "assay/core/monitor.h"
+#include "assay/optimize/problem.h"
+#include "assay/optimize/run_summary.h"
+
+namespace assay {
+
+struct MinimizeOptions {
+  double budget = kDefaultPassBudget;  ///< From 2 to 10⁷ passes. A run never exceeds it.
+  std::optional<double> tolerance{};   ///< Between 0 and 1; empty for default_tolerance().
+  uint64_t seed = 1;                   ///< For the order of mini-batches.
+};
+
+struct Solution {
+  std::vector<double> weights;  ///< The point that converged, or else the lowest one seen.
+  RunSummary summary;
+};
+
+/// Throws InputError unless each option is in its range.
+void validate(const MinimizeOptions& options);
+
+/// Runs one optimiser, on the calling thread. Not converging is a diagnosis, not an error.
+/// Throws InputError and Cancelled.
+Solution minimize(const Problem& problem, OptimizationAlgorithm algorithm,
+                  const MinimizeOptions& options = {}, const Monitor& monitor = {});
+
+/// The same for a caller's function, which has converged when its shortest scaled subgradient has
+/// fallen by the tolerance. What the function throws passes through.
+Solution minimize(const FunctionProblem& problem, OptimizationAlgorithm algorithm,
+                  const MinimizeOptions& options = {}, const Monitor& monitor = {});
+
+}  // namespace assay

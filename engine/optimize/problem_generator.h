@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <random>
+#include <vector>
+
+#include "assay/optimize/problem_context.h"
+#include "assay/optimize/problem_family.h"
+
+namespace assay {
+
+/// Random numbers that, unlike the standard distributions, are the same with every library.
+class ProblemRandom {
+ public:
+  explicit ProblemRandom(uint64_t seed) : engine_(seed) {}
+
+  double uniform(double low = 0, double high = 1);
+  double log_uniform(double low, double high);
+  double normal();
+  /// From 0 to `count` − 1.
+  int64_t index(int64_t count) { return static_cast<int64_t>(engine_() % count); }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+struct GeneratedProblem {
+  Problem problem;
+  TensorCharacteristics characteristics;  ///< Exact.
+  std::vector<double> spectrum;           ///< Largest first.
+};
+
+/// Throws InputError unless problems of this family can be generated.
+void validate(const ProblemFamily& family);
+
+/// The data has exactly the family's spectrum: plane rotations mix a diagonal matrix until it is as
+/// dense as asked. The rest is as for plant_problem().
+GeneratedProblem generate_problem(const ProblemFamily& family, ProblemRandom& random);
+
+/// Targets come from random weights (for lasso, mostly zero) and noise, whose size is `noise` times
+/// that of the predictions. λ is the default.
+Problem plant_problem(DataMatrix data, ObjectiveKind objective, double noise,
+                      ProblemRandom& random);
+
+}  // namespace assay
