@@ -27,13 +27,17 @@ double decades(double value, double lowest, double highest) {
 }  // namespace
 
 ProblemTraits ProblemTraits::of(const Problem& problem) {
-  const auto rows = static_cast<double>(problem.data.rows());
-  return {.smooth = problem.objective == ObjectiveKind::LeastSquares ||
-                    problem.objective == ObjectiveKind::Logistic,
-          .quadratic = !classifies(problem.objective),
-          .mini_batch = problem.mini_batch(),
-          .rows_per_variable = rows / problem.data.columns(),
-          .batches = problem.mini_batch() ? rows / problem.batch : 1};
+  return of(problem.objective, problem.data.rows(), problem.data.columns(), problem.batch);
+}
+
+ProblemTraits ProblemTraits::of(ObjectiveKind objective, int64_t rows, int64_t columns,
+                                int64_t batch) {
+  const bool mini_batch = batch > 0 && batch < rows;
+  return {.smooth = objective == ObjectiveKind::LeastSquares || objective == ObjectiveKind::Logistic,
+          .quadratic = !classifies(objective),
+          .mini_batch = mini_batch,
+          .rows_per_variable = static_cast<double>(rows) / columns,
+          .batches = mini_batch ? static_cast<double>(rows) / batch : 1};
 }
 
 // Precision and complexity follow from the other characteristics, and layout changes no pass count.

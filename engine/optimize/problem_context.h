@@ -16,6 +16,7 @@ struct ProblemTraits {
   double batches = 1;  ///< How many mini-batches make up the data.
 
   static ProblemTraits of(const Problem& problem);
+  static ProblemTraits of(ObjectiveKind objective, int64_t rows, int64_t columns, int64_t batch);
 
   bool operator==(const ProblemTraits&) const = default;
 };

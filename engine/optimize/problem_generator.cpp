@@ -11,8 +11,6 @@ namespace {
 
 // The matrix is mixed in dense storage, which at this size is 200 MB.
 constexpr int64_t kMostGeneratedElements = 25'000'000;
-// Past this, rounding in the rotations would move the smallest singular value.
-constexpr double kMostGeneratedCondition = 1e12;
 // For each row and column. By then a dense matrix shows no trace of the diagonal.
 constexpr int64_t kMostRotationsPerLine = 16;
 constexpr double kGeneratedNoise = 0.3;

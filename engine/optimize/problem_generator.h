@@ -9,6 +9,9 @@
 
 namespace assay {
 
+/// Past this, rounding would move the smallest singular value.
+inline constexpr double kMostGeneratedCondition = 1e12;
+
 /// Random numbers that, unlike the standard distributions, are the same with every library.
 class ProblemRandom {
  public:

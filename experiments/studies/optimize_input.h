@@ -32,17 +32,4 @@ std::vector<std::filesystem::path> list_problem_files(const std::filesystem::pat
 PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptions& options,
                           bool thorough, const Monitor& monitor = {});
 
-/// Throws InputError unless every problem of the stream can be generated.
-void validate(const ProblemStream& stream);
-
-int64_t regime_change_of(const ProblemStream& stream);
-
-/// A problem of `options.stream`. It depends on only the seed, the index and its family.
-PosedProblem generate_stream_problem(const OptimizeOptions& options, int64_t index);
-
-/// Such as "objective=lasso,rows=200,...", with every field.
-std::string format_family(const ProblemFamily& family);
-/// Changes the fields of `family` that `text` names, in that form. Throws InputError.
-ProblemFamily parse_family(std::string_view text, ProblemFamily family);
-
 }  // namespace assay

@@ -61,13 +61,13 @@ struct ProblemOutcome {
   int64_t batch = 0;
   double lambda = 0;
   double tolerance = 0;  ///< The level that the curves' `error` must reach.
-  /// The six documented fields, as the selector saw them: the condition number is an estimate.
+  /// As the selector saw them: for a file, the condition number is a cheap estimate.
   TensorCharacteristics characteristics{};
-  std::vector<double> spectrum;  ///< Singular values, largest first; empty where not known.
+  std::vector<double> spectrum;  ///< Up to 256 singular values, evenly by rank, largest first; or none.
   double analysis_ms = 0;        ///< Estimating the characteristics and choosing.
 
   OptimizationAlgorithm chosen{};
-  OptimizationAlgorithm fixed_rule{};
+  OptimizationAlgorithm fixed_rule{};  ///< From the true condition number, where all ran.
   std::string reasoning;
   PerAlgorithm<double> expected_scores{};  ///< What the selector predicted, before the runs.
   std::vector<RunSummary> runs;            ///< One, or all in the order of kOptimizationAlgorithms.
