@@ -38,3 +38,7 @@ assay_add_folders(assay_engine analysis)
 # Eigen is slow to compile, so it stays out of the folder's unit, and is optimised a little less.
 set_source_files_properties(analysis/dense_svd.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+
+find_package(SQLiteCpp REQUIRED)
+assay_add_folders(assay_engine optimize)
+target_link_libraries(assay_engine PRIVATE SQLiteCpp)

@@ -24,6 +24,9 @@ if(ASSAY_TESTS)
     target_link_libraries(assay-bench-${name} PRIVATE assay_experiments)
   endforeach()
 
+  add_executable(assay-recipe-optimize_prior recipes/optimize_prior.cpp)
+  target_link_libraries(assay-recipe-optimize_prior PRIVATE assay::engine)
+
   find_package(Eigen3 REQUIRED NO_MODULE)
   target_link_libraries(assay-bench-skeletons PRIVATE Eigen3::Eigen)
 endif()

@@ -24,20 +24,18 @@ OptimizationAlgorithm highest_by(const Key& key) {
 }
 
 std::string describe_context(const TensorCharacteristics& data, const ProblemTraits& traits) {
-  const std::string condition =
-      std::isfinite(data.condition_number)
-          ? fmt::format("condition number {}{:.3g}",
-                        !data.condition_converged    ? "at least "
-                        : data.condition_is_estimate ? "about "
-                                                     : "",
-                        data.condition_number)
-          : "singular";
+  const std::string condition = std::isfinite(data.condition_number)
+                                    ? fmt::format("condition number {}{:.3g}",
+                                                  !data.condition_converged    ? "at least "
+                                                  : data.condition_is_estimate ? "about "
+                                                                               : "",
+                                                  data.condition_number)
+                                    : "singular";
   const char* smooth_kind = traits.quadratic ? "quadratic" : "smooth objective";
   const char* rough_kind = traits.quadratic ? "quadratic with an L1 term" : "non-smooth objective";
-  return fmt::format("For a {}{} ({} elements, {:.1f}% zero, {})",
-                     traits.smooth ? smooth_kind : rough_kind,
-                     traits.mini_batch ? " in mini-batches" : "", data.size, 100 * data.sparsity,
-                     condition);
+  return fmt::format(
+      "For a {}{} ({} elements, {:.1f}% zero, {})", traits.smooth ? smooth_kind : rough_kind,
+      traits.mini_batch ? " in mini-batches" : "", data.size, 100 * data.sparsity, condition);
 }
 
 }  // namespace

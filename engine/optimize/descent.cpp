@@ -17,7 +17,8 @@ constexpr double kReportsPerBudget = 100;
 
 // Unlike std::shuffle, the same with every standard library.
 void shuffle_rows(std::vector<int64_t>& rows, std::mt19937_64& random) {
-  for (size_t left = rows.size(); left > 1; --left) std::swap(rows[left - 1], rows[random() % left]);
+  for (size_t left = rows.size(); left > 1; --left)
+    std::swap(rows[left - 1], rows[random() % left]);
 }
 
 }  // namespace

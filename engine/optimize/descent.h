@@ -76,7 +76,8 @@ class Descent {
   /// An unbiased gradient from the next batch, whose variance vanishes near `anchor` (SVRG).
   void estimate_gradient(const Point& anchor, const Vector& position, Vector& gradient);
   /// For optimisers whose line searches need the function to hold still. With mini-batches, this
-  /// first runs `optimizer` briefly on one batch, then on ever larger samples; then on all the data.
+  /// first runs `optimizer` briefly on one batch, then on ever larger samples; then on all the
+  /// data.
   void run_on_growing_samples(Optimizer optimizer);
 
  private:

@@ -19,8 +19,8 @@ constexpr PriorRow kPriorRows[] = {
 #include "assay/optimize/prior_table.inc"
 };
 
-// Weights fall with the eighth power of the distance beyond this one. The heavy tail gives a problem
-// unlike any in the table the average of many, not the luck of the nearest.
+// Weights fall with the eighth power of the distance beyond this one. The heavy tail gives a
+// problem unlike any in the table the average of many, not the luck of the nearest.
 constexpr double kPriorReach = 0.8;
 
 std::vector<ContextFeatures> features_of_prior() {

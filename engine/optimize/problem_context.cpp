@@ -33,11 +33,12 @@ ProblemTraits ProblemTraits::of(const Problem& problem) {
 ProblemTraits ProblemTraits::of(ObjectiveKind objective, int64_t rows, int64_t columns,
                                 int64_t batch) {
   const bool mini_batch = batch > 0 && batch < rows;
-  return {.smooth = objective == ObjectiveKind::LeastSquares || objective == ObjectiveKind::Logistic,
-          .quadratic = !classifies(objective),
-          .mini_batch = mini_batch,
-          .rows_per_variable = static_cast<double>(rows) / columns,
-          .batches = mini_batch ? static_cast<double>(rows) / batch : 1};
+  return {
+      .smooth = objective == ObjectiveKind::LeastSquares || objective == ObjectiveKind::Logistic,
+      .quadratic = !classifies(objective),
+      .mini_batch = mini_batch,
+      .rows_per_variable = static_cast<double>(rows) / columns,
+      .batches = mini_batch ? static_cast<double>(rows) / batch : 1};
 }
 
 // Precision and complexity follow from the other characteristics, and layout changes no pass count.

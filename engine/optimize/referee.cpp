@@ -73,9 +73,10 @@ void Referee::extend_curve(double passes, double objective, double error) {
 
 std::string Referee::explain(Diagnosis diagnosis, double passes) const {
   if (diagnosis == Diagnosis::Diverged) {
-    return curve_.empty() ? "The objective or its gradient is not finite at the start."
-                          : fmt::format("The objective fell to {:.3g}, and seems to have no minimum.",
-                                        best_objective_);
+    return curve_.empty()
+               ? "The objective or its gradient is not finite at the start."
+               : fmt::format("The objective fell to {:.3g}, and seems to have no minimum.",
+                             best_objective_);
   }
   const std::string standing =
       best_bound_ ? fmt::format("the duality gap is {:.2g} of the optimum", least_error_)

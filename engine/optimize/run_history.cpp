@@ -54,15 +54,15 @@ std::vector<RecordedRun> read_runs(SQLite::Database& database) {
       return value;
     };
     runs.push_back(located_at(place, [&] {
-      return RecordedRun{kOptimizationAlgorithmNames.parse(query.getColumn(1).getString()),
-                         number("score", 1),
-                         {{.size = query.getColumn("size").getInt64(),
-                           .condition_number = number("condition_number"),
-                           .sparsity = number("sparsity", 1),
-                           .condition_converged = number("condition_converged", 1) != 0},
-                          {number("smooth", 1) != 0, number("quadratic", 1) != 0,
-                           number("mini_batch", 1) != 0, number("rows_per_variable"),
-                           number("batches")}}};
+      return RecordedRun{
+          kOptimizationAlgorithmNames.parse(query.getColumn(1).getString()),
+          number("score", 1),
+          {{.size = query.getColumn("size").getInt64(),
+            .condition_number = number("condition_number"),
+            .sparsity = number("sparsity", 1),
+            .condition_converged = number("condition_converged", 1) != 0},
+           {number("smooth", 1) != 0, number("quadratic", 1) != 0, number("mini_batch", 1) != 0,
+            number("rows_per_variable"), number("batches")}}};
     }));
   }
   return runs;

@@ -14,6 +14,7 @@ std::vector<Command> all_commands() {
   ASSAY_COMMAND(inspect, "List a model's nodes, shapes and MACs");
   ASSAY_COMMAND(infer, "Run a model on samples, and time it");
   ASSAY_COMMAND(precision, "Choose each node's precision by measurement");
+  ASSAY_COMMAND(optimize, "Choose an optimiser for a problem, and learn from how it fares");
   ASSAY_COMMAND(cache, "Replay request shapes through the skeleton cache, and compare policies");
   return commands;
 }

@@ -66,12 +66,12 @@ std::string describe_problem(const ProblemOutcome& problem) {
                    fmt::format("{:.2f}", run.time_ms), fmt::format("{:.3f}", run.score),
                    roles.erase(0, 2)});
   }
-  return fmt::format("{}: {} on {}x{}, lambda {:g}{}\n\n{}\n{}{}Analysis and choice took {:.2f} ms.\n",
-                     printable(problem.name), kObjectiveNames.name(problem.objective), problem.rows,
-                     problem.columns, problem.lambda,
-                     problem.batch > 0 ? fmt::format(", batches of {}", problem.batch) : "",
-                     table.format(), wrapped(problem.reasoning), wrapped(finding),
-                     problem.analysis_ms);
+  return fmt::format(
+      "{}: {} on {}x{}, lambda {:g}{}\n\n{}\n{}{}Analysis and choice took {:.2f} ms.\n",
+      printable(problem.name), kObjectiveNames.name(problem.objective), problem.rows,
+      problem.columns, problem.lambda,
+      problem.batch > 0 ? fmt::format(", batches of {}", problem.batch) : "", table.format(),
+      wrapped(problem.reasoning), wrapped(finding), problem.analysis_ms);
 }
 
 std::string describe_problem_stream(const OptimizeResult& result) {
@@ -95,8 +95,9 @@ std::string describe_problem_stream(const OptimizeResult& result) {
     scores += fmt::format("  {} {:.3f}", flag_name_of(each),
                           result.problems.back().scores[index_of(each)]);
   }
-  return fmt::format("{}\nEach optimiser's column has its passes, or - if it did not converge.\n{}\n",
-                     table.format(), scores);
+  return fmt::format(
+      "{}\nEach optimiser's column has its passes, or - if it did not converge.\n{}\n",
+      table.format(), scores);
 }
 
 std::string describe_optimization(const OptimizeResult& result) {

@@ -49,7 +49,8 @@ Specimen tabular_specimen(int64_t rows, int64_t columns, double density, Problem
     const double unit = random.log_uniform(1, widest_unit);
     for (int64_t row = 0; row < rows; ++row) {
       if (density == 1) {
-        elements.push_back({row, column, unit * (centre + loading * hidden[row] + random.normal())});
+        elements.push_back(
+            {row, column, unit * (centre + loading * hidden[row] + random.normal())});
       } else if (random.uniform() < frequency * (1 + std::tanh(loading * hidden[row]))) {
         elements.push_back({row, column, 1});
       }

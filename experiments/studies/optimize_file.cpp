@@ -15,7 +15,7 @@ OptimizationAlgorithm read_optimizer(const Json& field) {
   return kOptimizationAlgorithmNames.parse(field.get<std::string>());
 }
 
-void require_sound(bool holds, std::string_view otherwise) {
+void require_intact(bool holds, std::string_view otherwise) {
   if (!holds) refuse("the result is damaged: {}", otherwise);
 }
 
@@ -28,7 +28,8 @@ Json scores_to_json(const PerAlgorithm<double>& scores) {
 }
 
 double read_optimizer_score(const Json& field) {
-  require_sound(field.get<double>() >= 0 && field.get<double>() <= 1, "a score is not from 0 to 1");
+  require_intact(field.get<double>() >= 0 && field.get<double>() <= 1,
+                 "a score is not from 0 to 1");
   return field;
 }
 
@@ -70,8 +71,9 @@ RunSummary read_run_summary(const Json& fields) {
   for (const Json& point : fields.at("curve")) {
     run.curve.push_back({point.at(0), point.at(1), point.at(2)});
   }
-  require_sound(run.passes >= 0 && run.cost >= 1, "a run has an impossible cost");
-  require_sound(std::ranges::is_sorted(run.curve, {}, &CurvePoint::passes), "a curve runs backwards");
+  require_intact(run.passes >= 0 && run.cost >= 1, "a run has an impossible cost");
+  require_intact(std::ranges::is_sorted(run.curve, {}, &CurvePoint::passes),
+                 "a curve runs backwards");
   return run;
 }
 
@@ -131,14 +133,14 @@ void check_outcome(const ProblemOutcome& problem) {
   const bool all_ran =
       std::ranges::equal(problem.runs, kOptimizationAlgorithms, {}, &RunSummary::algorithm);
   const bool chosen_ran = problem.runs.size() == 1 && problem.runs[0].algorithm == problem.chosen;
-  require_sound(all_ran || (chosen_ran && !problem.oracle && !problem.regret),
-                "a problem lacks some of its runs");
-  require_sound(problem.rows > 0 && problem.columns > 0 && problem.batch >= 0,
-                "a problem has an impossible size");
-  require_sound(problem.tolerance > 0 && problem.tolerance < 1, "a tolerance is impossible");
+  require_intact(all_ran || (chosen_ran && !problem.oracle && !problem.regret),
+                 "a problem lacks some of its runs");
+  require_intact(problem.rows > 0 && problem.columns > 0 && problem.batch >= 0,
+                 "a problem has an impossible size");
+  require_intact(problem.tolerance > 0 && problem.tolerance < 1, "a tolerance is impossible");
   if (const auto& regret = problem.regret) {
-    require_sound(std::min({regret->fixed_rule, regret->best_single, regret->adaptive}) >= 1,
-                  "a regret is below 1");
+    require_intact(std::min({regret->fixed_rule, regret->best_single, regret->adaptive}) >= 1,
+                   "a regret is below 1");
   }
 }
 
@@ -184,14 +186,14 @@ ChoiceMap read_choice_map(const Json& fields, int64_t problems) {
   fields.at("condition_numbers").get_to(map.condition_numbers);
   fields.at("sparsities").get_to(map.sparsities);
   for (const Json& choice : fields.at("choices")) map.choices.push_back(read_optimizer(choice));
-  require_sound(!map.choices.empty() &&
-                    map.choices.size() == map.condition_numbers.size() * map.sparsities.size(),
-                "a map is not full");
-  require_sound(std::ranges::is_sorted(map.condition_numbers) && map.condition_numbers[0] >= 1 &&
-                    std::ranges::is_sorted(map.sparsities),
-                "a map's axes do not rise");
-  require_sound(map.problems_seen >= 0 && map.problems_seen <= problems,
-                "a map is outside the stream");
+  require_intact(!map.choices.empty() &&
+                     map.choices.size() == map.condition_numbers.size() * map.sparsities.size(),
+                 "a map is not full");
+  require_intact(std::ranges::is_sorted(map.condition_numbers) && map.condition_numbers[0] >= 1 &&
+                     std::ranges::is_sorted(map.sparsities),
+                 "a map's axes do not rise");
+  require_intact(map.problems_seen >= 0 && map.problems_seen <= problems,
+                 "a map is outside the stream");
   return map;
 }
 
@@ -232,13 +234,13 @@ OptimizeResult optimize_result_from_json(const Json& json) {
       result.maps.push_back(read_choice_map(map, result.planned_problems));
     }
   });
-  require_sound(!result.problems.empty(), "it has no problem");
-  require_sound(result.budget >= 1, "its budget is impossible");
+  require_intact(!result.problems.empty(), "it has no problem");
+  require_intact(result.budget >= 1, "its budget is impossible");
   const int64_t change = result.regime_change.value_or(0);
-  require_sound(change >= 0 && change < result.planned_problems,
-                "the change of regime is outside the stream");
-  require_sound(std::ranges::is_sorted(result.maps, {}, &ChoiceMap::problems_seen),
-                "its maps are out of order");
+  require_intact(change >= 0 && change < result.planned_problems,
+                 "the change of regime is outside the stream");
+  require_intact(std::ranges::is_sorted(result.maps, {}, &ChoiceMap::problems_seen),
+                 "its maps are out of order");
   result.finished = true;
   return result;
 }

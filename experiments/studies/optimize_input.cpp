@@ -52,7 +52,8 @@ MatrixFile read_one_matrix(const std::filesystem::path& path) {
   });
 }
 
-std::vector<double> targets_from(std::vector<double> labels, bool from_rhs, const Problem& problem) {
+std::vector<double> targets_from(std::vector<double> labels, bool from_rhs,
+                                 const Problem& problem) {
   const bool needs_classes = classifies(problem.objective);
   if (labels.empty() && !from_rhs && !needs_classes) return row_sums(problem.data);
   if (from_rhs && !needs_classes) return labels;

@@ -70,10 +70,10 @@ PosedProblem generate_stream_problem(const OptimizeOptions& options, int64_t ind
 }
 
 std::string format_family(const ProblemFamily& family) {
-  return fmt::format("objective={},rows={},columns={},condition={},spectrum={},sparsity={},batch={}",
-                     kObjectiveNames.name(family.objective), family.rows, family.columns,
-                     family.condition_number, kSpectrumShapeNames.name(family.spectrum),
-                     family.sparsity, family.batch);
+  return fmt::format(
+      "objective={},rows={},columns={},condition={},spectrum={},sparsity={},batch={}",
+      kObjectiveNames.name(family.objective), family.rows, family.columns, family.condition_number,
+      kSpectrumShapeNames.name(family.spectrum), family.sparsity, family.batch);
 }
 
 ProblemFamily parse_family(std::string_view text, ProblemFamily family) {

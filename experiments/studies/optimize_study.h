@@ -63,8 +63,9 @@ struct ProblemOutcome {
   double tolerance = 0;  ///< The level that the curves' `error` must reach.
   /// As the selector saw them: for a file, the condition number is a cheap estimate.
   TensorCharacteristics characteristics{};
-  std::vector<double> spectrum;  ///< Up to 256 singular values, evenly by rank, largest first; or none.
-  double analysis_ms = 0;        ///< Estimating the characteristics and choosing.
+  std::vector<double>
+      spectrum;            ///< Up to 256 singular values, evenly by rank, largest first; or none.
+  double analysis_ms = 0;  ///< Estimating the characteristics and choosing.
 
   OptimizationAlgorithm chosen{};
   OptimizationAlgorithm fixed_rule{};  ///< From the true condition number, where all ran.
