@@ -47,9 +47,9 @@ def lint(build: Path, source: Path, command: str, files: list[Path]) -> bool:
     if marker.exists():
         return True
     start = time.monotonic()
-    run = subprocess.run(
-        [CLANG_TIDY, "-p", build, "--quiet", source], capture_output=True, text=True, check=False
-    )
+    # Warnings are the compiler's job: as errors here, some would come from system headers.
+    tidy = [CLANG_TIDY, "-p", str(build), "--quiet", "--extra-arg=-Wno-error", str(source)]
+    run = subprocess.run(tidy, capture_output=True, text=True, check=False)
     print(f"{time.monotonic() - start:4.0f} s  {source.relative_to(ROOT)}", flush=True)
     if run.returncode != 0:
         print(run.stdout, run.stderr, flush=True)
