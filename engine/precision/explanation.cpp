@@ -29,8 +29,9 @@ struct Reason {
   std::string loser_verdict;  // For the best candidate of the scheme that lost.
 };
 
-Reason reason_for(const LayerEvidence& layer, Standing standing, bool in_int8,
+Reason reason_for(const LayerEvidence& layer, size_t index, Standing standing,
                   const SearchOutcome& outcome, double budget) {
+  const bool in_int8 = outcome.selection.contains(index);
   if (standing == Standing::NoInt8Form) {
     return {fmt::format("It has no int8 form: {}.", layer.int8_obstacle), ""};
   }
@@ -48,7 +49,7 @@ Reason reason_for(const LayerEvidence& layer, Standing standing, bool in_int8,
     case Standing::SensitiveType:
       return {fmt::format("{} is marked as sensitive; {}.", layer.op, facts), "sensitive type"};
     case Standing::Slower:
-      return {gain + ".", "slower"};
+      return {gain + ".", "slower than fp32"};
     case Standing::WithinNoise:
       return {gain + ", which is within timing noise.", "no measurable gain"};
     case Standing::OverBudget:
@@ -62,7 +63,14 @@ Reason reason_for(const LayerEvidence& layer, Standing standing, bool in_int8,
     default:
       break;
   }
-  if (in_int8) return {facts + ".", layer.best(Scheme::Fp32).time ? "slower" : "more bitops"};
+  if (in_int8)
+    return {facts + ".", layer.best(Scheme::Fp32).time ? "slower than int8" : "more bitops"};
+  if (const auto missed = outcome.withdrawn_losses.find(index);
+      missed != outcome.withdrawn_losses.end()) {
+    return {fmt::format("{}, but a plan with it lost {} on the held-out samples.", facts,
+                        format_loss(missed->second)),
+            "failed the held-out check"};
+  }
   if (outcome.was_slower) {
     return {facts + ", but the whole model ran no faster with it.", "no gain end to end"};
   }
@@ -134,7 +142,7 @@ std::map<NodeId, PrecisionRecommendation> explain_nodes(const PrecisionAnalysis&
     PrecisionRecommendation& node = nodes[layer.id];
     node = explain_layer(
         layer, in_int8 ? Scheme::Int8 : Scheme::Fp32,
-        reason_for(layer, standings[index], in_int8, outcome, criteria.max_accuracy_loss));
+        reason_for(layer, index, standings[index], outcome, criteria.max_accuracy_loss));
     node.confidence = confidence_in(layer, standings[index], analysis.search_samples().size());
     if (analysis.is_synthetic()) node.reasoning += " The inputs were synthetic.";
   }
@@ -153,6 +161,8 @@ std::string explain_plan(const PrecisionAnalysis& analysis, const PlanVerdict& v
   } else if (outcome.was_slower) {
     text =
         "The int8 nodes that fit the budget made the whole model no faster, so they stay in fp32.";
+  } else if (outcome.selection.empty() && outcome.held_out_misses > 0) {
+    text = "Every node stays in fp32.";
   } else if (outcome.selection.empty()) {
     text = fmt::format(
         "Every node stays in fp32: none gains from int8 within the budget of {} and "
@@ -175,10 +185,10 @@ std::string explain_plan(const PrecisionAnalysis& analysis, const PlanVerdict& v
                         criteria.min_speedup);
   }
   if (outcome.held_out_misses > 0) {
-    text += fmt::format(
-        " {} bolder {} missed the budget on the held-out samples first, so check "
-        "this one on new samples.",
-        outcome.held_out_misses, outcome.held_out_misses == 1 ? "plan" : "plans");
+    text += fmt::format(" {} bolder {} missed the budget on the held-out samples{}",
+                        outcome.held_out_misses, outcome.held_out_misses == 1 ? "plan" : "plans",
+                        outcome.selection.empty() ? ": the samples differ too much for so few."
+                                                  : " first, so check this one on new samples.");
   }
   if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
   if (analysis.is_synthetic()) {

@@ -12,6 +12,8 @@ namespace assay {
 struct SearchOutcome {
   Selection selection{};
   int held_out_misses = 0;  ///< Plans that were withdrawn for missing the budget when checked.
+  /// For each layer of those plans, the held-out loss of the last that it was in.
+  std::map<size_t, double> withdrawn_losses{};
   bool was_slower = false;  ///< The plan found was withdrawn for being no faster end to end.
 };
 

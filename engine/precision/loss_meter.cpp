@@ -60,6 +60,13 @@ MeasuredLoss LossMeter::measure(const Plan& plan, const Monitor& monitor) const 
         }
       });
   MeasuredLoss measured{worst_loss(metric_ == LossMetric::L2 ? differences : answers), {}};
+  if (metric_ != LossMetric::L2) {
+    // Seeing no answer change in n does not prove that none will: by the rule of succession, the
+    // next one does with a chance of 1 / (n + 2).
+    double count = 0;
+    for (const LossTerm& term : answers.front().terms) count += term.weight;
+    measured.loss.upper_bound = std::max(measured.loss.upper_bound, 1 / (count + 2));
+  }
   for (const LossColumn& column : differences) {
     measured.output_errors.push_back(std::pow(column.estimate().upper_bound, 2));
   }

@@ -34,15 +34,22 @@ LossTerm squared_difference(std::span<const T> actual, std::span<const T> refere
 std::vector<ValueId> judged_parts(const Graph& graph) {
   const std::vector<int> producers = graph.producers();
   std::vector<ValueId> parts;
-  for (const ValueId output : graph.outputs) {
-    int maker = producers[output];
+  std::vector<bool> seen(graph.values.size());
+  std::vector<ValueId> pending(graph.outputs.rbegin(), graph.outputs.rend());
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (seen[value]) continue;
+    seen[value] = true;
+    int maker = producers[value];
     while (maker >= 0 && only_rearranges(graph.nodes[maker])) {
       maker = producers[graph.nodes[maker].inputs[0]];
     }
     if (maker >= 0 && graph.nodes[maker].op == "Concat") {
-      std::ranges::copy(graph.nodes[maker].inputs, std::back_inserter(parts));
+      const std::vector<ValueId>& inputs = graph.nodes[maker].inputs;
+      pending.insert(pending.end(), inputs.rbegin(), inputs.rend());
     } else {
-      parts.push_back(output);
+      parts.push_back(value);
     }
   }
   return parts;
@@ -85,6 +92,12 @@ LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
   if (labels.size() != answers.size()) {
     refuse("the accuracy metric needs an array \"labels\" with {} for each sample, and it has {}",
            answers.size(), labels.size());
+  }
+  const int64_t classes = is_floating(actual.dtype())
+                              ? actual.size() / std::max<int64_t>(std::ssize(answers), 1)
+                              : INT64_MAX;
+  if (std::ranges::any_of(labels, [&](int64_t label) { return label < 0 || label >= classes; })) {
+    refuse("a label is not one of the output's classes, which count from 0 to {}", classes - 1);
   }
   return {count_differences(answers, labels) - count_differences(top_answers(reference), labels),
           static_cast<double>(labels.size())};

@@ -9,7 +9,8 @@
 namespace assay {
 
 /// The graph's outputs, with each that a Concat makes (through any reshapes) replaced by that
-/// Concat's inputs, so that large values in one part cannot hide the ruin of another.
+/// Concat's inputs, and those in turn, so that large values in one part cannot hide the ruin of
+/// another.
 std::vector<ValueId> judged_parts(const Graph& graph);
 
 // The tensors below are contiguous, and of one shape and type.
@@ -26,7 +27,7 @@ std::vector<int64_t> top_answers(const Tensor& scores);
 LossTerm top1_term(const Tensor& actual, const Tensor& reference);
 
 /// How many fewer answers are right, and how many there are. Throws InputError unless there is
-/// one label for each answer.
+/// one label for each answer, and each is a class.
 LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
                        std::span<const int64_t> labels);
 

@@ -31,18 +31,33 @@ PlanSearch::PlanSearch(PrecisionAnalysis& analysis, Selection fixed, std::vector
   }
 }
 
-Selection PlanSearch::propose(double predicted_error) const {
+Selection PlanSearch::propose(double error_limit) const {
   // Slack for rounding, so that the total admits every layer.
   constexpr double kSlack = 1 + 1e-9;
   Selection selection = fixed_;
-  for (const size_t item : fill_knapsack(items_, predicted_error * kSlack)) {
+  for (const size_t item : fill_knapsack(items_, error_limit * kSlack)) {
     selection.insert(free_[item]);
   }
   return selection;
 }
 
+double PlanSearch::predicted_error(const Selection& selection) const {
+  double error = 0;
+  for (size_t item = 0; item < items_.size(); ++item) {
+    if (selection.contains(free_[item])) error += items_[item].largest_weight();
+  }
+  return error;
+}
+
+void PlanSearch::rule_out(const Selection& selection, double overshoot) {
+  // Aim a little inside what the miss suggests would just fit.
+  constexpr double kRetreat = 0.9;
+  most_allowed_error_ = predicted_error(selection) * std::pow(kRetreat / overshoot, 2);
+}
+
 bool PlanSearch::is_within(const Selection& selection, double budget, const Monitor& monitor) {
-  return analysis_.search_loss(selection, monitor).loss.upper_bound <= budget;
+  return predicted_error(selection) <= most_allowed_error_ &&
+         analysis_.search_loss(selection, monitor).loss.upper_bound <= budget;
 }
 
 std::vector<Selection> PlanSearch::ladder() const {

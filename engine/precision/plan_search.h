@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -18,7 +19,12 @@ class PlanSearch {
   /// `fixed` alone, if nothing is within the budget.
   Selection cheapest_within(double budget, const Monitor& monitor);
 
-  /// The same by trying every selection of `layers`, unless that would take more than seconds.
+  /// Rules out `selection`, which lost `overshoot` times the budget on other samples, and every
+  /// other whose predicted loss is not smaller by more than that factor.
+  void rule_out(const Selection& selection, double overshoot);
+
+  /// The same as cheapest_within() by trying every selection of `layers`, unless that would take
+  /// more than seconds.
   std::optional<Selection> exhaustive(double budget, const std::vector<size_t>& layers,
                                       const Monitor& monitor);
 
@@ -26,7 +32,8 @@ class PlanSearch {
   std::vector<Selection> ladder() const;
 
  private:
-  Selection propose(double predicted_error) const;
+  Selection propose(double error_limit) const;
+  double predicted_error(const Selection& selection) const;
   bool is_within(const Selection& selection, double budget, const Monitor& monitor);
 
   PrecisionAnalysis& analysis_;
@@ -36,6 +43,7 @@ class PlanSearch {
   // Predicted squared losses, between which proposals go from one free layer to all.
   double least_error_ = 0;
   double total_error_ = 0;
+  double most_allowed_error_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "assay/precision/precision_selector.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "assay/precision/explanation.h"
 #include "assay/precision/plan_search.h"
@@ -12,8 +13,6 @@ namespace {
 constexpr double kFrontTimingMs = 200;
 constexpr double kVerdictTimingMs = 1000;
 constexpr int kMostHeldOutChecks = 3;
-// After a miss, aim this far inside what the miss suggests would just fit.
-constexpr double kRetreat = 0.9;
 
 template <class Predicate>
 std::vector<size_t> layers_that(const std::vector<Standing>& all, const Predicate& predicate) {
@@ -51,24 +50,32 @@ void measure_speed(const PrecisionAnalysis& analysis, const Selection& selection
   verdict.speedup = selection.empty() ? 1 : timings[1].median_ms / timings[0].median_ms;
 }
 
+void take_speed(const PlanVerdict& measured, PlanPoint& point) {
+  point.speedup = measured.speedup;
+  if (!measured.time || measured.speedup == 1) return;
+  point.speedup_noise =
+      measured.speedup * std::hypot(measured.time->noise_ms / measured.time->median_ms,
+                                    measured.fp32_time->noise_ms / measured.fp32_time->median_ms);
+}
+
 // Places plans on the chart, measuring each once.
 class PlanChart {
  public:
   explicit PlanChart(PrecisionAnalysis& analysis) : analysis_(analysis) {}
 
   const PlanPoint& point(const Selection& selection, const Monitor& monitor,
-                         std::optional<double> speedup = std::nullopt) {
+                         const PlanVerdict* timed = nullptr) {
     const auto [entry, is_new] = points_.try_emplace(selection);
     PlanPoint& point = entry->second;
-    if (speedup) point.speedup = *speedup;
+    if (timed != nullptr) take_speed(*timed, point);
     if (!is_new || selection.empty()) return point;
     point.loss = analysis_.search_loss(selection, monitor).loss.value;
     point.int8_mac_share = int8_mac_share(analysis_, selection);
     for (const size_t index : selection) point.int8_nodes.push_back(analysis_.layers()[index].id);
-    if (!speedup) {
+    if (timed == nullptr) {
       PlanVerdict speed;
       measure_speed(analysis_, selection, kFrontTimingMs, monitor, speed);
-      point.speedup = speed.speedup;
+      take_speed(speed, point);
     }
     return point;
   }
@@ -91,9 +98,10 @@ SearchOutcome search_and_check(PrecisionAnalysis& analysis, PlanSearch& search,
                        ? searched.value
                        : analysis.held_out_loss(outcome.selection, monitor).value;
     if (outcome.selection != fixed && verdict.loss > budget) {
-      const double tighter = searched.upper_bound * budget / verdict.loss * kRetreat;
+      for (const size_t layer : outcome.selection) outcome.withdrawn_losses[layer] = verdict.loss;
+      search.rule_out(outcome.selection, verdict.loss / budget);
       outcome.selection = ++outcome.held_out_misses < kMostHeldOutChecks
-                              ? search.cheapest_within(tighter, monitor.part(0.8, 0.8))
+                              ? search.cheapest_within(budget, monitor.part(0.8, 0.8))
                               : fixed;
       continue;
     }
@@ -188,10 +196,14 @@ PrecisionReport AutomaticPrecisionSelector::select(
   report.nodes = explain_nodes(analysis, standing, outcome, criteria);
   report.operation_profiles = measured_profiles(analysis, outcome.selection, operation_profiles);
 
-  report.chosen = chart.point(outcome.selection, monitor, verdict.speedup);
+  report.chosen = chart.point(outcome.selection, monitor, &verdict);
   const auto has_int8 = [](Standing one) { return one != Standing::NoInt8Form; };
   report.fixed_rule = chart.point(as_selection(layers_that(standing, has_int8)), monitor);
-  if (const auto oracle = search.exhaustive(budget, open, monitor.part(0.9, 1))) {
+  // Once the search samples have misled, their best plan is no yardstick.
+  const auto oracle = outcome.held_out_misses == 0 && !outcome.was_slower
+                          ? search.exhaustive(budget, open, monitor.part(0.9, 1))
+                          : std::nullopt;
+  if (oracle) {
     report.oracle = chart.point(*oracle, monitor);
     report.regret = *oracle == outcome.selection
                         ? 1

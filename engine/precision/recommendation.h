@@ -40,6 +40,7 @@ struct PlanPoint {
   double speedup = 1;  ///< Over the best fp32 plan, in the chosen cost measure.
   double int8_mac_share = 0;
   std::vector<NodeId> int8_nodes;
+  double speedup_noise = 0;  ///< Its standard error; 0 where nothing was timed.
 };
 
 /// How the chosen plan did.

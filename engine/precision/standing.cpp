@@ -71,14 +71,24 @@ void PrecisionRules::validate(const GraphSummary& graph) const {
   }
   if (total_priority == 0) refuse("every scheme is forbidden");
   for (const SchemePin& pin : pins) {
-    const auto pinned = [&](const NodeSummary& node) { return matches(pin, node.name); };
+    const auto pinned = [&](const NodeSummary& node) {
+      return node.macs > 0 && matches(pin, node.name);
+    };
     if (std::ranges::none_of(graph.nodes, pinned)) {
-      refuse("the pin \"{}\" matches no node's name", pin.pattern);
+      refuse("the pin \"{}\" matches the name of no Conv, MatMul or Gemm", pin.pattern);
     }
   }
 }
 
 std::vector<Standing> standings(const PrecisionAnalysis& analysis, const PrecisionRules& rules) {
+  for (const SchemePin& pin : rules.pins) {
+    const auto honours = [&](const LayerEvidence& layer) {
+      return layer.int8_obstacle.empty() && matches(pin, layer.name);
+    };
+    if (pin.scheme == Scheme::Int8 && std::ranges::none_of(analysis.layers(), honours)) {
+      refuse("the pin \"{}\" matches no node that has an int8 form", pin.pattern);
+    }
+  }
   const double total_cost = analysis.layer_cost({});
   std::vector<Standing> result;
   result.reserve(analysis.layers().size());

@@ -39,11 +39,11 @@ struct PrecisionRules {
   std::map<std::string, PrecisionProfile> operation_profiles{};  ///< By operator type.
   std::vector<SchemePin> pins{};
 
-  /// Throws InputError for a figure out of range, or a pin that matches none of `graph`'s nodes.
+  /// Throws InputError for a figure out of range, or a pin that matches none of `graph`'s layers.
   void validate(const GraphSummary& graph) const;
 };
 
-/// One for each of the analysis's layers.
+/// One for each of the analysis's layers. Throws InputError for a pin that none can honour.
 std::vector<Standing> standings(const PrecisionAnalysis& analysis, const PrecisionRules& rules);
 
 }  // namespace assay

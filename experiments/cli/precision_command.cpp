@@ -62,7 +62,9 @@ std::string describe_plans(const PrecisionResult& result) {
        fmt::format(">{} loss on search samples", kLossMetricNames.name(result.metric))});
   const auto add = [&](const std::string& name, const PlanPoint& point) {
     table.add_row({name, fmt::format("{:.0f}%", 100 * point.int8_mac_share),
-                   fmt::format("{:.2f}×", point.speedup), format_loss(point.loss)});
+                   fmt::format("{:.2f}×", point.speedup) +
+                       (timed ? fmt::format(" ± {:.2f}", point.speedup_noise) : ""),
+                   format_loss(point.loss)});
   };
   const PrecisionReport& report = result.report;
   add("chosen", report.chosen);

@@ -26,17 +26,20 @@ ConvolutionAlgorithm read_algorithm(const Json& fields) {
 }
 
 Json point_to_json(const PlanPoint& point) {
-  return {{"loss", point.loss},
-          {"speedup", point.speedup},
-          {"int8_mac_share", point.int8_mac_share},
-          {"int8_nodes", point.int8_nodes}};
+  Json fields{{"loss", point.loss},
+              {"speedup", point.speedup},
+              {"int8_mac_share", point.int8_mac_share},
+              {"int8_nodes", point.int8_nodes}};
+  if (point.speedup_noise > 0) fields["speedup_noise"] = point.speedup_noise;
+  return fields;
 }
 
 PlanPoint read_point(const Json& fields, size_t node_count) {
   PlanPoint point{read_number(fields.at("loss")),
                   read_number(fields.at("speedup")),
                   fields.at("int8_mac_share"),
-                  {}};
+                  {},
+                  fields.value("speedup_noise", 0.0)};
   for (const Json& id : fields.at("int8_nodes"))
     point.int8_nodes.push_back(read_node_id(id, node_count));
   return point;
@@ -98,12 +101,14 @@ void write_node_plan(const NodePlan& plan, Json& fields) {
 NodePlan read_node_plan(const Json& fields) {
   NodePlan plan{read_scheme(fields.at("scheme")), read_algorithm(fields)};
   if (plan.scheme == Scheme::Fp32) return plan;
-  plan.input = {fields.at("input_scale"), fields.at("input_zero_point")};
-  if (!std::isnormal(plan.input.scale) || plan.input.scale < 0 || plan.input.zero_point < 0 ||
-      plan.input.zero_point > UINT8_MAX) {
+  plan.input.scale = fields.at("input_scale");
+  const Json& zero_point = fields.at("input_zero_point");
+  if (!std::isnormal(plan.input.scale) || plan.input.scale < 0 || !zero_point.is_number_integer() ||
+      zero_point < 0 || zero_point > UINT8_MAX) {
     refuse("the result is damaged: node {} has an impossible scale or zero point",
            fields.at("id").dump());
   }
+  plan.input.zero_point = zero_point;
   return plan;
 }
 
@@ -152,7 +157,9 @@ PrecisionReport read_report(const Json& json, size_t node_count) {
   for (const Json& fields : json.at("nodes")) {
     const NodeId id = fields.at("id");
     report.nodes[id] = read_recommendation(fields);
-    if (fields.contains("algorithm")) report.plan.nodes[id] = read_node_plan(fields);
+    if (fields.contains("algorithm") || report.nodes[id].scheme != Scheme::Fp32) {
+      report.plan.nodes[id] = read_node_plan(fields);
+    }
   }
   report.chosen = read_point(json.at("chosen"), node_count);
   report.fixed_rule = read_point(json.at("fixed_rule"), node_count);

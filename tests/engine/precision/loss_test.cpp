@@ -45,12 +45,15 @@ class LossTest : public QObject {
     QCOMPARE(accuracy_term(after, before, Ints{0, 0, 0}).error, 0.0);
     QCOMPARE(accuracy_term(after, before, Ints{0, 1, 0}).error, 2.0);
     ASSAY_VERIFY_REFUSED(accuracy_term(after, before, {}), "labels");
+    ASSAY_VERIFY_REFUSED(accuracy_term(after, before, Ints{1, 2, 1}), "from 0 to 1");
   }
 
   void a_concatenated_output_is_judged_in_parts() {
     test::TestModel model;
     model.input("a", {2}).input("b", {2}).node("Concat", {"a", "b"}, "c", {{"axis", int64_t{0}}});
-    const Graph graph = model.node("Flatten", {"c"}, "y").output("y").graph();
+    model.node("Flatten", {"c"}, "flat")
+        .node("Concat", {"flat", "flat"}, "y", {{"axis", int64_t{0}}});
+    const Graph graph = model.output("y").graph();
     QCOMPARE(judged_parts(graph), (std::vector{graph.value_named("a"), graph.value_named("b")}));
   }
 

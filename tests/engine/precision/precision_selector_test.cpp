@@ -91,7 +91,17 @@ class PrecisionSelectorTest : public QObject {
     QCOMPARE(shifted.layers()[0].input, analysis_.layers()[0].input);
     const PrecisionReport report = AutomaticPrecisionSelector().select(shifted);
     QVERIFY(report.chosen.int8_nodes.empty());
-    QVERIFY(mentions(report.verdict.finding, "missed the budget on the held-out samples"));
+    QVERIFY(mentions(report.verdict.finding, "1 bolder plan missed the budget"));
+    QCOMPARE(report.nodes.at(kRobust).candidates[1].verdict, "failed the held-out check");
+    QVERIFY(!report.regret);
+  }
+
+  void a_few_unchanged_answers_do_not_prove_a_small_budget() {
+    AnalysisOptions options = by_bitops();
+    options.metric = LossMetric::Top1;
+    PrecisionAnalysis few(two_heads(), uniform_samples(4), options);
+    QCOMPARE(few.layers()[1].sensitivity.loss.value, 0.0);
+    QVERIFY(AutomaticPrecisionSelector().select(few).chosen.int8_nodes.empty());
   }
 
   void a_budget_of_zero_or_a_forbidden_scheme_means_fp32() {
@@ -116,8 +126,8 @@ class PrecisionSelectorTest : public QObject {
     const PrecisionReport report = pinned.select(analysis_);
     QCOMPARE(report.chosen.int8_nodes, std::vector{kFragile});
     QVERIFY(!report.verdict.meets_criteria);
-    pinned.pins = {{"typo", Scheme::Int8}};
-    ASSAY_VERIFY_REFUSED(pinned.select(analysis_), "matches no node");
+    pinned.pins = {{"stretched", Scheme::Int8}};
+    ASSAY_VERIFY_REFUSED(pinned.select(analysis_), "no Conv, MatMul or Gemm");
   }
 
   void bitops_give_one_plan_at_any_thread_count() {
