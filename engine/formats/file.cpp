@@ -35,6 +35,7 @@ class DraftFile {
     path_ = target_.parent_path() / fmt::format(".assay-{:08x}.tmp", std::random_device()());
     file_.reset(std::fopen(path_.c_str(), "wbx"));
     if (!file_) fail(last_os_error());
+    if (fs::exists(status)) fs::permissions(path_, status.permissions(), ignored);
   }
   DraftFile(const DraftFile&) = delete;
   DraftFile& operator=(const DraftFile&) = delete;

@@ -78,7 +78,7 @@ std::string encode_npz(const NamedTensors& arrays, Compression compression) {
 
 }  // namespace
 
-NamedTensors decode_npz(std::string_view bytes) {
+NamedTensors decode_npz(std::string_view bytes, const NameFilter& wanted) {
   const ZipSource source = source_over(bytes);
   const ZipArchive archive = open_archive(source, ZIP_RDONLY);
   if (!archive) refuse("this is not an .npz archive, or it is cut short");
@@ -87,6 +87,7 @@ NamedTensors decode_npz(std::string_view bytes) {
   for (zip_uint64_t index = 0; zip_stat_index(archive.get(), index, 0, &entry) == 0; ++index) {
     std::string name = entry.name;
     if (name.ends_with(kEntrySuffix)) name.resize(name.size() - kEntrySuffix.size());
+    if (wanted && !wanted(name)) continue;
     arrays[name] = located_at(fmt::format("\"{}\"", name), [&] {
       return decode_npy(read_entry(archive.get(), entry, bytes.size()));
     });

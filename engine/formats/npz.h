@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -11,9 +12,12 @@ namespace assay {
 
 using NamedTensors = std::map<std::string, Tensor>;
 
+/// Is asked about each array of an archive. Those that it turns down are not unpacked.
+using NameFilter = std::function<bool(const std::string& name)>;
+
 /// Decodes an archive made by NumPy's savez or savez_compressed. Throws an InputError that names
 /// the array at fault.
-NamedTensors decode_npz(std::string_view bytes);
+NamedTensors decode_npz(std::string_view bytes, const NameFilter& wanted = {});
 
 NamedTensors read_npz(const std::filesystem::path& path);
 

@@ -22,7 +22,14 @@ struct Value {
   std::string problem{};  ///< Why Assay cannot hold it, such as its element type.
 };
 
-struct Subgraph;
+struct Node;
+
+/// A branch or a body. Its values are in the table of the Graph around it.
+struct Subgraph {
+  std::string attribute;
+  std::vector<Node> nodes;
+  std::vector<ValueId> outputs;
+};
 
 /// An operator applied to values, in the one form that the registry knows, whatever the opset.
 struct Node {
@@ -46,13 +53,6 @@ struct Node {
   std::vector<ValueId> reads() const;
   /// Such as `node "stem" (Conv)`, for messages.
   std::string label() const;
-};
-
-/// A branch or a body. Its values are in the table of the Graph around it.
-struct Subgraph {
-  std::string attribute;
-  std::vector<Node> nodes;
-  std::vector<ValueId> outputs;
 };
 
 struct Dimension {

@@ -8,12 +8,22 @@ namespace assay {
 
 Lowering::Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
                    std::shared_ptr<WeightStore> weights)
-    : node_(node),
-      inputs_(std::move(inputs)),
-      program_(program),
-      weights_(std::move(weights)),
-      folding_(std::ranges::all_of(
-          inputs_, [](const auto& operand) { return !operand || operand->is_constant(); })) {}
+    : node_(node), inputs_(std::move(inputs)), program_(program), weights_(std::move(weights)) {
+  for (const auto& operand : inputs_) {
+    if (operand && operand->is_constant()) most_folded_elements_ += operand->layout.distinct_size();
+  }
+  for (const auto& operand : inputs_) folding_ = folding_ && (!operand || is_foldable(*operand));
+}
+
+bool Lowering::is_foldable(const Operand& operand) const {
+  return operand.is_constant() && operand.size() <= most_folded_elements_;
+}
+
+void Lowering::expect_macs(int64_t macs) {
+  // About a tenth of a second on the portable path.
+  constexpr int64_t kMostFoldedMacs = 1'000'000'000;
+  if (macs > kMostFoldedMacs) folding_ = false;
+}
 
 const Operand& Lowering::input(size_t index) const {
   if (!has_input(index)) refuse("input {} is missing", index);
@@ -33,6 +43,10 @@ Tensor Lowering::constant_input(size_t index) const {
   if (!input(index).is_constant()) {
     refuse("input {} depends on the model's input values, which is not supported", index);
   }
+  if (!is_foldable(input(index))) {
+    refuse("input {} is a constant broadcast to {}, and so large a one is not supported", index,
+           format_shape(input(index).shape()));
+  }
   return input(index).constant();
 }
 
@@ -46,6 +60,7 @@ Ints Lowering::ints_input(size_t index) const {
 }
 
 Operand Lowering::allocate(Layout layout) {
+  if (layout.size() > most_folded_elements_) folding_ = false;
   return folding_ ? Operand::of(Tensor(std::move(layout))) : program_.add_buffer(std::move(layout));
 }
 
@@ -78,8 +93,9 @@ Operand Lowering::pointwise(PointwiseProgram program, std::vector<Operand> opera
   for (const Operand& operand : operands) shape = broadcast_shapes(shape, operand.shape());
   const Operand& largest = *std::ranges::max_element(operands, {}, &Operand::size);
   const std::vector<int> order = largest.layout.broadcast_to(shape).axis_order();
-  const bool constant = std::ranges::all_of(operands, &Operand::is_constant);
   for (Operand& operand : operands) operand = operand.broadcast_to(shape);
+  const bool constant =
+      std::ranges::all_of(operands, [&](const Operand& one) { return is_foldable(one); });
 
   const Layout layout = Layout::in_order(DType::Float32, shape, order);
   Operand result = constant ? Operand::of(Tensor(layout)) : allocate(layout);
@@ -93,7 +109,8 @@ void Lowering::record_work(NodeWork work) {
 
 Operand Lowering::arranged(const Operand& operand, const Layout& layout) {
   if (operand.layout == layout) return operand.viewed(layout);
-  Operand result = operand.is_constant() ? Operand::of(Tensor(layout)) : allocate(layout);
+  const bool constant = is_foldable(operand) && layout.size() <= most_folded_elements_;
+  Operand result = constant ? Operand::of(Tensor(layout)) : allocate(layout);
   copy(operand, result);
   return result;
 }

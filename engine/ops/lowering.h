@@ -10,8 +10,13 @@
 
 namespace assay {
 
+/// How many elements compiling may make out of nothing, such as by broadcasting a constant. It
+/// keeps a tiny file from taking minutes or gigabytes to inspect.
+inline constexpr int64_t kMaxConjuredElements = int64_t{1} << 24;
+
 /// What an operator uses to turn one node into steps. When all the node's inputs are constants,
-/// its steps run at once and its outputs are constants too. Bad input throws InputError.
+/// its steps run at once and its outputs are constants too, unless they would be far larger than
+/// what the file holds. Bad input throws InputError.
 class Lowering {
  public:
   Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
@@ -31,6 +36,10 @@ class Lowering {
   /// The same, as a list of integers. Empty if the input is left out.
   Ints ints_input(size_t index) const;
 
+  /// Whether it is a constant that is small enough to be copied while compiling.
+  bool is_foldable(const Operand& operand) const;
+  /// Call before allocate(), so that a long product is left for the run instead of being folded.
+  void expect_macs(int64_t macs);
   /// New memory, for a layout with no gaps.
   Operand allocate(Layout layout);
   /// Adds a step, unless `write` has no elements.
@@ -56,7 +65,8 @@ class Lowering {
   std::vector<std::optional<Operand>> inputs_;
   Program& program_;
   std::shared_ptr<WeightStore> weights_;
-  bool folding_;
+  int64_t most_folded_elements_ = kMaxConjuredElements;
+  bool folding_ = true;
 };
 
 }  // namespace assay

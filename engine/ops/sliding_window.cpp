@@ -31,7 +31,8 @@ void apply_auto_pad(const std::string& mode, WindowAxis& axis) {
 int64_t count_windows(const WindowAxis& axis, bool round_up) {
   const int64_t padded = axis.pad_begin + axis.input + axis.pad_end;
   const int64_t room = padded - axis.span() + (round_up ? axis.stride - 1 : 0);
-  if (room < 0 || axis.input == 0) {
+  if (axis.input == 0) refuse("an image with no pixels is not supported");
+  if (room < 0) {
     refuse("a window of {} does not fit the padded input of {}", axis.span(), padded);
   }
   const int64_t last = room / axis.stride;

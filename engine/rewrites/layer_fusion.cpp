@@ -2,6 +2,7 @@
 
 #include "assay/ops/activation_of.h"
 #include "assay/ops/channel_affine.h"
+#include "assay/ops/lowering.h"
 #include "assay/rewrites/rewrites.h"
 
 namespace assay {
@@ -9,7 +10,10 @@ namespace {
 
 const Tensor* float_constant(const Graph& graph, ValueId value) {
   const Tensor* tensor = graph.constant(value);
-  return tensor != nullptr && tensor->dtype() == DType::Float32 ? tensor : nullptr;
+  return tensor != nullptr && tensor->dtype() == DType::Float32 &&
+                 tensor->size() <= kMaxConjuredElements + tensor->layout().distinct_size()
+             ? tensor
+             : nullptr;
 }
 
 // The number of output channels of a layer that can take in more work, or else 0.

@@ -16,6 +16,10 @@ void fold_constants(Graph& graph) {
     } catch (const InputError&) {
       return false;
     }
+    const auto is_runtime = [&](ValueId value) {
+      return value != kNoValue && !builder.operand(value)->is_constant();
+    };
+    if (std::ranges::any_of(node.outputs, is_runtime)) return false;
     for (const ValueId value : node.outputs) {
       if (value != kNoValue) graph.values[value].constant = builder.operand(value)->constant();
     }

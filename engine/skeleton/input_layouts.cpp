@@ -45,7 +45,8 @@ AssumedLayouts assume_layouts(const Graph& graph, const std::map<std::string, Sh
       assumed.notes.push_back(fmt::format("Input \"{}\": {}.", value.name, value.problem));
     } else if (!shape) {
       assumed.notes.push_back(
-          fmt::format("Input \"{0}\" is {1}: give samples, or its sizes as --shape {0}=AxBxC.",
+          fmt::format("Input \"{0}\" is {1}. Samples settle its sizes, as does the command's "
+                      "--shape {0}=AxBxC.",
                       value.name, input.format_dimensions()));
     } else if (!input.accepts(*shape)) {
       refuse("the shape given for \"{}\" is {}, but the model takes {}", value.name,

@@ -1,6 +1,7 @@
 #include "assay/skeleton/samples.h"
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 
 #include "assay/formats/file.h"
@@ -60,12 +61,30 @@ void add_labels(const Tensor& labels, std::vector<Sample>& items) {
     refuse("\"labels\" is {}, for {} samples", format_shape(labels.shape()), items.size());
   }
   for (int64_t index = 0; index < std::ssize(items); ++index) {
-    items[index].labels = labels.row(index).to_vector<int64_t>();
+    for (const double label : labels.row(index).to_vector<double>()) {
+      const bool is_class = label >= 0 && label <= INT32_MAX && label == std::floor(label);
+      items[index].labels.push_back(is_class ? static_cast<int64_t>(label) : -1);
+    }
   }
 }
 
 bool is_array_file(const std::filesystem::path& path) {
   return extension_of(path) == ".npz" || extension_of(path) == ".npy";
+}
+
+// Other arrays, which may be of any type, stand as empty ones so that messages can list them.
+NamedTensors decode_needed_arrays(const Graph& graph, std::string_view bytes) {
+  NamedTensors others;
+  NamedTensors arrays = decode_npz(bytes, [&](const std::string& name) {
+    const auto is_named = [&](const GraphInput& input) {
+      return graph.values[input.value].name == name;
+    };
+    if (name == kLabelsName || std::ranges::any_of(graph.inputs, is_named)) return true;
+    others[name];
+    return false;
+  });
+  arrays.merge(others);
+  return arrays;
 }
 
 Samples read_sample_file(const Graph& graph, const std::filesystem::path& path) {
@@ -74,7 +93,7 @@ Samples read_sample_file(const Graph& graph, const std::filesystem::path& path) 
     if (!is_array_file(path)) refuse("samples must be an .npz or .npy file, or a folder of them");
     NamedTensors arrays;
     if (extension_of(path) == ".npz") {
-      arrays = decode_npz(bytes);
+      arrays = decode_needed_arrays(graph, bytes);
     } else if (graph.inputs.size() == 1) {
       arrays[graph.values[graph.inputs[0].value].name] = decode_npy(bytes);
     } else {
@@ -105,7 +124,7 @@ Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std:
       refuse("\"{}\" {}", name, error.what());
     }
     const int64_t count = array.shape()[0];
-    if (array.size() == 0)
+    if (count == 0)
       refuse("\"{}\" is {}, which holds no samples", name, format_shape(array.shape()));
     if (samples.items.empty()) samples.items.resize(count);
     if (count != std::ssize(samples.items)) {

@@ -13,7 +13,7 @@ namespace assay {
 
 struct Sample {
   std::vector<Tensor> inputs;     ///< In the order of the graph's inputs, each contiguous.
-  std::vector<int64_t> labels{};  ///< The true classes, if given.
+  std::vector<int64_t> labels{};  ///< The true classes, if given; -1 for a label that is none.
   std::string origin{};           ///< Such as "samples.npz, sample 3", for messages.
 };
 

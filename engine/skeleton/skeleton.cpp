@@ -39,14 +39,10 @@ void require_layouts(const char* role, std::span<const Tensor> given,
   }
 }
 
-// Counts each distinct tensor once, and a broadcast axis as one element.
+// Counts each distinct tensor once.
 size_t count_new_bytes(const Tensor& tensor, std::set<const std::byte*>& counted) {
   if (!counted.insert(tensor.raw()).second) return 0;
-  int64_t bytes = element_bytes(tensor.dtype());
-  for (int axis = 0; axis < tensor.rank(); ++axis) {
-    if (tensor.layout().stride(axis) != 0) bytes *= tensor.shape()[axis];
-  }
-  return bytes;
+  return tensor.layout().distinct_size() * element_bytes(tensor.dtype());
 }
 
 size_t owned_bytes(const Executable& executable, const Graph& graph, bool shared) {

@@ -21,7 +21,7 @@ struct LayoutKey {
     template <class Range>
     size_t operator()(const Range& inputs) const {
       size_t hash = 0;
-      for (const auto& input : items_of(inputs)) hash = hash * 31 + layout_of(input).hash();
+      for (const auto& input : items_of(inputs)) hash = hash * 31 + layout_of(input)->hash();
       return hash;
     }
   };
@@ -31,13 +31,13 @@ struct LayoutKey {
     bool operator()(const LayoutKey& key, const Range& inputs) const {
       return std::ranges::equal(
           key.layouts, items_of(inputs),
-          [](const Layout& layout, const auto& input) { return layout == layout_of(input); });
+          [](const Layout& layout, const auto& input) { return layout == *layout_of(input); });
     }
   };
 
  private:
-  static const Layout& layout_of(const Layout& layout) { return layout; }
-  static const Layout& layout_of(const Tensor& tensor) { return tensor.layout(); }
+  static const Layout* layout_of(const Layout& layout) { return &layout; }
+  static const Layout* layout_of(const Tensor& tensor) { return &tensor.layout(); }
   static std::span<const Layout> items_of(const LayoutKey& key) { return key.layouts; }
   static std::span<const Layout> items_of(std::span<const Layout> layouts) { return layouts; }
   static std::span<const Tensor> items_of(std::span<const Tensor> tensors) { return tensors; }

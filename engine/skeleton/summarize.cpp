@@ -56,7 +56,12 @@ std::vector<NodeSummary> list_nodes(const Graph& graph, const Wiring& wiring) {
     summary.op = node.op;
     summary.problem = node.problem;
     summary.output_shapes.resize(node.outputs.size());
-    summary.folded = node.op == "Constant" && node.problem.empty();
+    // A first answer, for nodes that are never lowered. Makers come earlier in the walk.
+    summary.folded = node.problem.empty() && std::ranges::all_of(node.reads(), [&](ValueId value) {
+                       const auto maker = wiring.makers[value];
+                       return maker ? *maker < std::ssize(nodes) && nodes[*maker].folded
+                                    : graph.constant(value) != nullptr;
+                     });
     if (parent != nullptr) summary.parent = parent->id;
     std::vector<ValueId> sources = node.reads();
     for (const Subgraph& subgraph : node.subgraphs) {

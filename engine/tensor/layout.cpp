@@ -94,6 +94,12 @@ int64_t Layout::size() const {
   return std::accumulate(shape_.begin(), shape_.end(), int64_t{1}, std::multiplies<>());
 }
 
+int64_t Layout::distinct_size() const {
+  int64_t count = 1;
+  for (int axis = 0; axis < rank(); ++axis) count *= strides_[axis] == 0 ? 1 : shape_[axis];
+  return count;
+}
+
 bool Layout::is_contiguous() const {
   int64_t step = 1;
   for (int axis = rank() - 1; axis >= 0; --axis) {

@@ -46,6 +46,8 @@ class Layout {
   int64_t stride(int axis) const { return strides_[axis]; }
   /// The number of elements.
   int64_t size() const;
+  /// The same, but counting a broadcast axis as one element.
+  int64_t distinct_size() const;
   /// The bytes that a copy with no gaps takes.
   int64_t bytes() const { return size() * element_bytes(dtype_); }
 

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 
-#include "assay/formats/file.h"
 #include "experiments/cli/command.h"
+#include "experiments/cli/flag_checks.h"
 #include "experiments/cli/text_table.h"
 #include "experiments/studies/infer_study.h"
 
@@ -40,14 +40,12 @@ CommandAction define_infer(CLI::App& app) {
   app.add_option("--algorithm", flags->algorithm,
                  "Force a convolution algorithm: " + kConvolutionAlgorithmNames.list())
       ->type_name("NAME");
-  app.add_option("--outputs", flags->outputs, "Store the model's outputs")->type_name("OUT.npz");
+  app.add_option("--outputs", flags->outputs, "Store the model's outputs")
+      ->type_name("OUT.npz")
+      ->group(kOutputFlags);
   app.add_option("--repeat", flags->repeat, "Go through the samples this many times");
   return [flags](const RunOptions& run, const Monitor& monitor) {
     const bool keep = !flags->outputs.empty();
-    if (keep) require_writable(flags->outputs);
-    for (const std::string& input : {flags->model, flags->samples, flags->plan}) {
-      require_distinct(flags->outputs, input);
-    }
     const InferResult result =
         run_infer({run, flags->model, flags->samples, flags->plan,
                    kConvolutionAlgorithmNames.parse(flags->algorithm), flags->repeat, keep},

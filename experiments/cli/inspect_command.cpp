@@ -38,8 +38,8 @@ std::string describe_graph(const GraphSummary& graph) {
   for (const PortSummary& port : graph.outputs) ports.add_row({"output", port.name, port.type});
 
   std::string text = nodes.format() + '\n' + ports.format() + '\n';
-  text += all_known ? fmt::format("{} nodes, {} MACs.\n", graph.nodes.size(), format_count(macs))
-                    : fmt::format("{} nodes, some of unknown shape.\n", graph.nodes.size());
+  text += fmt::format("Nodes: {}. MACs: {}.\n", graph.nodes.size(),
+                      all_known ? format_count(macs) : "unknown, as some shapes are");
   if (!graph.unsupported_ops.empty()) {
     text +=
         wrapped(fmt::format("Unsupported operators: {}.", fmt::join(graph.unsupported_ops, ", ")));

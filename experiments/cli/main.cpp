@@ -1,9 +1,11 @@
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <cstdio>
 
 #include "assay/core/version.h"
 #include "assay/formats/file.h"
 #include "experiments/cli/command.h"
+#include "experiments/cli/flag_checks.h"
 #include "experiments/cli/terminal.h"
 #include "experiments/cli/text_table.h"
 
@@ -19,27 +21,39 @@ struct CommonFlags {
   std::string save;
   std::string report;
   std::string isa;
+  std::string seed;
   RunOptions run;
 };
 
 void add_common_flags(CLI::App& app, CommonFlags& flags) {
   app.option_defaults()->group("Options of every command");
   app.add_flag("--json", flags.json, "Print the result as one JSON object");
-  app.add_option("--save", flags.save, "Also store that object")->type_name("FILE.json");
-  app.add_option("--report", flags.report, "Also write a report")->type_name("FILE.csv");
+  app.add_option("--save", flags.save, "Also store that object")
+      ->type_name("FILE.json")
+      ->group(kOutputFlags);
+  app.add_option("--report", flags.report, "Also write a report")
+      ->type_name("FILE.csv")
+      ->group(kOutputFlags);
   app.add_option("--threads", flags.run.threads, "Default: all cores")
       ->check(CLI::Range(1, kMostThreads).description(""));
-  app.add_option("--seed", flags.run.seed, "Default: 1");
+  app.add_option("--seed", flags.seed, "Default: 1")->type_name("UINT");
   app.add_option("--isa", flags.isa, "Force a vector path: " + kIsaNames.list())->type_name("NAME");
 }
 
+// CLI11 would wrap a negative seed around, and read "010" as octal.
+uint64_t parse_seed(const std::string& text) {
+  uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (error != std::errc() || *end != '\0')
+    refuse("--seed {}: give a whole number from 0 to {}", text, UINT64_MAX);
+  return seed;
+}
+
 void execute(const CommandAction& action, CommonFlags flags) {
+  if (!flags.seed.empty()) flags.run.seed = parse_seed(flags.seed);
   if (!flags.isa.empty()) flags.run.isa = kIsaNames.parse(flags.isa);
   if (!flags.report.empty() && extension_of(flags.report) != ".csv") {
     refuse("{}: reports are written as CSV, so the name must end in .csv", flags.report);
-  }
-  for (const std::string& path : {flags.save, flags.report}) {
-    if (!path.empty()) require_writable(path);
   }
   const CommandOutput output = [&] {
     TerminalWatch watch;
@@ -48,10 +62,6 @@ void execute(const CommandAction& action, CommonFlags flags) {
     monitor.check();
     return finished;
   }();
-  for (const Json& input : output.json.at("provenance").at("inputs")) {
-    require_distinct(flags.save, input.at("path").get<std::string>());
-    require_distinct(flags.report, input.at("path").get<std::string>());
-  }
   if (!flags.save.empty()) save_result(flags.save, output.json);
   if (!flags.report.empty()) write_file(flags.report, format_csv(output.table));
   fmt::print("{}", flags.json ? format_result(output.json) : output.text);
@@ -78,6 +88,7 @@ void parse_and_execute(int argc, char** argv) {
     refuse("{} (see --help)", error.what());
   }
   if (app.get_subcommands().empty()) refuse("a command is required (see --help)");
+  check_flags(*app.get_subcommands().front());
   execute(actions.at(app.get_subcommands().front()), flags);
 }
 

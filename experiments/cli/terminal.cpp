@@ -16,7 +16,11 @@ constexpr const char* kWipeLine = "\r\x1b[K";
 // A signal handler can reach nothing but a global.
 std::atomic<bool> interrupted = false;
 
-void on_interrupt(int /*signal*/) { interrupted = true; }
+// A second Ctrl-C does not wait for the job to notice the first.
+void on_interrupt(int signal) {
+  constexpr int kKilledBySignal = 128;
+  if (interrupted.exchange(true)) _exit(kKilledBySignal + signal);
+}
 
 }  // namespace
 

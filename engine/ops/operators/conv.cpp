@@ -37,6 +37,7 @@ Operands lower_conv(Lowering& lowering) {
     }
     bias = lowering.constant_input(2).to_vector<float>();
   }
+  lowering.expect_macs(geometry.macs());
   const Operand output =
       allocate_window_output(lowering, image, geometry.out_channels, geometry.window);
   const Operand input =

@@ -58,10 +58,12 @@ Operand multiply_add(Lowering& lowering, const Operand& a, const Operand& b,
   }
   const Shape shape =
       with_matrix(broadcast_shapes(batch_of(a), batch_of(b)), a.extent(a.rank() - 2), columns);
-  Operand result = lowering.allocate(Layout(DType::Float32, shape));
+  const Layout layout(DType::Float32, shape);
+  lowering.expect_macs(layout.size() * depth);
+  Operand result = lowering.allocate(layout);
   if (a.size() == 0 || b.size() == 0) {
     lowering.copy(Operand::of(Tensor::from_scalar(0.0F)), result);
-  } else if (b.is_constant() && b.size() == depth * columns) {
+  } else if (lowering.is_foldable(b) && b.size() == depth * columns) {
     const bool biased = addend && is_column_bias(*addend, columns);
     if (!addend || biased) {
       multiply_by_weights(lowering, a, b.constant(),

@@ -21,6 +21,8 @@ Operand pad_axis(Lowering& lowering, const std::string& mode, const Operand& dat
   const Layout layout = with_extent(data.layout, axis, before + extent + after);
   if (mode != "constant") {
     if (extent == 0) refuse("an empty axis cannot be padded in {} mode", mode);
+    if (layout.extent(axis) > kMaxConjuredElements)
+      refuse("padding an axis to {} is not supported", layout.extent(axis));
     Ints sources(layout.extent(axis));
     for (int64_t i = 0; i < std::ssize(sources); ++i) {
       sources[i] = padded_source(mode, i - before, extent);

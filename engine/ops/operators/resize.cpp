@@ -83,8 +83,9 @@ std::vector<ResizedAxis> resized_axes(Lowering& lowering, const Operand& data) {
   for (size_t i = 0; i < axes.size(); ++i) {
     const auto input = static_cast<float>(data.extent(axes[i]));
     const float scale = sizes.empty() ? scales[i] : static_cast<float>(sizes[i]) / input;
-    const bool sensible = scale > 0 && input > 0 && scale * input < static_cast<float>(INT32_MAX);
-    if (!sensible) refuse("an axis of {} cannot be scaled by {}", input, scale);
+    const bool sensible =
+        scale > 0 && input > 0 && scale * input < static_cast<float>(kMaxConjuredElements);
+    if (!sensible) refuse("scaling an axis of {} by {} is not supported", input, scale);
     const int64_t output = sizes.empty() ? static_cast<int64_t>(scale * input) : sizes[i];
     if (scale != 1) result.push_back({axes[i], data.extent(axes[i]), output, scale});
   }

@@ -107,6 +107,16 @@ class ImportTest : public QObject {
     ASSAY_VERIFY_REFUSED(hollow.graph(), "initializer \"y\": float32 1073741824 needs");
   }
 
+  void huge_constants_are_left_for_the_run_instead_of_being_folded() {
+    TestModel model;
+    model.weight("side", Tensor::from_values<int64_t>({30000, 30000}));
+    model.node("ConstantOfShape", {"side"}, "big").node("Exp", {"big"}, "dense");
+    const GraphSummary summary =
+        summary_of(model.node("MatMul", {"dense", "big"}, "y").output("y").graph());
+    QVERIFY(summary.nodes[0].folded && !summary.nodes[1].folded);
+    QCOMPARE(summary.nodes[2].macs, int64_t{30000} * 30000 * 30000);
+  }
+
   void every_truncation_is_refused() {
     const std::string bytes = small_network().bytes();
     for (size_t size = 1; size < bytes.size(); ++size) {

@@ -150,6 +150,12 @@ class CommandTest : public QObject {
     verify_exits_2({"infer", model_}, "--samples is required");
     verify_exits_2({"infer", model_, "--samples", samples, "--outputs", samples},
                    "not be overwritten");
+    verify_exits_2({"infer", model_, "--samples", path(""), "--outputs", samples},
+                   "not be overwritten");
+    verify_exits_2({"inspect", model_, "--save", path("a.csv"), "--report", path("./a.csv")},
+                   "clashes");
+    verify_exits_2({"infer", model_, "--samples", samples, "--plan", ""}, "--plan is empty");
+    verify_exits_2({"inspect", model_, "--seed", "-1"}, "whole number");
     verify_exits_2({"precision", model_, "--max-loss", "-1"}, "loss budget");
     verify_exits_2({"precision", model_, "--save", path("absent/r.json")}, "cannot be written");
     verify_exits_2({"precision", model_, "--metric", "accuracy", "--cost", "bitops"}, "labels");
@@ -170,6 +176,7 @@ class CommandTest : public QObject {
     ASSAY_VERIFY_REFUSED(load_with("/study", "infer"), "result of \"assay infer\"");
     ASSAY_VERIFY_REFUSED(load_with("/plan", 3), "changed.json: the result is damaged");
     ASSAY_VERIFY_REFUSED(load_with("/nodes/3/input_scale", 0), "impossible scale");
+    ASSAY_VERIFY_REFUSED(load_with("/nodes/3/input_zero_point", 4294967299), "impossible");
     ASSAY_VERIFY_REFUSED(load_with("/nodes/2/predecessors/0", 999), "no node 999");
     write_file(path("deep.json"), std::string(100000, '['));
     ASSAY_VERIFY_REFUSED(load_result(path("deep.json")), "nested");
