@@ -6,34 +6,77 @@
 #include <charconv>
 
 namespace assay {
+namespace {
+
+std::string axis_place(const Graph& graph, const GraphInput& input, size_t axis) {
+  return fmt::format("{}:{}", graph.values[input.value].name, axis);
+}
+
+// Empty for an axis of fixed size.
+std::string axis_symbol(const Graph& graph, const GraphInput& input, size_t axis) {
+  const Dimension& dimension = (*input.dimensions)[axis];
+  if (dimension.size) return {};
+  return dimension.symbol.empty() ? axis_place(graph, input, axis) : dimension.symbol;
+}
+
+}  // namespace
+
+std::vector<OpenDimension> open_dimensions(const Graph& graph) {
+  std::vector<OpenDimension> open;
+  for (const GraphInput& input : graph.inputs) {
+    if (!input.dimensions) {
+      refuse("input \"{}\" does not say how many axes it has", graph.values[input.value].name);
+    }
+    for (size_t axis = 0; axis < input.dimensions->size(); ++axis) {
+      const std::string symbol = axis_symbol(graph, input, axis);
+      if (symbol.empty()) continue;
+      auto known = std::ranges::find(open, symbol, &OpenDimension::symbol);
+      if (known == open.end()) known = open.insert(known, {symbol, axis_place(graph, input, axis)});
+      if (axis == 0) known->is_batch = true;
+    }
+  }
+  if (open.empty()) {
+    refuse("the model's inputs have fixed shapes, so one skeleton serves every request");
+  }
+  return open;
+}
+
+std::vector<std::string> guess_dimension_sources(const std::vector<OpenDimension>& dimensions,
+                                                 std::vector<std::string> columns) {
+  const size_t column_count = columns.size();
+  std::vector<std::string> sources(dimensions.size());
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (std::erase(columns, dimensions[i].symbol) > 0) sources[i] = dimensions[i].symbol;
+  }
+  size_t next = 0;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (!sources[i].empty()) continue;
+    sources[i] = !dimensions[i].is_batch && next < columns.size() ? columns[next++] : "1";
+  }
+  const bool none_used = next == 0 && columns.size() == column_count;
+  if (none_used && !columns.empty() && !sources.empty()) sources.front() = columns.front();
+  return sources;
+}
 
 DimensionBinding::DimensionBinding(const Graph& graph, const std::vector<std::string>& columns,
-                                   const std::vector<std::string>& rules) {
+                                   const std::vector<std::string>& rules)
+    : open_(open_dimensions(graph)) {
   for (const GraphInput& input : graph.inputs) {
-    const std::string& name = graph.values[input.value].name;
-    if (!input.dimensions) refuse("input \"{}\" does not say how many axes it has", name);
-    for (size_t index = 0; index < input.dimensions->size(); ++index) {
-      const Dimension& dimension = (*input.dimensions)[index];
-      Axis axis{inputs_.size(), index, fmt::format("{}:{}", name, index), {}, {}};
-      if (dimension.size) {
-        axis.source = Source{dimension.size};
-      } else {
-        axis.symbol = dimension.symbol.empty() ? axis.place : dimension.symbol;
-      }
-      axes_.push_back(std::move(axis));
+    for (size_t axis = 0; axis < input.dimensions->size(); ++axis) {
+      const std::optional<int64_t> size = (*input.dimensions)[axis].size;
+      axes_.push_back({inputs_.size(), axis_place(graph, input, axis),
+                       axis_symbol(graph, input, axis),
+                       size ? std::optional(Source{size}) : std::nullopt});
     }
-    inputs_.push_back({name, input.dtype});
-  }
-  if (list_open_axes(false).empty()) {
-    refuse("the model's inputs have fixed shapes, so one skeleton serves every request");
+    inputs_.push_back({graph.values[input.value].name, input.dtype});
   }
 
   for (const std::string& rule : rules) {
     located_at("--dim " + rule, [&] { apply(rule, columns); });
   }
   for (const std::string& column : columns) fill(column, {.column = column});
-  for (const Axis& axis : axes_) {
-    if (axis.index == 0) fill(axis.symbol, {.size = 1});
+  for (const OpenDimension& dimension : open_) {
+    if (dimension.is_batch) fill(dimension.symbol, {.size = 1});
   }
   for (const std::string& column : columns) {
     const std::optional<Source> source = Source{.column = column};

@@ -10,6 +10,21 @@
 
 namespace assay {
 
+/// A size that a model leaves open. Axes that share a symbol are one dimension.
+struct OpenDimension {
+  std::string symbol;     ///< Its place, if the model gives it no name.
+  std::string place;      ///< The first axis that has it, as INPUT:AXIS.
+  bool is_batch = false;  ///< It is some input's first axis.
+};
+
+/// Throws InputError if there are none, or if an input's rank is open too.
+std::vector<OpenDimension> open_dimensions(const Graph& graph);
+
+/// For each dimension, a column or "1", as a starting point for a user to check. Columns go by
+/// name, then in order to the dimensions that are not a batch, or failing those to the first.
+std::vector<std::string> guess_dimension_sources(const std::vector<OpenDimension>& dimensions,
+                                                 std::vector<std::string> columns);
+
 /// How a trace's columns fill a model's open dimensions.
 class DimensionBinding {
  public:
@@ -37,7 +52,6 @@ class DimensionBinding {
   };
   struct Axis {
     size_t input;
-    size_t index;
     std::string place;   // As INPUT:AXIS.
     std::string symbol;  // Its place, if it is open and has none.
     std::optional<Source> source;
@@ -51,6 +65,7 @@ class DimensionBinding {
   void fill(const std::string& symbol, const Source& source);
   std::string list_open_axes(bool only_unfilled) const;
 
+  std::vector<OpenDimension> open_;
   std::vector<Input> inputs_;
   std::vector<Axis> axes_;
   std::vector<std::string> used_columns_;

@@ -8,7 +8,7 @@ namespace {
 
 // These bound a result's size whatever the trace's, at about what a chart can show.
 constexpr int64_t kMostCheckpoints = 200;
-constexpr size_t kMostPopularShapes = 48;
+constexpr size_t kMostPopularShapes = 32;
 constexpr int64_t kMostHistogramBins = 100;
 
 std::vector<int64_t> even_checkpoints(int64_t requests) {

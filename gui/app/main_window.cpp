@@ -152,6 +152,12 @@ void MainWindow::handOut(const std::vector<OpenedFile>& files) {
   // The view in front has the first say over a file that several can open.
   std::vector<StudyView*> views = views_;
   std::ranges::stable_partition(views, [this](StudyView* view) { return view == currentView(); });
+  // Files that come together, such as a trace and a model, stay together if one view takes them
+  // all.
+  std::ranges::stable_partition(views, [&](StudyView* view) {
+    return std::ranges::all_of(files,
+                               [view](const OpenedFile& file) { return view->canOpen(file); });
+  });
   std::vector<std::vector<OpenedFile>> shares(views.size());
   for (const OpenedFile& file : files) {
     const auto taker =

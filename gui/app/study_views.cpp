@@ -1,5 +1,6 @@
 #include "gui/app/study_views.h"
 
+#include "gui/views/cache/cache_view.h"
 #include "gui/views/precision/precision_view.h"
 
 namespace assay::gui {
@@ -7,6 +8,7 @@ namespace assay::gui {
 std::vector<StudyView*> makeStudyViews(JobRunner& jobs) {
   return {
       new PrecisionView(jobs),
+      new CacheView(jobs),
   };
 }
 

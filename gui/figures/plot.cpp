@@ -48,6 +48,21 @@ QCPRange withHeadroom(const QCPRange& range) {
 
 }  // namespace
 
+class Plot::Underlay : public QCPLayerable {
+ public:
+  explicit Underlay(const Plot& plot) : QCPLayerable(plot.canvas_, "main"), plot_(plot) {}
+
+ protected:
+  QRect clipRect() const override { return mParentPlot->axisRect()->rect(); }
+  void applyDefaultAntialiasingHint(QCPPainter* painter) const override {
+    painter->setAntialiasing(false);
+  }
+  void draw(QCPPainter* painter) override { plot_.paintUnderlay(*painter); }
+
+ private:
+  const Plot& plot_;
+};
+
 Plot::Plot(QWidget* parent)
     : QWidget(parent),
       canvas_(new QCustomPlot(this)),
@@ -58,6 +73,7 @@ Plot::Plot(QWidget* parent)
   layout->addWidget(canvas_);
   layout->addWidget(emptyText_);
   setMinimumSize(300, 200);
+  new Underlay(*this);  // The canvas owns it.
 
   emptyText_->setAlignment(Qt::AlignCenter);
   emptyText_->setWordWrap(true);
@@ -69,11 +85,7 @@ Plot::Plot(QWidget* parent)
   readOut_->setMargin(5);
   readOut_->hide();
 
-  // The legend has a row of its own, so that it hides no data.
-  canvas_->plotLayout()->addElement(1, 0, canvas_->legend);
-  canvas_->plotLayout()->setRowStretchFactor(1, 0.001);
   canvas_->plotLayout()->setRowSpacing(0);
-  canvas_->legend->setVisible(true);
   canvas_->legend->setBorderPen(Qt::NoPen);
   canvas_->legend->setBrush(Qt::NoBrush);
 
@@ -86,11 +98,13 @@ Plot::Plot(QWidget* parent)
   connect(canvas_, &QCustomPlot::mouseDoubleClick, this, &Plot::resetZoom);
   connect(canvas_, &QCustomPlot::mouseWheel, this, [this] {
     zoomed_ = true;
+    pointer_.reset();
     readOut_->hide();
   });
   connect(canvas_, &QCustomPlot::mouseMove, this, [this](const QMouseEvent* event) {
     if (event->buttons().testFlag(Qt::LeftButton)) zoomed_ = true;
-    showReadOut(event->pos());
+    pointer_ = event->pos();
+    showReadOut(*pointer_);
   });
   applyTheme();
 }
@@ -133,10 +147,12 @@ void Plot::clearSeries() {
 }
 
 void Plot::redraw() {
-  canvas_->setVisible(!series_.empty());
-  emptyText_->setVisible(series_.empty());
+  const bool empty = series_.empty() && !frame_;
+  canvas_->setVisible(!empty);
+  emptyText_->setVisible(empty);
   if (!zoomed_) fitAxes();
   wrapLegend();
+  if (pointer_) showReadOut(*pointer_);  // It follows a chart that is redrawn live.
   canvas_->replot(QCustomPlot::rpQueuedReplot);
 }
 
@@ -163,13 +179,20 @@ QPointF Plot::pixelOf(QPointF point) const {
 
 QString Plot::detailOf(int /*series*/, QPointF /*point*/) const { return {}; }
 
+void Plot::paintUnderlay(QPainter& /*painter*/) const {}
+
+QString Plot::underlayAt(QPointF /*point*/) const { return {}; }
+
 void Plot::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) applyTheme();
 }
 
 void Plot::resizeEvent(QResizeEvent* /*event*/) { redraw(); }
 
-void Plot::leaveEvent(QEvent* /*event*/) { readOut_->hide(); }
+void Plot::leaveEvent(QEvent* /*event*/) {
+  pointer_.reset();
+  readOut_->hide();
+}
 
 void Plot::applyTheme() {
   const Theme theme(palette());
@@ -201,7 +224,9 @@ void Plot::applyStyle(const Series& series) const {
   const Theme theme(palette());
   const SeriesStyle style = theme.style(series.style);
   series.graph->setPen(QPen(style.color, 1.5, style.line));
-  if (series.look == Look::LineAndDots) {
+  if (series.look == Look::Faint) {
+    series.graph->setPen(QPen(blend(theme.background, style.color, 0.55F), 1, style.line));
+  } else if (series.look == Look::LineAndDots) {
     series.graph->setScatterStyle(scatterOf(style, theme.background, 7));
   } else if (series.look == Look::Markers) {
     series.graph->setScatterStyle(scatterOf(style, theme.background, 11.5));
@@ -210,8 +235,9 @@ void Plot::applyStyle(const Series& series) const {
 }
 
 void Plot::fitAxes() {
-  QCPRange x(x_.position(anchor_.x()), x_.position(anchor_.x()));
-  QCPRange y(y_.position(anchor_.y()), y_.position(anchor_.y()));
+  const QRectF kept = frame_.value_or(QRectF(anchor_, anchor_));
+  QCPRange x(x_.position(kept.left()), x_.position(kept.right()));
+  QCPRange y(y_.position(kept.top()), y_.position(kept.bottom()));
   for (const Series& series : series_) {
     bool found = false;
     const QCPRange values = series.graph->getValueRange(found);
@@ -235,21 +261,36 @@ void Plot::stretchLevels() {
 void Plot::wrapLegend() {
   QCPLegend& legend = *canvas_->legend;
   const int padding = legend.iconSize().width() + legend.iconTextPadding() + legend.columnSpacing();
+  std::vector<QCPGraph*> listed;
+  for (const Series& series : series_) {
+    if (!legendHidden_ && series.look != Look::Faint) listed.push_back(series.graph);
+  }
   const auto widthWith = [&](size_t columns) {
     std::vector<int> widths(columns);
-    for (size_t i = 0; i < series_.size(); ++i) {
-      const int needed = fontMetrics().horizontalAdvance(series_[i].graph->name()) + padding;
+    for (size_t i = 0; i < listed.size(); ++i) {
+      const int needed = fontMetrics().horizontalAdvance(listed[i]->name()) + padding;
       widths[i % columns] = std::max(widths[i % columns], needed);
     }
     return std::accumulate(widths.begin(), widths.end(), 2 * legend.margins().left());
   };
-  size_t columns = std::max<size_t>(series_.size(), 1);
+  size_t columns = std::max<size_t>(listed.size(), 1);
   while (columns > 1 && widthWith(columns) > width()) --columns;
 
   legend.clearItems();
   legend.setWrap(static_cast<int>(columns));
   legend.setFillOrder(QCPLegend::foColumnsFirst);
-  for (const Series& series : series_) series.graph->addToLegend();
+  for (QCPGraph* graph : listed) graph->addToLegend();
+
+  // The legend has a row of its own, so that it hides no data. Empty, it would narrow the chart.
+  QCPLayoutGrid& rows = *canvas_->plotLayout();
+  legend.setVisible(!listed.empty());
+  if (listed.empty() && legend.layout() == &rows) {
+    rows.take(&legend);
+    rows.simplify();
+  } else if (!listed.empty() && legend.layout() != &rows) {
+    rows.addElement(1, 0, &legend);
+    rows.setRowStretchFactor(1, 0.001);
+  }
 }
 
 void Plot::showReadOut(QPoint pointer) {
@@ -272,6 +313,11 @@ void Plot::showReadOut(QPoint pointer) {
     if (!nearest) continue;
     lines << series.title + ": " + numberText(nearest->y()) + y_.unit + " at " +
                  numberText(nearest->x()) + x_.unit + detailOf(index, *nearest);
+  }
+  if (lines.isEmpty() && canvas_->axisRect()->rect().contains(pointer)) {
+    lines = underlayAt({x_.value(canvas_->xAxis->pixelToCoord(pointer.x())),
+                        y_.value(canvas_->yAxis->pixelToCoord(pointer.y()))})
+                .split('\n', Qt::SkipEmptyParts);
   }
   readOut_->setVisible(!lines.isEmpty());
   readOut_->setText(lines.join('\n'));

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <QPointF>
+#include <QRectF>
 #include <QWidget>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -21,6 +22,7 @@ class Plot : public QWidget {
   enum class Look {
     Line,
     LineAndDots,
+    Faint,    ///< A line to compare with, which the legend leaves out.
     Markers,  ///< Large ones, for a few points that matter.
     Level     ///< A line across the whole chart, at the height of the first point.
   };
@@ -40,6 +42,10 @@ class Plot : public QWidget {
 
   /// Keeps this point in view when the axes fit themselves to the data.
   void setAnchor(QPointF point) { anchor_ = point; }
+  /// In place of the anchor: keeps this area in view, and shows the chart even with no series.
+  void setFrame(std::optional<QRectF> frame) { frame_ = frame; }
+  /// For a chart whose series another beside it already names.
+  void hideLegend() { legendHidden_ = true; }
   /// Fits the axes to the data, unless the user has zoomed, and repaints soon.
   void redraw();
   void resetZoom();
@@ -53,12 +59,17 @@ class Plot : public QWidget {
  protected:
   /// Text to follow the read-out of a point.
   virtual QString detailOf(int series, QPointF point) const;
+  /// Draws what is not a series, over the grid and under the series. Place it with pixelOf().
+  virtual void paintUnderlay(QPainter& painter) const;
+  /// The read-out for the underlay at a point. Empty for none.
+  virtual QString underlayAt(QPointF point) const;
 
   void changeEvent(QEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
   void leaveEvent(QEvent* event) override;
 
  private:
+  class Underlay;
   struct Series {
     QString title;
     QString style;
@@ -79,7 +90,10 @@ class Plot : public QWidget {
   PlotAxis x_;
   PlotAxis y_;
   QPointF anchor_;
+  std::optional<QRectF> frame_;
+  std::optional<QPoint> pointer_;
   std::vector<Series> series_;
+  bool legendHidden_ = false;
   bool zoomed_ = false;
 };
 

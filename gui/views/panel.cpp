@@ -18,6 +18,7 @@ Panel::Panel(const QString& title, QWidget* content) : body_(new QVBoxLayout(thi
     label->setFixedHeight(label->fontMetrics().height() + 14);
     heading_ = new QHBoxLayout;
     heading_->setContentsMargins(10, 0, 4, 0);
+    heading_->setSpacing(4);
     heading_->addWidget(label, 1);
     body_->addLayout(heading_);
   }

@@ -46,6 +46,14 @@ class CacheBuildsTest : public QObject {
     ASSAY_VERIFY_REFUSED(bind({"n"}, {"length"}), "COLUMN=SYMBOL");
   }
 
+  void guessesGoByNameThenInOrderAndSpareTheBatch() {
+    using Names = std::vector<std::string>;
+    const std::vector<OpenDimension> open{{"n", "x:0", true}, {"h", "x:2"}, {"w", "x:3"}};
+    QCOMPARE(guess_dimension_sources(open, {"rows", "cols"}), (Names{"1", "rows", "cols"}));
+    QCOMPARE(guess_dimension_sources(open, {"cols", "h"}), (Names{"1", "h", "cols"}));
+    QCOMPARE(guess_dimension_sources({open[0]}, {"rows", "cols"}), Names{"rows"});
+  }
+
   void memoryIsThatOfTheResidentSkeletons() {
     TraceFileOptions options("batch,other\n8,1\n4,2\n8,3\n1,4\n2,5\n");
     options.model = kBatchedModel;

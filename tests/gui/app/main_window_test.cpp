@@ -21,6 +21,7 @@
 #include "gui/views/precision/node_inspector.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
+#include "gui/views/precision/precision_view.h"
 #include "tests/gui/widget_probes.h"
 #include "tests/support/suite.h"
 
@@ -50,7 +51,13 @@ class User {
     wait();
   }
 
-  QPushButton* button(const QString& name) { return window.findChild<QPushButton*>(name); }
+  /// Other views have widgets of the same kinds and names.
+  PrecisionView& view() const { return childOf<PrecisionView>(window); }
+
+  QPushButton* button(const QString& name) {
+    auto* own = view().findChild<QPushButton*>(name);
+    return own != nullptr ? own : window.findChild<QPushButton*>(name);
+  }
   void click(const QString& name) { QTest::mouseClick(button(name), Qt::LeftButton); }
 
   void pressControl(Qt::Key key) {
@@ -114,7 +121,7 @@ class MainWindowTest : public QObject {
     User user;
     user.open({samples_});
     user.open({kModel});
-    QTest::keyClick(&childOf<QDoubleSpinBox>(user.window), Qt::Key_Up);
+    QTest::keyClick(&childOf<QDoubleSpinBox>(user.view()), Qt::Key_Up);
     QCOMPARE(user.window.findChild<QComboBox*>("criteria")->currentText(), "Custom");
     user.click("Analyse");
     user.wait();
@@ -223,7 +230,7 @@ class MainWindowTest : public QObject {
     {
       User user;
       user.open({kModel, samples_});
-      headline = labelsOf(childOf<Headline>(user.window));
+      headline = labelsOf(childOf<Headline>(user.view()));
       front = childOf<FrontChart>(user.window).points(FrontChart::kFront);
       user.pressControl(Qt::Key_S);
       user.typeFileName(folder_.filePath("saved"));
@@ -231,7 +238,7 @@ class MainWindowTest : public QObject {
     }
     User user;
     user.open({folder_.filePath("saved.json")});
-    QCOMPARE(labelsOf(childOf<Headline>(user.window)), headline);
+    QCOMPARE(labelsOf(childOf<Headline>(user.view())), headline);
     QCOMPARE(childOf<FrontChart>(user.window).points(FrontChart::kFront), front);
     QVERIFY(!user.window.isWindowModified());
 

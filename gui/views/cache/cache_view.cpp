@@ -1,0 +1,213 @@
+#include "gui/views/cache/cache_view.h"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QFileInfo>
+#include <QScrollArea>
+#include <nlohmann/json.hpp>
+
+#include "experiments/studies/cache_file.h"
+#include "experiments/studies/cache_table.h"
+#include "gui/figures/figure_text.h"
+#include "gui/views/cache/cache_board.h"
+#include "gui/views/cache/cache_controls.h"
+#include "gui/views/cache/earlier_runs.h"
+#include "gui/views/cache/trace_player.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/panel.h"
+#include "gui/views/run_bar.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr size_t kMostEarlierRuns = 4;  // With more, no curve could be followed.
+constexpr int kSidebarChars = 31;
+
+bool isTrace(const OpenedFile& file) {
+  return file.extension == ".csv" || file.extension == ".tsv";
+}
+
+/// How far a result can be played: while skeletons are being built, as far as they have come.
+int playableCheckpoints(const CacheResult& result) {
+  if (result.finished) return static_cast<int>(result.trace.checkpoints.size());
+  for (const CacheRun& run : result.runs) {
+    if (run.skeletons) return static_cast<int>(run.skeletons->bytes_over_time.size());
+  }
+  return 0;
+}
+
+}  // namespace
+
+CacheView::CacheView(JobRunner& jobs)
+    : StudyView(jobs),
+      loading_(jobs),
+      study_(jobs),
+      controls_(new CacheControls),
+      earlierRuns_(new EarlierRuns),
+      runBar_(new RunBar(study_, "Run")),
+      player_(new TracePlayer),
+      board_(new CacheBoard) {
+  auto* top = new QHBoxLayout;
+  top->setSpacing(24);
+  top->addWidget(runBar_, 2);
+  top->addWidget(captioned("Playback", player_), 3);
+  auto* layout = new QGridLayout(this);
+  layout->setContentsMargins(8, 4, 8, 8);
+  layout->setSpacing(8);
+  layout->addWidget(newSidebar(), 0, 0, 2, 1);
+  layout->addLayout(top, 0, 1);
+  layout->addWidget(board_, 1, 1);
+  layout->setRowStretch(1, 1);
+  addActions({runBar_->runAction(), runBar_->cancelAction()});
+  addActions(player_->actions());
+  runBar_->setReady(controls_->ready());
+
+  connect(controls_, &CacheControls::traceChosen, this,
+          [this](const QString& path) { load(path, {}, {}); });
+  connect(controls_, &CacheControls::modelChosen, this,
+          [this](const QString& path) { load({}, path, {}); });
+  connect(controls_, &CacheControls::readyChanged, runBar_, &RunBar::setReady);
+  connect(runBar_->runAction(), &QAction::triggered, this, &CacheView::run);
+  connect(player_, &TracePlayer::moved, this, [this] { board_->setPlayed(player_->position()); });
+  connect(earlierRuns_, &EarlierRuns::clearRequested, this, [this] {
+    settled_.earlier.clear();
+    present(settled_);
+  });
+  connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
+    busy ? window()->setCursor(Qt::BusyCursor) : window()->unsetCursor();
+  });
+  connect(&loading_, &JobSlot::failed, this,
+          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+  connect(&study_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);
+  connect(&study_, &JobSlot::busyChanged, earlierRuns_, &QWidget::setDisabled);
+  connect(&study_, &JobSlot::cancelled, this, &CacheView::rest);
+  connect(&study_, &JobSlot::failed, this, [this](const QString& cause) {
+    rest();
+    showFailure(this, "The trace cannot be replayed.", cause);
+  });
+}
+
+StudyInfo CacheView::info() const {
+  return {"Cache",
+          "Replays a trace of request shapes through the skeleton cache, to find the eviction "
+          "policy, capacity and buckets that save the most compiling.",
+          "a trace (.csv), and if you like a model (.onnx)",
+          {"*.csv", "*.tsv", "*.onnx"},
+          {"traces/drifting.csv"}};
+}
+
+bool CacheView::canOpen(const OpenedFile& file) const {
+  return isTrace(file) || file.extension == ".onnx" || file.study == "cache";
+}
+
+void CacheView::open(const std::vector<OpenedFile>& files) {
+  QString trace;
+  QString model;
+  QString result;
+  for (const OpenedFile& file : files) {
+    QString& path = isTrace(file) ? trace : file.study.isEmpty() ? model : result;
+    if (!path.isEmpty()) {
+      showFailure(this, "Open one trace, one model and one result at a time.",
+                  path + '\n' + file.path);
+      return;
+    }
+    path = file.path;
+  }
+  load(trace, model, result);
+}
+
+QWidget* CacheView::newSidebar() {
+  auto* column = new QWidget;
+  auto* layout = new QVBoxLayout(column);
+  layout->setContentsMargins(10, 8, 10, 4);
+  layout->addWidget(controls_);
+  layout->addWidget(earlierRuns_);
+  layout->addStretch();
+  auto* scroller = new QScrollArea;
+  scroller->setWidget(column);
+  scroller->setWidgetResizable(true);
+  scroller->setFrameShape(QFrame::NoFrame);
+  scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  scroller->setBackgroundRole(QPalette::Base);
+  auto* panel = new Panel("Settings", scroller);
+  panel->setFixedWidth(fontMetrics().horizontalAdvance('0') * kSidebarChars);
+  return panel;
+}
+
+void CacheView::load(const QString& trace, const QString& model, const QString& result) {
+  loading_.start(
+      JobKind::Plain, [=](JobLink& /*link*/) { return CacheInputs::read(trace, model, result); },
+      [this](const CacheInputs& inputs) {
+        if (inputs.trace || inputs.result) {
+          confirmDiscard([this, inputs] { adopt(inputs); });
+        } else {
+          adopt(inputs);
+        }
+      });
+}
+
+void CacheView::adopt(const CacheInputs& inputs) {
+  controls_->adopt(inputs);
+  opened();
+  if (!inputs.trace && !inputs.result) return;
+  study_.cancel();
+  settle({inputs.result}, true);
+  inputs.result ? rest() : run();
+}
+
+// The last result is not asked about: it stays on screen, among the earlier runs.
+void CacheView::run() {
+  std::vector<CacheMoment> earlier = settled_.earlier;
+  if (settled_.result) earlier.push_back(board_->moment());
+  if (earlier.size() > kMostEarlierRuns) earlier.erase(earlier.begin());
+  present({nullptr, earlier});
+
+  const CacheOptions options = controls_->options();
+  const auto play = [this](const Scene& scene) {
+    const bool first = board_->moment().result == nullptr;
+    present(scene);
+    if (first) player_->setPlaying(true);
+  };
+  study_.start(
+      options.model.empty() ? JobKind::Plain : JobKind::Timed,
+      [options, earlier, play](JobLink& link) {
+        const auto onUpdate = [&](const CacheResult& result) {
+          if (result.finished) return;
+          const Scene scene{std::make_shared<const CacheResult>(result), earlier};
+          link.postLatest([play, scene] { play(scene); });
+        };
+        return std::make_shared<const CacheResult>(run_cache(options, link.monitor(), onUpdate));
+      },
+      [this, earlier](std::shared_ptr<const CacheResult> result) {
+        settle({std::move(result), earlier}, false);
+      });
+}
+
+void CacheView::present(const Scene& scene) {
+  const CacheResult* result = scene.result.get();
+  player_->setExtent(result != nullptr ? playableCheckpoints(*result) : 0,
+                     result != nullptr ? static_cast<int>(result->trace.checkpoints.size()) : 0);
+  board_->setResult(scene.result, scene.earlier, player_->position());
+  earlierRuns_->setRuns(scene.earlier);
+}
+
+void CacheView::settle(const Scene& scene, bool saved) {
+  settled_ = scene;
+  present(scene);
+  if (const auto result = scene.result) {
+    setOutput({QFileInfo(toText(result->trace.name)).completeBaseName() + "-cache",
+               [result] { return to_json(*result); }, [result] { return to_table(*result); }},
+              saved);
+  } else {
+    clearOutput();
+  }
+}
+
+void CacheView::rest() {
+  present({});
+  present(settled_);
+  player_->setPlaying(false);
+  player_->seek(std::numeric_limits<int>::max());
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <QWidget>
+#include <span>
+
+#include "gui/figures/cache_moment.h"
+
+namespace assay::gui {
+
+class ThemedLabel;
+
+/// Names the runs whose curves are drawn faint, and has the button that clears them. Hidden while
+/// there are none.
+class EarlierRuns : public QWidget {
+  Q_OBJECT
+
+ public:
+  EarlierRuns();
+
+  void setRuns(std::span<const CacheMoment> runs);
+
+ signals:
+  void clearRequested();
+
+ private:
+  ThemedLabel* list_;
+};
+
+}  // namespace assay::gui

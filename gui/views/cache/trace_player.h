@@ -1,0 +1,45 @@
+#pragma once
+
+#include <QElapsedTimer>
+#include <QTimer>
+#include <QWidget>
+
+class QComboBox;
+class QSlider;
+
+namespace assay::gui {
+
+/// Play, pause, step, speed and a slider, over a trace's checkpoints. It never runs ahead of the
+/// study. actions() are its commands.
+class TracePlayer : public QWidget {
+  Q_OBJECT
+
+ public:
+  TracePlayer();
+
+  /// The study has reached `available` of `total` checkpoints.
+  void setExtent(int available, int total);
+  void seek(int position);
+  void setPlaying(bool playing);
+
+  /// How many checkpoints are behind.
+  int position() const;
+
+ signals:
+  void moved();
+
+ private:
+  void advance();
+  void step();
+
+  QAction* play_;
+  QAction* step_;
+  QSlider* slider_;
+  QComboBox* speed_;
+  QTimer timer_;
+  QElapsedTimer sinceTick_;
+  double owed_ = 0;  ///< The part of a checkpoint that has been played.
+  int available_ = 0;
+};
+
+}  // namespace assay::gui

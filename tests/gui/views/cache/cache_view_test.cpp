@@ -1,0 +1,234 @@
+#include "gui/views/cache/cache_view.h"
+
+#include <QApplication>
+#include <QCheckBox>
+#include <QComboBox>
+#include <QFileDialog>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QSlider>
+#include <QSpinBox>
+#include <QStandardPaths>
+#include <nlohmann/json.hpp>
+
+#include "experiments/studies/cache_file.h"
+#include "experiments/studies/cache_table.h"
+#include "gui/app/main_window.h"
+#include "gui/figures/build_chart.h"
+#include "gui/figures/capacity_chart.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/hit_rate_chart.h"
+#include "gui/figures/residency_chart.h"
+#include "gui/figures/size_chart.h"
+#include "gui/views/cache/cache_board.h"
+#include "tests/experiments/studies/cache_trace_file.h"
+#include "tests/gui/widget_probes.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+using namespace assay::gui;
+
+namespace assay::test {
+
+constexpr auto kDriftingTrace = ASSAY_SOURCE_DIR "/datasets/traces/drifting.csv";
+constexpr int kCachePatienceMs = 60'000;  // Under the sanitizers, on a busy machine.
+
+/// A window, used as a person would use its cache view.
+class CacheUser {
+ public:
+  CacheUser() { window.show(); }
+
+  void wait() {
+    if (!QTest::qWaitFor([&] { return window.jobs().idle(); }, kCachePatienceMs))
+      qFatal("a job hangs");
+  }
+  void open(const QStringList& paths) {
+    window.openFiles(paths);
+    wait();
+  }
+
+  template <class Widget>
+  Widget* find(const QString& name = {}) {
+    return view.findChild<Widget*>(name);
+  }
+  void click(const QString& name) { QTest::mouseClick(find<QPushButton>(name), Qt::LeftButton); }
+  void pick(const QString& name, Qt::Key key) { QTest::keyClick(find<QComboBox>(name), key); }
+  void skipToTheEnd() { QTest::keyClick(find<QSlider>(), Qt::Key_End); }
+
+  void typeFileName(const QString& path) {
+    auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
+    name->setText(path);
+    QTest::keyClick(name, Qt::Key_Return);
+    wait();
+  }
+
+  const CacheMoment& moment() const { return childOf<CacheBoard>(view).moment(); }
+  std::vector<QPointF> curve(const QString& title) const {
+    return childOf<HitRateChart>(view).points(title);
+  }
+
+  MainWindow window;
+  CacheView& view = childOf<CacheView>(window);
+};
+
+std::vector<QPointF> expectedCurve(const CacheResult& result, const char* policy, int64_t capacity,
+                                   int played) {
+  std::vector<QPointF> points;
+  for (int i = 0; i < played; ++i) {
+    const auto requests = static_cast<double>(result.trace.checkpoints[i]);
+    points.emplace_back(requests,
+                        100.0 * result.find_run(policy, capacity)->hits_over_time[i] / requests);
+  }
+  return points;
+}
+
+}  // namespace assay::test
+
+using namespace assay::test;
+
+class CacheViewTest : public QObject {
+  Q_OBJECT
+
+  QTemporaryDir folder_;
+  CacheResult expected_ = run_cache({.trace = kDriftingTrace, .buckets = 32});
+
+ private slots:
+  void initTestCase() {
+    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+  }
+
+  void theExamplePlaysPausesStepsAndEndsOnTheResult() {
+    CacheUser user;
+    QTest::mouseClick(user.window.findChild<QPushButton*>("Cache example"), Qt::LeftButton);
+    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > 2, kCachePatienceMs);
+    QCOMPARE(user.find<QPushButton>("Play")->text(), "Pause");
+    user.click("Play");
+    const int paused = user.moment().played;
+    QTest::qWait(200);
+    QCOMPARE(user.curve("LRU"), expectedCurve(expected_, "lru", 32, paused));
+    user.click("Step");
+    QCOMPARE(user.curve("ARC"), expectedCurve(expected_, "arc", 32, paused + 1));
+
+    user.pick("speed", Qt::Key_End);
+    user.click("Play");
+    QTRY_COMPARE_WITH_TIMEOUT(user.find<QPushButton>("Play")->text(), "Play", kCachePatienceMs);
+    for (const char* policy : {"unbounded", "lru", "fifo", "lfu", "sieve", "arc", "belady"}) {
+      QCOMPARE(user.curve(policyText(policy)), expectedCurve(expected_, policy, 32, 200));
+    }
+    QVERIFY(std::ranges::equal(user.curve("SIEVE"), user.curve("Belady"), std::less_equal(),
+                               &QPointF::y, &QPointF::y));
+  }
+
+  void theOtherChartsShowTheResult() {
+    CacheUser user;
+    user.open({kDriftingTrace});
+    user.skipToTheEnd();
+    const std::vector<QPointF> ladder = childOf<CapacityChart>(user.view).points("LFU");
+    QCOMPARE(ladder.size(), expected_.capacities().size());
+    for (const QPointF& point : ladder) {
+      QCOMPARE(point.y(), expected_.find_run("lfu", qRound(point.x()))->hit_percent());
+    }
+    const auto& sizes = childOf<SizeChart>(user.view);
+    QCOMPARE(sizes.edges(), expected_.buckets->edges);
+    QVERIFY(
+        std::ranges::equal(sizes.bars(), expected_.trace.histogram.counts, {}, &QRectF::height));
+
+    user.pick("Policy on show", Qt::Key_Down);
+    user.pick("Capacity on show", Qt::Key_Up);
+    const std::vector<std::string>& resident = expected_.find_run("fifo", 16)->resident;
+    std::vector<std::string> drawn(resident.size(), std::string(200, '0'));
+    for (const QRectF& stay : childOf<ResidencyChart>(user.view).stays()) {
+      const int cells = qRound(stay.width() / 40);  // 8,000 requests at 200 checkpoints.
+      drawn.at(qRound(stay.center().y()) - 1).replace(qRound(stay.left() / 40), cells, cells, '1');
+    }
+    QCOMPARE(drawn, resident);
+  }
+
+  void anotherRunIsDrawnBesideTheFirstUntilCleared() {
+    CacheUser user;
+    user.open({kDriftingTrace});
+    user.pick("Trace", Qt::Key_Down);
+    QTest::keyClick(user.find<QSpinBox>("Capacity"), Qt::Key_Up);
+    QTest::mouseClick(user.find<QCheckBox>("fifo"), Qt::LeftButton, {}, {8, 8});
+    user.click("Run");
+    user.wait();
+    user.skipToTheEnd();
+    const CacheResult zipf = run_cache({.generator = "zipf", .capacities = {33}});
+    QCOMPARE(user.curve("LRU"), expectedCurve(zipf, "lru", 33, 200));
+    QVERIFY(user.curve("FIFO").empty());
+    QCOMPARE(user.curve("FIFO (run 1)"), expectedCurve(expected_, "fifo", 32, 200));
+    user.click("Clear");
+    QVERIFY(user.curve("FIFO (run 1)").empty());
+    QCOMPARE(user.curve("LRU").size(), 200U);
+  }
+
+  void cancellingBringsBackTheLastResult() {
+    CacheUser user;
+    user.open({kDriftingTrace});
+    user.pick("Trace", Qt::Key_Down);
+    user.click("Run");
+    user.click("Cancel");
+    user.wait();
+    QCOMPARE(user.curve("LRU"), expectedCurve(expected_, "lru", 32, 200));
+    QVERIFY(user.curve("LRU (run 1)").empty());
+  }
+
+  void aResultIsSavedExportedAndOpenedWithoutItsTrace() {
+    const QString saved = folder_.filePath("saved.json");
+    {
+      const TraceFileOptions file(read_file(kDriftingTrace));
+      CacheUser user;
+      user.open({toText(file.trace.string())});
+      user.view.saveResult();
+      user.typeFileName(saved);
+      user.view.exportReport();
+      user.typeFileName(folder_.filePath("report.csv"));
+      QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
+               format_csv(to_table(*user.moment().result)));
+    }
+    CacheUser user;
+    user.open({saved});
+    QCOMPARE(user.curve("ARC"), expectedCurve(expected_, "arc", 32, 200));
+    QVERIFY(!user.find<QPushButton>("Run")->isEnabled() && !user.view.hasUnsavedOutput());
+  }
+
+  void aResultThatListsOnePolicyStillHasItsCeiling() {
+    const QString saved = folder_.filePath("fifo.json");
+    save_result(
+        toPath(saved),
+        to_json(run_cache({.trace = kDriftingTrace, .policies = {"fifo"}, .capacities = {8}})));
+    CacheUser user;
+    user.open({saved});
+    QCOMPARE(user.curve("Belady"), expectedCurve(expected_, "belady", 8, 200));
+    QCOMPARE(user.moment().policy, "fifo");
+    QVERIFY(user.find<QPushButton>("Run")->isEnabled());
+  }
+
+  void aModelOpenedWithATraceShowsWhatItsSkeletonsCost() {
+    const TraceFileOptions file("images\n1\n4\n1\n2\n");
+    CacheUser user;
+    user.open({kBatchedModel, toText(file.trace.string())});
+    user.skipToTheEnd();
+    const auto& chart = childOf<BuildChart>(user.view);
+    QVERIFY(chart.isVisible());
+    const SkeletonCosts& costs = *user.moment().chosenRun()->skeletons;
+    QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.build_ms / 1000));
+    user.pick("Cost on show", Qt::Key_Down);
+    QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.final_bytes / 1048576.0));
+    QVERIFY(labelsOf(user.view).contains("to build 3 skeletons"));
+    QVERIFY(labelsOf(user.view).contains("LRU hit 1 of 4"));
+  }
+
+  void aBrokenTraceNamesItsLine() {
+    const TraceFileOptions file("n\n4\nfive\n");
+    CacheUser user;
+    user.open({toText(file.trace.string())});
+    const auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
+    QVERIFY(box != nullptr && box->text().contains("line 3"));
+  }
+};
+
+ASSAY_SUITE_IN(CacheViewTest, QApplication)
+#include "cache_view_test.moc"
