@@ -10,8 +10,13 @@ namespace assay {
 namespace {
 
 constexpr size_t kScoresAveraged = 100;
-// Standard deviations of doubt that are counted in an algorithm's favour.
-constexpr double kOptimism = 1;
+// Scales the standard deviations of doubt that count in an algorithm's favour.
+constexpr double kOptimism = 0.5;
+// After this many similar runs, an untried algorithm gets a trial if its prior is close to the
+// leader's, or above what the leader now promises.
+constexpr double kFamiliarRuns = 5;
+constexpr double kUntriedRuns = 0.25;
+constexpr double kClosePrior = 0.05;  // About 1.6 times the passes.
 // Each score without a context weakens that algorithm's earlier ones by this factor.
 constexpr double kGeneralDecay = 0.9;
 // Against such scores, the prior counts as this many.
@@ -73,6 +78,27 @@ PerAlgorithm<AdaptiveAlgorithmSelector::Belief> AdaptiveAlgorithmSelector::belie
   return beliefs;
 }
 
+OptimizationAlgorithm AdaptiveAlgorithmSelector::most_promising(
+    const PerAlgorithm<Belief>& beliefs) {
+  // An upper confidence bound. The more often such problems come, the more a trial can repay.
+  double evidence = 0;
+  for (const Belief& belief : beliefs) evidence += belief.evidence;
+  const double optimism = kOptimism * std::sqrt(std::log1p(evidence));
+  const auto bound = [&](size_t i) { return beliefs[i].expected + optimism * beliefs[i].doubt; };
+  const OptimizationAlgorithm leader = highest_by(bound);
+  if (evidence < kFamiliarRuns) return leader;
+
+  // The bound alone would put a leader's poor scores down to hard problems for ever.
+  const Belief& lead = beliefs[index_of(leader)];
+  const auto owed_a_trial = [&](size_t i) {
+    return beliefs[i].evidence < kUntriedRuns &&
+           beliefs[i].prior > std::min(lead.expected, lead.prior - kClosePrior);
+  };
+  const OptimizationAlgorithm untried =
+      highest_by([&](size_t i) { return owed_a_trial(i) ? bound(i) : -HUGE_VAL; });
+  return owed_a_trial(index_of(untried)) ? untried : leader;
+}
+
 OptimizationAlgorithm AdaptiveAlgorithmSelector::select_algorithm_adaptive(
     const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
   return explain_choice(characteristics, traits).algorithm;
@@ -82,8 +108,7 @@ AlgorithmChoice AdaptiveAlgorithmSelector::explain_choice(
     const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
   const PerAlgorithm<Belief> beliefs = beliefs_about({characteristics, traits});
   AlgorithmChoice choice;
-  choice.algorithm =
-      highest_by([&](size_t i) { return beliefs[i].expected + kOptimism * beliefs[i].doubt; });
+  choice.algorithm = most_promising(beliefs);
   const size_t chosen = index_of(choice.algorithm);
   const OptimizationAlgorithm rival =
       highest_by([&](size_t i) { return i == chosen ? -HUGE_VAL : beliefs[i].expected; });

@@ -67,6 +67,7 @@ class AdaptiveAlgorithmSelector {
   };
 
   PerAlgorithm<Belief> beliefs_about(const ProblemContext& context) const;
+  static OptimizationAlgorithm most_promising(const PerAlgorithm<Belief>& beliefs);
   void remember_score(OptimizationAlgorithm algorithm, double performance);
 
   PerAlgorithm<std::deque<double>> recent_scores_;

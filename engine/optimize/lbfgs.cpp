@@ -8,8 +8,8 @@
 namespace assay::optimize {
 namespace {
 
-// Twice the usual ten: a pair costs no pass, and saves many on ill-conditioned problems.
-constexpr size_t kRememberedPairs = 20;
+// Three times the usual ten: a pair costs no pass, and saves many on ill-conditioned problems.
+constexpr size_t kRememberedPairs = 30;
 constexpr double kQuasiNewtonFlatness = 0.9;
 // A pair whose vectors are closer to a right angle says nothing reliable about curvature.
 constexpr double kLeastCosine = 1e-10;

@@ -10,7 +10,7 @@ namespace {
 // Within these, the squares of products of two numbers still fit a double.
 constexpr double kLargestMagnitude = 1e70;
 constexpr double kSmallestMagnitude = 1e-70;
-// L-BFGS holds some fifty vectors of this length, which is 4 GB.
+// L-BFGS holds some eighty vectors of this length, which is over 6 GB.
 constexpr int64_t kMostVariables = 10'000'000;
 
 constexpr double kDefaultRidge = 1e-3;

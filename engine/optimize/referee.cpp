@@ -79,8 +79,8 @@ std::string Referee::explain(Diagnosis diagnosis, double passes) const {
                              best_objective_);
   }
   const std::string standing =
-      best_bound_ ? fmt::format("the duality gap is {:.2g} of the optimum", least_error_)
-                  : fmt::format("the scaled gradient is {:.2g} of the first", least_error_);
+      best_bound_ ? fmt::format("the duality gap is {:.3g} of the optimum", least_error_)
+                  : fmt::format("the scaled gradient is {:.3g} of the first", least_error_);
   if (diagnosis == Diagnosis::Converged) {
     return fmt::format("After {:.1f} passes, {}.", passes, standing);
   }

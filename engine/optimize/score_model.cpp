@@ -8,14 +8,14 @@ namespace assay::optimize {
 namespace {
 
 // Standard deviations of the parts of a score. At the default budget, 0.075 is twice the passes.
-constexpr double kSharedSpread = 0.10;   // of the difficulty of similar problems
-constexpr double kProblemSpread = 0.10;  // of one problem's difficulty beyond that
-constexpr double kOwnSpread = 0.06;      // of an algorithm's merit on similar problems
-constexpr double kLuckSpread = 0.04;     // of its merit on one problem beyond that
+constexpr double kSharedSpread = 0.05;   // of the difficulty of similar problems
+constexpr double kProblemSpread = 0.07;  // of one problem's difficulty beyond that
+constexpr double kOwnSpread = 0.045;     // of an algorithm's merit on similar problems
+constexpr double kLuckSpread = 0.02;     // of its merit on one problem beyond that
 constexpr double kNoiseSpread = 0.03;    // between runs on problems that look the same
 
 // This many later runs on similar problems weaken one by a factor of e.
-constexpr double kMemoryRuns = 100;
+constexpr double kMemoryRuns = 300;
 // For each algorithm. The cost of a choice grows with the cube of this.
 constexpr size_t kMostNeighbours = 16;
 constexpr double kLeastRelevance = 0.01;
@@ -50,11 +50,15 @@ std::vector<Neighbour> neighbours_of(const std::deque<Observation>& observations
   return neighbours;
 }
 
+// The part that carries over from one problem to a similar one.
+double lasting_covariance(bool same_algorithm) {
+  return kSharedSpread * kSharedSpread + (same_algorithm ? kOwnSpread * kOwnSpread : 0);
+}
+
 double covariance(const Observation& a, const Observation& b, double age_apart) {
   const double squared = squared_distance(a.features, b.features);
   const bool same_algorithm = a.algorithm == b.algorithm;
-  double sum = similarity(squared) *
-               (kSharedSpread * kSharedSpread + (same_algorithm ? kOwnSpread * kOwnSpread : 0));
+  double sum = similarity(squared) * lasting_covariance(same_algorithm);
   if (squared == 0) {
     sum += kProblemSpread * kProblemSpread + (same_algorithm ? kLuckSpread * kLuckSpread : 0);
   }
@@ -97,17 +101,16 @@ PerAlgorithm<ScoreCorrection> correct_scores(const std::deque<Observation>& obse
   for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
     ScoreCorrection& correction = corrections[index_of(algorithm)];
     Vector whole;
-    Vector own;
+    Vector lasting;
     for (const auto& [seen, age, relevance] : neighbours) {
-      const double own_relevance = seen->algorithm == algorithm ? relevance : 0;
       whole.push_back(covariance(*seen, {algorithm, features}, age));
-      own.push_back(own_relevance * kOwnSpread * kOwnSpread);
-      correction.evidence += own_relevance;
+      lasting.push_back(relevance * lasting_covariance(seen->algorithm == algorithm));
+      if (seen->algorithm == algorithm) correction.evidence += relevance;
     }
     substitute(lower, whole);
-    substitute(lower, own);
+    substitute(lower, lasting);
     correction.shift = dot(whole, surprises);
-    correction.doubt = std::sqrt(std::max(kOwnSpread * kOwnSpread - dot(own, own), 0.0));
+    correction.doubt = std::sqrt(std::max(lasting_covariance(true) - dot(lasting, lasting), 0.0));
   }
   return corrections;
 }

@@ -16,7 +16,7 @@ struct Observation {
 
 struct ScoreCorrection {
   double shift = 0;     ///< To add to the prior's score.
-  double doubt = 0;     ///< The standard deviation of the part that is this algorithm's own.
+  double doubt = 0;     ///< The standard deviation of its mean score on such problems.
   double evidence = 0;  ///< Its runs, each counted by how similar and how recent it is.
 };
 

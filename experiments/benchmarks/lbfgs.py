@@ -21,7 +21,7 @@ BUDGET = 5000
 TOLERANCE = 1e-6
 RIDGE = {"least-squares": 0.0, "logistic": 1e-3}
 CURVATURE = {"least-squares": 1.0, "logistic": 0.25}
-MEMORIES = (10, 20)
+MEMORIES = (10, 30)
 # Assay also counts the half pass that finds the columns' norms, which SciPy is given.
 SCALING_PASSES = 0.5
 

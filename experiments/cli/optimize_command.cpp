@@ -17,6 +17,7 @@ struct OptimizeFlags {
   std::string before;
   std::string after;
   std::optional<int> stream;
+  std::optional<int64_t> batch;
   OptimizeOptions options;
 };
 
@@ -42,7 +43,7 @@ OptimizeOptions optimize_options_from(const OptimizeFlags& flags) {
   }
   ProblemStream& stream = options.stream;
   stream.problems = flags.stream.value_or(0);
-  stream.before.batch = stream.after.batch = options.batch;
+  if (flags.batch) options.batch = stream.before.batch = stream.after.batch = *flags.batch;
   stream.before = located_at("--before", [&] { return parse_family(flags.before, stream.before); });
   stream.after = located_at("--after", [&] { return parse_family(flags.after, stream.after); });
   return options;
@@ -122,7 +123,7 @@ CommandAction define_optimize(CLI::App& app) {
   app.add_option("--objective", flags->objective, kObjectiveNames.list())->type_name("NAME");
   app.add_option("--lambda", options.lambda, "The weight of the regularisation")->type_name("X");
   app.add_option("--rhs", flags->rhs, "The targets, one for each row")->type_name("FILE");
-  app.add_option("--batch", options.batch, "Rows in a mini-batch")->type_name("N");
+  app.add_option("--batch", flags->batch, "Rows in a mini-batch")->type_name("N");
   app.add_option("--algorithm", flags->algorithm,
                  "auto (default), all, " + kOptimizationAlgorithmNames.list())
       ->type_name("NAME");

@@ -142,6 +142,8 @@ class OptimizeStudy {
     const std::vector<RecordedRun> runs = read_history(options_.history);
     require_writable(options_.history);
     for (const RecordedRun& run : runs) learn(run);
+    const std::string hash = content_hash(runs.empty() ? "" : read_file(options_.history));
+    result_.provenance.inputs.push_back({"history", options_.history.string(), hash});
   }
 
   void learn(const RecordedRun& run) {

@@ -19,7 +19,8 @@ namespace assay {
 struct ProblemStream {
   int problems = 80;
   ProblemFamily before{.objective = ObjectiveKind::LeastSquares, .sparsity = 0.85};
-  ProblemFamily after{.objective = ObjectiveKind::Logistic, .condition_number = 1000};
+  /// The prior misjudges these, so the selector has something to learn.
+  ProblemFamily after{.objective = ObjectiveKind::Lasso, .rows = 1000, .batch = 16};
 };
 
 struct OptimizeOptions {
