@@ -96,9 +96,8 @@ void Descent::evaluate(Point& point) {
   pseudo_gradient(point, scratch_);
   referee_.observe(passes_, weights_, evaluation.exact_value + l1_term(), norm(scratch_),
                    evaluation.lower_bound);
-  if (evaluation.smoothing_gap > kSmoothingShare * referee_.tolerance() * evaluation.exact_value) {
-    stage_end_ = point;
-  }
+  const double allowed_gap = referee_.tolerance() * std::abs(evaluation.exact_value);
+  if (evaluation.smoothing_gap > kSmoothingShare * allowed_gap) stage_end_ = point;
 }
 
 void Descent::evaluate_on_sample(Point& point) {

@@ -8,6 +8,8 @@ namespace {
 constexpr size_t kMostCurvePoints = 128;
 // A fall of this many times the first objective's size means that there is no bottom.
 constexpr double kBottomless = 1e30;
+// A run that lowers neither its objective nor its error for this many passes has stalled.
+constexpr double kPatiencePasses = 500;
 
 // Keeps every early point, where a curve moves fastest, and ever fewer of the later ones.
 std::vector<CurvePoint> thinned(const std::vector<CurvePoint>& curve) {
@@ -56,6 +58,8 @@ void Referee::observe(double passes, const Vector& weights, double objective, do
     verdict_ = Diagnosis::Diverged;
   } else if (least_error_ <= tolerance_) {
     verdict_ = Diagnosis::Converged;
+  } else if (passes - last_progress_ > kPatiencePasses) {
+    verdict_ = Diagnosis::Stalled;
   }
 }
 
@@ -68,6 +72,7 @@ bool Referee::observe_estimate(double passes, double objective, double gradient_
 
 void Referee::extend_curve(double passes, double objective, double error) {
   const CurvePoint last = curve_.empty() ? CurvePoint{0, objective, error} : curve_.back();
+  if (objective < last.objective || error < last.error) last_progress_ = passes;
   curve_.push_back({passes, std::min(objective, last.objective), std::min(error, last.error)});
 }
 

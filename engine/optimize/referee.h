@@ -21,7 +21,7 @@ class Referee {
   /// would pass the test.
   bool observe_estimate(double passes, double objective, double gradient_norm);
 
-  /// Whether the run has converged or diverged.
+  /// Whether the run has converged, diverged or long made no progress.
   bool decided() const { return verdict_.has_value(); }
   double tolerance() const { return tolerance_; }
   const Vector& best_weights() const { return best_weights_; }
@@ -40,6 +40,7 @@ class Referee {
   double first_gradient_norm_ = 0;
   double best_objective_ = std::numeric_limits<double>::infinity();
   double least_error_ = 1;
+  double last_progress_ = 0;  ///< In passes.
   std::optional<double> best_bound_;
   Vector best_weights_;
   std::vector<CurvePoint> curve_;
