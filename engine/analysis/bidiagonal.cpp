@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <utility>
 
@@ -48,6 +49,17 @@ double Bidiagonal::weight_beyond(double limit) const {
     if (i % 2 == 1) squares += polynomial * polynomial;
   }
   return 1 / squares;
+}
+
+// The weights are the residues of a continued fraction, read just off the real axis. Each is shared
+// between plus and minus the value.
+double Bidiagonal::weight_at(double value) const {
+  const std::complex<double> near(value, kResolution * value);
+  std::complex<double> fraction = near;
+  for (int64_t i = std::ssize(entries_) - 2; i >= 0; --i) {
+    fraction = near - entries_[i] * entries_[i] / fraction;
+  }
+  return -2 * near.imag() * (1.0 / fraction).imag();
 }
 
 }  // namespace assay

@@ -14,6 +14,8 @@ struct SpectrumEffort {
   double max_svd_flops = 2.4e10;
   /// Of the iteration that serves larger matrices. 0 allows what takes some tens of seconds.
   int64_t max_passes = 0;
+  /// Of a sparse Cholesky factor, which is tried when the iteration is slow to converge.
+  double max_factor_flops = 4e9;
   uint64_t seed = 0;  ///< Of the iteration's starting vector.
 };
 

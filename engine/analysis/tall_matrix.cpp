@@ -110,6 +110,7 @@ class SparseTallMatrix final : public TallMatrix {
     });
   }
 
+  const SparseMatrix* sparse() const override { return &matrix_; }
   Tensor dense() const override { return matrix_.to_dense(); }
 
  private:
@@ -132,16 +133,17 @@ std::unique_ptr<TallMatrix> TallMatrix::of(const Tensor& tensor, double largest_
 
 std::unique_ptr<TallMatrix> TallMatrix::of(const SparseMatrix& matrix, double largest_magnitude) {
   const double scale = unit_scale(largest_magnitude);
-  std::vector<int32_t> new_column(matrix.columns(), -1);
-  int32_t columns = 0;
+  std::vector<int32_t> new_column(matrix.columns() + 1);
+  for (const int32_t column : matrix.column_indices()) new_column[column + 1] = 1;
+  std::partial_sum(new_column.begin(), new_column.end(), new_column.begin());
+  const int64_t columns = new_column.back();
   int64_t rows = 0;
   std::vector<Triplet> triplets;
   triplets.reserve(matrix.nonzeros());
   const auto starts = matrix.row_starts();
   for (int64_t row = 0; row < matrix.rows(); ++row) {
     for (int64_t i = starts[row]; i < starts[row + 1]; ++i) {
-      int32_t& column = new_column[matrix.column_indices()[i]];
-      if (column < 0) column = columns++;
+      const int64_t column = new_column[matrix.column_indices()[i]];
       triplets.push_back({rows, column, matrix.values()[i] * scale});
     }
     if (starts[row] < starts[row + 1]) ++rows;

@@ -6,7 +6,7 @@ namespace assay {
 namespace {
 
 SpectrumEffort effort_of_passes(int passes) {
-  return {.max_svd_flops = 0, .max_passes = std::max(passes, 1)};
+  return {.max_svd_flops = 0, .max_passes = std::max(passes, 1), .max_factor_flops = 0};
 }
 
 }  // namespace

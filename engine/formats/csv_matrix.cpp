@@ -44,10 +44,17 @@ bool counts_up_from(std::span<const std::string> fields, int64_t next) {
                              [&](const auto& field) { return field == std::to_string(next++); });
 }
 
-bool names_row_index(std::string name) {
+bool is_one_of_names(std::string name, std::initializer_list<std::string_view> names) {
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  return name.empty() || name == "#" || name == "id" || name == "index" || name == "row" ||
-         name == "unnamed: 0";
+  return std::ranges::find(names, name) != names.end();
+}
+
+bool names_row_index(const std::string& name) {
+  return is_one_of_names(name, {"", "#", "id", "index", "row", "unnamed: 0"});
+}
+
+bool is_row_of_totals(const CsvRow& row) {
+  return is_one_of_names(row.fields[0], {"total", "totals", "total:", "grand total", "sum"});
 }
 
 // Whether the first of `rows` is a header although it holds numbers: column numbers, or years.
@@ -109,6 +116,10 @@ std::vector<std::string> notes_on_table(const TableForm& form, int64_t first_lin
         fmt::format("Column {} is left out: it {}.", i + 1,
                     form.roles[i] == ColumnRole::Index ? "is an index" : "holds no numbers"));
   }
+  if (form.header.size() > form.roles.size()) {
+    notes.push_back(fmt::format("The header names {} columns, but only {} have values.",
+                                form.header.size(), form.roles.size()));
+  }
   return notes;
 }
 
@@ -120,6 +131,9 @@ void append_table_row(const CsvRow& row, const TableForm& form, const CsvNumberS
   }
   for (size_t i = 0; i < form.roles.size(); ++i) {
     const std::string_view field = i < row.fields.size() ? row.fields[i] : std::string_view();
+    if (form.roles[i] == ColumnRole::Text && CsvNumberStyle::is_number(field)) {
+      refuse("line {}: column {} has a number here, but none in the first rows", row.line, i + 1);
+    }
     if (form.roles[i] != ColumnRole::Numbers) continue;
     if (field.empty()) refuse("line {}: column {} has no value", row.line, i + 1);
     const std::optional<double> value = style.parse(field);
@@ -134,27 +148,38 @@ void append_table_row(const CsvRow& row, const TableForm& form, const CsvNumberS
 
 MatrixFile parse_csv_matrix(std::string_view text) {
   std::vector<CsvRow> opening;
+  int64_t totals_line = 0;
   for_each_csv_row(text, [&](const CsvRow& row) {
     if (opening.size() < kOpeningRowsOfTable) opening.push_back(row);
+    totals_line = is_row_of_totals(row) ? row.line : 0;
   });
   const TableForm form = find_table_form(opening);
 
+  std::vector<std::string> notes = notes_on_table(form, opening.front().line);
+  // Files that were joined end to end repeat their header.
+  const auto holds_data = [&](const CsvRow& row) {
+    return row.line >= form.first_line && row.line != totals_line &&
+           (row.fields != form.header || numbers_in_row(row) > 0);
+  };
+  if (totals_line > 0)
+    notes.push_back(fmt::format("The totals on line {} are left out.", totals_line));
+
   CsvNumberStyle style;
   for_each_csv_row(text, [&](const CsvRow& row) {
-    if (row.line >= form.first_line) style.observe(row);
+    if (holds_data(row)) style.observe(row);
   });
   style.require_settled();
 
   std::vector<double> values;
   int64_t rows = 0;
   for_each_csv_row(text, [&](const CsvRow& row) {
-    if (row.line < form.first_line) return;
+    if (!holds_data(row)) return;
     append_table_row(row, form, style, values);
     ++rows;
   });
   if (values.empty()) refuse("line {}: the table has no column of numbers", form.first_line);
   return {.data = Tensor::from_values(values).reshape({rows, std::ssize(values) / rows}),
-          .notes = notes_on_table(form, opening.front().line)};
+          .notes = std::move(notes)};
 }
 
 }  // namespace assay

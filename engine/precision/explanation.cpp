@@ -143,6 +143,7 @@ std::map<NodeId, PrecisionRecommendation> explain_nodes(const PrecisionAnalysis&
     node = explain_layer(
         layer, in_int8 ? Scheme::Int8 : Scheme::Fp32,
         reason_for(layer, index, standings[index], outcome, criteria.max_accuracy_loss));
+    node.weights = layer.weights;
     node.confidence = confidence_in(layer, standings[index], analysis.search_samples().size());
     if (analysis.is_synthetic()) node.reasoning += " The inputs were synthetic.";
   }

@@ -18,6 +18,7 @@ struct LayerEvidence {
   Quantization input{};
   std::vector<PrecisionCandidate> candidates{};
   MeasuredLoss sensitivity{};  ///< With this layer alone in int8.
+  std::optional<TensorCharacteristics> weights{};
 
   /// The cheapest candidate of a scheme that the layer has; the first among equals.
   const PrecisionCandidate& best(Scheme scheme) const;

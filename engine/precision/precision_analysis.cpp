@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "assay/analysis/tensor_analysis.h"
 #include "assay/core/aligned_buffer.h"
 #include "assay/ops/program_builder.h"
 #include "assay/precision/calibration.h"
@@ -12,6 +13,8 @@ namespace assay {
 namespace {
 
 constexpr int64_t kSamplesPerHeldOut = 4;
+// Some tens of milliseconds for a layer: exact up to about 330x330, and an estimate beyond.
+constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
 constexpr double kCandidateTimingMs = 1500;
 
 const std::vector<Tensor>& first_inputs(const Samples& samples) {
@@ -84,6 +87,9 @@ void PrecisionAnalysis::find_layers(const std::map<NodeId, NodeWork>& work,
     if (entry == work.end()) continue;
     layers_.push_back(
         {node.id, node.name, node.op, entry->second.macs, entry->second.int8_obstacle});
+    if (const Tensor* weights = graph.constant(node.input(1))) {
+      layers_.back().weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
+    }
     inputs.push_back(node.inputs[0]);
   }
   const auto ranges = calibrate(graph, inputs, search_samples(), options_.target, monitor);

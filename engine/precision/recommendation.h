@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "assay/analysis/tensor_characteristics.h"
 #include "assay/core/timing.h"
 #include "assay/graph/plan.h"
 #include "assay/precision/criteria.h"
@@ -32,6 +33,8 @@ struct PrecisionRecommendation {
   std::string reasoning;
   /// Empty for a node with no choice to make: anything but a Conv, MatMul or Gemm with weights.
   std::vector<PrecisionCandidate> candidates;
+  /// Of a layer's constant weights as they run, with any normalisation folded in.
+  std::optional<TensorCharacteristics> weights{};
 };
 
 /// A whole plan's place on the chart of loss against speed-up.

@@ -16,6 +16,7 @@ std::vector<Command> all_commands() {
   ASSAY_COMMAND(precision, "Choose each node's precision by measurement");
   ASSAY_COMMAND(optimize, "Choose an optimiser for a problem, and learn from how it fares");
   ASSAY_COMMAND(cache, "Replay request shapes through the skeleton cache, and compare policies");
+  ASSAY_COMMAND(analyze, "Measure the tensors of a matrix file or a model");
   return commands;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "experiments/studies/analyze_file.h"
 #include "experiments/studies/graph_file.h"
 #include "experiments/studies/json_fields.h"
 
@@ -74,6 +75,7 @@ void write_recommendation(const PrecisionRecommendation& node, Json& fields) {
   fields["speedup_ratio"] = node.speedup_ratio;
   fields["confidence"] = node.confidence;
   fields["reasoning"] = node.reasoning;
+  if (node.weights) fields["weights"] = to_json(*node.weights);
   Json& candidates = fields["candidates"] = Json::array();
   for (const auto& candidate : node.candidates) candidates.push_back(candidate_to_json(candidate));
 }
@@ -85,6 +87,7 @@ PrecisionRecommendation read_recommendation(const Json& fields) {
                                fields.at("confidence"),
                                fields.at("reasoning"),
                                {}};
+  if (fields.contains("weights")) node.weights = read_characteristics(fields["weights"]);
   for (const Json& candidate : fields.at("candidates")) {
     node.candidates.push_back(read_candidate(candidate));
   }

@@ -50,6 +50,14 @@ class PrecisionSelectorTest : public QObject {
   PrecisionAnalysis analysis_{two_heads(), uniform_samples(32), by_bitops()};
 
  private slots:
+  void a_layer_s_recommendation_describes_its_weights() {
+    const auto nodes = AutomaticPrecisionSelector(PrecisionCriteria{})
+                           .analyze_graph(two_heads(), uniform_samples(8), by_bitops());
+    QCOMPARE(nodes.at(kRobust).weights->size, 32 * 16);
+    QCOMPARE(nodes.at(kFragile).weights->sparsity, 1.0 / 32);
+    QVERIFY(!nodes.at(1).weights);
+  }
+
   void a_node_that_ruins_a_small_part_stays_in_fp32() {
     const PrecisionReport report = AutomaticPrecisionSelector().select(analysis_);
     QCOMPARE(report.chosen.int8_nodes, std::vector{kRobust});

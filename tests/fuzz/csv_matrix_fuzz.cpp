@@ -1,0 +1,6 @@
+#include "assay/formats/csv_matrix.h"
+#include "tests/fuzz/check_reader.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
+  return assay::test::check_reader(assay::parse_csv_matrix, bytes, size);
+}

@@ -1,0 +1,6 @@
+#include "assay/formats/libsvm.h"
+#include "tests/fuzz/check_reader.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
+  return assay::test::check_reader(assay::parse_libsvm, bytes, size);
+}
