@@ -2,11 +2,12 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace assay {
 
-/// A view of the upper bidiagonal matrix that Lanczos steps build. Its entries alternate between
-/// the diagonal and the one above, and end with the one that would lead to the next step.
+/// A view of an upper bidiagonal matrix. Its entries are not negative. They alternate between
+/// the diagonal and the one above, and end with the one that would lead to the next Lanczos step.
 class Bidiagonal {
  public:
   explicit Bidiagonal(std::span<const double> entries) : entries_(entries) {}
@@ -15,10 +16,10 @@ class Bidiagonal {
   /// As it was after `steps` steps.
   Bidiagonal leading(int64_t steps) const { return Bidiagonal(entries_.first(2 * steps)); }
 
-  /// The one that has `smaller_ones` below it.
-  double singular_value(int64_t smaller_ones) const;
-  double largest_singular_value() const { return singular_value(order() - 1); }
-  double smallest_singular_value() const { return singular_value(0); }
+  double largest_singular_value() const;
+  double smallest_singular_value() const;
+  /// Largest first.
+  std::vector<double> singular_values() const;
 
   /// For a `limit` outside its singular values: a bound on the share of the starting vector's
   /// squared length that belongs to the large matrix's singular values beyond that limit.
@@ -30,8 +31,6 @@ class Bidiagonal {
   static constexpr double kResolution = 1e-8;  ///< Relative.
 
  private:
-  int64_t count_below(double limit) const;
-
   std::span<const double> entries_;
 };
 

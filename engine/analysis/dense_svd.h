@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "assay/core/monitor.h"
@@ -8,9 +7,8 @@
 
 namespace assay {
 
-/// The singular values of a contiguous float64 matrix, largest first. Empty if the decomposition
-/// fails. Throws Cancelled if the monitor asks.
-std::optional<std::vector<double>> dense_singular_values(const Tensor& matrix,
-                                                         const Monitor& monitor);
+/// The singular values of a contiguous float64 matrix with no fewer rows than columns, largest
+/// first. Throws Cancelled if the monitor asks.
+std::vector<double> dense_singular_values(const Tensor& matrix, const Monitor& monitor);
 
 }  // namespace assay

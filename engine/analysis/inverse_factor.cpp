@@ -84,15 +84,15 @@ void for_each_in_row(const SparseMatrix& matrix, int64_t row, const Visitor& vis
   }
 }
 
-// False unless the matrix is symmetric with a positive diagonal.
-bool copy_if_maybe_definite(const SparseMatrix& matrix, const SparseMatrix& transpose,
-                            EigenSparse& lower) {
-  if (matrix.nonzeros() > 2 * kMaxEntriesToFactor ||
-      !std::ranges::equal(matrix.row_starts(), transpose.row_starts()) ||
-      !std::ranges::equal(matrix.column_indices(), transpose.column_indices()) ||
-      !std::ranges::equal(matrix.values(), transpose.values())) {
-    return false;
-  }
+bool are_equal_matrices(const SparseMatrix& a, const SparseMatrix& b) {
+  return std::ranges::equal(a.row_starts(), b.row_starts()) &&
+         std::ranges::equal(a.column_indices(), b.column_indices()) &&
+         std::ranges::equal(a.values(), b.values());
+}
+
+// Of a symmetric matrix. False unless its diagonal is positive.
+bool copy_if_maybe_definite(const SparseMatrix& matrix, EigenSparse& lower) {
+  if (matrix.nonzeros() > 2 * kMaxEntriesToFactor) return false;
   int64_t positive = 0;
   for (int64_t column = 0; column < matrix.columns(); ++column) {
     lower.startVec(column);
@@ -155,13 +155,20 @@ std::optional<double> form_gram_matrix(const SparseMatrix& matrix, const SparseM
 InverseFactor inverse_factor(const SparseMatrix& tall, double max_flops, const Monitor& monitor) {
   const SparseMatrix transpose = tall.transposed();
   EigenSparse lower(tall.columns(), tall.columns());
-  if (copy_if_maybe_definite(tall, transpose, lower)) {
+  const bool is_symmetric = are_equal_matrices(tall, transpose);
+  if (is_symmetric && copy_if_maybe_definite(tall, lower)) {
     if (auto inverse = invert_factor_of(lower, max_flops, monitor)) return {std::move(inverse)};
   }
-  lower.setZero();
-  const auto neglected = form_gram_matrix(tall, transpose, max_flops, lower, monitor);
-  if (!neglected) return {};
-  return {invert_factor_of(lower, max_flops, monitor), true, *neglected};
+  // For a square matrix AAᵀ serves as well, and its factor may be far sparser.
+  for (const auto& [matrix, other] : {std::pair(&tall, &transpose), std::pair(&transpose, &tall)}) {
+    lower.setZero();
+    if (const auto neglected = form_gram_matrix(*matrix, *other, max_flops, lower, monitor)) {
+      auto inverse = invert_factor_of(lower, max_flops, monitor);
+      if (inverse) return {std::move(inverse), true, *neglected};
+    }
+    if (is_symmetric || tall.rows() != tall.columns()) break;
+  }
+  return {};
 }
 
 }  // namespace assay

@@ -11,9 +11,9 @@ namespace assay {
 /// tells the smallest of the matrix that it came from.
 struct InverseFactor {
   std::unique_ptr<LinearMap> inverse;
-  /// The factored matrix was AᵀA. Otherwise it was A itself, being positive definite.
+  /// The factored matrix was AᵀA or AAᵀ. Otherwise it was A itself, being positive definite.
   bool is_of_gram_matrix = false;
-  /// Bounds the norm of what was left out of AᵀA for having all but cancelled.
+  /// Bounds the norm of what was left out of that product for having all but cancelled.
   double neglected = 0;
 };
 

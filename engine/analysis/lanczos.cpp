@@ -145,8 +145,7 @@ void sample_inner_values(const Bidiagonal& whole, int64_t count,
   const Bidiagonal bidiagonal = whole.leading(std::min(whole.order(), kMostSamples));
   double weight_above = 0;
   double previous = std::numeric_limits<double>::infinity();
-  for (int64_t smaller_ones = bidiagonal.order() - 1; smaller_ones >= 0; --smaller_ones) {
-    const double value = bidiagonal.singular_value(smaller_ones);
+  for (const double value : bidiagonal.singular_values()) {
     // Rounding makes copies of the values that have converged.
     if (value == 0 || value > previous * (1 - Bidiagonal::kResolution)) continue;
     previous = value;

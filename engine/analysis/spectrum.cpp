@@ -46,10 +46,9 @@ Spectrum spectrum_of_matrix(const Matrix& matrix, const ElementStatistics& eleme
     const auto tall = TallMatrix::of(matrix, elements.largest_magnitude());
     scale = tall->scale();
     found = tall->columns();
-    std::optional<std::vector<double>> values;
-    if (svd_is_affordable(*tall, effort)) values = dense_singular_values(tall->dense(), monitor);
-    spectrum = values ? exact_spectrum(*values, zero_ratio)
-                      : lanczos_spectrum(*tall, zero_ratio, effort, monitor);
+    spectrum = svd_is_affordable(*tall, effort)
+                   ? exact_spectrum(dense_singular_values(tall->dense(), monitor), zero_ratio)
+                   : lanczos_spectrum(*tall, zero_ratio, effort, monitor);
   }
   if (found < count) {
     spectrum.values.push_back({found, 0});

@@ -57,11 +57,22 @@ bool is_row_of_totals(const CsvRow& row) {
   return is_one_of_names(row.fields[0], {"total", "totals", "total:", "grand total", "sum"});
 }
 
+bool are_successive_years(std::span<const std::string> fields) {
+  constexpr int kFirstYear = 1900;
+  constexpr int kLastYear = 2100;
+  const double year = parse_csv_number(fields[0]).value_or(0);
+  return fields.size() > 1 && year >= kFirstYear && year <= kLastYear &&
+         counts_up_from(fields, static_cast<int64_t>(year));
+}
+
 // Whether the first of `rows` is a header although it holds numbers: column numbers, or years.
 bool starts_with_numeric_header(std::span<const CsvRow> rows) {
   if (rows.size() < 2 || rows[0].fields.size() < 2) return false;
   const std::vector<std::string>& first = rows[0].fields;
   const std::vector<std::string>& second = rows[1].fields;
+  if (!CsvNumberStyle::is_number(first[0]) && are_successive_years(std::span(first).subspan(1))) {
+    return true;
+  }
   if (names_row_index(first[0]) && !second[0].empty()) {
     // An empty corner may also be a missing value, unless the rows are named or counted.
     std::vector<std::string> index;

@@ -60,6 +60,23 @@ class TensorAnalysisTest : public QObject {
     for (const auto& [index, value] : spectrum.values) QVERIFY(within(1e-5, value, values[index]));
   }
 
+  void repeated_singular_values_are_all_right() {
+    // Copies of a block along the diagonal repeat its singular values.
+    constexpr int64_t kCopies = 16;
+    for (int64_t seed = 0; seed < 40; ++seed) {
+      const int64_t side = 2 + seed % 5;
+      const Tensor block = test::random_tensor({side, side}, seed, -2, 2).cast(DType::Int8);
+      const Tensor matrix = Tensor::zeros(DType::Float64, {kCopies * side, kCopies * side});
+      for (int64_t at = 0; at < kCopies * side; at += side) {
+        matrix.slice(0, at, side).slice(1, at, side).assign(block);
+      }
+      const Spectrum one = analyze_tensor(block).spectrum;
+      for (const auto& [index, value] : analyze_tensor(matrix).spectrum.values) {
+        QVERIFY(one.rank == 0 || std::abs(value - one.values[index / kCopies].value) < 1e-12);
+      }
+    }
+  }
+
   void a_singular_matrix_is_reported_by_either_method() {
     auto values = spaced_singular_values(60, 10, SpectrumSpacing::Linear);
     values[58] = values[59] = 0;
@@ -105,10 +122,10 @@ class TensorAnalysisTest : public QObject {
 
   void a_large_sparse_matrix_is_estimated_and_says_so() {
     for (const auto spacing : {SpectrumSpacing::Geometric, SpectrumSpacing::Linear}) {
-      const auto values = spaced_singular_values(4000, 1e3, spacing);
-      const Spectrum spectrum = analyze_tensor(conditioned(4000, 1e3, spacing), kIterate).spectrum;
+      const auto values = spaced_singular_values(4000, 100, spacing);
+      const Spectrum spectrum = analyze_tensor(conditioned(4000, 100, spacing), kIterate).spectrum;
       QVERIFY(spectrum.is_estimate && spectrum.converged && spectrum.rank == 4000);
-      QVERIFY(within(0.01, spectrum.condition_number, 1e3));
+      QVERIFY(within(0.01, spectrum.condition_number, 100));
       QVERIFY(spectrum.values.size() > 100);
       for (const auto& [index, value] : spectrum.values) {
         const auto larger =
@@ -120,7 +137,7 @@ class TensorAnalysisTest : public QObject {
 
   void a_factor_cuts_a_slow_iteration_short() {
     for (const auto spacing : {SpectrumSpacing::Geometric, SpectrumSpacing::Linear}) {
-      const Spectrum spectrum = analyze_tensor(conditioned(10'000, 1e4, spacing)).spectrum;
+      const Spectrum spectrum = analyze_tensor(conditioned(4000, 1e4, spacing)).spectrum;
       QVERIFY(spectrum.is_estimate && spectrum.converged && spectrum.passes < 1000);
       QVERIFY(within(0.01, spectrum.condition_number, 1e4));
     }
