@@ -80,6 +80,17 @@ class CommandTest : public QObject {
     QVERIFY(result["nodes"][1]["fused_into"] == 0);
   }
 
+  void analyze_prints_saves_and_reports_a_matrix() {
+    write_file(path("m.csv"), "a;b\n0;2,5\n10;0\n");
+    const Finished run = run_assay(
+        {"analyze", path("m.csv"), "--save", path("m.json"), "--report", path("rows.csv")});
+    QVERIFY(run.status == 0 && run.out.find("2x2") != std::string::npos);
+    QVERIFY(load_result(path("m.json"))["tensors"][0]["condition_number"] == 4);
+    QCOMPARE(parse_csv(read_file(path("rows.csv"))).at(1).fields.at(4), "4");
+    write_file(path("m.csv"), "1,2\n3,x\n");
+    verify_exits_2({"analyze", path("m.csv")}, "m.csv: line 2");
+  }
+
   void infer_writes_outputs_and_counts_the_cache() {
     const Finished run = run_assay({"infer", model_, "--samples", write_samples("eight.npz", 0, 8),
                                     "--outputs", path("out.npz"), "--repeat", "2", "--json"});
@@ -108,6 +119,7 @@ class CommandTest : public QObject {
     QCOMPARE(run.out, read_file(path("plan.json")));
     QCOMPARE(format_result(to_json(load_precision_result(path("plan.json")))), run.out);
     QVERIFY(Json::parse(run.out)["plan"]["int8_mac_share"] > 0.9);
+    QVERIFY(Json::parse(run.out)["nodes"][0]["weights"]["size"] == 32 * 7 * 7);
 
     run_assay({"infer", model_, "--samples", write_samples("eight.npz", 0, 8), "--plan",
                path("plan.json"), "--outputs", path("out.npz")});
