@@ -9,7 +9,7 @@ namespace assay {
 namespace {
 
 // All in percentage points of hit rate.
-constexpr double kNotWorthMoreEntries = 5;
+constexpr double kCloseEnough = 5;
 constexpr double kNotWorthLeavingLru = 0.5;
 // Padding wastes work and may change answers, so only a large gain is worth a mention.
 constexpr double kWorthPadding = 20;
@@ -32,7 +32,7 @@ RunChoices deployable_runs(const std::vector<CacheRun>& runs) {
 const CacheRun& choose_run(RunChoices choices) {
   const double best = std::ranges::max(choices, {}, &CacheRun::hits)->hit_percent();
   const auto rank = [&](const CacheRun* run) {
-    return std::tuple(run->hit_percent() < best - kNotWorthMoreEntries, run->capacity, -run->hits);
+    return std::tuple(run->hit_percent() < best - kCloseEnough, run->capacity, -run->hits);
   };
   const CacheRun* leader = std::ranges::min(choices, {}, rank);
   std::erase_if(choices, [&](const CacheRun* run) {
@@ -52,7 +52,7 @@ std::string explain_run(const CacheRun& run, const CacheRun& lru, const RunChoic
   if (std::ranges::count(choices, run.capacity, &CacheRun::capacity) < std::ssize(choices)) {
     text += fmt::format(
         " It is the smallest capacity tried that comes within {} points of the best, {:.1f}%.",
-        kNotWorthMoreEntries, std::ranges::max(choices, {}, &CacheRun::hits)->hit_percent());
+        kCloseEnough, std::ranges::max(choices, {}, &CacheRun::hits)->hit_percent());
   }
   if (std::ranges::count(choices, run.policy, &CacheRun::policy) < std::ssize(choices)) {
     text += &run == &lru
@@ -91,7 +91,7 @@ std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trac
   const CacheRun& lru = *result.find_run(kFixedRulePolicy, run.capacity);
   CacheAdvice advice{run.policy, run.capacity, explain_run(run, lru, choices)};
 
-  const double worthwhile = run.hit_percent() + kWorthPadding;
+  const double worthwhile = run.hit_percent() + kCloseEnough;
   if (worthwhile > 100) return advice;
   const auto buckets = result.buckets ? result.buckets : best_trial_buckets(trace, monitor);
   if (buckets && buckets->hit_percent(buckets->learnt) >= worthwhile &&

@@ -43,7 +43,12 @@ Headline::Headline()
 
 void Headline::setText(const HeadlineText& text) {
   while (const std::unique_ptr<QLayoutItem> item{figures_->takeAt(0)}) delete item->widget();
-  for (const HeadlineFigure& figure : text.figures) figures_->addWidget(figureTile(figure));
+  for (const HeadlineFigure& figure : text.figures) {
+    QWidget* tile = figureTile(figure);
+    figures_->addWidget(tile);
+    tile->show();  // Left to the layout, it could miss the next paint, and live figures would
+                   // blink.
+  }
   const bool cut = text.finding.size() > kLongestFinding;
   finding_->setText(cut ? text.finding.left(kLongestFinding) + "…" : text.finding);
   footnote_->setText(text.footnote);
