@@ -3,8 +3,8 @@
 #include <CLI/CLI.hpp>
 
 #include "assay/cache/policies.h"
-#include "assay/formats/file.h"
 #include "experiments/cli/command.h"
+#include "experiments/cli/flag_checks.h"
 #include "experiments/cli/text_table.h"
 #include "experiments/studies/cache_file.h"
 #include "experiments/studies/cache_study.h"
@@ -118,7 +118,9 @@ void add_generator_flags(CLI::App& app, CacheFlags& flags) {
         app.add_option("--shapes", generation.shapes, "How many shapes recur in it"),
         app.add_option("--skew", generation.skew, "Its Zipf exponent; 0 is uniform"),
         app.add_option("--period", generation.period, "Requests between scans or drifts"),
-        app.add_option("--write-trace", flags.write_trace, "Store it")->type_name("FILE.csv")}) {
+        app.add_option("--write-trace", flags.write_trace, "Store the generated trace")
+            ->type_name("FILE.csv")
+            ->group(kOutputFlags)}) {
     option->capture_default_str()->needs(generate);
   }
 }
@@ -174,11 +176,8 @@ CommandAction define_cache(CLI::App& app) {
     options.run = run;
     options.trace = flags->trace;
     options.model = flags->model;
-    const bool keep = !flags->write_trace.empty();
-    if (keep) require_writable(flags->write_trace);
-    require_distinct(flags->write_trace, flags->model);
     const CacheResult result = run_cache(options, monitor);
-    if (keep) write_trace(flags->write_trace, generated_trace(options));
+    if (!flags->write_trace.empty()) write_trace(flags->write_trace, generated_trace(options));
     return CommandOutput{to_json(result), describe_cache(result, options.capacities.empty()),
                          to_table(result)};
   };

@@ -41,11 +41,4 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags)
   return shapes;
 }
 
-void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input) {
-  std::error_code missing;
-  if (std::filesystem::equivalent(output, input, missing)) {
-    refuse("{}: this is one of the inputs, and will not be overwritten", output.string());
-  }
-}
-
 }  // namespace assay

@@ -40,7 +40,4 @@ std::vector<Command> all_commands();
 /// Reads values of --shape, such as "image=1x3x224x224".
 std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags);
 
-/// Throws InputError if writing `output` would destroy `input`.
-void require_distinct(const std::filesystem::path& output, const std::filesystem::path& input);
-
 }  // namespace assay
