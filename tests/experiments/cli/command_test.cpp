@@ -195,6 +195,8 @@ class CommandTest : public QObject {
   }
 
   void an_interrupt_exits_130_and_writes_nothing() {
+    // Until it has started, the child would otherwise show Qt Test's handler as its own.
+    std::signal(SIGINT, SIG_DFL);
     QProcess process;
     start_assay(process, {"infer", model_, "--samples", write_samples("two.npz", 0, 2), "--repeat",
                           "1000000000", "--save", path("never.json")});
