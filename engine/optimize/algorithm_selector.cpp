@@ -133,7 +133,7 @@ AlgorithmChoice AdaptiveAlgorithmSelector::explain_choice(
 
 void AdaptiveAlgorithmSelector::remember_score(OptimizationAlgorithm algorithm,
                                                double performance) {
-  if (!(performance >= 0 && performance <= 1)) {
+  if (std::isnan(performance) || performance < 0 || performance > 1) {
     refuse("a score must be from 0 to 1, not {}", performance);
   }
   std::deque<double>& scores = recent_scores_.at(index_of(algorithm));

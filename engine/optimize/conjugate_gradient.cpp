@@ -24,7 +24,7 @@ void solve_quadratic(Descent& descent) {
     const double squared = dot(point.gradient, point.gradient);
     descent.multiply_hessian(direction, product);
     const double step = squared / dot(direction, product);
-    if (!(step > 0 && std::isfinite(step))) break;
+    if (!std::isfinite(step) || step <= 0) break;
     add_scaled(step, direction, point.position);
     add_scaled(step, product, point.gradient);
     point.value -= step * squared / 2;

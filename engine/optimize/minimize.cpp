@@ -57,11 +57,12 @@ void validate(const MinimizeOptions& options) {
   // The least pays for scaling and a first gradient. The most bounds the memory of the curve.
   constexpr double kLeastBudget = 2;
   constexpr double kMostBudget = 1e7;
-  if (!(options.budget >= kLeastBudget && options.budget <= kMostBudget)) {
+  if (std::isnan(options.budget) || options.budget < kLeastBudget || options.budget > kMostBudget) {
     refuse("the budget is {} passes: it must be from {} to {}", options.budget, kLeastBudget,
            kMostBudget);
   }
-  if (options.tolerance && !(*options.tolerance > 0 && *options.tolerance < 1)) {
+  if (const auto& value = options.tolerance;
+      value && (std::isnan(*value) || *value <= 0 || *value >= 1)) {
     refuse("the tolerance is {}: it must be between 0 and 1", *options.tolerance);
   }
 }

@@ -58,7 +58,8 @@ void validate_data(const Problem& problem) {
 
 void validate(const Problem& problem) {
   validate_data(problem);
-  if (!(problem.lambda >= 0 && problem.lambda <= kLargestMagnitude * kLargestMagnitude)) {
+  if (std::isnan(problem.lambda) || problem.lambda < 0 ||
+      problem.lambda > kLargestMagnitude * kLargestMagnitude) {
     refuse("lambda is {}: it must be finite, and not negative", problem.lambda);
   }
   if (problem.lambda == 0 &&

@@ -106,11 +106,12 @@ void validate(const ProblemFamily& family) {
     refuse("a generated problem cannot be {}x{}: it needs sides from 2, and at most {} elements",
            family.rows, family.columns, kMostGeneratedElements);
   }
-  if (!(family.condition_number >= 1 && family.condition_number <= kMostGeneratedCondition)) {
+  if (std::isnan(family.condition_number) || family.condition_number < 1 ||
+      family.condition_number > kMostGeneratedCondition) {
     refuse("the condition number is {}: it must be from 1 to {:g}", family.condition_number,
            kMostGeneratedCondition);
   }
-  if (!(family.sparsity >= 0 && family.sparsity < 1)) {
+  if (std::isnan(family.sparsity) || family.sparsity < 0 || family.sparsity >= 1) {
     refuse("the sparsity is {}: it must be at least 0, and below 1", family.sparsity);
   }
   if (family.batch < 0) refuse("a batch cannot have {} rows", family.batch);
