@@ -52,7 +52,7 @@ MainWindow::MainWindow()
   resize(kOpeningSize.boundedTo(screen()->availableSize()));
 
   connect(start, &StartPage::openRequested, this, &MainWindow::askToOpen);
-  connect(start, &StartPage::exampleChosen, this, &MainWindow::openFiles);
+  connect(start, &StartPage::exampleChosen, this, &MainWindow::runExample);
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::followCurrentView);
   connect(&probing_, &JobSlot::failed, this,
           [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
@@ -104,10 +104,9 @@ void MainWindow::addMenus() {
   file->addAction("Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
                   [this, open] { askForFolder(this, "Open Folder", open); });
   for (const StudyView* view : views_) {
-    const QStringList example = findExample(view->info());
     file->addAction("Run the " + view->info().title + " Example", this,
-                    [open, example] { open(example); })
-        ->setEnabled(!example.isEmpty());
+                    [this, view] { runExample(view->info().title); })
+        ->setEnabled(findExample(view->info()).has_value());
   }
   file->addSeparator();
   save_ = file->addAction("&Save Result…", QKeySequence::Save, this,
@@ -137,6 +136,13 @@ void MainWindow::addMenus() {
       notice->setText("Wrote " + path.section('/', -1));
       expiry->start(kNoticeMs);
     });
+  }
+}
+
+void MainWindow::runExample(const QString& title) {
+  for (StudyView* view : views_) {
+    const auto paths = view->info().title == title ? findExample(view->info()) : std::nullopt;
+    if (paths) paths->isEmpty() ? view->open({}) : openFiles(*paths);
   }
 }
 

@@ -30,6 +30,7 @@ class MainWindow : public QMainWindow {
  private:
   void addView(StudyView* view);
   void addMenus();
+  void runExample(const QString& title);
   void askToOpen();
   void handOut(const std::vector<OpenedFile>& files);
   /// Null while the start page shows.

@@ -52,11 +52,11 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
   auto* example = new QPushButton("Run the example");
   example->setObjectName(study.title + " example");
   example->setDefault(true);
-  const QStringList paths = findExample(study);
-  example->setEnabled(!paths.isEmpty());
-  example->setToolTip(paths.isEmpty() ? "The datasets folder was not found near the program"
-                                      : study.example.join('\n'));
-  connect(example, &QPushButton::clicked, this, [this, paths] { exampleChosen(paths); });
+  const bool found = findExample(study).has_value();
+  example->setEnabled(found);
+  example->setToolTip(found ? study.example.join('\n')
+                            : "The datasets folder was not found near the program");
+  connect(example, &QPushButton::clicked, this, [this, study] { exampleChosen(study.title); });
   auto* open = new QPushButton("Open files…");
   connect(open, &QPushButton::clicked, this, &StartPage::openRequested);
   auto* buttons = new QHBoxLayout;
@@ -77,14 +77,14 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
   return card;
 }
 
-QStringList findExample(const StudyInfo& study) {
+std::optional<QStringList> findExample(const StudyInfo& study) {
   QDir folder(QCoreApplication::applicationDirPath());
   for (int above = 0; above <= kFoldersAbove; ++above, folder.cdUp()) {
     QStringList paths;
     for (const QString& file : study.example) paths << folder.filePath("datasets/" + file);
     if (std::ranges::all_of(paths, qOverload<const QString&>(&QFileInfo::exists))) return paths;
   }
-  return {};
+  return std::nullopt;
 }
 
 }  // namespace assay::gui

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QWidget>
+#include <optional>
 #include <vector>
 
 #include "gui/views/study_view.h"
@@ -16,7 +17,7 @@ class StartPage : public QWidget {
 
  signals:
   void openRequested();
-  void exampleChosen(const QStringList& paths);
+  void exampleChosen(const QString& title);
 
  private:
   QWidget* cardFor(const StudyInfo& study);
@@ -24,6 +25,6 @@ class StartPage : public QWidget {
 
 /// The paths of a study's example, in the nearest datasets/ at or above the program's folder.
 /// Empty if it is not there.
-QStringList findExample(const StudyInfo& study);
+std::optional<QStringList> findExample(const StudyInfo& study);
 
 }  // namespace assay::gui

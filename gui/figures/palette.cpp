@@ -43,6 +43,12 @@ constexpr auto kStyles = std::to_array<NamedStyle>({
     {"lbfgs", kPurple, Marker::Diamond, Qt::DashDotLine},
     {"cg", kVermilion, Marker::InvertedTriangle, Qt::DashDotDotLine},
 
+    // No optimiser has these hues, since they are drawn side by side.
+    {"rule-regret", kGrey, Marker::Cross, Qt::DotLine},
+    {"single-regret", kSky, Marker::Square, Qt::DashLine},
+    {"adaptive-regret", kInk, Marker::Disc, Qt::SolidLine},
+    {"tensor", kGrey, Marker::Disc, Qt::SolidLine},
+
     {"unbounded", kGrey, Marker::Cross, Qt::DotLine},
     {"lru", kBlue, Marker::Square, Qt::SolidLine},
     {"fifo", kOrange, Marker::Disc, Qt::DashLine},

@@ -45,7 +45,7 @@ class Plot : public QWidget {
   /// In place of the anchor: keeps this area in view, and shows the chart even with no series.
   void setFrame(std::optional<QRectF> frame) { frame_ = frame; }
   /// For a chart whose series another beside it already names.
-  void hideLegend() { legendHidden_ = true; }
+  void hideLegend(bool hidden = true) { legendHidden_ = hidden; }
   /// Fits the axes to the data, unless the user has zoomed, and repaints soon.
   void redraw();
   void resetZoom();

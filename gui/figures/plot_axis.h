@@ -14,6 +14,8 @@ struct PlotAxis {
   /// Above this positive value the axis is logarithmic, and each tenfold step is as long as the
   /// stretch from 0 to here. Unlike a plain logarithmic axis, it can show zero beside an outlier.
   double linearUpTo = std::numeric_limits<double>::infinity();
+  /// Logarithmic throughout, for values that are all positive.
+  bool logarithmic = false;
 
   double position(double value) const;
   double value(double position) const;

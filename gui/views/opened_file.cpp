@@ -5,10 +5,26 @@
 
 #include "assay/core/error.h"
 #include "assay/formats/file.h"
+#include "assay/formats/trace.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
+namespace {
+
+constexpr size_t kMostTraceColumns = 8;  // More than a request's shape has axes.
+
+bool readsAsTrace(const QString& path) {
+  try {
+    const Trace trace = read_trace(toPath(path));
+    const bool headed = trace.columns.front() != "axis1";  // The reader's name where none is given.
+    return headed && trace.columns.size() <= kMostTraceColumns;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 OpenedFile OpenedFile::probe(const QString& path) {
   const QFileInfo info(path);
@@ -17,6 +33,7 @@ OpenedFile OpenedFile::probe(const QString& path) {
   file.path = info.absoluteFilePath();
   file.folder = info.isDir();
   if (!file.folder) file.extension = toText(extension_of(toPath(path)));
+  file.trace = (file.extension == ".csv" || file.extension == ".tsv") && readsAsTrace(path);
   if (file.extension == ".json") {
     file.study = toText(load_result(toPath(path)).at("study").get<std::string>());
   }

@@ -13,7 +13,8 @@ struct OpenedFile {
   QString path;
   QString extension;  ///< In lower case, with its dot. Empty for a folder.
   bool folder = false;
-  QString study;  ///< Of a saved result. Empty for any other file.
+  bool trace = false;  ///< A CSV with a header over a few columns of sizes. Others are matrices.
+  QString study;       ///< Of a saved result. Empty for any other file.
 };
 
 }  // namespace assay::gui

@@ -18,7 +18,8 @@ struct StudyInfo {
   QString purpose;       ///< A sentence for the start page.
   QString inputs;        ///< The files it takes, in words.
   QStringList patterns;  ///< The same, for a file dialog, as in "*.onnx".
-  QStringList example;   ///< Files to open together, relative to datasets/.
+  /// Files to open together, relative to datasets/. With none, open() generates the example.
+  QStringList example;
 };
 
 /// A finished result, as it is written. The functions run in jobs, so they own what they read.

@@ -10,44 +10,10 @@
 #include "gui/figures/hit_rate_chart.h"
 #include "gui/figures/residency_chart.h"
 #include "gui/figures/size_chart.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/cache/cache_headline.h"
 
 namespace assay::gui {
-namespace {
-
-constexpr int kBoardGap = 8;
-
-QComboBox* headingChoice(const QString& name, const QStringList& items = {}) {
-  auto* choice = new QComboBox;
-  choice->setObjectName(name);
-  choice->setAccessibleName(name);
-  choice->setToolTip(name);
-  choice->setSizeAdjustPolicy(QComboBox::AdjustToContents);
-  choice->addItems(items);
-  return choice;
-}
-
-Panel* chartPanel(const QString& title, QWidget* chart, std::initializer_list<QWidget*> tools) {
-  auto* panel = new Panel(title, chart);
-  for (QWidget* tool : tools) panel->addTool(tool);
-  return panel;
-}
-
-QSplitter* shared(Qt::Orientation orientation,
-                  std::initializer_list<std::pair<QWidget*, int>> percents) {
-  auto* splitter = new QSplitter(orientation);
-  splitter->setHandleWidth(kBoardGap);
-  splitter->setChildrenCollapsible(false);
-  QList<int> sizes;
-  for (const auto& [widget, percent] : percents) {
-    splitter->addWidget(widget);
-    sizes << 100 * percent;  // Sizes beyond any screen are scaled down in proportion.
-  }
-  splitter->setSizes(sizes);
-  return splitter;
-}
-
-}  // namespace
 
 CacheBoard::CacheBoard()
     : headline_(new Headline),
@@ -61,18 +27,18 @@ CacheBoard::CacheBoard()
       policy_(headingChoice("Policy on show")),
       cost_(headingChoice("Cost on show", {"Build time", "Memory"})) {
   buildPanel_ = chartPanel("Model's skeletons", builds_, {cost_});
-  QSplitter* top = shared(Qt::Horizontal,
-                          {{chartPanel("Hit rate over time", hitRates_, {window_, capacity_}), 58},
-                           {chartPanel("Hit rate against capacity", capacities_, {}), 42}});
+  QSplitter* top = splitterOf(
+      Qt::Horizontal, {{chartPanel("Hit rate over time", hitRates_, {window_, capacity_}), 58},
+                       {chartPanel("Hit rate against capacity", capacities_, {}), 42}});
   QSplitter* bottom =
-      shared(Qt::Horizontal, {{chartPanel("Resident shapes", residents_, {policy_}), 58},
-                              {buildPanel_, 50},
-                              {chartPanel("Sizes and learnt edges", sizes_, {}), 42}});
+      splitterOf(Qt::Horizontal, {{chartPanel("Resident shapes", residents_, {policy_}), 58},
+                                  {buildPanel_, 50},
+                                  {chartPanel("Sizes and learnt edges", sizes_, {}), 42}});
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->setSpacing(kBoardGap);
   layout->addWidget(headline_);
-  layout->addWidget(shared(Qt::Vertical, {{top, 57}, {bottom, 43}}), 1);
+  layout->addWidget(splitterOf(Qt::Vertical, {{top, 57}, {bottom, 43}}), 1);
 
   for (QComboBox* choice : {capacity_, window_, policy_, cost_}) {
     connect(choice, &QComboBox::activated, this, &CacheBoard::drawAll);

@@ -1,31 +1,24 @@
 #include "gui/views/cache/cache_view.h"
 
 #include <QAction>
-#include <QBoxLayout>
 #include <QFileInfo>
-#include <QScrollArea>
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/cache_file.h"
 #include "experiments/studies/cache_table.h"
 #include "gui/figures/figure_text.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/cache/cache_board.h"
 #include "gui/views/cache/cache_controls.h"
-#include "gui/views/cache/earlier_runs.h"
-#include "gui/views/cache/trace_player.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/panel.h"
+#include "gui/views/earlier_runs.h"
+#include "gui/views/player.h"
 #include "gui/views/run_bar.h"
 
 namespace assay::gui {
 namespace {
 
 constexpr size_t kMostEarlierRuns = 4;  // With more, no curve could be followed.
-constexpr int kSidebarChars = 31;
-
-bool isTrace(const OpenedFile& file) {
-  return file.extension == ".csv" || file.extension == ".tsv";
-}
 
 /// How far a result can be played: while skeletons are being built, as far as they have come.
 int playableCheckpoints(const CacheResult& result) {
@@ -45,19 +38,9 @@ CacheView::CacheView(JobRunner& jobs)
       controls_(new CacheControls),
       earlierRuns_(new EarlierRuns),
       runBar_(new RunBar(study_, "Run")),
-      player_(new TracePlayer),
+      player_(new Player),
       board_(new CacheBoard) {
-  auto* top = new QHBoxLayout;
-  top->setSpacing(24);
-  top->addWidget(runBar_, 2);
-  top->addWidget(captioned("Playback", player_), 3);
-  auto* layout = new QGridLayout(this);
-  layout->setContentsMargins(8, 4, 8, 8);
-  layout->setSpacing(8);
-  layout->addWidget(newSidebar(), 0, 0, 2, 1);
-  layout->addLayout(top, 0, 1);
-  layout->addWidget(board_, 1, 1);
-  layout->setRowStretch(1, 1);
+  layOutPlayedView(*this, {controls_, earlierRuns_}, runBar_, player_, board_);
   addActions({runBar_->runAction(), runBar_->cancelAction()});
   addActions(player_->actions());
   runBar_->setReady(controls_->ready());
@@ -68,7 +51,7 @@ CacheView::CacheView(JobRunner& jobs)
           [this](const QString& path) { load({}, path, {}); });
   connect(controls_, &CacheControls::readyChanged, runBar_, &RunBar::setReady);
   connect(runBar_->runAction(), &QAction::triggered, this, &CacheView::run);
-  connect(player_, &TracePlayer::moved, this, [this] { board_->setPlayed(player_->position()); });
+  connect(player_, &Player::moved, this, [this] { board_->setPlayed(player_->position()); });
   connect(earlierRuns_, &EarlierRuns::clearRequested, this, [this] {
     settled_.earlier.clear();
     present(settled_);
@@ -97,7 +80,7 @@ StudyInfo CacheView::info() const {
 }
 
 bool CacheView::canOpen(const OpenedFile& file) const {
-  return isTrace(file) || file.extension == ".onnx" || file.study == "cache";
+  return file.trace || file.extension == ".onnx" || file.study == "cache";
 }
 
 void CacheView::open(const std::vector<OpenedFile>& files) {
@@ -105,7 +88,7 @@ void CacheView::open(const std::vector<OpenedFile>& files) {
   QString model;
   QString result;
   for (const OpenedFile& file : files) {
-    QString& path = isTrace(file) ? trace : file.study.isEmpty() ? model : result;
+    QString& path = file.trace ? trace : file.study.isEmpty() ? model : result;
     if (!path.isEmpty()) {
       showFailure(this, "Open one trace, one model and one result at a time.",
                   path + '\n' + file.path);
@@ -114,24 +97,6 @@ void CacheView::open(const std::vector<OpenedFile>& files) {
     path = file.path;
   }
   load(trace, model, result);
-}
-
-QWidget* CacheView::newSidebar() {
-  auto* column = new QWidget;
-  auto* layout = new QVBoxLayout(column);
-  layout->setContentsMargins(10, 8, 10, 4);
-  layout->addWidget(controls_);
-  layout->addWidget(earlierRuns_);
-  layout->addStretch();
-  auto* scroller = new QScrollArea;
-  scroller->setWidget(column);
-  scroller->setWidgetResizable(true);
-  scroller->setFrameShape(QFrame::NoFrame);
-  scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  scroller->setBackgroundRole(QPalette::Base);
-  auto* panel = new Panel("Settings", scroller);
-  panel->setFixedWidth(fontMetrics().horizontalAdvance('0') * kSidebarChars);
-  return panel;
 }
 
 void CacheView::load(const QString& trace, const QString& model, const QString& result) {
@@ -188,7 +153,11 @@ void CacheView::present(const Scene& scene) {
   player_->setExtent(result != nullptr ? playableCheckpoints(*result) : 0,
                      result != nullptr ? static_cast<int>(result->trace.checkpoints.size()) : 0);
   board_->setResult(scene.result, scene.earlier, player_->position());
-  earlierRuns_->setRuns(scene.earlier);
+  QStringList names;
+  for (const CacheMoment& run : scene.earlier) {
+    names << toText(run.result->trace.name) + ", " + entriesText(run.capacity);
+  }
+  earlierRuns_->setRuns(names);
 }
 
 void CacheView::settle(const Scene& scene, bool saved) {

@@ -11,7 +11,7 @@ class CacheControls;
 struct CacheInputs;
 class EarlierRuns;
 class RunBar;
-class TracePlayer;
+class Player;
 
 /// The cache study: opens its files, runs it, and plays what comes back on the board.
 class CacheView : public StudyView {
@@ -30,7 +30,6 @@ class CacheView : public StudyView {
     std::vector<CacheMoment> earlier{};
   };
 
-  QWidget* newSidebar();
   void load(const QString& trace, const QString& model, const QString& result);
   void adopt(const CacheInputs& inputs);
   void run();
@@ -45,7 +44,7 @@ class CacheView : public StudyView {
   CacheControls* controls_;
   EarlierRuns* earlierRuns_;
   RunBar* runBar_;
-  TracePlayer* player_;
+  Player* player_;
   CacheBoard* board_;
   Scene settled_;
 };

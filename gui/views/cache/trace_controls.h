@@ -1,8 +1,8 @@
 #pragma once
 
 #include "experiments/studies/cache_study.h"
-#include "gui/views/cache/cache_form.h"
 #include "gui/views/cache/cache_inputs.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 

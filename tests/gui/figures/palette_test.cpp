@@ -15,6 +15,7 @@ class PaletteTest : public QObject {
     const QList<QStringList> groups{{"fp32", "int8", "int16", "dynamic"},
                                     {"direct", "im2col", "winograd", "fft"},
                                     {"gd", "momentum", "adam", "lbfgs", "cg"},
+                                    {"rule-regret", "single-regret", "adaptive-regret"},
                                     {"unbounded", "lru", "fifo", "lfu", "sieve", "arc", "belady"},
                                     {"front", "chosen", "held-out", "fixed-rule", "oracle"}};
     for (const bool dark : {false, true}) {

@@ -1,4 +1,4 @@
-#include "gui/views/cache/trace_player.h"
+#include "gui/views/player.h"
 
 #include <QAction>
 #include <QBoxLayout>
@@ -11,7 +11,7 @@ namespace assay::gui {
 namespace {
 
 constexpr int kFrameMs = 40;
-constexpr double kWholeTraceMs = 10'000;  // At 1×, whatever the trace's length.
+constexpr double kWholePlayMs = 10'000;  // At 1×, whatever the result's length.
 
 QPushButton* playerButton(QAction* action) {
   auto* button = new QPushButton;
@@ -28,15 +28,15 @@ QPushButton* playerButton(QAction* action) {
 
 }  // namespace
 
-TracePlayer::TracePlayer()
+Player::Player()
     : play_(addAction("Play", Qt::CTRL | Qt::Key_P)),
       step_(addAction("Step", Qt::CTRL | Qt::Key_Period)),
       slider_(new QSlider(Qt::Horizontal)),
       speed_(new QComboBox) {
-  slider_->setAccessibleName("Position in the trace");
+  slider_->setAccessibleName("Position");
   speed_->setAccessibleName("Speed");
   speed_->setObjectName("speed");
-  speed_->setToolTip("Speed. At 1×, the whole trace takes ten seconds");
+  speed_->setToolTip("Speed. At 1×, playing it all takes ten seconds");
   for (const double speed : {0.25, 0.5, 1.0, 2.0, 4.0, 16.0}) {
     speed_->addItem(QString::number(speed) + "×", speed);
   }
@@ -50,18 +50,18 @@ TracePlayer::TracePlayer()
   layout->addWidget(slider_, 1);
   setExtent(0, 0);
 
-  timer_.callOnTimeout(this, &TracePlayer::advance);
+  timer_.callOnTimeout(this, &Player::advance);
   connect(play_, &QAction::triggered, this, [this] {
     if (!timer_.isActive() && position() == slider_->maximum()) seek(0);
     setPlaying(!timer_.isActive());
   });
-  connect(step_, &QAction::triggered, this, &TracePlayer::step);
+  connect(step_, &QAction::triggered, this, &Player::step);
   connect(slider_, &QSlider::sliderPressed, this, [this] { setPlaying(false); });
   connect(slider_, &QSlider::valueChanged, this,
           [this](int position) { position > available_ ? seek(available_) : moved(); });
 }
 
-void TracePlayer::setExtent(int available, int total) {
+void Player::setExtent(int available, int total) {
   const QSignalBlocker quiet(slider_);
   available_ = available;
   slider_->setMaximum(total);
@@ -70,18 +70,18 @@ void TracePlayer::setExtent(int available, int total) {
   for (QAction* action : actions()) action->setEnabled(total > 0);
 }
 
-void TracePlayer::seek(int position) { slider_->setValue(std::min(position, available_)); }
+void Player::seek(int position) { slider_->setValue(std::min(position, available_)); }
 
-void TracePlayer::setPlaying(bool playing) {
+void Player::setPlaying(bool playing) {
   playing ? timer_.start(kFrameMs) : timer_.stop();
   sinceTick_.start();
   play_->setText(playing ? "Pause" : "Play");
 }
 
-int TracePlayer::position() const { return slider_->value(); }
+int Player::position() const { return slider_->value(); }
 
-void TracePlayer::advance() {
-  const double share = static_cast<double>(sinceTick_.restart()) / kWholeTraceMs;
+void Player::advance() {
+  const double share = static_cast<double>(sinceTick_.restart()) / kWholePlayMs;
   owed_ += std::min(1.0, share * speed_->currentData().toDouble()) * slider_->maximum();
   const auto whole = static_cast<int>(owed_);
   owed_ -= whole;
@@ -89,7 +89,7 @@ void TracePlayer::advance() {
   if (position() == slider_->maximum()) setPlaying(false);
 }
 
-void TracePlayer::step() {
+void Player::step() {
   setPlaying(false);
   seek(position() == slider_->maximum() ? 1 : position() + 1);
 }

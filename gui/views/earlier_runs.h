@@ -1,9 +1,6 @@
 #pragma once
 
 #include <QWidget>
-#include <span>
-
-#include "gui/figures/cache_moment.h"
 
 namespace assay::gui {
 
@@ -17,7 +14,7 @@ class EarlierRuns : public QWidget {
  public:
   EarlierRuns();
 
-  void setRuns(std::span<const CacheMoment> runs);
+  void setRuns(const QStringList& names);
 
  signals:
   void clearRequested();

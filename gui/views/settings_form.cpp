@@ -1,4 +1,4 @@
-#include "gui/views/cache/cache_form.h"
+#include "gui/views/settings_form.h"
 
 #include "gui/figures/figure_text.h"
 #include "gui/views/themed_label.h"

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-// What the three parts of the cache view's settings have in common.
+// What the views' columns of settings have in common.
 
 namespace assay::gui {
 

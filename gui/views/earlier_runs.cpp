@@ -1,9 +1,8 @@
-#include "gui/views/cache/earlier_runs.h"
+#include "gui/views/earlier_runs.h"
 
 #include <QBoxLayout>
 #include <QPushButton>
 
-#include "gui/figures/figure_text.h"
 #include "gui/views/themed_label.h"
 
 namespace assay::gui {
@@ -25,14 +24,11 @@ EarlierRuns::EarlierRuns() : list_(new ThemedLabel({}, ThemedLabel::Tone::Muted)
   hide();
 }
 
-void EarlierRuns::setRuns(std::span<const CacheMoment> runs) {
+void EarlierRuns::setRuns(const QStringList& names) {
   QStringList lines;
-  for (const CacheMoment& run : runs) {
-    lines << QString::number(lines.size() + 1) + ". " + toText(run.result->trace.name) + ", " +
-                 entriesText(run.capacity);
-  }
+  for (const QString& name : names) lines << QString::number(lines.size() + 1) + ". " + name;
   list_->setText(lines.join('\n'));
-  setVisible(!runs.empty());
+  setVisible(!names.isEmpty());
 }
 
 }  // namespace assay::gui

@@ -9,13 +9,13 @@ class QSlider;
 
 namespace assay::gui {
 
-/// Play, pause, step, speed and a slider, over a trace's checkpoints. It never runs ahead of the
+/// Play, pause, step, speed and a slider, over a result's checkpoints. It never runs ahead of the
 /// study. actions() are its commands.
-class TracePlayer : public QWidget {
+class Player : public QWidget {
   Q_OBJECT
 
  public:
-  TracePlayer();
+  Player();
 
   /// The study has reached `available` of `total` checkpoints.
   void setExtent(int available, int total);

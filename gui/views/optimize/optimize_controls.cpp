@@ -1,0 +1,129 @@
+#include "gui/views/optimize/optimize_controls.h"
+
+#include <QFileInfo>
+
+#include "experiments/studies/optimize_stream.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/themed_label.h"
+
+namespace assay::gui {
+namespace {
+
+// The fixed items of the list of sources. The chosen file, if any, follows them.
+constexpr int kGeneratedItem = 0;
+constexpr int kChooseFileItem = 1;
+constexpr int kChooseFolderItem = 2;
+constexpr int kInputItem = 3;
+
+constexpr int kMostProblemsOffered = 10'000;
+constexpr int kLargestBudgetOffered = 10'000'000;
+
+ThemedLabel* settingsHeading(const QString& text) {
+  auto* heading = new ThemedLabel(text);
+  heading->emphasise();
+  heading->setContentsMargins(0, 4, 0, 0);
+  return heading;
+}
+
+}  // namespace
+
+OptimizeControls::OptimizeControls(QString fileFilter)
+    : fileFilter_(std::move(fileFilter)),
+      source_(newNarrowChoice()),
+      budget_(newCountBox(2, kLargestBudgetOffered, 2)),
+      seed_(newCountBox(0, std::numeric_limits<int>::max(), 0)),
+      streamPart_(new QWidget),
+      problems_(newCountBox(2, kMostProblemsOffered, 2)),
+      before_(new FamilyControls({})),
+      after_(new FamilyControls({})),
+      filePart_(new QWidget),
+      objective_(newEnumChoice(kObjectiveNames)) {
+  source_->addItems({"Generated", "A file…", "A folder…"});
+  QFormLayout& form = *newSettingsForm(this);
+  addSetting(form, "Source", source_, "A generated stream, one matrix, or a folder of them");
+  addSetting(form, "Budget", budget_, "The most passes over the data that a run may take");
+  addSetting(form, "Seed", seed_, "Of the generated problems and the mini-batches");
+  form.addRow(streamPart_);
+  form.addRow(filePart_);
+  addStreamSettings();
+  QFormLayout& fileForm = *newSettingsForm(filePart_);
+  addSetting(fileForm, "Objective", objective_, "Logistic and hinge need labels of two classes");
+  objective_->setObjectName("File's objective");
+  batch_ = addBatchSetting(fileForm);
+  connect(source_, &QComboBox::activated, this, &OptimizeControls::onSourceActivated);
+  reset();
+}
+
+void OptimizeControls::setInput(const QString& path) {
+  input_ = path;
+  if (!path.isEmpty()) {
+    source_->removeItem(kInputItem);
+    source_->addItem(QFileInfo(path).fileName(), path);
+  }
+  source_->setCurrentIndex(path.isEmpty() ? kGeneratedItem : kInputItem);
+  streamPart_->setVisible(path.isEmpty());
+  filePart_->setVisible(!path.isEmpty());
+}
+
+void OptimizeControls::reset() {
+  const OptimizeOptions defaults;
+  setInput({});
+  budget_->setValue(static_cast<int>(defaults.budget));
+  seed_->setValue(static_cast<int>(defaults.run.seed));
+  problems_->setValue(defaults.stream.problems);
+  before_->setFamily(defaults.stream.before);
+  after_->setFamily(defaults.stream.after);
+}
+
+void OptimizeControls::restore(const OptimizeResult& result) {
+  reset();
+  budget_->setValue(static_cast<int>(std::min<double>(result.budget, kLargestBudgetOffered)));
+  seed_->setValue(static_cast<int>(result.provenance.seed));
+  const SavedFlags& flags = result.provenance.options;
+  if (!flags.contains("stream")) {
+    objective_->setCurrentIndex(static_cast<int>(result.problems.front().objective));
+    batch_->setValue(savedFlag(flags, "batch").toInt());
+    return;
+  }
+  problems_->setValue(savedFlag(flags, "stream").toInt());
+  try {
+    before_->setFamily(parse_family(savedFlag(flags, "before").toStdString(), {}));
+    after_->setFamily(parse_family(savedFlag(flags, "after").toStdString(), {}));
+  } catch (const InputError&) {
+    reset();  // The result itself can still be shown.
+  }
+}
+
+OptimizeOptions OptimizeControls::options() const {
+  OptimizeOptions options;
+  options.run.seed = seed_->value();
+  options.budget = budget_->value();
+  options.input = toPath(input_);
+  options.stream = {problems_->value(), before_->family(), after_->family()};
+  options.objective = static_cast<ObjectiveKind>(objective_->currentIndex());
+  options.batch = batch_->value();
+  options.run_all = true;
+  return options;
+}
+
+void OptimizeControls::onSourceActivated(int index) {
+  // While a dialog is open, and if it is cancelled, the last source stays.
+  const bool asks = index == kChooseFileItem || index == kChooseFolderItem;
+  setInput(asks ? input_ : source_->itemData(index).toString());
+  const auto choose = [this](const QStringList& paths) { setInput(paths.front()); };
+  if (index == kChooseFileItem) askForFiles(this, "Choose a Matrix", fileFilter_, choose);
+  if (index == kChooseFolderItem) askForFolder(this, "Choose a Folder of Matrices", choose);
+}
+
+void OptimizeControls::addStreamSettings() {
+  QFormLayout& form = *newSettingsForm(streamPart_);
+  addSetting(form, "Problems", problems_, "The regime changes after half of them");
+  before_->setObjectName("before");
+  after_->setObjectName("after");
+  form.addRow(settingsHeading("First half"));
+  form.addRow(before_);
+  form.addRow(settingsHeading("Second half"));
+  form.addRow(after_);
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,281 @@
+#include "gui/views/optimize/optimize_view.h"
+
+#include <QApplication>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QMessageBox>
+#include <QPushButton>
+#include <QSlider>
+#include <QSpinBox>
+#include <QStandardPaths>
+#include <QTemporaryDir>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "assay/formats/file.h"
+#include "assay/optimize/algorithm_selector.h"
+#include "assay/optimize/minimize.h"
+#include "experiments/studies/analyze_file.h"
+#include "experiments/studies/optimize_file.h"
+#include "experiments/studies/optimize_stream.h"
+#include "gui/app/main_window.h"
+#include "gui/figures/choice_chart.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/race_chart.h"
+#include "gui/figures/regret_chart.h"
+#include "gui/figures/score_chart.h"
+#include "gui/figures/tensor_charts.h"
+#include "gui/views/optimize/optimize_board.h"
+#include "gui/views/optimize/tensor_board.h"
+#include "tests/gui/widget_probes.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+using namespace assay::gui;
+
+namespace assay::test {
+
+constexpr int kStreamPatienceMs = 240'000;  // Under the sanitizers, on a busy machine.
+constexpr int kShortStream = 8;
+constexpr int kShortBudget = 300;
+
+/// A window, used as a person would use its optimiser view.
+class OptimizeUser {
+ public:
+  OptimizeUser() { window.show(); }
+
+  void wait() {
+    const bool idle = QTest::qWaitFor([&] { return window.jobs().idle(); }, kStreamPatienceMs);
+    if (!idle) qFatal("a job hangs");
+  }
+  void open(const QString& path) {
+    window.openFiles({path});
+    wait();
+  }
+
+  void click(const QString& name) {
+    QTest::mouseClick(view.findChild<QPushButton*>(name), Qt::LeftButton);
+  }
+  void pick(const QString& name, Qt::Key key) {
+    QTest::keyClick(view.findChild<QComboBox*>(name), key);
+  }
+  void type(const QString& name, int value) {
+    auto* box = view.findChild<QSpinBox*>(name);
+    box->selectAll();
+    QTest::keyClicks(box, QString::number(value));
+  }
+  void seek(Qt::Key key) { QTest::keyClick(view.findChild<QSlider*>(), key); }
+  bool playing() const { return view.findChild<QPushButton*>("Play")->text() == "Pause"; }
+
+  /// Starts the example, and swaps it for a shorter stream, which it leaves paused at its end.
+  void runShortStream() {
+    QTest::mouseClick(window.findChild<QPushButton*>("Optimiser example"), Qt::LeftButton);
+    click("Cancel");
+    type("Problems", kShortStream);
+    type("Budget", kShortBudget);
+    run();
+  }
+  void run() {
+    click("Run");
+    wait();
+    click("Step");
+    seek(Qt::Key_End);
+  }
+
+  void typeFileName(const QString& path) {
+    auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
+    name->setText(path);
+    QTest::keyClick(name, Qt::Key_Return);
+    wait();
+  }
+
+  const StreamMoment& moment() const { return childOf<OptimizeBoard>(view).moment(); }
+  template <class Chart>
+  std::vector<QPointF> curve(const QString& title) const {
+    return childOf<Chart>(childOf<OptimizeBoard>(view)).points(title);
+  }
+
+  MainWindow window;
+  OptimizeView& view = childOf<OptimizeView>(window);
+};
+
+/// What a selector of the test's own scores, when it chooses and runs the first problems.
+PerAlgorithm<std::vector<QPointF>> scoresOfOwnSelector(int problems) {
+  OptimizeOptions options;
+  options.stream.problems = kShortStream;
+  AdaptiveAlgorithmSelector selector;
+  PerAlgorithm<std::vector<QPointF>> scores;
+  for (int index = 0; index < problems; ++index) {
+    const PosedProblem posed = generate_stream_problem(options, index);
+    const ProblemTraits traits = ProblemTraits::of(posed.problem);
+    const auto chosen = selector.select_algorithm_adaptive(posed.characteristics, traits);
+    const Solution solution = minimize(posed.problem, chosen, {kShortBudget, {}, options.run.seed});
+    selector.record_performance(chosen, solution.summary.score, posed.characteristics, traits);
+    for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
+      scores[index_of(algorithm)].emplace_back(index + 1, selector.get_algorithm_score(algorithm));
+    }
+  }
+  return scores;
+}
+
+PerAlgorithm<std::vector<QPointF>> plottedScores(const OptimizeUser& user,
+                                                 const QString& suffix = {}) {
+  PerAlgorithm<std::vector<QPointF>> scores;
+  for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
+    scores[index_of(algorithm)] = user.curve<ScoreChart>(optimizerTitle(algorithm) + suffix);
+  }
+  return scores;
+}
+
+}  // namespace assay::test
+
+using namespace assay::test;
+
+class OptimizeViewTest : public QObject {
+  Q_OBJECT
+
+  QTemporaryDir folder_;
+
+  QString fileWith(const QString& name, std::string_view text) {
+    write_file(toPath(folder_.filePath(name)), text);
+    return folder_.filePath(name);
+  }
+
+ private slots:
+  void initTestCase() {
+    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+  }
+
+  void theExampleStartsPlayingByItself() {
+    OptimizeUser user;
+    QTest::mouseClick(user.window.findChild<QPushButton*>("Optimiser example"), Qt::LeftButton);
+    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > 0, kStreamPatienceMs);
+    QVERIFY(user.view.isVisible());
+    QCOMPARE(user.moment().result->planned_problems, ProblemStream().problems);
+  }
+
+  void thePlottedScoresAreTheSelectorsAsTheStreamPlaysPausesAndSteps() {
+    OptimizeUser user;
+    user.runShortStream();
+    user.seek(Qt::Key_Home);
+    QCOMPARE(plottedScores(user), scoresOfOwnSelector(0));
+    user.click("Step");
+    user.click("Step");
+    QCOMPARE(plottedScores(user), scoresOfOwnSelector(2));
+    user.click("Play");
+    QVERIFY(user.playing());
+    user.click("Play");
+    QVERIFY(!user.playing());
+    user.pick("speed", Qt::Key_End);
+    user.click("Play");
+    QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kStreamPatienceMs);
+    QCOMPARE(plottedScores(user), scoresOfOwnSelector(kShortStream));
+  }
+
+  void aClickOnTheScoresShowsThatProblemEverywhere() {
+    OptimizeUser user;
+    user.runShortStream();
+    QTest::qWait(50);  // The chart is laid out when it is first painted.
+    auto& chart = childOf<ScoreChart>(user.view);
+    const QPoint sixth = chart.pixelOf({6, 0.05}).toPoint();
+    QTest::mouseClick(chart.childAt(sixth), Qt::LeftButton, {}, sixth);
+    QCOMPARE(user.moment().played, 6);
+
+    const ProblemOutcome& problem = user.moment().result->problems[5];
+    QVERIFY(labelsOf(user.view).contains(toText(problem.reasoning)));
+    QCOMPARE(user.curve<RegretChart>("Adaptive").back(), QPointF(6, problem.regret->adaptive));
+    QCOMPARE(user.curve<RegretChart>("Fixed rule").back(), QPointF(6, problem.regret->fixed_rule));
+    QCOMPARE(user.curve<RegretChart>("Best single").back(),
+             QPointF(6, problem.regret->best_single));
+    QCOMPARE(user.curve<SpectrumChart>("Singular value").back(),
+             QPointF(problem.columns, problem.spectrum.back()));
+    for (const RunSummary& run : problem.runs) {
+      const QPointF end = user.curve<RaceChart>(optimizerTitle(run.algorithm)).back();
+      QCOMPARE(end.x(), run.curve.back().passes);
+      QCOMPARE(end.y() <= problem.tolerance, run.converged());
+    }
+    const ChoiceMap& map = user.moment().result->maps[6];
+    for (size_t i = 0; i < map.choices.size(); ++i) {
+      const size_t width = map.condition_numbers.size();
+      const QPointF place(map.condition_numbers[i % width], 100 * map.sparsities[i / width]);
+      QCOMPARE(childOf<ChoiceChart>(user.view).underlayAt(place),
+               "It would choose " + optimizerText(map.choices[i]));
+    }
+    user.pick("Score on show", Qt::Key_Down);
+    QCOMPARE(user.curve<ScoreChart>("Adam").back().y(),
+             problem.expected_scores[index_of(OptimizationAlgorithm::Adam)]);
+  }
+
+  void anotherRunIsDrawnBesideTheFirstUntilCleared() {
+    OptimizeUser user;
+    user.runShortStream();
+    const auto first = plottedScores(user);
+    user.type("Problems", 4);
+    user.click("Run");
+    user.click("Cancel");
+    QCOMPARE(plottedScores(user), first);
+    user.run();
+    QCOMPARE(plottedScores(user, " (run 1)"), first);
+    user.click("Clear");
+    QVERIFY(user.curve<ScoreChart>("Adam (run 1)").empty());
+    QCOMPARE(user.curve<ScoreChart>("Adam").size(), 4U);
+  }
+
+  void aResultIsSavedExportedAndOpenedWithItsSettings() {
+    const QString saved = folder_.filePath("saved.json");
+    {
+      OptimizeUser user;
+      user.runShortStream();
+      user.view.saveResult();
+      user.typeFileName(saved);
+      user.view.exportReport();
+      user.typeFileName(folder_.filePath("report.csv"));
+      QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
+               format_csv(to_table(*user.moment().result)));
+    }
+    OptimizeUser user;
+    user.open(saved);
+    const auto opened = plottedScores(user);
+    QCOMPARE(opened, scoresOfOwnSelector(kShortStream));
+    QVERIFY(!user.view.hasUnsavedOutput());
+    user.run();
+    QCOMPARE(plottedScores(user), opened);
+  }
+
+  void aCsvIsAMatrixUnlessItIsATrace() {
+    for (const char* text : {"3,0\n0,2\n", "a,b\n3,0\n0,2\n", "3,0.0\n0,-2\n"}) {
+      OptimizeUser user;
+      user.open(fileWith("diagonal.csv", text));
+      QCOMPARE(user.curve<SpectrumChart>("Singular value"), std::vector<QPointF>({{1, 3}, {2, 2}}));
+      QCOMPARE(user.moment().latest()->runs.size(), kOptimizationAlgorithms.size());
+    }
+    QVERIFY(!OpenedFile::probe(fileWith("plain.csv", "3,1\n1,2\n")).trace);
+    QVERIFY(OpenedFile::probe(fileWith("trace.csv", "batch,length\n3,1\n1,2\n")).trace);
+  }
+
+  void aSavedAnalysisShowsItsSpectrumAndHistogram() {
+    const QString saved = folder_.filePath("analysis.json");
+    const QString matrix = fileWith("analysed.csv", "4,0\n0,-1\n");
+    save_result(toPath(saved), to_json(run_analyze({.file = toPath(matrix)})));
+    OptimizeUser user;
+    user.open(saved);
+    const auto& board = childOf<TensorBoard>(user.view);
+    QVERIFY(board.isVisible() && labelsOf(board).contains("50%"));
+    QCOMPARE(childOf<SpectrumChart>(board).points("Singular value"),
+             std::vector<QPointF>({{1, 4}, {2, 1}}));
+    const std::vector<QRectF>& bars = childOf<HistogramChart>(board).bars();
+    QCOMPARE(bars.front().bottomLeft(), QPointF(-1, 1));
+    QCOMPARE(bars.back().bottomRight(), QPointF(4, 1));
+  }
+
+  void aBrokenMatrixNamesItsLine() {
+    OptimizeUser user;
+    user.open(fileWith("broken.libsvm", "1 1:2\n-1 1:x\n"));
+    const auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
+    QVERIFY(box != nullptr && box->text().contains("line 2"));
+  }
+};
+
+ASSAY_SUITE_IN(OptimizeViewTest, QApplication)
+#include "optimize_view_test.moc"
