@@ -30,6 +30,7 @@ inline SparseMatrix matrix_with_singular_values(const std::vector<double>& value
                                                 uint64_t seed) {
   const int64_t side = std::ssize(values);
   std::vector<Triplet> entries;
+  entries.reserve(side);
   for (int64_t i = 0; i < side; ++i) entries.push_back({i, i, values[i]});
   std::mt19937_64 random(seed);
   std::vector<int64_t> place(side);

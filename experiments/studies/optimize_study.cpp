@@ -23,6 +23,7 @@ constexpr int kMapSparsities = 10;
 std::vector<double> sample_of_spectrum(const std::vector<double>& spectrum) {
   if (spectrum.size() <= kMostSpectrumValues) return spectrum;
   std::vector<double> sample;
+  sample.reserve(kMostSpectrumValues);
   for (size_t i = 0; i < kMostSpectrumValues; ++i) {
     sample.push_back(spectrum[i * (spectrum.size() - 1) / (kMostSpectrumValues - 1)]);
   }
