@@ -39,14 +39,18 @@ std::string_view take_csv_line(std::string_view& text) {
   return line;
 }
 
-// The text of a comment line. A column named "#" and a spreadsheet's error values are data.
+// The text of a comment line. A column named "#", a serial number such as "#12" and a spreadsheet's
+// error values such as "#REF!" are data.
 std::optional<std::string_view> csv_comment_in(std::string_view line) {
   line = trim_csv_padding(line);
   if (!line.starts_with('#')) return std::nullopt;
   line.remove_prefix(1);
-  for (const char* data :
-       {",", ";", "\t", "N/A", "DIV/0!", "NAME?", "NULL!", "NUM!", "REF!", "VALUE!"}) {
-    if (line.starts_with(data)) return std::nullopt;
+  const size_t word_end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_/0");
+  const bool is_error_value =
+      word_end != std::string_view::npos && word_end > 0 && line[word_end] == '!';
+  if (is_error_value || line.starts_with("N/A") || line.starts_with("NAME?") ||
+      line.find_first_of(",;\t0123456789") == 0) {
+    return std::nullopt;
   }
   return line;
 }

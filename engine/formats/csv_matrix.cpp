@@ -177,7 +177,13 @@ MatrixFile parse_csv_matrix(std::string_view text) {
 
   CsvNumberStyle style;
   for_each_csv_row(text, [&](const CsvRow& row) {
-    if (holds_data(row)) style.observe(row);
+    if (!holds_data(row)) return;
+    if (row.fields.size() == 1 && row.fields[0].find(' ') != std::string::npos &&
+        CsvNumberStyle::is_number(row.fields[0])) {
+      refuse("line {}: \"{}\" may be one number or several: separate them with commas", row.line,
+             row.fields[0]);
+    }
+    style.observe(row);
   });
   style.require_settled();
 

@@ -105,6 +105,9 @@ std::string describe_optimization(const OptimizeResult& result) {
   const ProblemOutcome& last = result.problems.back();
   std::string text =
       result.problems.size() == 1 ? describe_problem(last) : describe_problem_stream(result);
+  for (const ProblemOutcome& problem : result.problems) {
+    for (const std::string& note : problem.notes) text += wrapped(problem.name + ": " + note);
+  }
   if (const auto& regret = last.regret) {
     text += fmt::format("Regret: chosen {:.3f}, always {} {:.3f}, fixed rule {:.3f}.\n",
                         regret->adaptive, flag_name_of(regret->best_algorithm), regret->best_single,

@@ -91,13 +91,22 @@ std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trac
   const CacheRun& lru = *result.find_run(kFixedRulePolicy, run.capacity);
   CacheAdvice advice{run.policy, run.capacity, explain_run(run, lru, choices)};
 
+  if (run.hits < lru.hits) advice.reasoning += " LRU was not among those listed, but does better.";
+  if (run.hits == 0) {
+    advice.reasoning +=
+        fmt::format(" No cache tried is of any use for these {} shapes.", result.trace.shapes);
+  }
+
   const double worthwhile = run.hit_percent() + kCloseEnough;
-  if (worthwhile > 100) return advice;
+  // Buckets are judged with no byte limit, so their figures would not be comparable.
+  if (worthwhile > 100 || result.max_bytes > 0) return advice;
   const auto buckets = result.buckets ? result.buckets : best_trial_buckets(trace, monitor);
   if (buckets && buckets->hit_percent(buckets->learnt) >= worthwhile &&
       percent_of(buckets->learnt.hits - buckets->none.hits, buckets->requests) >= kWorthPadding) {
-    advice.reasoning +=
-        explain_buckets(*buckets, run.hit_percent() - lru.hit_percent() > kPolicyHardlyMatters);
+    const bool compared =
+        std::ranges::count(choices, run.policy, &CacheRun::policy) < std::ssize(choices);
+    advice.reasoning += explain_buckets(
+        *buckets, !compared || run.hit_percent() - lru.hit_percent() > kPolicyHardlyMatters);
   }
   return advice;
 }

@@ -120,6 +120,7 @@ Json outcome_to_json(const ProblemOutcome& problem) {
           {"analysis_ms", problem.analysis_ms},
           {"chosen", optimizer_name(problem.chosen)},
           {"reasoning", problem.reasoning},
+          {"notes", problem.notes},
           {"fixed_rule", optimizer_name(problem.fixed_rule)},
           {"oracle", problem.oracle ? Json(optimizer_name(*problem.oracle)) : Json()},
           {"regret", problem.regret ? running_regret_to_json(*problem.regret) : Json()},
@@ -159,6 +160,7 @@ ProblemOutcome read_outcome(const Json& fields) {
   problem.chosen = read_optimizer(fields.at("chosen"));
   problem.fixed_rule = read_optimizer(fields.at("fixed_rule"));
   fields.at("reasoning").get_to(problem.reasoning);
+  fields.at("notes").get_to(problem.notes);
   problem.expected_scores = read_optimizer_scores(fields.at("expected_scores"));
   problem.scores = read_optimizer_scores(fields.at("scores"));
   for (const Json& run : fields.at("runs")) problem.runs.push_back(read_run_summary(run));

@@ -48,6 +48,7 @@ MatrixFile read_one_matrix(const std::filesystem::path& path) {
              files.size());
     }
     files.front().labels = vector_in(files.back());
+    if (files.front().labels.empty()) refuse(R"("labels" is empty)");
     return std::move(files.front());
   });
 }
@@ -100,6 +101,7 @@ PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptio
                       0,
                       options.batch}};
   posed.inputs.push_back({"data", path.string(), file.file_hash});
+  posed.notes = file.notes;
   Problem& problem = posed.problem;
   if (!options.rhs.empty()) {
     const MatrixFile rhs = read_one_matrix(options.rhs);
@@ -108,6 +110,7 @@ PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptio
       refuse("{}: it has {} values, but {} has {} rows", options.rhs.string(), file.labels.size(),
              path.string(), problem.data.rows());
     }
+    for (const std::string& note : rhs.notes) posed.notes.push_back("In the targets: " + note);
     posed.inputs.push_back({"rhs", options.rhs.string(), rhs.file_hash});
   }
   located_at(path.string(), [&] {

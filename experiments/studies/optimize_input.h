@@ -20,6 +20,7 @@ struct PosedProblem {
   /// By the fixed rule, from the true condition number where that was worked out.
   OptimizationAlgorithm fixed_rule{};
   std::vector<InputFile> inputs{};
+  std::vector<std::string> notes{};
 };
 
 /// The matrix files in a folder, by name. CSV files count only where there are no others, since

@@ -160,6 +160,7 @@ class OptimizeStudy {
     ProblemOutcome outcome;
     outcome.analysis_ms = posed.analysis_ms + watch.elapsed_ms();
     outcome.name = posed.name;
+    outcome.notes = posed.notes;
     outcome.objective = problem.objective;
     outcome.rows = problem.data.rows();
     outcome.columns = problem.data.columns();

@@ -78,6 +78,8 @@ struct ProblemOutcome {
   // Where every optimiser ran, as in any stream.
   std::optional<OptimizationAlgorithm> oracle;  ///< Empty too if none converged.
   std::optional<RunningRegret> regret;
+
+  std::vector<std::string> notes;  ///< What reading the files left out, such as a header.
 };
 
 /// What the selector would choose for problems like the latest, at other condition numbers and

@@ -48,6 +48,7 @@ class CsvTest : public QObject {
 
   void spreadsheet_errors_are_not_comments() {
     QCOMPARE(outline("#,n\n#N/A,1\n#REF!,2\n"), "1:#|n 2:#N/A|1 3:#REF!|2");
+    QCOMPARE(outline("#SPILL!,1\n#12,2\n"), "1:#SPILL!|1 2:#12|2");
   }
 
   void broken_text_is_refused() {
