@@ -40,18 +40,21 @@ void PlanTimer::take_turns(std::span<const Plan> plans, double duration_ms, cons
   }
 }
 
-std::vector<Timing> PlanTimer::time_plans(std::span<const Plan> plans, double duration_ms,
-                                          const Monitor& monitor) const {
+SpeedComparison PlanTimer::compare(const Plan& plan, const Plan& baseline, double duration_ms,
+                                   const Monitor& monitor) const {
+  std::vector<Plan> plans{plan};
+  if (baseline != plan) plans.push_back(baseline);
   std::vector<std::vector<double>> runs_ms(plans.size());
   take_turns(plans, duration_ms, monitor,
-             [&](size_t plan, const Skeleton& skeleton, std::span<Tensor> outputs) {
+             [&](size_t index, const Skeleton& skeleton, std::span<Tensor> outputs) {
                const Stopwatch stopwatch;
                skeleton.run_into(inputs_, outputs);
-               runs_ms[plan].push_back(stopwatch.elapsed_ms());
+               runs_ms[index].push_back(stopwatch.elapsed_ms());
              });
-  std::vector<Timing> timings(plans.size());
-  std::ranges::transform(runs_ms, timings.begin(), Timing::of);
-  return timings;
+  std::vector<double> ratios(runs_ms.front().size());
+  std::ranges::transform(runs_ms.back(), runs_ms.front(), ratios.begin(), std::divides<>());
+  const auto [speedup, noise] = Timing::of(ratios);
+  return {Timing::of(runs_ms.front()), Timing::of(runs_ms.back()), speedup, noise};
 }
 
 std::vector<std::map<NodeId, Timing>> PlanTimer::time_nodes(std::span<const Plan> plans,

@@ -10,15 +10,24 @@
 
 namespace assay {
 
+struct SpeedComparison {
+  Timing plan;
+  Timing baseline;
+  /// The median over turns of the baseline's time over the plan's. Unlike the ratio of the two
+  /// medians, it holds in a short run during which the machine changes speed.
+  double paired_speedup = 1;
+  double paired_noise = 0;
+};
+
 /// Times plans of one model on one sample. Plans take turns, so that noise hits them alike, and
 /// each turn is warmed by a run that does not count.
 class PlanTimer {
  public:
   PlanTimer(SkeletonCompiler compiler, std::vector<Tensor> inputs, const Target& target);
 
-  /// Each plan's time from inputs to outputs. It takes about `duration_ms`, or a few turns.
-  std::vector<Timing> time_plans(std::span<const Plan> plans, double duration_ms,
-                                 const Monitor& monitor) const;
+  /// Times two plans from inputs to outputs. It takes about `duration_ms`, or a few turns.
+  SpeedComparison compare(const Plan& plan, const Plan& baseline, double duration_ms,
+                          const Monitor& monitor) const;
 
   /// Each node's time under each plan, with caches as they are inside the running model.
   std::vector<std::map<NodeId, Timing>> time_nodes(std::span<const Plan> plans, double duration_ms,

@@ -184,13 +184,9 @@ LossEstimate PrecisionAnalysis::held_out_loss(const Selection& selection,
   return meter.measure(plan_for(selection), monitor).loss;
 }
 
-std::vector<Timing> PrecisionAnalysis::time_against_fp32(const Selection& selection,
-                                                         double duration_ms,
-                                                         const Monitor& monitor) const {
-  std::vector<Plan> plans{plan_for(selection)};
-  if (!selection.empty()) plans.push_back(plan_for({}));
-  const std::vector<Timing> timings = timer_.time_plans(plans, duration_ms, monitor);
-  return {timings.front(), timings.back()};
+SpeedComparison PrecisionAnalysis::time_against_fp32(const Selection& selection, double duration_ms,
+                                                     const Monitor& monitor) const {
+  return timer_.compare(plan_for(selection), plan_for({}), duration_ms, monitor);
 }
 
 }  // namespace assay

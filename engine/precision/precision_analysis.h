@@ -50,9 +50,9 @@ class PrecisionAnalysis {
   /// There must be held-out samples.
   LossEstimate held_out_loss(const Selection& selection, const Monitor& monitor) const;
 
-  /// Times the plan and the best fp32 plan by turns, in that order.
-  std::vector<Timing> time_against_fp32(const Selection& selection, double duration_ms,
-                                        const Monitor& monitor) const;
+  /// Times the plan and the best fp32 plan by turns.
+  SpeedComparison time_against_fp32(const Selection& selection, double duration_ms,
+                                    const Monitor& monitor) const;
 
  private:
   void find_layers(const std::map<NodeId, NodeWork>& work, const Monitor& monitor);

@@ -36,18 +36,21 @@ double int8_mac_share(const PrecisionAnalysis& analysis, const Selection& select
   return selection.empty() ? 0 : int8_macs / all_macs;
 }
 
+double bitops_speedup(const PrecisionAnalysis& analysis, const Selection& selection) {
+  return selection.empty() ? 1 : analysis.layer_cost({}) / analysis.layer_cost(selection);
+}
+
 // Fills in the speed-up, and the times if they are what counts.
 void measure_speed(const PrecisionAnalysis& analysis, const Selection& selection,
-                   double duration_ms, const Monitor& monitor, PlanVerdict& verdict) {
+                   const Monitor& monitor, PlanVerdict& verdict) {
   if (analysis.options().cost == CostMeasure::Bitops) {
-    verdict.speedup =
-        selection.empty() ? 1 : analysis.layer_cost({}) / analysis.layer_cost(selection);
+    verdict.speedup = bitops_speedup(analysis, selection);
     return;
   }
-  const std::vector<Timing> timings = analysis.time_against_fp32(selection, duration_ms, monitor);
-  verdict.time = timings[0];
-  verdict.fp32_time = timings[1];
-  verdict.speedup = selection.empty() ? 1 : timings[1].median_ms / timings[0].median_ms;
+  const SpeedComparison speed = analysis.time_against_fp32(selection, kVerdictTimingMs, monitor);
+  verdict.time = speed.plan;
+  verdict.fp32_time = speed.baseline;
+  verdict.speedup = speed.baseline.median_ms / speed.plan.median_ms;
 }
 
 void take_speed(const PlanVerdict& measured, PlanPoint& point) {
@@ -63,6 +66,7 @@ class PlanChart {
  public:
   explicit PlanChart(PrecisionAnalysis& analysis) : analysis_(analysis) {}
 
+  // With `timed`, the point takes that longer measurement's speed.
   const PlanPoint& point(const Selection& selection, const Monitor& monitor,
                          const PlanVerdict* timed = nullptr) {
     const auto [entry, is_new] = points_.try_emplace(selection);
@@ -72,10 +76,12 @@ class PlanChart {
     point.loss = analysis_.search_loss(selection, monitor).loss.value;
     point.int8_mac_share = int8_mac_share(analysis_, selection);
     for (const size_t index : selection) point.int8_nodes.push_back(analysis_.layers()[index].id);
-    if (timed == nullptr) {
-      PlanVerdict speed;
-      measure_speed(analysis_, selection, kFrontTimingMs, monitor, speed);
-      take_speed(speed, point);
+    if (analysis_.options().cost == CostMeasure::Bitops) {
+      point.speedup = bitops_speedup(analysis_, selection);
+    } else if (timed == nullptr) {
+      const SpeedComparison speed = analysis_.time_against_fp32(selection, kFrontTimingMs, monitor);
+      point.speedup = speed.paired_speedup;
+      point.speedup_noise = speed.paired_noise;
     }
     return point;
   }
@@ -106,7 +112,7 @@ SearchOutcome search_and_check(PrecisionAnalysis& analysis, PlanSearch& search,
       continue;
     }
     monitor.report("Timing the plan", 0.9);
-    measure_speed(analysis, outcome.selection, kVerdictTimingMs, monitor, verdict);
+    measure_speed(analysis, outcome.selection, monitor, verdict);
     if (outcome.selection == fixed || !fixed.empty() || verdict.speedup >= 1) return outcome;
     outcome.selection = fixed;
     outcome.was_slower = true;
