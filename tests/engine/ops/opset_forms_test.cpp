@@ -1,4 +1,4 @@
-#include <cmath>
+#include <numbers>
 
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -34,10 +34,10 @@ class OpsetFormsTest : public QObject {
 
  private slots:
   void old_softmax_spans_every_axis_from_its_own() {
-    const float total = 1 + std::exp(1.0F) + std::exp(2.0F) + std::exp(3.0F);
+    constexpr float kE = std::numbers::e_v<float>;
+    const float total = 1 + kE + kE * kE + kE * kE * kE;
     QCOMPARE(run_form(12, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0], 1 / total);
-    QCOMPARE(run_form(13, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0],
-             1 / (1 + std::exp(1.0F)));
+    QCOMPARE(run_form(13, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0], 1 / (1 + kE));
   }
 
   void attributes_that_became_inputs_still_work() {
