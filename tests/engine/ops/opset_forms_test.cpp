@@ -1,4 +1,4 @@
-#include <numbers>
+#include <cmath>
 
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -34,10 +34,13 @@ class OpsetFormsTest : public QObject {
 
  private slots:
   void old_softmax_spans_every_axis_from_its_own() {
-    constexpr float kE = std::numbers::e_v<float>;
-    const float total = 1 + kE + kE * kE + kE * kE * kE;
-    QCOMPARE(run_form(12, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0], 1 / total);
-    QCOMPARE(run_form(13, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0], 1 / (1 + kE));
+    const auto first_share_of = [](int count) {
+      float total = 0;
+      for (int i = 0; i < count; ++i) total += std::exp(static_cast<float>(i));
+      return 1 / total;
+    };
+    QCOMPARE(run_form(12, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0], first_share_of(4));
+    QCOMPARE(run_form(13, "Softmax", {1, 2, 2}, {}).to_vector<float>()[0], first_share_of(2));
   }
 
   void attributes_that_became_inputs_still_work() {
