@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "experiments/studies/analyze_file.h"
 #include "experiments/studies/json_fields.h"
 
 namespace assay {
@@ -77,28 +78,6 @@ RunSummary read_run_summary(const Json& fields) {
   return run;
 }
 
-Json context_to_json(const TensorCharacteristics& data) {
-  return {{"size", data.size},
-          {"condition_number", data.condition_number},
-          {"sparsity", data.sparsity},
-          {"numerical_precision", data.numerical_precision},
-          {"memory_layout_score", data.memory_layout_score},
-          {"computational_complexity", data.computational_complexity},
-          {"condition_is_estimate", data.condition_is_estimate},
-          {"condition_converged", data.condition_converged}};
-}
-
-TensorCharacteristics read_context(const Json& fields) {
-  return {fields.at("size"),
-          read_number(fields.at("condition_number")),
-          fields.at("sparsity"),
-          fields.at("numerical_precision"),
-          fields.at("memory_layout_score"),
-          fields.at("computational_complexity"),
-          fields.at("condition_is_estimate"),
-          fields.at("condition_converged")};
-}
-
 Json running_regret_to_json(const RunningRegret& regret) {
   return {{"fixed_rule", regret.fixed_rule},
           {"best_single", regret.best_single},
@@ -116,7 +95,7 @@ Json outcome_to_json(const ProblemOutcome& problem) {
           {"batch", problem.batch},
           {"lambda", problem.lambda},
           {"tolerance", problem.tolerance},
-          {"characteristics", context_to_json(problem.characteristics)},
+          {"characteristics", to_json(problem.characteristics)},
           {"analysis_ms", problem.analysis_ms},
           {"chosen", optimizer_name(problem.chosen)},
           {"reasoning", problem.reasoning},
@@ -154,7 +133,7 @@ ProblemOutcome read_outcome(const Json& fields) {
   problem.batch = fields.at("batch");
   problem.lambda = fields.at("lambda");
   problem.tolerance = fields.at("tolerance");
-  problem.characteristics = read_context(fields.at("characteristics"));
+  problem.characteristics = read_characteristics(fields.at("characteristics"));
   fields.at("spectrum").get_to(problem.spectrum);
   problem.analysis_ms = fields.at("analysis_ms");
   problem.chosen = read_optimizer(fields.at("chosen"));
