@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "assay/optimize/algorithm_selector.h"
-#include "experiments/studies/optimize_file.h"
+#include "experiments/studies/optimize/optimize_file.h"
 
 namespace assay {
 namespace {

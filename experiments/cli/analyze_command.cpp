@@ -3,7 +3,7 @@
 
 #include "experiments/cli/command.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/analyze_file.h"
+#include "experiments/studies/analyze/analyze_file.h"
 
 namespace assay {
 namespace {

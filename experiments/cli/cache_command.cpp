@@ -6,9 +6,9 @@
 #include "experiments/cli/command.h"
 #include "experiments/cli/flag_checks.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/cache_file.h"
-#include "experiments/studies/cache_study.h"
-#include "experiments/studies/cache_table.h"
+#include "experiments/studies/cache/cache_file.h"
+#include "experiments/studies/cache/cache_study.h"
+#include "experiments/studies/cache/cache_table.h"
 
 namespace assay {
 namespace {

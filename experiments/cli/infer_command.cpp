@@ -3,7 +3,7 @@
 #include "experiments/cli/command.h"
 #include "experiments/cli/flag_checks.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/infer_study.h"
+#include "experiments/studies/model/infer_study.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 #include "experiments/cli/command.h"
 #include "experiments/cli/text_table.h"
 #include "experiments/studies/graph_file.h"
-#include "experiments/studies/inspect_study.h"
+#include "experiments/studies/model/inspect_study.h"
 
 namespace assay {
 namespace {

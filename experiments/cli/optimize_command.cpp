@@ -2,8 +2,8 @@
 
 #include "experiments/cli/command.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/optimize_file.h"
-#include "experiments/studies/optimize_stream.h"
+#include "experiments/studies/optimize/optimize_file.h"
+#include "experiments/studies/optimize/optimize_stream.h"
 
 namespace assay {
 namespace {

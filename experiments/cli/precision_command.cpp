@@ -3,8 +3,8 @@
 #include "assay/precision/loss_format.h"
 #include "experiments/cli/command.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/precision_file.h"
-#include "experiments/studies/precision_table.h"
+#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_table.h"
 
 namespace assay {
 namespace {

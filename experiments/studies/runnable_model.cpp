@@ -12,4 +12,12 @@ Graph load_runnable_model(const std::filesystem::path& path, Provenance& provena
   return graph;
 }
 
+std::string format_shapes(const std::map<std::string, Shape>& shapes) {
+  std::string text;
+  for (const auto& [name, shape] : shapes) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, format_shape(shape));
+  }
+  return text;
+}
+
 }  // namespace assay

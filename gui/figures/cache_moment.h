@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "experiments/studies/cache_result.h"
+#include "experiments/studies/cache/cache_result.h"
 
 namespace assay::gui {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "experiments/studies/precision_study.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/plot.h"
 
 namespace assay::gui {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "experiments/studies/optimize_study.h"
+#include "experiments/studies/optimize/optimize_study.h"
 
 namespace assay::gui {
 

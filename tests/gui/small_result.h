@@ -1,6 +1,6 @@
 #pragma once
 
-#include "experiments/studies/precision_study.h"
+#include "experiments/studies/precision/precision_study.h"
 
 namespace assay::test {
 

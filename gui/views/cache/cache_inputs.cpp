@@ -1,6 +1,6 @@
 #include "gui/views/cache/cache_inputs.h"
 
-#include "experiments/studies/cache_file.h"
+#include "experiments/studies/cache/cache_file.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/figure_text.h"
 

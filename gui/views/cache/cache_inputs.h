@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
-#include "experiments/studies/cache_dimensions.h"
-#include "experiments/studies/cache_result.h"
+#include "experiments/studies/cache/cache_dimensions.h"
+#include "experiments/studies/cache/cache_result.h"
 
 namespace assay::gui {
 

@@ -4,8 +4,8 @@
 #include <QFileInfo>
 #include <nlohmann/json.hpp>
 
-#include "experiments/studies/cache_file.h"
-#include "experiments/studies/cache_table.h"
+#include "experiments/studies/cache/cache_file.h"
+#include "experiments/studies/cache/cache_table.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/cache/cache_board.h"

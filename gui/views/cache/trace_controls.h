@@ -1,6 +1,6 @@
 #pragma once
 
-#include "experiments/studies/cache_study.h"
+#include "experiments/studies/cache/cache_study.h"
 #include "gui/views/cache/cache_inputs.h"
 #include "gui/views/settings_form.h"
 

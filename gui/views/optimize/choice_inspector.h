@@ -2,7 +2,7 @@
 
 #include <QScrollArea>
 
-#include "experiments/studies/optimize_study.h"
+#include "experiments/studies/optimize/optimize_study.h"
 
 namespace assay::gui {
 

@@ -2,7 +2,7 @@
 
 #include <QFileInfo>
 
-#include "experiments/studies/optimize_stream.h"
+#include "experiments/studies/optimize/optimize_stream.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/themed_label.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "experiments/studies/optimize_study.h"
+#include "experiments/studies/optimize/optimize_study.h"
 #include "gui/views/optimize/family_controls.h"
 
 namespace assay::gui {

@@ -6,8 +6,8 @@
 #include <QStackedWidget>
 #include <nlohmann/json.hpp>
 
-#include "experiments/studies/analyze_file.h"
-#include "experiments/studies/optimize_file.h"
+#include "experiments/studies/analyze/analyze_file.h"
+#include "experiments/studies/optimize/optimize_file.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/earlier_runs.h"

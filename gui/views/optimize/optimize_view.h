@@ -1,6 +1,6 @@
 #pragma once
 
-#include "experiments/studies/analyze_study.h"
+#include "experiments/studies/analyze/analyze_study.h"
 #include "gui/figures/stream_moment.h"
 #include "gui/jobs/job_slot.h"
 #include "gui/views/study_view.h"

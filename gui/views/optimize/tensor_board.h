@@ -3,7 +3,7 @@
 #include <QWidget>
 #include <memory>
 
-#include "experiments/studies/analyze_study.h"
+#include "experiments/studies/analyze/analyze_study.h"
 
 class QComboBox;
 

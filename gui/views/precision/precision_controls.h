@@ -2,7 +2,7 @@
 
 #include <QWidget>
 
-#include "experiments/studies/precision_study.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/views/file_button.h"
 
 class QComboBox;

@@ -3,7 +3,7 @@
 #include <QString>
 #include <memory>
 
-#include "experiments/studies/precision_study.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/graph_diagram.h"
 
 namespace assay::gui {

@@ -5,9 +5,9 @@
 #include <QFileInfo>
 #include <nlohmann/json.hpp>
 
-#include "experiments/studies/inspect_study.h"
-#include "experiments/studies/precision_file.h"
-#include "experiments/studies/precision_table.h"
+#include "experiments/studies/model/inspect_study.h"
+#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_table.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/precision/precision_board.h"

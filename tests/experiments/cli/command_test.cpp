@@ -7,7 +7,7 @@
 #include "assay/formats/csv.h"
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/precision_file.h"
+#include "experiments/studies/precision/precision_file.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"

@@ -6,7 +6,7 @@
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/analyze_file.h"
+#include "experiments/studies/analyze/analyze_file.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"

@@ -1,6 +1,6 @@
 #include "assay/onnx/import.h"
 #include "assay/skeleton/skeleton.h"
-#include "experiments/studies/cache_dimensions.h"
+#include "experiments/studies/cache/cache_dimensions.h"
 #include "tests/experiments/studies/cache_trace_file.h"
 #include "tests/support/suite.h"
 

@@ -1,8 +1,8 @@
-#include "experiments/studies/cache_file.h"
+#include "experiments/studies/cache/cache_file.h"
 
 #include <nlohmann/json.hpp>
 
-#include "experiments/studies/cache_table.h"
+#include "experiments/studies/cache/cache_table.h"
 #include "tests/experiments/studies/cache_trace_file.h"
 #include "tests/support/suite.h"
 

@@ -1,4 +1,4 @@
-#include "experiments/studies/cache_study.h"
+#include "experiments/studies/cache/cache_study.h"
 
 #include <atomic>
 #include <list>

@@ -3,7 +3,7 @@
 #include <QTemporaryDir>
 
 #include "assay/formats/file.h"
-#include "experiments/studies/cache_study.h"
+#include "experiments/studies/cache/cache_study.h"
 
 namespace assay::test {
 

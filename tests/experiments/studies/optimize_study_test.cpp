@@ -6,8 +6,8 @@
 #include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/run_history.h"
-#include "experiments/studies/optimize_file.h"
-#include "experiments/studies/optimize_stream.h"
+#include "experiments/studies/optimize/optimize_file.h"
+#include "experiments/studies/optimize/optimize_stream.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -13,8 +13,8 @@
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/precision_file.h"
-#include "experiments/studies/precision_table.h"
+#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_table.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/views/headline.h"

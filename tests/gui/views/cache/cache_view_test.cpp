@@ -12,8 +12,8 @@
 #include <QStandardPaths>
 #include <nlohmann/json.hpp>
 
-#include "experiments/studies/cache_file.h"
-#include "experiments/studies/cache_table.h"
+#include "experiments/studies/cache/cache_file.h"
+#include "experiments/studies/cache/cache_table.h"
 #include "gui/app/main_window.h"
 #include "gui/figures/build_chart.h"
 #include "gui/figures/capacity_chart.h"

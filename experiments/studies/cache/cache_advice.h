@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "assay/core/monitor.h"
+#include "assay/formats/trace.h"
+#include "experiments/studies/cache/cache_result.h"
+
+namespace assay {
+
+/// The smallest capacity whose best hit rate is close to the best of all, and the best policy at
+/// it, with LRU kept unless another is clearly better. It chooses among `result.runs`, and never
+/// an oracle or a policy that does not evict: with only those, it advises on LRU's capacity.
+///
+/// Where the policy hardly matters and rounding sizes up would, the reasoning says so. For that it
+/// tries buckets on `trace`, unless the result has some. Empty if no run has a capacity.
+std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trace& trace,
+                                           const Monitor& monitor);
+
+}  // namespace assay

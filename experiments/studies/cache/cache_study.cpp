@@ -1,0 +1,168 @@
+#include "experiments/studies/cache/cache_study.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "assay/formats/file.h"
+#include "experiments/studies/cache/cache_advice.h"
+#include "experiments/studies/cache/cache_buckets.h"
+#include "experiments/studies/cache/cache_builds.h"
+#include "experiments/studies/cache/cache_sweep.h"
+#include "experiments/studies/runnable_model.h"
+
+namespace assay {
+namespace {
+
+void check_cache_options(const CacheOptions& options) {
+  if (options.trace.empty() == options.generator.empty()) {
+    refuse("give either a trace file or --generate NAME");
+  }
+  if (options.model.empty() && (options.max_bytes != 0 || !options.dimensions.empty())) {
+    refuse("--max-bytes and --dim need --model");
+  }
+  if (options.max_bytes < 0) refuse("the byte limit cannot be negative");
+  if (!std::isfinite(options.build_seconds) || options.build_seconds < 0) {
+    refuse("the time for building must be 0 seconds or more, not {}", options.build_seconds);
+  }
+}
+
+std::map<std::string, std::string> cache_flags(const CacheOptions& options) {
+  std::map<std::string, std::string> flags;
+  if (!options.generator.empty()) {
+    flags = {{"generate", std::string(find_trace_generator(options.generator).name)},
+             {"requests", fmt::to_string(options.generation.requests)},
+             {"shapes", fmt::to_string(options.generation.shapes)},
+             {"skew", fmt::to_string(options.generation.skew)},
+             {"period", fmt::to_string(options.generation.period)}};
+  }
+  if (options.focus_capacity) flags["focus-capacity"] = fmt::to_string(*options.focus_capacity);
+  if (!options.column.empty()) flags["column"] = options.column;
+  if (options.buckets) {
+    flags["buckets"] = fmt::to_string(*options.buckets);
+    flags["bucket-capacity"] = fmt::to_string(options.bucket_capacity);
+  }
+  if (!options.model.empty()) {
+    flags["dim"] = fmt::format("{}", fmt::join(options.dimensions, ","));
+    flags["max-bytes"] = fmt::to_string(options.max_bytes);
+    flags["build-seconds"] = fmt::to_string(options.build_seconds);
+  }
+  return flags;
+}
+
+Trace load_cache_trace(const CacheOptions& options, Provenance& provenance) {
+  if (options.trace.empty()) return generated_trace(options);
+  const std::string text = read_file(options.trace);
+  provenance.inputs.push_back({"trace", options.trace.string(), content_hash(text)});
+  return located_at(options.trace.string(), [&] { return parse_trace(text); });
+}
+
+size_t chosen_column(const CacheOptions& options, const Trace& trace) {
+  if (!options.column.empty()) return trace.column_index(options.column);
+  if (options.buckets && trace.columns.size() > 1) {
+    refuse("the trace has several columns: name the one to round with --column, from {}",
+           fmt::join(trace.columns, ", "));
+  }
+  return 0;
+}
+
+std::vector<CacheRun*> runs_to_build(const CacheOptions& options, CacheResult& result) {
+  const CacheAdvice advice = result.advice.value_or(CacheAdvice{});
+  std::vector<CacheRun*> chosen;
+  for (CacheRun& run : result.runs) {
+    const bool by_policy =
+        !options.policies.empty() || run.policy == advice.policy || run.policy == kFixedRulePolicy;
+    const bool by_capacity = (!options.focus_capacity && !options.capacities.empty()) ||
+                             run.capacity == options.focus_capacity.value_or(advice.capacity);
+    if (by_policy && (by_capacity || run.capacity == 0)) chosen.push_back(&run);
+  }
+  return chosen;
+}
+
+void add_build_notes(const SkeletonCosts& costs, const CacheOptions& options, CacheResult& result) {
+  if (costs.requests < result.trace.requests) {
+    result.notes.push_back(fmt::format(
+        "Building stopped after {} s (--build-seconds), so build time and memory cover the first "
+        "{} of {} requests. Hits cover them all.",
+        options.build_seconds, costs.requests, result.trace.requests));
+  }
+  if (options.max_bytes > 0) {
+    result.notes.push_back(fmt::format(
+        "Caches that evict also keep within {}. Belady's rule ignores sizes, so it may be beaten.",
+        format_bytes(options.max_bytes)));
+  }
+}
+
+}  // namespace
+
+Trace generated_trace(const CacheOptions& options) {
+  TraceGeneratorOptions generation = options.generation;
+  generation.seed = options.run.seed;
+  return find_trace_generator(options.generator).generate(generation);
+}
+
+CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
+                      const std::function<void(const CacheResult&)>& on_update) {
+  check_cache_options(options);
+  CacheResult result;
+  const auto publish = [&] {
+    if (on_update) on_update(result);
+  };
+  result.provenance = provenance_of(options.run);
+  result.provenance.options = cache_flags(options);
+  result.max_bytes = options.max_bytes;
+
+  monitor.report("Reading", 0);
+  Trace source = load_cache_trace(options, result.provenance);
+  std::optional<DimensionBinding> binding;
+  SkeletonBuilder builder;
+  if (!options.model.empty()) {
+    Graph graph = load_runnable_model(options.model, result.provenance);
+    located_at(options.model.string(), [&] {
+      binding.emplace(graph, source.columns, options.dimensions);
+      builder = model_builder(SkeletonCompiler(std::move(graph)), {target_of(options.run)});
+    });
+    const size_t columns = source.columns.size();
+    source = binding->used_part_of(source);
+    if (source.columns.size() < columns) {
+      result.notes.push_back(fmt::format("The model takes only {}, so other columns are ignored.",
+                                         fmt::join(source.columns, ", ")));
+    }
+  }
+  monitor.check();
+  const size_t column = chosen_column(options, source);
+  const PreparedTrace trace(std::move(source),
+                            options.trace.empty() ? result.provenance.options["generate"]
+                                                  : options.trace.filename().string(),
+                            column);
+  const CacheSweep sweep(options, trace.summary.shapes);
+  sweep.record_in(result.provenance);
+  result.trace = trace.summary;
+  if (options.buckets) {
+    monitor.report("Learning buckets", 0);
+    result.buckets =
+        judge_buckets(trace.trace, column, *options.buckets, options.bucket_capacity, monitor);
+  }
+  std::optional<TraceBuilder> builds;
+  if (binding) result.model = builds.emplace(trace, *binding, builder).model();
+  publish();
+
+  // Shares of the progress bar: building dwarfs counting.
+  const double sized = options.max_bytes > 0 ? 0.3 : 0;
+  const double counted = builds ? sized + 0.05 : 1;
+  std::vector<size_t> bytes_of_key;
+  if (options.max_bytes > 0) bytes_of_key = builds->measure_bytes_of_keys(monitor.part(0, sized));
+  sweep.replay(trace, bytes_of_key, result, monitor.part(sized, counted), publish);
+  result.advice = advise_on_cache(result, trace.trace, monitor);
+  if (builds) {
+    const std::vector<CacheRun*> runs = runs_to_build(options, result);
+    builds->build_runs(runs, options.max_bytes, options.build_seconds, monitor.part(counted, 1),
+                       publish);
+    add_build_notes(*runs.front()->skeletons, options, result);
+  }
+  result.finished = true;
+  publish();
+  return result;
+}
+
+}  // namespace assay

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "assay/cache/trace_generators.h"
+#include "assay/core/monitor.h"
+#include "experiments/studies/cache/cache_result.h"
+
+namespace assay {
+
+struct CacheOptions {
+  RunOptions run{};
+  std::filesystem::path trace{};
+  std::string generator{};             ///< In place of `trace`.
+  TraceGeneratorOptions generation{};  ///< Its seed is taken from `run`.
+
+  std::vector<std::string> policies{};  ///< Empty for all.
+  /// Empty for a ladder of powers of two that suits the trace. 0 is only for "unbounded".
+  std::vector<int64_t> capacities{};
+  /// Joins the capacities, and is then the only one at which skeletons are built.
+  std::optional<int64_t> focus_capacity{};
+
+  std::optional<int64_t> buckets{};
+  std::string column{};  ///< For the buckets and the histogram. Needed if there are several.
+  int64_t bucket_capacity = 32;
+
+  /// Skeletons are built for the policies and capacities that are listed above. Where either list
+  /// is empty, the recommended one stands in, with LRU beside it.
+  std::filesystem::path model{};
+  std::vector<std::string> dimensions{};  ///< Rules for a DimensionBinding.
+  int64_t max_bytes = 0;                  ///< Of a cache's skeletons. 0 for no limit.
+  double build_seconds = 30;              ///< Building stops after this long. 0 for no limit.
+};
+
+/// The trace that `options.generator` stands for.
+Trace generated_trace(const CacheOptions& options);
+
+/// Replays a trace for each policy and capacity. `on_update` is called on the calling thread
+/// whenever the result has grown. Throws InputError for bad input, and Cancelled.
+CacheResult run_cache(const CacheOptions& options, const Monitor& monitor = {},
+                      const std::function<void(const CacheResult&)>& on_update = {});
+
+}  // namespace assay

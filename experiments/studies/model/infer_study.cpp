@@ -1,0 +1,143 @@
+#include "experiments/studies/model/infer_study.h"
+
+#include <nlohmann/json.hpp>
+
+#include "assay/formats/file.h"
+#include "assay/skeleton/dynamic_skeleton.h"
+#include "assay/skeleton/samples.h"
+#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/runnable_model.h"
+
+namespace assay {
+namespace {
+
+constexpr CacheLimit kInferCacheLimit{.entries = 32, .bytes = size_t{4} << 30};
+
+Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance& provenance) {
+  Plan plan;
+  if (!options.plan.empty()) {
+    plan = load_precision_result(options.plan).report.plan;
+    if (plan.model_hash != graph.hash) {
+      refuse("{}: the plan was made for another model than {}", options.plan.string(),
+             options.model.string());
+    }
+    provenance.inputs.push_back(
+        {"plan", options.plan.string(), content_hash(read_file(options.plan))});
+  }
+  if (options.algorithm != ConvolutionAlgorithm::Auto) {
+    for (const Node& node : graph.nodes) plan.nodes[node.id].algorithm = options.algorithm;
+  }
+  return plan;
+}
+
+void gather_output(const std::string& name, const std::vector<Tensor>& by_sample,
+                   NamedTensors& arrays) {
+  const Tensor& first = by_sample.front();
+  if (std::ranges::any_of(by_sample,
+                          [&](const Tensor& one) { return one.shape() != first.shape(); })) {
+    for (size_t i = 0; i < by_sample.size(); ++i)
+      arrays[fmt::format("{}/{}", name, i)] = by_sample[i];
+    return;
+  }
+  Shape shape = first.shape();
+  shape.insert(shape.begin(), std::ssize(by_sample));
+  const Tensor& stacked = arrays[name] = Tensor(first.dtype(), shape);
+  for (int64_t i = 0; i < shape[0]; ++i) stacked.row(i).assign(by_sample[i]);
+}
+
+// Runs samples through the cache, timing each once its skeleton is warm.
+class TimedRunner {
+ public:
+  explicit TimedRunner(SkeletonBuilder builder)
+      : skeletons_(kInferCacheLimit, std::move(builder)) {}
+
+  // The outputs are overwritten by the next run.
+  const std::vector<Tensor>& run(const Sample& sample) {
+    const auto skeleton = skeletons_.skeleton_for(std::span<const Tensor>(sample.inputs));
+    if (skeleton != latest_) {
+      latest_ = skeleton;
+      outputs_ = skeleton->run(sample.inputs);
+    }
+    const Stopwatch stopwatch;
+    skeleton->run_into(sample.inputs, outputs_);
+    runs_ms_.push_back(stopwatch.elapsed_ms());
+    return outputs_;
+  }
+
+  void report(InferResult& result) const {
+    result.runs = std::ssize(runs_ms_);
+    result.time = Timing::of(runs_ms_);
+    result.cache = skeletons_.statistics();
+  }
+
+ private:
+  DynamicSkeleton<> skeletons_;
+  std::shared_ptr<const Skeleton> latest_;
+  std::vector<Tensor> outputs_;
+  std::vector<double> runs_ms_;
+};
+
+}  // namespace
+
+InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
+  if (options.repeat < 1) refuse("the repeat count must be at least 1");
+  InferResult result;
+  result.provenance = provenance_of(options.run);
+  result.provenance.options = {
+      {"algorithm", std::string(kConvolutionAlgorithmNames.name(options.algorithm))},
+      {"repeat", std::to_string(options.repeat)}};
+  monitor.report("Reading", 0);
+  const Graph graph = load_runnable_model(options.model, result.provenance);
+  const Samples samples = read_samples(graph, options.samples);
+  result.provenance.inputs.push_back({"samples", options.samples.string(), samples.hash});
+  result.samples = std::ssize(samples.items);
+  const CompileOptions compile{target_of(options.run),
+                               requested_plan(options, graph, result.provenance)};
+
+  TimedRunner runner(model_builder(SkeletonCompiler(graph), compile));
+  std::vector<std::vector<Tensor>> kept(options.keep_outputs ? graph.outputs.size() : 0);
+  with_threads(compile.target.threads, [&] {
+    const int64_t runs = result.samples * options.repeat;
+    for (int64_t run = 0; run < runs; ++run) {
+      monitor.report("Running", static_cast<double>(run) / static_cast<double>(runs));
+      const Sample& sample = samples.items[run % result.samples];
+      located_at(fmt::format("{} on {}", options.model.string(), sample.origin), [&] {
+        const std::vector<Tensor>& outputs = runner.run(sample);
+        for (size_t i = 0; i < kept.size() && run < result.samples; ++i) {
+          kept[i].push_back(outputs[i].clone());
+        }
+      });
+    }
+  });
+  runner.report(result);
+  for (size_t i = 0; i < kept.size(); ++i) {
+    gather_output(graph.values[graph.outputs[i]].name, std::exchange(kept[i], {}), result.outputs);
+  }
+  return result;
+}
+
+Json to_json(const InferResult& result) {
+  Json json = result_header("infer", result.provenance);
+  json["samples"] = result.samples;
+  json["runs"] = result.runs;
+  json["median_ms"] = result.time.median_ms;
+  json["noise_ms"] = result.time.noise_ms;
+  json["cache"] = {{"hits", result.cache.hits},
+                   {"misses", result.cache.misses},
+                   {"evictions", result.cache.evictions},
+                   {"bytes", result.cache.bytes},
+                   {"build_ms", result.cache.build_ms}};
+  return json;
+}
+
+Table to_table(const InferResult& result) {
+  const auto count = [](int64_t value) { return Table::Cell(static_cast<double>(value)); };
+  return {{"samples", "runs", "median_ms", "noise_ms", "cache_hits", "cache_misses",
+           "cache_evictions", "build_ms", "cpu", "isa", "threads"},
+          {{count(result.samples), count(result.runs), result.time.median_ms, result.time.noise_ms,
+            count(result.cache.hits), count(result.cache.misses), count(result.cache.evictions),
+            result.cache.build_ms, result.provenance.cpu, result.provenance.isa,
+            count(result.provenance.threads)}}};
+}
+
+}  // namespace assay

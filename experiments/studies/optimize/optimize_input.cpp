@@ -1,0 +1,126 @@
+#include "experiments/studies/optimize/optimize_input.h"
+
+#include <algorithm>
+
+#include "assay/analysis/tensor_analysis.h"
+#include "assay/core/timing.h"
+#include "assay/formats/file.h"
+#include "assay/formats/matrix_file.h"
+#include "assay/optimize/algorithm_selector.h"
+
+namespace assay {
+namespace {
+
+constexpr std::array kProblemExtensions{".mtx", ".libsvm", ".svm", ".npy", ".npz"};
+constexpr std::array kTableExtensions{".csv", ".tsv"};
+
+std::vector<std::filesystem::path> files_ending_in(const std::filesystem::path& folder,
+                                                   std::span<const char* const> extensions) {
+  std::vector<std::filesystem::path> files;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
+    if (std::ranges::count(extensions, extension_of(entry.path())) > 0 && !entry.is_directory()) {
+      files.push_back(entry.path());
+    }
+  }
+  if (error) refuse("{}: {}", folder.string(), error.message());
+  std::ranges::sort(files);
+  return files;
+}
+
+std::vector<double> vector_in(const MatrixFile& file) {
+  const Shape shape = std::visit([](const auto& data) -> Shape { return data.shape(); }, file.data);
+  if (std::ranges::count_if(shape, [](int64_t side) { return side != 1; }) > 1) {
+    refuse("\"{}\" is a matrix, but targets must be one row or one column", file.name);
+  }
+  const auto* sparse = std::get_if<SparseMatrix>(&file.data);
+  return (sparse ? sparse->to_dense() : std::get<Tensor>(file.data)).to_vector<double>();
+}
+
+// An archive may hold its labels beside the matrix.
+MatrixFile read_one_matrix(const std::filesystem::path& path) {
+  std::vector<MatrixFile> files = read_matrix_file(path);
+  if (files.size() == 1) return std::move(files.front());
+  return located_at(path.string(), [&] {
+    if (files.front().name == "labels") std::swap(files.front(), files.back());
+    if (files.size() > 2 || files.back().name != "labels") {
+      refuse(R"(it holds {} arrays, but a problem is one matrix, and perhaps "labels")",
+             files.size());
+    }
+    files.front().labels = vector_in(files.back());
+    if (files.front().labels.empty()) refuse(R"("labels" is empty)");
+    return std::move(files.front());
+  });
+}
+
+std::vector<double> targets_from(std::vector<double> labels, bool from_rhs,
+                                 const Problem& problem) {
+  const bool needs_classes = classifies(problem.objective);
+  if (labels.empty() && !from_rhs && !needs_classes) return row_sums(problem.data);
+  if (from_rhs && !needs_classes) return labels;
+  std::vector<double> classes = as_classes(labels);
+  if (!classes.empty()) return classes;
+  if (needs_classes) {
+    refuse("{} needs labels of two classes, in a LIBSVM file or from --rhs",
+           kObjectiveNames.name(problem.objective));
+  }
+  return labels;
+}
+
+template <class Matrix>
+void study_matrix(const Matrix& matrix, bool thorough, const Monitor& monitor,
+                  PosedProblem& posed) {
+  const Stopwatch watch;
+  posed.characteristics = TensorCharacteristics::estimate(matrix);
+  posed.analysis_ms = watch.elapsed_ms();
+  posed.fixed_rule = fixed_rule_algorithm(posed.characteristics);
+  if (!thorough) return;
+  const TensorAnalysis analysis = analyze_tensor(matrix, {}, monitor);
+  posed.fixed_rule = fixed_rule_algorithm(analysis.characteristics);
+  if (analysis.spectrum.is_estimate) return;
+  posed.spectrum.resize(std::min(posed.problem.data.rows(), posed.problem.data.columns()));
+  for (const auto& [index, value] : analysis.spectrum.values) posed.spectrum.at(index) = value;
+}
+
+}  // namespace
+
+std::vector<std::filesystem::path> list_problem_files(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files = files_ending_in(folder, kProblemExtensions);
+  if (files.empty()) files = files_ending_in(folder, kTableExtensions);
+  if (files.empty()) refuse("{}: the folder holds no matrix file", folder.string());
+  return files;
+}
+
+PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptions& options,
+                          bool thorough, const Monitor& monitor) {
+  MatrixFile file = read_one_matrix(path);
+  PosedProblem posed{path.filename().string(),
+                     {std::visit([](const auto& data) { return DataMatrix(data); }, file.data),
+                      {},
+                      options.objective,
+                      0,
+                      options.batch}};
+  posed.inputs.push_back({"data", path.string(), file.file_hash});
+  posed.notes = file.notes;
+  Problem& problem = posed.problem;
+  if (!options.rhs.empty()) {
+    const MatrixFile rhs = read_one_matrix(options.rhs);
+    file.labels = located_at(options.rhs.string(), [&] { return vector_in(rhs); });
+    if (std::ssize(file.labels) != problem.data.rows()) {
+      refuse("{}: it has {} values, but {} has {} rows", options.rhs.string(), file.labels.size(),
+             path.string(), problem.data.rows());
+    }
+    for (const std::string& note : rhs.notes) posed.notes.push_back("In the targets: " + note);
+    posed.inputs.push_back({"rhs", options.rhs.string(), rhs.file_hash});
+  }
+  located_at(path.string(), [&] {
+    if (problem.data.columns() == 0) refuse("the data is empty");
+    problem.targets = targets_from(std::move(file.labels), !options.rhs.empty(), problem);
+    problem.lambda = options.lambda ? *options.lambda : default_lambda(problem);
+    validate(problem);
+  });
+  std::visit([&](const auto& data) { study_matrix(data, thorough, monitor, posed); }, file.data);
+  return posed;
+}
+
+}  // namespace assay

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "assay/optimize/problem.h"
+#include "experiments/studies/optimize/optimize_study.h"
+
+namespace assay {
+
+/// A problem that is ready for the selector.
+struct PosedProblem {
+  std::string name;
+  Problem problem;
+  /// From the cheap estimate, or exact for a generated problem.
+  TensorCharacteristics characteristics{};
+  double analysis_ms = 0;
+  std::vector<double> spectrum{};
+  /// By the fixed rule, from the true condition number where that was worked out.
+  OptimizationAlgorithm fixed_rule{};
+  std::vector<InputFile> inputs{};
+  std::vector<std::string> notes{};
+};
+
+/// The matrix files in a folder, by name. CSV files count only where there are no others, since
+/// they often describe the rest. Throws InputError if there is none.
+std::vector<std::filesystem::path> list_problem_files(const std::filesystem::path& folder);
+
+/// Poses `options.objective` on a file. The targets are `options.rhs`, else the labels (two values
+/// become −1 and +1), else the sums of the rows. If `thorough`, it also finds the spectrum, which
+/// the selector does not see. Throws InputError and Cancelled.
+PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptions& options,
+                          bool thorough, const Monitor& monitor = {});
+
+}  // namespace assay
