@@ -28,7 +28,7 @@ struct Node;
 struct Subgraph {
   std::string attribute;
   std::vector<Node> nodes;
-  std::vector<ValueId> outputs;
+  std::vector<ValueId> outputs;  ///< kNoValue where simplifying found one unused.
 };
 
 /// An operator applied to values, in the one form that the registry knows, whatever the opset.
@@ -39,9 +39,9 @@ struct Node {
   std::vector<ValueId> inputs{};
   std::vector<ValueId> outputs{};
   Attributes attributes{};
-  std::vector<Subgraph> subgraphs{};
-  std::vector<ValueId> captures{};  ///< The outer values that its subgraphs read.
-  std::string problem{};            ///< Set on a placeholder: why it cannot run.
+  std::vector<Subgraph> subgraphs{};  ///< An If has two: "then", and "else".
+  std::vector<ValueId> captures{};    ///< The outer values that its subgraphs read.
+  std::string problem{};              ///< Set on a placeholder: why it cannot run.
 
   // Set by rewrites.
   std::vector<NodeId> fused{};  ///< The nodes whose work this one has taken over.
@@ -91,12 +91,11 @@ struct Graph {
 };
 
 /// Calls `visit(node, parent)` for the nodes and those of their subgraphs, depth first.
-template <class Visitor>
-void for_each_node(const std::vector<Node>& nodes, const Visitor& visit,
-                   const Node* parent = nullptr) {
-  for (const Node& node : nodes) {
+template <class Nodes, class Visitor>
+void for_each_node(Nodes& nodes, const Visitor& visit, const Node* parent = nullptr) {
+  for (auto& node : nodes) {
     visit(node, parent);
-    for (const Subgraph& subgraph : node.subgraphs) for_each_node(subgraph.nodes, visit, &node);
+    for (auto& subgraph : node.subgraphs) for_each_node(subgraph.nodes, visit, &node);
   }
 }
 

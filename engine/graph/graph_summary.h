@@ -20,6 +20,7 @@ struct NodeSummary {
   std::vector<NodeId> predecessors;  ///< The nodes whose outputs it reads, each once.
   std::string problem;               ///< Why Assay cannot run it; empty if it can.
   bool folded = false;               ///< Worked out when compiling, so it never runs.
+  bool untaken = false;              ///< In a branch that inputs of these shapes never take.
   std::optional<NodeId> fused_into;  ///< The node whose kernel does its work.
   std::optional<NodeId> parent;      ///< The node whose subgraph it is in.
 };

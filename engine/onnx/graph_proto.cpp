@@ -100,6 +100,11 @@ class GraphDecoder {
       case onnx::AttributeProto::GRAPH:
         node.subgraphs.push_back(decode_body(proto.g(), &node));
         node.subgraphs.back().attribute = proto.name();
+        if (node.op != "If") {
+          node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
+        } else if (proto.g().input_size() > 0) {
+          node.problem = fmt::format("its {} has inputs of its own", proto.name());
+        }
         return;
       case onnx::AttributeProto::TENSOR:
         if (std::string obstacle = tensor_obstacle(proto.t()); !obstacle.empty()) {

@@ -7,8 +7,12 @@
 namespace assay {
 
 Lowering::Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
-                   std::shared_ptr<WeightStore> weights)
-    : node_(node), inputs_(std::move(inputs)), program_(program), weights_(std::move(weights)) {
+                   std::shared_ptr<WeightStore> weights, std::optional<Survey>* survey)
+    : node_(node),
+      inputs_(std::move(inputs)),
+      program_(program),
+      weights_(std::move(weights)),
+      survey_(survey) {
   for (const auto& operand : inputs_) {
     if (operand && operand->is_constant()) most_folded_elements_ += operand->layout.distinct_size();
   }
@@ -41,7 +45,7 @@ const Operand& Lowering::float_input(size_t index) const {
 
 Tensor Lowering::constant_input(size_t index) const {
   if (!input(index).is_constant()) {
-    refuse("input {} depends on the model's input values, which is not supported", index);
+    throw ValueNeeded(fmt::format("input {} must be a constant here", index), input(index));
   }
   if (!is_foldable(input(index))) {
     refuse("input {} is a constant broadcast to {}, and so large a one is not supported", index,
@@ -57,6 +61,16 @@ Ints Lowering::ints_input(size_t index) const {
     refuse("input {} must be a list of integers, not {}", index, format_layout(values.layout()));
   }
   return values.to_vector<int64_t>();
+}
+
+std::pair<int64_t, Operand> Lowering::survey(const std::function<Survey()>& emit_steps) {
+  std::optional<Survey> own;
+  std::optional<Survey>& made = survey_ != nullptr ? *survey_ : own;
+  if (!made) made = emit_steps();
+  if (!made->count.is_constant()) {
+    throw ValueNeeded("its shape depends on values, which must be constants here", made->count);
+  }
+  return {*made->count.constant().data<int64_t>(), made->findings};
 }
 
 Operand Lowering::allocate(Layout layout) {

@@ -14,13 +14,29 @@ namespace assay {
 /// keeps a tiny file from taking minutes or gigabytes to inspect.
 inline constexpr int64_t kMaxConjuredElements = int64_t{1} << 24;
 
+/// Thrown when a node cannot be lowered until a run has computed `operand`. A skeleton ends a stage
+/// there, and lowers the node again with the value as a constant.
+class ValueNeeded : public InputError {
+ public:
+  ValueNeeded(const std::string& message, const Operand& needed)
+      : InputError(message), operand(std::make_shared<const Operand>(needed)) {}
+
+  std::shared_ptr<const Operand> operand;
+};
+
+/// What the first half of an operator such as NonZero leaves for the second.
+struct Survey {
+  Operand count;  ///< One int64, on which the shape of the result depends.
+  Operand findings;
+};
+
 /// What an operator uses to turn one node into steps. When all the node's inputs are constants,
 /// its steps run at once and its outputs are constants too, unless they would be far larger than
 /// what the file holds. Bad input throws InputError.
 class Lowering {
  public:
   Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
-           std::shared_ptr<WeightStore> weights);
+           std::shared_ptr<WeightStore> weights, std::optional<Survey>* survey = nullptr);
 
   const Node& node() const { return node_; }
   const Attributes& attributes() const { return node_.attributes; }
@@ -31,10 +47,13 @@ class Lowering {
   const Operand& input(size_t index) const;
   /// An input that must be float32.
   const Operand& float_input(size_t index) const;
-  /// An input that must follow from constants and shapes.
+  /// An input's value. Unless that follows from constants and shapes, this throws ValueNeeded.
   Tensor constant_input(size_t index) const;
   /// The same, as a list of integers. Empty if the input is left out.
   Ints ints_input(size_t index) const;
+  /// For a result whose shape depends on values. Calls `emit_steps` unless an earlier stage has,
+  /// and returns its count and findings, or throws ValueNeeded while the count is unknown.
+  std::pair<int64_t, Operand> survey(const std::function<Survey()>& emit_steps);
 
   /// Whether it is a constant that is small enough to be copied while compiling.
   bool is_foldable(const Operand& operand) const;
@@ -65,6 +84,7 @@ class Lowering {
   std::vector<std::optional<Operand>> inputs_;
   Program& program_;
   std::shared_ptr<WeightStore> weights_;
+  std::optional<Survey>* survey_;
   int64_t most_folded_elements_ = kMaxConjuredElements;
   bool folding_ = true;
 };

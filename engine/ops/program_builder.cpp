@@ -7,53 +7,87 @@
 namespace assay {
 
 ProgramBuilder::ProgramBuilder(const Graph& graph, std::shared_ptr<WeightStore> weights)
-    : graph_(graph), weights_(std::move(weights)), operands_(graph.values.size()) {
-  for (size_t value = 0; value < operands_.size(); ++value) {
-    if (const auto& constant = graph.values[value].constant) {
-      operands_[value] = Operand::of(*constant);
-    }
-  }
-}
+    : graph_(graph), weights_(std::move(weights)) {}
 
 void ProgramBuilder::add_input(ValueId value, const Layout& layout) {
-  operands_[value] = program_.inputs.emplace_back(program_.add_buffer(layout));
+  program_.inputs.push_back(program_.add_buffer(layout));
+  if (value != kNoValue) bind(value, program_.inputs.back());
+}
+
+const std::optional<Operand>& ProgramBuilder::operand(ValueId value) const {
+  std::optional<Operand>& known = operands_[value];
+  if (const Tensor* constant = graph_.constant(value); constant != nullptr && !known) {
+    known = Operand::of(*constant);
+  }
+  return known;
 }
 
 bool ProgramBuilder::knows_inputs_of(const Node& node) const {
-  return std::ranges::all_of(node.reads(),
-                             [&](ValueId value) { return operands_[value].has_value(); });
+  return std::ranges::all_of(node.reads(), [&](ValueId value) {
+    const auto known = operands_.find(value);
+    return (known != operands_.end() && known->second) || graph_.constant(value) != nullptr;
+  });
 }
 
-void ProgramBuilder::lower(const Node& node) {
+Lowering ProgramBuilder::lowering_of(const Node& node) {
   if (!node.problem.empty()) throw InputError(node.problem);
   std::vector<std::optional<Operand>> inputs;
   inputs.reserve(node.inputs.size());
   for (const ValueId value : node.inputs) {
-    inputs.push_back(value == kNoValue ? std::nullopt : operands_[value]);
+    inputs.push_back(value == kNoValue ? std::nullopt : operand(value));
   }
-  Lowering lowering(node, std::move(inputs), program_, weights_);
+  return {node, std::move(inputs), program_, weights_, &survey_};
+}
+
+void ProgramBuilder::lower(const Node& node) {
+  // A survey is its own node's, whatever became of that one.
+  if (surveyor_ != nullptr && surveyor_ != &node) survey_.reset();
+  surveyor_ = &node;
+  Lowering lowering = lowering_of(node);
   const Operands outputs = operators().at(node.op).lower(lowering);
+  survey_.reset();
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     if (node.outputs[index] == kNoValue) continue;
     if (index >= outputs.size()) refuse("output {} is not supported", index);
-    operands_[node.outputs[index]] = outputs[index];
+    bind(node.outputs[index], outputs[index]);
+  }
+}
+
+const Subgraph& ProgramBuilder::branch_of(const Node& node) {
+  const Lowering lowering = lowering_of(node);
+  const Operand& condition = lowering.input(0);
+  if (condition.dtype() != DType::Bool || condition.size() != 1) {
+    refuse("its condition is {}, and must be one bool", format_layout(condition.layout));
+  }
+  return node.subgraphs[*lowering.constant_input(0).data<bool>() ? 0 : 1];
+}
+
+void ProgramBuilder::join(const Node& node, const Subgraph& branch) {
+  for (size_t index = 0; index < node.outputs.size(); ++index) {
+    if (node.outputs[index] == kNoValue) continue;
+    const Value& value = graph_.values[branch.outputs[index]];
+    if (!value.problem.empty()) refuse("\"{}\": {}", value.name, value.problem);
+    if (const auto& output = operand(branch.outputs[index])) bind(node.outputs[index], *output);
   }
 }
 
 Program ProgramBuilder::finish() && {
+  Operands outputs;
   for (const ValueId value : graph_.outputs) {
-    if (operands_[value]) program_.outputs.push_back(*operands_[value]);
+    if (const auto& output = operand(value)) outputs.push_back(*output);
   }
+  return std::move(*this).finish(std::move(outputs));
+}
+
+Program ProgramBuilder::finish(Operands outputs) && {
+  program_.outputs = std::move(outputs);
   return std::move(program_);
 }
 
-Program lower_graph(const Graph& graph, std::span<const Layout> inputs,
-                    std::shared_ptr<WeightStore> weights) {
-  require_runnable(graph);
+void require_fitting_inputs(const Graph& graph, std::span<const Layout> inputs) {
   if (inputs.size() != graph.inputs.size()) {
     refuse("the graph takes {} inputs, and {} were given", graph.inputs.size(), inputs.size());
   }
-  ProgramBuilder builder(graph, std::move(weights));
   for (size_t index = 0; index < inputs.size(); ++index) {
     const GraphInput& input = graph.inputs[index];
     if (inputs[index].dtype() != input.dtype || !input.accepts(inputs[index].shape())) {
@@ -61,7 +95,16 @@ Program lower_graph(const Graph& graph, std::span<const Layout> inputs,
              format_layout(inputs[index]), kDTypeNames.name(input.dtype),
              input.format_dimensions());
     }
-    builder.add_input(input.value, inputs[index]);
+  }
+}
+
+Program lower_graph(const Graph& graph, std::span<const Layout> inputs,
+                    std::shared_ptr<WeightStore> weights) {
+  require_runnable(graph);
+  require_fitting_inputs(graph, inputs);
+  ProgramBuilder builder(graph, std::move(weights));
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    builder.add_input(graph.inputs[index].value, inputs[index]);
   }
   for (const Node& node : graph.nodes) located_at(node.label(), [&] { builder.lower(node); });
   for (const ValueId value : graph.outputs) {

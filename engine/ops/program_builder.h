@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "assay/ops/operator.h"
@@ -15,27 +16,48 @@ class ProgramBuilder {
   explicit ProgramBuilder(const Graph& graph,
                           std::shared_ptr<WeightStore> weights = std::make_shared<WeightStore>());
 
-  /// Call for the inputs in order, before any node.
+  /// Call for the inputs in order, before any node. With kNoValue it adds only the buffer.
   void add_input(ValueId value, const Layout& layout);
+  void bind(ValueId value, const Operand& operand) { operands_[value] = operand; }
 
   /// Empty until the value's maker has been lowered.
-  const std::optional<Operand>& operand(ValueId value) const { return operands_[value]; }
+  const std::optional<Operand>& operand(ValueId value) const;
+  /// Of the values that have been made or asked for.
+  const auto& operands() const { return operands_; }
   bool knows_inputs_of(const Node& node) const;
 
-  /// Throws InputError, without naming the node, if it is a placeholder or its inputs do not fit.
+  /// Throws InputError, without naming the node, if it is a placeholder or its inputs do not fit,
+  /// and ValueNeeded.
   void lower(const Node& node);
+  /// What the node that last threw ValueNeeded left. Lowering it again goes on from there.
+  std::optional<Survey>& survey() { return survey_; }
+
+  /// The branch that an If takes. Throws as lower() does.
+  const Subgraph& branch_of(const Node& node);
+  /// Makes the outputs of a lowered branch those of its If.
+  void join(const Node& node, const Subgraph& branch);
 
   /// The program so far, with those of the graph's outputs that are known.
   Program finish() &&;
+  Program finish(Operands outputs) &&;
 
  private:
+  Lowering lowering_of(const Node& node);
+
   const Graph& graph_;
   std::shared_ptr<WeightStore> weights_;
-  std::vector<std::optional<Operand>> operands_;
+  // Constants enter when first asked for, so that a small part of a large graph costs little.
+  mutable std::unordered_map<ValueId, std::optional<Operand>> operands_;
+  std::optional<Survey> survey_;
+  const Node* surveyor_ = nullptr;
   Program program_;
 };
 
-/// Lowers a whole graph. Throws an InputError that names the node or input at fault.
+/// Throws an InputError that names the input that the graph does not take.
+void require_fitting_inputs(const Graph& graph, std::span<const Layout> inputs);
+
+/// Lowers a graph of one stage, with no If. Throws an InputError that names the node or input at
+/// fault.
 Program lower_graph(const Graph& graph, std::span<const Layout> inputs,
                     std::shared_ptr<WeightStore> weights);
 

@@ -19,8 +19,11 @@ const std::map<std::string_view, Operator>& operators() {
     ASSAY_REGISTER(cast_operators);
     ASSAY_REGISTER(concat_operators);
     ASSAY_REGISTER(constant_operators);
+    ASSAY_REGISTER(control_operators);
     ASSAY_REGISTER(conv_operators);
     ASSAY_REGISTER(matmul_operators);
+    ASSAY_REGISTER(non_max_suppression_operators);
+    ASSAY_REGISTER(non_zero_operators);
     ASSAY_REGISTER(normalization_operators);
     ASSAY_REGISTER(pad_operators);
     ASSAY_REGISTER(pool_operators);
@@ -70,9 +73,9 @@ void require_runnable(const Graph& graph) {
   if (const auto missing = unsupported_operators(graph); !missing.empty()) {
     refuse("the model uses operators that Assay does not support: {}", fmt::join(missing, ", "));
   }
-  for (const Node& node : graph.nodes) {
+  for_each_node(graph.nodes, [](const Node& node, const Node* /*parent*/) {
     if (!node.problem.empty()) refuse("{}: {}", node.label(), node.problem);
-  }
+  });
   for (const GraphInput& input : graph.inputs) {
     if (const Value& value = graph.values[input.value]; !value.problem.empty()) {
       refuse("input \"{}\": {}", value.name, value.problem);

@@ -1,10 +1,61 @@
 #include "assay/rewrites/rewrites.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "assay/ops/program_builder.h"
 
 namespace assay {
+namespace {
+
+// Goes backwards, marking what the nodes that stay read.
+void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
+                       const std::vector<bool>& given) {
+  std::vector<Node> kept;
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    for (ValueId& value : node->outputs) {
+      if (value != kNoValue && (!needed[value] || given[value])) value = kNoValue;
+    }
+    bool stays = std::ranges::count(node->outputs, kNoValue) != std::ssize(node->outputs);
+    for (Subgraph& subgraph : node->subgraphs) {
+      for (size_t index = 0; index < subgraph.outputs.size(); ++index) {
+        ValueId& value = subgraph.outputs[index];
+        if (node->problem.empty() && node->outputs[index] == kNoValue) value = kNoValue;
+        if (value != kNoValue) needed[value] = true;
+      }
+      keep_needed_nodes(subgraph.nodes, needed, given);
+      stays = stays || !subgraph.nodes.empty();
+    }
+    if (!stays) continue;
+    std::erase_if(node->captures, [&](ValueId value) { return !needed[value]; });
+    for (const ValueId value : node->reads()) needed[value] = true;
+    kept.push_back(std::move(*node));
+  }
+  nodes.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
+}
+
+// Applies `rewrite` to the graph, and then to each branch as if that were the graph. It may add
+// values, but must leave alone those that the nodes before it do not make.
+void rewrite_each_body(Graph& graph, const std::function<void()>& rewrite,
+                       const std::vector<ValueId>& kept) {
+  rewrite();
+  std::vector<Node> nodes = std::move(graph.nodes);
+  std::vector<ValueId> outputs = std::move(graph.outputs);
+  for (Node& node : nodes) {
+    for (Subgraph& branch : node.subgraphs) {
+      if (!node.problem.empty() || branch.nodes.empty()) continue;
+      graph.nodes = std::move(branch.nodes);
+      graph.outputs = kept;
+      std::ranges::remove_copy(branch.outputs, std::back_inserter(graph.outputs), kNoValue);
+      rewrite_each_body(graph, rewrite, kept);
+      branch.nodes = std::move(graph.nodes);
+    }
+  }
+  graph.nodes = std::move(nodes);
+  graph.outputs = std::move(outputs);
+}
+
+}  // namespace
 
 void fold_constants(Graph& graph) {
   // With no inputs added, the builder knows only what follows from constants.
@@ -32,22 +83,7 @@ void remove_unused(Graph& graph) {
   std::vector<bool> given(graph.values.size());
   for (const ValueId value : graph.outputs) needed[value] = true;
   for (const GraphInput& input : graph.inputs) given[input.value] = true;
-  std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    for (ValueId& value : node->outputs) {
-      if (value != kNoValue && (!needed[value] || given[value])) value = kNoValue;
-    }
-    if (std::ranges::count(node->outputs, kNoValue) == std::ssize(node->outputs)) continue;
-    for (const ValueId value : node->reads()) needed[value] = true;
-    for (const Subgraph& subgraph : node->subgraphs) {
-      for (const ValueId value : subgraph.outputs) needed[value] = true;
-      for_each_node(subgraph.nodes, [&](const Node& inner, const Node* /*parent*/) {
-        for (const ValueId value : inner.reads()) needed[value] = true;
-      });
-    }
-    kept.push_back(std::move(*node));
-  }
-  graph.nodes.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
+  keep_needed_nodes(graph.nodes, needed, given);
   for (size_t value = 0; value < needed.size(); ++value) {
     if (!needed[value]) graph.values[value].constant.reset();
   }
@@ -55,8 +91,11 @@ void remove_unused(Graph& graph) {
 
 Graph simplified(Graph graph) {
   remove_unused(graph);
-  fold_constants(graph);
-  fuse_into_layers(graph);
+  const auto rewrite = [&] {
+    fold_constants(graph);
+    fuse_into_layers(graph);
+  };
+  rewrite_each_body(graph, rewrite, std::vector(graph.outputs));
   remove_unused(graph);
   return graph;
 }
@@ -65,11 +104,11 @@ void apply_plan(Graph& graph, const Plan& plan) {
   if (!plan.model_hash.empty() && plan.model_hash != graph.hash) {
     refuse("the plan was made for another model");
   }
-  for (Node& node : graph.nodes) {
+  for_each_node(graph.nodes, [&](Node& node, const Node* /*parent*/) {
     if (const auto entry = plan.nodes.find(node.id); entry != plan.nodes.end()) {
       node.plan = entry->second;
     }
-  }
+  });
 }
 
 Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInput>& starts) {
@@ -78,11 +117,15 @@ Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInpu
   for (const GraphInput& start : starts) graph.values[start.value].constant.reset();
   remove_unused(graph);
   const std::vector<int> uses = graph.use_counts();
-  const std::vector<int> producers = graph.producers();
-  std::vector<bool> given(graph.values.size());
-  for (const GraphInput& input : graph.inputs) given[input.value] = true;
+  std::vector<bool> made(graph.values.size());
+  for (const GraphInput& input : graph.inputs) made[input.value] = true;
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for (const ValueId value : node.outputs) {
+      if (value != kNoValue) made[value] = true;
+    }
+  });
   for (const ValueId value : graph.outputs) {
-    if (!given[value] && producers[value] < 0 && graph.constant(value) == nullptr) {
+    if (!made[value] && graph.constant(value) == nullptr) {
       refuse("\"{}\" has been fused away: cut the graph before it is simplified",
              graph.values[value].name);
     }

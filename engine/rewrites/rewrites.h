@@ -26,7 +26,7 @@ void apply_plan(Graph& graph, const Plan& plan);
 
 /// The part of `graph` that computes `outputs`, which may be intermediates. Values named in
 /// `starts` become further inputs, so that a run can start from them; inputs that are then no
-/// longer needed are dropped.
+/// longer needed are dropped. An output inside a branch is empty in a run that does not take it.
 Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInput>& starts = {});
 
 }  // namespace assay

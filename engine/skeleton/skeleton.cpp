@@ -4,18 +4,40 @@
 
 #include <set>
 
-#include "assay/ops/program_builder.h"
+#include "assay/cache/concurrent_cache.h"
 #include "assay/ops/registry.h"
-#include "assay/rewrites/pointwise_fusion.h"
+
 #include "assay/rewrites/rewrites.h"
-#include "assay/skeleton/executable.h"
+#include "assay/skeleton/stage.h"
 
 namespace assay {
 
 struct Skeleton::Parts {
-  Parts(Program program, const Target& target) : executable(std::move(program), target) {}
+  // Runs the stages before the last, which it returns. `inputs` becomes that one's, which `held`
+  // keeps alive.
+  std::shared_ptr<const Stage> run_to_last(std::span<const Tensor>& inputs,
+                                           std::vector<Tensor>& held,
+                                           std::map<NodeId, double>* node_ms,
+                                           const std::function<void(const Stage&)>& visit) const {
+    std::shared_ptr<const Stage> stage = first;
+    while (!stage->is_last()) {
+      if (visit) visit(*stage);
+      held = stage->run(inputs, node_ms);
+      inputs = held;
+      stage =
+          later->get_or_build(stage->next_key(held), [&] { return stage->next(*source, held); });
+    }
+    return stage;
+  }
 
-  Executable executable;
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::map<NodeId, double>* node_ms) const;
+
+  std::shared_ptr<const Stage> first;
+  // Both null when the first stage is the only one.
+  std::unique_ptr<const StageSource> source;
+  std::unique_ptr<ConcurrentCache<std::string, Stage>> later;
+
   std::shared_ptr<const Graph> graph;
   Plan plan;
   std::vector<Layout> input_layouts;
@@ -24,12 +46,15 @@ struct Skeleton::Parts {
 
 namespace {
 
+void require_count(const char* role, size_t given, size_t expected) {
+  if (given == expected) return;
+  refuse("the skeleton has {} {}{}, and was given {}", expected, role, expected == 1 ? "" : "s",
+         given);
+}
+
 void require_layouts(const char* role, std::span<const Tensor> given,
                      std::span<const Layout> expected) {
-  if (given.size() != expected.size()) {
-    refuse("the skeleton has {} {}{}, and was given {}", expected.size(), role,
-           expected.size() == 1 ? "" : "s", given.size());
-  }
+  require_count(role, given.size(), expected.size());
   for (size_t index = 0; index < given.size(); ++index) {
     const Layout& layout = given[index].layout();
     if (layout == expected[index]) continue;
@@ -40,23 +65,35 @@ void require_layouts(const char* role, std::span<const Tensor> given,
 }
 
 // Counts each distinct tensor once.
-size_t count_new_bytes(const Tensor& tensor, std::set<const std::byte*>& counted) {
-  if (!counted.insert(tensor.raw()).second) return 0;
-  return tensor.layout().distinct_size() * element_bytes(tensor.dtype());
-}
-
-size_t owned_bytes(const Executable& executable, const Graph& graph, bool shared) {
+size_t constant_bytes(const Graph& graph) {
   std::set<const std::byte*> counted;
-  size_t weights = executable.packed_weight_bytes();
+  size_t bytes = 0;
   for (const Value& value : graph.values) {
-    if (value.constant) weights += count_new_bytes(*value.constant, counted);
+    if (!value.constant || !counted.insert(value.constant->raw()).second) continue;
+    bytes += value.constant->layout().distinct_size() * element_bytes(value.constant->dtype());
   }
-  size_t bytes = executable.working_bytes() + (shared ? 0 : weights);
-  for (const Tensor& folded : executable.constants()) bytes += count_new_bytes(folded, counted);
   return bytes;
 }
 
 }  // namespace
+
+void Skeleton::Parts::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                          std::map<NodeId, double>* node_ms) const {
+  require_layouts("input", inputs, input_layouts);
+  if (first->is_last()) {
+    require_layouts("output", outputs, first->executable().output_layouts());
+    first->executable().run(inputs, outputs, node_ms);
+    return;
+  }
+  require_count("output", outputs.size(), graph->outputs.size());
+  std::vector<Tensor> held;
+  const std::shared_ptr<const Stage> last = run_to_last(inputs, held, node_ms, {});
+  const std::vector<Layout>& layouts = last->executable().output_layouts();
+  for (size_t index = 0; index < layouts.size(); ++index) {
+    if (outputs[index].layout() != layouts[index]) outputs[index] = Tensor(layouts[index]);
+  }
+  last->executable().run(inputs, outputs, node_ms);
+}
 
 std::vector<Layout> layouts_of(std::span<const Tensor> tensors) {
   std::vector<Layout> layouts;
@@ -80,14 +117,21 @@ Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOp
   require_supported(options.target.isa);
   Graph planned = *graph_;
   apply_plan(planned, options.plan);
-  Program program = lower_graph(planned, inputs, weights_);
-  fuse_pointwise_steps(program);
+  auto source = std::make_unique<const StageSource>(std::move(planned), weights_, options.target);
 
-  const auto parts = std::make_shared<Skeleton::Parts>(std::move(program), options.target);
+  const auto parts = std::make_shared<Skeleton::Parts>();
+  parts->first = Stage::first(*source, inputs);
+  if (!parts->first->is_last()) {
+    parts->source = std::move(source);
+    parts->later = std::make_unique<ConcurrentCache<std::string, Stage>>(options.stage_limit);
+  }
   parts->graph = graph_;
   parts->plan = options.plan;
   parts->input_layouts.assign(inputs.begin(), inputs.end());
-  parts->bytes = owned_bytes(parts->executable, *graph_, shared);
+  parts->bytes = parts->first->bytes();
+  if (!shared) {
+    parts->bytes += parts->first->executable().packed_weight_bytes() + constant_bytes(*graph_);
+  }
   return Skeleton(parts);
 }
 
@@ -96,11 +140,15 @@ Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOpt
 
 const std::vector<Layout>& Skeleton::input_layouts() const { return parts_->input_layouts; }
 
+bool Skeleton::is_staged() const { return !parts_->first->is_last(); }
+
 const std::vector<Layout>& Skeleton::output_layouts() const {
-  return parts_->executable.output_layouts();
+  if (is_staged()) refuse("the layouts of the skeleton's outputs depend on its inputs' values");
+  return parts_->first->executable().output_layouts();
 }
 
 std::vector<Tensor> Skeleton::make_outputs() const {
+  if (is_staged()) return std::vector<Tensor>(parts_->graph->outputs.size());
   return std::vector<Tensor>(output_layouts().begin(), output_layouts().end());
 }
 
@@ -111,23 +159,38 @@ std::vector<Tensor> Skeleton::run(std::span<const Tensor> inputs) const {
 }
 
 void Skeleton::run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) const {
-  require_layouts("input", inputs, input_layouts());
-  require_layouts("output", outputs, output_layouts());
-  parts_->executable.run(inputs, outputs, nullptr);
+  parts_->run(inputs, outputs, nullptr);
 }
 
 std::map<NodeId, double> Skeleton::profile(std::span<const Tensor> inputs,
                                            std::span<Tensor> outputs) const {
-  require_layouts("input", inputs, input_layouts());
-  require_layouts("output", outputs, output_layouts());
   std::map<NodeId, double> node_ms;
-  parts_->executable.run(inputs, outputs, &node_ms);
+  parts_->run(inputs, outputs, &node_ms);
   return node_ms;
+}
+
+RunWork Skeleton::work(std::span<const Tensor> inputs) const {
+  require_layouts("input", inputs, input_layouts());
+  RunWork work;
+  const auto add = [&](const Stage& stage) {
+    work.layers.insert(stage.work().begin(), stage.work().end());
+    work.fused_into.insert(stage.fused_into().begin(), stage.fused_into().end());
+    ++work.stages;
+  };
+  std::vector<Tensor> held;
+  add(*parts_->run_to_last(inputs, held, nullptr, add));
+  return work;
+}
+
+CacheStatistics Skeleton::stage_statistics() const {
+  return parts_->later ? parts_->later->statistics() : CacheStatistics{};
 }
 
 size_t Skeleton::bytes() const { return parts_->bytes; }
 
-size_t Skeleton::packed_weight_bytes() const { return parts_->executable.packed_weight_bytes(); }
+size_t Skeleton::packed_weight_bytes() const {
+  return parts_->first->executable().packed_weight_bytes();
+}
 
 Graph Skeleton::graph() const {
   Graph graph = *parts_->graph;

@@ -6,18 +6,34 @@
 #include <span>
 #include <vector>
 
+#include "assay/cache/cache_limit.h"
+#include "assay/cache/cache_statistics.h"
 #include "assay/graph/graph.h"
 #include "assay/kernels/target.h"
+#include "assay/ops/program.h"
 
 namespace assay {
 
 struct CompileOptions {
   Target target{};
   Plan plan{};  ///< Empty for fp32 throughout.
+  /// Of the stages after the first that one skeleton keeps.
+  CacheLimit stage_limit{.entries = 1024, .bytes = size_t{1} << 30};
+};
+
+/// What one run does.
+struct RunWork {
+  std::map<NodeId, NodeWork> layers;
+  /// For each node whose kernel was merged into another's for these layouts, that node.
+  std::map<NodeId, NodeId> fused_into;
+  int stages = 0;
 };
 
 /// A Graph compiled for exact input layouts: kernels chosen, weights packed, buffers planned.
 /// It is immutable and cheap to copy, and many threads may run it at once.
+///
+/// A node whose shape or branch depends on values ends a stage. Later stages are compiled by the
+/// first run that needs them, so such a run may throw InputError as compiling does.
 class Skeleton {
  public:
   /// Simplifies and compiles `graph`, timing nothing. Throws an InputError that names every
@@ -26,7 +42,9 @@ class Skeleton {
   Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOptions& options = {});
 
   const std::vector<Layout>& input_layouts() const;
-  /// Outputs are always contiguous.
+  /// Whether it has more than one stage.
+  bool is_staged() const;
+  /// Outputs are always contiguous. Throws InputError if it is staged.
   const std::vector<Layout>& output_layouts() const;
 
   /// Throws InputError unless the inputs have exactly the layouts that it was compiled for.
@@ -37,14 +55,21 @@ class Skeleton {
 
   /// Uninitialised tensors for run_into().
   std::vector<Tensor> make_outputs() const;
-  /// Allocates nothing after the first run. Outputs must not share memory with inputs.
+  /// Outputs must not share memory with inputs. With one stage, it allocates nothing after the
+  /// first run. With more, it replaces each output that has not the layout that this run gives.
   void run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
   /// Runs once, and returns the milliseconds that each node with a kernel took.
   std::map<NodeId, double> profile(std::span<const Tensor> inputs, std::span<Tensor> outputs) const;
 
+  /// Runs every stage but the last, to see which nodes these inputs reach.
+  RunWork work(std::span<const Tensor> inputs) const;
+
+  /// Of the cache of stages after the first.
+  CacheStatistics stage_statistics() const;
   /// What dropping it frees: one run's memory, and the weights that it shares with no compiler.
+  /// Stages after the first have a limit of their own, and do not count.
   size_t bytes() const;
-  /// The packed weights that it uses, shared or not.
+  /// The packed weights that its first stage uses, shared or not.
   size_t packed_weight_bytes() const;
 
   /// The simplified graph, with the plan applied.

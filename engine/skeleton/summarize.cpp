@@ -3,30 +3,13 @@
 #include <algorithm>
 #include <set>
 
-#include "assay/ops/program_builder.h"
 #include "assay/ops/registry.h"
 #include "assay/rewrites/pointwise_fusion.h"
 #include "assay/rewrites/rewrites.h"
+#include "assay/skeleton/shape_walk.h"
 
 namespace assay {
 namespace {
-
-// Lowers every node that can be, and notes why the others that were tried failed.
-ProgramBuilder lower_what_is_known(const Graph& graph, const AssumedLayouts& inputs,
-                                   std::vector<NodeSummary>& nodes) {
-  ProgramBuilder builder(graph);
-  for (size_t index = 0; index < graph.inputs.size(); ++index) {
-    if (inputs.layouts[index]) builder.add_input(graph.inputs[index].value, *inputs.layouts[index]);
-  }
-  for (const Node& node : graph.nodes) {
-    try {
-      if (builder.knows_inputs_of(node)) builder.lower(node);
-    } catch (const InputError& error) {
-      nodes[node.id].problem = error.what();
-    }
-  }
-  return builder;
-}
 
 // The nodes that make and that read each value, in subgraphs too.
 struct Wiring {
@@ -76,30 +59,32 @@ std::vector<NodeSummary> list_nodes(const Graph& graph, const Wiring& wiring) {
   return nodes;
 }
 
-void add_shapes(const Graph& graph, const ProgramBuilder& builder,
-                std::vector<NodeSummary>& nodes) {
-  for (const Node& node : graph.nodes) {
+void add_shapes(const Graph& graph, const ShapeWalk& walk, std::vector<NodeSummary>& nodes) {
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
     NodeSummary& summary = nodes[node.id];
-    if (!summary.problem.empty() || !builder.knows_inputs_of(node)) continue;
+    summary.untaken = walk.untaken().contains(node.id);
+    if (!summary.untaken && !walk.lowered().contains(node.id)) return;
     summary.macs = 0;
+    if (summary.untaken) return;
     summary.folded = true;
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] == kNoValue) continue;
-      const Operand& output = *builder.operand(node.outputs[index]);
-      summary.output_shapes[index] = output.shape();
-      summary.folded = summary.folded && output.is_constant();
+      const std::optional<Operand>& output = walk.operand(node.outputs[index]);
+      if (output) summary.output_shapes[index] = output->shape();
+      summary.folded = summary.folded && output && output->is_constant();
     }
-  }
+  });
 }
 
 void add_fusions(const Graph& graph, const AssumedLayouts& inputs,
                  std::vector<NodeSummary>& nodes) {
   const Graph rewritten = simplified(graph);
-  for (const Node& host : rewritten.nodes) {
+  for_each_node(rewritten.nodes, [&](const Node& host, const Node* /*parent*/) {
     for (const NodeId id : host.fused) nodes[id].fused_into = host.id;
-  }
-  Program program = lower_what_is_known(rewritten, inputs, nodes).finish();
-  if (program.outputs.size() != rewritten.outputs.size()) return;
+  });
+  ShapeWalk walk(rewritten, inputs);
+  for (const auto& [id, problem] : walk.problems()) nodes[id].problem = problem;
+  Program program = std::move(walk).finish();
   for (const auto& [id, host] : fuse_pointwise_steps(program)) nodes[id].fused_into = host;
 }
 
@@ -109,12 +94,14 @@ GraphSummary summarize(const Graph& graph, const AssumedLayouts& inputs) {
   const Wiring wiring(graph);
   GraphSummary summary{
       list_nodes(graph, wiring), {}, {}, unsupported_operators(graph), inputs.notes};
-  ProgramBuilder builder = lower_what_is_known(graph, inputs, summary.nodes);
-  add_shapes(graph, builder, summary.nodes);
+  ShapeWalk walk(graph, inputs);
+  for (const auto& [id, problem] : walk.problems()) summary.nodes[id].problem = problem;
+  summary.notes.insert(summary.notes.end(), walk.notes().begin(), walk.notes().end());
+  add_shapes(graph, walk, summary.nodes);
 
   for (const GraphInput& input : graph.inputs) {
     const Value& value = graph.values[input.value];
-    const auto& operand = builder.operand(input.value);
+    const auto& operand = walk.operand(input.value);
     const std::string_view type = value.problem.empty() ? kDTypeNames.name(input.dtype) : "?";
     summary.inputs.push_back({value.name,
                               operand ? format_layout(operand->layout)
@@ -122,12 +109,12 @@ GraphSummary summarize(const Graph& graph, const AssumedLayouts& inputs) {
                               wiring.readers[input.value]});
   }
   for (const ValueId value : graph.outputs) {
-    const auto& operand = builder.operand(value);
+    const auto& operand = walk.operand(value);
     summary.outputs.push_back(
         {graph.values[value].name, operand ? format_layout(operand->layout) : "", {}});
     if (wiring.makers[value]) summary.outputs.back().nodes = {*wiring.makers[value]};
   }
-  const Program program = std::move(builder).finish();
+  const Program program = std::move(walk).finish();
   for (const auto& [id, work] : program.work) summary.nodes[id].macs = work.macs;
   add_fusions(graph, inputs, summary.nodes);
   return summary;

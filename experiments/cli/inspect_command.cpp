@@ -17,9 +17,16 @@ struct InspectFlags {
 
 std::string remark_on(const NodeSummary& node) {
   if (!node.problem.empty()) return node.problem;
-  if (node.fused_into) return fmt::format("fused into {}", *node.fused_into);
-  if (node.folded) return "folded";
-  return node.parent ? fmt::format("inside {}", *node.parent) : "";
+  std::vector<std::string> remarks;
+  if (node.parent) remarks.push_back(fmt::format("inside {}", *node.parent));
+  if (node.untaken) {
+    remarks.emplace_back("not taken");
+  } else if (node.fused_into) {
+    remarks.push_back(fmt::format("fused into {}", *node.fused_into));
+  } else if (node.folded) {
+    remarks.emplace_back("folded");
+  }
+  return fmt::format("{}", fmt::join(remarks, ", "));
 }
 
 std::string describe_graph(const GraphSummary& graph) {

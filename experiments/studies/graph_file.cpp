@@ -25,6 +25,7 @@ Json node_to_json(const NodeSummary& node) {
               {"folded", node.folded}};
   if (node.fused_into) fields["fused_into"] = *node.fused_into;
   if (node.parent) fields["parent"] = *node.parent;
+  if (node.untaken) fields["untaken"] = true;
   if (!node.problem.empty()) fields["problem"] = node.problem;
   return fields;
 }
@@ -58,6 +59,7 @@ NodeSummary read_node(const Json& fields, size_t node_count) {
   if (fields.contains("fused_into"))
     node.fused_into = read_node_id(fields["fused_into"], node_count);
   if (fields.contains("parent")) node.parent = read_node_id(fields["parent"], node_count);
+  node.untaken = fields.value("untaken", false);
   node.problem = fields.value("problem", "");
   return node;
 }

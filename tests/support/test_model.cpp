@@ -78,6 +78,21 @@ TestModel& TestModel::node(const std::string& op, const Names& inputs, const std
   return *this;
 }
 
+TestModel& TestModel::branch(const std::string& condition, const Names& outputs,
+                             const TestModel& then_side, const TestModel& else_side) {
+  onnx::NodeProto& node = *proto_->mutable_graph()->add_node();
+  node.set_op_type("If");
+  node.add_input(condition);
+  for (const std::string& name : outputs) node.add_output(name);
+  for (const TestModel* side : {&then_side, &else_side}) {
+    onnx::AttributeProto& attribute = *node.add_attribute();
+    attribute.set_name(node.attribute_size() == 1 ? "then_branch" : "else_branch");
+    attribute.set_type(onnx::AttributeProto::GRAPH);
+    *attribute.mutable_g() = side->proto_->graph();
+  }
+  return *this;
+}
+
 TestModel& TestModel::output(const std::string& name) {
   proto_->mutable_graph()->add_output()->set_name(name);
   return *this;

@@ -26,6 +26,9 @@ class TestModel {
   /// An unnamed node, which Assay calls after its output.
   TestModel& node(const std::string& op, const Names& inputs, const std::string& output,
                   const std::map<std::string, Attribute>& attributes = {});
+  /// An If whose branches are the graphs of two other models, which have no inputs.
+  TestModel& branch(const std::string& condition, const Names& outputs, const TestModel& then_side,
+                    const TestModel& else_side);
   TestModel& output(const std::string& name);
 
   onnx::ModelProto& proto() { return *proto_; }

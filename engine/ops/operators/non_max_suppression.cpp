@@ -1,0 +1,140 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "assay/ops/operator.h"
+
+namespace assay {
+namespace {
+
+// A selection is a batch, a class and a box.
+constexpr int64_t kSelectionWidth = 3;
+constexpr int64_t kBoxWidth = 4;
+
+struct Corners {
+  float low[2];
+  float high[2];
+
+  static Corners of(const float* box, bool centred) {
+    if (centred) {
+      return {{box[0] - box[2] / 2, box[1] - box[3] / 2},
+              {box[0] + box[2] / 2, box[1] + box[3] / 2}};
+    }
+    return {{std::min(box[0], box[2]), std::min(box[1], box[3])},
+            {std::max(box[0], box[2]), std::max(box[1], box[3])}};
+  }
+
+  float area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
+
+  float intersection_over_union(const Corners& other) const {
+    float shared = 1;
+    for (int axis = 0; axis < 2; ++axis) {
+      const float side =
+          std::min(high[axis], other.high[axis]) - std::max(low[axis], other.low[axis]);
+      if (side <= 0) return 0;
+      shared *= side;
+    }
+    return shared / (area() + other.area() - shared);
+  }
+};
+
+struct Suppression {
+  int64_t batches;
+  int64_t classes;
+  int64_t boxes;
+  int64_t most_per_class;
+  float most_overlap;
+  std::optional<float> least_score;
+  bool centred;
+
+  size_t scratch_bytes() const {
+    return boxes * sizeof(int64_t) + most_per_class * sizeof(Corners);
+  }
+
+  // Writes the number of selections, and then the selections.
+  void run(const KernelArguments& at) const {
+    int64_t* const first = at.output<int64_t>() + 1;
+    int64_t* next = first;
+    for (int64_t list = 0; most_per_class > 0 && list < batches * classes; ++list) {
+      next = select(at, list, next);
+    }
+    *at.output<int64_t>() = (next - first) / kSelectionWidth;
+  }
+
+  int64_t* select(const KernelArguments& at, int64_t list, int64_t* selections) const {
+    const int64_t batch = list / classes;
+    const float* scores = at.input(1) + list * boxes;
+    auto* const heap = reinterpret_cast<int64_t*>(at.scratch);
+    auto* const kept = reinterpret_cast<Corners*>(heap + boxes);
+    int64_t* end = heap;
+    for (int64_t box = 0; box < boxes; ++box) {
+      if (least_score ? scores[box] > *least_score : !std::isnan(scores[box])) *end++ = box;
+    }
+    const auto ranks_below = [&](int64_t a, int64_t b) {
+      return scores[a] < scores[b] || (scores[a] == scores[b] && a > b);
+    };
+    std::make_heap(heap, end, ranks_below);
+    for (int64_t count = 0; count < most_per_class && end != heap;) {
+      std::pop_heap(heap, end--, ranks_below);
+      const Corners box = Corners::of(at.input(0) + (batch * boxes + *end) * kBoxWidth, centred);
+      if (std::any_of(kept, kept + count, [&](const Corners& better) {
+            return box.intersection_over_union(better) > most_overlap;
+          })) {
+        continue;
+      }
+      kept[count++] = box;
+      for (const int64_t index : {batch, list % classes, *end}) *selections++ = index;
+    }
+    return selections;
+  }
+};
+
+template <class T>
+std::optional<T> suppression_setting(const Lowering& lowering, size_t index) {
+  if (!lowering.has_input(index) || lowering.input(index).size() == 0) return std::nullopt;
+  if (lowering.input(index).size() != 1) refuse("input {} must be a single number", index);
+  return lowering.constant_input(index).to_vector<T>()[0];
+}
+
+Suppression read_suppression(const Lowering& lowering) {
+  const Shape& boxes = lowering.float_input(0).shape();
+  const Shape& scores = lowering.float_input(1).shape();
+  if (scores.size() != 3 || boxes != Shape{scores[0], scores[2], kBoxWidth}) {
+    refuse("boxes of {} do not fit scores of {}", format_shape(boxes), format_shape(scores));
+  }
+  const int64_t format = lowering.attributes().integer("center_point_box", 0);
+  if (format != 0 && format != 1) refuse("center_point_box is {}, and must be 0 or 1", format);
+  const float overlap = suppression_setting<float>(lowering, 3).value_or(0);
+  if (overlap < 0 || overlap > 1) refuse("iou_threshold is {}, and must be from 0 to 1", overlap);
+  const int64_t most = suppression_setting<int64_t>(lowering, 2).value_or(0);
+  // An empty tensor may claim any number of boxes.
+  const int64_t count = lowering.input(1).size() == 0 ? 0 : scores[2];
+  return {scores[0],  scores[1],
+          count,      std::clamp<int64_t>(most, 0, count),
+          overlap,    suppression_setting<float>(lowering, 4),
+          format == 1};
+}
+
+Operands lower_non_max_suppression(Lowering& lowering) {
+  const Suppression job = read_suppression(lowering);
+  const auto [count, selections] = lowering.survey([&] {
+    const int64_t most = job.most_per_class * job.batches * job.classes;
+    lowering.expect_macs(most * job.boxes);
+    const Operand found = lowering.allocate(Layout(DType::Int64, {1 + most * kSelectionWidth}));
+    lowering.emit({lowering.contiguous(lowering.input(0)), lowering.contiguous(lowering.input(1))},
+                  found, [job](const Target& /*target*/) {
+                    return Kernel{[job](const KernelArguments& at) { job.run(at); },
+                                  job.scratch_bytes()};
+                  });
+    return Survey{found.sliced(0, 0, 1), found.sliced(0, 1, most * kSelectionWidth)};
+  });
+  return {selections.viewed(Layout(DType::Int64, {count, kSelectionWidth}))};
+}
+
+}  // namespace
+
+std::vector<Operator> non_max_suppression_operators() {
+  return {{"NonMaxSuppression", 5, {"center_point_box"}, lower_non_max_suppression}};
+}
+
+}  // namespace assay

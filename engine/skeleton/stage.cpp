@@ -1,0 +1,198 @@
+#include "assay/skeleton/stage.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "assay/formats/file.h"
+#include "assay/ops/program_builder.h"
+#include "assay/rewrites/pointwise_fusion.h"
+
+namespace assay {
+namespace {
+
+// A longer value stands in a key as its hash.
+constexpr size_t kMostKeyBytes = 256;
+
+// Lowers one entry, and returns the position of the next.
+size_t lower_entry(const Schedule& schedule, size_t position, ProgramBuilder& builder) {
+  const auto& [node, joined, jump] = schedule.entries()[position];
+  if (joined != nullptr) {
+    builder.join(*node, *joined);
+    return jump;
+  }
+  if (node->subgraphs.empty()) {
+    builder.lower(*node);
+  } else if (&builder.branch_of(*node) != &node->subgraphs.front()) {
+    return jump;
+  }
+  return position + 1;
+}
+
+// Advances `position` to the end, or to a node that needs a value, which is returned.
+std::optional<Operand> lower_until_blocked(const Schedule& schedule, size_t& position,
+                                           ProgramBuilder& builder) {
+  try {
+    while (position < schedule.entries().size()) {
+      position = lower_entry(schedule, position, builder);
+    }
+  } catch (const ValueNeeded& blocked) {
+    return *blocked.operand;
+  } catch (const InputError& error) {
+    refuse("{}: {}", schedule.entries()[position].node->label(), error.what());
+  }
+  return std::nullopt;
+}
+
+Operands graph_outputs(const Graph& graph, const ProgramBuilder& builder) {
+  Operands outputs;
+  outputs.reserve(graph.outputs.size());
+  for (const ValueId id : graph.outputs) {
+    const Value& value = graph.values[id];
+    if (!value.problem.empty()) refuse("output \"{}\": {}", value.name, value.problem);
+    // Only a value inside a branch that was not taken has no operand.
+    const std::optional<Operand>& operand = builder.operand(id);
+    outputs.push_back(operand ? *operand : Operand::of(Tensor()));
+  }
+  return outputs;
+}
+
+template <class Visitor>
+void for_each_operand(Handover& handover, const Visitor& visit) {
+  for (auto& [value, operand] : handover.values) visit(value, operand);
+  if (!handover.survey) return;
+  visit(kNoValue, handover.survey->count);
+  visit(kNoValue, handover.survey->findings);
+}
+
+// The bytes of the elements, with each broadcast axis taken once.
+std::string elements_key(Tensor tensor) {
+  for (int axis = 0; axis < tensor.rank() && tensor.size() > 0; ++axis) {
+    if (tensor.layout().stride(axis) == 0) tensor = tensor.slice(axis, 0, 1);
+  }
+  if (!tensor.layout().is_contiguous()) tensor = tensor.clone();
+  const std::string_view bytes(reinterpret_cast<const char*>(tensor.raw()),
+                               tensor.layout().bytes());
+  return bytes.size() > kMostKeyBytes ? content_hash(bytes) : std::string(bytes);
+}
+
+std::string operand_key(ValueId value, const Operand& operand) {
+  return fmt::format("{} {} [{}] {}+{} {};", value, format_layout(operand.layout),
+                     fmt::join(operand.layout.strides(), ","), operand.buffer, operand.offset,
+                     operand.is_constant() ? elements_key(operand.constant()) : "");
+}
+
+size_t distinct_bytes(const Layout& layout) {
+  return layout.distinct_size() * element_bytes(layout.dtype());
+}
+
+}  // namespace
+
+std::shared_ptr<const Stage> Stage::first(const StageSource& source,
+                                          std::span<const Layout> inputs) {
+  require_fitting_inputs(source.graph, inputs);
+  Handover start{0, {inputs.begin(), inputs.end()}};
+  for (BufferId buffer = 0; buffer < std::ssize(inputs); ++buffer) {
+    start.values[source.graph.inputs[buffer].value] = {inputs[buffer], 0, buffer};
+  }
+  return std::make_shared<const Stage>(source, start);
+}
+
+Stage::Stage(const StageSource& source, const Handover& start) {
+  ProgramBuilder builder(source.graph, source.weights);
+  for (const Layout& layout : start.buffers) builder.add_input(kNoValue, layout);
+  for (const auto& [value, operand] : start.values) builder.bind(value, operand);
+  builder.survey() = start.survey;
+
+  Handover end{start.position};
+  const std::optional<Operand> needed = lower_until_blocked(source.schedule, end.position, builder);
+  end.survey = builder.survey();
+  std::set<const std::byte*> counted;
+  for (const auto& [value, operand] : builder.operands()) {
+    if (const Tensor* stored = source.graph.constant(value)) {
+      counted.insert(stored->raw());
+    } else if (needed && operand && source.schedule.is_live(value, end.position)) {
+      end.values.emplace(value, *operand);
+    }
+  }
+  Operands outputs = needed ? Operands() : graph_outputs(source.graph, builder);
+  Program program = std::move(builder).finish(std::move(outputs));
+  if (needed) hand_over({std::move(end), *needed}, program);
+
+  fused_into_ = fuse_pointwise_steps(program);
+  work_ = program.work;
+  executable_.emplace(std::move(program), source.target);
+  bytes_ += executable_->working_bytes();
+  for (const Tensor& constant : executable_->constants()) {
+    if (counted.insert(constant.raw()).second) bytes_ += distinct_bytes(constant.layout());
+  }
+}
+
+// Makes each buffer that later stages read an output, whole, and numbers those buffers afresh.
+void Stage::hand_over(Exit exit, Program& program) {
+  std::map<BufferId, BufferId> numbers;
+  std::string description = std::to_string(exit.handover.position) + ';';
+  const auto renumber = [&](Operand& operand) {
+    const auto [entry, is_new] = numbers.emplace(operand.buffer, numbers.size());
+    const BufferId buffer = std::exchange(operand.buffer, entry->second);
+    if (!is_new) return;
+    if (buffer < std::ssize(program.inputs)) {
+      exit.passed_inputs.emplace_back(buffer);
+      exit.handover.buffers.push_back(program.inputs[buffer].layout);
+      return;
+    }
+    const DType dtype = operand.dtype();
+    const Layout whole(dtype, {program.buffer_bytes[buffer] / element_bytes(dtype)});
+    program.outputs.push_back({whole, 0, buffer});
+    exit.passed_inputs.emplace_back();
+    exit.handover.buffers.push_back(whole);
+    bytes_ += whole.bytes();
+  };
+  const auto add = [&](ValueId value, Operand& operand) {
+    if (!operand.is_constant()) renumber(operand);
+    description += operand_key(value, operand);
+  };
+  for_each_operand(exit.handover, add);
+  add(kNoValue, exit.needed);
+  exit.signature = content_hash(description);
+  exit_ = std::move(exit);
+}
+
+std::vector<Tensor> Stage::run(std::span<const Tensor> inputs,
+                               std::map<NodeId, double>* node_ms) const {
+  const std::vector<Layout>& layouts = executable_->output_layouts();
+  std::vector<Tensor> outputs(layouts.begin(), layouts.end());
+  executable_->run(inputs, outputs, node_ms);
+  std::vector<Tensor> next_inputs;
+  next_inputs.reserve(exit_->passed_inputs.size());
+  auto output = std::move_iterator(outputs.begin());
+  for (const std::optional<size_t>& passed : exit_->passed_inputs) {
+    next_inputs.push_back(passed ? Tensor(inputs[*passed]) : *output++);
+  }
+  return next_inputs;
+}
+
+Tensor Stage::needed_value(std::span<const Tensor> next_inputs) const {
+  const Operand& needed = exit_->needed;
+  return next_inputs[needed.buffer].view(needed.layout, needed.offset);
+}
+
+std::string Stage::next_key(std::span<const Tensor> next_inputs) const {
+  return exit_->signature + elements_key(needed_value(next_inputs));
+}
+
+std::shared_ptr<const Stage> Stage::next(const StageSource& source,
+                                         std::span<const Tensor> next_inputs) const {
+  const Operand& needed = exit_->needed;
+  const Operand known = Operand::of(needed_value(next_inputs).clone());
+  Handover start = exit_->handover;
+  for_each_operand(start, [&](ValueId /*value*/, Operand& operand) {
+    if (operand.buffer == needed.buffer && operand.offset == needed.offset &&
+        operand.layout == needed.layout) {
+      operand = known;
+    }
+  });
+  return std::make_shared<const Stage>(source, start);
+}
+
+}  // namespace assay

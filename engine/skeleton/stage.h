@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "assay/ops/lowering.h"
+#include "assay/skeleton/executable.h"
+#include "assay/skeleton/schedule.h"
+
+namespace assay {
+
+/// What all the stages of one skeleton are compiled from.
+struct StageSource {
+  StageSource(Graph planned, std::shared_ptr<WeightStore> store, const Target& on)
+      : graph(std::move(planned)), weights(std::move(store)), target(on) {}
+  StageSource(const StageSource&) = delete;
+  StageSource& operator=(const StageSource&) = delete;
+
+  const Graph graph;
+  const Schedule schedule{graph};
+  const std::shared_ptr<WeightStore> weights;
+  const Target target;
+};
+
+/// What a stage starts from. Its operands are views of `buffers`, or constants.
+struct Handover {
+  size_t position = 0;  ///< In the schedule.
+  std::vector<Layout> buffers{};
+  std::map<ValueId, Operand> values{};
+  std::optional<Survey> survey{};  ///< Of the node at `position`.
+};
+
+/// As much of a graph as can be compiled without knowing a value that only a run gives.
+class Stage {
+ public:
+  /// Throws an InputError that names the node at fault.
+  static std::shared_ptr<const Stage> first(const StageSource& source,
+                                            std::span<const Layout> inputs);
+
+  bool is_last() const { return !exit_; }
+  const Executable& executable() const { return *executable_; }
+  const std::map<NodeId, NodeWork>& work() const { return work_; }
+  /// For each node whose steps were merged into another node's, that node.
+  const std::map<NodeId, NodeId>& fused_into() const { return fused_into_; }
+  /// One run's memory, and the constants that the graph does not hold.
+  size_t bytes() const { return bytes_; }
+
+  // The rest is for a stage that is not the last.
+
+  /// Returns the next stage's inputs. Nothing is copied from one stage to the next.
+  std::vector<Tensor> run(std::span<const Tensor> inputs, std::map<NodeId, double>* node_ms) const;
+  /// Equal whenever next() would give the same stage, by whatever way the run came here.
+  std::string next_key(std::span<const Tensor> next_inputs) const;
+  std::shared_ptr<const Stage> next(const StageSource& source,
+                                    std::span<const Tensor> next_inputs) const;
+
+  Stage(const StageSource& source, const Handover& start);
+
+ private:
+  struct Exit {
+    Handover handover;
+    Operand needed;  // What the next stage takes as a constant.
+    // For each of the handover's buffers: the input that is passed on, or none for the next output.
+    std::vector<std::optional<size_t>> passed_inputs{};
+    std::string signature{};
+  };
+
+  void hand_over(Exit exit, Program& program);
+  Tensor needed_value(std::span<const Tensor> next_inputs) const;
+
+  std::optional<Executable> executable_;
+  std::optional<Exit> exit_;
+  std::map<NodeId, NodeWork> work_;
+  std::map<NodeId, NodeId> fused_into_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace assay
