@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <map>
 
 #include "experiments/cli/command.h"
 #include "experiments/cli/flag_checks.h"
@@ -15,7 +17,40 @@ struct InferFlags {
   std::string algorithm = "auto";
   std::string outputs;
   int repeat = 1;
+  bool profile = false;
 };
+
+// The nodes that ran, costliest first, and then their totals by operator.
+std::string describe_profile(const ModelProfile& profile) {
+  std::map<NodeId, std::string> guests;
+  std::vector<NodeProfile> ran;
+  for (const NodeProfile& node : profile.nodes) {
+    if (node.runs > 0) ran.push_back(node);
+    if (!node.fused_into) continue;
+    std::string& list = guests[*node.fused_into];
+    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", node.op, node.id);
+  }
+  if (profile.output_copies.runs > 0) {
+    NodeProfile& copies = ran.emplace_back(profile.output_copies);
+    copies.id = -1;
+    copies.op = "(copying outputs)";
+  }
+  std::ranges::stable_sort(ran, std::greater(), &NodeProfile::share);
+
+  TextTable nodes({">id", "name", "op", ">ms", ">share", ">GFLOP/s", "fused into it"});
+  std::map<std::string, double> shares;
+  for (const NodeProfile& node : ran) {
+    nodes.add_row({node.id < 0 ? "" : std::to_string(node.id), node.name, node.op,
+                   fmt::format("{:.4f}", node.time_ms), fmt::format("{:.1f}%", 100 * node.share),
+                   node.gflops ? fmt::format("{:.1f}", *node.gflops) : "", guests[node.id]});
+    shares[node.op] += node.share;
+  }
+  std::vector<std::pair<std::string, double>> by_op(shares.begin(), shares.end());
+  std::ranges::stable_sort(by_op, std::greater(), [](const auto& entry) { return entry.second; });
+  TextTable ops({"op", ">share"});
+  for (const auto& [op, share] : by_op) ops.add_row({op, fmt::format("{:.1f}%", 100 * share)});
+  return nodes.format() + '\n' + ops.format() + '\n';
+}
 
 std::string describe_runs(const InferResult& result) {
   TextTable table({"samples", fmt::format("{} ({} runs)", result.samples, result.runs)});
@@ -25,7 +60,7 @@ std::string describe_runs(const InferResult& result) {
                                           result.cache.hits, result.cache.misses,
                                           result.cache.evictions, result.cache.build_ms)});
   table.add_row({"machine", describe_machine(result.provenance)});
-  return table.format();
+  return (result.profile ? describe_profile(*result.profile) : "") + table.format();
 }
 
 }  // namespace
@@ -44,12 +79,13 @@ CommandAction define_infer(CLI::App& app) {
       ->type_name("OUT.npz")
       ->group(kOutputFlags);
   app.add_option("--repeat", flags->repeat, "Go through the samples this many times");
+  app.add_flag("--profile", flags->profile, "Also list each node's time, GFLOP/s and share");
   return [flags](const RunOptions& run, const Monitor& monitor) {
     const bool keep = !flags->outputs.empty();
-    const InferResult result =
-        run_infer({run, flags->model, flags->samples, flags->plan,
-                   kConvolutionAlgorithmNames.parse(flags->algorithm), flags->repeat, keep},
-                  monitor);
+    const InferResult result = run_infer(
+        {run, flags->model, flags->samples, flags->plan,
+         kConvolutionAlgorithmNames.parse(flags->algorithm), flags->repeat, keep, flags->profile},
+        monitor);
     if (keep) write_npz(flags->outputs, result.outputs);
     return CommandOutput{to_json(result), describe_runs(result), to_table(result)};
   };

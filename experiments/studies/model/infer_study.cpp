@@ -25,7 +25,9 @@ Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance&
         {"plan", options.plan.string(), content_hash(read_file(options.plan))});
   }
   if (options.algorithm != ConvolutionAlgorithm::Auto) {
-    for (const Node& node : graph.nodes) plan.nodes[node.id].algorithm = options.algorithm;
+    for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+      plan.nodes[node.id].algorithm = options.algorithm;
+    });
   }
   return plan;
 }
@@ -48,19 +50,22 @@ void gather_output(const std::string& name, const std::vector<Tensor>& by_sample
 // Runs samples through the cache, timing each once its skeleton is warm.
 class TimedRunner {
  public:
-  explicit TimedRunner(SkeletonBuilder builder)
-      : skeletons_(kInferCacheLimit, std::move(builder)) {}
+  TimedRunner(SkeletonBuilder builder, std::optional<NodeProfiler> profiler)
+      : skeletons_(kInferCacheLimit, std::move(builder)), profiler_(std::move(profiler)) {}
 
   // The outputs are overwritten by the next run.
-  const std::vector<Tensor>& run(const Sample& sample) {
-    const auto skeleton = skeletons_.skeleton_for(std::span<const Tensor>(sample.inputs));
+  const std::vector<Tensor>& run(std::span<const Tensor> inputs) {
+    const auto skeleton = skeletons_.skeleton_for(inputs);
     if (skeleton != latest_) {
       latest_ = skeleton;
-      outputs_ = skeleton->run(sample.inputs);
+      outputs_ = skeleton->run(inputs);
     }
-    const Stopwatch stopwatch;
-    skeleton->run_into(sample.inputs, outputs_);
-    runs_ms_.push_back(stopwatch.elapsed_ms());
+    const int64_t stages_built = skeleton->stage_statistics().misses;
+    double run_ms = time_run(inputs);
+    // A run that had to compile a stage was not warm.
+    if (skeleton->stage_statistics().misses != stages_built) run_ms = time_run(inputs);
+    runs_ms_.push_back(run_ms);
+    if (profiler_) profiler_->run(*skeleton, inputs, outputs_);
     return outputs_;
   }
 
@@ -68,10 +73,18 @@ class TimedRunner {
     result.runs = std::ssize(runs_ms_);
     result.time = Timing::of(runs_ms_);
     result.cache = skeletons_.statistics();
+    if (profiler_) result.profile = profiler_->finish();
   }
 
  private:
+  double time_run(std::span<const Tensor> inputs) {
+    const Stopwatch stopwatch;
+    latest_->run_into(inputs, outputs_);
+    return stopwatch.elapsed_ms();
+  }
+
   DynamicSkeleton<> skeletons_;
+  std::optional<NodeProfiler> profiler_;
   std::shared_ptr<const Skeleton> latest_;
   std::vector<Tensor> outputs_;
   std::vector<double> runs_ms_;
@@ -86,6 +99,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   result.provenance.options = {
       {"algorithm", std::string(kConvolutionAlgorithmNames.name(options.algorithm))},
       {"repeat", std::to_string(options.repeat)}};
+  if (options.profile) result.provenance.options["profile"] = "true";
   monitor.report("Reading", 0);
   const Graph graph = load_runnable_model(options.model, result.provenance);
   const Samples samples = read_samples(graph, options.samples);
@@ -94,7 +108,10 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   const CompileOptions compile{target_of(options.run),
                                requested_plan(options, graph, result.provenance)};
 
-  TimedRunner runner(model_builder(SkeletonCompiler(graph), compile));
+  const SkeletonCompiler compiler(graph);
+  std::optional<NodeProfiler> profiler;
+  if (options.profile) profiler.emplace(graph, compiler.graph());
+  TimedRunner runner(model_builder(compiler, compile), std::move(profiler));
   std::vector<std::vector<Tensor>> kept(options.keep_outputs ? graph.outputs.size() : 0);
   with_threads(compile.target.threads, [&] {
     const int64_t runs = result.samples * options.repeat;
@@ -102,7 +119,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
       monitor.report("Running", static_cast<double>(run) / static_cast<double>(runs));
       const Sample& sample = samples.items[run % result.samples];
       located_at(fmt::format("{} on {}", options.model.string(), sample.origin), [&] {
-        const std::vector<Tensor>& outputs = runner.run(sample);
+        const std::vector<Tensor>& outputs = runner.run(sample.inputs);
         for (size_t i = 0; i < kept.size() && run < result.samples; ++i) {
           kept[i].push_back(outputs[i].clone());
         }
@@ -127,10 +144,12 @@ Json to_json(const InferResult& result) {
                    {"evictions", result.cache.evictions},
                    {"bytes", result.cache.bytes},
                    {"build_ms", result.cache.build_ms}};
+  if (result.profile) write_profile_fields(*result.profile, json);
   return json;
 }
 
 Table to_table(const InferResult& result) {
+  if (result.profile) return to_table(*result.profile);
   const auto count = [](int64_t value) { return Table::Cell(static_cast<double>(value)); };
   return {{"samples", "runs", "median_ms", "noise_ms", "cache_hits", "cache_misses",
            "cache_evictions", "build_ms", "cpu", "isa", "threads"},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "assay/core/timing.h"
 #include "assay/formats/npz.h"
 #include "assay/kernels/convolution_algorithm.h"
+#include "experiments/studies/model/node_profile.h"
 #include "experiments/studies/result_file.h"
 #include "experiments/studies/table.h"
 
@@ -22,6 +24,7 @@ struct InferOptions {
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;  ///< Any other overrides the plan's.
   int repeat = 1;
   bool keep_outputs = false;
+  bool profile = false;  ///< Follows each timed run by one that times every kernel.
 };
 
 struct InferResult {
@@ -33,6 +36,7 @@ struct InferResult {
   /// If kept: each output by name with a first axis that counts samples, or as "NAME/i" where its
   /// shape varies.
   NamedTensors outputs;
+  std::optional<ModelProfile> profile;
 };
 
 /// Throws InputError and Cancelled.
@@ -40,7 +44,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor = {});
 
 Json to_json(const InferResult& result);
 
-/// One row.
+/// One row, or with a profile one for each node.
 Table to_table(const InferResult& result);
 
 }  // namespace assay

@@ -102,6 +102,28 @@ class CommandTest : public QObject {
                                  read_npz(test::example_file("expected.npz")).at("logits")) < 1e-5);
   }
 
+  void a_profile_accounts_for_every_node_and_all_the_time() {
+    const std::string samples = write_samples("two.npz", 0, 2);
+    const Json result = Json::parse(
+        run_assay({"infer", model_, "--samples", samples, "--repeat", "3", "--profile", "--json"})
+            .out);
+    const Json inspected = Json::parse(run_assay({"inspect", model_, "--json"}).out)["nodes"];
+    QCOMPARE(result["nodes"].size(), inspected.size());
+    double shares = result["output_copies"]["share"];
+    for (const Json& node : result["nodes"]) {
+      shares += node["share"].get<double>();
+      const Json& known = inspected[node["id"].get<size_t>()];
+      QVERIFY(node.value("fused_into", -1) == known.value("fused_into", -1));
+      QVERIFY(!node.contains("fused_into") || node["runs"] == 0);
+      if (known["macs"] == 0) continue;
+      QVERIFY(node["runs"] == 6);
+      QVERIFY(node["gflops"] > 0);
+    }
+    QVERIFY(std::abs(shares - 1) < 1e-9);
+    const std::string table = run_assay({"infer", model_, "--samples", samples, "--profile"}).out;
+    QVERIFY(table.find("GFLOP/s") != std::string::npos && table.find("Relu ") != std::string::npos);
+  }
+
   void outputs_whose_shapes_vary_are_keyed_by_sample() {
     std::filesystem::create_directory(path("mixed"));
     write_npz(path("mixed/a.npz"), {{"image", test::random_tensor({1, 1, 1, 28, 28}, 1)}});
