@@ -6,6 +6,7 @@ find_package(Protobuf REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_library(ASSAY_ONNX_PROTO onnx_proto REQUIRED)
 find_library(ASSAY_LIBCSV csv REQUIRED)
+pkg_check_modules(fftw3f REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -17,7 +18,7 @@ target_link_libraries(assay_onnx_proto INTERFACE ${ASSAY_ONNX_PROTO} protobuf::l
 add_library(assay_engine STATIC)
 add_library(assay::engine ALIAS assay_engine)
 assay_add_folders(assay_engine
-  core tensor formats cache kernels graph ops ops/operators rewrites onnx skeleton precision)
+  core tensor formats cache kernels tuning graph ops ops/operators rewrites onnx skeleton precision)
 
 # Headers are included as "assay/...", in the tree as when installed.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
@@ -29,7 +30,7 @@ target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
   PRIVATE Eigen3::Eigen TBB::tbb xtensor assay_onnx_proto
-          PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
+          PkgConfig::fftw3f PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
 
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)

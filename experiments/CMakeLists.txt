@@ -25,6 +25,10 @@ if(ASSAY_TESTS)
     target_link_libraries(assay-bench-${name} PRIVATE assay_experiments)
   endforeach()
 
+  target_link_libraries(assay-bench-layers PRIVATE ${CMAKE_DL_LIBS})
+  target_compile_options(assay-bench-layers PRIVATE $<$<CONFIG:Release>:-O1>)
+  include(benchmarks/onednn/peers.cmake)
+
   add_executable(assay-recipe-optimize_prior recipes/optimize_prior.cpp)
   target_link_libraries(assay-recipe-optimize_prior PRIVATE assay::engine)
 

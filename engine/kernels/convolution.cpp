@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "assay/core/error.h"
-#include "assay/kernels/drivers/layer.h"
+#include "assay/kernels/drivers/algorithm.h"
+#include "assay/kernels/drivers/planes.h"
+#include "assay/kernels/drivers/transposed.h"
 
 namespace assay {
 namespace {
@@ -13,26 +15,8 @@ namespace {
 /// The most terms in an int8 sum: each is at most 255 × 127.
 constexpr int64_t kMaxInt8Terms = std::numeric_limits<int32_t>::max() / (255 * 127);
 
-Shape weights_shape(const ConvolutionGeometry& geometry) {
-  return {geometry.out_channels, geometry.in_channels / geometry.groups,
-          geometry.window.height.kernel, geometry.window.width.kernel};
-}
-
 int64_t terms_per_sum(const ConvolutionGeometry& geometry) {
-  return geometry.in_channels / geometry.groups * geometry.window.height.kernel *
-         geometry.window.width.kernel;
-}
-
-bool is_depthwise_layer(const ConvolutionGeometry& geometry) {
-  return is_depthwise(geometry.groups, geometry.in_channels / geometry.groups);
-}
-
-ConvolutionAlgorithm choose_algorithm(const ConvolutionGeometry& geometry,
-                                      ConvolutionAlgorithm wanted) {
-  const std::vector<ConvolutionAlgorithm> candidates = candidate_algorithms(geometry);
-  if (wanted == ConvolutionAlgorithm::Auto) return candidates.front();
-  const bool applies = std::ranges::find(candidates, wanted) != candidates.end();
-  return applies ? wanted : ConvolutionAlgorithm::Direct;
+  return geometry.group_inputs() * geometry.taps();
 }
 
 void check_int8(const ConvolutionGeometry& geometry, const Quantization& quantization) {
@@ -48,59 +32,61 @@ void check_int8(const ConvolutionGeometry& geometry, const Quantization& quantiz
   }
 }
 
+void check_weights(const ConvolutionGeometry& geometry, const Tensor& weights) {
+  const auto without_ones = [](Shape shape) {
+    std::erase(shape, 1);
+    return shape;
+  };
+  if (weights.size() == 0 || geometry.groups < 1 || geometry.in_channels % geometry.groups != 0 ||
+      geometry.out_channels % geometry.groups != 0 ||
+      without_ones(weights.shape()) != without_ones(geometry.weights_shape())) {
+    refuse("weights of shape {} do not make a convolution from {} channels to {} in {} groups",
+           format_shape(weights.shape()), geometry.in_channels, geometry.out_channels,
+           geometry.groups);
+  }
+}
+
+SharedDriver make_driver(const LayerSource& source, const ConvolutionMethod& method) {
+  const auto make_part = [&](const LayerSource& part) { return make_driver(part, method); };
+  if (source.shape.geometry.transposed) return make_transposed(source, make_part);
+  if (source.shape.geometry.is_3d()) return make_plane_stack(source, make_part);
+  return algorithm_entry(method.algorithm).make(source, method.tile);
+}
+
 }  // namespace
 
-std::vector<ConvolutionAlgorithm> candidate_algorithms(const ConvolutionGeometry& geometry) {
-  const bool has_one_tap = geometry.window.height.kernel * geometry.window.width.kernel == 1;
-  if (has_one_tap || is_depthwise_layer(geometry)) return {ConvolutionAlgorithm::Direct};
-  return {ConvolutionAlgorithm::Direct, ConvolutionAlgorithm::Im2col};
-}
-
-std::shared_ptr<const PackedWeights> pack_weights(const Tensor& weights, int64_t groups,
-                                                  Scheme scheme, Isa isa) {
-  return pack_weights(weights, groups, scheme, Target{.isa = isa, .threads = 1});
-}
-
-std::shared_ptr<const PackedWeights> pack_weights(const Tensor& weights, int64_t groups,
-                                                  Scheme scheme, const Target& target) {
-  if (weights.rank() != 4 || weights.size() == 0 || groups < 1 ||
-      weights.shape()[0] % groups != 0) {
-    refuse("weights of shape {} do not make a convolution with {} groups",
-           format_shape(weights.shape()), groups);
-  }
-  return std::make_shared<PackedWeights>(weights, groups, scheme, vector_path(target));
-}
-
-size_t packed_bytes(const PackedWeights& weights) { return weights.bytes(); }
-
-Convolution::Convolution(const ConvolutionGeometry& geometry,
-                         std::shared_ptr<const PackedWeights> weights,
-                         const ConvolutionOptions& options, const Target& target)
-    : algorithm_(choose_algorithm(geometry, options.algorithm)) {
-  if (&weights->path() != &vector_path(target) || weights->groups() != geometry.groups ||
-      weights->shape() != weights_shape(geometry)) {
-    throw Error("the weights were packed for another layer or vector path");
-  }
+Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weights,
+                         const ConvolutionOptions& options, const Target& target,
+                         WeightStore* store) {
+  check_weights(geometry, weights);
   if (!options.bias.empty() && std::ssize(options.bias) != geometry.out_channels) {
     refuse("the bias has {} values for {} output channels", options.bias.size(),
            geometry.out_channels);
   }
-  if (weights->scheme() == Scheme::Int8) check_int8(geometry, options.input_quantization);
-  auto* make = algorithm_ == ConvolutionAlgorithm::Im2col ? make_im2col : make_direct;
-  if (is_depthwise_layer(geometry)) make = make_depthwise;
-  driver_ = make(Layer(geometry, std::move(weights), options), target.threads);
+  if (options.scheme == Scheme::Int8) check_int8(geometry, options.input_quantization);
+  method_ = resolve_method(geometry, options.scheme, options.method);
+  driver_ = make_driver({{geometry, options.scheme, &vector_path(target), target.threads},
+                         weights.reshape(geometry.weights_shape()),
+                         &options,
+                         store},
+                        method_);
 }
 
 bool Convolution::supports_int8(const ConvolutionGeometry& geometry) {
   return terms_per_sum(geometry) <= kMaxInt8Terms;
 }
 
-ConvolutionAlgorithm Convolution::algorithm() const { return algorithm_; }
+bool Convolution::supports_residual(const ConvolutionGeometry& geometry) {
+  return geometry.groups == 1 && !geometry.transposed;
+}
 
 size_t Convolution::scratch_bytes() const { return driver_->scratch_bytes(); }
 
-void Convolution::run(const float* input, float* output, std::byte* scratch) const {
-  driver_->run(input, output, scratch);
+size_t Convolution::weight_bytes() const { return driver_->weight_bytes(); }
+
+void Convolution::run(const float* input, float* output, std::byte* scratch,
+                      const float* residual) const {
+  driver_->run({input, output, scratch, residual});
 }
 
 }  // namespace assay

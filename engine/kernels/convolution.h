@@ -5,48 +5,17 @@
 #include <vector>
 
 #include "assay/kernels/activation.h"
-#include "assay/kernels/convolution_algorithm.h"
-#include "assay/kernels/scheme.h"
-#include "assay/kernels/target.h"
-#include "assay/kernels/window.h"
+#include "assay/kernels/convolution_methods.h"
+#include "assay/kernels/weight_store.h"
 #include "assay/tensor/tensor.h"
 
 namespace assay {
 
-struct ConvolutionGeometry {
-  int64_t batch = 1;
-  int64_t in_channels = 1;
-  int64_t out_channels = 1;
-  int64_t groups = 1;
-  Window window{};
-
-  int64_t macs() const {
-    return batch * window.height.output * window.width.output * out_channels *
-           (in_channels / groups) * window.height.kernel * window.width.kernel;
-  }
-};
-
-/// The algorithms worth timing for a layer, with the one that Auto takes first. Where two would
-/// run the same code, as for 1×1 and depthwise layers, only Direct is listed.
-std::vector<ConvolutionAlgorithm> candidate_algorithms(const ConvolutionGeometry& geometry);
-
-/// Weights in the order and type that one scheme's micro-kernels read. They depend on neither the
-/// algorithm nor the input's size, so layers and skeletons can share them.
-class PackedWeights;
-
-/// Packs float32 `weights` of shape [out_channels, in_channels / groups, height, width], with any
-/// strides. For int8, each output channel gets the scale max|w| / 127 and is rounded to nearest.
-std::shared_ptr<const PackedWeights> pack_weights(const Tensor& weights, int64_t groups,
-                                                  Scheme scheme, Isa isa);
-std::shared_ptr<const PackedWeights> pack_weights(const Tensor& weights, int64_t groups,
-                                                  Scheme scheme, const Target& target);
-
-size_t packed_bytes(const PackedWeights& weights);
-
 struct ConvolutionOptions {
-  /// An algorithm that is not among the layer's candidates gives way to Direct.
-  ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;
-  Quantization input_quantization{};  ///< Used with int8 weights.
+  /// In int8, each output channel's weights get the scale max|w| / 127 and are rounded to nearest.
+  Scheme scheme = Scheme::Fp32;
+  ConvolutionMethod method{};         ///< See resolve_method().
+  Quantization input_quantization{};  ///< Used in int8.
   std::vector<float> bias{};          ///< One for each output channel, or empty.
   Activation activation{};
 };
@@ -54,29 +23,39 @@ struct ConvolutionOptions {
 class ConvolutionDriver;
 
 /// One layer, prepared once and run many times, from any number of threads at once. Input and
-/// output are float32 and channels-last (NHWC) with no gaps. A product with a constant matrix is
-/// the 1×1 layer whose pixels are the rows.
+/// output are float32 and channels-last (NHWC or NDHWC) with no gaps. A product with a constant
+/// matrix is the 1×1 layer whose pixels are the rows.
 ///
-/// With int8 weights the input is quantised on the way in, and the sums are exact and equal on
-/// every path. A result that depends on a NaN is NaN.
+/// In int8 the input is quantised on the way in, and the sums are exact and equal on every path.
+/// A result that depends on a NaN is NaN. With Winograd and FFT, a NaN or an infinity can make its
+/// whole tile NaN.
 class Convolution {
  public:
-  /// Throws InputError for an int8 layer whose sums could overflow; see supports_int8().
-  Convolution(const ConvolutionGeometry& geometry, std::shared_ptr<const PackedWeights> weights,
-              const ConvolutionOptions& options, const Target& target);
+  /// `weights` are float32, with any strides, and of `geometry.weights_shape()` or that shape with
+  /// axes of length 1 left out. With a `store`, layers share their packed weights. Throws
+  /// InputError for an int8 layer whose sums could overflow; see supports_int8().
+  Convolution(const ConvolutionGeometry& geometry, const Tensor& weights,
+              const ConvolutionOptions& options, const Target& target,
+              WeightStore* store = nullptr);
 
   /// False when a sum has so many terms that it could overflow 32 bits.
   static bool supports_int8(const ConvolutionGeometry& geometry);
+  /// Whether run() takes a residual.
+  static bool supports_residual(const ConvolutionGeometry& geometry);
 
-  /// What runs: never Auto.
-  ConvolutionAlgorithm algorithm() const;
+  /// What runs.
+  const ConvolutionMethod& method() const { return method_; }
   size_t scratch_bytes() const;
+  /// Of the weights as packed or transformed.
+  size_t weight_bytes() const;
 
-  /// `scratch` is aligned to kAlignment, and may hold anything. Allocates nothing.
-  void run(const float* input, float* output, std::byte* scratch) const;
+  /// `scratch` is aligned to kAlignment, and may hold anything. A `residual` is laid out like the
+  /// output, and is added to it before the activation. Allocates nothing.
+  void run(const float* input, float* output, std::byte* scratch,
+           const float* residual = nullptr) const;
 
  private:
-  ConvolutionAlgorithm algorithm_;
+  ConvolutionMethod method_;
   std::shared_ptr<const ConvolutionDriver> driver_;
 };
 

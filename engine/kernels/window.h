@@ -16,12 +16,16 @@ struct WindowAxis {
 
   /// The length of input that one window covers.
   int64_t span() const { return (kernel - 1) * dilation + 1; }
+
+  bool operator==(const WindowAxis&) const = default;
 };
 
 /// A window over an image. A 1-D window has the default `height`.
 struct Window {
   WindowAxis height{};
   WindowAxis width{};
+
+  bool operator==(const Window&) const = default;
 };
 
 }  // namespace assay

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "assay/graph/graph.h"
+#include "assay/kernels/weight_store.h"
 #include "assay/ops/program.h"
-#include "assay/ops/weight_store.h"
 
 namespace assay {
 

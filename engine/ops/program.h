@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "assay/graph/plan.h"
+#include "assay/kernels/convolution_geometry.h"
 #include "assay/kernels/pointwise_program.h"
 #include "assay/kernels/target.h"
 #include "assay/ops/operand.h"
@@ -48,11 +49,11 @@ struct Step {
   Kernel prepare(const Target& target) const;
 };
 
-/// What a Conv, MatMul or Gemm costs, and the ways in which it can run.
+/// What a layer costs, and what decides the ways in which it can run.
 struct NodeWork {
   int64_t macs = 0;
-  std::vector<ConvolutionAlgorithm> algorithms{ConvolutionAlgorithm::Direct};  ///< Auto's first.
-  std::string int8_obstacle{};  ///< Why it has no int8 form; empty if it has one.
+  std::optional<ConvolutionGeometry> geometry{};  ///< Of a Conv or a ConvTranspose.
+  std::string int8_obstacle{};                    ///< Why it has no int8 form; empty if it has one.
 };
 
 /// A graph for exact layouts, as a list of kernel calls. No element is written twice.

@@ -15,15 +15,39 @@ Ints window_list(const Attributes& attributes, const std::string& name, size_t c
   return values;
 }
 
-void apply_auto_pad(const std::string& mode, WindowAxis& axis) {
-  if (mode == "NOTSET" || mode.empty()) return;
-  int64_t total = 0;
-  if (mode == "SAME_UPPER" || mode == "SAME_LOWER") {
-    const int64_t last_start = (ceil_div(axis.input, axis.stride) - 1) * axis.stride;
-    total = std::max<int64_t>(last_start + axis.span() - axis.input, 0);
-  } else if (mode != "VALID") {
+/// With no outputs yet.
+std::vector<WindowAxis> stated_axes(const Attributes& attributes, const Shape& input,
+                                    const Shape& kernel) {
+  const size_t count = kernel.size();
+  if (input.size() != count + 2) {
+    refuse("a window of {} does not go with an input of {}", format_shape(kernel),
+           format_shape(input));
+  }
+  const Ints strides = window_list(attributes, "strides", count, 1);
+  const Ints dilations = window_list(attributes, "dilations", count, 1);
+  const Ints pads = window_list(attributes, "pads", 2 * count, 0);
+  std::vector<WindowAxis> axes(count);
+  for (size_t i = 0; i < count; ++i) {
+    const int64_t side = checked_size(kernel[i], 1, "a kernel's side");
+    axes[i] = {input[i + 2], 0, side, strides[i], dilations[i], pads[i], pads[count + i]};
+  }
+  return axes;
+}
+
+std::string pad_mode(const Attributes& attributes) {
+  std::string mode = attributes.text("auto_pad", "NOTSET");
+  if (mode.empty()) return "NOTSET";
+  if (mode != "NOTSET" && mode != "VALID" && mode != "SAME_UPPER" && mode != "SAME_LOWER") {
     refuse("auto_pad \"{}\" is not supported", mode);
   }
+  return mode;
+}
+
+void apply_auto_pad(const std::string& mode, WindowAxis& axis) {
+  if (mode == "NOTSET") return;
+  const int64_t last_start = (ceil_div(axis.input, axis.stride) - 1) * axis.stride;
+  const int64_t total =
+      mode == "VALID" ? 0 : std::max<int64_t>(last_start + axis.span() - axis.input, 0);
   axis.pad_begin = mode == "SAME_LOWER" ? total - total / 2 : total / 2;
   axis.pad_end = total - axis.pad_begin;
 }
@@ -42,35 +66,51 @@ int64_t count_windows(const WindowAxis& axis, bool round_up) {
 
 }  // namespace
 
-Window sliding_window(const Attributes& attributes, const Shape& input, const Shape& kernel) {
-  const size_t axes = kernel.size();
-  if (input.size() != axes + 2) {
-    refuse("a window of {} does not go with an input of {}", format_shape(kernel),
-           format_shape(input));
-  }
-  if (axes != 1 && axes != 2) refuse("a {}-D window is not supported", axes);
-  const Ints strides = window_list(attributes, "strides", axes, 1);
-  const Ints dilations = window_list(attributes, "dilations", axes, 1);
-  const Ints pads = window_list(attributes, "pads", 2 * axes, 0);
-
-  Window window;
+std::vector<WindowAxis> sliding_axes(const Attributes& attributes, const Shape& input,
+                                     const Shape& kernel) {
+  std::vector<WindowAxis> axes = stated_axes(attributes, input, kernel);
   Shape padded = input;
-  for (size_t i = 0; i < axes; ++i) {
-    WindowAxis& axis = i + 1 == axes ? window.width : window.height;
-    axis = {input[i + 2],
-            0,
-            checked_size(kernel[i], 1, "a kernel's side"),
-            strides[i],
-            dilations[i],
-            pads[i],
-            pads[axes + i]};
-    apply_auto_pad(attributes.text("auto_pad", "NOTSET"), axis);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    apply_auto_pad(pad_mode(attributes), axis);
     axis.output = count_windows(axis, attributes.flag("ceil_mode"));
     padded[i + 2] += axis.pad_begin + axis.pad_end;
   }
   // Kernels stage padded rows, so the limit on tensors holds for those too.
   std::ignore = Layout(DType::Float32, padded);
-  return window;
+  return axes;
+}
+
+std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shape& input,
+                                        const Shape& kernel) {
+  std::vector<WindowAxis> axes = stated_axes(attributes, input, kernel);
+  const Ints extra = window_list(attributes, "output_padding", axes.size(), 0);
+  const Ints wanted = window_list(attributes, "output_shape", axes.size(), 0);
+  const std::string mode = pad_mode(attributes);
+  Shape uncropped = input;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    if (axis.input == 0) refuse("an image with no pixels is not supported");
+    const int64_t whole = (axis.input - 1) * axis.stride + axis.span() + extra[i];
+    if (mode == "VALID") axis.pad_begin = axis.pad_end = 0;
+    axis.output = whole - axis.pad_begin - axis.pad_end;
+    if (wanted[i] > 0 || mode.starts_with("SAME")) {
+      axis.output = wanted[i] > 0 ? wanted[i] : axis.input * axis.stride;
+      const int64_t total = std::max<int64_t>(whole - axis.output, 0);
+      axis.pad_begin = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
+      axis.pad_end = total - axis.pad_begin;
+    }
+    if (axis.output < 1) refuse("its padding leaves nothing of an output of {}", whole);
+    uncropped[i + 2] = whole;
+  }
+  std::ignore = Layout(DType::Float32, uncropped);
+  return axes;
+}
+
+Window sliding_window(const Attributes& attributes, const Shape& input, const Shape& kernel) {
+  const std::vector<WindowAxis> axes = sliding_axes(attributes, input, kernel);
+  if (axes.empty() || axes.size() > 2) refuse("a {}-D window is not supported", axes.size());
+  return {axes.size() == 2 ? axes.front() : WindowAxis{}, axes.back()};
 }
 
 Operand allocate_window_output(Lowering& lowering, const Operand& input, int64_t channels,

@@ -7,6 +7,14 @@ namespace assay {
 
 /// The window that a node's strides, dilations, pads, auto_pad and ceil_mode give `kernel` over
 /// an input of shape [batch, channels, spatial...]. Throws InputError if it does not fit.
+std::vector<WindowAxis> sliding_axes(const Attributes& attributes, const Shape& input,
+                                     const Shape& kernel);
+
+/// The same for a ConvTranspose, which also has output_padding and output_shape.
+std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shape& input,
+                                        const Shape& kernel);
+
+/// sliding_axes() for a 1-D or 2-D window.
 Window sliding_window(const Attributes& attributes, const Shape& input, const Shape& kernel);
 
 /// Channels-last memory for the result of sliding `window` over `input`.

@@ -1,6 +1,18 @@
 #include "assay/ops/weighted_layer.h"
 
+#include "assay/tuning/cost_model.h"
+
 namespace assay {
+namespace {
+
+ConvolutionMethod choose_method(const ConvolutionGeometry& geometry, const NodePlan& plan,
+                                const Target& target) {
+  if (target.chooser) return target.chooser->choose(geometry, plan.scheme, plan.algorithm, target);
+  return predict_method(geometry, plan.scheme, target, ConvolutionPerformanceHints::typical(target),
+                        plan.algorithm);
+}
+
+}  // namespace
 
 void record_fp32_work(Lowering& lowering, NodeWork work) {
   if (lowering.node().plan.scheme != Scheme::Fp32) {
@@ -12,10 +24,13 @@ void record_fp32_work(Lowering& lowering, NodeWork work) {
 
 void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
                          const Operand& input, const Tensor& weights, std::vector<float> bias,
-                         const Operand& output) {
+                         const Operand& output, const Operand* residual) {
   if (weights.size() == 0) refuse("its weights are empty: {}", format_shape(weights.shape()));
   if (output.size() == 0) return;
-  NodeWork work{geometry.macs(), candidate_algorithms(geometry)};
+  const Node& node = lowering.node();
+  const bool is_convolution = node.op.starts_with("Conv");
+  NodeWork work{geometry.macs()};
+  if (is_convolution) work.geometry = geometry;
   if (Convolution::supports_int8(geometry)) {
     lowering.record_work(std::move(work));
   } else {
@@ -23,19 +38,25 @@ void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry
     record_fp32_work(lowering, std::move(work));
   }
 
-  const Node& node = lowering.node();
-  ConvolutionOptions options{node.plan.algorithm, node.plan.input, std::move(bias),
-                             node.activation};
-  lowering.emit(
-      {input}, output,
-      [geometry, weights, options = std::move(options), scheme = node.plan.scheme,
-       store = lowering.weights()](const Target& target) {
-        const auto packed = store->packed(weights, geometry.groups, scheme, target.isa);
-        const auto layer = std::make_shared<const Convolution>(geometry, packed, options, target);
-        return Kernel{
-            [layer](const KernelArguments& at) { layer->run(at.input(), at.output(), at.scratch); },
-            layer->scratch_bytes(), packed_bytes(*packed)};
-      });
+  ConvolutionOptions options{node.plan.scheme, {}, node.plan.input, std::move(bias)};
+  // A residual that the layer does not take is added afterwards, and the activation with it.
+  if (residual != nullptr || !is_convolution || !lowering.has_input(kResidualInput)) {
+    options.activation = node.activation;
+  }
+  std::vector<Operand> reads{input};
+  if (residual != nullptr) reads.push_back(*residual);
+  lowering.emit(std::move(reads), output,
+                [geometry, weights, is_convolution, options = std::move(options), plan = node.plan,
+                 store = lowering.weights()](const Target& target) {
+                  ConvolutionOptions chosen = options;
+                  if (is_convolution) chosen.method = choose_method(geometry, plan, target);
+                  const Convolution layer(geometry, weights, chosen, target, store.get());
+                  return Kernel{[layer](const KernelArguments& at) {
+                                  layer.run(at.input(), at.output(), at.scratch,
+                                            at.reads.size() > 1 ? at.input(1) : nullptr);
+                                },
+                                layer.scratch_bytes(), layer.weight_bytes()};
+                });
 }
 
 }  // namespace assay

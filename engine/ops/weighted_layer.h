@@ -7,11 +7,15 @@
 
 namespace assay {
 
+/// The input of a Conv into which an Add has been fused. No file can give it.
+inline constexpr size_t kResidualInput = 3;
+
 /// Adds the step of a layer with constant weights, in the scheme and algorithm of the node's plan
-/// and with its fused activation. Convolutions and matrix products both end here.
+/// and with its fused activation. Convolutions and matrix products both end here. A `residual` is
+/// laid out like the output.
 void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
                          const Operand& input, const Tensor& weights, std::vector<float> bias,
-                         const Operand& output);
+                         const Operand& output, const Operand* residual = nullptr);
 
 /// Records the work of a layer that has only an fp32 form. Throws InputError if the node's plan
 /// asks for another.

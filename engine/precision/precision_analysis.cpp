@@ -8,6 +8,7 @@
 #include "assay/ops/program_builder.h"
 #include "assay/precision/calibration.h"
 #include "assay/skeleton/summarize.h"
+#include "assay/tuning/cost_model.h"
 
 namespace assay {
 namespace {
@@ -22,14 +23,23 @@ const std::vector<Tensor>& first_inputs(const Samples& samples) {
   return samples.items.front().inputs;
 }
 
-std::vector<PrecisionCandidate> list_candidates(const LayerEvidence& layer, NodeWork work,
-                                                CostMeasure cost) {
-  // Bitops cannot tell algorithms apart.
-  if (cost == CostMeasure::Bitops) work.algorithms.resize(1);
+/// The algorithms worth timing, with the cost model's choice first.
+std::vector<ConvolutionAlgorithm> likely_algorithms(const NodeWork& work, Scheme scheme,
+                                                    const AnalysisOptions& options) {
+  if (!work.geometry) return {ConvolutionAlgorithm::Direct};
+  // Bitops cannot tell algorithms apart, and their plan must not depend on the threads.
+  if (options.cost == CostMeasure::Bitops) {
+    return {rank_algorithms(*work.geometry, scheme, {options.target.isa, 1}).front()};
+  }
+  return rank_algorithms(*work.geometry, scheme, options.target);
+}
+
+std::vector<PrecisionCandidate> list_candidates(const LayerEvidence& layer, const NodeWork& work,
+                                                const AnalysisOptions& options) {
   std::vector<PrecisionCandidate> candidates;
   for (const auto& [scheme, name] : kSchemeNames.entries) {
     if (scheme != Scheme::Fp32 && !layer.int8_obstacle.empty()) continue;
-    for (const ConvolutionAlgorithm algorithm : work.algorithms) {
+    for (const ConvolutionAlgorithm algorithm : likely_algorithms(work, scheme, options)) {
       PrecisionCandidate& candidate = candidates.emplace_back();
       candidate.scheme = scheme;
       candidate.algorithm = algorithm;
@@ -97,7 +107,7 @@ void PrecisionAnalysis::find_layers(const std::map<NodeId, NodeWork>& work,
     LayerEvidence& layer = layers_[index];
     layer.input = ranges[index].quantization();
     if (!ranges[index].finite) layer.int8_obstacle = "its input is not always finite";
-    layer.candidates = list_candidates(layer, work.at(layer.id), options_.cost);
+    layer.candidates = list_candidates(layer, work.at(layer.id), options_);
   }
 }
 

@@ -5,7 +5,7 @@ namespace assay {
 SampleRunner::SampleRunner(const SkeletonCompiler& compiler, const Plan& plan, const Target& target)
     // Each thread goes through its samples in order, so it needs only its latest shape.
     : skeletons_(2 * static_cast<size_t>(target.threads),
-                 model_builder(compiler, {{target.isa, 1}, plan})),
+                 model_builder(compiler, {Target{target.isa, 1}, plan})),
       threads_(target.threads) {}
 
 void SampleRunner::run(std::span<const Sample> samples, const Monitor& monitor,

@@ -2,7 +2,7 @@
 
 #include "assay/ops/activation_of.h"
 #include "assay/ops/channel_affine.h"
-#include "assay/ops/lowering.h"
+#include "assay/ops/weighted_layer.h"
 #include "assay/rewrites/rewrites.h"
 
 namespace assay {
@@ -94,7 +94,7 @@ bool absorb(Graph& graph, Node& layer, const Node& next) {
     layer.activation = *activation;
     return true;
   }
-  if (layer.op == "Conv") {
+  if (layer.op == "Conv" && layer.input(kResidualInput) == kNoValue) {
     const auto affine = affine_after(graph, layer, next, channels);
     if (affine) fold_affine(graph, layer, *affine);
     return affine.has_value();

@@ -94,6 +94,8 @@ Graph simplified(Graph graph) {
   const auto rewrite = [&] {
     fold_constants(graph);
     fuse_into_layers(graph);
+    // Again, for the activation after the Add.
+    if (fuse_residuals(graph)) fuse_into_layers(graph);
   };
   rewrite_each_body(graph, rewrite, std::vector(graph.outputs));
   remove_unused(graph);

@@ -15,10 +15,14 @@ void fold_constants(Graph& graph);
 /// BatchNormalization, a scale or a bias for each channel, and then one activation.
 void fuse_into_layers(Graph& graph);
 
+/// Moves into each dense Conv an Add of two activations that alone follows it. Returns whether
+/// there was any.
+bool fuse_residuals(Graph& graph);
+
 /// Drops the nodes and constants that no output needs.
 void remove_unused(Graph& graph);
 
-/// All three: the rewrites that hold for inputs of any shape.
+/// All of these: the rewrites that hold for inputs of any shape.
 Graph simplified(Graph graph);
 
 /// Sets each node's scheme and algorithm. Throws InputError if the plan is for another model.

@@ -1,4 +1,6 @@
-// Times every candidate algorithm of each listed layer in fp32 and int8.
+// Times each listed layer beside oneDNN, in fp32 and int8.
+
+#include <dlfcn.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -12,16 +14,20 @@
 #include "assay/formats/csv.h"
 #include "assay/formats/file.h"
 #include "assay/kernels/convolution.h"
+#include "experiments/benchmarks/onednn/peer.h"
 
 namespace assay {
 namespace {
 
 struct Settings {
   std::string file;
-  std::string prefix;
+  std::string part;
   std::string isa{kIsaNames.name(best_isa())};
   int threads = 0;
-  double layer_ms = 500;
+  std::vector<std::string> peers;
+  std::vector<std::string> schemes{"fp32", "int8"};
+  int rounds = 7;
+  bool lists_methods = false;
 };
 
 struct NamedLayer {
@@ -73,106 +79,192 @@ std::vector<NamedLayer> read_layers(const std::string& file) {
   return layers;
 }
 
-Tensor uniform_tensor(const Shape& shape) {
+Tensor uniform_tensor(const Shape& shape, float low) {
   Tensor tensor(DType::Float32, shape);
   std::minstd_rand generator;
-  std::uniform_real_distribution<float> uniform(-1, 1);
+  std::uniform_real_distribution<float> uniform(low, 1);
   for (float& value : tensor.values<float>()) value = uniform(generator);
   return tensor;
 }
 
-/// The median time of each candidate algorithm in fp32 and then in int8. They take turns, so that
-/// noise hits them alike.
-std::vector<double> time_candidates(const ConvolutionGeometry& geometry, const Target& target,
-                                    double budget_ms) {
-  const auto& [height, width] = geometry.window;
-  const Tensor input =
-      uniform_tensor({geometry.batch, height.input, width.input, geometry.in_channels});
-  Tensor output(DType::Float32,
-                {geometry.batch, height.output, width.output, geometry.out_channels});
-  const Tensor weights = uniform_tensor(
-      {geometry.out_channels, geometry.in_channels / geometry.groups, height.kernel, width.kernel});
-  const auto packed = {pack_weights(weights, geometry.groups, Scheme::Fp32, target),
-                       pack_weights(weights, geometry.groups, Scheme::Int8, target)};
-  std::vector<Convolution> candidates;
-  size_t scratch_bytes = 0;
-  for (const ConvolutionAlgorithm algorithm : candidate_algorithms(geometry)) {
-    const ConvolutionOptions options{algorithm, {.scale = 2.0F / 255, .zero_point = 128}};
-    for (const auto& scheme_weights : packed) {
-      candidates.emplace_back(geometry, scheme_weights, options, target);
-      scratch_bytes = std::max(scratch_bytes, candidates.back().scratch_bytes());
-    }
+using Contender = std::function<void()>;
+
+/// The median time of a burst of runs. The first are not counted: caches fill, and the threads of
+/// whatever ran before stop spinning.
+double burst_ms(const Contender& run) {
+  constexpr double kWarmUpMs = 12;
+  constexpr double kTimedMs = 12;
+  for (const Stopwatch warm_up; warm_up.elapsed_ms() < kWarmUpMs;) run();
+  std::vector<double> runs_ms;
+  for (const Stopwatch timed; timed.elapsed_ms() < kTimedMs;) {
+    const Stopwatch watch;
+    run();
+    runs_ms.push_back(watch.elapsed_ms());
   }
-  const AlignedBuffer scratch(scratch_bytes);
-  constexpr size_t kMinRounds = 5;
-  std::vector<std::vector<double>> runs_ms(candidates.size());
-  const Stopwatch total;
-  while (runs_ms[0].size() < kMinRounds || total.elapsed_ms() < budget_ms) {
-    for (size_t i = 0; i < candidates.size(); ++i) {
-      const Stopwatch watch;
-      candidates[i].run(input.data<float>(), output.data<float>(), scratch.data());
-      runs_ms[i].push_back(watch.elapsed_ms());
-    }
-  }
-  std::vector<double> medians_ms(runs_ms.size());
-  std::ranges::transform(runs_ms, medians_ms.begin(),
-                         [](const auto& runs) { return Timing::of(runs).median_ms; });
-  return medians_ms;
+  return Timing::of(runs_ms).median_ms;
 }
 
-/// Geometric means over the layers that share a name up to its first underscore.
-struct Family {
-  int layers = 0;
-  double log_gflops = 0;
-  double log_speedup = 0;
+/// Each one's best burst. They take turns, so that noise hits them alike.
+std::vector<double> race(const std::vector<Contender>& contenders, int rounds) {
+  std::vector<double> best_ms(contenders.size(), INFINITY);
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t i = 0; i < contenders.size(); ++i) {
+      best_ms[i] = std::min(best_ms[i], burst_ms(contenders[i]));
+    }
+  }
+  return best_ms;
+}
+
+/// One layer with its data, ready to run by any method.
+class Trial {
+ public:
+  Trial(const ConvolutionGeometry& geometry, Scheme scheme, const Target& target)
+      : geometry_(geometry),
+        scheme_(scheme),
+        target_(target),
+        input_(uniform_tensor({geometry.input_pixels(), geometry.in_channels}, 0)),
+        weights_(uniform_tensor(geometry.weights_shape(), -1)),
+        output_(DType::Float32, {geometry.output_pixels(), geometry.out_channels}) {}
+
+  Contender ours(const ConvolutionMethod& method) {
+    const Convolution layer(geometry_, weights_, {scheme_, method, {.scale = 1.0F / 255}}, target_);
+    return [this, layer, scratch = std::make_shared<AlignedBuffer>(layer.scratch_bytes())] {
+      layer.run(input_.data<float>(), output_.data<float>(), scratch->data());
+    };
+  }
+
+  /// Throws Error unless the peer's fp32 result is ours.
+  Contender theirs(PeerMaker* make) {
+    const std::shared_ptr<PeerLayer> layer(
+        make({geometry_, scheme_ == Scheme::Int8, target_.threads, input_.data<float>(),
+              weights_.data<float>()}));
+    if (scheme_ == Scheme::Fp32) {
+      std::vector<float> results(output_.size());
+      layer->run();
+      layer->read_output(results.data());
+      double error = 0;
+      double norm = 0;
+      for (const float ours : output_.values<float>()) norm += ours * ours;
+      for (size_t i = 0; i < results.size(); ++i) {
+        error += std::pow(results[i] - output_.data<float>()[i], 2);
+      }
+      if (!(std::sqrt(error / norm) < 1e-4)) throw Error("the peer's result differs from Assay's");
+    }
+    return [layer] { layer->run(); };
+  }
+
+ private:
+  ConvolutionGeometry geometry_;
+  Scheme scheme_;
+  Target target_;
+  Tensor input_;
+  Tensor weights_;
+  Tensor output_;
 };
+
+std::string method_name(const ConvolutionMethod& method) {
+  const std::string_view name = kConvolutionAlgorithmNames.name(method.algorithm);
+  if (method.tile == TileSize{}) return std::string(name);
+  return fmt::format("{} {}x{}", name, method.tile.height, method.tile.width);
+}
+
+/// A heat before the race, so that Assay enters once, as each peer does.
+ConvolutionMethod quickest_method(Trial& trial, const std::vector<ConvolutionMethod>& methods,
+                                  const Settings& settings) {
+  std::vector<Contender> contenders(methods.size());
+  std::ranges::transform(methods, contenders.begin(),
+                         [&](const auto& method) { return trial.ours(method); });
+  const std::vector<double> times_ms = race(contenders, 2);
+  for (size_t i = 0; settings.lists_methods && i < methods.size(); ++i) {
+    fmt::print("  {:<26} {:<14} {:>8.3f}\n", "", method_name(methods[i]), times_ms[i]);
+  }
+  return methods[std::ranges::min_element(times_ms) - times_ms.begin()];
+}
+
+/// Of a product that stays in each core's own caches.
+double peak_gflops(const Target& target, int rounds) {
+  const ConvolutionGeometry product{int64_t{96} * target.threads, 256, 128};
+  Trial trial(product, Scheme::Fp32, target);
+  return 2e-6 * static_cast<double>(product.macs()) / race({trial.ours({})}, 4 * rounds)[0];
+}
+
+/// Prints the layer's row, and returns its speed-up over the quickest peer.
+double compare(const NamedLayer& layer, Scheme scheme, const Target& target,
+               const std::vector<PeerMaker*>& peers, double peak, const Settings& settings) {
+  Trial trial(layer.geometry, scheme, target);
+  const ConvolutionMethod method =
+      quickest_method(trial, candidate_methods(layer.geometry, scheme), settings);
+  std::vector<Contender> contenders{trial.ours(method)};
+  contenders.front()();
+  for (PeerMaker* peer : peers) contenders.push_back(trial.theirs(peer));
+  const std::vector<double> times_ms = race(contenders, settings.rounds);
+  const double gflops = 2e-6 * static_cast<double>(layer.geometry.macs()) / times_ms[0];
+  fmt::print("{:<28} {:<14} {:>8.3f} {:>8.0f} {:>7.0f}%", layer.name, method_name(method),
+             times_ms[0], gflops, 100 * gflops / peak);
+  double speedup = NAN;
+  for (size_t i = 1; i < times_ms.size(); ++i) {
+    fmt::print(" {:>9.3f}", times_ms[i]);
+    speedup = std::fmin(speedup, times_ms[i] / times_ms[0]);
+  }
+  fmt::print(" {:>9.2f}\n", speedup);
+  return speedup;
+}
+
+PeerMaker* load_peer(const std::string& file) {
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* maker = library == nullptr ? nullptr : dlsym(library, "make_peer_layer");
+  if (maker == nullptr) refuse("{}", dlerror());
+  fmt::print("peer: {}\n",
+             reinterpret_cast<decltype(&peer_version)>(dlsym(library, "peer_version"))());
+  return reinterpret_cast<PeerMaker*>(maker);
+}
 
 void run_benchmark(const Settings& settings) {
   const Target target{.isa = kIsaNames.parse(settings.isa)};
   require_supported(target.isa);
   const std::vector<NamedLayer> layers = read_layers(settings.file);
-  fmt::print("{}, path {}, threads {}\n\n", cpu_name(), kIsaNames.name(target.isa), target.threads);
-  fmt::print("{:<28} {:<9} {:>9} {:>8} {:>9} {:>8} {:>9}\n", "layer", "algorithm", "fp32 ms",
-             "GFLOP/s", "int8 ms", "GOP/s", "speed-up");
-  std::map<std::pair<std::string, std::string_view>, Family> families;
-  for (const auto& [name, geometry] : layers) {
-    if (!name.starts_with(settings.prefix)) continue;
-    const std::vector<double> times_ms =
-        located_at(name, [&] { return time_candidates(geometry, target, settings.layer_ms); });
-    const double mflop = 2e-6 * static_cast<double>(geometry.macs());
-    const std::vector<ConvolutionAlgorithm> algorithms = candidate_algorithms(geometry);
-    for (size_t i = 0; i < algorithms.size(); ++i) {
-      const std::string_view algorithm = kConvolutionAlgorithmNames.name(algorithms[i]);
-      const double fp32_ms = times_ms[2 * i];
-      const double int8_ms = times_ms[2 * i + 1];
-      fmt::print("{:<28} {:<9} {:>9.4f} {:>8.1f} {:>9.4f} {:>8.1f} {:>9.2f}\n", name, algorithm,
-                 fp32_ms, mflop / fp32_ms, int8_ms, mflop / int8_ms, fp32_ms / int8_ms);
-      Family& family = families[{name.substr(0, name.find('_')), algorithm}];
-      ++family.layers;
-      family.log_gflops += std::log(mflop / fp32_ms);
-      family.log_speedup += std::log(fp32_ms / int8_ms);
+  std::vector<PeerMaker*> peers(settings.peers.size());
+  std::ranges::transform(settings.peers, peers.begin(), load_peer);
+  const double peak = peak_gflops(target, settings.rounds);
+  fmt::print("{}, path {}, threads {}, fp32 peak {:.0f} GFLOP/s\n", cpu_name(),
+             kIsaNames.name(target.isa), target.threads, peak);
+  for (const std::string& scheme : settings.schemes) {
+    fmt::print("\n{:<28} {:<14} {:>8} {:>8} {:>8}{:>{}} {:>9}\n", scheme, "method", "ms", "GFLOP/s",
+               "of peak", peers.empty() ? "" : "peer ms", 10 * peers.size(), "speed-up");
+    // A family is a name up to its first underscore.
+    std::map<std::string, std::vector<double>> speedups;
+    for (const NamedLayer& layer : layers) {
+      if (layer.name.find(settings.part) == std::string::npos) continue;
+      const double speedup = located_at(layer.name, [&] {
+        return compare(layer, kSchemeNames.parse(scheme), target, peers, peak, settings);
+      });
+      speedups[layer.name.substr(0, layer.name.find('_'))].push_back(speedup);
+      speedups["all"].push_back(speedup);
     }
-  }
-  fmt::print("\n{:<28} {:<9} {:>9} {:>13} {:>14}\n", "geometric mean", "algorithm", "layers",
-             "fp32 GFLOP/s", "int8 speed-up");
-  for (const auto& [key, family] : families) {
-    fmt::print("{:<28} {:<9} {:>9} {:>13.1f} {:>14.2f}\n", key.first, key.second, family.layers,
-               std::exp(family.log_gflops / family.layers),
-               std::exp(family.log_speedup / family.layers));
+    for (const auto& [family, values] : speedups) {
+      double logs = 0;
+      for (const double value : values) logs += std::log(value);
+      fmt::print("{:<8} {:>3} layers: geometric mean {:.2f}, least {:.2f}\n", family, values.size(),
+                 std::exp(logs / static_cast<double>(values.size())), std::ranges::min(values));
+    }
   }
 }
 
 int run_command(int argc, char** argv) {
   Settings settings;
-  CLI::App app("Times each convolution algorithm in fp32 and int8.");
+  CLI::App app("Times convolution layers beside oneDNN, in fp32 and int8.");
   app.add_option(
          "layers", settings.file,
          "A CSV with the columns name, n, c, h, w, k, kh, kw, stride, pad, dilation, groups")
       ->required();
   app.add_option("--threads", settings.threads, "Default: all cores")->check(CLI::Range(1, 1024));
   app.add_option("--isa", settings.isa, "The vector path: " + kIsaNames.list());
-  app.add_option("--only", settings.prefix, "Time only the layers whose names start with this");
-  app.add_option("--layer-ms", settings.layer_ms, "How long to spend timing each layer");
+  app.add_option("--only", settings.part, "Time only the layers whose names contain this");
+  app.add_option("--peers", settings.peers, "Modules built from benchmarks/onednn")->delimiter(',');
+  app.add_option("--schemes", settings.schemes, "Default: fp32,int8")->delimiter(',');
+  app.add_option("--rounds", settings.rounds, "Turns for each contender")
+      ->check(CLI::Range(1, 1000));
+  app.add_flag("--methods", settings.lists_methods, "List the time of each of Assay's methods");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -1,7 +1,8 @@
+#include "assay/kernels/drivers/depthwise.h"
+
 #include <algorithm>
 
 #include "assay/core/parallel.h"
-#include "assay/kernels/drivers/layer.h"
 #include "assay/kernels/drivers/staging.h"
 
 namespace assay {
@@ -12,11 +13,13 @@ constexpr int64_t kDepthwiseBandBytes = 128 << 10;
 /// Neighbouring bands stage the same rows again, so a band is at least this many windows high.
 constexpr int64_t kMinWindowsPerBand = 2;
 
-int depthwise_workers(const Layer& layer, int threads) {
-  const ConvolutionGeometry& geometry = layer.geometry();
-  const int64_t vectors = ceil_div(geometry.out_channels, layer.weights().path().lanes);
+int64_t depthwise_vectors(const LayerShape& shape) {
+  return shape.geometry.output_pixels() * ceil_div(shape.geometry.out_channels, shape.path->lanes);
+}
+
+int depthwise_workers(const LayerShape& shape) {
   // Each product comes with a load.
-  return workers_for(2 * geometry.macs() / geometry.out_channels * vectors, threads);
+  return workers_for(2 * depthwise_vectors(shape) * shape.geometry.taps(), shape.threads);
 }
 
 int64_t depthwise_band_pixels(const ConvolutionGeometry& geometry) {
@@ -29,20 +32,22 @@ int64_t depthwise_band_pixels(const ConvolutionGeometry& geometry) {
 /// Direct, for layers in which each output channel reads one input channel.
 class DepthwiseDriver final : public ConvolutionDriver {
  public:
-  DepthwiseDriver(Layer layer, int threads)
-      : layer_(std::move(layer)),
+  explicit DepthwiseDriver(const LayerSource& source)
+      : layer_(source, Arrangement::Depthwise),
         kernels_(layer_.is_int8() ? layer_.weights().path().int8_depthwise
                                   : layer_.weights().path().fp32_depthwise),
-        workers_(depthwise_workers(layer_, threads)),
+        workers_(depthwise_workers(layer_.shape())),
         bands_(layer_.geometry().batch, layer_.geometry().window,
                depthwise_band_pixels(layer_.geometry()), workers_),
-        staging_(layer_, bands_, kernels_.quantize, false) {}
+        staging_(layer_.geometry(), layer_.weights(), bands_, false) {}
 
   size_t scratch_bytes() const override { return workers_ * staging_.bytes(); }
 
-  void run(const float* input, float* output, std::byte* scratch) const override {
+  size_t weight_bytes() const override { return layer_.weights().bytes(); }
+
+  void run(const ConvolutionData& data) const override {
     parallel_for(bands_.size(), workers_, [&](int64_t task, int worker) {
-      run_band(bands_[task], input, output, scratch + worker * staging_.bytes());
+      run_band(bands_[task], data.input, data.output, data.scratch + worker * staging_.bytes());
     });
   }
 
@@ -74,8 +79,28 @@ class DepthwiseDriver final : public ConvolutionDriver {
 
 }  // namespace
 
-std::shared_ptr<const ConvolutionDriver> make_depthwise(Layer layer, int threads) {
-  return std::make_shared<DepthwiseDriver>(std::move(layer), threads);
+SharedDriver make_depthwise(const LayerSource& source) {
+  return std::make_shared<DepthwiseDriver>(source);
+}
+
+ConvolutionWork depthwise_work(const LayerShape& shape) {
+  const ConvolutionGeometry& geometry = shape.geometry;
+  const int workers = depthwise_workers(shape);
+  const double vectors = static_cast<double>(depthwise_vectors(shape)) / workers;
+  const double values =
+      static_cast<double>(geometry.input_pixels() * geometry.out_channels) / workers;
+  const bool is_staged = shape.scheme != Scheme::Fp32 || geometry.group_outputs() > 1;
+  // Loads hold back a dilated or far-striding window, which shares none between its outputs.
+  const WindowAxis& width = geometry.window.width;
+  const double load_factor = width.dilation == 1 && width.stride <= 2 ? 1 : 2;
+  return {
+      .product_steps = vectors * static_cast<double>(geometry.taps()) * load_factor,
+      .result_vectors = vectors,
+      .copied_vectors = is_staged ? values / static_cast<double>(shape.path->lanes) : 0,
+      .pieces = vectors * static_cast<double>(geometry.window.height.kernel) / kStripPixels,
+      .streamed_bytes = (values + vectors * static_cast<double>(shape.path->lanes)) * kWordBytes,
+      .weight_bytes = static_cast<double>(geometry.out_channels * geometry.taps() * kWordBytes),
+      .workers = workers};
 }
 
 }  // namespace assay

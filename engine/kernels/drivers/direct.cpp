@@ -1,26 +1,27 @@
+#include "assay/kernels/drivers/depthwise.h"
 #include "assay/kernels/drivers/product_driver.h"
 
 namespace assay {
 namespace {
 
-/// The micro-kernel reads each patch where it lies.
-class DirectDriver final : public ProductDriver {
- public:
-  using ProductDriver::ProductDriver;
+SharedDriver make_direct(const LayerSource& source, TileSize /*tile*/) {
+  const Arrangement arrangement = best_arrangement(source.shape);
+  if (arrangement == Arrangement::Depthwise) return make_depthwise(source);
+  return std::make_shared<ProductDriver>(Layer(source, arrangement));
+}
 
- private:
-  int64_t compute_bytes() const override { return 0; }
-
-  void compute(const std::byte* staged, int64_t pixels, std::span<const Panel> panels,
-               float* output, std::byte* /*scratch*/) const override {
-    multiply(staged, patches(), pixels, panels, output);
-  }
-};
+ConvolutionWork direct_work(const LayerShape& given, TileSize /*tile*/) {
+  const LayerShape shape = flattened(given);
+  const Arrangement arrangement = best_arrangement(shape);
+  if (arrangement == Arrangement::Depthwise) return depthwise_work(shape);
+  const WeightLayout weights(shape, arrangement);
+  return product_work(shape, weights, ProductSplit(shape, weights));
+}
 
 }  // namespace
 
-std::shared_ptr<const ConvolutionDriver> make_direct(Layer layer, int threads) {
-  return std::make_shared<DirectDriver>(std::move(layer), threads);
+AlgorithmEntry direct_algorithm() {
+  return {ConvolutionAlgorithm::Direct, direct_work, make_direct};
 }
 
 }  // namespace assay

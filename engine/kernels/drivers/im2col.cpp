@@ -14,8 +14,8 @@ constexpr int64_t kMinPatchTileRows = 4 * kTileRows;
 /// Copies a tile of patches into the rows of a matrix, and multiplies that.
 class Im2colDriver final : public ProductDriver {
  public:
-  Im2colDriver(Layer layer, int threads)
-      : ProductDriver(std::move(layer), threads), row_bytes_(weights().depth() * kWordBytes) {
+  explicit Im2colDriver(Layer layer)
+      : ProductDriver(std::move(layer)), row_bytes_(weights().depth() * kWordBytes) {
     const int64_t fitting = kPatchTileBytes / row_bytes_ / kTileRows * kTileRows;
     const int64_t rows =
         std::min(std::max(fitting, kMinPatchTileRows), std::ssize(patches().row_offsets));
@@ -29,13 +29,13 @@ class Im2colDriver final : public ProductDriver {
   int64_t compute_bytes() const override { return round_up(tile_rows() * row_bytes_, kAlignment); }
 
   void compute(const std::byte* staged, int64_t pixels, std::span<const Panel> panels,
-               float* output, std::byte* scratch) const override {
+               Results results, std::byte* scratch) const override {
     for (int64_t first = 0; first < pixels; first += tile_rows()) {
       const int64_t rows = std::min(pixels - first, tile_rows());
       for (int64_t row = 0; row < rows; ++row) {
         copy_patch(staged + patches().row_offsets[first + row], scratch + row * row_bytes_);
       }
-      multiply(scratch, matrix_, rows, panels, output + first * out_channels());
+      multiply(scratch, matrix_, rows, panels, results + first * out_channels());
     }
   }
 
@@ -52,10 +52,35 @@ class Im2colDriver final : public ProductDriver {
   RowPattern matrix_;
 };
 
+/// With one tap, the staged pixels already are the matrix.
+bool needs_copy(const ConvolutionGeometry& geometry) { return geometry.taps() > 1; }
+
+SharedDriver make_im2col(const LayerSource& source, TileSize /*tile*/) {
+  Layer layer(source, Arrangement::Rows);
+  if (!needs_copy(layer.geometry())) return std::make_shared<ProductDriver>(std::move(layer));
+  return std::make_shared<Im2colDriver>(std::move(layer));
+}
+
+ConvolutionWork im2col_work(const LayerShape& given, TileSize /*tile*/) {
+  const LayerShape shape = flattened(given);
+  const WeightLayout weights(shape, Arrangement::Rows);
+  const ProductSplit split(shape, weights);
+  ConvolutionWork work = product_work(shape, weights, split);
+  const ConvolutionGeometry& geometry = shape.geometry;
+  if (!needs_copy(geometry)) return work;
+  const double patches = static_cast<double>(geometry.output_pixels() * geometry.groups) /
+                         static_cast<double>(ceil_div(split.workers, split.channel_parts));
+  const int64_t runs = geometry.groups == 1 ? geometry.window.height.kernel : geometry.taps();
+  work.copied_vectors +=
+      patches * static_cast<double>(ceil_div(weights.depth(), shape.path->lanes));
+  work.pieces += patches * static_cast<double>(runs);
+  return work;
+}
+
 }  // namespace
 
-std::shared_ptr<const ConvolutionDriver> make_im2col(Layer layer, int threads) {
-  return std::make_shared<Im2colDriver>(std::move(layer), threads);
+AlgorithmEntry im2col_algorithm() {
+  return {ConvolutionAlgorithm::Im2col, im2col_work, make_im2col};
 }
 
 }  // namespace assay

@@ -3,23 +3,24 @@
 #include <memory>
 #include <vector>
 
-#include "assay/kernels/convolution.h"
 #include "assay/kernels/drivers/bands.h"
 #include "assay/kernels/drivers/packed_weights.h"
 
 namespace assay {
 
-/// What every convolution algorithm needs to know of a layer.
+/// A 1×1 layer that uses every pixel, seen as one long row. Any other is returned as it is.
+LayerShape flattened(LayerShape shape);
+
+/// What the drivers that read packed weights need to know of a layer.
 class Layer {
  public:
-  /// A 1×1 layer that uses every pixel is seen as one long row.
-  Layer(const ConvolutionGeometry& geometry, std::shared_ptr<const PackedWeights> weights,
-        const ConvolutionOptions& options);
+  Layer(const LayerSource& source, Arrangement arrangement);
 
-  const ConvolutionGeometry& geometry() const { return geometry_; }
+  const LayerShape& shape() const { return shape_; }
+  const ConvolutionGeometry& geometry() const { return shape_.geometry; }
   const PackedWeights& weights() const { return *weights_; }
   const Quantization& quantization() const { return quantization_; }
-  bool is_int8() const { return weights_->scheme() == Scheme::Int8; }
+  bool is_int8() const { return shape_.scheme == Scheme::Int8; }
   /// Points into this object.
   Epilogue epilogue() const;
 
@@ -33,7 +34,7 @@ class Layer {
  private:
   bool window_has_nan(const float* image, int64_t y, int64_t x, int64_t group) const;
 
-  ConvolutionGeometry geometry_;
+  LayerShape shape_;
   std::shared_ptr<const PackedWeights> weights_;
   Quantization quantization_;
   Activation activation_;
@@ -41,17 +42,5 @@ class Layer {
   std::vector<float> scales_;
   std::vector<int32_t> integer_start_;
 };
-
-/// One convolution algorithm, prepared for one layer.
-class ConvolutionDriver {
- public:
-  virtual ~ConvolutionDriver() = default;
-  virtual size_t scratch_bytes() const = 0;
-  virtual void run(const float* input, float* output, std::byte* scratch) const = 0;
-};
-
-std::shared_ptr<const ConvolutionDriver> make_direct(Layer layer, int threads);
-std::shared_ptr<const ConvolutionDriver> make_im2col(Layer layer, int threads);
-std::shared_ptr<const ConvolutionDriver> make_depthwise(Layer layer, int threads);
 
 }  // namespace assay

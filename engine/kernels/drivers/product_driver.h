@@ -3,8 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "assay/kernels/drivers/layer.h"
-#include "assay/kernels/drivers/staging.h"
+#include "assay/kernels/drivers/product_split.h"
 
 namespace assay {
 
@@ -15,21 +14,32 @@ struct RowPattern {
   std::vector<std::vector<WordRun>> blocks;
 };
 
-/// What Direct and Im2col share: a layer as the product of patches and weights, cut into tasks that
-/// each stage one band and multiply it by some panels.
+/// Where a product's first result goes, and the residual that is added to it, if there is one.
+struct Results {
+  float* output;
+  const float* residual;
+
+  Results operator+(int64_t offset) const {
+    return {output + offset, residual == nullptr ? nullptr : residual + offset};
+  }
+};
+
+/// A layer as the product of patches and weights. This is Direct, whose micro-kernel reads each
+/// patch where it lies.
 class ProductDriver : public ConvolutionDriver {
  public:
-  ProductDriver(Layer layer, int threads);
+  explicit ProductDriver(Layer layer);
 
   size_t scratch_bytes() const final { return split_.workers * worker_bytes(); }
-  void run(const float* input, float* output, std::byte* scratch) const final;
+  size_t weight_bytes() const final { return weights().bytes(); }
+  void run(const ConvolutionData& data) const final;
 
  protected:
   /// Computes `panels`, all of one group, for a band whose input for that group is at `staged`.
   virtual void compute(const std::byte* staged, int64_t pixels, std::span<const Panel> panels,
-                       float* output, std::byte* scratch) const = 0;
+                       Results results, std::byte* scratch) const;
   /// The scratch that compute() needs: a multiple of kAlignment.
-  virtual int64_t compute_bytes() const = 0;
+  virtual int64_t compute_bytes() const { return 0; }
 
   const PackedWeights& weights() const { return layer_.weights(); }
   /// The patches of a staged band, where they lie.
@@ -37,24 +47,15 @@ class ProductDriver : public ConvolutionDriver {
 
   std::vector<std::vector<WordRun>> cut_into_blocks(const std::vector<WordRun>& runs) const;
   void multiply(const std::byte* input, const RowPattern& pattern, int64_t rows,
-                std::span<const Panel> panels, float* output) const;
+                std::span<const Panel> panels, Results results) const;
   int64_t out_channels() const { return layer_.geometry().out_channels; }
 
  private:
-  struct Split {
-    int workers;
-    int64_t channel_parts;
-  };
-
-  static Split split_work(const Layer& layer, int threads);
   RowPattern find_patches() const;
-  int64_t worker_bytes() const { return staging_.bytes() + compute_bytes(); }
+  int64_t worker_bytes() const { return split_.staging.bytes() + compute_bytes(); }
 
   Layer layer_;
-  ProductKernels kernels_;
-  Split split_;
-  Bands bands_;
-  Staging staging_;
+  ProductSplit split_;
   RowPattern patches_;
 };
 

@@ -40,17 +40,14 @@ void repeat_channels(const float* source, int64_t pixels, int64_t stride, int64_
 
 }  // namespace
 
-Staging::Staging(const Layer& layer, const Bands& bands, QuantizeKernel quantize,
-                 bool needs_padding)
-    : quantize_(quantize), window_(layer.geometry().window) {
-  const ConvolutionGeometry& geometry = layer.geometry();
+Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weights,
+                 const Bands& bands, bool needs_padding)
+    : quantize_(weights.kernels().quantize), window_(geometry.window) {
   const auto& [height, width] = geometry.window;
-  if (is_depthwise(geometry.groups, geometry.in_channels / geometry.groups)) {
-    repeats_ = geometry.out_channels / geometry.groups;
-  }
-  pixel_bytes_ = geometry.groups * layer.weights().group_words() * repeats_ * kWordBytes;
+  if (weights.arrangement() == Arrangement::Depthwise) repeats_ = geometry.group_outputs();
+  pixel_bytes_ = geometry.groups * weights.group_words() * repeats_ * kWordBytes;
   const bool pads = needs_padding && (reads_padding(height) || reads_padding(width));
-  if (!pads && !layer.is_int8() && repeats_ == 1) return;
+  if (!pads && quantize_ == nullptr && repeats_ == 1) return;
   window_ = {staged_axis(height, bands.max_rows()), staged_axis(width, bands.max_columns())};
   row_step_ = sampling_step(height);
   column_step_ = sampling_step(width);

@@ -16,7 +16,8 @@ class Staging {
 
   /// With `needs_padding` false the kernel deals with padding itself. Input that needs no change
   /// is left where it is.
-  Staging(const Layer& layer, const Bands& bands, QuantizeKernel quantize, bool needs_padding);
+  Staging(const ConvolutionGeometry& geometry, const WeightLayout& weights, const Bands& bands,
+          bool needs_padding);
 
   /// A multiple of kAlignment.
   int64_t bytes() const { return bytes_; }

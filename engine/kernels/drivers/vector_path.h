@@ -21,6 +21,12 @@ inline constexpr int64_t kMaxLanes = 16;
 /// Rows of a product's register tile. With more, their pointers would not fit in registers.
 inline constexpr int kTileRows = 6;
 
+/// Neighbouring outputs of a depthwise layer that are summed at once: enough to hide the latency of
+/// a multiply-add.
+inline constexpr int kStripPixels = 8;
+/// The most columns that `multiply_columns` takes.
+inline constexpr int kMaxFewColumns = 4;
+
 /// How a micro-kernel wants its input.
 enum class Encoding {
   Float,  ///< As it is.
@@ -58,7 +64,10 @@ struct ProductTask {
   bool resumes;   ///< Carry on from the sums that an unfinished task left in `output`.
   bool finishes;  ///< Apply the epilogue. Otherwise leave raw sums.
   const Epilogue* epilogue;
-  int64_t channel;  ///< The first column's place in the epilogue.
+  int64_t channel;                  ///< The first column's place in the epilogue.
+  const float* residual = nullptr;  ///< Laid out like `output`, and added before the activation.
+  /// The panel's size, to have as much again of what follows it fetched meanwhile.
+  int64_t prefetch_bytes = 0;
 };
 
 /// A window sliding over one NHWC image of words, which may start inside it (`pad_begin` < 0).
@@ -79,6 +88,73 @@ struct QuantizeTask {
   int64_t length;
   float inverse_scale;
   int32_t zero_point;
+};
+
+/// Writes activation(sums + bias + residual) for some pixels. Strides are in floats.
+struct FinishTask {
+  const float* sums;  ///< Read in whole vectors, as is `bias`.
+  int64_t sum_stride;
+  int64_t pixels;
+  int64_t channels;
+  const float* bias;
+  Activation activation;
+  float* output;
+  const float* residual;  ///< Laid out like `output`, or null.
+  int64_t output_stride;
+};
+
+/// Copies some channels of each pixel, and fills the last vector with zeros. Strides are in floats.
+struct PixelCopyTask {
+  const float* input;
+  int64_t input_stride;
+  int64_t pixels;
+  int64_t channels;
+  float* output;
+  int64_t output_stride;
+};
+
+/// Takes a square of `side` × `side` pixels to Winograd's domain.
+struct WinogradInputTask {
+  int64_t side;
+  const float* const* pixels;
+  int64_t channels;
+  float* output;  ///< Written in whole vectors.
+  int64_t position_stride;
+};
+
+/// Interpolates a square of `outputs` × `outputs` pixels, and finishes them.
+struct WinogradOutputTask {
+  int64_t side;
+  int64_t outputs;
+  const float* products;  ///< Read in whole vectors, as is `bias`.
+  int64_t position_stride;
+  int64_t channels;
+  const float* bias;
+  Activation activation;
+  float* output;
+  const float* residual;  ///< Laid out like `output`, or null.
+  int64_t rows;           ///< Of the square, that lie inside the output.
+  int64_t columns;
+  int64_t row_stride;
+  int64_t column_stride;
+};
+
+/// Where a frequency and its negative lie in a tile, in floats.
+struct FrequencyPair {
+  int32_t positive;
+  int32_t negative;
+};
+
+/// A tile's spectrum, in which each two channels were transformed as one complex signal, and the
+/// same with the channels apart: for each pair of frequencies, a row of real parts and one of
+/// imaginary parts.
+struct SpectrumTask {
+  float* paired;
+  const FrequencyPair* frequencies;
+  int64_t frequency_count;
+  int64_t channels;  ///< Whole vectors.
+  int64_t frequency_stride;
+  int64_t row_stride;
 };
 
 /// Copies strided rows next to each other. It may write a vector past the last.
@@ -131,6 +207,18 @@ struct VectorPath {
   ProductKernels int8_product;
   DepthwiseKernels fp32_depthwise;
   DepthwiseKernels int8_depthwise;
+  /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
+  void (*multiply_columns)(const ProductTask&);
+  void (*multiply_small_groups)(const ProductTask&);
+  void (*copy_pixels)(const PixelCopyTask&);
+  void (*finish)(const FinishTask&);
+  void (*winograd_input)(const WinogradInputTask&);
+  void (*winograd_output)(const WinogradOutputTask&);
+  /// Writes twice the real parts, twice the imaginary parts, and the first row again, negated.
+  void (*split_spectrum)(const SpectrumTask&, float* apart);
+  void (*merge_spectrum)(const SpectrumTask&, const float* apart);
+  /// Splits, multiplies each channel by the conjugate of its `weights`, and merges.
+  void (*filter_spectrum)(const SpectrumTask&, const float* weights);
   void (*pool)(PoolingKind, const SlidingTask&);
   void (*reduce)(ReductionKind, const AxisTask&);
   void (*softmax)(const AxisTask&);

@@ -6,9 +6,6 @@
 namespace assay {
 namespace {
 
-/// Neighbouring outputs of a row that are summed at once: enough to hide the latency of an FMA.
-inline constexpr int kStripPixels = 8;
-
 /// What a strip of outputs reads and writes. Places and steps are in bytes.
 struct Strip {
   const std::byte* input;

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "assay/kernels/micro/depthwise.h"
+#include "assay/kernels/micro/few_columns.h"
 #include "assay/kernels/micro/map.h"
+#include "assay/kernels/micro/pixels.h"
 #include "assay/kernels/micro/pool.h"
 #include "assay/kernels/micro/product.h"
 #include "assay/kernels/micro/quantize.h"
 #include "assay/kernels/micro/reduce.h"
+#include "assay/kernels/micro/small_groups.h"
 #include "assay/kernels/micro/softmax.h"
+#include "assay/kernels/micro/spectrum.h"
+#include "assay/kernels/micro/winograd.h"
 
 namespace assay {
 namespace {
@@ -28,6 +33,15 @@ inline constexpr VectorPath kPathTable{
     .fp32_depthwise = {Encoding::Float, nullptr, convolve_depthwise<FloatArithmetic>},
     .int8_depthwise = {Encoding::Int32, quantize<4, store_as_int32>,
                        convolve_depthwise<PairArithmetic>},
+    .multiply_columns = multiply_columns,
+    .multiply_small_groups = multiply_small_groups,
+    .copy_pixels = copy_pixels,
+    .finish = finish_pixels,
+    .winograd_input = winograd_input,
+    .winograd_output = winograd_output,
+    .split_spectrum = split_spectrum,
+    .merge_spectrum = merge_spectrum,
+    .filter_spectrum = filter_spectrum,
     .pool = pool,
     .reduce = reduce,
     .softmax = softmax,

@@ -5,18 +5,31 @@
 namespace assay {
 namespace {
 
+/// Fetches the next weights at an even pace, so that memory works while this panel is multiplied.
+struct Lookahead {
+  uintptr_t next;
+  uintptr_t step;
+
+  ASSAY_INLINE void advance() {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): no pointer may run past its buffer.
+    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    next += step;
+  }
+};
+
 /// A block of a product's sums, held in registers.
 template <class Arithmetic, int Rows, int Vectors>
 class ProductTile {
  public:
   /// Works out `rows` rows from `first_row`. The tile's spare rows repeat the last.
-  static ASSAY_INLINE void compute(const ProductTask& task, int64_t first_row, int64_t rows) {
+  static ASSAY_INLINE void compute(const ProductTask& task, int64_t first_row, int64_t rows,
+                                   Lookahead& ahead) {
     float* output = task.output + first_row * task.output_stride;
     Vector sums[Rows * Vectors];
     start(task, output, rows, sums);
-    accumulate(task, task.row_offsets + first_row, rows, sums);
+    accumulate(task, task.row_offsets + first_row, rows, ahead, sums);
     Floats results[Rows * Vectors];
-    finish(task, sums, results);
+    finish(task, first_row, rows, sums, results);
     write(task, results, rows, output);
   }
 
@@ -44,7 +57,7 @@ class ProductTile {
   }
 
   static ASSAY_INLINE void accumulate(const ProductTask& task, const int64_t* offsets, int64_t rows,
-                                      Vector (&sums)[Rows * Vectors]) {
+                                      Lookahead& ahead, Vector (&sums)[Rows * Vectors]) {
     const std::byte* inputs[Rows];
     ASSAY_UNROLL
     for (int row = 0; row < Rows; ++row) inputs[row] = task.input + offsets[at_most(row, rows - 1)];
@@ -68,12 +81,14 @@ class ProductTile {
           }
         }
         panel += Vectors * sizeof(Vector);
+        ahead.advance();
         at += kWordBytes;
       } while (at != end);
     } while (++run != runs_end);
   }
 
-  static ASSAY_INLINE void finish(const ProductTask& task, const Vector (&sums)[Rows * Vectors],
+  static ASSAY_INLINE void finish(const ProductTask& task, int64_t first_row, int64_t rows,
+                                  const Vector (&sums)[Rows * Vectors],
                                   Floats (&results)[Rows * Vectors]) {
     if (!task.finishes) {
       ASSAY_UNROLL
@@ -83,6 +98,15 @@ class ProductTile {
     ASSAY_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) {
       results[i] = Arithmetic::result(sums[i], *task.epilogue, task.channel + i % Vectors * kLanes);
+    }
+    if (task.residual != nullptr) {
+      const LaneMask mask = first_lanes(task.columns - kLast * kLanes);
+      ASSAY_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        const float* addend = task.residual + i % Vectors * kLanes +
+                              (first_row + at_most(i / Vectors, rows - 1)) * task.output_stride;
+        results[i] += i % Vectors == kLast ? load_masked(addend, mask) : load(addend);
+      }
     }
     activate(task.epilogue->activation, results);
   }
@@ -125,15 +149,24 @@ void multiply_panel(const ProductTask& task) {
     }
   }
   constexpr int kRows = Vectors > kTileVectors ? kShortTileRows : kTileRows;
+  const int64_t tiles = (task.rows + kRows - 1) / kRows;
+  const int64_t step =
+      task.prefetch_bytes == 0 ? 0 : (Vectors * sizeof(Floats) + tiles - 1) / tiles;
+  Lookahead ahead{reinterpret_cast<uintptr_t>(task.panel) + task.prefetch_bytes,
+                  static_cast<uintptr_t>(step)};
+  // One whole tile and a row or two take longer than two short tiles.
+  const int64_t spare = task.rows % kRows;
+  const bool trades = kRows > kShortTileRows && spare > 0 && spare <= 2;
+  const int64_t whole_rows = task.rows - spare - (trades ? kRows : 0);
   int64_t row = 0;
-  for (; row + kRows <= task.rows; row += kRows) {
-    ProductTile<Arithmetic, kRows, Vectors>::compute(task, row, kRows);
+  for (; row < whole_rows; row += kRows) {
+    ProductTile<Arithmetic, kRows, Vectors>::compute(task, row, kRows, ahead);
   }
   for (; row + 1 < task.rows; row += kShortTileRows) {
     ProductTile<Arithmetic, kShortTileRows, Vectors>::compute(
-        task, row, at_most(task.rows - row, kShortTileRows));
+        task, row, at_most(task.rows - row, kShortTileRows), ahead);
   }
-  if (row < task.rows) ProductTile<Arithmetic, 1, Vectors>::compute(task, row, 1);
+  if (row < task.rows) ProductTile<Arithmetic, 1, Vectors>::compute(task, row, 1, ahead);
 }
 
 }  // namespace

@@ -78,15 +78,20 @@ ASSAY_INLINE Floats with_sign_of(Floats x, Floats size) {
 inline constexpr float kRoundingShift = 12582912.0F;
 inline constexpr int32_t kRoundingShiftBits = __builtin_bit_cast(int32_t, kRoundingShift);
 
+/// Lane i of the result is lane i ^ `distance`, which must be known when compiling.
+ASSAY_INLINE Floats exchange_lanes(Floats x, int distance) {
+  Floats partners{};
+  ASSAY_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) partners[lane] = x[lane ^ distance];
+  return partners;
+}
+
 /// Combines all the lanes, as a tree.
 template <class Combine>
 ASSAY_INLINE float fold_lanes(Floats x, Combine combine) {
   ASSAY_UNROLL
   for (int distance = kLanes / 2; distance > 0; distance /= 2) {
-    Floats partners{};
-    ASSAY_UNROLL
-    for (int lane = 0; lane < kLanes; ++lane) partners[lane] = x[lane ^ distance];
-    x = combine(x, partners);
+    x = combine(x, exchange_lanes(x, distance));
   }
   return x[0];
 }

@@ -1,3 +1,4 @@
+#include "assay/core/aligned_buffer.h"
 #include "assay/ops/operator.h"
 #include "assay/ops/sliding_window.h"
 #include "assay/ops/weighted_layer.h"
@@ -5,45 +6,100 @@
 namespace assay {
 namespace {
 
-ConvolutionGeometry conv_geometry(const Lowering& lowering) {
+struct ConvShapes {
+  ConvolutionGeometry geometry;
+  Shape output;
+};
+
+ConvShapes conv_shapes(const Lowering& lowering, bool transposed) {
+  const Attributes& attributes = lowering.attributes();
   const Shape& input = lowering.float_input(0).shape();
   const Shape& weights = lowering.float_input(1).shape();
   if (weights.size() < 3) refuse("its weights are {}, with no kernel", format_shape(weights));
   const Shape kernel(weights.begin() + 2, weights.end());
-  if (lowering.attributes().find<Ints>("kernel_shape").value_or(kernel) != kernel) {
+  if (attributes.find<Ints>("kernel_shape").value_or(kernel) != kernel) {
     refuse("kernel_shape is not that of the weights, {}", format_shape(kernel));
   }
-  const Window window = sliding_window(lowering.attributes(), input, kernel);
-  const int64_t groups = lowering.attributes().integer("group", 1);
+  if (kernel.size() > 3) refuse("a {}-D window is not supported", kernel.size());
+  std::vector<WindowAxis> axes =
+      (transposed ? transposed_axes : sliding_axes)(attributes, input, kernel);
+  const int64_t groups = attributes.integer("group", 1);
   if (groups < 1 || weights[0] % groups != 0 || input[1] % groups != 0 ||
-      input[1] / groups != weights[1]) {
+      (transposed ? input[1] != weights[0] : input[1] / groups != weights[1])) {
     refuse("weights of {} in {} groups do not fit an input of {}", format_shape(weights), groups,
            format_shape(input));
   }
-  return {input[0], input[1], weights[0], groups, window};
+  if (lowering.input(1).size() == 0) refuse("its weights are empty: {}", format_shape(weights));
+  const int64_t channels = transposed ? weights[1] * groups : weights[0];
+  if (lowering.has_input(2) && lowering.float_input(2).size() != channels) {
+    refuse("its bias is {}, for {} channels", format_shape(lowering.input(2).shape()), channels);
+  }
+  Shape output{input[0], channels};
+  for (const WindowAxis& axis : axes) output.push_back(axis.output);
+  axes.insert(axes.begin(), 3 - axes.size(), WindowAxis{});
+  return {{input[0], input[1], channels, groups, {axes[1], axes[2]}, axes[0], transposed}, output};
 }
 
-Operands lower_conv(Lowering& lowering) {
-  const ConvolutionGeometry geometry = conv_geometry(lowering);
-  const Operand& image = lowering.input(0);
-  const Tensor weights = lowering.constant_input(1).reshape(
-      {geometry.out_channels, geometry.in_channels / geometry.groups, geometry.window.height.kernel,
-       geometry.window.width.kernel});
-  std::vector<float> bias;
-  if (lowering.has_input(2)) {
-    if (lowering.float_input(2).size() != geometry.out_channels) {
-      refuse("its bias is {}, for {} channels", format_shape(lowering.input(2).shape()),
-             geometry.out_channels);
-    }
-    bias = lowering.constant_input(2).to_vector<float>();
+/// A ConvTranspose's weights have their input channels first.
+Tensor by_output_channel(const Tensor& weights, const ConvolutionGeometry& geometry) {
+  if (!geometry.transposed) return weights;
+  return weights
+      .reshape(
+          {geometry.groups, geometry.group_inputs(), geometry.group_outputs(), geometry.taps()})
+      .transpose({0, 2, 1, 3})
+      .reshape(geometry.weights_shape());
+}
+
+/// Weights or a bias that the run computes are packed in every run.
+void emit_varying_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
+                        const Operand& input, const Operand& output) {
+  record_fp32_work(lowering, {geometry.macs(), {}, "its weights are computed during the run"});
+  std::vector<Operand> reads{input, lowering.contiguous(lowering.input(1))};
+  if (lowering.has_input(2)) reads.push_back(lowering.contiguous(lowering.input(2)));
+  const Shape shape = reads[1].shape();
+  lowering.emit(std::move(reads), output, [geometry, shape](const Target& target) {
+    return Kernel{[=](const KernelArguments& at) {
+      Tensor weights(DType::Float32, shape);
+      std::copy_n(at.input(1), weights.size(), weights.data<float>());
+      ConvolutionOptions options;
+      if (at.reads.size() > 2)
+        options.bias.assign(at.input(2), at.input(2) + geometry.out_channels);
+      const Convolution layer(geometry, by_output_channel(weights, geometry), options, target);
+      layer.run(at.input(), at.output(), AlignedBuffer(layer.scratch_bytes()).data());
+    }};
+  });
+}
+
+Operand add_residual(Lowering& lowering, const Operand& sums) {
+  PointwiseProgram program{{PointwiseOp::Add, 0, 1}};
+  const Activation& activation = lowering.node().activation;
+  if (activation.kind != Activation::Kind::Identity) {
+    program.push_back({PointwiseOp::Activate, 2, 0, activation});
   }
+  return lowering.pointwise(std::move(program), {sums, lowering.float_input(kResidualInput)});
+}
+
+Operands lower_convolution(Lowering& lowering, bool transposed) {
+  const auto [geometry, shape] = conv_shapes(lowering, transposed);
+  const Layout layout = Layout::channels_last(DType::Float32, shape);
   lowering.expect_macs(geometry.macs());
-  const Operand output =
-      allocate_window_output(lowering, image, geometry.out_channels, geometry.window);
+  const Operand output = lowering.allocate(layout);
+  const Operand& image = lowering.input(0);
   const Operand input =
       lowering.arranged(image, Layout::channels_last(image.dtype(), image.shape()));
-  emit_weighted_layer(lowering, geometry, input, weights, std::move(bias), output);
-  return {output};
+  const bool has_bias = lowering.has_input(2);
+  const bool has_residual = lowering.has_input(kResidualInput);
+  if (!lowering.input(1).is_constant() || (has_bias && !lowering.input(2).is_constant())) {
+    emit_varying_layer(lowering, geometry, input, output);
+    return {has_residual ? add_residual(lowering, output) : output};
+  }
+  const bool takes_residual = has_residual && Convolution::supports_residual(geometry) &&
+                              lowering.float_input(kResidualInput).layout == layout;
+  emit_weighted_layer(
+      lowering, geometry, input, by_output_channel(lowering.constant_input(1), geometry),
+      has_bias ? lowering.constant_input(2).to_vector<float>() : std::vector<float>{}, output,
+      takes_residual ? &lowering.input(kResidualInput) : nullptr);
+  return {has_residual && !takes_residual ? add_residual(lowering, output) : output};
 }
 
 }  // namespace
@@ -52,7 +108,12 @@ std::vector<Operator> conv_operators() {
   return {{"Conv",
            3,
            {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"},
-           lower_conv}};
+           [](Lowering& lowering) { return lower_convolution(lowering, false); }},
+          {"ConvTranspose",
+           3,
+           {"auto_pad", "dilations", "group", "kernel_shape", "output_padding", "output_shape",
+            "pads", "strides"},
+           [](Lowering& lowering) { return lower_convolution(lowering, true); }}};
 }
 
 }  // namespace assay

@@ -31,7 +31,8 @@ QString schemeHtml(Scheme scheme, const Theme& theme) {
 }
 
 QString kernelText(const NodeSummary& node, const PrecisionCandidate& candidate) {
-  return node.op == "Conv" ? escaped(kConvolutionAlgorithmNames.name(candidate.algorithm)) : "gemm";
+  return node.op.starts_with("Conv") ? escaped(kConvolutionAlgorithmNames.name(candidate.algorithm))
+                                     : "gemm";
 }
 
 QString identityHtml(const PrecisionDocument& document, const NodeSummary& node) {

@@ -6,31 +6,48 @@
 namespace assay::test {
 namespace {
 
+/// A tap, and the input that it takes to one output.
+struct Link {
+  int64_t tap;
+  int64_t input;
+};
+
+std::vector<Link> links_to(const WindowAxis& axis, bool transposed, int64_t output) {
+  std::vector<Link> links;
+  for (int64_t tap = 0; tap < axis.kernel; ++tap) {
+    const int64_t shift = tap * axis.dilation - axis.pad_begin;
+    if (transposed && (output - shift) % axis.stride != 0) continue;
+    const int64_t input =
+        transposed ? (output - shift) / axis.stride : output * axis.stride + shift;
+    if (input >= 0 && input < axis.input) links.push_back({tap, input});
+  }
+  return links;
+}
+
 /// The sums alone. Doubles hold every sum of levels exactly.
 std::vector<double> naive_sums(const ConvolutionGeometry& layer, const std::vector<float>& input,
                                const std::vector<float>& weights) {
   const auto& [h, w] = layer.window;
-  const int64_t inputs = layer.in_channels / layer.groups;
-  const int64_t outputs = layer.out_channels / layer.groups;
-  std::vector<double> sums;
-  for (int64_t pixel = 0; pixel < layer.batch * h.output * w.output; ++pixel) {
-    const int64_t image = pixel / w.output / h.output;
-    for (int64_t k = 0; k < layer.out_channels; ++k) {
-      double sum = 0;
-      for (int64_t i = 0; i < h.kernel; ++i) {
-        for (int64_t j = 0; j < w.kernel; ++j) {
-          const int64_t y = pixel / w.output % h.output * h.stride - h.pad_begin + i * h.dilation;
-          const int64_t x = pixel % w.output * w.stride - w.pad_begin + j * w.dilation;
-          if (y < 0 || y >= h.input || x < 0 || x >= w.input) continue;
-          const int64_t first =
-              ((image * h.input + y) * w.input + x) * layer.in_channels + k / outputs * inputs;
-          for (int64_t c = 0; c < inputs; ++c) {
-            sum += double{input[first + c]} *
-                   weights[((k * inputs + c) * h.kernel + i) * w.kernel + j];
+  const WindowAxis& d = layer.depth;
+  const int64_t inputs = layer.group_inputs();
+  std::vector<double> sums(layer.output_pixels() * layer.out_channels);
+  for (int64_t pixel = 0; pixel < layer.output_pixels(); ++pixel) {
+    const int64_t plane = pixel / w.output / h.output;
+    for (const Link z : links_to(d, layer.transposed, plane % d.output)) {
+      for (const Link y : links_to(h, layer.transposed, pixel / w.output % h.output)) {
+        for (const Link x : links_to(w, layer.transposed, pixel % w.output)) {
+          const int64_t source =
+              ((plane / d.output * d.input + z.input) * h.input + y.input) * w.input + x.input;
+          const int64_t tap = (z.tap * h.kernel + y.tap) * w.kernel + x.tap;
+          for (int64_t k = 0; k < layer.out_channels; ++k) {
+            const int64_t first = source * layer.in_channels + k / layer.group_outputs() * inputs;
+            for (int64_t c = 0; c < inputs; ++c) {
+              sums[pixel * layer.out_channels + k] +=
+                  double{input[first + c]} * weights[(k * inputs + c) * layer.taps() + tap];
+            }
           }
         }
       }
-      sums.push_back(sum);
     }
   }
   return sums;
@@ -40,32 +57,30 @@ std::vector<double> naive_sums(const ConvolutionGeometry& layer, const std::vect
 
 ConvolutionCase::ConvolutionCase(const ConvolutionGeometry& shape, Dice& dice)
     : geometry(shape),
-      input(dice.floats(shape.batch * shape.window.height.input * shape.window.width.input *
-                        shape.in_channels)),
+      input(dice.floats(shape.input_pixels() * shape.in_channels)),
       weights(dice.floats(shape.out_channels * terms())) {
   // Narrow enough that some inputs clamp.
   options.input_quantization = {1.0F / 150, static_cast<int32_t>(dice.among({0, 77, 128, 255}))};
   if (dice.between(0, 3) > 0) options.bias = dice.floats(shape.out_channels);
 }
 
-int64_t ConvolutionCase::terms() const {
-  return geometry.in_channels / geometry.groups * geometry.window.height.kernel *
-         geometry.window.width.kernel;
-}
+int64_t ConvolutionCase::terms() const { return geometry.group_inputs() * geometry.taps(); }
 
-std::vector<float> ConvolutionCase::run(Scheme scheme, ConvolutionAlgorithm algorithm,
+std::vector<float> ConvolutionCase::run(Scheme scheme, const ConvolutionMethod& method,
                                         const Target& target) const {
-  const auto& [h, w] = geometry.window;
-  const Tensor filters = Tensor::from_values(weights).reshape(
-      {geometry.out_channels, geometry.in_channels / geometry.groups, h.kernel, w.kernel});
-  const auto packed = pack_weights(filters, geometry.groups, scheme, target);
+  const Tensor filters = Tensor::from_values(weights).reshape(geometry.weights_shape());
   ConvolutionOptions chosen = options;
-  chosen.algorithm = algorithm;
+  chosen.scheme = scheme;
+  chosen.method = method;
+  WeightStore store;
+  std::vector<Convolution> layers;  // Kept, so that they share their weights.
   return on_any_threads(target, [&](const Target& threaded) {
-    const Convolution layer(geometry, packed, chosen, threaded);
-    return run_kernel(
-        geometry.batch * h.output * w.output * geometry.out_channels, layer.scratch_bytes(),
-        [&](float* output, std::byte* scratch) { layer.run(input.data(), output, scratch); });
+    const Convolution& layer = layers.emplace_back(geometry, filters, chosen, threaded, &store);
+    return run_kernel(geometry.output_pixels() * geometry.out_channels, layer.scratch_bytes(),
+                      [&](float* output, std::byte* scratch) {
+                        layer.run(input.data(), output, scratch,
+                                  residual.empty() ? nullptr : residual.data());
+                      });
   });
 }
 
@@ -73,7 +88,8 @@ std::vector<double> ConvolutionCase::fp32_reference() const {
   std::vector<double> results = naive_sums(geometry, input, weights);
   for (size_t i = 0; i < results.size(); ++i) {
     const double bias = options.bias.empty() ? 0 : options.bias[i % geometry.out_channels];
-    results[i] = activated(options.activation, results[i] + bias);
+    results[i] =
+        activated(options.activation, results[i] + bias + (residual.empty() ? 0 : residual[i]));
   }
   return results;
 }
@@ -100,7 +116,8 @@ std::vector<double> ConvolutionCase::int8_reference() const {
     const size_t k = i % geometry.out_channels;
     // Volatile, so that no compiler fuses the product with the sum.
     const volatile float real = static_cast<float>(results[i]) * (scale * steps[k]);
-    results[i] = activated(options.activation, real + (options.bias.empty() ? 0 : options.bias[k]));
+    const float biased = real + (options.bias.empty() ? 0 : options.bias[k]);
+    results[i] = activated(options.activation, residual.empty() ? biased : biased + residual[i]);
   }
   return results;
 }

@@ -15,15 +15,17 @@ struct ConvolutionCase {
   /// The terms in one sum.
   int64_t terms() const;
 
-  std::vector<float> run(Scheme scheme, ConvolutionAlgorithm algorithm, const Target& target) const;
+  std::vector<float> run(Scheme scheme, const ConvolutionMethod& method,
+                         const Target& target) const;
 
   std::vector<double> fp32_reference() const;
   /// Exact, but for the rounding of an activation.
   std::vector<double> int8_reference() const;
 
   ConvolutionGeometry geometry;
-  std::vector<float> input;    ///< NHWC.
-  std::vector<float> weights;  ///< OIHW.
+  std::vector<float> input;     ///< Channels last.
+  std::vector<float> weights;   ///< Output channels first.
+  std::vector<float> residual;  ///< May be empty.
   ConvolutionOptions options;
 };
 

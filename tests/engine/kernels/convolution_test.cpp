@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "tests/engine/kernels/convolution_case.h"
 #include "tests/support/suite.h"
@@ -12,7 +13,7 @@ namespace {
 
 ConvolutionGeometry odd_layer(Dice& dice) {
   ConvolutionGeometry layer{.batch = dice.among({1, 1, 2, 3})};
-  switch (dice.between(0, 3)) {
+  switch (dice.between(0, 5)) {
     case 0:  // Depthwise.
       layer.groups = layer.in_channels = dice.among({2, 7, 8, 17, 24, 35});
       layer.out_channels = layer.groups * dice.among({1, 1, 1, 2, 3});
@@ -23,12 +24,70 @@ ConvolutionGeometry odd_layer(Dice& dice) {
       layer.in_channels = layer.groups * dice.between(2, 9);
       layer.out_channels = layer.groups * dice.among({1, 4, 9, 17});
       break;
+    case 2:  // Several groups to a vector.
+      layer.in_channels = layer.out_channels = dice.among({16, 32});
+      layer.groups = layer.in_channels / dice.among({2, 4, 8});
+      break;
+    case 3:  // Few outputs.
+      layer.groups = dice.among({1, 1, 2});
+      layer.in_channels = layer.groups * dice.among({32, 45, 67});
+      layer.out_channels = layer.groups * dice.between(1, 4);
+      break;
     default:
       layer.in_channels = dice.among({1, 2, 3, 4, 8, 13, 17});
       layer.out_channels = dice.among({1, 6, 8, 9, 16, 24, 31, 47, 64, 70});
   }
   layer.window.width = dice.window_axis(9);
   if (dice.between(0, 4) > 0) layer.window.height = dice.window_axis(4);
+  return layer;
+}
+
+WindowAxis transposed_axis(Dice& dice) {
+  WindowAxis axis{dice.between(1, 4), 0, dice.between(1, 5), dice.between(1, 4),
+                  dice.between(1, 3)};
+  const int64_t whole =
+      (axis.input - 1) * axis.stride + axis.span() + dice.between(0, axis.stride - 1);
+  axis.pad_begin = dice.between(0, std::min<int64_t>(whole - 1, 3));
+  axis.pad_end = dice.between(0, std::min<int64_t>(whole - 1 - axis.pad_begin, 3));
+  axis.output = whole - axis.pad_begin - axis.pad_end;
+  return axis;
+}
+
+/// Transposed, 3-D, or both.
+ConvolutionGeometry composite_layer(Dice& dice) {
+  ConvolutionGeometry layer = odd_layer(dice);
+  layer.batch = dice.between(1, 2);
+  layer.transposed = dice.between(0, 2) > 0;
+  if (!layer.transposed) {
+    layer.window = {dice.window_axis(3), dice.window_axis(4)};
+    if (dice.between(0, 2) == 0) layer.window = {same_axis(5, 3), same_axis(4, 3)};
+    layer.depth = dice.window_axis(3);
+    return layer;
+  }
+  const int64_t rank = dice.among({1, 2, 2, 3});
+  layer.window = {rank > 1 ? transposed_axis(dice) : WindowAxis{}, transposed_axis(dice)};
+  if (rank > 2) layer.depth = transposed_axis(dice);
+  return layer;
+}
+
+/// Of stride 1, which Winograd and FFT take.
+ConvolutionGeometry transformable_layer(Dice& dice) {
+  const auto axis = [&](int64_t kernel) {
+    WindowAxis result{0, dice.between(1, 14), kernel, 1, dice.among({1, 1, 1, 2, 3})};
+    const int64_t padded = result.output + result.span() - 1;
+    result.pad_begin = dice.between(0, std::min(padded - 1, result.span()));
+    result.pad_end = dice.between(0, std::min(padded - 1 - result.pad_begin, result.span()));
+    result.input = padded - result.pad_begin - result.pad_end;
+    return result;
+  };
+  ConvolutionGeometry layer{dice.among({1, 1, 2}), dice.among({1, 3, 8, 13, 19}),
+                            dice.among({1, 7, 16, 23})};
+  const int64_t kernel = dice.among({2, 3, 3, 3, 5, 5, 7, 9});
+  layer.window = {axis(kernel), axis(dice.between(0, 4) > 0 ? kernel : dice.between(1, 6))};
+  if (dice.between(0, 5) == 0) layer.window.height = {};
+  if (dice.between(0, 3) == 0) {
+    layer.groups = layer.in_channels = layer.out_channels = dice.among({2, 7, 16, 37});
+  }
   return layer;
 }
 
@@ -40,17 +99,25 @@ std::vector<ConvolutionGeometry> large_layers() {
           {1, 1000, 19, 1, {same_axis(2, 3), same_axis(4, 3)}},               // Blocks of a sum.
           {1, 700, 150, 1, {}},                                               // One row.
           {1, 64, 132, 2, {same_axis(7, 3), same_axis(7, 3)}},                // Shared panels.
+          {1, 5, 9, 1, {same_axis(37, 3), same_axis(70, 3)}},                 // Blocks of tiles.
+          {1, 35, 135, 1, {same_axis(6, 3), same_axis(5, 3)}},                // Chunks of channels.
           {1, 40, 40, 40, {same_axis(33, 3), same_axis(35, 3)}},
           {1, 9, 9, 9, {{}, same_axis(4001, 5)}}};
 }
 
 std::vector<ConvolutionCase> property_cases() {
-  constexpr int kOddLayers = 150;
   Dice dice(1);
   std::vector<ConvolutionCase> cases;
   for (const ConvolutionGeometry& layer : large_layers()) cases.emplace_back(layer, dice);
-  for (int i = 0; i < kOddLayers; ++i) cases.emplace_back(odd_layer(dice), dice);
-  for (ConvolutionCase& layer : cases) layer.options.activation = dice.activation();
+  for (int i = 0; i < 120; ++i) cases.emplace_back(odd_layer(dice), dice);
+  for (int i = 0; i < 30; ++i) cases.emplace_back(composite_layer(dice), dice);
+  for (int i = 0; i < 40; ++i) cases.emplace_back(transformable_layer(dice), dice);
+  for (ConvolutionCase& layer : cases) {
+    layer.options.activation = dice.activation();
+    if (Convolution::supports_residual(layer.geometry) && dice.between(0, 2) == 0) {
+      layer.residual = dice.floats(layer.geometry.output_pixels() * layer.geometry.out_channels);
+    }
+  }
   return cases;
 }
 
@@ -68,6 +135,17 @@ std::vector<ConvolutionCase> small_cases() {
 /// Rounding errors grow with the sums, and with the square root of their length.
 double fp32_tolerance(const ConvolutionCase& layer) { return 1e-6 + 1e-7 * layer.terms(); }
 
+/// ‖actual − expected‖₂ / ‖expected‖₂, where that norm is taken to be at least 1.
+double l2_error(const std::vector<float>& actual, const std::vector<double>& expected) {
+  double error = 0;
+  double norm = 0;
+  for (size_t i = 0; i < expected.size(); ++i) {
+    error += std::pow(actual.at(i) - expected[i], 2);
+    norm += std::pow(expected[i], 2);
+  }
+  return std::sqrt(error / std::max(norm, 1.0));
+}
+
 }  // namespace
 
 class ConvolutionTest : public QObject {
@@ -77,8 +155,8 @@ class ConvolutionTest : public QObject {
     QFETCH_GLOBAL(Target, target);
     for (size_t i = 0; i < cases.size(); ++i) {
       const std::vector<double> expected = cases[i].int8_reference();
-      for (const ConvolutionAlgorithm algorithm : candidate_algorithms(cases[i].geometry)) {
-        ASSAY_VERIFY_CLOSE(i, cases[i].run(Scheme::Int8, algorithm, target), expected, 0);
+      for (const ConvolutionMethod& method : candidate_methods(cases[i].geometry, Scheme::Int8)) {
+        ASSAY_VERIFY_CLOSE(i, cases[i].run(Scheme::Int8, method, target), expected, 0);
       }
     }
   }
@@ -89,13 +167,35 @@ class ConvolutionTest : public QObject {
   void fp32_matches_the_reference() {
     QFETCH_GLOBAL(Target, target);
     int place = 0;
+    std::map<ConvolutionAlgorithm, int> runs;
     for (const ConvolutionCase& layer : property_cases()) {
       const std::vector<double> expected = layer.fp32_reference();
-      for (const ConvolutionAlgorithm algorithm : candidate_algorithms(layer.geometry)) {
-        ASSAY_VERIFY_CLOSE(place, layer.run(Scheme::Fp32, algorithm, target), expected,
-                           fp32_tolerance(layer));
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Fp32)) {
+        const std::vector<float> results = layer.run(Scheme::Fp32, method, target);
+        if (method.tile == TileSize{})
+          ASSAY_VERIFY_CLOSE(place, results, expected, fp32_tolerance(layer));
+        const double error = l2_error(results, expected);
+        QVERIFY2(error < 2e-5, fmt::format("case {}, {} {}: {}", place,
+                                           kConvolutionAlgorithmNames.name(method.algorithm),
+                                           method.tile.width, error)
+                                   .c_str());
+        ++runs[method.algorithm];
       }
       ++place;
+    }
+    for (const ConvolutionAlgorithm algorithm : convolution_algorithms())
+      QVERIFY(runs[algorithm] > 40);
+  }
+
+  void long_kernels_go_through_long_transforms() {
+    QFETCH_GLOBAL(Target, target);
+    Dice dice(6);
+    for (const ConvolutionGeometry& shape :
+         {ConvolutionGeometry{1, 3, 2, 1, {{}, same_axis(900, 201)}},
+          ConvolutionGeometry{1, 3, 3, 3, {same_axis(40, 31), same_axis(36, 31)}}}) {
+      const ConvolutionCase layer(shape, dice);
+      const auto results = layer.run(Scheme::Fp32, {ConvolutionAlgorithm::FftBased}, target);
+      QVERIFY(l2_error(results, layer.fp32_reference()) < 2e-6);
     }
   }
 
@@ -111,9 +211,9 @@ class ConvolutionTest : public QObject {
     for (int i = 0; i < 40; ++i) {
       ConvolutionCase layer(odd_layer(dice), dice);
       layer.options.activation = dice.activation();
-      const auto results = layer.run(Scheme::Int8, ConvolutionAlgorithm::Auto, target);
+      const auto results = layer.run(Scheme::Int8, {}, target);
       ASSAY_VERIFY_CLOSE(i, results, layer.int8_reference(), 5e-7, 5e-7);
-      QCOMPARE(results, layer.run(Scheme::Int8, ConvolutionAlgorithm::Auto, {Isa::Portable}));
+      QCOMPARE(results, layer.run(Scheme::Int8, {}, {Isa::Portable}));
     }
   }
 
@@ -168,8 +268,8 @@ class ConvolutionTest : public QObject {
     verify_int8_is_exact(cases);
     for (size_t i = 0; i < cases.size(); ++i) {
       cases[i].options.activation = dice.activation();
-      ASSAY_VERIFY_CLOSE(i, cases[i].run(Scheme::Fp32, ConvolutionAlgorithm::Auto, target),
-                         cases[i].fp32_reference(), fp32_tolerance(cases[i]));
+      ASSAY_VERIFY_CLOSE(i, cases[i].run(Scheme::Fp32, {}, target), cases[i].fp32_reference(),
+                         fp32_tolerance(cases[i]));
     }
   }
 
@@ -178,7 +278,7 @@ class ConvolutionTest : public QObject {
     for (ConvolutionCase& layer : small_cases()) {
       layer.geometry.batch = 0;
       for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
-        QVERIFY(layer.run(scheme, ConvolutionAlgorithm::Im2col, target).empty());
+        QVERIFY(layer.run(scheme, {ConvolutionAlgorithm::Im2col}, target).empty());
       }
     }
   }
@@ -186,8 +286,7 @@ class ConvolutionTest : public QObject {
   void weights_may_have_any_strides() {
     QFETCH_GLOBAL(Target, target);
     const Tensor matrix = counting_tensor({2, 3, 1, 1}).transpose({1, 0, 2, 3});
-    const Convolution layer({1, 2, 3, 1, {}}, pack_weights(matrix, 1, Scheme::Fp32, target), {},
-                            target);
+    const Convolution layer({1, 2, 3, 1, {}}, matrix, {}, target);
     const float input[] = {1, 10};
     QCOMPARE(
         run_kernel(3, layer.scratch_bytes(),
@@ -195,27 +294,48 @@ class ConvolutionTest : public QObject {
         (std::vector<float>{30, 41, 52}));
   }
 
-  void an_algorithm_that_does_not_apply_gives_way_to_direct() {
-    QFETCH_GLOBAL(Target, target);
-    const auto algorithm = [&](int64_t groups, int64_t kernel) {
-      const Tensor weights = random_tensor({4, 4 / groups, 1, kernel}, 1);
-      return Convolution({1, 4, 4, groups, {{}, same_axis(9, kernel)}},
-                         pack_weights(weights, groups, Scheme::Fp32, target),
-                         {ConvolutionAlgorithm::Im2col}, target)
-          .algorithm();
+  void an_algorithm_that_does_not_apply_says_why_and_gives_way_to_direct() {
+    using enum ConvolutionAlgorithm;
+    const ConvolutionGeometry plain{1, 4, 4, 1, {same_axis(40, 3), same_axis(40, 3)}};
+    const auto changed = [&](auto change) {
+      ConvolutionGeometry layer = plain;
+      change(layer);
+      return layer;
     };
-    QCOMPARE(algorithm(1, 3), ConvolutionAlgorithm::Im2col);
-    QCOMPARE(algorithm(1, 1), ConvolutionAlgorithm::Direct);
-    QCOMPARE(algorithm(4, 3), ConvolutionAlgorithm::Direct);
+    for (const auto& [layer, scheme, reason] :
+         {std::tuple{plain, Scheme::Int8, "integers"},
+          {changed([](auto& g) { g.groups = 2; }), Scheme::Fp32, "groups"},
+          {changed([](auto& g) { g.window.width.stride = 2; }), Scheme::Fp32, "stride"},
+          {changed([](auto& g) { g.transposed = true; }), Scheme::Fp32, "transposed"},
+          {changed([](auto& g) { g.window = {}; }), Scheme::Fp32, "kernel"},
+          {changed([](auto& g) { g.in_channels = g.out_channels = 9000; }), Scheme::Fp32,
+           "large"}}) {
+      for (const ConvolutionAlgorithm algorithm : {Winograd, FftBased}) {
+        QVERIFY(convolution_obstacle(layer, scheme, algorithm).find(reason) != std::string::npos);
+        QCOMPARE(resolve_method(layer, scheme, {algorithm}).algorithm, Direct);
+      }
+      QCOMPARE(resolve_method(layer, scheme, {Im2col}).algorithm, Im2col);
+    }
+    QCOMPARE(resolve_method(plain, Scheme::Fp32, {Winograd}).tile, (TileSize{4, 4}));
+    QCOMPARE(resolve_method(plain, Scheme::Fp32, {Winograd, {16, 16}}).tile, (TileSize{6, 6}));
+    QCOMPARE(resolve_method(plain, Scheme::Fp32, {FftBased, {13, 15}}).tile, (TileSize{14, 14}));
+  }
+
+  void scratch_does_not_grow_with_the_image() {
+    QFETCH_GLOBAL(Target, target);
+    target.threads = 2;
+    const ConvolutionGeometry layer{1, 16, 16, 1, {same_axis(3000, 3), same_axis(3000, 3)}};
+    const Tensor weights = random_tensor(layer.weights_shape(), 1);
+    for (const ConvolutionMethod& method : candidate_methods(layer, Scheme::Fp32)) {
+      QVERIFY(Convolution(layer, weights, {.method = method}, target).scratch_bytes() < 4 << 20);
+    }
   }
 
   void impossible_int8_layers_are_refused() {
     QFETCH_GLOBAL(Target, target);
     const auto prepare = [&](int64_t channels, Quantization quantization) {
-      const auto weights =
-          pack_weights(random_tensor({1, channels, 1, 1}, 1), 1, Scheme::Int8, target);
-      return Convolution({1, channels, 1, 1, {}}, weights, {.input_quantization = quantization},
-                         target);
+      return Convolution({1, channels, 1, 1, {}}, random_tensor({1, channels}, 1),
+                         {Scheme::Int8, {}, quantization}, target);
     };
     ASSAY_VERIFY_REFUSED(prepare(66312, {}), "overflow");
     ASSAY_VERIFY_REFUSED(prepare(4, {0, 0}), "scale");

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "assay/kernels/convolution.h"
+#include "assay/kernels/drivers/vector_path.h"
+
+// What a convolution algorithm provides. It sees only plain layers: 1-D or 2-D, and not transposed.
+
+namespace assay {
+
+/// All that the division of a layer's work depends on.
+struct LayerShape {
+  ConvolutionGeometry geometry;
+  Scheme scheme;
+  const VectorPath* path;
+  int threads;
+};
+
+struct LayerSource {
+  LayerShape shape;
+  Tensor weights;  ///< Of `shape.geometry.weights_shape()`.
+  const ConvolutionOptions* options;
+  WeightStore* store;  ///< May be null.
+  /// For a part of a transposed layer: the whole's max|w| of each channel, which sets int8 scales.
+  std::vector<float> weight_peaks{};
+
+  /// What `pack` returns, shared with the other layers that want these weights in this `form`.
+  template <class Pack>
+  auto shared(std::string_view form, const Pack& pack) const {
+    using Packed = const std::invoke_result_t<Pack>;
+    const auto make = [&] { return std::make_shared<Packed>(pack()); };
+    if (store == nullptr || !weight_peaks.empty()) return make();
+    return std::static_pointer_cast<Packed>(store->packed(
+        weights,
+        fmt::format("{} {} {} {}", form, shape.geometry.groups, kSchemeNames.name(shape.scheme),
+                    static_cast<const void*>(shape.path)),
+        make));
+  }
+};
+
+/// The arguments of Convolution::run().
+struct ConvolutionData {
+  const float* input;
+  float* output;
+  std::byte* scratch;
+  const float* residual = nullptr;
+};
+
+/// One algorithm, prepared for one layer.
+class ConvolutionDriver {
+ public:
+  virtual ~ConvolutionDriver() = default;
+  virtual size_t scratch_bytes() const = 0;
+  virtual size_t weight_bytes() const = 0;
+  virtual void run(const ConvolutionData& data) const = 0;
+};
+
+using SharedDriver = std::shared_ptr<const ConvolutionDriver>;
+
+struct AlgorithmEntry {
+  ConvolutionAlgorithm algorithm;
+  ConvolutionWork (*work)(const LayerShape&, TileSize);
+  SharedDriver (*make)(const LayerSource&, TileSize);
+  /// Null if it takes every layer, transposed ones too.
+  std::string (*obstacle)(const ConvolutionGeometry&, Scheme) = nullptr;
+  /// The sizes that it has for a layer, the usual one first. Null if it has no tiles.
+  std::vector<TileSize> (*tiles)(const ConvolutionGeometry&) = nullptr;
+};
+
+AlgorithmEntry direct_algorithm();
+AlgorithmEntry im2col_algorithm();
+AlgorithmEntry winograd_algorithm();
+AlgorithmEntry fft_algorithm();
+
+/// `algorithm` is not Auto.
+const AlgorithmEntry& algorithm_entry(ConvolutionAlgorithm algorithm);
+
+}  // namespace assay

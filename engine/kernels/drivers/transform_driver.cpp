@@ -1,0 +1,168 @@
+#include "assay/kernels/drivers/transform_driver.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+
+#include "assay/core/parallel.h"
+#include "assay/kernels/drivers/product_split.h"
+
+namespace assay {
+namespace {
+
+constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+/// A block's transformed inputs and products should stay in the second-level cache.
+constexpr int64_t kTransformBlockBytes = 320 << 10;
+/// Every block reads all the weights. It takes this many rows to hide that when they come from the
+/// last cache, and when they are too large for it.
+constexpr int64_t kRowsForCachedWeights = 18;
+constexpr int64_t kRowsForLargeWeights = 72;
+constexpr int64_t kLargeWeightBytes = 4 << 20;
+
+/// An odd number of cache lines, so that a tile's positions fall into different sets.
+int64_t staggered(int64_t floats) { return (ceil_div(floats, kLineFloats) | 1) * kLineFloats; }
+
+int64_t transformed_bytes(const LayerShape& layer, const TransformShape& transform) {
+  return transform.positions * transform.depth *
+         round_up(layer.geometry.out_channels, layer.path->lanes) * kWordBytes;
+}
+
+}  // namespace
+
+TransformSplit::TransformSplit(const LayerShape& layer, const TransformShape& transform)
+    : tiles(TileGrid::count(layer.geometry, transform.tile)),
+      input_tile_stride(
+          round_up(transform.depth + (transform.rows - 1) * transform.row_step, layer.path->lanes)),
+      product_row_stride(std::min(round_up(layer.geometry.out_channels, layer.path->lanes),
+                                  TransformedWeights::kChunkColumns)) {
+  const int64_t weight_bytes = transformed_bytes(layer, transform);
+  workers = workers_for(
+      padded_rows(tiles * transform.rows) * (weight_bytes / kWordBytes / layer.path->lanes),
+      layer.threads);
+  const int64_t tile_bytes =
+      transform.positions * (input_tile_stride + transform.rows * product_row_stride) * kWordBytes;
+  const int64_t least_rows =
+      weight_bytes > kLargeWeightBytes ? kRowsForLargeWeights : kRowsForCachedWeights;
+  const int64_t grain = kTileRows / transform.rows;
+  const int64_t wanted =
+      std::max(kTransformBlockBytes / tile_bytes / grain * grain, least_rows / transform.rows);
+  blocks = ceil_div(tiles, wanted);
+  // With few blocks, workers divide the weights, and each transforms the inputs for itself.
+  if (blocks < workers) {
+    const int64_t chunks = ceil_div(layer.geometry.out_channels, TransformedWeights::kChunkColumns);
+    const int64_t parts = workers / blocks;
+    constexpr int64_t kManyChunks = 4;
+    channel_parts = chunks >= kManyChunks * parts ? parts : std::gcd(chunks, parts);
+  }
+  blocks = std::min(round_up(blocks, ceil_div(workers, channel_parts)), tiles);
+  block_tiles = ceil_div(tiles, blocks);
+  input_position_stride = staggered(block_tiles * input_tile_stride);
+  product_position_stride = staggered(block_tiles * transform.rows * product_row_stride);
+}
+
+TransformWork transform_work(const LayerShape& layer, const TransformShape& transform) {
+  const TransformSplit split(layer, transform);
+  const int64_t lanes = layer.path->lanes;
+  const auto tasks =
+      static_cast<double>(ceil_div(split.blocks * split.channel_parts, split.workers));
+  const double tiles = tasks * static_cast<double>(split.tiles) / static_cast<double>(split.blocks);
+  const int64_t rows = padded_rows(split.block_tiles * transform.rows);
+  const int64_t vectors =
+      ceil_div(ceil_div(layer.geometry.out_channels, lanes), split.channel_parts);
+  const double sums = tasks * static_cast<double>(transform.positions * rows * vectors);
+  const auto weight_bytes = static_cast<double>(transformed_bytes(layer, transform));
+  const double block_bytes = static_cast<double>(
+      transform.positions * (split.input_position_stride + split.product_position_stride) *
+      kWordBytes);
+  const double spilt = std::max(
+      block_bytes + weight_bytes / static_cast<double>(split.channel_parts) - kTransformBlockBytes,
+      0.0);
+  const ConvolutionGeometry& geometry = layer.geometry;
+  const auto activations = static_cast<double>((geometry.input_pixels() * geometry.in_channels +
+                                                geometry.output_pixels() * geometry.out_channels) *
+                                               kWordBytes);
+  return {
+      {.product_steps = sums * static_cast<double>(transform.depth) * (vectors == 1 ? 1.5 : 1),
+       .result_vectors = sums,
+       .pieces = tasks * static_cast<double>(transform.positions *
+                                             ceil_div(vectors * lanes, layer.path->panel_columns) *
+                                             (ceil_div(rows, kTileRows) + 1)),
+       .streamed_bytes = tasks * spilt + activations / split.workers,
+       .weight_bytes = weight_bytes,
+       .workers = split.workers},
+      tiles * static_cast<double>(ceil_div(geometry.in_channels, lanes)),
+      tiles * static_cast<double>(vectors)};
+}
+
+TransformDriver::TransformDriver(const LayerSource& source, const TransformShape& transform,
+                                 std::shared_ptr<const TransformedWeights> weights)
+    : path_(source.shape.path),
+      transform_(transform),
+      grid_(source.shape.geometry, transform.tile),
+      split_(source.shape, transform),
+      weights_(std::move(weights)),
+      bias_(source.options->bias),
+      activation_(source.options->activation),
+      row_offsets_(split_.block_tiles * transform.rows) {
+  bias_.resize(source.shape.geometry.out_channels + kMaxLanes);
+  for (int64_t row = 0; row < std::ssize(row_offsets_); ++row) {
+    row_offsets_[row] = (row / transform.rows * split_.input_tile_stride +
+                         row % transform.rows * transform.row_step) *
+                        kWordBytes;
+  }
+}
+
+void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk,
+                               float* products) const {
+  static constexpr std::array<std::byte, TransformedWeights::kChunkColumns * kWordBytes> kZeros{};
+  const Epilogue epilogue{kZeros.data(), nullptr, nullptr, {}};
+  const WordRun run{0, transform_.depth};
+  const std::vector<Panel>& panels = weights_->panels(chunk);
+  for (int64_t position = 0; position < transform_.positions; ++position) {
+    for (const Panel& panel : panels) {
+      path_->fp32_product.multiply({.input = reinterpret_cast<const std::byte*>(
+                                        inputs + position * split_.input_position_stride),
+                                    .row_offsets = row_offsets_.data(),
+                                    .rows = tiles * transform_.rows,
+                                    .runs = &run,
+                                    .run_count = 1,
+                                    .panel = weights_->words(chunk, panel, position),
+                                    .columns = panel.width,
+                                    .output = products + position * split_.product_position_stride +
+                                              panel.channel - panels.front().channel,
+                                    .output_stride = split_.product_row_stride,
+                                    .resumes = false,
+                                    .finishes = false,
+                                    .epilogue = &epilogue,
+                                    .channel = 0,
+                                    .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
+    }
+  }
+}
+
+void TransformDriver::run(const ConvolutionData& data) const {
+  parallel_for(split_.blocks * split_.channel_parts, split_.workers, [&](int64_t task, int worker) {
+    float* inputs = reinterpret_cast<float*>(data.scratch) + worker * worker_floats();
+    float* products = inputs + transform_.positions * split_.input_position_stride;
+    float* scratch = products + transform_.positions * split_.product_position_stride;
+    const Share tiles = share_of(split_.tiles, task % split_.blocks, split_.blocks);
+    const Share chunks = share_of(weights_->chunks(), task / split_.blocks, split_.channel_parts);
+    for (int64_t i = 0; i < tiles.count; ++i) {
+      transform_input(grid_[tiles.first + i], data.input, inputs + i * split_.input_tile_stride,
+                      scratch);
+    }
+    for (int64_t chunk = chunks.first; chunk < chunks.first + chunks.count; ++chunk) {
+      multiply(inputs, tiles.count, chunk, products);
+      const int64_t first = chunk * TransformedWeights::kChunkColumns;
+      const Share channels{first, std::min(grid_.geometry().out_channels - first,
+                                           TransformedWeights::kChunkColumns)};
+      for (int64_t i = 0; i < tiles.count; ++i) {
+        transform_output(grid_[tiles.first + i],
+                         products + i * transform_.rows * split_.product_row_stride, channels, data,
+                         scratch);
+      }
+    }
+  });
+}
+
+}  // namespace assay

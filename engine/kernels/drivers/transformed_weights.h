@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+#include "assay/kernels/drivers/weight_layout.h"
+
+namespace assay {
+
+/// Transformed weights are far larger than the layer's own. A tile size that needs more than this
+/// is not offered.
+inline constexpr int64_t kMaxTransformedBytes = int64_t{256} << 20;
+
+/// A matrix for each position of a transformed tile. They lie in the order in which they are read:
+/// by chunk of output channels, then by position, then by panel.
+class TransformedWeights {
+ public:
+  /// The output channels that go through the inverse transform together: the widest panel.
+  static constexpr int64_t kChunkColumns = 64;
+
+  /// All zero.
+  TransformedWeights(int64_t positions, int64_t depth, int64_t columns, const VectorPath& path);
+
+  /// Sets one row of one position's matrix.
+  void set_row(int64_t position, int64_t row, const float* values);
+
+  int64_t chunks() const { return std::ssize(chunks_); }
+  /// A chunk's panels at the first position.
+  const std::vector<Panel>& panels(int64_t chunk) const { return chunks_[chunk].panels; }
+  const std::byte* words(int64_t chunk, const Panel& panel, int64_t position) const {
+    return words_.data() + (panel.offset + position * chunks_[chunk].position_words) * kWordBytes;
+  }
+  size_t bytes() const { return words_.size(); }
+
+ private:
+  struct Chunk {
+    std::vector<Panel> panels;
+    int64_t position_words = 0;
+  };
+
+  std::vector<Chunk> chunks_;
+  AlignedBuffer words_;
+};
+
+}  // namespace assay

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "assay/kernels/micro/arithmetic.h"
+
+namespace assay {
+namespace {
+
+inline void copy_pixels(const PixelCopyTask& shared) {
+  const PixelCopyTask task = shared;  // The stores cannot alias a copy.
+  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
+    const LaneMask mask = first_lanes(at_most(task.channels - channel, kLanes));
+    for (int64_t pixel = 0; pixel < task.pixels; ++pixel) {
+      store(task.output + pixel * task.output_stride + channel,
+            load_masked(task.input + pixel * task.input_stride + channel, mask));
+    }
+  }
+}
+
+inline void finish_pixels(const FinishTask& shared) {
+  const FinishTask task = shared;  // The stores cannot alias a copy.
+  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
+    const int64_t lanes = at_most(task.channels - channel, kLanes);
+    const Floats bias = load(task.bias + channel);
+    for (int64_t pixel = 0; pixel < task.pixels; ++pixel) {
+      const int64_t at = pixel * task.output_stride + channel;
+      Floats result[1] = {load(task.sums + pixel * task.sum_stride + channel) + bias};
+      if (task.residual != nullptr) result[0] += load_first(task.residual + at, lanes);
+      activate(task.activation, result);
+      store_first(task.output + at, result[0], lanes);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,180 @@
+#pragma once
+
+#include "assay/kernels/drivers/winograd_points.h"
+#include "assay/kernels/micro/arithmetic.h"
+
+// Winograd's input and output transforms, on a vector of channels at a time. Positions are in the
+// order 0, +p₁, −p₁, +p₂, −p₂ … ∞, and each pair of points shares its even and its odd terms.
+
+namespace assay {
+namespace {
+
+/// The coefficients in x², lowest first, of the product of (x² − p²) over some points.
+struct EvenPolynomial {
+  float terms[kMaxWinogradSide / 2];
+};
+
+template <int Pairs>
+consteval EvenPolynomial product_without(int skipped) {
+  double terms[kMaxWinogradSide / 2] = {1};
+  for (int pair = 0; pair < Pairs; ++pair) {
+    if (pair == skipped) continue;
+    const double square = kWinogradPoints[Pairs - 1][pair] * kWinogradPoints[Pairs - 1][pair];
+    for (int i = Pairs; i >= 0; --i) terms[i] = (i > 0 ? terms[i - 1] : 0) - square * terms[i];
+  }
+  EvenPolynomial result{};
+  for (int i = 0; i <= Pairs; ++i) result.terms[i] = static_cast<float>(terms[i]);
+  return result;
+}
+
+/// Takes every other value from `first`. The leading coefficient is 1.
+template <int Degree>
+ASSAY_INLINE Floats weigh(const EvenPolynomial& polynomial, const Floats* first) {
+  Floats sum = first[int64_t{2} * Degree];
+  ASSAY_UNROLL
+  for (int64_t i = 0; i < Degree; ++i)
+    sum = multiply_add(splat(polynomial.terms[i]), first[2 * i], sum);
+  return sum;
+}
+
+template <int Side>
+ASSAY_INLINE void evaluate_line(const Floats (&in)[Side], Floats (&out)[Side]) {
+  constexpr int kPairs = Side / 2 - 1;
+  static constexpr EvenPolynomial kAll = product_without<kPairs>(-1);
+  static constexpr EvenPolynomial kOthers[] = {
+      product_without<kPairs>(0), product_without<kPairs>(1), product_without<kPairs>(2)};
+  out[0] = weigh<kPairs>(kAll, in);
+  out[Side - 1] = weigh<kPairs>(kAll, in + 1);
+  ASSAY_UNROLL
+  for (int pair = 0; pair < kPairs; ++pair) {
+    const Floats even = weigh<kPairs - 1>(kOthers[pair], in + 2);
+    const Floats odd = weigh<kPairs - 1>(kOthers[pair], in + 1);
+    const Floats point = splat(static_cast<float>(kWinogradPoints[kPairs - 1][pair]));
+    out[2 * pair + 1] = multiply_add(point, odd, even);
+    out[2 * pair + 2] = multiply_add(-point, odd, even);
+  }
+}
+
+template <int Side, int Outputs>
+ASSAY_INLINE void interpolate_line(const Floats (&in)[Side], Floats (&out)[Outputs]) {
+  constexpr int kPairs = Side / 2 - 1;
+  ASSAY_UNROLL
+  for (int pair = 0; pair < kPairs; ++pair) {
+    const Floats parts[2] = {in[2 * pair + 1] + in[2 * pair + 2],
+                             in[2 * pair + 1] - in[2 * pair + 2]};
+    float power = 1;
+    ASSAY_UNROLL
+    for (int i = 0; i < Outputs; ++i) {
+      const Floats part = parts[i % 2];
+      if (pair > 0) {
+        out[i] = power == 1 ? out[i] + part : multiply_add(splat(power), part, out[i]);
+      } else if (i == Outputs - 1) {
+        out[i] = multiply_add(splat(power), part, in[Side - 1]);
+      } else {
+        out[i] = i == 0 ? in[0] + part : power * part;
+      }
+      power *= static_cast<float>(kWinogradPoints[kPairs - 1][pair]);
+    }
+  }
+}
+
+template <int Side>
+void evaluate_tile(const WinogradInputTask& shared) {
+  const WinogradInputTask task = shared;  // The stores cannot alias a copy.
+  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
+    const LaneMask mask = first_lanes(at_most(task.channels - channel, kLanes));
+    Floats across[Side][Side];
+    for (int y = 0; y < Side; ++y) {
+      const float* const* row = task.pixels + int64_t{Side} * y;
+      Floats line[Side];
+      if (channel + kLanes <= task.channels) {
+        ASSAY_UNROLL
+        for (int x = 0; x < Side; ++x) line[x] = load(row[x] + channel);
+      } else {
+        ASSAY_UNROLL
+        for (int x = 0; x < Side; ++x) line[x] = load_masked(row[x] + channel, mask);
+      }
+      evaluate_line(line, across[y]);
+    }
+    for (int x = 0; x < Side; ++x) {
+      Floats line[Side];
+      Floats values[Side];
+      ASSAY_UNROLL
+      for (int y = 0; y < Side; ++y) line[y] = across[y][x];
+      evaluate_line(line, values);
+      float* target = task.output + x * task.position_stride + channel;
+      ASSAY_UNROLL
+      for (int y = 0; y < Side; ++y) store(target + y * (Side * task.position_stride), values[y]);
+    }
+  }
+}
+
+/// `at` is the first pixel's place in the output.
+template <int Outputs>
+ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[Outputs],
+                              int64_t at, int64_t lanes) {
+  if (task.residual != nullptr) {
+    const LaneMask mask = first_lanes(lanes);
+    ASSAY_UNROLL
+    for (int x = 0; x < Outputs; ++x) {
+      if (x >= task.columns) break;
+      results[x] += load_masked(task.residual + at + x * task.column_stride, mask);
+    }
+  }
+  activate(task.activation, results);
+  if (lanes == kLanes && task.columns == Outputs) {
+    ASSAY_UNROLL
+    for (int x = 0; x < Outputs; ++x) store(task.output + at + x * task.column_stride, results[x]);
+    return;
+  }
+  ASSAY_UNROLL
+  for (int x = 0; x < Outputs; ++x) {
+    if (x >= task.columns) break;
+    store_first(task.output + at + x * task.column_stride, results[x], lanes);
+  }
+}
+
+template <int Side, int Outputs>
+void interpolate_tile(const WinogradOutputTask& shared) {
+  if constexpr (Outputs > 2) {
+    if (shared.outputs < Outputs) return interpolate_tile<Side, Outputs - 2>(shared);
+  }
+  const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
+  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
+    Floats down[Side][Outputs];
+    for (int x = 0; x < Side; ++x) {
+      const float* source = task.products + x * task.position_stride + channel;
+      Floats line[Side];
+      ASSAY_UNROLL
+      for (int y = 0; y < Side; ++y) line[y] = load(source + y * (Side * task.position_stride));
+      interpolate_line(line, down[x]);
+    }
+    const Floats bias = load(task.bias + channel);
+    for (int64_t y = 0; y < task.rows; ++y) {
+      Floats line[Side];
+      Floats results[Outputs];
+      ASSAY_UNROLL
+      for (int x = 0; x < Side; ++x) line[x] = down[x][y];
+      interpolate_line(line, results);
+      ASSAY_UNROLL
+      for (Floats& result : results) result += bias;
+      finish_line(task, results, y * task.row_stride + channel,
+                  at_most(task.channels - channel, kLanes));
+    }
+  }
+}
+
+inline void winograd_input(const WinogradInputTask& task) {
+  if (task.side == 4) return evaluate_tile<4>(task);
+  if (task.side == 6) return evaluate_tile<6>(task);
+  evaluate_tile<8>(task);
+}
+
+inline void winograd_output(const WinogradOutputTask& task) {
+  if (task.side == 4) return interpolate_tile<4, 2>(task);
+  if (task.side == 6) return interpolate_tile<6, 4>(task);
+  interpolate_tile<8, 6>(task);
+}
+
+}  // namespace
+}  // namespace assay

@@ -1,0 +1,74 @@
+#include "assay/tuning/cost_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace assay {
+namespace {
+
+// What each kind of work costs, in vector multiply-adds. docs/kernels.md says how they were fitted.
+constexpr double kResultCost = 3;
+constexpr double kCopyCost = 3;
+constexpr double kPieceCost = 20;
+constexpr double kTransformCost = 1.2;
+constexpr double kFourierCost = 0.7;
+constexpr double kStreamedByteCost = 0.1;
+/// Two 16-bit products in a step take a multiplication and an addition.
+constexpr double kWidenedStepCost = 1.3;
+
+}  // namespace
+
+double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
+                  const ConvolutionMethod& method, const Target& target,
+                  const ConvolutionPerformanceHints& hints) {
+  const ConvolutionWork work = convolution_work(geometry, scheme, method, target);
+  const bool has_vnni = target.isa == Isa::AvxVnni || target.isa == Isa::Avx512Vnni;
+  const double step_cost = scheme == Scheme::Fp32 || has_vnni ? 1 : kWidenedStepCost;
+  const double steps = step_cost * work.product_steps + kResultCost * work.result_vectors +
+                       kCopyCost * work.copied_vectors + kPieceCost * work.pieces +
+                       kTransformCost * work.transform_steps + kFourierCost * work.fourier_steps +
+                       kStreamedByteCost * work.streamed_bytes;
+  const auto step_operations = static_cast<double>(2 * vector_lanes(target) * target.threads);
+  const double compute_ms = steps * step_operations / (hints.compute_throughput * 1e6);
+  const double memory_ms = work.weight_bytes / (hints.memory_bandwidth * 1e6);
+  // Weights are fetched while products run, but the two never overlap perfectly.
+  return std::hypot(compute_ms, memory_ms);
+}
+
+ConvolutionMethod predict_method(const ConvolutionGeometry& geometry, Scheme scheme,
+                                 const Target& target, const ConvolutionPerformanceHints& hints,
+                                 ConvolutionAlgorithm wanted) {
+  if (!convolution_obstacle(geometry, scheme, wanted).empty()) return {};
+  std::vector<ConvolutionMethod> methods = candidate_methods(geometry, scheme);
+  if (wanted != ConvolutionAlgorithm::Auto) {
+    std::erase_if(methods,
+                  [&](const ConvolutionMethod& method) { return method.algorithm != wanted; });
+  }
+  std::vector<double> times_ms(methods.size());
+  std::ranges::transform(methods, times_ms.begin(), [&](const ConvolutionMethod& method) {
+    return predict_ms(geometry, scheme, method, target, hints);
+  });
+  return methods[std::ranges::min_element(times_ms) - times_ms.begin()];
+}
+
+std::vector<ConvolutionAlgorithm> rank_algorithms(const ConvolutionGeometry& geometry,
+                                                  Scheme scheme, const Target& target) {
+  // The model is seldom wrong by more than this.
+  constexpr double kMargin = 2;
+  // With one tap, Im2col copies nothing and so is Direct.
+  if (geometry.taps() == 1) return {ConvolutionAlgorithm::Direct};
+  const ConvolutionPerformanceHints hints = ConvolutionPerformanceHints::typical(target);
+  std::multimap<double, ConvolutionAlgorithm> by_time;
+  for (const ConvolutionMethod& method : candidate_methods(geometry, scheme)) {
+    by_time.emplace(predict_ms(geometry, scheme, method, target, hints), method.algorithm);
+  }
+  std::vector<ConvolutionAlgorithm> ranked;
+  for (const auto& [time_ms, algorithm] : by_time) {
+    const bool is_new = std::ranges::find(ranked, algorithm) == ranked.end();
+    if (is_new && time_ms <= kMargin * by_time.begin()->first) ranked.push_back(algorithm);
+  }
+  return ranked;
+}
+
+}  // namespace assay
