@@ -8,6 +8,7 @@ find_library(ASSAY_ONNX_PROTO onnx_proto REQUIRED)
 find_library(ASSAY_LIBCSV csv REQUIRED)
 pkg_check_modules(fftw3f REQUIRED IMPORTED_TARGET fftw3f)
 pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Only ONNX's protobuf classes are used: its checker and shape inference predate the newer opsets.
@@ -30,7 +31,7 @@ target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
   PRIVATE Eigen3::Eigen TBB::tbb xtensor assay_onnx_proto
-          PkgConfig::fftw3f PkgConfig::libzip PkgConfig::xxhash ${ASSAY_LIBCSV})
+          PkgConfig::fftw3f PkgConfig::libzip PkgConfig::stb PkgConfig::xxhash ${ASSAY_LIBCSV})
 
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)

@@ -1,5 +1,6 @@
 find_package(Qt6 REQUIRED COMPONENTS Test)
 find_package(SQLiteCpp REQUIRED)
+find_package(PkgConfig REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/doc_examples.cmake)
 
 add_library(assay_test_support STATIC)
@@ -44,7 +45,8 @@ find_path(ASSAY_ONNX_TEST_DATA node/test_relu/model.onnx REQUIRED
 target_compile_definitions(test_engine_ops PRIVATE ASSAY_ONNX_TEST_DATA="${ASSAY_ONNX_TEST_DATA}")
 assay_add_tests(engine/rewrites)
 assay_add_tests(engine/onnx)
-assay_add_tests(engine/skeleton)
+pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
+assay_add_tests(engine/skeleton PkgConfig::stb)
 assay_add_doc_example(test_engine_skeleton skeletons)
 assay_add_tests(engine/precision)
 assay_add_tests(experiments/cli assay_experiments)

@@ -7,6 +7,7 @@
 #include <xtensor/xnpy.hpp>
 
 #include "assay/formats/file.h"
+#include "assay/formats/half.h"
 
 // Only xtensor's header parser is used: its loader allocates what the header claims, and accepts
 // a file that is cut short.
@@ -67,8 +68,9 @@ Tensor decode_npy(std::string_view bytes) {
   std::vector<int> order(extents.size());
   std::iota(order.begin(), order.end(), 0);
   if (column_major) std::ranges::reverse(order);
-  const Layout layout =
-      Layout::in_order(dtype_from_code(description), {extents.begin(), extents.end()}, order);
+  const bool halves = description.substr(1) == "f2";
+  const Layout layout = Layout::in_order(halves ? DType::UInt16 : dtype_from_code(description),
+                                         {extents.begin(), extents.end()}, order);
   if (std::ssize(bytes) < layout.bytes()) {
     refuse("the array is cut short: {} needs {} bytes, and {} are there", format_layout(layout),
            layout.bytes(), bytes.size());
@@ -84,7 +86,7 @@ Tensor decode_npy(std::string_view bytes) {
   if (layout.dtype() == DType::Bool) {
     for (std::byte& flag : stored) flag = std::min(flag, std::byte{1});
   }
-  return tensor.contiguous();
+  return halves ? widen_halves(tensor) : tensor.contiguous();
 }
 
 std::string encode_npy(const Tensor& tensor) {

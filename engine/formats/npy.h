@@ -9,7 +9,8 @@
 namespace assay {
 
 /// Decodes NumPy's .npy format, in either byte order and either axis order, to a contiguous
-/// tensor. Throws InputError for damaged data or an element type that Tensor lacks.
+/// tensor; float16 becomes float32. Throws InputError for damaged data or an element type that
+/// Tensor lacks.
 Tensor decode_npy(std::string_view bytes);
 
 std::string encode_npy(const Tensor& tensor);

@@ -23,6 +23,11 @@ struct NodeSummary {
   bool untaken = false;              ///< In a branch that inputs of these shapes never take.
   std::optional<NodeId> fused_into;  ///< The node whose kernel does its work.
   std::optional<NodeId> parent;      ///< The node whose subgraph it is in.
+
+  /// Whether it has MACs, or may have where its shapes are known.
+  bool is_layer() const {
+    return macs > 0 || ((!macs || untaken) && (op == "Conv" || op == "MatMul" || op == "Gemm"));
+  }
 };
 
 /// An input or output of the model.

@@ -10,7 +10,7 @@
 namespace assay {
 
 void ValueRange::include(std::span<const float> values) {
-  ValueRange seen;
+  ValueRange seen{.empty = values.empty()};
   for (const float value : values) {
     seen.low = std::min(seen.low, value);
     seen.high = std::max(seen.high, value);
@@ -20,7 +20,8 @@ void ValueRange::include(std::span<const float> values) {
 }
 
 void ValueRange::include(const ValueRange& other) {
-  *this = {std::min(low, other.low), std::max(high, other.high), finite && other.finite};
+  *this = {std::min(low, other.low), std::max(high, other.high), finite && other.finite,
+           empty && other.empty};
 }
 
 Quantization ValueRange::quantization() const {
@@ -32,11 +33,13 @@ Quantization ValueRange::quantization() const {
           static_cast<int32_t>(std::min(std::round(-low / static_cast<double>(scale)), kSteps))};
 }
 
-void require_finite(const Graph& graph, std::span<const Sample> samples) {
+void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor) {
   for (const Sample& sample : samples) {
-    for (size_t index = 0; index < sample.inputs.size(); ++index) {
-      if (!is_floating(sample.inputs[index].dtype())) continue;
-      const std::vector<double> values = sample.inputs[index].to_vector<double>();
+    monitor.check();
+    const std::vector<Tensor> inputs = sample.inputs();
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (!is_floating(inputs[index].dtype())) continue;
+      const std::vector<double> values = inputs[index].to_vector<double>();
       const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
       if (bad == values.end()) continue;
       refuse("{}: \"{}\" has {} at element {}, and calibration needs finite values", sample.origin,

@@ -14,6 +14,7 @@ struct ValueRange {
   float low = 0;
   float high = 0;
   bool finite = true;
+  bool empty = true;  ///< Nothing was seen, as in a branch that no sample takes.
 
   void include(std::span<const float> values);
   void include(const ValueRange& other);
@@ -23,7 +24,7 @@ struct ValueRange {
 };
 
 /// Throws an InputError that names the first sample and input with a NaN or an infinity.
-void require_finite(const Graph& graph, std::span<const Sample> samples);
+void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor);
 
 /// The range of each of `values`, which are float32, when `graph` runs on `samples` in fp32.
 std::vector<ValueRange> calibrate(const Graph& graph, const std::vector<ValueId>& values,

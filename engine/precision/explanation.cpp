@@ -111,9 +111,11 @@ PrecisionRecommendation explain_layer(const LayerEvidence& layer, Scheme scheme,
 
 std::string describe_bystander(const GraphSummary& graph, const NodeSummary& node) {
   if (node.folded) return "It is worked out when the model is compiled, and never runs.";
+  if (node.untaken) return "The first sample's shapes rule out its branch.";
   if (node.fused_into) {
     return fmt::format("It runs inside \"{}\".", graph.nodes[*node.fused_into].name);
   }
+  if (node.parent && node.is_layer()) return "No sample reaches it, so it stays in fp32.";
   if (node.macs > 0) return "No output depends on it, so it never runs.";
   return "Only Conv, MatMul and Gemm have a choice of scheme.";
 }

@@ -13,7 +13,7 @@ struct LayerEvidence {
   NodeId id = 0;
   std::string name{};
   std::string op{};
-  int64_t macs = 0;
+  int64_t macs = 0;             ///< For the average sample, where only some take its branch.
   std::string int8_obstacle{};  ///< Why it has no int8 candidate; empty if it has one.
   Quantization input{};
   std::vector<PrecisionCandidate> candidates{};

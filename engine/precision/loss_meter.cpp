@@ -1,5 +1,6 @@
 #include "assay/precision/loss_meter.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "assay/precision/output_loss.h"
@@ -47,8 +48,12 @@ LossTerm LossMeter::metric_term(size_t sample, size_t output, const Tensor& actu
 MeasuredLoss LossMeter::measure(const Plan& plan, const Monitor& monitor) const {
   std::vector<LossColumn> differences;
   std::vector<LossColumn> answers;
-  for (const Tensor& reference : references_.front()) {
-    differences.push_back({std::vector<LossTerm>(samples_.size()), is_floating(reference.dtype())});
+  for (size_t i = 0; i < references_.front().size(); ++i) {
+    // A part inside a branch is an empty float32 for the samples that do not take it.
+    const bool floats = std::ranges::all_of(references_, [i](const std::vector<Tensor>& outputs) {
+      return is_floating(outputs[i].dtype());
+    });
+    differences.push_back({std::vector<LossTerm>(samples_.size()), floats});
     answers.push_back({std::vector<LossTerm>(samples_.size()), false});
   }
   SampleRunner(compiler_, plan, target_)

@@ -29,11 +29,38 @@ LossTerm squared_difference(std::span<const T> actual, std::span<const T> refere
   return term;
 }
 
+// Notes, for each value that is put together by Concat, the values that stand for its parts.
+void find_parts(const std::vector<Node>& nodes, std::vector<std::vector<ValueId>>& parts) {
+  for (const Node& node : nodes) {
+    for (const Subgraph& branch : node.subgraphs) find_parts(branch.nodes, parts);
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] == kNoValue) continue;
+      std::vector<ValueId> sources;
+      if (node.op == "Concat" || only_rearranges(node)) sources = node.inputs;
+      if (only_rearranges(node)) sources.resize(1, kNoValue);
+      for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[index]);
+      std::erase(sources, kNoValue);
+      const auto has_parts = [&](ValueId source) { return !parts[source].empty(); };
+      if (node.op == "Concat" || std::ranges::any_of(sources, has_parts)) {
+        parts[node.outputs[index]] = std::move(sources);
+      }
+    }
+  }
+}
+
+double squared_norm(const Tensor& tensor) {
+  double sum = 0;
+  for (const double value : tensor.to_vector<double>())
+    sum += std::isinf(value) ? 0 : value * value;
+  return sum;
+}
+
 }  // namespace
 
 std::vector<ValueId> judged_parts(const Graph& graph) {
-  const std::vector<int> producers = graph.producers();
-  std::vector<ValueId> parts;
+  std::vector<std::vector<ValueId>> parts(graph.values.size());
+  find_parts(graph.nodes, parts);
+  std::vector<ValueId> judged;
   std::vector<bool> seen(graph.values.size());
   std::vector<ValueId> pending(graph.outputs.rbegin(), graph.outputs.rend());
   while (!pending.empty()) {
@@ -41,21 +68,20 @@ std::vector<ValueId> judged_parts(const Graph& graph) {
     pending.pop_back();
     if (seen[value]) continue;
     seen[value] = true;
-    int maker = producers[value];
-    while (maker >= 0 && only_rearranges(graph.nodes[maker])) {
-      maker = producers[graph.nodes[maker].inputs[0]];
-    }
-    if (maker >= 0 && graph.nodes[maker].op == "Concat") {
-      const std::vector<ValueId>& inputs = graph.nodes[maker].inputs;
-      pending.insert(pending.end(), inputs.rbegin(), inputs.rend());
-    } else {
-      parts.push_back(value);
-    }
+    if (parts[value].empty()) judged.push_back(value);
+    pending.insert(pending.end(), parts[value].rbegin(), parts[value].rend());
   }
-  return parts;
+  return judged;
 }
 
 LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
+  if (actual.layout() != reference.layout()) {
+    if (is_floating(actual.dtype()) && is_floating(reference.dtype())) {
+      return {squared_norm(actual) + squared_norm(reference), squared_norm(reference)};
+    }
+    const auto count = static_cast<double>(std::max(actual.size(), reference.size()));
+    return {count, count};
+  }
   if (actual.dtype() == DType::Float32) {
     return squared_difference(actual.values<float>(), reference.values<float>());
   }
@@ -66,7 +92,7 @@ LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
 }
 
 std::vector<int64_t> top_answers(const Tensor& scores) {
-  if (!is_floating(scores.dtype())) return scores.to_vector<int64_t>();
+  if (!is_floating(scores.dtype()) || scores.size() == 0) return scores.to_vector<int64_t>();
   int64_t classes = 1;
   for (const int64_t extent : scores.shape()) classes = extent > 1 ? extent : classes;
   if (classes == 1) {
@@ -83,24 +109,28 @@ std::vector<int64_t> top_answers(const Tensor& scores) {
 
 LossTerm top1_term(const Tensor& actual, const Tensor& reference) {
   const std::vector<int64_t> answers = top_answers(actual);
-  return {count_differences(answers, top_answers(reference)), static_cast<double>(answers.size())};
+  const std::vector<int64_t> wanted = top_answers(reference);
+  const auto count = static_cast<double>(std::max(answers.size(), wanted.size()));
+  return {actual.shape() == reference.shape() ? count_differences(answers, wanted) : count, count};
 }
 
 LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
                        std::span<const int64_t> labels) {
-  const std::vector<int64_t> answers = top_answers(actual);
+  const std::vector<int64_t> answers = top_answers(reference);
   if (labels.size() != answers.size()) {
     refuse("the accuracy metric needs an array \"labels\" with {} for each sample, and it has {}",
            answers.size(), labels.size());
   }
-  const int64_t classes = is_floating(actual.dtype())
-                              ? actual.size() / std::max<int64_t>(std::ssize(answers), 1)
+  const int64_t classes = is_floating(reference.dtype())
+                              ? reference.size() / std::max<int64_t>(std::ssize(answers), 1)
                               : INT64_MAX;
   if (std::ranges::any_of(labels, [&](int64_t label) { return label < 0 || label >= classes; })) {
     refuse("a label is not one of the output's classes, which count from 0 to {}", classes - 1);
   }
-  return {count_differences(answers, labels) - count_differences(top_answers(reference), labels),
-          static_cast<double>(labels.size())};
+  const auto count = static_cast<double>(labels.size());
+  const double wrong =
+      actual.shape() == reference.shape() ? count_differences(top_answers(actual), labels) : count;
+  return {wrong - count_differences(answers, labels), count};
 }
 
 }  // namespace assay

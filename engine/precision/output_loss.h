@@ -8,12 +8,13 @@
 
 namespace assay {
 
-/// The graph's outputs, with each that a Concat makes (through any reshapes) replaced by that
+/// The graph's outputs, with each that a Concat makes (through any reshapes or If) replaced by that
 /// Concat's inputs, and those in turn, so that large values in one part cannot hide the ruin of
 /// another.
 std::vector<ValueId> judged_parts(const Graph& graph);
 
-// The tensors below are contiguous, and of one shape and type.
+// The tensors below are contiguous. Where a plan changes a shape, as it may after NonZero or If, no
+// element counts as agreeing.
 
 /// For floats, ‖actual − reference‖² and ‖reference‖², leaving out infinities that agree. For other
 /// types, how many elements differ, and how many there are.

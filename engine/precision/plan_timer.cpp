@@ -11,29 +11,40 @@ constexpr int kMostTurns = 400;
 // A run this long warms its own caches in a negligible share of its time.
 constexpr double kSelfWarmingMs = 20;
 
+void add_to_turn(std::vector<double>& turns_ms, size_t turn, double ms) {
+  turns_ms.resize(turn + 1);
+  turns_ms[turn] += ms;
+}
+
 }  // namespace
 
-PlanTimer::PlanTimer(SkeletonCompiler compiler, std::vector<Tensor> inputs, const Target& target)
-    : compiler_(std::move(compiler)), inputs_(std::move(inputs)), target_(target) {}
+PlanTimer::PlanTimer(SkeletonCompiler compiler, std::vector<Route> routes, const Target& target)
+    : compiler_(std::move(compiler)), routes_(std::move(routes)), target_(target) {}
 
 void PlanTimer::take_turns(std::span<const Plan> plans, double duration_ms, const Monitor& monitor,
                            const TimedRun& run) const {
-  std::vector<Skeleton> skeletons;
+  std::vector<Skeleton> skeletons;  // By plan, then by route.
+  skeletons.reserve(plans.size() * routes_.size());
   for (const Plan& plan : plans) {
-    monitor.check();
-    skeletons.push_back(compiler_.compile(layouts_of(inputs_), {target_, plan}));
+    for (const Route& route : routes_) {
+      monitor.check();
+      skeletons.push_back(compiler_.compile(layouts_of(route.inputs), {target_, plan}));
+    }
   }
-  std::vector<Tensor> outputs = skeletons.front().make_outputs();
+  std::vector<std::vector<Tensor>> outputs(routes_.size());
+  for (size_t route = 0; route < routes_.size(); ++route)
+    outputs[route] = skeletons[route].make_outputs();
   bool needs_warming = true;
   const Stopwatch total;
   for (int turn = 0; turn < kFewestTurns || (turn < kMostTurns && total.elapsed_ms() < duration_ms);
        ++turn) {
     double shortest_ms = kSelfWarmingMs;
-    for (size_t plan = 0; plan < skeletons.size(); ++plan) {
+    for (size_t index = 0; index < skeletons.size(); ++index) {
       monitor.check();
-      if (needs_warming) skeletons[plan].run_into(inputs_, outputs);
+      const size_t route = index % routes_.size();
+      if (needs_warming) skeletons[index].run_into(routes_[route].inputs, outputs[route]);
       const Stopwatch stopwatch;
-      run(plan, skeletons[plan], outputs);
+      run(index / routes_.size(), turn, routes_[route], skeletons[index], outputs[route]);
       shortest_ms = std::min(shortest_ms, stopwatch.elapsed_ms());
     }
     needs_warming = shortest_ms < kSelfWarmingMs;
@@ -46,10 +57,12 @@ SpeedComparison PlanTimer::compare(const Plan& plan, const Plan& baseline, doubl
   if (baseline != plan) plans.push_back(baseline);
   std::vector<std::vector<double>> runs_ms(plans.size());
   take_turns(plans, duration_ms, monitor,
-             [&](size_t index, const Skeleton& skeleton, std::span<Tensor> outputs) {
+             [&](size_t index, size_t turn, const Route& route, const Skeleton& skeleton,
+                 std::span<Tensor> outputs) {
                const Stopwatch stopwatch;
-               skeleton.run_into(inputs_, outputs);
-               runs_ms[index].push_back(stopwatch.elapsed_ms());
+               skeleton.run_into(route.inputs, outputs);
+               const double ms = stopwatch.elapsed_ms();
+               add_to_turn(runs_ms[index], turn, route.share * ms);
              });
   std::vector<double> ratios(runs_ms.front().size());
   std::ranges::transform(runs_ms.back(), runs_ms.front(), ratios.begin(), std::divides<>());
@@ -62,9 +75,10 @@ std::vector<std::map<NodeId, Timing>> PlanTimer::time_nodes(std::span<const Plan
                                                             const Monitor& monitor) const {
   std::vector<std::map<NodeId, std::vector<double>>> runs_ms(plans.size());
   take_turns(plans, duration_ms, monitor,
-             [&](size_t plan, const Skeleton& skeleton, std::span<Tensor> outputs) {
-               for (const auto& [node, ms] : skeleton.profile(inputs_, outputs)) {
-                 runs_ms[plan][node].push_back(ms);
+             [&](size_t plan, size_t turn, const Route& route, const Skeleton& skeleton,
+                 std::span<Tensor> outputs) {
+               for (const auto& [node, ms] : skeleton.profile(route.inputs, outputs)) {
+                 add_to_turn(runs_ms[plan][node], turn, route.share * ms);
                }
              });
   std::vector<std::map<NodeId, Timing>> timings(plans.size());

@@ -6,7 +6,7 @@
 
 #include "assay/core/monitor.h"
 #include "assay/core/timing.h"
-#include "assay/skeleton/skeleton.h"
+#include "assay/precision/routes.h"
 
 namespace assay {
 
@@ -19,11 +19,13 @@ struct SpeedComparison {
   double paired_noise = 0;
 };
 
-/// Times plans of one model on one sample. Plans take turns, so that noise hits them alike, and
-/// each turn is warmed by a run that does not count.
+/// Times plans of one model on one sample of each route, weighted by the route's share. Plans take
+/// turns, so that noise hits them alike, and each turn is warmed by a run that does not count.
 class PlanTimer {
  public:
-  PlanTimer(SkeletonCompiler compiler, std::vector<Tensor> inputs, const Target& target);
+  PlanTimer(SkeletonCompiler compiler, std::vector<Route> routes, const Target& target);
+
+  const std::vector<Route>& routes() const { return routes_; }
 
   /// Times two plans from inputs to outputs. It takes about `duration_ms`, or a few turns.
   SpeedComparison compare(const Plan& plan, const Plan& baseline, double duration_ms,
@@ -34,13 +36,14 @@ class PlanTimer {
                                                    const Monitor& monitor) const;
 
  private:
-  using TimedRun = std::function<void(size_t plan, const Skeleton&, std::span<Tensor> outputs)>;
+  using TimedRun = std::function<void(size_t plan, size_t turn, const Route&, const Skeleton&,
+                                      std::span<Tensor> outputs)>;
 
   void take_turns(std::span<const Plan> plans, double duration_ms, const Monitor& monitor,
                   const TimedRun& run) const;
 
   SkeletonCompiler compiler_;
-  std::vector<Tensor> inputs_;
+  std::vector<Route> routes_;
   Target target_;
 };
 

@@ -1,11 +1,12 @@
 #include "assay/precision/precision_analysis.h"
 
 #include <algorithm>
+#include <numeric>
 #include <random>
 
 #include "assay/analysis/tensor_analysis.h"
 #include "assay/core/aligned_buffer.h"
-#include "assay/ops/program_builder.h"
+
 #include "assay/precision/calibration.h"
 #include "assay/skeleton/summarize.h"
 #include "assay/tuning/cost_model.h"
@@ -18,9 +19,27 @@ constexpr int64_t kSamplesPerHeldOut = 4;
 constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
 constexpr double kCandidateTimingMs = 1500;
 
-const std::vector<Tensor>& first_inputs(const Samples& samples) {
-  if (samples.items.empty()) refuse("there are no samples");
-  return samples.items.front().inputs;
+size_t held_out_count(size_t samples) {
+  return samples > 1 ? ceil_div(static_cast<int64_t>(samples), kSamplesPerHeldOut) : 0;
+}
+
+// Moves a seeded choice of samples to the end. Each part keeps its order, so that a pass over it
+// reads each file once.
+void hold_out(std::vector<Sample>& samples, uint64_t seed) {
+  std::vector<size_t> order(samples.size());
+  std::iota(order.begin(), order.end(), 0);
+  // std::shuffle differs between standard libraries, and a seed must mean the same everywhere.
+  std::mt19937_64 random(seed);
+  for (size_t count = order.size(); count > 1; --count) {
+    std::swap(order[count - 1], order[random() % count]);
+  }
+  const size_t held = held_out_count(order.size());
+  std::ranges::sort(std::span(order).first(order.size() - held));
+  std::ranges::sort(std::span(order).last(held));
+  std::vector<Sample> arranged;
+  arranged.reserve(order.size());
+  for (const size_t index : order) arranged.push_back(std::move(samples[index]));
+  samples = std::move(arranged);
 }
 
 /// The algorithms worth timing, with the cost model's choice first.
@@ -62,26 +81,21 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
     : options_(options),
       compiler_(graph),
       samples_(std::move(samples)),
-      timer_(compiler_, first_inputs(samples_), options.target) {
+      timer_(compiler_, find_routes(compiler_, samples_.items, options.target, monitor),
+             options.target) {
   monitor.report("Calibrating", 0);
-  const std::vector<Layout> layouts = layouts_of(first_inputs(samples_));
-  const Program program = lower_graph(compiler_.graph(), layouts, std::make_shared<WeightStore>());
+  const std::vector<Layout>& layouts = samples_.items.front().layouts;
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
-  require_finite(graph, samples_.items);
-  // std::shuffle differs between standard libraries, and a seed must mean the same everywhere.
-  std::mt19937_64 random(options.seed);
-  for (size_t count = samples_.items.size(); count > 1; --count) {
-    std::swap(samples_.items[count - 1], samples_.items[random() % count]);
-  }
+  require_finite(graph, samples_.items, monitor);
+  hold_out(samples_.items, options.seed);
 
-  find_layers(program.work, monitor);
+  find_layers(average_work(timer_.routes()), monitor);
   if (options.cost == CostMeasure::Time) time_candidates(monitor.part(0.05, 0.25));
   measure_sensitivities(monitor.part(0.25, 1));
 }
 
 std::span<const Sample> PrecisionAnalysis::held_out_samples() const {
-  const int64_t count = std::ssize(samples_.items);
-  return std::span(samples_.items).last(count > 1 ? ceil_div(count, kSamplesPerHeldOut) : 0);
+  return std::span(samples_.items).last(held_out_count(samples_.items.size()));
 }
 
 std::span<const Sample> PrecisionAnalysis::search_samples() const {
@@ -92,21 +106,23 @@ void PrecisionAnalysis::find_layers(const std::map<NodeId, NodeWork>& work,
                                     const Monitor& monitor) {
   const Graph& graph = compiler_.graph();
   std::vector<ValueId> inputs;
-  for (const Node& node : graph.nodes) {
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
     const auto entry = work.find(node.id);
-    if (entry == work.end()) continue;
+    if (entry == work.end()) return;
     layers_.push_back(
         {node.id, node.name, node.op, entry->second.macs, entry->second.int8_obstacle});
     if (const Tensor* weights = graph.constant(node.input(1))) {
       layers_.back().weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
     }
     inputs.push_back(node.inputs[0]);
-  }
+  });
   const auto ranges = calibrate(graph, inputs, search_samples(), options_.target, monitor);
   for (size_t index = 0; index < layers_.size(); ++index) {
     LayerEvidence& layer = layers_[index];
     layer.input = ranges[index].quantization();
     if (!ranges[index].finite) layer.int8_obstacle = "its input is not always finite";
+    if (ranges[index].empty)
+      layer.int8_obstacle = "only held-out samples reach it, so it has no range";
     layer.candidates = list_candidates(layer, work.at(layer.id), options_);
   }
 }
@@ -136,7 +152,15 @@ void PrecisionAnalysis::time_candidates(const Monitor& monitor) {
   const auto timings = timer_.time_nodes(plans, kCandidateTimingMs, monitor);
   for (LayerEvidence& layer : layers_) {
     for (PrecisionCandidate& candidate : layer.candidates) {
-      candidate.time = timings[plan_index(candidate)].at(layer.id);
+      const std::map<NodeId, Timing>& timed = timings[plan_index(candidate)];
+      if (timed.contains(layer.id)) {
+        candidate.time = timed.at(layer.id);
+        continue;
+      }
+      // The other layers' rounding led the samples down another branch.
+      Plan alone;
+      alone.nodes[layer.id] = node_plan(layer, candidate);
+      candidate.time = timer_.time_nodes({&alone, 1}, 0, monitor).front().at(layer.id);
     }
   }
 }

@@ -12,8 +12,6 @@
 
 namespace assay {
 
-struct NodeWork;
-
 struct AnalysisOptions {
   LossMetric metric = LossMetric::L2;
   CostMeasure cost = CostMeasure::Time;
@@ -61,7 +59,7 @@ class PrecisionAnalysis {
 
   AnalysisOptions options_;
   SkeletonCompiler compiler_;
-  Samples samples_;  // Shuffled, with the held-out ones last.
+  Samples samples_;  // With the held-out ones last.
   PlanTimer timer_;
   GraphSummary summary_;
   std::vector<LayerEvidence> layers_;

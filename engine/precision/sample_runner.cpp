@@ -12,7 +12,8 @@ void SampleRunner::run(std::span<const Sample> samples, const Monitor& monitor,
                        const Visitor& visit) {
   parallel_for(std::ssize(samples), threads_, [&](int64_t index, int /*worker*/) {
     monitor.check();
-    located_at(samples[index].origin, [&] { visit(index, skeletons_.run(samples[index].inputs)); });
+    const std::vector<Tensor> inputs = samples[index].inputs();
+    located_at(samples[index].origin, [&] { visit(index, skeletons_.run(inputs)); });
   });
 }
 

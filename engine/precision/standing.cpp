@@ -72,7 +72,7 @@ void PrecisionRules::validate(const GraphSummary& graph) const {
   if (total_priority == 0) refuse("every scheme is forbidden");
   for (const SchemePin& pin : pins) {
     const auto pinned = [&](const NodeSummary& node) {
-      return node.macs > 0 && matches(pin, node.name);
+      return node.is_layer() && matches(pin, node.name);
     };
     if (std::ranges::none_of(graph.nodes, pinned)) {
       refuse("the pin \"{}\" matches the name of no Conv, MatMul or Gemm", pin.pattern);

@@ -4,24 +4,26 @@
 #include <cmath>
 #include <random>
 
-#include "assay/formats/file.h"
-#include "assay/formats/npy.h"
 #include "assay/skeleton/input_layouts.h"
+#include "assay/skeleton/skeleton.h"
 
 namespace assay {
 namespace {
 
-constexpr const char* kLabelsName = "labels";
+bool is_integer_type(DType dtype) { return !is_floating(dtype) && dtype != DType::Bool; }
 
 Tensor with_input_type(const Tensor& array, const GraphInput& input) {
-  const bool expected = array.dtype() == input.dtype ||
-                        (array.dtype() == DType::Float64 && input.dtype == DType::Float32) ||
-                        (array.dtype() == DType::Int32 && input.dtype == DType::Int64);
-  if (!expected) {
+  if (array.dtype() == input.dtype) return array;
+  const bool integers = is_integer_type(array.dtype()) && is_integer_type(input.dtype);
+  if (!integers && !(is_floating(array.dtype()) && is_floating(input.dtype))) {
     refuse("is {}, but the model takes {}", kDTypeNames.name(array.dtype()),
            kDTypeNames.name(input.dtype));
   }
-  return array.cast(input.dtype);
+  Tensor converted = array.cast(input.dtype);
+  if (integers && converted.to_vector<double>() != array.to_vector<double>()) {
+    refuse("has values that do not fit in the model's {}", kDTypeNames.name(input.dtype));
+  }
+  return converted;
 }
 
 // The shape of one sample in an array of `shape`, if the input takes it.
@@ -68,49 +70,16 @@ void add_labels(const Tensor& labels, std::vector<Sample>& items) {
   }
 }
 
-bool is_array_file(const std::filesystem::path& path) {
-  return extension_of(path) == ".npz" || extension_of(path) == ".npy";
-}
-
-// Other arrays, which may be of any type, stand as empty ones so that messages can list them.
-NamedTensors decode_needed_arrays(const Graph& graph, std::string_view bytes) {
-  NamedTensors others;
-  NamedTensors arrays = decode_npz(bytes, [&](const std::string& name) {
-    const auto is_named = [&](const GraphInput& input) {
-      return graph.values[input.value].name == name;
-    };
-    if (name == kLabelsName || std::ranges::any_of(graph.inputs, is_named)) return true;
-    others[name];
-    return false;
-  });
-  arrays.merge(others);
-  return arrays;
-}
-
-Samples read_sample_file(const Graph& graph, const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  return located_at(path.string(), [&] {
-    if (!is_array_file(path)) refuse("samples must be an .npz or .npy file, or a folder of them");
-    NamedTensors arrays;
-    if (extension_of(path) == ".npz") {
-      arrays = decode_needed_arrays(graph, bytes);
-    } else if (graph.inputs.size() == 1) {
-      arrays[graph.values[graph.inputs[0].value].name] = decode_npy(bytes);
-    } else {
-      refuse("an .npy holds one array, and the model takes {}: use an .npz",
-             quoted_input_names(graph));
-    }
-    Samples samples = split_samples(graph, arrays, path.string());
-    samples.hash = content_hash(bytes);
-    return samples;
-  });
-}
-
 }  // namespace
+
+Sample Sample::of(std::vector<Tensor> inputs, std::string origin) {
+  std::vector<Layout> layouts = layouts_of(inputs);
+  return {[held = std::move(inputs)] { return held; }, std::move(layouts), {}, std::move(origin)};
+}
 
 Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std::string& origin) {
   if (graph.inputs.empty()) refuse("the model takes no inputs");
-  Samples samples;
+  std::vector<std::vector<Tensor>> inputs;  // By sample.
   bool labels_are_input = false;
   for (const GraphInput& input : graph.inputs) {
     const std::string& name = graph.values[input.value].name;
@@ -126,15 +95,24 @@ Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std:
     const int64_t count = array.shape()[0];
     if (count == 0)
       refuse("\"{}\" is {}, which holds no samples", name, format_shape(array.shape()));
-    if (samples.items.empty()) samples.items.resize(count);
-    if (count != std::ssize(samples.items)) {
-      refuse("\"{}\" has {} samples, and the inputs before it have {}", name, count,
-             samples.items.size());
+    // An array with an empty axis takes no bytes, whatever its first axis claims.
+    if (count > kMaxSamplesInFile) {
+      refuse("\"{}\" has {} samples, past the limit of {} in a file", name, count,
+             kMaxSamplesInFile);
+    }
+    if (inputs.empty()) inputs.resize(count);
+    if (count != std::ssize(inputs)) {
+      refuse("\"{}\" has {} samples, and the inputs before it have {}", name, count, inputs.size());
     }
     for (int64_t index = 0; index < count; ++index) {
-      samples.items[index].inputs.push_back(array.row(index).reshape(shape));
-      samples.items[index].origin = fmt::format("{}, sample {}", origin, index);
+      inputs[index].push_back(array.row(index).reshape(shape));
     }
+  }
+  Samples samples;
+  samples.items.reserve(inputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    samples.items.push_back(
+        Sample::of(std::move(inputs[index]), fmt::format("{}, sample {}", origin, index)));
   }
   if (!labels_are_input && arrays.contains(kLabelsName)) {
     add_labels(arrays.at(kLabelsName), samples.items);
@@ -142,31 +120,21 @@ Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std:
   return samples;
 }
 
-Samples read_samples(const Graph& graph, const std::filesystem::path& path) {
-  std::error_code not_a_folder;
-  std::vector<std::filesystem::path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(path, not_a_folder)) {
-    const bool hidden = entry.path().filename().string().starts_with('.');
-    if (!hidden && is_array_file(entry.path())) files.push_back(entry.path());
-  }
-  if (not_a_folder) return read_sample_file(graph, path);
-  if (files.empty()) refuse("{}: the folder has no .npz or .npy files", path.string());
-  std::ranges::sort(files);
-  Samples all;
-  for (const std::filesystem::path& file : files) {
-    Samples part = read_sample_file(graph, file);
-    std::ranges::move(part.items, std::back_inserter(all.items));
-    all.hash = content_hash(all.hash + part.hash);
-  }
-  return all;
-}
-
 Samples synthetic_samples(std::span<const Layout> layouts, int count, uint64_t seed) {
+  // Nothing but a model's word vouches for these sizes.
+  constexpr int64_t kMostSyntheticBytes = int64_t{1} << 31;
+  int64_t bytes = 0;
+  for (const Layout& layout : layouts) bytes += layout.bytes() * count;
+  if (bytes > kMostSyntheticBytes) {
+    refuse("{} synthetic samples would take more than {} GiB: give real samples", count,
+           kMostSyntheticBytes >> 30);
+  }
   std::mt19937_64 random(seed);
   std::normal_distribution<float> normal;
   Samples samples{.synthetic = true};
   for (int index = 0; index < count; ++index) {
-    Sample sample{{}, {}, fmt::format("synthetic sample {}", index)};
+    std::vector<Tensor> inputs;
+    inputs.reserve(layouts.size());
     for (const Layout& layout : layouts) {
       // 0 and 1 are valid as a token, a mask or an index.
       const uint64_t levels = layout.dtype() == DType::UInt8 ? 256 : 2;
@@ -175,9 +143,10 @@ Samples synthetic_samples(std::span<const Layout> layouts, int count, uint64_t s
         value =
             is_floating(layout.dtype()) ? normal(random) : static_cast<float>(random() % levels);
       }
-      sample.inputs.push_back(tensor.cast(layout.dtype()));
+      inputs.push_back(tensor.cast(layout.dtype()));
     }
-    samples.items.push_back(std::move(sample));
+    samples.items.push_back(
+        Sample::of(std::move(inputs), fmt::format("synthetic sample {}", index)));
   }
   return samples;
 }

@@ -4,6 +4,7 @@
 
 #include "experiments/cli/command.h"
 #include "experiments/cli/flag_checks.h"
+#include "experiments/cli/sample_flags.h"
 #include "experiments/cli/text_table.h"
 #include "experiments/studies/model/infer_study.h"
 
@@ -18,6 +19,7 @@ struct InferFlags {
   std::string outputs;
   int repeat = 1;
   bool profile = false;
+  ImageOptions images;
 };
 
 // The nodes that ran, costliest first, and then their totals by operator.
@@ -60,7 +62,9 @@ std::string describe_runs(const InferResult& result) {
                                           result.cache.hits, result.cache.misses,
                                           result.cache.evictions, result.cache.build_ms)});
   table.add_row({"machine", describe_machine(result.provenance)});
-  return (result.profile ? describe_profile(*result.profile) : "") + table.format();
+  std::string text = (result.profile ? describe_profile(*result.profile) : "") + table.format();
+  for (const std::string& note : result.notes) text += wrapped(note);
+  return text;
 }
 
 }  // namespace
@@ -68,9 +72,8 @@ std::string describe_runs(const InferResult& result) {
 CommandAction define_infer(CLI::App& app) {
   const auto flags = std::make_shared<InferFlags>();
   app.add_option("model", flags->model, "An ONNX file")->required()->type_name("MODEL.onnx");
-  app.add_option("--samples", flags->samples, "An .npz or .npy file, or a folder of them")
-      ->required()
-      ->type_name("PATH");
+  app.add_option("--samples", flags->samples, kSamplesHelp)->required()->type_name("PATH");
+  add_image_flags(app, flags->images);
   app.add_option("--plan", flags->plan, "Apply a saved precision result")->type_name("RESULT.json");
   app.add_option("--algorithm", flags->algorithm,
                  "Force a convolution algorithm: " + kConvolutionAlgorithmNames.list())
@@ -82,10 +85,10 @@ CommandAction define_infer(CLI::App& app) {
   app.add_flag("--profile", flags->profile, "Also list each node's time, GFLOP/s and share");
   return [flags](const RunOptions& run, const Monitor& monitor) {
     const bool keep = !flags->outputs.empty();
-    const InferResult result = run_infer(
-        {run, flags->model, flags->samples, flags->plan,
-         kConvolutionAlgorithmNames.parse(flags->algorithm), flags->repeat, keep, flags->profile},
-        monitor);
+    const InferResult result = run_infer({run, flags->model, flags->samples, flags->plan,
+                                          kConvolutionAlgorithmNames.parse(flags->algorithm),
+                                          flags->repeat, keep, flags->profile, flags->images},
+                                         monitor);
     if (keep) write_npz(flags->outputs, result.outputs);
     return CommandOutput{to_json(result), describe_runs(result), to_table(result)};
   };

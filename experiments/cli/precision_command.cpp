@@ -2,6 +2,7 @@
 
 #include "assay/precision/loss_format.h"
 #include "experiments/cli/command.h"
+#include "experiments/cli/sample_flags.h"
 #include "experiments/cli/text_table.h"
 #include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/precision/precision_table.h"
@@ -20,6 +21,7 @@ struct PrecisionFlags {
   std::vector<std::string> schemes;
   std::vector<std::string> pins;
   std::vector<std::string> shapes;
+  ImageOptions images;
 };
 
 PrecisionOptions options_from(const PrecisionFlags& flags, const RunOptions& run) {
@@ -32,6 +34,7 @@ PrecisionOptions options_from(const PrecisionFlags& flags, const RunOptions& run
                             flags.min_speedup.value_or(preset.min_speedup)},
                            kLossMetricNames.parse(flags.metric),
                            kCostMeasureNames.parse(flags.cost)};
+  options.images = flags.images;
   for (const std::string& name : flags.schemes) options.schemes.push_back(kSchemeNames.parse(name));
   for (const std::string& pin : flags.pins) {
     const size_t equals = pin.rfind('=');
@@ -89,8 +92,9 @@ CommandAction define_precision(CLI::App& app) {
   const auto flags = std::make_shared<PrecisionFlags>();
   app.add_option("model", flags->model, "An ONNX file")->required()->type_name("MODEL.onnx");
   auto* samples = app.add_option("--samples", flags->samples,
-                                 "An .npz or .npy file, or a folder of them. Default: synthetic")
+                                 std::string(kSamplesHelp) + ". Default: synthetic")
                       ->type_name("PATH");
+  add_image_flags(app, flags->images);
   app.add_option(
          "--criteria", flags->criteria,
          "A loss budget: accuracy (0.01), balanced (0.02, the default) or performance (0.05)")

@@ -1,5 +1,7 @@
 #include "experiments/studies/runnable_model.h"
 
+#include <fmt/format.h>
+
 #include "assay/onnx/import.h"
 #include "assay/ops/registry.h"
 
@@ -18,6 +20,19 @@ std::string format_shapes(const std::map<std::string, Shape>& shapes) {
     text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, format_shape(shape));
   }
   return text;
+}
+
+Samples load_samples(const Graph& graph, const std::filesystem::path& path,
+                     const ImageOptions& images, Provenance& provenance, const Monitor& monitor) {
+  Samples samples = read_samples(graph, path, {images}, monitor);
+  provenance.inputs.push_back({"samples", path.string(), samples.hash});
+  const auto record = [&](const char* flag, const std::vector<float>& values) {
+    if (!values.empty()) provenance.options[flag] = fmt::format("{}", fmt::join(values, ","));
+  };
+  record("mean", images.mean);
+  record("std", images.std);
+  if (images.bgr) provenance.options["bgr"] = "true";
+  return samples;
 }
 
 }  // namespace assay

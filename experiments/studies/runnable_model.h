@@ -5,6 +5,7 @@
 #include <string>
 
 #include "assay/graph/graph.h"
+#include "assay/skeleton/samples.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -15,5 +16,9 @@ Graph load_runnable_model(const std::filesystem::path& path, Provenance& provena
 
 /// As the --shape flag takes them, for a result's provenance.
 std::string format_shapes(const std::map<std::string, Shape>& shapes);
+
+/// Reads samples for the model, and records them and any options for images.
+Samples load_samples(const Graph& graph, const std::filesystem::path& path,
+                     const ImageOptions& images, Provenance& provenance, const Monitor& monitor);
 
 }  // namespace assay

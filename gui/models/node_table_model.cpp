@@ -46,6 +46,7 @@ QPixmap swatchOf(const QString& style) {
 QString stateOf(const NodeSummary& node) {
   if (!node.problem.empty()) return "unsupported";
   if (node.folded) return "folded";
+  if (node.untaken) return "not taken";
   return node.fused_into ? "fused" : "";
 }
 

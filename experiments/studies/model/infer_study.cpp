@@ -12,6 +12,8 @@ namespace assay {
 namespace {
 
 constexpr CacheLimit kInferCacheLimit{.entries = 32, .bytes = size_t{4} << 30};
+// Of the progress bar.
+constexpr double kReadingShare = 0.1;
 
 Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance& provenance) {
   Plan plan;
@@ -102,8 +104,10 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   if (options.profile) result.provenance.options["profile"] = "true";
   monitor.report("Reading", 0);
   const Graph graph = load_runnable_model(options.model, result.provenance);
-  const Samples samples = read_samples(graph, options.samples);
-  result.provenance.inputs.push_back({"samples", options.samples.string(), samples.hash});
+  const Samples samples = load_samples(graph, options.samples, options.images, result.provenance,
+                                       monitor.part(0, kReadingShare));
+  result.notes = samples.notes;
+ result.notes.insert(result.notes.end(), graph.notes.begin(), graph.notes.end());
   result.samples = std::ssize(samples.items);
   const CompileOptions compile{target_of(options.run),
                                requested_plan(options, graph, result.provenance)};
@@ -114,12 +118,14 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   TimedRunner runner(model_builder(compiler, compile), std::move(profiler));
   std::vector<std::vector<Tensor>> kept(options.keep_outputs ? graph.outputs.size() : 0);
   with_threads(compile.target.threads, [&] {
+    const Monitor running = monitor.part(kReadingShare, 1);
     const int64_t runs = result.samples * options.repeat;
     for (int64_t run = 0; run < runs; ++run) {
-      monitor.report("Running", static_cast<double>(run) / static_cast<double>(runs));
+      running.report("Running", static_cast<double>(run) / static_cast<double>(runs));
       const Sample& sample = samples.items[run % result.samples];
+      const std::vector<Tensor> inputs = sample.inputs();
       located_at(fmt::format("{} on {}", options.model.string(), sample.origin), [&] {
-        const std::vector<Tensor>& outputs = runner.run(sample.inputs);
+        const std::vector<Tensor>& outputs = runner.run(inputs);
         for (size_t i = 0; i < kept.size() && run < result.samples; ++i) {
           kept[i].push_back(outputs[i].clone());
         }
@@ -144,6 +150,7 @@ Json to_json(const InferResult& result) {
                    {"evictions", result.cache.evictions},
                    {"bytes", result.cache.bytes},
                    {"build_ms", result.cache.build_ms}};
+  json["notes"] = result.notes;
   if (result.profile) write_profile_fields(*result.profile, json);
   return json;
 }

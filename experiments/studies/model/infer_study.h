@@ -10,6 +10,7 @@
 #include "assay/core/timing.h"
 #include "assay/formats/npz.h"
 #include "assay/kernels/convolution_algorithm.h"
+#include "assay/skeleton/image_feed.h"
 #include "experiments/studies/model/node_profile.h"
 #include "experiments/studies/result_file.h"
 #include "experiments/studies/table.h"
@@ -25,6 +26,7 @@ struct InferOptions {
   int repeat = 1;
   bool keep_outputs = false;
   bool profile = false;  ///< Follows each timed run by one that times every kernel.
+  ImageOptions images{};
 };
 
 struct InferResult {
@@ -37,6 +39,7 @@ struct InferResult {
   /// shape varies.
   NamedTensors outputs;
   std::optional<ModelProfile> profile;
+  std::vector<std::string> notes;  ///< Sentences on how the samples and the model were prepared.
 };
 
 /// Throws InputError and Cancelled.

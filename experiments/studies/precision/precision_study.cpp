@@ -36,10 +36,12 @@ AutomaticPrecisionSelector selector_for(const PrecisionOptions& options) {
   return selector;
 }
 
-Samples samples_for(const PrecisionOptions& options, const Graph& graph, PrecisionResult& result) {
+Samples samples_for(const PrecisionOptions& options, const Graph& graph, PrecisionResult& result,
+                    const Monitor& monitor) {
   if (!options.samples.empty()) {
-    Samples samples = read_samples(graph, options.samples);
-    result.provenance.inputs.push_back({"samples", options.samples.string(), samples.hash});
+    Samples samples =
+        load_samples(graph, options.samples, options.images, result.provenance, monitor);
+    result.graph.notes = samples.notes;
     return samples;
   }
   return located_at(options.model.string(), [&] {
@@ -61,10 +63,10 @@ PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& mo
   };
   monitor.report("Reading", 0);
   const Graph graph = load_runnable_model(options.model, result.provenance);
-  Samples samples = samples_for(options, graph, result);
+  Samples samples = samples_for(options, graph, result, monitor.part(0, 0.02));
 
-  const std::vector<Layout> layouts = layouts_of(samples.items.front().inputs);
-  const auto differs = [&](const Sample& sample) { return layouts_of(sample.inputs) != layouts; };
+  const std::vector<Layout> layouts = samples.items.front().layouts;
+  const auto differs = [&](const Sample& sample) { return sample.layouts != layouts; };
   if (std::ranges::any_of(samples.items, differs)) {
     result.graph.notes.emplace_back(
         "The samples differ in shape: shapes and costs are the first's.");

@@ -9,6 +9,7 @@
 #include "assay/core/monitor.h"
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/recommendation.h"
+#include "assay/skeleton/image_feed.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -23,6 +24,7 @@ struct PrecisionOptions {
   CostMeasure cost = CostMeasure::Time;
   std::vector<Scheme> schemes{};  ///< Those allowed; empty allows all.
   std::vector<SchemePin> pins{};
+  ImageOptions images{};
 };
 
 /// Grows while the study runs: first the graph, then the front point by point, then the rest.

@@ -106,6 +106,7 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
     if (found != report->nodes.end()) return html + paragraph(escaped(found->second.reasoning));
   }
   if (node.folded) return html + paragraph("Worked out when compiling, so it never runs.");
+  if (node.untaken) return html + paragraph("Inputs of these shapes never take its branch.");
   if (node.fused_into) return html + paragraph("Runs inside " + mention(*node.fused_into) + '.');
   return html + paragraph("Its recommendation appears here after an analysis.", "muted");
 }

@@ -48,6 +48,15 @@ class LossTest : public QObject {
     ASSAY_VERIFY_REFUSED(accuracy_term(after, before, Ints{1, 2, 1}), "from 0 to 1");
   }
 
+  void an_output_whose_shape_changed_agrees_nowhere() {
+    QCOMPARE(difference_term(floats({3}), floats({3, 4})).error, 34.0);
+    QCOMPARE(difference_term(floats({3}), floats({3, 4})).weight, 25.0);
+    const Tensor two = Tensor::from_values(Ints{1, 2});
+    QCOMPARE(difference_term(two, two.slice(0, 0, 1)).error, 2.0);
+    QCOMPARE(top1_term(Tensor(), floats({0, 1})).error, 1.0);
+    QCOMPARE(accuracy_term(Tensor(), floats({0, 1}), Ints{1}).error, 1.0);
+  }
+
   void a_concatenated_output_is_judged_in_parts() {
     test::TestModel model;
     model.input("a", {2}).input("b", {2}).node("Concat", {"a", "b"}, "c", {{"axis", int64_t{0}}});

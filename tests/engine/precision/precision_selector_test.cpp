@@ -74,14 +74,14 @@ class PrecisionSelectorTest : public QObject {
   void the_reported_loss_is_that_of_the_plan_on_the_held_out_samples() {
     const PrecisionReport report = AutomaticPrecisionSelector().select(analysis_);
     QCOMPARE(report.verdict.held_out_samples, 8);
-    const auto layouts = layouts_of(analysis_.search_samples()[0].inputs);
+    const auto layouts = layouts_of(analysis_.search_samples()[0].inputs());
     const Skeleton exact(two_heads(), layouts);
     const Skeleton planned(two_heads(), layouts, {.plan = report.plan});
     const Tensor wanted(DType::Float32, {8, 4, 24});
     const Tensor got(DType::Float32, {8, 4, 24});
     for (int i = 0; i < 8; ++i) {
-      wanted.row(i).assign(exact.run(analysis_.held_out_samples()[i].inputs)[0]);
-      got.row(i).assign(planned.run(analysis_.held_out_samples()[i].inputs)[0]);
+      wanted.row(i).assign(exact.run(analysis_.held_out_samples()[i].inputs())[0]);
+      got.row(i).assign(planned.run(analysis_.held_out_samples()[i].inputs())[0]);
     }
     QVERIFY(report.verdict.loss > 0);
     QVERIFY(std::abs(report.verdict.loss /
@@ -93,7 +93,7 @@ class PrecisionSelectorTest : public QObject {
     Samples samples = uniform_samples(32);
     for (Sample& sample : samples.items) {
       if (sample.origin != analysis_.held_out_samples()[0].origin) continue;
-      sample.inputs[0] = test::random_tensor({4, 32}, 4, -5, 5);
+      sample = Sample::of({test::random_tensor({4, 32}, 4, -5, 5)});
     }
     PrecisionAnalysis shifted(two_heads(), samples, by_bitops());
     QCOMPARE(shifted.layers()[0].input, analysis_.layers()[0].input);
@@ -170,7 +170,7 @@ class PrecisionSelectorTest : public QObject {
 
   void nan_in_a_sample_or_an_output_is_refused() {
     Samples samples = uniform_samples(4);
-    samples.items[2].inputs[0].values<float>()[5] = NAN;
+    samples.items[2].inputs()[0].values<float>()[5] = NAN;
     ASSAY_VERIFY_REFUSED(PrecisionAnalysis(two_heads(), samples),
                          "sample 2: \"x\" has NaN at element 5");
     const Graph root =

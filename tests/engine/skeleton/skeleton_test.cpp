@@ -16,7 +16,7 @@ class SkeletonTest : public QObject {
 
   const Graph graph_ = import_onnx(test::example_file("model.onnx"));
   const Samples samples_ = read_samples(graph_, test::example_file("samples.npz"));
-  const std::vector<Layout> layouts_ = layouts_of(samples_.items[0].inputs);
+  const std::vector<Layout> layouts_ = layouts_of(samples_.items[0].inputs());
 
  private slots:
   void the_example_matches_onnx_runtime_on_every_path_and_algorithm() {
@@ -29,15 +29,15 @@ class SkeletonTest : public QObject {
           options.plan.nodes[node.id].algorithm = algorithm.first;
         const Skeleton skeleton = compiler.compile(layouts_, options);
         for (int64_t i = 0; i < expected.shape()[0]; ++i) {
-          QVERIFY(test::relative_error(skeleton.run(samples_.items[i].inputs)[0], expected.row(i)) <
-                  1e-5);
+          QVERIFY(test::relative_error(skeleton.run(samples_.items[i].inputs())[0],
+                                       expected.row(i)) < 1e-5);
         }
       }
     }
   }
 
   void nan_reaches_the_output_in_fp32_and_in_int8() {
-    Tensor input = samples_.items[0].inputs[0].clone();
+    Tensor input = samples_.items[0].inputs()[0].clone();
     input.values<float>()[400] = NAN;
     for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
       CompileOptions options;
@@ -48,7 +48,7 @@ class SkeletonTest : public QObject {
 
   void other_inputs_are_refused() {
     const Skeleton skeleton(graph_, layouts_);
-    const Tensor input = samples_.items[0].inputs[0];
+    const Tensor input = samples_.items[0].inputs()[0];
     ASSAY_VERIFY_REFUSED(skeleton.run({input, input}), "has 1 input, and was given 2");
     ASSAY_VERIFY_REFUSED(skeleton.run({input.cast(DType::Float64)}),
                          "input 0 is float64 1x1x28x28");

@@ -124,6 +124,19 @@ class CommandTest : public QObject {
     QVERIFY(table.find("GFLOP/s") != std::string::npos && table.find("Relu ") != std::string::npos);
   }
 
+  void a_folder_of_images_feeds_infer_and_precision() {
+    std::filesystem::create_directory(path("pictures"));
+    std::filesystem::copy(ASSAY_SOURCE_DIR "/docs/images/window.png", path("pictures"));
+    for (const char* command : {"infer", "precision"}) {
+      const Json result = Json::parse(run_assay({command, model_, "--samples", path("pictures"),
+                                                 "--mean", "72", "--std", "90", "--json"})
+                                          .out);
+      QVERIFY(result["provenance"]["options"]["mean"] == "72");
+      QVERIFY(result["notes"][0].get<std::string>().starts_with(
+          "Images are fed as grey from 0 to 255"));
+    }
+  }
+
   void outputs_whose_shapes_vary_are_keyed_by_sample() {
     std::filesystem::create_directory(path("mixed"));
     write_npz(path("mixed/a.npz"), {{"image", test::random_tensor({1, 1, 1, 28, 28}, 1)}});
@@ -189,6 +202,8 @@ class CommandTest : public QObject {
     verify_exits_2({"inspect", model_, "--save", path("a.csv"), "--report", path("./a.csv")},
                    "clashes");
     verify_exits_2({"infer", model_, "--samples", samples, "--plan", ""}, "--plan is empty");
+    verify_exits_2({"infer", model_, "--samples", samples, "--mean", "0.5"}, "samples are arrays");
+    verify_exits_2({"precision", model_, "--bgr"}, "--samples");
     verify_exits_2({"inspect", model_, "--seed", "-1"}, "whole number");
     verify_exits_2({"precision", model_, "--max-loss", "-1"}, "loss budget");
     verify_exits_2({"precision", model_, "--save", path("absent/r.json")}, "cannot be written");

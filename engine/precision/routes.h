@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "assay/core/monitor.h"
+#include "assay/skeleton/samples.h"
+#include "assay/skeleton/skeleton.h"
+
+namespace assay {
+
+/// A set of layers that some samples reach. A model with branches may have several.
+struct Route {
+  std::vector<Tensor> inputs;  ///< Of the first sample that takes it.
+  std::map<NodeId, NodeWork> layers;
+  double share = 1;  ///< Of the samples. The shares of a model's routes add up to 1.
+};
+
+/// The first few routes that the samples take, and any later one with a layer that those lack.
+/// Throws an InputError that names a sample which does not fit.
+std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const Sample> samples,
+                               const Target& target, const Monitor& monitor);
+
+/// The layers of all routes, each with the MACs that it costs the average sample.
+std::map<NodeId, NodeWork> average_work(std::span<const Route> routes);
+
+}  // namespace assay

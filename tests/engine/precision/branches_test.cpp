@@ -1,0 +1,95 @@
+#include <onnx/onnx_pb.h>
+
+#include "assay/precision/output_loss.h"
+#include "assay/precision/precision_selector.h"
+#include "tests/support/suite.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+
+namespace {
+
+constexpr NodeId kThenLayer = 2;
+constexpr NodeId kElseLayer = 4;
+
+// flag ? concat(x w, x) : (100 x) v
+Graph forked_layers() {
+  test::TestModel then_side;
+  then_side.weight("w", test::random_tensor({16, 16}, 1)).node("MatMul", {"x", "w"}, "left");
+  then_side.node("Concat", {"left", "x"}, "both", {{"axis", int64_t{1}}}).output("both");
+  test::TestModel else_side;
+  else_side.weight("v", test::random_tensor({16, 32}, 2)).node("MatMul", {"large", "v"}, "right");
+  else_side.weight("hundred", Tensor::from_scalar(100.0F)).node("Mul", {"x", "hundred"}, "large");
+  test::TestModel model;
+  model.input("x", {4, 16}).input("flag", {});
+  model.node("Cast", {"flag"}, "c", {{"to", int64_t{onnx::TensorProto::BOOL}}});
+  return model.branch("c", {"y"}, then_side, else_side.output("right")).output("y").graph();
+}
+
+// Of 32 samples, the first `taking_then` take the "then" branch.
+Samples forked_samples(int taking_then) {
+  std::vector<float> flags(32);
+  std::fill_n(flags.begin(), taking_then, 1.0F);
+  const NamedTensors arrays{{"x", test::random_tensor({32, 4, 16}, 3)},
+                            {"flag", Tensor::from_values(flags)}};
+  return split_samples(forked_layers(), arrays, "samples");
+}
+
+}  // namespace
+
+class BranchesTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void each_branch_is_calibrated_on_its_own_samples_and_weighted_by_them() {
+    PrecisionAnalysis analysis(forked_layers(), forked_samples(24), {.cost = CostMeasure::Bitops});
+    const std::vector<LayerEvidence>& layers = analysis.layers();
+    QCOMPARE(layers.size(), 2U);
+    QCOMPARE(layers[0].macs, 4 * 16 * 16 * 3 / 4);
+    QCOMPARE(layers[1].macs, 4 * 16 * 32 / 4);
+    QVERIFY(std::abs(layers[0].input.scale * 255 / 2 - 1) < 0.05);
+    QVERIFY(std::abs(layers[1].input.scale * 255 / 200 - 1) < 0.05);
+    const PrecisionReport report = AutomaticPrecisionSelector().select(analysis);
+    QCOMPARE(report.chosen.int8_nodes, (std::vector{kThenLayer, kElseLayer}));
+    QVERIFY(report.verdict.loss > 1e-3 && report.verdict.loss < 0.02);
+  }
+
+  void layers_of_every_route_are_timed() {
+    const PrecisionAnalysis analysis(forked_layers(), forked_samples(16));
+    QCOMPARE(analysis.layers().size(), 2U);
+    for (const LayerEvidence& layer : analysis.layers()) {
+      for (const PrecisionCandidate& candidate : layer.candidates) {
+        QVERIFY(candidate.time && candidate.time->median_ms > 0);
+      }
+    }
+  }
+
+  void a_layer_that_no_sample_reaches_stays_in_fp32() {
+    const auto nodes = AutomaticPrecisionSelector().analyze_graph(
+        forked_layers(), forked_samples(32), {.cost = CostMeasure::Bitops});
+    QCOMPARE(nodes.at(kThenLayer).scheme, Scheme::Int8);
+    QCOMPARE(nodes.at(kElseLayer).scheme, Scheme::Fp32);
+    QVERIFY(nodes.at(kElseLayer).reasoning.starts_with("No sample reaches it"));
+  }
+
+  void a_layer_that_only_a_held_out_sample_reaches_has_no_int8_form() {
+    const AnalysisOptions options{.cost = CostMeasure::Bitops};
+    Samples samples = forked_samples(32);
+    const PrecisionAnalysis trial(forked_layers(), samples, options);
+    const auto held =
+        std::ranges::find(samples.items, trial.held_out_samples()[0].origin, &Sample::origin);
+    *held = forked_samples(0).items[0];
+    const PrecisionAnalysis analysis(forked_layers(), samples, options);
+    QVERIFY(analysis.layers().at(1).int8_obstacle.starts_with("only held-out samples"));
+  }
+
+  void a_concat_inside_a_branch_is_judged_in_parts() {
+    const Graph graph = forked_layers();
+    QCOMPARE(judged_parts(graph), (std::vector{graph.value_named("left"), graph.value_named("x"),
+                                               graph.value_named("right")}));
+  }
+};
+
+ASSAY_SUITE(BranchesTest)
+#include "branches_test.moc"
