@@ -76,7 +76,8 @@ struct Graph {
   std::vector<Node> nodes;
   std::vector<GraphInput> inputs;
   std::vector<ValueId> outputs;
-  std::string hash;  ///< Of the file that it came from, if any.
+  std::string hash;                ///< Of the files that it came from, if any.
+  std::vector<std::string> notes;  ///< Sentences on what importing changed.
 
   ValueId add_value(std::string name, std::optional<Tensor> constant = std::nullopt);
   /// Null unless `value` is a constant.

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "assay/onnx/import.h"
 #include "assay/onnx/node_order.h"
 #include "assay/onnx/tensor_proto.h"
 #include "assay/ops/element_code.h"
@@ -25,9 +26,9 @@ std::vector<Dimension> decode_dimensions(const onnx::TensorShapeProto& shape) {
 
 class GraphDecoder {
  public:
-  explicit GraphDecoder(int opset) : opset_(opset) {}
+  GraphDecoder(int opset, ExternalData& external) : opset_(opset), external_(external) {}
 
-  Graph decode(const onnx::GraphProto& proto) && {
+  Graph decode(onnx::GraphProto& proto) && {
     Subgraph body = decode_body(proto, nullptr);
     if (body.outputs.empty()) refuse("the graph has no outputs");
     graph_.nodes = std::move(body.nodes);
@@ -60,12 +61,20 @@ class GraphDecoder {
     refuse("nothing defines the value \"{}\"", name);
   }
 
-  void add_initializer(const onnx::TensorProto& proto) {
+  std::string obstacle_to(int element_code) {
+    if (element_code == kOnnxFloat16 && graph_.notes.empty()) {
+      graph_.notes.emplace_back("The model's float16 tensors are held and computed as float32.");
+    }
+    return element_obstacle(element_code);
+  }
+
+  void add_initializer(onnx::TensorProto& proto) {
     Value& value = graph_.values[define(proto.name())];
-    value.problem = tensor_obstacle(proto);
+    value.problem = obstacle_to(proto.data_type());
     if (!value.problem.empty()) return;
     value.constant = located_at(fmt::format("initializer \"{}\"", value.name),
-                                [&] { return decode_tensor(proto); });
+                                [&] { return decode_tensor(proto, external_); });
+    std::string().swap(*proto.mutable_raw_data());
   }
 
   void add_input(const onnx::ValueInfoProto& proto) {
@@ -75,14 +84,14 @@ class GraphDecoder {
     if (scopes_.size() > 1) return;
     const auto& type = proto.type().tensor_type();
     std::string& problem = graph_.values[input.value].problem;
-    problem = proto.type().has_tensor_type() ? element_obstacle(type.elem_type())
+    problem = proto.type().has_tensor_type() ? obstacle_to(type.elem_type())
                                              : "only tensors are supported";
     if (problem.empty()) input.dtype = dtype_from_onnx(type.elem_type());
     if (type.has_shape()) input.dimensions = decode_dimensions(type.shape());
     graph_.inputs.push_back(std::move(input));
   }
 
-  void add_attribute(const onnx::AttributeProto& proto, Node& node) {
+  void add_attribute(onnx::AttributeProto& proto, Node& node) {
     const auto set = [&](Attribute value) {
       node.attributes.entries[proto.name()] = std::move(value);
     };
@@ -98,7 +107,7 @@ class GraphDecoder {
       case onnx::AttributeProto::FLOATS:
         return set(std::vector<float>(proto.floats().begin(), proto.floats().end()));
       case onnx::AttributeProto::GRAPH:
-        node.subgraphs.push_back(decode_body(proto.g(), &node));
+        node.subgraphs.push_back(decode_body(*proto.mutable_g(), &node));
         node.subgraphs.back().attribute = proto.name();
         if (node.op != "If") {
           node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
@@ -107,17 +116,17 @@ class GraphDecoder {
         }
         return;
       case onnx::AttributeProto::TENSOR:
-        if (std::string obstacle = tensor_obstacle(proto.t()); !obstacle.empty()) {
+        if (std::string obstacle = obstacle_to(proto.t().data_type()); !obstacle.empty()) {
           node.problem = std::move(obstacle);
           return;
         }
-        return set(decode_tensor(proto.t()));
+        return set(decode_tensor(proto.t(), external_));
       default:
         node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
     }
   }
 
-  Node decode_node(const onnx::NodeProto& proto) {
+  Node decode_node(onnx::NodeProto& proto) {
     Node node{next_id_++, proto.name(), proto.op_type()};
     if (node.name.empty() && proto.output_size() > 0) node.name = proto.output(0);
     if (!is_standard_domain(proto.domain())) node.op = proto.domain() + "." + node.op;
@@ -128,7 +137,7 @@ class GraphDecoder {
       for (const std::string& name : proto.output()) {
         node.outputs.push_back(name.empty() ? kNoValue : resolve(name));
       }
-      for (const auto& attribute : proto.attribute()) add_attribute(attribute, node);
+      for (auto& attribute : *proto.mutable_attribute()) add_attribute(attribute, node);
     });
     for (const ValueId read : node.reads()) {
       if (const Value& value = graph_.values[read]; !value.problem.empty()) {
@@ -139,9 +148,14 @@ class GraphDecoder {
     return node;
   }
 
-  Subgraph decode_body(const onnx::GraphProto& proto, Node* owner) {
+  Subgraph decode_body(onnx::GraphProto& proto, Node* owner) {
+    if (std::ssize(scopes_) > kMaxGraphNesting) {
+      refuse("graphs are nested more than {} deep", kMaxGraphNesting);
+    }
+    node_count_ += proto.node_size();
+    if (node_count_ > kMaxNodes) refuse("the model is past the limit of {} nodes", kMaxNodes);
     scopes_.push_back({{}, owner});
-    for (const auto& initializer : proto.initializer()) add_initializer(initializer);
+    for (auto& initializer : *proto.mutable_initializer()) add_initializer(initializer);
     for (const auto& sparse : proto.sparse_initializer()) {
       graph_.values[define(sparse.values().name())].problem = "sparse weights are not supported";
     }
@@ -153,7 +167,8 @@ class GraphDecoder {
       }
     }
     Subgraph body;
-    for (const auto& node : proto.node()) body.nodes.push_back(decode_node(node));
+    body.nodes.reserve(proto.node_size());
+    for (auto& node : *proto.mutable_node()) body.nodes.push_back(decode_node(node));
     for (const auto& output : proto.output()) body.outputs.push_back(resolve(output.name()));
     sort_topologically(body.nodes);
     scopes_.pop_back();
@@ -161,6 +176,8 @@ class GraphDecoder {
   }
 
   int opset_;
+  ExternalData& external_;
+  int64_t node_count_ = 0;
   Graph graph_;
   std::vector<Scope> scopes_;
   NodeId next_id_ = 0;
@@ -168,8 +185,8 @@ class GraphDecoder {
 
 }  // namespace
 
-Graph decode_graph(const onnx::GraphProto& proto, int opset) {
-  return GraphDecoder(opset).decode(proto);
+Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external) {
+  return GraphDecoder(opset, external).decode(proto);
 }
 
 }  // namespace assay

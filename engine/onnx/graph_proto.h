@@ -1,6 +1,7 @@
 #pragma once
 
 #include "assay/graph/graph.h"
+#include "assay/onnx/external_data.h"
 
 namespace onnx {
 class GraphProto;
@@ -9,7 +10,8 @@ class GraphProto;
 namespace assay {
 
 /// Resolves names to values, numbers and lifts the nodes, and sorts them. Throws InputError.
-Graph decode_graph(const onnx::GraphProto& proto, int opset);
+/// It frees each initializer's bytes in `proto` once it has them, so that no model is held twice.
+Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external);
 
 /// Whether a domain's operators are the standard ones.
 inline bool is_standard_domain(const std::string& domain) {

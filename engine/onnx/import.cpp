@@ -1,5 +1,6 @@
 #include "assay/onnx/import.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
 #include "assay/formats/file.h"
@@ -21,25 +22,47 @@ int standard_opset(const onnx::ModelProto& model) {
   return kNewestOpset;
 }
 
-}  // namespace
+struct ParsedModel {
+  onnx::ModelProto proto;
+  std::string hash;
+};
 
-Graph decode_onnx(std::string_view bytes) {
-  if (bytes.size() > INT32_MAX) refuse("an ONNX file cannot be larger than 2 GiB");
-  onnx::ModelProto model;
-  if (!model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model.has_graph()) {
+ParsedModel parse_model(std::string_view bytes) {
+  if (bytes.size() > INT32_MAX) {
+    refuse("an ONNX file cannot be larger than 2 GiB: save its weights as external data");
+  }
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.
+  stream.SetRecursionLimit(2 * 3 * kMaxGraphNesting);
+  ParsedModel model{{}, content_hash(bytes)};
+  if (!model.proto.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
+      !model.proto.has_graph()) {
     // Every exporter writes the IR version first, as field 1.
     const bool starts_as_onnx = bytes.starts_with('\x08');
     throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
                                     : "this is not an ONNX model");
   }
-  Graph graph = decode_graph(model.graph(), standard_opset(model));
-  graph.hash = content_hash(bytes);
+  return model;
+}
+
+Graph decode_model(ParsedModel model, const std::filesystem::path& path) {
+  ExternalData external(path);
+  Graph graph = decode_graph(*model.proto.mutable_graph(), standard_opset(model.proto), external);
+  graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
   return graph;
 }
 
+}  // namespace
+
+Graph decode_onnx(std::string_view bytes) { return decode_model(parse_model(bytes), {}); }
+
 Graph import_onnx(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
-  return located_at(path.string(), [&] { return decode_onnx(bytes); });
+  std::string bytes = read_file(path);
+  return located_at(path.string(), [&] {
+    ParsedModel model = parse_model(std::exchange(bytes, {}));
+    return decode_model(std::move(model), path);
+  });
 }
 
 }  // namespace assay

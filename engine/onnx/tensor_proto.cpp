@@ -4,53 +4,31 @@
 
 #include <cstring>
 
+#include "assay/formats/half.h"
 #include "assay/ops/element_code.h"
 
 namespace assay {
 namespace {
 
+// The type that holds an element's bits as they are stored.
+DType stored_dtype(int code) {
+  if (code == onnx::TensorProto::FLOAT16) return DType::UInt16;
+  // Any byte but 0 is true, so flags are converted rather than copied.
+  return code == onnx::TensorProto::BOOL ? DType::UInt8 : dtype_from_onnx(code);
+}
+
 template <class Field>
 Tensor from_field(const Field& field, const Layout& layout) {
   if (field.size() != layout.size()) {
-    refuse("{} needs {} values, and has {}", format_layout(layout), layout.size(), field.size());
+    refuse("{} needs {} values, and has {}", format_shape(layout.shape()), layout.size(),
+           field.size());
   }
   Tensor stored(dtype_of<typename Field::value_type>(), layout.shape());
   std::copy(field.begin(), field.end(), stored.data<typename Field::value_type>());
   return stored.cast(layout.dtype());
 }
 
-Tensor from_bytes(const std::string& bytes, const Layout& layout) {
-  if (std::ssize(bytes) != layout.bytes()) {
-    refuse("{} needs {} bytes, and has {}", format_layout(layout), layout.bytes(), bytes.size());
-  }
-  // Any byte but 0 is true, so flags are converted rather than copied.
-  Tensor stored(layout.dtype() == DType::Bool ? DType::UInt8 : layout.dtype(), layout.shape());
-  std::memcpy(stored.raw(), bytes.data(), bytes.size());
-  return stored.cast(layout.dtype());
-}
-
-}  // namespace
-
-std::string element_obstacle(int code) {
-  try {
-    dtype_from_onnx(code);
-  } catch (const InputError& error) {
-    return error.what();
-  }
-  return {};
-}
-
-std::string tensor_obstacle(const onnx::TensorProto& proto) {
-  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
-    return "data in an external file is not supported";
-  }
-  return element_obstacle(proto.data_type());
-}
-
-Tensor decode_tensor(const onnx::TensorProto& proto) {
-  const Layout layout(dtype_from_onnx(proto.data_type()),
-                      {proto.dims().begin(), proto.dims().end()});
-  if (!proto.raw_data().empty()) return from_bytes(proto.raw_data(), layout);
+Tensor from_typed_field(const onnx::TensorProto& proto, const Layout& layout) {
   switch (layout.dtype()) {
     case DType::Float32:
       return from_field(proto.float_data(), layout);
@@ -64,6 +42,56 @@ Tensor decode_tensor(const onnx::TensorProto& proto) {
     default:
       return from_field(proto.int32_data(), layout);
   }
+}
+
+Tensor from_bytes(const std::string& bytes, const Layout& layout) {
+  if (std::ssize(bytes) != layout.bytes()) {
+    refuse("{} needs {} bytes, and has {}", format_shape(layout.shape()), layout.bytes(),
+           bytes.size());
+  }
+  Tensor stored(layout);
+  std::memcpy(stored.raw(), bytes.data(), bytes.size());
+  return stored;
+}
+
+ExternalRange external_range(const onnx::TensorProto& proto) {
+  ExternalRange range;
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == "location") range.location = entry.value();
+    if (entry.key() == "offset") range.offset = entry.value();
+    if (entry.key() == "length") range.length = entry.value();
+  }
+  return range;
+}
+
+}  // namespace
+
+std::string element_obstacle(int code) {
+  try {
+    dtype_from_onnx(code);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return {};
+}
+
+Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external) {
+  const int code = proto.data_type();
+  const Layout layout(stored_dtype(code), {proto.dims().begin(), proto.dims().end()});
+  const auto convert = [code](const Tensor& stored) {
+    return code == onnx::TensorProto::FLOAT16 ? widen_halves(stored)
+                                              : stored.cast(dtype_from_onnx(code));
+  };
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+    return external.read(external_range(proto), layout, code, convert);
+  }
+  return convert(proto.raw_data().empty() ? from_typed_field(proto, layout)
+                                          : from_bytes(proto.raw_data(), layout));
+}
+
+Tensor decode_tensor(const onnx::TensorProto& proto) {
+  ExternalData none;
+  return decode_tensor(proto, none);
 }
 
 }  // namespace assay

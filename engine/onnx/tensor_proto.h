@@ -1,5 +1,6 @@
 #pragma once
 
+#include "assay/onnx/external_data.h"
 #include "assay/tensor/tensor.h"
 
 namespace onnx {
@@ -8,10 +9,10 @@ class TensorProto;
 
 namespace assay {
 
-/// Why Assay cannot hold a well-formed tensor of this kind; empty if it can.
-std::string tensor_obstacle(const onnx::TensorProto& proto);
-
-/// Throws InputError if the data does not fill the shape, before allocating.
+/// float16 becomes float32. Throws InputError if the data does not fill the shape, before
+/// allocating.
+Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external);
+/// The same, for a tensor with no external data.
 Tensor decode_tensor(const onnx::TensorProto& proto);
 
 /// Why Assay cannot hold ONNX's element type `code`; empty if it can.

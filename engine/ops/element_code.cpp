@@ -8,6 +8,7 @@ DType dtype_from_onnx(int64_t code) {
       "int32",     "int64",   "string",    "bool",       "float16", "float64",
       "uint32",    "uint64",  "complex64", "complex128", "bfloat16"};
   if (code < 0 || code >= std::ssize(kNames)) refuse("element type {} is not supported", code);
+  if (code == kOnnxFloat16) return DType::Float32;
   for (const auto& [dtype, name] : kDTypeNames.entries) {
     if (name == kNames[code]) return dtype;
   }

@@ -6,7 +6,10 @@
 
 namespace assay {
 
-/// The type that ONNX numbers `code`. Throws an InputError that names any type Tensor lacks.
+inline constexpr int64_t kOnnxFloat16 = 10;
+
+/// The type that holds what ONNX numbers `code`: float32 for float16. Throws an InputError that
+/// names any other type Tensor lacks.
 DType dtype_from_onnx(int64_t code);
 
 }  // namespace assay

@@ -5,9 +5,21 @@
 #include "assay/ops/registry.h"
 
 namespace assay {
+namespace {
+
+// Folding may make this much, and this many times what the file holds: enough to widen int8
+// weights to float32 and then scale them. More is the mark of a small file that asks for gigabytes.
+constexpr int64_t kFreeFoldedBytes = int64_t{1} << 29;
+constexpr int64_t kFoldedBytesPerStored = 8;
+
+int64_t held_bytes(const Layout& layout) {
+  return layout.distinct_size() * element_bytes(layout.dtype());
+}
+
+}  // namespace
 
 ProgramBuilder::ProgramBuilder(const Graph& graph, std::shared_ptr<WeightStore> weights)
-    : graph_(graph), weights_(std::move(weights)) {}
+    : graph_(graph), weights_(std::move(weights)), folding_room_(kFreeFoldedBytes) {}
 
 void ProgramBuilder::add_input(ValueId value, const Layout& layout) {
   program_.inputs.push_back(program_.add_buffer(layout));
@@ -18,6 +30,8 @@ const std::optional<Operand>& ProgramBuilder::operand(ValueId value) const {
   std::optional<Operand>& known = operands_[value];
   if (const Tensor* constant = graph_.constant(value); constant != nullptr && !known) {
     known = Operand::of(*constant);
+    if (counted_.insert(constant->raw()).second)
+      folding_room_ += kFoldedBytesPerStored * held_bytes(constant->layout());
   }
   return known;
 }
@@ -44,12 +58,22 @@ void ProgramBuilder::lower(const Node& node) {
   if (surveyor_ != nullptr && surveyor_ != &node) survey_.reset();
   surveyor_ = &node;
   Lowering lowering = lowering_of(node);
+  if (folding_room_ < 0 && node.op != "Constant") {
+    refuse(
+        "the constants that the model computes are past the limit of {} MiB plus {} times its "
+        "weights",
+        kFreeFoldedBytes >> 20, kFoldedBytesPerStored);
+  }
   const Operands outputs = operators().at(node.op).lower(lowering);
   survey_.reset();
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     if (node.outputs[index] == kNoValue) continue;
     if (index >= outputs.size()) refuse("output {} is not supported", index);
     bind(node.outputs[index], outputs[index]);
+    const std::optional<Tensor>& storage = outputs[index].storage;
+    if (!storage || !counted_.insert(storage->raw()).second) continue;
+    folding_room_ +=
+        held_bytes(storage->layout()) * (node.op == "Constant" ? kFoldedBytesPerStored : -1);
   }
 }
 

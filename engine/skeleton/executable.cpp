@@ -1,5 +1,7 @@
 #include "assay/skeleton/executable.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "assay/core/timing.h"
@@ -32,11 +34,26 @@ void isolate_outputs(Program& program) {
   }
 }
 
+// The system would grant more than it has, and end the process once that was touched.
+void require_memory(const Program& program, int64_t temporary_bytes) {
+  auto bytes = static_cast<double>(temporary_bytes);
+  for (const Operand& output : program.outputs) bytes += static_cast<double>(output.layout.bytes());
+  constexpr double kGiB = 1 << 30;
+  if (bytes < kGiB) return;
+  const double installed =
+      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  if (bytes > installed) {
+    refuse("one run needs {:.1f} GiB of memory, and this machine has {:.1f}", bytes / kGiB,
+           installed / kGiB);
+  }
+}
+
 }  // namespace
 
 Executable::Executable(Program program, const Target& target) {
   isolate_outputs(program);
   const MemoryPlan memory = plan_memory(program);
+  require_memory(program, memory.bytes);
   temporary_bytes_ = memory.bytes;
 
   std::vector<size_t> bases(program.buffer_bytes.size(), kWorkspaceBase);

@@ -94,6 +94,7 @@ GraphSummary summarize(const Graph& graph, const AssumedLayouts& inputs) {
   const Wiring wiring(graph);
   GraphSummary summary{
       list_nodes(graph, wiring), {}, {}, unsupported_operators(graph), inputs.notes};
+  summary.notes.insert(summary.notes.end(), graph.notes.begin(), graph.notes.end());
   ShapeWalk walk(graph, inputs);
   for (const auto& [id, problem] : walk.problems()) summary.nodes[id].problem = problem;
   summary.notes.insert(summary.notes.end(), walk.notes().begin(), walk.notes().end());

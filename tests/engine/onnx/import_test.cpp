@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "assay/ops/program_builder.h"
+#include "assay/skeleton/skeleton.h"
 #include "assay/skeleton/summarize.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -104,7 +106,7 @@ class ImportTest : public QObject {
 
     TestModel hollow = started().weight("y", test::counting_tensor({2}));
     hollow.proto().mutable_graph()->mutable_initializer(0)->set_dims(0, 1 << 30);
-    ASSAY_VERIFY_REFUSED(hollow.graph(), "initializer \"y\": float32 1073741824 needs");
+    ASSAY_VERIFY_REFUSED(hollow.graph(), "initializer \"y\": 1073741824 needs");
   }
 
   void huge_constants_are_left_for_the_run_instead_of_being_folded() {
@@ -115,6 +117,72 @@ class ImportTest : public QObject {
         summary_of(model.node("MatMul", {"dense", "big"}, "y").output("y").graph());
     QVERIFY(summary.nodes[0].folded && !summary.nodes[1].folded);
     QCOMPARE(summary.nodes[2].macs, int64_t{30000} * 30000 * 30000);
+  }
+
+  void a_small_file_cannot_ask_for_endless_constants_or_memory() {
+    const auto fan = [](const Ints& side, int count) {
+      TestModel model;
+      model.weight("side", Tensor::from_values(side)).node("ConstantOfShape", {"side"}, "big");
+      for (int index = 0; index < count; ++index) {
+        model.node("Neg", {"big"}, std::to_string(index)).output(std::to_string(index));
+      }
+      return model.graph();
+    };
+    const Graph constants = fan({4096, 4096}, 1000);
+    ASSAY_VERIFY_REFUSED(lower_graph(constants, {}, nullptr), "past the limit of 512 MiB");
+    ASSAY_VERIFY_REFUSED(Skeleton(fan({40000, 40000}, 1000), {}), "one run needs 5960.5 GiB");
+    ASSAY_VERIFY_REFUSED(Skeleton(fan({1 << 20, 1 << 20}, 1), {}), "(ConstantOfShape)");
+  }
+
+  void nesting_and_nodes_are_limited() {
+    const auto nested = [](int depth) {
+      TestModel leaf;
+      leaf.output("x");
+      TestModel model = TestModel().node("Neg", {"x"}, "y").output("y");
+      for (int level = 0; level < depth; ++level) {
+        model = TestModel().branch("c", {"y"}, model, leaf).output("y");
+      }
+      return model.input("x", {}).node("Cast", {"x"}, "c", {{"to", int64_t{9}}}).graph();
+    };
+    QCOMPARE(
+        test::run_once(nested(kMaxGraphNesting), {Tensor::from_scalar(2.0F)}).to_vector<float>(),
+        std::vector{-2.0F});
+    ASSAY_VERIFY_REFUSED(nested(kMaxGraphNesting + 1), "nested more than 64 deep");
+    ASSAY_VERIFY_REFUSED(nested(200), "damaged");
+
+    TestModel crowded;
+    for (int64_t node = 0; node <= kMaxNodes; ++node) crowded.proto().mutable_graph()->add_node();
+    ASSAY_VERIFY_REFUSED(crowded.graph(), "limit of 1000000 nodes");
+  }
+
+  void scalars_and_empty_tensors_pass_through() {
+    TestModel model;
+    model.input("x", {}).input("none", {0, 2}).weight("empty", Tensor(DType::Float32, {0, 2}));
+    model.weight("half", Tensor::from_scalar(0.5F)).node("Mul", {"x", "half"}, "y").output("y");
+    model.node("Add", {"none", "empty"}, "sum").node("Mul", {"sum", "x"}, "z").output("z");
+    const std::vector inputs{Tensor::from_scalar(3.0F), Tensor(DType::Float32, {0, 2})};
+    const std::vector<Tensor> outputs = Skeleton(model.graph(), layouts_of(inputs)).run(inputs);
+    QCOMPARE(outputs[0].shape(), Shape{});
+    QCOMPARE(outputs[0].values<float>()[0], 1.5F);
+    QCOMPARE(outputs[1].shape(), (Shape{0, 2}));
+  }
+
+  void a_float16_model_runs_in_float32() {
+    TestModel model;
+    model.input("x", {2}).weight("raw", Tensor(DType::Float32, {2}));
+    model.weight("listed", Tensor(DType::Float32, {2})).node("Mul", {"x", "raw"}, "m");
+    onnx::GraphProto& proto =
+        *model.node("Add", {"m", "listed"}, "y").output("y").proto().mutable_graph();
+    proto.mutable_input(0)->mutable_type()->mutable_tensor_type()->set_elem_type(
+        onnx::TensorProto::FLOAT16);
+    for (auto& weight : *proto.mutable_initializer())
+      weight.set_data_type(onnx::TensorProto::FLOAT16);
+    proto.mutable_initializer(0)->set_raw_data("\x00\x3e\x00\xc0", 4);  // 1.5 and -2.
+    proto.mutable_initializer(1)->clear_raw_data();
+    for (const int bits : {0x3800, 0x7bff}) proto.mutable_initializer(1)->add_int32_data(bits);
+    QCOMPARE(test::run_once(model.graph(), {Tensor::from_values<float>({2, 1})}).to_vector<float>(),
+             (std::vector<float>{3.5F, 65502}));
+    QVERIFY(summary_of(model.graph()).notes.at(0).find("float16") != std::string::npos);
   }
 
   void every_truncation_is_refused() {

@@ -1,0 +1,135 @@
+#include <onnx/onnx_pb.h>
+#include <sys/stat.h>
+
+#include <QTemporaryDir>
+
+#include "assay/formats/file.h"
+#include "assay/onnx/import.h"
+#include "tests/support/suite.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+namespace fs = std::filesystem;
+
+namespace {
+
+struct StoredWeight {
+  std::string location;
+  std::string offset = "0";
+  std::string length = "8";
+  int64_t elements = 2;
+};
+
+std::string bytes_of(const std::vector<float>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
+}
+
+// Its output is all the weights, end to end.
+std::string external_model(const std::vector<StoredWeight>& weights) {
+  test::TestModel model;
+  test::TestModel::Names names;
+  names.reserve(weights.size());
+  for (const StoredWeight& weight : weights) {
+    onnx::TensorProto& tensor = *model.proto().mutable_graph()->add_initializer();
+    tensor.set_name(names.emplace_back(fmt::format("w{}", names.size())));
+    tensor.set_data_type(onnx::TensorProto::FLOAT);
+    tensor.add_dims(weight.elements);
+    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto& [key, value] : {std::pair("location", weight.location),
+                                     {"offset", weight.offset},
+                                     {"length", weight.length}}) {
+      if (value.empty()) continue;
+      auto& entry = *tensor.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+  }
+  return model.node("Concat", names, "y", {{"axis", int64_t{0}}}).output("y").bytes();
+}
+
+}  // namespace
+
+class ExternalDataTest : public QObject {
+  Q_OBJECT
+
+  const QTemporaryDir scratch_;
+  const fs::path root_ = scratch_.path().toStdString();
+  const fs::path folder_ = root_ / "model";
+
+  Graph load(const std::vector<StoredWeight>& weights) const {
+    write_file(folder_ / "m.onnx", external_model(weights));
+    return import_onnx(folder_ / "m.onnx");
+  }
+
+ private slots:
+  void initTestCase() {
+    fs::create_directories(folder_ / "sub");
+    fs::create_directories(root_ / "model2");
+    for (const char* file : {"model/w.bin", "model/sub/w.bin", "outside.bin", "model2/w.bin"}) {
+      write_file(root_ / file, bytes_of({1, 2, 3, 4}));
+    }
+    fs::create_symlink("w.bin", folder_ / "near.bin");
+    fs::create_symlink("../outside.bin", folder_ / "far.bin");
+    fs::create_directory_symlink(root_ / "model2", folder_ / "away");
+    fs::create_symlink("loop", folder_ / "loop");
+    QCOMPARE(mkfifo((folder_ / "pipe").c_str(), S_IRUSR | S_IWUSR), 0);
+  }
+
+  void weights_are_read_from_anywhere_inside_the_folder() {
+    const Graph graph = load({{"w.bin", "8"},
+                              {"sub/w.bin", "", ""},
+                              {"sub/../near.bin", "4", "4", 1},
+                              {"./w.bin", "8"}});
+    QCOMPARE(test::run_once(graph, {}).to_vector<float>(),
+             (std::vector<float>{3, 4, 1, 2, 2, 3, 4}));
+  }
+
+  void a_model_and_its_weights_may_be_links_into_one_store() {
+    write_file(folder_ / "m.onnx", external_model({{"data"}}));
+    fs::create_symlink(folder_ / "m.onnx", root_ / "model2/linked.onnx");
+    fs::create_symlink(folder_ / "w.bin", root_ / "model2/data");
+    QCOMPARE(test::run_once(import_onnx(root_ / "model2/linked.onnx"), {}).size(), 2);
+  }
+
+  void the_hash_covers_the_weights() {
+    write_file(folder_ / "v.bin", bytes_of({1, 2}));
+    const std::string before = load({{"v.bin"}}).hash;
+    QCOMPARE(load({{"v.bin"}}).hash, before);
+    write_file(folder_ / "v.bin", bytes_of({1, 5}));
+    QVERIFY(load({{"v.bin"}}).hash != before);
+  }
+
+  void paths_that_leave_the_folder_are_refused() {
+    const std::string absolute = folder_ / "w.bin";
+    for (const char* location :
+         {"../outside.bin", "../absent.bin", "../model2/w.bin", "far.bin", "away/w.bin",
+          "away/../outside.bin", "absent/../../outside.bin", absolute.c_str()}) {
+      ASSAY_VERIFY_REFUSED(load({{location}}), "inside the model's folder");
+    }
+    // The link here comes after a part that does not exist.
+    ASSAY_VERIFY_REFUSED(load({{"absent/../far.bin"}}), "external file");
+    ASSAY_VERIFY_REFUSED(load({{std::string("far.bin\0x", 9)}}), "external file");
+    ASSAY_VERIFY_REFUSED(decode_onnx(external_model({{"w.bin"}})), "read from a file");
+  }
+
+  void what_is_no_regular_file_is_refused() {
+    for (const char* location : {"absent.bin", "sub", "pipe"}) {
+      ASSAY_VERIFY_REFUSED(load({{location}}), "cannot be read");
+    }
+    ASSAY_VERIFY_REFUSED(load({{"loop"}}), "external file \"loop\"");
+    ASSAY_VERIFY_REFUSED(load({{""}}), "no file name");
+  }
+
+  void offsets_and_lengths_are_checked() {
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "12"}}), "has 16 bytes, too few for 8 at offset 12");
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "18446744073709551612"}}), "too few");
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "-4"}}), "no count of bytes");
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "0", "8x"}}), "no count of bytes");
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "0", "4"}}), "needs 8 bytes, and its length is 4");
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "0", "", 1 << 30}}), "too few for 4294967296");
+    ASSAY_VERIFY_REFUSED(load({{"w.bin", "0"}, {"w.bin", "4"}, {"near.bin", "8"}}), "overlap");
+  }
+};
+
+ASSAY_SUITE(ExternalDataTest)
+#include "external_data_test.moc"
