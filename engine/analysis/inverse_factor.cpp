@@ -3,23 +3,42 @@
 #include <Eigen/SparseCholesky>
 #include <optional>
 
+#include "assay/analysis/approximate_inverse.h"
+#include "assay/analysis/elimination_order.h"
+#include "assay/analysis/gram_matrix.h"
+
 namespace assay {
 namespace {
 
 // These keep the whole attempt within about 500 MB.
 constexpr int64_t kMaxEntriesToFactor = 6'000'000;
 constexpr int64_t kMaxFactorEntries = 20'000'000;
-// A sum this far below its terms is taken for the rounding error of orthogonal columns.
-constexpr double kCancelled = 1e-10;
+// Relative. It outweighs the rounding in a product and its factor.
+constexpr double kSingularShift = 1e-13;
 
 using EigenSparse = Eigen::SparseMatrix<double>;
 using Cholesky = Eigen::SimplicialLLT<EigenSparse, Eigen::Upper, Eigen::NaturalOrdering<int>>;
 
+using Permutation = Eigen::PermutationMatrix<Eigen::Dynamic>;
+
 class TriangularInverse final : public LinearMap {
  public:
-  explicit TriangularInverse(const EigenSparse& upper) : cholesky_(upper) {}
+  TriangularInverse(const UpperTriangle& matrix, const std::vector<int>& order, double shift)
+      : places_(matrix.side()) {
+    for (int place = 0; place < matrix.side(); ++place) places_.indices()[order[place]] = place;
+    // Eigen stores columns, so to it this is the lower triangle.
+    const Eigen::Map<const EigenSparse> lower(matrix.side(), matrix.side(),
+                                              std::ssize(matrix.values), matrix.row_starts.data(),
+                                              matrix.columns.data(), matrix.values.data());
+    EigenSparse upper(lower.rows(), lower.cols());
+    upper.selfadjointView<Eigen::Upper>() =
+        lower.selfadjointView<Eigen::Lower>().twistedBy(places_);
+    cholesky_.setShift(0, 1 + shift);
+    cholesky_.compute(upper);
+  }
 
   bool exists() const { return cholesky_.info() == Eigen::Success; }
+  int64_t entries() const { return cholesky_.matrixL().nestedExpression().nonZeros(); }
   int64_t rows() const override { return cholesky_.rows(); }
   int64_t columns() const override { return rows(); }
 
@@ -28,7 +47,9 @@ class TriangularInverse final : public LinearMap {
     Eigen::VectorXd solved = Eigen::Map<const Eigen::VectorXd>(x.data(), rows());
     if (transposed) {
       cholesky_.matrixU().solveInPlace(solved);
+      solved = (places_.transpose() * solved).eval();
     } else {
+      solved = (places_ * solved).eval();
       cholesky_.matrixL().solveInPlace(solved);
     }
     Eigen::Map<Eigen::VectorXd> result(y.data(), rows());
@@ -37,51 +58,25 @@ class TriangularInverse final : public LinearMap {
   }
 
  private:
+  Permutation places_;
   Cholesky cholesky_;
 };
 
-// Follows the elimination tree to count the factor's entries, and gives up as soon as it must.
-bool factor_is_affordable(const EigenSparse& upper, double max_flops) {
-  std::vector<int> parent(upper.cols(), -1);
-  std::vector<int> seen_in(upper.cols(), -1);
-  std::vector<int> column_entries(upper.cols());
-  int64_t entries = 0;
-  double flops = 0;
-  for (int column = 0; column < upper.cols(); ++column) {
-    seen_in[column] = column;
-    for (EigenSparse::InnerIterator entry(upper, column); entry; ++entry) {
-      for (int node = entry.index(); seen_in[node] != column; node = parent[node]) {
-        if (parent[node] < 0) parent[node] = column;
-        seen_in[node] = column;
-        ++entries;
-        flops += 2 * ++column_entries[node];
-      }
+// A product that is singular as far as rounding can tell is factored with a larger diagonal.
+InverseFactor invert_cholesky_factor(const UpperTriangle& matrix, InverseFactor::Of of,
+                                     double neglected, double max_flops, const Monitor& monitor) {
+  const std::vector<int> order = elimination_order(matrix, kMaxFactorEntries, max_flops, monitor);
+  if (order.empty()) return {};
+  for (const double shift : {0.0, kSingularShift}) {
+    monitor.check();
+    auto inverse = std::make_unique<TriangularInverse>(matrix, order, shift);
+    if (inverse->exists()) {
+      const int64_t entries = inverse->entries();
+      return {std::move(inverse), entries, of, shift > 0 ? HUGE_VAL : neglected};
     }
-    if (entries > kMaxFactorEntries || flops > max_flops) return false;
+    if (of == InverseFactor::Of::Matrix) break;
   }
-  return true;
-}
-
-// `lower` is one triangle of a symmetric matrix, with the whole diagonal stored.
-std::unique_ptr<LinearMap> invert_factor_of(const EigenSparse& lower, double max_flops,
-                                            const Monitor& monitor) {
-  monitor.check();
-  Eigen::PermutationMatrix<Eigen::Dynamic> order;
-  Eigen::AMDOrdering<int>()(lower.selfadjointView<Eigen::Lower>(), order);
-  const Eigen::PermutationMatrix<Eigen::Dynamic> places = order.inverse();
-  EigenSparse upper(lower.rows(), lower.cols());
-  upper.selfadjointView<Eigen::Upper>() = lower.selfadjointView<Eigen::Lower>().twistedBy(places);
-  monitor.check();
-  if (!factor_is_affordable(upper, max_flops)) return nullptr;
-  auto inverse = std::make_unique<TriangularInverse>(upper);
-  return inverse->exists() ? std::move(inverse) : nullptr;
-}
-
-template <class Visitor>
-void for_each_in_row(const SparseMatrix& matrix, int64_t row, const Visitor& visit) {
-  for (int64_t i = matrix.row_starts()[row]; i < matrix.row_starts()[row + 1]; ++i) {
-    visit(matrix.column_indices()[i], matrix.values()[i]);
-  }
+  return {};
 }
 
 bool are_equal_matrices(const SparseMatrix& a, const SparseMatrix& b) {
@@ -90,85 +85,55 @@ bool are_equal_matrices(const SparseMatrix& a, const SparseMatrix& b) {
          std::ranges::equal(a.values(), b.values());
 }
 
-// Of a symmetric matrix. False unless its diagonal is positive.
-bool copy_if_maybe_definite(const SparseMatrix& matrix, EigenSparse& lower) {
-  if (matrix.nonzeros() > 2 * kMaxEntriesToFactor) return false;
-  int64_t positive = 0;
-  for (int64_t column = 0; column < matrix.columns(); ++column) {
-    lower.startVec(column);
-    for_each_in_row(matrix, column, [&](int row, double value) {
-      if (row >= column) lower.insertBack(row, column) = value;
-      if (row == column && value > 0) ++positive;
-    });
-  }
-  lower.finalize();
-  return positive == matrix.columns();
-}
-
-// Sets the lower triangle of AᵀA, and gives the largest row sum of what it left out. Empty if the
-// product is too large.
-std::optional<double> form_gram_matrix(const SparseMatrix& matrix, const SparseMatrix& transpose,
-                                       double max_flops, EigenSparse& lower,
-                                       const Monitor& monitor) {
-  struct Sum {
-    double value = 0;
-    double magnitude = 0;
-    int64_t column = -1;
-  };
-  std::vector<Sum> sums(matrix.columns());
-  std::vector<double> neglected(matrix.columns());
-  std::vector<int> rows;
-  double flops = 0;
-  int64_t entries = 0;
-  for (int64_t column = 0; column < matrix.columns(); ++column) {
-    monitor.check();
-    rows.clear();
-    for_each_in_row(transpose, column, [&](int shared, double factor) {
-      for_each_in_row(matrix, shared, [&](int row, double value) {
-        flops += 4;
-        if (row < column) return;
-        if (sums[row].column != column) sums[rows.emplace_back(row)] = {0, 0, column};
-        sums[row].value += factor * value;
-        sums[row].magnitude += std::abs(factor * value);
-      });
-    });
-    std::ranges::sort(rows);
-    lower.startVec(column);
-    for (const int row : rows) {
-      const double size = std::abs(sums[row].value);
-      if (row == column || size > kCancelled * sums[row].magnitude) {
-        lower.insertBack(row, column) = sums[row].value;
-        ++entries;
-      } else {
-        neglected[row] += size;
-        neglected[column] += size;
-      }
+// Of a symmetric matrix. There is none unless its diagonal is positive.
+std::optional<UpperTriangle> triangle_if_maybe_definite(const SparseMatrix& matrix) {
+  if (matrix.nonzeros() > 2 * kMaxEntriesToFactor) return std::nullopt;
+  UpperTriangle triangle;
+  for (int64_t row = 0; row < matrix.rows(); ++row) {
+    bool positive = false;
+    for (int64_t i = matrix.row_starts()[row]; i < matrix.row_starts()[row + 1]; ++i) {
+      const int column = matrix.column_indices()[i];
+      if (column >= row) triangle.append(column, matrix.values()[i]);
+      if (column == row) positive = matrix.values()[i] > 0;
     }
-    if (flops > max_flops || entries > kMaxEntriesToFactor) return std::nullopt;
+    if (!positive) return std::nullopt;
+    triangle.end_row();
   }
-  lower.finalize();
-  return std::ranges::max(neglected);
+  return triangle;
 }
 
 }  // namespace
 
 InverseFactor inverse_factor(const SparseMatrix& tall, double max_flops, const Monitor& monitor) {
+  using enum InverseFactor::Of;
   const SparseMatrix transpose = tall.transposed();
-  EigenSparse lower(tall.columns(), tall.columns());
   const bool is_symmetric = are_equal_matrices(tall, transpose);
-  if (is_symmetric && copy_if_maybe_definite(tall, lower)) {
-    if (auto inverse = invert_factor_of(lower, max_flops, monitor)) return {std::move(inverse)};
+  if (const auto own = is_symmetric ? triangle_if_maybe_definite(tall) : std::nullopt) {
+    InverseFactor factor = invert_cholesky_factor(*own, Matrix, 0, max_flops, monitor);
+    if (factor.inverse) return factor;
   }
-  // For a square matrix AAᵀ serves as well, and its factor may be far sparser.
-  for (const auto& [matrix, other] : {std::pair(&tall, &transpose), std::pair(&transpose, &tall)}) {
-    lower.setZero();
-    if (const auto neglected = form_gram_matrix(*matrix, *other, max_flops, lower, monitor)) {
-      auto inverse = invert_factor_of(lower, max_flops, monitor);
-      if (inverse) return {std::move(inverse), true, *neglected};
+  // For a square matrix AAᵀ serves as well, and may be far sparser.
+  std::vector<InverseFactor::Of> products{Columns};
+  if (!is_symmetric && tall.rows() == tall.columns()) products.push_back(Rows);
+  std::optional<UpperTriangle> sparsest;
+  InverseFactor approximate{.neglected = HUGE_VAL};
+  for (const InverseFactor::Of of : products) {
+    auto gram = gram_matrix(of == Columns ? tall : transpose, of == Columns ? transpose : tall,
+                            kMaxEntriesToFactor, max_flops, monitor);
+    if (!gram) continue;
+    InverseFactor factor =
+        invert_cholesky_factor(gram->triangle, of, gram->neglected, max_flops, monitor);
+    if (factor.inverse) return factor;
+    if (!sparsest || gram->triangle.values.size() < sparsest->values.size()) {
+      sparsest = std::move(gram->triangle);
+      approximate.of = of;
     }
-    if (is_symmetric || tall.rows() != tall.columns()) break;
   }
-  return {};
+  if (!sparsest) return {};
+  const SparseMatrix factor = approximate_inverse_factor(*sparsest, monitor);
+  approximate.entries = factor.nonzeros();
+  approximate.inverse = TallMatrix::of(factor, 1);
+  return approximate;
 }
 
 }  // namespace assay

@@ -1,17 +1,21 @@
 #include "assay/analysis/lanczos.h"
 
 #include <cmath>
-#include <numeric>
-#include <random>
+#include <limits>
 
 #include "assay/analysis/bidiagonal.h"
 #include "assay/analysis/inverse_factor.h"
+#include "assay/analysis/lanczos_process.h"
+#include "assay/analysis/rayleigh_descent.h"
 
 namespace assay {
 namespace {
 
-// By default the iteration may visit this many elements of the matrix and its vectors.
-constexpr double kDefaultElementVisits = 1e10;
+// By default all the iterations together may visit this many elements of matrices and vectors.
+constexpr double kDefaultElementVisits = 7e9;
+// Beside the matrices' elements, for each row: in a Lanczos step, and in a step of LOBPCG.
+constexpr double kRowVisitsInPass = 2;
+constexpr double kRowVisitsInDescent = 16;
 constexpr int64_t kFewestDefaultPasses = 100;
 constexpr int64_t kMostDefaultPasses = 200000;
 
@@ -27,72 +31,44 @@ constexpr double kSettledSince = 0.7;
 constexpr double kSettledGrowth = 0.1;
 constexpr int64_t kFewestPassesToSettle = 100;
 
-// A factor is tried after this many passes, by when the largest singular value is known.
-constexpr int64_t kPassesBeforeFactoring = 512;
-// A factor is believed if its errors are less than this share of the eigenvalue that it gives.
-constexpr double kMostFactorError = 0.02;
+// Quicker routes to the smallest singular value are tried after this many passes, by when the
+// largest is known.
+constexpr int64_t kPassesBeforeShortcuts = 256;
+// A shortcut is believed if its errors are less than this share of the eigenvalue that it gives.
+constexpr double kMostShortcutError = 0.02;
+// Rounding in AᵀA hides singular values below this share of the largest from a preconditioner.
+constexpr double kFinestPreconditioned = 1e-8;
+// A matrix that differs from its transpose by more than this share of its norm is not symmetric.
+constexpr double kMostAsymmetry = 1e-4;
 
-class LanczosProcess {
- public:
-  LanczosProcess(const LinearMap& matrix, uint64_t seed)
-      : matrix_(matrix), left_(matrix.rows()), right_(matrix.columns()) {
-    std::mt19937_64 random(seed);
-    for (double& value : right_) value = std::ldexp(static_cast<double>(random()), -63) - 1;
-    right_length_ =
-        std::sqrt(std::inner_product(right_.begin(), right_.end(), right_.begin(), 0.0));
-  }
-
-  // Steps until `passes` are done or `is_known` says so of the bidiagonal, and tells whether it
-  // did.
-  template <class Predicate, class Report>
-  bool run(int64_t passes, const Predicate& is_known, const Report& before_step) {
-    while (bidiagonal().order() < passes) {
-      // Looking costs in proportion to the passes so far, so it is done ever less often.
-      const int64_t next_look = std::min(passes, bidiagonal().order() * 9 / 8 + 16);
-      while (bidiagonal().order() < next_look) {
-        before_step();
-        step();
-        // The vectors then span an invariant subspace, so the ends are exact.
-        if (is_negligible(right_length_)) return true;
-      }
-      if (is_known(bidiagonal())) return true;
+// Steps until `is_known` says so of the bidiagonal, and tells whether it did before `may_step`
+// refused.
+template <class Predicate, class Permit>
+bool run_until_known(LanczosProcess& process, const Predicate& is_known, const Permit& may_step) {
+  using enum LanczosProcess::State;
+  bool permitted = true;
+  while (permitted) {
+    // Looking costs in proportion to the steps so far, so it is done ever less often.
+    const int64_t next_look = process.bidiagonal().order() * 9 / 8 + 16;
+    while (permitted && process.state() == Running && process.bidiagonal().order() < next_look) {
+      permitted = may_step();
+      if (permitted) process.step();
     }
-    return false;
+    if (process.state() != Running) return process.state() == Exact;
+    if (process.bidiagonal().order() > 0 && is_known(process.bidiagonal())) return true;
   }
+  return false;
+}
 
-  Bidiagonal bidiagonal() const { return Bidiagonal(entries_); }
-
- private:
-  // The vectors are stored unnormalised, which saves a sweep over each.
-  void step() {
-    left_length_ =
-        matrix_.update(false, 1 / right_length_, right_, -right_length_ / left_length_, left_);
-    right_length_ =
-        is_negligible(left_length_)
-            ? 0
-            : matrix_.update(true, 1 / left_length_, left_, -left_length_ / right_length_, right_);
-    entries_.insert(entries_.end(), {left_length_, right_length_});
-    largest_entry_ = std::max({largest_entry_, left_length_, right_length_});
-  }
-
-  bool is_negligible(double length) const {
-    return length <= largest_entry_ * std::numeric_limits<double>::epsilon();
-  }
-
-  const LinearMap& matrix_;
-  std::vector<double> left_;
-  std::vector<double> right_;
-  double left_length_ = 1;
-  double right_length_ = 1;
-  double largest_entry_ = 0;
-  std::vector<double> entries_;
-};
+double visits_in_pass(const TallMatrix& matrix) {
+  return static_cast<double>(matrix.stored_elements()) +
+         kRowVisitsInPass * static_cast<double>(matrix.rows());
+}
 
 int64_t allowed_passes(const TallMatrix& matrix, const SpectrumEffort& effort) {
   if (effort.max_passes > 0) return effort.max_passes;
-  const auto visits = static_cast<double>(matrix.stored_elements() + matrix.rows());
-  return std::clamp(static_cast<int64_t>(kDefaultElementVisits / visits), kFewestDefaultPasses,
-                    kMostDefaultPasses);
+  return std::clamp(static_cast<int64_t>(kDefaultElementVisits / visits_in_pass(matrix)),
+                    kFewestDefaultPasses, kMostDefaultPasses);
 }
 
 bool has_none_beyond(const Bidiagonal& bidiagonal, double limit, int64_t columns) {
@@ -110,29 +86,11 @@ bool smallest_is_certain(const Bidiagonal& bidiagonal, int64_t columns, double z
          has_none_beyond(bidiagonal, smallest * (1 - kCertainWithin), columns);
 }
 
-std::optional<double> smallest_by_factoring(const TallMatrix& matrix, double largest,
-                                            const SpectrumEffort& effort, const Monitor& monitor) {
-  if (matrix.sparse() == nullptr || effort.max_factor_flops <= 0) return std::nullopt;
-  const InverseFactor factor = inverse_factor(*matrix.sparse(), effort.max_factor_flops, monitor);
-  if (!factor.inverse) return std::nullopt;
-  LanczosProcess process(*factor.inverse, effort.seed);
-  const auto is_known = [&](const Bidiagonal& b) {
-    return largest_is_certain(b, matrix.columns());
-  };
-  if (!process.run(kPassesBeforeFactoring, is_known, [&] { monitor.check(); })) return std::nullopt;
-
-  const double eigenvalue = std::pow(process.bidiagonal().largest_singular_value(), -2);
-  const double norm = factor.is_of_gram_matrix ? largest * largest : largest;
-  const double error = factor.neglected + norm * std::numeric_limits<double>::epsilon();
-  if (!std::isfinite(eigenvalue) || error > kMostFactorError * eigenvalue) return std::nullopt;
-  return factor.is_of_gram_matrix ? std::sqrt(eigenvalue) : eigenvalue;
-}
-
-bool smallest_has_settled(const Bidiagonal& bidiagonal) {
+bool smallest_has_settled(const Bidiagonal& bidiagonal, double most_ratio) {
   if (bidiagonal.order() < kFewestPassesToSettle) return false;
   const auto earlier = std::llround(kSettledSince * static_cast<double>(bidiagonal.order()));
   return bidiagonal.leading(earlier).smallest_singular_value() <
-         (1 + kSettledGrowth) * bidiagonal.smallest_singular_value();
+         most_ratio * bidiagonal.smallest_singular_value();
 }
 
 // A random vector weighs all singular values about equally, so the weight above a Ritz value says
@@ -157,41 +115,161 @@ void sample_inner_values(const Bidiagonal& whole, int64_t count,
   }
 }
 
+// A random vector's image is about as long as the Frobenius norm, which bounds the 2-norm.
+double asymmetry_of(const LinearMap& square, uint64_t seed) {
+  const std::vector<double> probe = random_direction(square.columns(), seed);
+  std::vector<double> image(square.rows());
+  square.update(false, 1, probe, 0, image);
+  return 2 * square.update(true, -1, probe, 1, image);
+}
+
+// The routes to the smallest singular value, which share one allowance of passes.
+class SpectrumSearch {
+ public:
+  SpectrumSearch(const TallMatrix& matrix, double zero_ratio, const SpectrumEffort& effort,
+                 const Monitor& monitor)
+      : matrix_(matrix),
+        zero_ratio_(zero_ratio),
+        effort_(effort),
+        monitor_(monitor),
+        limit_(static_cast<double>(allowed_passes(matrix, effort))),
+        process_(matrix, effort.seed) {}
+
+  Spectrum run() {
+    // Half of a small allowance is kept for the shortcuts.
+    const bool has_shortcuts = effort_.max_factor_flops > 0;
+    const double first =
+        std::clamp<double>(limit_ / 2, kFewestPassesToSettle, kPassesBeforeShortcuts);
+    bool converged = iterate(has_shortcuts ? first : limit_);
+    if (!converged && has_shortcuts &&
+        largest_is_certain(process_.bidiagonal(), matrix_.columns())) {
+      converged = take_shortcuts();
+    }
+    converged = converged || iterate(limit_);
+
+    const Bidiagonal bidiagonal = process_.bidiagonal();
+    const double largest = bidiagonal.largest_singular_value();
+    const double reached = bidiagonal.smallest_singular_value();
+    const double smallest = std::min(reached, shortcut_bound_);
+    Spectrum spectrum;
+    spectrum.is_estimate = true;
+    spectrum.converged = converged || (reached < (1 + kSettledGrowth) * smallest &&
+                                       smallest_has_settled(bidiagonal, 1 + kSettledGrowth));
+    spectrum.passes = std::llround(passes_);
+    spectrum.values.push_back({0, largest});
+    sample_inner_values(bidiagonal, matrix_.columns(), spectrum.values);
+    if (matrix_.columns() > 1) spectrum.values.push_back({matrix_.columns() - 1, smallest});
+    if (spectrum.converged && smallest > zero_ratio_ * largest) spectrum.rank = matrix_.columns();
+    return spectrum;
+  }
+
+ private:
+  bool spend(double passes) {
+    if (passes_ + passes > limit_) return false;
+    monitor_.report("Estimating the condition number", passes_ / limit_);
+    passes_ += passes;
+    return true;
+  }
+
+  bool iterate(double until) {
+    if (passes_ + 1 > limit_) return false;
+    const auto is_known = [&](const Bidiagonal& bidiagonal) {
+      return largest_is_certain(bidiagonal, matrix_.columns()) &&
+             smallest_is_certain(bidiagonal, matrix_.columns(), zero_ratio_);
+    };
+    return run_until_known(process_, is_known, [&] { return passes_ < until && spend(1); });
+  }
+
+  // Each lowers `shortcut_bound_`, and tells whether that is the smallest singular value.
+  bool take_shortcuts() {
+    largest_ = process_.bidiagonal().largest_singular_value();
+    InverseFactor factor;
+    if (const SparseMatrix* sparse = matrix_.sparse()) {
+      factor = inverse_factor(*sparse, effort_.max_factor_flops, monitor_);
+    }
+    if (factor.inverse && std::isfinite(factor.neglected) && by_inverse(factor)) return true;
+    if (matrix_.rows() == matrix_.columns() && as_definite()) return true;
+    return factor.inverse && factor.of != InverseFactor::Of::Matrix && by_descent(factor);
+  }
+
+  bool by_inverse(const InverseFactor& factor) {
+    BidiagonalProcess process(*factor.inverse, effort_.seed);
+    const auto is_known = [&](const Bidiagonal& bidiagonal) {
+      return largest_is_certain(bidiagonal, matrix_.columns());
+    };
+    const auto may_step = [&] {
+      monitor_.check();
+      return process.bidiagonal().order() < kPassesBeforeShortcuts;
+    };
+    if (!run_until_known(process, is_known, may_step)) return false;
+
+    const bool is_squared = factor.of != InverseFactor::Of::Matrix;
+    const double eigenvalue = std::pow(process.bidiagonal().largest_singular_value(), -2);
+    const double norm = is_squared ? largest_ * largest_ : largest_;
+    const double error = factor.neglected + norm * std::numeric_limits<double>::epsilon();
+    if (!is_squared && eigenvalue + error <= zero_ratio_ * largest_) {
+      shortcut_bound_ = eigenvalue;
+      return true;
+    }
+    if (!std::isfinite(eigenvalue) || error > kMostShortcutError * eigenvalue) return false;
+    shortcut_bound_ = is_squared ? std::sqrt(eigenvalue) : eigenvalue;
+    return true;
+  }
+
+  bool as_definite() {
+    if (!spend(1)) return false;
+    const double asymmetry = asymmetry_of(matrix_, effort_.seed);
+    if (asymmetry > kMostAsymmetry * largest_) return false;
+    DefiniteProcess process(matrix_, effort_.seed);
+    const auto is_known = [&](const Bidiagonal& roots) {
+      return smallest_is_certain(roots, matrix_.columns(), std::sqrt(zero_ratio_)) ||
+             (roots.order() > kPassesBeforeShortcuts &&
+              smallest_has_settled(roots, std::sqrt(1 + kCertainWithin)));
+    };
+    const bool certain = run_until_known(process, is_known, [&] { return spend(0.5); });
+    const Bidiagonal roots = process.bidiagonal();
+    if (process.state() == LanczosProcess::State::Broken || roots.order() == 0) return false;
+    const double smallest = std::pow(roots.smallest_singular_value(), 2);
+    shortcut_bound_ = smallest + asymmetry;
+    if (asymmetry > kMostShortcutError * std::max(smallest, zero_ratio_ * largest_)) return false;
+    return certain || smallest_has_settled(roots, std::sqrt(1 + kSettledGrowth));
+  }
+
+  // It goes on only if it beats what Lanczos made of the same work.
+  bool by_descent(const InverseFactor& factor) {
+    const double step_passes =
+        1 + (static_cast<double>(factor.entries) + kRowVisitsInDescent * matrix_.rows()) /
+                visits_in_pass(matrix_);
+    const double trial_end = 2 * passes_;
+    const double to_beat = process_.bidiagonal().smallest_singular_value();
+    const RayleighMinimum found = minimize_rayleigh_quotient(
+        matrix_, factor.of == InverseFactor::Of::Rows, *factor.inverse, zero_ratio_ * largest_,
+        effort_.seed, [&](double value) {
+          return (passes_ < trial_end || value < to_beat) && spend(step_passes);
+        });
+    shortcut_bound_ = std::min(shortcut_bound_, found.value);
+    if (!found.settled || found.value > (1 + kCertainWithin) * to_beat) return false;
+    // Lanczos would not get this far down, so the rest of the passes are saved.
+    if (found.value < to_beat / 2) limit_ = passes_;
+    return found.value <= zero_ratio_ * largest_ || found.value > kFinestPreconditioned * largest_;
+  }
+
+  const TallMatrix& matrix_;
+  double zero_ratio_;
+  const SpectrumEffort& effort_;
+  const Monitor& monitor_;
+  double limit_;
+  double passes_ = 0;
+  BidiagonalProcess process_;
+  double largest_ = 0;
+  double shortcut_bound_ = HUGE_VAL;
+};
+
 }  // namespace
 
 Spectrum lanczos_spectrum(const TallMatrix& matrix, double zero_ratio, const SpectrumEffort& effort,
                           const Monitor& monitor) {
-  const int64_t limit = allowed_passes(matrix, effort);
-  LanczosProcess process(matrix, effort.seed);
-  const auto is_known = [&](const Bidiagonal& bidiagonal) {
-    return largest_is_certain(bidiagonal, matrix.columns()) &&
-           smallest_is_certain(bidiagonal, matrix.columns(), zero_ratio);
-  };
-  const auto report = [&] {
-    monitor.report("Estimating the condition number",
-                   static_cast<double>(process.bidiagonal().order()) / static_cast<double>(limit));
-  };
-  bool certain = process.run(std::min(limit, kPassesBeforeFactoring), is_known, report);
-  std::optional<double> factored;
-  if (!certain && largest_is_certain(process.bidiagonal(), matrix.columns())) {
-    factored = smallest_by_factoring(matrix, process.bidiagonal().largest_singular_value(), effort,
-                                     monitor);
-  }
-  certain = certain || factored || process.run(limit, is_known, report);
-
-  const Bidiagonal bidiagonal = process.bidiagonal();
-  const double largest = bidiagonal.largest_singular_value();
-  const double smallest =
-      std::min(bidiagonal.smallest_singular_value(), factored.value_or(largest));
-  Spectrum spectrum;
-  spectrum.is_estimate = true;
-  spectrum.converged = certain || smallest_has_settled(bidiagonal);
-  spectrum.passes = bidiagonal.order();
-  spectrum.values.push_back({0, largest});
-  sample_inner_values(bidiagonal, matrix.columns(), spectrum.values);
-  if (matrix.columns() > 1) spectrum.values.push_back({matrix.columns() - 1, smallest});
-  if (spectrum.converged && smallest > zero_ratio * largest) spectrum.rank = matrix.columns();
-  return spectrum;
+  return SpectrumSearch(matrix, zero_ratio, effort, monitor).run();
 }
 
 }  // namespace assay

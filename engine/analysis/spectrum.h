@@ -14,7 +14,8 @@ struct SpectrumEffort {
   double max_svd_flops = 2.4e10;
   /// Of the iteration that serves larger matrices. 0 allows what takes some tens of seconds.
   int64_t max_passes = 0;
-  /// Of a sparse Cholesky factor, which is tried when the iteration is slow to converge.
+  /// Of a sparse Cholesky factor, one of the shortcuts that are tried when the iteration is slow to
+  /// converge. 0 forbids them all.
   double max_factor_flops = 4e9;
   uint64_t seed = 0;  ///< Of the iteration's starting vector.
 };
@@ -36,7 +37,7 @@ struct Spectrum {
   std::optional<int64_t> rank;
   bool is_estimate = false;
   bool converged = true;  ///< If not, the condition number is a lower bound.
-  int64_t passes = 0;     ///< That an estimate took.
+  int64_t passes = 0;     ///< That an estimate took, or work worth as many.
 
   /// `elements` are the tensor's own statistics. Throws Cancelled if the monitor asks.
   static Spectrum of(const Tensor& tensor, const ElementStatistics& elements,

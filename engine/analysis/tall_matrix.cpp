@@ -1,5 +1,6 @@
 #include "assay/analysis/tall_matrix.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -9,6 +10,9 @@
 
 namespace assay {
 namespace {
+
+// Elements this many powers of two from 1 need no scaling, even to their fourth power.
+constexpr int kHarmlessExponent = 64;
 
 // Cuts `length` results into parts that depend on the matrix alone, runs `update_part(begin, end)`
 // on each, and gives the root of the sum of what they return.
@@ -137,10 +141,14 @@ std::unique_ptr<TallMatrix> TallMatrix::of(const SparseMatrix& matrix, double la
   for (const int32_t column : matrix.column_indices()) new_column[column + 1] = 1;
   std::partial_sum(new_column.begin(), new_column.end(), new_column.begin());
   const int64_t columns = new_column.back();
+  const auto starts = matrix.row_starts();
+  if (columns == matrix.columns() && std::ranges::adjacent_find(starts) == starts.end() &&
+      std::abs(std::ilogb(scale)) <= kHarmlessExponent) {
+    return std::make_unique<SparseTallMatrix>(matrix, 1);
+  }
   int64_t rows = 0;
   std::vector<Triplet> triplets;
   triplets.reserve(matrix.nonzeros());
-  const auto starts = matrix.row_starts();
   for (int64_t row = 0; row < matrix.rows(); ++row) {
     for (int64_t i = starts[row]; i < starts[row + 1]; ++i) {
       const int64_t column = new_column[matrix.column_indices()[i]];

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <numbers>
 
+#include "assay/analysis/inverse_factor.h"
 #include "assay/core/parallel.h"
 #include "experiments/benchmarks/known_spectrum.h"
 #include "tests/support/suite.h"
@@ -18,6 +19,17 @@ class TensorAnalysisTest : public QObject {
   static SparseMatrix conditioned(int64_t side, double condition,
                                   SpectrumSpacing spacing = SpectrumSpacing::Geometric) {
     return matrix_with_singular_values(spaced_singular_values(side, condition, spacing), 3, 1);
+  }
+  // On a square grid, less `shift`. Its eigenvalues are sums of two of 2 - 2 cos(k π / (side + 1)).
+  static SparseMatrix grid_laplacian(int64_t side, double shift, double sign) {
+    std::vector<Triplet> entries;
+    for (int64_t i = 0; i < side * side; ++i) {
+      entries.push_back({i, i, sign * (4 - shift)});
+      for (const int64_t before : {i % side > 0 ? i - 1 : -1, i - side}) {
+        if (before >= 0) entries.insert(entries.end(), {{i, before, -sign}, {before, i, -sign}});
+      }
+    }
+    return SparseMatrix::from_triplets(side * side, side * side, entries);
   }
   static bool within(double share, double actual, double expected) {
     return std::abs(actual / expected - 1) <= share;
@@ -143,9 +155,60 @@ class TensorAnalysisTest : public QObject {
     }
   }
 
-  void a_factor_that_rounding_has_spoilt_is_not_believed() {
+  void a_factor_that_rounding_has_spoilt_gives_only_a_lower_bound() {
     const auto found = characterize(conditioned(4000, 1e10), {.max_passes = 600});
-    QVERIFY(!found.condition_converged && found.condition_number < 1e10);
+    QVERIFY(!found.condition_converged && found.condition_number < 1.0001e10);
+  }
+
+  void a_matrix_too_entangled_to_factor_is_preconditioned_instead() {
+    constexpr SpectrumEffort kModest{.max_passes = 1000, .max_factor_flops = 4e7};
+    for (const auto spacing : {SpectrumSpacing::Geometric, SpectrumSpacing::Linear}) {
+      const SparseMatrix matrix =
+          matrix_with_singular_values(spaced_singular_values(4000, 1e5, spacing), 6, 1);
+      QVERIFY(std::isinf(inverse_factor(matrix, kModest.max_factor_flops, {}).neglected));
+      const auto on = [&](int threads) {
+        TensorCharacteristics found;
+        with_threads(threads, [&] { found = characterize(matrix, kModest); });
+        return found;
+      };
+      const TensorCharacteristics found = on(1);
+      QVERIFY(found.condition_converged && within(0.01, found.condition_number, 1e5));
+      QVERIFY(found == on(3));
+    }
+  }
+
+  void a_large_sparse_singular_matrix_is_reported() {
+    auto values = spaced_singular_values(4000, 1e4, SpectrumSpacing::Geometric);
+    values.back() = 1e-30;
+    for (const int rotations : {3, 6}) {
+      const auto found = characterize(matrix_with_singular_values(values, rotations, 1),
+                                      {.max_passes = 1000, .max_factor_flops = 4e7});
+      QVERIFY(std::isinf(found.condition_number) && found.condition_converged);
+    }
+  }
+
+  void a_symmetric_matrix_takes_few_passes_if_its_eigenvalues_have_one_sign() {
+    constexpr SpectrumEffort kNoFactor{.max_passes = 2000, .max_factor_flops = 1};
+    constexpr int64_t kSide = 80;
+    const double lowest = 4 - 4 * std::cos(std::numbers::pi / (kSide + 1));
+    for (const double sign : {1, -1}) {
+      const auto found = characterize(grid_laplacian(kSide, 0.99 * lowest, sign), kNoFactor);
+      QVERIFY(found.condition_converged);
+      QVERIFY(within(0.01, found.condition_number, (8 - 1.99 * lowest) / (0.01 * lowest)));
+    }
+    QVERIFY(std::isinf(characterize(grid_laplacian(kSide, lowest, 1), kNoFactor).condition_number));
+    // One eigenvalue is now just below zero, and must not be taken for zero.
+    const auto indefinite = characterize(grid_laplacian(kSide, 1.5 * lowest, 1), {});
+    QVERIFY(within(0.01, indefinite.condition_number, (8 - 2.5 * lowest) / (0.5 * lowest)));
+  }
+
+  void all_routes_together_keep_to_the_allowed_passes() {
+    for (const int64_t allowed : {1, 150, 300, 500}) {
+      const SpectrumEffort effort{.max_passes = allowed, .max_factor_flops = 1e6};
+      for (const SparseMatrix& matrix : {conditioned(4000, 1e10), grid_laplacian(80, 0.003, 1)}) {
+        QVERIFY(analyze_tensor(matrix, effort).spectrum.passes <= allowed);
+      }
+    }
   }
 
   void a_definite_matrix_is_factored_without_squaring_its_condition() {
