@@ -14,7 +14,7 @@ constexpr size_t kScoresAveraged = 100;
 constexpr double kOptimism = 0.5;
 // After this many similar runs, an untried algorithm gets a trial if its prior is close to the
 // leader's, or above what the leader now promises.
-constexpr double kFamiliarRuns = 5;
+constexpr double kFamiliarRuns = 3;
 constexpr double kUntriedRuns = 0.25;
 constexpr double kClosePrior = 0.05;  // About 1.6 times the passes.
 // Each score without a context weakens that algorithm's earlier ones by this factor.

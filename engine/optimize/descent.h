@@ -16,8 +16,7 @@ struct Point {
   double value = 0;  ///< With the L1 term. Infinite where the value or gradient is not finite.
   Vector slopes;     ///< With mini-batches, each row's: what makes the point an anchor.
 
-  /// Values that differ by less may be in either order.
-  double rounding() const { return 1e-13 * std::abs(value); }
+  double rounding() const { return kValueRounding * std::abs(value); }
 };
 
 class Descent;

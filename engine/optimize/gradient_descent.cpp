@@ -13,6 +13,8 @@ constexpr double kArmijoShare = 1e-4;
 // By then the step has shrunk by 10¹⁸.
 constexpr int kMostBacktracks = 30;
 constexpr double kBacktrack = 0.25;
+// Along a flat direction the curvature is only rounding, and backtracking must undo what it asks.
+constexpr double kMostStepGrowth = 1e10;
 
 void descend_with_line_search(Descent& descent) {
   Point point = descent.start();
@@ -42,7 +44,8 @@ void descend_with_line_search(Descent& descent) {
     const double curvature = dot(moved, change);
     long_step = !long_step;
     if (curvature > 0) {
-      step = long_step ? dot(moved, moved) / curvature : curvature / dot(change, change);
+      step = std::min(kMostStepGrowth * step,
+                      long_step ? dot(moved, moved) / curvature : curvature / dot(change, change));
     } else {
       step /= kBacktrack;
     }

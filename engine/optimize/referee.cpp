@@ -43,7 +43,8 @@ void Referee::observe(double passes, const Vector& weights, double objective, do
     const double gap = std::min(objective, best_objective_) - *best_bound_;
     least_error_ = gap > 0 ? std::min(least_error_, gap / *best_bound_) : 0;
   } else if (keep ||
-             objective - best_objective_ <= tolerance_ * (first_objective_ - best_objective_)) {
+             objective - best_objective_ <= tolerance_ * (first_objective_ - best_objective_) +
+                                                kValueRounding * std::abs(best_objective_)) {
     // A flat spot well above the best point, such as a trial on a plateau, does not count.
     least_error_ =
         gradient_norm > 0 ? std::min(least_error_, gradient_norm / first_gradient_norm_) : 0;

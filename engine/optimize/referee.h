@@ -8,6 +8,9 @@
 
 namespace assay::optimize {
 
+/// Values of an objective that differ by a smaller share may be in either order.
+inline constexpr double kValueRounding = 1e-13;
+
 /// The one test for convergence. It sees each point that an optimiser evaluates, keeps the best,
 /// and records the curve. It knows nothing of the optimum.
 class Referee {

@@ -1,6 +1,7 @@
 #include "assay/optimize/score_model.h"
 
 #include <algorithm>
+#include <array>
 
 #include "assay/optimize/vectors.h"
 
@@ -10,9 +11,13 @@ namespace {
 // Standard deviations of the parts of a score. At the default budget, 0.075 is twice the passes.
 constexpr double kSharedSpread = 0.05;   // of the difficulty of similar problems
 constexpr double kProblemSpread = 0.07;  // of one problem's difficulty beyond that
-constexpr double kOwnSpread = 0.045;     // of an algorithm's merit on similar problems
+constexpr double kOwnSpread = 0.06;      // of an algorithm's merit on similar problems
 constexpr double kLuckSpread = 0.02;     // of its merit on one problem beyond that
 constexpr double kNoiseSpread = 0.03;    // between runs on problems that look the same
+
+// Problems from one generator differ far less than unrelated files do, so the last three spreads
+// are multiplied by whichever of these makes the scores seen more likely.
+constexpr std::array kScatters{1.0, 0.4};
 
 // This many later runs on similar problems weaken one by a factor of e.
 constexpr double kMemoryRuns = 300;
@@ -55,14 +60,15 @@ double lasting_covariance(bool same_algorithm) {
   return kSharedSpread * kSharedSpread + (same_algorithm ? kOwnSpread * kOwnSpread : 0);
 }
 
-double covariance(const Observation& a, const Observation& b, double age_apart) {
+double covariance(const Observation& a, const Observation& b, double age_apart, double scatter) {
   const double squared = squared_distance(a.features, b.features);
   const bool same_algorithm = a.algorithm == b.algorithm;
-  double sum = similarity(squared) * lasting_covariance(same_algorithm);
+  double sum = lasting_covariance(same_algorithm);
   if (squared == 0) {
-    sum += kProblemSpread * kProblemSpread + (same_algorithm ? kLuckSpread * kLuckSpread : 0);
+    sum += scatter * scatter *
+           (kProblemSpread * kProblemSpread + (same_algorithm ? kLuckSpread * kLuckSpread : 0));
   }
-  return sum * std::exp(-std::abs(age_apart));
+  return sum * std::exp(-squared / 2 - std::abs(age_apart));
 }
 
 // Solves L x = `vector` in place, as far as `lower` has rows.
@@ -72,19 +78,32 @@ void substitute(const std::vector<Vector>& lower, Vector& vector) {
   }
 }
 
-std::vector<Vector> cholesky_of_covariance(const std::vector<Neighbour>& neighbours) {
-  std::vector<Vector> lower;
+struct ScoreFit {
+  double scatter = 1;
+  std::vector<Vector> lower{};  ///< The Cholesky factor of the covariance.
+  Vector surprises{};           ///< Solved with it.
+  double log_likelihood = 0;
+};
+
+ScoreFit fit_scores(const std::vector<Neighbour>& neighbours, double scatter) {
+  ScoreFit fit{scatter};
   for (const Neighbour& a : neighbours) {
     Vector row;
-    for (const Neighbour& b : std::span(neighbours).first(lower.size())) {
-      row.push_back(covariance(*a.seen, *b.seen, a.age - b.age));
+    row.reserve(fit.lower.size() + 1);
+    for (const Neighbour& b : std::span(neighbours).first(fit.lower.size())) {
+      row.push_back(covariance(*a.seen, *b.seen, a.age - b.age, scatter));
     }
-    substitute(lower, row);
-    const double variance = covariance(*a.seen, *a.seen, 0) + kNoiseSpread * kNoiseSpread;
+    substitute(fit.lower, row);
+    const double variance =
+        covariance(*a.seen, *a.seen, 0, scatter) + std::pow(scatter * kNoiseSpread, 2);
     row.push_back(std::sqrt(variance - dot(row, row)));
-    lower.push_back(std::move(row));
+    fit.log_likelihood -= std::log(row.back());
+    fit.lower.push_back(std::move(row));
+    fit.surprises.push_back(a.seen->surprise);
   }
-  return lower;
+  substitute(fit.lower, fit.surprises);
+  fit.log_likelihood -= dot(fit.surprises, fit.surprises) / 2;
+  return fit;
 }
 
 }  // namespace
@@ -92,10 +111,10 @@ std::vector<Vector> cholesky_of_covariance(const std::vector<Neighbour>& neighbo
 PerAlgorithm<ScoreCorrection> correct_scores(const std::deque<Observation>& observations,
                                              const ContextFeatures& features) {
   const std::vector<Neighbour> neighbours = neighbours_of(observations, features);
-  const std::vector<Vector> lower = cholesky_of_covariance(neighbours);
-  Vector surprises;
-  for (const Neighbour& neighbour : neighbours) surprises.push_back(neighbour.seen->surprise);
-  substitute(lower, surprises);
+  std::array<ScoreFit, kScatters.size()> fits;
+  std::ranges::transform(kScatters, fits.begin(),
+                         [&](double each) { return fit_scores(neighbours, each); });
+  const ScoreFit& fit = *std::ranges::max_element(fits, {}, &ScoreFit::log_likelihood);
 
   PerAlgorithm<ScoreCorrection> corrections;
   for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
@@ -103,13 +122,13 @@ PerAlgorithm<ScoreCorrection> correct_scores(const std::deque<Observation>& obse
     Vector whole;
     Vector lasting;
     for (const auto& [seen, age, relevance] : neighbours) {
-      whole.push_back(covariance(*seen, {algorithm, features}, age));
+      whole.push_back(covariance(*seen, {algorithm, features}, age, fit.scatter));
       lasting.push_back(relevance * lasting_covariance(seen->algorithm == algorithm));
       if (seen->algorithm == algorithm) correction.evidence += relevance;
     }
-    substitute(lower, whole);
-    substitute(lower, lasting);
-    correction.shift = dot(whole, surprises);
+    substitute(fit.lower, whole);
+    substitute(fit.lower, lasting);
+    correction.shift = dot(whole, fit.surprises);
     correction.doubt = std::sqrt(std::max(lasting_covariance(true) - dot(lasting, lasting), 0.0));
   }
   return corrections;

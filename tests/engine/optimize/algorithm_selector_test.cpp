@@ -90,6 +90,22 @@ class AlgorithmSelectorTest : public QObject {
     QCOMPARE(play(selector, dense_, MomentumGradientDescent, 40), 10);
   }
 
+  void steady_scores_soon_outweigh_a_prior_that_is_a_little_wrong() {
+    // Momentum takes two thirds of the passes of the prior's favourite, and the rest take more.
+    AdaptiveAlgorithmSelector selector;
+    TensorCharacteristics data = dense_;
+    const double favourite = selector.get_algorithm_score(LBFGS, data) - 0.15;
+    ProblemRandom random(1);
+    int late_wins = 0;
+    for (int round = 0; round < 30; ++round, ++data.size) {
+      const auto chosen = selector.select_algorithm_adaptive(data);
+      const double merit = chosen == MomentumGradientDescent ? 0.044 : chosen == LBFGS ? 0 : -0.05;
+      selector.record_performance(chosen, favourite + merit + 0.02 * random.normal(), data);
+      late_wins += round >= 20 && chosen == MomentumGradientDescent;
+    }
+    QVERIFY(late_wins >= 8);
+  }
+
   void another_kind_of_objective_teaches_it_nothing() {
     AdaptiveAlgorithmSelector selector;
     const double before = selector.get_algorithm_score(LBFGS, dense_);

@@ -115,6 +115,30 @@ class MinimizeTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void every_optimiser_solves_a_lasso_that_is_flat_in_most_directions() {
+    const Tensor row = Tensor::from_values<double>(
+        {-0.4373059705455098, -0.4909286594689887, 0.9634550391900102, -0.6524785456758274});
+    Problem problem{DataMatrix(row.reshape({1, 4})), {1}, ObjectiveKind::Lasso};
+    problem.lambda = default_lambda(problem);
+    // Only the largest element gets a weight, which leaves a residual of 0.01.
+    const double optimum = 0.01 * 0.01 / 2 + 0.01 * 0.99;
+    for (const auto each : kOptimizationAlgorithms) {
+      const RunSummary run = minimize(problem, each).summary;
+      QVERIFY(run.converged() && run.objective < optimum * (1 + 1e-4));
+    }
+  }
+
+  void a_run_converges_though_rounding_hides_all_its_gain() {
+    for (uint64_t seed = 0; seed < 20; ++seed) {
+      ProblemRandom random(seed);
+      std::vector<double> elements(200);
+      for (double& element : elements) element = 1e-9 * random.normal();
+      const DataMatrix data(Tensor::from_values(elements).reshape({40, 5}));
+      const Problem problem = plant_problem(data, ObjectiveKind::Logistic, 10, random);
+      QVERIFY(minimize(problem, OptimizationAlgorithm::LBFGS).summary.converged());
+    }
+  }
+
   void every_optimiser_reaches_every_optimum_dense_or_sparse_full_or_in_batches() {
     for (const auto& [kind, name] : kObjectiveNames.entries) {
       const PlainProblem plain(kind);
