@@ -53,18 +53,25 @@ MatrixFile read_one_matrix(const std::filesystem::path& path) {
   });
 }
 
-std::vector<double> targets_from(std::vector<double> labels, bool from_rhs,
-                                 const Problem& problem) {
+std::vector<double> targets_from(std::vector<double> labels, bool from_rhs, PosedProblem& posed) {
+  const Problem& problem = posed.problem;
   const bool needs_classes = classifies(problem.objective);
-  if (labels.empty() && !from_rhs && !needs_classes) return row_sums(problem.data);
+  if (labels.empty() && !from_rhs && !needs_classes) {
+    posed.notes.emplace_back("With no labels or --rhs, the targets are the sums of the rows.");
+    return row_sums(problem.data);
+  }
   if (from_rhs && !needs_classes) return labels;
   std::vector<double> classes = as_classes(labels);
-  if (!classes.empty()) return classes;
-  if (needs_classes) {
+  if (classes.empty() && needs_classes) {
     refuse("{} needs labels of two classes, in a LIBSVM file or from --rhs",
            kObjectiveNames.name(problem.objective));
   }
-  return labels;
+  if (classes.empty() || classes == labels) return labels;
+  const auto [low, high] = std::ranges::minmax(labels);
+  posed.notes.push_back(
+      fmt::format("The labels {} and {} are taken as -1 and +1.{}", low, high,
+                  needs_classes ? "" : " To fit them as they are, give them with --rhs."));
+  return classes;
 }
 
 template <class Matrix>
@@ -115,7 +122,7 @@ PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptio
   }
   located_at(path.string(), [&] {
     if (problem.data.columns() == 0) refuse("the data is empty");
-    problem.targets = targets_from(std::move(file.labels), !options.rhs.empty(), problem);
+    problem.targets = targets_from(std::move(file.labels), !options.rhs.empty(), posed);
     problem.lambda = options.lambda ? *options.lambda : default_lambda(problem);
     validate(problem);
   });

@@ -79,7 +79,7 @@ struct ProblemOutcome {
   std::optional<OptimizationAlgorithm> oracle;  ///< Empty too if none converged.
   std::optional<RunningRegret> regret;
 
-  std::vector<std::string> notes;  ///< What reading the files left out, such as a header.
+  std::vector<std::string> notes;  ///< How the files were read, such as a header left out.
 };
 
 /// What the selector would choose for problems like the latest, at other condition numbers and

@@ -30,6 +30,7 @@ OptimizeBoard::OptimizeBoard()
       race_(new RaceChart),
       spectrum_(new SpectrumChart),
       characteristics_(new ThemedLabel),
+      notes_(new ThemedLabel({}, ThemedLabel::Tone::Muted)),
       inspector_(new ChoiceInspector),
       score_(headingChoice("Score on show", {"Mean of its runs", "Expected on the problem"})),
       replay_(new QAction("Race again", this)),
@@ -98,11 +99,14 @@ void OptimizeBoard::setPosition(int position) {
 QWidget* OptimizeBoard::newTensorPage() {
   characteristics_->setContentsMargins(10, 4, 4, 0);
   characteristics_->setMinimumWidth(1);
+  notes_->setContentsMargins(10, 0, 4, 0);
+  notes_->setWordWrap(true);
   auto* page = new QWidget;
   auto* layout = new QVBoxLayout(page);
   layout->setContentsMargins({});
   layout->setSpacing(0);
   layout->addWidget(characteristics_);
+  layout->addWidget(notes_);
   layout->addWidget(spectrum_, 1);
   return page;
 }
@@ -126,7 +130,9 @@ void OptimizeBoard::drawTensor() {
   const ProblemOutcome* problem = moment_.latest();
   characteristics_->setText(problem != nullptr ? characteristicsText(*problem) : QString());
   std::vector<SingularValue> values;
+  QStringList notes;
   if (problem != nullptr) {
+    for (const std::string& note : problem->notes) notes << toText(note);
     // A long spectrum is sampled evenly by rank.
     const int64_t lastRank = std::min(problem->rows, problem->columns) - 1;
     const double step = 1.0 * lastRank / std::max<int64_t>(1, std::ssize(problem->spectrum) - 1);
@@ -134,6 +140,8 @@ void OptimizeBoard::drawTensor() {
       values.push_back({std::llround(step * values.size()), value});
     }
   }
+  notes_->setText(notes.join(' '));
+  notes_->setVisible(!notes.isEmpty());
   spectrum_->setValues(values, false);
 }
 

@@ -57,6 +57,7 @@ class OptimizeBoard : public QWidget {
   RaceChart* race_;
   SpectrumChart* spectrum_;
   ThemedLabel* characteristics_;
+  ThemedLabel* notes_;
   ChoiceInspector* inspector_;
   QComboBox* score_;
   QAction* replay_;

@@ -4,6 +4,7 @@
 #include <QElapsedTimer>
 #include <QFileInfo>
 #include <QStackedWidget>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/analyze/analyze_file.h"
@@ -27,16 +28,26 @@ QStringList matrixPatterns() {
   return {"*.mtx", "*.libsvm", "*.svm", "*.csv", "*.tsv", "*.npy", "*.npz"};
 }
 
-/// The one file that a result was made from, if it is still there. Reads the disk.
+/// The one matrix or model that a result was made from. Null if there are several, or none.
+const InputFile* onlyInput(const Provenance& provenance) {
+  const auto isData = [](const InputFile& file) {
+    return file.role != "rhs" && file.role != "history";
+  };
+  if (std::ranges::count_if(provenance.inputs, isData) != 1) return nullptr;
+  return &*std::ranges::find_if(provenance.inputs, isData);
+}
+
+/// Empty unless it is a matrix that is still there. Reads the disk.
 QString survivingInput(const Provenance& provenance) {
-  if (provenance.inputs.size() != 1 || provenance.inputs.front().role == "model") return {};
-  const QString path = toText(provenance.inputs.front().path);
-  return QFileInfo(path).isFile() ? path : QString();
+  const InputFile* input = onlyInput(provenance);
+  if (input == nullptr || input->role == "model") return {};
+  return QFileInfo(toText(input->path)).isFile() ? toText(input->path) : QString();
 }
 
 QString outputName(const Provenance& provenance, const QString& study) {
-  if (provenance.inputs.size() != 1) return "stream-" + study;
-  return QFileInfo(toText(provenance.inputs.front().path)).completeBaseName() + '-' + study;
+  const InputFile* input = onlyInput(provenance);
+  return (input != nullptr ? QFileInfo(toText(input->path)).completeBaseName() : "stream") + '-' +
+         study;
 }
 
 }  // namespace
@@ -129,8 +140,8 @@ void OptimizeView::load(const OpenedFile& saved) {
       [this](const std::pair<Scene, QString>& loaded) {
         confirmDiscard([this, loaded] {
           study_.cancel();
-          if (loaded.first.result) controls_->restore(*loaded.first.result);
-          controls_->setInput(loaded.second);
+          loaded.first.result ? controls_->restore(*loaded.first.result, loaded.second)
+                              : controls_->setInput(loaded.second);
           settle(loaded.first, true);
           rest();
           opened();

@@ -100,6 +100,16 @@ class OptimizeStudyTest : public QObject {
     ASSAY_VERIFY_REFUSED(run_optimize({.input = plain, .rhs = plain}), "one row or one column");
   }
 
+  void a_note_says_when_the_targets_are_not_the_files_own() {
+    const auto notes_on = [&](const char* name, std::string_view text) {
+      return run_optimize({.input = write(name, text)}).problems.at(0).notes;
+    };
+    QVERIFY(notes_on("coded.libsvm", "4 1:2\n2 2:4\n").at(0).starts_with("The labels 2 and 4"));
+    QVERIFY(notes_on("bare.csv", "2,1\n0,4\n").at(0).ends_with("the sums of the rows."));
+    QVERIFY(notes_on("signs.libsvm", "1 1:2\n-1 2:4\n").empty());
+    QVERIFY(notes_on("values.libsvm", "1 1:2\n2 2:4\n3 1:1\n").empty());
+  }
+
   void a_history_steers_the_choice_for_a_file() {
     const OptimizeOptions options{.input = write("steered.libsvm", "1 1:2\n-1 2:4\n1 1:1 2:1\n"),
                                   .history = write("steering.db", "")};

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QLineEdit>
+#include <QMenu>
 #include <QMessageBox>
 #include <QPushButton>
 #include <QSlider>
@@ -15,6 +16,7 @@
 #include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/minimize.h"
+#include "assay/optimize/run_history.h"
 #include "experiments/studies/analyze/analyze_file.h"
 #include "experiments/studies/optimize/optimize_file.h"
 #include "experiments/studies/optimize/optimize_stream.h"
@@ -87,6 +89,11 @@ class OptimizeUser {
     name->setText(path);
     QTest::keyClick(name, Qt::Key_Return);
     wait();
+  }
+
+  void chooseFile(const QString& setting, const QString& path) {
+    view.findChild<QPushButton*>(setting)->menu()->actions().back()->trigger();
+    typeFileName(path);
   }
 
   const StreamMoment& moment() const { return childOf<OptimizeBoard>(view).moment(); }
@@ -267,6 +274,40 @@ class OptimizeViewTest : public QObject {
     const std::vector<QRectF>& bars = childOf<HistogramChart>(board).bars();
     QCOMPARE(bars.front().bottomLeft(), QPointF(-1, 1));
     QCOMPARE(bars.back().bottomRight(), QPointF(4, 1));
+  }
+
+  void theReadersNotesAreShown() {
+    OptimizeUser user;
+    user.open(fileWith("coded.libsvm", "4 1:2\n2 2:4\n"));
+    QVERIFY(!labelsOf(user.view).filter("The labels 2 and 4 are taken as -1 and +1.").empty());
+  }
+
+  void lambdaToleranceTargetsAndHistoryReachTheStudyAndASavedResultRestoresThem() {
+    const QString history = folder_.filePath("learnt.db");
+    const QString saved = folder_.filePath("ridge.json");
+    // The ridge solution of a diagonal system is a y / (a² + rows × lambda).
+    const auto solvedRidge = [](const OptimizeUser& user) {
+      const std::vector<double>& weights = user.moment().result->weights;
+      return user.moment().latest()->tolerance == 1e-9 &&
+             std::abs(weights.at(0) - 3.0) + std::abs(weights.at(1) - 4.0) < 1e-7;
+    };
+    {
+      OptimizeUser user;
+      user.open(fileWith("ridge.csv", "3,0\n0,2\n"));
+      QTest::keyClicks(user.view.findChild<QLineEdit*>("Lambda"), "0.5");
+      QTest::keyClicks(user.view.findChild<QLineEdit*>("Tolerance"), "1e-9");
+      user.chooseFile("Targets", fileWith("targets.csv", "10\n10\n"));
+      user.chooseFile("History", history);
+      user.run();
+      QVERIFY(solvedRidge(user));
+      user.view.saveResult();
+      user.typeFileName(saved);
+    }
+    OptimizeUser user;
+    user.open(saved);
+    user.run();
+    QVERIFY(solvedRidge(user) && user.view.hasUnsavedOutput());
+    QCOMPARE(read_history(toPath(history)).size(), kOptimizationAlgorithms.size());
   }
 
   void aBrokenMatrixNamesItsLine() {
