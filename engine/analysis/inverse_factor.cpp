@@ -13,6 +13,8 @@ namespace {
 // These keep the whole attempt within about 500 MB.
 constexpr int64_t kMaxEntriesToFactor = 6'000'000;
 constexpr int64_t kMaxFactorEntries = 20'000'000;
+// Of the operations allowed, for a product that only might be better than one at hand.
+constexpr double kSecondProductShare = 0.125;
 // Relative. It outweighs the rounding in a product and its factor.
 constexpr double kSingularShift = 1e-13;
 
@@ -118,8 +120,9 @@ InverseFactor inverse_factor(const SparseMatrix& tall, double max_flops, const M
   std::optional<UpperTriangle> sparsest;
   InverseFactor approximate{.neglected = HUGE_VAL};
   for (const InverseFactor::Of of : products) {
-    auto gram = gram_matrix(of == Columns ? tall : transpose, of == Columns ? transpose : tall,
-                            kMaxEntriesToFactor, max_flops, monitor);
+    auto gram =
+        gram_matrix(of == Columns ? tall : transpose, of == Columns ? transpose : tall,
+                    kMaxEntriesToFactor, (sparsest ? kSecondProductShare : 1) * max_flops, monitor);
     if (!gram) continue;
     InverseFactor factor =
         invert_cholesky_factor(gram->triangle, of, gram->neglected, max_flops, monitor);

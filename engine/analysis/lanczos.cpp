@@ -34,6 +34,9 @@ constexpr int64_t kFewestPassesToSettle = 100;
 // Quicker routes to the smallest singular value are tried after this many passes, by when the
 // largest is known.
 constexpr int64_t kPassesBeforeShortcuts = 256;
+// They start sooner if that is more than this share of the passes allowed.
+constexpr double kShareBeforeShortcuts = 0.125;
+constexpr int64_t kFewestPassesBeforeShortcuts = 128;
 // A shortcut is believed if its errors are less than this share of the eigenvalue that it gives.
 constexpr double kMostShortcutError = 0.02;
 // Rounding in AᵀA hides singular values below this share of the largest from a preconditioner.
@@ -136,10 +139,9 @@ class SpectrumSearch {
         process_(matrix, effort.seed) {}
 
   Spectrum run() {
-    // Half of a small allowance is kept for the shortcuts.
     const bool has_shortcuts = effort_.max_factor_flops > 0;
-    const double first =
-        std::clamp<double>(limit_ / 2, kFewestPassesToSettle, kPassesBeforeShortcuts);
+    const double first = std::clamp<double>(kShareBeforeShortcuts * limit_,
+                                            kFewestPassesBeforeShortcuts, kPassesBeforeShortcuts);
     bool converged = iterate(has_shortcuts ? first : limit_);
     if (!converged && has_shortcuts &&
         largest_is_certain(process_.bidiagonal(), matrix_.columns())) {

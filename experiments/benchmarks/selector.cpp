@@ -3,7 +3,6 @@
 //
 //   assay-bench-selector RESULT.json...
 
-#include <algorithm>
 #include <cmath>
 
 #include "assay/optimize/algorithm_selector.h"
@@ -61,10 +60,17 @@ void compare_choosers(const std::vector<ProblemOutcome>& problems) {
     judge(fmt::format("always {}", title_of(each)), problems,
           [&](const ProblemOutcome&) { return each; });
   }
-  const auto cheap = std::ranges::count_if(problems, [](const ProblemOutcome& problem) {
-    return problem.analysis_ms < problem.runs[index_of(problem.chosen)].time_ms;
-  });
-  fmt::print("Choosing took less time than the chosen run on {} of them.\n", cheap);
+  int cheaper = 0;
+  double choosing_ms = 0;
+  double solving_ms = 0;
+  for (const ProblemOutcome& problem : problems) {
+    const double run_ms = problem.runs[index_of(problem.chosen)].time_ms;
+    cheaper += problem.analysis_ms < run_ms;
+    choosing_ms += problem.analysis_ms;
+    solving_ms += run_ms;
+  }
+  fmt::print("Choosing took {:.0f} ms and the chosen runs {:.0f} ms. It was the quicker on {}.\n",
+             choosing_ms, solving_ms, cheaper);
 }
 
 }  // namespace
