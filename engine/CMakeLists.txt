@@ -35,6 +35,7 @@ target_link_libraries(assay_engine
 
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)
+include(tuning/kernel_build.cmake)
 
 assay_add_folders(assay_engine analysis)
 # Eigen is slow to compile, so it stays out of the folder's unit, and is optimised a little less.

@@ -39,6 +39,8 @@ assay_add_tests(engine/optimize SQLiteCpp)
 assay_add_doc_example(test_engine_optimize optimize)
 assay_add_tests(engine/kernels)
 include(engine/kernels/emulated/emulated.cmake)
+assay_add_tests(engine/tuning SQLiteCpp)
+assay_add_doc_example(test_engine_tuning convolution)
 assay_add_tests(engine/ops)
 find_path(ASSAY_ONNX_TEST_DATA node/test_relu/model.onnx REQUIRED
   PATHS /usr/share/libonnx-testdata/data)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "assay/graph/plan.h"
+#include "assay/kernels/convolution_geometry.h"
 #include "assay/tensor/layout.h"
 
 namespace assay {
@@ -23,6 +24,8 @@ struct NodeSummary {
   bool untaken = false;              ///< In a branch that inputs of these shapes never take.
   std::optional<NodeId> fused_into;  ///< The node whose kernel does its work.
   std::optional<NodeId> parent;      ///< The node whose subgraph it is in.
+  /// Of a Conv or ConvTranspose whose shapes are known. Saved results leave it out.
+  std::optional<ConvolutionGeometry> geometry;
 
   /// Whether it has MACs, or may have where its shapes are known.
   bool is_layer() const {

@@ -116,7 +116,10 @@ GraphSummary summarize(const Graph& graph, const AssumedLayouts& inputs) {
     if (wiring.makers[value]) summary.outputs.back().nodes = {*wiring.makers[value]};
   }
   const Program program = std::move(walk).finish();
-  for (const auto& [id, work] : program.work) summary.nodes[id].macs = work.macs;
+  for (const auto& [id, work] : program.work) {
+    summary.nodes[id].macs = work.macs;
+    summary.nodes[id].geometry = work.geometry;
+  }
   add_fusions(graph, inputs, summary.nodes);
   return summary;
 }

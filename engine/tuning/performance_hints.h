@@ -6,7 +6,7 @@
 namespace assay {
 
 /// What is known of a machine, for choosing algorithms with no timing. The defaults are the fixed
-/// rule.
+/// rule. ConvolutionRule follows the first five, and the cost model the last two.
 struct ConvolutionPerformanceHints {
   ConvolutionAlgorithm small_kernel_algorithm = ConvolutionAlgorithm::Winograd;
   ConvolutionAlgorithm large_kernel_algorithm = ConvolutionAlgorithm::FftBased;
@@ -19,6 +19,14 @@ struct ConvolutionPerformanceHints {
   /// The default rule, with the bandwidth and throughput of an ordinary machine that has the
   /// target's vectors and threads: estimates, for when nothing has been measured.
   static ConvolutionPerformanceHints typical(const Target& target);
+
+  /// Measures all seven on the target, in a few seconds. The rule's fields are fitted to a layer
+  /// of middling size. Throws Cancelled if the monitor asks.
+  static ConvolutionPerformanceHints measure(const Target& target = {},
+                                             const Monitor& monitor = {});
+
+  /// Throws an InputError that names a field whose value is impossible.
+  void validate() const;
 
   bool operator==(const ConvolutionPerformanceHints&) const = default;
 };

@@ -1,6 +1,7 @@
 #include "experiments/studies/provenance.h"
 
 #include "assay/core/version.h"
+#include "assay/tuning/convolution_selector.h"
 
 namespace assay {
 
@@ -9,6 +10,12 @@ Target target_of(const RunOptions& options) {
   if (options.isa) target.isa = *options.isa;
   if (options.threads > 0) target.threads = options.threads;
   require_supported(target.isa);
+  return target;
+}
+
+Target tuned_target_of(const RunOptions& options) {
+  Target target = target_of(options);
+  target.chooser = std::make_shared<const ConvolutionSelector>(target);
   return target;
 }
 

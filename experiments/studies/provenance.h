@@ -32,6 +32,9 @@ struct Provenance {
 /// CPU lacks.
 Target target_of(const RunOptions& options);
 
+/// The same, for compiling skeletons: its convolutions follow the user's tuning records.
+Target tuned_target_of(const RunOptions& options);
+
 /// Describes this build and machine. The study adds its options and inputs.
 Provenance provenance_of(const RunOptions& options);
 

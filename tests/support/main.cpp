@@ -1,3 +1,4 @@
+#include <QTemporaryDir>
 #include <filesystem>
 #include <iostream>
 #include <map>
@@ -22,6 +23,11 @@ bool register_suite(const char* file, SuiteRunner runner) {
 
 // The first argument names a suite, and the rest go to Qt Test. With none, every suite runs.
 int main(int argc, char** argv) {
+  // No test, nor any command that one starts, may read or change the user's tuning records.
+  const QTemporaryDir cache;
+  if (!cache.isValid()) qFatal("no temporary folder can be made");
+  qputenv("ASSAY_CACHE_DIR", QFile::encodeName(cache.path()));
+
   const auto& suites = assay::test::suites();
   if (argc == 1) {
     int failures = 0;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "experiments/studies/byte_text.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -129,8 +130,5 @@ struct CacheResult {
 
 /// Such as "LRU". A name that this build does not know stands for itself.
 std::string policy_title(std::string_view name);
-
-/// Such as "1.25 MiB".
-std::string format_bytes(int64_t bytes);
 
 }  // namespace assay

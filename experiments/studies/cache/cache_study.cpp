@@ -120,7 +120,7 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
     Graph graph = load_runnable_model(options.model, result.provenance);
     located_at(options.model.string(), [&] {
       binding.emplace(graph, source.columns, options.dimensions);
-      builder = model_builder(SkeletonCompiler(std::move(graph)), {target_of(options.run)});
+      builder = model_builder(SkeletonCompiler(std::move(graph)), {tuned_target_of(options.run)});
     });
     const size_t columns = source.columns.size();
     source = binding->used_part_of(source);

@@ -109,7 +109,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   result.notes = samples.notes;
  result.notes.insert(result.notes.end(), graph.notes.begin(), graph.notes.end());
   result.samples = std::ssize(samples.items);
-  const CompileOptions compile{target_of(options.run),
+  const CompileOptions compile{tuned_target_of(options.run),
                                requested_plan(options, graph, result.provenance)};
 
   const SkeletonCompiler compiler(graph);

@@ -80,8 +80,10 @@ PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& mo
   selector.validate(result.graph);
   publish();
 
-  const AnalysisOptions measuring{options.metric, options.cost, target_of(options.run),
-                                  options.run.seed};
+  // A plan by bitops must not depend on any timing, and so not on a record of one.
+  const Target target =
+      options.cost == CostMeasure::Time ? tuned_target_of(options.run) : target_of(options.run);
+  const AnalysisOptions measuring{options.metric, options.cost, target, options.run.seed};
   with_threads(measuring.target.threads, [&] {
     PrecisionAnalysis analysis(graph, std::move(samples), measuring, monitor.part(0.02, 0.55));
     result.report = selector.select(analysis, monitor.part(0.55, 1), [&](const PlanPoint& point) {
