@@ -4,7 +4,8 @@ find_package(CLI11 REQUIRED)
 
 add_library(assay_experiments STATIC)
 assay_add_folders(assay_experiments
-  studies studies/analyze studies/cache studies/optimize studies/precision studies/model)
+  studies studies/analyze studies/cache studies/conv studies/optimize studies/precision
+  studies/model)
 target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json)
 

@@ -1,14 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "assay/core/monitor.h"
-#include "assay/tensor/layout.h"
 #include "experiments/studies/result_file.h"
+#include "experiments/studies/runnable_model.h"
 #include "experiments/studies/table.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
@@ -36,8 +35,5 @@ struct Command {
 
 /// In the order that --help lists them.
 std::vector<Command> all_commands();
-
-/// Reads values of --shape, such as "image=1x3x224x224".
-std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags);
 
 }  // namespace assay

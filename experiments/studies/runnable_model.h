@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "assay/graph/graph.h"
 #include "assay/skeleton/samples.h"
@@ -13,6 +14,9 @@ namespace assay {
 /// Imports a model that is about to be run, and records it among the provenance's inputs. Throws
 /// an InputError that names the file and every missing operator.
 Graph load_runnable_model(const std::filesystem::path& path, Provenance& provenance);
+
+/// Reads values of --shape, such as "image=1x3x224x224".
+std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags);
 
 /// As the --shape flag takes them, for a result's provenance.
 std::string format_shapes(const std::map<std::string, Shape>& shapes);
