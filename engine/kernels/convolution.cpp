@@ -2,18 +2,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "assay/core/error.h"
 #include "assay/kernels/drivers/algorithm.h"
+#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/planes.h"
 #include "assay/kernels/drivers/transposed.h"
 
 namespace assay {
 namespace {
-
-/// The most terms in an int8 sum: each is at most 255 × 127.
-constexpr int64_t kMaxInt8Terms = std::numeric_limits<int32_t>::max() / (255 * 127);
 
 int64_t terms_per_sum(const ConvolutionGeometry& geometry) {
   return geometry.group_inputs() * geometry.taps();

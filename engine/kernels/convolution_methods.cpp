@@ -21,11 +21,11 @@ const auto& algorithm_entries() {
   return entries;
 }
 
-std::vector<TileSize> tiles_of(const ConvolutionGeometry& geometry,
+std::vector<TileSize> tiles_of(const ConvolutionGeometry& geometry, Scheme scheme,
                                ConvolutionAlgorithm algorithm) {
   const AlgorithmEntry& entry = algorithm_entry(algorithm);
   if (entry.tiles == nullptr) return {TileSize{}};
-  return entry.tiles(plane_geometry(geometry));
+  return entry.tiles(plane_geometry(geometry), scheme);
 }
 
 double tile_distance(TileSize a, TileSize b) {
@@ -94,7 +94,8 @@ std::vector<ConvolutionMethod> candidate_methods(const ConvolutionGeometry& geom
   std::vector<ConvolutionMethod> methods;
   for (const ConvolutionAlgorithm algorithm : convolution_algorithms()) {
     if (!convolution_obstacle(geometry, scheme, algorithm).empty()) continue;
-    for (const TileSize tile : tiles_of(geometry, algorithm)) methods.push_back({algorithm, tile});
+    for (const TileSize tile : tiles_of(geometry, scheme, algorithm))
+      methods.push_back({algorithm, tile});
   }
   return methods;
 }
@@ -105,7 +106,7 @@ ConvolutionMethod resolve_method(const ConvolutionGeometry& geometry, Scheme sch
       !convolution_obstacle(geometry, scheme, wanted.algorithm).empty()) {
     return {};
   }
-  const std::vector<TileSize> tiles = tiles_of(geometry, wanted.algorithm);
+  const std::vector<TileSize> tiles = tiles_of(geometry, scheme, wanted.algorithm);
   if (tiles.size() == 1 || wanted.tile.height <= 0 || wanted.tile.width <= 0) {
     return {wanted.algorithm, tiles.front()};
   }

@@ -26,7 +26,7 @@ struct Settings {
   int threads = 0;
   std::vector<std::string> peers;
   std::vector<std::string> schemes{"fp32", "int8"};
-  int rounds = 7;
+  int rounds = 15;
   bool lists_methods = false;
 };
 
@@ -92,9 +92,9 @@ using Contender = std::function<void()>;
 /// The median time of a burst of runs. The first are not counted: caches fill, and the threads of
 /// whatever ran before stop spinning.
 double burst_ms(const Contender& run) {
-  constexpr double kWarmUpMs = 12;
-  constexpr double kTimedMs = 12;
-  for (const Stopwatch warm_up; warm_up.elapsed_ms() < kWarmUpMs;) run();
+  const double warm_up_ms = available_threads() > 1 ? 10 : 1;
+  constexpr double kTimedMs = 3;
+  for (const Stopwatch warm_up; warm_up.elapsed_ms() < warm_up_ms;) run();
   std::vector<double> runs_ms;
   for (const Stopwatch timed; timed.elapsed_ms() < kTimedMs;) {
     const Stopwatch watch;

@@ -67,7 +67,7 @@ struct AlgorithmEntry {
   /// Null if it takes every layer, transposed ones too.
   std::string (*obstacle)(const ConvolutionGeometry&, Scheme) = nullptr;
   /// The sizes that it has for a layer, the usual one first. Null if it has no tiles.
-  std::vector<TileSize> (*tiles)(const ConvolutionGeometry&) = nullptr;
+  std::vector<TileSize> (*tiles)(const ConvolutionGeometry&, Scheme) = nullptr;
 };
 
 AlgorithmEntry direct_algorithm();

@@ -22,11 +22,19 @@ int depthwise_workers(const LayerShape& shape) {
   return workers_for(2 * depthwise_vectors(shape) * shape.geometry.taps(), shape.threads);
 }
 
-int64_t depthwise_band_pixels(const ConvolutionGeometry& geometry) {
+bool stages_depthwise(const LayerShape& shape) {
+  return shape.scheme != Scheme::Fp32 || shape.geometry.group_outputs() > 1;
+}
+
+int64_t depthwise_band_pixels(const LayerShape& shape) {
+  const ConvolutionGeometry& geometry = shape.geometry;
+  if (!stages_depthwise(shape)) return std::max<int64_t>(geometry.output_pixels(), 1);
   const auto& [height, width] = geometry.window;
   const int64_t bytes = height.stride * width.stride * geometry.out_channels * kWordBytes;
   const int64_t rows = kMinWindowsPerBand * (height.span() - 1) / height.stride;
-  return std::max({kDepthwiseBandBytes / bytes, rows * width.output, int64_t{1}});
+  return std::max({kDepthwiseBandBytes / bytes,
+                   round_up(std::max<int64_t>(rows, 1), kStackedStrips) * width.output,
+                   int64_t{1}});
 }
 
 /// Direct, for layers in which each output channel reads one input channel.
@@ -34,11 +42,9 @@ class DepthwiseDriver final : public ConvolutionDriver {
  public:
   explicit DepthwiseDriver(const LayerSource& source)
       : layer_(source, Arrangement::Depthwise),
-        kernels_(layer_.is_int8() ? layer_.weights().path().int8_depthwise
-                                  : layer_.weights().path().fp32_depthwise),
         workers_(depthwise_workers(layer_.shape())),
         bands_(layer_.geometry().batch, layer_.geometry().window,
-               depthwise_band_pixels(layer_.geometry()), workers_),
+               depthwise_band_pixels(layer_.shape()), workers_),
         staging_(layer_.geometry(), layer_.weights(), bands_, false) {}
 
   size_t scratch_bytes() const override { return workers_ * staging_.bytes(); }
@@ -58,20 +64,20 @@ class DepthwiseDriver final : public ConvolutionDriver {
     float* results = output + band.first_pixel * channels;
     if (staging_.in_place()) {
       const auto* image = reinterpret_cast<const std::byte*>(layer_.image(input, band));
-      kernels_.convolve({image, crop(staging_.window(), band), channels, results}, weights,
-                        layer_.epilogue());
+      layer_.shape().path->depthwise({image, crop(staging_.window(), band), channels, results},
+                                     weights, layer_.epilogue());
       return;
     }
     const Staging::Staged staged = staging_.stage(layer_, input, band, scratch);
     Window window = staging_.window();
     window.height.output = band.rows.count;
     window.width.output = band.columns.count;
-    kernels_.convolve({staged.words, window, channels, results}, weights, layer_.epilogue());
+    layer_.shape().path->depthwise({staged.words, window, channels, results}, weights,
+                                   layer_.epilogue());
     if (staged.has_nan) layer_.restore_nans(input, band, {0, channels}, output);
   }
 
   Layer layer_;
-  DepthwiseKernels kernels_;
   int workers_;
   Bands bands_;
   Staging staging_;
@@ -89,14 +95,15 @@ ConvolutionWork depthwise_work(const LayerShape& shape) {
   const double vectors = static_cast<double>(depthwise_vectors(shape)) / workers;
   const double values =
       static_cast<double>(geometry.input_pixels() * geometry.out_channels) / workers;
-  const bool is_staged = shape.scheme != Scheme::Fp32 || geometry.group_outputs() > 1;
+
   // Loads hold back a dilated or far-striding window, which shares none between its outputs.
   const WindowAxis& width = geometry.window.width;
   const double load_factor = width.dilation == 1 && width.stride <= 2 ? 1 : 2;
   return {
       .product_steps = vectors * static_cast<double>(geometry.taps()) * load_factor,
       .result_vectors = vectors,
-      .copied_vectors = is_staged ? values / static_cast<double>(shape.path->lanes) : 0,
+      .copied_vectors =
+          stages_depthwise(shape) ? values / static_cast<double>(shape.path->lanes) : 0,
       .pieces = vectors * static_cast<double>(geometry.window.height.kernel) / kStripPixels,
       .streamed_bytes = (values + vectors * static_cast<double>(shape.path->lanes)) * kWordBytes,
       .weight_bytes = static_cast<double>(geometry.out_channels * geometry.taps() * kWordBytes),

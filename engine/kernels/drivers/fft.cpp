@@ -21,7 +21,7 @@ TransformedWeights fft_weights(const LayerSource& source, TileSize tile) {
   const VectorPath& path = *source.shape.path;
   const FourierTile fourier({geometry, tile, path.lanes}, path);
   const TransformShape shape = fft_shape(source.shape, tile);
-  TransformedWeights weights(shape.positions, shape.depth, geometry.out_channels, path);
+  TransformedWeights weights(shape.positions, shape.depth, source.shape);
   const Tensor by_input = source.weights.transpose({1, 2, 3, 4, 0});
   const AlignedBuffer memory(fourier.buffer_floats() * sizeof(float));
   auto* buffer = reinterpret_cast<float*>(memory.data());
@@ -53,7 +53,7 @@ class FftDriver final : public TransformDriver {
  private:
   int64_t transform_floats() const override { return fourier_.buffer_floats(); }
 
-  void transform_input(const TileGrid::Tile& tile, const float* input, float* target,
+  bool transform_input(const TileGrid::Tile& tile, const float* input, float* target,
                        float* scratch) const override {
     const int64_t inputs = grid().geometry().in_channels;
     for (int64_t first = 0; first < inputs; first += fourier_.shape().channels) {
@@ -63,6 +63,7 @@ class FftDriver final : public TransformDriver {
                                               round_up(inputs, path().lanes)),
                             target + first);
     }
+    return false;
   }
 
   void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
@@ -116,7 +117,7 @@ std::vector<int64_t> fft_outputs(const WindowAxis& axis) {
   return outputs;
 }
 
-std::vector<TileSize> fft_tiles(const ConvolutionGeometry& geometry) {
+std::vector<TileSize> fft_tiles(const ConvolutionGeometry& geometry, Scheme /*scheme*/) {
   const auto& [height, width] = geometry.window;
   const std::vector<int64_t> heights = fft_outputs(height);
   const std::vector<int64_t> widths = fft_outputs(width);
@@ -141,7 +142,7 @@ std::string fft_obstacle(const ConvolutionGeometry& geometry, Scheme scheme) {
   if (geometry.groups != 1 && (!geometry.is_depthwise() || geometry.group_outputs() != 1)) {
     return "its groups have more than one channel";
   }
-  if (fft_tiles(geometry).empty()) return "the transformed weights would be too large";
+  if (fft_tiles(geometry, scheme).empty()) return "the transformed weights would be too large";
   return {};
 }
 

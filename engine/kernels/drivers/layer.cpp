@@ -42,7 +42,8 @@ Layer::Layer(const LayerSource& source, Arrangement arrangement)
 
 Epilogue Layer::epilogue() const {
   const void* start = is_int8() ? static_cast<const void*>(integer_start_.data()) : bias_.data();
-  return {static_cast<const std::byte*>(start), scales_.data(), bias_.data(), activation_};
+  return {static_cast<const std::byte*>(start), is_int8() ? scales_.data() : nullptr, bias_.data(),
+          activation_};
 }
 
 const float* Layer::image(const float* input, const Band& band) const {

@@ -1,16 +1,11 @@
 #include "assay/kernels/drivers/packed_weights.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstring>
-#include <limits>
+#include <numeric>
+
+#include "assay/kernels/drivers/levels.h"
 
 namespace assay {
-namespace {
-
-constexpr float kMaxWeightLevel = 127;
-
-}  // namespace
 
 PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
     : WeightLayout(source.shape, arrangement), words_(bytes() + kMaxLanes * kWordBytes) {
@@ -23,37 +18,21 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const int64_t channel = panel.channel + column;
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
+      if (source.shape.scheme == Scheme::Int8) {
+        scales_.push_back(quantize_filter(
+            filter, source.weight_peaks.empty() ? 0 : source.weight_peaks[channel]));
+        level_sums_.push_back(
+            static_cast<int64_t>(std::accumulate(filter.begin(), filter.end(), 0.0)));
+      }
       if (encoding() == Encoding::Float) {
         scatter<float>(filter, panel, column);
-        continue;
-      }
-      quantize(filter, source.weight_peaks.empty() ? 0 : source.weight_peaks[channel]);
-      if (encoding() == Encoding::Uint8) {
+      } else if (encoding() == Encoding::Uint8) {
         scatter<int8_t>(filter, panel, column);
       } else {
         scatter<int16_t>(filter, panel, column);
       }
     }
   }
-}
-
-void PackedWeights::quantize(std::vector<float>& filter, float least_peak) {
-  float largest = least_peak;
-  bool finite = true;
-  for (const float weight : filter) {
-    largest = std::max(largest, std::abs(weight));
-    finite &= std::isfinite(weight);
-  }
-  // No levels can stand for a weight that is not finite, so its channel gives NaN.
-  const float scale = finite ? largest / kMaxWeightLevel : std::numeric_limits<float>::quiet_NaN();
-  int64_t sum = 0;
-  for (float& weight : filter) {
-    weight =
-        scale > 0 ? std::rint(std::clamp(weight / scale, -kMaxWeightLevel, kMaxWeightLevel)) : 0;
-    sum += static_cast<int64_t>(weight);
-  }
-  scales_.push_back(scale);
-  level_sums_.push_back(sum);
 }
 
 template <class Value>

@@ -20,8 +20,6 @@ class PackedWeights : public WeightLayout {
   const std::vector<int64_t>& level_sums() const { return level_sums_; }
 
  private:
-  /// Replaces one output channel's weights with their levels.
-  void quantize(std::vector<float>& filter, float least_peak);
   template <class Value>
   void scatter(const std::vector<float>& filter, const Panel& panel, int64_t column);
 

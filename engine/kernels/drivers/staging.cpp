@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cstring>
-#include <limits>
+
 #include <numeric>
 #include <utility>
+
+#include "assay/kernels/drivers/levels.h"
 
 namespace assay {
 namespace {
@@ -76,8 +78,7 @@ bool Staging::convert(const Layer& layer, const float* source, int64_t pixels,
     }
     return false;
   }
-  // An infinite factor would turn zero into NaN.
-  const float inverse = std::min(1 / layer.quantization().scale, std::numeric_limits<float>::max());
+  const float inverse = inverse_scale(layer.quantization());
   const int32_t zero_point = layer.quantization().zero_point;
   if (fills_words || groups == 1) {
     return quantize_({source, stride, target, pixel_bytes_, pixels, channels, inverse, zero_point});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include "assay/core/parallel.h"
@@ -97,6 +98,7 @@ TransformWork transform_work(const LayerShape& layer, const TransformShape& tran
 TransformDriver::TransformDriver(const LayerSource& source, const TransformShape& transform,
                                  std::shared_ptr<const TransformedWeights> weights)
     : path_(source.shape.path),
+      kernels_(transform_product(source.shape)),
       transform_(transform),
       grid_(source.shape.geometry, transform.tile),
       split_(source.shape, transform),
@@ -120,22 +122,22 @@ void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk
   const std::vector<Panel>& panels = weights_->panels(chunk);
   for (int64_t position = 0; position < transform_.positions; ++position) {
     for (const Panel& panel : panels) {
-      path_->fp32_product.multiply({.input = reinterpret_cast<const std::byte*>(
-                                        inputs + position * split_.input_position_stride),
-                                    .row_offsets = row_offsets_.data(),
-                                    .rows = tiles * transform_.rows,
-                                    .runs = &run,
-                                    .run_count = 1,
-                                    .panel = weights_->words(chunk, panel, position),
-                                    .columns = panel.width,
-                                    .output = products + position * split_.product_position_stride +
-                                              panel.channel - panels.front().channel,
-                                    .output_stride = split_.product_row_stride,
-                                    .resumes = false,
-                                    .finishes = false,
-                                    .epilogue = &epilogue,
-                                    .channel = 0,
-                                    .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
+      kernels_.multiply({.input = reinterpret_cast<const std::byte*>(
+                             inputs + position * split_.input_position_stride),
+                         .row_offsets = row_offsets_.data(),
+                         .rows = tiles * transform_.rows,
+                         .runs = &run,
+                         .run_count = 1,
+                         .panel = weights_->words(chunk, panel, position),
+                         .columns = panel.width,
+                         .output = products + position * split_.product_position_stride +
+                                   panel.channel - panels.front().channel,
+                         .output_stride = split_.product_row_stride,
+                         .resumes = false,
+                         .finishes = false,
+                         .epilogue = &epilogue,
+                         .channel = 0,
+                         .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
     }
   }
 }
@@ -147,9 +149,10 @@ void TransformDriver::run(const ConvolutionData& data) const {
     float* scratch = products + transform_.positions * split_.product_position_stride;
     const Share tiles = share_of(split_.tiles, task % split_.blocks, split_.blocks);
     const Share chunks = share_of(weights_->chunks(), task / split_.blocks, split_.channel_parts);
+    bool lost_nan = false;
     for (int64_t i = 0; i < tiles.count; ++i) {
-      transform_input(grid_[tiles.first + i], data.input, inputs + i * split_.input_tile_stride,
-                      scratch);
+      lost_nan |= transform_input(grid_[tiles.first + i], data.input,
+                                  inputs + i * split_.input_tile_stride, scratch);
     }
     for (int64_t chunk = chunks.first; chunk < chunks.first + chunks.count; ++chunk) {
       multiply(inputs, tiles.count, chunk, products);
@@ -162,7 +165,26 @@ void TransformDriver::run(const ConvolutionData& data) const {
                          scratch);
       }
     }
+    for (int64_t i = 0; lost_nan && i < tiles.count; ++i) {
+      const TileGrid::Tile tile = grid_[tiles.first + i];
+      if (transform_input(tile, data.input, inputs, scratch))
+        fill_with_nan(tile, chunks, data.output);
+    }
   });
+}
+
+void TransformDriver::fill_with_nan(const TileGrid::Tile& tile, Share chunks, float* output) const {
+  constexpr int64_t kColumns = TransformedWeights::kChunkColumns;
+  const int64_t end =
+      std::min((chunks.first + chunks.count) * kColumns, grid_.geometry().out_channels);
+  for (int64_t y = 0; y < tile.rows.outputs; ++y) {
+    for (int64_t x = 0; x < tile.columns.outputs; ++x) {
+      float* pixel = output + tile.output_offset + y * grid_.output_row_stride() +
+                     x * grid_.output_column_stride();
+      std::fill(pixel + chunks.first * kColumns, pixel + end,
+                std::numeric_limits<float>::quiet_NaN());
+    }
+  }
 }
 
 }  // namespace assay

@@ -6,8 +6,8 @@
 
 namespace assay {
 
-/// What a transform makes of one tile: at each position, `rows` rows of `depth` values, each of
-/// which starts `row_step` values after the one before.
+/// What a transform makes of one tile: at each position, `rows` rows of `depth` words, each of
+/// which starts `row_step` words after the one before.
 struct TransformShape {
   TileSize tile;
   int64_t positions;
@@ -53,8 +53,9 @@ class TransformDriver : public ConvolutionDriver {
   void run(const ConvolutionData& data) const final;
 
  protected:
-  /// Writes the tile's first position at `target`.
-  virtual void transform_input(const TileGrid::Tile& tile, const float* input, float* target,
+  /// Writes the tile's first position at `target`. Returns whether that lost a NaN, as
+  /// quantising does.
+  virtual bool transform_input(const TileGrid::Tile& tile, const float* input, float* target,
                                float* scratch) const = 0;
   /// Finishes `channels` of the tile, from products whose first position is at `source`.
   virtual void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
@@ -63,6 +64,7 @@ class TransformDriver : public ConvolutionDriver {
   virtual int64_t transform_floats() const { return 0; }
 
   const VectorPath& path() const { return *path_; }
+  const TransformedWeights& weights() const { return *weights_; }
   const TileGrid& grid() const { return grid_; }
   const TransformSplit& split() const { return split_; }
   /// With kMaxLanes spare elements.
@@ -75,8 +77,10 @@ class TransformDriver : public ConvolutionDriver {
            transform_floats();
   }
   void multiply(const float* inputs, int64_t tiles, int64_t chunk, float* products) const;
+  void fill_with_nan(const TileGrid::Tile& tile, Share chunks, float* output) const;
 
   const VectorPath* path_;
+  ProductKernels kernels_;
   TransformShape transform_;
   TileGrid grid_;
   TransformSplit split_;

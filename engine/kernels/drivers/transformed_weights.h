@@ -10,6 +10,10 @@ namespace assay {
 /// is not offered.
 inline constexpr int64_t kMaxTransformedBytes = int64_t{256} << 20;
 
+inline const ProductKernels& transform_product(const LayerShape& layer) {
+  return layer.scheme == Scheme::Fp32 ? layer.path->fp32_product : layer.path->int16_product;
+}
+
 /// A matrix for each position of a transformed tile. They lie in the order in which they are read:
 /// by chunk of output channels, then by position, then by panel.
 class TransformedWeights {
@@ -18,10 +22,10 @@ class TransformedWeights {
   static constexpr int64_t kChunkColumns = 64;
 
   /// All zero.
-  TransformedWeights(int64_t positions, int64_t depth, int64_t columns, const VectorPath& path);
+  TransformedWeights(int64_t positions, int64_t depth, const LayerShape& layer);
 
-  /// Sets one row of one position's matrix.
-  void set_row(int64_t position, int64_t row, const float* values);
+  /// Sets one row of one position's matrix: a word for each output channel.
+  void set_row(int64_t position, int64_t row, const void* words);
 
   int64_t chunks() const { return std::ssize(chunks_); }
   /// A chunk's panels at the first position.
@@ -30,6 +34,8 @@ class TransformedWeights {
     return words_.data() + (panel.offset + position * chunks_[chunk].position_words) * kWordBytes;
   }
   size_t bytes() const { return words_.size(); }
+
+  std::vector<float> scales;  ///< For each output channel of an int8 layer.
 
  private:
   struct Chunk {

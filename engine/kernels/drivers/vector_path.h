@@ -24,13 +24,15 @@ inline constexpr int kTileRows = 6;
 /// Neighbouring outputs of a depthwise layer that are summed at once: enough to hide the latency of
 /// a multiply-add.
 inline constexpr int kStripPixels = 8;
+/// Rows of such strips that are convolved together, so that the inputs which they share stay in the
+/// first-level cache.
+inline constexpr int kStackedStrips = 4;
 /// The most columns that `multiply_columns` takes.
 inline constexpr int kMaxFewColumns = 4;
 
 /// How a micro-kernel wants its input.
 enum class Encoding {
-  Float,  ///< As it is.
-  Int32,  ///< level − zero_point, one to a word.
+  Float,  ///< As it is, or in int8 level − zero_point.
   Int16,  ///< level − zero_point, two to a word.
   Uint8,  ///< The level, four to a word.
 };
@@ -39,7 +41,7 @@ enum class Encoding {
 /// kMaxLanes more.
 struct Epilogue {
   const std::byte* start;  ///< Words: the bias in fp32, and what cancels the zero point in int8.
-  const float* scales;     ///< Only int8 reads these two.
+  const float* scales;     ///< Null in fp32.
   const float* bias;
   Activation activation;
 };
@@ -122,6 +124,13 @@ struct WinogradInputTask {
   int64_t position_stride;
 };
 
+/// The same for F(2×2, 3×3) in integers. It quantises on the way, and writes int16.
+struct WinogradLevelsTask {
+  WinogradInputTask tile;
+  float inverse_scale;
+  int32_t zero_point;
+};
+
 /// Interpolates a square of `outputs` × `outputs` pixels, and finishes them.
 struct WinogradOutputTask {
   int64_t side;
@@ -137,6 +146,8 @@ struct WinogradOutputTask {
   int64_t columns;
   int64_t row_stride;
   int64_t column_stride;
+  /// Given if the products are int32: four times the sums of F(2×2, 3×3). Read in whole vectors.
+  const float* scales;
 };
 
 /// Where a frequency and its negative lie in a tile, in floats.
@@ -192,27 +203,23 @@ struct ProductKernels {
   int64_t max_vectors;
 };
 
-struct DepthwiseKernels {
-  Encoding encoding;
-  QuantizeKernel quantize;  ///< Null in fp32.
-  /// `weights` has a word for each tap and channel, channels innermost, and kMaxLanes more.
-  void (*convolve)(const SlidingTask&, const std::byte* weights, const Epilogue&);
-};
-
 /// The micro-kernels of one instruction set.
 struct VectorPath {
   int64_t lanes;
   int64_t panel_columns;  ///< The width of a product's register tile.
   ProductKernels fp32_product;
   ProductKernels int8_product;
-  DepthwiseKernels fp32_depthwise;
-  DepthwiseKernels int8_depthwise;
+  ProductKernels int16_product;  ///< For factors that fit in 16 bits, and products that do not.
+  /// `weights` has a float for each tap and channel, channels innermost, and kMaxLanes more.
+  void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
+  QuantizeKernel quantize_to_floats;
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);
   void (*multiply_small_groups)(const ProductTask&);
   void (*copy_pixels)(const PixelCopyTask&);
   void (*finish)(const FinishTask&);
   void (*winograd_input)(const WinogradInputTask&);
+  bool (*winograd_levels)(const WinogradLevelsTask&);  ///< Returns whether it met a NaN.
   void (*winograd_output)(const WinogradOutputTask&);
   /// Writes twice the real parts, twice the imaginary parts, and the first row again, negated.
   void (*split_spectrum)(const SpectrumTask&, float* apart);

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "assay/kernels/drivers/levels.h"
+
 namespace assay {
 namespace {
 
@@ -15,10 +17,8 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
       return {Encoding::Float, nullptr, path.multiply_columns, 1};
     case Arrangement::SmallGroups:
       return {Encoding::Float, nullptr, path.multiply_small_groups, 1};
-    case Arrangement::Depthwise: {
-      const DepthwiseKernels& kernels = is_int8 ? path.int8_depthwise : path.fp32_depthwise;
-      return {kernels.encoding, kernels.quantize, nullptr, 1};
-    }
+    case Arrangement::Depthwise:
+      return {Encoding::Float, is_int8 ? path.quantize_to_floats : nullptr, nullptr, 1};
   }
   return is_int8 ? path.int8_product : path.fp32_product;
 }
@@ -27,7 +27,12 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
 
 Arrangement best_arrangement(const LayerShape& shape) {
   const ConvolutionGeometry& geometry = shape.geometry;
-  if (geometry.is_depthwise()) return Arrangement::Depthwise;
+  // The depthwise kernel sums levels in floats, which are exact up to 2²⁴.
+  constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxLevelProduct;
+  if (geometry.is_depthwise() &&
+      (shape.scheme == Scheme::Fp32 || geometry.taps() <= kMaxExactTaps)) {
+    return Arrangement::Depthwise;
+  }
   if (shape.scheme != Scheme::Fp32) return Arrangement::Rows;
   const int64_t lanes = shape.path->lanes;
   const int64_t inputs = geometry.group_inputs();

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <cmath>
 
+#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/transform_driver.h"
 #include "assay/kernels/drivers/winograd_points.h"
+#include "assay/kernels/drivers/winograd_weights.h"
 
 namespace assay {
 namespace {
@@ -12,76 +13,29 @@ int64_t winograd_side(const ConvolutionGeometry& geometry, TileSize tile) {
   return tile.width + geometry.window.width.kernel - 1;
 }
 
-TransformShape winograd_shape(const ConvolutionGeometry& geometry, TileSize tile) {
-  const int64_t side = winograd_side(geometry, tile);
-  return {tile, side * side, geometry.in_channels};
-}
-
-/// Row by row, the matrix that evaluates a kernel at each point, and divides by the factor that the
-/// input transform leaves there.
-std::vector<float> kernel_transform(int64_t side, int64_t kernel) {
-  std::vector<double> points{0};
-  for (int64_t pair = 0; pair < side / 2 - 1; ++pair) {
-    const double point = kWinogradPoints[side / 2 - 2][pair];
-    points.insert(points.end(), {point, -point});
-  }
-  std::vector<float> matrix(side * kernel);
-  for (int64_t row = 0; row < side - 1; ++row) {
-    double factor = 1;
-    for (const double other : points) factor *= other == points[row] ? 1 : points[row] - other;
-    for (int64_t tap = 0; tap < kernel; ++tap) {
-      matrix[row * kernel + tap] = static_cast<float>(std::pow(points[row], tap) / factor);
-    }
-  }
-  matrix.back() = 1;
-  return matrix;
-}
-
-/// The sum of `count` rows of `length` floats, `stride` apart, each times its factor.
-void combine_rows(const float* factors, int64_t count, const float* rows, int64_t stride,
-                  int64_t length, float* sum) {
-  std::fill_n(sum, length, 0.0F);
-  for (int64_t row = 0; row < count; ++row) {
-    const float factor = factors[row];
-    for (int64_t i = 0; i < length; ++i) sum[i] += factor * rows[row * stride + i];
-  }
-}
-
-TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
-  const ConvolutionGeometry& geometry = source.shape.geometry;
-  const int64_t kernel = geometry.window.width.kernel;
-  const int64_t outputs = geometry.out_channels;
-  const std::vector<float> matrix = kernel_transform(side, kernel);
-  const Tensor by_input = source.weights.transpose({1, 2, 3, 4, 0});
-  TransformedWeights weights(side * side, geometry.in_channels, outputs, *source.shape.path);
-  std::vector<float> line(kernel * outputs);
-  std::vector<float> values(outputs);
-  for (int64_t input = 0; input < geometry.in_channels; ++input) {
-    const Tensor taps = by_input.row(input).contiguous();
-    for (int64_t y = 0; y < side; ++y) {
-      combine_rows(&matrix[y * kernel], kernel, taps.data<float>(), std::ssize(line),
-                   std::ssize(line), line.data());
-      for (int64_t x = 0; x < side; ++x) {
-        combine_rows(&matrix[x * kernel], kernel, line.data(), outputs, outputs, values.data());
-        weights.set_row(y * side + x, input, values.data());
-      }
-    }
-  }
-  return weights;
+TransformShape winograd_shape(const LayerShape& layer, TileSize tile) {
+  const int64_t side = winograd_side(layer.geometry, tile);
+  return {tile, side * side,
+          ceil_div(layer.geometry.in_channels, layer.scheme == Scheme::Int8 ? 2 : 1)};
 }
 
 class WinogradDriver final : public TransformDriver {
  public:
   WinogradDriver(const LayerSource& source, TileSize tile, int64_t side)
-      : TransformDriver(source, winograd_shape(source.shape.geometry, tile),
+      : TransformDriver(source, winograd_shape(source.shape, tile),
                         source.shared(fmt::format("winograd {}", side),
                                       [&] { return winograd_weights(source, side); })),
         side_(side),
         outputs_(tile.width),
-        padding_(source.shape.geometry.in_channels) {}
+        padding_(source.shape.geometry.in_channels),
+        quantization_(source.options->input_quantization),
+        scales_(weights().scales) {
+    for (float& scale : scales_) scale *= quantization_.scale;
+    if (!scales_.empty()) scales_.resize(scales_.size() + kMaxLanes);
+  }
 
  private:
-  void transform_input(const TileGrid::Tile& tile, const float* input, float* target,
+  bool transform_input(const TileGrid::Tile& tile, const float* input, float* target,
                        float* /*scratch*/) const override {
     std::array<const float*, size_t{kMaxWinogradSide} * kMaxWinogradSide> pixels;
     std::fill_n(pixels.begin(), side_ * side_, padding_.data());
@@ -92,8 +46,12 @@ class WinogradDriver final : public TransformDriver {
         pixels[y * side_ + x] = input + (tile.input_offset + y * row_stride + x * column_stride);
       }
     }
-    path().winograd_input(
-        {side_, pixels.data(), std::ssize(padding_), target, split().input_position_stride});
+    const WinogradInputTask task{side_, pixels.data(), std::ssize(padding_), target,
+                                 split().input_position_stride};
+    if (!scales_.empty())
+      return path().winograd_levels({task, inverse_scale(quantization_), quantization_.zero_point});
+    path().winograd_input(task);
+    return false;
   }
 
   void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
@@ -103,12 +61,15 @@ class WinogradDriver final : public TransformDriver {
         {side_, outputs_, source, split().product_position_stride, channels.count,
          bias() + channels.first, activation(), data.output + first,
          data.residual == nullptr ? nullptr : data.residual + first, tile.rows.outputs,
-         tile.columns.outputs, grid().output_row_stride(), grid().output_column_stride()});
+         tile.columns.outputs, grid().output_row_stride(), grid().output_column_stride(),
+         scales_.empty() ? nullptr : &scales_[channels.first]});
   }
 
   int64_t side_;
   int64_t outputs_;
   std::vector<float> padding_;  ///< One pixel of zeros.
+  Quantization quantization_;
+  std::vector<float> scales_;  ///< Empty in fp32.
 };
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {
@@ -116,12 +77,12 @@ SharedDriver make_winograd(const LayerSource& source, TileSize tile) {
 }
 
 ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
-  auto [work, input_vectors, output_vectors] =
-      transform_work(layer, winograd_shape(layer.geometry, tile));
+  auto [work, input_vectors, output_vectors] = transform_work(layer, winograd_shape(layer, tile));
   const int64_t side = winograd_side(layer.geometry, tile);
   const int64_t pairs = side / 2 - 1;
   // A line's arithmetic, loads and stores, times the lines in a tile.
-  const int64_t input_steps = (2 * pairs * (pairs + 1) + 2 * side) * 2 * side;
+  const int64_t quantizing = layer.scheme == Scheme::Int8 ? 5 : 0;
+  const int64_t input_steps = (2 * pairs * (pairs + 1) + (2 + quantizing) * side) * 2 * side;
   const int64_t output_steps =
       (pairs * (2 + tile.width) + side + 2 * tile.width) * (side + tile.width);
   work.transform_steps = input_vectors * static_cast<double>(input_steps) +
@@ -129,11 +90,11 @@ ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
   return work;
 }
 
-std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry) {
+std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry, Scheme scheme) {
   std::vector<TileSize> tiles;
   for (const int64_t outputs : {4, 2, 6}) {
     const int64_t side = winograd_side(geometry, {outputs, outputs});
-    if (side > kMaxWinogradSide) continue;
+    if (side > kMaxWinogradSide || (scheme == Scheme::Int8 && outputs > 2)) continue;
     const int64_t bytes = side * side * geometry.in_channels * geometry.out_channels * kWordBytes;
     if (bytes <= kMaxTransformedBytes) tiles.push_back({outputs, outputs});
   }
@@ -142,14 +103,20 @@ std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry) {
 
 std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme) {
   const auto& [height, width] = geometry.window;
-  if (scheme != Scheme::Fp32) return "its transforms are not exact in integers";
+
   if (height.kernel != width.kernel || width.kernel % 2 == 0 || width.kernel < 3 ||
       width.kernel >= kMaxWinogradSide) {
     return "the kernel is not 3×3, 5×5 or 7×7";
   }
   if (height.stride != 1 || width.stride != 1) return "the stride is not 1";
   if (geometry.groups != 1) return "the layer has groups";
-  if (winograd_tiles(geometry).empty()) return "the transformed weights would be too large";
+  if (scheme == Scheme::Int8) {
+    if (width.kernel != 3) return "only its 3×3 form is exact in integers";
+    // It computes four times each sum.
+    if (4 * geometry.taps() * geometry.in_channels > kMaxInt8Terms)
+      return "its sums could overflow 32 bits";
+  }
+  if (winograd_tiles(geometry, scheme).empty()) return "the transformed weights would be too large";
   return {};
 }
 

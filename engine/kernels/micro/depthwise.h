@@ -6,114 +6,145 @@
 namespace assay {
 namespace {
 
-/// What a strip of outputs reads and writes. Places and steps are in bytes.
-struct Strip {
-  const std::byte* input;
-  int64_t start;   ///< The first tap of the first kernel row that is inside. May be in the padding.
-  int64_t column;  ///< That tap's column.
-  int64_t row_step;
-  int64_t kernel_rows;
-  const std::byte* weights;  ///< Of that tap.
-  float* output;
+/// What a stack of strips of outputs reads and writes. Addresses are numbers, since a strip may
+/// start before its buffer, in the padding.
+struct Strips {
+  struct Row {
+    uintptr_t start;  ///< Of the first input row that is inside.
+    int64_t kernel_rows;
+    const std::byte* weights;  ///< Of that row.
+  };
+
+  Row rows[kStackedStrips];
+  int64_t count;
+  int64_t column;  ///< Of the first tap.
   int64_t pixels;
+  float* output;
 };
 
-/// Convolves a strip for every channel. With `Width` taps to a row and a `Stride` known here, each
-/// input is loaded once for all the outputs that use it; a Width of 0 takes any window. Only an
-/// `Edge` strip may reach into the padding, lack some pixels or have a partial vector.
-template <class Arithmetic, int Width, int Stride, bool Edge>
+/// Convolves strips for whole vectors of channels. With a `Stride` known here, each input is loaded
+/// once for all the outputs that use it; a Stride of 0 takes any window, and a partial vector. A
+/// `Width` of 0 takes any number of taps to a row. Unless it is `Ragged`, a strip has all its
+/// pixels, and reaches no further into the padding than half a window.
+template <int Width, int Stride, int Pixels, bool Ragged>
 class DepthwiseStrip {
  public:
-  static void convolve(const SlidingTask& task, const Strip& strip, const Epilogue& epilogue,
+  static void convolve(const SlidingTask& task, const Strips& strips, const Epilogue& epilogue,
                        int64_t first_channel, int64_t end_channel) {
     const WindowAxis axis = task.window.width;
     const int64_t channels = task.channels;
+    const int64_t pixel_bytes = channels * kWordBytes;
+    const int64_t row_step = task.window.height.dilation * axis.input * pixel_bytes;
+    const int64_t column = strips.column;
     for (int64_t channel = first_channel; channel < end_channel; channel += kLanes) {
-      const int64_t lanes = Edge ? at_most(channels - channel, kLanes) : kLanes;
-      Vector sums[kStripPixels];
-      ASSAY_UNROLL
-      for (Vector& sum : sums) sum = load<Vector>(epilogue.start + channel * kWordBytes);
-      Line line{strip.input, strip.start + channel * kWordBytes, strip.column,
-                channels * kWordBytes, first_lanes(lanes)};
-      const std::byte* weights = strip.weights + channel * kWordBytes;
-      for (int64_t row = 0; row < strip.kernel_rows; ++row) {
-        if constexpr (Width == 0) {
-          add_any_row(line, axis, weights, sums);
-        } else {
-          add_fixed_row(line, axis, weights, sums);
+      const int64_t lanes = Stride == 0 ? at_most(channels - channel, kLanes) : kLanes;
+      const int64_t first = column * pixel_bytes + channel * kWordBytes;
+      float* output = strips.output + channel;
+      for (const Strips::Row* row = strips.rows; row != strips.rows + strips.count; ++row) {
+        Floats sums[Pixels];
+        ASSAY_UNROLL
+        for (Floats& sum : sums) sum = load(epilogue.start + channel * kWordBytes);
+        Line line{row->start + first, column, axis.input, pixel_bytes};
+        const std::byte* weights = row->weights + channel * kWordBytes;
+        for (int64_t left = row->kernel_rows; left > 0; --left) {
+          add_row(line, axis, lanes, weights, sums);
+          line.start += row_step;
+          weights += axis.kernel * pixel_bytes;
         }
-        line.start += strip.row_step;
-        weights += axis.kernel * line.pixel_bytes;
+        if (epilogue.scales != nullptr) {
+          ASSAY_UNROLL
+          for (Floats& sum : sums) sum = dequantized(sum, epilogue, channel);
+        }
+        activate(epilogue.activation, sums);
+        write(sums, Ragged ? strips.pixels : Pixels, lanes, output, channels);
+        output += axis.output * channels;
       }
-      Floats results[kStripPixels];
-      ASSAY_UNROLL
-      for (int i = 0; i < kStripPixels; ++i) {
-        results[i] = Arithmetic::result(sums[i], epilogue, channel);
-      }
-      activate(epilogue.activation, results);
-      write(results, Edge ? strip.pixels : kStripPixels, lanes, strip.output + channel, channels);
     }
   }
 
  private:
-  using Vector = typename Arithmetic::Vector;
-
   struct Line {
-    const std::byte* input;
-    int64_t start;
+    uintptr_t start;
     int64_t column;
+    int64_t columns;
     int64_t pixel_bytes;
-    LaneMask mask;
+
+    ASSAY_INLINE bool has(int64_t x) const {
+      return static_cast<uint64_t>(column + x) < static_cast<uint64_t>(columns);
+    }
   };
 
-  /// `column` is not past the end of the input.
-  static ASSAY_INLINE Vector read(const Line& line, int64_t column, int64_t at) {
-    if constexpr (Edge) {
-      if (column < 0) return Vector{};
-      return bits_as<Vector>(load_masked(line.input + at, line.mask));
+  static ASSAY_INLINE void add_row(const Line& line, const WindowAxis& axis, int64_t lanes,
+                                   const std::byte* weights, Floats (&sums)[Pixels]) {
+    if constexpr (Stride == 0) {
+      add_any_row(line, axis, first_lanes(lanes), weights, sums);
+    } else if constexpr (Width == 0) {
+      add_long_row(line, axis.kernel, weights, sums);
+    } else {
+      add_taps<Width>(line, weights, sums);
     }
-    return load<Vector>(line.input + at);
   }
 
-  static ASSAY_INLINE void add_fixed_row(const Line& line, const WindowAxis& axis,
-                                         const std::byte* weights, Vector (&sums)[kStripPixels]) {
-    Vector taps[Width];
+  template <int Count>
+  static ASSAY_INLINE void add_taps(const Line& line, const std::byte* weights,
+                                    Floats (&sums)[Pixels]) {
+    constexpr int kInputs = (Pixels - 1) * Stride + Count;
+    // So many loads share a base address, which saves both additions and registers.
+    constexpr int kLoadsPerBase = 3;
+    Floats taps[Count];
     ASSAY_UNROLL
-    for (int tap = 0; tap < Width; ++tap)
-      taps[tap] = load<Vector>(weights + tap * line.pixel_bytes);
-    int64_t at = line.start;
+    for (int tap = 0; tap < Count; ++tap) taps[tap] = load(weights + tap * line.pixel_bytes);
+    uintptr_t base = line.start;
     ASSAY_UNROLL
-    for (int x = 0; x < (kStripPixels - 1) * Stride + Width; ++x) {
-      if (Edge && line.column + x >= axis.input) break;
-      const Vector input = read(line, line.column + x, at);
-      at += line.pixel_bytes;
+    for (int x = 0; x < kInputs; ++x) {
+      if (x % kLoadsPerBase == 0) {
+        if (x > 0) base += kLoadsPerBase * line.pixel_bytes;
+        keep_in_register(base);
+      }
+      const bool may_be_padding = Ragged || x < Width / 2 || x >= kInputs - Width / 2;
+      if (may_be_padding && __builtin_expect(!line.has(x), 0)) continue;
+      const Floats input = load(as_pointer(base + x % kLoadsPerBase * line.pixel_bytes));
       ASSAY_UNROLL
-      for (int tap = 0; tap < Width; ++tap) {
+      for (int tap = 0; tap < Count; ++tap) {
         const int pixel = (x - tap) / Stride;
-        if (x < tap || (x - tap) % Stride != 0 || pixel >= kStripPixels) continue;
-        sums[pixel] = Arithmetic::add_product(sums[pixel], input, taps[tap]);
+        if (x < tap || (x - tap) % Stride != 0 || pixel >= Pixels) continue;
+        sums[pixel] = FloatArithmetic::add_product(sums[pixel], input, taps[tap]);
       }
     }
   }
 
-  static ASSAY_INLINE void add_any_row(const Line& line, const WindowAxis& axis,
-                                       const std::byte* weights, Vector (&sums)[kStripPixels]) {
+  static ASSAY_INLINE void add_long_row(Line line, int64_t taps, const std::byte* weights,
+                                        Floats (&sums)[Pixels]) {
+    const auto take = [&]<int Count>() ASSAY_INLINE_LAMBDA {
+      for (; taps >= Count; taps -= Count) {
+        add_taps<Count>(line, weights, sums);
+        line.start += Count * line.pixel_bytes;
+        line.column += Count;
+        weights += Count * line.pixel_bytes;
+      }
+    };
+    take.template operator()<4>();
+    take.template operator()<1>();
+  }
+
+  static ASSAY_INLINE void add_any_row(const Line& line, const WindowAxis& axis, LaneMask mask,
+                                       const std::byte* weights, Floats (&sums)[Pixels]) {
     for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-      const auto weight = load<Vector>(weights + tap * line.pixel_bytes);
+      const Floats weight = load(weights + tap * line.pixel_bytes);
       ASSAY_UNROLL
-      for (int pixel = 0; pixel < kStripPixels; ++pixel) {
+      for (int pixel = 0; pixel < Pixels; ++pixel) {
         const int64_t x = tap * axis.dilation + pixel * axis.stride;
-        if (Edge && line.column + x >= axis.input) break;
-        const Vector input = read(line, line.column + x, line.start + x * line.pixel_bytes);
-        sums[pixel] = Arithmetic::add_product(sums[pixel], input, weight);
+        if (Ragged && !line.has(x)) continue;
+        const Floats input = load_masked(as_pointer(line.start + x * line.pixel_bytes), mask);
+        sums[pixel] = FloatArithmetic::add_product(sums[pixel], input, weight);
       }
     }
   }
 
-  static ASSAY_INLINE void write(const Floats (&results)[kStripPixels], int64_t pixels,
-                                 int64_t lanes, float* output, int64_t stride) {
+  static ASSAY_INLINE void write(const Floats (&results)[Pixels], int64_t pixels, int64_t lanes,
+                                 float* output, int64_t stride) {
     ASSAY_UNROLL
-    for (int pixel = 0; pixel < kStripPixels; ++pixel) {
+    for (int pixel = 0; pixel < Pixels; ++pixel) {
       if (pixel >= pixels) break;
       if (lanes == kLanes) {
         store(output + pixel * stride, results[pixel]);
@@ -124,50 +155,72 @@ class DepthwiseStrip {
   }
 };
 
-template <class Arithmetic, int Width, int Stride>
-void convolve_strips(const SlidingTask& task, const std::byte* weights, const Epilogue& epilogue) {
-  const WindowAxis& height = task.window.height;
+template <int Width, int Stride, int Pixels>
+void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epilogue) {
   const WindowAxis& width = task.window.width;
-  const int64_t pixel_bytes = task.channels * kWordBytes;
-  const int64_t reach = (kStripPixels - 1) * width.stride + (width.kernel - 1) * width.dilation;
-  for (int64_t y = 0; y < height.output; ++y) {
-    const Taps rows = taps_inside(height, y);
-    for (int64_t x = 0; x < width.output; x += kStripPixels) {
-      const int64_t column = x * width.stride - width.pad_begin;
-      const Strip strip{task.input,
-                        (rows.position * width.input + column) * pixel_bytes,
-                        column,
-                        height.dilation * width.input * pixel_bytes,
-                        rows.count,
-                        weights + rows.first * width.kernel * pixel_bytes,
-                        task.output + (y * width.output + x) * task.channels,
-                        at_most(width.output - x, kStripPixels)};
-      const bool inside =
-          strip.pixels == kStripPixels && column >= 0 && column + reach < width.input;
-      const int64_t plain = inside ? task.channels / kLanes * kLanes : 0;
-      if (plain > 0) {
-        DepthwiseStrip<Arithmetic, Width, Stride, false>::convolve(task, strip, epilogue, 0, plain);
-      }
-      if (plain < task.channels) {
-        DepthwiseStrip<Arithmetic, Width, Stride, true>::convolve(task, strip, epilogue, plain,
-                                                                  task.channels);
-      }
+  const int64_t reach = (Pixels - 1) * width.stride + (width.kernel - 1) * width.dilation;
+  const int64_t whole = task.channels / kLanes * kLanes;
+  float* const output = strips.output;
+  strips.pixels = at_most(width.output, Pixels);
+  // The last strip and the last vector overlap those before them, which is quicker than ending
+  // short.
+  for (int64_t next = 0; next < width.output; next += Pixels) {
+    const int64_t x = at_most(next, width.output - strips.pixels);
+    strips.column = x * width.stride - width.pad_begin;
+    strips.output = output + x * task.channels;
+    if (whole == 0) {
+      DepthwiseStrip<0, 0, kStripPixels, true>::convolve(task, strips, epilogue, 0, task.channels);
+      continue;
     }
+    const bool is_ragged = strips.pixels < Pixels || strips.column < -Width / 2 ||
+                           strips.column + reach >= width.input + Width / 2;
+    const auto convolve = is_ragged ? DepthwiseStrip<Width, Stride, kStripPixels, true>::convolve
+                                    : DepthwiseStrip<Width, Stride, Pixels, false>::convolve;
+    convolve(task, strips, epilogue, 0, whole);
+    if (whole < task.channels)
+      convolve(task, strips, epilogue, task.channels - kLanes, task.channels);
   }
 }
 
-template <class Arithmetic>
-void convolve_depthwise(const SlidingTask& task, const std::byte* weights,
-                        const Epilogue& epilogue) {
-  const WindowAxis& width = task.window.width;
+/// Strips are a pixel shorter if it then takes no more of them to cover a row.
+template <int Width, int Stride>
+auto even_stack(int64_t outputs) {
+  const bool shorter = (outputs + kStripPixels - 1) / kStripPixels * (kStripPixels - 1) >= outputs;
+  return shorter ? convolve_stack<Width, Stride, kStripPixels - 1>
+                 : convolve_stack<Width, Stride, kStripPixels>;
+}
+
+inline auto stack_kernel(const WindowAxis& width) {
   const auto is = [&](int64_t kernel, int64_t stride) {
     return width.dilation == 1 && width.kernel == kernel && width.stride == stride;
   };
-  if (is(3, 1)) return convolve_strips<Arithmetic, 3, 1>(task, weights, epilogue);
-  if (is(3, 2)) return convolve_strips<Arithmetic, 3, 2>(task, weights, epilogue);
-  if (is(5, 1)) return convolve_strips<Arithmetic, 5, 1>(task, weights, epilogue);
-  if (is(5, 2)) return convolve_strips<Arithmetic, 5, 2>(task, weights, epilogue);
-  convolve_strips<Arithmetic, 0, 0>(task, weights, epilogue);
+  if (is(3, 1)) return even_stack<3, 1>(width.output);
+  if (is(3, 2)) return even_stack<3, 2>(width.output);
+  if (is(5, 1)) return even_stack<5, 1>(width.output);
+  if (is(5, 2)) return even_stack<5, 2>(width.output);
+  if (is(7, 1)) return even_stack<7, 1>(width.output);
+  return is(width.kernel, 1) ? convolve_stack<0, 1, kStripPixels>
+                             : convolve_stack<0, 0, kStripPixels>;
+}
+
+inline void convolve_depthwise(const SlidingTask& task, const std::byte* weights,
+                               const Epilogue& epilogue) {
+  const WindowAxis& height = task.window.height;
+  const WindowAxis& width = task.window.width;
+  const int64_t pixel_bytes = task.channels * kWordBytes;
+  const auto convolve = stack_kernel(width);
+  for (int64_t y = 0; y < height.output; y += kStackedStrips) {
+    Strips strips{};
+    strips.count = at_most(height.output - y, kStackedStrips);
+    strips.output = task.output + y * width.output * task.channels;
+    for (int64_t row = 0; row < strips.count; ++row) {
+      const Taps taps = taps_inside(height, y + row);
+      strips.rows[row] = {
+          reinterpret_cast<uintptr_t>(task.input) + taps.position * width.input * pixel_bytes,
+          taps.count, weights + taps.first * width.kernel * pixel_bytes};
+    }
+    convolve(task, strips, epilogue);
+  }
 }
 
 }  // namespace

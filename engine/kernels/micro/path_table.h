@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 #include "assay/kernels/micro/depthwise.h"
 #include "assay/kernels/micro/few_columns.h"
 #include "assay/kernels/micro/map.h"
@@ -18,9 +20,28 @@ namespace {
 
 struct PairArithmetic : IntegerArithmetic {
   static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
+#ifdef ASSAY_X86_ASSEMBLY
+    Ints products;
+    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+                 : "+v"(sums), "=&v"(products)
+                 : "v"(input), "v"(weights));
+    return sums;
+#else
     return add_pair_products(sums, input, weights);
+#endif
   }
 };
+
+/// For a path whose add_pair_products() keeps only 16 bits of each product.
+struct WidePairArithmetic : IntegerArithmetic {
+  static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
+    const auto low = [](Ints pairs) { return ((pairs & 0xFFFF) ^ 0x8000) - 0x8000; };
+    return sums + low(input) * low(weights) + (input >> 16) * (weights >> 16);
+  }
+};
+
+using Int16Arithmetic =
+    std::conditional_t<kPairProductBits == 32, PairArithmetic, WidePairArithmetic>;
 
 /// Every micro-kernel, over the primitives that were included before this file.
 inline constexpr VectorPath kPathTable{
@@ -30,14 +51,16 @@ inline constexpr VectorPath kPathTable{
                      kFusedTileVectors},
     .int8_product = {Encoding::Int16, quantize<2, store_as_int16>,
                      multiply_panel<PairArithmetic, kTileVectors>, kTileVectors},
-    .fp32_depthwise = {Encoding::Float, nullptr, convolve_depthwise<FloatArithmetic>},
-    .int8_depthwise = {Encoding::Int32, quantize<4, store_as_int32>,
-                       convolve_depthwise<PairArithmetic>},
+    .int16_product = {Encoding::Int16, nullptr, multiply_panel<Int16Arithmetic, kTileVectors>,
+                      kTileVectors},
+    .depthwise = convolve_depthwise,
+    .quantize_to_floats = quantize<4, store_as_float>,
     .multiply_columns = multiply_columns,
     .multiply_small_groups = multiply_small_groups,
     .copy_pixels = copy_pixels,
     .finish = finish_pixels,
     .winograd_input = winograd_input,
+    .winograd_levels = winograd_levels,
     .winograd_output = winograd_output,
     .split_spectrum = split_spectrum,
     .merge_spectrum = merge_spectrum,

@@ -11,8 +11,7 @@ struct Lookahead {
   uintptr_t step;
 
   ASSAY_INLINE void advance() {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): no pointer may run past its buffer.
-    __builtin_prefetch(reinterpret_cast<const void*>(next), 0, 2);
+    __builtin_prefetch(as_pointer(next), 0, 2);
     next += step;
   }
 };

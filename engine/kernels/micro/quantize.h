@@ -6,21 +6,45 @@
 namespace assay {
 namespace {
 
-ASSAY_INLINE void store_as_int32(std::byte* target, Ints x) { store(target, x); }
+ASSAY_INLINE void store_as_float(std::byte* target, Ints x) {
+  store(target, __builtin_convertvector(x, Floats));
+}
+
+class Quantizer {
+ public:
+  ASSAY_INLINE Quantizer(float inverse_scale, int32_t zero_point)
+      : factor_(splat(inverse_scale)),
+        low_(splat(static_cast<float>(-zero_point))),
+        high_(low_ + 255.0F) {}
+
+  /// level − zero_point + kRoundingShift.
+  ASSAY_INLINE Floats shifted_level(Floats x) {
+    nans_ |= is_nan(x);
+    // In this order a NaN becomes the lowest level.
+    return lesser(greater(x * factor_, low_), high_) + kRoundingShift;
+  }
+
+  ASSAY_INLINE bool met_nan() const {
+    int32_t any = 0;
+    for (int lane = 0; lane < kLanes; ++lane) any |= nans_[lane];
+    return any != 0;
+  }
+
+ private:
+  Floats factor_;
+  Floats low_;
+  Floats high_;
+  Ints nans_{};
+};
 
 /// Stores each level in `Bytes` bytes. Where there is room for a sign, the zero point is left out.
 template <int Bytes, void (*Store)(std::byte*, Ints)>
 bool quantize(const QuantizeTask& shared) {
   const QuantizeTask task = shared;  // The stores cannot alias a copy.
-  const Floats low = splat(static_cast<float>(-task.zero_point));
-  const Floats high = low + 255.0F;
+  Quantizer quantizer(task.inverse_scale, task.zero_point);
   const int32_t excess = kRoundingShiftBits - (Bytes == 1 ? task.zero_point : 0);
-  Ints nans{};
   const auto convert = [&](Floats x, std::byte* target) ASSAY_INLINE_LAMBDA {
-    nans |= is_nan(x);
-    // In this order a NaN becomes the lowest level.
-    const Floats clamped = lesser(greater(x * task.inverse_scale, low), high);
-    Store(target, bits_as<Ints>(clamped + kRoundingShift) - excess);
+    Store(target, bits_as<Ints>(quantizer.shifted_level(x)) - excess);
   };
   const int64_t whole = task.length / kLanes * kLanes;
   const LaneMask tail = first_lanes(whole < task.length ? task.length - whole : kLanes);
@@ -30,9 +54,7 @@ bool quantize(const QuantizeTask& shared) {
     for (int64_t i = 0; i < whole; i += kLanes) convert(load(input + i), output + i * Bytes);
     if (whole < task.length) convert(load_masked(input + whole, tail), output + whole * Bytes);
   }
-  int32_t any = 0;
-  for (int lane = 0; lane < kLanes; ++lane) any |= nans[lane];
-  return any != 0;
+  return quantizer.met_nan();
 }
 
 }  // namespace

@@ -35,6 +35,14 @@ ASSAY_INLINE void store(void* target, Vector x) {
   __builtin_memcpy(target, &x, sizeof x);
 }
 
+/// An address that may leave its buffer is kept as a number, as no pointer may do that.
+ASSAY_INLINE const void* as_pointer(uintptr_t address) {
+  return reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// Stops the compiler from turning one running address into a table of them on the stack.
+ASSAY_INLINE void keep_in_register(uintptr_t& address) { asm("" : "+r"(address)); }
+
 /// `count` is from 1 to kLanes.
 ASSAY_INLINE Floats load_first(const void* source, int64_t count) {
   return load_masked(source, first_lanes(count));

@@ -2,6 +2,7 @@
 
 #include "assay/kernels/drivers/winograd_points.h"
 #include "assay/kernels/micro/arithmetic.h"
+#include "assay/kernels/micro/quantize.h"
 
 // Winograd's input and output transforms, on a vector of channels at a time. Positions are in the
 // order 0, +p₁, −p₁, +p₂, −p₂ … ∞, and each pair of points shares its even and its odd terms.
@@ -78,8 +79,9 @@ ASSAY_INLINE void interpolate_line(const Floats (&in)[Side], Floats (&out)[Outpu
   }
 }
 
-template <int Side>
-void evaluate_tile(const WinogradInputTask& shared) {
+/// `prepare` changes each vector that is read, and `write(position, channel, values)` stores it.
+template <int Side, class Prepare, class Write>
+ASSAY_INLINE void evaluate_tile(const WinogradInputTask& shared, Prepare prepare, Write write) {
   const WinogradInputTask task = shared;  // The stores cannot alias a copy.
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
     const LaneMask mask = first_lanes(at_most(task.channels - channel, kLanes));
@@ -94,6 +96,8 @@ void evaluate_tile(const WinogradInputTask& shared) {
         ASSAY_UNROLL
         for (int x = 0; x < Side; ++x) line[x] = load_masked(row[x] + channel, mask);
       }
+      ASSAY_UNROLL
+      for (Floats& value : line) value = prepare(value);
       evaluate_line(line, across[y]);
     }
     for (int x = 0; x < Side; ++x) {
@@ -102,11 +106,33 @@ void evaluate_tile(const WinogradInputTask& shared) {
       ASSAY_UNROLL
       for (int y = 0; y < Side; ++y) line[y] = across[y][x];
       evaluate_line(line, values);
-      float* target = task.output + x * task.position_stride + channel;
+      float* target = task.output + x * task.position_stride;
       ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y) store(target + y * (Side * task.position_stride), values[y]);
+      for (int y = 0; y < Side; ++y)
+        write(target + y * (Side * task.position_stride), channel, values[y]);
     }
   }
+}
+
+template <int Side>
+void evaluate_floats(const WinogradInputTask& task) {
+  evaluate_tile<Side>(
+      task, [](Floats x) ASSAY_INLINE_LAMBDA { return x; },
+      [](float* position, int64_t channel, Floats x)
+          ASSAY_INLINE_LAMBDA { store(position + channel, x); });
+}
+
+/// Levels and their sums are small whole numbers, which floats hold exactly.
+inline bool winograd_levels(const WinogradLevelsTask& task) {
+  Quantizer quantizer(task.inverse_scale, task.zero_point);
+  evaluate_tile<4>(
+      task.tile,
+      [&](Floats x) ASSAY_INLINE_LAMBDA { return quantizer.shifted_level(x) - kRoundingShift; },
+      [](float* position, int64_t channel, Floats x) ASSAY_INLINE_LAMBDA {
+        store_as_int16(reinterpret_cast<std::byte*>(position + channel / 2),
+                       __builtin_convertvector(x, Ints));
+      });
+  return quantizer.met_nan();
 }
 
 /// `at` is the first pixel's place in the output.
@@ -164,13 +190,39 @@ void interpolate_tile(const WinogradOutputTask& shared) {
   }
 }
 
+/// F(2×2, 3×3) only adds and subtracts. Its partial sums may wrap around, but its results do not.
+inline void interpolate_levels(const WinogradOutputTask& shared) {
+  using Words = uint32_t __attribute__((vector_size(sizeof(Ints))));
+  const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
+  const Epilogue epilogue{nullptr, task.scales, task.bias, {}};
+  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
+    for (int64_t y = 0; y < task.rows; ++y) {
+      Words line[4];
+      ASSAY_UNROLL
+      for (int x = 0; x < 4; ++x) {
+        const auto at = [&](int64_t row) ASSAY_INLINE_LAMBDA {
+          return load<Words>(task.products + (4 * row + x) * task.position_stride + channel);
+        };
+        line[x] = y == 0 ? at(0) + at(1) + at(2) : at(1) - at(2) + at(3);
+      }
+      const auto result = [&](Words quadruple) ASSAY_INLINE_LAMBDA {
+        return IntegerArithmetic::result(bits_as<Ints>(quadruple) >> 2, epilogue, channel);
+      };
+      Floats results[] = {result(line[0] + line[1] + line[2]), result(line[1] - line[2] + line[3])};
+      finish_line(task, results, y * task.row_stride + channel,
+                  at_most(task.channels - channel, kLanes));
+    }
+  }
+}
+
 inline void winograd_input(const WinogradInputTask& task) {
-  if (task.side == 4) return evaluate_tile<4>(task);
-  if (task.side == 6) return evaluate_tile<6>(task);
-  evaluate_tile<8>(task);
+  if (task.side == 4) return evaluate_floats<4>(task);
+  if (task.side == 6) return evaluate_floats<6>(task);
+  evaluate_floats<8>(task);
 }
 
 inline void winograd_output(const WinogradOutputTask& task) {
+  if (task.scales != nullptr) return interpolate_levels(task);
   if (task.side == 4) return interpolate_tile<4, 2>(task);
   if (task.side == 6) return interpolate_tile<6, 4>(task);
   interpolate_tile<8, 6>(task);

@@ -18,6 +18,8 @@ inline constexpr int kLanes = 8;
 /// 12 sums, 2 vectors of weights, an input and a product fill the 16 registers.
 inline constexpr int kTileVectors = 2;
 
+inline constexpr int kPairProductBits = 32;
+
 using Floats = float __attribute__((vector_size(32)));
 using Ints = int32_t __attribute__((vector_size(32)));
 using LaneMask = Ints;

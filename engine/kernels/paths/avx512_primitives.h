@@ -18,6 +18,8 @@ inline constexpr int kLanes = 16;
 /// 24 sums, 4 vectors of weights, an input and a product take 30 of the 32 registers.
 inline constexpr int kTileVectors = 4;
 
+inline constexpr int kPairProductBits = 32;
+
 using Floats = float __attribute__((vector_size(64)));
 using Ints = int32_t __attribute__((vector_size(64)));
 using LaneMask = uint16_t;

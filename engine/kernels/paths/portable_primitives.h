@@ -14,6 +14,9 @@ inline constexpr int kLanes = 4;
 /// Vectors across a product's register tile.
 inline constexpr int kTileVectors = 2;
 
+/// What add_pair_products() keeps of each product.
+inline constexpr int kPairProductBits = 16;
+
 using Floats = float __attribute__((vector_size(16)));
 using Ints = int32_t __attribute__((vector_size(16)));
 using LaneMask = int64_t;
@@ -54,7 +57,7 @@ ASSAY_INLINE Floats square_root(Floats x) {
   return x;
 }
 
-/// Adds the products of each lane's two int16 to `sums`. Each product fits in 16 bits.
+/// Adds the products of each lane's two int16 to `sums`.
 ASSAY_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
   using Halves = int16_t __attribute__((vector_size(16)));
   using Unsigned = uint32_t __attribute__((vector_size(16)));

@@ -151,11 +151,13 @@ double l2_error(const std::vector<float>& actual, const std::vector<double>& exp
 class ConvolutionTest : public QObject {
   Q_OBJECT
 
-  static void verify_int8_is_exact(const std::vector<ConvolutionCase>& cases) {
+  static void verify_int8_is_exact(const std::vector<ConvolutionCase>& cases,
+                                   bool with_tiles = true) {
     QFETCH_GLOBAL(Target, target);
     for (size_t i = 0; i < cases.size(); ++i) {
       const std::vector<double> expected = cases[i].int8_reference();
       for (const ConvolutionMethod& method : candidate_methods(cases[i].geometry, Scheme::Int8)) {
+        if (method.tile != TileSize{} && !with_tiles) continue;
         ASSAY_VERIFY_CLOSE(i, cases[i].run(Scheme::Int8, method, target), expected, 0);
       }
     }
@@ -222,6 +224,11 @@ class ConvolutionTest : public QObject {
     std::vector<ConvolutionCase> cases;
     for (const ConvolutionGeometry& shape :
          {ConvolutionGeometry{1, 66311, 2, 1, {}},
+          ConvolutionGeometry{
+              1, 1841, 2, 1, {same_axis(4, 3), same_axis(4, 3)}},      // Winograd's limit.
+          ConvolutionGeometry{1, 2, 2, 2, {{}, same_axis(518, 517)}},  // That of sums in floats.
+          ConvolutionGeometry{1, 2, 2, 2, {{}, same_axis(900, 801)}},
+
           ConvolutionGeometry{1, 2, 2, 2, {same_axis(9, 9), same_axis(9, 9)}}}) {
       for (const int zero_point : {0, 255}) {
         for (const float value : {-kInf, kInf}) {
@@ -265,11 +272,28 @@ class ConvolutionTest : public QObject {
       layer.input[dice.between(0, std::ssize(layer.input) - 1)] = kNan;
       layer.input.back() = kNan;
     }
-    verify_int8_is_exact(cases);
+    verify_int8_is_exact(cases, false);
     for (size_t i = 0; i < cases.size(); ++i) {
       cases[i].options.activation = dice.activation();
       ASSAY_VERIFY_CLOSE(i, cases[i].run(Scheme::Fp32, {}, target), cases[i].fp32_reference(),
                          fp32_tolerance(cases[i]));
+    }
+  }
+
+  void nan_spreads_no_further_than_its_tile() {
+    QFETCH_GLOBAL(Target, target);
+    Dice dice(7);
+    ConvolutionCase layer({2, 5, 70, 1, {same_axis(6, 3), same_axis(7, 3)}}, dice);
+    layer.input[101] = kNan;
+    const std::vector<double> expected = layer.fp32_reference();
+    for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, scheme)) {
+        const std::vector<float> results = layer.run(scheme, method, target);
+        for (size_t i = 0; i < results.size(); ++i) {
+          if (std::isnan(expected[i])) QVERIFY(std::isnan(results[i]));
+          if (i >= results.size() / 2) QVERIFY(std::isfinite(results[i]));
+        }
+      }
     }
   }
 
@@ -303,7 +327,8 @@ class ConvolutionTest : public QObject {
       return layer;
     };
     for (const auto& [layer, scheme, reason] :
-         {std::tuple{plain, Scheme::Int8, "integers"},
+         {std::tuple{changed([](auto& g) { g.window = {same_axis(9, 5), same_axis(9, 5)}; }),
+                     Scheme::Int8, "integers"},
           {changed([](auto& g) { g.groups = 2; }), Scheme::Fp32, "groups"},
           {changed([](auto& g) { g.window.width.stride = 2; }), Scheme::Fp32, "stride"},
           {changed([](auto& g) { g.transposed = true; }), Scheme::Fp32, "transposed"},

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+
+#include "assay/kernels/scheme.h"
+
+namespace assay {
+
+/// The largest product of an activation's level, less its zero point, and a weight's.
+inline constexpr int64_t kMaxLevelProduct = int64_t{255} * 127;
+/// The most terms in an int8 sum.
+inline constexpr int64_t kMaxInt8Terms = INT32_MAX / kMaxLevelProduct;
+
+/// Replaces one output channel's weights with their int8 levels, and returns the scale, which is at
+/// least that of `least_peak`. No levels can stand for a weight that is not finite: its scale is
+/// NaN.
+float quantize_filter(std::span<float> filter, float least_peak = 0);
+
+/// What an activation is multiplied by.
+float inverse_scale(const Quantization& quantization);
+
+}  // namespace assay
