@@ -56,6 +56,28 @@ class RewritesTest : public QObject {
     QCOMPARE(simplified(model.graph()).nodes[0].fused, (std::vector{1, 2, 3, 4}));
   }
 
+  void a_residual_and_its_activation_join_the_convolution() {
+    // The residual is made after the convolution, in its layout, in another, or to be broadcast.
+    for (const std::string source : {"Conv", "Transpose", "GlobalAveragePool"}) {
+      TestModel model = conv_model();
+      model.node("Conv", {"x", "w"}, "side").node("Tanh", {"side"}, "bent");
+      if (source == "Conv") model.node("Neg", {"bent"}, "residual");
+      if (source == "Transpose")
+        model.node(source, {"bent"}, "residual", {{"perm", Ints{0, 3, 2, 1}}});
+      if (source == "GlobalAveragePool") model.node(source, {"bent"}, "residual");
+      model.node("Add", {"residual", "conv"}, "sum");
+      verify_simplifies_to(model.node("Relu", {"sum"}, "y").output("y"), 4, {1, 3, 5, 4});
+    }
+  }
+
+  void no_scale_is_folded_past_a_residual() {
+    TestModel model = conv_model();
+    model.weight("c", test::random_tensor({4, 1, 1}, 4))
+        .node("Conv", {"x", "w"}, "side")
+        .node("Add", {"conv", "side"}, "sum");
+    verify_simplifies_to(model.node("Mul", {"sum", "c"}, "y").output("y"), 3, {1, 3, 5, 4});
+  }
+
   void nothing_is_folded_past_an_activation() {
     TestModel model = conv_model();
     model.weight("c", test::random_tensor({4, 1, 1}, 4)).node("Relu", {"conv"}, "relu");
