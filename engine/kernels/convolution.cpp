@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "assay/core/error.h"
 #include "assay/kernels/drivers/algorithm.h"
@@ -54,8 +55,15 @@ SharedDriver make_driver(const LayerSource& source, const ConvolutionMethod& met
 
 Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weights,
                          const ConvolutionOptions& options, const Target& target,
-                         WeightStore* store) {
+                         WeightStore* store)
+    : links_(options.links),
+      inputs_(geometry.input_pixels() * geometry.in_channels),
+      outputs_(geometry.output_pixels() * geometry.out_channels) {
   check_weights(geometry, weights);
+  if ((links_.reads_levels || links_.output) &&
+      (options.scheme != Scheme::Int8 || !supports_levels(geometry))) {
+    throw Error("this layer cannot read or write levels");
+  }
   if (!options.bias.empty() && std::ssize(options.bias) != geometry.out_channels) {
     refuse("the bias has {} values for {} output channels", options.bias.size(),
            geometry.out_channels);
@@ -77,13 +85,35 @@ bool Convolution::supports_residual(const ConvolutionGeometry& geometry) {
   return geometry.groups == 1 && !geometry.transposed;
 }
 
+bool Convolution::supports_levels(const ConvolutionGeometry& geometry) {
+  return !geometry.transposed && !geometry.is_3d() &&
+         (!geometry.is_depthwise() || geometry.group_outputs() == 1);
+}
+
 size_t Convolution::scratch_bytes() const { return driver_->scratch_bytes(); }
 
 size_t Convolution::weight_bytes() const { return driver_->weight_bytes(); }
 
-void Convolution::run(const float* input, float* output, std::byte* scratch,
+void Convolution::run(const void* input, void* output, std::byte* scratch,
                       const float* residual) const {
-  driver_->run({input, output, scratch, residual});
+  ConvolutionData data{static_cast<const float*>(input), static_cast<float*>(output), scratch,
+                       residual};
+  bool has_nan = false;
+  if (links_.reads_levels) {
+    data.input_levels = static_cast<const std::byte*>(input);
+    has_nan = data.input_levels[level_bytes(inputs_) - 1] != std::byte{0};
+  }
+  std::atomic<bool> wrote_nan = has_nan;
+  if (links_.output) {
+    data.output_levels = static_cast<std::byte*>(output);
+    data.wrote_nan = &wrote_nan;
+  }
+  driver_->run(data);
+  if (links_.output) {
+    data.output_levels[level_bytes(outputs_) - 1] = std::byte{wrote_nan};
+  } else if (has_nan) {
+    std::fill_n(data.output, outputs_, std::numeric_limits<float>::quiet_NaN());
+  }
 }
 
 }  // namespace assay

@@ -18,6 +18,7 @@ struct ConvolutionOptions {
   Quantization input_quantization{};  ///< Used in int8.
   std::vector<float> bias{};          ///< One for each output channel, or empty.
   Activation activation{};
+  LevelLinks links{};  ///< See supports_levels().
 };
 
 class ConvolutionDriver;
@@ -43,6 +44,9 @@ class Convolution {
   /// Whether run() takes a residual.
   static bool supports_residual(const ConvolutionGeometry& geometry);
 
+  /// Whether in int8 it can read and write levels. A NaN among them makes all its results NaN.
+  static bool supports_levels(const ConvolutionGeometry& geometry);
+
   /// What runs.
   const ConvolutionMethod& method() const { return method_; }
   size_t scratch_bytes() const;
@@ -51,11 +55,14 @@ class Convolution {
 
   /// `scratch` is aligned to kAlignment, and may hold anything. A `residual` is laid out like the
   /// output, and is added to it before the activation. Allocates nothing.
-  void run(const float* input, float* output, std::byte* scratch,
+  void run(const void* input, void* output, std::byte* scratch,
            const float* residual = nullptr) const;
 
  private:
   ConvolutionMethod method_;
+  LevelLinks links_;
+  int64_t inputs_;
+  int64_t outputs_;
   std::shared_ptr<const ConvolutionDriver> driver_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "assay/core/enum_names.h"
 
@@ -23,5 +24,15 @@ struct Quantization {
 
   bool operator==(const Quantization&) const = default;
 };
+
+/// Which of an int8 layer's ends are in levels, one byte each, in place of floats.
+struct LevelLinks {
+  bool reads_levels = false;
+  std::optional<Quantization> output{};
+};
+
+/// The size of a buffer of levels. They are followed by room for a last vector to be read, and by a
+/// byte that is set if any of them stands for a NaN.
+constexpr int64_t level_bytes(int64_t levels) { return levels + 16; }
 
 }  // namespace assay

@@ -94,8 +94,9 @@ void Lowering::add(Step step) {
 }
 
 void Lowering::emit(std::vector<Operand> reads, const Operand& write,
-                    std::function<Kernel(const Target&)> make_kernel) {
-  add({node_.id, std::move(reads), write, std::move(make_kernel)});
+                    std::function<Kernel(const Target&)> make_kernel,
+                    std::optional<Int8Step> int8) {
+  add({node_.id, std::move(reads), write, std::move(make_kernel), {}, std::move(int8)});
 }
 
 void Lowering::copy(const Operand& source, const Operand& target) {

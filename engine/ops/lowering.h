@@ -63,7 +63,7 @@ class Lowering {
   Operand allocate(Layout layout);
   /// Adds a step, unless `write` has no elements.
   void emit(std::vector<Operand> reads, const Operand& write,
-            std::function<Kernel(const Target&)> make_kernel);
+            std::function<Kernel(const Target&)> make_kernel, std::optional<Int8Step> int8 = {});
   /// Broadcasts and converts as it copies.
   void copy(const Operand& source, const Operand& target);
   /// The result of a program on float32 operands, which are broadcast together.

@@ -6,6 +6,7 @@
 namespace assay {
 
 Kernel Step::prepare(const Target& target) const {
+  if (int8) return int8->make_kernel(target, int8->links);
   if (make_kernel) return make_kernel(target);
   std::vector<Layout> layouts;
   layouts.reserve(reads.size());

@@ -37,6 +37,13 @@ struct Kernel {
   size_t weight_bytes = 0;
 };
 
+/// What an int8 layer needs in order to share levels with its neighbours.
+struct Int8Step {
+  Quantization input;
+  std::function<Kernel(const Target&, const LevelLinks&)> make_kernel;
+  LevelLinks links{};
+};
+
 struct Step {
   NodeId node = 0;
   std::vector<Operand> reads{};
@@ -45,6 +52,7 @@ struct Step {
   std::function<Kernel(const Target&)> make_kernel{};
   /// In place of `make_kernel`: kept as data, so that chains can be fused.
   PointwiseProgram pointwise{};
+  std::optional<Int8Step> int8{};  ///< Overrides `make_kernel`.
 
   Kernel prepare(const Target& target) const;
 };

@@ -45,18 +45,24 @@ void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry
   }
   std::vector<Operand> reads{input};
   if (residual != nullptr) reads.push_back(*residual);
-  lowering.emit(std::move(reads), output,
-                [geometry, weights, is_convolution, options = std::move(options), plan = node.plan,
-                 store = lowering.weights()](const Target& target) {
-                  ConvolutionOptions chosen = options;
-                  if (is_convolution) chosen.method = choose_method(geometry, plan, target);
-                  const Convolution layer(geometry, weights, chosen, target, store.get());
-                  return Kernel{[layer](const KernelArguments& at) {
-                                  layer.run(at.input(), at.output(), at.scratch,
-                                            at.reads.size() > 1 ? at.input(1) : nullptr);
-                                },
-                                layer.scratch_bytes(), layer.weight_bytes()};
-                });
+  const auto make_kernel = [geometry, weights, is_convolution, options = std::move(options),
+                            plan = node.plan, store = lowering.weights()](
+                               const Target& target, const LevelLinks& links = {}) {
+    ConvolutionOptions chosen = options;
+    if (is_convolution) chosen.method = choose_method(geometry, plan, target);
+    chosen.links = links;
+    const Convolution layer(geometry, weights, chosen, target, store.get());
+    return Kernel{[layer](const KernelArguments& at) {
+                    layer.run(at.reads[0], at.write, at.scratch,
+                              at.reads.size() > 1 ? at.input(1) : nullptr);
+                  },
+                  layer.scratch_bytes(), layer.weight_bytes()};
+  };
+  std::optional<Int8Step> int8;
+  if (node.plan.scheme == Scheme::Int8 && Convolution::supports_levels(geometry)) {
+    int8 = Int8Step{node.plan.input, make_kernel};
+  }
+  lowering.emit(std::move(reads), output, make_kernel, std::move(int8));
 }
 
 }  // namespace assay

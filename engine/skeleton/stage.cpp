@@ -6,6 +6,7 @@
 
 #include "assay/formats/file.h"
 #include "assay/ops/program_builder.h"
+#include "assay/rewrites/int8_links.h"
 #include "assay/rewrites/pointwise_fusion.h"
 
 namespace assay {
@@ -120,6 +121,7 @@ Stage::Stage(const StageSource& source, const Handover& start) {
   if (needed) hand_over({std::move(end), *needed}, program);
 
   fused_into_ = fuse_pointwise_steps(program);
+  link_int8_layers(program);
   work_ = program.work;
   executable_.emplace(std::move(program), source.target);
   bytes_ += executable_->working_bytes();

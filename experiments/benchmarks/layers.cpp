@@ -124,12 +124,20 @@ class Trial {
         target_(target),
         input_(uniform_tensor({geometry.input_pixels(), geometry.in_channels}, 0)),
         weights_(uniform_tensor(geometry.weights_shape(), -1)),
-        output_(DType::Float32, {geometry.output_pixels(), geometry.out_channels}) {}
+        output_(DType::Float32, {geometry.output_pixels(), geometry.out_channels}),
+        levels_(level_bytes(input_.size())) {
+    std::ranges::transform(input_.values<float>(), levels_.begin(),
+                           [](float x) { return static_cast<uint8_t>(255 * x); });
+  }
 
   Contender ours(const ConvolutionMethod& method) {
-    const Convolution layer(geometry_, weights_, {scheme_, method, {.scale = 1.0F / 255}}, target_);
-    return [this, layer, scratch = std::make_shared<AlignedBuffer>(layer.scratch_bytes())] {
-      layer.run(input_.data<float>(), output_.data<float>(), scratch->data());
+    ConvolutionOptions options{scheme_, method, {.scale = 1.0F / 255}};
+    const bool has_levels = scheme_ == Scheme::Int8 && Convolution::supports_levels(geometry_);
+    if (has_levels) options.links = {true, Quantization{0.1F, 128}};
+    const Convolution layer(geometry_, weights_, options, target_);
+    const void* input = has_levels ? static_cast<const void*>(levels_.data()) : input_.raw();
+    return [this, layer, input, scratch = std::make_shared<AlignedBuffer>(layer.scratch_bytes())] {
+      layer.run(input, output_.data<float>(), scratch->data());
     };
   }
 
@@ -160,6 +168,7 @@ class Trial {
   Tensor input_;
   Tensor weights_;
   Tensor output_;
+  std::vector<uint8_t> levels_;  ///< In int8, both sides read and write bytes.
 };
 
 std::string method_name(const ConvolutionMethod& method) {

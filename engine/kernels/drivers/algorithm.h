@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
 #include <memory>
 
 #include "assay/kernels/convolution.h"
@@ -47,6 +48,10 @@ struct ConvolutionData {
   float* output;
   std::byte* scratch;
   const float* residual = nullptr;
+  // Where these are set, they stand in for `input` and `output`.
+  const std::byte* input_levels = nullptr;
+  std::byte* output_levels = nullptr;
+  std::atomic<bool>* wrote_nan = nullptr;
 };
 
 /// One algorithm, prepared for one layer.

@@ -47,34 +47,36 @@ class DepthwiseDriver final : public ConvolutionDriver {
                depthwise_band_pixels(layer_.shape()), workers_),
         staging_(layer_.geometry(), layer_.weights(), bands_, false) {}
 
-  size_t scratch_bytes() const override { return workers_ * staging_.bytes(); }
+  size_t scratch_bytes() const override { return workers_ * worker_bytes(); }
 
   size_t weight_bytes() const override { return layer_.weights().bytes(); }
 
   void run(const ConvolutionData& data) const override {
     parallel_for(bands_.size(), workers_, [&](int64_t task, int worker) {
-      run_band(bands_[task], data.input, data.output, data.scratch + worker * staging_.bytes());
+      run_band(bands_[task], data, data.scratch + worker * worker_bytes());
     });
   }
 
  private:
-  void run_band(const Band& band, const float* input, float* output, std::byte* scratch) const {
+  int64_t worker_bytes() const { return staging_.bytes() + layer_.result_bytes(bands_); }
+
+  void run_band(const Band& band, const ConvolutionData& data, std::byte* scratch) const {
     const int64_t channels = layer_.geometry().out_channels;
     const std::byte* weights = layer_.weights().words(layer_.weights().panels().front());
-    float* results = output + band.first_pixel * channels;
+    float* results = layer_.results(data, band, scratch + staging_.bytes());
     if (staging_.in_place()) {
-      const auto* image = reinterpret_cast<const std::byte*>(layer_.image(input, band));
+      const auto* image = reinterpret_cast<const std::byte*>(layer_.image(data.input, band));
       layer_.shape().path->depthwise({image, crop(staging_.window(), band), channels, results},
                                      weights, layer_.epilogue());
       return;
     }
-    const Staging::Staged staged = staging_.stage(layer_, input, band, scratch);
+    const Staging::Staged staged = staging_.stage(layer_, data, band, scratch);
     Window window = staging_.window();
     window.height.output = band.rows.count;
     window.width.output = band.columns.count;
     layer_.shape().path->depthwise({staged.words, window, channels, results}, weights,
                                    layer_.epilogue());
-    if (staged.has_nan) layer_.restore_nans(input, band, {0, channels}, output);
+    layer_.finish(data, band, {0, channels}, staged.has_nan, results);
   }
 
   Layer layer_;

@@ -53,12 +53,12 @@ class FftDriver final : public TransformDriver {
  private:
   int64_t transform_floats() const override { return fourier_.buffer_floats(); }
 
-  bool transform_input(const TileGrid::Tile& tile, const float* input, float* target,
+  bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
                        float* scratch) const override {
     const int64_t inputs = grid().geometry().in_channels;
     for (int64_t first = 0; first < inputs; first += fourier_.shape().channels) {
       const int64_t count = std::min(inputs - first, fourier_.shape().channels);
-      fourier_.forward(grid(), tile, input, {first, count}, scratch);
+      fourier_.forward(grid(), tile, data.input, {first, count}, scratch);
       path().split_spectrum(fourier_.spectrum(scratch, count, split().input_position_stride,
                                               round_up(inputs, path().lanes)),
                             target + first);

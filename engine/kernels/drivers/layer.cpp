@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "assay/kernels/drivers/levels.h"
+
 namespace assay {
 namespace {
 
@@ -27,6 +29,7 @@ Layer::Layer(const LayerSource& source, Arrangement arrangement)
       weights_(source.shared(fmt::format("packed {}", static_cast<int>(arrangement)),
                              [&] { return PackedWeights(source, arrangement); })),
       quantization_(source.options->input_quantization),
+      output_levels_(source.options->links.output),
       activation_(source.options->activation),
       bias_(source.options->bias) {
   bias_.resize(geometry().out_channels + kMaxLanes);
@@ -68,20 +71,42 @@ bool Layer::window_has_nan(const float* image, int64_t y, int64_t x, int64_t gro
 }
 
 void Layer::restore_nans(const float* input, const Band& band, const Share& channels,
-                         float* output) const {
+                         float* results) const {
   const int64_t outputs = geometry().out_channels / geometry().groups;
   const int64_t end = channels.first + channels.count;
   for (int64_t pixel = 0; pixel < band.pixels(); ++pixel) {
     const int64_t y = band.rows.first + pixel / band.columns.count;
     const int64_t x = band.columns.first + pixel % band.columns.count;
-    float* results = output + (band.first_pixel + pixel) * geometry().out_channels;
+    float* line = results + pixel * geometry().out_channels;
     for (int64_t group = channels.first / outputs; group * outputs < end; ++group) {
       if (!window_has_nan(image(input, band), y, x, group)) continue;
-      std::fill(results + std::max(group * outputs, channels.first),
-                results + std::min((group + 1) * outputs, end),
+      std::fill(line + std::max(group * outputs, channels.first),
+                line + std::min((group + 1) * outputs, end),
                 std::numeric_limits<float>::quiet_NaN());
     }
   }
+}
+
+int64_t Layer::result_bytes(const Bands& bands) const {
+  if (!output_levels_) return 0;
+  return round_up(bands.max_rows() * bands.max_columns() * geometry().out_channels * kWordBytes,
+                  kAlignment);
+}
+
+float* Layer::results(const ConvolutionData& data, const Band& band, std::byte* scratch) const {
+  return output_levels_ ? reinterpret_cast<float*>(scratch)
+                        : data.output + band.first_pixel * geometry().out_channels;
+}
+
+void Layer::finish(const ConvolutionData& data, const Band& band, const Share& channels,
+                   bool had_nan, float* results) const {
+  if (had_nan) restore_nans(data.input, band, channels, results);
+  if (!output_levels_) return;
+  const int64_t stride = geometry().out_channels;
+  write_levels(*shape_.path,
+               {results + channels.first, stride, band.first_pixel * stride + channels.first,
+                stride, band.pixels(), channels.count},
+               *output_levels_, data);
 }
 
 }  // namespace assay

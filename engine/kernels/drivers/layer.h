@@ -26,17 +26,24 @@ class Layer {
 
   const float* image(const float* input, const Band& band) const;
 
-  /// Levels cannot hold a NaN. This puts one in each of the band's results, among `channels`, whose
-  /// window has one.
-  void restore_nans(const float* input, const Band& band, const Share& channels,
-                    float* output) const;
+  /// The scratch that holds a band's results on their way to becoming levels.
+  int64_t result_bytes(const Bands& bands) const;
+  /// Where a band's first result is to be written.
+  float* results(const ConvolutionData& data, const Band& band, std::byte* scratch) const;
+  /// Call when `channels` of the band's results have been written. Levels cannot hold a NaN, so if
+  /// the input had one, this puts one in each result whose window has.
+  void finish(const ConvolutionData& data, const Band& band, const Share& channels, bool had_nan,
+              float* results) const;
 
  private:
   bool window_has_nan(const float* image, int64_t y, int64_t x, int64_t group) const;
+  void restore_nans(const float* input, const Band& band, const Share& channels,
+                    float* results) const;
 
   LayerShape shape_;
   std::shared_ptr<const PackedWeights> weights_;
   Quantization quantization_;
+  std::optional<Quantization> output_levels_;
   Activation activation_;
   std::vector<float> bias_;
   std::vector<float> scales_;

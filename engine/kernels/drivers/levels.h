@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "assay/kernels/scheme.h"
+#include "assay/kernels/drivers/algorithm.h"
 
 namespace assay {
 
@@ -18,5 +18,18 @@ float quantize_filter(std::span<float> filter, float least_peak = 0);
 
 /// What an activation is multiplied by.
 float inverse_scale(const Quantization& quantization);
+
+/// Some channels of some pixels, as floats, and where they belong in a layer's output.
+struct ResultBlock {
+  const float* results;
+  int64_t result_stride;
+  int64_t first_output;
+  int64_t output_stride;
+  int64_t pixels;
+  int64_t channels;
+};
+
+void write_levels(const VectorPath& path, ResultBlock block, const Quantization& quantization,
+                  const ConvolutionData& data);
 
 }  // namespace assay

@@ -95,20 +95,22 @@ void ProductDriver::run(const ConvolutionData& data) const {
     const Share share = share_of(std::ssize(all), task / split_.bands.size(), split_.channel_parts);
     const int64_t end = share.first + share.count;
     std::byte* memory = data.scratch + worker * worker_bytes();
-    const Staging::Staged staged = split_.staging.stage(layer_, data.input, band, memory);
+    const Staging::Staged staged = split_.staging.stage(layer_, data, band, memory);
+    memory += split_.staging.bytes();
+    const Results results{
+        layer_.results(data, band, memory),
+        data.residual == nullptr ? nullptr : data.residual + band.first_pixel * out_channels()};
     for (int64_t panel = share.first; panel < end;) {
       const int64_t group = all[panel].group;
       const int64_t count = std::min((group + 1) * group_panels, end) - panel;
       compute(staged.words + group * weights().group_words() * kWordBytes, band.pixels(),
-              all.subspan(panel, count),
-              Results{data.output, data.residual} + band.first_pixel * out_channels(),
-              memory + split_.staging.bytes());
+              all.subspan(panel, count), results, memory + layer_.result_bytes(split_.bands));
       panel += count;
     }
-    if (!staged.has_nan) return;
+
     const int64_t first = all[share.first].channel;
-    layer_.restore_nans(data.input, band,
-                        {first, all[end - 1].channel + all[end - 1].columns - first}, data.output);
+    layer_.finish(data, band, {first, all[end - 1].channel + all[end - 1].columns - first},
+                  staged.has_nan, results.output);
   });
 }
 

@@ -52,7 +52,9 @@ class ProductDriver : public ConvolutionDriver {
 
  private:
   RowPattern find_patches() const;
-  int64_t worker_bytes() const { return split_.staging.bytes() + compute_bytes(); }
+  int64_t worker_bytes() const {
+    return split_.staging.bytes() + layer_.result_bytes(split_.bands) + compute_bytes();
+  }
 
   Layer layer_;
   ProductSplit split_;

@@ -44,12 +44,12 @@ void repeat_channels(const float* source, int64_t pixels, int64_t stride, int64_
 
 Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weights,
                  const Bands& bands, bool needs_padding)
-    : quantize_(weights.kernels().quantize), window_(geometry.window) {
+    : window_(geometry.window) {
   const auto& [height, width] = geometry.window;
   if (weights.arrangement() == Arrangement::Depthwise) repeats_ = geometry.group_outputs();
   pixel_bytes_ = geometry.groups * weights.group_words() * repeats_ * kWordBytes;
   const bool pads = needs_padding && (reads_padding(height) || reads_padding(width));
-  if (!pads && quantize_ == nullptr && repeats_ == 1) return;
+  if (!pads && weights.kernels().quantize == nullptr && repeats_ == 1) return;
   window_ = {staged_axis(height, bands.max_rows()), staged_axis(width, bands.max_columns())};
   row_step_ = sampling_step(height);
   column_step_ = sampling_step(width);
@@ -58,8 +58,10 @@ Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weight
                kAlignment);
 }
 
-bool Staging::convert(const Layer& layer, const float* source, int64_t pixels,
-                      std::byte* target) const {
+bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t first,
+                      int64_t pixels, std::byte* target) const {
+  const bool has_levels = data.input_levels != nullptr;
+  const float* source = has_levels ? nullptr : data.input + first;
   const int64_t groups = layer.geometry().groups;
   int64_t channels = layer.geometry().in_channels;
   int64_t stride = column_step_ * channels;
@@ -80,26 +82,33 @@ bool Staging::convert(const Layer& layer, const float* source, int64_t pixels,
   }
   const float inverse = inverse_scale(layer.quantization());
   const int32_t zero_point = layer.quantization().zero_point;
+  const ProductKernels& kernels = layer.weights().kernels();
+  const QuantizeKernel encode = has_levels ? kernels.recode : kernels.quantize;
+  const auto at = [&](int64_t offset) -> const void* {
+    if (has_levels) return data.input_levels + first + offset;
+    return source + offset;
+  };
   if (fills_words || groups == 1) {
-    return quantize_({source, stride, target, pixel_bytes_, pixels, channels, inverse, zero_point});
+    return encode({at(0), stride, target, pixel_bytes_, pixels, channels, inverse, zero_point});
   }
   bool has_nan = false;
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-    has_nan |= quantize_({source + pixel * stride, channels / groups, target + pixel * pixel_bytes_,
-                          pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point});
+    has_nan |= encode({at(pixel * stride), channels / groups, target + pixel * pixel_bytes_,
+                       pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point});
   }
   return has_nan;
 }
 
-Staging::Staged Staging::stage(const Layer& layer, const float* input, const Band& band,
+Staging::Staged Staging::stage(const Layer& layer, const ConvolutionData& data, const Band& band,
                                std::byte* scratch) const {
   const auto& [height, width] = layer.geometry().window;
   const int64_t channels = layer.geometry().in_channels;
-  const float* image = layer.image(input, band);
+  const int64_t image = band.image * height.input * width.input * channels;
   const int64_t top = band.rows.first * height.stride - height.pad_begin;
   const int64_t left = band.columns.first * width.stride - width.pad_begin;
   if (in_place()) {
-    return {reinterpret_cast<const std::byte*>(image + (top * width.input + left) * channels),
+    return {reinterpret_cast<const std::byte*>(data.input + image +
+                                               (top * width.input + left) * channels),
             false};
   }
   const int64_t rows = (band.rows.count - 1) * window_.height.stride + window_.height.span();
@@ -119,8 +128,9 @@ Staging::Staged Staging::stage(const Layer& layer, const float* input, const Ban
     if (y < 0 || y >= height.input) continue;
     std::byte* target = scratch + (row * columns + begin) * pixel_bytes_;
     std::memset(written, zero, target - written);
-    has_nan |= convert(layer, image + (y * width.input + left + begin * column_step_) * channels,
-                       end - begin, target);
+    has_nan |=
+        convert(layer, data, image + (y * width.input + left + begin * column_step_) * channels,
+                end - begin, target);
     written = target + (end - begin) * pixel_bytes_;
   }
   std::memset(written, zero, scratch + rows * columns * pixel_bytes_ - written);

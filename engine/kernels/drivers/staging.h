@@ -27,12 +27,13 @@ class Staging {
   int64_t pixel_bytes() const { return pixel_bytes_; }
 
   /// The result starts at the band's first tap, which must not be padding if in_place().
-  Staged stage(const Layer& layer, const float* input, const Band& band, std::byte* scratch) const;
+  Staged stage(const Layer& layer, const ConvolutionData& data, const Band& band,
+               std::byte* scratch) const;
 
  private:
-  bool convert(const Layer& layer, const float* source, int64_t pixels, std::byte* target) const;
+  bool convert(const Layer& layer, const ConvolutionData& data, int64_t first, int64_t pixels,
+               std::byte* target) const;
 
-  QuantizeKernel quantize_;
   Window window_;
   int64_t row_step_ = 1;  ///< Input rows from one staged row to the next.
   int64_t column_step_ = 1;

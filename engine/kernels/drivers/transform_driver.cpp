@@ -151,7 +151,7 @@ void TransformDriver::run(const ConvolutionData& data) const {
     const Share chunks = share_of(weights_->chunks(), task / split_.blocks, split_.channel_parts);
     bool lost_nan = false;
     for (int64_t i = 0; i < tiles.count; ++i) {
-      lost_nan |= transform_input(grid_[tiles.first + i], data.input,
+      lost_nan |= transform_input(grid_[tiles.first + i], data,
                                   inputs + i * split_.input_tile_stride, scratch);
     }
     for (int64_t chunk = chunks.first; chunk < chunks.first + chunks.count; ++chunk) {
@@ -165,10 +165,13 @@ void TransformDriver::run(const ConvolutionData& data) const {
                          scratch);
       }
     }
+    if (lost_nan && data.output_levels != nullptr) {
+      *data.wrote_nan = true;
+      return;
+    }
     for (int64_t i = 0; lost_nan && i < tiles.count; ++i) {
       const TileGrid::Tile tile = grid_[tiles.first + i];
-      if (transform_input(tile, data.input, inputs, scratch))
-        fill_with_nan(tile, chunks, data.output);
+      if (transform_input(tile, data, inputs, scratch)) fill_with_nan(tile, chunks, data.output);
     }
   });
 }

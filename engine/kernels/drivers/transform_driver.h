@@ -55,8 +55,8 @@ class TransformDriver : public ConvolutionDriver {
  protected:
   /// Writes the tile's first position at `target`. Returns whether that lost a NaN, as
   /// quantising does.
-  virtual bool transform_input(const TileGrid::Tile& tile, const float* input, float* target,
-                               float* scratch) const = 0;
+  virtual bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data,
+                               float* target, float* scratch) const = 0;
   /// Finishes `channels` of the tile, from products whose first position is at `source`.
   virtual void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
                                 const ConvolutionData& data, float* scratch) const = 0;

@@ -80,10 +80,11 @@ struct SlidingTask {
   float* output;
 };
 
-/// Quantises `pieces` stretches of `length` floats. It may write a vector past each.
+/// Turns `pieces` stretches of `length` floats, or of levels, into an Encoding. It may write a
+/// vector past each, and read one past levels.
 struct QuantizeTask {
-  const float* input;
-  int64_t input_stride;  ///< In floats.
+  const void* input;
+  int64_t input_stride;  ///< In elements.
   std::byte* output;
   int64_t output_stride;  ///< In bytes.
   int64_t pieces;
@@ -118,7 +119,7 @@ struct PixelCopyTask {
 /// Takes a square of `side` × `side` pixels to Winograd's domain.
 struct WinogradInputTask {
   int64_t side;
-  const float* const* pixels;
+  const void* const* pixels;
   int64_t channels;
   float* output;  ///< Written in whole vectors.
   int64_t position_stride;
@@ -127,6 +128,7 @@ struct WinogradInputTask {
 /// The same for F(2×2, 3×3) in integers. It quantises on the way, and writes int16.
 struct WinogradLevelsTask {
   WinogradInputTask tile;
+  bool reads_levels;
   float inverse_scale;
   int32_t zero_point;
 };
@@ -141,11 +143,13 @@ struct WinogradOutputTask {
   const float* bias;
   Activation activation;
   float* output;
-  const float* residual;  ///< Laid out like `output`, or null.
+  const float* residual;  ///< May be null.
   int64_t rows;           ///< Of the square, that lie inside the output.
   int64_t columns;
   int64_t row_stride;
   int64_t column_stride;
+  int64_t residual_row_stride;
+  int64_t residual_column_stride;
   /// Given if the products are int32: four times the sums of F(2×2, 3×3). Read in whole vectors.
   const float* scales;
 };
@@ -197,7 +201,8 @@ using QuantizeKernel = bool (*)(const QuantizeTask&);
 
 struct ProductKernels {
   Encoding encoding;
-  QuantizeKernel quantize;  ///< Null in fp32.
+  QuantizeKernel quantize;  ///< Null in fp32, as is the next.
+  QuantizeKernel recode;    ///< From levels.
   void (*multiply)(const ProductTask&);
   /// The most vectors across a panel. A last panel may use them to take in a narrow remainder.
   int64_t max_vectors;
@@ -213,6 +218,8 @@ struct VectorPath {
   /// `weights` has a float for each tap and channel, channels innermost, and kMaxLanes more.
   void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
   QuantizeKernel quantize_to_floats;
+  QuantizeKernel recode_to_floats;
+  QuantizeKernel write_levels;  ///< One byte each, and nothing past them.
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);
   void (*multiply_small_groups)(const ProductTask&);

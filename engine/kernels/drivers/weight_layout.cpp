@@ -14,11 +14,12 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
     case Arrangement::Rows:
       break;
     case Arrangement::Columns:
-      return {Encoding::Float, nullptr, path.multiply_columns, 1};
+      return {Encoding::Float, nullptr, nullptr, path.multiply_columns, 1};
     case Arrangement::SmallGroups:
-      return {Encoding::Float, nullptr, path.multiply_small_groups, 1};
+      return {Encoding::Float, nullptr, nullptr, path.multiply_small_groups, 1};
     case Arrangement::Depthwise:
-      return {Encoding::Float, is_int8 ? path.quantize_to_floats : nullptr, nullptr, 1};
+      return {Encoding::Float, is_int8 ? path.quantize_to_floats : nullptr, path.recode_to_floats,
+              nullptr, 1};
   }
   return is_int8 ? path.int8_product : path.fp32_product;
 }

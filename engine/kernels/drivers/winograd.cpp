@@ -27,29 +27,36 @@ class WinogradDriver final : public TransformDriver {
                                       [&] { return winograd_weights(source, side); })),
         side_(side),
         outputs_(tile.width),
-        padding_(source.shape.geometry.in_channels),
         quantization_(source.options->input_quantization),
+        links_(source.options->links),
+        padding_(source.shape.geometry.in_channels * kWordBytes + kMaxLanes,
+                 links_.reads_levels ? quantization_.zero_point : 0),
         scales_(weights().scales) {
     for (float& scale : scales_) scale *= quantization_.scale;
     if (!scales_.empty()) scales_.resize(scales_.size() + kMaxLanes);
   }
 
  private:
-  bool transform_input(const TileGrid::Tile& tile, const float* input, float* target,
+  bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
                        float* /*scratch*/) const override {
-    std::array<const float*, size_t{kMaxWinogradSide} * kMaxWinogradSide> pixels;
+    std::array<const void*, size_t{kMaxWinogradSide} * kMaxWinogradSide> pixels;
     std::fill_n(pixels.begin(), side_ * side_, padding_.data());
+    const auto* input =
+        links_.reads_levels ? data.input_levels : reinterpret_cast<const std::byte*>(data.input);
+    const int64_t value_bytes = links_.reads_levels ? 1 : kWordBytes;
     const int64_t row_stride = grid().input_row_stride();
     const int64_t column_stride = grid().input_column_stride();
     for (int64_t y = tile.rows.begin; y < tile.rows.end; ++y) {
       for (int64_t x = tile.columns.begin; x < tile.columns.end; ++x) {
-        pixels[y * side_ + x] = input + (tile.input_offset + y * row_stride + x * column_stride);
+        pixels[y * side_ + x] =
+            input + (tile.input_offset + y * row_stride + x * column_stride) * value_bytes;
       }
     }
-    const WinogradInputTask task{side_, pixels.data(), std::ssize(padding_), target,
+    const WinogradInputTask task{side_, pixels.data(), grid().geometry().in_channels, target,
                                  split().input_position_stride};
     if (!scales_.empty())
-      return path().winograd_levels({task, inverse_scale(quantization_), quantization_.zero_point});
+      return path().winograd_levels(
+          {task, links_.reads_levels, inverse_scale(quantization_), quantization_.zero_point});
     path().winograd_input(task);
     return false;
   }
@@ -57,19 +64,47 @@ class WinogradDriver final : public TransformDriver {
   void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
                         const ConvolutionData& data, float* /*scratch*/) const override {
     const int64_t first = tile.output_offset + channels.first;
-    path().winograd_output(
-        {side_, outputs_, source, split().product_position_stride, channels.count,
-         bias() + channels.first, activation(), data.output + first,
-         data.residual == nullptr ? nullptr : data.residual + first, tile.rows.outputs,
-         tile.columns.outputs, grid().output_row_stride(), grid().output_column_stride(),
-         scales_.empty() ? nullptr : &scales_[channels.first]});
+    WinogradOutputTask task{side_,
+                            outputs_,
+                            source,
+                            split().product_position_stride,
+                            channels.count,
+                            bias() + channels.first,
+                            activation(),
+                            nullptr,
+                            data.residual == nullptr ? nullptr : data.residual + first,
+                            tile.rows.outputs,
+                            tile.columns.outputs,
+                            grid().output_row_stride(),
+                            grid().output_column_stride(),
+                            grid().output_row_stride(),
+                            grid().output_column_stride(),
+                            scales_.empty() ? nullptr : &scales_[channels.first]};
+    if (!links_.output) {
+      task.output = data.output + first;
+      path().winograd_output(task);
+      return;
+    }
+    std::array<float, 4 * TransformedWeights::kChunkColumns> results;  // An int8 tile is 2×2.
+    task.output = results.data();
+    task.column_stride = channels.count;
+    task.row_stride = 2 * channels.count;
+    path().winograd_output(task);
+    for (int64_t y = 0; y < task.rows; ++y) {
+      write_levels(path(),
+                   {&results[y * task.row_stride], task.column_stride,
+                    first + y * grid().output_row_stride(), grid().output_column_stride(),
+                    task.columns, channels.count},
+                   *links_.output, data);
+    }
   }
 
   int64_t side_;
   int64_t outputs_;
-  std::vector<float> padding_;  ///< One pixel of zeros.
   Quantization quantization_;
-  std::vector<float> scales_;  ///< Empty in fp32.
+  LevelLinks links_;
+  std::vector<uint8_t> padding_;  ///< One pixel of zeros, as floats or as levels.
+  std::vector<float> scales_;     ///< Empty in fp32.
 };
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {

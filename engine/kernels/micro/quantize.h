@@ -49,12 +49,40 @@ bool quantize(const QuantizeTask& shared) {
   const int64_t whole = task.length / kLanes * kLanes;
   const LaneMask tail = first_lanes(whole < task.length ? task.length - whole : kLanes);
   for (int64_t piece = 0; piece < task.pieces; ++piece) {
-    const float* input = task.input + piece * task.input_stride;
+    const float* input = static_cast<const float*>(task.input) + piece * task.input_stride;
     std::byte* output = task.output + piece * task.output_stride;
     for (int64_t i = 0; i < whole; i += kLanes) convert(load(input + i), output + i * Bytes);
     if (whole < task.length) convert(load_masked(input + whole, tail), output + whole * Bytes);
   }
   return quantizer.met_nan();
+}
+
+template <int Bytes, void (*Store)(std::byte*, Ints)>
+bool recode(const QuantizeTask& shared) {
+  const QuantizeTask task = shared;  // The stores cannot alias a copy.
+  const int32_t excess = Bytes == 1 ? 0 : task.zero_point;
+  for (int64_t piece = 0; piece < task.pieces; ++piece) {
+    const std::byte* input = static_cast<const std::byte*>(task.input) + piece * task.input_stride;
+    std::byte* output = task.output + piece * task.output_stride;
+    for (int64_t i = 0; i < task.length; i += kLanes)
+      Store(output + i * Bytes, load_uint8(input + i) - excess);
+  }
+  return false;
+}
+
+inline bool write_levels(const QuantizeTask& task) {
+  QuantizeTask part = task;
+  part.length = task.length / kLanes * kLanes;
+  bool has_nan = quantize<1, store_as_uint8>(part);
+  const int64_t whole = part.length;
+  for (int64_t piece = 0; whole < task.length && piece < task.pieces; ++piece) {
+    std::byte last[kLanes];
+    has_nan |= quantize<1, store_as_uint8>(
+        {static_cast<const float*>(task.input) + piece * task.input_stride + whole, 0, last, 0, 1,
+         task.length - whole, task.inverse_scale, task.zero_point});
+    __builtin_memcpy(task.output + piece * task.output_stride + whole, last, task.length - whole);
+  }
+  return has_nan;
 }
 
 }  // namespace

@@ -13,9 +13,9 @@ struct QuadArithmetic : IntegerArithmetic {
 };
 
 /// The int8 product over the VNNI primitives that were included before this file.
-inline constexpr ProductKernels kVnniTable{Encoding::Uint8, quantize<1, store_as_uint8>,
-                                           multiply_panel<QuadArithmetic, kFusedTileVectors>,
-                                           kFusedTileVectors};
+inline constexpr ProductKernels kVnniTable{
+    Encoding::Uint8, quantize<1, store_as_uint8>, recode<1, store_as_uint8>,
+    multiply_panel<QuadArithmetic, kFusedTileVectors>, kFusedTileVectors};
 
 }  // namespace
 }  // namespace assay

@@ -79,25 +79,16 @@ ASSAY_INLINE void interpolate_line(const Floats (&in)[Side], Floats (&out)[Outpu
   }
 }
 
-/// `prepare` changes each vector that is read, and `write(position, channel, values)` stores it.
-template <int Side, class Prepare, class Write>
-ASSAY_INLINE void evaluate_tile(const WinogradInputTask& shared, Prepare prepare, Write write) {
+/// `read(row, channel, line)` loads a row of the tile, and `write(position, channel, values)`
+/// stores.
+template <int Side, class Read, class Write>
+ASSAY_INLINE void evaluate_tile(const WinogradInputTask& shared, Read read, Write write) {
   const WinogradInputTask task = shared;  // The stores cannot alias a copy.
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
-    const LaneMask mask = first_lanes(at_most(task.channels - channel, kLanes));
     Floats across[Side][Side];
     for (int y = 0; y < Side; ++y) {
-      const float* const* row = task.pixels + int64_t{Side} * y;
       Floats line[Side];
-      if (channel + kLanes <= task.channels) {
-        ASSAY_UNROLL
-        for (int x = 0; x < Side; ++x) line[x] = load(row[x] + channel);
-      } else {
-        ASSAY_UNROLL
-        for (int x = 0; x < Side; ++x) line[x] = load_masked(row[x] + channel, mask);
-      }
-      ASSAY_UNROLL
-      for (Floats& value : line) value = prepare(value);
+      read(task.pixels + int64_t{Side} * y, channel, line);
       evaluate_line(line, across[y]);
     }
     for (int x = 0; x < Side; ++x) {
@@ -115,36 +106,67 @@ ASSAY_INLINE void evaluate_tile(const WinogradInputTask& shared, Prepare prepare
 }
 
 template <int Side>
+ASSAY_INLINE void load_line(const void* const* row, int64_t channel, int64_t channels,
+                            Floats (&line)[Side]) {
+  if (channel + kLanes <= channels) {
+    ASSAY_UNROLL
+    for (int x = 0; x < Side; ++x) line[x] = load(static_cast<const float*>(row[x]) + channel);
+    return;
+  }
+  ASSAY_UNROLL
+  for (int x = 0; x < Side; ++x)
+    line[x] = load_first(static_cast<const float*>(row[x]) + channel, channels - channel);
+}
+
+template <int Side>
 void evaluate_floats(const WinogradInputTask& task) {
   evaluate_tile<Side>(
-      task, [](Floats x) ASSAY_INLINE_LAMBDA { return x; },
+      task,
+      [channels = task.channels](const void* const* row, int64_t channel, Floats(&line)[Side])
+          ASSAY_INLINE_LAMBDA { load_line(row, channel, channels, line); },
       [](float* position, int64_t channel, Floats x)
           ASSAY_INLINE_LAMBDA { store(position + channel, x); });
 }
 
 /// Levels and their sums are small whole numbers, which floats hold exactly.
-inline bool winograd_levels(const WinogradLevelsTask& task) {
+inline bool winograd_levels(const WinogradLevelsTask& shared) {
+  const WinogradLevelsTask task = shared;  // The stores cannot alias a copy.
   Quantizer quantizer(task.inverse_scale, task.zero_point);
-  evaluate_tile<4>(
-      task.tile,
-      [&](Floats x) ASSAY_INLINE_LAMBDA { return quantizer.shifted_level(x) - kRoundingShift; },
-      [](float* position, int64_t channel, Floats x) ASSAY_INLINE_LAMBDA {
-        store_as_int16(reinterpret_cast<std::byte*>(position + channel / 2),
-                       __builtin_convertvector(x, Ints));
-      });
+  const auto read = [&](const void* const* row, int64_t channel,
+                        Floats(&line)[4]) ASSAY_INLINE_LAMBDA {
+    if (task.reads_levels) {
+      ASSAY_UNROLL
+      for (int x = 0; x < 4; ++x) {
+        const Ints levels = load_uint8(static_cast<const std::byte*>(row[x]) + channel);
+        line[x] = __builtin_convertvector(levels - task.zero_point, Floats);
+      }
+      return;
+    }
+    load_line(row, channel, task.tile.channels, line);
+    ASSAY_UNROLL
+    for (Floats& x : line) x = quantizer.shifted_level(x) - kRoundingShift;
+  };
+  evaluate_tile<4>(task.tile, read,
+                   [](float* position, int64_t channel, Floats x) ASSAY_INLINE_LAMBDA {
+                     store_as_int16(reinterpret_cast<std::byte*>(position + channel / 2),
+                                    __builtin_convertvector(x, Ints));
+                   });
   return quantizer.met_nan();
 }
 
-/// `at` is the first pixel's place in the output.
 template <int Outputs>
-ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[Outputs],
-                              int64_t at, int64_t lanes) {
+ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[Outputs], int64_t y,
+                              int64_t channel) {
+  const int64_t lanes = at_most(task.channels - channel, kLanes);
+  const int64_t at = y * task.row_stride + channel;
   if (task.residual != nullptr) {
     const LaneMask mask = first_lanes(lanes);
     ASSAY_UNROLL
     for (int x = 0; x < Outputs; ++x) {
       if (x >= task.columns) break;
-      results[x] += load_masked(task.residual + at + x * task.column_stride, mask);
+      results[x] += load_masked(
+          task.residual + y * task.residual_row_stride + x * task.residual_column_stride + channel,
+          mask);
     }
   }
   activate(task.activation, results);
@@ -184,8 +206,7 @@ void interpolate_tile(const WinogradOutputTask& shared) {
       interpolate_line(line, results);
       ASSAY_UNROLL
       for (Floats& result : results) result += bias;
-      finish_line(task, results, y * task.row_stride + channel,
-                  at_most(task.channels - channel, kLanes));
+      finish_line(task, results, y, channel);
     }
   }
 }
@@ -209,8 +230,7 @@ inline void interpolate_levels(const WinogradOutputTask& shared) {
         return IntegerArithmetic::result(bits_as<Ints>(quadruple) >> 2, epilogue, channel);
       };
       Floats results[] = {result(line[0] + line[1] + line[2]), result(line[1] - line[2] + line[3])};
-      finish_line(task, results, y * task.row_stride + channel,
-                  at_most(task.channels - channel, kLanes));
+      finish_line(task, results, y, channel);
     }
   }
 }

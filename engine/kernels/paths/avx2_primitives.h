@@ -72,5 +72,17 @@ ASSAY_INLINE void store_as_int16(std::byte* target, Ints x) {
   __builtin_memcpy(target, &narrow, sizeof narrow);
 }
 
+ASSAY_INLINE void store_as_uint8(std::byte* target, Ints x) {
+  const __m128i halves = narrow_to_int16(x);
+  const __m128i narrow = _mm_packus_epi16(halves, halves);
+  __builtin_memcpy(target, &narrow, kLanes);
+}
+
+ASSAY_INLINE Ints load_uint8(const std::byte* source) {
+  __m128i bytes{};
+  __builtin_memcpy(&bytes, source, kLanes);
+  return __builtin_bit_cast(Ints, _mm256_cvtepu8_epi32(bytes));
+}
+
 }  // namespace
 }  // namespace assay

@@ -56,5 +56,16 @@ ASSAY_INLINE void store_as_int16(std::byte* target, Ints x) {
   __builtin_memcpy(target, &narrow, sizeof narrow);
 }
 
+ASSAY_INLINE void store_as_uint8(std::byte* target, Ints x) {
+  const __m128i narrow = _mm512_maskz_cvtepi32_epi8(kEveryLane, native(x));
+  __builtin_memcpy(target, &narrow, sizeof narrow);
+}
+
+ASSAY_INLINE Ints load_uint8(const std::byte* source) {
+  __m128i bytes;
+  __builtin_memcpy(&bytes, source, kLanes);
+  return __builtin_bit_cast(Ints, _mm512_maskz_cvtepu8_epi32(kEveryLane, bytes));
+}
+
 }  // namespace
 }  // namespace assay

@@ -12,10 +12,5 @@ ASSAY_INLINE Ints add_quad_products(Ints sums, Ints levels, Ints weights) {
                             _mm512_dpbusd_epi32(native(sums), native(levels), native(weights)));
 }
 
-ASSAY_INLINE void store_as_uint8(std::byte* target, Ints x) {
-  const __m128i narrow = _mm512_maskz_cvtepi32_epi8(kEveryLane, native(x));
-  __builtin_memcpy(target, &narrow, sizeof narrow);
-}
-
 }  // namespace
 }  // namespace assay

@@ -11,12 +11,5 @@ ASSAY_INLINE Ints add_quad_products(Ints sums, Ints levels, Ints weights) {
                             _mm256_dpbusd_avx_epi32(native(sums), native(levels), native(weights)));
 }
 
-/// Every lane fits.
-ASSAY_INLINE void store_as_uint8(std::byte* target, Ints x) {
-  const __m128i halves = narrow_to_int16(x);
-  const __m128i narrow = _mm_packus_epi16(halves, halves);
-  __builtin_memcpy(target, &narrow, kLanes);
-}
-
 }  // namespace
 }  // namespace assay

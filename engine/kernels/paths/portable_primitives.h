@@ -74,5 +74,16 @@ ASSAY_INLINE void store_as_int16(std::byte* target, Ints x) {
   __builtin_memcpy(target, &narrow, sizeof narrow);
 }
 
+/// Every lane fits.
+ASSAY_INLINE void store_as_uint8(std::byte* target, Ints x) {
+  for (int lane = 0; lane < kLanes; ++lane) target[lane] = static_cast<std::byte>(x[lane]);
+}
+
+ASSAY_INLINE Ints load_uint8(const std::byte* source) {
+  Ints x{};
+  for (int lane = 0; lane < kLanes; ++lane) x[lane] = static_cast<int32_t>(source[lane]);
+  return x;
+}
+
 }  // namespace
 }  // namespace assay

@@ -107,7 +107,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   const Samples samples = load_samples(graph, options.samples, options.images, result.provenance,
                                        monitor.part(0, kReadingShare));
   result.notes = samples.notes;
- result.notes.insert(result.notes.end(), graph.notes.begin(), graph.notes.end());
+  result.notes.insert(result.notes.end(), graph.notes.begin(), graph.notes.end());
   result.samples = std::ssize(samples.items);
   const CompileOptions compile{tuned_target_of(options.run),
                                requested_plan(options, graph, result.provenance)};

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "assay/core/aligned_buffer.h"
 #include "tests/engine/kernels/convolution_case.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -241,6 +242,39 @@ class ConvolutionTest : public QObject {
       }
     }
     verify_int8_is_exact(cases);
+  }
+
+  void levels_stand_in_for_floats_at_either_end() {
+    QFETCH_GLOBAL(Target, target);
+    const Quantization next{0.02F, 100};
+    const auto levels_of = [](const auto& values, const Quantization& quantization) {
+      std::vector<uint8_t> levels(level_bytes(std::ssize(values)));
+      std::ranges::transform(values, levels.begin(), [&](double x) {
+        const float level = std::rint(static_cast<float>(x) * (1 / quantization.scale));
+        return static_cast<uint8_t>(
+            std::clamp(level + static_cast<float>(quantization.zero_point), 0.0F, 255.0F));
+      });
+      return levels;
+    };
+    for (ConvolutionCase& layer : property_cases()) {
+      if (!Convolution::supports_levels(layer.geometry)) continue;
+      layer.options.activation = {};
+      layer.options.scheme = Scheme::Int8;
+      layer.options.links = {true, next};
+      const std::vector<uint8_t> input = levels_of(layer.input, layer.options.input_quantization);
+      const std::vector<uint8_t> expected = levels_of(layer.int8_reference(), next);
+      const Tensor weights =
+          Tensor::from_values(layer.weights).reshape(layer.geometry.weights_shape());
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
+        layer.options.method = method;
+        const Convolution convolution(layer.geometry, weights, layer.options, target);
+        std::vector<uint8_t> output(expected.size());
+        convolution.run(input.data(), output.data(),
+                        AlignedBuffer(convolution.scratch_bytes()).data(),
+                        layer.residual.empty() ? nullptr : layer.residual.data());
+        QVERIFY(output == expected);
+      }
+    }
   }
 
   void int8_rounds_ties_to_even() {

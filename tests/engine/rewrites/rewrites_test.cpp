@@ -4,6 +4,7 @@
 #include <random>
 
 #include "assay/ops/program_builder.h"
+#include "assay/rewrites/int8_links.h"
 #include "assay/rewrites/pointwise_fusion.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -68,6 +69,31 @@ class RewritesTest : public QObject {
       model.node("Add", {"residual", "conv"}, "sum");
       verify_simplifies_to(model.node("Relu", {"sum"}, "y").output("y"), 4, {1, 3, 5, 4});
     }
+  }
+
+  void int8_layers_hand_on_levels_without_changing_a_result() {
+    TestModel model;
+    model.input("x", {1, 9, 6, 7})
+        .weight("dense", test::random_tensor({9, 9, 3, 3}, 1, -0.2F, 0.2F))
+        .weight("depthwise", test::random_tensor({9, 1, 3, 3}, 2))
+        .node("Conv", {"x", "dense"}, "a", {{"pads", Ints{1, 1, 1, 1}}})
+        .node("Conv", {"a", "depthwise"}, "b", {{"group", int64_t{9}}})
+        .node("Conv", {"b", "dense"}, "c")
+        .node("Conv", {"c", "depthwise"}, "d", {{"group", int64_t{9}}, {"pads", Ints{1, 1, 1, 1}}})
+        .node("Mul", {"c", "d"}, "y")
+        .output("y");
+    Graph graph = model.graph();
+    for (Node& node : graph.nodes) {
+      if (node.op == "Conv")
+        node.plan = {Scheme::Int8, {}, {0.01F * static_cast<float>(1 + node.id), 120}};
+    }
+    Tensor input = test::random_tensor({1, 9, 6, 7}, 3);
+    Program program =
+        lower_graph(graph, std::vector{input.layout()}, std::make_shared<WeightStore>());
+    QCOMPARE(link_int8_layers(program), 2);
+    QCOMPARE(test::relative_error(test::run_once(graph, {input}), run_unfused(graph, input)), 0.0);
+    input.values<float>()[100] = NAN;
+    QVERIFY(std::isnan(test::run_once(graph, {input}).to_vector<float>()[0]));
   }
 
   void no_scale_is_folded_past_a_residual() {

@@ -61,6 +61,13 @@ inline simde__m128i maskz_cvtepi32_epi8(uint16_t mask, simde__m512i x) {
   return std::bit_cast<simde__m128i>(bytes);
 }
 
+inline simde__m512i maskz_cvtepu8_epi32(uint16_t mask, simde__m128i x) {
+  const auto bytes = std::bit_cast<std::array<uint8_t, 16>>(x);
+  std::array<int32_t, 16> lanes{};
+  for (int i = 0; i < 16; ++i) lanes[i] = (mask >> i & 1) != 0 ? bytes[i] : 0;
+  return std::bit_cast<simde__m512i>(lanes);
+}
+
 }  // namespace assay::test
 
 // NOLINTBEGIN(bugprone-reserved-identifier): these are the intrinsics' names.
@@ -71,6 +78,7 @@ inline simde__m128i maskz_cvtepi32_epi8(uint16_t mask, simde__m512i x) {
 #undef _mm512_mask_storeu_ps
 #undef _mm512_maskz_sqrt_ps
 #undef _mm512_maskz_cvtepi32_epi8
+#undef _mm512_maskz_cvtepu8_epi32
 #define _mm256_maskload_ps assay::test::maskload_ps
 #define _mm256_dpbusd_avx_epi32 simde_mm256_dpbusd_epi32
 #define _mm512_madd_epi16 simde_mm512_madd_epi16
@@ -78,4 +86,5 @@ inline simde__m128i maskz_cvtepi32_epi8(uint16_t mask, simde__m512i x) {
 #define _mm512_mask_storeu_ps assay::test::mask_storeu_ps
 #define _mm512_maskz_sqrt_ps assay::test::maskz_sqrt_ps
 #define _mm512_maskz_cvtepi32_epi8 assay::test::maskz_cvtepi32_epi8
+#define _mm512_maskz_cvtepu8_epi32 assay::test::maskz_cvtepu8_epi32
 // NOLINTEND(bugprone-reserved-identifier)
