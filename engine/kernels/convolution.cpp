@@ -110,7 +110,7 @@ void Convolution::run(const void* input, void* output, std::byte* scratch,
   }
   driver_->run(data);
   if (links_.output) {
-    data.output_levels[level_bytes(outputs_) - 1] = std::byte{wrote_nan};
+    data.output_levels[level_bytes(outputs_) - 1] = static_cast<std::byte>(wrote_nan.load());
   } else if (has_nan) {
     std::fill_n(data.output, outputs_, std::numeric_limits<float>::quiet_NaN());
   }

@@ -11,9 +11,9 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/timing.h"
-#include "assay/formats/csv.h"
-#include "assay/formats/file.h"
 #include "assay/kernels/convolution.h"
+#include "assay/tuning/layer_list.h"
+#include "assay/tuning/layer_tuning.h"
 #include "experiments/benchmarks/onednn/peer.h"
 
 namespace assay {
@@ -29,55 +29,6 @@ struct Settings {
   int rounds = 15;
   bool lists_methods = false;
 };
-
-struct NamedLayer {
-  std::string name;
-  ConvolutionGeometry geometry;
-};
-
-NamedLayer parse_layer(const CsvRow& header, const CsvRow& row) {
-  const auto field = [&](std::string_view column) {
-    const auto index =
-        static_cast<size_t>(std::ranges::find(header.fields, column) - header.fields.begin());
-    if (index >= std::min(header.fields.size(), row.fields.size())) refuse("no \"{}\"", column);
-    return row.fields[index];
-  };
-  const auto number = [&](std::string_view column, int least = 1) {
-    // Small enough that no product of two can overflow.
-    constexpr int kLargest = 1 << 24;
-    const std::optional<double> value = parse_csv_number(field(column));
-    if (!value || *value < least || *value > kLargest || *value != std::floor(*value)) {
-      refuse("\"{}\" must be a whole number from {} to {}", column, least, kLargest);
-    }
-    return static_cast<int64_t>(*value);
-  };
-  const auto axis = [&](std::string_view input, std::string_view kernel) {
-    const int64_t pad = number("pad", 0);
-    WindowAxis result{number(input), 1,  number(kernel), number("stride"), number("dilation"),
-                      pad,           pad};
-    if (result.span() > result.input + 2 * pad)
-      refuse("the kernel is larger than the padded input");
-    result.output = (result.input + 2 * pad - result.span()) / result.stride + 1;
-    return result;
-  };
-  const int64_t groups = number("groups");
-  if (number("c") % groups != 0 || number("k") % groups != 0) {
-    refuse("the groups do not divide the channels");
-  }
-  return {field("name"),
-          {number("n"), number("c"), number("k"), groups, {axis("h", "kh"), axis("w", "kw")}}};
-}
-
-std::vector<NamedLayer> read_layers(const std::string& file) {
-  const std::string text = read_file(file);
-  const std::vector<CsvRow> rows = located_at(file, [&] { return parse_csv(text); });
-  std::vector<NamedLayer> layers;
-  for (size_t i = 1; i < rows.size(); ++i) {
-    layers.push_back(located_at(fmt::format("{}, line {}", file, rows[i].line),
-                                [&] { return parse_layer(rows[0], rows[i]); }));
-  }
-  return layers;
-}
 
 Tensor uniform_tensor(const Shape& shape, float low) {
   Tensor tensor(DType::Float32, shape);
@@ -143,6 +94,8 @@ class Trial {
 
   /// Throws Error unless the peer's fp32 result is ours.
   Contender theirs(PeerMaker* make) {
+    if (geometry_.transposed || geometry_.is_3d())
+      refuse("the peers take only plain 1-D and 2-D layers");
     const std::shared_ptr<PeerLayer> layer(
         make({geometry_, scheme_ == Scheme::Int8, target_.threads, input_.data<float>(),
               weights_.data<float>()}));
@@ -171,12 +124,6 @@ class Trial {
   std::vector<uint8_t> levels_;  ///< In int8, both sides read and write bytes.
 };
 
-std::string method_name(const ConvolutionMethod& method) {
-  const std::string_view name = kConvolutionAlgorithmNames.name(method.algorithm);
-  if (method.tile == TileSize{}) return std::string(name);
-  return fmt::format("{} {}x{}", name, method.tile.height, method.tile.width);
-}
-
 /// A heat before the race, so that Assay enters once, as each peer does.
 ConvolutionMethod quickest_method(Trial& trial, const std::vector<ConvolutionMethod>& methods,
                                   const Settings& settings) {
@@ -185,20 +132,20 @@ ConvolutionMethod quickest_method(Trial& trial, const std::vector<ConvolutionMet
                          [&](const auto& method) { return trial.ours(method); });
   const std::vector<double> times_ms = race(contenders, 2);
   for (size_t i = 0; settings.lists_methods && i < methods.size(); ++i) {
-    fmt::print("  {:<26} {:<14} {:>8.3f}\n", "", method_name(methods[i]), times_ms[i]);
+    fmt::print("  {:<26} {:<14} {:>8.3f}\n", "", describe_method(methods[i]), times_ms[i]);
   }
   return methods[std::ranges::min_element(times_ms) - times_ms.begin()];
 }
 
 /// Of a product that stays in each core's own caches.
 double peak_gflops(const Target& target, int rounds) {
-  const ConvolutionGeometry product{int64_t{96} * target.threads, 256, 128};
+  const ConvolutionGeometry product{int64_t{192} * target.threads, 256, 128};
   Trial trial(product, Scheme::Fp32, target);
   return 2e-6 * static_cast<double>(product.macs()) / race({trial.ours({})}, 4 * rounds)[0];
 }
 
 /// Prints the layer's row, and returns its speed-up over the quickest peer.
-double compare(const NamedLayer& layer, Scheme scheme, const Target& target,
+double compare(const ListedLayer& layer, Scheme scheme, const Target& target,
                const std::vector<PeerMaker*>& peers, double peak, const Settings& settings) {
   Trial trial(layer.geometry, scheme, target);
   const ConvolutionMethod method =
@@ -208,7 +155,7 @@ double compare(const NamedLayer& layer, Scheme scheme, const Target& target,
   for (PeerMaker* peer : peers) contenders.push_back(trial.theirs(peer));
   const std::vector<double> times_ms = race(contenders, settings.rounds);
   const double gflops = 2e-6 * static_cast<double>(layer.geometry.macs()) / times_ms[0];
-  fmt::print("{:<28} {:<14} {:>8.3f} {:>8.0f} {:>7.0f}%", layer.name, method_name(method),
+  fmt::print("{:<28} {:<14} {:>8.3f} {:>8.0f} {:>7.0f}%", layer.name, describe_method(method),
              times_ms[0], gflops, 100 * gflops / peak);
   double speedup = NAN;
   for (size_t i = 1; i < times_ms.size(); ++i) {
@@ -231,7 +178,7 @@ PeerMaker* load_peer(const std::string& file) {
 void run_benchmark(const Settings& settings) {
   const Target target{.isa = kIsaNames.parse(settings.isa)};
   require_supported(target.isa);
-  const std::vector<NamedLayer> layers = read_layers(settings.file);
+  const std::vector<ListedLayer> layers = read_layer_list(settings.file).layers;
   std::vector<PeerMaker*> peers(settings.peers.size());
   std::ranges::transform(settings.peers, peers.begin(), load_peer);
   const double peak = peak_gflops(target, settings.rounds);
@@ -242,7 +189,7 @@ void run_benchmark(const Settings& settings) {
                "of peak", peers.empty() ? "" : "peer ms", 10 * peers.size(), "speed-up");
     // A family is a name up to its first underscore.
     std::map<std::string, std::vector<double>> speedups;
-    for (const NamedLayer& layer : layers) {
+    for (const ListedLayer& layer : layers) {
       if (layer.name.find(settings.part) == std::string::npos) continue;
       const double speedup = located_at(layer.name, [&] {
         return compare(layer, kSchemeNames.parse(scheme), target, peers, peak, settings);
