@@ -8,14 +8,16 @@ namespace assay {
 namespace {
 
 // What each kind of work costs, in vector multiply-adds. docs/kernels.md says how they were fitted.
-constexpr double kResultCost = 3;
-constexpr double kCopyCost = 3;
-constexpr double kPieceCost = 20;
-constexpr double kTransformCost = 1.2;
-constexpr double kFourierCost = 0.7;
-constexpr double kStreamedByteCost = 0.1;
+constexpr double kResultCost = 5.6;
+constexpr double kCopyCost = 10;
+constexpr double kPieceCost = 21;
+constexpr double kTransformCost = 1.1;
+constexpr double kFourierCost = 0.6;
+constexpr double kStreamedByteCost = 0.11;
 /// Two 16-bit products in a step take a multiplication and an addition.
-constexpr double kWidenedStepCost = 1.3;
+constexpr double kWidenedStepCost = 1.7;
+/// Whatever the layer's size: its code and tables start out of the caches.
+constexpr double kCallCost = 70'000;
 
 }  // namespace
 
@@ -28,7 +30,7 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
   const double steps = step_cost * work.product_steps + kResultCost * work.result_vectors +
                        kCopyCost * work.copied_vectors + kPieceCost * work.pieces +
                        kTransformCost * work.transform_steps + kFourierCost * work.fourier_steps +
-                       kStreamedByteCost * work.streamed_bytes;
+                       kStreamedByteCost * work.streamed_bytes + kCallCost;
   const auto step_operations = static_cast<double>(2 * vector_lanes(target) * target.threads);
   const double compute_ms = steps * step_operations / (hints.compute_throughput * 1e6);
   const double memory_ms = work.weight_bytes / (hints.memory_bandwidth * 1e6);

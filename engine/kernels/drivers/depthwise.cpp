@@ -32,9 +32,7 @@ int64_t depthwise_band_pixels(const LayerShape& shape) {
   const auto& [height, width] = geometry.window;
   const int64_t bytes = height.stride * width.stride * geometry.out_channels * kWordBytes;
   const int64_t rows = kMinWindowsPerBand * (height.span() - 1) / height.stride;
-  return std::max({kDepthwiseBandBytes / bytes,
-                   round_up(std::max<int64_t>(rows, 1), kStackedStrips) * width.output,
-                   int64_t{1}});
+  return std::max({kDepthwiseBandBytes / bytes, rows * width.output, int64_t{1}});
 }
 
 /// Direct, for layers in which each output channel reads one input channel.
