@@ -61,9 +61,11 @@ std::vector<ConvolutionAlgorithm> rank_algorithms(const ConvolutionGeometry& geo
   // With one tap, Im2col copies nothing and so is Direct.
   if (geometry.taps() == 1) return {ConvolutionAlgorithm::Direct};
   const ConvolutionPerformanceHints hints = ConvolutionPerformanceHints::typical(target);
+  const double call_ms = predict_ms({.batch = 0}, scheme, {}, target, hints);
   std::multimap<double, ConvolutionAlgorithm> by_time;
   for (const ConvolutionMethod& method : candidate_methods(geometry, scheme)) {
-    by_time.emplace(predict_ms(geometry, scheme, method, target, hints), method.algorithm);
+    by_time.emplace(predict_ms(geometry, scheme, method, target, hints) - call_ms,
+                    method.algorithm);
   }
   std::vector<ConvolutionAlgorithm> ranked;
   for (const auto& [time_ms, algorithm] : by_time) {

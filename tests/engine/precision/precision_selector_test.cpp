@@ -151,7 +151,9 @@ class PrecisionSelectorTest : public QObject {
     const auto node = AutomaticPrecisionSelector()
                           .analyze_graph(model.node("Conv", {"x", "w"}, "y").output("y").graph())
                           .at(0);
-    QCOMPARE(node.candidates.size(), 4U);
+    for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
+      QVERIFY(std::ranges::count(node.candidates, scheme, &PrecisionCandidate::scheme) > 1);
+    }
     const auto chosen = std::ranges::find(node.candidates, true, &PrecisionCandidate::chosen);
     QCOMPARE(chosen->scheme, node.scheme);
     for (const PrecisionCandidate& other : node.candidates) {

@@ -70,7 +70,12 @@ class DynamicSkeletonTest : public QObject {
   }
 
   void skeletons_of_one_model_share_their_packed_weights() {
-    DynamicSkeleton<> model(0, example_builder());
+    // Left open, two shapes might take different algorithms, each with its own form of the weights.
+    const Graph graph = import_onnx(test::example_file("model.onnx"));
+    CompileOptions options = serial();
+    for (const Node& node : graph.nodes)
+      options.plan.nodes[node.id].algorithm = ConvolutionAlgorithm::Direct;
+    DynamicSkeleton<> model(0, model_builder(SkeletonCompiler(graph), options));
     const auto growth = [&](int64_t batch) {
       const int64_t before = HeapMeter::live_bytes;
       model.skeleton_for(std::vector{Layout(DType::Float32, {batch, 1, 28, 28})});
