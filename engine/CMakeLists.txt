@@ -19,7 +19,9 @@ target_link_libraries(assay_onnx_proto INTERFACE ${ASSAY_ONNX_PROTO} protobuf::l
 add_library(assay_engine STATIC)
 add_library(assay::engine ALIAS assay_engine)
 assay_add_folders(assay_engine
-  core tensor formats cache kernels tuning graph ops ops/operators rewrites onnx skeleton precision)
+  core tensor formats cache kernels tuning graph ops rewrites onnx skeleton precision)
+
+assay_add_folders(assay_engine ops/operators ops/operators/maths ops/operators/movement)
 
 # Headers are included as "assay/...", in the tree as when installed.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)

@@ -18,15 +18,26 @@ enum class PointwiseOp {
   Activate,
   Neg,
   Abs,
+  Round,  ///< To nearest, with ties to even.
+  Floor,
   Sqrt,
   Reciprocal,
   Exp,
+  ExpMinusOne,
+  Log,
+  LogOnePlus,
   Sigmoid,
   Tanh,
   Erf,
+  /// The instruction's `function` of `a` and `b`, one element at a time.
+  Call,
 };
 
-constexpr bool is_binary(PointwiseOp op) { return op < PointwiseOp::Activate; }
+using ScalarFunction = double (*)(double a, double b);
+
+constexpr bool is_binary(PointwiseOp op) {
+  return op < PointwiseOp::Activate || op == PointwiseOp::Call;
+}
 
 /// One operation on numbered values: first the program's inputs, then each earlier instruction's
 /// result.
@@ -34,7 +45,8 @@ struct PointwiseInstruction {
   PointwiseOp op = PointwiseOp::Add;
   int a = 0;
   int b = 0;
-  Activation activation{};  ///< For Activate.
+  Activation activation{};            ///< For Activate.
+  ScalarFunction function = nullptr;  ///< For Call.
 };
 
 /// Float32 operations that are applied element by element. The last gives the result.

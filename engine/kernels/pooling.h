@@ -9,7 +9,8 @@
 namespace assay {
 
 enum class PoolingKind {
-  Max,                ///< NaN wins.
+  Max,  ///< NaN wins.
+  Sum,
   Average,            ///< Over the window's elements inside the input.
   AverageWithPadding  ///< Padding counts as zeros, but what hangs over the padding does not count.
 };

@@ -9,6 +9,7 @@ namespace {
 
 /// Vector operations for each vector of input.
 constexpr int64_t kReductionSteps = 3;
+constexpr int64_t kNormalizationSteps = 10;
 constexpr int64_t kSoftmaxSteps = 30;
 
 /// Shares the slabs among workers, or the columns where those are more. The axis itself is never
@@ -41,6 +42,15 @@ void reduce_axis(ReductionKind kind, const AxisSplit& split, const float* input,
   const VectorPath& path = vector_path(target);
   share_axis_work(split, kReductionSteps, 1, input, output, target,
                   [&](const AxisTask& task) { path.reduce(kind, task); });
+}
+
+void normalize_rows(const RowNormalization& how, int64_t rows, const float* input, float* output,
+                    const Target& target) {
+  const VectorPath& path = vector_path(target);
+  share_axis_work({rows, how.length, 1}, kNormalizationSteps, how.length, input, output, target,
+                  [&](const AxisTask& task) {
+                    path.normalize(how, task.split.outer, task.input, task.output);
+                  });
 }
 
 void softmax_axis(const AxisSplit& split, const float* input, float* output, const Target& target) {

@@ -19,6 +19,19 @@ enum class ReductionKind { Sum, Mean, Max, Min };
 void reduce_axis(ReductionKind kind, const AxisSplit& split, const float* input, float* output,
                  const Target& target);
 
+/// (x − mean) / √(variance + epsilon) × scale + bias, along rows of `length` floats.
+struct RowNormalization {
+  int64_t length = 1;
+  float epsilon = 0;
+  bool centers = true;  ///< Otherwise the mean is taken as 0.
+  /// A value for each column. Both may be null, but not one alone.
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+};
+
+void normalize_rows(const RowNormalization& how, int64_t rows, const float* input, float* output,
+                    const Target& target);
+
 /// Writes [outer, length, inner].
 void softmax_axis(const AxisSplit& split, const float* input, float* output, const Target& target);
 

@@ -1,5 +1,6 @@
 #include "assay/onnx/graph_proto.h"
 
+#include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
 #include <unordered_map>
@@ -102,6 +103,8 @@ class GraphDecoder {
         return set(proto.f());
       case onnx::AttributeProto::STRING:
         return set(proto.s());
+      case onnx::AttributeProto::STRINGS:
+        return set(fmt::format("{}", fmt::join(proto.strings(), ",")));
       case onnx::AttributeProto::INTS:
         return set(Ints(proto.ints().begin(), proto.ints().end()));
       case onnx::AttributeProto::FLOATS:

@@ -20,10 +20,15 @@ std::vector<int> resolve_axes(const Ints& axes, int rank) {
   return resolved;
 }
 
-std::vector<int> all_axes(int rank) {
-  std::vector<int> axes(rank);
-  std::iota(axes.begin(), axes.end(), 0);
+std::vector<int> all_axes(int rank, int first) {
+  std::vector<int> axes(std::max(rank - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
   return axes;
+}
+
+int64_t extent_product(const Shape& shape, int first, int end) {
+  return std::accumulate(shape.begin() + first, shape.begin() + end, int64_t{1},
+                         std::multiplies<>());
 }
 
 AxisSplit split_around(const Layout& packed, int axis) {

@@ -13,11 +13,19 @@ int resolve_axis(int64_t axis, int rank);
 /// The same for a list, which must name no axis twice.
 std::vector<int> resolve_axes(const Ints& axes, int rank);
 
-/// 0, 1, ... `rank` − 1.
-std::vector<int> all_axes(int rank);
+/// `first`, `first` + 1, ... `rank` − 1.
+std::vector<int> all_axes(int rank, int first = 0);
+
+/// The product of the extents of the axes from `first` up to `end`.
+int64_t extent_product(const Shape& shape, int first, int end);
 
 /// A layout with no gaps, split around `axis` in memory order.
 AxisSplit split_around(const Layout& packed, int axis);
+
+/// Where line number `line` along the middle axis starts. Its elements are `split.inner` apart.
+inline int64_t line_start(const AxisSplit& split, int64_t line) {
+  return line / split.inner * split.length * split.inner + line % split.inner;
+}
 
 /// The layout with no gaps that is like `packed`, but with `extent` elements along `axis`.
 Layout with_extent(const Layout& packed, int axis, int64_t extent);

@@ -6,6 +6,23 @@
 
 namespace assay {
 
+Layout broadcast_together(std::vector<Operand>& operands, DType dtype) {
+  Shape shape;
+  for (const Operand& operand : operands) shape = broadcast_shapes(shape, operand.shape());
+  for (Operand& operand : operands) operand = operand.broadcast_to(shape);
+  // Constants follow the order of what varies.
+  const Operand& largest = *std::ranges::max_element(operands, {}, [](const Operand& operand) {
+    return std::pair(operand.layout.distinct_size(), !operand.is_constant());
+  });
+  // As in an outer product, where no operand has an order for all the axes.
+  Layout row_major(dtype, shape);
+  if (largest.layout.distinct_size() < row_major.size() &&
+      largest.distinct().layout.is_contiguous()) {
+    return row_major;
+  }
+  return Layout::in_order(dtype, shape, largest.layout.axis_order());
+}
+
 Lowering::Lowering(const Node& node, std::vector<std::optional<Operand>> inputs, Program& program,
                    std::shared_ptr<WeightStore> weights, std::optional<Survey>* survey)
     : node_(node),
@@ -103,17 +120,34 @@ void Lowering::copy(const Operand& source, const Operand& target) {
   add(copy_step(node_.id, source.broadcast_to(target.shape()), target));
 }
 
-Operand Lowering::pointwise(PointwiseProgram program, std::vector<Operand> operands) {
-  Shape shape;
-  for (const Operand& operand : operands) shape = broadcast_shapes(shape, operand.shape());
-  const Operand& largest = *std::ranges::max_element(operands, {}, &Operand::size);
-  const std::vector<int> order = largest.layout.broadcast_to(shape).axis_order();
-  for (Operand& operand : operands) operand = operand.broadcast_to(shape);
+Operand Lowering::result_of(const std::vector<Operand>& reads, const Layout& layout) {
   const bool constant =
-      std::ranges::all_of(operands, [&](const Operand& one) { return is_foldable(one); });
+      layout.size() <= most_folded_elements_ &&
+      std::ranges::all_of(reads, [&](const Operand& read) { return is_foldable(read); });
+  if (constant) return Operand::of(Tensor(layout));
+  folding_ = false;
+  return allocate(layout);
+}
 
-  const Layout layout = Layout::in_order(DType::Float32, shape, order);
-  Operand result = constant ? Operand::of(Tensor(layout)) : allocate(layout);
+Operand Lowering::compute(std::vector<Operand> reads, const Layout& layout,
+                          std::function<void(const KernelArguments&, const Target&)> run,
+                          size_t scratch_bytes) {
+  Operand result = result_of(reads, layout);
+  // Folding is part of lowering, whose errors are given the name already.
+  if (!result.is_constant()) {
+    run = [run, place = node_.label()](const KernelArguments& at, const Target& target) {
+      located_at(place, [&] { run(at, target); });
+    };
+  }
+  emit(std::move(reads), result, [run = std::move(run), scratch_bytes](const Target& target) {
+    return Kernel{[=](const KernelArguments& at) { run(at, target); }, scratch_bytes};
+  });
+  return result;
+}
+
+Operand Lowering::pointwise(PointwiseProgram program, std::vector<Operand> operands) {
+  const Layout layout = broadcast_together(operands, DType::Float32);
+  Operand result = result_of(operands, layout);
   add({node_.id, std::move(operands), result, {}, std::move(program)});
   return result;
 }
@@ -124,8 +158,7 @@ void Lowering::record_work(NodeWork work) {
 
 Operand Lowering::arranged(const Operand& operand, const Layout& layout) {
   if (operand.layout == layout) return operand.viewed(layout);
-  const bool constant = is_foldable(operand) && layout.size() <= most_folded_elements_;
-  Operand result = constant ? Operand::of(Tensor(layout)) : allocate(layout);
+  Operand result = result_of({operand}, layout);
   copy(operand, result);
   return result;
 }

@@ -30,6 +30,10 @@ struct Survey {
   Operand findings;
 };
 
+/// Broadcasts the operands to one shape, and returns the layout for a result of that shape: with no
+/// gaps, and in the axis order of the largest.
+Layout broadcast_together(std::vector<Operand>& operands, DType dtype);
+
 /// What an operator uses to turn one node into steps. When all the node's inputs are constants,
 /// its steps run at once and its outputs are constants too, unless they would be far larger than
 /// what the file holds. Bad input throws InputError.
@@ -44,6 +48,9 @@ class Lowering {
 
   size_t input_count() const { return inputs_.size(); }
   bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index]; }
+  bool wants_output(size_t index) const {
+    return index < node_.outputs.size() && node_.outputs[index] != kNoValue;
+  }
   const Operand& input(size_t index) const;
   /// An input that must be float32.
   const Operand& float_input(size_t index) const;
@@ -59,11 +66,22 @@ class Lowering {
   bool is_foldable(const Operand& operand) const;
   /// Call before allocate(), so that a long product is left for the run instead of being folded.
   void expect_macs(int64_t macs);
+  /// From here on, allocate() gives memory that exists only in a run.
+  void stop_folding() { folding_ = false; }
   /// New memory, for a layout with no gaps.
   Operand allocate(Layout layout);
   /// Adds a step, unless `write` has no elements.
   void emit(std::vector<Operand> reads, const Operand& write,
             std::function<Kernel(const Target&)> make_kernel, std::optional<Int8Step> int8 = {});
+  /// Allocates and emits at once, for a kernel that needs no preparing. The result is a constant
+  /// if all of `reads` are. An InputError from `run` is given the node's name.
+  Operand compute(std::vector<Operand> reads, const Layout& layout,
+                  std::function<void(const KernelArguments&, const Target&)> run,
+                  size_t scratch_bytes = 0);
+  /// For another node that does part of this one's work, and must outlive the result.
+  Lowering nested(const Node& node, std::vector<std::optional<Operand>> inputs) {
+    return {node, std::move(inputs), program_, weights_};
+  }
   /// Broadcasts and converts as it copies.
   void copy(const Operand& source, const Operand& target);
   /// The result of a program on float32 operands, which are broadcast together.
@@ -78,6 +96,7 @@ class Lowering {
   Operand reshaped(const Operand& operand, const Shape& shape);
 
  private:
+  Operand result_of(const std::vector<Operand>& reads, const Layout& layout);
   void add(Step step);
 
   const Node& node_;

@@ -39,6 +39,14 @@ struct Operand {
     if (count > 0) slice.offset += start * layout.stride(axis);
     return slice;
   }
+  /// With one element left of each axis that it is broadcast along.
+  Operand distinct() const {
+    Shape kept = shape();
+    for (int axis = 0; axis < rank(); ++axis) {
+      if (layout.stride(axis) == 0 && kept[axis] > 1) kept[axis] = 1;
+    }
+    return viewed(Layout(dtype(), std::move(kept), layout.strides()));
+  }
 };
 
 }  // namespace assay

@@ -7,37 +7,80 @@
 
 namespace assay {
 
-// Each family is the function of that name in operators/.
-#define ASSAY_REGISTER(family)           \
-  extern std::vector<Operator> family(); \
-  for (const Operator& entry : family()) table.emplace(entry.name, entry)
+// Each family is the function of that name in operators/. Families of one kind share a row of the
+// manual's table, which shows the limits of them all.
+#define ASSAY_REGISTER(family, kind, limits) \
+  extern std::vector<Operator> family();     \
+  families.push_back({kind, limits, family()})
+
+std::vector<OperatorFamily> operator_families() {
+  std::vector<OperatorFamily> families;
+  ASSAY_REGISTER(conv_operators, "convolution",
+                 "float32; 1-D to 3-D. An int8 plan needs constant weights.");
+  ASSAY_REGISTER(matmul_operators, "products",
+                 "An int8 plan needs a constant matrix as the second input.");
+  ASSAY_REGISTER(einsum_operators, "products", "");
+  ASSAY_REGISTER(recurrent_operators, "recurrent layers", "float32");
+  ASSAY_REGISTER(
+      pool_operators, "pooling",
+      "Windows take float32, and MaxPool 8-bit integers too. Padding is narrower than the window.");
+  ASSAY_REGISTER(resize_operators, "resizing", "Linear and cubic take float32 and 8-bit integers.");
+  ASSAY_REGISTER(normalization_operators, "normalisation", "");
+  ASSAY_REGISTER(softmax_operators, "normalisation", "");
+  ASSAY_REGISTER(activation_operators, "activations", "");
+  ASSAY_REGISTER(unary_operators, "maths", "");
+  ASSAY_REGISTER(arithmetic_operators, "arithmetic", "");
+  ASSAY_REGISTER(logic_operators, "logic", "");
+  ASSAY_REGISTER(reduce_operators, "reductions", "");
+  ASSAY_REGISTER(ordering_operators, "reductions", "");
+  ASSAY_REGISTER(cast_operators, "types", "");
+  ASSAY_REGISTER(quantization_operators, "types",
+                 "Scales are float32, and levels have 8 or 16 bits.");
+  ASSAY_REGISTER(reshape_operators, "shapes",
+                 "Dropout drops nothing, so training with a ratio above 0 is refused.");
+  ASSAY_REGISTER(block_operators, "shapes", "");
+  ASSAY_REGISTER(slice_operators, "parts", "");
+  ASSAY_REGISTER(concat_operators, "parts", "");
+  ASSAY_REGISTER(pad_operators, "parts", "");
+  ASSAY_REGISTER(gather_operators, "indexing", "");
+  ASSAY_REGISTER(constant_operators, "constants and patterns", "");
+  ASSAY_REGISTER(pattern_operators, "constants and patterns", "");
+  ASSAY_REGISTER(control_operators, "shapes from values",
+                 "Each ends a [stage](skeletons.md#stages).");
+  ASSAY_REGISTER(non_max_suppression_operators, "shapes from values", "");
+  ASSAY_REGISTER(non_zero_operators, "shapes from values", "");
+  return families;
+}
+
+#undef ASSAY_REGISTER
 
 const std::map<std::string_view, Operator>& operators() {
   static const auto registered = [] {
     std::map<std::string_view, Operator> table;
-    ASSAY_REGISTER(arithmetic_operators);
-    ASSAY_REGISTER(cast_operators);
-    ASSAY_REGISTER(concat_operators);
-    ASSAY_REGISTER(constant_operators);
-    ASSAY_REGISTER(control_operators);
-    ASSAY_REGISTER(conv_operators);
-    ASSAY_REGISTER(matmul_operators);
-    ASSAY_REGISTER(non_max_suppression_operators);
-    ASSAY_REGISTER(non_zero_operators);
-    ASSAY_REGISTER(normalization_operators);
-    ASSAY_REGISTER(pad_operators);
-    ASSAY_REGISTER(pool_operators);
-    ASSAY_REGISTER(reduce_operators);
-    ASSAY_REGISTER(reshape_operators);
-    ASSAY_REGISTER(resize_operators);
-    ASSAY_REGISTER(slice_operators);
-    ASSAY_REGISTER(unary_operators);
+    for (const OperatorFamily& family : operator_families()) {
+      for (const Operator& entry : family.members) table.emplace(entry.name, entry);
+    }
     return table;
   }();
   return registered;
 }
 
-#undef ASSAY_REGISTER
+Operand lower_as(Lowering& lowering, std::string_view op, const Operands& inputs,
+                 const Attributes& attributes) {
+  Node part{lowering.node().id, lowering.node().name, std::string(op)};
+  part.attributes = attributes;
+  // Algorithms that transform their input would not be exact for whole numbers.
+  part.plan.algorithm = ConvolutionAlgorithm::Direct;
+  Lowering nested = lowering.nested(part, {inputs.begin(), inputs.end()});
+  try {
+    Operand result = operators().at(op).lower(nested)[0];
+    if (!result.is_constant()) lowering.stop_folding();
+    return result;
+  } catch (const ValueNeeded&) {
+    // A stage can hand over only the node's own inputs, so it would be asked for without end.
+    refuse("{} of values that are not constant is not supported here", op);
+  }
+}
 
 void lift_node(Node& node, Graph& graph, int opset) {
   const auto entry = operators().find(node.op);

@@ -9,16 +9,31 @@
 
 namespace assay {
 
-/// Types other than float32 have no vector kernels. They are worked on in the widest type of
-/// their kind, and converted back.
+/// So that loops are not compiled for every type, integers and bool are worked on in 64 bits and
+/// converted back.
 template <class Visitor>
 decltype(auto) visit_widened(DType dtype, const Visitor& visitor) {
-  if (is_floating(dtype)) return visitor(double{});
+  if (dtype == DType::Float32) return visitor(float{});
+  if (dtype == DType::Float64) return visitor(double{});
   if (dtype == DType::UInt64) return visitor(uint64_t{});
   return visitor(int64_t{});
 }
 
-/// A binary operation. Integers wrap around, and dividing one by zero throws InputError.
+inline DType widened(DType dtype) {
+  return visit_widened(dtype, []<class T>(T /*zero*/) { return dtype_of<T>(); });
+}
+
+/// Calls `visitor` with an unsigned integer as wide as `dtype`, for loops that only move elements.
+template <class Visitor>
+decltype(auto) visit_bits(DType dtype, const Visitor& visitor) {
+  if (element_bytes(dtype) == 1) return visitor(uint8_t{});
+  if (element_bytes(dtype) == 2) return visitor(uint16_t{});
+  if (element_bytes(dtype) == 4) return visitor(uint32_t{});
+  return visitor(uint64_t{});
+}
+
+/// One of the operations from Add to Max. Integers wrap around, and dividing one by zero throws
+/// InputError.
 template <class T>
 T apply_scalar(PointwiseOp op, T a, T b) {
   if (op == PointwiseOp::Min) return std::isnan(b) ? b : std::min(a, b);
@@ -35,5 +50,8 @@ T apply_scalar(PointwiseOp op, T a, T b) {
   }
   return a / b;
 }
+
+/// Any instruction, in float64.
+double apply_instruction(const PointwiseInstruction& instruction, double a, double b);
 
 }  // namespace assay

@@ -7,6 +7,7 @@
 #include "assay/kernels/pointwise_program.h"
 #include "assay/kernels/pooling.h"
 #include "assay/kernels/reduction.h"
+#include "assay/kernels/resampling.h"
 #include "assay/kernels/target.h"
 #include "assay/kernels/window.h"
 
@@ -196,6 +197,16 @@ struct AxisTask {
   float* output;
 };
 
+/// Works out `outputs` rows of `inner` floats, each from the rows that its taps name.
+struct ResampleTask {
+  const int64_t* starts;
+  const ResamplingTap* taps;
+  int64_t outputs;
+  int64_t inner;
+  const float* input;
+  float* output;
+};
+
 /// Returns whether it met a NaN.
 using QuantizeKernel = bool (*)(const QuantizeTask&);
 
@@ -236,6 +247,8 @@ struct VectorPath {
   void (*pool)(PoolingKind, const SlidingTask&);
   void (*reduce)(ReductionKind, const AxisTask&);
   void (*softmax)(const AxisTask&);
+  void (*normalize)(const RowNormalization&, int64_t rows, const float* input, float* output);
+  void (*resample)(const ResampleTask&);
   void (*gather)(const GatherTask&);
   /// `a` is a scalar only if the operation is binary and `b` is not.
   void (*apply)(const PointwiseInstruction&, PointwiseOperand a, PointwiseOperand b, float* output,

@@ -68,6 +68,43 @@ ASSAY_INLINE Floats exponential_minus_one(Floats x) {
   return multiply_add(scale, split.fraction, scale - 1.0F);
 }
 
+ASSAY_INLINE Floats any_exponential_minus_one(Floats x) {
+  // Past this, one of the two terms is lost in rounding.
+  constexpr float kLarge = 20;
+  const Floats near = exponential_minus_one(clip(x, splat(-kLarge), splat(kLarge)));
+  return x > kLarge ? exponential(x) : near;
+}
+
+ASSAY_INLINE Floats logarithm(Floats x) {
+  constexpr float kSmallestNormal = 0x1p-126F;
+  constexpr auto kRootHalfBits = __builtin_bit_cast(int32_t, std::numbers::sqrt2_v<float> / 2);
+  // ln m = 2 artanh((m − 1) / (m + 1)), with m from √½ to √2.
+  constexpr float kSeries[] = {2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3, 2};
+  const Ints subnormal = x < kSmallestNormal;
+  const Ints bits = bits_as<Ints>(magnitude(subnormal ? x * 0x1p24F : x));
+  const Ints exponent = (bits - kRootHalfBits) >> 23;
+  const auto m = bits_as<Floats>(bits - exponent * (1 << 23));
+  const Floats ratio = (m - 1.0F) / (m + 1.0F);
+  const Floats result =
+      multiply_add(__builtin_convertvector(exponent - (subnormal & 24), Floats),
+                   splat(std::numbers::ln2_v<float>), ratio * polynomial(ratio * ratio, kSeries));
+  const Floats outside = x == 0 ? splat(-kInfinity) : splat(__builtin_nanf(""));
+  return x > 0 ? (x < kInfinity ? result : x) : outside;
+}
+
+ASSAY_INLINE Floats logarithm_of_one_plus(Floats x) {
+  // The quotient undoes the rounding of the sum.
+  const Floats sum = x + 1.0F;
+  return ((sum == 1) | (sum == kInfinity)) ? x : logarithm(sum) * (x / (sum - 1.0F));
+}
+
+/// Ties go to even.
+ASSAY_INLINE Floats nearest_integer(Floats x) {
+  constexpr float kWhole = 0x1p23F;  // Floats from here up have no fraction.
+  const Floats size = magnitude(x);
+  return size < kWhole ? with_sign_of(x, size + kWhole - kWhole) : x;
+}
+
 ASSAY_INLINE Floats sigmoid(Floats x) {
   const Floats small = exponential(-magnitude(x));
   return (x < 0 ? small : splat(1.0F)) / (small + 1.0F);

@@ -70,18 +70,36 @@ inline void apply(const PointwiseInstruction& instruction, PointwiseOperand a, P
       return unary([](Floats x) { return -x; });
     case PointwiseOp::Abs:
       return unary([](Floats x) { return magnitude(x); });
+    case PointwiseOp::Round:
+      return unary([](Floats x) { return nearest_integer(x); });
+    case PointwiseOp::Floor:
+      return unary([](Floats x) {
+        const Floats nearest = nearest_integer(x);
+        return nearest > x ? nearest - 1.0F : nearest;
+      });
     case PointwiseOp::Sqrt:
       return unary([](Floats x) { return square_root(x); });
     case PointwiseOp::Reciprocal:
       return unary([](Floats x) { return 1.0F / x; });
     case PointwiseOp::Exp:
       return unary([](Floats x) ASSAY_INLINE_LAMBDA { return exponential(x); });
+    case PointwiseOp::ExpMinusOne:
+      return unary([](Floats x) ASSAY_INLINE_LAMBDA { return any_exponential_minus_one(x); });
+    case PointwiseOp::Log:
+      return unary([](Floats x) ASSAY_INLINE_LAMBDA { return logarithm(x); });
+    case PointwiseOp::LogOnePlus:
+      return unary([](Floats x) ASSAY_INLINE_LAMBDA { return logarithm_of_one_plus(x); });
     case PointwiseOp::Sigmoid:
       return unary([](Floats x) ASSAY_INLINE_LAMBDA { return sigmoid(x); });
     case PointwiseOp::Tanh:
       return unary([](Floats x) ASSAY_INLINE_LAMBDA { return hyperbolic_tangent(x); });
     case PointwiseOp::Erf:
       return unary([](Floats x) ASSAY_INLINE_LAMBDA { return error_function(x); });
+    case PointwiseOp::Call:
+      for (int64_t i = 0; i < count; ++i) {
+        output[i] = static_cast<float>(
+            instruction.function(a.values[a.is_scalar ? 0 : i], b.values[b.is_scalar ? 0 : i]));
+      }
   }
 }
 

@@ -5,11 +5,13 @@
 #include "assay/kernels/micro/depthwise.h"
 #include "assay/kernels/micro/few_columns.h"
 #include "assay/kernels/micro/map.h"
+#include "assay/kernels/micro/normalize.h"
 #include "assay/kernels/micro/pixels.h"
 #include "assay/kernels/micro/pool.h"
 #include "assay/kernels/micro/product.h"
 #include "assay/kernels/micro/quantize.h"
 #include "assay/kernels/micro/reduce.h"
+#include "assay/kernels/micro/resample.h"
 #include "assay/kernels/micro/small_groups.h"
 #include "assay/kernels/micro/softmax.h"
 #include "assay/kernels/micro/spectrum.h"
@@ -70,6 +72,8 @@ inline constexpr VectorPath kPathTable{
     .pool = pool,
     .reduce = reduce,
     .softmax = softmax,
+    .normalize = normalize,
+    .resample = resample,
     .gather = gather,
     .apply = apply};
 

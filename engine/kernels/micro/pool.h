@@ -50,7 +50,7 @@ void pool_row(PoolingKind kind, const SlidingTask& task, int64_t y, int64_t chan
         }
       }
     }
-    if (kind != PoolingKind::Max) {
+    if (kind >= PoolingKind::Average) {
       const int64_t counted = counted_rows * counted_taps(kind, width, x, columns);
       const float share = counted > 0 ? 1.0F / static_cast<float>(counted) : 0.0F;
       ASSAY_UNROLL

@@ -1,5 +1,9 @@
+#include <cmath>
+
 #include "assay/kernels/gemm.h"
 #include "assay/ops/operator.h"
+#include "assay/ops/scalar_arithmetic.h"
+#include "assay/ops/term.h"
 #include "assay/ops/weighted_layer.h"
 
 namespace assay {
@@ -16,8 +20,8 @@ Shape batch_of(const Operand& matrices) {
 
 // Whether `addend` is one constant for each column, which the product's kernel can add.
 bool is_column_bias(const Operand& addend, int64_t columns) {
-  return addend.is_constant() && addend.rank() > 0 && addend.size() == columns &&
-         addend.shape().back() == columns;
+  return addend.is_constant() && addend.dtype() == DType::Float32 && addend.rank() > 0 &&
+         addend.size() == columns && addend.shape().back() == columns;
 }
 
 void multiply_by_weights(Lowering& lowering, const Operand& a, const Tensor& b,
@@ -48,6 +52,43 @@ void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,
   });
 }
 
+template <class T>
+void multiply_scalars(int64_t rows, int64_t depth, int64_t columns, int64_t size,
+                      const KernelArguments& at) {
+  for (int64_t line = 0; line < size / columns; ++line) {
+    T* sums = at.output<T>() + line * columns;
+    std::fill_n(sums, columns, T{});
+    for (int64_t k = 0; k < depth; ++k) {
+      const T left = at.input<T>(0)[line * depth + k];
+      const T* right = at.input<T>(1) + (line / rows * depth + k) * columns;
+      for (int64_t i = 0; i < columns; ++i) {
+        sums[i] =
+            apply_scalar(PointwiseOp::Add, sums[i], apply_scalar(PointwiseOp::Mul, left, right[i]));
+      }
+    }
+  }
+}
+
+// For the types that have no vector kernel.
+Term multiply_plainly(Lowering& lowering, const Operand& a, const Operand& b, const Shape& shape) {
+  const Shape batch(shape.begin(), shape.end() - 2);
+  const int64_t rows = shape[batch.size()];
+  const int64_t depth = a.shape().back();
+  const int64_t columns = shape.back();
+  const DType wide = widened(a.dtype());
+  const Operands reads{lowering.arranged(a, Layout(wide, with_matrix(batch, rows, depth))),
+                       lowering.arranged(b, Layout(wide, with_matrix(batch, depth, columns)))};
+  const Operand product = lowering.allocate(Layout(wide, shape));
+  record_fp32_work(lowering,
+                   {.macs = product.size() * depth, .int8_obstacle = "it is not float32"});
+  const auto multiply =
+      visit_widened(wide, []<class T>(T /*zero*/) { return &multiply_scalars<T>; });
+  lowering.emit(reads, product, [=, size = product.size()](const Target& /*target*/) {
+    return Kernel{[=](const KernelArguments& at) { multiply(rows, depth, columns, size, at); }};
+  });
+  return Term(lowering, product).cast(a.dtype());
+}
+
 // activation(a × b + addend), for operands of two or more axes.
 Operand multiply_add(Lowering& lowering, const Operand& a, const Operand& b,
                      std::optional<Operand> addend) {
@@ -60,6 +101,11 @@ Operand multiply_add(Lowering& lowering, const Operand& a, const Operand& b,
       with_matrix(broadcast_shapes(batch_of(a), batch_of(b)), a.extent(a.rank() - 2), columns);
   const Layout layout(DType::Float32, shape);
   lowering.expect_macs(layout.size() * depth);
+  require_same_type(a, b);
+  if (a.dtype() != DType::Float32) {
+    const Term product = multiply_plainly(lowering, a, b, shape);
+    return addend ? product + Term(lowering, *addend) : product;
+  }
   Operand result = lowering.allocate(layout);
   if (a.size() == 0 || b.size() == 0) {
     lowering.copy(Operand::of(Tensor::from_scalar(0.0F)), result);
@@ -75,16 +121,15 @@ Operand multiply_add(Lowering& lowering, const Operand& a, const Operand& b,
   } else {
     multiply_batches(lowering, a, b, result);
   }
-  if (addend) result = lowering.pointwise({{PointwiseOp::Add, 0, 1}}, {result, *addend});
-  const Activation activation = lowering.node().activation;
-  if (activation.kind == Activation::Kind::Identity) return result;
-  return lowering.pointwise({{PointwiseOp::Activate, 0, 0, activation}}, {result});
+  const Term product(lowering, result);
+  return (addend ? product + Term(lowering, *addend) : product)
+      .activated(lowering.node().activation);
 }
 
 // A third input is a bias, which only fusion adds.
 Operands lower_matmul(Lowering& lowering) {
-  const Operand& a = lowering.float_input(0);
-  const Operand& b = lowering.float_input(1);
+  const Operand& a = lowering.input(0);
+  const Operand& b = lowering.input(1);
   if (a.rank() == 0 || b.rank() == 0) refuse("a scalar is not a matrix");
   const auto bias = lowering.has_input(2) ? std::optional(lowering.input(2)) : std::nullopt;
   const Operand product =
@@ -97,15 +142,16 @@ Operands lower_matmul(Lowering& lowering) {
 }
 
 Operand scaled(Lowering& lowering, const Operand& operand, float factor) {
-  if (factor == 1) return operand;
-  return lowering.pointwise({{PointwiseOp::Mul, 0, 1}},
-                            {operand, Operand::of(Tensor::from_scalar(factor))});
+  if (!is_floating(operand.dtype()) && factor != std::trunc(factor)) {
+    refuse("scaling integers by {} is not supported", factor);
+  }
+  return Term(lowering, operand) * factor;
 }
 
 Operands lower_gemm(Lowering& lowering) {
   const Attributes& attributes = lowering.attributes();
   const auto matrix = [&](size_t index, const char* transpose) {
-    const Operand& operand = lowering.float_input(index);
+    const Operand& operand = lowering.input(index);
     if (operand.rank() != 2)
       refuse("input {} is {}, not a matrix", index, format_shape(operand.shape()));
     return attributes.flag(transpose) ? operand.transposed({1, 0}) : operand;
@@ -114,7 +160,7 @@ Operands lower_gemm(Lowering& lowering) {
   const Operand b = scaled(lowering, matrix(1, "transB"), attributes.real("alpha", 1));
   std::optional<Operand> addend;
   if (const float beta = attributes.real("beta", 1); lowering.has_input(2) && beta != 0) {
-    addend = scaled(lowering, lowering.float_input(2), beta);
+    addend = scaled(lowering, lowering.input(2), beta);
     std::ignore = addend->broadcast_to({a.extent(0), b.extent(1)});
   }
   return {multiply_add(lowering, a, b, addend)};

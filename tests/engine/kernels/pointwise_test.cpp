@@ -41,6 +41,18 @@ double naive_operation(const PointwiseInstruction& instruction, double a, double
       return 1 / (1 + std::exp(-a));
     case PointwiseOp::Tanh:
       return std::tanh(a);
+    case PointwiseOp::Round:
+      return std::nearbyint(a);
+    case PointwiseOp::Floor:
+      return std::floor(a);
+    case PointwiseOp::ExpMinusOne:
+      return std::expm1(a);
+    case PointwiseOp::Log:
+      return std::log(a);
+    case PointwiseOp::LogOnePlus:
+      return std::log1p(a);
+    case PointwiseOp::Call:
+      return instruction.function(a, b);
     case PointwiseOp::Erf:
       break;
   }
@@ -111,7 +123,8 @@ std::vector<float> floats_of_every_size() {
   for (const float exponent : Dice(3).floats(2000, -140, 127)) {
     values.insert(values.end(), {std::exp2(exponent), -std::exp2(exponent)});
   }
-  values.insert(values.end(), {0.0F, -0.0F, 88.72F, 88.73F, kInf, -kInf, kNan});
+  values.insert(values.end(),
+                {0.0F, -0.0F, -1, 1, 0.5F, -1.5F, 2.5F, 88.72F, 88.73F, kInf, -kInf, kNan});
   return values;
 }
 
@@ -128,8 +141,11 @@ class PointwiseTest : public QObject {
     const Tensor a = Tensor::from_values(floats_of_every_size());
     const std::vector<Tensor> inputs{a, a.slice(0, a.size() - 1, a.size(), -1)};
     const double subnormal_steps = 2 * double{std::numeric_limits<float>::denorm_min()};
-    for (int op = 0; op <= static_cast<int>(PointwiseOp::Erf); ++op) {
-      const PointwiseProgram program{{static_cast<PointwiseOp>(op), 0, 1}};
+    for (int op = 0; op <= static_cast<int>(PointwiseOp::Call); ++op) {
+      const PointwiseProgram program{
+          {static_cast<PointwiseOp>(op), 0, 1, {}, [](double x, double y) {
+             return std::atan2(x, y);
+           }}};
       ASSAY_VERIFY_CLOSE(op, run_program(program, inputs, a.layout(), target),
                          naive_program(program, inputs), subnormal_steps, 1e-6);
     }

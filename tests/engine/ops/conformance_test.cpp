@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
 #include <cmath>
@@ -6,6 +7,7 @@
 #include "assay/formats/file.h"
 #include "assay/onnx/import.h"
 #include "assay/onnx/tensor_proto.h"
+#include "assay/ops/element_code.h"
 #include "assay/ops/registry.h"
 #include "assay/skeleton/skeleton.h"
 #include "tests/support/suite.h"
@@ -14,8 +16,20 @@ using namespace assay;
 
 namespace {
 
-// ONNX's own test data downsamples by scales with align_corners in a way that runtimes do not.
-constexpr const char* kDisputedCase = "test_resize_downsample_scales_linear_align_corners";
+// ONNX's data downsamples by scales with align_corners in a way that runtimes do not.
+bool is_disputed(const std::string& name) {
+  return name.starts_with("test_resize_downsample_scales") && name.ends_with("align_corners");
+}
+
+// Opset 6, which is not read, spread a vector of slopes along the channels.
+bool is_outdated(const std::string& name) {
+  return name.starts_with("test_PReLU") && name.ends_with("multiparam");
+}
+
+// Their outputs are whatever NumPy's random numbers made them.
+bool is_random(const std::string& name) {
+  return name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos;
+}
 
 std::vector<Tensor> read_case_tensors(const std::filesystem::path& folder, const char* role) {
   std::vector<Tensor> tensors;
@@ -55,6 +69,36 @@ Tensor column_major(const Tensor& tensor) {
   return tensor.transpose(order).clone().transpose(order);
 }
 
+// Whether it has only operators of the registry, and tensors of the types that Tensor holds.
+bool is_claimed(const std::filesystem::path& folder) {
+  onnx::ModelProto model;
+  model.ParseFromString(read_file(folder / "model.onnx"));
+  try {
+    for (const auto& ports : {model.graph().input(), model.graph().output()}) {
+      for (const auto& port : ports) dtype_from_onnx(port.type().tensor_type().elem_type());
+    }
+  } catch (const InputError&) {
+    return false;
+  }
+  return unsupported_operators(read_case_graph(folder)).empty();
+}
+
+std::string operator_table() {
+  std::string table = "| kind | operators | limits |\n|---|---|---|\n";
+  const std::vector<OperatorFamily> families = operator_families();
+  for (auto family = families.begin(); family != families.end();) {
+    const std::string_view kind = family->kind;
+    std::set<std::string_view> names;
+    std::string limits;
+    for (; family != families.end() && family->kind == kind; ++family) {
+      for (const Operator& member : family->members) names.insert(member.name);
+      if (!family->limits.empty()) limits += fmt::format("{} ", family->limits);
+    }
+    table += fmt::format("| {} | `{}` | {}|\n", kind, fmt::join(names, "`, `"), limits);
+  }
+  return table;
+}
+
 enum class Feed { AllConstant, FirstVaries, FirstVariesStrided, AllVary };
 
 // Returns whether the outputs are right. Throws InputError if the case is refused.
@@ -78,45 +122,48 @@ class ConformanceTest : public QObject {
   Q_OBJECT
 
  private slots:
-  void every_onnx_case_is_right_or_refused_as_unsupported() {
+  void every_claimed_case_is_right_and_the_rest_are_refused() {
+    // Another copy, such as that of a newer ONNX, can stand in for the installed one.
+    const std::filesystem::path data =
+        qEnvironmentVariable("ASSAY_ONNX_TEST_DATA", ASSAY_ONNX_TEST_DATA).toStdString();
     QStringList faults;
-    std::set<std::string> cases_passed;
-    std::set<std::string> operators_passed;
-    for (const char* group : {"node", "pytorch-converted", "pytorch-operator"}) {
-      const auto root = std::filesystem::path(ASSAY_ONNX_TEST_DATA) / group;
-      for (const auto& entry : std::filesystem::directory_iterator(root)) {
-        const std::filesystem::path& folder = entry.path();
-        if (folder.filename() == kDisputedCase) continue;
+    int node_cases_passed = 0;
+    for (const std::string group : {"node", "pytorch-converted", "pytorch-operator"}) {
+      for (const auto& entry : std::filesystem::directory_iterator(data / group)) {
+        const std::string name = entry.path().filename();
+        if (is_disputed(name) || is_outdated(name)) continue;
+        const bool claimed = group == "node" && is_claimed(entry.path()) && !is_random(name);
+        node_cases_passed += claimed ? 1 : 0;
         for (const Feed feed :
              {Feed::AllConstant, Feed::FirstVaries, Feed::FirstVariesStrided, Feed::AllVary}) {
           try {
-            if (!run_case(folder, feed)) refuse("wrong answer");
-            cases_passed.insert(folder.string());
-            for (const Node& node : read_case_graph(folder).nodes) operators_passed.insert(node.op);
+            if (!run_case(entry.path(), feed)) refuse("wrong answer");
           } catch (const InputError& error) {
-            if (QString(error.what()).contains("support")) continue;
-            faults << QString::fromStdString(folder.filename().string() + ": " + error.what());
+            if (!claimed && QString(error.what()).contains("support")) continue;
+            faults << QString::fromStdString(name + ": " + error.what());
           }
         }
       }
     }
     faults.removeDuplicates();
-    QVERIFY2(faults.isEmpty(), qPrintable(faults.join('\n')));
-    qInfo("%zu cases pass", cases_passed.size());
-    // So that a change cannot pass by refusing more.
-    QVERIFY(cases_passed.size() >= 380);
-    for (const auto& entry : operators()) {
-      QVERIFY2(operators_passed.contains(std::string(entry.first)),
-               std::string(entry.first).c_str());
-    }
+    for (const QString& fault : faults) qWarning("%s", qPrintable(fault));
+    QVERIFY(faults.isEmpty());
+    qInfo("%d node cases pass", node_cases_passed);
+    // So that a change cannot pass by claiming less.
+    QVERIFY(node_cases_passed >= 690);
   }
 
-  void the_manual_lists_every_operator() {
-    const std::string page = read_file(ASSAY_SOURCE_DIR "/docs/models.md");
-    for (const auto& entry : operators()) {
-      const std::string name = fmt::format("`{}`", entry.first);
-      QVERIFY2(page.find(name) != std::string::npos, name.c_str());
+  void the_manuals_operator_table_is_current() {
+    const char* path = ASSAY_SOURCE_DIR "/docs/models.md";
+    std::string page = read_file(path);
+    const size_t start = page.find("| kind | operators |");
+    QVERIFY(start != std::string::npos);
+    const size_t length = page.find("\n\n", start) + 1 - start;
+    if (qEnvironmentVariableIsSet("ASSAY_UPDATE_DOCS")) {
+      write_file(path, page.replace(start, length, operator_table()));
+      return;
     }
+    QVERIFY2(page.substr(start, length) == operator_table(), "run again with ASSAY_UPDATE_DOCS=1");
   }
 };
 

@@ -2,7 +2,6 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/ops/axes.h"
-#include "assay/ops/gather_along.h"
 #include "assay/ops/operator.h"
 
 namespace assay {
@@ -69,27 +68,11 @@ Operands lower_split(Lowering& lowering) {
   return outputs;
 }
 
-Operands lower_gather(Lowering& lowering) {
-  const Operand& data = lowering.input(0);
-  const Operand& indices = lowering.input(1);
-  if (is_floating(indices.dtype())) refuse("its indices must be integers");
-  const int axis = resolve_axis(lowering.attributes().integer("axis", 0), data.rank());
-  Shape shape = data.shape();
-  shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
-  if (indices.is_constant() && indices.size() == 1) {
-    const int64_t index = indices.constant().to_vector<int64_t>()[0];
-    const Operand slice = data.sliced(axis, index < 0 ? index + data.extent(axis) : index, 1);
-    return {lowering.reshaped(slice, shape)};
-  }
-  return {lowering.reshaped(gather_along(lowering, data, axis, indices), shape)};
-}
-
 }  // namespace
 
 std::vector<Operator> slice_operators() {
   return {{"Slice", 5, {}, lower_slice, lift_slice},
-          {"Split", 2, {"axis", "num_outputs"}, lower_split, lift_attribute("split", 1)},
-          {"Gather", 2, {"axis"}, lower_gather}};
+          {"Split", 2, {"axis", "num_outputs"}, lower_split, lift_attribute("split", 1)}};
 }
 
 }  // namespace assay

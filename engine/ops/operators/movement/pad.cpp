@@ -54,13 +54,16 @@ Operands lower_pad(Lowering& lowering) {
   for (size_t i = 0; i < axes.size(); ++i) {
     const int64_t before = checked_size(pads[i], INT32_MIN, "a pad");
     const int64_t after = checked_size(pads[axes.size() + i], INT32_MIN, "a pad");
-    // Negative pads crop.
-    const int64_t cut_before = std::max<int64_t>(-before, 0);
-    const int64_t cut_after = std::max<int64_t>(-after, 0);
-    result = result.sliced(axes[i], cut_before, result.extent(axes[i]) - cut_before - cut_after);
-    if (before > 0 || after > 0) {
-      result = pad_axis(lowering, mode, result, axes[i], before + cut_before, after + cut_after);
-    }
+    // Negative pads crop, which may reach into the padding on the other side.
+    const int64_t extent = result.extent(axes[i]);
+    const int64_t total = before + extent + after;
+    if (total < 0) refuse("pads of {} and {} crop more than an axis of {}", before, after, extent);
+    const int64_t start = std::clamp<int64_t>(-before, 0, extent);
+    const int64_t kept = std::clamp(extent + after, start, extent) - start;
+    result = result.sliced(axes[i], start, kept);
+    if (kept == total) continue;
+    const int64_t leading = std::clamp<int64_t>(before, 0, total);
+    result = pad_axis(lowering, mode, result, axes[i], leading, total - leading - kept);
   }
   return {result};
 }

@@ -70,8 +70,10 @@ Operands lower_expand(Lowering& lowering) {
 Operands lower_identity(Lowering& lowering) { return {lowering.input(0)}; }
 
 Operands lower_dropout(Lowering& lowering) {
-  if (lowering.has_input(2) && lowering.ints_input(2) != Ints{0}) {
-    refuse("training_mode is not supported");
+  const bool trains = lowering.has_input(2) && lowering.ints_input(2) != Ints{0};
+  if (trains && (!lowering.has_input(1) ||
+                 lowering.constant_input(1).to_vector<float>() != std::vector{0.0F})) {
+    refuse("dropping elements at random, as training_mode asks, is not supported");
   }
   const Operand& data = lowering.input(0);
   return {data, Operand::of(Tensor::from_scalar(true)).broadcast_to(data.shape())};

@@ -1,0 +1,169 @@
+#include <bit>
+#include <cmath>
+
+#include "assay/ops/axes.h"
+#include "assay/ops/element_code.h"
+#include "assay/ops/gather_along.h"
+#include "assay/ops/registry.h"
+#include "assay/ops/term.h"
+#include "assay/ops/weighted_layer.h"
+
+namespace assay {
+namespace {
+
+constexpr int64_t kLargestLevel = 255;
+
+Term as_float(Lowering& lowering, size_t index) {
+  return Term::input(lowering, index).cast(DType::Float32);
+}
+
+// A scale or a zero point, as floats that broadcast against input 0.
+Term spread_parameter(Lowering& lowering, size_t index) {
+  const Operand& data = lowering.input(0);
+  Term values = as_float(lowering, index);
+  const int64_t block =
+      checked_size(lowering.attributes().integer("block_size", 0), 0, "block_size");
+  if (values.operand().size() == 1) return values.reshaped({});
+  const int axis = resolve_axis(lowering.attributes().integer("axis", 1), data.rank());
+  if (block == 0) {
+    values = values.along(axis, data.rank());
+  } else if (values.operand().rank() == data.rank()) {
+    const Term places = Term::counting(lowering, data.extent(axis));
+    const Term blocks = places / places.literal(static_cast<double>(block));
+    values = {lowering, gather_along(lowering, values, axis, blocks.operand())};
+  }
+  return {lowering, values.operand().broadcast_to(data.shape())};
+}
+
+void require_float32_code(const Lowering& lowering, const char* attribute) {
+  const int64_t code = lowering.attributes().integer(attribute, 0);
+  if (code != 0 && dtype_from_onnx(code) != DType::Float32) {
+    refuse("{} is supported only as float32", attribute);
+  }
+}
+
+Operands lower_quantize(Lowering& lowering) {
+  require_float32_code(lowering, "precision");
+  std::ignore = lowering.float_input(1);
+  const int64_t code = lowering.attributes().integer("output_dtype", 0);
+  DType dtype = code == 0 ? DType::UInt8 : dtype_from_onnx(code);
+  Term levels = (as_float(lowering, 0) / spread_parameter(lowering, 1)).map(PointwiseOp::Round);
+  if (lowering.has_input(2)) {
+    if (code != 0 && lowering.input(2).dtype() != dtype)
+      refuse("output_dtype is not its zero point's");
+    dtype = lowering.input(2).dtype();
+    levels = levels + spread_parameter(lowering, 2);
+  }
+  if (element_bytes(dtype) > 2 || dtype == DType::Bool) {
+    refuse("quantising to {} is not supported", kDTypeNames.name(dtype));
+  }
+  return {levels.cast(dtype)};
+}
+
+Operands lower_dequantize(Lowering& lowering) {
+  require_float32_code(lowering, "output_dtype");
+  std::ignore = lowering.float_input(1);
+  Term levels = as_float(lowering, 0);
+  if (lowering.has_input(2)) levels = levels - spread_parameter(lowering, 2);
+  return {levels * spread_parameter(lowering, 1)};
+}
+
+Operands lower_dynamic_quantize(Lowering& lowering) {
+  const Term x(lowering, lowering.float_input(0));
+  const std::vector<int> axes = all_axes(x.operand().rank());
+  const Term zero = x.literal(0);
+  const Term low = minimum(x.reduced(Reducer::Min, axes).reshaped({}), zero);
+  const Term range = maximum(x.reduced(Reducer::Max, axes).reshaped({}), zero) - low;
+  const Term scale = where(equal(range, zero), x.literal(1), range / x.literal(kLargestLevel));
+  const Term zero_point = (zero - low / scale).map(PointwiseOp::Round);
+  return {((x / scale).map(PointwiseOp::Round) + zero_point).cast(DType::UInt8), scale,
+          zero_point.cast(DType::UInt8)};
+}
+
+// Input `index` less its zero point, as floats. A vector of zero points lies along `axis`.
+Term centered_levels(Lowering& lowering, size_t index, int axis) {
+  const Operand& data = lowering.input(index);
+  if (data.dtype() != DType::Int8 && data.dtype() != DType::UInt8) {
+    refuse("input {} is {}, not int8 or uint8", index, kDTypeNames.name(data.dtype()));
+  }
+  Term levels = as_float(lowering, index);
+  if (!lowering.has_input(index + 2)) return levels;
+  require_same_type(data, lowering.input(index + 2));
+  Term zero_point = as_float(lowering, index + 2);
+  if (zero_point.operand().size() == 1) {
+    zero_point = zero_point.reshaped({});
+  } else if (zero_point.operand().rank() == 1) {
+    zero_point = zero_point.along(resolve_axis(axis, data.rank()), data.rank());
+  }
+  return levels - Term(lowering, zero_point.operand().broadcast_to(data.shape()));
+}
+
+// The float32 kernels are exact while sums stay within 2^24. Weights that could carry a sum over
+// `summed_axes` past that are taken a digit at a time, and the digits' products added as integers.
+Operands multiply_exactly(const char* op, const Term& levels, Term weights,
+                          const std::vector<int>& summed_axes) {
+  constexpr int64_t kMostWeight = (int64_t{1} << 24) / kLargestLevel;
+  Lowering& lowering = levels.lowering();
+  int64_t terms = 1;
+  for (const int axis : summed_axes) terms *= weights.shape()[axis];
+  int64_t largest = kLargestLevel;
+  if (lowering.is_foldable(weights)) {
+    const Operand heaviest = weights.map(PointwiseOp::Abs)
+                                 .reduced(Reducer::Sum, summed_axes)
+                                 .reduced(Reducer::Max, all_axes(weights.operand().rank()));
+    if (heaviest.constant().to_vector<int64_t>()[0] <= kMostWeight) largest = 0;
+  }
+  const auto base =
+      static_cast<int64_t>(std::bit_floor<uint64_t>(kMostWeight / std::max<int64_t>(terms, 1)));
+  if (largest > 0 && base < 2) refuse("sums of {} terms are not supported", terms);
+
+  const auto product = [&](const Term& digits, double place) {
+    const Operand sums = lower_as(lowering, op, {levels, digits}, lowering.attributes());
+    return Term(lowering, sums).cast(DType::Int32) * place;
+  };
+  std::vector<Term> parts;
+  double place = 1;
+  for (; largest > base;
+       largest = (largest + base - 1) / base, place *= static_cast<double>(base)) {
+    const Term high = (weights * (1 / static_cast<double>(base))).map(PointwiseOp::Floor);
+    parts.push_back(product(weights - high * static_cast<double>(base), place));
+    weights = high;
+  }
+  Term total = product(weights, place);
+  for (const Term& part : parts) total = total + part;
+  record_fp32_work(lowering, {.macs = total.operand().size() * terms,
+                              .int8_obstacle = "it works on integers already"});
+  return {total};
+}
+
+Operands lower_matmul_integer(Lowering& lowering) {
+  const Term b = centered_levels(lowering, 1, -1);
+  const int rank = b.operand().rank();
+  return multiply_exactly("MatMul", centered_levels(lowering, 0, -2), b,
+                          {resolve_axis(std::max(rank - 2, 0), rank)});
+}
+
+Operands lower_conv_integer(Lowering& lowering) {
+  const Term weights = centered_levels(lowering, 1, 0);
+  return multiply_exactly("Conv", centered_levels(lowering, 0, 1), weights,
+                          all_axes(weights.operand().rank(), 1));
+}
+
+}  // namespace
+
+std::vector<Operator> quantization_operators() {
+  // saturate bears only on 8-bit floats, which are refused.
+  return {{"QuantizeLinear",
+           3,
+           {"axis", "block_size", "output_dtype", "precision", "saturate"},
+           lower_quantize},
+          {"DequantizeLinear", 3, {"axis", "block_size", "output_dtype"}, lower_dequantize},
+          {"DynamicQuantizeLinear", 1, {}, lower_dynamic_quantize},
+          {"MatMulInteger", 4, {}, lower_matmul_integer},
+          {"ConvInteger",
+           4,
+           {"auto_pad", "dilations", "group", "kernel_shape", "pads", "strides"},
+           lower_conv_integer}};
+}
+
+}  // namespace assay

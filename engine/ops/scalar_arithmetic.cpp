@@ -1,0 +1,47 @@
+#include "assay/ops/scalar_arithmetic.h"
+
+namespace assay {
+namespace {
+
+double activate_scalar(const Activation& activation, double x) {
+  switch (activation.kind) {
+    case Activation::Kind::Identity:
+      break;
+    case Activation::Kind::Clip:
+      return std::min<double>(std::max<double>(x, activation.alpha), activation.beta);
+    case Activation::Kind::LeakyRelu:
+      return x < 0 ? activation.alpha * x : x;
+    case Activation::Kind::HardSigmoid:
+      return std::clamp(activation.alpha * x + activation.beta, 0.0, 1.0);
+    case Activation::Kind::HardSwish:
+      return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
+  }
+  return x;
+}
+
+}  // namespace
+
+double apply_instruction(const PointwiseInstruction& instruction, double a, double b) {
+  // clang-format off
+  switch (instruction.op) {
+    case PointwiseOp::Activate: return activate_scalar(instruction.activation, a);
+    case PointwiseOp::Neg: return -a;
+    case PointwiseOp::Abs: return std::abs(a);
+    case PointwiseOp::Round: return std::nearbyint(a);
+    case PointwiseOp::Floor: return std::floor(a);
+    case PointwiseOp::Sqrt: return std::sqrt(a);
+    case PointwiseOp::Reciprocal: return 1 / a;
+    case PointwiseOp::Exp: return std::exp(a);
+    case PointwiseOp::ExpMinusOne: return std::expm1(a);
+    case PointwiseOp::Log: return std::log(a);
+    case PointwiseOp::LogOnePlus: return std::log1p(a);
+    case PointwiseOp::Sigmoid: return 1 / (1 + std::exp(-a));
+    case PointwiseOp::Tanh: return std::tanh(a);
+    case PointwiseOp::Erf: return std::erf(a);
+    case PointwiseOp::Call: return instruction.function(a, b);
+    default: return apply_scalar(instruction.op, a, b);
+  }
+  // clang-format on
+}
+
+}  // namespace assay
