@@ -1,6 +1,7 @@
 """Prepares ResNet-50 and MiniLM from Hugging Face for models.py.
 
 Each gets a subfolder of MODELS with model.onnx and check.npz, which holds seeded random inputs.
+It needs `pip install onnx timm`, which brings PyTorch.
 """
 
 import argparse
