@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/kernels/drivers/vector_path.h"
 #include "assay/kernels/drivers/workers.h"
+#include "assay/tensor/transpose.h"
 
 namespace assay {
 namespace {
@@ -31,11 +33,34 @@ void pack_matrix(const float* source, int64_t rows, int64_t row_stride, int64_t 
     }
     return;
   }
+  if (row_stride == 1) {
+    return transpose_words(reinterpret_cast<const std::byte*>(source), column_stride, columns, rows,
+                           reinterpret_cast<std::byte*>(target), pitch);
+  }
   for (int64_t column = 0; column < columns; ++column) {
     for (int64_t row = 0; row < rows; ++row) {
       target[row * pitch + column] = source[row * row_stride + column * column_stride];
     }
   }
+}
+
+/// The product as that of a vector and a matrix, if it is one that can be read where it lies.
+std::optional<VectorProductTask> as_vector_product(const Layout& a, const Layout& b) {
+  const int rows = a.rank() - 2;
+  const int columns = rows + 1;
+  const bool by_row = a.extent(rows) == 1;
+  if (!by_row && b.extent(columns) != 1) return std::nullopt;
+  const VectorProductTask task{.vector = nullptr,
+                               .vector_stride = by_row ? a.stride(columns) : b.stride(rows),
+                               .matrix = nullptr,
+                               .depth = b.extent(rows),
+                               .depth_stride = by_row ? b.stride(rows) : a.stride(columns),
+                               .outputs = a.extent(rows) * b.extent(columns),
+                               .output_stride = by_row ? b.stride(columns) : a.stride(rows),
+                               .output = nullptr};
+  const bool readable =
+      task.output_stride == 1 || (task.vector_stride == 1 && task.depth_stride == 1);
+  return readable ? std::optional(task) : std::nullopt;
 }
 
 }  // namespace
@@ -53,7 +78,12 @@ class Gemm::Driver {
         batch_(a.size() / (m_ * k_)),
         depth_(ceil_div(k_, ceil_div(k_, kGemmBlockDepth))),
         packs_a_(k_ > 1 && a.stride(row_axis_ + 1) != 1),
-        zeros_(path_->panel_columns + kMaxLanes) {
+        zeros_(path_->panel_columns + kMaxLanes),
+        vector_product_(as_vector_product(a, b)) {
+    if (vector_product_) {
+      workers_ = workers_for(batch_ * m_ * k_ * n_ / path_->lanes, target.threads);
+      return;
+    }
     workers_ = workers_for(batch_ * round_up(m_, kTileRows) * k_ * ceil_div(n_, path_->lanes),
                            target.threads);
     // Columns are divided first, since workers that divide the rows each pack all of `b`.
@@ -71,6 +101,7 @@ class Gemm::Driver {
   size_t scratch_bytes() const { return workers_ * worker_bytes(); }
 
   void run(const float* a, const float* b, float* result, std::byte* scratch) const {
+    if (vector_product_) return multiply_vectors(a, b, result);
     parallel_for(batch_ * row_parts_ * column_parts_, workers_, [&](int64_t task, int worker) {
       const int64_t matrix = task / column_parts_ / row_parts_;
       multiply(a + batch_offset(a_, matrix), b + batch_offset(b_, matrix),
@@ -93,6 +124,22 @@ class Gemm::Driver {
       offset += matrix % layout.extent(axis) * layout.stride(axis);
     }
     return offset;
+  }
+
+  void multiply_vectors(const float* a, const float* b, float* result) const {
+    const int64_t parts = batch_ % workers_ == 0 ? 1 : workers_;
+    parallel_for(batch_ * parts, workers_, [&](int64_t index, int /*worker*/) {
+      const int64_t matrix = index / parts;
+      VectorProductTask task = *vector_product_;
+      const Share share = share_of(task.outputs, index % parts, parts, kMaxLanes);
+      const float* left = a + batch_offset(a_, matrix);
+      const float* right = b + batch_offset(b_, matrix);
+      task.vector = m_ == 1 ? left : right;
+      task.matrix = (m_ == 1 ? right : left) + share.first * task.output_stride;
+      task.output = result + matrix * task.outputs + share.first;
+      task.outputs = share.count;
+      path_->multiply_vector(task);
+    });
   }
 
   void multiply(const float* a, const float* b, Share rows, Share columns, float* result,
@@ -145,6 +192,7 @@ class Gemm::Driver {
   int64_t depth_;
   bool packs_a_;
   std::vector<float> zeros_;
+  std::optional<VectorProductTask> vector_product_;
   int workers_ = 1;
   int64_t row_parts_ = 1;
   int64_t column_parts_ = 1;

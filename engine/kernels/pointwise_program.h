@@ -29,6 +29,8 @@ enum class PointwiseOp {
   Sigmoid,
   Tanh,
   Erf,
+  Gelu,
+  TanhGelu,  ///< GELU's approximation by tanh.
   /// The instruction's `function` of `a` and `b`, one element at a time.
   Call,
 };

@@ -1,5 +1,7 @@
 #include "assay/ops/scalar_arithmetic.h"
 
+#include <numbers>
+
 namespace assay {
 namespace {
 
@@ -17,6 +19,11 @@ double activate_scalar(const Activation& activation, double x) {
       return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
   }
   return x;
+}
+
+double tanh_gelu_scalar(double x) {
+  constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * (1 + std::tanh(kSlope * (x + 0.044715 * x * x * x))) / 2;
 }
 
 }  // namespace
@@ -38,6 +45,8 @@ double apply_instruction(const PointwiseInstruction& instruction, double a, doub
     case PointwiseOp::Sigmoid: return 1 / (1 + std::exp(-a));
     case PointwiseOp::Tanh: return std::tanh(a);
     case PointwiseOp::Erf: return std::erf(a);
+    case PointwiseOp::Gelu: return a * std::erfc(-a / std::numbers::sqrt2) / 2;
+    case PointwiseOp::TanhGelu: return tanh_gelu_scalar(a);
     case PointwiseOp::Call: return instruction.function(a, b);
     default: return apply_scalar(instruction.op, a, b);
   }

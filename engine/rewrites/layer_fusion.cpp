@@ -131,6 +131,7 @@ void fuse_into_layers(Graph& graph) {
       if (producers[value] < 0 || uses[value] != 1) continue;
       Node& layer = graph.nodes[producers[value]];
       if (!try_absorb(graph, layer, next)) continue;
+      layer.fused.insert(layer.fused.end(), next.fused.begin(), next.fused.end());
       layer.fused.push_back(next.id);
       layer.outputs[0] = next.outputs[0];
       producers[next.outputs[0]] = producers[value];

@@ -93,6 +93,7 @@ Graph simplified(Graph graph) {
   remove_unused(graph);
   const auto rewrite = [&] {
     fold_constants(graph);
+    fuse_formulas(graph);
     fuse_into_layers(graph);
     // Again, for the activation after the Add.
     if (fuse_residuals(graph)) fuse_into_layers(graph);

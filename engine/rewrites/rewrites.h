@@ -11,6 +11,10 @@ namespace assay {
 /// be reported when the graph is compiled.
 void fold_constants(Graph& graph);
 
+/// Replaces GELU, SiLU, HardSwish and layer normalisation, where they are spelled out in elementary
+/// nodes, by the one operator. It keeps the id and name of the formula's last node.
+void fuse_formulas(Graph& graph);
+
 /// Moves into each Conv, MatMul and Gemm with constant weights what follows it alone: a
 /// BatchNormalization, a scale or a bias for each channel, and then one activation.
 void fuse_into_layers(Graph& graph);

@@ -7,6 +7,7 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/parallel.h"
+#include "assay/tensor/transpose.h"
 
 namespace assay {
 namespace {
@@ -37,6 +38,11 @@ void convert_plane(const StridedCopy::Plane& plane, const std::byte* source, std
   for (int64_t row = 0; row < plane.rows; ++row) {
     const From* from = reinterpret_cast<const From*>(source) + row * plane.source_row;
     To* to = reinterpret_cast<To*>(target) + row * plane.target_row;
+    if (std::is_same_v<To, float> && plane.source_column == 1 && plane.target_column == 1) {
+      // Pixels and masks on their way into a model. Without the strides, this is vectorised.
+      for (int64_t i = 0; i < plane.columns; ++i) to[i] = convert_element<To>(from[i]);
+      continue;
+    }
     for (int64_t i = 0; i < plane.columns; ++i) {
       to[i * plane.target_column] = convert_element<To>(from[i * plane.source_column]);
     }
@@ -61,6 +67,10 @@ void copy_plane(const StridedCopy::Plane& plane, const std::byte* source, std::b
     if (plane.source_column == 0) return copy_rows<T, 0>(plane, from, to);
     if (plane.source_column == 1) return copy_rows<T, 1>(plane, from, to);
     if (plane.source_column == 2) return copy_rows<T, 2>(plane, from, to);
+    if (sizeof(T) == sizeof(float) && plane.source_row == 1) {
+      return transpose_words(source, plane.source_column, plane.columns, plane.rows, target,
+                             plane.target_row);
+    }
   }
   if (plane.columns >= plane.rows) return convert_plane<T, T>(plane, source, target);
   const StridedCopy::Plane turned{plane.rows,    plane.source_row,    plane.target_row,
@@ -69,6 +79,8 @@ void copy_plane(const StridedCopy::Plane& plane, const std::byte* source, std::b
 }
 
 auto plane_copier(DType source, DType target) {
+  // A bool is a byte of 0 or 1, and the compiler vectorises only bytes.
+  if (source == DType::Bool && target != DType::Bool) source = DType::UInt8;
   return visit_dtype(source, [&]<class From>(From /*zero*/) {
     if (source == target) return &copy_plane<From>;
     return visit_dtype(target, []<class To>(To /*zero*/) { return &convert_plane<To, From>; });
@@ -96,14 +108,21 @@ StridedCopy::StridedCopy(const Layout& source, const Layout& target, int threads
 void StridedCopy::run(const std::byte* source, std::byte* target) const {
   if (loops_.trips(0) == 0) return;
   const int64_t blocks = ceil_div(loops_.extent(1), rows_per_task_);
-  parallel_for(loops_.trips(2) * blocks, workers_, [&](int64_t task, int /*worker*/) {
+  // One long row is shared too.
+  const int64_t pieces = loops_.trips(2) * blocks < workers_ ? workers_ : 1;
+  parallel_for(loops_.trips(2) * blocks * pieces, workers_, [&](int64_t piece, int /*worker*/) {
+    const int64_t task = piece / pieces;
     const int64_t first_row = task % blocks * rows_per_task_;
-    const Plane plane{
-        loops_.extent(0),          loops_.stride(0, kSource),
-        loops_.stride(0, kTarget), std::min(rows_per_task_, loops_.extent(1) - first_row),
-        loops_.stride(1, kSource), loops_.stride(1, kTarget)};
+    const int64_t first_column = loops_.extent(0) * (piece % pieces) / pieces;
+    const Plane plane{loops_.extent(0) * (piece % pieces + 1) / pieces - first_column,
+                      loops_.stride(0, kSource),
+                      loops_.stride(0, kTarget),
+                      std::min(rows_per_task_, loops_.extent(1) - first_row),
+                      loops_.stride(1, kSource),
+                      loops_.stride(1, kTarget)};
     const auto start = [&](size_t side) {
-      return loops_.offset(2, task / blocks, side) + first_row * loops_.stride(1, side);
+      return loops_.offset(2, task / blocks, side) + first_row * loops_.stride(1, side) +
+             first_column * loops_.stride(0, side);
     };
     copy_plane_(plane, source + start(kSource) * source_width_,
                 target + start(kTarget) * target_width_);

@@ -197,6 +197,19 @@ struct AxisTask {
   float* output;
 };
 
+/// output[i] = Σ vector[k] × matrix[k, i], with strides in floats. Either `output_stride` is 1, or
+/// both of the others are.
+struct VectorProductTask {
+  const float* vector;
+  int64_t vector_stride;
+  const float* matrix;
+  int64_t depth;
+  int64_t depth_stride;
+  int64_t outputs;
+  int64_t output_stride;  ///< In the matrix. The output has no gaps.
+  float* output;
+};
+
 /// Works out `outputs` rows of `inner` floats, each from the rows that its taps name.
 struct ResampleTask {
   const int64_t* starts;
@@ -249,6 +262,7 @@ struct VectorPath {
   void (*softmax)(const AxisTask&);
   void (*normalize)(const RowNormalization&, int64_t rows, const float* input, float* output);
   void (*resample)(const ResampleTask&);
+  void (*multiply_vector)(const VectorProductTask&);
   void (*gather)(const GatherTask&);
   /// `a` is a scalar only if the operation is binary and `b` is not.
   void (*apply)(const PointwiseInstruction&, PointwiseOperand a, PointwiseOperand b, float* output,

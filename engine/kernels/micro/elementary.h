@@ -116,13 +116,46 @@ ASSAY_INLINE Floats hyperbolic_tangent(Floats x) {
   return with_sign_of(x, grown / (grown + 2.0F));
 }
 
+/// erf is 1 from here on, to a float's precision.
+inline constexpr float kErfSaturated = 4;
+
+/// ln(erfc x), for x from 0 to kErfSaturated.
+ASSAY_INLINE Floats log_of_erfc(Floats x) {
+  // The minimax fit to ln(erfc x) / x, weighted for the relative error of erf.
+  constexpr float kFit[] = {-4.07080443e-05F, 0.000381001504F, -0.00125174911F, -0.000205712466F,
+                            0.0193217136F,    -0.102814406F,   -0.636616468F,   -1.12837923F};
+  return x * polynomial(x, kFit);
+}
+
 ASSAY_INLINE Floats error_function(Floats x) {
-  constexpr float kSaturated = 4;
-  // The minimax fit to −ln(erfc x) / x on [0, 4], weighted for the relative error of erf.
-  constexpr float kFit[] = {4.07080443e-05F, -0.000381001504F, 0.00125174911F, 0.000205712466F,
-                            -0.0193217136F,  0.102814406F,     0.636616468F,   1.12837923F};
-  const Floats size = lesser(splat(kSaturated), magnitude(x));
-  return with_sign_of(x, magnitude(exponential_minus_one(-size * polynomial(size, kFit))));
+  const Floats size = lesser(splat(kErfSaturated), magnitude(x));
+  return with_sign_of(x, magnitude(exponential_minus_one(log_of_erfc(size))));
+}
+
+/// eˣ, for |x| up to 80.
+ASSAY_INLINE Floats bounded_exponential(Floats x) {
+  const SplitExponential split = split_exponential(x);
+  const Floats scale = power_of_two(split.exponent);
+  return multiply_add(scale, split.fraction, scale);
+}
+
+// The errors of these two are relative to x, and not to a result that is close to 0.
+
+ASSAY_INLINE Floats gelu(Floats x) {
+  constexpr float kRootHalf = std::numbers::sqrt2_v<float> / 2;
+  const Floats size = lesser(splat(kErfSaturated), magnitude(x) * kRootHalf);
+  const Floats tail = x * 0.5F * bounded_exponential(log_of_erfc(size));
+  return greater(Floats{}, x) - (size < kErfSaturated ? magnitude(tail) : Floats{});
+}
+
+ASSAY_INLINE Floats tanh_gelu(Floats x) {
+  // (1 + tanh u) / 2 is the sigmoid of 2u, which is 0 or 1 well before x is this large.
+  constexpr float kSaturated = 9;
+  constexpr auto kSlope = static_cast<float>(-2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+  const Floats floored = greater(splat(-kSaturated), x);
+  const Floats u = lesser(splat(kSaturated), floored);
+  const Floats exponent = u * multiply_add(u * u, splat(0.044715F * kSlope), splat(kSlope));
+  return floored / (bounded_exponential(exponent) + 1.0F);
 }
 
 }  // namespace

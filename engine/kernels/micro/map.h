@@ -95,6 +95,10 @@ inline void apply(const PointwiseInstruction& instruction, PointwiseOperand a, P
       return unary([](Floats x) ASSAY_INLINE_LAMBDA { return hyperbolic_tangent(x); });
     case PointwiseOp::Erf:
       return unary([](Floats x) ASSAY_INLINE_LAMBDA { return error_function(x); });
+    case PointwiseOp::Gelu:
+      return unary([](Floats x) ASSAY_INLINE_LAMBDA { return gelu(x); });
+    case PointwiseOp::TanhGelu:
+      return unary([](Floats x) ASSAY_INLINE_LAMBDA { return tanh_gelu(x); });
     case PointwiseOp::Call:
       for (int64_t i = 0; i < count; ++i) {
         output[i] = static_cast<float>(

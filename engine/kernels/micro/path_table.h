@@ -15,6 +15,7 @@
 #include "assay/kernels/micro/small_groups.h"
 #include "assay/kernels/micro/softmax.h"
 #include "assay/kernels/micro/spectrum.h"
+#include "assay/kernels/micro/vector_product.h"
 #include "assay/kernels/micro/winograd.h"
 
 namespace assay {
@@ -74,6 +75,7 @@ inline constexpr VectorPath kPathTable{
     .softmax = softmax,
     .normalize = normalize,
     .resample = resample,
+    .multiply_vector = multiply_vector,
     .gather = gather,
     .apply = apply};
 

@@ -34,19 +34,35 @@ void pool_row(PoolingKind kind, const SlidingTask& task, int64_t y, int64_t chan
   const LaneMask mask = first_lanes(last_lanes);
   const float* input = reinterpret_cast<const float*>(task.input) + channel;
   float* output = task.output + y * width.output * channels + channel;
+  const int64_t column_step = width.dilation * channels;
+  const auto take = [mask](const float* pixel, Floats(&totals)[Vectors]) ASSAY_INLINE_LAMBDA {
+    ASSAY_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      const float* source = pixel + v * kLanes;
+      totals[v] = Combine{}(totals[v], v == kLast ? load_masked(source, mask) : load(source));
+    }
+  };
   for (int64_t x = 0; x < width.output; ++x) {
     const Taps columns = taps_inside(width, x);
     Floats totals[Vectors];
     ASSAY_UNROLL
     for (Floats& total : totals) total = splat(Combine::kNeutral);
-    int64_t start = (rows.position * width.input + columns.position) * channels;
-    for (int64_t row = 0; row < rows.count; ++row, start += row_step) {
-      for (int64_t column = 0; column < columns.count; ++column) {
-        const float* pixel = input + start + column * width.dilation * channels;
+    const float* corner = input + (rows.position * width.input + columns.position) * channels;
+    // Loops of two or three turns cost more than the work in them.
+    if (rows.count == 2 && columns.count == 2) {
+      ASSAY_UNROLL
+      for (int tap = 0; tap < 4; ++tap)
+        take(corner + tap / 2 * row_step + tap % 2 * column_step, totals);
+    } else if (columns.count == 3) {
+      for (int64_t row = 0; row < rows.count; ++row) {
         ASSAY_UNROLL
-        for (int v = 0; v < Vectors; ++v) {
-          const float* source = pixel + v * kLanes;
-          totals[v] = Combine{}(totals[v], v == kLast ? load_masked(source, mask) : load(source));
+        for (int column = 0; column < 3; ++column)
+          take(corner + row * row_step + column * column_step, totals);
+      }
+    } else {
+      for (int64_t row = 0; row < rows.count; ++row) {
+        for (int64_t column = 0; column < columns.count; ++column) {
+          take(corner + row * row_step + column * column_step, totals);
         }
       }
     }

@@ -55,11 +55,11 @@ class GemmTest : public QObject {
   void products_match_the_reference_for_any_strides() {
     QFETCH_GLOBAL(Target, target);
     Dice dice(1);
-    for (int i = 0; i < 80; ++i) {
+    for (int i = 0; i < 140; ++i) {
       const int64_t batch = dice.between(1, 2);
-      const int64_t m = dice.among({1, 2, 5, 6, 9, 16, 251});
+      const int64_t m = dice.among({1, 1, 2, 5, 6, 9, 16, 251});
       const int64_t k = dice.among({1, 3, 32, m > 100 ? 7 : 530});
-      const int64_t n = dice.among({1, 7, 16, 25, 48, 67});
+      const int64_t n = dice.among({1, 7, 16, 25, 48, 67, m == 1 ? 301 : 1});
       const Tensor a = strided_matrices(batch, m, k, dice);
       const Tensor b = strided_matrices(batch, k, n, dice);
       const auto results = on_any_threads(target, [&](const Target& threaded) {

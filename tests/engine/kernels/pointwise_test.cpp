@@ -51,6 +51,11 @@ double naive_operation(const PointwiseInstruction& instruction, double a, double
       return std::log(a);
     case PointwiseOp::LogOnePlus:
       return std::log1p(a);
+    case PointwiseOp::Gelu:
+      return a == -kInf ? 0 : a * (1 + std::erf(a / std::sqrt(2))) / 2;
+    case PointwiseOp::TanhGelu:
+      return a == -kInf ? 0
+                        : a * (1 + std::tanh(std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))) / 2;
     case PointwiseOp::Call:
       return instruction.function(a, b);
     case PointwiseOp::Erf:
@@ -146,8 +151,11 @@ class PointwiseTest : public QObject {
           {static_cast<PointwiseOp>(op), 0, 1, {}, [](double x, double y) {
              return std::atan2(x, y);
            }}};
+      // GELU's tail is a small difference of numbers near 1.
+      const bool is_gelu =
+          program[0].op == PointwiseOp::Gelu || program[0].op == PointwiseOp::TanhGelu;
       ASSAY_VERIFY_CLOSE(op, run_program(program, inputs, a.layout(), target),
-                         naive_program(program, inputs), subnormal_steps, 1e-6);
+                         naive_program(program, inputs), is_gelu ? 2e-7 : subnormal_steps, 1e-6);
     }
   }
 

@@ -29,6 +29,7 @@ double naive_window(PoolingKind kind, const Window& window, const float* image, 
       counted += static_cast<int>(y < h.input + h.pad_end && x < w.input + w.pad_end);
     }
   }
+  if (kind == PoolingKind::Sum) return sum;
   return kind == PoolingKind::Max ? largest : sum / std::max(counted, 1);
 }
 
@@ -44,7 +45,7 @@ class PoolingTest : public QObject {
     QFETCH_GLOBAL(Target, target);
     Dice dice(1);
     for (int i = 0; i < 150; ++i) {
-      const auto kind = static_cast<PoolingKind>(i % 3);
+      const auto kind = static_cast<PoolingKind>(i % 4);
       const int64_t batch = dice.between(1, 2);
       const int64_t channels = dice.among({1, 3, 8, 15, 24, 41, 70});
       Window window{dice.window_axis(9), dice.window_axis(dice.among({5, 5, 60}))};
@@ -68,7 +69,9 @@ class PoolingTest : public QObject {
           Pooling(kind, batch, channels, window, threaded).run(input.data(), output);
         });
       });
-      ASSAY_VERIFY_CLOSE(i, results, expected, kind == PoolingKind::Max ? 0 : 1e-6);
+      const int64_t terms =
+          kind == PoolingKind::Sum ? window.height.kernel * window.width.kernel : 1;
+      ASSAY_VERIFY_CLOSE(i, results, expected, kind == PoolingKind::Max ? 0 : 1e-6 * terms);
     }
   }
 };

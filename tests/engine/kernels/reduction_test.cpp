@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "assay/kernels/resampling.h"
 #include "tests/engine/kernels/harness.h"
 #include "tests/support/suite.h"
 
@@ -89,6 +90,65 @@ class ReductionTest : public QObject {
         ASSAY_VERIFY_CLOSE(place++, reduced(kind, split, input, target),
                            naive_reduction(kind, split, input), 0, 1e-6);
       }
+    }
+  }
+
+  void normalized_rows_match_the_reference() {
+    QFETCH_GLOBAL(Target, target);
+    constexpr int64_t kRows = 40;
+    Dice dice(4);
+    for (const int64_t length : {1, 3, 8, 31, 64, 2501}) {
+      const std::vector<float> input = dice.floats(kRows * length, 0, 4);
+      const std::vector<float> scale = dice.floats(length);
+      const std::vector<float> bias = dice.floats(length);
+      const std::vector<double> means =
+          naive_reduction(ReductionKind::Mean, {kRows, length, 1}, input);
+      std::vector<double> variances(kRows);
+      std::vector<double> expected(input.size());
+      for (int64_t i = 0; i < kRows * length; ++i) {
+        expected[i] = input[i] - means[i / length];
+        variances[i / length] += expected[i] * expected[i] / length;
+      }
+      for (int64_t i = 0; i < kRows * length; ++i) {
+        expected[i] = expected[i] / std::sqrt(variances[i / length] + 0.25) * scale[i % length] +
+                      bias[i % length];
+      }
+      const auto results = on_any_threads(target, [&](const Target& threaded) {
+        return run_kernel(std::ssize(input), 0, [&](float* output, std::byte*) {
+          normalize_rows({length, 0.25F, true, scale.data(), bias.data()}, kRows, input.data(),
+                         output, threaded);
+        });
+      });
+      ASSAY_VERIFY_CLOSE(length, results, expected, 2e-6);
+    }
+  }
+
+  void resampling_matches_the_reference() {
+    QFETCH_GLOBAL(Target, target);
+    constexpr int64_t kOutputs = 60;
+    Dice dice(5);
+    for (const AxisSplit split : {AxisSplit{3, 9, 1}, {2, 5, 7}, {1, 20, 64}, {1, 4, 1003}}) {
+      const std::vector<float> input = dice.floats(split.outer * split.length * split.inner);
+      Resampling resampling;
+      std::vector<double> expected(split.outer * kOutputs * split.inner);
+      for (int64_t index = 0; index < kOutputs; ++index) {
+        for (const float weight : dice.floats(dice.between(0, 5))) {
+          const int64_t source = dice.between(0, split.length - 1);
+          resampling.taps.push_back({static_cast<int32_t>(source), weight});
+          for (int64_t line = 0; line < split.outer * split.inner; ++line) {
+            const auto [slab, column] = std::div(line, split.inner);
+            expected[(slab * kOutputs + index) * split.inner + column] +=
+                double{weight} * input[(slab * split.length + source) * split.inner + column];
+          }
+        }
+        resampling.starts.push_back(std::ssize(resampling.taps));
+      }
+      const auto results = on_any_threads(target, [&](const Target& threaded) {
+        return run_kernel(std::ssize(expected), 0, [&](float* output, std::byte*) {
+          resample_axis(resampling, split, input.data(), output, threaded);
+        });
+      });
+      ASSAY_VERIFY_CLOSE(split.inner, results, expected, 1e-6);
     }
   }
 

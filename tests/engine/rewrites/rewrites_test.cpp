@@ -37,6 +37,39 @@ void verify_simplifies_to(const TestModel& model, size_t nodes, const Shape& sha
                                run_unfused(model.graph(), input)) < 1e-6);
 }
 
+// With scalar constants named after their values.
+TestModel with_numbers(TestModel model, const TestModel::Names& numbers) {
+  for (const std::string& number : numbers)
+    model.weight(number, Tensor::from_scalar(std::stof(number)));
+  return model;
+}
+
+TestModel erf_gelu_model(const std::string& divisor) {
+  return with_numbers(TestModel().input("x", {7, 9}), {"0.5", "1", divisor})
+      .node("Div", {"x", divisor}, "scaled")
+      .node("Erf", {"scaled"}, "erf")
+      .node("Add", {"erf", "1"}, "gate")
+      .node("Mul", {"x", "gate"}, "twice")
+      .node("Mul", {"twice", "0.5"}, "y")
+      .output("y");
+}
+
+TestModel layer_norm_model(int64_t axis) {
+  return with_numbers(TestModel().input("x", {9, 9}), {"2", "0.01"})
+      .weight("scale", test::random_tensor({9}, 1))
+      .weight("bias", test::random_tensor({9}, 2))
+      .node("ReduceMean", {"x"}, "mean", {{"axes", Ints{axis}}})
+      .node("Sub", {"x", "mean"}, "centered")
+      .node("Pow", {"centered", "2"}, "squares")
+      .node("ReduceMean", {"squares"}, "variance", {{"axes", Ints{axis}}})
+      .node("Add", {"variance", "0.01"}, "sum")
+      .node("Sqrt", {"sum"}, "deviation")
+      .node("Div", {"centered", "deviation"}, "standard")
+      .node("Mul", {"standard", "scale"}, "scaled")
+      .node("Add", {"bias", "scaled"}, "y")
+      .output("y");
+}
+
 }  // namespace
 
 class RewritesTest : public QObject {
@@ -102,6 +135,49 @@ class RewritesTest : public QObject {
         .node("Conv", {"x", "w"}, "side")
         .node("Add", {"conv", "side"}, "sum");
     verify_simplifies_to(model.node("Mul", {"sum", "c"}, "y").output("y"), 3, {1, 3, 5, 4});
+  }
+
+  void spelled_out_gelu_becomes_one_node() {
+    verify_simplifies_to(erf_gelu_model("1.4142135"), 1, {7, 9});
+    verify_simplifies_to(
+        with_numbers(TestModel().input("x", {7, 9}), {"0.5", "1", "3", "0.044715", "0.7978846"})
+            .node("Pow", {"x", "3"}, "cube")
+            .node("Mul", {"0.044715", "cube"}, "small")
+            .node("Add", {"x", "small"}, "cubic")
+            .node("Mul", {"cubic", "0.7978846"}, "scaled")
+            .node("Tanh", {"scaled"}, "tanh")
+            .node("Add", {"1", "tanh"}, "gate")
+            .node("Mul", {"x", "0.5"}, "half")
+            .node("Mul", {"half", "gate"}, "y")
+            .output("y"),
+        1, {7, 9});
+  }
+
+  void spelled_out_swishes_become_one_node_and_the_hard_one_joins_its_layer() {
+    verify_simplifies_to(conv_model()
+                             .node("Sigmoid", {"conv"}, "gate")
+                             .node("Mul", {"gate", "conv"}, "y")
+                             .output("y"),
+                         2, {1, 3, 5, 4});
+    TestModel model = with_numbers(conv_model(), {"0", "3", "6"});
+    model.node("Add", {"conv", "3"}, "shifted")
+        .node("Clip", {"shifted", "0", "6"}, "gate")
+        .node("Mul", {"conv", "gate"}, "sixfold")
+        .node("Div", {"sixfold", "6"}, "y")
+        .output("y");
+    verify_simplifies_to(model, 1, {1, 3, 5, 4});
+    QCOMPARE(simplified(model.graph()).nodes[0].fused, (std::vector{1, 2, 3, 4}));
+  }
+
+  void spelled_out_layer_norm_becomes_one_node() {
+    verify_simplifies_to(layer_norm_model(-1), 1, {9, 9});
+  }
+
+  void formulas_that_differ_or_are_read_halfway_stay() {
+    verify_simplifies_to(erf_gelu_model("1.42"), 5, {7, 9});
+    verify_simplifies_to(erf_gelu_model("1.4142135").output("erf"), 5, {7, 9});
+    verify_simplifies_to(layer_norm_model(0), 9, {9, 9});
+    verify_simplifies_to(layer_norm_model(-1).output("centered"), 9, {9, 9});
   }
 
   void nothing_is_folded_past_an_activation() {

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "assay/core/aligned_buffer.h"
+#include "assay/tensor/strided_copy.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 
@@ -56,6 +57,27 @@ class TensorTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void transposing_copies_move_every_element_and_nothing_else() {
+    for (const int64_t rows : {2, 3, 4, 7, 33}) {
+      for (const int64_t columns : {1, 4, 5, 8, 6001}) {
+        const Tensor turned = test::counting_tensor({rows, columns}).transpose({1, 0});
+        Tensor target = Tensor::from_scalar(-1.0F, {rows * columns + 1});
+        StridedCopy(turned.layout(), Layout(DType::Float32, turned.shape()), 3)
+            .run(turned.raw(), target.raw());
+        std::vector<float> expected(target.size(), -1);
+        for (int64_t i = 0; i < rows * columns; ++i) expected[i] = i % rows * columns + i / rows;
+        QCOMPARE(target.to_vector<float>(), expected);
+      }
+    }
+  }
+
+  void threads_share_the_conversion_of_one_long_row() {
+    const Tensor source = test::counting_tensor({50'001});
+    Tensor target = Tensor::zeros(DType::Int32, source.shape());
+    StridedCopy(source.layout(), target.layout(), 3).run(source.raw(), target.raw());
+    QCOMPARE(target.to_vector<float>(), source.to_vector<float>());
+  }
+
   void storage_is_aligned() {
     QCOMPARE(reinterpret_cast<uintptr_t>(Tensor(DType::Int8, {3}).raw()) % kAlignment, 0U);
   }

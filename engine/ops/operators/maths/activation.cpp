@@ -1,5 +1,3 @@
-#include <numbers>
-
 #include "assay/ops/activation_of.h"
 #include "assay/ops/operator.h"
 #include "assay/ops/term.h"
@@ -64,12 +62,8 @@ Term swish(const Term& x, const Attributes& given) {
 
 Term gelu(const Term& x, const Attributes& given) {
   const std::string form = given.text("approximate", "none");
-  if (form == "none") return x * ((x * (1 / std::numbers::sqrt2)).map(PointwiseOp::Erf) + 1) * 0.5;
-  if (form != "tanh") refuse("approximate \"{}\" is not supported", form);
-  // (1 + tanh u) / 2 is the sigmoid of 2u.
-  constexpr double kSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  constexpr double kCubic = 0.044715;
-  return x * sigmoid(x * (x * x * (kSlope * kCubic) + kSlope), given);
+  if (form != "none" && form != "tanh") refuse("approximate \"{}\" is not supported", form);
+  return x.map(form == "none" ? PointwiseOp::Gelu : PointwiseOp::TanhGelu);
 }
 
 Term thresholded_relu(const Term& x, const Attributes& given) {

@@ -40,6 +40,8 @@ Term normalized(const Term& x, int first, bool centers, const Term& scale, const
   bool by_column = true;
   for (const Operand& parameter : {scale.operand(), bias.operand()}) {
     require_same_type(x, parameter);
+    by_column = by_column && broadcast_shapes(x.shape(), parameter.shape()) == x.shape();
+    if (!by_column) break;
     Operand row = parameter.broadcast_to(x.shape());
     for (int axis = 0; axis < first && row.size() > 0; ++axis) {
       by_column = by_column && (row.extent(axis) == 1 || row.layout.stride(axis) == 0);
@@ -79,8 +81,11 @@ int first_normalized_axis(const Lowering& lowering) {
 Operands lower_layer_norm(Lowering& lowering) {
   const Term x = Term::real_input(lowering, 0);
   const int first = first_normalized_axis(lowering);
-  const Term result = normalized(x, first, true, Term::input(lowering, 1),
-                                 lowering.has_input(2) ? Term::input(lowering, 2) : x.literal(0));
+  // Only fusion leaves out the scale.
+  const auto parameter = [&](size_t index, double absent) {
+    return lowering.has_input(index) ? Term::input(lowering, index) : x.literal(absent);
+  };
+  const Term result = normalized(x, first, true, parameter(1, 1), parameter(2, 0));
   if (!lowering.wants_output(1) && !lowering.wants_output(2)) return {result};
   const std::vector<int> axes = all_axes(x.operand().rank(), first);
   const Term mean = x.reduced(Reducer::Mean, axes);
