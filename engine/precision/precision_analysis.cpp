@@ -42,7 +42,7 @@ void hold_out(std::vector<Sample>& samples, uint64_t seed) {
   samples = std::move(arranged);
 }
 
-/// The algorithms worth timing, with the cost model's choice first.
+/// The algorithms worth timing, with the choice of a record or the cost model first.
 std::vector<ConvolutionAlgorithm> likely_algorithms(const NodeWork& work, Scheme scheme,
                                                     const AnalysisOptions& options) {
   if (!work.geometry) return {ConvolutionAlgorithm::Direct};
@@ -50,7 +50,16 @@ std::vector<ConvolutionAlgorithm> likely_algorithms(const NodeWork& work, Scheme
   if (options.cost == CostMeasure::Bitops) {
     return {rank_algorithms(*work.geometry, scheme, {options.target.isa, 1}).front()};
   }
-  return rank_algorithms(*work.geometry, scheme, options.target);
+  const Target& target = options.target;
+  std::vector<ConvolutionAlgorithm> ranked = rank_algorithms(*work.geometry, scheme, target);
+  if (target.chooser) {
+    const ConvolutionAlgorithm chosen =
+        target.chooser->choose(*work.geometry, scheme, ConvolutionAlgorithm::Auto, target)
+            .algorithm;
+    std::erase(ranked, chosen);
+    ranked.insert(ranked.begin(), chosen);
+  }
+  return ranked;
 }
 
 std::vector<PrecisionCandidate> list_candidates(const LayerEvidence& layer, const NodeWork& work,

@@ -76,6 +76,15 @@ LayerColumns find_layer_columns(const CsvRow& header, std::vector<std::string>& 
   return columns;
 }
 
+// Sizes are whole, so "1,024" has no decimal mark. "1,000" may, and is left to CsvNumberStyle.
+std::string without_thousands_mark(std::string_view field, char separator) {
+  std::string text(field);
+  const size_t mark = text.find(separator == ';' ? '.' : ',');
+  if (mark >= 1 && mark <= 3 && mark + 4 == text.size() && !text.ends_with("000"))
+    text.erase(mark, 1);
+  return text;
+}
+
 class LayerRow {
  public:
   LayerRow(const CsvRow& row, const LayerColumns& columns, const CsvNumberStyle& style)
@@ -91,7 +100,8 @@ class LayerRow {
   CsvRow sizes() const {
     CsvRow sizes{row_.line, {}, row_.separator};
     for (const auto& [column, index] : columns_) {
-      if (column != "name" && !field(column).empty()) sizes.fields.emplace_back(field(column));
+      if (column == "name" || field(column).empty()) continue;
+      sizes.fields.push_back(without_thousands_mark(field(column), row_.separator));
     }
     return sizes;
   }
@@ -111,7 +121,8 @@ class LayerRow {
  private:
   std::optional<int64_t> optional_size(std::string_view column, int least = 1) const {
     if (field(column).empty()) return std::nullopt;
-    const double value = style_.parse(field(column)).value_or(NAN);
+    const double value =
+        style_.parse(without_thousands_mark(field(column), row_.separator)).value_or(NAN);
     if (value != std::floor(value) || value < least || value > kLargestLayerSize) {
       refuse("\"{}\" is {}, and must be a whole number from {} to {}", column,
              quote_excerpt(field(column)), least, kLargestLayerSize);
@@ -201,6 +212,10 @@ LayerList parse_layer_list(std::string_view text) {
       continue;
     }
     const std::string_view name = layer.field("name");
+    if (&row == &table.rows.back() && !list.layers.empty() && layer_column_name(name) == "total") {
+      list.notes.push_back(fmt::format("Line {} is taken as a spreadsheet's total.", row.line));
+      continue;
+    }
     located_at(name.empty() ? line : fmt::format("{}, layer {:?}", line, name), [&] {
       if (row.fields.size() > table.header.fields.size() &&
           CsvNumberStyle::is_number(row.fields[table.header.fields.size()])) {

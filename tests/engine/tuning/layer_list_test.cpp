@@ -50,6 +50,8 @@ class LayerListTest : public QObject {
              "\xEF\xBB\xBF" + kListHeader + "\r\n\r\nx,1,1024,7,7,1024,3,3,1,1,1,1,,\r\n",
              "Layers of my model\n\n" + kListHeader +
                  "\nx, 1.0,1024.0,7,7,1024,3,3,1,1,1,1\nThe end",
+             kListHeader +
+                 "\nx,1,\"1,024\",7,7,1024,3,3,1,1,1,1\nTotal,1,1024,7,7,1024,3,3,1,1,1,1",
              "# " + kListHeader + "\nx,1,1024,7,7,1.024e3,3,3,1,1,1,1\n# more to come\n",
              "," + kListHeader + "\n0,x,1,1024,7,7,1024,3,3,1,1,1,1\n," + kListHeader,
              std::string("Groups;Dilation;Pad;Stride;KW;KH;K;W;H;C;N;Name;Remark\n"
@@ -89,6 +91,7 @@ class LayerListTest : public QObject {
       ASSAY_VERIFY_REFUSED(parse_layer_list(kListHeader + "\ngood,1,1,1,1,1,1,1,1,0,1,1\n" + row),
                            QString("line 3, layer \"bad\": ") + cause);
     }
+    ASSAY_VERIFY_REFUSED(only_layer("", "a,1,\"1,000\",2,2,1,1,1,1,0,1,1"), "decimal mark");
     ASSAY_VERIFY_REFUSED(only_layer(",transposed", "a,1,1,2,2,1,1,1,1,5,1,1,1"), "no output");
     ASSAY_VERIFY_REFUSED(only_layer(",output_pad", "a,1,1,2,2,1,1,1,1,0,1,1,1"),
                          "only a transposed");

@@ -122,6 +122,8 @@ class ConvStudyTest : public QObject {
     // Each algorithm rounds in its own way.
     QVERIFY(outputs(Auto) == outputs(FftBased) && outputs(Auto) != outputs(Direct));
     QVERIFY(by_bitops() == before);
+    const PrecisionResult timed = run_precision({.model = model, .schemes = {Scheme::Fp32}});
+    QVERIFY(timed.report.nodes.at(*tuned.layers[0].id).candidates.at(0).algorithm == FftBased);
   }
 
   void a_result_and_its_map_survive_saving() {
