@@ -7,7 +7,8 @@ pkg_check_modules(igraph REQUIRED IMPORTED_TARGET igraph)
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
 add_library(assay_gui STATIC)
-assay_add_folders(assay_gui figures models jobs views views/cache views/optimize views/precision app)
+assay_add_folders(assay_gui
+  figures models jobs views views/cache views/conv views/optimize views/precision app)
 set_target_properties(assay_gui PROPERTIES AUTOMOC ON)
 # TBB's headers have a function named emit.
 target_compile_definitions(assay_gui PUBLIC QT_NO_EMIT)

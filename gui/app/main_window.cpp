@@ -90,6 +90,11 @@ void MainWindow::dropEvent(QDropEvent* event) { openFiles(localPaths(*event->mim
 void MainWindow::addView(StudyView* view) {
   tabs_->addTab(view, view->info().title);
   connect(view, &StudyView::outputChanged, this, &MainWindow::followCurrentView);
+  connect(view, &StudyView::layerRequested, this, [this](const ModelLayer& layer) {
+    for (StudyView* taker : views_) {
+      if (taker->openLayer(layer)) return;
+    }
+  });
   connect(view, &StudyView::opened, this, [this, view] {
     pages_->setCurrentWidget(tabs_);
     tabs_->setCurrentWidget(view);

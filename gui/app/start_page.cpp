@@ -12,7 +12,8 @@
 namespace assay::gui {
 namespace {
 
-constexpr int kCardWidthChars = 68;
+constexpr int kCardWidthChars = 60;
+constexpr int kCardColumns = 2;  // One column would not fit on a laptop's screen.
 constexpr int kIconPixels = 72;
 constexpr int kFoldersAbove = 2;  // From build/bin to the top of the tree.
 
@@ -36,7 +37,11 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies) {
   column->addWidget(icon, 0, Qt::AlignHCenter);
   column->addWidget(name, 0, Qt::AlignHCenter);
   column->addSpacing(10);
-  for (const StudyInfo& study : studies) column->addWidget(cardFor(study));
+  auto* cards = new QGridLayout;
+  for (int i = 0; i < std::ssize(studies); ++i) {
+    cards->addWidget(cardFor(studies[i]), i / kCardColumns, i % kCardColumns);
+  }
+  column->addLayout(cards);
   column->addWidget(new ThemedLabel("You can also drop inputs or a saved result (.json) here.",
                                     ThemedLabel::Tone::Muted),
                     0, Qt::AlignHCenter);
@@ -73,6 +78,7 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
   card->body().addWidget(title);
   card->body().addWidget(wrappedLabel(study.purpose, ThemedLabel::Tone::Normal));
   card->body().addWidget(wrappedLabel("It takes " + study.inputs + '.', ThemedLabel::Tone::Muted));
+  card->body().addStretch();
   card->body().addLayout(buttons);
   return card;
 }

@@ -119,6 +119,14 @@ void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
   nodeClicked(box != nullptr ? box->node : std::nullopt);
 }
 
+void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
+  mousePressEvent(event);
+  const DiagramBox* box = boxAt(event->position());
+  if (box == nullptr || event->button() != Qt::LeftButton) return;
+  nodeClicked(box->node);
+  nodeActivated();
+}
+
 void GraphCanvas::wheelEvent(QWheelEvent* event) {
   const double notches = event->angleDelta().y() / double{QWheelEvent::DefaultDeltasPerStep};
   zoomAbout(event->position(), std::pow(kZoomStep, notches));

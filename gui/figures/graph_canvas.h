@@ -34,6 +34,8 @@ class GraphCanvas : public QWidget {
  signals:
   /// Empty for a click beside every node.
   void nodeClicked(std::optional<assay::NodeId> node);
+  /// A double click, after nodeClicked().
+  void nodeActivated();
   void pictureChanged();
   void viewMoved();
 
@@ -44,6 +46,7 @@ class GraphCanvas : public QWidget {
   void mousePressEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseReleaseEvent(QMouseEvent* event) override;
+  void mouseDoubleClickEvent(QMouseEvent* event) override;
   void wheelEvent(QWheelEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
 

@@ -64,7 +64,7 @@ void layOutPlayedView(QWidget& view, std::initializer_list<QWidget*> settings, Q
   auto* top = new QHBoxLayout;
   top->setSpacing(24);
   top->addWidget(runBar, 2);
-  top->addWidget(captioned("Playback", player), 3);
+  if (player != nullptr) top->addWidget(captioned("Playback", player), 3);
   auto* layout = new QGridLayout(&view);
   layout->setContentsMargins(8, 4, 8, 8);
   layout->setSpacing(8);

@@ -24,7 +24,7 @@ Panel* chartPanel(const QString& title, QWidget* chart, std::initializer_list<QW
 QSplitter* splitterOf(Qt::Orientation orientation,
                       std::initializer_list<std::pair<QWidget*, int>> percents);
 
-/// A column of settings at the left, and the board under the run bar and the player.
+/// A column of settings at the left, and the board under the run bar and any player.
 void layOutPlayedView(QWidget& view, std::initializer_list<QWidget*> settings, QWidget* runBar,
                       QWidget* player, QWidget* board);
 

@@ -6,6 +6,7 @@
 #include "assay/core/error.h"
 #include "assay/formats/file.h"
 #include "assay/formats/trace.h"
+#include "assay/tuning/layer_list.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 
@@ -13,6 +14,12 @@ namespace assay::gui {
 namespace {
 
 constexpr size_t kMostTraceColumns = 8;  // More than a request's shape has axes.
+
+bool readsAsLayerList(const QString& path) {
+  QFile file(path);
+  return file.open(QIODevice::ReadOnly) &&
+         is_layer_list(file.read(kLayerHeaderBytes).toStdString());
+}
 
 bool readsAsTrace(const QString& path) {
   try {
@@ -33,7 +40,10 @@ OpenedFile OpenedFile::probe(const QString& path) {
   file.path = info.absoluteFilePath();
   file.folder = info.isDir();
   if (!file.folder) file.extension = toText(extension_of(toPath(path)));
-  file.trace = (file.extension == ".csv" || file.extension == ".tsv") && readsAsTrace(path);
+  if (file.extension == ".csv" || file.extension == ".tsv") {
+    file.layerList = readsAsLayerList(path);
+    file.trace = !file.layerList && readsAsTrace(path);
+  }
   if (file.extension == ".json") {
     file.study = toText(load_result(toPath(path)).at("study").get<std::string>());
   }

@@ -13,6 +13,7 @@ struct OpenedFile {
   QString path;
   QString extension;  ///< In lower case, with its dot. Empty for a folder.
   bool folder = false;
+  bool layerList = false;  ///< A CSV with the columns of a list of convolutions.
   bool trace = false;  ///< A CSV with a header over a few columns of sizes. Others are matrices.
   QString study;       ///< Of a saved result. Empty for any other file.
 };

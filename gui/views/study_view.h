@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "assay/graph/plan.h"
 #include "experiments/studies/result_file.h"
 #include "experiments/studies/table.h"
 #include "gui/jobs/job_runner.h"
@@ -29,6 +30,13 @@ struct StudyOutput {
   std::function<Table()> table;
 };
 
+/// A Conv or ConvTranspose node, as one view hands it to another.
+struct ModelLayer {
+  QString model;
+  QString shapes;  ///< Of the model's inputs, as --shape takes them, separated by spaces.
+  NodeId node = 0;
+};
+
 /// One study's page. A subclass says which files it takes, opens them, and calls setOutput() when
 /// it has a result. Its QWidget::actions() fill the Study menu while it is in front.
 class StudyView : public QWidget {
@@ -42,6 +50,8 @@ class StudyView : public QWidget {
   virtual bool canOpen(const OpenedFile& file) const = 0;
   /// Takes files that canOpen() accepted. Signals opened() once it has something to show.
   virtual void open(const std::vector<OpenedFile>& files) = 0;
+  /// The same for a layer that another view asks to be opened. Returns whether this view takes it.
+  virtual bool openLayer(const ModelLayer& /*layer*/) { return false; }
 
   bool hasOutput() const { return output_ != nullptr; }
   bool hasUnsavedOutput() const { return hasOutput() && !saved_; }
@@ -55,6 +65,7 @@ class StudyView : public QWidget {
 
  signals:
   void opened();
+  void layerRequested(const assay::gui::ModelLayer& layer);
   void outputChanged();
   void fileWritten(const QString& path);
 

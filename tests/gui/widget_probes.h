@@ -23,11 +23,13 @@ inline QStringList labelsOf(const QWidget& parent) {
 }
 
 /// Pans to the node's box and clicks it.
-inline void clickNode(gui::GraphCanvas& canvas, NodeId node) {
+inline void clickNode(gui::GraphCanvas& canvas, NodeId node, bool twice = false) {
   const gui::GraphDiagram& diagram = *canvas.picture().diagram;
   const QPointF centre = diagram.layout.boxes[*diagram.boxOfNode[node]].center();
   canvas.centreOn(centre);
-  QTest::mouseClick(&canvas, Qt::LeftButton, {}, canvas.toWidget().map(centre).toPoint());
+  const QPoint pixel = canvas.toWidget().map(centre).toPoint();
+  QTest::mouseClick(&canvas, Qt::LeftButton, {}, pixel);
+  if (twice) QTest::mouseDClick(&canvas, Qt::LeftButton, {}, pixel);
 }
 
 }  // namespace assay::test

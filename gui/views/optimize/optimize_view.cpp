@@ -94,7 +94,7 @@ StudyInfo OptimizeView::info() const {
 
 bool OptimizeView::canOpen(const OpenedFile& file) const {
   return file.study == "optimize" || file.study == "analyze" || file.folder ||
-         (matrixPatterns().contains('*' + file.extension) && !file.trace);
+         (matrixPatterns().contains('*' + file.extension) && !file.trace && !file.layerList);
 }
 
 void OptimizeView::open(const std::vector<OpenedFile>& files) {

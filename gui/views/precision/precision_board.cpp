@@ -1,5 +1,6 @@
 #include "gui/views/precision/precision_board.h"
 
+#include <QAction>
 #include <QBoxLayout>
 #include <algorithm>
 
@@ -45,15 +46,19 @@ bool sameNodes(const PrecisionDocument& a, const PrecisionDocument& b) {
 }  // namespace
 
 PrecisionBoard::PrecisionBoard()
-    : graph_(new GraphPanel),
+    : timeLayer_(new QAction("Compare Algorithms", this)),
+      graph_(new GraphPanel),
       headline_(new Headline),
       chart_(new FrontChart),
       table_(new NodeTable),
       inspector_(new NodeInspector) {
   QSplitter* plans = split(new QSplitter(Qt::Vertical),
                            new gui::Panel("Loss against speed-up", chart_), 58, table_);
-  QSplitter* details =
-      split(new QSplitter, plans, 62, new gui::Panel("Recommendation", inspector_));
+  auto* recommendation = new gui::Panel("Recommendation", inspector_);
+  recommendation->addTool(timeLayer_);
+  timeLayer_->setIconText("Algorithms…");
+  timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
+  QSplitter* details = split(new QSplitter, plans, 62, recommendation);
   auto* right = new QWidget;
   auto* layout = new QVBoxLayout(right);
   layout->setContentsMargins({});
@@ -62,8 +67,10 @@ PrecisionBoard::PrecisionBoard()
   layout->addWidget(details, 1);
   split(this, graph_, 35, right);
   addActions(graph_->actions());
+  addAction(timeLayer_);
 
   connect(&graph_->canvas(), &GraphCanvas::nodeClicked, this, &PrecisionBoard::select);
+  connect(&graph_->canvas(), &GraphCanvas::nodeActivated, timeLayer_, &QAction::trigger);
   connect(table_, &NodeTable::nodePicked, this, &PrecisionBoard::select);
   setDocument({});
 }
@@ -88,6 +95,8 @@ void PrecisionBoard::setDocument(PrecisionDocument document) {
 
 void PrecisionBoard::select(std::optional<NodeId> node) {
   selected_ = node;
+  const std::string op = node ? document_.graph->nodes[*node].op : "";
+  timeLayer_->setEnabled(op == "Conv" || op == "ConvTranspose");
   graph_->canvas().select(node);
   table_->select(node);
   inspector_->showNode(document_, node);

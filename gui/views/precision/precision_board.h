@@ -14,7 +14,7 @@ class NodeInspector;
 class NodeTable;
 
 /// Shows a document as a headline, graph, chart, table and inspector, which share one selected
-/// node. It runs nothing. Its actions() are the graph's zoom commands.
+/// node. It runs nothing. Its actions() are the graph's zoom commands and layerAction().
 class PrecisionBoard : public QSplitter {
  public:
   PrecisionBoard();
@@ -26,7 +26,11 @@ class PrecisionBoard : public QSplitter {
   void select(std::optional<NodeId> node);
   std::optional<NodeId> selected() const { return selected_; }
 
+  /// Asks to time the selected convolution. A double click in the graph triggers it too.
+  QAction* layerAction() const { return timeLayer_; }
+
  private:
+  QAction* timeLayer_;
   GraphPanel* graph_;
   Headline* headline_;
   FrontChart* chart_;

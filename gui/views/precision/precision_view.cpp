@@ -3,6 +3,7 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QFileInfo>
+#include <QRegularExpression>
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/model/inspect_study.h"
@@ -27,6 +28,17 @@ bool isSamples(const OpenedFile& file) {
 QString existingInput(const PrecisionResult& result, std::string_view role) {
   const QString path = inputPath(result.provenance, role);
   return QFileInfo::exists(path) ? path : QString();
+}
+
+/// As --shape takes them, for the inputs whose shapes are known.
+QString inputShapes(const GraphSummary& graph) {
+  static const QRegularExpression known(R"( (\d+(x\d+)*)$)");
+  QStringList shapes;
+  for (const PortSummary& input : graph.inputs) {
+    const QRegularExpressionMatch match = known.match(toText(input.type));
+    if (match.hasMatch()) shapes << toText(input.name) + '=' + match.captured(1);
+  }
+  return shapes.join(' ');
 }
 
 StudyOutput outputOf(const std::shared_ptr<const PrecisionResult>& result) {
@@ -60,6 +72,7 @@ PrecisionView::PrecisionView(JobRunner& jobs)
           [this](const QString& path) { load({.model = path}); });
   connect(runBar_->runAction(), &QAction::triggered, this,
           [this] { confirmDiscard([this] { analyse(); }); });
+  connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
   connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
     busy ? window()->setCursor(Qt::BusyCursor) : window()->unsetCursor();
   });
@@ -151,6 +164,15 @@ void PrecisionView::analyse() {
         return PrecisionDocument::ofResult(run_precision(options, link.monitor(), onUpdate));
       },
       [this](const PrecisionDocument& document) { settle(document, false); });
+}
+
+void PrecisionView::requestLayer() {
+  const QString model = toText(controls_->options().model.string());
+  if (model.isEmpty()) {
+    return showFailure(this, "The layer cannot be timed without its model.",
+                       "The model of this result is no longer where it was. Open it first.");
+  }
+  layerRequested({model, inputShapes(*board_->document().graph), *board_->selected()});
 }
 
 void PrecisionView::settle(const PrecisionDocument& document, bool saved) {

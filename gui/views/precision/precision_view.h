@@ -31,6 +31,7 @@ class PrecisionView : public StudyView {
   void load(const Paths& paths);
   void adopt(const Paths& paths, const PrecisionDocument& document);
   void analyse();
+  void requestLayer();
   /// Shows `document`, and makes it what a failed or cancelled analysis goes back to.
   void settle(const PrecisionDocument& document, bool saved);
 

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <QWidget>
+#include <memory>
+
+#include "experiments/studies/conv/conv_result.h"
+
+namespace assay::gui {
+
+class Headline;
+class LayerInspector;
+class LayerTable;
+class RooflineChart;
+class WinnerChart;
+
+/// The convolution view's headline, table, charts and inspector, drawn from a result alone. They
+/// share one selection: a layer, or a cell of the map.
+class ConvBoard : public QWidget {
+ public:
+  ConvBoard();
+
+  /// May be null. The selection stays as long as the layers do. `edited` says that the hints are
+  /// the user's.
+  void setResult(std::shared_ptr<const ConvResult> result, bool edited = false);
+  const std::shared_ptr<const ConvResult>& result() const { return result_; }
+
+  /// Selects the layer that is this node of the model, if there is one.
+  void selectNode(NodeId node);
+  /// Null if there is none.
+  const ConvLayer* selected() const;
+
+ private:
+  void select(std::optional<int> layer, std::optional<int> cell);
+
+  Headline* headline_;
+  LayerTable* table_;
+  LayerInspector* inspector_;
+  RooflineChart* roofline_;
+  WinnerChart* winners_;
+  std::shared_ptr<const ConvResult> result_;
+  std::optional<int> layer_;
+  std::optional<int> cell_;
+};
+
+}  // namespace assay::gui

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "experiments/studies/conv/conv_result.h"
+#include "gui/jobs/job_slot.h"
+#include "gui/views/study_view.h"
+
+namespace assay::gui {
+
+class ConvBoard;
+class ConvControls;
+class HintsEditor;
+class RunBar;
+
+/// The convolution study: opens its files, runs it, and shows what edited hints would pick.
+class ConvView : public StudyView {
+ public:
+  explicit ConvView(JobRunner& jobs);
+
+  StudyInfo info() const override;
+  bool canOpen(const OpenedFile& file) const override;
+  /// A layer list or a model is timed at once.
+  void open(const std::vector<OpenedFile>& files) override;
+  /// Times the model unless it is on show already, and selects the layer.
+  bool openLayer(const ModelLayer& layer) override;
+
+ private:
+  using Result = std::shared_ptr<const ConvResult>;
+
+  void openInput(const QString& path, const QString& shapes = {}, std::optional<NodeId> node = {});
+  void openResult(const QString& path);
+  /// `node` is selected as soon as the layers are known.
+  void run(std::optional<NodeId> node = {});
+  void present(const Result& result);
+  /// Shows `result`, and makes it what a failed or cancelled run goes back to.
+  void settle(const Result& result, bool saved);
+  void applyHints();
+
+  JobSlot loading_;
+  JobSlot study_;
+  JobSlot judging_;
+  ConvControls* controls_;
+  HintsEditor* hints_;
+  RunBar* runBar_;
+  ConvBoard* board_;
+  Result settled_;
+  std::optional<NodeId> wantedNode_;
+};
+
+}  // namespace assay::gui
