@@ -1,6 +1,7 @@
 #include "assay/tuning/tuner.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -42,6 +43,16 @@ struct Entrant {
 
   double spent_ms() const { return std::reduce(runs_ms.begin(), runs_ms.end()); }
 };
+
+// Where Im2col has nothing to copy it runs Direct's code, and a race would only measure noise.
+bool im2col_is_direct(const ConvolutionGeometry& geometry, Scheme scheme, const Target& target) {
+  const auto counts = [&](ConvolutionAlgorithm algorithm) {
+    const ConvolutionWork work = convolution_work(geometry, scheme, {algorithm}, target);
+    return std::array{work.product_steps, work.copied_vectors, work.pieces, work.weight_bytes};
+  };
+  return geometry.taps() == 1 &&
+         counts(ConvolutionAlgorithm::Im2col) == counts(ConvolutionAlgorithm::Direct);
+}
 
 void drop_the_slow(std::vector<Entrant*>& racing, int rounds, double budget_ms) {
   double leader_ms = HUGE_VAL;
@@ -89,7 +100,9 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
                                    const TuningOptions& options, const Monitor& monitor) {
   require_tunable(geometry);
   TrialLayer layer(geometry, scheme, target_, options.seed);
-  const std::vector<ConvolutionMethod> methods = shortlist(geometry, scheme, options);
+  std::vector<ConvolutionMethod> methods = shortlist(geometry, scheme, options);
+  const bool twins = im2col_is_direct(geometry, scheme, target_);
+  if (twins) std::erase(methods, ConvolutionMethod{ConvolutionAlgorithm::Im2col});
   std::vector<Entrant> entrants;
   entrants.reserve(methods.size());
   std::vector<Entrant*> racing;
@@ -129,6 +142,10 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
   }
   tuning.trials.resize(entrants.size());
   std::ranges::transform(entrants, tuning.trials.begin(), &Entrant::trial);
+  if (twins) {
+    tuning.trials.push_back(*tuning.best(ConvolutionAlgorithm::Direct));
+    tuning.trials.back().method = {ConvolutionAlgorithm::Im2col};
+  }
   return tuning;
 }
 

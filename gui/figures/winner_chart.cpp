@@ -13,6 +13,8 @@ namespace {
 constexpr float kWinnerCellStrength = 0.35F;  // Pale enough for text.
 constexpr double kRegretWorthACorner = 1.05;  // Less is within the noise of timing.
 constexpr double kCornerPixels = 11;
+constexpr int kRoomyCellChars = 8;  // A narrower cell gets smaller text.
+constexpr double kCrampedFontScale = 0.85;
 // Plot adds room around its frame, which then just takes in the outer halves of the edge cells.
 constexpr double kFrameBeyondCentres = 0.15;
 
@@ -92,7 +94,11 @@ QString WinnerChart::underlayAt(QPointF point) const {
 
 void WinnerChart::paintUnderlay(QPainter& painter) const {
   if (map() == nullptr) return;
-  painter.setFont(font());
+  QFont fitted = font();
+  if (areaOf(0).width() < fontMetrics().horizontalAdvance('0') * kRoomyCellChars) {
+    fitted.setPointSizeF(QFontInfo(fitted).pointSizeF() * kCrampedFontScale);
+  }
+  painter.setFont(fitted);
   for (int index = 0; index < std::ssize(map()->cells); ++index) {
     paintCell(painter, map()->cells[index], areaOf(index));
   }
@@ -133,9 +139,10 @@ void WinnerChart::paintCell(QPainter& painter, const ConvLayer& cell, const QRec
     painter.drawPolygon(QPolygonF(
         {corner, corner - QPointF(kCornerPixels, 0), corner + QPointF(0, kCornerPixels)}));
   }
-  QString text = fontMetrics().elidedText(name, Qt::ElideRight, static_cast<int>(area.width()));
+  const QFontMetrics metrics = painter.fontMetrics();
+  QString text = metrics.elidedText(name, Qt::ElideRight, static_cast<int>(area.width()));
   const QString gain = gainOverDirect(cell);
-  if (!gain.isEmpty() && area.height() >= 2 * fontMetrics().height()) text += '\n' + gain;
+  if (!gain.isEmpty() && area.height() >= 2 * metrics.height()) text += '\n' + gain;
   painter.setPen(theme.text);
   painter.drawText(area, Qt::AlignCenter, text);
 }

@@ -88,6 +88,7 @@ LayerInspector::LayerInspector() {
   setAccessibleName("Candidates");
   setFrameShape(QFrame::NoFrame);
   setOpenLinks(false);
+  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   document()->setDocumentMargin(8);
 }
 

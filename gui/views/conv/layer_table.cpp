@@ -20,7 +20,7 @@ namespace {
 constexpr int kRegretColumnChars = 7;
 constexpr int kTimeColumnChars = 15;  // A bold time and four marks.
 constexpr int kLayerNameChars = 22;   // Beyond this the bars get the room.
-constexpr int kShortestNameChars = 12;
+constexpr int kShortestNameChars = 15;
 
 }  // namespace
 
@@ -89,11 +89,16 @@ void LayerTable::select(std::optional<int> layer) {
 void LayerTable::resizeEvent(QResizeEvent* /*event*/) {
   const int digit = fontMetrics().horizontalAdvance('0');
   int room = table_->width() - style()->pixelMetric(QStyle::PM_ScrollBarExtent);
-  for (const auto& [chooser, name] : kConvChooserNames.entries) {
-    table_->setColumnWidth(model_->columnOf(chooser), kRegretColumnChars * digit);
-    room -= kRegretColumnChars * digit;
-  }
   const std::vector<ConvolutionAlgorithm> algorithms = convolution_algorithms();
+  // The regrets are in the inspector too, so they give way first.
+  const bool cramped =
+      room / digit < kShortestNameChars + kTimeColumnChars * std::ssize(algorithms) +
+                         kRegretColumnChars * std::ssize(kConvChooserNames.entries);
+  for (const auto& [chooser, name] : kConvChooserNames.entries) {
+    table_->setColumnHidden(model_->columnOf(chooser), cramped);
+    table_->setColumnWidth(model_->columnOf(chooser), kRegretColumnChars * digit);
+    if (!cramped) room -= kRegretColumnChars * digit;
+  }
   const int each = std::max(kTimeColumnChars * digit,
                             (room - kLayerNameChars * digit) / static_cast<int>(algorithms.size()));
   for (const ConvolutionAlgorithm algorithm : algorithms) {

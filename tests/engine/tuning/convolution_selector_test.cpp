@@ -23,7 +23,7 @@ class ConvolutionSelectorTest : public QObject {
     QVERIFY(by_rule({}, 1).algorithm == Direct);
     QVERIFY(by_rule({}, 3).algorithm == Winograd && by_rule({}, 5).algorithm == Winograd);
     QVERIFY(by_rule({}, 7).algorithm == FftBased && by_rule({}, 31).algorithm == FftBased);
-    QVERIFY(by_rule({}, 3, Scheme::Int8).algorithm == Direct);
+    QVERIFY(by_rule({}, 7, Scheme::Int8).algorithm == Direct);
     ConvolutionGeometry wide = square_layer(3, 16, 128);
     wide.window.width.kernel = 7;
     QVERIFY(ConvolutionRule().choose(with_outputs(wide), Scheme::Fp32, Auto, {}).algorithm ==

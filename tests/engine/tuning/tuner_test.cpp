@@ -90,6 +90,12 @@ class TunerTest : public QObject {
     QVERIFY(!tuner_.can_reuse(warm, layer_, Scheme::Fp32, {}));
   }
 
+  void a_product_is_timed_once_for_direct_and_im2col() {
+    const LayerTuning tuning = tuner_.tune(square_layer(1, 32, 8), Scheme::Fp32, quick_);
+    QVERIFY(tuning.best()->method.algorithm == Algorithm::Direct);
+    QCOMPARE(tuning.best(Algorithm::Im2col)->time.median_ms, tuning.best()->time.median_ms);
+  }
+
   void interrupted_runs_do_not_count() {
     QCOMPARE(undisturbed({9, 1.1, 14, 1, 8}), (std::vector{1.1, 1.0}));
   }

@@ -47,9 +47,9 @@ class ConvCommandTest : public QObject {
 
   void int8_has_records_and_candidates_of_its_own() {
     QCOMPARE(run_with("layers.csv --precision int8 --json"), 0);
-    nlohmann::json small = printed()["layers"][0];
-    QVERIFY(small["recorded"] == false && small["fixed_rule"] == "direct");
-    QVERIFY(small["candidates"].size() == 2 && small["not_applicable"].size() == 2);
+    nlohmann::json large = printed()["layers"][1];
+    QVERIFY(large["recorded"] == false && large["fixed_rule"] == "direct");
+    QVERIFY(large["candidates"].size() == 2 && large["not_applicable"].size() == 2);
   }
 
   void retuning_replaces_the_records() {

@@ -177,7 +177,7 @@ class ConvViewTest : public QObject {
     user.open(ASSAY_SOURCE_DIR "/tests/stored/conv-v1.json");
     write_file(user.list.path(), read_file(user.list.path()) + "odd,1,6,8,8,8,3,3,1,1,1,4\n");
     user.open(user.list.path());
-    QVERIFY(labelsOf(*ConvUser::dialog()).join(' ').contains("line 4, layer"));
+    QVERIFY(labelsOf(*ConvUser::dialog()).join(' ').contains("line 4, layer \"odd\""));
     QCOMPARE(user.table().rowCount(), 2);
   }
 
