@@ -2,6 +2,7 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <cmath>
 #include <random>
 
 #include "assay/ops/program_builder.h"
@@ -183,6 +184,14 @@ class ImportTest : public QObject {
     QCOMPARE(test::run_once(model.graph(), {Tensor::from_values<float>({2, 1})}).to_vector<float>(),
              (std::vector<float>{3.5F, 65502}));
     QVERIFY(summary_of(model.graph()).notes.at(0).find("float16") != std::string::npos);
+  }
+
+  void a_cast_to_float16_rounds() {
+    TestModel model;
+    model.input("x", {3}).node("Cast", {"x"}, "y", {{"to", int64_t{onnx::TensorProto::FLOAT16}}});
+    const Tensor x = Tensor::from_values<float>({2049, 2051, -1e5F});
+    QVERIFY(test::run_once(model.output("y").graph(), {x}).to_vector<float>() ==
+            (std::vector<float>{2048, 2052, -INFINITY}));
   }
 
   void every_truncation_is_refused() {

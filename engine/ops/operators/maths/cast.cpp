@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "assay/formats/half.h"
 #include "assay/ops/element_code.h"
 #include "assay/ops/operator.h"
 #include "assay/ops/term.h"
@@ -5,9 +8,23 @@
 namespace assay {
 namespace {
 
+// float16 is held as float32, so casting to it only rounds.
+Operand rounded_to_half(Lowering& lowering) {
+  const Operand source = lowering.packed(lowering.input(0), DType::Float32);
+  Operand result = lowering.allocate(source.layout);
+  lowering.emit({source}, result, [size = source.size()](const Target& /*target*/) {
+    return Kernel{[size](const KernelArguments& at) {
+      std::transform(at.input(), at.input() + size, at.output(),
+                     [](float value) { return round_to_half(value); });
+    }};
+  });
+  return result;
+}
+
 Operands lower_cast(Lowering& lowering) {
-  const DType dtype = dtype_from_onnx(lowering.attributes().require<int64_t>("to"));
-  return {Term::input(lowering, 0).cast(dtype)};
+  const auto code = lowering.attributes().require<int64_t>("to");
+  if (code == kOnnxFloat16) return {rounded_to_half(lowering)};
+  return {Term::input(lowering, 0).cast(dtype_from_onnx(code))};
 }
 
 Operands lower_cast_like(Lowering& lowering) {
