@@ -35,4 +35,5 @@ if(ASSAY_TESTS)
 
   find_package(Eigen3 REQUIRED NO_MODULE)
   target_link_libraries(assay-bench-skeletons PRIVATE Eigen3::Eigen)
+  target_link_libraries(assay-bench-large_graphs PRIVATE assay_onnx_proto)
 endif()

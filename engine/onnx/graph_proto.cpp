@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
+#include <string_view>
 #include <unordered_map>
 
 #include "assay/onnx/import.h"
@@ -40,7 +41,7 @@ class GraphDecoder {
  private:
   // The names of one graph. A subgraph also sees those of the graphs around it.
   struct Scope {
-    std::unordered_map<std::string, ValueId> values;
+    std::unordered_map<std::string_view, ValueId> values;  // The text is the proto's.
     Node* owner;
   };
 
@@ -158,6 +159,7 @@ class GraphDecoder {
     node_count_ += proto.node_size();
     if (node_count_ > kMaxNodes) refuse("the model is past the limit of {} nodes", kMaxNodes);
     scopes_.push_back({{}, owner});
+    scopes_.back().values.reserve(proto.initializer_size() + proto.node_size());
     for (auto& initializer : *proto.mutable_initializer()) add_initializer(initializer);
     for (const auto& sparse : proto.sparse_initializer()) {
       graph_.values[define(sparse.values().name())].problem = "sparse weights are not supported";

@@ -3,6 +3,9 @@
 #include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
+#include <memory>
+#include <utility>
+
 #include "assay/formats/file.h"
 #include "assay/onnx/graph_proto.h"
 
@@ -23,7 +26,9 @@ int standard_opset(const onnx::ModelProto& model) {
 }
 
 struct ParsedModel {
-  onnx::ModelProto proto;
+  // Many small messages are far quicker to make and free in an arena.
+  std::unique_ptr<google::protobuf::Arena> arena = std::make_unique<google::protobuf::Arena>();
+  onnx::ModelProto* proto = google::protobuf::Arena::CreateMessage<onnx::ModelProto>(arena.get());
   std::string hash;
 };
 
@@ -35,9 +40,9 @@ ParsedModel parse_model(std::string_view bytes) {
                                                 static_cast<int>(bytes.size()));
   // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.
   stream.SetRecursionLimit(2 * 3 * kMaxGraphNesting);
-  ParsedModel model{{}, content_hash(bytes)};
-  if (!model.proto.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
-      !model.proto.has_graph()) {
+  ParsedModel model{.hash = content_hash(bytes)};
+  if (!model.proto->ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
+      !model.proto->has_graph()) {
     // Every exporter writes the IR version first, as field 1.
     const bool starts_as_onnx = bytes.starts_with('\x08');
     throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
@@ -48,7 +53,7 @@ ParsedModel parse_model(std::string_view bytes) {
 
 Graph decode_model(ParsedModel model, const std::filesystem::path& path) {
   ExternalData external(path);
-  Graph graph = decode_graph(*model.proto.mutable_graph(), standard_opset(model.proto), external);
+  Graph graph = decode_graph(*model.proto->mutable_graph(), standard_opset(*model.proto), external);
   graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
   return graph;
 }

@@ -6,6 +6,7 @@ namespace assay {
 
 void sort_topologically(std::vector<Node>& nodes) {
   std::unordered_map<ValueId, size_t> makers;
+  makers.reserve(nodes.size());
   for (size_t position = 0; position < nodes.size(); ++position) {
     for (const ValueId value : nodes[position].outputs) makers[value] = position;
   }

@@ -1,9 +1,9 @@
 #include "assay/rewrites/rewrites.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "assay/ops/program_builder.h"
+#include "assay/rewrites/each_body.h"
 
 namespace assay {
 namespace {
@@ -32,27 +32,6 @@ void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
     kept.push_back(std::move(*node));
   }
   nodes.assign(std::move_iterator(kept.rbegin()), std::move_iterator(kept.rend()));
-}
-
-// Applies `rewrite` to the graph, and then to each branch as if that were the graph. It may add
-// values, but must leave alone those that the nodes before it do not make.
-void rewrite_each_body(Graph& graph, const std::function<void()>& rewrite,
-                       const std::vector<ValueId>& kept) {
-  rewrite();
-  std::vector<Node> nodes = std::move(graph.nodes);
-  std::vector<ValueId> outputs = std::move(graph.outputs);
-  for (Node& node : nodes) {
-    for (Subgraph& branch : node.subgraphs) {
-      if (!node.problem.empty() || branch.nodes.empty()) continue;
-      graph.nodes = std::move(branch.nodes);
-      graph.outputs = kept;
-      std::ranges::remove_copy(branch.outputs, std::back_inserter(graph.outputs), kNoValue);
-      rewrite_each_body(graph, rewrite, kept);
-      branch.nodes = std::move(graph.nodes);
-    }
-  }
-  graph.nodes = std::move(nodes);
-  graph.outputs = std::move(outputs);
 }
 
 }  // namespace
@@ -91,14 +70,13 @@ void remove_unused(Graph& graph) {
 
 Graph simplified(Graph graph) {
   remove_unused(graph);
-  const auto rewrite = [&] {
-    fold_constants(graph);
-    fuse_formulas(graph);
-    fuse_into_layers(graph);
+  rewrite_each_body(graph, [](Graph& body) {
+    fold_constants(body);
+    fuse_formulas(body);
+    fuse_into_layers(body);
     // Again, for the activation after the Add.
-    if (fuse_residuals(graph)) fuse_into_layers(graph);
-  };
-  rewrite_each_body(graph, rewrite, std::vector(graph.outputs));
+    if (fuse_residuals(body)) fuse_into_layers(body);
+  });
   remove_unused(graph);
   return graph;
 }

@@ -1,6 +1,8 @@
 #include "assay/skeleton/memory_plan.h"
 
 #include <map>
+#include <set>
+#include <utility>
 
 #include "assay/core/aligned_buffer.h"
 
@@ -10,42 +12,52 @@ namespace {
 // Hands out ranges of a block that grows as needed.
 class RangeAllocator {
  public:
+  // The smallest gap that fits, and the lowest of those.
   int64_t take(int64_t bytes) {
-    auto best = free_.end();
-    for (auto gap = free_.begin(); gap != free_.end(); ++gap) {
-      if (gap->second >= bytes && (best == free_.end() || gap->second < best->second)) best = gap;
-    }
-    if (best == free_.end()) {
+    if (by_length_.empty() || by_length_.rbegin()->first < bytes) {
       const int64_t old_size = std::exchange(size_, size_ + bytes - free_at_end());
       give_back(old_size, size_ - old_size);
-      best = std::prev(free_.end());
     }
-    const auto [offset, available] = *best;
-    free_.erase(best);
-    if (available > bytes) free_[offset + bytes] = available - bytes;
+    const auto [available, offset] = *by_length_.lower_bound({bytes, 0});
+    remove_gap(free_.find(offset));
+    if (available > bytes) give_back(offset + bytes, available - bytes);
     return offset;
   }
 
   void give_back(int64_t offset, int64_t bytes) {
-    if (const auto after = free_.extract(offset + bytes)) bytes += after.mapped();
-    const auto gap = free_.emplace(offset, bytes).first;
-    if (gap == free_.begin()) return;
-    if (const auto before = std::prev(gap); before->first + before->second == offset) {
-      before->second += bytes;
-      free_.erase(gap);
+    if (const auto after = free_.find(offset + bytes); after != free_.end()) {
+      bytes += remove_gap(after);
     }
+    if (auto before = free_.lower_bound(offset); before != free_.begin()) {
+      --before;
+      if (before->first + before->second == offset) {
+        offset = before->first;
+        bytes += remove_gap(before);
+      }
+    }
+    free_.emplace(offset, bytes);
+    by_length_.emplace(bytes, offset);
   }
 
   int64_t size() const { return size_; }
 
  private:
+  // Returns its length.
+  int64_t remove_gap(std::map<int64_t, int64_t>::iterator gap) {
+    const auto [offset, bytes] = *gap;
+    by_length_.erase({bytes, offset});
+    free_.erase(gap);
+    return bytes;
+  }
+
   int64_t free_at_end() const {
     if (free_.empty()) return 0;
     const auto [offset, bytes] = *free_.rbegin();
     return offset + bytes == size_ ? bytes : 0;
   }
 
-  std::map<int64_t, int64_t> free_;  // Offset to length.
+  std::map<int64_t, int64_t> free_;                  // Offset to length.
+  std::set<std::pair<int64_t, int64_t>> by_length_;  // The same gaps: length, then offset.
   int64_t size_ = 0;
 };
 
