@@ -1,9 +1,12 @@
 #include "assay/tuning/tuner.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "assay/tuning/cost_model.h"
 #include "assay/tuning/layer_sizes.h"
@@ -36,10 +39,18 @@ constexpr int64_t kSameColdness = 2;
 constexpr int64_t kPrimerChannels = 24;
 constexpr int64_t kPrimerImageSide = 14;
 
+// How often the system has taken this thread's core for other work.
+int64_t preemptions() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nivcsw;
+}
+
 struct Entrant {
   Convolution convolution;
   MethodTrial trial;
   std::vector<double> runs_ms{};
+  bool ran_freely = false;  // Some run was not preempted, so its fastest can be trusted.
 
   double spent_ms() const { return std::reduce(runs_ms.begin(), runs_ms.end()); }
 };
@@ -62,7 +73,8 @@ void drop_the_slow(std::vector<Entrant*>& racing, int rounds, double budget_ms) 
   const double limit_ms =
       leader_ms * (rounds < kRoundsForCloseRivals ? kFarBehind : kClearlyBehind);
   std::erase_if(racing, [&](const Entrant* entrant) {
-    const bool judged = rounds >= kLeastRounds || entrant->spent_ms() > budget_ms;
+    const bool judged =
+        (rounds >= kLeastRounds && entrant->ran_freely) || entrant->spent_ms() > budget_ms;
     return judged && std::ranges::min(entrant->runs_ms) > limit_ms;
   });
 }
@@ -133,8 +145,12 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
     sweeping_ms += stopwatch.elapsed_ms();
     for (Entrant* entrant : racing) {
       monitor.check();
+      // On a busy machine, a run that starts its time slice is the least likely to be preempted.
+      if (!entrant->ran_freely && rounds >= kLeastRounds) std::this_thread::yield();
       layer.warm_buffers();
+      const int64_t before = preemptions();
       entrant->runs_ms.push_back(layer.time_run_ms(entrant->convolution));
+      entrant->ran_freely = entrant->ran_freely || preemptions() == before;
       entrant->trial.time = Timing::of(undisturbed(entrant->runs_ms));
     }
     drop_the_slow(racing, ++rounds, options.budget_ms);

@@ -1,5 +1,6 @@
 #include "experiments/studies/conv/conv_study.h"
 
+#include <ctime>
 #include <set>
 
 #include "assay/tuning/layer_sizes.h"
@@ -16,6 +17,32 @@ namespace {
 constexpr double kLayersLikeTheHints = 12;
 // A map has many cells, and needs only the winner of each.
 constexpr double kMapCellBudgetMs = 80;
+
+// Tells how much of its core the calling thread has had, which is nearly all on a quiet machine.
+class CoreShareWatch {
+ public:
+  // Empty unless other work took so much that the timings are in doubt.
+  std::string warning() const {
+    constexpr double kLeastShare = 0.6;
+    constexpr double kShortestWatchMs = 1000;  // Less may be mostly waiting for the disk.
+    const double share = (thread_ms() - start_ms_) / wall_.elapsed_ms();
+    if (share >= kLeastShare || wall_.elapsed_ms() < kShortestWatchMs) return {};
+    return fmt::format(
+        "The machine was busy: timing had only {:.0f}% of its core, so some times may be too long. "
+        "Measure again when it is quiet.",
+        100 * share);
+  }
+
+ private:
+  static double thread_ms() {
+    timespec time{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    return 1e3 * static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_nsec);
+  }
+
+  Stopwatch wall_;
+  double start_ms_ = thread_ms();
+};
 
 std::map<std::string, std::string> describe_conv_options(const ConvOptions& options) {
   std::map<std::string, std::string> flags{
@@ -105,6 +132,7 @@ ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
   TuningRecords records = options.retune ? TuningRecords{} : store.load();
   double done = records.hints ? 0 : kLayersLikeTheHints;
   const double total = done + static_cast<double>(result.layers.size() + cells.size());
+  const CoreShareWatch watch;
   result.hints_recorded = records.hints.has_value();
   if (!records.hints) {
     records.hints = ConvolutionPerformanceHints::measure(target, monitor.part(0, done / total));
@@ -132,6 +160,8 @@ ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
   if (!store.problem().empty()) {
     result.notes.push_back(fmt::format("The timings were not recorded: {}.", store.problem()));
   }
+  if (std::string warning = watch.warning(); !warning.empty())
+    result.notes.push_back(std::move(warning));
   result.finished = true;
   publish();
   return result;
