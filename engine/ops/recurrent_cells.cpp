@@ -102,7 +102,7 @@ std::vector<Term> lstm_cell(const CellInputs& inputs) {
   // With no peepholes, one step opens all three gates.
   const Term opened = inputs.peepholes ? sums : inputs.functions[0](gates(inputs, sums, 0, 3));
   const auto gate = [&](Gate which, const Term& cell) {
-    const Term own = gates(inputs, opened, which);
+    Term own = gates(inputs, opened, which);
     if (!inputs.peepholes) return own;
     return inputs.functions[0](own + gates(inputs, *inputs.peepholes, which) * cell);
   };

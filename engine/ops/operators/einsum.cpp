@@ -172,12 +172,12 @@ Operands lower_einsum(Lowering& lowering) {
   for (size_t i = 1; i < count; ++i) {
     const Factor next =
         summed_over_the_rest(lowering, factors[i], needed[i] + result.labels, extents);
-    int64_t product_macs = result.operand.size();
-    for (const char label : next.labels) {
-      if (!has_label(result.labels, label)) product_macs *= extents.at(label);
-    }
     result = contracted(lowering, result, next, needed[i], extents);
-    macs += product_macs;
+    int64_t depth = 1;
+    for (const char label : next.labels) {
+      if (!has_label(result.labels, label)) depth *= extents.at(label);
+    }
+    macs += result.operand.size() * depth;
   }
   if (count > 1) record_fp32_work(lowering, {.macs = macs, .int8_obstacle = "it is an Einsum"});
   return {lowering.reshaped(in_label_order(result, output), extents_of(output, extents))};

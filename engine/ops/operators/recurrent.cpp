@@ -36,7 +36,10 @@ class RecurrentLayer {
   }
 
   Operands lower() {
-    const int64_t macs = directions_ * turns() * batch() * width() * (x_.extent(2) + hidden_);
+    // Checking the weights' shapes first keeps the count inside 64 bits.
+    const int64_t weights = parameter(kW, 0, {width(), x_.extent(2)}).size() +
+                            parameter(kR, 0, {width(), hidden_}).size();
+    const int64_t macs = directions_ * turns() * batch() * weights;
     lowering_.expect_macs(macs);
     // Y, then the last of each state; for each, one part for each direction.
     std::vector<Operands> parts(1 + kind_.states);
@@ -56,7 +59,14 @@ class RecurrentLayer {
   }
 
  private:
-  enum InputIndex : size_t { kX, kW, kR, kBias, kLengths, kFirstState, kPeepholes = 7 };
+  // The inputs, by position.
+  static constexpr size_t kX = 0;
+  static constexpr size_t kW = 1;
+  static constexpr size_t kR = 2;
+  static constexpr size_t kBias = 3;
+  static constexpr size_t kLengths = 4;
+  static constexpr size_t kFirstState = 5;
+  static constexpr size_t kPeepholes = 7;
 
   int64_t turns() const { return x_.extent(0); }
   int64_t batch() const { return x_.extent(1); }
