@@ -1,5 +1,6 @@
 #include "assay/tuning/layer_list.h"
 
+#include "assay/core/error.h"
 #include "assay/tuning/layer_sizes.h"
 #include "tests/support/suite.h"
 
@@ -53,7 +54,7 @@ class LayerListTest : public QObject {
              kListHeader +
                  "\nx,1,\"1,024\",7,7,1024,3,3,1,1,1,1\nTotal,1,1024,7,7,1024,3,3,1,1,1,1",
              "# " + kListHeader + "\nx,1,1024,7,7,1.024e3,3,3,1,1,1,1\n# more to come\n",
-             "," + kListHeader + "\n0,x,1,1024,7,7,1024,3,3,1,1,1,1\n," + kListHeader,
+             fmt::format(",{0}\n0,x,1,1024,7,7,1024,3,3,1,1,1,1\n,{0}", kListHeader),
              std::string("Groups;Dilation;Pad;Stride;KW;KH;K;W;H;C;N;Name;Remark\n"
                          "1;1;1;1;3;3;1.024;7;7;1 024;1,0;x;1.5"),
          }) {
@@ -77,11 +78,11 @@ class LayerListTest : public QObject {
         {"bad,1,6,8,8,8,3,3,1,1,1,4", "4 groups do not divide"},
         {"bad,1,4,4,4,4,7,7,1,1,1,1", "the kernel is larger than the padded input"},
         {"bad,1,4,4,4,4,3,3,1,0,2,1", "the kernel is larger than the padded input"},
-        {"bad,1,4,4,4,4,3,3,0,1,1,1", "\"stride\" is \"0\""},
-        {"bad,1,4,4,4,4,3,3,1,-1,1,1", "\"pad\" is \"-1\""},
-        {"bad,1,4.5,4,4,4,3,3,1,1,1,1", "\"c\" is \"4.5\""},
-        {"bad,1,four,4,4,4,3,3,1,1,1,1", "\"c\" is \"four\""},
-        {"bad,1,1e30,4,4,4,3,3,1,1,1,1", "\"c\" is \"1e30\""},
+        {"bad,1,4,4,4,4,3,3,0,1,1,1", R"("stride" is "0")"},
+        {"bad,1,4,4,4,4,3,3,1,-1,1,1", R"("pad" is "-1")"},
+        {"bad,1,4.5,4,4,4,3,3,1,1,1,1", R"("c" is "4.5")"},
+        {"bad,1,four,4,4,4,3,3,1,1,1,1", R"("c" is "four")"},
+        {"bad,1,1e30,4,4,4,3,3,1,1,1,1", R"("c" is "1e30")"},
         {"bad,1,4,4,4,4,3,3,1,1,1", "\"groups\" has no value"},
         {"bad,1,1,024,4,4,4,3,3,1,1,1,1", "it has 13 fields"},
         {"bad,9999999,9999999,9999999,9999999,9999999,1,1,1,0,1,1", "the layer is too large"},
