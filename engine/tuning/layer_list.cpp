@@ -192,6 +192,16 @@ LayerTable find_layer_table(std::string_view text) {
   return table;
 }
 
+// Runs of digits.
+int64_t count_numbers(std::string_view text) {
+  const auto is_digit = [&](size_t at) {
+    return at < text.size() && text[at] >= '0' && text[at] <= '9';
+  };
+  int64_t count = 0;
+  for (size_t at = 0; at < text.size(); ++at) count += is_digit(at) && !is_digit(at + 1) ? 1 : 0;
+  return count;
+}
+
 }  // namespace
 
 LayerList parse_layer_list(std::string_view text) {
@@ -208,6 +218,9 @@ LayerList parse_layer_list(std::string_view text) {
     const LayerRow layer(row, columns, style);
     const std::string line = fmt::format("line {}", row.line);
     if (row.fields.size() == 1 && !CsvNumberStyle::is_number(row.fields.front())) {
+      if (count_numbers(row.fields.front()) >= std::ssize(kRequiredLayerColumns)) {
+        refuse("{}: its sizes are not separated as the header's names are", line);
+      }
       list.notes.push_back(fmt::format("Line {} has no sizes, and is taken as a note.", row.line));
       continue;
     }

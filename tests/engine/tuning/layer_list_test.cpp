@@ -92,6 +92,8 @@ class LayerListTest : public QObject {
       ASSAY_VERIFY_REFUSED(parse_layer_list(kListHeader + "\ngood,1,1,1,1,1,1,1,1,0,1,1\n" + row),
                            QString("line 3, layer \"bad\": ") + cause);
     }
+    ASSAY_VERIFY_REFUSED(only_layer("", "a,1,1,1,1,1,1,1,1,0,1,1\nb 1 8 8 8 8 3 3 1 1 1 1"),
+                         "line 3: its sizes are not separated");
     ASSAY_VERIFY_REFUSED(only_layer("", "a,1,\"1,000\",2,2,1,1,1,1,0,1,1"), "decimal mark");
     ASSAY_VERIFY_REFUSED(only_layer(",transposed", "a,1,1,2,2,1,1,1,1,5,1,1,1"), "no output");
     ASSAY_VERIFY_REFUSED(only_layer(",output_pad", "a,1,1,2,2,1,1,1,1,0,1,1,1"),
