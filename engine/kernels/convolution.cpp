@@ -17,15 +17,21 @@ int64_t terms_per_sum(const ConvolutionGeometry& geometry) {
   return geometry.group_inputs() * geometry.taps();
 }
 
-void check_int8(const ConvolutionGeometry& geometry, const Quantization& quantization) {
-  if (!Convolution::supports_int8(geometry)) {
+void check_integers(const ConvolutionGeometry& geometry, Scheme scheme,
+                    const Quantization& quantization) {
+  if (scheme == Scheme::Int8 && !Convolution::supports_int8(geometry)) {
     refuse("an int8 sum of {} terms could overflow 32 bits: the limit is {}",
            terms_per_sum(geometry), kMaxInt8Terms);
   }
   if (!std::isfinite(quantization.scale) || quantization.scale <= 0) {
-    refuse("the int8 scale is {}, but it must be positive and finite", quantization.scale);
+    refuse("the {} scale is {}, but it must be positive and finite", kSchemeNames.name(scheme),
+           quantization.scale);
   }
-  if (quantization.zero_point < 0 || quantization.zero_point > 255) {
+  if (scheme == Scheme::Int16 && quantization.zero_point != kInt16ZeroPoint) {
+    refuse("the int16 zero point is {}, but it must be {}", quantization.zero_point,
+           kInt16ZeroPoint);
+  }
+  if (scheme == Scheme::Int8 && (quantization.zero_point < 0 || quantization.zero_point > 255)) {
     refuse("the int8 zero point is {}, but it must be from 0 to 255", quantization.zero_point);
   }
 }
@@ -68,7 +74,8 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
     refuse("the bias has {} values for {} output channels", options.bias.size(),
            geometry.out_channels);
   }
-  if (options.scheme == Scheme::Int8) check_int8(geometry, options.input_quantization);
+  if (options.scheme != Scheme::Fp32)
+    check_integers(geometry, options.scheme, options.input_quantization);
   method_ = resolve_method(geometry, options.scheme, options.method);
   driver_ = make_driver({{geometry, options.scheme, &vector_path(target), target.threads},
                          weights.reshape(geometry.weights_shape()),

@@ -12,10 +12,11 @@
 namespace assay {
 
 struct ConvolutionOptions {
-  /// In int8, each output channel's weights get the scale max|w| / 127 and are rounded to nearest.
+  /// In integers, each output channel's weights get the scale max|w| / max_weight_level(), and are
+  /// rounded to nearest.
   Scheme scheme = Scheme::Fp32;
   ConvolutionMethod method{};         ///< See resolve_method().
-  Quantization input_quantization{};  ///< Used in int8.
+  Quantization input_quantization{};  ///< Not used in fp32.
   std::vector<float> bias{};          ///< One for each output channel, or empty.
   Activation activation{};
   LevelLinks links{};  ///< See supports_levels().

@@ -8,16 +8,25 @@
 namespace assay {
 
 /// The arithmetic of one Conv, MatMul or Gemm.
-enum class Scheme { Fp32, Int8 };
+enum class Scheme { Fp32, Int8, Int16 };
 
-inline constexpr EnumNames<Scheme, 2> kSchemeNames{
-    "scheme", {{{Scheme::Fp32, "fp32"}, {Scheme::Int8, "int8"}}}};
+inline constexpr EnumNames<Scheme, 3> kSchemeNames{
+    "scheme", {{{Scheme::Fp32, "fp32"}, {Scheme::Int16, "int16"}, {Scheme::Int8, "int8"}}}};
 
 /// The width of a scheme's weights, and of its activations.
-constexpr int scheme_bits(Scheme scheme) { return scheme == Scheme::Int8 ? 8 : 32; }
+constexpr int scheme_bits(Scheme scheme) {
+  if (scheme == Scheme::Fp32) return 32;
+  return scheme == Scheme::Int8 ? 8 : 16;
+}
+
+/// The largest magnitude of a weight's level. In int16 it leaves room for 64 products in 32 bits.
+constexpr int max_weight_level(Scheme scheme) { return scheme == Scheme::Int8 ? 127 : 1023; }
+
+/// int16 activations are symmetric: this is their only zero point.
+inline constexpr int32_t kInt16ZeroPoint = 32768;
 
 /// Maps an activation x to the level clamp(round(x * (1 / scale)) + zero_point, 0, 255), with
-/// ties to even. Level q stands for (q − zero_point) * scale.
+/// ties to even. Level q stands for (q − zero_point) * scale. In int16 the top level is 65535.
 struct Quantization {
   float scale = 1;
   int32_t zero_point = 0;

@@ -76,8 +76,8 @@ std::vector<WindowAxis> sliding_axes(const Attributes& attributes, const Shape& 
     axis.output = count_windows(axis, attributes.flag("ceil_mode"));
     padded[i + 2] += axis.pad_begin + axis.pad_end;
   }
-  // Kernels stage padded rows, so the limit on tensors holds for those too.
-  std::ignore = Layout(DType::Float32, padded);
+  // Kernels count places in the padded input, so the limit on tensors holds for that too.
+  located_at("its padded input", [&] { return Layout(DType::Float32, padded); });
   return axes;
 }
 
@@ -103,7 +103,7 @@ std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shap
     if (axis.output < 1) refuse("its padding leaves nothing of an output of {}", whole);
     uncropped[i + 2] = whole;
   }
-  std::ignore = Layout(DType::Float32, uncropped);
+  located_at("its output before cropping", [&] { return Layout(DType::Float32, uncropped); });
   return axes;
 }
 

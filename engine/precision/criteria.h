@@ -9,6 +9,10 @@
 
 namespace assay {
 
+/// The schemes that the selector chooses among.
+inline constexpr EnumNames<Scheme, 2> kPlannedSchemes{
+    "scheme", {{{Scheme::Fp32, "fp32"}, {Scheme::Int8, "int8"}}}};
+
 /// What a plan must achieve.
 struct PrecisionCriteria {
   double max_accuracy_loss = 0.02;  ///< The budget.

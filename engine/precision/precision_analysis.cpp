@@ -65,7 +65,7 @@ std::vector<ConvolutionAlgorithm> likely_algorithms(const NodeWork& work, Scheme
 std::vector<PrecisionCandidate> list_candidates(const LayerEvidence& layer, const NodeWork& work,
                                                 const AnalysisOptions& options) {
   std::vector<PrecisionCandidate> candidates;
-  for (const auto& [scheme, name] : kSchemeNames.entries) {
+  for (const auto& [scheme, name] : kPlannedSchemes.entries) {
     if (scheme != Scheme::Fp32 && !layer.int8_obstacle.empty()) continue;
     for (const ConvolutionAlgorithm algorithm : likely_algorithms(work, scheme, options)) {
       PrecisionCandidate& candidate = candidates.emplace_back();

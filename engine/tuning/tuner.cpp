@@ -102,7 +102,7 @@ std::vector<double> undisturbed(std::vector<double> runs_ms) {
 }
 
 double error_limit(Scheme scheme) {
-  return std::max(kFp32ErrorLimit, std::ldexp(kErrorLimitInSteps, 1 - scheme_bits(scheme)));
+  return scheme == Scheme::Fp32 ? kFp32ErrorLimit : kErrorLimitInSteps / max_weight_level(scheme);
 }
 
 ConvolutionTuner::ConvolutionTuner(const Target& target, const ConvolutionPerformanceHints& hints)

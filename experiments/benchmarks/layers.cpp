@@ -83,6 +83,7 @@ class Trial {
 
   Contender ours(const ConvolutionMethod& method) {
     ConvolutionOptions options{scheme_, method, {.scale = 1.0F / 255}};
+    if (scheme_ == Scheme::Int16) options.input_quantization = {1.0F / 32767, kInt16ZeroPoint};
     const bool has_levels = scheme_ == Scheme::Int8 && Convolution::supports_levels(geometry_);
     if (has_levels) options.links = {true, Quantization{0.1F, 128}};
     const Convolution layer(geometry_, weights_, options, target_);
@@ -217,7 +218,8 @@ int run_command(int argc, char** argv) {
   app.add_option("--isa", settings.isa, "The vector path: " + kIsaNames.list());
   app.add_option("--only", settings.part, "Time only the layers whose names contain this");
   app.add_option("--peers", settings.peers, "Modules built from benchmarks/onednn")->delimiter(',');
-  app.add_option("--schemes", settings.schemes, "Default: fp32,int8")->delimiter(',');
+  app.add_option("--schemes", settings.schemes, "Default: fp32,int8. Peers run int16 in fp32")
+      ->delimiter(',');
   app.add_option("--rounds", settings.rounds, "Turns for each contender")
       ->check(CLI::Range(1, 1000));
   app.add_flag("--methods", settings.lists_methods, "List the time of each of Assay's methods");

@@ -35,11 +35,12 @@ PrecisionOptions options_from(const PrecisionFlags& flags, const RunOptions& run
                            kLossMetricNames.parse(flags.metric),
                            kCostMeasureNames.parse(flags.cost)};
   options.images = flags.images;
-  for (const std::string& name : flags.schemes) options.schemes.push_back(kSchemeNames.parse(name));
+  for (const std::string& name : flags.schemes)
+    options.schemes.push_back(kPlannedSchemes.parse(name));
   for (const std::string& pin : flags.pins) {
     const size_t equals = pin.rfind('=');
     if (equals == std::string::npos) refuse("--pin {}: write it as GLOB=SCHEME", pin);
-    options.pins.push_back({pin.substr(0, equals), kSchemeNames.parse(pin.substr(equals + 1))});
+    options.pins.push_back({pin.substr(0, equals), kPlannedSchemes.parse(pin.substr(equals + 1))});
   }
   return options;
 }
@@ -105,7 +106,7 @@ CommandAction define_precision(CLI::App& app) {
       ->type_name("NAME");
   app.add_option("--cost", flags->cost, "What is minimised: time (the default) or bitops")
       ->type_name("NAME");
-  app.add_option("--schemes", flags->schemes, "Allow only some of " + kSchemeNames.list())
+  app.add_option("--schemes", flags->schemes, "Allow only some of " + kPlannedSchemes.list())
       ->type_name("LIST")
       ->delimiter(',')
       ->allow_extra_args(false);

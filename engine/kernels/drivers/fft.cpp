@@ -22,6 +22,7 @@ TransformedWeights fft_weights(const LayerSource& source, TileSize tile) {
   const FourierTile fourier({geometry, tile, path.lanes}, path);
   const TransformShape shape = fft_shape(source.shape, tile);
   TransformedWeights weights(shape.positions, shape.depth, source.shape);
+  weights.scales = weight_sizes(source.weights);
   const Tensor by_input = source.weights.transpose({1, 2, 3, 4, 0});
   const AlignedBuffer memory(fourier.buffer_floats() * sizeof(float));
   auto* buffer = reinterpret_cast<float*>(memory.data());
@@ -31,8 +32,10 @@ TransformedWeights fft_weights(const LayerSource& source, TileSize tile) {
     const Tensor taps = by_input.row(input).contiguous();
     for (int64_t first = 0; first < geometry.out_channels; first += fourier.shape().channels) {
       const int64_t count = std::min(geometry.out_channels - first, fourier.shape().channels);
-      fourier.forward_kernel(geometry, taps.data<float>(), {first, count}, buffer);
-      path.split_spectrum(fourier.spectrum(buffer, count, 3 * row, row), &spectra[first]);
+      const ChannelFactors factors = fourier.forward_kernel(geometry, taps.data<float>(),
+                                                            weights.scales, {first, count}, buffer);
+      path.split_spectrum(fourier.spectrum(buffer, count, 3 * row, row), factors.data(),
+                          &spectra[first]);
     }
     for (int64_t frequency = 0; frequency < shape.positions; ++frequency) {
       weights.set_row(frequency, input, &spectra[frequency * 3 * row]);
@@ -58,10 +61,11 @@ class FftDriver final : public TransformDriver {
     const int64_t inputs = grid().geometry().in_channels;
     for (int64_t first = 0; first < inputs; first += fourier_.shape().channels) {
       const int64_t count = std::min(inputs - first, fourier_.shape().channels);
-      fourier_.forward(grid(), tile, data.input, {first, count}, scratch);
+      const ChannelFactors sizes =
+          fourier_.forward(grid(), tile, data.input, {first, count}, scratch);
       path().split_spectrum(fourier_.spectrum(scratch, count, split().input_position_stride,
                                               round_up(inputs, path().lanes)),
-                            target + first);
+                            sizes.data(), target + first);
     }
     return false;
   }
@@ -76,6 +80,7 @@ class FftDriver final : public TransformDriver {
                                               split().product_row_stride),
                             source + done);
       fourier_.inverse(grid(), tile, {channels.first + done, count},
+                       &weights().scales[channels.first + done],
                        {bias(), activation(), data.output, data.residual}, scratch);
     }
   }

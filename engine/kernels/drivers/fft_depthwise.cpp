@@ -22,7 +22,8 @@ int depthwise_fft_workers(const LayerShape& layer, TileSize tile, const FourierS
 }
 
 /// [batch of channels][frequency][real parts, then imaginary parts].
-std::vector<float> depthwise_spectra(const LayerSource& source, const FourierTile& fourier) {
+std::vector<float> depthwise_spectra(const LayerSource& source, const FourierTile& fourier,
+                                     const std::vector<float>& sizes) {
   const ConvolutionGeometry& geometry = source.shape.geometry;
   const int64_t width = fourier.shape().channels;
   const int64_t batch_floats = fourier.shape().frequencies() * 2 * width;
@@ -32,10 +33,11 @@ std::vector<float> depthwise_spectra(const LayerSource& source, const FourierTil
   // Each frequency's third row is overwritten by the next, and the very last needs room.
   std::vector<float> spectra(ceil_div(geometry.out_channels, width) * batch_floats + width);
   for (int64_t first = 0; first < geometry.out_channels; first += width) {
-    fourier.forward_kernel(geometry, taps.data<float>(),
-                           {first, std::min(geometry.out_channels - first, width)}, buffer);
+    const ChannelFactors factors =
+        fourier.forward_kernel(geometry, taps.data<float>(), sizes,
+                               {first, std::min(geometry.out_channels - first, width)}, buffer);
     source.shape.path->split_spectrum(fourier.spectrum(buffer, width, 2 * width, width),
-                                      &spectra[first / width * batch_floats]);
+                                      factors.data(), &spectra[first / width * batch_floats]);
   }
   return spectra;
 }
@@ -48,8 +50,9 @@ class DepthwiseFftDriver final : public ConvolutionDriver {
         fourier_({source.shape.geometry, tile, path_->lanes}, *path_),
         tasks_(depthwise_fft_tasks(source.shape, tile, fourier_.shape())),
         workers_(depthwise_fft_workers(source.shape, tile, fourier_.shape())),
+        weight_sizes_(weight_sizes(source.weights)),
         spectra_(source.shared(fmt::format("fft {}x{}", tile.height, tile.width),
-                               [&] { return depthwise_spectra(source, fourier_); })),
+                               [&] { return depthwise_spectra(source, fourier_, weight_sizes_); })),
         bias_(source.options->bias),
         activation_(source.options->activation) {
     bias_.resize(source.shape.geometry.out_channels + kMaxLanes);
@@ -67,11 +70,12 @@ class DepthwiseFftDriver final : public ConvolutionDriver {
       const TileGrid::Tile tile = grid_[task % grid_.size()];
       const int64_t first = task / grid_.size() * width;
       const Share channels{first, std::min(grid_.geometry().out_channels - first, width)};
-      fourier_.forward(grid_, tile, data.input, channels, buffer);
+      ChannelFactors sizes = fourier_.forward(grid_, tile, data.input, channels, buffer);
+      for (int64_t i = 0; i < channels.count; ++i) sizes[i] *= weight_sizes_[first + i];
       path_->filter_spectrum(fourier_.spectrum(buffer, channels.count, 2 * width, width),
                              spectra_->data() + first * 2 * fourier_.shape().frequencies());
-      fourier_.inverse(grid_, tile, channels, {bias_.data(), activation_, data.output, nullptr},
-                       buffer);
+      fourier_.inverse(grid_, tile, channels, sizes.data(),
+                       {bias_.data(), activation_, data.output, nullptr}, buffer);
     });
   }
 
@@ -81,6 +85,7 @@ class DepthwiseFftDriver final : public ConvolutionDriver {
   FourierTile fourier_;
   int64_t tasks_;
   int workers_;
+  std::vector<float> weight_sizes_;
   std::shared_ptr<const std::vector<float>> spectra_;
   std::vector<float> bias_;
   Activation activation_;

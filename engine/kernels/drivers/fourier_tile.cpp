@@ -3,23 +3,34 @@
 #include <fftw3.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
 #include <mutex>
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/error.h"
+#include "assay/kernels/drivers/levels.h"
 
 namespace assay {
 namespace {
 
 /// A buffer shares the second-level cache with as much of the weights.
 constexpr int64_t kFourierBufferBytes = 144 << 10;
-constexpr int64_t kMaxFourierChannels = 32;
 
 /// FFTW's planner is global and not thread-safe. Running a plan is.
 std::mutex& planner_mutex() {
   static std::mutex mutex;
   return mutex;
+}
+
+/// Zero for zero, and NaN if `peak` is not finite. Any other result has a reciprocal.
+float power_of_two_near(float peak) {
+  if (!std::isfinite(peak)) return std::numeric_limits<float>::quiet_NaN();
+  if (peak == 0) return 0;
+  constexpr uint32_t kExponentBits = 0x7F800000;
+  return std::clamp(std::bit_cast<float>(std::bit_cast<uint32_t>(peak) & kExponentBits), 0x1p-126F,
+                    0x1p126F);
 }
 
 void execute_in_place(fftwf_plan_s* plan, float* values) {
@@ -28,6 +39,14 @@ void execute_in_place(fftwf_plan_s* plan, float* values) {
 }
 
 }  // namespace
+
+std::vector<float> weight_sizes(const Tensor& weights) {
+  std::vector<float> sizes = channel_peaks(weights);
+  // The kernel's own transform finds any weight that is not finite.
+  for (float& size : sizes) size = size > 0 && std::isfinite(size) ? power_of_two_near(size) : 1;
+  sizes.resize(sizes.size() + kMaxFourierChannels, 1);
+  return sizes;
+}
 
 FourierShape::FourierShape(const ConvolutionGeometry& geometry, TileSize outputs, int64_t lanes)
     : height(outputs.height + geometry.window.height.kernel - 1),
@@ -87,39 +106,60 @@ FourierTile::FftwPlan FourierTile::plan(bool down_columns, int sign) const {
   return FftwPlan(made);
 }
 
-void FourierTile::transform(const float* source, int64_t offset, const TileGrid::Span& rows,
-                            const TileGrid::Span& columns, int64_t row_stride,
-                            int64_t column_stride, int64_t channels, float* buffer) const {
+ChannelFactors FourierTile::transform(const float* source, int64_t offset,
+                                      const TileGrid::Span& rows, const TileGrid::Span& columns,
+                                      int64_t row_stride, int64_t column_stride, int64_t channels,
+                                      float* buffer) const {
+  ChannelFactors sizes{};
+  ChannelFactors factors{};
+  const int64_t rows_end = columns.begin < columns.end ? rows.end : rows.begin;
+  const auto line = [&](int64_t y, float* target) -> PixelCopyTask {
+    return {source + (offset + y * row_stride + columns.begin * column_stride),
+            column_stride,
+            columns.end - columns.begin,
+            channels,
+            target,
+            shape_.channels,
+            factors.data()};
+  };
+  for (int64_t y = rows.begin; y < rows_end; ++y) path_->raise_peaks(line(y, sizes.data()));
+  for (int64_t channel = 0; channel < channels; ++channel) {
+    sizes[channel] = power_of_two_near(sizes[channel]);
+    factors[channel] = sizes[channel] > 0 ? 1 / sizes[channel] : 0;
+  }
   for (int64_t y = 0; y < shape_.height; ++y) {
     float* row = buffer + y * row_floats_;
     std::fill_n(row, row_floats_, 0.0F);
-    if (y < rows.begin || y >= rows.end || columns.begin >= columns.end) continue;
-    path_->copy_pixels({source + (offset + y * row_stride + columns.begin * column_stride),
-                        column_stride, columns.end - columns.begin, channels,
-                        row + columns.begin * shape_.channels, shape_.channels});
+    if (y < rows.begin || y >= rows_end) continue;
+    path_->copy_pixels(line(y, row + columns.begin * shape_.channels));
     execute_in_place(forward_row_.get(), row);
   }
   execute_in_place(forward_columns_.get(), buffer);
+  return sizes;
 }
 
-void FourierTile::forward(const TileGrid& grid, const TileGrid::Tile& tile, const float* input,
-                          Share channels, float* buffer) const {
-  transform(input, tile.input_offset + channels.first, tile.rows, tile.columns,
-            grid.input_row_stride(), grid.input_column_stride(), channels.count, buffer);
+ChannelFactors FourierTile::forward(const TileGrid& grid, const TileGrid::Tile& tile,
+                                    const float* input, Share channels, float* buffer) const {
+  return transform(input, tile.input_offset + channels.first, tile.rows, tile.columns,
+                   grid.input_row_stride(), grid.input_column_stride(), channels.count, buffer);
 }
 
-void FourierTile::forward_kernel(const ConvolutionGeometry& geometry, const float* taps,
-                                 Share channels, float* buffer) const {
+ChannelFactors FourierTile::forward_kernel(const ConvolutionGeometry& geometry, const float* taps,
+                                           const std::vector<float>& sizes, Share channels,
+                                           float* buffer) const {
   const auto& [height, width] = geometry.window;
-  transform(taps, channels.first, {0, 0, 0, 0, height.kernel}, {0, 0, 0, 0, width.kernel},
-            width.kernel * geometry.out_channels, geometry.out_channels, channels.count, buffer);
-  // Splitting doubles each of the two factors, and FFTW's inverse multiplies by the points.
-  const float scale = 0.25F / static_cast<float>(shape_.points());
-  for (int64_t i = 0; i < buffer_floats_; ++i) buffer[i] *= scale;
+  ChannelFactors factors = transform(
+      taps, channels.first, {0, 0, 0, 0, height.kernel}, {0, 0, 0, 0, width.kernel},
+      width.kernel * geometry.out_channels, geometry.out_channels, channels.count, buffer);
+  // Splitting doubles both the input and the weights, and FFTW's inverse multiplies by the points.
+  const auto excess = static_cast<float>(4 * shape_.points());
+  for (int64_t i = 0; i < channels.count; ++i)
+    factors[i] = factors[i] / sizes[channels.first + i] / excess;
+  return factors;
 }
 
 void FourierTile::inverse(const TileGrid& grid, const TileGrid::Tile& tile, Share channels,
-                          const LayerEnding& finish, float* buffer) const {
+                          const float* factors, const LayerEnding& finish, float* buffer) const {
   execute_in_place(inverse_columns_.get(), buffer);
   for (int64_t y = 0; y < tile.rows.outputs; ++y) {
     float* row = buffer + y * row_floats_;
@@ -128,7 +168,7 @@ void FourierTile::inverse(const TileGrid& grid, const TileGrid::Tile& tile, Shar
     path_->finish({row, shape_.channels, tile.columns.outputs, channels.count,
                    finish.bias + channels.first, finish.activation, finish.output + at,
                    finish.residual == nullptr ? nullptr : finish.residual + at,
-                   grid.output_column_stride()});
+                   grid.output_column_stride(), factors});
   }
 }
 

@@ -33,7 +33,7 @@ Layer::Layer(const LayerSource& source, Arrangement arrangement)
       activation_(source.options->activation),
       bias_(source.options->bias) {
   bias_.resize(geometry().out_channels + kMaxLanes);
-  if (!is_int8()) return;
+  if (!is_quantized()) return;
   scales_.resize(bias_.size());
   integer_start_.resize(bias_.size());
   const int64_t excess = weights_->encoding() == Encoding::Uint8 ? quantization_.zero_point : 0;
@@ -44,9 +44,10 @@ Layer::Layer(const LayerSource& source, Arrangement arrangement)
 }
 
 Epilogue Layer::epilogue() const {
-  const void* start = is_int8() ? static_cast<const void*>(integer_start_.data()) : bias_.data();
-  return {static_cast<const std::byte*>(start), is_int8() ? scales_.data() : nullptr, bias_.data(),
-          activation_};
+  const void* start =
+      is_quantized() ? static_cast<const void*>(integer_start_.data()) : bias_.data();
+  return {static_cast<const std::byte*>(start), is_quantized() ? scales_.data() : nullptr,
+          bias_.data(), activation_};
 }
 
 const float* Layer::image(const float* input, const Band& band) const {

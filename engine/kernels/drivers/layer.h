@@ -20,7 +20,7 @@ class Layer {
   const ConvolutionGeometry& geometry() const { return shape_.geometry; }
   const PackedWeights& weights() const { return *weights_; }
   const Quantization& quantization() const { return quantization_; }
-  bool is_int8() const { return shape_.scheme == Scheme::Int8; }
+  bool is_quantized() const { return shape_.scheme != Scheme::Fp32; }
   /// Points into this object.
   Epilogue epilogue() const;
 

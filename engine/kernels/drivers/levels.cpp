@@ -7,17 +7,27 @@
 
 namespace assay {
 
-float quantize_filter(std::span<float> filter, float least_peak) {
-  constexpr float kMaxLevel = 127;
+std::vector<float> channel_peaks(const Tensor& weights) {
+  std::vector<float> peaks(weights.shape()[0]);
+  for (int64_t channel = 0; channel < std::ssize(peaks); ++channel) {
+    for (const float weight : weights.row(channel).to_vector<float>()) {
+      peaks[channel] = std::max(peaks[channel], std::abs(weight));
+    }
+  }
+  return peaks;
+}
+
+float quantize_filter(std::span<float> filter, Scheme scheme, float least_peak) {
+  const auto top = static_cast<float>(max_weight_level(scheme));
   float largest = least_peak;
   bool finite = true;
   for (const float weight : filter) {
     largest = std::max(largest, std::abs(weight));
     finite &= std::isfinite(weight);
   }
-  const float scale = finite ? largest / kMaxLevel : std::numeric_limits<float>::quiet_NaN();
+  const float scale = finite ? largest / top : std::numeric_limits<float>::quiet_NaN();
   for (float& weight : filter) {
-    weight = scale > 0 ? std::rint(std::clamp(weight / scale, -kMaxLevel, kMaxLevel)) : 0;
+    weight = scale > 0 ? std::rint(std::clamp(weight / scale, -top, top)) : 0;
   }
   return scale;
 }

@@ -6,15 +6,18 @@
 
 namespace assay {
 
-/// The largest product of an activation's level, less its zero point, and a weight's.
-inline constexpr int64_t kMaxLevelProduct = int64_t{255} * 127;
+/// The largest int8 product of an activation's level, less its zero point, and a weight's.
+inline constexpr int64_t kMaxLevelProduct = int64_t{255} * max_weight_level(Scheme::Int8);
 /// The most terms in an int8 sum.
 inline constexpr int64_t kMaxInt8Terms = INT32_MAX / kMaxLevelProduct;
 
-/// Replaces one output channel's weights with their int8 levels, and returns the scale, which is at
+/// max|w| for each output channel.
+std::vector<float> channel_peaks(const Tensor& weights);
+
+/// Replaces one output channel's weights with their levels, and returns the scale, which is at
 /// least that of `least_peak`. No levels can stand for a weight that is not finite: its scale is
 /// NaN.
-float quantize_filter(std::span<float> filter, float least_peak = 0);
+float quantize_filter(std::span<float> filter, Scheme scheme, float least_peak = 0);
 
 /// What an activation is multiplied by.
 float inverse_scale(const Quantization& quantization);

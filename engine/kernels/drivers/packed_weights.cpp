@@ -18,9 +18,10 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const int64_t channel = panel.channel + column;
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
-      if (source.shape.scheme == Scheme::Int8) {
-        scales_.push_back(quantize_filter(
-            filter, source.weight_peaks.empty() ? 0 : source.weight_peaks[channel]));
+      if (source.shape.scheme != Scheme::Fp32) {
+        scales_.push_back(
+            quantize_filter(filter, source.shape.scheme,
+                            source.weight_peaks.empty() ? 0 : source.weight_peaks[channel]));
         level_sums_.push_back(
             static_cast<int64_t>(std::accumulate(filter.begin(), filter.end(), 0.0)));
       }

@@ -36,6 +36,7 @@ RowPattern ProductDriver::find_patches() const {
 std::vector<std::vector<WordRun>> ProductDriver::cut_into_blocks(
     const std::vector<WordRun>& runs) const {
   std::vector<std::vector<WordRun>> blocks;
+  const bool is_chunked = layer_.shape().scheme == Scheme::Int16;
   int64_t room = 0;
   for (WordRun run : runs) {
     while (run.words > 0) {
@@ -43,7 +44,7 @@ std::vector<std::vector<WordRun>> ProductDriver::cut_into_blocks(
         blocks.emplace_back();
         room = split_.block_words;
       }
-      const int64_t words = std::min(run.words, room);
+      const int64_t words = std::min(run.words, is_chunked ? (room - 1) % kChunkWords + 1 : room);
       blocks.back().push_back({run.offset, words});
       run = {run.offset + words * kWordBytes, run.words - words};
       room -= words;

@@ -60,7 +60,7 @@ int64_t divide_channels(const ConvolutionGeometry& geometry, const WeightLayout&
 int64_t words_per_block(const WeightLayout& weights) {
   if (weights.arrangement() != Arrangement::Rows) return weights.depth();
   const int64_t limit = kBlockBytes / (weights.path().panel_columns * kWordBytes);
-  return ceil_div(weights.depth(), ceil_div(weights.depth(), limit));
+  return round_up(ceil_div(weights.depth(), ceil_div(weights.depth(), limit)), kChunkWords);
 }
 
 }  // namespace
@@ -87,7 +87,8 @@ ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weight
   const auto& [height, width] = geometry.window;
   const bool joins_taps = geometry.groups == 1 && split.staging.window().width.dilation == 1;
   const int64_t runs = height.kernel * (joins_taps ? 1 : width.kernel);
-  const int64_t blocks = ceil_div(weights.depth(), split.block_words);
+  const int64_t blocks =
+      ceil_div(weights.depth(), shape.scheme == Scheme::Int16 ? kChunkWords : split.block_words);
   // A tile one vector wide has too few sums to hide the latency of their products.
   const bool is_narrow = weights.arrangement() == Arrangement::Rows &&
                          weights.panels().front().width == weights.path().lanes;

@@ -16,19 +16,18 @@ bool reads_padding(const WindowAxis& axis) {
          (axis.output - 1) * axis.stride - axis.pad_begin + axis.span() > axis.input;
 }
 
-/// The distance between the inputs that are read at all.
-int64_t sampling_step(const WindowAxis& axis) {
-  return axis.kernel == 1 ? axis.stride : std::gcd(axis.stride, axis.dilation);
+/// One slab that neighbouring windows share, or if that would be mostly gaps, one for each tap.
+Staging::Sampling sample_axis(const WindowAxis& axis, int64_t outputs) {
+  const int64_t step = std::gcd(axis.stride, axis.dilation);
+  const int64_t shared = ((outputs - 1) * axis.stride + axis.span() - 1) / step + 1;
+  if (axis.kernel > 1 && shared <= axis.kernel * outputs) return {1, shared, step, 0};
+  return {axis.kernel, outputs, axis.stride, axis.dilation};
 }
 
-WindowAxis staged_axis(const WindowAxis& axis, int64_t outputs) {
-  const int64_t step = sampling_step(axis);
-  WindowAxis staged{.output = outputs,
-                    .kernel = axis.kernel,
-                    .stride = axis.stride / step,
-                    .dilation = axis.kernel == 1 ? 1 : axis.dilation / step};
-  staged.input = (outputs - 1) * staged.stride + staged.span();
-  return staged;
+WindowAxis staged_axis(const WindowAxis& axis, int64_t outputs, const Staging::Sampling& sampling) {
+  const int64_t dilation = sampling.slabs > 1 ? sampling.length : axis.dilation / sampling.step;
+  return {sampling.slabs * sampling.length, outputs, axis.kernel, axis.stride / sampling.step,
+          axis.kernel == 1 ? 1 : dilation};
 }
 
 void repeat_channels(const float* source, int64_t pixels, int64_t stride, int64_t channels,
@@ -50,9 +49,10 @@ Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weight
   pixel_bytes_ = geometry.groups * weights.group_words() * repeats_ * kWordBytes;
   const bool pads = needs_padding && (reads_padding(height) || reads_padding(width));
   if (!pads && weights.kernels().quantize == nullptr && repeats_ == 1) return;
-  window_ = {staged_axis(height, bands.max_rows()), staged_axis(width, bands.max_columns())};
-  row_step_ = sampling_step(height);
-  column_step_ = sampling_step(width);
+  rows_ = sample_axis(height, bands.max_rows());
+  columns_ = sample_axis(width, bands.max_columns());
+  window_ = {staged_axis(height, bands.max_rows(), rows_),
+             staged_axis(width, bands.max_columns(), columns_)};
   bytes_ =
       round_up(window_.height.input * window_.width.input * pixel_bytes_ + kMaxLanes * kWordBytes,
                kAlignment);
@@ -64,17 +64,17 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   const float* source = has_levels ? nullptr : data.input + first;
   const int64_t groups = layer.geometry().groups;
   int64_t channels = layer.geometry().in_channels;
-  int64_t stride = column_step_ * channels;
+  int64_t stride = columns_.step * channels;
   if (repeats_ > 1) {
     repeat_channels(source, pixels, stride, channels, repeats_, reinterpret_cast<float*>(target));
-    if (!layer.is_int8()) return false;
+    if (!layer.is_quantized()) return false;
     source = reinterpret_cast<const float*>(target);
     stride = channels *= repeats_;
   }
   const int64_t value_bytes = kWordBytes / values_per_word(layer.weights().encoding());
   const bool fills_words = channels * value_bytes == pixel_bytes_;
   if (fills_words && stride == channels) channels *= std::exchange(pixels, 1);
-  if (!layer.is_int8()) {
+  if (!layer.is_quantized()) {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
       std::memcpy(target + pixel * pixel_bytes_, source + pixel * stride, channels * sizeof(float));
     }
@@ -82,6 +82,7 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   }
   const float inverse = inverse_scale(layer.quantization());
   const int32_t zero_point = layer.quantization().zero_point;
+  const int32_t top = (1 << scheme_bits(layer.shape().scheme)) - 1;
   const ProductKernels& kernels = layer.weights().kernels();
   const QuantizeKernel encode = has_levels ? kernels.recode : kernels.quantize;
   const auto at = [&](int64_t offset) -> const void* {
@@ -89,12 +90,13 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
     return source + offset;
   };
   if (fills_words || groups == 1) {
-    return encode({at(0), stride, target, pixel_bytes_, pixels, channels, inverse, zero_point});
+    return encode(
+        {at(0), stride, target, pixel_bytes_, pixels, channels, inverse, zero_point, top});
   }
   bool has_nan = false;
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     has_nan |= encode({at(pixel * stride), channels / groups, target + pixel * pixel_bytes_,
-                       pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point});
+                       pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point, top});
   }
   return has_nan;
 }
@@ -113,25 +115,29 @@ Staging::Staged Staging::stage(const Layer& layer, const ConvolutionData& data, 
   }
   const int64_t rows = (band.rows.count - 1) * window_.height.stride + window_.height.span();
   const int64_t columns = window_.width.input;
-  const auto columns_before = [&](int64_t x) {
-    return std::min(ceil_div(std::max<int64_t>(x - left, 0), column_step_), columns);
-  };
-  const int64_t begin = columns_before(0);
-  const int64_t end = columns_before(width.input);
   const bool is_biased = layer.weights().encoding() == Encoding::Uint8;
   const int zero = is_biased ? layer.quantization().zero_point : 0;
   bool has_nan = false;
   // Padding is written after the pixels to its left, whose last vector may have run over it.
   std::byte* written = scratch;
-  for (int64_t row = 0; row < rows && begin < end; ++row) {
-    const int64_t y = top + row * row_step_;
+  for (int64_t row = 0; row < rows; ++row) {
+    const int64_t y = top + row / rows_.length * rows_.jump + row % rows_.length * rows_.step;
     if (y < 0 || y >= height.input) continue;
-    std::byte* target = scratch + (row * columns + begin) * pixel_bytes_;
-    std::memset(written, zero, target - written);
-    has_nan |=
-        convert(layer, data, image + (y * width.input + left + begin * column_step_) * channels,
-                end - begin, target);
-    written = target + (end - begin) * pixel_bytes_;
+    for (int64_t slab = 0; slab < columns_.slabs; ++slab) {
+      const int64_t first = left + slab * columns_.jump;
+      const auto columns_before = [&](int64_t x) {
+        return std::min(ceil_div(std::max<int64_t>(x - first, 0), columns_.step), columns_.length);
+      };
+      const int64_t begin = columns_before(0);
+      const int64_t count = columns_before(width.input) - begin;
+      if (count <= 0) continue;
+      std::byte* target = scratch + (row * columns + slab * columns_.length + begin) * pixel_bytes_;
+      std::memset(written, zero, target - written);
+      has_nan |=
+          convert(layer, data, image + (y * width.input + first + begin * columns_.step) * channels,
+                  count, target);
+      written = target + count * pixel_bytes_;
+    }
   }
   std::memset(written, zero, scratch + rows * columns * pixel_bytes_ - written);
   return {scratch, has_nan};

@@ -5,10 +5,19 @@
 namespace assay {
 
 /// Brings the input that a band needs into the form that micro-kernels read: an image with its
-/// padding written out, in the weights' encoding, without the pixels that a stride skips. Each
+/// padding written out, in the weights' encoding, without the pixels that no tap reads. Each
 /// group's channels fill whole words, and a depthwise layer's are repeated to match its outputs.
 class Staging {
  public:
+  /// Which inputs are staged along one axis: `slabs` of `length`, each `jump` inputs after the
+  /// last.
+  struct Sampling {
+    int64_t slabs = 1;
+    int64_t length = 1;
+    int64_t step = 1;  ///< Within a slab.
+    int64_t jump = 0;
+  };
+
   struct Staged {
     const std::byte* words;
     bool has_nan;  ///< Noted only in int8.
@@ -35,8 +44,8 @@ class Staging {
                std::byte* target) const;
 
   Window window_;
-  int64_t row_step_ = 1;  ///< Input rows from one staged row to the next.
-  int64_t column_step_ = 1;
+  Sampling rows_;
+  Sampling columns_;
   int64_t repeats_ = 1;
   int64_t pixel_bytes_;
   int64_t bytes_ = 0;

@@ -11,7 +11,7 @@ namespace assay {
 inline constexpr int64_t kMaxTransformedBytes = int64_t{256} << 20;
 
 inline const ProductKernels& transform_product(const LayerShape& layer) {
-  return layer.scheme == Scheme::Fp32 ? layer.path->fp32_product : layer.path->int16_product;
+  return layer.scheme == Scheme::Fp32 ? layer.path->fp32_product : layer.path->wide_int8_product;
 }
 
 /// A matrix for each position of a transformed tile. They lie in the order in which they are read:
@@ -35,7 +35,7 @@ class TransformedWeights {
   }
   size_t bytes() const { return words_.size(); }
 
-  std::vector<float> scales;  ///< For each output channel of an int8 layer.
+  std::vector<float> scales;  ///< What each output channel's weights were divided by, if anything.
 
  private:
   struct Chunk {

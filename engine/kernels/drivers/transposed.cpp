@@ -1,11 +1,12 @@
 #include "assay/kernels/drivers/transposed.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <numeric>
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/parallel.h"
+#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/workers.h"
 
 namespace assay {
@@ -36,23 +37,13 @@ std::vector<AxisPhase> axis_phases(const WindowAxis& axis) {
   return phases;
 }
 
-std::vector<float> channel_peaks(const Tensor& weights) {
-  std::vector<float> peaks(weights.shape()[0]);
-  for (int64_t channel = 0; channel < std::ssize(peaks); ++channel) {
-    for (const float weight : weights.row(channel).to_vector<float>()) {
-      peaks[channel] = std::max(peaks[channel], std::abs(weight));
-    }
-  }
-  return peaks;
-}
-
 class TransposedDriver final : public ConvolutionDriver {
  public:
   TransposedDriver(const LayerSource& source, const PartMaker& make_part)
       : shape_(source.shape), phases_(transposed_phases(shape_.geometry)) {
     const ConvolutionGeometry& geometry = shape_.geometry;
     LayerSource part = source;
-    if (shape_.scheme == Scheme::Int8) part.weight_peaks = channel_peaks(source.weights);
+    if (shape_.scheme != Scheme::Fp32) part.weight_peaks = channel_peaks(source.weights);
     int64_t reached = 0;
     for (const Phase& phase : phases_) {
       part.shape.geometry = phase.geometry;

@@ -28,6 +28,8 @@ inline constexpr int kStripPixels = 8;
 /// Rows of such strips that are convolved together, so that the inputs which they share stay in the
 /// first-level cache.
 inline constexpr int kStackedStrips = 4;
+/// The words of an int16 sum that cannot overflow 32 bits.
+inline constexpr int64_t kChunkWords = 32;
 /// The most columns that `multiply_columns` takes.
 inline constexpr int kMaxFewColumns = 4;
 
@@ -92,6 +94,7 @@ struct QuantizeTask {
   int64_t length;
   float inverse_scale;
   int32_t zero_point;
+  int32_t top_level = 255;
 };
 
 /// Writes activation(sums + bias + residual) for some pixels. Strides are in floats.
@@ -105,9 +108,11 @@ struct FinishTask {
   float* output;
   const float* residual;  ///< Laid out like `output`, or null.
   int64_t output_stride;
+  const float* scales = nullptr;  ///< If given, the sums are multiplied by these first.
 };
 
-/// Copies some channels of each pixel, and fills the last vector with zeros. Strides are in floats.
+/// Copies some channels of each pixel, times their factors, and fills the last vector with zeros.
+/// Strides are in floats.
 struct PixelCopyTask {
   const float* input;
   int64_t input_stride;
@@ -115,6 +120,7 @@ struct PixelCopyTask {
   int64_t channels;
   float* output;
   int64_t output_stride;
+  const float* factors;  ///< A factor of zero gives zero, even for a NaN.
 };
 
 /// Takes a square of `side` × `side` pixels to Winograd's domain.
@@ -238,7 +244,10 @@ struct VectorPath {
   int64_t panel_columns;  ///< The width of a product's register tile.
   ProductKernels fp32_product;
   ProductKernels int8_product;
-  ProductKernels int16_product;  ///< For factors that fit in 16 bits, and products that do not.
+  /// Exact sums of factors that fit in 16 bits, as Winograd's do.
+  ProductKernels wide_int8_product;
+  /// Sums kChunkWords at a time exactly, and adds those in floats. No run crosses a chunk's end.
+  ProductKernels int16_product;
   /// `weights` has a float for each tap and channel, channels innermost, and kMaxLanes more.
   void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
   QuantizeKernel quantize_to_floats;
@@ -247,13 +256,16 @@ struct VectorPath {
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);
   void (*multiply_small_groups)(const ProductTask&);
+  /// Raises `output`, whose stride is not used, to each channel's largest magnitude, or to NaN.
+  void (*raise_peaks)(const PixelCopyTask&);
   void (*copy_pixels)(const PixelCopyTask&);
   void (*finish)(const FinishTask&);
   void (*winograd_input)(const WinogradInputTask&);
   bool (*winograd_levels)(const WinogradLevelsTask&);  ///< Returns whether it met a NaN.
   void (*winograd_output)(const WinogradOutputTask&);
-  /// Writes twice the real parts, twice the imaginary parts, and the first row again, negated.
-  void (*split_spectrum)(const SpectrumTask&, float* apart);
+  /// Writes twice the real parts, twice the imaginary parts, and the first row again, negated,
+  /// each channel times its factor.
+  void (*split_spectrum)(const SpectrumTask&, const float* factors, float* apart);
   void (*merge_spectrum)(const SpectrumTask&, const float* apart);
   /// Splits, multiplies each channel by the conjugate of its `weights`, and merges.
   void (*filter_spectrum)(const SpectrumTask&, const float* weights);

@@ -9,7 +9,7 @@ namespace {
 
 ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
   const VectorPath& path = *shape.path;
-  const bool is_int8 = shape.scheme == Scheme::Int8;
+  const bool is_fp32 = shape.scheme == Scheme::Fp32;
   switch (arrangement) {
     case Arrangement::Rows:
       break;
@@ -18,10 +18,11 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
     case Arrangement::SmallGroups:
       return {Encoding::Float, nullptr, nullptr, path.multiply_small_groups, 1};
     case Arrangement::Depthwise:
-      return {Encoding::Float, is_int8 ? path.quantize_to_floats : nullptr, path.recode_to_floats,
+      return {Encoding::Float, is_fp32 ? nullptr : path.quantize_to_floats, path.recode_to_floats,
               nullptr, 1};
   }
-  return is_int8 ? path.int8_product : path.fp32_product;
+  if (is_fp32) return path.fp32_product;
+  return shape.scheme == Scheme::Int8 ? path.int8_product : path.int16_product;
 }
 
 }  // namespace
@@ -31,7 +32,7 @@ Arrangement best_arrangement(const LayerShape& shape) {
   // The depthwise kernel sums levels in floats, which are exact up to 2²⁴.
   constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxLevelProduct;
   if (geometry.is_depthwise() &&
-      (shape.scheme == Scheme::Fp32 || geometry.taps() <= kMaxExactTaps)) {
+      (shape.scheme != Scheme::Int8 || geometry.taps() <= kMaxExactTaps)) {
     return Arrangement::Depthwise;
   }
   if (shape.scheme != Scheme::Fp32) return Arrangement::Rows;

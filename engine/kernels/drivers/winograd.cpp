@@ -145,6 +145,7 @@ std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme
   }
   if (height.stride != 1 || width.stride != 1) return "the stride is not 1";
   if (geometry.groups != 1) return "the layer has groups";
+  if (scheme == Scheme::Int16) return "its transforms would not fit in 16-bit integers";
   if (scheme == Scheme::Int8) {
     if (width.kernel != 3) return "only its 3×3 form is exact in integers";
     // It computes four times each sum.

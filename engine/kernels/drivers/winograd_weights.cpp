@@ -77,7 +77,7 @@ TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
   TransformedWeights weights(side * side, ceil_div(inputs, 2), source.shape);
   Tensor levels = source.weights.clone();
   for (int64_t channel = 0; channel < outputs; ++channel) {
-    weights.scales.push_back(quantize_filter(levels.row(channel).values<float>()));
+    weights.scales.push_back(quantize_filter(levels.row(channel).values<float>(), Scheme::Int8));
   }
   std::vector<int16_t> pairs(side * side * 2 * outputs);
   transform_kernels(levels, side,

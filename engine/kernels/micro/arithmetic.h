@@ -3,12 +3,6 @@
 #include "assay/kernels/drivers/vector_path.h"
 #include "assay/kernels/micro/activate.h"
 
-// Left to itself, GCC regroups the sums of an unrolled loop and moves them between registers, which
-// costs up to a third of the speed. So on x86 the instructions that add to a sum are spelled out.
-#if defined(__AVX2__) && !defined(ASSAY_EMULATED_INTRINSICS)
-#define ASSAY_X86_ASSEMBLY
-#endif
-
 // An arithmetic says how words of input and weights multiply, and how their sum becomes a float.
 
 namespace assay {
@@ -23,7 +17,8 @@ struct FloatArithmetic {
   using Word = float;
   using Vector = Floats;
   static ASSAY_INLINE Floats add_product(Floats sums, Floats input, Floats weights) {
-#ifdef ASSAY_X86_ASSEMBLY
+#if defined(__AVX2__) && !defined(ASSAY_EMULATED_INTRINSICS)
+    // Left to choose, GCC overwrites a factor, and then moves the sum back to its register.
     asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sums) : "v"(input), "v"(weights));
     return sums;
 #else
@@ -41,6 +36,16 @@ struct IntegerArithmetic {
   using Vector = Ints;
   static ASSAY_INLINE Floats result(Ints sums, const Epilogue& epilogue, int64_t channel) {
     return dequantized(__builtin_convertvector(sums, Floats), epilogue, channel);
+  }
+};
+
+/// Takes a sum in chunks with an integer arithmetic, and keeps their total in a float.
+template <class Exact>
+struct Chunked {
+  using Chunk = Exact;
+  using Vector = Floats;
+  static ASSAY_INLINE Floats result(Floats sums, const Epilogue& epilogue, int64_t channel) {
+    return dequantized(sums, epilogue, channel);
   }
 };
 

@@ -23,15 +23,7 @@ namespace {
 
 struct PairArithmetic : IntegerArithmetic {
   static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
-#ifdef ASSAY_X86_ASSEMBLY
-    Ints products;
-    asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
-                 : "+v"(sums), "=&v"(products)
-                 : "v"(input), "v"(weights));
-    return sums;
-#else
     return add_pair_products(sums, input, weights);
-#endif
   }
 };
 
@@ -54,14 +46,17 @@ inline constexpr VectorPath kPathTable{
                      multiply_panel<FloatArithmetic, kFusedTileVectors>, kFusedTileVectors},
     .int8_product = {Encoding::Int16, quantize<2, store_as_int16>, recode<2, store_as_int16>,
                      multiply_panel<PairArithmetic, kTileVectors>, kTileVectors},
-    .int16_product = {Encoding::Int16, nullptr, nullptr,
-                      multiply_panel<Int16Arithmetic, kTileVectors>, kTileVectors},
+    .wide_int8_product = {Encoding::Int16, nullptr, nullptr,
+                          multiply_panel<Int16Arithmetic, kTileVectors>, kTileVectors},
+    .int16_product = {Encoding::Int16, quantize<2, store_as_int16>, nullptr,
+                      multiply_panel<Chunked<Int16Arithmetic>, kTileVectors>, kTileVectors},
     .depthwise = convolve_depthwise,
     .quantize_to_floats = quantize<4, store_as_float>,
     .recode_to_floats = recode<4, store_as_float>,
     .write_levels = write_levels,
     .multiply_columns = multiply_columns,
     .multiply_small_groups = multiply_small_groups,
+    .raise_peaks = raise_peaks,
     .copy_pixels = copy_pixels,
     .finish = finish_pixels,
     .winograd_input = winograd_input,

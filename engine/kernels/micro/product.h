@@ -64,26 +64,61 @@ class ProductTile {
     const WordRun* run = task.runs;
     const WordRun* const runs_end = run + task.run_count;
     do {
-      int64_t at = run->offset;
-      const int64_t end = at + run->words * kWordBytes;
-      do {
-        Vector weights[Vectors];
+      if constexpr (requires { typename Arithmetic::Chunk; }) {
+        run = add_chunk(inputs, run, runs_end, panel, ahead, sums);
+      } else {
+        add_run<Arithmetic>(inputs, *run++, panel, ahead, sums);
+      }
+    } while (run != runs_end);
+  }
+
+  /// Returns the next chunk's first run. Inlined, its sums would lose their registers to the
+  /// totals.
+  [[gnu::noinline]] static const WordRun* add_chunk(const std::byte* const (&inputs)[Rows],
+                                                    const WordRun* run, const WordRun* end,
+                                                    const std::byte*& panel, Lookahead& ahead,
+                                                    Floats (&totals)[Rows * Vectors]) {
+    Ints sums[Rows * Vectors];
+    ASSAY_UNROLL
+    for (Ints& sum : sums) sum = Ints{};
+    const std::byte* weights = panel;
+    Lookahead next = ahead;
+    int64_t words = 0;
+    do {
+      add_run<typename Arithmetic::Chunk>(inputs, *run, weights, next, sums);
+      words += run->words;
+    } while (++run != end && words < kChunkWords);
+    panel = weights;
+    ahead = next;
+    ASSAY_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) totals[i] += __builtin_convertvector(sums[i], Floats);
+    return run;
+  }
+
+  template <class Terms>
+  static ASSAY_INLINE void add_run(const std::byte* const (&inputs)[Rows], WordRun run,
+                                   const std::byte*& panel, Lookahead& ahead,
+                                   typename Terms::Vector (&sums)[Rows * Vectors]) {
+    using Words = typename Terms::Vector;
+    int64_t at = run.offset;
+    const int64_t end = at + run.words * kWordBytes;
+    do {
+      Words weights[Vectors];
+      ASSAY_UNROLL
+      for (int v = 0; v < Vectors; ++v) weights[v] = load<Words>(panel + v * sizeof(Words));
+      ASSAY_UNROLL
+      for (int row = 0; row < Rows; ++row) {
+        const Words input = splat(load<typename Terms::Word>(inputs[row] + at));
         ASSAY_UNROLL
-        for (int v = 0; v < Vectors; ++v) weights[v] = load<Vector>(panel + v * sizeof(Vector));
-        ASSAY_UNROLL
-        for (int row = 0; row < Rows; ++row) {
-          const Vector input = splat(load<typename Arithmetic::Word>(inputs[row] + at));
-          ASSAY_UNROLL
-          for (int v = 0; v < Vectors; ++v) {
-            Vector& sum = sums[row * Vectors + v];
-            sum = Arithmetic::add_product(sum, input, weights[v]);
-          }
+        for (int v = 0; v < Vectors; ++v) {
+          Words& sum = sums[row * Vectors + v];
+          sum = Terms::add_product(sum, input, weights[v]);
         }
-        panel += Vectors * sizeof(Vector);
-        ahead.advance();
-        at += kWordBytes;
-      } while (at != end);
-    } while (++run != runs_end);
+      }
+      panel += Vectors * sizeof(Words);
+      ahead.advance();
+      at += kWordBytes;
+    } while (at != end);
   }
 
   static ASSAY_INLINE void finish(const ProductTask& task, int64_t first_row, int64_t rows,

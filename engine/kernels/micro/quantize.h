@@ -12,10 +12,10 @@ ASSAY_INLINE void store_as_float(std::byte* target, Ints x) {
 
 class Quantizer {
  public:
-  ASSAY_INLINE Quantizer(float inverse_scale, int32_t zero_point)
+  ASSAY_INLINE Quantizer(float inverse_scale, int32_t zero_point, int32_t top_level = 255)
       : factor_(splat(inverse_scale)),
         low_(splat(static_cast<float>(-zero_point))),
-        high_(low_ + 255.0F) {}
+        high_(low_ + static_cast<float>(top_level)) {}
 
   /// level − zero_point + kRoundingShift.
   ASSAY_INLINE Floats shifted_level(Floats x) {
@@ -41,7 +41,7 @@ class Quantizer {
 template <int Bytes, void (*Store)(std::byte*, Ints)>
 bool quantize(const QuantizeTask& shared) {
   const QuantizeTask task = shared;  // The stores cannot alias a copy.
-  Quantizer quantizer(task.inverse_scale, task.zero_point);
+  Quantizer quantizer(task.inverse_scale, task.zero_point, task.top_level);
   const int32_t excess = kRoundingShiftBits - (Bytes == 1 ? task.zero_point : 0);
   const auto convert = [&](Floats x, std::byte* target) ASSAY_INLINE_LAMBDA {
     Store(target, bits_as<Ints>(quantizer.shifted_level(x)) - excess);

@@ -44,13 +44,15 @@ ASSAY_INLINE void for_each_frequency(const SpectrumTask task, Visit visit) {
   }
 }
 
-inline void split_spectrum(const SpectrumTask& task, float* apart) {
-  for_each_frequency(task, [=](float* paired, FrequencyPair pair, int64_t at, int64_t row) {
-    const SplitSpectrum value = load_split(paired, pair);
-    store(apart + at, value.real);
-    store(apart + at + row, value.imaginary);
-    store(apart + at + 2 * row, -value.real);
-  });
+inline void split_spectrum(const SpectrumTask& task, const float* factors, float* apart) {
+  for_each_frequency(
+      task, [=, first = task.paired](float* paired, FrequencyPair pair, int64_t at, int64_t row) {
+        const SplitSpectrum value = load_split(paired, pair);
+        const Floats factor = load(factors + (paired - first));
+        store(apart + at, value.real * factor);
+        store(apart + at + row, value.imaginary * factor);
+        store(apart + at + 2 * row, -(value.real * factor));
+      });
 }
 
 inline void merge_spectrum(const SpectrumTask& task, const float* apart) {

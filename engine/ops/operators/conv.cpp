@@ -50,24 +50,27 @@ Tensor by_output_channel(const Tensor& weights, const ConvolutionGeometry& geome
       .reshape(geometry.weights_shape());
 }
 
-/// Weights or a bias that the run computes are packed in every run.
+/// Weights or a bias that the run computes are packed in every run, so Auto means Direct.
 void emit_varying_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
                         const Operand& input, const Operand& output) {
-  record_fp32_work(lowering, {geometry.macs(), {}, "its weights are computed during the run"});
+  record_fp32_work(
+      lowering, {geometry.macs(), geometry, "its weights or its bias are computed during the run"});
   std::vector<Operand> reads{input, lowering.contiguous(lowering.input(1))};
   if (lowering.has_input(2)) reads.push_back(lowering.contiguous(lowering.input(2)));
   const Shape shape = reads[1].shape();
-  lowering.emit(std::move(reads), output, [geometry, shape](const Target& target) {
-    return Kernel{[=](const KernelArguments& at) {
-      Tensor weights(DType::Float32, shape);
-      std::copy_n(at.input(1), weights.size(), weights.data<float>());
-      ConvolutionOptions options;
-      if (at.reads.size() > 2)
-        options.bias.assign(at.input(2), at.input(2) + geometry.out_channels);
-      const Convolution layer(geometry, by_output_channel(weights, geometry), options, target);
-      layer.run(at.input(), at.output(), AlignedBuffer(layer.scratch_bytes()).data());
-    }};
-  });
+  lowering.emit(
+      std::move(reads), output,
+      [geometry, shape, algorithm = lowering.node().plan.algorithm](const Target& target) {
+        return Kernel{[=](const KernelArguments& at) {
+          Tensor weights(DType::Float32, shape);
+          std::copy_n(at.input(1), weights.size(), weights.data<float>());
+          ConvolutionOptions options{.method = {algorithm}};
+          if (at.reads.size() > 2)
+            options.bias.assign(at.input(2), at.input(2) + geometry.out_channels);
+          const Convolution layer(geometry, by_output_channel(weights, geometry), options, target);
+          layer.run(at.input(), at.output(), AlignedBuffer(layer.scratch_bytes()).data());
+        }};
+      });
 }
 
 Operand add_residual(Lowering& lowering, const Operand& sums) {

@@ -20,7 +20,7 @@ std::optional<Timing> read_timing(const Json& fields, const std::string& prefix)
   return Timing{time, read_number(fields.at(prefix + "noise_ms"))};
 }
 
-Scheme read_scheme(const Json& field) { return kSchemeNames.parse(field.get<std::string>()); }
+Scheme read_scheme(const Json& field) { return kPlannedSchemes.parse(field.get<std::string>()); }
 
 ConvolutionAlgorithm read_algorithm(const Json& fields) {
   return kConvolutionAlgorithmNames.parse(fields.at("algorithm").get<std::string>());

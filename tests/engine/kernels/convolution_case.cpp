@@ -94,11 +94,11 @@ std::vector<double> ConvolutionCase::fp32_reference() const {
   return results;
 }
 
-std::vector<double> ConvolutionCase::int8_reference() const {
+std::vector<double> ConvolutionCase::integer_reference(float top_level, float top_weight) const {
   const float scale = options.input_quantization.scale;
   const auto zero = static_cast<float>(options.input_quantization.zero_point);
   std::vector<float> levels = input;
-  for (float& x : levels) x = std::clamp(std::rint(x * (1 / scale)) + zero, 0.0F, 255.0F) - zero;
+  for (float& x : levels) x = std::clamp(std::rint(x * (1 / scale)) + zero, 0.0F, top_level) - zero;
 
   std::vector<float> weight_levels = weights;
   std::vector<float> steps;
@@ -106,8 +106,9 @@ std::vector<double> ConvolutionCase::int8_reference() const {
     const std::span<float> filter(&weight_levels[k * terms()], terms());
     float largest = 0;
     for (const float weight : filter) largest = std::max(largest, std::abs(weight));
-    const float step = largest / 127;
-    for (float& x : filter) x = step == 0 ? 0 : std::clamp(std::rint(x / step), -127.0F, 127.0F);
+    const float step = largest / top_weight;
+    for (float& x : filter)
+      x = step == 0 ? 0 : std::clamp(std::rint(x / step), -top_weight, top_weight);
     steps.push_back(step);
   }
 

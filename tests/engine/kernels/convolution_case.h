@@ -20,7 +20,8 @@ struct ConvolutionCase {
 
   std::vector<double> fp32_reference() const;
   /// Exact, but for the rounding of an activation.
-  std::vector<double> int8_reference() const;
+  std::vector<double> int8_reference() const { return integer_reference(255, 127); }
+  std::vector<double> integer_reference(float top_level, float top_weight) const;
 
   ConvolutionGeometry geometry;
   std::vector<float> input;     ///< Channels last.

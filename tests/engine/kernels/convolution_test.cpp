@@ -94,16 +94,18 @@ ConvolutionGeometry transformable_layer(Dice& dice) {
 
 /// Layers large enough to be cut up in each of the ways that the drivers have.
 std::vector<ConvolutionGeometry> large_layers() {
-  return {{1, 3, 8, 1, {{61, 31, 3, 2, 1, 1, 1}, {131, 66, 3, 2, 1, 1, 1}}},  // Bands of rows.
-          {1, 2, 5, 1, {{}, same_axis(5003, 3)}},                             // Parts of a row.
-          {2, 12, 20, 1, {same_axis(23, 1), same_axis(29, 1)}},               // Flattened.
-          {1, 1000, 19, 1, {same_axis(2, 3), same_axis(4, 3)}},               // Blocks of a sum.
-          {1, 700, 150, 1, {}},                                               // One row.
-          {1, 64, 132, 2, {same_axis(7, 3), same_axis(7, 3)}},                // Shared panels.
-          {1, 5, 9, 1, {same_axis(37, 3), same_axis(70, 3)}},                 // Blocks of tiles.
-          {1, 35, 135, 1, {same_axis(6, 3), same_axis(5, 3)}},                // Chunks of channels.
-          {1, 40, 40, 40, {same_axis(33, 3), same_axis(35, 3)}},
-          {1, 9, 9, 9, {{}, same_axis(4001, 5)}}};
+  return {
+      {1, 3, 8, 1, {{61, 31, 3, 2, 1, 1, 1}, {131, 66, 3, 2, 1, 1, 1}}},   // Bands of rows.
+      {1, 2, 5, 1, {{}, same_axis(5003, 3)}},                              // Parts of a row.
+      {2, 12, 20, 1, {same_axis(23, 1), same_axis(29, 1)}},                // Flattened.
+      {1, 1000, 19, 1, {same_axis(2, 3), same_axis(4, 3)}},                // Blocks of a sum.
+      {1, 700, 150, 1, {}},                                                // One row.
+      {1, 64, 132, 2, {same_axis(7, 3), same_axis(7, 3)}},                 // Shared panels.
+      {1, 5, 9, 1, {same_axis(37, 3), same_axis(70, 3)}},                  // Blocks of tiles.
+      {1, 35, 135, 1, {same_axis(6, 3), same_axis(5, 3)}},                 // Chunks of channels.
+      {1, 3, 5, 1, {{30, 30, 3, 1, 40, 40, 40}, {50, 8, 2, 7, 3, 2, 2}}},  // A slab for each tap.
+      {1, 40, 40, 40, {same_axis(33, 3), same_axis(35, 3)}},
+      {1, 9, 9, 9, {{}, same_axis(4001, 5)}}};
 }
 
 std::vector<ConvolutionCase> property_cases() {
@@ -202,6 +204,26 @@ class ConvolutionTest : public QObject {
     }
   }
 
+  void fft_keeps_channels_of_different_sizes_apart() {
+    QFETCH_GLOBAL(Target, target);
+    Dice dice(9);
+    for (const int64_t groups : {1, 6}) {
+      // Input 0 is huge and its weights tiny, and output 2's weights are huge.
+      ConvolutionCase layer({1, 6, 6, groups, {same_axis(20, 9), same_axis(21, 9)}}, dice);
+      layer.options.bias = {};
+      for (size_t i = 0; i < layer.input.size(); i += 6) layer.input[i] *= 1e6F;
+      for (int64_t i = 0; i < std::ssize(layer.weights); ++i) {
+        if (groups == 1 && i / 81 % 6 == 0) layer.weights[i] *= 1e-6F;
+        if (i / layer.terms() == 2) layer.weights[i] *= 1e6F;
+      }
+      if (groups > 1) layer.input[4] = kNan;
+      const std::vector<double> expected = layer.fp32_reference();
+      const auto results = layer.run(Scheme::Fp32, {ConvolutionAlgorithm::FftBased}, target);
+      for (size_t i = 1; i < results.size(); i += 2)
+        QVERIFY(std::abs(results[i] - expected[i]) < 1e-4);
+    }
+  }
+
   void int8_is_exact() {
     std::vector<ConvolutionCase> cases = property_cases();
     for (ConvolutionCase& layer : cases) layer.options.activation = {};
@@ -273,6 +295,25 @@ class ConvolutionTest : public QObject {
                         AlignedBuffer(convolution.scratch_bytes()).data(),
                         layer.residual.empty() ? nullptr : layer.residual.data());
         QVERIFY(output == expected);
+      }
+    }
+  }
+
+  void int16_matches_its_levels_and_cannot_overflow() {
+    QFETCH_GLOBAL(Target, target);
+    std::vector<ConvolutionCase> cases = property_cases();
+    Dice dice(8);
+    for (const float value : {-kInf, kInf}) {
+      ConvolutionCase& extreme = cases.emplace_back(
+          ConvolutionGeometry{1, 1001, 2, 1, {same_axis(3, 3), same_axis(3, 3)}}, dice);
+      std::ranges::fill(extreme.input, value);
+      std::ranges::fill(extreme.weights, -1);
+    }
+    for (ConvolutionCase& layer : cases) {
+      layer.options.input_quantization = {1.0F / 40000, kInt16ZeroPoint};
+      const std::vector<double> expected = layer.integer_reference(65535, 1023);
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int16)) {
+        QVERIFY(l2_error(layer.run(Scheme::Int16, method, target), expected) < 1e-6);
       }
     }
   }
@@ -380,13 +421,16 @@ class ConvolutionTest : public QObject {
     QCOMPARE(resolve_method(plain, Scheme::Fp32, {FftBased, {13, 15}}).tile, (TileSize{14, 14}));
   }
 
-  void scratch_does_not_grow_with_the_image() {
+  void scratch_does_not_grow_with_the_image_the_dilation_or_the_stride() {
     QFETCH_GLOBAL(Target, target);
     target.threads = 2;
-    const ConvolutionGeometry layer{1, 16, 16, 1, {same_axis(3000, 3), same_axis(3000, 3)}};
-    const Tensor weights = random_tensor(layer.weights_shape(), 1);
-    for (const ConvolutionMethod& method : candidate_methods(layer, Scheme::Fp32)) {
-      QVERIFY(Convolution(layer, weights, {.method = method}, target).scratch_bytes() < 4 << 20);
+    for (const WindowAxis& axis : {same_axis(3000, 3), WindowAxis{8, 4, 3, 2, 4001, 4001, 4001},
+                                   WindowAxis{4, 5, 3, 6000, 1, 12000, 12000}}) {
+      const ConvolutionGeometry layer{1, 16, 16, 1, {axis, axis}};
+      const Tensor weights = random_tensor(layer.weights_shape(), 1);
+      for (const ConvolutionMethod& method : candidate_methods(layer, Scheme::Fp32)) {
+        QVERIFY(Convolution(layer, weights, {.method = method}, target).scratch_bytes() < 4 << 20);
+      }
     }
   }
 
