@@ -28,7 +28,7 @@ inline float round_to_half(float value) {
   const float magnitude = std::abs(value);
   if (magnitude >= kOverflow) return std::copysign(std::numeric_limits<float>::infinity(), value);
   // Adding a number whose last place is float16's step here rounds to that step.
-  const float binade = std::bit_cast<float>(std::bit_cast<uint32_t>(magnitude) & 0x7f800000);
+  const auto binade = std::bit_cast<float>(std::bit_cast<uint32_t>(magnitude) & 0x7f800000);
   const float shifter = std::max(binade, 0x1p-14F) * 0x1p13F;
   return std::copysign((magnitude + shifter) - shifter, value);
 }

@@ -72,8 +72,8 @@ void ImageFeed::read_dimensions(const GraphInput& input) {
 
 Tensor ImageFeed::normalized(const Tensor& pixels) const {
   Tensor result(DType::Float32, pixels.shape());
-  const uint8_t* from = pixels.data<uint8_t>();
-  float* to = result.data<float>();
+  const auto* from = pixels.data<uint8_t>();
+  auto* to = result.data<float>();
   const bool swapped = options_.bgr && channels_ > 1;
   const float divisor = kBrightestByte / full_scale_;
   for (int64_t pixel = 0; pixel < pixels.size(); pixel += channels_) {

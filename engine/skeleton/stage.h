@@ -15,8 +15,8 @@ namespace assay {
 
 /// What all the stages of one skeleton are compiled from.
 struct StageSource {
-  StageSource(Graph planned, std::shared_ptr<WeightStore> store, const Target& on)
-      : graph(std::move(planned)), weights(std::move(store)), target(on) {}
+  StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on)
+      : graph(std::move(planned)), weights(std::move(store)), target(std::move(on)) {}
   StageSource(const StageSource&) = delete;
   StageSource& operator=(const StageSource&) = delete;
 

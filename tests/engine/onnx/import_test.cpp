@@ -194,6 +194,13 @@ class ImportTest : public QObject {
             (std::vector<float>{2048, 2052, -INFINITY}));
   }
 
+  void a_hidden_size_whose_macs_would_overflow_is_refused() {
+    TestModel model;
+    model.input("x", {1, 3, 2}).input("w", {1, 4, 2}).input("r", {1, 4, 4});
+    model.node("RNN", {"x", "w", "r"}, "y", {{"hidden_size", int64_t{INT32_MAX}}}).output("y");
+    QVERIFY(!summary_of(model.graph()).nodes[0].problem.empty());
+  }
+
   void every_truncation_is_refused() {
     const std::string bytes = small_network().bytes();
     for (size_t size = 1; size < bytes.size(); ++size) {
