@@ -69,10 +69,10 @@ std::vector<double> race(const std::vector<Contender>& contenders, int rounds) {
 /// One layer with its data, ready to run by any method.
 class Trial {
  public:
-  Trial(const ConvolutionGeometry& geometry, Scheme scheme, const Target& target)
+  Trial(const ConvolutionGeometry& geometry, Scheme scheme, Target target)
       : geometry_(geometry),
         scheme_(scheme),
-        target_(target),
+        target_(std::move(target)),
         input_(uniform_tensor({geometry.input_pixels(), geometry.in_channels}, 0)),
         weights_(uniform_tensor(geometry.weights_shape(), -1)),
         output_(DType::Float32, {geometry.output_pixels(), geometry.out_channels}),
@@ -170,7 +170,7 @@ double compare(const ListedLayer& layer, Scheme scheme, const Target& target,
 PeerMaker* load_peer(const std::string& file) {
   void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* maker = library == nullptr ? nullptr : dlsym(library, "make_peer_layer");
-  if (maker == nullptr) refuse("{}", dlerror());
+  if (maker == nullptr) refuse("{}", dlerror());  // NOLINT(concurrency-mt-unsafe)
   fmt::print("peer: {}\n",
              reinterpret_cast<decltype(&peer_version)>(dlsym(library, "peer_version"))());
   return reinterpret_cast<PeerMaker*>(maker);

@@ -72,7 +72,7 @@ TransformWork transform_work(const LayerShape& layer, const TransformShape& tran
       ceil_div(ceil_div(layer.geometry.out_channels, lanes), split.channel_parts);
   const double sums = tasks * static_cast<double>(transform.positions * rows * vectors);
   const auto weight_bytes = static_cast<double>(transformed_bytes(layer, transform));
-  const double block_bytes = static_cast<double>(
+  const auto block_bytes = static_cast<double>(
       transform.positions * (split.input_position_stride + split.product_position_stride) *
       kWordBytes);
   const double spilt = std::max(
