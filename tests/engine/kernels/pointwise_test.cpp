@@ -52,7 +52,7 @@ double naive_operation(const PointwiseInstruction& instruction, double a, double
     case PointwiseOp::LogOnePlus:
       return std::log1p(a);
     case PointwiseOp::Gelu:
-      return a == -kInf ? 0 : a * (1 + std::erf(a / std::sqrt(2))) / 2;
+      return a == -kInf ? 0 : a * (1 + std::erf(a / M_SQRT2)) / 2;
     case PointwiseOp::TanhGelu:
       return a == -kInf ? 0
                         : a * (1 + std::tanh(std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))) / 2;

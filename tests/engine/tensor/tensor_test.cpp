@@ -64,9 +64,9 @@ class TensorTest : public QObject {
         Tensor target = Tensor::from_scalar(-1.0F, {rows * columns + 1});
         StridedCopy(turned.layout(), Layout(DType::Float32, turned.shape()), 3)
             .run(turned.raw(), target.raw());
-        std::vector<float> expected(target.size(), -1);
+        std::vector<int64_t> expected(target.size(), -1);
         for (int64_t i = 0; i < rows * columns; ++i) expected[i] = i % rows * columns + i / rows;
-        QCOMPARE(target.to_vector<float>(), expected);
+        QCOMPARE(target.to_vector<int64_t>(), expected);
       }
     }
   }
