@@ -74,7 +74,9 @@ Executable::Executable(Program program, const Target& target) {
   };
 
   calls_.reserve(program.steps.size());
-  for (const Step& step : program.steps) {
+  for (Step& listed : program.steps) {
+    // Ending each step here frees any weights that only it holds.
+    const Step step = std::move(listed);
     Kernel kernel = step.prepare(target);
     scratch_bytes_ = std::max(scratch_bytes_, kernel.scratch_bytes);
     packed_weight_bytes_ += kernel.weight_bytes;

@@ -64,6 +64,16 @@ void require_layouts(const char* role, std::span<const Tensor> given,
   }
 }
 
+bool shares_weights(const Graph& graph) {
+  const std::vector<int> uses = graph.use_counts();
+  bool shares = false;
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    const Tensor* weights = graph.constant(node.input(1));
+    shares |= weights != nullptr && weights->rank() > 1 && uses[node.input(1)] > 1;
+  });
+  return shares;
+}
+
 // Counts each distinct tensor once.
 size_t constant_bytes(const Graph& graph) {
   std::set<const std::byte*> counted;
@@ -137,6 +147,26 @@ Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOp
 
 Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOptions& options)
     : Skeleton(SkeletonCompiler(std::move(graph)).build(inputs, options, false)) {}
+
+Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
+                             const CompileOptions& options) {
+  require_supported(options.target.isa);
+  require_runnable(graph);
+  Graph planned = simplified(std::move(graph));
+  apply_plan(planned, options.plan);
+  // Sharing packed weights, between nodes or between stages, needs their sources.
+  if (shares_weights(planned)) return {std::move(planned), inputs, options};
+  StageSource source(std::move(planned), nullptr, options.target);
+  const auto parts = std::make_shared<Parts>();
+  parts->first = Stage::first(source, inputs, [&] {
+    for (Value& value : source.graph.values) value.constant.reset();
+  });
+  if (!parts->first->is_last()) return {std::move(source.graph), inputs, options};
+  parts->graph = std::make_shared<const Graph>(std::move(source.graph));
+  parts->input_layouts.assign(inputs.begin(), inputs.end());
+  parts->bytes = parts->first->bytes() + parts->first->executable().packed_weight_bytes();
+  return Skeleton(parts);
+}
 
 const std::vector<Layout>& Skeleton::input_layouts() const { return parts_->input_layouts; }
 

@@ -41,6 +41,11 @@ class Skeleton {
   /// over the same weights, use a SkeletonCompiler.
   Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOptions& options = {});
 
+  /// The same, but frees each of the graph's weights once it is packed, which nearly halves the
+  /// peak memory if the caller keeps no copy. Its graph() may then have no constants.
+  static Skeleton consuming(Graph graph, std::span<const Layout> inputs,
+                            const CompileOptions& options = {});
+
   const std::vector<Layout>& input_layouts() const;
   /// Whether it has more than one stage.
   bool is_staged() const;

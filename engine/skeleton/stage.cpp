@@ -89,18 +89,20 @@ size_t distinct_bytes(const Layout& layout) {
 
 }  // namespace
 
-std::shared_ptr<const Stage> Stage::first(const StageSource& source,
-                                          std::span<const Layout> inputs) {
+std::shared_ptr<const Stage> Stage::first(const StageSource& source, std::span<const Layout> inputs,
+                                          const std::function<void()>& release) {
   require_fitting_inputs(source.graph, inputs);
   Handover start{0, {inputs.begin(), inputs.end()}};
   for (BufferId buffer = 0; buffer < std::ssize(inputs); ++buffer) {
     start.values[source.graph.inputs[buffer].value] = {inputs[buffer], 0, buffer};
   }
-  return std::make_shared<const Stage>(source, start);
+  return std::make_shared<const Stage>(source, start, release);
 }
 
-Stage::Stage(const StageSource& source, const Handover& start) {
-  ProgramBuilder builder(source.graph, source.weights);
+Stage::Stage(const StageSource& source, const Handover& start,
+             const std::function<void()>& release) {
+  auto owned_builder = std::make_unique<ProgramBuilder>(source.graph, source.weights);
+  ProgramBuilder& builder = *owned_builder;
   for (const Layout& layout : start.buffers) builder.add_input(kNoValue, layout);
   for (const auto& [value, operand] : start.values) builder.bind(value, operand);
   builder.survey() = start.survey;
@@ -119,6 +121,12 @@ Stage::Stage(const StageSource& source, const Handover& start) {
   Operands outputs = needed ? Operands() : graph_outputs(source.graph, builder);
   Program program = std::move(builder).finish(std::move(outputs));
   if (needed) hand_over({std::move(end), *needed}, program);
+
+  owned_builder.reset();
+  if (release && !needed) {
+    release();
+    counted.clear();
+  }
 
   fused_into_ = fuse_pointwise_steps(program);
   link_int8_layers(program);

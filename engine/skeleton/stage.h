@@ -20,7 +20,7 @@ struct StageSource {
   StageSource(const StageSource&) = delete;
   StageSource& operator=(const StageSource&) = delete;
 
-  const Graph graph;
+  Graph graph;
   const Schedule schedule{graph};
   const std::shared_ptr<WeightStore> weights;
   const Target target;
@@ -37,9 +37,11 @@ struct Handover {
 /// As much of a graph as can be compiled without knowing a value that only a run gives.
 class Stage {
  public:
-  /// Throws an InputError that names the node at fault.
+  /// Throws an InputError that names the node at fault. If the stage is also the last, it calls
+  /// `release` once it needs nothing more of the graph, before it packs any weights.
   static std::shared_ptr<const Stage> first(const StageSource& source,
-                                            std::span<const Layout> inputs);
+                                            std::span<const Layout> inputs,
+                                            const std::function<void()>& release = {});
 
   bool is_last() const { return !exit_; }
   const Executable& executable() const { return *executable_; }
@@ -58,7 +60,8 @@ class Stage {
   std::shared_ptr<const Stage> next(const StageSource& source,
                                     std::span<const Tensor> next_inputs) const;
 
-  Stage(const StageSource& source, const Handover& start);
+  Stage(const StageSource& source, const Handover& start,
+        const std::function<void()>& release = {});
 
  private:
   struct Exit {

@@ -10,8 +10,8 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
                   const ConvolutionMethod& method, const Target& target,
                   const ConvolutionPerformanceHints& hints);
 
-/// The candidate with the least predicted time. Unless `wanted` is Auto or does not apply, only its
-/// tile size is open.
+/// The candidate with the least predicted time. Unless `wanted` is Auto, only its tile size is
+/// open, and if it does not apply the result is Direct.
 ConvolutionMethod predict_method(const ConvolutionGeometry& geometry, Scheme scheme,
                                  const Target& target, const ConvolutionPerformanceHints& hints,
                                  ConvolutionAlgorithm wanted = ConvolutionAlgorithm::Auto);

@@ -24,6 +24,7 @@ class ProductTile {
   static ASSAY_INLINE void compute(const ProductTask& task, int64_t first_row, int64_t rows,
                                    Lookahead& ahead) {
     float* output = task.output + first_row * task.output_stride;
+    if (task.residual != nullptr) fetch_residual(task, first_row, rows);
     Vector sums[Rows * Vectors];
     start(task, output, rows, sums);
     accumulate(task, task.row_offsets + first_row, rows, ahead, sums);
@@ -35,6 +36,17 @@ class ProductTile {
  private:
   using Vector = typename Arithmetic::Vector;
   static constexpr int kLast = Vectors - 1;
+
+  /// Its rows lie far apart, and would otherwise hold up the end of the tile.
+  static ASSAY_INLINE void fetch_residual(const ProductTask& task, int64_t first_row,
+                                          int64_t rows) {
+    constexpr int kLineFloats = 16;
+    for (int64_t row = first_row; row < first_row + rows; ++row) {
+      for (int64_t column = 0; column < task.columns; column += kLineFloats) {
+        __builtin_prefetch(task.residual + row * task.output_stride + column);
+      }
+    }
+  }
 
   static ASSAY_INLINE void start(const ProductTask& task, const float* output, int64_t rows,
                                  Vector (&sums)[Rows * Vectors]) {

@@ -92,6 +92,25 @@ class TimedRunner {
   std::vector<double> runs_ms_;
 };
 
+TimedRunner make_runner(Graph graph, const Samples& samples, const CompileOptions& compile,
+                        bool profiles) {
+  const bool one_shape = std::ranges::all_of(samples.items, [&](const Sample& sample) {
+    return sample.layouts == samples.items.front().layouts;
+  });
+  if (one_shape && !profiles) {
+    // It is compiled once, so the weights need not outlive their packing.
+    return {[only = std::make_shared<Graph>(std::move(graph)),
+             compile](std::span<const Layout> inputs) {
+              return Skeleton::consuming(std::move(*only), inputs, compile);
+            },
+            std::nullopt};
+  }
+  const SkeletonCompiler compiler(graph);
+  std::optional<NodeProfiler> profiler;
+  if (profiles) profiler.emplace(graph, compiler.graph());
+  return {model_builder(compiler, compile), std::move(profiler)};
+}
+
 }  // namespace
 
 InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
@@ -103,7 +122,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
       {"repeat", std::to_string(options.repeat)}};
   if (options.profile) result.provenance.options["profile"] = "true";
   monitor.report("Reading", 0);
-  const Graph graph = load_runnable_model(options.model, result.provenance);
+  Graph graph = load_runnable_model(options.model, result.provenance);
   const Samples samples = load_samples(graph, options.samples, options.images, result.provenance,
                                        monitor.part(0, kReadingShare));
   result.notes = samples.notes;
@@ -112,11 +131,11 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   const CompileOptions compile{tuned_target_of(options.run),
                                requested_plan(options, graph, result.provenance)};
 
-  const SkeletonCompiler compiler(graph);
-  std::optional<NodeProfiler> profiler;
-  if (options.profile) profiler.emplace(graph, compiler.graph());
-  TimedRunner runner(model_builder(compiler, compile), std::move(profiler));
-  std::vector<std::vector<Tensor>> kept(options.keep_outputs ? graph.outputs.size() : 0);
+  std::vector<std::string> output_names(graph.outputs.size());
+  std::ranges::transform(graph.outputs, output_names.begin(),
+                         [&](ValueId value) { return graph.values[value].name; });
+  TimedRunner runner = make_runner(std::move(graph), samples, compile, options.profile);
+  std::vector<std::vector<Tensor>> kept(options.keep_outputs ? output_names.size() : 0);
   with_threads(compile.target.threads, [&] {
     const Monitor running = monitor.part(kReadingShare, 1);
     const int64_t runs = result.samples * options.repeat;
@@ -134,7 +153,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   });
   runner.report(result);
   for (size_t i = 0; i < kept.size(); ++i) {
-    gather_output(graph.values[graph.outputs[i]].name, std::exchange(kept[i], {}), result.outputs);
+    gather_output(output_names[i], std::exchange(kept[i], {}), result.outputs);
   }
   return result;
 }

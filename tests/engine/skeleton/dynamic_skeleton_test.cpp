@@ -86,6 +86,17 @@ class DynamicSkeletonTest : public QObject {
     QVERIFY(growth(2) < first / 10);
   }
 
+  void a_skeleton_that_consumes_its_graph_frees_the_weights() {
+    const std::vector inputs{test::random_tensor({1, 1, 28, 28}, 1)};
+    const auto graph = [] { return import_onnx(test::example_file("model.onnx")); };
+    const int64_t before = HeapMeter::live_bytes;
+    const Skeleton keeping(graph(), layouts_of(inputs), serial());
+    const int64_t between = HeapMeter::live_bytes;
+    const Skeleton consuming = Skeleton::consuming(graph(), layouts_of(inputs), serial());
+    QVERIFY(HeapMeter::live_bytes - between < between - before - (1 << 20));
+    QCOMPARE(test::relative_error(consuming.run(inputs)[0], keeping.run(inputs)[0]), 0.0);
+  }
+
   void a_byte_limit_keeps_memory_flat_over_ten_thousand_shapes() {
     constexpr int64_t kLimit = 1 << 20;
     DynamicSkeleton<ArcPolicy> scaler(CacheLimit{.bytes = kLimit}, build_scaler);
