@@ -107,17 +107,4 @@ std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shap
   return axes;
 }
 
-Window sliding_window(const Attributes& attributes, const Shape& input, const Shape& kernel) {
-  const std::vector<WindowAxis> axes = sliding_axes(attributes, input, kernel);
-  if (axes.empty() || axes.size() > 2) refuse("a {}-D window is not supported", axes.size());
-  return {axes.size() == 2 ? axes.front() : WindowAxis{}, axes.back()};
-}
-
-Operand allocate_window_output(Lowering& lowering, const Operand& input, int64_t channels,
-                               const Window& window) {
-  Shape shape{input.extent(0), channels, window.height.output, window.width.output};
-  if (input.rank() == 3) shape.erase(shape.begin() + 2);
-  return lowering.allocate(Layout::channels_last(DType::Float32, std::move(shape)));
-}
-
 }  // namespace assay

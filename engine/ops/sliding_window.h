@@ -14,11 +14,4 @@ std::vector<WindowAxis> sliding_axes(const Attributes& attributes, const Shape& 
 std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shape& input,
                                         const Shape& kernel);
 
-/// sliding_axes() for a 1-D or 2-D window.
-Window sliding_window(const Attributes& attributes, const Shape& input, const Shape& kernel);
-
-/// Channels-last memory for the result of sliding `window` over `input`.
-Operand allocate_window_output(Lowering& lowering, const Operand& input, int64_t channels,
-                               const Window& window);
-
 }  // namespace assay
