@@ -51,7 +51,7 @@ std::string describe_layers(const PrecisionResult& result) {
     const NodeSummary& node = result.graph.nodes[id];
     const PrecisionRecommendation& advice = result.report.nodes.at(id);
     table.add_row({std::to_string(id), node.name, node.op,
-                   format_count(static_cast<double>(node.macs.value_or(0))),
+                   node.macs ? format_count(static_cast<double>(*node.macs)) : std::string("?"),
                    std::string(kSchemeNames.name(plan.scheme)),
                    std::string(kConvolutionAlgorithmNames.name(plan.algorithm)),
                    fmt::format("{:.2f}", advice.confidence), advice.reasoning});
