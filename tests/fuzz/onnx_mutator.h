@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fmt/format.h>
 #include <onnx/onnx_pb.h>
 
 #include <array>
@@ -94,7 +95,7 @@ class OnnxMutator {
     node.set_op_type(std::string(any_of(operators()).first));
     node.add_input(graph.output(0).name());
     for (int extra = below(3); extra > 0; --extra) node.add_input(value_name(graph));
-    node.add_output("n" + std::to_string(graph.node_size()));
+    node.add_output(fmt::format("n{}", graph.node_size()));
     graph.mutable_output(0)->set_name(node.output(0));
     *graph.add_node() = std::move(node);
   }
