@@ -18,6 +18,7 @@ void add_to_turn(std::vector<double>& turns_ms, size_t turn, double ms) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(modernize-pass-by-value): targets are passed by reference throughout.
 PlanTimer::PlanTimer(SkeletonCompiler compiler, std::vector<Route> routes, const Target& target)
     : compiler_(std::move(compiler)), routes_(std::move(routes)), target_(target) {}
 
