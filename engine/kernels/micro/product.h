@@ -17,7 +17,7 @@ struct Lookahead {
 };
 
 /// A block of a product's sums, held in registers.
-template <class Arithmetic, int Rows, int Vectors>
+template <class Arithmetic, int Rows, int Vectors, bool Fetches = true>
 class ProductTile {
  public:
   /// Works out `rows` rows from `first_row`. The tile's spare rows repeat the last.
@@ -128,7 +128,7 @@ class ProductTile {
         }
       }
       panel += Vectors * sizeof(Words);
-      ahead.advance();
+      if constexpr (Fetches) ahead.advance();
       at += kWordBytes;
     } while (at != end);
   }
@@ -195,7 +195,10 @@ void multiply_panel(const ProductTask& task) {
     }
   }
   constexpr int kRows = Vectors > kTileVectors ? kShortTileRows : kTileRows;
-  const int64_t tiles = (task.rows + kRows - 1) / kRows;
+  // Fetching takes instructions, which are scarce while a core's other thread is busy. So only the
+  // first few tiles do it, and those give memory time enough.
+  constexpr int64_t kFetchingTiles = 5;
+  const int64_t tiles = at_most((task.rows + kRows - 1) / kRows, kFetchingTiles);
   const int64_t step =
       task.prefetch_bytes == 0 ? 0 : (Vectors * sizeof(Floats) + tiles - 1) / tiles;
   Lookahead ahead{reinterpret_cast<uintptr_t>(task.panel) + task.prefetch_bytes,
@@ -205,8 +208,11 @@ void multiply_panel(const ProductTask& task) {
   const bool trades = kRows > kShortTileRows && spare > 0 && spare <= 2;
   const int64_t whole_rows = task.rows - spare - (trades ? kRows : 0);
   int64_t row = 0;
-  for (; row < whole_rows; row += kRows) {
+  for (; row < at_most(whole_rows, step == 0 ? 0 : tiles * kRows); row += kRows) {
     ProductTile<Arithmetic, kRows, Vectors>::compute(task, row, kRows, ahead);
+  }
+  for (; row < whole_rows; row += kRows) {
+    ProductTile<Arithmetic, kRows, Vectors, false>::compute(task, row, kRows, ahead);
   }
   for (; row + 1 < task.rows; row += kShortTileRows) {
     ProductTile<Arithmetic, kShortTileRows, Vectors>::compute(
