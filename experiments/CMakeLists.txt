@@ -1,6 +1,8 @@
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 
 add_library(assay_experiments STATIC)
 assay_add_folders(assay_experiments
@@ -9,13 +11,20 @@ assay_add_folders(assay_experiments
 target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json)
 
+# Experiments drive the studies through the commands' flags, in the window too.
+add_library(assay_commands STATIC)
+assay_add_folders(assay_commands studies/experiment cli)
+target_link_libraries(assay_commands
+  PUBLIC assay_experiments PRIVATE CLI11::CLI11 PkgConfig::tomlplusplus)
+
 add_executable(assay cli/main.cpp)
-assay_add_folders(assay cli)
-set_source_files_properties(cli/main.cpp PROPERTIES UNITY_GROUP cli)
-# Parsing flags is not worth the minute that optimising CLI11 takes.
-target_compile_options(assay PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(assay PRIVATE assay_experiments CLI11::CLI11)
+target_link_libraries(assay PRIVATE assay_commands)
 install(TARGETS assay)
+
+# Parsing flags and files is not worth the minutes that optimising their libraries takes.
+foreach(target IN ITEMS assay assay_commands)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 
 if(ASSAY_TESTS)
   # Each benchmarks/NAME.cpp is the program assay-bench-NAME.

@@ -12,7 +12,8 @@
 
 namespace CLI {  // NOLINT(readability-identifier-naming)
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace assay {
 
@@ -21,7 +22,12 @@ struct CommandOutput {
   Json json;
   std::string text;
   Table table;
+  /// Why the exit status is 1 though there is a result. Empty if all went well.
+  std::string failure{};
 };
+
+/// As --save does, and an experiment for each trial.
+void save_output(const std::filesystem::path& path, const CommandOutput& output);
 
 /// Runs a study with the flags that were parsed.
 using CommandAction = std::function<CommandOutput(const RunOptions&, const Monitor&)>;
@@ -29,9 +35,13 @@ using CommandAction = std::function<CommandOutput(const RunOptions&, const Monit
 struct Command {
   const char* name;
   const char* description;
+  const char* example;  ///< Its arguments, for --help.
   /// Adds the command's own flags.
   CommandAction (*define)(CLI::App& app);
 };
+
+/// Those that an experiment may run.
+std::vector<Command> study_commands();
 
 /// In the order that --help lists them.
 std::vector<Command> all_commands();

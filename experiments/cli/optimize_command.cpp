@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "experiments/cli/command.h"
+#include "experiments/cli/flag_checks.h"
 #include "experiments/cli/text_table.h"
 #include "experiments/studies/optimize/optimize_file.h"
 #include "experiments/studies/optimize/optimize_stream.h"
@@ -131,7 +132,8 @@ CommandAction define_optimize(CLI::App& app) {
                  "auto (default), all, " + kOptimizationAlgorithmNames.list())
       ->type_name("NAME");
   app.add_option("--history", flags->history, "Learn from this file, and add to it")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->group(kUpdatedFlags);
   app.add_option("--budget", options.budget, "Passes for each run. Default: 5000")->type_name("N");
   app.add_option("--tolerance", options.tolerance, "For convergence")->type_name("X");
   CLI::Option* stream =

@@ -8,41 +8,13 @@
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
 #include "experiments/studies/precision/precision_file.h"
+#include "tests/experiments/cli/assay_process.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
 
 using namespace assay;
-
-namespace {
-
-using Arguments = std::vector<std::string>;
-
-struct Finished {
-  int status;
-  std::string out;
-  QString err;
-};
-
-void start_assay(QProcess& process, const Arguments& arguments) {
-  QStringList list;
-  for (const std::string& argument : arguments) list << QString::fromStdString(argument);
-  process.start(ASSAY_COMMAND, list);
-}
-
-Finished finish(QProcess& process) {
-  process.waitForFinished(-1);
-  return {process.exitStatus() == QProcess::NormalExit ? process.exitCode() : -1,
-          process.readAllStandardOutput().toStdString(), process.readAllStandardError()};
-}
-
-Finished run_assay(const Arguments& arguments) {
-  QProcess process;
-  start_assay(process, arguments);
-  return finish(process);
-}
-
-}  // namespace
+using namespace assay::test;
 
 class CommandTest : public QObject {
   Q_OBJECT
@@ -58,13 +30,6 @@ class CommandTest : public QObject {
     for (const auto& [key, array] : example_) part[key] = array.slice(0, first, count);
     write_npz(path(name), part);
     return path(name);
-  }
-
-  static void verify_exits_2(const Arguments& arguments, const char* cause) {
-    const Finished run = run_assay(arguments);
-    QVERIFY2(
-        run.status == 2 && run.out.empty() && run.err.count('\n') == 1 && run.err.contains(cause),
-        qPrintable(run.err));
   }
 
  private slots:

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "experiments/studies/experiment/trial.h"
+#include "experiments/studies/experiment/trial_command.h"
+
+namespace assay {
+
+/// Past this, a grid is more likely a slip than a plan.
+inline constexpr int64_t kMostTrials = 100'000;
+
+struct PlannedTrial {
+  Trial trial;
+  const TrialCommand* command = nullptr;
+  TrialCommand::Arguments arguments;
+  std::vector<InputFile> inputs;  ///< Each with its hash_of_input().
+  Settings outputs;               ///< Flags that write a file, with the name that each gave it.
+};
+
+struct ExperimentPlan {
+  std::string title;
+  /// Its one input is the file, and its options are the flags that stand in where that sets none.
+  Provenance provenance;
+  std::string source;  ///< The file's text.
+
+  /// By study, then by the grid with its last key changing fastest, then by seed and repeat.
+  std::vector<PlannedTrial> trials;
+};
+
+/// Reads an experiment file, hashes its inputs and has every trial's flags parsed. Throws
+/// Cancelled, and an InputError that names the file and the line. The plan points into `commands`.
+ExperimentPlan plan_experiment(const std::filesystem::path& path,
+                               std::span<const TrialCommand> commands, const RunOptions& run = {},
+                               const Monitor& monitor = {});
+
+/// Of a file's contents, with a model's external weights, or of the files in a folder.
+std::string hash_of_input(const std::filesystem::path& path);
+
+}  // namespace assay

@@ -1,0 +1,109 @@
+#include "experiments/studies/experiment/experiment_study.h"
+
+#include <charconv>
+#include <map>
+#include <set>
+
+#include "experiments/studies/experiment/trial_store.h"
+
+namespace assay {
+namespace {
+
+// A trial that two studies have in common is dealt out once.
+std::vector<const PlannedTrial*> share_of(const ExperimentPlan& plan, Shard shard) {
+  std::map<std::string, int64_t> turns;
+  std::vector<const PlannedTrial*> share;
+  for (const PlannedTrial& planned : plan.trials) {
+    const int64_t turn = turns.try_emplace(planned.trial.id, std::ssize(turns)).first->second;
+    if (turn % shard.count + 1 == shard.index) share.push_back(&planned);
+  }
+  return share;
+}
+
+void run_trial(const PlannedTrial& planned, const TrialStore& store, const Monitor& monitor) {
+  TrialCommand::Arguments arguments = planned.arguments;
+  for (const auto& [flag, name] : planned.outputs) {
+    const std::filesystem::path path = store.path_of(planned.trial, flag + '.' + name);
+    arguments.push_back(fmt::format("--{}={}", flag, path.string()));
+  }
+  std::function<void(const std::filesystem::path&)> save;
+  try {
+    save = planned.command->run(arguments, monitor);
+    for (const InputFile& input : planned.inputs) {
+      if (hash_of_input(input.path) == input.hash) continue;
+      refuse("{} changed while the experiment ran: run it again", input.path);
+    }
+  } catch (const std::bad_alloc&) {
+    return store.record_failure(planned.trial, "out of memory");
+  } catch (const std::exception& error) {
+    monitor.check();
+    return store.record_failure(planned.trial, error.what());
+  }
+  save(store.path_of(planned.trial));
+  store.forget_failure(planned.trial);
+}
+
+}  // namespace
+
+Shard Shard::parse(std::string_view text) {
+  Shard shard{0, 0};
+  const char* end = text.data() + text.size();
+  const char* at = std::from_chars(text.data(), end, shard.index).ptr;
+  if (at != end && *at == '/') at = std::from_chars(at + 1, end, shard.count).ptr;
+  if (at != end || shard.index < 1 || shard.index > shard.count) {
+    refuse("--shard {}: write it as K/N, with K from 1 to N", text);
+  }
+  return shard;
+}
+
+Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions& options,
+                             const Monitor& monitor) {
+  const TrialStore store(options.out);
+  Comparison result{"run", plan.provenance, plan.title, plan.source};
+  result.provenance.options["out"] = store.folder();
+  std::string command = store.command_for(plan.provenance);
+  if (const auto [index, count] = options.shard; count > 1) {
+    result.provenance.options["shard"] = fmt::format("{}/{}", index, count);
+    command += fmt::format(" --shard {}/{}", index, count);
+    result.notes.push_back(
+        fmt::format("This is shard {} of {}. The whole experiment has {} trials.", index, count,
+                    plan.trials.size()));
+  }
+  result.commands = {command};
+  for (const PlannedTrial* planned : share_of(plan, options.shard)) {
+    monitor.check();
+    result.trials.push_back(store.read(planned->trial));
+  }
+  return result;
+}
+
+Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& options,
+                          const Monitor& monitor,
+                          const std::function<void(size_t, const TrialRecord&)>& on_trial) {
+  const TrialStore store(options.out);
+  store.begin(plan);
+  Comparison result = survey_experiment(plan, options, monitor);
+
+  const int64_t to_run = result.count(TrialStatus::Missing) + result.count(TrialStatus::Failed);
+  const std::vector<const PlannedTrial*> share = share_of(plan, options.shard);
+  std::set<std::string> tried;
+  int64_t started = 0;
+  for (size_t index = 0; index < share.size(); ++index) {
+    TrialRecord& record = result.trials[index];
+    if (record.status != TrialStatus::Missing && record.status != TrialStatus::Failed) continue;
+    ++started;
+    const auto on_progress = [&](const Progress& progress) {
+      monitor.report(fmt::format("Trial {} of {}: {}", started, to_run, progress.stage),
+                     (started - 1 + progress.fraction) / to_run);
+    };
+    on_progress({"Starting", 0});
+    if (tried.insert(record.trial.id).second) {
+      run_trial(*share[index], store, {on_progress, monitor.should_stop});
+    }
+    record = store.read(record.trial);
+    if (on_trial) on_trial(index, record);
+  }
+  return result;
+}
+
+}  // namespace assay

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "experiments/studies/experiment/experiment_plan.h"
+#include "experiments/studies/experiment/trial.h"
+
+namespace assay {
+
+/// What a folder of results says of its experiment.
+struct Manifest {
+  Provenance provenance;
+  std::string title;
+  std::string source;
+  std::vector<Trial> trials;
+};
+
+/// The folder that `assay run` writes. Each file in it is replaced in one step, so shards may share
+/// it, and a killed run leaves only whole trials.
+class TrialStore {
+ public:
+  static constexpr std::string_view kManifestName = "manifest.json";
+
+  explicit TrialStore(const std::filesystem::path& folder);
+
+  const std::filesystem::path& folder() const { return folder_; }
+  bool has_manifest() const;
+  /// Throws InputError if it is damaged, or from a newer version.
+  Manifest read_manifest() const;
+
+  /// Makes the folder, and lists the plan's trials in it. Throws InputError if it cannot be
+  /// written, or if there is a manifest that cannot be read, which is left as it is.
+  void begin(const ExperimentPlan& plan) const;
+
+  /// The shell command that fills the folder, given a plan's or a manifest's provenance.
+  std::string command_for(const Provenance& experiment) const;
+
+  /// Such as trials/ID.json for the suffix "json".
+  std::filesystem::path path_of(const Trial& trial, std::string_view suffix = "json") const;
+
+  /// A file that cannot be read gives a damaged record, not an exception.
+  TrialRecord read(const Trial& trial) const;
+
+  void record_failure(const Trial& trial, const std::string& message) const;
+  void forget_failure(const Trial& trial) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+/// Reads one saved result as a finished trial. Throws an InputError that names the file.
+TrialRecord read_trial_result(const std::filesystem::path& file, Trial trial = {});
+
+}  // namespace assay
