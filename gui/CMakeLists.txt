@@ -1,4 +1,4 @@
-find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport)
+find_package(Qt6 REQUIRED COMPONENTS Widgets PrintSupport Svg)
 find_package(QCustomPlotQt6 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(igraph REQUIRED IMPORTED_TARGET igraph)
@@ -8,15 +8,20 @@ add_compile_options($<$<CONFIG:Release>:-O1>)
 
 add_library(assay_gui STATIC)
 assay_add_folders(assay_gui
-  figures models jobs views views/cache views/conv views/optimize views/precision app)
+  figures models jobs views views/cache views/conv views/optimize views/samples views/precision app)
 set_target_properties(assay_gui PROPERTIES AUTOMOC ON)
 # TBB's headers have a function named emit.
 target_compile_definitions(assay_gui PUBLIC QT_NO_EMIT)
 target_link_libraries(assay_gui
   PUBLIC assay_experiments Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6
-  PRIVATE PkgConfig::igraph)
+  PRIVATE Qt6::Svg PkgConfig::igraph)
 
 add_executable(assay-gui app/main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
 set_target_properties(assay-gui PROPERTIES AUTORCC ON UNITY_BUILD OFF)
 target_link_libraries(assay-gui PRIVATE assay_gui)
 install(TARGETS assay-gui)
+
+if(ASSAY_TESTS)
+  add_executable(assay-bench-window benchmarks/window.cpp)
+  target_link_libraries(assay-bench-window PRIVATE assay_gui assay_onnx_proto)
+endif()

@@ -56,7 +56,8 @@ target_compile_definitions(test_experiments_cli PRIVATE ASSAY_COMMAND="$<TARGET_
 add_dependencies(test_experiments_cli assay)
 assay_add_tests(experiments/studies assay_experiments)
 if(ASSAY_GUI)
-  foreach(folder IN ITEMS figures models jobs views/cache views/conv views/optimize views/precision app)
+  foreach(folder IN ITEMS figures models jobs views/cache views/conv views/optimize views/samples
+    views/precision app)
     assay_add_tests(gui/${folder} assay_gui)
   endforeach()
 endif()

@@ -1,6 +1,7 @@
 #include <QApplication>
 #include <QCommandLineParser>
 #include <QIcon>
+#include <QSettings>
 
 #include "assay/core/version.h"
 #include "gui/app/main_window.h"
@@ -20,7 +21,8 @@ int main(int argc, char** argv) {
   parser.addPositionalArgument("files", "Inputs or saved results, in any order.", "[FILE...]");
   parser.process(application);
 
-  assay::gui::MainWindow window;
+  QSettings settings("assay", "window");
+  assay::gui::MainWindow window(&settings);
   window.show();
   window.openFiles(parser.positionalArguments());
   return QApplication::exec();

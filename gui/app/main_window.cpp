@@ -1,26 +1,36 @@
 #include "gui/app/main_window.h"
 
+#include <QApplication>
+#include <QClipboard>
 #include <QCloseEvent>
+#include <QDockWidget>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
 #include <QScreen>
+#include <QSettings>
 #include <QStackedWidget>
+#include <QTabBar>
 #include <QTabWidget>
 #include <algorithm>
+#include <utility>
 
 #include "assay/core/version.h"
+#include "gui/app/activity_notice.h"
+#include "gui/app/key_help.h"
+#include "gui/app/layout_memory.h"
 #include "gui/app/start_page.h"
 #include "gui/app/study_views.h"
+#include "gui/app/theme_menu.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/plot_menu.h"
 
 namespace assay::gui {
 namespace {
 
 constexpr QSize kOpeningSize(1600, 960);  // Or the whole screen, if that is smaller.
-constexpr int kNoticeMs = 6000;
+constexpr auto kGeometryKey = "geometry";
 
 QStringList localPaths(const QMimeData& mime) {
   QStringList paths;
@@ -32,8 +42,15 @@ QStringList localPaths(const QMimeData& mime) {
 
 }  // namespace
 
-MainWindow::MainWindow()
-    : views_(makeStudyViews(jobs_)), pages_(new QStackedWidget), tabs_(new QTabWidget) {
+MainWindow::MainWindow(QSettings* settings)
+    : settings_(settings),
+      recent_(settings),
+      views_(makeStudyViews(jobs_)),
+      pages_(new QStackedWidget),
+      tabs_(new QTabWidget),
+      notice_(new ActivityNotice),
+      layouts_(new LayoutMemory(settings, this)) {
+  tabs_->tabBar()->setAccessibleName("Studies");
   tabs_->setDocumentMode(true);
   tabs_->setTabBarAutoHide(true);
   std::vector<StudyInfo> studies;
@@ -41,18 +58,27 @@ MainWindow::MainWindow()
     studies.push_back(view->info());
     addView(view);
   }
-  auto* start = new StartPage(studies);
+  auto* start = new StartPage(studies, recent_);
   pages_->addWidget(start);
   pages_->addWidget(tabs_);
   setCentralWidget(pages_);
-  addMenus();
+  addFileMenu();
+  editMenu_ = menuBar()->addMenu("&Edit");
+  copyCommand_ = addAction("&Copy as Command", Qt::CTRL | Qt::SHIFT | Qt::Key_C, this,
+                           &MainWindow::copyCommand);
+  addViewMenu();
+  studyMenu_ = menuBar()->addMenu("&Study");
+  addHelpMenu();
+  menuBar()->setCornerWidget(notice_);  // This saves a status bar's height.
   followCurrentView();
   setWindowTitle("Assay[*]");
   setAcceptDrops(true);
   resize(kOpeningSize.boundedTo(screen()->availableSize()));
+  if (settings_ != nullptr) restoreGeometry(settings_->value(kGeometryKey).toByteArray());
 
   connect(start, &StartPage::openRequested, this, &MainWindow::askToOpen);
   connect(start, &StartPage::exampleChosen, this, &MainWindow::runExample);
+  connect(start, &StartPage::filesChosen, this, &MainWindow::openFiles);
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::followCurrentView);
   connect(&probing_, &JobSlot::failed, this,
           [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
@@ -73,12 +99,15 @@ void MainWindow::openFiles(const QStringList& paths) {
         return files;
       },
       [this](const std::vector<OpenedFile>& files) { handOut(files); });
+  notice_->watch(&probing_, "Opening");
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
   const bool safe = closeConfirmed_ || std::ranges::none_of(views_, &StudyView::hasUnsavedOutput);
   event->setAccepted(safe);
-  if (!safe) confirmClose(0);
+  if (!safe) return confirmClose(0);
+  layouts_->save();
+  if (settings_ != nullptr) settings_->setValue(kGeometryKey, saveGeometry());
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
@@ -96,21 +125,38 @@ void MainWindow::addView(StudyView* view) {
     }
   });
   connect(view, &StudyView::opened, this, [this, view] {
-    pages_->setCurrentWidget(tabs_);
-    tabs_->setCurrentWidget(view);
-    followCurrentView();
+    recent_.add(std::exchange(opening_, {}));
+    showView(view);
   });
+  connect(view, &StudyView::fileJobStarted, notice_, &ActivityNotice::watch);
+  connect(view, &StudyView::fileWritten, this, [this](const QString& path) {
+    notice_->announce("Wrote " + path.section('/', -1));
+    if (path.endsWith(".json")) recent_.add({path});
+  });
+  addPlotMenus(*view);
+  layouts_->track(view->info().title, *view);
 }
 
-void MainWindow::addMenus() {
-  const auto open = [this](const QStringList& paths) { openFiles(paths); };
+void MainWindow::addFileMenu() {
   QMenu* file = menuBar()->addMenu("&File");
   file->addAction("&Open…", QKeySequence::Open, this, &MainWindow::askToOpen);
-  file->addAction("Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, this,
-                  [this, open] { askForFolder(this, "Open Folder", open); });
+  file->addAction("Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, this, [this] {
+    askForFolder(this, "Open Folder", [this](const QStringList& paths) { openFiles(paths); });
+  });
+  QMenu* recent = file->addMenu("Open &Recent");
+  connect(recent, &QMenu::aboutToShow, this, [this, recent] {
+    recent->clear();
+    for (const QStringList& paths : recent_.entries()) {
+      recent->addAction(RecentFiles::titleOf(paths).replace('&', "&&"), this,
+                        [this, paths] { openFiles(paths); });
+    }
+    recent->addSeparator();
+    recent->addAction("&Clear the List", &recent_, &RecentFiles::clear)
+        ->setEnabled(!recent_.entries().isEmpty());
+  });
+  QMenu* examples = file->addMenu("Run an E&xample");
   for (const StudyView* view : views_) {
-    file->addAction("Run the " + view->info().title + " Example", this,
-                    [this, view] { runExample(view->info().title); })
+    examples->addAction(view->info().title, this, [this, view] { runExample(view->info().title); })
         ->setEnabled(findExample(view->info()).has_value());
   }
   file->addSeparator();
@@ -120,31 +166,49 @@ void MainWindow::addMenus() {
                             [this] { currentView()->exportReport(); });
   file->addSeparator();
   file->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
 
-  studyMenu_ = menuBar()->addMenu("&Study");
-  menuBar()->addMenu("&Help")->addAction("&About Assay", this, [this] {
+void MainWindow::addViewMenu() {
+  QMenu* menu = menuBar()->addMenu("&View");
+  menu->addAction("&Start Page", Qt::ALT | Qt::Key_Home, this, [this] { showView(nullptr); });
+  int number = 0;
+  for (StudyView* view : views_) {
+    menu->addAction(view->info().title, QKeySequence(QString("Ctrl+%1").arg(++number)), this,
+                    [this, view] { showView(view); });
+  }
+  menu->addSeparator();
+  panelsMenu_ = menu->addMenu("&Panels");
+  menu->addAction("&Reset the Layout", layouts_, &LayoutMemory::reset);
+  menu->addMenu(newThemeMenu(settings_, this));
+  menu->addAction("&Full Screen", Qt::Key_F11, this,
+                  [this] { setWindowState(windowState() ^ Qt::WindowFullScreen); });
+}
+
+void MainWindow::addHelpMenu() {
+  QMenu* help = menuBar()->addMenu("&Help");
+  help->addAction("&Mouse and Keys", QKeySequence::HelpContents, this,
+                  [this] { showKeyHelp(this); });
+  help->addAction("&About Assay", this, [this] {
     QMessageBox::about(this, "About Assay",
                        "Assay " + toText(version()) + "\n\nFree software under GPL-3.0-or-later.");
   });
+}
 
-  // A notice shares the menu bar's row, which saves a status bar's height.
-  auto* notice = new ThemedLabel({}, ThemedLabel::Tone::Muted);
-  notice->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-  notice->setContentsMargins(0, 0, 8, 0);
-  notice->setFixedWidth(kOpeningSize.width() / 3);
-  menuBar()->setCornerWidget(notice);
-  auto* expiry = new QTimer(notice);
-  expiry->setSingleShot(true);
-  expiry->callOnTimeout(notice, &QLabel::clear);
-  for (const StudyView* view : views_) {
-    connect(view, &StudyView::fileWritten, notice, [notice, expiry](const QString& path) {
-      notice->setText("Wrote " + path.section('/', -1));
-      expiry->start(kNoticeMs);
-    });
-  }
+void MainWindow::showView(StudyView* view) {
+  pages_->setCurrentIndex(view != nullptr ? pages_->indexOf(tabs_) : 0);
+  if (view != nullptr) tabs_->setCurrentWidget(view);
+  followCurrentView();
+}
+
+void MainWindow::copyCommand() {
+  const QString command = currentView()->command();
+  if (!command.isEmpty()) QApplication::clipboard()->setText(command);
+  notice_->announce(command.isEmpty() ? "There is no result to copy the command of"
+                                      : "Copied: " + command);
 }
 
 void MainWindow::runExample(const QString& title) {
+  opening_.clear();
   for (StudyView* view : views_) {
     const auto paths = view->info().title == title ? findExample(view->info()) : std::nullopt;
     if (paths) paths->isEmpty() ? view->open({}) : openFiles(*paths);
@@ -187,6 +251,8 @@ void MainWindow::handOut(const std::vector<OpenedFile>& files) {
     showFailure(this, "The file cannot be opened.", cause + '.');
     return;
   }
+  opening_.clear();
+  for (const OpenedFile& file : files) opening_ << file.path;
   for (size_t i = 0; i < views.size(); ++i) {
     if (!shares[i].empty()) views[i]->open(shares[i]);
   }
@@ -202,7 +268,19 @@ void MainWindow::followCurrentView() {
   export_->setEnabled(save_->isEnabled());
   studyMenu_->clear();
   studyMenu_->setEnabled(view != nullptr);
-  if (view != nullptr) studyMenu_->addActions(view->actions());
+  editMenu_->clear();
+  panelsMenu_->clear();
+  if (view != nullptr) {
+    studyMenu_->addActions(view->actions());
+    editMenu_->addActions(view->editActions());
+    for (const auto* dock : view->findChildren<QDockWidget*>()) {
+      panelsMenu_->addAction(dock->toggleViewAction());
+    }
+  }
+  editMenu_->addSeparator();
+  editMenu_->addAction(copyCommand_);
+  copyCommand_->setEnabled(view != nullptr);
+  panelsMenu_->setEnabled(!panelsMenu_->isEmpty());
   setWindowModified(std::ranges::any_of(views_, &StudyView::hasUnsavedOutput));
 }
 

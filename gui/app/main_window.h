@@ -3,18 +3,25 @@
 #include <QMainWindow>
 #include <vector>
 
+#include "gui/app/recent_files.h"
 #include "gui/jobs/job_slot.h"
 #include "gui/views/study_view.h"
 
+class QSettings;
 class QStackedWidget;
 class QTabWidget;
 
 namespace assay::gui {
 
+class ActivityNotice;
+class LayoutMemory;
+
 /// The menus, the start page and a tab for each study. It hands files to the view that takes them.
 class MainWindow : public QMainWindow {
  public:
-  MainWindow();
+  /// The layout, the theme and the recent files are kept in `settings`, which must outlive the
+  /// window. With none, nothing is remembered.
+  explicit MainWindow(QSettings* settings = nullptr);
   ~MainWindow() override;
 
   /// Inputs and saved results, in any order. A problem with any of them is shown in a dialog.
@@ -29,7 +36,11 @@ class MainWindow : public QMainWindow {
 
  private:
   void addView(StudyView* view);
-  void addMenus();
+  void addFileMenu();
+  void addViewMenu();
+  void addHelpMenu();
+  void showView(StudyView* view);
+  void copyCommand();
   void runExample(const QString& title);
   void askToOpen();
   void handOut(const std::vector<OpenedFile>& files);
@@ -39,12 +50,20 @@ class MainWindow : public QMainWindow {
   /// Asks about each unsaved result from this view on, and then closes.
   void confirmClose(size_t firstView);
 
+  QSettings* settings_;
+  RecentFiles recent_;
+  QStringList opening_;  ///< They join the recent files once a view shows them.
   JobRunner jobs_;
   JobSlot probing_{jobs_};
   std::vector<StudyView*> views_;
   QStackedWidget* pages_;
   QTabWidget* tabs_;
+  ActivityNotice* notice_;
+  LayoutMemory* layouts_;
+  QMenu* editMenu_ = nullptr;
+  QMenu* panelsMenu_ = nullptr;
   QMenu* studyMenu_ = nullptr;
+  QAction* copyCommand_ = nullptr;
   QAction* save_ = nullptr;
   QAction* export_ = nullptr;
   bool closeConfirmed_ = false;

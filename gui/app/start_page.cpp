@@ -3,18 +3,21 @@
 #include <QApplication>
 #include <QBoxLayout>
 #include <QDir>
+#include <QListWidget>
 #include <QPushButton>
 #include <algorithm>
 
+#include "gui/figures/figure_text.h"
 #include "gui/views/panel.h"
 #include "gui/views/themed_label.h"
 
 namespace assay::gui {
 namespace {
 
-constexpr int kCardWidthChars = 60;
+constexpr int kCardWidthChars = 56;
+constexpr int kRecentWidthChars = 42;
 constexpr int kCardColumns = 2;  // One column would not fit on a laptop's screen.
-constexpr int kIconPixels = 72;
+constexpr int kIconPixels = 48;
 constexpr int kFoldersAbove = 2;  // From build/bin to the top of the tree.
 
 ThemedLabel* wrappedLabel(const QString& text, ThemedLabel::Tone tone) {
@@ -25,7 +28,7 @@ ThemedLabel* wrappedLabel(const QString& text, ThemedLabel::Tone tone) {
 
 }  // namespace
 
-StartPage::StartPage(const std::vector<StudyInfo>& studies) {
+StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent) {
   auto* icon = new QLabel;
   icon->setPixmap(QApplication::windowIcon().pixmap(kIconPixels));
   auto* name = new ThemedLabel("Assay");
@@ -34,13 +37,19 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies) {
   auto* column = new QVBoxLayout;
   column->setSpacing(10);
   column->addStretch(2);
-  column->addWidget(icon, 0, Qt::AlignHCenter);
-  column->addWidget(name, 0, Qt::AlignHCenter);
+  auto* masthead = new QHBoxLayout;
+  masthead->setSpacing(12);
+  masthead->addStretch();
+  masthead->addWidget(icon);
+  masthead->addWidget(name);
+  masthead->addStretch();
+  column->addLayout(masthead);
   column->addSpacing(10);
   auto* cards = new QGridLayout;
   for (int i = 0; i < std::ssize(studies); ++i) {
     cards->addWidget(cardFor(studies[i]), i / kCardColumns, i % kCardColumns);
   }
+  cards->addWidget(recentCard(recent), 0, kCardColumns, cards->rowCount(), 1);
   column->addLayout(cards);
   column->addWidget(new ThemedLabel("You can also drop inputs or a saved result (.json) here.",
                                     ThemedLabel::Tone::Muted),
@@ -56,6 +65,7 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies) {
 QWidget* StartPage::cardFor(const StudyInfo& study) {
   auto* example = new QPushButton("Run the example");
   example->setObjectName(study.title + " example");
+  example->setAccessibleName("Run the " + study.title + " example");
   example->setDefault(true);
   const bool found = findExample(study).has_value();
   example->setEnabled(found);
@@ -80,6 +90,48 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
   card->body().addWidget(wrappedLabel("It takes " + study.inputs + '.', ThemedLabel::Tone::Muted));
   card->body().addStretch();
   card->body().addLayout(buttons);
+  return card;
+}
+
+QWidget* StartPage::recentCard(const RecentFiles& recent) {
+  auto* list = new QListWidget;
+  list->setObjectName("Recent files");
+  list->setAccessibleName("Recent files");
+  list->setFrameShape(QFrame::NoFrame);
+  list->setSpacing(3);
+  list->setTextElideMode(Qt::ElideMiddle);
+  list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  list->viewport()->setCursor(Qt::PointingHandCursor);
+  ThemedLabel* none =
+      wrappedLabel("The files that you open or save are listed here.", ThemedLabel::Tone::Muted);
+  none->setAlignment(Qt::AlignTop);
+  const auto fill = [list, none, &recent] {
+    list->clear();
+    for (const QStringList& paths : recent.entries()) {
+      auto* item = new QListWidgetItem(RecentFiles::titleOf(paths), list);
+      item->setToolTip(literalToolTip(paths.join('\n')));
+      item->setData(Qt::UserRole, paths);
+    }
+    list->setHidden(list->count() == 0);
+    none->setHidden(list->count() > 0);
+  };
+  const auto choose = [this](const QListWidgetItem* item) {
+    filesChosen(item->data(Qt::UserRole).toStringList());
+  };
+  connect(&recent, &RecentFiles::changed, list, fill);
+  connect(list, &QListWidget::itemClicked, this, choose);
+  connect(list, &QListWidget::itemActivated, this, choose);
+
+  auto* title = new ThemedLabel("Recent files");
+  title->emphasise(1.3);
+  auto* card = new Panel;
+  card->setFixedWidth(fontMetrics().horizontalAdvance('0') * kRecentWidthChars);
+  card->body().setContentsMargins(20, 16, 20, 16);
+  card->body().setSpacing(8);
+  card->body().addWidget(title);
+  card->body().addWidget(list, 1);
+  card->body().addWidget(none, 1);
+  fill();
   return card;
 }
 

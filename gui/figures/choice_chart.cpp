@@ -54,6 +54,16 @@ void ChoiceChart::setMoment(const StreamMoment& moment) {
   redraw();
 }
 
+Table ChoiceChart::table() const {
+  Table table{{"condition number", "sparsity (%)", "choice"}, {}};
+  table.rows.reserve(cells_.size());
+  for (const auto& [area, choice] : cells_) {
+    table.rows.push_back({std::sqrt(area.left() * area.right()), area.center().y(),
+                          optimizerStyle(choice).toStdString()});
+  }
+  return table;
+}
+
 void ChoiceChart::paintUnderlay(QPainter& painter) const {
   if (cells_.empty()) return;
   const Theme theme(palette());

@@ -14,6 +14,7 @@ class ChoiceChart : public Plot {
   void setMoment(const StreamMoment& moment);
 
   QString underlayAt(QPointF point) const override;
+  Table table() const override;
 
  protected:
   void paintUnderlay(QPainter& painter) const override;

@@ -6,6 +6,7 @@
 #include <QToolTip>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "gui/figures/figure_text.h"
 
@@ -17,6 +18,32 @@ constexpr double kReadableZoom = 0.85;  // Where the smallest text is still comf
 constexpr double kGreatestZoom = 3;
 constexpr double kZoomStep = 1.2;  // For one notch of the wheel.
 constexpr double kArrowKeyPixels = 60;
+
+QString describeBox(const DiagramBox& box) {
+  QStringList lines{(QStringList(box.title) + box.fused).join(" + "),
+                    box.name,
+                    box.shape,
+                    box.macs > 0 ? countText(box.macs) + " MACs" : "",
+                    box.problem,
+                    box.isGroup() ? "A double click unfolds it." : ""};
+  lines.removeAll(QString());
+  return lines.join('\n');
+}
+
+/// Up and down, the other ends of the box's edges. Sideways, the boxes of its layer.
+std::vector<int> neighboursOf(const GraphLayout& layout, int box, Qt::Key arrow) {
+  std::vector<int> found;
+  for (const Route& route : layout.routes) {
+    if (arrow == Qt::Key_Down && route.edge.from == box) found.push_back(route.edge.to);
+    if (arrow == Qt::Key_Up && route.edge.to == box) found.push_back(route.edge.from);
+  }
+  for (int other = 0; other < std::ssize(layout.boxes); ++other) {
+    const QPointF offset = layout.boxes[other].topLeft() - layout.boxes[box].topLeft();
+    if (other == box || offset.y() != 0) continue;
+    if (arrow == (offset.x() < 0 ? Qt::Key_Left : Qt::Key_Right)) found.push_back(other);
+  }
+  return found;
+}
 
 }  // namespace
 
@@ -32,23 +59,64 @@ void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
   if (diagram == picture_.diagram && tags == picture_.tags) return;
   const bool samePlace =
       diagram && picture_.diagram && diagram->layout.bounds == picture_.diagram->layout.bounds;
-  picture_ = {std::move(diagram), std::move(tags), std::nullopt};
+  if (diagram != picture_.diagram) {
+    picture_.selectedBox.reset();
+    picture_.foundBoxes.reset();
+  }
+  picture_.diagram = std::move(diagram);
+  picture_.tags = std::move(tags);
   if (!samePlace) frame(Framing::Opening);
   update();
   pictureChanged();
 }
 
+void GraphCanvas::setMarks(GraphMarks marks) {
+  if (marks == picture_.marks) return;
+  picture_.marks = std::move(marks);
+  update();
+  pictureChanged();
+}
+
+void GraphCanvas::setFound(std::optional<std::set<int>> boxes) {
+  if (boxes == picture_.foundBoxes) return;
+  picture_.foundBoxes = std::move(boxes);
+  update();
+  pictureChanged();
+}
+
 void GraphCanvas::select(std::optional<NodeId> node) {
-  if (!picture_.diagram) return;
-  const std::optional<int> box = node ? picture_.diagram->boxOfNode.at(*node) : std::nullopt;
+  if (picture_.diagram) selectBox(node ? picture_.diagram->boxOfNode.at(*node) : std::nullopt);
+}
+
+const DiagramBox* GraphCanvas::selectedBox() const {
+  return picture_.selectedBox ? &picture_.diagram->boxes[*picture_.selectedBox] : nullptr;
+}
+
+void GraphCanvas::selectBox(std::optional<int> box) {
   if (box == picture_.selectedBox) return;
   picture_.selectedBox = box;
   if (box) {
     const QRectF& rect = picture_.diagram->layout.boxes[*box];
-    if (!visibleArea().contains(rect.center())) centreOn(rect.center());
+    if (!visibleArea().contains(rect)) centreOn(rect.center());
   }
+  setAccessibleDescription(box ? describeBox(*selectedBox()) : QString());
   update();
   pictureChanged();
+}
+
+void GraphCanvas::step(Qt::Key arrow) {
+  if (!picture_.diagram) return;
+  const GraphLayout& layout = picture_.diagram->layout;
+  const std::optional<int> from = picture_.selectedBox;
+  std::vector<int> choices(from ? 0 : layout.boxes.size());
+  std::iota(choices.begin(), choices.end(), 0);
+  if (from) choices = neighboursOf(layout, *from, arrow);
+  if (choices.empty()) return;
+  const QPointF here = from ? layout.boxes[*from].center() : centre_;
+  const int nearest = std::ranges::min(
+      choices, {}, [&](int box) { return (layout.boxes[box].center() - here).manhattanLength(); });
+  nodeClicked(picture_.diagram->boxes[nearest].node);
+  selectBox(nearest);  // Last, since the walk also passes through boxes that have no node.
 }
 
 void GraphCanvas::zoomIn() { zoomAbout(QRectF(rect()).center(), kZoomStep); }
@@ -72,13 +140,9 @@ QRectF GraphCanvas::visibleArea() const { return toWidget().inverted().mapRect(Q
 bool GraphCanvas::event(QEvent* event) {
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
-  QStringList lines;
-  if (const DiagramBox* box = boxAt(help->pos())) {
-    lines = {(QStringList(box->title) + box->fused).join(" + "), box->name, box->shape,
-             box->problem};
-    lines.removeAll(QString());
-  }
-  QToolTip::showText(help->globalPos(), literalToolTip(lines.join('\n')), this);
+  const DiagramBox* box = boxAt(help->pos());
+  QToolTip::showText(help->globalPos(), literalToolTip(box != nullptr ? describeBox(*box) : ""),
+                     this);
   return true;
 }
 
@@ -138,7 +202,12 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
       {Qt::Key_Left, {-kArrowKeyPixels, 0}}, {Qt::Key_Right, {kArrowKeyPixels, 0}},
       {Qt::Key_Up, {0, -kArrowKeyPixels}},   {Qt::Key_Down, {0, kArrowKeyPixels}},
       {Qt::Key_PageUp, {0, -page}},          {Qt::Key_PageDown, {0, page}}};
-  if (const auto move = moves.find(event->key()); move != moves.end()) {
+  const bool arrow = event->key() >= Qt::Key_Left && event->key() <= Qt::Key_Down;
+  if (arrow && !event->modifiers().testFlag(Qt::ShiftModifier)) {
+    step(static_cast<Qt::Key>(event->key()));
+  } else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
+    if (picture_.selectedBox) nodeActivated();
+  } else if (const auto move = moves.find(event->key()); move != moves.end()) {
     centreOn(centre_ + move->second / zoom_);
   } else if (event->key() == Qt::Key_Home) {
     frame(Framing::Opening);

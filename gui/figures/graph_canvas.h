@@ -6,7 +6,8 @@
 
 namespace assay::gui {
 
-/// Shows part of a graph. Dragging and the arrow keys pan, and the wheel zooms about the pointer.
+/// Shows part of a graph. Dragging pans, and the wheel zooms about the pointer. The arrow keys move
+/// the selection along edges and across layers, or with Shift they pan.
 class GraphCanvas : public QWidget {
   Q_OBJECT
 
@@ -15,6 +16,9 @@ class GraphCanvas : public QWidget {
 
   /// A diagram with new bounds opens at a zoom that can be read: whole if it fits, else its top.
   void setPicture(std::shared_ptr<const GraphDiagram> diagram, std::map<NodeId, QString> tags);
+  void setMarks(GraphMarks marks);
+  /// Draws every other box faint. Empty ends the search.
+  void setFound(std::optional<std::set<int>> boxes);
   const GraphPicture& picture() const { return picture_; }
 
   /// Marks the box that shows `node`, and brings it into view.
@@ -30,11 +34,15 @@ class GraphCanvas : public QWidget {
   QTransform toWidget() const;
   /// In the layout's coordinates.
   QRectF visibleArea() const;
+  /// Null beside every box.
+  const DiagramBox* boxAt(QPointF pixel) const;
+  /// Null if none is selected.
+  const DiagramBox* selectedBox() const;
 
  signals:
-  /// Empty for a click beside every node.
+  /// Also for a move by the keys. Empty for an input, an output, or a click beside every box.
   void nodeClicked(std::optional<assay::NodeId> node);
-  /// A double click, after nodeClicked().
+  /// Enter, or a double click after nodeClicked().
   void nodeActivated();
   void pictureChanged();
   void viewMoved();
@@ -58,7 +66,8 @@ class GraphCanvas : public QWidget {
   void zoomAbout(QPointF pixel, double factor);
   void moveView(QPointF centre, double zoom);
   double wholeZoom() const;
-  const DiagramBox* boxAt(QPointF pixel) const;
+  void selectBox(std::optional<int> box);
+  void step(Qt::Key arrow);
 
   GraphPicture picture_;
   Framing framing_ = Framing::Opening;

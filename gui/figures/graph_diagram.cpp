@@ -8,7 +8,7 @@
 namespace assay::gui {
 namespace {
 
-constexpr QSizeF kBoxSize(200, 54);  // Three lines of text.
+constexpr int kDeepestScope = 16;  // No exporter nests further, and a name may be of any length.
 
 /// The node whose box shows `node`.
 NodeId hostOf(const GraphSummary& graph, const NodeSummary& node) {
@@ -20,18 +20,37 @@ NodeId hostOf(const GraphSummary& graph, const NodeSummary& node) {
   return host;
 }
 
+/// A subgraph is a scope too, whatever its nodes are named.
+QStringList scopesOf(const GraphSummary& graph, const NodeSummary& node) {
+  QStringList scopes;
+  const NodeSummary* owner = &node;
+  for (int depth = 0; owner->parent && depth < kDeepestScope; ++depth) {
+    owner = &graph.nodes[*owner->parent];
+  }
+  if (owner != &node) scopes << "Inside " + toText(owner->name);
+  const QString name = toText(node.name);
+  for (qsizetype slash = name.indexOf('/', 1); slash > 0 && scopes.size() < kDeepestScope;
+       slash = name.indexOf('/', slash + 1)) {
+    scopes << name.left(slash);
+  }
+  return scopes;
+}
+
 DiagramBox nodeBox(const GraphSummary& graph, const NodeSummary& node) {
   return {.node = node.id,
-
           .name = toText(node.name),
           .shape = shapeText(node),
           .owner = node.parent ? toText(graph.nodes[*node.parent].op) : QString(),
-          .problem = toText(node.problem)};
+          .problem = toText(node.problem),
+          .macs = static_cast<double>(node.macs.value_or(0)),
+          .untaken = node.untaken,
+          .scopes = scopesOf(graph, node)};
 }
 
 DiagramBox portBox(const QString& title, const PortSummary& port) {
   QString type = toText(port.type);
-  type.replace(QRegularExpression("(?<=[0-9?])x|x(?=[0-9?])"), "×");
+  static const QRegularExpression times("(?<=[0-9?>])x|x(?=[0-9?<])");
+  type.replace(times, "×");
   return {.title = title, .name = toText(port.name), .shape = type};
 }
 

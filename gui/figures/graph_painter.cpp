@@ -2,6 +2,11 @@
 
 #include <QPainter>
 #include <QPainterPath>
+#include <algorithm>
+#include <span>
+#include <utility>
+
+#include "gui/figures/figure_text.h"
 
 namespace assay::gui {
 namespace {
@@ -11,6 +16,10 @@ constexpr double kAnyTextZoom = 0.3;
 constexpr double kArrowLength = 7;
 constexpr double kTextInset = 10;
 constexpr double kTextLine = 16;
+constexpr double kFaintOpacity = 0.3;
+// Past this many edges in view, each is a plain line, which is far quicker to draw.
+constexpr int kMostCurvedRoutes = 150;
+constexpr size_t kRememberedLines = 1021;
 
 QFont sizedFont(QFont font, int pixels, bool bold = false) {
   font.setPixelSize(pixels);
@@ -23,6 +32,15 @@ QFont sizedFont(QFont font, int pixels, bool bold = false) {
 bool crosses(QPointF from, QPointF to, const QRectF& area) {
   return to.y() >= area.top() && from.y() <= area.bottom() &&
          std::max(from.x(), to.x()) >= area.left() && std::min(from.x(), to.x()) <= area.right();
+}
+
+/// The part of `line` between the sides of `area`.
+QLineF clippedTo(const QRectF& area, const QLineF& line) {
+  if (line.dx() == 0) return line;
+  const auto within = [&](QPointF end) {
+    return line.pointAt((std::clamp(end.x(), area.left(), area.right()) - line.x1()) / line.dx());
+  };
+  return {within(line.p1()), within(line.p2())};
 }
 
 /// Draws as much of `text` as fits, and returns the width that it took.
@@ -70,8 +88,8 @@ double paintTag(QPainter& painter, const QRectF& line, const QString& tag, const
   return width;
 }
 
-void paintFullText(QPainter& painter, const DiagramBox& box, const QRectF& rect, const QString& tag,
-                   const Theme& theme) {
+void paintFullText(QPainter& painter, const DiagramBox& box, const QRectF& rect,
+                   const BoxBadge& badge, const Theme& theme) {
   const QFont font = painter.font();
   QRectF line(rect.left() + kTextInset, rect.top() + 3, rect.width() - 2 * kTextInset, kTextLine);
   const Qt::Alignment side = box.node ? Qt::AlignLeft : Qt::AlignHCenter;
@@ -90,16 +108,25 @@ void paintFullText(QPainter& painter, const DiagramBox& box, const QRectF& rect,
 
   line.translate(0, kTextLine);
   painter.setPen(theme.mutedText);
-  drawElided(painter, line, box.name, Qt::ElideMiddle, side);
+  QRectF nameLine = line;
+  if (box.macs > 0) {
+    const QString macs = countText(box.macs) + " MACs";
+    nameLine.setWidth(
+        line.width() - 6 -
+        drawElided(painter, line.adjusted(0, 0, 3, 0), macs, Qt::ElideRight, Qt::AlignRight));
+  }
+  const QString name = box.isGroup() ? pluralText(std::ssize(box.members), "kernel") : box.name;
+  // The end of a scoped name tells it from its neighbours'.
+  drawElided(painter, nameLine, name, box.scopes.isEmpty() ? Qt::ElideMiddle : Qt::ElideLeft, side);
 
   line.translate(0, kTextLine - 1);
-  if (!tag.isEmpty()) {
+  if (!badge.text.isEmpty()) {
     painter.setFont(sizedFont(font, 11, true));
-    line.setWidth(line.width() - paintTag(painter, line, tag, theme.style(tag).color));
+    line.setWidth(line.width() - paintTag(painter, line, badge.text, badge.color));
     painter.setFont(sizedFont(font, 11));
   } else if (!box.owner.isEmpty()) {
-    const double taken =
-        drawElided(painter, line, "in " + box.owner, Qt::ElideRight, Qt::AlignRight);
+    const double taken = drawElided(painter, line, box.untaken ? "not taken" : "in " + box.owner,
+                                    Qt::ElideRight, Qt::AlignRight);
     line.setWidth(line.width() - taken - kTextInset);
   }
   painter.setPen(theme.text);
@@ -110,32 +137,92 @@ void paintBox(QPainter& painter, const GraphPicture& picture, int index, const T
               double zoom) {
   const DiagramBox& box = picture.diagram->boxes[index];
   const QRectF& rect = picture.diagram->layout.boxes[index];
-  const QString tag = picture.tagOf(index);
+  const BoxBadge badge = picture.badgeOf(index, theme);
   const double radius = box.node ? 6 : rect.height() / 2;
-  if (tag.isEmpty()) {
-    painter.setPen(QPen(theme.line, 1));
-    painter.setBrush(box.node ? blend(theme.background, theme.text, 0.04F) : theme.background);
+  painter.setOpacity(picture.foundBoxes && !picture.foundBoxes->contains(index) ? kFaintOpacity
+                                                                                : 1);
+  if (badge.text.isEmpty()) {
+    painter.setPen(QPen(theme.line, 1, box.untaken ? Qt::DotLine : Qt::SolidLine));
+    painter.setBrush(box.node && !box.untaken ? blend(theme.background, theme.text, 0.04F)
+                                              : theme.background);
   } else {
-    const QColor color = theme.style(tag).color;
-    painter.setPen(QPen(color, 1.5, box.problem.isEmpty() ? Qt::SolidLine : Qt::DashLine));
-    painter.setBrush(theme.tint(color));
+    painter.setPen(QPen(badge.color, 1.5, box.problem.isEmpty() ? Qt::SolidLine : Qt::DashLine));
+    painter.setBrush(theme.tint(badge.color));
   }
+  if (box.isGroup()) painter.drawRoundedRect(rect.translated(5, 5), radius, radius);
   painter.drawRoundedRect(rect, radius, radius);
   if (picture.selectedBox == index) {
     painter.setPen(QPen(theme.selection, 2 / std::min(zoom, 1.0)));
     painter.setBrush(Qt::NoBrush);
     painter.drawRoundedRect(rect.adjusted(-3, -3, 3, 3), radius + 3, radius + 3);
   }
+  if (const QString note = picture.noteOf(index); !note.isEmpty()) {
+    painter.setFont(sizedFont(painter.font(), 10, true));
+    paintTag(painter, QRectF(rect.left(), rect.top() - 11, rect.width() - kTextInset, 15), note,
+             theme.selection);
+  }
 
   if (zoom >= kFullTextZoom) {
-    paintFullText(painter, box, rect, tag, theme);
+    paintFullText(painter, box, rect, badge, theme);
     return;
   }
   painter.setPen(theme.text);
   painter.setFont(sizedFont(painter.font(), 26));
-  const QString label = box.problem.isEmpty() ? box.title + ' ' + tag : "✕ " + box.title;
+  const QString label = box.problem.isEmpty() ? box.title + ' ' + badge.text : "✕ " + box.title;
   drawElided(painter, rect.adjusted(4, 0, -4, 0), label.trimmed(), Qt::ElideRight,
              Qt::AlignHCenter);
+}
+
+/// A line that lands on the same pixels as a recent one is left out.
+void paintPlainRoutes(QPainter& painter, const GraphLayout& layout, const QColor& color,
+                      const QTransform& toDevice, const QRectF& visible) {
+  QList<QLine> lines;
+  std::vector<QLine> seen(kRememberedLines);
+  for (const Route& route : layout.routes) {
+    for (size_t i = 1; i < route.points.size(); ++i) {
+      if (!crosses(route.points[i - 1], route.points[i], visible)) continue;
+      const QLine line =
+          toDevice.map(clippedTo(visible, {route.points[i - 1], route.points[i]})).toLine();
+      QLine& last = seen[qHashMulti(0, line.x1(), line.y1(), line.x2(), line.y2()) % seen.size()];
+      if (std::exchange(last, line) != line) lines << line;
+    }
+  }
+  painter.save();
+  painter.resetTransform();
+  painter.setRenderHint(QPainter::Antialiasing, false);
+  painter.setPen(QPen(color, 0));
+  painter.drawLines(lines);
+  painter.restore();
+}
+
+void paintRoutes(QPainter& painter, const GraphPicture& picture, const Theme& theme,
+                 const QRectF& visible) {
+  const GraphLayout& layout = picture.diagram->layout;
+  std::vector<const Route*> inView;
+  for (const Route& route : layout.routes) {
+    const auto seen = [&](QPointF from, QPointF to) { return crosses(from, to, visible); };
+    if (std::ranges::adjacent_find(route.points, seen) != route.points.end()) {
+      inView.push_back(&route);
+    }
+  }
+  // A drawing for print is made once, and holds the whole graph.
+  const bool onScreen = painter.device()->devType() == QInternal::Widget;
+  if (onScreen && std::ssize(inView) > kMostCurvedRoutes) {
+    return paintPlainRoutes(painter, layout, theme.line, QTransform(painter.transform()), visible);
+  }
+  for (const bool selected : {false, true}) {
+    const QPen pen(selected ? theme.selection : theme.line, (selected ? 1.6 : 1.2));
+    for (const Route* route : inView) {
+      const bool touches =
+          picture.selectedBox == route->edge.from || picture.selectedBox == route->edge.to;
+      if (touches == selected) paintRoute(painter, *route, pen, visible);
+    }
+  }
+}
+
+std::span<const NodeId> nodesOf(const DiagramBox& box) {
+  if (box.isGroup()) return box.members;
+  return box.node ? std::span(&*box.node, 1) : std::span<const NodeId>();
 }
 
 }  // namespace
@@ -143,8 +230,38 @@ void paintBox(QPainter& painter, const GraphPicture& picture, int index, const T
 QString GraphPicture::tagOf(int box) const {
   const DiagramBox& drawn = diagram->boxes[box];
   if (!drawn.problem.isEmpty()) return "unsupported";
-  const auto tag = drawn.node ? tags.find(*drawn.node) : tags.end();
-  return tag == tags.end() ? QString() : tag->second;
+  QString common;
+  for (const NodeId node : nodesOf(drawn)) {
+    const auto tag = tags.find(node);
+    if (tag == tags.end()) continue;
+    if (!common.isEmpty() && common != tag->second) return "mixed";
+    common = tag->second;
+  }
+  return common;
+}
+
+BoxBadge GraphPicture::badgeOf(int box, const Theme& theme) const {
+  const DiagramBox& drawn = diagram->boxes[box];
+  if (!marks.scale || !drawn.problem.isEmpty()) {
+    const QString tag = tagOf(box);
+    return tag.isEmpty() ? BoxBadge() : BoxBadge{tag, theme.style(tag).color};
+  }
+  const GraphScale::Reading* highest = nullptr;
+  for (const NodeId node : nodesOf(drawn)) {
+    const auto found = marks.scale->readings.find(node);
+    if (found == marks.scale->readings.end()) continue;
+    if (highest == nullptr || found->second.share > highest->share) highest = &found->second;
+  }
+  if (highest == nullptr) return {};
+  return {drawn.isGroup() ? "≤ " + highest->text : highest->text, theme.heat(highest->share)};
+}
+
+QString GraphPicture::noteOf(int box) const {
+  const DiagramBox& drawn = diagram->boxes[box];
+  const auto noted = std::ranges::count_if(
+      nodesOf(drawn), [this](NodeId node) { return marks.notes.contains(node); });
+  if (noted == 0) return {};
+  return drawn.isGroup() ? QString("%1 marked").arg(noted) : marks.notes.at(*drawn.node);
 }
 
 void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& theme,
@@ -160,14 +277,7 @@ void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& the
   painter.setRenderHint(QPainter::Antialiasing);
   const GraphLayout& layout = picture.diagram->layout;
   const QRectF near = visible.adjusted(-kTextInset, -kTextInset, kTextInset, kTextInset);
-  for (const bool selected : {false, true}) {
-    const QPen pen(selected ? theme.selection : theme.line, (selected ? 1.6 : 1.2));
-    for (const Route& route : layout.routes) {
-      const bool touches =
-          picture.selectedBox == route.edge.from || picture.selectedBox == route.edge.to;
-      if (touches == selected) paintRoute(painter, route, pen, near);
-    }
-  }
+  paintRoutes(painter, picture, theme, near);
   for (int box = 0; box < std::ssize(layout.boxes); ++box) {
     if (layout.boxes[box].intersects(near)) paintBox(painter, picture, box, theme, zoom);
   }
@@ -177,28 +287,30 @@ void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& the
 void paintGraphOutline(QPainter& painter, const GraphPicture& picture, const Theme& theme,
                        const QTransform& toDevice, const QRectF& visible) {
   const GraphLayout& layout = picture.diagram->layout;
-  QList<QLineF> lines;
-  for (const Route& route : layout.routes) {
-    for (size_t i = 1; i < route.points.size(); ++i) {
-      if (!crosses(route.points[i - 1], route.points[i], visible)) continue;
-      lines << toDevice.map(QLineF(route.points[i - 1], route.points[i]));
-    }
-  }
-  painter.setPen(QPen(theme.neutral, 0));
-  painter.drawLines(lines);
+  paintPlainRoutes(painter, layout, theme.neutral, toDevice, visible);
 
   const auto block = [&](int box) {
     const QRectF rect = toDevice.mapRect(layout.boxes[box]);
     return QRectF(rect.topLeft(), rect.size().expandedTo({2, 1}));
   };
-  // Tagged boxes go last, so that they show where many share a pixel.
-  std::map<QString, QList<QRectF>> blocksByTag;
+  // Coloured boxes go last, so that they show where many share a pixel.
+  std::vector<std::pair<QRectF, QColor>> coloured;
+  QList<QRectF> noted;
   for (int box = 0; box < std::ssize(layout.boxes); ++box) {
-    if (layout.boxes[box].intersects(visible)) blocksByTag[picture.tagOf(box)] << block(box);
+    if (!layout.boxes[box].intersects(visible)) continue;
+    const bool faint = picture.foundBoxes && !picture.foundBoxes->contains(box);
+    QColor color = faint ? QColor() : picture.badgeOf(box, theme).color;
+    if (picture.foundBoxes && !faint && !color.isValid()) color = theme.mutedText;
+    if (color.isValid()) {
+      coloured.emplace_back(block(box), color);
+    } else {
+      painter.fillRect(block(box), faint ? theme.grid : theme.neutral);
+    }
+    if (!picture.marks.notes.empty() && !picture.noteOf(box).isEmpty()) noted << block(box);
   }
-  for (const auto& [tag, blocks] : blocksByTag) {
-    const QColor color = tag.isEmpty() ? theme.neutral : theme.style(tag).color;
-    for (const QRectF& rect : blocks) painter.fillRect(rect, color);
+  for (const auto& [rect, color] : coloured) painter.fillRect(rect, color);
+  for (const QRectF& rect : noted) {
+    painter.fillRect(QRectF(rect.topRight() - QPointF(3, 1), QSizeF(4, 4)), theme.selection);
   }
   if (picture.selectedBox) {
     painter.setPen(QPen(theme.selection, 1.5));

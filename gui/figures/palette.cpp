@@ -1,5 +1,6 @@
 #include "gui/figures/palette.h"
 
+#include <algorithm>
 #include <array>
 
 namespace assay::gui {
@@ -57,6 +58,7 @@ constexpr auto kStyles = std::to_array<NamedStyle>({
     {"arc", kVermilion, Marker::InvertedTriangle, Qt::DashDotDotLine},
     {"belady", kInk, Marker::Ring, Qt::DashLine},
 
+    {"mixed", kGrey, Marker::Ring, Qt::SolidLine},
     {"front", kGrey, Marker::Disc, Qt::SolidLine},
     {"chosen", kGreen, Marker::Diamond, Qt::SolidLine},
     {"held-out", kBlue, Marker::Cross, Qt::DotLine},
@@ -98,6 +100,14 @@ SeriesStyle Theme::style(const QString& name) const {
 
 QColor Theme::tint(const QColor& color) const {
   return blend(background, color, dark ? 0.22F : 0.15F);
+}
+
+QColor Theme::heat(double share) const {
+  constexpr auto kViridis = std::to_array<QRgb>({0xfde725, 0x5ec962, 0x21918c, 0x3b528b, 0x440154});
+  // The darkest step would vanish on a dark background.
+  const double place = dark ? 3 * (1 - share) : 4 * share;
+  const int step = std::clamp(static_cast<int>(place), 0, 3);
+  return blend(kViridis[step], kViridis[step + 1], static_cast<float>(place - step));
 }
 
 QColor blend(const QColor& from, const QColor& to, float share) {

@@ -28,6 +28,9 @@ struct Theme {
   /// `color` thinned with the background, so that text can be read on it.
   QColor tint(const QColor& color) const;
 
+  /// A scale from 0 to 1 whose lightness changes steadily, away from the background's.
+  QColor heat(double share) const;
+
   bool dark;
   QColor background;
   QColor text;

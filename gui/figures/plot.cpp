@@ -4,6 +4,7 @@
 
 #include <QLabel>
 #include <QVBoxLayout>
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <optional>
@@ -16,6 +17,15 @@ namespace {
 
 constexpr int kReadOutReach = 12;       // Pixels from the pointer to a point.
 constexpr double kAxisHeadroom = 0.07;  // Of the range, so that no marker is cut by the frame.
+
+constexpr double kKeyZoomStep = 1.25;
+// Past this many points a line is a hairline: Qt takes seconds to stroke a wide, dense one.
+constexpr int kMostPointsOfAWideLine = 4000;
+
+std::string columnTitle(const QCPAxis& axis, const QString& unit) {
+  const QString label = axis.label().section('\n', 0, 0);
+  return (unit.isEmpty() ? label : label + " (" + unit.trimmed() + ')').toStdString();
+}
 
 QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, double size) {
   const auto filled = [&](QCPScatterStyle::ScatterShape shape, double scale) {
@@ -73,8 +83,11 @@ Plot::Plot(QWidget* parent)
   layout->addWidget(canvas_);
   layout->addWidget(emptyText_);
   setMinimumSize(300, 200);
+  setFocusPolicy(Qt::StrongFocus);
+  canvas_->setFocusPolicy(Qt::NoFocus);
   new Underlay(*this);  // The canvas owns it.
 
+  emptyText_->setTextFormat(Qt::PlainText);
   emptyText_->setAlignment(Qt::AlignCenter);
   emptyText_->setWordWrap(true);
   emptyText_->setMargin(24);
@@ -95,7 +108,12 @@ Plot::Plot(QWidget* parent)
   canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
 
   connect(canvas_, &QCustomPlot::beforeReplot, this, &Plot::stretchLevels);
-  connect(canvas_, &QCustomPlot::mouseDoubleClick, this, &Plot::resetZoom);
+  connect(canvas_, &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
+    if (event->button() == Qt::LeftButton) toggleLegendEntry(event->pos());
+  });
+  connect(canvas_, &QCustomPlot::mouseDoubleClick, this, [this](const QMouseEvent* event) {
+    if (!toggleLegendEntry(event->pos())) resetZoom();
+  });
   connect(canvas_, &QCustomPlot::mouseWheel, this, [this] {
     zoomed_ = true;
     pointer_.reset();
@@ -133,7 +151,9 @@ void Plot::addPoints(int series, std::span<const QPointF> points) {
       placed.push_back({x_.position(point.x()), y_.position(point.y())});
     }
   }
-  target.graph->data()->add(placed);
+  const bool wasWide = target.graph->dataCount() <= kMostPointsOfAWideLine;
+  target.graph->data()->add(placed, std::ranges::is_sorted(placed, {}, &QCPGraphData::key));
+  if (wasWide && target.graph->dataCount() > kMostPointsOfAWideLine) applyStyle(target);
   if (placed.size() < std::ssize(points)) {
     const bool none = target.graph->data()->isEmpty();
     target.graph->setName(target.title + (none ? ": not finite" : ": some not finite"));
@@ -147,9 +167,9 @@ void Plot::clearSeries() {
 }
 
 void Plot::redraw() {
-  const bool empty = series_.empty() && !frame_;
-  canvas_->setVisible(!empty);
-  emptyText_->setVisible(empty);
+  canvas_->setVisible(!isEmpty());
+  emptyText_->setVisible(isEmpty());
+  showChosenSeries();
   if (!zoomed_) fitAxes();
   wrapLegend();
   if (pointer_) showReadOut(*pointer_);  // It follows a chart that is redrawn live.
@@ -159,6 +179,40 @@ void Plot::redraw() {
 void Plot::resetZoom() {
   zoomed_ = false;
   redraw();
+}
+
+QStringList Plot::seriesTitles() const {
+  QStringList titles;
+  for (const Series& series : series_) {
+    if (series.look != Look::Faint) titles << series.title;
+  }
+  titles.removeDuplicates();
+  return titles;
+}
+
+void Plot::setShown(const QString& title, bool shown) {
+  if (shown) {
+    hidden_.erase(title);
+  } else {
+    hidden_.insert(title);
+  }
+  redraw();
+}
+
+Table Plot::table() const {
+  Table table{
+      {"series", columnTitle(*canvas_->xAxis, x_.unit), columnTitle(*canvas_->yAxis, y_.unit)}, {}};
+  for (const Series& series : series_) {
+    if (!series.graph->visible()) continue;
+    const std::string title = series.title.toStdString();
+    for (const QCPGraphData& placed : *series.graph->data()) {
+      const bool level = series.look == Look::Level;
+      table.rows.push_back(
+          {title, level ? Table::Cell() : x_.value(placed.key), y_.value(placed.value)});
+      if (level) break;
+    }
+  }
+  return table;
 }
 
 std::vector<QPointF> Plot::points(const QString& title) const {
@@ -183,8 +237,31 @@ void Plot::paintUnderlay(QPainter& /*painter*/) const {}
 
 QString Plot::underlayAt(QPointF /*point*/) const { return {}; }
 
+Table Plot::tableOfBars(std::span<const QRectF> bars, const std::string& counted) {
+  Table table{{"from", "to", counted}, {}};
+  table.rows.reserve(bars.size());
+  for (const QRectF& bar : bars) table.rows.push_back({bar.left(), bar.right(), bar.height()});
+  return table;
+}
+
 void Plot::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) applyTheme();
+}
+
+void Plot::keyPressEvent(QKeyEvent* event) {
+  const bool closer = event->key() == Qt::Key_Plus || event->key() == Qt::Key_Equal;
+  if (event->key() == Qt::Key_0) {
+    resetZoom();
+  } else if ((closer || event->key() == Qt::Key_Minus) &&
+             canvas_->interactions().testFlag(QCP::iRangeZoom)) {
+    zoomed_ = true;
+    for (QCPAxis* axis : {canvas_->xAxis, canvas_->yAxis}) {
+      axis->scaleRange(closer ? 1 / kKeyZoomStep : kKeyZoomStep);
+    }
+    redraw();
+  } else {
+    QWidget::keyPressEvent(event);
+  }
 }
 
 void Plot::resizeEvent(QResizeEvent* /*event*/) { redraw(); }
@@ -231,7 +308,37 @@ void Plot::applyStyle(const Series& series) const {
   } else if (series.look == Look::Markers) {
     series.graph->setScatterStyle(scatterOf(style, theme.background, 11.5));
     series.graph->setLineStyle(QCPGraph::lsNone);
+  } else if (series.look == Look::Dots) {
+    series.graph->setScatterStyle(scatterOf(style, style.color, 3.5));
+    series.graph->setLineStyle(QCPGraph::lsNone);
   }
+  if (series.graph->dataCount() > kMostPointsOfAWideLine) {
+    QPen hairline = series.graph->pen();
+    hairline.setWidth(0);
+    series.graph->setPen(hairline);
+    series.graph->setAntialiased(false);
+  }
+}
+
+// A faint line goes with the series of its style.
+void Plot::showChosenSeries() {
+  std::set<QString> hiddenStyles;
+  for (const Series& series : series_) {
+    if (!isShown(series.title)) hiddenStyles.insert(series.style);
+  }
+  for (const Series& series : series_) {
+    series.graph->setVisible(series.look == Look::Faint ? !hiddenStyles.contains(series.style)
+                                                        : isShown(series.title));
+  }
+}
+
+bool Plot::toggleLegendEntry(QPoint pointer) {
+  const auto hit = std::ranges::find_if(series_, [&](const Series& series) {
+    const QCPPlottableLegendItem* entry = canvas_->legend->itemWithPlottable(series.graph);
+    return entry != nullptr && entry->outerRect().contains(pointer);
+  });
+  if (hit != series_.end()) setShown(hit->title, !isShown(hit->title));
+  return hit != series_.end();
 }
 
 void Plot::fitAxes() {
@@ -241,7 +348,7 @@ void Plot::fitAxes() {
   for (const Series& series : series_) {
     bool found = false;
     const QCPRange values = series.graph->getValueRange(found);
-    if (!found) continue;
+    if (!found || !series.graph->visible()) continue;
     y.expand(values);
     if (series.look != Look::Level) x.expand(series.graph->getKeyRange(found));
   }
@@ -279,7 +386,14 @@ void Plot::wrapLegend() {
   legend.clearItems();
   legend.setWrap(static_cast<int>(columns));
   legend.setFillOrder(QCPLegend::foColumnsFirst);
-  for (QCPGraph* graph : listed) graph->addToLegend();
+  for (QCPGraph* graph : listed) {
+    graph->addToLegend();
+    if (graph->visible()) continue;
+    QFont struck = font();
+    struck.setStrikeOut(true);
+    legend.itemWithPlottable(graph)->setFont(struck);
+    legend.itemWithPlottable(graph)->setTextColor(Theme(palette()).line);
+  }
 
   // The legend has a row of its own, so that it hides no data. Empty, it would narrow the chart.
   QCPLayoutGrid& rows = *canvas_->plotLayout();
@@ -297,7 +411,7 @@ void Plot::showReadOut(QPoint pointer) {
   QStringList lines;
   for (int index = 0; index < std::ssize(series_); ++index) {
     const Series& series = series_[index];
-    if (series.look == Look::Level) continue;
+    if (series.look == Look::Level || !series.graph->visible()) continue;
     const QCPGraphDataContainer& placed = *series.graph->data();
     const auto end = placed.findEnd(canvas_->xAxis->pixelToCoord(pointer.x() + kReadOutReach));
     std::optional<QPointF> nearest;

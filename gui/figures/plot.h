@@ -3,9 +3,11 @@
 #include <QRectF>
 #include <QWidget>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
+#include "experiments/studies/table.h"
 #include "gui/figures/plot_axis.h"
 
 class QCPGraph;
@@ -14,8 +16,9 @@ class QLabel;
 
 namespace assay::gui {
 
-/// The base of every chart: the theme, axes with units, a legend, a read-out under the pointer,
-/// and zoom (wheel and drag; a double click goes back). Points are given in the axes' units.
+/// The base of every chart: the theme, axes with units, a legend whose entries hide and show their
+/// series, a read-out under the pointer, and zoom (wheel, drag, + and -; a double click or 0 goes
+/// back). Points are given in the axes' units.
 /// Nothing is drawn until redraw(), so many changes cost one repaint.
 class Plot : public QWidget {
  public:
@@ -24,7 +27,8 @@ class Plot : public QWidget {
     LineAndDots,
     Faint,    ///< A line to compare with, which the legend leaves out.
     Markers,  ///< Large ones, for a few points that matter.
-    Level     ///< A line across the whole chart, at the height of the first point.
+    Level,    ///< A line across the whole chart, at the height of the first point.
+    Dots      ///< Small ones, for a cloud.
   };
 
   explicit Plot(QWidget* parent = nullptr);
@@ -40,6 +44,8 @@ class Plot : public QWidget {
   void addPoints(int series, std::span<const QPointF> points);
   void clearSeries();
 
+  bool isEmpty() const { return series_.empty() && !frame_; }
+
   /// Keeps this point in view when the axes fit themselves to the data.
   void setAnchor(QPointF point) { anchor_ = point; }
   /// In place of the anchor: keeps this area in view, and shows the chart even with no series.
@@ -50,6 +56,14 @@ class Plot : public QWidget {
   void redraw();
   void resetZoom();
 
+  /// The titles of the series that a legend lists, whether or not this chart shows its own.
+  QStringList seriesTitles() const;
+  bool isShown(const QString& title) const { return !hidden_.contains(title); }
+  /// The choice outlasts clearSeries(), so it holds while a chart is redrawn live.
+  void setShown(const QString& title, bool shown);
+
+  /// What is plotted: by default a row for each point of the series on show.
+  virtual Table table() const;
   /// What the series with this title shows, by rising x.
   std::vector<QPointF> points(const QString& title) const;
   /// Where a point is, in canvas() coordinates.
@@ -64,7 +78,11 @@ class Plot : public QWidget {
   /// The read-out for the underlay at a point. Empty for none.
   virtual QString underlayAt(QPointF point) const;
 
+  /// Rows for bars that stand on the x axis.
+  static Table tableOfBars(std::span<const QRectF> bars, const std::string& counted);
+
   void changeEvent(QEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
   void leaveEvent(QEvent* event) override;
 
@@ -79,6 +97,9 @@ class Plot : public QWidget {
 
   void applyTheme();
   void applyStyle(const Series& series) const;
+  void showChosenSeries();
+  /// Returns whether there is an entry at `pointer`.
+  bool toggleLegendEntry(QPoint pointer);
   void fitAxes();
   void stretchLevels();
   void wrapLegend();
@@ -93,6 +114,7 @@ class Plot : public QWidget {
   std::optional<QRectF> frame_;
   std::optional<QPoint> pointer_;
   std::vector<Series> series_;
+  std::set<QString> hidden_;
   bool legendHidden_ = false;
   bool zoomed_ = false;
 };

@@ -50,6 +50,16 @@ void ResidencyChart::setMoment(const CacheMoment& moment) {
   redraw();
 }
 
+Table ResidencyChart::table() const {
+  Table table{{"shape", "resident from request", "to request"}, {}};
+  table.rows.reserve(stays_.size());
+  for (const QRectF& stay : stays_) {
+    const PopularShape& shape = moment_.result->trace.popular[static_cast<size_t>(stay.top())];
+    table.rows.push_back({sizesText(shape).toStdString(), stay.left(), stay.right()});
+  }
+  return table;
+}
+
 void ResidencyChart::labelRows(const TraceSummary& trace) {
   const auto ticks = QSharedPointer<QCPAxisTickerText>::create();
   const size_t step = (trace.popular.size() - 1) / kMostRowLabels + 1;

@@ -15,6 +15,7 @@ class ResidencyChart : public Plot {
 
   /// What is drawn: a box for each unbroken stay, in requests across and ranks from 1 down.
   const std::vector<QRectF>& stays() const { return stays_; }
+  Table table() const override;
 
  protected:
   void paintUnderlay(QPainter& painter) const override;

@@ -37,6 +37,8 @@ void SizeChart::setResult(const CacheResult* result) {
   redraw();
 }
 
+Table SizeChart::table() const { return tableOfBars(bars_, "requests"); }
+
 void SizeChart::paintUnderlay(QPainter& painter) const {
   const Theme theme(palette());
   QColor edgeColor = theme.style("chosen").color;

@@ -16,6 +16,7 @@ class SizeChart : public Plot {
   /// What is drawn, in sizes across and requests up.
   const std::vector<QRectF>& bars() const { return bars_; }
   const std::vector<int64_t>& edges() const { return edges_; }
+  Table table() const override;
 
  protected:
   void paintUnderlay(QPainter& painter) const override;

@@ -57,6 +57,8 @@ void HistogramChart::setTensor(const TensorAnalysis* tensor) {
   resetZoom();
 }
 
+Table HistogramChart::table() const { return tableOfBars(bars_, "elements"); }
+
 void HistogramChart::paintUnderlay(QPainter& painter) const {
   const QColor color = Theme(palette()).style("tensor").color;
   for (const QRectF& bar : bars_) {

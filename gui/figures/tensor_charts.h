@@ -22,6 +22,7 @@ class HistogramChart : public Plot {
   void setTensor(const TensorAnalysis* tensor);
   /// Each as high as its count.
   const std::vector<QRectF>& bars() const { return bars_; }
+  Table table() const override;
 
  protected:
   void paintUnderlay(QPainter& painter) const override;

@@ -73,6 +73,19 @@ void WinnerChart::setResult(std::shared_ptr<const ConvResult> result, std::optio
   resetZoom();
 }
 
+Table WinnerChart::table() const {
+  Table table{{"kernel side", "channels", "winner", "time (ms)"}, {}};
+  for (size_t index = 0; map() != nullptr && index < map()->cells.size(); ++index) {
+    const MethodTrial* chosen = map()->cells[index].chosen();
+    if (chosen == nullptr) continue;
+    const size_t columns = map()->kernel_sides.size();
+    table.rows.push_back({static_cast<double>(map()->kernel_sides[index % columns]),
+                          static_cast<double>(map()->channels[index / columns]),
+                          describe_method(chosen->method), chosen->time.median_ms});
+  }
+  return table;
+}
+
 QString WinnerChart::underlayAt(QPointF point) const {
   const std::optional<int> index = cellAt(point);
   if (!index) return {};

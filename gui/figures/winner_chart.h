@@ -21,6 +21,8 @@ class WinnerChart : public Plot {
 
   QString underlayAt(QPointF point) const override;
 
+  Table table() const override;
+
  signals:
   void cellClicked(int cell);
 

@@ -6,7 +6,8 @@
 namespace assay::gui {
 namespace {
 
-constexpr int kDeliveryIntervalMs = 40;  // Looks live, and leaves the cores to the job.
+constexpr int kDeliveryIntervalMs = 40;        // Looks live, and leaves the cores to the job.
+constexpr int kTimedDeliveryIntervalMs = 250;  // While times are measured, drawing must be rare.
 
 }  // namespace
 
@@ -42,6 +43,14 @@ void JobRunner::cancel(Number number) {
   if (!job.thread.joinable()) job.link.end();
 }
 
+int JobRunner::redrawIntervalMs() const {
+  const bool timing = std::ranges::any_of(jobs_, [](const auto& entry) {
+    const Job& job = entry.second;
+    return job.kind == JobKind::Timed && job.thread.joinable() && !job.link.stopped_;
+  });
+  return timing ? kTimedDeliveryIntervalMs : kDeliveryIntervalMs;
+}
+
 void JobRunner::launchReady() {
   bool coresTaken = std::ranges::any_of(jobs_, [](const auto& entry) {
     const Job& job = entry.second;
@@ -71,6 +80,7 @@ void JobRunner::deliver() {
     at = mail.ended ? jobs_.erase(at) : std::next(at);
   }
   launchReady();
+  if (timer_.interval() != redrawIntervalMs()) timer_.setInterval(redrawIntervalMs());
   if (jobs_.empty()) timer_.stop();
 }
 

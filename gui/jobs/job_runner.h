@@ -32,6 +32,8 @@ class JobRunner {
 
   /// No job is waiting, running or winding down.
   bool idle() const { return jobs_.empty(); }
+  /// How often anything live should be redrawn: seldom, while a job measures time.
+  int redrawIntervalMs() const;
 
  private:
   struct Job {

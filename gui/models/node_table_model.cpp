@@ -2,6 +2,7 @@
 
 #include <QGuiApplication>
 #include <QPainter>
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -135,6 +136,11 @@ void NodeTableOrder::setAbsorbedShown(bool shown) {
   invalidateFilter();
 }
 
+void NodeTableOrder::setWords(const QString& words) {
+  words_ = words.split(' ', Qt::SkipEmptyParts);
+  invalidateFilter();
+}
+
 bool NodeTableOrder::lessThan(const QModelIndex& left, const QModelIndex& right) const {
   const QVariant a = left.data(NodeTableModel::SortRole);
   const QVariant b = right.data(NodeTableModel::SortRole);
@@ -148,8 +154,14 @@ bool NodeTableOrder::lessThan(const QModelIndex& left, const QModelIndex& right)
 }
 
 bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const {
-  return absorbedShown_ ||
-         !sourceModel()->index(row, 0, parent).data(NodeTableModel::AbsorbedRole).toBool();
+  const auto cell = [&](int column) { return sourceModel()->index(row, column, parent); };
+  if (!absorbedShown_ && cell(0).data(NodeTableModel::AbsorbedRole).toBool()) return false;
+  return std::ranges::all_of(words_, [&](const QString& word) {
+    using enum NodeTableModel::Column;
+    return std::ranges::any_of(std::array{Name, Operator, SchemeName}, [&](int column) {
+      return cell(column).data().toString().contains(word, Qt::CaseInsensitive);
+    });
+  });
 }
 
 bool isAbsorbed(const NodeSummary& node) {

@@ -44,12 +44,15 @@ class NodeTableOrder : public QSortFilterProxyModel {
   using QSortFilterProxyModel::QSortFilterProxyModel;
 
   void setAbsorbedShown(bool shown);
+  /// Keeps the nodes that have each of these words in their name, operator or scheme.
+  void setWords(const QString& words);
 
  protected:
   bool lessThan(const QModelIndex& left, const QModelIndex& right) const override;
   bool filterAcceptsRow(int row, const QModelIndex& parent) const override;
 
  private:
+  QStringList words_;
   bool absorbedShown_ = false;
 };
 

@@ -2,15 +2,22 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QHeaderView>
+#include <QLineEdit>
+#include <QMainWindow>
 #include <QScrollArea>
 #include <QSplitter>
+#include <QTableView>
 
 namespace assay::gui {
 namespace {
 
 constexpr int kSidebarChars = 31;
+constexpr int kSearchChars = 18;
 
-QWidget* newSidebar(std::initializer_list<QWidget*> settings) {
+constexpr auto kOpeningSizes = "openingSizes";
+
+Panel* newSidebar(std::initializer_list<QWidget*> settings) {
   auto* column = new QWidget;
   auto* layout = new QVBoxLayout(column);
   layout->setContentsMargins(10, 8, 10, 4);
@@ -23,6 +30,7 @@ QWidget* newSidebar(std::initializer_list<QWidget*> settings) {
   scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scroller->setBackgroundRole(QPalette::Base);
   auto* panel = new Panel("Settings", scroller);
+  scroller->setFocusPolicy(Qt::NoFocus);
   panel->setFixedWidth(panel->fontMetrics().horizontalAdvance('0') * kSidebarChars);
   return panel;
 }
@@ -37,6 +45,16 @@ QComboBox* headingChoice(const QString& name, const QStringList& items) {
   choice->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   choice->addItems(items);
   return choice;
+}
+
+QLineEdit* headingSearch(const QString& name) {
+  auto* field = new QLineEdit;
+  field->setObjectName(name);
+  field->setAccessibleName(name);
+  field->setPlaceholderText(name);
+  field->setClearButtonEnabled(true);
+  field->setMaximumWidth(field->fontMetrics().horizontalAdvance('0') * kSearchChars);
+  return field;
 }
 
 Panel* chartPanel(const QString& title, QWidget* chart, std::initializer_list<QWidget*> tools) {
@@ -55,8 +73,49 @@ QSplitter* splitterOf(Qt::Orientation orientation,
     splitter->addWidget(widget);
     sizes << 100 * percent;  // Sizes beyond any screen are scaled down in proportion.
   }
-  splitter->setSizes(sizes);
+  splitter->setProperty(kOpeningSizes, QVariant::fromValue(sizes));
+  resetSplitter(*splitter);
   return splitter;
+}
+
+void resetSplitter(QSplitter& splitter) {
+  const auto sizes = splitter.property(kOpeningSizes).value<QList<int>>();
+  if (sizes.size() == splitter.count()) splitter.setSizes(sizes);
+}
+
+QMainWindow* newDockArea() {
+  auto* area = new QMainWindow;
+  area->setWindowFlags(Qt::Widget);
+  area->setDockOptions(QMainWindow::AllowNestedDocks | QMainWindow::AllowTabbedDocks);
+  area->setDocumentMode(true);
+  return area;
+}
+
+void setUpRowTable(QTableView& table, const QString& name, int rowPadding) {
+  table.setAccessibleName(name);
+  table.setFrameShape(QFrame::NoFrame);
+  table.setShowGrid(false);
+  table.setWordWrap(false);
+  table.setTextElideMode(Qt::ElideMiddle);
+  table.setAlternatingRowColors(true);
+  table.setTabKeyNavigation(false);
+  table.setSelectionBehavior(QAbstractItemView::SelectRows);
+  table.setSelectionMode(QAbstractItemView::SingleSelection);
+  table.setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
+  table.setSortingEnabled(true);
+  table.sortByColumn(0, Qt::AscendingOrder);
+  table.verticalHeader()->hide();
+  table.verticalHeader()->setDefaultSectionSize(table.fontMetrics().height() + rowPadding);
+  table.horizontalHeader()->setHighlightSections(false);
+}
+
+void selectRow(QTableView& table, const QModelIndex& row) {
+  if (!row.isValid()) {
+    table.clearSelection();
+  } else if (!table.selectionModel()->isRowSelected(row.row())) {
+    table.setCurrentIndex(row);
+    table.scrollTo(row);
+  }
 }
 
 void layOutPlayedView(QWidget& view, std::initializer_list<QWidget*> settings, QWidget* runBar,
@@ -65,13 +124,20 @@ void layOutPlayedView(QWidget& view, std::initializer_list<QWidget*> settings, Q
   top->setSpacing(24);
   top->addWidget(runBar, 2);
   if (player != nullptr) top->addWidget(captioned("Playback", player), 3);
-  auto* layout = new QGridLayout(&view);
+  auto* centre = new QWidget;
+  auto* column = new QVBoxLayout(centre);
+  column->setContentsMargins({});
+  column->setSpacing(kBoardGap);
+  column->addLayout(top);
+  column->addWidget(board, 1);
+  QMainWindow* area = newDockArea();
+  area->setCentralWidget(centre);
+  auto* sidebar = new Dock(newSidebar(settings));
+  sidebar->setAllowedAreas(Qt::LeftDockWidgetArea | Qt::RightDockWidgetArea);
+  area->addDockWidget(Qt::LeftDockWidgetArea, sidebar);
+  auto* layout = new QVBoxLayout(&view);
   layout->setContentsMargins(8, 4, 8, 8);
-  layout->setSpacing(8);
-  layout->addWidget(newSidebar(settings), 0, 0, 2, 1);
-  layout->addLayout(top, 0, 1);
-  layout->addWidget(board, 1, 1);
-  layout->setRowStretch(1, 1);
+  layout->addWidget(area);
 }
 
 }  // namespace assay::gui

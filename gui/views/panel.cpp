@@ -9,18 +9,33 @@
 
 namespace assay::gui {
 
-Panel::Panel(const QString& title, QWidget* content) : body_(new QVBoxLayout(this)) {
+namespace {
+
+void paintCard(QWidget& card, const QWidget* heading) {
+  const Theme theme(card.palette());
+  QPainter painter(&card);
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(blend(theme.background, theme.text, 0.18F));
+  painter.setBrush(theme.background);
+  painter.drawRoundedRect(QRectF(card.rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+  if (heading == nullptr) return;
+  painter.fillRect(1, heading->geometry().bottom(), card.width() - 2, 1, theme.grid);
+}
+
+}  // namespace
+
+Panel::Panel(const QString& title, QWidget* content) : body_(new QVBoxLayout(this)), title_(title) {
   body_->setContentsMargins(1, 1, 1, 4);  // Keeps the content off the rounded corners.
   body_->setSpacing(0);
   if (!title.isEmpty()) {
     auto* label = new ThemedLabel(title);
     label->emphasise();
     label->setFixedHeight(label->fontMetrics().height() + 14);
-    heading_ = new QHBoxLayout;
+    heading_ = new QHBoxLayout(new QWidget);
     heading_->setContentsMargins(10, 0, 4, 0);
     heading_->setSpacing(4);
     heading_->addWidget(label, 1);
-    body_->addLayout(heading_);
+    body_->addWidget(heading_->parentWidget());
   }
   if (content != nullptr) body_->addWidget(content, 1);
 }
@@ -35,16 +50,19 @@ void Panel::addTool(QAction* action) {
 }
 
 void Panel::paintEvent(QPaintEvent* /*event*/) {
-  const Theme theme(palette());
-  QPainter painter(this);
-  painter.setRenderHint(QPainter::Antialiasing);
-  painter.setPen(blend(theme.background, theme.text, 0.18F));
-  painter.setBrush(theme.background);
-  painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
-  if (heading_ == nullptr) return;
-  const int below = heading_->geometry().bottom();
-  painter.fillRect(1, below, width() - 2, 1, theme.grid);
+  const QWidget* heading = heading_ != nullptr ? heading_->parentWidget() : nullptr;
+  const bool docked = heading != nullptr && heading->parentWidget() != this;
+  if (!docked) paintCard(*this, heading);
 }
+
+Dock::Dock(Panel* panel) : QDockWidget(panel->title_) {
+  setObjectName(panel->title_ + " dock");
+  setFeatures(DockWidgetMovable | DockWidgetClosable);
+  setTitleBarWidget(panel->heading_->parentWidget());
+  setWidget(panel);
+}
+
+void Dock::paintEvent(QPaintEvent* /*event*/) { paintCard(*this, titleBarWidget()); }
 
 QWidget* captioned(const QString& caption, QWidget* control) {
   auto* field = new QWidget;

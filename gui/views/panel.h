@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QDockWidget>
 #include <QWidget>
 
 class QHBoxLayout;
@@ -23,8 +24,20 @@ class Panel : public QWidget {
   void paintEvent(QPaintEvent* event) override;
 
  private:
+  friend class Dock;
+
   QVBoxLayout* body_;
   QHBoxLayout* heading_ = nullptr;
+  QString title_;
+};
+
+/// A panel that the user can drag elsewhere by its heading, or hide. It owns the panel.
+class Dock : public QDockWidget {
+ public:
+  explicit Dock(Panel* panel);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
 };
 
 /// `control` with a caption above it, for a view's row of options.

@@ -10,7 +10,6 @@
 namespace assay::gui {
 namespace {
 
-constexpr int kFrameMs = 40;
 constexpr double kWholePlayMs = 10'000;  // At 1×, whatever the result's length.
 
 QPushButton* playerButton(QAction* action) {
@@ -28,8 +27,9 @@ QPushButton* playerButton(QAction* action) {
 
 }  // namespace
 
-Player::Player()
-    : play_(addAction("Play", Qt::CTRL | Qt::Key_P)),
+Player::Player(const JobRunner& jobs)
+    : jobs_(jobs),
+      play_(addAction("Play", Qt::CTRL | Qt::Key_P)),
       step_(addAction("Step", Qt::CTRL | Qt::Key_Period)),
       slider_(new QSlider(Qt::Horizontal)),
       speed_(new QComboBox) {
@@ -73,7 +73,7 @@ void Player::setExtent(int available, int total) {
 void Player::seek(int position) { slider_->setValue(std::min(position, available_)); }
 
 void Player::setPlaying(bool playing) {
-  playing ? timer_.start(kFrameMs) : timer_.stop();
+  playing ? timer_.start(jobs_.redrawIntervalMs()) : timer_.stop();
   sinceTick_.start();
   play_->setText(playing ? "Pause" : "Play");
 }
@@ -81,6 +81,7 @@ void Player::setPlaying(bool playing) {
 int Player::position() const { return slider_->value(); }
 
 void Player::advance() {
+  if (timer_.interval() != jobs_.redrawIntervalMs()) timer_.setInterval(jobs_.redrawIntervalMs());
   const double share = static_cast<double>(sinceTick_.restart()) / kWholePlayMs;
   owed_ += std::min(1.0, share * speed_->currentData().toDouble()) * slider_->maximum();
   const auto whole = static_cast<int>(owed_);

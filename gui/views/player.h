@@ -4,6 +4,8 @@
 #include <QTimer>
 #include <QWidget>
 
+#include "gui/jobs/job_runner.h"
+
 class QComboBox;
 class QSlider;
 
@@ -15,7 +17,8 @@ class Player : public QWidget {
   Q_OBJECT
 
  public:
-  Player();
+  /// It draws fewer frames while one of `jobs` measures time.
+  explicit Player(const JobRunner& jobs);
 
   /// The study has reached `available` of `total` checkpoints.
   void setExtent(int available, int total);
@@ -32,6 +35,7 @@ class Player : public QWidget {
   void advance();
   void step();
 
+  const JobRunner& jobs_;
   QAction* play_;
   QAction* step_;
   QSlider* slider_;

@@ -34,6 +34,37 @@ void StudyView::exportReport() {
       [] {});
 }
 
+void StudyView::writeInJob(const QString& path, const FileWriter& writer,
+                           const std::function<void()>& onWritten) {
+  // A slot for each file, so that one write never cancels another.
+  auto* slot = new JobSlot(jobs_, this);
+  connect(slot, &JobSlot::cancelled, slot, &QObject::deleteLater);
+  connect(slot, &JobSlot::failed, this, [this, slot](const QString& message) {
+    slot->deleteLater();
+    showFailure(this, "The file was not written.", message);
+  });
+  slot->start(
+      JobKind::Plain,
+      [writer, path](JobLink& link) {
+        writer(toPath(path), link.monitor());
+        return path;
+      },
+      [this, slot, onWritten](const QString& written) {
+        slot->deleteLater();
+        fileWritten(written);
+        if (onWritten) onWritten();
+      });
+  fileJobStarted(slot, "Writing");
+}
+
+void StudyView::watchLoading(JobSlot& slot) {
+  connect(&slot, &JobSlot::busyChanged, this, [this, &slot](bool busy) {
+    if (busy) fileJobStarted(&slot, "Opening");
+  });
+  connect(&slot, &JobSlot::failed, this,
+          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+}
+
 void StudyView::confirmDiscard(const std::function<void()>& proceed) {
   if (!hasUnsavedOutput()) {
     proceed();
@@ -67,23 +98,10 @@ void StudyView::writeFile(const QString& title, const QString& filter, const QSt
                           const std::function<void(const std::filesystem::path&)>& writer,
                           const std::function<void()>& onWritten) {
   const auto write = [this, writer, onWritten](const QString& path) {
-    // A slot for each file, so that one write never cancels another.
-    auto* slot = new JobSlot(jobs_, this);
-    connect(slot, &JobSlot::failed, this, [this, slot](const QString& message) {
-      slot->deleteLater();
-      showFailure(this, "The file was not written.", message);
-    });
-    slot->start(
-        JobKind::Plain,
-        [writer, path](JobLink& /*link*/) {
-          writer(toPath(path));
-          return path;
-        },
-        [this, slot, onWritten](const QString& written) {
-          slot->deleteLater();
-          fileWritten(written);
-          onWritten();
-        });
+    writeInJob(
+        path,
+        [writer](const std::filesystem::path& file, const Monitor& /*monitor*/) { writer(file); },
+        onWritten);
   };
   askWhereToSave(this, title, filter, output_->name + '.' + extension, write);
 }

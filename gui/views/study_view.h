@@ -8,7 +8,7 @@
 #include "assay/graph/plan.h"
 #include "experiments/studies/result_file.h"
 #include "experiments/studies/table.h"
-#include "gui/jobs/job_runner.h"
+#include "gui/jobs/job_slot.h"
 #include "gui/views/opened_file.h"
 
 namespace assay::gui {
@@ -28,6 +28,7 @@ struct StudyOutput {
   QString name;  ///< Suggested for its files, with no extension.
   std::function<Json()> json;
   std::function<Table()> table;
+  QString command{};  ///< The `assay` line that gives it.
 };
 
 /// A Conv or ConvTranspose node, as one view hands it to another.
@@ -53,12 +54,22 @@ class StudyView : public QWidget {
   /// The same for a layer that another view asks to be opened. Returns whether this view takes it.
   virtual bool openLayer(const ModelLayer& /*layer*/) { return false; }
 
+  /// The `assay` line for what is on screen. Empty if there is nothing.
+  virtual QString command() const { return output_ ? output_->command : QString(); }
+  /// What it adds to the Edit menu.
+  virtual QList<QAction*> editActions() const { return {}; }
+
   bool hasOutput() const { return output_ != nullptr; }
   bool hasUnsavedOutput() const { return hasOutput() && !saved_; }
 
   /// Each asks for a file, and writes it in a job.
   void saveResult(const std::function<void()>& onSaved = {});
   void exportReport();
+
+  using FileWriter = std::function<void(const std::filesystem::path&, const Monitor&)>;
+  /// Calls `writer` in a job, and then `onWritten`. A failure is shown in a dialog.
+  void writeInJob(const QString& path, const FileWriter& writer,
+                  const std::function<void()>& onWritten = {});
 
   /// Calls `proceed` once no unsaved result can be lost: at once, or after asking the user.
   void confirmDiscard(const std::function<void()>& proceed);
@@ -68,11 +79,15 @@ class StudyView : public QWidget {
   void layerRequested(const assay::gui::ModelLayer& layer);
   void outputChanged();
   void fileWritten(const QString& path);
+  /// A job has begun that has no run bar, so the window shows it and offers to cancel it.
+  void fileJobStarted(assay::gui::JobSlot* slot, const QString& activity);
 
  protected:
   JobRunner& jobs() const { return jobs_; }
   void setOutput(StudyOutput output, bool saved);
   void clearOutput();
+  /// Shows the jobs of a slot that opens files, and their failures.
+  void watchLoading(JobSlot& slot);
 
  private:
   /// Asks for a file, calls `writer` with it in a job, and then `onWritten`.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <QApplication>
 #include <QLabel>
+#include <QMenu>
 #include <QTest>
 
 #include "gui/figures/graph_canvas.h"
@@ -20,6 +22,22 @@ inline QStringList labelsOf(const QWidget& parent) {
   QStringList texts;
   for (const QLabel* label : parent.findChildren<QLabel*>()) texts << label->text();
   return texts;
+}
+
+/// Opens the context menu at the widget's centre, and clicks an entry. False if there is none.
+inline bool chooseFromMenu(QWidget& widget, const QString& text) {
+  const QPoint centre = widget.rect().center();
+  QContextMenuEvent request(QContextMenuEvent::Mouse, centre, widget.mapToGlobal(centre));
+  QApplication::sendEvent(&widget, &request);
+  auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
+  if (menu == nullptr) return false;
+  for (QAction* action : menu->actions()) {
+    if (action->text() != text || !action->isEnabled()) continue;
+    QTest::mouseClick(menu, Qt::LeftButton, {}, menu->actionGeometry(action).center());
+    return true;
+  }
+  menu->close();
+  return false;
 }
 
 /// Pans to the node's box and clicks it.

@@ -10,6 +10,7 @@
 #include "gui/views/board_parts.h"
 #include "gui/views/cache/cache_board.h"
 #include "gui/views/cache/cache_controls.h"
+#include "gui/views/command_line.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/earlier_runs.h"
 #include "gui/views/player.h"
@@ -38,7 +39,7 @@ CacheView::CacheView(JobRunner& jobs)
       controls_(new CacheControls),
       earlierRuns_(new EarlierRuns),
       runBar_(new RunBar(study_, "Run")),
-      player_(new Player),
+      player_(new Player(jobs)),
       board_(new CacheBoard) {
   layOutPlayedView(*this, {controls_, earlierRuns_}, runBar_, player_, board_);
   addActions({runBar_->runAction(), runBar_->cancelAction()});
@@ -56,11 +57,8 @@ CacheView::CacheView(JobRunner& jobs)
     settled_.earlier.clear();
     present(settled_);
   });
-  connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
-    busy ? window()->setCursor(Qt::BusyCursor) : window()->unsetCursor();
-  });
-  connect(&loading_, &JobSlot::failed, this,
-          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+
+  watchLoading(loading_);
   connect(&study_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);
   connect(&study_, &JobSlot::busyChanged, earlierRuns_, &QWidget::setDisabled);
   connect(&study_, &JobSlot::cancelled, this, &CacheView::rest);
@@ -165,7 +163,8 @@ void CacheView::settle(const Scene& scene, bool saved) {
   present(scene);
   if (const auto result = scene.result) {
     setOutput({QFileInfo(toText(result->trace.name)).completeBaseName() + "-cache",
-               [result] { return to_json(*result); }, [result] { return to_table(*result); }},
+               [result] { return to_json(*result); }, [result] { return to_table(*result); },
+               commandLine("cache", result->provenance)},
               saved);
   } else {
     clearOutput();

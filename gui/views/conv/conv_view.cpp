@@ -9,6 +9,7 @@
 #include "experiments/studies/conv/conv_table.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
+#include "gui/views/command_line.h"
 #include "gui/views/conv/conv_board.h"
 #include "gui/views/conv/conv_controls.h"
 #include "gui/views/conv/hints_editor.h"
@@ -52,8 +53,7 @@ ConvView::ConvView(JobRunner& jobs)
   connect(runBar_->runAction(), &QAction::triggered, this,
           [this] { confirmDiscard([this] { run(); }); });
   connect(hints_, &HintsEditor::changed, this, &ConvView::applyHints);
-  connect(&loading_, &JobSlot::failed, this,
-          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+  watchLoading(loading_);
   connect(&judging_, &JobSlot::failed, this, [this](const QString& cause) {
     present(settled_);
     showFailure(this, "Other hints cannot be tried on this result.", cause);
@@ -170,7 +170,8 @@ void ConvView::settle(const Result& result, bool saved) {
   settled_ = result;
   present(result);
   setOutput({QFileInfo(convInputOf(*result)).completeBaseName() + "-conv",
-             [result] { return to_json(*result); }, [result] { return to_table(*result); }},
+             [result] { return to_json(*result); }, [result] { return to_table(*result); },
+             commandLine("conv", result->provenance)},
             saved);
 }
 

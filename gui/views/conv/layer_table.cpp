@@ -10,6 +10,7 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/conv/time_bar_delegate.h"
 #include "gui/views/themed_label.h"
 
@@ -32,21 +33,7 @@ LayerTable::LayerTable()
   order_->setSourceModel(model_);
   order_->setSortRole(LayerTableModel::SortRole);
   table_->setModel(order_);
-  table_->setAccessibleName("Time by layer");
-  table_->setFrameShape(QFrame::NoFrame);
-  table_->setShowGrid(false);
-  table_->setWordWrap(false);
-  table_->setTextElideMode(Qt::ElideMiddle);
-  table_->setAlternatingRowColors(true);
-  table_->setTabKeyNavigation(false);
-  table_->setSelectionBehavior(QAbstractItemView::SelectRows);
-  table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
-  table_->setSortingEnabled(true);
-  table_->sortByColumn(0, Qt::AscendingOrder);
-  table_->verticalHeader()->hide();
-  table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 10);
-  table_->horizontalHeader()->setHighlightSections(false);
+  setUpRowTable(*table_, "Time by layer", 10);
   table_->horizontalHeader()->setStretchLastSection(true);
   for (const ConvolutionAlgorithm algorithm : convolution_algorithms()) {
     table_->setItemDelegateForColumn(
@@ -77,13 +64,7 @@ void LayerTable::setResult(std::shared_ptr<const ConvResult> result) {
 
 void LayerTable::select(std::optional<int> layer) {
   const QScopedValueRollback following(following_, true);
-  const QModelIndex row = order_->mapFromSource(model_->index(layer.value_or(-1), 0));
-  if (!row.isValid()) {
-    table_->clearSelection();
-  } else if (!table_->selectionModel()->isRowSelected(row.row())) {
-    table_->setCurrentIndex(row);
-    table_->scrollTo(row);
-  }
+  selectRow(*table_, order_->mapFromSource(model_->index(layer.value_or(-1), 0)));
 }
 
 void LayerTable::resizeEvent(QResizeEvent* /*event*/) {

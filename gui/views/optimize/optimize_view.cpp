@@ -10,6 +10,7 @@
 #include "experiments/studies/analyze/analyze_file.h"
 #include "experiments/studies/optimize/optimize_file.h"
 #include "gui/views/board_parts.h"
+#include "gui/views/command_line.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/earlier_runs.h"
 #include "gui/views/optimize/optimize_board.h"
@@ -59,7 +60,7 @@ OptimizeView::OptimizeView(JobRunner& jobs)
       controls_(new OptimizeControls("Matrices (" + matrixPatterns().join(' ') + ')')),
       earlierRuns_(new EarlierRuns),
       runBar_(new RunBar(study_, "Run")),
-      player_(new Player),
+      player_(new Player(jobs)),
       board_(new OptimizeBoard),
       tensors_(new TensorBoard),
       boards_(new QStackedWidget) {
@@ -112,8 +113,7 @@ void OptimizeView::open(const std::vector<OpenedFile>& files) {
 }
 
 void OptimizeView::connectJobs() {
-  connect(&loading_, &JobSlot::failed, this,
-          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+  watchLoading(loading_);
   connect(&study_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);
   connect(&study_, &JobSlot::busyChanged, earlierRuns_, &QWidget::setDisabled);
   connect(&study_, &JobSlot::cancelled, this, &OptimizeView::rest);
@@ -218,7 +218,7 @@ void OptimizeView::settle(const Scene& scene, bool saved) {
   present(scene);
   const auto offer = [&](const auto& result, const char* study) {
     setOutput({outputName(result->provenance, study), [result] { return to_json(*result); },
-               [result] { return to_table(*result); }},
+               [result] { return to_table(*result); }, commandLine(study, result->provenance)},
               saved);
   };
   scene.result ? offer(scene.result, "optimize") : offer(scene.analysis, "analyze");

@@ -2,15 +2,21 @@
 
 #include <QBoxLayout>
 #include <QHeaderView>
+#include <QLineEdit>
 #include <QScopedValueRollback>
 #include <QTableView>
 #include <QToolButton>
 #include <algorithm>
+#include <array>
+
+#include "gui/views/board_parts.h"
 
 namespace assay::gui {
 namespace {
 
-constexpr double kOperatorShare = 0.38;  // At most, of the room that it shares with the names.
+// In widths of a digit. The names take what is left.
+constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 0, 9, 10, 8, 9, 7};
+constexpr int kRoomyColumnChars = 14;
 
 }  // namespace
 
@@ -22,31 +28,26 @@ NodeTable::NodeTable()
       showAbsorbed_(new QToolButton) {
   order_->setSourceModel(model_);
   table_->setModel(order_);
-  table_->setAccessibleName("Nodes");
-  table_->setFrameShape(QFrame::NoFrame);
-  table_->setShowGrid(false);
-  table_->setWordWrap(false);
-  table_->setTextElideMode(Qt::ElideMiddle);
-  table_->setAlternatingRowColors(true);
-  table_->setTabKeyNavigation(false);
-
-  table_->setSelectionBehavior(QAbstractItemView::SelectRows);
-  table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setSortingEnabled(true);
-  table_->sortByColumn(NodeTableModel::Id, Qt::AscendingOrder);
-  table_->verticalHeader()->hide();
-  table_->verticalHeader()->setDefaultSectionSize(fontMetrics().height() + 7);
-  table_->horizontalHeader()->setHighlightSections(false);
+  setUpRowTable(*table_, "Nodes", 7);
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
   body().addWidget(table_, 1);
 
+  QLineEdit* filter = headingSearch("Filter");
+  filter->setToolTip("Keep the nodes that have each word in their name, operator or scheme");
+  addTool(filter);
+  connect(filter, &QLineEdit::textChanged, this, [this](const QString& words) {
+    const QScopedValueRollback following(following_, true);
+    order_->setWords(words);
+    select(selected_);
+  });
   showAbsorbed_->setCheckable(true);
   showAbsorbed_->setToolTip(
-      "Nodes that run inside another's kernel, or are worked out when compiling");
+      "Also list the nodes that run inside another's kernel, or are worked out when compiling");
   addTool(showAbsorbed_);
   connect(showAbsorbed_, &QToolButton::toggled, this, [this](bool shown) {
     const QScopedValueRollback following(following_, true);
     order_->setAbsorbedShown(shown);
+    select(selected_);
   });
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& selected) {
@@ -59,33 +60,29 @@ void NodeTable::setDocument(const PrecisionDocument& document) {
   model_->setNodes(document.graph, document.report());
   const auto absorbed =
       document.graph ? std::ranges::count_if(document.graph->nodes, isAbsorbed) : 0;
-  showAbsorbed_->setText(QString("Show %1 fused or folded").arg(absorbed));
+  showAbsorbed_->setText(QString("%1 fused or folded").arg(absorbed));
   showAbsorbed_->setVisible(absorbed > 0);
 
-  int room = width();
+  const bool analysed = document.report() != nullptr;
+  table_->setColumnHidden(NodeTableModel::Loss, !analysed);
+  table_->setColumnHidden(NodeTableModel::Speedup, !analysed);
+  const int digit = fontMetrics().horizontalAdvance('0');
   for (int column = 0; column < NodeTableModel::ColumnCount; ++column) {
-    const bool measured = column == NodeTableModel::Loss || column == NodeTableModel::Speedup;
-    table_->setColumnHidden(column, measured && !document.report());
-    if (column == NodeTableModel::Name) continue;
-    table_->resizeColumnToContents(column);
-    if (column != NodeTableModel::Operator) room -= table_->columnWidth(column);
+    table_->setColumnWidth(column, kNodeColumnChars[column] * digit);
   }
-  const int widest =
-      std::max(static_cast<int>(room * kOperatorShare),
-               table_->horizontalHeader()->sectionSizeHint(NodeTableModel::Operator));
-  table_->setColumnWidth(NodeTableModel::Operator,
-                         std::min(widest, table_->columnWidth(NodeTableModel::Operator)));
+  const auto idDigits = static_cast<int>(QString::number(model_->rowCount()).size());
+  table_->setColumnWidth(NodeTableModel::Id, (std::max(idDigits, 2) + 2) * digit);
+  if (!analysed) {
+    for (const int column : {NodeTableModel::Operator, NodeTableModel::SchemeName}) {
+      table_->setColumnWidth(column, kRoomyColumnChars * digit);
+    }
+  }
 }
 
 void NodeTable::select(std::optional<NodeId> node) {
   const QScopedValueRollback following(following_, true);
-  const QModelIndex row = order_->mapFromSource(model_->index(node.value_or(-1), 0));
-  if (!row.isValid()) {
-    table_->clearSelection();
-  } else if (!table_->selectionModel()->isRowSelected(row.row())) {
-    table_->setCurrentIndex(row);
-    table_->scrollTo(row);
-  }
+  selected_ = node;
+  selectRow(*table_, order_->mapFromSource(model_->index(node.value_or(-1), 0)));
 }
 
 }  // namespace assay::gui

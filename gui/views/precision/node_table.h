@@ -11,7 +11,7 @@ class QTableView;
 
 namespace assay::gui {
 
-/// The sortable list of nodes.
+/// The list of nodes, which can be sorted and filtered.
 class NodeTable : public Panel {
   Q_OBJECT
 
@@ -30,6 +30,7 @@ class NodeTable : public Panel {
   NodeTableOrder* order_;
   QTableView* table_;
   QToolButton* showAbsorbed_;
+  std::optional<NodeId> selected_;
   bool following_ = false;  ///< The selection is changing, but not by the user's hand.
 };
 

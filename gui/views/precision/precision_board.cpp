@@ -2,40 +2,22 @@
 
 #include <QAction>
 #include <QBoxLayout>
+#include <QComboBox>
+#include <QMainWindow>
+#include <QSplitter>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/graph_panel.h"
+#include "gui/views/precision/graph_colouring.h"
 #include "gui/views/precision/node_inspector.h"
 #include "gui/views/precision/node_table.h"
 #include "gui/views/precision/precision_headline.h"
 
 namespace assay::gui {
 namespace {
-
-constexpr int kPanelGap = 8;
-
-/// The shares are of the splitter's length, in percent.
-QSplitter* split(QSplitter* splitter, QWidget* first, int firstShare, QWidget* second) {
-  splitter->setHandleWidth(kPanelGap);
-  splitter->setChildrenCollapsible(false);
-  splitter->addWidget(first);
-  splitter->addWidget(second);
-  // Sizes beyond any screen are scaled down in proportion.
-  splitter->setSizes({100 * firstShare, 100 * (100 - firstShare)});
-  return splitter;
-}
-
-std::map<NodeId, QString> schemeTags(const PrecisionDocument& document) {
-  std::map<NodeId, QString> tags;
-  if (const auto report = document.report()) {
-    for (const auto& [node, choice] : report->nodes) {
-      if (!choice.candidates.empty()) tags[node] = toText(kSchemeNames.name(choice.scheme));
-    }
-  }
-  return tags;
-}
 
 bool sameNodes(const PrecisionDocument& a, const PrecisionDocument& b) {
   return a.graph && b.graph &&
@@ -45,33 +27,46 @@ bool sameNodes(const PrecisionDocument& a, const PrecisionDocument& b) {
 
 }  // namespace
 
-PrecisionBoard::PrecisionBoard()
+PrecisionBoard::PrecisionBoard(JobRunner& jobs)
     : timeLayer_(new QAction("Compare Algorithms", this)),
-      graph_(new GraphPanel),
+      colouring_(headingChoice("Colour by", {"Scheme", "Loss", "Time", "Speed-up"})),
+      graph_(new GraphPanel(jobs)),
       headline_(new Headline),
       chart_(new FrontChart),
       table_(new NodeTable),
       inspector_(new NodeInspector) {
-  QSplitter* plans = split(new QSplitter(Qt::Vertical),
-                           new gui::Panel("Loss against speed-up", chart_), 58, table_);
   auto* recommendation = new gui::Panel("Recommendation", inspector_);
   recommendation->addTool(timeLayer_);
   timeLayer_->setIconText("Algorithms…");
   timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
-  QSplitter* details = split(new QSplitter, plans, 62, recommendation);
+  graph_->addLegendTool(colouring_);
+  QMainWindow* details = newDockArea();
+  auto* plans = new Dock(new gui::Panel("Loss against speed-up", chart_));
+  auto* nodes = new Dock(table_);
+  auto* advice = new Dock(recommendation);
+  details->addDockWidget(Qt::LeftDockWidgetArea, plans);
+  details->splitDockWidget(plans, advice, Qt::Horizontal);
+  details->splitDockWidget(plans, nodes, Qt::Vertical);
+  details->resize(870, 545);  // As on a laptop's screen. More room is shared equally.
+  details->resizeDocks({plans, advice}, {535, 330}, Qt::Horizontal);
+  details->resizeDocks({plans, nodes}, {315, 225}, Qt::Vertical);
+  details->layout()->activate();
   auto* right = new QWidget;
-  auto* layout = new QVBoxLayout(right);
+  auto* column = new QVBoxLayout(right);
+  column->setContentsMargins({});
+  column->setSpacing(kBoardGap);
+  column->addWidget(headline_);
+  column->addWidget(details, 1);
+  auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
-  layout->setSpacing(kPanelGap);
-  layout->addWidget(headline_);
-  layout->addWidget(details, 1);
-  split(this, graph_, 35, right);
+  layout->addWidget(splitterOf(Qt::Horizontal, {{graph_, 35}, {right, 65}}));
   addActions(graph_->actions());
   addAction(timeLayer_);
 
-  connect(&graph_->canvas(), &GraphCanvas::nodeClicked, this, &PrecisionBoard::select);
-  connect(&graph_->canvas(), &GraphCanvas::nodeActivated, timeLayer_, &QAction::trigger);
+  connect(graph_, &GraphPanel::nodePicked, this, &PrecisionBoard::select);
+  connect(graph_, &GraphPanel::nodeActivated, timeLayer_, &QAction::trigger);
   connect(table_, &NodeTable::nodePicked, this, &PrecisionBoard::select);
+  connect(colouring_, &QComboBox::currentIndexChanged, this, &PrecisionBoard::colourGraph);
   setDocument({});
 }
 
@@ -85,19 +80,31 @@ void PrecisionBoard::setDocument(PrecisionDocument document) {
   if (onlyFront) return;
 
   chart_->resetZoom();
-  const std::map<NodeId, QString> tags = schemeTags(document_);
+
   headline_->setText(headlineOf(document_));
-  graph_->canvas().setPicture(document_.diagram, tags);
+  colourGraph();
+  const std::map<NodeId, QString>& tags = graph_->canvas().picture().tags;
   table_->setDocument(document_);
   if (!selected_ && !tags.empty()) selected_ = tags.begin()->first;
   select(selected_);
+}
+
+QList<QAction*> PrecisionBoard::editActions() const { return {graph_->findAction()}; }
+
+void PrecisionBoard::colourGraph() {
+  const auto report = document_.report();
+  const NodeSchemes schemes = report ? schemesOf(*report) : NodeSchemes();
+  colouring_->setEnabled(report != nullptr);
+  graph_->setPicture(document_.diagram, schemeTags(schemes));
+  const auto colouring = static_cast<Colouring>(colouring_->currentIndex());
+  graph_->canvas().setMarks({report ? scaleOf(colouring, *report, schemes) : std::nullopt});
 }
 
 void PrecisionBoard::select(std::optional<NodeId> node) {
   selected_ = node;
   const std::string op = node ? document_.graph->nodes[*node].op : "";
   timeLayer_->setEnabled(op == "Conv" || op == "ConvTranspose");
-  graph_->canvas().select(node);
+  graph_->select(node);
   table_->select(node);
   inspector_->showNode(document_, node);
 }

@@ -1,9 +1,12 @@
 #pragma once
 
-#include <QSplitter>
+#include <QWidget>
 #include <optional>
 
+#include "gui/jobs/job_runner.h"
 #include "gui/views/precision/precision_document.h"
+
+class QComboBox;
 
 namespace assay::gui {
 
@@ -15,9 +18,10 @@ class NodeTable;
 
 /// Shows a document as a headline, graph, chart, table and inspector, which share one selected
 /// node. It runs nothing. Its actions() are the graph's zoom commands and layerAction().
-class PrecisionBoard : public QSplitter {
+class PrecisionBoard : public QWidget {
  public:
-  PrecisionBoard();
+  /// `jobs` lays out folded graphs, and must outlive the board.
+  explicit PrecisionBoard(JobRunner& jobs);
 
   /// The selection stays as long as the model does.
   void setDocument(PrecisionDocument document);
@@ -29,8 +33,13 @@ class PrecisionBoard : public QSplitter {
   /// Asks to time the selected convolution. A double click in the graph triggers it too.
   QAction* layerAction() const { return timeLayer_; }
 
+  QList<QAction*> editActions() const;
+
  private:
+  void colourGraph();
+
   QAction* timeLayer_;
+  QComboBox* colouring_;
   GraphPanel* graph_;
   Headline* headline_;
   FrontChart* chart_;

@@ -3,7 +3,7 @@
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QDoubleSpinBox>
-#include <QMenu>
+
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
@@ -19,7 +19,7 @@ constexpr auto& kPresets = kCriteriaNames.entries;  // "Custom" follows them in 
 
 PrecisionControls::PrecisionControls()
     : model_(new FileButton("Choose a model…")),
-      samples_(new FileButton("None (synthetic inputs)")),
+      samples_(new FileButton("Synthetic inputs…")),
       preset_(new QComboBox),
       budget_(new QDoubleSpinBox),
       cost_(new QComboBox) {
@@ -27,7 +27,9 @@ PrecisionControls::PrecisionControls()
     askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
                 [this](const QStringList& paths) { modelChosen(paths.front()); });
   });
-  addSamplesMenu();
+  samples_->setObjectName("Samples");
+  samples_->setEnabled(false);
+  connect(samples_, &QPushButton::clicked, this, &PrecisionControls::samplesRequested);
   addCriteria();
   cost_->setObjectName("cost");
   cost_->addItem("Measured time", static_cast<int>(CostMeasure::Time));
@@ -44,10 +46,14 @@ PrecisionControls::PrecisionControls()
 }
 
 PrecisionOptions PrecisionControls::options() const {
-  return {.model = toPath(model_->path()),
-          .samples = toPath(samples_->path()),
-          .criteria = criteria_,
-          .cost = static_cast<CostMeasure>(cost_->currentData().toInt())};
+  PrecisionOptions options;
+  options.model = toPath(model_->path());
+  options.samples = toPath(choice_.readablePath());
+  options.shapes = choice_.shapes;
+  options.images = choice_.images;
+  options.criteria = criteria_;
+  options.cost = static_cast<CostMeasure>(cost_->currentData().toInt());
+  return options;
 }
 
 void PrecisionControls::setCriteria(const PrecisionCriteria& criteria) {
@@ -64,15 +70,15 @@ void PrecisionControls::setCost(CostMeasure cost) {
   cost_->setCurrentIndex(cost_->findData(static_cast<int>(cost)));
 }
 
-void PrecisionControls::addSamplesMenu() {
-  const auto choose = [this](const QStringList& paths) { setSamples(paths.front()); };
-  auto* menu = new QMenu(this);
-  menu->addAction("File…", this, [this, choose] {
-    askForFiles(this, "Open Samples", "NumPy arrays (*.npz *.npy)", choose);
-  });
-  menu->addAction("Folder…", this, [this, choose] { askForFolder(this, "Open Samples", choose); });
-  menu->addAction("None (synthetic inputs)", this, [this] { setSamples({}); });
-  samples_->setMenu(menu);
+void PrecisionControls::setModel(const QString& path) {
+  if (path != model_->path()) choice_.shapes.clear();
+  model_->setPath(path);
+  samples_->setEnabled(!path.isEmpty());
+}
+
+void PrecisionControls::setSamples(const SamplesChoice& choice) {
+  choice_ = choice;
+  samples_->setPath(choice.path);
 }
 
 void PrecisionControls::addCriteria() {

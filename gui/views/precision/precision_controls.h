@@ -4,6 +4,7 @@
 
 #include "experiments/studies/precision/precision_study.h"
 #include "gui/views/file_button.h"
+#include "gui/views/samples/sample_source.h"
 
 class QComboBox;
 class QDoubleSpinBox;
@@ -19,17 +20,19 @@ class PrecisionControls : public QWidget {
 
   PrecisionOptions options() const;
 
-  void setModel(const QString& path) { model_->setPath(path); }
-  void setSamples(const QString& path) { samples_->setPath(path); }
+  const SamplesChoice& samples() const { return choice_; }
+
+  void setModel(const QString& path);
+  void setSamples(const SamplesChoice& choice);
   void setCriteria(const PrecisionCriteria& criteria);
   void setCost(CostMeasure cost);
 
  signals:
   /// The button shows it only after setModel(), since it may not open.
   void modelChosen(const QString& path);
+  void samplesRequested();
 
  private:
-  void addSamplesMenu();
   void addCriteria();
 
   FileButton* model_;
@@ -38,6 +41,7 @@ class PrecisionControls : public QWidget {
   QDoubleSpinBox* budget_;  ///< In percent.
   QComboBox* cost_;
   PrecisionCriteria criteria_;
+  SamplesChoice choice_;
 };
 
 }  // namespace assay::gui

@@ -10,10 +10,12 @@
 #include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/precision/precision_table.h"
 #include "gui/figures/figure_text.h"
+#include "gui/views/command_line.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
 #include "gui/views/run_bar.h"
+#include "gui/views/samples/samples_dialog.h"
 
 namespace assay::gui {
 namespace {
@@ -44,7 +46,7 @@ QString inputShapes(const GraphSummary& graph) {
 StudyOutput outputOf(const std::shared_ptr<const PrecisionResult>& result) {
   const QString model = QFileInfo(inputPath(result->provenance, "model")).completeBaseName();
   return {model + "-precision", [result] { return to_json(*result); },
-          [result] { return to_table(*result); }};
+          [result] { return to_table(*result); }, commandLine("precision", result->provenance)};
 }
 
 }  // namespace
@@ -55,7 +57,7 @@ PrecisionView::PrecisionView(JobRunner& jobs)
       analysis_(jobs),
       controls_(new PrecisionControls),
       runBar_(new RunBar(analysis_, "Analyse")),
-      board_(new PrecisionBoard) {
+      board_(new PrecisionBoard(jobs)) {
   auto* top = new QHBoxLayout;
   top->setSpacing(14);
   top->addWidget(controls_);
@@ -70,14 +72,12 @@ PrecisionView::PrecisionView(JobRunner& jobs)
 
   connect(controls_, &PrecisionControls::modelChosen, this,
           [this](const QString& path) { load({.model = path}); });
+  connect(controls_, &PrecisionControls::samplesRequested, this, &PrecisionView::chooseSamples);
   connect(runBar_->runAction(), &QAction::triggered, this,
           [this] { confirmDiscard([this] { analyse(); }); });
   connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
-  connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
-    busy ? window()->setCursor(Qt::BusyCursor) : window()->unsetCursor();
-  });
-  connect(&loading_, &JobSlot::failed, this,
-          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+
+  watchLoading(loading_);
   connect(&analysis_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);
   connect(&analysis_, &JobSlot::cancelled, this, [this] { board_->setDocument(settled_); });
   connect(&analysis_, &JobSlot::failed, this, [this](const QString& cause) {
@@ -111,7 +111,7 @@ void PrecisionView::open(const std::vector<OpenedFile>& files) {
     path = file.path;
   }
   if (paths.model.isEmpty() && paths.result.isEmpty()) {
-    controls_->setSamples(paths.samples);
+    controls_->setSamples({paths.samples});
     opened();
   } else {
     load(paths);
@@ -135,12 +135,12 @@ void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document)
   analysis_.cancel();
   if (document.result) {
     controls_->setModel(existingInput(*document.result, "model"));
-    controls_->setSamples(existingInput(*document.result, "samples"));
+    controls_->setSamples({existingInput(*document.result, "samples")});
     controls_->setCriteria(document.result->criteria);
     controls_->setCost(document.result->cost);
   }
   if (!paths.model.isEmpty()) controls_->setModel(paths.model);
-  if (!paths.samples.isEmpty()) controls_->setSamples(paths.samples);
+  if (!paths.samples.isEmpty()) controls_->setSamples({paths.samples});
   opened();
   settle(document, true);
 
@@ -148,6 +148,27 @@ void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document)
   runBar_->setReady(runnable && !controls_->options().model.empty());
   if (runnable && !document.result && !paths.samples.isEmpty()) analyse();
 }
+
+void PrecisionView::chooseSamples() {
+  const QString model = toText(controls_->options().model.string());
+  auto* dialog = new SamplesDialog(jobs(), model, controls_->samples(), this);
+  connect(dialog, &SamplesDialog::chosen, this, [this](const SamplesChoice& choice) {
+    controls_->setSamples(choice);
+    if (settled_.result || choice.shapes.empty()) return;
+    loading_.start(
+        JobKind::Plain,
+        [options = controls_->options()](JobLink& /*link*/) {
+          return PrecisionDocument::ofModel(
+              run_inspect({.model = options.model, .shapes = options.shapes}).graph);
+        },
+        [this](const PrecisionDocument& document) {
+          if (!analysis_.busy() && !settled_.result) settle(document, true);
+        });
+  });
+  dialog->open();
+}
+
+QList<QAction*> PrecisionView::editActions() const { return board_->editActions(); }
 
 void PrecisionView::analyse() {
   const PrecisionOptions options = controls_->options();

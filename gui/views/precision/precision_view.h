@@ -19,6 +19,7 @@ class PrecisionView : public StudyView {
   bool canOpen(const OpenedFile& file) const override;
   /// A model opened together with samples is analysed at once.
   void open(const std::vector<OpenedFile>& files) override;
+  QList<QAction*> editActions() const override;
 
  private:
   /// Any may be empty.
@@ -30,6 +31,7 @@ class PrecisionView : public StudyView {
 
   void load(const Paths& paths);
   void adopt(const Paths& paths, const PrecisionDocument& document);
+  void chooseSamples();
   void analyse();
   void requestLayer();
   /// Shows `document`, and makes it what a failed or cancelled analysis goes back to.

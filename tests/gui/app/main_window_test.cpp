@@ -3,8 +3,7 @@
 #include <QApplication>
 #include <QComboBox>
 #include <QDoubleSpinBox>
-#include <QFileDialog>
-#include <QLineEdit>
+
 #include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
@@ -22,74 +21,11 @@
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
 #include "gui/views/precision/precision_view.h"
-#include "tests/gui/widget_probes.h"
+#include "tests/gui/window_user.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
 using namespace assay::gui;
-
-namespace assay::test {
-
-constexpr auto kModel = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/model.onnx";
-constexpr auto kAllSamples = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/samples.npz";
-constexpr int kPatienceMs = 240'000;  // An analysis under the sanitizers, on a busy machine.
-
-/// A window, used as a person would use it. Its analyses count bitops, which needs no timing.
-class User {
- public:
-  User() {
-    window.show();
-    QTest::keyClick(window.findChild<QComboBox*>("cost"), Qt::Key_Down);
-  }
-
-  void wait() {
-    if (!QTest::qWaitFor([&] { return window.jobs().idle(); }, kPatienceMs)) qFatal("a job hangs");
-  }
-
-  void open(const QStringList& paths) {
-    window.openFiles(paths);
-    wait();
-  }
-
-  /// Other views have widgets of the same kinds and names.
-  PrecisionView& view() const { return childOf<PrecisionView>(window); }
-
-  QPushButton* button(const QString& name) {
-    auto* own = view().findChild<QPushButton*>(name);
-    return own != nullptr ? own : window.findChild<QPushButton*>(name);
-  }
-  void click(const QString& name) { QTest::mouseClick(button(name), Qt::LeftButton); }
-
-  void pressControl(Qt::Key key) {
-    window.activateWindow();
-    QVERIFY(QTest::qWaitForWindowActive(&window));
-    QTest::keyClick(&window, key, Qt::ControlModifier);
-  }
-
-  /// Presses a button of the open message box, and returns its text. Empty if there is none.
-  QString answer(QMessageBox::StandardButton choice = QMessageBox::Ok) {
-    auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
-    if (box == nullptr) return {};
-    QString text = box->text();
-    QTest::mouseClick(box->button(choice), Qt::LeftButton);
-    return text;
-  }
-
-  void typeFileName(const QString& path) {
-    auto* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
-    QVERIFY(dialog != nullptr);
-    auto* name = dialog->findChild<QLineEdit*>("fileNameEdit");
-    name->setText(path);
-    QTest::keyClick(name, Qt::Key_Return);
-    wait();
-  }
-
-  const PrecisionDocument& document() const { return childOf<PrecisionBoard>(window).document(); }
-
-  MainWindow window;
-};
-
-}  // namespace assay::test
 
 using namespace assay::test;
 
@@ -180,7 +116,7 @@ class MainWindowTest : public QObject {
     User user;
     user.open({kModel, samples_});
     const auto before = user.document().result;
-    childOf<PrecisionControls>(user.window).setSamples(kAllSamples);
+    childOf<PrecisionControls>(user.window).setSamples({kAllSamples});
     user.click("Analyse");
     QVERIFY(user.answer(QMessageBox::Discard).contains("not been saved"));
     QVERIFY(QTest::qWaitFor([&] { return user.document().result != before; }, kPatienceMs));

@@ -79,6 +79,31 @@ class GraphCanvasTest : public QObject {
     QCOMPARE(colorOf(1), theme.style("int8").color.name());
   }
 
+  void theArrowKeysFollowEdgesAndCrossLayers() {
+    GraphSummary graph;
+    graph.nodes.resize(4);
+    for (NodeId id = 0; id < 4; ++id) graph.nodes[id].id = id;
+    graph.nodes[1].predecessors = graph.nodes[2].predecessors = {0};
+    graph.nodes[3].predecessors = {1, 2};
+    graph.outputs = {{"y", "", {3}}};
+    GraphCanvas canvas;
+    canvas.setPicture(std::make_shared<GraphDiagram>(graph), {});
+    connect(&canvas, &GraphCanvas::nodeClicked, &canvas, &GraphCanvas::select);
+    const auto after = [&](Qt::Key key) {
+      QTest::keyClick(&canvas, key);
+      return canvas.selectedBox()->node.value_or(-1);
+    };
+    const NodeId left = boxOf(canvas, 1).x() < boxOf(canvas, 2).x() ? 1 : 2;
+    canvas.select(left);
+    QCOMPARE(after(Qt::Key_Left), left);
+    QCOMPARE(after(Qt::Key_Right), 3 - left);
+    QCOMPARE(after(Qt::Key_Up), 0);
+    after(Qt::Key_Down);
+    QCOMPARE(after(Qt::Key_Down), 3);
+    QCOMPARE(after(Qt::Key_Down), -1);
+    QCOMPARE(after(Qt::Key_Up), 3);
+  }
+
   void aClickInTheOverviewGoesThere() {
     GraphCanvas canvas;
     showChain(canvas, 200);

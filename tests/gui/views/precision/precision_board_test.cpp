@@ -1,6 +1,9 @@
 #include "gui/views/precision/precision_board.h"
 
+#include <QAbstractItemModelTester>
 #include <QApplication>
+#include <QComboBox>
+#include <QLineEdit>
 #include <QTableView>
 
 #include "gui/views/headline.h"
@@ -37,9 +40,11 @@ class PaintCounter : public QObject {
 class PrecisionBoardTest : public QObject {
   Q_OBJECT
 
+  JobRunner jobs_;
+
  private slots:
   void clickingANodeShowsItsCandidatesWithMarkupAsText() {
-    PrecisionBoard board;
+    PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));
     test::clickNode(childOf<GraphCanvas>(board), 4);
     const QString page = childOf<NodeInspector>(board).toPlainText().simplified();
@@ -52,7 +57,7 @@ class PrecisionBoardTest : public QObject {
   }
 
   void theSortedTableAndTheGraphFollowEachOther() {
-    PrecisionBoard board;
+    PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));
     auto& canvas = childOf<GraphCanvas>(board);
     auto& table = childOf<QTableView>(board);
@@ -70,15 +75,75 @@ class PrecisionBoardTest : public QObject {
   }
 
   void onlyNodesWithAChoiceAreColoured() {
-    PrecisionBoard board;
+    PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));
     const std::map<NodeId, QString> expected{{0, "fp32"}, {4, "int8"}};
     QCOMPARE(childOf<GraphCanvas>(board).picture().tags, expected);
   }
 
+  void theGraphCanBeColouredByEachNodesFigures() {
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    const GraphPicture& picture = childOf<GraphCanvas>(board).picture();
+    const Theme theme(board.palette());
+    const auto badge = [&](NodeId node) {
+      return picture.badgeOf(*picture.diagram->boxOfNode[node], theme);
+    };
+    for (const char* expected : {"0% 1.25%", "200 µs 600 µs", "1.00× 2.50×"}) {
+      QTest::keyClick(board.findChild<QComboBox*>("Colour by"), Qt::Key_Down);
+      QCOMPARE(badge(0).text + ' ' + badge(4).text, expected);
+      QCOMPARE(badge(4).color, theme.heat(1));
+      QVERIFY(badge(0).color != badge(4).color && badge(5).text.isEmpty());
+    }
+  }
+
+  void aSearchStepsThroughItsMatches() {
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofModel(test::smallGraph()));
+    auto* find = board.findChild<QLineEdit*>("Find");
+    QTest::keyClicks(find, "conv");
+    for (const NodeId expected : {0, 4, 0}) {
+      QCOMPARE(board.selected(), expected);
+      QTest::keyClick(find, Qt::Key_Return);
+    }
+    QTest::keyClicks(find, " relu");
+    QCOMPARE(board.selected(), 0);
+    QCOMPARE(childOf<GraphCanvas>(board).picture().foundBoxes->size(), 1U);
+    find->clear();
+    QVERIFY(!childOf<GraphCanvas>(board).picture().foundBoxes);
+  }
+
+  void theFilterKeepsMatchingRowsAndTheSelection() {
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    const auto& table = childOf<QTableView>(board);
+    const QAbstractItemModelTester tester(table.model());
+    auto* filter = board.findChild<QLineEdit*>("Filter");
+    QTest::keyClicks(filter, "CONV int8");
+    QCOMPARE(table.model()->rowCount(), 1);
+    QCOMPARE(table.model()->index(0, 0).data(), "4");
+    filter->clear();
+    QCOMPARE(table.selectionModel()->selectedRows().at(0).data(), "0");
+  }
+
+  void aScopeFoldsFromItsMenuAndUnfoldsOnADoubleClick() {
+    GraphSummary graph = test::smallGraph();
+    graph.nodes[4].name = "block/conv";
+    graph.nodes[5].name = "block/sum";
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofModel(graph));
+    auto& canvas = childOf<GraphCanvas>(board);
+    test::clickNode(canvas, 5);
+    QVERIFY(test::chooseFromMenu(canvas, "Fold block"));
+    QTRY_VERIFY(canvas.selectedBox()->isGroup());
+    QCOMPARE(canvas.selectedBox()->members, std::vector({4, 5}));
+    test::clickNode(canvas, 5, true);
+    QCOMPARE(canvas.picture().diagram, board.document().diagram);
+  }
+
   void theHeadlineGivesTheVerdictAndTheMachine() {
     PrecisionResult result = test::smallResult();
-    PrecisionBoard board;
+    PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(result));
     QString headline = test::labelsOf(childOf<Headline>(board)).join('|');
     for (const char* part : {"Meets criteria", "loss ≤ 2%", "2.10×", "1.5%|loss on 10 held-out",
@@ -97,7 +162,7 @@ class PrecisionBoardTest : public QObject {
     GraphSummary graph = test::smallGraph();
     graph.nodes[5].problem = "Assay lacks this operator";
     graph.unsupported_ops = {"Add"};
-    PrecisionBoard board;
+    PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofModel(graph));
     auto& canvas = childOf<GraphCanvas>(board);
     test::clickNode(canvas, 5);
@@ -111,7 +176,7 @@ class PrecisionBoardTest : public QObject {
     result.finished = false;
     PrecisionDocument document = PrecisionDocument::ofResult(result);
     PaintCounter counter;
-    PrecisionBoard board;
+    PrecisionBoard board(jobs_);
     present(board, document);
     QTest::qWait(50);
     childOf<GraphCanvas>(board).installEventFilter(&counter);

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <QImage>
+#include <QString>
+#include <filesystem>
+#include <map>
+
+#include "assay/skeleton/samples.h"
+
+// The work behind the samples dialog. All of it belongs in jobs, and throws InputError.
+
+namespace assay::gui {
+
+/// Which samples to use, and how they become a model's inputs.
+struct SamplesChoice {
+  QString path{};                         ///< Empty for synthetic inputs.
+  std::map<std::string, Shape> shapes{};  ///< Of synthetic inputs.
+  /// The array that feeds each input, and "labels". Empty if the names already match.
+  std::map<std::string, std::string> arrays{};
+  ImageOptions images{};
+  QSize imageSize{};   ///< For a model that takes any size. If not valid, each keeps its own.
+  QString prepared{};  ///< A copy with the arrays renamed or the images resized, if one is needed.
+
+  /// What a study should read.
+  QString readablePath() const { return prepared.isEmpty() ? path : prepared; }
+};
+
+/// A model's inputs, and what a file or folder offers for them.
+struct SampleSource {
+  enum class Kind { Synthetic, Arrays, Images };
+
+  static SampleSource read(const QString& model, const QString& path);
+
+  const std::string& nameOf(const GraphInput& input) const {
+    return ports.values[input.value].name;
+  }
+
+  Graph ports{};  ///< Inputs only.
+  Kind kind = Kind::Synthetic;
+  std::vector<std::filesystem::path> files{};
+  NamedTensors arrays{};  ///< Of the first file.
+  /// For each input, the array of its name, or else the first spare one that fits.
+  std::map<std::string, std::string> likelyArrays{};
+};
+
+struct SamplesPreview {
+  QString summary{};
+  QImage original{};  ///< The first image, and the same as the model gets it.
+  QImage fed{};
+  QString fedRange{};
+};
+
+/// Tries the choice on the first file.
+SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice);
+
+/// Writes the copy that the choice needs into the cache folder, and returns its path, or an empty
+/// one if the files serve as they are. `assay` can read the copy too.
+QString prepareSamples(const SampleSource& source, const SamplesChoice& choice,
+                       const Monitor& monitor);
+
+}  // namespace assay::gui

@@ -1,0 +1,133 @@
+#include "gui/views/samples/samples_dialog.h"
+
+#include <QBoxLayout>
+#include <QDialogButtonBox>
+#include <QPushButton>
+#include <QScrollArea>
+
+#include "gui/figures/figure_text.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/file_button.h"
+#include "gui/views/samples/sample_pages.h"
+#include "gui/views/themed_label.h"
+
+namespace assay::gui {
+
+SamplesDialog::SamplesDialog(JobRunner& jobs, QString model, const SamplesChoice& choice,
+                             QWidget* parent)
+    : QDialog(parent),
+      work_(jobs),
+      model_(std::move(model)),
+      path_(new ThemedLabel),
+      scroller_(new QScrollArea),
+      status_(new ThemedLabel) {
+  setWindowTitle("Samples");
+  setAttribute(Qt::WA_DeleteOnClose);
+  resize(fontMetrics().horizontalAdvance('0') * 92, fontMetrics().height() * 26);
+  path_->emphasise();
+  path_->elide();
+  auto* sources = new QHBoxLayout;
+  sources->addWidget(path_, 1);
+  const auto choose = [this](const QStringList& paths) {
+    readSource({.path = paths.front(), .images = choice_.images});
+  };
+  const auto addSource = [&](const QString& name, const std::function<void()>& ask) {
+    auto* button = new QPushButton(name);
+    button->setObjectName(name);
+    button->setAutoDefault(false);
+    connect(button, &QPushButton::clicked, this, ask);
+    sources->addWidget(button);
+  };
+  addSource("File…", [this, choose] {
+    askForFiles(this, "Open Samples", "Arrays and images (*.npz *.npy *.png *.jpg *.jpeg)", choose);
+  });
+  addSource("Folder…", [this, choose] { askForFolder(this, "Open Samples", choose); });
+  addSource("Synthetic", [this] { readSource({}); });
+
+  scroller_->setWidgetResizable(true);
+  scroller_->setFocusPolicy(Qt::NoFocus);
+  status_->setObjectName("Status");
+  status_->setWordWrap(true);
+  status_->setAlignment(Qt::AlignTop);
+  status_->setMinimumHeight(3 * fontMetrics().height());
+  auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
+  ok_ = buttons->button(QDialogButtonBox::Ok);
+  auto* layout = new QVBoxLayout(this);
+  layout->addLayout(sources);
+  layout->addWidget(scroller_, 1);
+  layout->addWidget(status_);
+  layout->addWidget(buttons);
+
+  connect(buttons, &QDialogButtonBox::accepted, this, &SamplesDialog::accept);
+  connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
+  connect(this, &QDialog::finished, &work_, &JobSlot::cancel);
+  connect(&work_, &JobSlot::failed, this, [this](const QString& cause) { report(cause, true); });
+  connect(&work_, &JobSlot::progressed, this, [this](const QString& stage, double fraction) {
+    report(stage + "… " + percentText(fraction), false);
+  });
+  readSource(choice);
+}
+
+void SamplesDialog::accept() {
+  if (!ok_->isEnabled()) return;
+  ok_->setEnabled(false);
+  work_.start(
+      JobKind::Plain,
+      [source = source_, choice = choice_](JobLink& link) {
+        return prepareSamples(*source, choice, link.monitor());
+      },
+      [this](const QString& prepared) {
+        choice_.prepared = prepared;
+        QDialog::accept();
+        chosen(choice_);
+      });
+}
+
+void SamplesDialog::readSource(const SamplesChoice& start) {
+  choice_ = start;
+  delete scroller_->takeWidget();
+  page_ = nullptr;
+  ok_->setEnabled(false);
+  path_->setText(start.path.isEmpty() ? "Synthetic inputs" : shortPath(start.path));
+  report("Reading…", false);
+  work_.start(
+      JobKind::Plain,
+      [model = model_, path = start.path](JobLink& /*link*/) {
+        return std::make_shared<const SampleSource>(SampleSource::read(model, path));
+      },
+      [this](std::shared_ptr<const SampleSource> source) {
+        source_ = std::move(source);
+        page_ = SamplePage::create(*source_, choice_);
+        scroller_->setWidget(page_);
+        connect(page_, &SamplePage::edited, this, &SamplesDialog::tryChoice);
+        tryChoice();
+      });
+}
+
+void SamplesDialog::tryChoice() {
+  work_.cancel();
+  ok_->setEnabled(false);
+  choice_ = {.path = choice_.path};
+  try {
+    page_->apply(choice_);
+  } catch (const InputError& error) {
+    return report(toText(error.what()), true);
+  }
+  work_.start(
+      JobKind::Plain,
+      [source = source_, choice = choice_](JobLink& /*link*/) {
+        return previewSamples(*source, choice);
+      },
+      [this](const SamplesPreview& preview) {
+        page_->showPreview(preview);
+        report("✓ " + preview.summary, false);
+        ok_->setEnabled(true);
+      });
+}
+
+void SamplesDialog::report(const QString& text, bool failed) {
+  status_->setText(failed ? "✕ " + text : text);
+  status_->setTone(failed ? ThemedLabel::Tone::Bad : ThemedLabel::Tone::Normal);
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,83 @@
+#include "gui/figures/plot.h"
+
+#include <qcustomplot.h>
+
+#include <QXmlStreamReader>
+
+#include "gui/figures/plot_export.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+using namespace assay::gui;
+
+namespace {
+
+void drawTwoSeries(Plot& plot) {
+  plot.clearSeries();
+  plot.setAxes({"Step"}, {"Time", " ms"});
+  plot.addPoints(plot.addSeries("Low <&>", "lru", Plot::Look::Line), {{{1, 2}, {2, 3}}});
+  plot.addPoints(plot.addSeries("High", "arc", Plot::Look::Line), {{{1, 100}}});
+  plot.addPoints(plot.addSeries("High, before", "arc", Plot::Look::Faint), {{{1, 90}}});
+  plot.resize(500, 300);
+  plot.show();
+  plot.redraw();
+  plot.canvas().replot();
+}
+
+void clickLegendEntry(Plot& plot, int entry) {
+  QTest::mouseClick(&plot.canvas(), Qt::LeftButton, {},
+                    plot.canvas().legend->item(entry)->rect().center());
+}
+
+}  // namespace
+
+class PlotTest : public QObject {
+  Q_OBJECT
+
+ private slots:
+  void aClickInTheLegendHidesASeriesUntilTheNextClick() {
+    Plot plot;
+    drawTwoSeries(plot);
+    clickLegendEntry(plot, 1);
+    drawTwoSeries(plot);
+    QVERIFY(plot.canvas().graph(0)->visible());
+    QVERIFY(!plot.canvas().graph(1)->visible() && !plot.canvas().graph(2)->visible());
+    QVERIFY(plot.canvas().legend->item(1)->font().strikeOut());
+    QVERIFY(plot.canvas().yAxis->range().upper < 4);
+    clickLegendEntry(plot, 1);
+    QVERIFY(plot.canvas().graph(1)->visible() && plot.canvas().yAxis->range().upper > 100);
+  }
+
+  void theTableHasTheSeriesOnShowWithTheirUnits() {
+    Plot plot;
+    drawTwoSeries(plot);
+    plot.setShown("High", false);
+    QCOMPARE(QString::fromStdString(format_csv(plot.table())).remove('\r'),
+             "series,Step,Time (ms)\nLow <&>,1,2\nLow <&>,2,3\n");
+  }
+
+  void theKeysZoomAndGoBack() {
+    Plot plot;
+    drawTwoSeries(plot);
+    const double whole = plot.canvas().xAxis->range().size();
+    QTest::keyClick(&plot, Qt::Key_Plus);
+    QVERIFY(plot.canvas().xAxis->range().size() < whole);
+    QTest::keyClick(&plot, Qt::Key_0);
+    QCOMPARE(plot.canvas().xAxis->range().size(), whole);
+  }
+
+  void theSvgIsWellFormedAndKeepsItsTextAsText() {
+    Plot plot;
+    drawTwoSeries(plot);
+    QXmlStreamReader reader(plotSvg(plot));
+    QStringList texts;
+    while (!reader.atEnd()) {
+      if (reader.readNext() == QXmlStreamReader::Characters) texts << reader.text().toString();
+    }
+    QVERIFY(!reader.hasError());
+    QVERIFY(texts.contains("Low <&>") && texts.contains("Step") && texts.contains("100 ms"));
+  }
+};
+
+ASSAY_SUITE_IN(PlotTest, QApplication)
+#include "plot_test.moc"

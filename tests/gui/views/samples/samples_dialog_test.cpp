@@ -1,0 +1,139 @@
+#include "gui/views/samples/samples_dialog.h"
+
+#include <QCheckBox>
+#include <QDialogButtonBox>
+#include <QSpinBox>
+#include <QStandardPaths>
+#include <QTemporaryDir>
+
+#include "assay/formats/file.h"
+#include "assay/onnx/import.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/tensor_picture.h"
+#include "gui/views/precision/precision_controls.h"
+#include "tests/gui/window_user.h"
+#include "tests/support/suite.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+using namespace assay::gui;
+using namespace assay::test;
+
+namespace {
+
+class SamplesUser : public User {
+ public:
+  explicit SamplesUser(const QString& model) {
+    open({model});
+    click("Samples");
+    wait();
+  }
+
+  template <class Widget>
+  Widget* field(const QString& name = {}) const {
+    return childOf<SamplesDialog>(window).findChild<Widget*>(name);
+  }
+  QString status() {
+    wait();
+    return field<QLabel>("Status")->text();
+  }
+  void type(const QString& name, const QString& text) const {
+    QTest::keyClick(field<QWidget>(name), Qt::Key_A, Qt::ControlModifier);
+    QTest::keyClicks(field<QWidget>(name), text);
+  }
+  QPushButton* ok() const { return field<QDialogButtonBox>()->button(QDialogButtonBox::Ok); }
+  PrecisionOptions accept() {
+    wait();
+    QTest::mouseClick(ok(), Qt::LeftButton);
+    wait();
+    return childOf<PrecisionControls>(window).options();
+  }
+};
+
+}  // namespace
+
+class SamplesDialogTest : public QObject {
+  Q_OBJECT
+
+  QTemporaryDir folder_;
+  QString anySize_ = folder_.filePath("any.onnx");
+
+ private slots:
+  void initTestCase() {
+    QStandardPaths::setTestModeEnabled(true);
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    write_file(toPath(anySize_),
+               TestModel().input("x", {1, 3, -1, -1}).node("Relu", {"x"}, "y").output("y").bytes());
+  }
+
+  void openDimensionsAreFilledInAndReachTheGraph() {
+    SamplesUser user(anySize_);
+    QVERIFY(!user.document().graph->nodes[0].output_shapes.at(0));
+    for (QSpinBox* box : childOf<SamplesDialog>(user.window).findChildren<QSpinBox*>()) {
+      user.type(box->objectName(), "20");
+    }
+    QCOMPARE(user.accept().shapes.at("x"), Shape({1, 3, 20, 20}));
+    QCOMPARE(user.document().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 20, 20}));
+  }
+
+  void anArrayOfAnotherNameFeedsTheInput() {
+    const Tensor images = read_npz(kAllSamples).at("image").slice(0, 0, 5);
+    const QString path = folder_.filePath("other.npz");
+    write_npz(toPath(path),
+              {{"classes", Tensor::from_values<int64_t>({4, 3, 2, 1, 0})}, {"pictures", images}});
+    SamplesUser user(kModel);
+    user.click("File…");
+    user.typeFileName(path);
+    QVERIFY(user.status().contains("5 samples of 1×1×28×28."));
+    QTest::keyClick(user.field<QComboBox>("Input image"), Qt::Key_Up);
+    QVERIFY(user.status().contains("but the model takes") && !user.ok()->isEnabled());
+    QTest::keyClick(user.field<QComboBox>("Input image"), Qt::Key_Down);
+    QTest::keyClick(user.field<QComboBox>("Labels"), Qt::Key_Down);
+    const Samples samples = read_samples(import_onnx(kModel), user.accept().samples);
+    QCOMPARE(samples.items.at(1).inputs()[0].to_vector<float>(), images.row(1).to_vector<float>());
+    QCOMPARE(samples.items.at(1).labels, std::vector<int64_t>{3});
+  }
+
+  void arraysThatAlreadyMatchAreReadWhereTheyAre() {
+    SamplesUser user(kModel);
+    user.click("File…");
+    user.typeFileName(kAllSamples);
+    QCOMPARE(user.accept().samples, kAllSamples);
+  }
+
+  void imagesAreResizedAndNormalisedAsPreviewed() {
+    QVERIFY(QDir(folder_.path()).mkdir("images"));
+    QImage red(30, 20, QImage::Format_RGB32);
+    red.fill(Qt::red);
+    QVERIFY(red.save(folder_.filePath("images/a.png")));
+    QVERIFY(red.scaled(9, 9).save(folder_.filePath("images/b.png")));
+    SamplesUser user(anySize_);
+    user.click("Folder…");
+    user.typeFileName(folder_.filePath("images"));
+    QVERIFY(user.status().contains("2 images, the first as 1×3×20×30"));
+
+    QTest::keyClick(user.field<QCheckBox>("Resize"), Qt::Key_Space);
+    user.type("Height", "8");
+    user.type("Width", "12");
+    user.type("Mean", "half");
+    QVERIFY(user.status().contains("\"half\" is not a number") && !user.ok()->isEnabled());
+    user.type("Mean", "0.5");
+    user.type("Std", "0.25");
+    QVERIFY(user.status().contains("1×3×8×12"));
+    const auto* fed = dynamic_cast<PictureBox*>(user.field<QWidget>("Fed picture"));
+    QCOMPARE(fed->image().size(), QSize(12, 8));
+    QCOMPARE(fed->image().pixelColor(3, 3), Qt::red);
+    QCOMPARE(fed->accessibleName(), "Fed, -2 to 2");
+
+    const PrecisionOptions options = user.accept();
+    const Samples samples =
+        read_samples(import_onnx(options.model), options.samples, {options.images});
+    const Tensor second = samples.items.at(1).inputs()[0];
+    QCOMPARE(second.shape(), Shape({1, 3, 8, 12}));
+    QCOMPARE(second.to_vector<float>().front(), 2.0F);
+    QCOMPARE(second.to_vector<float>().back(), -2.0F);
+  }
+};
+
+ASSAY_SUITE_IN(SamplesDialogTest, QApplication)
+#include "samples_dialog_test.moc"
