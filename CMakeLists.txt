@@ -1,7 +1,10 @@
 cmake_minimum_required(VERSION 3.25)
-project(assay VERSION 0.1.0 LANGUAGES C CXX)
+project(assay VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Chooses precisions, kernels, optimisers and caches by measurement")
 
-option(ASSAY_GUI "Build the assay-gui window" ON)
+# Inside another project, as through FetchContent, only the engine is built by default.
+option(ASSAY_PROGRAMS "Build the studies and the assay command" ${PROJECT_IS_TOP_LEVEL})
+option(ASSAY_GUI "Build the assay-gui window" ${PROJECT_IS_TOP_LEVEL})
 option(ASSAY_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -23,9 +26,15 @@ include(GNUInstallDirs)
 include(cmake/folders.cmake)
 
 add_subdirectory(engine)
-add_subdirectory(experiments)
+if(ASSAY_PROGRAMS OR ASSAY_GUI OR ASSAY_TESTS)
+  add_subdirectory(experiments)
+endif()
 if(ASSAY_GUI)
   add_subdirectory(gui)
+endif()
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+  include(cmake/package.cmake)
 endif()
 if(ASSAY_TESTS)
   enable_testing()

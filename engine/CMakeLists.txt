@@ -1,20 +1,7 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt REQUIRED)
-find_package(TBB REQUIRED)
 find_package(xtensor REQUIRED)
-find_package(Protobuf REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_library(ASSAY_ONNX_PROTO onnx_proto REQUIRED)
-find_library(ASSAY_LIBCSV csv REQUIRED)
-pkg_check_modules(fftw3f REQUIRED IMPORTED_TARGET fftw3f)
-pkg_check_modules(libzip REQUIRED IMPORTED_TARGET libzip)
-pkg_check_modules(stb REQUIRED IMPORTED_TARGET stb)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
-
-# Only ONNX's protobuf classes are used: its checker and shape inference predate the newer opsets.
-add_library(assay_onnx_proto INTERFACE IMPORTED GLOBAL)
-target_compile_definitions(assay_onnx_proto INTERFACE ONNX_ML=1 ONNX_NAMESPACE=onnx)
-target_link_libraries(assay_onnx_proto INTERFACE ${ASSAY_ONNX_PROTO} protobuf::libprotobuf)
+include(${PROJECT_SOURCE_DIR}/cmake/engine_dependencies.cmake)
+set_target_properties(assay_onnx_proto PROPERTIES IMPORTED_GLOBAL ON)
 
 add_library(assay_engine STATIC)
 add_library(assay::engine ALIAS assay_engine)
@@ -32,8 +19,8 @@ target_compile_features(assay_engine PUBLIC cxx_std_20)
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
-  PRIVATE Eigen3::Eigen TBB::tbb xtensor assay_onnx_proto
-          PkgConfig::fftw3f PkgConfig::libzip PkgConfig::stb PkgConfig::xxhash ${ASSAY_LIBCSV})
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb $<BUILD_INTERFACE:xtensor> assay_onnx_proto
+          PkgConfig::fftw3f PkgConfig::libzip PkgConfig::stb PkgConfig::xxhash assay_libcsv)
 
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)
@@ -45,6 +32,5 @@ set_source_files_properties(analysis/approximate_inverse.cpp analysis/dense_svd.
   analysis/inverse_factor.cpp analysis/rayleigh_descent.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
-find_package(SQLiteCpp REQUIRED)
 assay_add_folders(assay_engine optimize)
 target_link_libraries(assay_engine PRIVATE SQLiteCpp)

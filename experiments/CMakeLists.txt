@@ -19,7 +19,7 @@ target_link_libraries(assay_commands
 
 add_executable(assay cli/main.cpp)
 target_link_libraries(assay PRIVATE assay_commands)
-install(TARGETS assay)
+
 
 # Parsing flags and files is not worth the minutes that optimising their libraries takes.
 foreach(target IN ITEMS assay assay_commands)

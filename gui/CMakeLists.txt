@@ -16,10 +16,14 @@ target_link_libraries(assay_gui
   PUBLIC assay_experiments Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6
   PRIVATE Qt6::Svg PkgConfig::igraph)
 
+assay_add_folders(assay_gui views/experiment)
+target_link_libraries(assay_gui PUBLIC assay_commands)
+
 add_executable(assay-gui app/main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
-set_target_properties(assay-gui PROPERTIES AUTORCC ON UNITY_BUILD OFF)
-target_link_libraries(assay-gui PRIVATE assay_gui)
-install(TARGETS assay-gui)
+set_target_properties(assay-gui PROPERTIES AUTORCC ON)
+# Only this program draws reports: the command and the window both start it to do so.
+assay_add_folders(assay-gui report)
+target_link_libraries(assay-gui PRIVATE assay_gui Qt6::Svg)
 
 if(ASSAY_TESTS)
   add_executable(assay-bench-window benchmarks/window.cpp)

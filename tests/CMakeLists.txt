@@ -60,6 +60,8 @@ if(ASSAY_GUI)
     views/precision app)
     assay_add_tests(gui/${folder} assay_gui)
   endforeach()
+  target_compile_definitions(test_gui_app PRIVATE ASSAY_COMMAND="$<TARGET_FILE:assay>")
+  add_dependencies(test_gui_app assay assay-gui)
 endif()
 
 # fuzz/run links these with libFuzzer. Compiling them here keeps them in step with the readers.

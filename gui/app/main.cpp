@@ -6,8 +6,11 @@
 #include "assay/core/version.h"
 #include "gui/app/main_window.h"
 #include "gui/figures/figure_text.h"
+#include "gui/report/report_program.h"
 
 int main(int argc, char** argv) {
+  if (assay::gui::asksForReport(argc, argv)) return assay::gui::runReportProgram(argc, argv);
+
   const QApplication application(argc, argv);
   QApplication::setApplicationName("Assay");
   QApplication::setApplicationVersion(assay::gui::toText(assay::version()));

@@ -3,7 +3,7 @@
 #include <QMessageBox>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/file.h"
+#include "experiments/studies/report_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/jobs/job_slot.h"
 #include "gui/views/dialogs.h"
@@ -26,12 +26,12 @@ void StudyView::saveResult(const std::function<void()>& onSaved) {
 
 void StudyView::exportReport() {
   if (!output_) return;
-  writeFile(
-      "Export Report", "CSV tables (*.csv)", "csv",
-      [output = output_](const std::filesystem::path& path) {
-        write_file(path, format_csv(output->table()));
-      },
-      [] {});
+  const FileWriter writer = [output = output_](const auto& path, const Monitor& monitor) {
+    write_report(path, output->json(), output->table(), monitor);
+  };
+  askWhereToSave(
+      this, "Export Report", "Web pages (*.html);;PDF documents (*.pdf);;CSV tables (*.csv)",
+      output_->name + ".html", [this, writer](const QString& path) { writeInJob(path, writer); });
 }
 
 void StudyView::writeInJob(const QString& path, const FileWriter& writer,

@@ -93,7 +93,7 @@ Digest cache_digest(const Json& json) {
       const CacheRun* run = result.find_run(policy, advice->capacity);
       if (run != nullptr) add_measure(digest, name, run->hit_percent());
     };
-    add_rate("hit_percent", advice->policy);
+    add_rate("recommended_hit_percent", advice->policy);
     add_rate("fixed_rule_hit_percent", kFixedRulePolicy);
     add_rate("oracle_hit_percent", kOraclePolicy);
     add_measure(digest, "capacity", advice->capacity);

@@ -30,6 +30,7 @@ constexpr auto kMeasureStyles = std::to_array<MeasureStyle>({
     {"objective", "objective"},
     {"converged", "converged", "%", 100, true},
     {"hit_percent", "hit rate", "%"},
+    {"recommended_hit_percent", "recommended policy's hit rate", "%"},
     {"capacity", "recommended capacity"},
     {"fixed_rule_hit_percent", "LRU's hit rate", "%"},
     {"oracle_hit_percent", "Belady's hit rate", "%"},

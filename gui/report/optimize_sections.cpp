@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "experiments/studies/analyze/analyze_file.h"
+#include "experiments/studies/optimize/optimize_file.h"
+#include "gui/figures/choice_chart.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/race_chart.h"
+#include "gui/figures/regret_chart.h"
+#include "gui/figures/score_chart.h"
+#include "gui/figures/tensor_charts.h"
+#include "gui/report/report_parts.h"
+#include "gui/report/study_sections.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr size_t kMostTensorsDrawn = 6;
+
+std::string optimizerCell(OptimizationAlgorithm algorithm) {
+  return std::string(kOptimizationAlgorithmNames.name(algorithm));
+}
+
+ShownTable runsTable(const ProblemOutcome& problem) {
+  ShownTable table{{"optimiser", "outcome", ">objective", ">passes", ">time", ">score", "role"}};
+  for (const RunSummary& run : problem.runs) {
+    QStringList roles;
+    if (run.algorithm == problem.chosen) roles << "chosen";
+    if (run.algorithm == problem.oracle) roles << "oracle";
+    if (run.algorithm == problem.fixed_rule) roles << "fixed rule";
+    table.rows.push_back({optimizerTitle(run.algorithm).toStdString(),
+                          std::string(kDiagnosisNames.name(run.diagnosis)),
+                          fmt::format("{:.7g}", run.objective), format_figure(run.passes),
+                          durationText(run.time_ms).toStdString(), fmt::format("{:.3f}", run.score),
+                          roles.join(", ").toStdString()});
+  }
+  return table;
+}
+
+ShownTable problemsTable(const OptimizeResult& result) {
+  ShownTable table{{"problem", "objective", "chosen", "oracle", "fixed rule"}};
+  for (const auto each : kOptimizationAlgorithms)
+    table.headings.push_back('>' + optimizerCell(each));
+  for (const ProblemOutcome& problem : result.problems) {
+    std::vector<std::string>& row = table.rows.emplace_back();
+    row = {problem.name, std::string(kObjectiveNames.name(problem.objective)),
+           optimizerCell(problem.chosen), problem.oracle ? optimizerCell(*problem.oracle) : "–",
+           optimizerCell(problem.fixed_rule)};
+    for (const RunSummary& run : problem.runs) {
+      row.push_back(run.converged() ? format_figure(std::round(run.passes)) : "–");
+    }
+    row.resize(table.headings.size());
+  }
+  return table;
+}
+
+void addStreamCharts(Report& report, const StreamMoment& moment) {
+  addChart<RegretChart>(report, "Running regret.",
+                        "A choice's passes over the best optimiser's, as a geometric mean so far.",
+                        [&](RegretChart& chart) { chart.setMoment(moment, {}); });
+  addChart<ScoreChart>(
+      report, "Scores.",
+      "The mean of each optimiser's runs, under the one chosen and the best for each problem.",
+      [&](ScoreChart& chart) { chart.setMoment(moment, {}, ScoreChart::Score::Recorded); });
+}
+
+std::vector<Report::Figure> tensorFigures(const AnalyzedTensor& tensor) {
+  const auto spectrum = std::make_shared<SpectrumChart>();
+  spectrum->setValues(tensor.analysis.spectrum.values, tensor.analysis.spectrum.is_estimate);
+  const auto histogram = std::make_shared<HistogramChart>();
+  histogram->setTensor(&tensor.analysis);
+  if (spectrum->isEmpty() || histogram->isEmpty()) return {};
+  return {figureOf(spectrum, "Spectrum.", toText(tensor.name), kHalfChart),
+          figureOf(histogram, "Histogram.", toText(tensor.name), kHalfChart)};
+}
+
+}  // namespace
+
+void addOptimizeSections(Report& report, const Json& json) {
+  const auto result = std::make_shared<const OptimizeResult>(optimize_result_from_json(json));
+  const StreamMoment moment{result, static_cast<int>(result->problems.size())};
+  const ProblemOutcome& last = result->problems.back();
+  for (const ProblemOutcome& problem : result->problems) {
+    for (const std::string& note : problem.notes)
+      addNote(report, toText(problem.name + ": " + note));
+  }
+  if (moment.isStream()) addStreamCharts(report, moment);
+  addChart<RaceChart>(
+      report, moment.isStream() ? "Convergence on the last problem." : "Convergence.",
+      toText(fmt::format("{}: {} on {}×{}.", last.name, kObjectiveNames.name(last.objective),
+                         last.rows, last.columns)),
+      [&](RaceChart& chart) {
+        chart.setMoment(moment, {}, 1);
+        chart.hideLegend(false);
+      });
+  addChart<ChoiceChart>(report, "What the selector would choose.",
+                        "For a like problem of another condition number and sparsity.",
+                        [&](ChoiceChart& chart) { chart.setMoment(moment); });
+  if (!moment.isStream()) return addTable(report, "Runs", runsTable(last));
+  addTable(report, "Passes on each problem", problemsTable(*result));
+  addNote(report, "A dash marks a run that did not converge.");
+}
+
+void addAnalyzeSections(Report& report, const Json& json) {
+  const AnalyzeResult result = analyze_result_from_json(json);
+  addNotes(report, result.notes);
+  std::vector<const AnalyzedTensor*> largest(result.tensors.size());
+  std::ranges::transform(result.tensors, largest.begin(), [](const auto& each) { return &each; });
+  std::ranges::stable_sort(largest, std::greater(), [](const AnalyzedTensor* tensor) {
+    return tensor->analysis.characteristics.size;
+  });
+  if (largest.size() > kMostTensorsDrawn) {
+    largest.resize(kMostTensorsDrawn);
+    addNote(report, QString("The %1 largest tensors are drawn.").arg(kMostTensorsDrawn));
+  }
+  for (const AnalyzedTensor* tensor : largest) {
+    if (auto figures = tensorFigures(*tensor); !figures.empty())
+      report.blocks.emplace_back(figures);
+  }
+  ShownTable table{{"name", "shape", ">condition number", ">rank", ">sparsity", ">precision",
+                    ">layout", ">flops a pass"}};
+  for (const AnalyzedTensor& tensor : result.tensors) {
+    const auto& [found, elements, distribution, spectrum] = tensor.analysis;
+    table.rows.push_back({tensor.name, format_shape(tensor.shape), format_condition(found),
+                          spectrum.rank ? std::to_string(*spectrum.rank) : "",
+                          measureCell("sparsity", found.sparsity),
+                          fmt::format("{:.2f}", found.numerical_precision),
+                          fmt::format("{:.2f}", found.memory_layout_score),
+                          countText(found.computational_complexity).toStdString()});
+  }
+  addTable(report, "Tensors", table);
+}
+
+}  // namespace assay::gui

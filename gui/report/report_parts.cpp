@@ -1,0 +1,97 @@
+#include "gui/report/report_parts.h"
+
+#include <qcustomplot.h>
+
+#include "gui/figures/figure_text.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr size_t kMostTableRows = 1000;  // Some twenty pages.
+constexpr qsizetype kCommandLineLength = 100;
+constexpr int kUnclippedIconPadding = 9;  // A legend's line overshoots its icon.
+
+QStringList wordsOfCommand(const QString& command) {
+  QStringList words{""};
+  bool quoted = false;
+  for (qsizetype at = 0; at < command.size(); ++at) {
+    if (command[at] == '\'' && (quoted || at == 0 || command[at - 1] != '\\')) quoted = !quoted;
+    // A flag stays with its value.
+    const bool isBareFlag = words.back().startsWith("--") && !words.back().contains(' ');
+    if (command[at] == ' ' && !quoted && (!isBareFlag || command.mid(at + 1, 2) == "--")) {
+      words << "";
+    } else {
+      words.back() += command[at];
+    }
+  }
+  return words;
+}
+
+}  // namespace
+
+Report::Figure figureOf(const std::shared_ptr<Plot>& chart, const QString& title,
+                        const QString& caption, QSize size) {
+  QCustomPlot& canvas = chart->canvas();
+  chart->setAttribute(Qt::WA_DontShowOnScreen);
+  chart->setFixedSize(size);
+  chart->show();
+  canvas.setBackground(QBrush());
+  canvas.legend->setIconTextPadding(kUnclippedIconPadding);
+  chart->redraw();
+  canvas.replot();
+  canvas.plotLayout()->setLayer("background");  // So that it stays when the data are hidden.
+  const auto paint = [chart, size](bool inside) {
+    return [=](QCPPainter& painter) {
+      QCustomPlot& drawn = chart->canvas();
+      for (const char* layer : {"grid", "main"}) drawn.layer(layer)->setVisible(inside);
+      drawn.layer("legend")->setVisible(!inside);
+      drawn.toPainter(&painter, size.width(), size.height());
+    };
+  };
+  return {title,
+          caption,
+          size,
+          {{canvas.axisRect()->rect(), paint(true)}, {QRect({}, size), paint(false)}}};
+}
+
+void addTable(Report& report, const QString& heading, ShownTable table, bool minor) {
+  const size_t rows = table.rows.size();
+  if (rows == 0) return;
+  if (!heading.isEmpty()) report.blocks.emplace_back(Report::Heading{heading, minor});
+  table.rows.resize(std::min(rows, kMostTableRows));
+  report.blocks.emplace_back(std::move(table));
+  if (rows <= kMostTableRows) return;
+  addNote(report, QString("These are the first %1 of %2 rows. A CSV report has them all.")
+                      .arg(kMostTableRows)
+                      .arg(rows));
+}
+
+void addNote(Report& report, const QString& text) {
+  if (!text.isEmpty()) report.blocks.emplace_back(Report::Paragraph{text, true});
+}
+
+void addNotes(Report& report, const std::vector<std::string>& notes) {
+  for (const std::string& note : notes) addNote(report, toText(note));
+}
+
+void addCommands(Report& report, const std::vector<std::string>& commands) {
+  QStringList lines;
+  for (const std::string& command : commands) {
+    const QStringList words = wordsOfCommand(toText(command));
+    lines << words.front();
+    for (const QString& word : words.mid(1)) {
+      if (lines.back().size() + word.size() > kCommandLineLength) {
+        lines.back() += " \\";
+        lines << " ";
+      }
+      lines.back() += ' ' + word;
+    }
+  }
+  report.blocks.emplace_back(Report::Code{lines.join('\n')});
+}
+
+std::string measureCell(std::string_view name, double value) {
+  return Spread{{}, std::string(name), {value}}.format();
+}
+
+}  // namespace assay::gui

@@ -1,0 +1,126 @@
+#include <QTemporaryDir>
+#include <QXmlStreamReader>
+#include <nlohmann/json.hpp>
+
+#include "assay/formats/file.h"
+#include "experiments/studies/result_file.h"
+#include "tests/experiments/cli/assay_process.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+
+class ReportTest : public QObject {
+  Q_OBJECT
+
+  const std::string stored_ = ASSAY_SOURCE_DIR "/tests/stored/";
+  QTemporaryDir folder_;
+
+  std::string path(const char* name) const { return folder_.filePath(name).toStdString(); }
+
+  QString reportOf(test::Arguments arguments, const char* name) const {
+    std::filesystem::remove(path(name));
+    arguments.insert(arguments.end(), {"--report", path(name)});
+    const test::Finished run = test::run_assay(arguments);
+    if (run.status != 0) return run.err;
+    if (extension_of(name) != ".pdf") return QString::fromStdString(read_file(path(name)));
+    QProcess reader;
+    reader.start("pdftotext", {"-raw", folder_.filePath(name), "-"});
+    return QString::fromStdString(test::finish(reader).out);
+  }
+
+  /// All that the figures say. Each must be well-formed, and hold no picture made of pixels.
+  static QStringList figureTexts(const QString& html) {
+    QStringList texts;
+    for (const QString& figure : html.split("</figcaption>").mid(1)) {
+      QXmlStreamReader svg(figure.left(figure.indexOf("</figure>")));
+      svg.setNamespaceProcessing(false);
+      while (!svg.atEnd()) {
+        if (svg.readNext() == QXmlStreamReader::Characters)
+          texts << svg.text().trimmed().toString();
+        if (svg.name() == QLatin1String("image")) return {};
+      }
+      if (svg.hasError()) return {};
+    }
+    return texts;
+  }
+
+ private slots:
+  void eachStudyHasItsFindingFiguresAndCommand_data() {
+    QTest::addColumn<QString>("study");
+    QTest::addColumn<QString>("figureText");
+    QTest::newRow("inspect") << "inspect" << "stem/conv";
+    QTest::newRow("infer") << "infer" << "";
+    QTest::newRow("precision") << "precision" << "int8";
+    QTest::newRow("conv") << "conv" << "Operations per byte";
+    QTest::newRow("cache") << "cache" << "Belady";
+    QTest::newRow("optimize") << "optimize" << "Passes over the data";
+    QTest::newRow("analyze") << "analyze" << "Rank";
+  }
+
+  void eachStudyHasItsFindingFiguresAndCommand() {
+    QFETCH(QString, study);
+    QFETCH(QString, figureText);
+    const test::Arguments report{"report", stored_ + study.toStdString() + "-v1.json"};
+    const Json summary = Json::parse(test::run_assay({"report", report[1], "--json"}).out);
+    const auto finding = QString::fromStdString(summary["trials"][0]["message"]);
+    const QString html = reportOf(report, "r.html");
+    QVERIFY2(html.contains(finding.toHtmlEscaped()), qPrintable(html.left(300)));
+    QVERIFY(html.contains("<pre>assay " + study + ' ') && html.contains("Provenance"));
+    QVERIFY(!html.contains(QRegularExpression("(href|src)=|url\\(|@import")));
+    QVERIFY(figureText.isEmpty() || figureTexts(html).contains(figureText));
+    const QString pdf = reportOf(report, "r.pdf");
+    QVERIFY(pdf.contains(figureText) && pdf.contains("assay " + study));
+  }
+
+  void aHostileNameStaysText() {
+    const std::string name = "<script>%1&amp;";
+    test::TestModel model;
+    model.input("x", {2, 4}).weight("w", test::random_tensor({4, 4}, 1));
+    write_file(path("<b>.onnx"), model.node("MatMul", {"x", "w"}, name).output(name).bytes());
+    const test::Arguments precision{"precision", path("<b>.onnx"), "--cost", "bitops"};
+    const QString html = reportOf(precision, "r.html");
+    QVERIFY(!html.contains("<script") && !html.contains("<b>"));
+    QVERIFY(html.contains("<td>&lt;script&gt;%1&amp;amp;</td>"));
+    QVERIFY(figureTexts(html).contains(name.c_str()));
+    QVERIFY(reportOf(precision, "r.pdf").contains(name.c_str()));
+  }
+
+  void aLongTableRepeatsItsHeadingsAndLosesNoRow() {
+    test::TestModel model;
+    model.input("v0", {4});
+    constexpr int kNodes = 300;
+    for (int i = 0; i < kNodes; ++i) {
+      model.node("Softmax", {fmt::format("v{}", i)}, fmt::format("v{}", i + 1));
+    }
+    write_file(path("long.onnx"), model.output(fmt::format("v{}", kNodes)).bytes());
+    const QString pdf = reportOf({"inspect", path("long.onnx")}, "r.pdf");
+    for (int i = 0; i < kNodes; ++i) {
+      QVERIFY(pdf.contains(QString("%1 v%2 Softmax").arg(i).arg(i + 1)));
+    }
+    QVERIFY(pdf.count("output shapes") > 3);
+  }
+
+  void anExperimentHasItsSpreadItsGapsAndItsFile() {
+    write_file(path("e.toml"),
+               "title = '<i>'\nseeds = [1, 2, 3, 4]\n[[study]]\ncommand = 'cache'\n"
+               "generate = 'zipf'\nrequests = 500\n[study.grid]\ncapacity = [4, 8]\n");
+    reportOf({"run", path("e.toml"), "--out", path("out"), "--shard", "1/2"}, "out/shard.html");
+    QVERIFY(std::filesystem::exists(path("out/shard.html")));
+    const QString html = reportOf({"report", path("out")}, "r.html");
+    QVERIFY(html.contains("<h1>&lt;i&gt;</h1>") && html.contains("capacity = [4, 8]"));
+    QCOMPARE(html.count("<td>missing</td>"), 4);
+    QVERIFY(html.contains(QRegularExpression("<td class=\"number\">[0-9.]+% ± ")));
+    QVERIFY(figureTexts(html).contains("capacity=8"));
+  }
+
+  void aDamagedResultLeavesTheOldReportWhole() {
+    write_file(path("old.html"), "old");
+    write_file(path("cut.json"), read_file(stored_ + "conv-v1.json").substr(0, 900));
+    test::verify_exits_2({"report", path("cut.json"), "--report", path("old.html")}, "cut.json");
+    QCOMPARE(read_file(path("old.html")), "old");
+  }
+};
+
+ASSAY_SUITE(ReportTest)
+#include "report_test.moc"
