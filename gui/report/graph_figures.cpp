@@ -67,9 +67,13 @@ void addGraph(Report& report, const GraphSummary& graph, std::map<NodeId, QStrin
       GraphPages::fit(picture.diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
   for (const std::vector<QRectF>& columns : pages) {
     Report::Figure figure = graphFigure(picture, columns, zoom);
-    figure.title = &columns == pages.data() ? "The graph." : "The graph, continued.";
-    figure.caption = "Each box is one kernel, with the nodes fused into it.";
-    if (columns.size() > 1) figure.caption += " Each column carries on from the foot of the last.";
+    figure.title = "The graph, continued.";
+    if (&columns == pages.data()) {
+      figure.title = "The graph.";
+      figure.caption = "Each box is one kernel, with the nodes fused into it.";
+      if (columns.size() > 1)
+        figure.caption += " Each column carries on from the foot of the last.";
+    }
     report.blocks.emplace_back(std::vector{figure});
   }
 }

@@ -83,7 +83,7 @@ void addOptimizeSections(Report& report, const Json& json) {
     for (const std::string& note : problem.notes)
       addNote(report, toText(problem.name + ": " + note));
   }
-  if (moment.isStream()) addStreamCharts(report, moment);
+  moment.isStream() ? addStreamCharts(report, moment) : addNote(report, toText(last.reasoning));
   addChart<RaceChart>(
       report, moment.isStream() ? "Convergence on the last problem." : "Convergence.",
       toText(fmt::format("{}: {} on {}×{}.", last.name, kObjectiveNames.name(last.objective),
@@ -92,9 +92,10 @@ void addOptimizeSections(Report& report, const Json& json) {
         chart.setMoment(moment, {}, 1);
         chart.hideLegend(false);
       });
-  addChart<ChoiceChart>(report, "What the selector would choose.",
-                        "For a like problem of another condition number and sparsity.",
-                        [&](ChoiceChart& chart) { chart.setMoment(moment); });
+  addChart<ChoiceChart>(
+      report, "What the selector would choose.",
+      "For a like problem of another condition number and sparsity. The ring is this one.",
+      [&](ChoiceChart& chart) { chart.setMoment(moment); });
   if (!moment.isStream()) return addTable(report, "Runs", runsTable(last));
   addTable(report, "Passes on each problem", problemsTable(*result));
   addNote(report, "A dash marks a run that did not converge.");

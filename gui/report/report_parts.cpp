@@ -42,8 +42,11 @@ Report::Figure figureOf(const std::shared_ptr<Plot>& chart, const QString& title
   canvas.plotLayout()->setLayer("background");  // So that it stays when the data are hidden.
   const auto paint = [chart, size](bool inside) {
     return [=](QCPPainter& painter) {
+      // A PDF is clipped as the chart asks, so there the second layer does it all.
+      const bool atOnce = painter.paintEngine()->type() == QPaintEngine::Pdf;
+      if (atOnce && inside) return;
       QCustomPlot& drawn = chart->canvas();
-      for (const char* layer : {"grid", "main"}) drawn.layer(layer)->setVisible(inside);
+      for (const char* layer : {"grid", "main"}) drawn.layer(layer)->setVisible(inside || atOnce);
       drawn.layer("legend")->setVisible(!inside);
       drawn.toPainter(&painter, size.width(), size.height());
     };

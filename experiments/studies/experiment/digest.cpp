@@ -126,7 +126,12 @@ Digest optimize_digest(const Json& json) {
   Digest digest{.table = to_table(result)};
   if (result.problems.size() == 1) {
     const RunSummary& chosen = *std::ranges::find(last.runs, last.chosen, &RunSummary::algorithm);
-    digest.finding = last.reasoning + ' ' + chosen.finding;
+    digest.finding =
+        fmt::format("The chosen optimiser is {}. {}", names.name(last.chosen), chosen.finding);
+    if (last.oracle) {
+      digest.finding += fmt::format(" Of all {}, {} took the fewest passes.", last.runs.size(),
+                                    names.name(*last.oracle));
+    }
     add_run_measures(digest, chosen, "");
     for (const RunSummary& run : last.runs)
       add_run_measures(digest, run, names.name(run.algorithm));
@@ -154,12 +159,16 @@ Digest analyze_digest(const Json& json) {
   };
   const auto worst = std::ranges::max_element(result.tensors, {}, condition);
   if (worst == result.tensors.end()) return digest;
-  digest.finding =
-      fmt::format(R"({}"{}" is {}, with {} of its elements zero. Its condition number: {}.)",
-                  result.tensors.size() == 1 ? "" : "The worst conditioned tensor, ", worst->name,
-                  format_shape(worst->shape),
-                  MeasureStyle::of("sparsity").format(worst->analysis.characteristics.sparsity),
-                  format_condition(worst->analysis.characteristics));
+  const TensorCharacteristics& of_worst = worst->analysis.characteristics;
+  const std::string verdict = std::isinf(of_worst.condition_number)
+                                  ? "is singular"
+                                  : "has the condition number " + format_condition(of_worst);
+  digest.finding = fmt::format(R"("{}" ({}, {} zero) {}.)", worst->name, format_shape(worst->shape),
+                               MeasureStyle::of("sparsity").format(of_worst.sparsity), verdict);
+  if (result.tensors.size() > 1) {
+    digest.finding +=
+        fmt::format(" None of the {} tensors is worse conditioned.", result.tensors.size());
+  }
   add_measure(digest, "worst_condition_number", condition(*worst));
   add_measure(digest, "tensors", result.tensors.size());
   for (const AnalyzedTensor& tensor : result.tensors) {

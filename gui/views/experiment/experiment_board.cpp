@@ -41,7 +41,10 @@ void showTable(QTableView& view, const ExperimentDocument::Pointer& owner,
   static_cast<ShownTableModel*>(sorterOf(view).sourceModel())
       ->setTable(table == nullptr ? std::make_shared<const ShownTable>()
                                   : std::shared_ptr<const ShownTable>(owner, table));
-  view.resizeColumnsToContents();
+  const int stretched = view.horizontalHeader()->stretchLastSection() ? 1 : 0;
+  for (int column = 0; column + stretched < view.model()->columnCount(); ++column) {
+    view.resizeColumnToContents(column);
+  }
 }
 
 // Keeps the choice where it can, and leaves an open list alone if nothing has changed.
