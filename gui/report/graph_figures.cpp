@@ -71,6 +71,8 @@ void addGraph(Report& report, const GraphSummary& graph, std::map<NodeId, QStrin
     if (&columns == pages.data()) {
       figure.title = "The graph.";
       figure.caption = "Each box is one kernel, with the nodes fused into it.";
+      if (zoom < GraphPages::kTitledZoom)
+        figure.caption += " It is too large to label: open it in the window.";
       if (columns.size() > 1)
         figure.caption += " Each column carries on from the foot of the last.";
     }

@@ -11,7 +11,7 @@ namespace {
 constexpr double kLargestGraphZoom = 0.8;
 constexpr double kGraphZoomStep = 0.95;
 constexpr double kReadableGraphZoom = 0.6;  // As far as the painter draws every line of a box.
-constexpr double kTitledGraphZoom = 0.33;
+
 constexpr size_t kMostGraphPages = 5;
 constexpr double kColumnInset = 6;  // For outlines and arrowheads.
 
@@ -82,7 +82,7 @@ GraphPages GraphPages::fit(const GraphLayout& layout, QSizeF room) {
   const auto worthShrinking = [&] {
     if (!best || best->pages.size() > kMostGraphPages) return true;
     // Once the small text has gone, nothing more is lost until the titles go too.
-    return zoom >= (best->zoom >= kReadableGraphZoom ? kReadableGraphZoom : kTitledGraphZoom);
+    return zoom >= (best->zoom >= kReadableGraphZoom ? kReadableGraphZoom : kTitledZoom);
   };
   while (worthShrinking()) {
     std::optional<GraphPages> smaller = pagesAt(layout, tops, room, zoom);

@@ -9,7 +9,8 @@ namespace assay::gui {
 
 /// A tall graph, cut between layers into columns that stand side by side on pages.
 struct GraphPages {
-  static constexpr double kColumnGap = 24;  ///< On the page.
+  static constexpr double kColumnGap = 24;    ///< On the page.
+  static constexpr double kTitledZoom = 0.3;  ///< Below it, boxes have no text.
 
   /// The fewest pages at which every line of a box can be read, if those are few. Otherwise the
   /// graph is drawn smaller, and so with less text. `layout` must have a box.

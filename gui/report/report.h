@@ -15,7 +15,7 @@ namespace assay::gui {
 /// A report is laid out in pixels at this resolution, as CSS has them.
 inline constexpr int kReportDpi = 96;
 /// What an A4 page has between its margins, and the most of its height that a figure may take.
-inline constexpr QSize kReportRoom(690, 860);
+inline constexpr QSize kReportRoom(690, 780);
 
 /// What a report says, whatever its format. All of its text is plain.
 struct Report {

@@ -79,7 +79,7 @@ std::string Spread::format() const {
     if (yes == std::ssize(values)) return "yes";
     return yes == 0 ? "no" : fmt::format("{} of {}", yes, values.size());
   }
-  const std::string centre = style.format(mean());
+  std::string centre = style.format(mean());
   const double spread = deviation() * style.scale;
   if (!(spread > 0)) return centre;
   // To the mean's last decimal place, or to one significant figure if that would show none.

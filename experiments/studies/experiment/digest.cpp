@@ -160,9 +160,9 @@ Digest analyze_digest(const Json& json) {
   const auto worst = std::ranges::max_element(result.tensors, {}, condition);
   if (worst == result.tensors.end()) return digest;
   const TensorCharacteristics& of_worst = worst->analysis.characteristics;
-  const std::string verdict = std::isinf(of_worst.condition_number)
-                                  ? "is singular"
-                                  : "has the condition number " + format_condition(of_worst);
+  std::string verdict = "has the condition number " + format_condition(of_worst);
+  if (std::isinf(of_worst.condition_number)) verdict = "is singular";
+  if (std::isnan(of_worst.condition_number)) verdict = "has elements that are not finite";
   digest.finding = fmt::format(R"("{}" ({}, {} zero) {}.)", worst->name, format_shape(worst->shape),
                                MeasureStyle::of("sparsity").format(of_worst.sparsity), verdict);
   if (result.tensors.size() > 1) {

@@ -138,7 +138,8 @@ class TrialPlanner {
     arguments.insert(arguments.begin(), draft.positional.begin(), draft.positional.end());
     check_draft(study, draft.planned);
     std::string identity;
-    for (const auto& [flag, values] : draft.identity) identity += flag + '=' + values + '\n';
+    for (const auto& [flag, values] : draft.identity)
+      identity += fmt::format("{}={}\n", flag, values);
     for (const uint64_t seed : study.seeds) {
       for (int64_t repeat = 1; repeat <= study.repeats; ++repeat) {
         const std::string hash = content_hash(fmt::format("{}{} {}", identity, seed, repeat));

@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "experiments/studies/experiment/trial_store.h"
@@ -23,7 +24,8 @@ std::vector<const PlannedTrial*> share_of(const ExperimentPlan& plan, Shard shar
 void run_trial(const PlannedTrial& planned, const TrialStore& store, const Monitor& monitor) {
   TrialCommand::Arguments arguments = planned.arguments;
   for (const auto& [flag, name] : planned.outputs) {
-    const std::filesystem::path path = store.path_of(planned.trial, flag + '.' + name);
+    const std::filesystem::path path =
+        store.path_of(planned.trial, fmt::format("{}.{}", flag, name));
     arguments.push_back(fmt::format("--{}={}", flag, path.string()));
   }
   std::function<void(const std::filesystem::path&)> save;
@@ -47,8 +49,8 @@ void run_trial(const PlannedTrial& planned, const TrialStore& store, const Monit
 
 Shard Shard::parse(std::string_view text) {
   Shard shard{0, 0};
-  const char* end = text.data() + text.size();
-  const char* at = std::from_chars(text.data(), end, shard.index).ptr;
+  const char* end = std::to_address(text.end());
+  const char* at = std::from_chars(std::to_address(text.begin()), end, shard.index).ptr;
   if (at != end && *at == '/') at = std::from_chars(at + 1, end, shard.count).ptr;
   if (at != end || shard.index < 1 || shard.index > shard.count) {
     refuse("--shard {}: write it as K/N, with K from 1 to N", text);

@@ -173,10 +173,10 @@ capacity = [1, 2]
 
   void damaged_and_newer_files_are_named_and_left_alone() {
     const std::string file = Json::parse(run_assay(run_of(kTwoTraces)).out)["trials"][0]["file"];
-    write_file(file, "{\"version\": 1, \"stu");
+    write_file(file, R"({"version": 1, "study")");
     const Finished run = run_assay(run_of(kTwoTraces));
     QVERIFY(run.status == 1 && Json::parse(run.out)["trials"][0]["status"] == "damaged");
-    QCOMPARE(read_file(file), "{\"version\": 1, \"stu");
+    QCOMPARE(read_file(file), R"({"version": 1, "study")");
     const std::string newer = R"({"version": 99, "study": "experiment"})";
     write_file(path("out/manifest.json"), newer);
     verify_exits_2(run_of(kTwoTraces), "format version 99");
