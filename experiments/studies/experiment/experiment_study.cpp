@@ -74,7 +74,7 @@ Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions
   result.commands = {command};
   for (const PlannedTrial* planned : share_of(plan, options.shard)) {
     monitor.check();
-    result.trials.push_back(store.read(planned->trial));
+    result.trials.push_back(store.read_to_resume(planned->trial));
   }
   return result;
 }
@@ -102,7 +102,7 @@ Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& o
     if (tried.insert(record.trial.id).second) {
       run_trial(*share[index], store, {on_progress, monitor.should_stop});
     }
-    record = store.read(record.trial);
+    record = store.read_to_resume(record.trial);
     if (on_trial) on_trial(index, record);
   }
   return result;

@@ -53,6 +53,7 @@ struct TrialRecord {
   std::string message{};         ///< Its finding, or what went wrong.
   Provenance provenance{};
   std::vector<Measure> measures{};
+  bool has_arrays = false;  ///< Its result says that an .npz file goes with it.
 
   /// The CPU, with the vector path and threads unless they are among the settings.
   std::string machine() const;

@@ -87,6 +87,12 @@ TrialRecord TrialStore::read(const Trial& trial) const {
   return record;
 }
 
+TrialRecord TrialStore::read_to_resume(const Trial& trial) const {
+  TrialRecord record = read(trial);
+  if (record.has_arrays && !is_there(path_of(trial, "npz"))) return {trial};
+  return record;
+}
+
 void TrialStore::record_failure(const Trial& trial, const std::string& message) const {
   Json json = result_header("failure", provenance_of({.seed = trial.seed}));
   json["message"] = message;
@@ -107,7 +113,8 @@ TrialRecord read_trial_result(const std::filesystem::path& file, Trial trial) {
           absolute(file),
           std::move(digest.finding),
           std::move(digest.provenance),
-          std::move(digest.measures)};
+          std::move(digest.measures),
+          !json.value("arrays", Json()).is_null()};
 }
 
 }  // namespace assay

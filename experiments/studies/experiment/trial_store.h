@@ -43,6 +43,10 @@ class TrialStore {
   /// A file that cannot be read gives a damaged record, not an exception.
   TrialRecord read(const Trial& trial) const;
 
+  /// The same, but a result whose arrays are not beside it counts as missing, since a run may have
+  /// been killed between the two files. Comparisons need no arrays.
+  TrialRecord read_to_resume(const Trial& trial) const;
+
   void record_failure(const Trial& trial, const std::string& message) const;
   void forget_failure(const Trial& trial) const;
 

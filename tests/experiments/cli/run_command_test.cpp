@@ -93,6 +93,15 @@ capacity = [1, 2]
     QVERIFY(runs_just(2, wider.replace(wider.find("[1, 2]"), 6, "[3, 2, 1]")));
   }
 
+  void a_trial_whose_arrays_were_not_stored_runs_again() {
+    const Json first = Json::parse(run_assay(run_of(kTwoTraces)).out);
+    const std::string file = first["trials"][0]["file"];
+    Json result = load_result(file);
+    result["arrays"] = "xxh3:0";
+    save_result(file, result);
+    QVERIFY(runs_just(1, kTwoTraces));
+  }
+
   void a_failed_trial_is_recorded_and_the_rest_go_on() {
     write_file(path("a.csv"), "n\n1\nmany\n");
     const Finished run = run_assay(run_of(kTwoTraces));
