@@ -78,6 +78,8 @@ struct Graph {
   std::vector<ValueId> outputs;
   std::string hash;                ///< Of the files that it came from, if any.
   std::vector<std::string> notes;  ///< Sentences on what importing changed.
+  /// The file's ModelProto without its nodes and weights: what an export repeats of it.
+  std::string file_header;
 
   ValueId add_value(std::string name, std::optional<Tensor> constant = std::nullopt);
   /// Null unless `value` is a constant.

@@ -29,7 +29,8 @@ struct NodeSummary {
 
   /// Whether it has MACs, or may have where its shapes are known.
   bool is_layer() const {
-    return macs > 0 || ((!macs || untaken) && (op == "Conv" || op == "MatMul" || op == "Gemm"));
+    return macs > 0 ||
+           ((!macs || untaken) && (op.starts_with("Conv") || op == "MatMul" || op == "Gemm"));
   }
 };
 

@@ -17,4 +17,9 @@ struct Activation {
   float beta = 0;
 };
 
+/// Whether it leaves each value as it is, or else at a bound. Rounding commutes with such a one.
+constexpr bool only_clips(const Activation& activation) {
+  return activation.kind == Activation::Kind::Identity || activation.kind == Activation::Kind::Clip;
+}
+
 }  // namespace assay

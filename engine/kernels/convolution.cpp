@@ -19,10 +19,11 @@ int64_t terms_per_sum(const ConvolutionGeometry& geometry) {
 
 void check_integers(const ConvolutionGeometry& geometry, Scheme scheme,
                     const Quantization& quantization) {
-  if (scheme == Scheme::Int8 && !Convolution::supports_int8(geometry)) {
+  if (kernel_scheme(scheme) == Scheme::Int8 && !Convolution::supports_int8(geometry)) {
     refuse("an int8 sum of {} terms could overflow 32 bits: the limit is {}",
            terms_per_sum(geometry), kMaxInt8Terms);
   }
+  if (scheme == Scheme::Dynamic) return;
   if (!std::isfinite(quantization.scale) || quantization.scale <= 0) {
     refuse("the {} scale is {}, but it must be positive and finite", kSchemeNames.name(scheme),
            quantization.scale);
@@ -31,7 +32,8 @@ void check_integers(const ConvolutionGeometry& geometry, Scheme scheme,
     refuse("the int16 zero point is {}, but it must be {}", quantization.zero_point,
            kInt16ZeroPoint);
   }
-  if (scheme == Scheme::Int8 && (quantization.zero_point < 0 || quantization.zero_point > 255)) {
+  if (scheme == Scheme::Int8 &&
+      (quantization.zero_point < 0 || quantization.zero_point > kTopLevel)) {
     refuse("the int8 zero point is {}, but it must be from 0 to 255", quantization.zero_point);
   }
 }
@@ -50,6 +52,12 @@ void check_weights(const ConvolutionGeometry& geometry, const Tensor& weights) {
   }
 }
 
+void check_channels(const std::vector<float>& values, const char* what,
+                    const ConvolutionGeometry& geometry) {
+  if (values.empty() || std::ssize(values) == geometry.out_channels) return;
+  refuse("{} {} values for {} output channels", what, values.size(), geometry.out_channels);
+}
+
 SharedDriver make_driver(const LayerSource& source, const ConvolutionMethod& method) {
   const auto make_part = [&](const LayerSource& part) { return make_driver(part, method); };
   if (source.shape.geometry.transposed) return make_transposed(source, make_part);
@@ -62,22 +70,29 @@ SharedDriver make_driver(const LayerSource& source, const ConvolutionMethod& met
 Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weights,
                          const ConvolutionOptions& options, const Target& target,
                          WeightStore* store)
-    : links_(options.links),
+    : quantization_(options.scheme == Scheme::Dynamic ? std::nullopt
+                                                      : std::optional(options.input_quantization)),
+      serial_(target),
+      links_(options.links),
       inputs_(geometry.input_pixels() * geometry.in_channels),
       outputs_(geometry.output_pixels() * geometry.out_channels) {
+  serial_.threads = 1;
   check_weights(geometry, weights);
   if ((links_.reads_levels || links_.output) &&
       (options.scheme != Scheme::Int8 || !supports_levels(geometry))) {
     throw Error("this layer cannot read or write levels");
   }
-  if (!options.bias.empty() && std::ssize(options.bias) != geometry.out_channels) {
-    refuse("the bias has {} values for {} output channels", options.bias.size(),
-           geometry.out_channels);
+  if (options.rounding && (options.scheme != Scheme::Int8 || geometry.transposed)) {
+    refuse("only an int8 layer that is not transposed can round its results");
   }
+  check_channels(options.bias, "the bias has", geometry);
+  check_channels(options.weight_scales, "the weights' scales are", geometry);
+  if (options.rounding) check_channels(options.rounding->factors, "the factors are", geometry);
   if (options.scheme != Scheme::Fp32)
     check_integers(geometry, options.scheme, options.input_quantization);
-  method_ = resolve_method(geometry, options.scheme, options.method);
-  driver_ = make_driver({{geometry, options.scheme, &vector_path(target), target.threads},
+  const Scheme scheme = kernel_scheme(options.scheme);
+  method_ = resolve_method(geometry, scheme, options.method);
+  driver_ = make_driver({{geometry, scheme, &vector_path(target), target.threads},
                          weights.reshape(geometry.weights_shape()),
                          &options,
                          store},
@@ -101,10 +116,29 @@ size_t Convolution::scratch_bytes() const { return driver_->scratch_bytes(); }
 
 size_t Convolution::weight_bytes() const { return driver_->weight_bytes(); }
 
+Quantization Convolution::find_quantization(const float* input) const {
+  if (quantization_ || inputs_ == 0) return quantization_.value_or(Quantization{});
+  // Blocks that stay in the first-level cache from the one reduction to the other.
+  constexpr int64_t kBlockFloats = 4096;
+  float low = 0;
+  float high = 0;
+  for (int64_t first = 0; first < inputs_; first += kBlockFloats) {
+    const AxisSplit block{.length = std::min(kBlockFloats, inputs_ - first)};
+    float least = 0;
+    float most = 0;
+    reduce_axis(ReductionKind::Min, block, input + first, &least, serial_);
+    reduce_axis(ReductionKind::Max, block, input + first, &most, serial_);
+    if (std::isnan(least)) return {least, 0};
+    low = std::min(low, least);
+    high = std::max(high, most);
+  }
+  return Quantization::spanning(low, high);
+}
+
 void Convolution::run(const void* input, void* output, std::byte* scratch,
                       const float* residual) const {
   ConvolutionData data{static_cast<const float*>(input), static_cast<float*>(output), scratch,
-                       residual};
+                       residual, find_quantization(static_cast<const float*>(input))};
   bool has_nan = false;
   if (links_.reads_levels) {
     data.input_levels = static_cast<const std::byte*>(input);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "assay/kernels/activation.h"
@@ -11,15 +12,24 @@
 
 namespace assay {
 
+/// Rounds an int8 layer's results to 8 bits, before any residual and the activation.
+struct ResultRounding {
+  Quantization quantization{};
+  /// Each channel is divided by its factor for the rounding alone. Empty for none.
+  std::vector<float> factors{};
+};
+
 struct ConvolutionOptions {
-  /// In integers, each output channel's weights get the scale max|w| / max_weight_level(), and are
-  /// rounded to nearest.
   Scheme scheme = Scheme::Fp32;
   ConvolutionMethod method{};         ///< See resolve_method().
-  Quantization input_quantization{};  ///< Not used in fp32.
+  Quantization input_quantization{};  ///< Of int8 and int16.
   std::vector<float> bias{};          ///< One for each output channel, or empty.
   Activation activation{};
   LevelLinks links{};  ///< See supports_levels().
+  /// One for each output channel, if the weights are given as levels. Without them, an integer
+  /// scheme takes max|w| / max_weight_level(), and rounds to nearest.
+  std::vector<float> weight_scales{};
+  std::optional<ResultRounding> rounding{};  ///< Not for a transposed layer.
 };
 
 class ConvolutionDriver;
@@ -29,13 +39,13 @@ class ConvolutionDriver;
 /// matrix is the 1×1 layer whose pixels are the rows.
 ///
 /// In int8 the input is quantised on the way in, and the sums are exact and equal on every path.
-/// A result that depends on a NaN is NaN. With Winograd and FFT, a NaN or an infinity can make its
-/// whole tile NaN.
+/// A result that depends on a NaN is NaN, and in the dynamic scheme all of them do. With Winograd
+/// and FFT, a NaN or an infinity can make its whole tile NaN.
 class Convolution {
  public:
-  /// `weights` are float32, with any strides, and of `geometry.weights_shape()` or that shape with
-  /// axes of length 1 left out. With a `store`, layers share their packed weights. Throws
-  /// InputError for an int8 layer whose sums could overflow; see supports_int8().
+  /// `weights` are float32 or levels, with any strides, and of `geometry.weights_shape()` or that
+  /// shape with axes of length 1 left out. With a `store`, layers share their packed weights.
+  /// Throws InputError for an int8 layer whose sums could overflow; see supports_int8().
   Convolution(const ConvolutionGeometry& geometry, const Tensor& weights,
               const ConvolutionOptions& options, const Target& target,
               WeightStore* store = nullptr);
@@ -60,7 +70,11 @@ class Convolution {
            const float* residual = nullptr) const;
 
  private:
+  Quantization find_quantization(const float* input) const;
+
   ConvolutionMethod method_;
+  std::optional<Quantization> quantization_;  // Empty if it is found in each run.
+  Target serial_;
   LevelLinks links_;
   int64_t inputs_;
   int64_t outputs_;

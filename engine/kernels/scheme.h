@@ -7,20 +7,35 @@
 
 namespace assay {
 
-/// The arithmetic of one Conv, MatMul or Gemm.
-enum class Scheme { Fp32, Int8, Int16 };
+/// The arithmetic of one Conv, MatMul or Gemm. Dynamic is int8 with the input's range found anew in
+/// each run.
+enum class Scheme { Fp32, Int8, Int16, Dynamic };
 
-inline constexpr EnumNames<Scheme, 3> kSchemeNames{
+inline constexpr EnumNames<Scheme, 4> kSchemeNames{"scheme",
+                                                   {{{Scheme::Fp32, "fp32"},
+                                                     {Scheme::Int16, "int16"},
+                                                     {Scheme::Int8, "int8"},
+                                                     {Scheme::Dynamic, "dynamic"}}}};
+
+/// The schemes that have kernels, and so costs and tuning records, of their own.
+inline constexpr EnumNames<Scheme, 3> kKernelSchemes{
     "scheme", {{{Scheme::Fp32, "fp32"}, {Scheme::Int16, "int16"}, {Scheme::Int8, "int8"}}}};
+
+constexpr Scheme kernel_scheme(Scheme scheme) {
+  return scheme == Scheme::Dynamic ? Scheme::Int8 : scheme;
+}
 
 /// The width of a scheme's weights, and of its activations.
 constexpr int scheme_bits(Scheme scheme) {
   if (scheme == Scheme::Fp32) return 32;
-  return scheme == Scheme::Int8 ? 8 : 16;
+  return scheme == Scheme::Int16 ? 16 : 8;
 }
 
 /// The largest magnitude of a weight's level. In int16 it leaves room for 64 products in 32 bits.
-constexpr int max_weight_level(Scheme scheme) { return scheme == Scheme::Int8 ? 127 : 1023; }
+constexpr int max_weight_level(Scheme scheme) { return scheme == Scheme::Int16 ? 1023 : 127; }
+
+/// The highest level of an 8-bit activation.
+inline constexpr int32_t kTopLevel = 255;
 
 /// int16 activations are symmetric: this is their only zero point.
 inline constexpr int32_t kInt16ZeroPoint = 32768;
@@ -30,6 +45,9 @@ inline constexpr int32_t kInt16ZeroPoint = 32768;
 struct Quantization {
   float scale = 1;
   int32_t zero_point = 0;
+
+  /// Spreads the 256 levels over a range, widened to hold 0, as DynamicQuantizeLinear does.
+  static Quantization spanning(float low, float high);
 
   bool operator==(const Quantization&) const = default;
 };

@@ -51,9 +51,32 @@ ParsedModel parse_model(std::string_view bytes) {
   return model;
 }
 
+std::string header_of(const onnx::ModelProto& model, int opset, const Graph& graph) {
+  onnx::ModelProto header;
+  header.set_ir_version(model.ir_version());
+  header.add_opset_import()->set_version(opset);
+  if (model.has_domain()) header.set_domain(model.domain());
+  if (model.has_model_version()) header.set_model_version(model.model_version());
+  if (model.has_doc_string()) header.set_doc_string(model.doc_string());
+  *header.mutable_metadata_props() = model.metadata_props();
+  onnx::GraphProto& ends = *header.mutable_graph();
+  ends.set_name(model.graph().name());
+  *ends.mutable_output() = model.graph().output();
+  // Without those that are really weights.
+  for (const auto& input : model.graph().input()) {
+    const size_t next = ends.input_size();
+    if (next < graph.inputs.size() && input.name() == graph.values[graph.inputs[next].value].name) {
+      *ends.add_input() = input;
+    }
+  }
+  return header.SerializeAsString();
+}
+
 Graph decode_model(ParsedModel model, const std::filesystem::path& path) {
   ExternalData external(path);
-  Graph graph = decode_graph(*model.proto->mutable_graph(), standard_opset(*model.proto), external);
+  const int opset = standard_opset(*model.proto);
+  Graph graph = decode_graph(*model.proto->mutable_graph(), opset, external);
+  graph.file_header = header_of(*model.proto, opset, graph);
   graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
   return graph;
 }

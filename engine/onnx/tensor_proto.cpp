@@ -94,4 +94,11 @@ Tensor decode_tensor(const onnx::TensorProto& proto) {
   return decode_tensor(proto, none);
 }
 
+void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
+  proto.set_data_type(onnx_code(tensor.dtype()));
+  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
+  const Tensor packed = tensor.contiguous();
+  proto.set_raw_data(packed.raw(), packed.layout().bytes());
+}
+
 }  // namespace assay

@@ -15,6 +15,9 @@ Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external);
 /// The same, for a tensor with no external data.
 Tensor decode_tensor(const onnx::TensorProto& proto);
 
+/// Fills in all but the name.
+void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto);
+
 /// Why Assay cannot hold ONNX's element type `code`; empty if it can.
 std::string element_obstacle(int code);
 

@@ -7,6 +7,10 @@
 
 namespace assay {
 
+/// Marks a Softmax or its like from before opset 13, which takes everything from its axis onwards
+/// as one vector.
+inline constexpr const char* kThroughLastAxis = "through_last_axis";
+
 /// An axis from 0, given one that may count from the end. Throws InputError if it is outside.
 int resolve_axis(int64_t axis, int rank);
 

@@ -12,4 +12,7 @@ inline constexpr int64_t kOnnxFloat16 = 10;
 /// names any other type Tensor lacks.
 DType dtype_from_onnx(int64_t code);
 
+/// The reverse, which never gives float16.
+int onnx_code(DType dtype);
+
 }  // namespace assay

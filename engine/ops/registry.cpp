@@ -16,9 +16,9 @@ namespace assay {
 std::vector<OperatorFamily> operator_families() {
   std::vector<OperatorFamily> families;
   ASSAY_REGISTER(conv_operators, "convolution",
-                 "float32; 1-D to 3-D. An int8 plan needs constant weights.");
+                 "float32; 1-D to 3-D. Integer schemes need constant weights and bias.");
   ASSAY_REGISTER(matmul_operators, "products",
-                 "An int8 plan needs a constant matrix as the second input.");
+                 "Integer schemes need a constant matrix as the second input.");
   ASSAY_REGISTER(einsum_operators, "products", "");
   ASSAY_REGISTER(recurrent_operators, "recurrent layers", "float32");
   ASSAY_REGISTER(

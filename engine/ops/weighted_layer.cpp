@@ -1,5 +1,6 @@
 #include "assay/ops/weighted_layer.h"
 
+#include "assay/ops/linear_layer.h"
 #include "assay/tuning/cost_model.h"
 
 namespace assay {
@@ -7,9 +8,43 @@ namespace {
 
 ConvolutionMethod choose_method(const ConvolutionGeometry& geometry, const NodePlan& plan,
                                 const Target& target) {
-  if (target.chooser) return target.chooser->choose(geometry, plan.scheme, plan.algorithm, target);
-  return predict_method(geometry, plan.scheme, target, ConvolutionPerformanceHints::typical(target),
+  const Scheme scheme = kernel_scheme(plan.scheme);
+  if (target.chooser) return target.chooser->choose(geometry, scheme, plan.algorithm, target);
+  return predict_method(geometry, scheme, target, ConvolutionPerformanceHints::typical(target),
                         plan.algorithm);
+}
+
+Operand equalized(Lowering& lowering, const Operand& input, const std::vector<float>& factors,
+                  int64_t channels) {
+  if (factors.empty()) return input;
+  if (std::ssize(factors) != channels) {
+    refuse("the plan has {} factors for {} input channels", factors.size(), channels);
+  }
+  Shape shape(input.rank(), 1);
+  (lowering.node().op.starts_with("Conv") ? shape[1] : shape.back()) = channels;
+  const Operand inverses = Operand::of(inverse_factors(factors).reshape(shape));
+  return lowering.arranged(lowering.pointwise({{PointwiseOp::Mul, 0, 1}}, {input, inverses}),
+                           input.layout);
+}
+
+// Takes from the plan what it has in place of the model's own.
+ConvolutionOptions planned_options(const NodePlan& plan, WeightedLayer& layer) {
+  ConvolutionOptions options{plan.scheme, {}, plan.input, std::move(layer.bias), layer.activation};
+  if (plan.output) options.rounding = {*plan.output, plan.output_factors};
+  if (!plan.weights) return options;
+  if (plan.weights->levels.size() != layer.weights.size()) {
+    refuse("the plan has {} weights for its {}", plan.weights->levels.size(), layer.weights.size());
+  }
+  layer.weights = plan.weights->levels.reshape(layer.geometry.weights_shape());
+  options.weight_scales = plan.weights->scales;
+  options.bias = plan.weights->bias;
+  return options;
+}
+
+// Whether writing levels already does what rounding the results would.
+bool is_rounded_by_links(const ConvolutionOptions& options, bool has_residual) {
+  return options.rounding && options.links.output == options.rounding->quantization &&
+         options.rounding->factors.empty() && !has_residual && only_clips(options.activation);
 }
 
 }  // namespace
@@ -22,11 +57,12 @@ void record_fp32_work(Lowering& lowering, NodeWork work) {
   lowering.record_work(std::move(work));
 }
 
-void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
-                         const Operand& input, const Tensor& weights, std::vector<float> bias,
-                         const Operand& output, const Operand* residual) {
-  if (weights.size() == 0) refuse("its weights are empty: {}", format_shape(weights.shape()));
-  if (output.size() == 0) return;
+void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
+  if (layer.weights.size() == 0) {
+    refuse("its weights are empty: {}", format_shape(layer.weights.shape()));
+  }
+  if (layer.output.size() == 0) return;
+  const ConvolutionGeometry& geometry = layer.geometry;
   const Node& node = lowering.node();
   const bool is_convolution = node.op.starts_with("Conv");
   NodeWork work{geometry.macs()};
@@ -38,31 +74,30 @@ void emit_weighted_layer(Lowering& lowering, const ConvolutionGeometry& geometry
     record_fp32_work(lowering, std::move(work));
   }
 
-  ConvolutionOptions options{node.plan.scheme, {}, node.plan.input, std::move(bias)};
-  // A residual that the layer does not take is added afterwards, and the activation with it.
-  if (residual != nullptr || !is_convolution || !lowering.has_input(kResidualInput)) {
-    options.activation = node.activation;
-  }
-  std::vector<Operand> reads{input};
-  if (residual != nullptr) reads.push_back(*residual);
-  const auto make_kernel = [geometry, weights, is_convolution, options = std::move(options),
-                            plan = node.plan, store = lowering.weights()](
-                               const Target& target, const LevelLinks& links = {}) {
-    ConvolutionOptions chosen = options;
-    if (is_convolution) chosen.method = choose_method(geometry, plan, target);
-    chosen.links = links;
-    const Convolution layer(geometry, weights, chosen, target, store.get());
-    return Kernel{[layer](const KernelArguments& at) {
-                    layer.run(at.reads[0], at.write, at.scratch,
-                              at.reads.size() > 1 ? at.input(1) : nullptr);
-                  },
-                  layer.scratch_bytes(), layer.weight_bytes()};
-  };
+  std::vector<Operand> reads{
+      equalized(lowering, layer.input, node.plan.input_factors, geometry.in_channels)};
+  if (layer.residual != nullptr) reads.push_back(*layer.residual);
+  ConvolutionOptions options = planned_options(node.plan, layer);
+  const auto make_kernel =
+      [geometry, weights = layer.weights, is_convolution, has_residual = layer.residual != nullptr,
+       options = std::move(options), plan = NodePlan{node.plan.scheme, node.plan.algorithm},
+       store = lowering.weights()](const Target& target, const LevelLinks& links = {}) {
+        ConvolutionOptions chosen = options;
+        if (is_convolution) chosen.method = choose_method(geometry, plan, target);
+        chosen.links = links;
+        if (is_rounded_by_links(chosen, has_residual)) chosen.rounding.reset();
+        const Convolution kernel(geometry, weights, chosen, target, store.get());
+        return Kernel{[kernel](const KernelArguments& at) {
+                        kernel.run(at.reads[0], at.write, at.scratch,
+                                   at.reads.size() > 1 ? at.input(1) : nullptr);
+                      },
+                      kernel.scratch_bytes(), kernel.weight_bytes()};
+      };
   std::optional<Int8Step> int8;
   if (node.plan.scheme == Scheme::Int8 && Convolution::supports_levels(geometry)) {
     int8 = Int8Step{node.plan.input, make_kernel};
   }
-  lowering.emit(std::move(reads), output, make_kernel, std::move(int8));
+  lowering.emit(std::move(reads), layer.output, make_kernel, std::move(int8));
 }
 
 }  // namespace assay

@@ -4,33 +4,81 @@
 #include <cmath>
 #include <mutex>
 
+#include "assay/ops/axes.h"
 #include "assay/precision/sample_runner.h"
 #include "assay/rewrites/rewrites.h"
 
 namespace assay {
+namespace {
 
-void ValueRange::include(std::span<const float> values) {
-  ValueRange seen{.empty = values.empty()};
-  for (const float value : values) {
-    seen.low = std::min(seen.low, value);
-    seen.high = std::max(seen.high, value);
-    seen.finite &= std::isfinite(value);
+constexpr size_t kCalibrationBins = 2048;
+// For a value that was always 0. Any range would hold it; a narrow one rounds the bias finely.
+constexpr Interval kIdleRange{0, 1.0F / 256};
+
+// Calls `visit(channel, elements)` for each run of neighbouring elements of one channel.
+template <class Visitor>
+void for_each_channel_run(const Tensor& tensor, std::optional<int> axis, const Visitor& visit) {
+  const std::span<const float> all = tensor.values<float>();
+  const AxisSplit split = axis ? split_around(tensor.layout(), resolve_axis(*axis, tensor.rank()))
+                               : AxisSplit{.inner = tensor.size()};
+  for (int64_t run = 0; run < split.outer * split.length; ++run) {
+    visit(run % split.length, all.subspan(run * split.inner, split.inner));
   }
-  include(seen);
 }
 
-void ValueRange::include(const ValueRange& other) {
-  *this = {std::min(low, other.low), std::max(high, other.high), finite && other.finite,
-           empty && other.empty};
+void widen(Interval& range, const Interval& other) {
+  range = {std::min(range.low, other.low), std::max(range.high, other.high)};
 }
 
-Quantization ValueRange::quantization() const {
-  constexpr double kSteps = 255;
-  const auto scale = static_cast<float>((static_cast<double>(high) - low) / kSteps);
-  // Kernels multiply by 1 / scale. A range too narrow for that is as good as all zeros.
-  if (!std::isnormal(scale)) return {};
-  return {scale,
-          static_cast<int32_t>(std::min(std::round(-low / static_cast<double>(scale)), kSteps))};
+// NaN if any element is.
+Interval range_of(std::span<const float> elements, const Target& serial) {
+  Interval range{elements[0], elements[0]};
+  if (elements.size() == 1) return range;
+  const AxisSplit whole{.length = std::ssize(elements)};
+  reduce_axis(ReductionKind::Min, whole, elements.data(), &range.low, serial);
+  reduce_axis(ReductionKind::Max, whole, elements.data(), &range.high, serial);
+  return range;
+}
+
+// Calls `visit(value, tensor)` from several threads, for each value that a sample reaches.
+template <class Visitor>
+void observe(const Calibration& calibration, std::span<RoundedValue> values, const Monitor& monitor,
+             const Visitor& visit) {
+  if (values.empty()) return;
+  std::vector<ValueId> wanted(values.size());
+  std::ranges::transform(values, wanted.begin(), &RoundedValue::value);
+  const SkeletonCompiler& model = calibration.model;
+  SampleRunner(model.for_variant(cut(model.graph(), wanted)), {}, calibration.target)
+      .run(calibration.samples, monitor, [&](size_t /*index*/, const std::vector<Tensor>& seen) {
+        for (size_t i = 0; i < seen.size(); ++i) {
+          if (seen[i].size() > 0) visit(values[i], seen[i]);
+        }
+      });
+}
+
+}  // namespace
+
+Interval RoundedValue::span(std::span<const float> divisors) const {
+  Interval whole;
+  for (size_t channel = 0; channel < channels.size(); ++channel) {
+    const float divisor = divisors.empty() ? 1 : divisors[channel];
+    widen(whole, {channels[channel].low / divisor, channels[channel].high / divisor});
+  }
+  return whole;
+}
+
+Quantization RoundedValue::quantization() const {
+  return quantization_over(histogram.range(method));
+}
+
+Quantization quantization_over(Interval range, Scheme scheme) {
+  // Far enough from the least float that a product of two scales is one too.
+  constexpr float kNarrowest = 1e-18F;
+  if (range.high - range.low < kNarrowest) range = kIdleRange;
+  if (scheme != Scheme::Int16) return Quantization::spanning(range.low, range.high);
+  // With so many levels, room for values that the samples never showed costs nothing.
+  constexpr float kHeadroom = 2;
+  return {kHeadroom * std::max(-range.low, range.high) / INT16_MAX, kInt16ZeroPoint};
 }
 
 void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor) {
@@ -49,21 +97,42 @@ void require_finite(const Graph& graph, std::span<const Sample> samples, const M
   }
 }
 
-std::vector<ValueRange> calibrate(const Graph& graph, const std::vector<ValueId>& values,
-                                  std::span<const Sample> samples, const Target& target,
-                                  const Monitor& monitor) {
-  std::vector<ValueRange> ranges(values.size());
+void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const {
   std::mutex mutex;
-  SampleRunner(SkeletonCompiler(cut(graph, values)), {}, target)
-      .run(samples, monitor, [&](size_t /*index*/, const std::vector<Tensor>& outputs) {
-        for (size_t i = 0; i < outputs.size(); ++i) {
-          ValueRange range;
-          range.include(outputs[i].values<float>());
-          const std::scoped_lock lock(mutex);
-          ranges[i].include(range);
-        }
-      });
-  return ranges;
+  observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
+    std::vector<Interval> seen;
+    bool finite = true;
+    for_each_channel_run(tensor, value.channel_axis, [&](size_t channel, auto elements) {
+      const auto [low, high] = range_of(elements, {target.isa, 1});
+      finite = finite && std::isfinite(low) && std::isfinite(high);
+      if (channel == seen.size()) seen.emplace_back();
+      widen(seen[channel], {std::max(low, value.useful.low), std::min(high, value.useful.high)});
+    });
+    const std::scoped_lock lock(mutex);
+    value.elements += tensor.size();
+    value.finite = value.finite && finite;
+    value.channels.resize(seen.size());
+    for (size_t channel = 0; channel < seen.size(); ++channel) {
+      widen(value.channels[channel], seen[channel]);
+    }
+  });
+}
+
+void Calibration::fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const {
+  for (RoundedValue& value : values) {
+    value.histogram = {value.span(value.factors), std::vector<int64_t>(kCalibrationBins)};
+  }
+  std::mutex mutex;
+  observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
+    Histogram seen{value.histogram.span, std::vector<int64_t>(kCalibrationBins)};
+    const bool equalized = !value.factors.empty();
+    for_each_channel_run(tensor, equalized ? value.channel_axis : std::nullopt,
+                         [&](size_t channel, auto elements) {
+                           seen.add(elements, equalized ? 1 / value.factors[channel] : 1);
+                         });
+    const std::scoped_lock lock(mutex);
+    value.histogram.add(seen);
+  });
 }
 
 }  // namespace assay

@@ -4,31 +4,51 @@
 #include <vector>
 
 #include "assay/core/monitor.h"
+#include "assay/precision/histogram.h"
 #include "assay/skeleton/samples.h"
 #include "assay/skeleton/skeleton.h"
 
 namespace assay {
 
-/// The least and greatest element seen. It always holds 0, so that padding is exact in int8.
-struct ValueRange {
-  float low = 0;
-  float high = 0;
+/// A float32 tensor that integer layers round, and what the samples showed of it.
+struct RoundedValue {
+  ValueId value = kNoValue;
+  /// Empty where its layers do not agree on one, and it is taken as one channel.
+  std::optional<int> channel_axis{};
+  /// Values beyond it all have the same effect, as those below -3 have on HardSwish.
+  Interval useful{-std::numeric_limits<float>::infinity(), std::numeric_limits<float>::infinity()};
+
+  /// Each channel's least and greatest useful value, and 0, so that padding is exact. Empty if
+  /// nothing was seen, as in a branch that no sample takes.
+  std::vector<Interval> channels{};
+  int64_t elements = 0;  ///< How many were seen.
   bool finite = true;
-  bool empty = true;  ///< Nothing was seen, as in a branch that no sample takes.
+  std::vector<float> factors{};  ///< What each channel is divided by. Empty for none.
+  Histogram histogram{};         ///< After that division.
+  RangeMethod method = RangeMethod::MinMax;
 
-  void include(std::span<const float> values);
-  void include(const ValueRange& other);
-
-  /// Spreads the 256 levels over the range.
+  /// Of all channels, once each is divided by its element of `divisors`, which may be empty.
+  Interval span(std::span<const float> divisors = {}) const;
+  /// The 8-bit grid that follows from the factors and the method.
   Quantization quantization() const;
 };
+
+/// Spreads a scheme's levels over a range that holds 0.
+Quantization quantization_over(Interval range, Scheme scheme = Scheme::Int8);
 
 /// Throws an InputError that names the first sample and input with a NaN or an infinity.
 void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor);
 
-/// The range of each of `values`, which are float32, when `graph` runs on `samples` in fp32.
-std::vector<ValueRange> calibrate(const Graph& graph, const std::vector<ValueId>& values,
-                                  std::span<const Sample> samples, const Target& target,
-                                  const Monitor& monitor);
+/// Runs a model in fp32 to look at its intermediates.
+struct Calibration {
+  SkeletonCompiler model;
+  std::span<const Sample> samples;
+  Target target;
+
+  /// Fills in `channels`, `elements` and `finite`.
+  void find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const;
+  /// Fills in `histogram`, once the factors are settled.
+  void fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const;
+};
 
 }  // namespace assay

@@ -9,10 +9,6 @@
 
 namespace assay {
 
-/// The schemes that the selector chooses among.
-inline constexpr EnumNames<Scheme, 2> kPlannedSchemes{
-    "scheme", {{{Scheme::Fp32, "fp32"}, {Scheme::Int8, "int8"}}}};
-
 /// What a plan must achieve.
 struct PrecisionCriteria {
   double max_accuracy_loss = 0.02;  ///< The budget.
@@ -41,20 +37,22 @@ inline constexpr EnumNames<PrecisionCriteria, 3> kCriteriaNames{
 struct PrecisionStrategy {
   /// The higher priority wins when two schemes' times differ by less than their noise. A priority
   /// of 0 forbids the scheme.
-  std::map<Scheme, double> priorities{{Scheme::Int8, 0.8}, {Scheme::Fp32, 0.2}};
-  /// At equal weights, a node that spends the whole budget must save 1% of the model's cost, and
-  /// one that spends less, less in proportion. The 1% scales with accuracy over performance.
+  std::map<Scheme, double> priorities{
+      {Scheme::Int8, 0.8}, {Scheme::Int16, 0.6}, {Scheme::Dynamic, 0.4}, {Scheme::Fp32, 0.2}};
+  /// At equal weights, a node that spends the whole budget must save 1% of the cheapest plan's
+  /// cost, and one that spends less, less in proportion. The 1% scales with accuracy over
+  /// performance.
   double performance_weight = 0.5;
   double accuracy_weight = 0.5;
 };
 
-/// What is known of an operator type. Only `quantization_sensitive` constrains the search; the
-/// other fields are what an analysis measured, over the type's nodes.
+/// What is known of an operator type. An analysis reports the first three as measured.
 struct PrecisionProfile {
-  Scheme recommended_scheme = Scheme::Fp32;  ///< The scheme of most of the type's MACs.
-  double accuracy_impact = 0;                ///< The mean loss of one node in int8.
-  double performance_gain = 1;               ///< The type's cost in fp32 over its cost in int8.
-  bool quantization_sensitive = false;       ///< Set by the caller, it keeps the type in fp32.
+  /// The scheme of most of the type's MACs. Set by the caller, it wins the type's ties.
+  Scheme recommended_scheme = Scheme::Fp32;
+  double accuracy_impact = 0;           ///< The mean loss of one node in int8.
+  double performance_gain = 1;          ///< The type's cost in fp32 over its cost in int8.
+  bool quantization_sensitive = false;  ///< Set by the caller, it keeps the type in fp32.
 };
 
 enum class LossMetric {

@@ -13,101 +13,186 @@ namespace {
 constexpr double kSyntheticConfidence = 0.25;
 // The number of samples at which their spread is half believed.
 constexpr double kHalfTrustSamples = 2;
+constexpr double kNoiseStandardErrors = 2;
 
-std::string describe_gain(const LayerEvidence& layer) {
-  const PrecisionCandidate& int8 = layer.best(Scheme::Int8);
-  if (!int8.time) return fmt::format("int8 takes {:.0f}× fewer bitops", int8.speedup_ratio);
-  const bool faster = int8.speedup_ratio >= 1;
-  return fmt::format("int8 is {:.2f}× {} here ({:.3g} ms against {:.3g} ms)",
-                     faster ? int8.speedup_ratio : 1 / int8.speedup_ratio,
-                     faster ? "faster" : "slower", cost_of(int8),
-                     cost_of(layer.best(Scheme::Fp32)));
-}
-
-struct Reason {
-  std::string sentence;
-  std::string loser_verdict;  // For the best candidate of the scheme that lost.
+// Why a scheme lost.
+struct Objection {
+  std::string verdict;
+  std::string clause{};  // Follows its figures in a sentence. Empty if they speak for themselves.
 };
 
-Reason reason_for(const LayerEvidence& layer, size_t index, Standing standing,
-                  const SearchOutcome& outcome, double budget) {
-  const bool in_int8 = outcome.selection.contains(index);
-  if (standing == Standing::NoInt8Form) {
-    return {fmt::format("It has no int8 form: {}.", layer.int8_obstacle), ""};
-  }
-  const std::string gain = describe_gain(layer);
-  const std::string loss = format_loss(layer.sensitivity.loss.value);
-  const std::string facts = fmt::format("{} and alone loses {} at the outputs", gain, loss);
-  switch (standing) {
-    case Standing::PinnedFp32:
-    case Standing::PinnedInt8:
-      return {fmt::format("Pinned to {}; {}.", in_int8 ? "int8" : "fp32", facts), "pinned out"};
-    case Standing::Int8Forbidden:
-    case Standing::Fp32Forbidden:
-      return {fmt::format("Only {} is allowed; {}.", in_int8 ? "int8" : "fp32", facts),
-              "not allowed"};
-    case Standing::SensitiveType:
-      return {fmt::format("{} is marked as sensitive; {}.", layer.op, facts), "sensitive type"};
-    case Standing::Slower:
-      return {gain + ".", "slower than fp32"};
-    case Standing::WithinNoise:
-      return {gain + ", which is within timing noise.", "no measurable gain"};
-    case Standing::OverBudget:
-      return {fmt::format(
-                  "{}, but alone loses {} at the outputs (up to {} on new samples), and the "
-                  "budget is {}.",
-                  gain, loss, format_loss(layer.sensitivity.loss.upper_bound), format_loss(budget)),
-              "over budget alone"};
-    case Standing::NotWorthIt:
-      return {fmt::format("{}: too little gain for a loss of {}.", gain, loss), "gains too little"};
-    default:
-      break;
-  }
-  if (in_int8)
-    return {facts + ".", layer.best(Scheme::Fp32).time ? "slower than int8" : "more bitops"};
-  if (const auto missed = outcome.withdrawn_losses.find(index);
-      missed != outcome.withdrawn_losses.end()) {
-    return {fmt::format("{}, but a plan with it lost {} on the held-out samples.", facts,
-                        format_loss(missed->second)),
-            "failed the held-out check"};
-  }
-  if (outcome.was_slower) {
-    return {facts + ", but the whole model ran no faster with it.", "no gain end to end"};
-  }
-  return {facts + ", but the budget has no room for it beside the nodes that gain more.",
-          "no room in the budget"};
-}
+class LayerExplainer {
+ public:
+  LayerExplainer(const PrecisionAnalysis& analysis, const PlanSearch& search,
+                 const SearchOutcome& outcome, size_t index)
+      : analysis_(analysis),
+        search_(search),
+        outcome_(outcome),
+        index_(index),
+        layer_(analysis.layers()[index]),
+        standing_(search.layer_standings()[index]),
+        chosen_(outcome.selection[index]) {}
 
-double confidence_in(const LayerEvidence& layer, Standing standing, size_t samples) {
-  if (!is_open(standing)) return 1;
-  // The chance that the faster scheme was told from the slower, scaled to run from 0 to 1.
-  const double noise = layer.gain_noise();
-  const double in_cost =
-      noise == 0 ? 1 : std::erf(std::abs(layer.gain()) / noise / std::numbers::sqrt2);
-  if (standing == Standing::Slower) return in_cost;
-  const LossEstimate& loss = layer.sensitivity.loss;
-  const double in_loss = loss.value == loss.upper_bound ? 1 : loss.value / loss.upper_bound;
-  const auto count = static_cast<double>(samples);
-  return in_cost * in_loss * count / (count + kHalfTrustSamples);
-}
-
-PrecisionRecommendation explain_layer(const LayerEvidence& layer, Scheme scheme, Reason reason) {
-  const PrecisionCandidate& winner = layer.best(scheme);
-  PrecisionRecommendation recommendation{scheme, winner.accuracy_loss,       winner.speedup_ratio,
-                                         1,      std::move(reason.sentence), {}};
-  for (const PrecisionCandidate& measured : layer.candidates) {
-    PrecisionCandidate& candidate = recommendation.candidates.emplace_back(measured);
-    const PrecisionCandidate& rival = layer.best(measured.scheme);
-    candidate.chosen = &measured == &winner;
-    if (&measured != &rival) {
-      candidate.verdict = fmt::format("{:.2f}× slower than {}", cost_of(measured) / cost_of(rival),
-                                      kConvolutionAlgorithmNames.name(rival.algorithm));
-    } else {
-      candidate.verdict = candidate.chosen ? "chosen" : reason.loser_verdict;
+  PrecisionRecommendation explain() const {
+    const PrecisionCandidate& winner = layer_.best(chosen_);
+    PrecisionRecommendation node{chosen_,        winner.accuracy_loss, winner.speedup_ratio,
+                                 confidence(),   reasoning(),          layer_.candidates,
+                                 layer_.weights, layer_.rounding};
+    for (size_t i = 0; i < node.candidates.size(); ++i) {
+      PrecisionCandidate& candidate = node.candidates[i];
+      const PrecisionCandidate& best = layer_.best(candidate.scheme);
+      candidate.chosen = &layer_.candidates[i] == &winner;
+      if (&layer_.candidates[i] != &best) {
+        candidate.verdict =
+            fmt::format("{:.2f}× slower than {}", cost_of(candidate) / cost_of(best),
+                        kConvolutionAlgorithmNames.name(best.algorithm));
+      } else {
+        candidate.verdict = candidate.chosen ? "chosen" : objection_to(candidate.scheme).verdict;
+      }
     }
+    return node;
   }
-  return recommendation;
-}
+
+ private:
+  static std::string_view name_of(Scheme scheme) { return kSchemeNames.name(scheme); }
+
+  Selection plan_with(Scheme scheme) const {
+    Selection other = outcome_.selection;
+    other[index_] = scheme;
+    return other;
+  }
+
+  // What the scheme would save the plan, counting the conversions to and from its neighbours.
+  double gain_of(Scheme scheme) const {
+    const CostMeasure measure = analysis_.options().cost;
+    return summed_cost(analysis_, outcome_.selection, measure) -
+           summed_cost(analysis_, plan_with(scheme), measure);
+  }
+
+  // The other integer scheme that would cost least, among the allowed ones if there are any.
+  std::optional<Scheme> rival() const {
+    std::optional<Scheme> best;
+    const auto rank = [&](Scheme scheme) {
+      return std::pair(standing_.priorities.contains(scheme), gain_of(scheme));
+    };
+    for (const Scheme scheme : {Scheme::Int8, Scheme::Dynamic, Scheme::Int16}) {
+      if (scheme != chosen_ && (!best || rank(scheme) > rank(*best))) best = scheme;
+    }
+    return best;
+  }
+
+  std::string figures_of(Scheme scheme) const {
+    const PrecisionCandidate& candidate = layer_.best(scheme);
+    const double ratio = candidate.speedup_ratio;
+    const std::string cost =
+        candidate.time ? fmt::format("is {:.2f}× {} than fp32 ({:.3g} ms against {:.3g} ms)",
+                                     std::max(ratio, 1 / ratio), ratio >= 1 ? "faster" : "slower",
+                                     cost_of(candidate), cost_of(layer_.best(Scheme::Fp32)))
+                       : fmt::format("takes {:.0f}× fewer bitops than fp32", ratio);
+    return fmt::format("{} {} and alone loses {} at the outputs", name_of(scheme), cost,
+                       format_loss(candidate.accuracy_loss));
+  }
+
+  Objection objection_to(Scheme scheme) const {
+    if (!standing_.priorities.contains(scheme)) {
+      if (standing_.reason == Standing::Reason::Pinned) return {"pinned out"};
+      if (standing_.reason == Standing::Reason::SensitiveType) return {"sensitive type"};
+      return {"not allowed", ", but it is not allowed"};
+    }
+    const bool timed = layer_.best(scheme).time.has_value();
+    const double gain = gain_of(scheme);
+    const double noise = kNoiseStandardErrors * layer_.noise(scheme, chosen_);
+    if (gain < -noise && !(outcome_.timed_elsewhere && chosen_ == Scheme::Fp32)) {
+      const bool is_quicker_alone = cost_of(layer_.best(scheme)) < cost_of(layer_.best(chosen_));
+      if (is_quicker_alone)
+        return {"breaks a link", ", but it would have to convert for its neighbours"};
+      return {timed ? fmt::format("slower than {}", name_of(chosen_)) : "more bitops"};
+    }
+    return objection_to_loss(scheme, gain, gain <= noise);
+  }
+
+  Objection objection_to_loss(Scheme scheme, double gain, bool is_tied) const {
+    const MeasuredLoss& alone = layer_.sensitivity(scheme);
+    if (search_.budget().is_zero()) return {"no budget", ", but the budget is 0"};
+    if (search_.budget().share_at_risk(alone) > 1) {
+      return {"over budget alone",
+              fmt::format(", which may be {} on new samples: more than the budget",
+                          format_loss(with_margin(alone.loss)))};
+    }
+    if (outcome_.timed_elsewhere) {
+      return {"not in the fastest finalist",
+              ", but the plan that was fastest on your runtime lacks it"};
+    }
+    if (is_tied && standing_.priorities.at(scheme) <= standing_.priorities.at(chosen_)) {
+      return {"no measurable gain", ", which is no measurable gain"};
+    }
+    if (outcome_.slower && (*outcome_.slower)[index_] == scheme) {
+      return {"no gain end to end", ", but the whole model ran no faster with it"};
+    }
+    for (auto plan = outcome_.withdrawn.rbegin(); plan != outcome_.withdrawn.rend(); ++plan) {
+      if (plan->first[index_] != scheme) continue;
+      return {"failed the held-out check",
+              fmt::format(", but a plan with it lost {} on the held-out samples",
+                          format_loss(plan->second))};
+    }
+    const PlanModel& model = search_.model();
+    const double risk = model.risk(plan_with(scheme)) - model.risk(outcome_.selection);
+    if (analysis_.options().metric == LossMetric::L2 && !model.is_worthwhile(gain, risk, 1)) {
+      return {"gains too little", ": too little gain for that loss"};
+    }
+    return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
+  }
+
+  std::string reasoning() const {
+    using Reason = Standing::Reason;
+    if (standing_.reason == Reason::NoIntegerForm) {
+      return fmt::format("It has no integer form: {}.", layer_.int8_obstacle);
+    }
+    const Scheme other = *rival();
+    const std::string figures = figures_of(chosen_ == Scheme::Fp32 ? other : chosen_);
+    if (standing_.reason == Reason::Pinned) {
+      return fmt::format("Pinned to {}; {}.", name_of(chosen_), figures);
+    }
+    if (standing_.reason == Reason::SensitiveType) {
+      return fmt::format("{} is marked as sensitive; {}.", layer_.op, figures);
+    }
+    const std::string clause = objection_to(other).clause;
+    if (chosen_ == Scheme::Fp32) return figures + clause + '.';
+    std::string text = figures;
+    if (layer_.best(chosen_).speedup_ratio < 1 && standing_.priorities.contains(Scheme::Fp32)) {
+      text += gain_of(Scheme::Fp32) < 0 ? ", but it spares its neighbours a conversion"
+                                        : "; the times are within noise, and it has priority";
+    }
+    // A rival matters here only if it would have been preferred but for its loss.
+    if (chosen_ == Scheme::Int8 || clause.empty() || !standing_.priorities.contains(other)) {
+      return text + '.';
+    }
+    return fmt::format("{}; {}{}.", text, figures_of(other), clause);
+  }
+
+  double confidence() const {
+    if (standing_.priorities.size() < 2) return 1;
+    // The chance that the costs of fp32 and of the scheme in question were told apart, from 0 to 1.
+    const Scheme scheme = chosen_ == Scheme::Fp32 ? *rival() : chosen_;
+    const Scheme other = chosen_ == Scheme::Fp32 ? scheme : Scheme::Fp32;
+    const double noise = layer_.noise(Scheme::Fp32, scheme);
+    const double gain = gain_of(other);
+    const double in_cost = noise == 0 ? 1 : std::erf(std::abs(gain) / noise / std::numbers::sqrt2);
+    if (chosen_ == Scheme::Fp32 && gain < -kNoiseStandardErrors * noise) return in_cost;
+    const LossEstimate& loss = layer_.sensitivity(scheme).loss;
+    const double in_loss = loss.value == loss.upper_bound ? 1 : loss.value / loss.upper_bound;
+    const auto count = static_cast<double>(analysis_.search_samples().size());
+    return in_cost * in_loss * count / (count + kHalfTrustSamples);
+  }
+
+  const PrecisionAnalysis& analysis_;
+  const PlanSearch& search_;
+  const SearchOutcome& outcome_;
+  size_t index_;
+  const LayerEvidence& layer_;
+  const Standing& standing_;
+  Scheme chosen_;
+};
 
 std::string describe_bystander(const GraphSummary& graph, const NodeSummary& node) {
   if (node.folded) return "It is worked out when the model is compiled, and never runs.";
@@ -117,87 +202,27 @@ std::string describe_bystander(const GraphSummary& graph, const NodeSummary& nod
   }
   if (node.parent && node.is_layer()) return "No sample reaches it, so it stays in fp32.";
   if (node.macs > 0) return "No output depends on it, so it never runs.";
-  return "Only Conv, MatMul and Gemm have a choice of scheme.";
-}
-
-std::string describe_speed(const PlanVerdict& verdict) {
-  if (!verdict.time) return fmt::format("It takes {:.2f}× fewer bitops than fp32", verdict.speedup);
-  return fmt::format(
-      "It runs at {:.2f}× the speed of Assay's best fp32 plan ({:.3g} ms against "
-      "{:.3g} ms)",
-      verdict.speedup, verdict.time->median_ms, verdict.fp32_time->median_ms);
+  return "Only convolutions and matrix products have a choice of scheme.";
 }
 
 }  // namespace
 
 std::map<NodeId, PrecisionRecommendation> explain_nodes(const PrecisionAnalysis& analysis,
-                                                        const std::vector<Standing>& standings,
-                                                        const SearchOutcome& outcome,
-                                                        const PrecisionCriteria& criteria) {
+                                                        const PlanSearch& search,
+                                                        const SearchOutcome& outcome) {
   std::map<NodeId, PrecisionRecommendation> nodes;
   for (const NodeSummary& node : analysis.summary().nodes) {
     nodes[node.id].reasoning = describe_bystander(analysis.summary(), node);
   }
-  for (size_t index = 0; index < standings.size(); ++index) {
-    const LayerEvidence& layer = analysis.layers()[index];
-    const bool in_int8 = outcome.selection.contains(index);
-    PrecisionRecommendation& node = nodes[layer.id];
-    node = explain_layer(
-        layer, in_int8 ? Scheme::Int8 : Scheme::Fp32,
-        reason_for(layer, index, standings[index], outcome, criteria.max_accuracy_loss));
-    node.weights = layer.weights;
-    node.confidence = confidence_in(layer, standings[index], analysis.search_samples().size());
+  for (size_t index = 0; index < analysis.layers().size(); ++index) {
+    PrecisionRecommendation& node = nodes[analysis.layers()[index].id];
+    node = LayerExplainer(analysis, search, outcome, index).explain();
     if (analysis.is_synthetic()) node.reasoning += " The inputs were synthetic.";
   }
   if (analysis.is_synthetic()) {
     for (auto& [id, node] : nodes) node.confidence *= kSyntheticConfidence;
   }
   return nodes;
-}
-
-std::string explain_plan(const PrecisionAnalysis& analysis, const PlanVerdict& verdict,
-                         const SearchOutcome& outcome, const PrecisionCriteria& criteria) {
-  const std::string budget = format_loss(criteria.max_accuracy_loss);
-  std::string text;
-  if (analysis.layers().empty()) {
-    text = "The model has no Conv, MatMul or Gemm to choose a scheme for.";
-  } else if (outcome.was_slower) {
-    text =
-        "The int8 nodes that fit the budget made the whole model no faster, so they stay in fp32.";
-  } else if (outcome.selection.empty() && outcome.held_out_misses > 0) {
-    text = "Every node stays in fp32.";
-  } else if (outcome.selection.empty()) {
-    text = fmt::format(
-        "Every node stays in fp32: none gains from int8 within the budget of {} and "
-        "the rules given.",
-        budget);
-  } else {
-    text = fmt::format(
-        "The plan runs {} of {} layers in int8, with {:.0f}% of the MACs. {}, and "
-        "loses {} on {} {} samples, against a budget of {}.",
-        outcome.selection.size(), analysis.layers().size(), 100 * verdict.int8_mac_share,
-        describe_speed(verdict), format_loss(verdict.loss),
-        verdict.held_out_samples > 0 ? verdict.held_out_samples : verdict.search_samples,
-        verdict.held_out_samples > 0 ? "held-out" : "search", budget);
-  }
-  if (verdict.loss > criteria.max_accuracy_loss) {
-    text += " The nodes that were forced into int8 put it over the budget.";
-  }
-  if (verdict.speedup < criteria.min_speedup) {
-    text += fmt::format(" No plan found reaches the speed-up of {:.3g}× that was asked for.",
-                        criteria.min_speedup);
-  }
-  if (outcome.held_out_misses > 0) {
-    text += fmt::format(" {} bolder {} missed the budget on the held-out samples{}",
-                        outcome.held_out_misses, outcome.held_out_misses == 1 ? "plan" : "plans",
-                        outcome.selection.empty() ? ": the samples differ too much for so few."
-                                                  : " first, so check this one on new samples.");
-  }
-  if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
-  if (analysis.is_synthetic()) {
-    text += " The inputs were synthetic, so ranges and losses are only a guide: give real samples.";
-  }
-  return text;
 }
 
 }  // namespace assay

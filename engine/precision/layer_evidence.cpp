@@ -1,6 +1,5 @@
 #include "assay/precision/layer_evidence.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace assay {
@@ -10,18 +9,18 @@ double cost_of(const PrecisionCandidate& candidate) {
 }
 
 const PrecisionCandidate& LayerEvidence::best(Scheme scheme) const {
-  return *std::ranges::min_element(candidates, {}, [scheme](const PrecisionCandidate& candidate) {
-    return std::pair(candidate.scheme != scheme, cost_of(candidate));
-  });
+  const PrecisionCandidate* cheapest = nullptr;
+  for (const PrecisionCandidate& candidate : candidates) {
+    if (candidate.scheme != scheme) continue;
+    if (cheapest == nullptr || cost_of(candidate) < cost_of(*cheapest)) cheapest = &candidate;
+  }
+  if (cheapest == nullptr) throw Error("the layer has no candidate in that scheme");
+  return *cheapest;
 }
 
-double LayerEvidence::gain() const {
-  return cost_of(best(Scheme::Fp32)) - cost_of(best(Scheme::Int8));
-}
-
-double LayerEvidence::gain_noise() const {
-  return std::hypot(best(Scheme::Fp32).time.value_or(Timing{}).noise_ms,
-                    best(Scheme::Int8).time.value_or(Timing{}).noise_ms);
+double LayerEvidence::noise(Scheme one, Scheme other) const {
+  const auto of = [&](Scheme scheme) { return best(scheme).time.value_or(Timing{}).noise_ms; };
+  return std::hypot(of(one), of(other));
 }
 
 }  // namespace assay

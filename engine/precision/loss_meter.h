@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -9,33 +10,56 @@
 
 namespace assay {
 
-/// A plan's loss on one set of samples.
+/// A plan's loss on one set of samples. The lists have an element for each judged part, or none if
+/// the plan is the baseline.
 struct MeasuredLoss {
-  LossEstimate loss;  ///< In the chosen metric.
-  /// For each judged output, the square of its L2 loss's upper bound. The errors of different
-  /// nodes are nearly independent, so these nearly add up, whatever the metric.
-  std::vector<double> output_errors;
+  LossEstimate loss{};  ///< Of the worst part, in the chosen metric.
+  std::vector<LossEstimate> parts{};
+  /// Squared L2 losses. The errors of different nodes are nearly independent, so these nearly add
+  /// up, whatever the metric.
+  std::vector<double> errors{};
+  std::vector<size_t> worst_samples{};  ///< The few with the largest L2 error, worst first.
 };
+
+/// The values at which a metric judges some of a graph's outputs.
+std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> outputs,
+                                   LossMetric metric);
 
 /// Measures plans against a baseline at the model's outputs, on a fixed set of samples.
 class LossMeter {
  public:
+  /// Gives the judged values for a sample, by its index. Called from several threads at once.
+  using Producer = std::function<std::vector<Tensor>(size_t sample)>;
+
   /// Runs the baseline. Throws InputError if it gives NaN, or the metric does not fit the outputs.
   /// `samples` must outlive the meter.
-  LossMeter(const Graph& graph, const Plan& baseline, std::span<const Sample> samples,
+  LossMeter(const SkeletonCompiler& model, const Plan& baseline, std::span<const Sample> samples,
             LossMetric metric, const Target& target, const Monitor& monitor);
 
-  MeasuredLoss measure(const Plan& plan, const Monitor& monitor) const;
+  /// The model, with the judged values as its outputs.
+  const SkeletonCompiler& judged_model() const { return compiler_; }
+  std::span<const Sample> samples() const { return samples_; }
+
+  MeasuredLoss measure(const Plan& plan, const Monitor& monitor);
+  /// For some of the samples, and any way of computing their outputs.
+  MeasuredLoss judge(std::span<const size_t> samples, const Producer& outputs_of,
+                     const Monitor& monitor);
 
  private:
-  LossTerm metric_term(size_t sample, size_t output, const Tensor& actual) const;
+  std::vector<Tensor> reference_of(size_t sample);
+  void require_judgeable(size_t sample, const std::vector<Tensor>& reference) const;
+  LossTerm metric_term(size_t sample, const Tensor& actual, const Tensor& reference) const;
 
   SkeletonCompiler compiler_;
-  SampleRunner baseline_;  // Kept so that the fp32 weights stay packed between plans.
+  // These two are kept so that their weights stay packed for the next plan.
+  SampleRunner baseline_;
+  std::unique_ptr<SampleRunner> latest_;
   std::span<const Sample> samples_;
   LossMetric metric_;
   Target target_;
-  std::vector<std::vector<Tensor>> references_;  // By sample, then by judged output.
+  // By sample. Past a limit of size they are left empty, and computed again when needed.
+  std::vector<std::vector<Tensor>> references_;
+  std::vector<bool> is_float_;  // By part.
 };
 
 }  // namespace assay

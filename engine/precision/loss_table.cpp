@@ -22,7 +22,7 @@ LossEstimate LossColumn::estimate() const {
   if (!any_error) return {};
   const double ratio = total.error / total.weight;
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (!std::isfinite(ratio)) return {kInfinity, kInfinity};
+  if (!std::isfinite(ratio)) return {kInfinity, kInfinity, kInfinity};
 
   // The standard error of a ratio of sums. One sample has no spread, so it doubts itself in full.
   double residuals = 0;
@@ -31,17 +31,17 @@ LossEstimate LossColumn::estimate() const {
   const double standard_error =
       count > 1 ? std::sqrt(residuals * count / (count - 1)) / total.weight : ratio;
   const auto as_loss = [&](double share) {
-    return squared ? std::sqrt(share) : std::max(share, 0.0);
+    return squared ? std::sqrt(std::max(share, 0.0)) : std::max(share, 0.0);
   };
-  return {as_loss(ratio), as_loss(ratio + kStandardErrors * standard_error)};
+  return {as_loss(ratio), as_loss(ratio + kStandardErrors * standard_error),
+          as_loss(ratio - kStandardErrors * standard_error)};
 }
 
-LossEstimate worst_loss(const std::vector<LossColumn>& columns) {
+LossEstimate worst_loss(std::span<const LossEstimate> losses) {
   LossEstimate worst;
-  for (const LossColumn& column : columns) {
-    const LossEstimate estimate = column.estimate();
-    worst = {std::max(worst.value, estimate.value),
-             std::max(worst.upper_bound, estimate.upper_bound)};
+  for (const LossEstimate& loss : losses) {
+    worst = {std::max(worst.value, loss.value), std::max(worst.upper_bound, loss.upper_bound),
+             std::max(worst.lower_bound, loss.lower_bound)};
   }
   return worst;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 namespace assay {
@@ -15,6 +16,7 @@ struct LossEstimate {
   double value = 0;
   /// Two standard errors higher, from the spread between samples.
   double upper_bound = 0;
+  double lower_bound = 0;  ///< As many lower.
 };
 
 /// One output's terms, sample by sample.
@@ -26,7 +28,6 @@ struct LossColumn {
   LossEstimate estimate() const;
 };
 
-/// The worst of the columns.
-LossEstimate worst_loss(const std::vector<LossColumn>& columns);
+LossEstimate worst_loss(std::span<const LossEstimate> losses);
 
 }  // namespace assay

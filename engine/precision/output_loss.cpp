@@ -57,12 +57,14 @@ double squared_norm(const Tensor& tensor) {
 
 }  // namespace
 
-std::vector<ValueId> judged_parts(const Graph& graph) {
+std::vector<ValueId> judged_parts(const Graph& graph) { return judged_parts(graph, graph.outputs); }
+
+std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs) {
   std::vector<std::vector<ValueId>> parts(graph.values.size());
   find_parts(graph.nodes, parts);
   std::vector<ValueId> judged;
   std::vector<bool> seen(graph.values.size());
-  std::vector<ValueId> pending(graph.outputs.rbegin(), graph.outputs.rend());
+  std::vector<ValueId> pending(outputs.rbegin(), outputs.rend());
   while (!pending.empty()) {
     const ValueId value = pending.back();
     pending.pop_back();

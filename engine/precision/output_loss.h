@@ -12,6 +12,8 @@ namespace assay {
 /// Concat's inputs, and those in turn, so that large values in one part cannot hide the ruin of
 /// another.
 std::vector<ValueId> judged_parts(const Graph& graph);
+/// The same for some of them.
+std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs);
 
 // The tensors below are contiguous. Where a plan changes a shape, as it may after NonZero or If, no
 // element counts as agreeing.

@@ -7,125 +7,146 @@ namespace assay {
 namespace {
 
 constexpr int kBisections = 9;
-constexpr int kAdditionsTried = 10;
-constexpr int kLadderRungs = 8;
-// Squared losses outside this span are all alike: rounding noise, or a ruined output.
-constexpr double kNegligibleError = 1e-12;
-constexpr double kRuinousError = 1e4;
-// A count of operations and not a time, so that the result does not depend on the machine.
-constexpr double kMostExhaustiveMacs = 5e10;
-constexpr size_t kMostExhaustiveLayers = 8;
+constexpr size_t kMostHeldOutMisses = 4;
+// Counts of operations and not times, so that the result does not depend on the machine.
+constexpr double kBargainMacs = 5e11;
+constexpr double kLadderMacs = 5e11;
+constexpr double kExhaustiveMacs = 1e11;
+constexpr int kMostExhaustivePlans = 512;
+constexpr size_t kMostListedPlans = 1 << 16;
+// The front starts where a plan is predicted to lose this share of what the cheapest one does.
+constexpr double kLadderLossSpan = 1.0 / 64;
+
+// Every plan that the standings allow, or none if they are too many to list.
+std::vector<Selection> all_selections(const std::vector<Standing>& standings) {
+  std::vector<Selection> selections(1);
+  for (const Standing& standing : standings) {
+    if (selections.size() * standing.priorities.size() > kMostListedPlans) return {};
+    std::vector<Selection> longer;
+    for (const Selection& start : selections) {
+      for (const auto& [scheme, priority] : standing.priorities) {
+        longer.emplace_back(start).push_back(scheme);
+      }
+    }
+    selections = std::move(longer);
+  }
+  return selections;
+}
 
 }  // namespace
 
-PlanSearch::PlanSearch(PrecisionAnalysis& analysis, Selection fixed, std::vector<size_t> free)
-    : analysis_(analysis), fixed_(std::move(fixed)), free_(std::move(free)) {
-  least_error_ = kRuinousError;
-  for (const size_t index : free_) {
-    const LayerEvidence& layer = analysis.layers()[index];
-    KnapsackItem item{std::max(layer.gain(), 0.0), layer.sensitivity.output_errors};
-    for (double& error : item.weights) error = std::clamp(error, kNegligibleError, kRuinousError);
-    least_error_ = std::min(least_error_, item.largest_weight());
-    total_error_ += item.largest_weight();
-    items_.push_back(std::move(item));
-  }
+PlanSearch::PlanSearch(PrecisionAnalysis& analysis, const PrecisionRules& rules,
+                       CostMeasure measure)
+    : analysis_(analysis),
+      measure_(measure),
+      standings_(standings(analysis, rules)),
+      budget_(analysis, rules),
+      model_(analysis, standings_, budget_, rules.strategy, measure) {}
+
+int PlanSearch::affordable(double macs, int fewest, int most) const {
+  double each = 1;
+  for (const LayerEvidence& layer : analysis_.layers()) each += static_cast<double>(layer.macs);
+  each *= static_cast<double>(analysis_.search_samples().size());
+  return static_cast<int>(std::clamp<double>(macs / each, fewest, most));
 }
 
-Selection PlanSearch::propose(double error_limit) const {
-  // Slack for rounding, so that the total admits every layer.
-  constexpr double kSlack = 1 + 1e-9;
-  Selection selection = fixed_;
-  for (const size_t item : fill_knapsack(items_, error_limit * kSlack)) {
-    selection.insert(free_[item]);
-  }
-  return selection;
+// Risks are L2 losses, so under another metric only the search can tell what the budget is worth.
+double PlanSearch::unit_for(double limit) const {
+  return analysis_.options().metric == LossMetric::L2 ? 1 : limit;
 }
 
-double PlanSearch::predicted_error(const Selection& selection) const {
-  double error = 0;
-  for (size_t item = 0; item < items_.size(); ++item) {
-    if (selection.contains(free_[item])) error += items_[item].largest_weight();
-  }
-  return error;
+bool PlanSearch::is_within(const Selection& selection, const Monitor& monitor) {
+  return model_.risk(selection) <= most_risk_ &&
+         budget_.share_at_risk(analysis_.search_loss(selection, monitor)) <= 1;
 }
 
-void PlanSearch::rule_out(const Selection& selection, double overshoot) {
-  // Aim a little inside what the miss suggests would just fit.
-  constexpr double kRetreat = 0.9;
-  most_allowed_error_ = predicted_error(selection) * std::pow(kRetreat / overshoot, 2);
-}
-
-bool PlanSearch::is_within(const Selection& selection, double budget, const Monitor& monitor) {
-  return predicted_error(selection) <= most_allowed_error_ &&
-         analysis_.search_loss(selection, monitor).loss.upper_bound <= budget;
+bool PlanSearch::holds(const Selection& selection, const Monitor& monitor) {
+  return budget_.share_spent(analysis_.held_out_loss(selection, monitor)) <= 1;
 }
 
 std::vector<Selection> PlanSearch::ladder() const {
-  std::vector<Selection> rungs{fixed_};
-  for (int rung = 1; rung <= kLadderRungs && !items_.empty(); ++rung) {
-    Selection selection =
-        propose(least_error_ *
-                std::pow(total_error_ / least_error_, static_cast<double>(rung) / kLadderRungs));
-    if (selection != rungs.back()) rungs.push_back(std::move(selection));
+  std::vector<Selection> rungs{model_.safest()};
+  // Room for rounding, so that the last rung admits the cheapest plan.
+  const double high = model_.risk(model_.cheapest()) * (1 + 1e-9);
+  const double low =
+      std::max(model_.least_risk(), std::min(high, 1.0) * std::pow(kLadderLossSpan, 2));
+  const int steps = affordable(kLadderMacs, 6, 20);
+  for (int step = 0; step <= steps && high > 0; ++step) {
+    const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
+    Selection selection = model_.propose(limit, limit);
+    if (std::ranges::count(rungs, selection) == 0) rungs.push_back(std::move(selection));
   }
   return rungs;
 }
 
-Selection PlanSearch::cheapest_within(double budget, const Monitor& monitor) {
-  Selection best = fixed_;
-  if (items_.empty()) return best;
+Selection PlanSearch::cheapest_within(const Monitor& monitor) {
+  Selection best = model_.safest();
+  if (budget_.is_zero()) return best;
+  const int most_bargains = affordable(kBargainMacs, 4, 24);
   int step = 0;
   const auto consider = [&](const Selection& selection) {
-    monitor.report("Searching for the cheapest plan",
-                   step++ / (1.0 + kBisections + kAdditionsTried));
-    if (!is_within(selection, budget, monitor)) return false;
-    if (analysis_.layer_cost(selection) <= analysis_.layer_cost(best)) best = selection;
+    monitor.report("Searching for the cheapest plan", step++ / (1.0 + kBisections + most_bargains));
+    if (!is_within(selection, monitor)) return false;
+    if (model_.cost(selection) < model_.cost(best)) best = selection;
     return true;
   };
-  if (consider(propose(total_error_))) return best;
-
-  double low = least_error_;
-  double high = total_error_;
-  for (int i = 0; i < kBisections; ++i) {
-    const double middle = std::sqrt(low * high);
-    (consider(propose(middle)) ? low : high) = middle;
+  double low = model_.least_risk();
+  double high = std::min(std::max(model_.risk(model_.cheapest()), low) * (1 + 1e-9), most_risk_);
+  if (consider(model_.propose(high, unit_for(high)))) return best;
+  // Under L2 the predictions are near enough to start from.
+  double guess = unit_for(high) == 1 ? 1 : 0;
+  constexpr double kCloseEnough = 1.1;
+  for (int i = 0; i < kBisections && high > kCloseEnough * low; ++i) {
+    const double limit = guess > low && guess < high ? guess : std::sqrt(low * high);
+    const bool fits = consider(model_.propose(limit, unit_for(limit)));
+    (fits ? low : high) = limit;
+    if (guess > 0) guess = fits ? 3 * limit : limit / 3;
   }
-  // Errors add up only roughly, so some of the layers left out may still fit.
-  int tried = 0;
-  for (const size_t item : by_gain_per_weight(items_)) {
-    if (best.contains(free_[item])) continue;
-    if (tried++ == kAdditionsTried) break;
-    Selection larger = best;
-    larger.insert(free_[item]);
-    consider(larger);
+  // Losses add up only roughly, so some of the bargains left out may still fit.
+  constexpr double kHopelessRisk = 3;
+  for (int tried = 0; tried < most_bargains;) {
+    std::vector<Selection> bargains = model_.bargains(best, unit_for(high));
+    std::erase_if(bargains,
+                  [&](const Selection& plan) { return model_.risk(plan) > kHopelessRisk * high; });
+    const auto fits = [&](const Selection& plan) {
+      return tried++ < most_bargains && consider(plan);
+    };
+    if (std::ranges::none_of(bargains, fits)) break;
   }
   return best;
 }
 
-std::optional<Selection> PlanSearch::exhaustive(double budget, const std::vector<size_t>& layers,
-                                                const Monitor& monitor) {
-  if (layers.size() > kMostExhaustiveLayers) return std::nullopt;
-  const size_t selections = size_t{1} << layers.size();
-  double macs = 0;
-  for (const LayerEvidence& layer : analysis_.layers()) macs += static_cast<double>(layer.macs);
-  if (macs * static_cast<double>(selections * analysis_.search_samples().size()) >
-      kMostExhaustiveMacs) {
-    return std::nullopt;
+SearchOutcome PlanSearch::run(const Monitor& monitor) {
+  SearchOutcome outcome{cheapest_within(monitor.part(0, 0.9))};
+  while (true) {
+    monitor.report("Checking the plan on held-out samples", 0.9);
+    if (outcome.selection == model_.safest() || holds(outcome.selection, monitor)) return outcome;
+    const MeasuredLoss& missed = analysis_.held_out_loss(outcome.selection, monitor);
+    outcome.withdrawn.emplace_back(outcome.selection, missed.loss.value);
+    // Aim a little inside what the miss suggests would just fit, and further after each.
+    const double retreat = std::pow(0.85, outcome.withdrawn.size());
+    most_risk_ =
+        model_.risk(outcome.selection) * std::pow(retreat / budget_.share_spent(missed), 2);
+    outcome.selection = outcome.withdrawn.size() < kMostHeldOutMisses
+                            ? cheapest_within(monitor.part(0.9, 0.9))
+                            : model_.safest();
   }
-  Selection best = fixed_;
-  for (size_t members = 1; members < selections; ++members) {
+}
+
+std::optional<Selection> PlanSearch::exhaustive(const Selection& known, const Monitor& monitor) {
+  std::vector<Selection> plans = all_selections(standings_);
+  if (plans.empty() || budget_.is_zero()) return std::nullopt;
+  const auto cost = [&](const Selection& plan) { return summed_cost(analysis_, plan, measure_); };
+  const double known_cost = cost(known);
+  std::erase_if(plans, [&](const Selection& plan) { return cost(plan) >= known_cost; });
+  if (std::ssize(plans) > affordable(kExhaustiveMacs, 0, kMostExhaustivePlans)) return std::nullopt;
+  std::ranges::stable_sort(plans, {}, cost);
+  for (size_t tried = 0; tried < plans.size(); ++tried) {
     monitor.report("Trying every plan",
-                   static_cast<double>(members) / static_cast<double>(selections));
-    Selection selection = fixed_;
-    for (size_t i = 0; i < layers.size(); ++i) {
-      if ((members >> i & 1) != 0) selection.insert(layers[i]);
-    }
-    if (analysis_.layer_cost(selection) < analysis_.layer_cost(best) &&
-        is_within(selection, budget, monitor)) {
-      best = std::move(selection);
-    }
+                   static_cast<double>(tried) / static_cast<double>(plans.size()));
+    if (is_within(plans[tried], monitor)) return plans[tried];
   }
-  return best;
+  return known;
 }
 
 }  // namespace assay

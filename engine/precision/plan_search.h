@@ -1,49 +1,62 @@
 #pragma once
 
 #include <limits>
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "assay/precision/knapsack.h"
-#include "assay/precision/precision_analysis.h"
+#include "assay/precision/plan_model.h"
 
 namespace assay {
 
-/// Looks for the cheapest selection within a budget. Sensitivities only propose selections: each
-/// is accepted on its own loss, measured on the search samples, with the margin of its upper bound.
+/// How the search ended.
+struct SearchOutcome {
+  Selection selection{};
+  /// Plans that missed the budget on the held-out samples, with what they lost there.
+  std::vector<std::pair<Selection, double>> withdrawn{};
+  /// A plan that was withdrawn for being no faster end to end.
+  std::optional<Selection> slower{};
+  bool timed_elsewhere = false;  ///< The user's own runtime had the last word.
+};
+
+/// Looks for the cheapest plan within a budget. Predictions only propose plans: each is accepted on
+/// its own loss, measured on the search samples, with a margin.
 class PlanSearch {
  public:
-  /// Every selection has all of `fixed`, and some of `free`.
-  PlanSearch(PrecisionAnalysis& analysis, Selection fixed, std::vector<size_t> free);
+  PlanSearch(PrecisionAnalysis& analysis, const PrecisionRules& rules, CostMeasure measure);
 
-  /// `fixed` alone, if nothing is within the budget.
-  Selection cheapest_within(double budget, const Monitor& monitor);
+  const PlanModel& model() const { return model_; }
+  const LossBudget& budget() const { return budget_; }
+  const std::vector<Standing>& layer_standings() const { return standings_; }
 
-  /// Rules out `selection`, which lost `overshoot` times the budget on other samples, and every
-  /// other whose predicted loss is not smaller by more than that factor.
-  void rule_out(const Selection& selection, double overshoot);
+  /// Searches, and checks on the held-out samples. A plan that misses there is withdrawn for a more
+  /// careful one. It ends with the safest plan if nothing is within the budget.
+  SearchOutcome run(const Monitor& monitor);
 
-  /// The same as cheapest_within() by trying every selection of `layers`, unless that would take
-  /// more than seconds.
-  std::optional<Selection> exhaustive(double budget, const std::vector<size_t>& layers,
-                                      const Monitor& monitor);
+  /// Whether the held-out samples bear out a plan.
+  bool holds(const Selection& selection, const Monitor& monitor);
+  /// Whether the search samples do, with the margin.
+  bool is_within(const Selection& selection, const Monitor& monitor);
 
-  /// Selections whose predicted losses are evenly spread on a log scale, smallest first.
+  /// The cheapest plan within the budget, by trying every one that is cheaper than `known`, unless
+  /// that would take more than seconds.
+  std::optional<Selection> exhaustive(const Selection& known, const Monitor& monitor);
+
+  /// Plans whose predicted losses are evenly spread on a log scale, smallest first.
   std::vector<Selection> ladder() const;
 
  private:
-  Selection propose(double error_limit) const;
-  double predicted_error(const Selection& selection) const;
-  bool is_within(const Selection& selection, double budget, const Monitor& monitor);
+  Selection cheapest_within(const Monitor& monitor);
+  double unit_for(double limit) const;
+  // How many plans can be measured for so many MACs, within bounds.
+  int affordable(double macs, int fewest, int most) const;
 
   PrecisionAnalysis& analysis_;
-  Selection fixed_;
-  std::vector<size_t> free_;
-  std::vector<KnapsackItem> items_;  // One for each of free_.
-  // Predicted squared losses, between which proposals go from one free layer to all.
-  double least_error_ = 0;
-  double total_error_ = 0;
-  double most_allowed_error_ = std::numeric_limits<double>::infinity();
+  CostMeasure measure_;
+  std::vector<Standing> standings_;
+  LossBudget budget_;
+  PlanModel model_;
+  double most_risk_ = std::numeric_limits<double>::infinity();
 };
 
 }  // namespace assay

@@ -22,14 +22,15 @@ void add_to_turn(std::vector<double>& turns_ms, size_t turn, double ms) {
 PlanTimer::PlanTimer(SkeletonCompiler compiler, std::vector<Route> routes, const Target& target)
     : compiler_(std::move(compiler)), routes_(std::move(routes)), target_(target) {}
 
-void PlanTimer::take_turns(std::span<const Plan> plans, double duration_ms, const Monitor& monitor,
-                           const TimedRun& run) const {
+void PlanTimer::take_turns(std::span<const CompileOptions> plans, double duration_ms,
+                           const Monitor& monitor, const TimedRun& run) const {
   std::vector<Skeleton> skeletons;  // By plan, then by route.
   skeletons.reserve(plans.size() * routes_.size());
-  for (const Plan& plan : plans) {
+  for (CompileOptions plan : plans) {
+    plan.target = target_;
     for (const Route& route : routes_) {
       monitor.check();
-      skeletons.push_back(compiler_.compile(layouts_of(route.inputs), {target_, plan}));
+      skeletons.push_back(compiler_.compile(layouts_of(route.inputs), plan));
     }
   }
   std::vector<std::vector<Tensor>> outputs(routes_.size());
@@ -54,8 +55,9 @@ void PlanTimer::take_turns(std::span<const Plan> plans, double duration_ms, cons
 
 SpeedComparison PlanTimer::compare(const Plan& plan, const Plan& baseline, double duration_ms,
                                    const Monitor& monitor) const {
-  std::vector<Plan> plans{plan};
-  if (baseline != plan) plans.push_back(baseline);
+  std::vector<CompileOptions> plans(baseline == plan ? 1 : 2);
+  plans.back().plan = baseline;
+  plans.front().plan = plan;
   std::vector<std::vector<double>> runs_ms(plans.size());
   take_turns(plans, duration_ms, monitor,
              [&](size_t index, size_t turn, const Route& route, const Skeleton& skeleton,
@@ -71,7 +73,7 @@ SpeedComparison PlanTimer::compare(const Plan& plan, const Plan& baseline, doubl
   return {Timing::of(runs_ms.front()), Timing::of(runs_ms.back()), speedup, noise};
 }
 
-std::vector<std::map<NodeId, Timing>> PlanTimer::time_nodes(std::span<const Plan> plans,
+std::vector<std::map<NodeId, Timing>> PlanTimer::time_nodes(std::span<const CompileOptions> plans,
                                                             double duration_ms,
                                                             const Monitor& monitor) const {
   std::vector<std::map<NodeId, std::vector<double>>> runs_ms(plans.size());

@@ -31,15 +31,17 @@ class PlanTimer {
   SpeedComparison compare(const Plan& plan, const Plan& baseline, double duration_ms,
                           const Monitor& monitor) const;
 
-  /// Each node's time under each plan, with caches as they are inside the running model.
-  std::vector<std::map<NodeId, Timing>> time_nodes(std::span<const Plan> plans, double duration_ms,
+  /// Each node's time under each plan, with caches as they are inside the running model. The plans'
+  /// targets are ignored.
+  std::vector<std::map<NodeId, Timing>> time_nodes(std::span<const CompileOptions> plans,
+                                                   double duration_ms,
                                                    const Monitor& monitor) const;
 
  private:
   using TimedRun = std::function<void(size_t plan, size_t turn, const Route&, const Skeleton&,
                                       std::span<Tensor> outputs)>;
 
-  void take_turns(std::span<const Plan> plans, double duration_ms, const Monitor& monitor,
+  void take_turns(std::span<const CompileOptions> plans, double duration_ms, const Monitor& monitor,
                   const TimedRun& run) const;
 
   SkeletonCompiler compiler_;

@@ -6,10 +6,10 @@
 
 #include "assay/analysis/tensor_analysis.h"
 #include "assay/core/aligned_buffer.h"
-
-#include "assay/precision/calibration.h"
+#include "assay/precision/layer_costs.h"
+#include "assay/precision/output_loss.h"
+#include "assay/precision/sensitivity.h"
 #include "assay/skeleton/summarize.h"
-#include "assay/tuning/cost_model.h"
 
 namespace assay {
 namespace {
@@ -17,7 +17,8 @@ namespace {
 constexpr int64_t kSamplesPerHeldOut = 4;
 // Some tens of milliseconds for a layer: exact up to about 330x330, and an estimate beyond.
 constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
-constexpr double kCandidateTimingMs = 1500;
+constexpr size_t kShownBins = 64;
+constexpr int64_t kMostShownElements = int64_t{1} << 20;
 
 size_t held_out_count(size_t samples) {
   return samples > 1 ? ceil_div(static_cast<int64_t>(samples), kSamplesPerHeldOut) : 0;
@@ -42,45 +43,16 @@ void hold_out(std::vector<Sample>& samples, uint64_t seed) {
   samples = std::move(arranged);
 }
 
-/// The algorithms worth timing, with the choice of a record or the cost model first.
-std::vector<ConvolutionAlgorithm> likely_algorithms(const NodeWork& work, Scheme scheme,
-                                                    const AnalysisOptions& options) {
-  if (!work.geometry) return {ConvolutionAlgorithm::Direct};
-  // Bitops cannot tell algorithms apart, and their plan must not depend on the threads.
-  if (options.cost == CostMeasure::Bitops) {
-    return {rank_algorithms(*work.geometry, scheme, {options.target.isa, 1}).front()};
-  }
-  const Target& target = options.target;
-  std::vector<ConvolutionAlgorithm> ranked = rank_algorithms(*work.geometry, scheme, target);
-  if (target.chooser) {
-    const ConvolutionAlgorithm chosen =
-        target.chooser->choose(*work.geometry, scheme, ConvolutionAlgorithm::Auto, target)
-            .algorithm;
-    std::erase(ranked, chosen);
-    ranked.insert(ranked.begin(), chosen);
-  }
-  return ranked;
-}
-
-std::vector<PrecisionCandidate> list_candidates(const LayerEvidence& layer, const NodeWork& work,
-                                                const AnalysisOptions& options) {
-  std::vector<PrecisionCandidate> candidates;
-  for (const auto& [scheme, name] : kPlannedSchemes.entries) {
-    if (scheme != Scheme::Fp32 && !layer.int8_obstacle.empty()) continue;
-    for (const ConvolutionAlgorithm algorithm : likely_algorithms(work, scheme, options)) {
-      PrecisionCandidate& candidate = candidates.emplace_back();
-      candidate.scheme = scheme;
-      candidate.algorithm = algorithm;
-      candidate.bitops =
-          static_cast<double>(layer.macs) * scheme_bits(scheme) * scheme_bits(scheme);
-    }
-  }
-  return candidates;
-}
-
-NodePlan node_plan(const LayerEvidence& layer, const PrecisionCandidate& candidate) {
-  return {candidate.scheme, candidate.algorithm,
-          candidate.scheme == Scheme::Fp32 ? Quantization{} : layer.input};
+RoundingReport report_rounding(const QuantizedLayer& layer, const RoundedValue& input) {
+  const Interval range = input.histogram.range(input.method);
+  return {input.histogram.coarsened(kShownBins),
+          range,
+          input.histogram.clip_rate(range),
+          input.method,
+          layer.weight_histogram,
+          !input.factors.empty(),
+          layer.narrow.corrects_bias,
+          layer.narrow.compensates};
 }
 
 }  // namespace
@@ -92,15 +64,36 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
       samples_(std::move(samples)),
       timer_(compiler_, find_routes(compiler_, samples_.items, options.target, monitor),
              options.target) {
-  monitor.report("Calibrating", 0);
+  if (options.weight_bits != 7 && options.weight_bits != 8) {
+    refuse("weights have 7 or 8 bits, not {}", options.weight_bits);
+  }
+  monitor.report("Running the model in fp32", 0);
   const std::vector<Layout>& layouts = samples_.items.front().layouts;
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
   require_finite(graph, samples_.items, monitor);
   hold_out(samples_.items, options.seed);
+  const auto meter_for = [&](std::span<const Sample> part) {
+    return std::make_unique<LossMeter>(compiler_, Plan{}, part, options.metric, options.target,
+                                       monitor);
+  };
+  search_meter_ = meter_for(search_samples());
+  if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
+  find_output_parts();
 
-  find_layers(average_work(timer_.routes()), monitor);
-  if (options.cost == CostMeasure::Time) time_candidates(monitor.part(0.05, 0.25));
-  measure_sensitivities(monitor.part(0.25, 1));
+  std::map<NodeId, NodeWork> work = average_work(timer_.routes());
+  for (const NodeId id : already_quantized_layers(graph)) {
+    if (work.contains(id)) work[id].int8_obstacle = "the model has quantised it already";
+  }
+  quantized_ = quantize_model({compiler_, search_samples(), options.target}, work,
+                              {options.weight_bits, options.seed}, monitor.part(0.03, 0.3));
+  describe_layers(monitor);
+  links_ = find_links(compiler_.graph(), quantized_);
+  measure_sensitivities(quantized_, layers_, *search_meter_, options.target,
+                        monitor.part(0.3, 0.85));
+  if (options.cost == CostMeasure::Time) {
+    time_layers(timer_, quantized_, layers_, links_, monitor.part(0.85, 1));
+  }
+  complete_candidates();
 }
 
 std::span<const Sample> PrecisionAnalysis::held_out_samples() const {
@@ -111,125 +104,146 @@ std::span<const Sample> PrecisionAnalysis::search_samples() const {
   return std::span(samples_.items).first(samples_.items.size() - held_out_samples().size());
 }
 
-void PrecisionAnalysis::find_layers(const std::map<NodeId, NodeWork>& work,
-                                    const Monitor& monitor) {
+void PrecisionAnalysis::find_output_parts() {
   const Graph& graph = compiler_.graph();
-  std::vector<ValueId> inputs;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    const auto entry = work.find(node.id);
-    if (entry == work.end()) return;
-    layers_.push_back(
-        {node.id, node.name, node.op, entry->second.macs, entry->second.int8_obstacle});
+  const std::vector<ValueId>& all = search_meter_->judged_model().graph().outputs;
+  for (const ValueId& output : graph.outputs) {
+    std::vector<size_t>& places = output_parts_.emplace_back();
+    for (const ValueId part : judged_values(graph, {&output, 1}, options_.metric)) {
+      places.push_back(std::ranges::find(all, part) - all.begin());
+    }
+  }
+}
+
+void PrecisionAnalysis::describe_layers(const Monitor& monitor) {
+  const Graph& graph = compiler_.graph();
+  std::map<NodeId, const Node*> nodes;
+  for_each_node(graph.nodes,
+                [&](const Node& node, const Node* /*parent*/) { nodes.emplace(node.id, &node); });
+  layers_.reserve(quantized_.layers.size());
+  for (const QuantizedLayer& layer : quantized_.layers) {
+    const Node& node = *nodes.at(layer.id);
+    layers_.push_back({node.id, node.name, node.op, layer.work.macs, layer.work.int8_obstacle,
+                       list_candidates(layer.work, options_.cost, options_.target)});
     if (const Tensor* weights = graph.constant(node.input(1))) {
       layers_.back().weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
     }
-    inputs.push_back(node.inputs[0]);
-  });
-  const auto ranges = calibrate(graph, inputs, search_samples(), options_.target, monitor);
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    LayerEvidence& layer = layers_[index];
-    layer.input = ranges[index].quantization();
-    if (!ranges[index].finite) layer.int8_obstacle = "its input is not always finite";
-    if (ranges[index].empty)
-      layer.int8_obstacle = "only held-out samples reach it, so it has no range";
-    layer.candidates = list_candidates(layer, work.at(layer.id), options_);
   }
 }
 
-void PrecisionAnalysis::time_candidates(const Monitor& monitor) {
-  monitor.report("Timing each kernel", 0);
-  // One plan for each scheme and algorithm, in which every layer that has that candidate runs it.
-  using Kind = std::pair<Scheme, ConvolutionAlgorithm>;
-  std::vector<Kind> kinds;
-  std::vector<Plan> plans;
-  const auto plan_index = [&](const PrecisionCandidate& candidate) {
-    const Kind kind{candidate.scheme, candidate.algorithm};
-    const size_t index = std::ranges::find(kinds, kind) - kinds.begin();
-    if (index == kinds.size()) {
-      kinds.push_back(kind);
-      plans.emplace_back();
-    }
-    return index;
-  };
-  for (const LayerEvidence& layer : layers_) {
-    for (const PrecisionCandidate& candidate : layer.candidates) {
-      const size_t index = plan_index(candidate);
-      plans[index].nodes[layer.id] = node_plan(layer, candidate);
-    }
-  }
-  if (plans.empty()) return;
-  const auto timings = timer_.time_nodes(plans, kCandidateTimingMs, monitor);
-  for (LayerEvidence& layer : layers_) {
-    for (PrecisionCandidate& candidate : layer.candidates) {
-      const std::map<NodeId, Timing>& timed = timings[plan_index(candidate)];
-      if (timed.contains(layer.id)) {
-        candidate.time = timed.at(layer.id);
-        continue;
-      }
-      // The other layers' rounding led the samples down another branch.
-      Plan alone;
-      alone.nodes[layer.id] = node_plan(layer, candidate);
-      candidate.time = timer_.time_nodes({&alone, 1}, 0, monitor).front().at(layer.id);
-    }
-  }
-}
-
-void PrecisionAnalysis::measure_sensitivities(const Monitor& monitor) {
-  const std::string stage = "Measuring each node's effect on the outputs";
-  monitor.report(stage, 0);
-  search_meter_ = std::make_unique<LossMeter>(compiler_.graph(), plan_for({}), search_samples(),
-                                              options_.metric, options_.target, monitor);
+void PrecisionAnalysis::complete_candidates() {
   for (size_t index = 0; index < layers_.size(); ++index) {
-    monitor.report(stage, static_cast<double>(index + 1) / static_cast<double>(layers_.size() + 1));
     LayerEvidence& layer = layers_[index];
-    if (layer.int8_obstacle.empty()) layer.sensitivity = search_loss({index}, monitor);
     const double fp32_cost = cost_of(layer.best(Scheme::Fp32));
     for (PrecisionCandidate& candidate : layer.candidates) {
       candidate.speedup_ratio = fp32_cost / cost_of(candidate);
-      if (candidate.scheme == Scheme::Int8) candidate.accuracy_loss = layer.sensitivity.loss.value;
+      candidate.accuracy_loss = layer.sensitivity(candidate.scheme).loss.value;
+      candidate.snr_db = layer.effects.at(candidate.scheme).snr_db;
     }
+    if (!layer.int8_obstacle.empty()) continue;
+    const QuantizedLayer& quantized = quantized_.layers[index];
+    layer.rounding = report_rounding(quantized, quantized_.values[quantized.input]);
   }
 }
 
-Plan PrecisionAnalysis::plan_for(const Selection& selection) const {
+Selection PrecisionAnalysis::all_in(Scheme scheme) const {
+  Selection selection(layers_.size());
+  std::ranges::transform(layers_, selection.begin(), [&](const LayerEvidence& layer) {
+    return layer.int8_obstacle.empty() ? scheme : Scheme::Fp32;
+  });
+  return selection;
+}
+
+Plan PrecisionAnalysis::untimed_plan(const Selection& selection) const {
   Plan plan{compiler_.graph().hash, {}};
   for (size_t index = 0; index < layers_.size(); ++index) {
-    const LayerEvidence& layer = layers_[index];
-    plan.nodes[layer.id] =
-        node_plan(layer, layer.best(selection.contains(index) ? Scheme::Int8 : Scheme::Fp32));
+    plan.nodes[layers_[index].id] = quantized_.node_plan(index, selection[index]);
   }
   return plan;
 }
 
-double PrecisionAnalysis::layer_cost(const Selection& selection) const {
-  double cost = 0;
+Plan PrecisionAnalysis::plan_for(const Selection& selection) const {
+  Plan plan = untimed_plan(selection);
   for (size_t index = 0; index < layers_.size(); ++index) {
-    cost += cost_of(layers_[index].best(selection.contains(index) ? Scheme::Int8 : Scheme::Fp32));
+    plan.nodes[layers_[index].id].algorithm = layers_[index].best(selection[index]).algorithm;
   }
-  return cost;
+  return plan;
+}
+
+Plan PrecisionAnalysis::plain_int8_plan() const {
+  Plan plan = plan_for(all_in(Scheme::Fp32));
+  for (size_t index = 0; index < layers_.size(); ++index) {
+    if (!layers_[index].int8_obstacle.empty()) continue;
+    NodePlan& node = plan.nodes[layers_[index].id] = quantized_.plain_node_plan(index);
+    node.algorithm = layers_[index].best(Scheme::Int8).algorithm;
+  }
+  return plan;
 }
 
 const MeasuredLoss& PrecisionAnalysis::search_loss(const Selection& selection,
                                                    const Monitor& monitor) {
-  if (!search_losses_.contains(selection)) {
-    // With nothing in int8, the plan is the baseline itself.
-    search_losses_.emplace(selection, selection.empty()
-                                          ? MeasuredLoss{}
-                                          : search_meter_->measure(plan_for(selection), monitor));
+  if (selection != all_in(Scheme::Fp32) && !search_losses_.contains(selection)) {
+    search_losses_.emplace(selection, search_meter_->measure(untimed_plan(selection), monitor));
   }
-  return search_losses_.at(selection);
+  return search_losses_[selection];
 }
 
-LossEstimate PrecisionAnalysis::held_out_loss(const Selection& selection,
-                                              const Monitor& monitor) const {
-  const LossMeter meter(compiler_.graph(), plan_for({}), held_out_samples(), options_.metric,
-                        options_.target, monitor);
-  return meter.measure(plan_for(selection), monitor).loss;
+const MeasuredLoss& PrecisionAnalysis::plain_int8_loss(const Monitor& monitor) {
+  if (all_in(Scheme::Int8) == all_in(Scheme::Fp32)) plain_int8_loss_.emplace();
+  if (!plain_int8_loss_) {
+    Plan plan = plain_int8_plan();
+    for (auto& [id, node] : plan.nodes) node.algorithm = ConvolutionAlgorithm::Auto;
+    plain_int8_loss_ = search_meter_->measure(plan, monitor);
+  }
+  return *plain_int8_loss_;
+}
+
+const MeasuredLoss& PrecisionAnalysis::held_out_loss(const Selection& selection,
+                                                     const Monitor& monitor) {
+  if (!held_out_meter_) return search_loss(selection, monitor);
+  if (selection != all_in(Scheme::Fp32) && !held_out_losses_.contains(selection)) {
+    held_out_losses_.emplace(selection, held_out_meter_->measure(untimed_plan(selection), monitor));
+  }
+  return held_out_losses_[selection];
+}
+
+std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& selection,
+                                                          const Monitor& monitor) {
+  const Graph& graph = compiler_.graph();
+  SampleRunner exact(compiler_, {}, options_.target);
+  SampleRunner planned(compiler_, untimed_plan(selection), options_.target);
+  std::vector<WorstSample> worst;
+  for (const size_t index : held_out_loss(selection, monitor).worst_samples) {
+    monitor.check();
+    const Sample& sample = (held_out_meter_ ? held_out_samples() : search_samples())[index];
+    const std::vector<Tensor> inputs = sample.inputs();
+    const std::vector<Tensor> before = exact.run(inputs);
+    const std::vector<Tensor> after = planned.run(inputs);
+    WorstSample& shown = worst.emplace_back(WorstSample{sample.origin, 0, {}});
+    for (size_t i = 0; i < before.size(); ++i) {
+      const LossColumn column{{difference_term(after[i], before[i])},
+                              is_floating(before[i].dtype())};
+      shown.loss = std::max(shown.loss, column.estimate().value);
+      if (std::max(before[i].size(), after[i].size()) > kMostShownElements) continue;
+      shown.outputs.push_back({graph.values[graph.outputs[i]].name, before[i], after[i]});
+    }
+  }
+  return worst;
+}
+
+SpeedComparison PrecisionAnalysis::time_against_fp32(const Plan& plan, double duration_ms,
+                                                     const Monitor& monitor) const {
+  return timer_.compare(plan, plan_for(all_in(Scheme::Fp32)), duration_ms, monitor);
 }
 
 SpeedComparison PrecisionAnalysis::time_against_fp32(const Selection& selection, double duration_ms,
-                                                     const Monitor& monitor) const {
-  return timer_.compare(plan_for(selection), plan_for({}), duration_ms, monitor);
+                                                     const Monitor& monitor) {
+  auto& [timed_ms, speed] = speeds_[selection];
+  if (timed_ms < duration_ms) {
+    speed = time_against_fp32(plan_for(selection), duration_ms, monitor);
+    timed_ms = duration_ms;
+  }
+  return speed;
 }
 
 }  // namespace assay

@@ -3,13 +3,13 @@
 #include <functional>
 #include <map>
 
-#include "assay/precision/standing.h"
+#include "assay/precision/finalists.h"
 
 namespace assay {
 
 /// Chooses each node's scheme by measurement: the cheapest plan whose loss at the model's outputs
-/// stays within the budget. Its `criteria`, `strategy`, `operation_profiles` and `pins` may be
-/// changed between uses.
+/// stays within the budget. Its `criteria`, `strategy`, `operation_profiles`, `pins` and
+/// `output_budgets` may be changed between uses.
 class AutomaticPrecisionSelector : public PrecisionRules {
  public:
   explicit AutomaticPrecisionSelector(PrecisionCriteria wanted = {}) { criteria = wanted; }
@@ -28,6 +28,9 @@ class AutomaticPrecisionSelector : public PrecisionRules {
   /// that cannot be met are a result, not an error.
   PrecisionReport select(PrecisionAnalysis& analysis, const Monitor& monitor = {},
                          const std::function<void(const PlanPoint&)>& on_point = {}) const;
+
+  /// If set, it has the last word on which plan within the budget is the fastest.
+  OutsideTimer outside_timer{};
 };
 
 /// How many inputs are made up when there are no samples.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -9,6 +10,7 @@
 #include "assay/core/timing.h"
 #include "assay/graph/plan.h"
 #include "assay/precision/criteria.h"
+#include "assay/precision/histogram.h"
 
 namespace assay {
 
@@ -16,12 +18,27 @@ namespace assay {
 struct PrecisionCandidate {
   Scheme scheme = Scheme::Fp32;
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Direct;
-  std::optional<Timing> time;  ///< Inside the running model. Empty when the cost is bitops.
+  std::optional<Timing>
+      time;  ///< Inside the model, among fp32 layers. Empty when the cost is bitops.
   double bitops = 0;
   double accuracy_loss = 0;  ///< At the model's outputs, with every other node in fp32.
   double speedup_ratio = 1;  ///< The cost of the node's best fp32 candidate over this one's.
   bool chosen = false;
   std::string verdict;  ///< Why it won or lost, in a few words.
+  /// Of the node's own output against fp32's. Infinite where they are equal.
+  double snr_db = std::numeric_limits<double>::infinity();
+};
+
+/// How a layer is rounded to 8 bits, or would be if it was given int8.
+struct RoundingReport {
+  Histogram input;      ///< On the search samples, after any equalisation.
+  Interval clip_range;  ///< The part of that which the levels cover.
+  double clip_rate = 0;
+  RangeMethod range_method = RangeMethod::MinMax;
+  Histogram weights;  ///< With any normalisation folded in. None is ever clipped.
+  bool equalized = false;
+  bool bias_corrected = false;
+  bool error_compensated = false;
 };
 
 /// The answer for one node. The figures are the chosen candidate's.
@@ -31,19 +48,62 @@ struct PrecisionRecommendation {
   double speedup_ratio = 1;
   double confidence = 1;  ///< From 0 to 1: falls with timing noise and spread between samples.
   std::string reasoning;
-  /// Empty for a node with no choice to make: anything but a Conv, MatMul or Gemm with weights.
+  /// Empty for a node with no choice to make: anything but a convolution or a product.
   std::vector<PrecisionCandidate> candidates;
   /// Of a layer's constant weights as they run, with any normalisation folded in.
   std::optional<TensorCharacteristics> weights{};
+  std::optional<RoundingReport> rounding{};  ///< Of a layer that has an int8 form.
 };
+
+/// The signal-to-noise ratio of a node in its scheme, or if that is fp32, as it would be in int8.
+inline double reported_snr_db(const PrecisionRecommendation& node) {
+  const Scheme scheme = node.scheme == Scheme::Fp32 ? Scheme::Int8 : node.scheme;
+  for (const PrecisionCandidate& candidate : node.candidates) {
+    if (candidate.scheme == scheme) return candidate.snr_db;
+  }
+  return std::numeric_limits<double>::infinity();
+}
 
 /// A whole plan's place on the chart of loss against speed-up.
 struct PlanPoint {
-  double loss = 0;     ///< Measured on the search samples.
-  double speedup = 1;  ///< Over the best fp32 plan, in the chosen cost measure.
-  double int8_mac_share = 0;
+  double loss = 0;            ///< Measured on the search samples.
+  double speedup = 1;         ///< Over the best fp32 plan, in the chosen cost measure.
+  double int8_mac_share = 0;  ///< With dynamic counted in, as in `int8_nodes`.
   std::vector<NodeId> int8_nodes;
-  double speedup_noise = 0;  ///< Its standard error; 0 where nothing was timed.
+  double speedup_noise = 0;            ///< Its standard error; 0 where nothing was timed.
+  std::map<NodeId, Scheme> schemes{};  ///< Of the nodes that are not in fp32.
+  /// The least budget that it is within, with the margin for other samples.
+  double least_budget = 0;
+};
+
+/// One of the model's outputs under the chosen plan, on the samples of PlanVerdict::loss.
+struct OutputVerdict {
+  std::string name;
+  double loss = 0;  ///< Of its worst part.
+  double budget = 0;
+};
+
+/// An output for one sample.
+struct OutputPair {
+  std::string name;
+  Tensor fp32;
+  Tensor planned;
+};
+
+/// A sample on which the chosen plan strays furthest from fp32.
+struct WorstSample {
+  std::string origin;
+  double loss = 0;                  ///< The relative L2 error of its worst output.
+  std::vector<OutputPair> outputs;  ///< Without any of more than 2²⁰ elements.
+};
+
+/// A plan that was timed on the user's own runtime.
+struct Finalist {
+  std::string name;
+  PlanPoint point;
+  double held_out_loss = 0;
+  std::optional<Timing> time;  ///< Empty if it missed the budget, and so was not timed.
+  bool chosen = false;
 };
 
 /// How the chosen plan did.
@@ -58,6 +118,12 @@ struct PlanVerdict {
   int search_samples = 0;
   int held_out_samples = 0;
   std::string finding;  ///< A few sentences for the user, with any caveat.
+  /// Two standard errors either side of `loss`, from the spread between samples.
+  std::optional<std::pair<double, double>> loss_interval{};
+  /// Estimates from the nodes' own figures. The loss is L2, and so is empty under other metrics.
+  std::optional<double> predicted_loss{};
+  std::optional<double> predicted_speedup{};
+  std::vector<OutputVerdict> outputs{};
 };
 
 /// The outcome of a search.
@@ -66,11 +132,13 @@ struct PrecisionReport {
   Plan plan;
   PlanVerdict verdict;
   PlanPoint chosen;
-  PlanPoint fixed_rule;             ///< Every Conv, MatMul and Gemm with weights in int8.
+  PlanPoint fixed_rule;             ///< Every layer in int8, with min-max ranges.
   std::optional<PlanPoint> oracle;  ///< The best plan of all, where there are few enough to try.
   std::optional<double> regret;     ///< The chosen plan's cost over the oracle's.
   std::vector<PlanPoint> front;     ///< Plans for a range of budgets, least loss first.
   std::map<std::string, PrecisionProfile> operation_profiles;
+  std::vector<WorstSample> worst_samples;  ///< Of the held-out ones, worst first.
+  std::vector<Finalist> finalists;
 };
 
 }  // namespace assay

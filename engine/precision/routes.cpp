@@ -48,7 +48,8 @@ std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const
       continue;
     }
     counted += 1;
-    if (!has_branches && work.stages == 1) break;
+    const auto is_empty = [](const Layout& layout) { return layout.size() == 0; };
+    if (!has_branches && work.stages == 1 && std::ranges::none_of(sample.layouts, is_empty)) break;
   }
   for (Route& route : routes) route.share /= counted;
   return routes;

@@ -17,4 +17,10 @@ void SampleRunner::run(std::span<const Sample> samples, const Monitor& monitor,
   });
 }
 
+std::vector<size_t> evenly_spread(size_t count, size_t most) {
+  std::vector<size_t> indices(std::min(count, most));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = i * count / indices.size();
+  return indices;
+}
+
 }  // namespace assay

@@ -21,9 +21,15 @@ class SampleRunner {
   /// An InputError names the sample.
   void run(std::span<const Sample> samples, const Monitor& monitor, const Visitor& visit);
 
+  /// Runs on the calling thread alone.
+  std::vector<Tensor> run(std::span<const Tensor> inputs) { return skeletons_.run(inputs); }
+
  private:
   DynamicSkeleton<> skeletons_;
   int threads_;
 };
+
+/// At most `most` of the indices below `count`, at equal steps.
+std::vector<size_t> evenly_spread(size_t count, size_t most);
 
 }  // namespace assay

@@ -8,50 +8,33 @@
 namespace assay {
 namespace {
 
-constexpr double kNoiseStandardErrors = 2;
-// At equal weights, the share of the cost that spending the whole budget must save.
-constexpr double kLeastWorthwhileGain = 0.01;
-
 bool matches(const SchemePin& pin, const std::string& name) {
   // A name may itself contain brackets or stars.
   return pin.pattern == name || fnmatch(pin.pattern.c_str(), name.c_str(), 0) == 0;
 }
 
-double priority_of(const PrecisionStrategy& strategy, Scheme scheme) {
-  const auto entry = strategy.priorities.find(scheme);
-  return entry == strategy.priorities.end() ? 0 : entry->second;
-}
-
-std::optional<Standing> decreed_standing(const LayerEvidence& layer, const PrecisionRules& rules) {
-  if (!layer.int8_obstacle.empty()) return Standing::NoInt8Form;
+Standing standing_of(const LayerEvidence& layer, const PrecisionRules& rules) {
+  using Reason = Standing::Reason;
+  if (!layer.int8_obstacle.empty()) return {Reason::NoIntegerForm, {{Scheme::Fp32, 1}}};
   for (auto pin = rules.pins.rbegin(); pin != rules.pins.rend(); ++pin) {
-    if (!matches(*pin, layer.name)) continue;
-    return pin->scheme == Scheme::Int8 ? Standing::PinnedInt8 : Standing::PinnedFp32;
+    if (matches(*pin, layer.name)) return {Reason::Pinned, {{pin->scheme, 1}}};
   }
-  const auto profile = rules.operation_profiles.find(layer.op);
-  if (profile != rules.operation_profiles.end() && profile->second.quantization_sensitive) {
-    return Standing::SensitiveType;
+  Standing standing{Reason::Strategy, rules.strategy.priorities};
+  std::map<Scheme, double>& priorities = standing.priorities;
+  std::erase_if(priorities, [](const auto& entry) { return entry.second == 0; });
+  const auto highest = [&] {
+    return std::ranges::max_element(priorities, {}, [](const auto& entry) { return entry.second; })
+        ->second;
+  };
+  if (const auto profile = rules.operation_profiles.find(layer.op);
+      profile != rules.operation_profiles.end()) {
+    if (profile->second.quantization_sensitive) return {Reason::SensitiveType, {{Scheme::Fp32, 1}}};
+    const Scheme preferred = profile->second.recommended_scheme;
+    if (priorities.contains(preferred)) priorities[preferred] = 2 * highest();
   }
-  if (priority_of(rules.strategy, Scheme::Int8) == 0) return Standing::Int8Forbidden;
-  if (priority_of(rules.strategy, Scheme::Fp32) == 0) return Standing::Fp32Forbidden;
-  return std::nullopt;
-}
-
-Standing measured_standing(const LayerEvidence& layer, const PrecisionRules& rules,
-                           double total_cost) {
-  const PrecisionStrategy& strategy = rules.strategy;
-  const double noise = kNoiseStandardErrors * layer.gain_noise();
-  if (layer.gain() < -noise) return Standing::Slower;
-  if (layer.gain() <= noise &&
-      priority_of(strategy, Scheme::Int8) <= priority_of(strategy, Scheme::Fp32)) {
-    return Standing::WithinNoise;
-  }
-  const double budget = rules.criteria.max_accuracy_loss;
-  if (budget == 0 || layer.sensitivity.loss.upper_bound > budget) return Standing::OverBudget;
-  const double budget_share = std::pow(layer.sensitivity.loss.value / budget, 2);
-  const bool worthwhile = strategy.performance_weight * layer.gain() / total_cost >=
-                          strategy.accuracy_weight * budget_share * kLeastWorthwhileGain;
-  return worthwhile ? Standing::Free : Standing::NotWorthIt;
+  const double top = highest();
+  for (auto& [scheme, priority] : priorities) priority /= top;
+  return standing;
 }
 
 }  // namespace
@@ -78,6 +61,17 @@ void PrecisionRules::validate(const GraphSummary& graph) const {
       refuse("the pin \"{}\" matches the name of no Conv, MatMul or Gemm", pin.pattern);
     }
   }
+  for (const auto& [name, budget] : output_budgets) {
+    require_amount(budget, "an output's budget");
+    if (std::ranges::count(graph.outputs, name, &PortSummary::name) == 0) {
+      refuse("there is a budget for \"{}\", but the model has no such output", name);
+    }
+  }
+}
+
+double PrecisionRules::budget_of(const std::string& output) const {
+  const auto own = output_budgets.find(output);
+  return own == output_budgets.end() ? criteria.max_accuracy_loss : own->second;
 }
 
 std::vector<Standing> standings(const PrecisionAnalysis& analysis, const PrecisionRules& rules) {
@@ -85,18 +79,53 @@ std::vector<Standing> standings(const PrecisionAnalysis& analysis, const Precisi
     const auto honours = [&](const LayerEvidence& layer) {
       return layer.int8_obstacle.empty() && matches(pin, layer.name);
     };
-    if (pin.scheme == Scheme::Int8 && std::ranges::none_of(analysis.layers(), honours)) {
-      refuse("the pin \"{}\" matches no node that has an int8 form", pin.pattern);
+    if (pin.scheme != Scheme::Fp32 && std::ranges::none_of(analysis.layers(), honours)) {
+      refuse("the pin \"{}\" matches no node that can run in {}", pin.pattern,
+             kSchemeNames.name(pin.scheme));
     }
   }
-  const double total_cost = analysis.layer_cost({});
   std::vector<Standing> result;
   result.reserve(analysis.layers().size());
-  for (const LayerEvidence& layer : analysis.layers()) {
-    const std::optional<Standing> decreed = decreed_standing(layer, rules);
-    result.push_back(decreed ? *decreed : measured_standing(layer, rules, total_cost));
-  }
+  for (const LayerEvidence& layer : analysis.layers()) result.push_back(standing_of(layer, rules));
   return result;
+}
+
+LossBudget::LossBudget(const PrecisionAnalysis& analysis, const PrecisionRules& rules) {
+  for (size_t output = 0; output < analysis.output_parts().size(); ++output) {
+    const double budget = rules.budget_of(analysis.summary().outputs[output].name);
+    for (const size_t part : analysis.output_parts()[output]) {
+      if (part >= parts_.size()) parts_.resize(part + 1, std::numeric_limits<double>::max());
+      parts_[part] = std::min(parts_[part], budget);
+    }
+  }
+}
+
+bool LossBudget::is_zero() const { return std::ranges::count(parts_, 0.0) == std::ssize(parts_); }
+
+double LossBudget::largest_share(const MeasuredLoss& loss,
+                                 double (*amount)(const LossEstimate&)) const {
+  double largest = 0;
+  for (size_t part = 0; part < std::min(parts_.size(), loss.parts.size()); ++part) {
+    const double lost = amount(loss.parts[part]);
+    if (lost > 0) largest = std::max(largest, lost / parts_[part]);
+  }
+  return largest;
+}
+
+double LossBudget::share_spent(const MeasuredLoss& loss) const {
+  return largest_share(loss, [](const LossEstimate& part) { return part.value; });
+}
+
+double LossBudget::share_at_risk(const MeasuredLoss& loss) const {
+  return largest_share(loss, with_margin);
+}
+
+double with_margin(const LossEstimate& loss) {
+  if (std::isinf(loss.upper_bound)) return loss.upper_bound;
+  // The upper bound is that of the true loss. A new set of samples, if it has a third as many as
+  // the search had, strays from that too, which doubles the standard error.
+  const double doubt = std::pow(loss.upper_bound, 2) - std::pow(loss.value, 2);
+  return std::sqrt(std::pow(loss.value, 2) + 2 * doubt);
 }
 
 }  // namespace assay

@@ -1,5 +1,10 @@
 #include "assay/rewrites/int8_links.h"
 
+#include <algorithm>
+#include <utility>
+
+#include "assay/ops/linear_layer.h"
+
 namespace assay {
 namespace {
 
@@ -34,6 +39,35 @@ std::vector<BufferUse> buffer_uses(Program& program) {
 }
 
 }  // namespace
+
+bool shares_levels(const Node& writer, const Node& reader) {
+  return writer.plan.output == reader.plan.input && reader.plan.scheme == Scheme::Int8 &&
+         reader.input(0) == writer.outputs[0] && rounds_its_output(writer) &&
+         writer.plan.output_factors == reader.plan.input_factors &&
+         (writer.plan.output_factors.empty() ||
+          (reader.op.starts_with("Conv") && commutes_with_factors(writer.activation)));
+}
+
+Graph with_shared_factors(Graph planned) {
+  std::map<ValueId, std::vector<Node*>> readers;
+  for_each_node(planned.nodes, [&](Node& node, const Node* parent) {
+    // Uses are counted only outside branches.
+    if (parent == nullptr && !node.plan.input_factors.empty())
+      readers[node.input(0)].push_back(&node);
+  });
+  if (readers.empty()) return planned;
+  const std::vector<int> uses = planned.use_counts();
+  for_each_node(planned.nodes, [&](Node& writer, const Node* parent) {
+    NodePlan& plan = writer.plan;
+    if (plan.output_factors.empty() || !plan.weights || parent != nullptr) return;
+    const std::vector<Node*>& next = readers[writer.outputs[0]];
+    const auto shares = [&](const Node* reader) { return shares_levels(writer, *reader); };
+    if (std::ssize(next) != uses[writer.outputs[0]] || !std::ranges::all_of(next, shares)) return;
+    plan.weights = divided_by_factors(*plan.weights, std::exchange(plan.output_factors, {}));
+    for (Node* reader : next) reader->plan.input_factors.clear();
+  });
+  return planned;
+}
 
 int link_int8_layers(Program& program) {
   int count = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "assay/graph/graph.h"
 #include "assay/ops/program.h"
 
 namespace assay {
@@ -7,5 +8,12 @@ namespace assay {
 /// Leaves an int8 layer's output in levels wherever only int8 layers read it, all with one scale.
 /// Those would have rounded it alike, so no finite result changes. Returns how many it found.
 int link_int8_layers(Program& program);
+
+/// Whether `reader` takes its input in just the levels to which `writer` has rounded it.
+bool shares_levels(const Node& writer, const Node& reader);
+
+/// Where only such readers follow a layer, it leaves its results divided by their channels'
+/// factors, so that neither side spends a pass on them.
+Graph with_shared_factors(Graph planned);
 
 }  // namespace assay

@@ -122,12 +122,19 @@ Skeleton SkeletonCompiler::compile(std::span<const Layout> inputs,
   return build(inputs, options, true);
 }
 
+SkeletonCompiler SkeletonCompiler::for_variant(Graph variant) const {
+  SkeletonCompiler compiler = *this;
+  compiler.graph_ = std::make_shared<const Graph>(std::move(variant));
+  return compiler;
+}
+
 Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOptions& options,
                                  bool shared) const {
   require_supported(options.target.isa);
   Graph planned = *graph_;
   apply_plan(planned, options.plan);
-  auto source = std::make_unique<const StageSource>(std::move(planned), weights_, options.target);
+  auto source = std::make_unique<const StageSource>(std::move(planned), weights_, options.target,
+                                                    options.links_layers);
 
   const auto parts = std::make_shared<Skeleton::Parts>();
   parts->first = Stage::first(*source, inputs);
@@ -156,7 +163,7 @@ Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
   apply_plan(planned, options.plan);
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};
-  StageSource source(std::move(planned), nullptr, options.target);
+  StageSource source(std::move(planned), nullptr, options.target, options.links_layers);
   const auto parts = std::make_shared<Parts>();
   parts->first = Stage::first(source, inputs, [&] {
     for (Value& value : source.graph.values) value.constant.reset();

@@ -19,6 +19,9 @@ struct CompileOptions {
   Plan plan{};  ///< Empty for fp32 throughout.
   /// Of the stages after the first that one skeleton keeps.
   CacheLimit stage_limit{.entries = 1024, .bytes = size_t{1} << 30};
+  /// Whether neighbouring int8 layers pass levels to each other. Without that, each one's time
+  /// is what it would be among fp32 layers.
+  bool links_layers = true;
 };
 
 /// What one run does.
@@ -102,6 +105,9 @@ class SkeletonCompiler {
   const Graph& graph() const { return *graph_; }
 
   Skeleton compile(std::span<const Layout> inputs, const CompileOptions& options = {}) const;
+
+  /// A compiler that shares this one's packed weights, for a graph made from graph(), as by cut().
+  SkeletonCompiler for_variant(Graph variant) const;
 
  private:
   friend class Skeleton;

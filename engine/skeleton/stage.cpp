@@ -129,7 +129,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
   }
 
   fused_into_ = fuse_pointwise_steps(program);
-  link_int8_layers(program);
+  if (source.links_layers) link_int8_layers(program);
   work_ = program.work;
   executable_.emplace(std::move(program), source.target);
   bytes_ += executable_->working_bytes();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "assay/ops/lowering.h"
+#include "assay/rewrites/int8_links.h"
 #include "assay/skeleton/executable.h"
 #include "assay/skeleton/schedule.h"
 
@@ -15,8 +16,11 @@ namespace assay {
 
 /// What all the stages of one skeleton are compiled from.
 struct StageSource {
-  StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on)
-      : graph(std::move(planned)), weights(std::move(store)), target(std::move(on)) {}
+  StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on, bool links)
+      : graph(links ? with_shared_factors(std::move(planned)) : std::move(planned)),
+        weights(std::move(store)),
+        target(std::move(on)),
+        links_layers(links) {}
   StageSource(const StageSource&) = delete;
   StageSource& operator=(const StageSource&) = delete;
 
@@ -24,6 +28,7 @@ struct StageSource {
   const Schedule schedule{graph};
   const std::shared_ptr<WeightStore> weights;
   const Target target;
+  const bool links_layers;
 };
 
 /// What a stage starts from. Its operands are views of `buffers`, or constants.

@@ -195,7 +195,7 @@ void judge_cost_model(const Settings& settings) {
   const Target target =
       target_of({.threads = settings.threads, .isa = kIsaNames.parse(settings.isa)});
   if (!settings.csv.empty()) require_writable(settings.csv);
-  ConvResult result{.scheme = kSchemeNames.parse(settings.precision),
+  ConvResult result{.scheme = kKernelSchemes.parse(settings.precision),
                     .hints = ConvolutionPerformanceHints::measure(target)};
   fmt::print("{}, {}, {} threads: {:.1f} GB/s, {:.0f} GOPS\n", cpu_name(), settings.isa,
              target.threads, result.hints->memory_bandwidth, result.hints->compute_throughput);
@@ -235,7 +235,7 @@ int main(int argc, char** argv) {
     app.add_option("--seed", settings.seed, "Fit on one, and judge on another");
     app.add_option("--threads", settings.threads, "0 means all cores");
     app.add_option("--isa", settings.isa, assay::kIsaNames.list());
-    app.add_option("--precision", settings.precision, assay::kSchemeNames.list());
+    app.add_option("--precision", settings.precision, assay::kKernelSchemes.list());
     app.add_option("--layer-ms", settings.tuning.budget_ms, "The time spent timing each layer");
     app.add_option("--tile-margin", settings.tuning.tile_margin,
                    "Skip tile sizes predicted to be this many times slower than the best");

@@ -193,7 +193,7 @@ void run_benchmark(const Settings& settings) {
     for (const ListedLayer& layer : layers) {
       if (layer.name.find(settings.part) == std::string::npos) continue;
       const double speedup = located_at(layer.name, [&] {
-        return compare(layer, kSchemeNames.parse(scheme), target, peers, peak, settings);
+        return compare(layer, kKernelSchemes.parse(scheme), target, peers, peak, settings);
       });
       speedups[layer.name.substr(0, layer.name.find('_'))].push_back(speedup);
       speedups["all"].push_back(speedup);

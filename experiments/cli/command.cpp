@@ -3,7 +3,7 @@
 namespace assay {
 
 void save_output(const std::filesystem::path& path, const CommandOutput& output) {
-  save_result(path, output.json);
+  save_result(path, output.json, output.arrays);
 }
 
 // Each command is the function of that name, in a file of this folder.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "assay/core/monitor.h"
-#include "experiments/studies/result_file.h"
+#include "experiments/studies/result_arrays.h"
 #include "experiments/studies/runnable_model.h"
 #include "experiments/studies/table.h"
 
@@ -24,6 +24,7 @@ struct CommandOutput {
   Table table;
   /// Why the exit status is 1 though there is a result. Empty if all went well.
   std::string failure{};
+  NamedTensors arrays{};  ///< What is too large for the JSON.
 };
 
 /// As --save does, and an experiment for each trial.

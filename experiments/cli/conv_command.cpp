@@ -129,7 +129,7 @@ CommandAction define_conv(CLI::App& app) {
   app.add_option("file", flags->input, "A layer list, or a model")
       ->required()
       ->type_name("LAYERS.csv|MODEL.onnx");
-  app.add_option("--precision", flags->precision, kSchemeNames.list() + ". Default: fp32")
+  app.add_option("--precision", flags->precision, kKernelSchemes.list() + ". Default: fp32")
       ->type_name("NAME");
   app.add_option("--shape", flags->shapes,
                  "Fill in an input's symbolic dimensions; may be repeated")
@@ -141,7 +141,7 @@ CommandAction define_conv(CLI::App& app) {
       ->type_name("KIND");
   return [flags](const RunOptions& run, const Monitor& monitor) {
     ConvOptions options{run, flags->input, parse_shapes(flags->shapes),
-                        kSchemeNames.parse(flags->precision), flags->retune};
+                        kKernelSchemes.parse(flags->precision), flags->retune};
     if (!flags->map.empty()) options.map = WinnerMap{kWinnerMapKindNames.parse(flags->map)};
     const ConvResult result = run_conv(options, monitor);
     return CommandOutput{to_json(result), describe_conv(result), to_table(result)};

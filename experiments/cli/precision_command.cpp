@@ -1,14 +1,22 @@
 #include <CLI/CLI.hpp>
 
-#include "assay/precision/loss_format.h"
+#include <charconv>
+
 #include "experiments/cli/command.h"
+#include "experiments/cli/flag_checks.h"
+#include "experiments/cli/precision_text.h"
 #include "experiments/cli/sample_flags.h"
-#include "experiments/cli/text_table.h"
 #include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/precision/precision_table.h"
 
 namespace assay {
 namespace {
+
+constexpr EnumNames<std::string_view, 4> kLayerOperators{"layer type",
+                                                         {{{"Conv", "conv"},
+                                                           {"ConvTranspose", "convtranspose"},
+                                                           {"MatMul", "matmul"},
+                                                           {"Gemm", "gemm"}}}};
 
 struct PrecisionFlags {
   std::string model;
@@ -21,70 +29,89 @@ struct PrecisionFlags {
   std::vector<std::string> schemes;
   std::vector<std::string> pins;
   std::vector<std::string> shapes;
-  ImageOptions images;
+  std::vector<std::string> output_budgets;
+  std::vector<std::string> priorities;
+  std::vector<std::string> preferences;
+  std::vector<std::string> sensitive;
+  std::string export_path;
+  PrecisionOptions direct;  // What needs no parsing.
 };
+
+// Calls `use(name, value)` for each NAME=VALUE.
+template <class Use>
+void for_each_assignment(const char* flag, const char* form, const std::vector<std::string>& items,
+                         const Use& use) {
+  for (const std::string& item : items) {
+    located_at(fmt::format("{} {}", flag, item), [&] {
+      const size_t equals = item.rfind('=');
+      if (equals == std::string::npos) refuse("write it as {}", form);
+      use(item.substr(0, equals), item.substr(equals + 1));
+    });
+  }
+}
+
+double parse_amount(const std::string& text) {
+  double amount = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), amount);
+  if (error != std::errc() || *end != '\0') refuse("\"{}\" is not a number", text);
+  return amount;
+}
 
 PrecisionOptions options_from(const PrecisionFlags& flags, const RunOptions& run) {
   const PrecisionCriteria preset = kCriteriaNames.parse(flags.criteria);
-  PrecisionOptions options{run,
-                           flags.model,
-                           flags.samples,
-                           parse_shapes(flags.shapes),
-                           {flags.max_loss.value_or(preset.max_accuracy_loss),
-                            flags.min_speedup.value_or(preset.min_speedup)},
-                           kLossMetricNames.parse(flags.metric),
-                           kCostMeasureNames.parse(flags.cost)};
-  options.images = flags.images;
-  for (const std::string& name : flags.schemes)
-    options.schemes.push_back(kPlannedSchemes.parse(name));
-  for (const std::string& pin : flags.pins) {
-    const size_t equals = pin.rfind('=');
-    if (equals == std::string::npos) refuse("--pin {}: write it as GLOB=SCHEME", pin);
-    options.pins.push_back({pin.substr(0, equals), kPlannedSchemes.parse(pin.substr(equals + 1))});
-  }
+  PrecisionOptions options = flags.direct;
+  options.run = run;
+  options.model = flags.model;
+  options.samples = flags.samples;
+  options.export_path = flags.export_path;
+  options.shapes = parse_shapes(flags.shapes);
+  options.criteria = {flags.max_loss.value_or(preset.max_accuracy_loss),
+                      flags.min_speedup.value_or(preset.min_speedup)};
+  options.metric = kLossMetricNames.parse(flags.metric);
+  options.cost = kCostMeasureNames.parse(flags.cost);
+  for (const std::string& name : flags.schemes) options.schemes.push_back(kSchemeNames.parse(name));
+  using Text = const std::string&;
+  for_each_assignment("--pin", "GLOB=SCHEME", flags.pins, [&](Text glob, Text scheme) {
+    options.pins.push_back({glob, kSchemeNames.parse(scheme)});
+  });
+  for_each_assignment(
+      "--output-budget", "NAME=LOSS", flags.output_budgets,
+      [&](Text name, Text loss) { options.output_budgets[name] = parse_amount(loss); });
+  for_each_assignment(
+      "--priority", "SCHEME=NUMBER", flags.priorities, [&](Text scheme, Text amount) {
+        options.strategy.priorities[kSchemeNames.parse(scheme)] = parse_amount(amount);
+      });
+  const auto profile_of = [&](Text op) -> PrecisionProfile& {
+    return options.profiles[std::string(kLayerOperators.parse(op))];
+  };
+  for_each_assignment("--prefer", "OP=SCHEME", flags.preferences, [&](Text op, Text scheme) {
+    profile_of(op).recommended_scheme = kSchemeNames.parse(scheme);
+  });
+  for (Text op : flags.sensitive) profile_of(op).quantization_sensitive = true;
   return options;
 }
 
-std::string describe_layers(const PrecisionResult& result) {
-  TextTable table({">id", "name", "op", ">MACs", "scheme", "kernel", ">confidence", "why"});
-  for (const auto& [id, plan] : result.report.plan.nodes) {
-    const NodeSummary& node = result.graph.nodes[id];
-    const PrecisionRecommendation& advice = result.report.nodes.at(id);
-    table.add_row({std::to_string(id), node.name, node.op,
-                   node.macs ? format_count(static_cast<double>(*node.macs)) : std::string("?"),
-                   std::string(kSchemeNames.name(plan.scheme)),
-                   std::string(kConvolutionAlgorithmNames.name(plan.algorithm)),
-                   fmt::format("{:.2f}", advice.confidence), advice.reasoning});
-  }
-  return table.format();
-}
-
-std::string describe_plans(const PrecisionResult& result) {
-  const bool timed = result.cost == CostMeasure::Time;
-  TextTable table(
-      {"plan", ">int8 MACs", timed ? ">speed-up" : ">fewer bitops",
-       fmt::format(">{} loss on search samples", kLossMetricNames.name(result.metric))});
-  const auto add = [&](const std::string& name, const PlanPoint& point) {
-    table.add_row({name, fmt::format("{:.0f}%", 100 * point.int8_mac_share),
-                   fmt::format("{:.2f}×", point.speedup) +
-                       (timed ? fmt::format(" ± {:.2f}", point.speedup_noise) : ""),
-                   format_loss(point.loss)});
+void add_rule_flags(CLI::App& app, PrecisionFlags& flags) {
+  const auto add_repeated = [&](const char* name, std::vector<std::string>& items, const char* type,
+                                const std::string& help) {
+    return app.add_option(name, items, help)->type_name(type)->allow_extra_args(false);
   };
-  const PrecisionReport& report = result.report;
-  add("chosen", report.chosen);
-  add("fixed rule (all int8)", report.fixed_rule);
-  if (report.oracle) add(fmt::format("oracle (regret {:.2f})", *report.regret), *report.oracle);
-  return table.format();
-}
-
-std::string describe_result(const PrecisionResult& result) {
-  const PlanVerdict& verdict = result.report.verdict;
-  std::string text = describe_layers(result) + '\n' + describe_plans(result) + '\n';
-  text += wrapped(verdict.finding);
-  for (const std::string& note : result.graph.notes) text += wrapped(note);
-  return text + fmt::format("The criteria are {}. Measured on {}.\n",
-                            verdict.meets_criteria ? "met" : "NOT met",
-                            describe_machine(result.provenance));
+  add_repeated("--output-budget", flags.output_budgets, "NAME=LOSS",
+               "One output's own budget; may be repeated");
+  add_repeated("--schemes", flags.schemes, "LIST", "Allow only some of " + kSchemeNames.list())
+      ->delimiter(',');
+  add_repeated("--pin", flags.pins, "GLOB=SCHEME", "Fix nodes by name; may be repeated");
+  add_repeated("--sensitive", flags.sensitive, "LIST", "Operator types that stay in fp32")
+      ->delimiter(',');
+  add_repeated("--prefer", flags.preferences, "OP=SCHEME,...", "The scheme that wins a type's ties")
+      ->delimiter(',');
+  add_repeated("--priority", flags.priorities, "SCHEME=X,...",
+               "Breaks ties, and 0 forbids. Default: int8=0.8,int16=0.6,dynamic=0.4,fp32=0.2")
+      ->delimiter(',');
+  PrecisionStrategy& strategy = flags.direct.strategy;
+  app.add_option("--performance-weight", strategy.performance_weight,
+                 "More lets a small gain spend more of the budget. Default: 0.5");
+  app.add_option("--accuracy-weight", strategy.accuracy_weight, "The opposite. Default: 0.5");
 }
 
 }  // namespace
@@ -95,7 +122,7 @@ CommandAction define_precision(CLI::App& app) {
   auto* samples = app.add_option("--samples", flags->samples,
                                  std::string(kSamplesHelp) + ". Default: synthetic")
                       ->type_name("PATH");
-  add_image_flags(app, flags->images);
+  add_image_flags(app, flags->direct.images);
   app.add_option(
          "--criteria", flags->criteria,
          "A loss budget: accuracy (0.01), balanced (0.02, the default) or performance (0.05)")
@@ -106,20 +133,27 @@ CommandAction define_precision(CLI::App& app) {
       ->type_name("NAME");
   app.add_option("--cost", flags->cost, "What is minimised: time (the default) or bitops")
       ->type_name("NAME");
-  app.add_option("--schemes", flags->schemes, "Allow only some of " + kPlannedSchemes.list())
-      ->type_name("LIST")
-      ->delimiter(',')
-      ->allow_extra_args(false);
-  app.add_option("--pin", flags->pins, "Fix nodes by name; may be repeated")
-      ->type_name("GLOB=SCHEME")
-      ->allow_extra_args(false);
+  add_rule_flags(app, *flags);
+  app.add_option("--weight-bits", flags->direct.weight_bits,
+                 "8 (the default), or 7: faster in ONNX Runtime on CPUs without VNNI")
+      ->check(CLI::Range(7, 8).description(""));
+  app.add_option("--measure-with", flags->direct.measure_with,
+                 "Time the finalists with a command that prints milliseconds for the model at {}");
+  app.add_option("--export", flags->export_path, "Write the quantised model")
+      ->type_name("OUT.onnx")
+      ->group(kOutputFlags);
   app.add_option("--shape", flags->shapes, "The shape of a synthetic input; may be repeated")
       ->type_name("NAME=1x3x224x224")
       ->allow_extra_args(false)
       ->excludes(samples);
+  app.callback([&app] {
+    const CLI::Option* save = app.get_option_no_throw("--save");
+    if (save != nullptr && save->count() > 0) require_place_for_arrays(save->results().front());
+  });
   return [flags](const RunOptions& run, const Monitor& monitor) {
     const PrecisionResult result = run_precision(options_from(*flags, run), monitor);
-    return CommandOutput{to_json(result), describe_result(result), to_table(result)};
+    return CommandOutput{
+        to_json(result), describe_precision(result), to_table(result), {}, to_arrays(result)};
   };
 }
 

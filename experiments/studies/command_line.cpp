@@ -69,8 +69,9 @@ std::string command_line(std::string_view study, const Provenance& provenance) {
     if (value == "true") {
       line += ' ' + shell_quoted("--" + flag);
     } else {
-      line += flag == "pin" || flag == "shape" ? repeated_flag_words(flag, value)
-                                               : flag_words(flag, value);
+      line += flag == "pin" || flag == "shape" || flag == "output-budget"
+                  ? repeated_flag_words(flag, value)
+                  : flag_words(flag, value);
     }
   }
   if (provenance.seed != RunOptions().seed) line += fmt::format(" --seed {}", provenance.seed);

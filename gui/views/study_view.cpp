@@ -16,7 +16,9 @@ void StudyView::saveResult(const std::function<void()>& onSaved) {
   if (!output_) return;
   writeFile(
       "Save Result", "Assay results (*.json)", "json",
-      [output = output_](const std::filesystem::path& path) { save_result(path, output->json()); },
+      [output = output_](const std::filesystem::path& path) {
+        save_result(path, output->json(), output->arrays());
+      },
       [this, output = output_, onSaved] {
         if (output == output_) saved_ = true;
         outputChanged();

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "assay/graph/plan.h"
-#include "experiments/studies/result_file.h"
+#include "experiments/studies/result_arrays.h"
 #include "experiments/studies/table.h"
 #include "gui/jobs/job_slot.h"
 #include "gui/views/opened_file.h"
@@ -29,6 +29,7 @@ struct StudyOutput {
   std::function<Json()> json;
   std::function<Table()> table;
   QString command{};  ///< The `assay` line that gives it.
+  std::function<NamedTensors()> arrays = [] { return NamedTensors(); };
 };
 
 /// A Conv or ConvTranspose node, as one view hands it to another.

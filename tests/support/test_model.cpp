@@ -3,17 +3,11 @@
 #include <onnx/onnx_pb.h>
 
 #include "assay/onnx/import.h"
+#include "assay/onnx/tensor_proto.h"
 #include "assay/skeleton/skeleton.h"
 
 namespace assay::test {
 namespace {
-
-void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
-  proto.set_data_type(tensor.dtype() == DType::Int64 ? onnx::TensorProto::INT64
-                                                     : onnx::TensorProto::FLOAT);
-  proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-  proto.set_raw_data(tensor.contiguous().raw(), tensor.layout().bytes());
-}
 
 void encode_attribute(const Attribute& value, onnx::AttributeProto& proto) {
   if (const auto* integer = std::get_if<int64_t>(&value)) {

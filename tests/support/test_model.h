@@ -21,7 +21,6 @@ class TestModel {
 
   /// A float32 input. An extent of -1 is symbolic.
   TestModel& input(const std::string& name, const Shape& shape);
-  /// A float32 or int64 initializer.
   TestModel& weight(const std::string& name, const Tensor& value);
   /// An unnamed node, which Assay calls after its output.
   TestModel& node(const std::string& op, const Names& inputs, const std::string& output,

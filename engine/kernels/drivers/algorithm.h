@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <span>
 
 #include "assay/kernels/convolution.h"
 #include "assay/kernels/drivers/vector_path.h"
@@ -28,6 +29,9 @@ struct LayerSource {
   /// For a part of a transposed layer: the whole's max|w| of each channel, which sets int8 scales.
   std::vector<float> weight_peaks{};
 
+  /// Replaces an output channel's weights with their levels, and returns its scale.
+  float to_levels(std::span<float> filter, int64_t channel) const;
+
   /// What `pack` returns, shared with the other layers that want these weights in this `form`.
   template <class Pack>
   auto shared(std::string_view form, const Pack& pack) const {
@@ -48,11 +52,17 @@ struct ConvolutionData {
   float* output;
   std::byte* scratch;
   const float* residual = nullptr;
+  Quantization quantization{};  ///< Of the input.
   // Where these are set, they stand in for `input` and `output`.
   const std::byte* input_levels = nullptr;
   std::byte* output_levels = nullptr;
   std::atomic<bool>* wrote_nan = nullptr;
 };
+
+/// A residual, which may be absent, from one of its elements on.
+inline const float* residual_from(const float* residual, int64_t offset) {
+  return residual == nullptr ? nullptr : residual + offset;
+}
 
 /// One algorithm, prepared for one layer.
 class ConvolutionDriver {

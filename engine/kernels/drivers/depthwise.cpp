@@ -65,7 +65,7 @@ class DepthwiseDriver final : public ConvolutionDriver {
     if (staging_.in_place()) {
       const auto* image = reinterpret_cast<const std::byte*>(layer_.image(data.input, band));
       layer_.shape().path->depthwise({image, crop(staging_.window(), band), channels, results},
-                                     weights, layer_.epilogue());
+                                     weights, layer_.epilogue(data));
       return;
     }
     const Staging::Staged staged = staging_.stage(layer_, data, band, scratch);
@@ -73,7 +73,7 @@ class DepthwiseDriver final : public ConvolutionDriver {
     window.height.output = band.rows.count;
     window.width.output = band.columns.count;
     layer_.shape().path->depthwise({staged.words, window, channels, results}, weights,
-                                   layer_.epilogue());
+                                   layer_.epilogue(data));
     layer_.finish(data, band, {0, channels}, staged.has_nan, results);
   }
 

@@ -167,8 +167,7 @@ void FourierTile::inverse(const TileGrid& grid, const TileGrid::Tile& tile, Shar
     const int64_t at = tile.output_offset + y * grid.output_row_stride() + channels.first;
     path_->finish({row, shape_.channels, tile.columns.outputs, channels.count,
                    finish.bias + channels.first, finish.activation, finish.output + at,
-                   finish.residual == nullptr ? nullptr : finish.residual + at,
-                   grid.output_column_stride(), factors});
+                   residual_from(finish.residual, at), grid.output_column_stride(), factors});
   }
 }
 

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <limits>
 
-#include "assay/kernels/drivers/levels.h"
-
 namespace assay {
 namespace {
 
@@ -28,26 +26,20 @@ Layer::Layer(const LayerSource& source, Arrangement arrangement)
     : shape_(flattened(source.shape)),
       weights_(source.shared(fmt::format("packed {}", static_cast<int>(arrangement)),
                              [&] { return PackedWeights(source, arrangement); })),
-      quantization_(source.options->input_quantization),
       output_levels_(source.options->links.output),
-      activation_(source.options->activation),
-      bias_(source.options->bias) {
-  bias_.resize(geometry().out_channels + kMaxLanes);
+      tables_(source, weights_->scales()) {
   if (!is_quantized()) return;
-  scales_.resize(bias_.size());
-  integer_start_.resize(bias_.size());
-  const int64_t excess = weights_->encoding() == Encoding::Uint8 ? quantization_.zero_point : 0;
-  for (int64_t channel = 0; channel < geometry().out_channels; ++channel) {
-    scales_[channel] = quantization_.scale * weights_->scales()[channel];
-    integer_start_[channel] = static_cast<int32_t>(-excess * weights_->level_sums()[channel]);
-  }
+  integer_start_.resize(geometry().out_channels + kMaxLanes);
+  if (weights_->encoding() != Encoding::Uint8) return;
+  std::ranges::transform(weights_->level_sums(), integer_start_.begin(),
+                         [](int64_t sum) { return static_cast<int32_t>(-sum); });
 }
 
-Epilogue Layer::epilogue() const {
-  const void* start =
-      is_quantized() ? static_cast<const void*>(integer_start_.data()) : bias_.data();
-  return {static_cast<const std::byte*>(start), is_quantized() ? scales_.data() : nullptr,
-          bias_.data(), activation_};
+Epilogue Layer::epilogue(const ConvolutionData& data) const {
+  Epilogue epilogue = tables_.epilogue(data.quantization);
+  epilogue.start = static_cast<const std::byte*>(
+      is_quantized() ? static_cast<const void*>(integer_start_.data()) : epilogue.bias);
+  return epilogue;
 }
 
 const float* Layer::image(const float* input, const Band& band) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "assay/kernels/drivers/bands.h"
+#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/packed_weights.h"
 
 namespace assay {
@@ -19,10 +20,9 @@ class Layer {
   const LayerShape& shape() const { return shape_; }
   const ConvolutionGeometry& geometry() const { return shape_.geometry; }
   const PackedWeights& weights() const { return *weights_; }
-  const Quantization& quantization() const { return quantization_; }
   bool is_quantized() const { return shape_.scheme != Scheme::Fp32; }
   /// Points into this object.
-  Epilogue epilogue() const;
+  Epilogue epilogue(const ConvolutionData& data) const;
 
   const float* image(const float* input, const Band& band) const;
 
@@ -42,11 +42,8 @@ class Layer {
 
   LayerShape shape_;
   std::shared_ptr<const PackedWeights> weights_;
-  Quantization quantization_;
   std::optional<Quantization> output_levels_;
-  Activation activation_;
-  std::vector<float> bias_;
-  std::vector<float> scales_;
+  ResultTables tables_;
   std::vector<int32_t> integer_start_;
 };
 

@@ -17,19 +17,54 @@ std::vector<float> channel_peaks(const Tensor& weights) {
   return peaks;
 }
 
-float quantize_filter(std::span<float> filter, Scheme scheme, float least_peak) {
-  const auto top = static_cast<float>(max_weight_level(scheme));
-  float largest = least_peak;
+float LayerSource::to_levels(std::span<float> filter, int64_t channel) const {
+  if (!options->weight_scales.empty()) return options->weight_scales[channel];
+  const auto top = static_cast<float>(max_weight_level(shape.scheme));
+  float largest = weight_peaks.empty() ? 0 : weight_peaks[channel];
   bool finite = true;
   for (const float weight : filter) {
     largest = std::max(largest, std::abs(weight));
     finite &= std::isfinite(weight);
   }
+  // No levels can stand for a weight that is not finite.
   const float scale = finite ? largest / top : std::numeric_limits<float>::quiet_NaN();
   for (float& weight : filter) {
     weight = scale > 0 ? std::rint(std::clamp(weight / scale, -top, top)) : 0;
   }
   return scale;
+}
+
+ResultTables::ResultTables(const LayerSource& source, const std::vector<float>& packed_scales)
+    : activation_(source.options->activation), bias_(source.options->bias) {
+  const ConvolutionOptions& options = *source.options;
+  const size_t length = source.shape.geometry.out_channels + kMaxLanes;
+  bias_.resize(length);
+  if (source.shape.scheme == Scheme::Fp32) return;
+  // Layers that share levels may scale them differently.
+  scales_ = options.weight_scales.empty() ? packed_scales : options.weight_scales;
+  scales_.resize(length);
+  if (!options.rounding) return;
+  result_zero_point_ = options.rounding->quantization.zero_point;
+  steps_ = options.rounding->factors;
+  steps_.resize(length, 1);
+  for (float& step : steps_) {
+    step *= options.rounding->quantization.scale;
+    inverse_steps_.push_back(inverse_scale({step}));
+  }
+}
+
+Epilogue ResultTables::epilogue(const Quantization& input, int64_t channel) const {
+  const auto from = [channel](const std::vector<float>& table) {
+    return table.empty() ? nullptr : table.data() + channel;
+  };
+  return {nullptr,
+          from(scales_),
+          from(bias_),
+          activation_,
+          input.scale,
+          input.zero_point,
+          {from(steps_), from(inverse_steps_), static_cast<float>(-result_zero_point_),
+           static_cast<float>(kTopLevel - result_zero_point_)}};
 }
 
 float inverse_scale(const Quantization& quantization) {

@@ -1,23 +1,36 @@
 #pragma once
 
-#include <span>
+#include <vector>
 
 #include "assay/kernels/drivers/algorithm.h"
 
 namespace assay {
 
 /// The largest int8 product of an activation's level, less its zero point, and a weight's.
-inline constexpr int64_t kMaxLevelProduct = int64_t{255} * max_weight_level(Scheme::Int8);
+inline constexpr int64_t kMaxLevelProduct = int64_t{kTopLevel} * max_weight_level(Scheme::Int8);
 /// The most terms in an int8 sum.
 inline constexpr int64_t kMaxInt8Terms = INT32_MAX / kMaxLevelProduct;
 
 /// max|w| for each output channel.
 std::vector<float> channel_peaks(const Tensor& weights);
 
-/// Replaces one output channel's weights with their levels, and returns the scale, which is at
-/// least that of `least_peak`. No levels can stand for a weight that is not finite: its scale is
-/// NaN.
-float quantize_filter(std::span<float> filter, Scheme scheme, float least_peak = 0);
+/// What a layer's results are scaled and rounded with.
+class ResultTables {
+ public:
+  /// `packed_scales` are those that came with the packed weights; none in fp32.
+  ResultTables(const LayerSource& source, const std::vector<float>& packed_scales);
+
+  /// Points into this object, from `channel` on. It has no `start`.
+  Epilogue epilogue(const Quantization& input, int64_t channel = 0) const;
+
+ private:
+  Activation activation_;
+  std::vector<float> bias_;
+  std::vector<float> scales_;
+  std::vector<float> steps_;
+  std::vector<float> inverse_steps_;
+  int32_t result_zero_point_ = 0;
+};
 
 /// What an activation is multiplied by.
 float inverse_scale(const Quantization& quantization);

@@ -3,14 +3,12 @@
 #include <cstring>
 #include <numeric>
 
-#include "assay/kernels/drivers/levels.h"
-
 namespace assay {
 
 PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
     : WeightLayout(source.shape, arrangement), words_(bytes() + kMaxLanes * kWordBytes) {
   std::memset(words_.data(), 0, words_.size());
-  const Tensor weights = source.weights.contiguous();
+  const Tensor weights = source.weights.cast(DType::Float32).contiguous();
   const int64_t filter_size = weights.size() / weights.shape()[0];
   std::vector<float> filter;
   for (const Panel& panel : panels()) {
@@ -19,9 +17,7 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
       if (source.shape.scheme != Scheme::Fp32) {
-        scales_.push_back(
-            quantize_filter(filter, source.shape.scheme,
-                            source.weight_peaks.empty() ? 0 : source.weight_peaks[channel]));
+        scales_.push_back(source.to_levels(filter, channel));
         level_sums_.push_back(
             static_cast<int64_t>(std::accumulate(filter.begin(), filter.end(), 0.0)));
       }

@@ -22,7 +22,7 @@ class PlaneStackDriver final : public ConvolutionDriver {
                    plane % depth.output, stack);
       const int64_t first = plane * height.output * width.output * geometry_.out_channels;
       plane_->run({stack, data.output + first, data.scratch + stack_bytes(),
-                   data.residual == nullptr ? nullptr : data.residual + first});
+                   residual_from(data.residual, first), data.quantization});
     }
   }
 

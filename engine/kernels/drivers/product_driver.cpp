@@ -55,7 +55,6 @@ std::vector<std::vector<WordRun>> ProductDriver::cut_into_blocks(
 
 void ProductDriver::multiply(const std::byte* input, const RowPattern& pattern, int64_t rows,
                              std::span<const Panel> panels, Results results) const {
-  const Epilogue epilogue = layer_.epilogue();
   for (const Panel& panel : panels) {
     const std::byte* words = weights().words(panel);
     const Results first = results + panel.channel;
@@ -73,7 +72,7 @@ void ProductDriver::multiply(const std::byte* input, const RowPattern& pattern, 
                                     .output_stride = out_channels(),
                                     .resumes = &block != &pattern.blocks.front(),
                                     .finishes = &block == &pattern.blocks.back(),
-                                    .epilogue = &epilogue,
+                                    .epilogue = results.epilogue,
                                     .channel = panel.channel,
                                     .residual = first.residual,
                                     .prefetch_bytes = bytes});
@@ -90,6 +89,7 @@ void ProductDriver::compute(const std::byte* staged, int64_t pixels, std::span<c
 void ProductDriver::run(const ConvolutionData& data) const {
   const std::span<const Panel> all = weights().panels();
   const int64_t group_panels = std::ssize(all) / (all.back().group + 1);
+  const Epilogue epilogue = layer_.epilogue(data);
   const int64_t tasks = split_.bands.size() * split_.channel_parts;
   parallel_for(tasks, split_.workers, [&](int64_t task, int worker) {
     const Band band = split_.bands[task % split_.bands.size()];
@@ -98,9 +98,9 @@ void ProductDriver::run(const ConvolutionData& data) const {
     std::byte* memory = data.scratch + worker * worker_bytes();
     const Staging::Staged staged = split_.staging.stage(layer_, data, band, memory);
     memory += split_.staging.bytes();
-    const Results results{
-        layer_.results(data, band, memory),
-        data.residual == nullptr ? nullptr : data.residual + band.first_pixel * out_channels()};
+    const Results results{layer_.results(data, band, memory),
+                          residual_from(data.residual, band.first_pixel * out_channels()),
+                          &epilogue};
     for (int64_t panel = share.first; panel < end;) {
       const int64_t group = all[panel].group;
       const int64_t count = std::min((group + 1) * group_panels, end) - panel;

@@ -14,13 +14,15 @@ struct RowPattern {
   std::vector<std::vector<WordRun>> blocks;
 };
 
-/// Where a product's first result goes, and the residual that is added to it, if there is one.
+/// Where a product's first result goes, the residual that is added to it, if there is one, and how
+/// it is finished.
 struct Results {
   float* output;
   const float* residual;
+  const Epilogue* epilogue;
 
   Results operator+(int64_t offset) const {
-    return {output + offset, residual == nullptr ? nullptr : residual + offset};
+    return {output + offset, residual_from(residual, offset), epilogue};
   }
 };
 

@@ -80,8 +80,8 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
     }
     return false;
   }
-  const float inverse = inverse_scale(layer.quantization());
-  const int32_t zero_point = layer.quantization().zero_point;
+  const float inverse = inverse_scale(data.quantization);
+  const int32_t zero_point = data.quantization.zero_point;
   const int32_t top = (1 << scheme_bits(layer.shape().scheme)) - 1;
   const ProductKernels& kernels = layer.weights().kernels();
   const QuantizeKernel encode = has_levels ? kernels.recode : kernels.quantize;
@@ -116,7 +116,7 @@ Staging::Staged Staging::stage(const Layer& layer, const ConvolutionData& data, 
   const int64_t rows = (band.rows.count - 1) * window_.height.stride + window_.height.span();
   const int64_t columns = window_.width.input;
   const bool is_biased = layer.weights().encoding() == Encoding::Uint8;
-  const int zero = is_biased ? layer.quantization().zero_point : 0;
+  const int zero = is_biased ? data.quantization.zero_point : 0;
   bool has_nan = false;
   // Padding is written after the pixels to its left, whose last vector may have run over it.
   std::byte* written = scratch;

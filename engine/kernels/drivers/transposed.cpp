@@ -43,7 +43,9 @@ class TransposedDriver final : public ConvolutionDriver {
       : shape_(source.shape), phases_(transposed_phases(shape_.geometry)) {
     const ConvolutionGeometry& geometry = shape_.geometry;
     LayerSource part = source;
-    if (shape_.scheme != Scheme::Fp32) part.weight_peaks = channel_peaks(source.weights);
+    if (shape_.scheme != Scheme::Fp32 && source.options->weight_scales.empty()) {
+      part.weight_peaks = channel_peaks(source.weights);
+    }
     int64_t reached = 0;
     for (const Phase& phase : phases_) {
       part.shape.geometry = phase.geometry;
@@ -81,7 +83,8 @@ class TransposedDriver final : public ConvolutionDriver {
       const int64_t inputs = geometry.input_pixels() / geometry.batch * geometry.in_channels;
       const int64_t outputs = geometry.output_pixels() / geometry.batch * geometry.out_channels;
       for (size_t i = 0; i < phases_.size(); ++i) {
-        drivers_[i]->run({data.input + image * inputs, results, data.scratch + result_bytes_});
+        drivers_[i]->run({data.input + image * inputs, results, data.scratch + result_bytes_,
+                          nullptr, data.quantization});
         interleave(phases_[i], results, data.output + image * outputs);
       }
     }

@@ -40,13 +40,25 @@ enum class Encoding {
   Uint8,  ///< The level, four to a word.
 };
 
+/// Rounds each result to a whole number of its channel's steps, from `low` to `high`.
+struct ResultGrid {
+  const float* steps;  ///< Null for no rounding.
+  const float* inverse_steps;
+  float low;
+  float high;
+};
+
 /// How sums start and how they become results. The arrays have an element for each channel, and
 /// kMaxLanes more.
 struct Epilogue {
-  const std::byte* start;  ///< Words: the bias in fp32, and what cancels the zero point in int8.
-  const float* scales;     ///< Null in fp32.
+  /// Words: the bias in fp32, and in integers what cancels a zero point of 1.
+  const std::byte* start;
+  const float* scales;  ///< Of the weights. Null in fp32.
   const float* bias;
   Activation activation;
+  float input_scale{};
+  int32_t input_zero_point{};
+  ResultGrid grid{};
 };
 
 /// Neighbouring words of input, `offset` bytes from the start of a row.
@@ -144,11 +156,12 @@ struct WinogradLevelsTask {
 struct WinogradOutputTask {
   int64_t side;
   int64_t outputs;
-  const float* products;  ///< Read in whole vectors, as is `bias`.
+  /// Read in whole vectors. If the epilogue has scales they are int32: four times the sums of
+  /// F(2×2, 3×3).
+  const float* products;
   int64_t position_stride;
   int64_t channels;
-  const float* bias;
-  Activation activation;
+  Epilogue epilogue;
   float* output;
   const float* residual;  ///< May be null.
   int64_t rows;           ///< Of the square, that lie inside the output.
@@ -157,8 +170,6 @@ struct WinogradOutputTask {
   int64_t column_stride;
   int64_t residual_row_stride;
   int64_t residual_column_stride;
-  /// Given if the products are int32: four times the sums of F(2×2, 3×3). Read in whole vectors.
-  const float* scales;
 };
 
 /// Where a frequency and its negative lie in a tile, in floats.

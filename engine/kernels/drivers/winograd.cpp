@@ -27,14 +27,10 @@ class WinogradDriver final : public TransformDriver {
                                       [&] { return winograd_weights(source, side); })),
         side_(side),
         outputs_(tile.width),
-        quantization_(source.options->input_quantization),
         links_(source.options->links),
         padding_(source.shape.geometry.in_channels * kWordBytes + kMaxLanes,
-                 links_.reads_levels ? quantization_.zero_point : 0),
-        scales_(weights().scales) {
-    for (float& scale : scales_) scale *= quantization_.scale;
-    if (!scales_.empty()) scales_.resize(scales_.size() + kMaxLanes);
-  }
+                 links_.reads_levels ? source.options->input_quantization.zero_point : 0),
+        tables_(source, weights().scales) {}
 
  private:
   bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
@@ -54,9 +50,9 @@ class WinogradDriver final : public TransformDriver {
     }
     const WinogradInputTask task{side_, pixels.data(), grid().geometry().in_channels, target,
                                  split().input_position_stride};
-    if (!scales_.empty())
-      return path().winograd_levels(
-          {task, links_.reads_levels, inverse_scale(quantization_), quantization_.zero_point});
+    if (!weights().scales.empty())
+      return path().winograd_levels({task, links_.reads_levels, inverse_scale(data.quantization),
+                                     data.quantization.zero_point});
     path().winograd_input(task);
     return false;
   }
@@ -69,17 +65,15 @@ class WinogradDriver final : public TransformDriver {
                             source,
                             split().product_position_stride,
                             channels.count,
-                            bias() + channels.first,
-                            activation(),
+                            tables_.epilogue(data.quantization, channels.first),
                             nullptr,
-                            data.residual == nullptr ? nullptr : data.residual + first,
+                            residual_from(data.residual, first),
                             tile.rows.outputs,
                             tile.columns.outputs,
                             grid().output_row_stride(),
                             grid().output_column_stride(),
                             grid().output_row_stride(),
-                            grid().output_column_stride(),
-                            scales_.empty() ? nullptr : &scales_[channels.first]};
+                            grid().output_column_stride()};
     if (!links_.output) {
       task.output = data.output + first;
       path().winograd_output(task);
@@ -101,10 +95,9 @@ class WinogradDriver final : public TransformDriver {
 
   int64_t side_;
   int64_t outputs_;
-  Quantization quantization_;
   LevelLinks links_;
   std::vector<uint8_t> padding_;  ///< One pixel of zeros, as floats or as levels.
-  std::vector<float> scales_;     ///< Empty in fp32.
+  ResultTables tables_;
 };
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {

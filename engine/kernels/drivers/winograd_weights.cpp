@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/winograd_points.h"
 
 namespace assay {
@@ -75,9 +74,9 @@ TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
     return weights;
   }
   TransformedWeights weights(side * side, ceil_div(inputs, 2), source.shape);
-  Tensor levels = source.weights.clone();
+  Tensor levels = source.weights.cast(DType::Float32).clone();
   for (int64_t channel = 0; channel < outputs; ++channel) {
-    weights.scales.push_back(quantize_filter(levels.row(channel).values<float>(), Scheme::Int8));
+    weights.scales.push_back(source.to_levels(levels.row(channel).values<float>(), channel));
   }
   std::vector<int16_t> pairs(side * side * 2 * outputs);
   transform_kernels(levels, side,

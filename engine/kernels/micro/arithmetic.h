@@ -10,12 +10,27 @@ namespace {
 
 /// Not fused, so that paths with and without FMA agree to the bit.
 ASSAY_INLINE Floats dequantized(Floats sums, const Epilogue& epilogue, int64_t channel) {
-  return sums * load(epilogue.scales + channel) + load(epilogue.bias + channel);
+  return sums * (load(epilogue.scales + channel) * epilogue.input_scale) +
+         load(epilogue.bias + channel);
+}
+
+/// `values` are rows of `Vectors` vectors, which start at `channel`.
+template <int Vectors, int Count>
+ASSAY_INLINE void round_to_grid(const ResultGrid& grid, int64_t channel, Floats (&values)[Count]) {
+  if (grid.steps == nullptr) return;
+  ASSAY_UNROLL
+  for (int i = 0; i < Count; ++i) {
+    const int64_t at = channel + i % Vectors * kLanes;
+    const Floats level =
+        clip(values[i] * load(grid.inverse_steps + at), splat(grid.low), splat(grid.high));
+    values[i] = (level + kRoundingShift - kRoundingShift) * load(grid.steps + at);
+  }
 }
 
 struct FloatArithmetic {
   using Word = float;
   using Vector = Floats;
+  static constexpr bool kInIntegers = false;
   static ASSAY_INLINE Floats add_product(Floats sums, Floats input, Floats weights) {
 #if defined(__AVX2__) && !defined(ASSAY_EMULATED_INTRINSICS)
     // Left to choose, GCC overwrites a factor, and then moves the sum back to its register.
@@ -34,6 +49,7 @@ struct FloatArithmetic {
 struct IntegerArithmetic {
   using Word = int32_t;
   using Vector = Ints;
+  static constexpr bool kInIntegers = true;
   static ASSAY_INLINE Floats result(Ints sums, const Epilogue& epilogue, int64_t channel) {
     return dequantized(__builtin_convertvector(sums, Floats), epilogue, channel);
   }
@@ -44,6 +60,8 @@ template <class Exact>
 struct Chunked {
   using Chunk = Exact;
   using Vector = Floats;
+  /// Its totals are not, and int16 has neither a zero point to cancel nor a grid.
+  static constexpr bool kInIntegers = false;
   static ASSAY_INLINE Floats result(Floats sums, const Epilogue& epilogue, int64_t channel) {
     return dequantized(sums, epilogue, channel);
   }

@@ -54,6 +54,7 @@ class DepthwiseStrip {
         if (epilogue.scales != nullptr) {
           ASSAY_UNROLL
           for (Floats& sum : sums) sum = dequantized(sum, epilogue, channel);
+          round_to_grid<1>(epilogue.grid, channel, sums);
         }
         activate(epilogue.activation, sums);
         write(sums, Ragged ? strips.pixels : Pixels, lanes, output, channels);

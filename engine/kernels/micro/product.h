@@ -64,6 +64,7 @@ class ProductTile {
     ASSAY_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) {
       sums[i] = load<Vector>(first + i % Vectors * sizeof(Vector));
+      if constexpr (Arithmetic::kInIntegers) sums[i] *= task.epilogue->input_zero_point;
     }
   }
 
@@ -144,6 +145,9 @@ class ProductTile {
     ASSAY_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) {
       results[i] = Arithmetic::result(sums[i], *task.epilogue, task.channel + i % Vectors * kLanes);
+    }
+    if constexpr (Arithmetic::kInIntegers) {
+      round_to_grid<Vectors>(task.epilogue->grid, task.channel, results);
     }
     if (task.residual != nullptr) {
       const LaneMask mask = first_lanes(task.columns - kLast * kLanes);

@@ -169,7 +169,7 @@ ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[
           mask);
     }
   }
-  activate(task.activation, results);
+  activate(task.epilogue.activation, results);
   if (lanes == kLanes && task.columns == Outputs) {
     ASSAY_UNROLL
     for (int x = 0; x < Outputs; ++x) store(task.output + at + x * task.column_stride, results[x]);
@@ -197,7 +197,7 @@ void interpolate_tile(const WinogradOutputTask& shared) {
       for (int y = 0; y < Side; ++y) line[y] = load(source + y * (Side * task.position_stride));
       interpolate_line(line, down[x]);
     }
-    const Floats bias = load(task.bias + channel);
+    const Floats bias = load(task.epilogue.bias + channel);
     for (int64_t y = 0; y < task.rows; ++y) {
       Floats line[Side];
       Floats results[Outputs];
@@ -215,7 +215,6 @@ void interpolate_tile(const WinogradOutputTask& shared) {
 inline void interpolate_levels(const WinogradOutputTask& shared) {
   using Words = uint32_t __attribute__((vector_size(sizeof(Ints))));
   const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
-  const Epilogue epilogue{nullptr, task.scales, task.bias, {}};
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
     for (int64_t y = 0; y < task.rows; ++y) {
       Words line[4];
@@ -227,9 +226,10 @@ inline void interpolate_levels(const WinogradOutputTask& shared) {
         line[x] = y == 0 ? at(0) + at(1) + at(2) : at(1) - at(2) + at(3);
       }
       const auto result = [&](Words quadruple) ASSAY_INLINE_LAMBDA {
-        return IntegerArithmetic::result(bits_as<Ints>(quadruple) >> 2, epilogue, channel);
+        return IntegerArithmetic::result(bits_as<Ints>(quadruple) >> 2, task.epilogue, channel);
       };
       Floats results[] = {result(line[0] + line[1] + line[2]), result(line[1] - line[2] + line[3])};
+      round_to_grid<1>(task.epilogue.grid, channel, results);
       finish_line(task, results, y, channel);
     }
   }
@@ -242,7 +242,7 @@ inline void winograd_input(const WinogradInputTask& task) {
 }
 
 inline void winograd_output(const WinogradOutputTask& task) {
-  if (task.scales != nullptr) return interpolate_levels(task);
+  if (task.epilogue.scales != nullptr) return interpolate_levels(task);
   if (task.side == 4) return interpolate_tile<4, 2>(task);
   if (task.side == 6) return interpolate_tile<6, 4>(task);
   interpolate_tile<8, 6>(task);

@@ -1,4 +1,5 @@
 #include "assay/core/aligned_buffer.h"
+#include "assay/ops/linear_layer.h"
 #include "assay/ops/operator.h"
 #include "assay/ops/sliding_window.h"
 #include "assay/ops/weighted_layer.h"
@@ -40,16 +41,6 @@ ConvShapes conv_shapes(const Lowering& lowering, bool transposed) {
   return {{input[0], input[1], channels, groups, {axes[1], axes[2]}, axes[0], transposed}, output};
 }
 
-/// A ConvTranspose's weights have their input channels first.
-Tensor by_output_channel(const Tensor& weights, const ConvolutionGeometry& geometry) {
-  if (!geometry.transposed) return weights;
-  return weights
-      .reshape(
-          {geometry.groups, geometry.group_inputs(), geometry.group_outputs(), geometry.taps()})
-      .transpose({0, 2, 1, 3})
-      .reshape(geometry.weights_shape());
-}
-
 /// Weights or a bias that the run computes are packed in every run, so Auto means Direct.
 void emit_varying_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
                         const Operand& input, const Operand& output) {
@@ -67,7 +58,10 @@ void emit_varying_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
           ConvolutionOptions options{.method = {algorithm}};
           if (at.reads.size() > 2)
             options.bias.assign(at.input(2), at.input(2) + geometry.out_channels);
-          const Convolution layer(geometry, by_output_channel(weights, geometry), options, target);
+          const Convolution layer(geometry,
+                                  by_output_channel(weights, geometry.groups, geometry.transposed)
+                                      .reshape(geometry.weights_shape()),
+                                  options, target);
           layer.run(at.input(), at.output(), AlignedBuffer(layer.scratch_bytes()).data());
         }};
       });
@@ -98,10 +92,14 @@ Operands lower_convolution(Lowering& lowering, bool transposed) {
   }
   const bool takes_residual = has_residual && Convolution::supports_residual(geometry) &&
                               lowering.float_input(kResidualInput).layout == layout;
+  // A residual that the layer does not take is added afterwards, and the activation with it.
   emit_weighted_layer(
-      lowering, geometry, input, by_output_channel(lowering.constant_input(1), geometry),
-      has_bias ? lowering.constant_input(2).to_vector<float>() : std::vector<float>{}, output,
-      takes_residual ? &lowering.input(kResidualInput) : nullptr);
+      lowering, {geometry, input,
+                 by_output_channel(lowering.constant_input(1), geometry.groups, transposed)
+                     .reshape(geometry.weights_shape()),
+                 has_bias ? lowering.constant_input(2).to_vector<float>() : std::vector<float>{},
+                 output, has_residual == takes_residual ? lowering.node().activation : Activation{},
+                 takes_residual ? &lowering.input(kResidualInput) : nullptr});
   return {has_residual && !takes_residual ? add_residual(lowering, output) : output};
 }
 

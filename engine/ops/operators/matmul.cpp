@@ -31,8 +31,8 @@ void multiply_by_weights(Lowering& lowering, const Operand& a, const Tensor& b,
   const int64_t rows = a.size() / depth;
   const ConvolutionGeometry geometry{1, depth, columns, 1, {.width = {rows, rows}}};
   const Tensor weights = b.reshape({depth, columns, 1, 1}).transpose({1, 0, 2, 3});
-  emit_weighted_layer(lowering, geometry, lowering.contiguous(a), weights, std::move(bias),
-                      product);
+  emit_weighted_layer(lowering, {geometry, lowering.contiguous(a), weights, std::move(bias),
+                                 product, lowering.node().activation});
 }
 
 void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,

@@ -233,7 +233,7 @@ ConvResult conv_result_from_json(const Json& json) {
   require_intact(result.provenance.threads >= 1 && result.provenance.threads <= kMostSavedThreads,
                  "its number of threads is impossible");
   read_result_fields([&] {
-    result.scheme = kSchemeNames.parse(json.at("precision").get<std::string>());
+    result.scheme = kKernelSchemes.parse(json.at("precision").get<std::string>());
     result.hints = read_hints(json.at("hints"));
     result.hints_recorded = json.at("hints_recorded");
     json.at("notes").get_to(result.notes);

@@ -18,7 +18,7 @@ constexpr double kReadingShare = 0.1;
 Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance& provenance) {
   Plan plan;
   if (!options.plan.empty()) {
-    plan = load_precision_result(options.plan).report.plan;
+    plan = load_plan(options.plan);
     if (plan.model_hash != graph.hash) {
       refuse("{}: the plan was made for another model than {}", options.plan.string(),
              options.model.string());

@@ -1,30 +1,14 @@
 #include "experiments/studies/precision/precision_file.h"
 
-#include <cmath>
-
-#include "experiments/studies/analyze/analyze_file.h"
 #include "experiments/studies/graph_file.h"
 #include "experiments/studies/json_fields.h"
+#include "experiments/studies/precision/plan_file.h"
+#include "experiments/studies/precision/recommendation_file.h"
 
 namespace assay {
 namespace {
 
-void write_timing(const std::optional<Timing>& timing, const std::string& prefix, Json& fields) {
-  fields[prefix + "time_ms"] = timing ? Json(timing->median_ms) : Json();
-  fields[prefix + "noise_ms"] = timing ? Json(timing->noise_ms) : Json();
-}
-
-std::optional<Timing> read_timing(const Json& fields, const std::string& prefix) {
-  const Json& time = fields.at(prefix + "time_ms");
-  if (time.is_null()) return std::nullopt;
-  return Timing{time, read_number(fields.at(prefix + "noise_ms"))};
-}
-
-Scheme read_scheme(const Json& field) { return kPlannedSchemes.parse(field.get<std::string>()); }
-
-ConvolutionAlgorithm read_algorithm(const Json& fields) {
-  return kConvolutionAlgorithmNames.parse(fields.at("algorithm").get<std::string>());
-}
+// Fields that a result may lack are read with value() or contains().
 
 Json point_to_json(const PlanPoint& point) {
   Json fields{{"loss", point.loss},
@@ -32,6 +16,11 @@ Json point_to_json(const PlanPoint& point) {
               {"int8_mac_share", point.int8_mac_share},
               {"int8_nodes", point.int8_nodes}};
   if (point.speedup_noise > 0) fields["speedup_noise"] = point.speedup_noise;
+  for (const auto& [id, scheme] : point.schemes) {
+    if (scheme == Scheme::Int8) continue;
+    fields[fmt::format("{}_nodes", kSchemeNames.name(scheme))].push_back(id);
+  }
+  fields["least_budget"] = point.least_budget;
   return fields;
 }
 
@@ -41,78 +30,66 @@ PlanPoint read_point(const Json& fields, size_t node_count) {
                   fields.at("int8_mac_share"),
                   {},
                   fields.value("speedup_noise", 0.0)};
-  for (const Json& id : fields.at("int8_nodes"))
-    point.int8_nodes.push_back(read_node_id(id, node_count));
+  for (const Scheme scheme : {Scheme::Int8, Scheme::Dynamic, Scheme::Int16}) {
+    const std::string list = fmt::format("{}_nodes", kSchemeNames.name(scheme));
+    if (scheme != Scheme::Int8 && !fields.contains(list)) continue;
+    for (const Json& field : fields.at(list)) {
+      const NodeId id = read_node_id(field, node_count);
+      point.schemes[id] = scheme;
+      if (scheme == Scheme::Int8) point.int8_nodes.push_back(id);
+    }
+  }
+  point.least_budget = read_number(fields.value("least_budget", fields["loss"]));
   return point;
 }
 
-Json candidate_to_json(const PrecisionCandidate& candidate) {
-  Json fields{{"scheme", kSchemeNames.name(candidate.scheme)},
-              {"algorithm", kConvolutionAlgorithmNames.name(candidate.algorithm)},
-              {"accuracy_loss", candidate.accuracy_loss},
-              {"speedup_ratio", candidate.speedup_ratio},
-              {"bitops", candidate.bitops},
-              {"chosen", candidate.chosen},
-              {"verdict", candidate.verdict}};
-  write_timing(candidate.time, "", fields);
+std::string sample_array_name(size_t sample, size_t output, const char* what) {
+  return fmt::format("worst_samples/{}/{}/{}", sample, output, what);
+}
+
+Json worst_samples_to_json(const std::vector<WorstSample>& samples) {
+  Json list = Json::array();
+  for (const WorstSample& sample : samples) {
+    Json names = Json::array();
+    for (const OutputPair& output : sample.outputs) names.push_back(output.name);
+    list.push_back({{"origin", sample.origin}, {"loss", sample.loss}, {"outputs", names}});
+  }
+  return list;
+}
+
+WorstSample read_worst_sample(const Json& fields, size_t index, const NamedTensors& arrays) {
+  WorstSample sample{fields.at("origin"), read_number(fields.at("loss")), {}};
+  for (size_t output = 0; output < fields.at("outputs").size(); ++output) {
+    const auto fp32 = arrays.find(sample_array_name(index, output, "fp32"));
+    const auto planned = arrays.find(sample_array_name(index, output, "planned"));
+    if (fp32 == arrays.end() || planned == arrays.end()) break;
+    sample.outputs.push_back(
+        {fields["outputs"].at(output), fp32->second.contiguous(), planned->second.contiguous()});
+  }
+  return sample;
+}
+
+Json finalist_to_json(const Finalist& finalist) {
+  Json fields{{"name", finalist.name}, {"chosen", finalist.chosen}};
+  write_timing(finalist.time, "", fields);
+  fields["held_out_loss"] = finalist.held_out_loss;
+  fields["point"] = point_to_json(finalist.point);
   return fields;
 }
 
-PrecisionCandidate read_candidate(const Json& fields) {
-  return {read_scheme(fields.at("scheme")),
-          read_algorithm(fields),
-          read_timing(fields, ""),
-          fields.at("bitops"),
-          read_number(fields.at("accuracy_loss")),
-          read_number(fields.at("speedup_ratio")),
-          fields.at("chosen"),
-          fields.at("verdict")};
+Json export_to_json(const ExportedModel& exported) {
+  const ExportCheck& check = exported.check;
+  return {{"path", exported.path},         {"hash", check.hash},
+          {"bytes", check.bytes},          {"samples", check.samples},
+          {"plan_loss", check.plan_loss},  {"file_loss", check.file_loss},
+          {"difference", check.difference}};
 }
 
-void write_recommendation(const PrecisionRecommendation& node, Json& fields) {
-  fields["scheme"] = kSchemeNames.name(node.scheme);
-  fields["accuracy_loss"] = node.accuracy_loss;
-  fields["speedup_ratio"] = node.speedup_ratio;
-  fields["confidence"] = node.confidence;
-  fields["reasoning"] = node.reasoning;
-  if (node.weights) fields["weights"] = to_json(*node.weights);
-  Json& candidates = fields["candidates"] = Json::array();
-  for (const auto& candidate : node.candidates) candidates.push_back(candidate_to_json(candidate));
-}
-
-PrecisionRecommendation read_recommendation(const Json& fields) {
-  PrecisionRecommendation node{read_scheme(fields.at("scheme")),
-                               read_number(fields.at("accuracy_loss")),
-                               read_number(fields.at("speedup_ratio")),
-                               fields.at("confidence"),
-                               fields.at("reasoning"),
-                               {}};
-  if (fields.contains("weights")) node.weights = read_characteristics(fields["weights"]);
-  for (const Json& candidate : fields.at("candidates")) {
-    node.candidates.push_back(read_candidate(candidate));
-  }
-  return node;
-}
-
-void write_node_plan(const NodePlan& plan, Json& fields) {
-  fields["algorithm"] = kConvolutionAlgorithmNames.name(plan.algorithm);
-  if (plan.scheme == Scheme::Fp32) return;
-  fields["input_scale"] = plan.input.scale;
-  fields["input_zero_point"] = plan.input.zero_point;
-}
-
-NodePlan read_node_plan(const Json& fields) {
-  NodePlan plan{read_scheme(fields.at("scheme")), read_algorithm(fields)};
-  if (plan.scheme == Scheme::Fp32) return plan;
-  plan.input.scale = fields.at("input_scale");
-  const Json& zero_point = fields.at("input_zero_point");
-  if (!std::isnormal(plan.input.scale) || plan.input.scale < 0 || !zero_point.is_number_integer() ||
-      zero_point < 0 || zero_point > UINT8_MAX) {
-    refuse("the result is damaged: node {} has an impossible scale or zero point",
-           fields.at("id").dump());
-  }
-  plan.input.zero_point = zero_point;
-  return plan;
+ExportedModel read_export(const Json& fields) {
+  return {fields.at("path"),
+          {fields.at("hash"), fields.at("bytes"), fields.at("samples"),
+           read_number(fields.at("plan_loss")), read_number(fields.at("file_loss")),
+           read_number(fields.at("difference"))}};
 }
 
 Json plan_to_json(const PrecisionReport& report) {
@@ -127,19 +104,36 @@ Json plan_to_json(const PrecisionReport& report) {
               {"model_hash", report.plan.model_hash}};
   write_timing(verdict.time, "", fields);
   write_timing(verdict.fp32_time, "fp32_", fields);
+  fields["loss_interval"] = value_or_null(verdict.loss_interval);
+  fields["predicted_loss"] = value_or_null(verdict.predicted_loss);
+  fields["predicted_speedup"] = value_or_null(verdict.predicted_speedup);
+  Json& outputs = fields["outputs"] = Json::array();
+  for (const OutputVerdict& output : verdict.outputs) {
+    outputs.push_back({{"name", output.name}, {"loss", output.loss}, {"budget", output.budget}});
+  }
   return fields;
 }
 
 PlanVerdict read_verdict(const Json& fields) {
-  return {read_number(fields.at("loss")),
-          read_number(fields.at("speedup")),
-          fields.at("int8_mac_share"),
-          fields.at("meets_criteria"),
-          read_timing(fields, ""),
-          read_timing(fields, "fp32_"),
-          fields.at("search_samples"),
-          fields.at("held_out_samples"),
-          fields.at("finding")};
+  PlanVerdict verdict{read_number(fields.at("loss")),
+                      read_number(fields.at("speedup")),
+                      fields.at("int8_mac_share"),
+                      fields.at("meets_criteria"),
+                      read_timing(fields, ""),
+                      read_timing(fields, "fp32_"),
+                      fields.at("search_samples"),
+                      fields.at("held_out_samples"),
+                      fields.at("finding")};
+  if (const Json ends = fields.value("loss_interval", Json()); !ends.is_null()) {
+    verdict.loss_interval = {read_number(ends.at(0)), read_number(ends.at(1))};
+  }
+  verdict.predicted_loss = read_optional<double>(fields.value("predicted_loss", Json()));
+  verdict.predicted_speedup = read_optional<double>(fields.value("predicted_speedup", Json()));
+  for (const Json& output : fields.value("outputs", Json::array())) {
+    verdict.outputs.push_back(
+        {output.at("name"), read_number(output.at("loss")), output.at("budget")});
+  }
+  return verdict;
 }
 
 Json profiles_to_json(const std::map<std::string, PrecisionProfile>& profiles) {
@@ -153,7 +147,7 @@ Json profiles_to_json(const std::map<std::string, PrecisionProfile>& profiles) {
   return fields;
 }
 
-PrecisionReport read_report(const Json& json, size_t node_count) {
+PrecisionReport read_report(const Json& json, size_t node_count, const NamedTensors& arrays) {
   PrecisionReport report;
   report.verdict = read_verdict(json.at("plan"));
   json.at("plan").at("model_hash").get_to(report.plan.model_hash);
@@ -161,7 +155,7 @@ PrecisionReport read_report(const Json& json, size_t node_count) {
     const NodeId id = fields.at("id");
     report.nodes[id] = read_recommendation(fields);
     if (fields.contains("algorithm") || report.nodes[id].scheme != Scheme::Fp32) {
-      report.plan.nodes[id] = read_node_plan(fields);
+      report.plan.nodes[id] = read_node_plan(fields, arrays);
     }
   }
   report.chosen = read_point(json.at("chosen"), node_count);
@@ -173,6 +167,14 @@ PrecisionReport read_report(const Json& json, size_t node_count) {
     report.operation_profiles[op] = {
         read_scheme(fields.at("recommended_scheme")), read_number(fields.at("accuracy_impact")),
         read_number(fields.at("performance_gain")), fields.at("quantization_sensitive")};
+  }
+  for (const Json& fields : json.value("worst_samples", Json::array())) {
+    report.worst_samples.push_back(read_worst_sample(fields, report.worst_samples.size(), arrays));
+  }
+  for (const Json& fields : json.value("finalists", Json::array())) {
+    report.finalists.push_back({fields.at("name"), read_point(fields.at("point"), node_count),
+                                read_number(fields.at("held_out_loss")), read_timing(fields, ""),
+                                fields.at("chosen")});
   }
   return report;
 }
@@ -194,6 +196,12 @@ Json to_json(const PrecisionResult& result) {
   json["front"] = Json::array();
   for (const PlanPoint& point : report.front) json["front"].push_back(point_to_json(point));
   json["operation_profiles"] = profiles_to_json(report.operation_profiles);
+  json["worst_samples"] = worst_samples_to_json(report.worst_samples);
+  json["finalists"] = Json::array();
+  for (const Finalist& one : report.finalists) json["finalists"].push_back(finalist_to_json(one));
+  json["export"] = result.exported ? export_to_json(*result.exported) : Json();
+  // Never null for a plan that has lost its weights, lest it pass for one that needs none.
+  json["arrays"] = result.arrays_problem.empty() ? arrays_field(to_arrays(result)) : Json("lost");
   write_graph_fields(result.graph, json);
   Json& nodes = json["nodes"];
   for (const auto& [id, node] : report.nodes) write_recommendation(node, nodes.at(id));
@@ -201,7 +209,21 @@ Json to_json(const PrecisionResult& result) {
   return json;
 }
 
-PrecisionResult precision_result_from_json(const Json& json) {
+NamedTensors to_arrays(const PrecisionResult& result) {
+  NamedTensors arrays;
+  add_plan_arrays(result.report.plan, arrays);
+  const std::vector<WorstSample>& samples = result.report.worst_samples;
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    for (size_t output = 0; output < samples[sample].outputs.size(); ++output) {
+      const OutputPair& pair = samples[sample].outputs[output];
+      arrays[sample_array_name(sample, output, "fp32")] = pair.fp32;
+      arrays[sample_array_name(sample, output, "planned")] = pair.planned;
+    }
+  }
+  return arrays;
+}
+
+PrecisionResult precision_result_from_json(const Json& json, const NamedTensors& arrays) {
   PrecisionResult result;
   result.provenance = read_result_header(json, "precision");
   read_result_fields([&] {
@@ -210,7 +232,11 @@ PrecisionResult precision_result_from_json(const Json& json) {
     result.metric = kLossMetricNames.parse(json.at("metric").get<std::string>());
     result.cost = kCostMeasureNames.parse(json.at("cost").get<std::string>());
     result.graph = read_graph_fields(json);
-    result.report = read_report(json, result.graph.nodes.size());
+    result.report = read_report(json, result.graph.nodes.size(), arrays);
+    if (!json.value("export", Json()).is_null()) result.exported = read_export(json["export"]);
+    if (arrays.empty() && !json.value("arrays", Json()).is_null()) {
+      result.arrays_problem = "the result was opened without the file that has its weights";
+    }
   });
   result.finished = true;
   return result;
@@ -218,7 +244,23 @@ PrecisionResult precision_result_from_json(const Json& json) {
 
 PrecisionResult load_precision_result(const std::filesystem::path& path) {
   const Json json = load_result(path);
-  return located_at(path.string(), [&] { return precision_result_from_json(json); });
+  NamedTensors arrays;
+  std::string problem;
+  try {
+    arrays = load_arrays(path, json);
+  } catch (const InputError& error) {
+    problem = fmt::format("{}: {}", path.string(), error.what());
+  }
+  PrecisionResult result =
+      located_at(path.string(), [&] { return precision_result_from_json(json, arrays); });
+  result.arrays_problem = problem;
+  return result;
+}
+
+Plan load_plan(const std::filesystem::path& path) {
+  PrecisionResult result = load_precision_result(path);
+  if (!result.arrays_problem.empty()) throw InputError(result.arrays_problem);
+  return std::move(result.report.plan);
 }
 
 }  // namespace assay

@@ -8,6 +8,7 @@
 
 #include "assay/core/monitor.h"
 #include "assay/graph/graph_summary.h"
+#include "assay/precision/checked_export.h"
 #include "assay/precision/recommendation.h"
 #include "assay/skeleton/image_feed.h"
 #include "experiments/studies/provenance.h"
@@ -25,6 +26,18 @@ struct PrecisionOptions {
   std::vector<Scheme> schemes{};  ///< Those allowed; empty allows all.
   std::vector<SchemePin> pins{};
   ImageOptions images{};
+  PrecisionStrategy strategy{};
+  std::map<std::string, PrecisionProfile> profiles{};  ///< By operator type.
+  std::map<std::string, double> output_budgets{};      ///< By name, in place of the criteria's.
+  int weight_bits = 8;
+  /// A shell command that times an ONNX file, with {} for its path. Empty to use Assay's times.
+  std::string measure_with{};
+  std::filesystem::path export_path{};  ///< Empty for no export.
+};
+
+struct ExportedModel {
+  std::string path;
+  ExportCheck check;
 };
 
 /// Grows while the study runs: first the graph, then the front point by point, then the rest.
@@ -36,11 +49,23 @@ struct PrecisionResult {
   GraphSummary graph;
   PrecisionReport report;
   bool finished = false;  ///< Until then, only `front` of the report is filled in.
+  std::optional<ExportedModel> exported{};
+  /// Set if it was opened without its arrays: why. The plan then has no weights, and cannot run.
+  std::string arrays_problem{};
 };
 
-/// The main job. `on_update` is called on the calling thread whenever the result has grown.
+/// Called on the job's own thread whenever the result has grown.
+using PrecisionWatcher = std::function<void(const PrecisionResult&)>;
+
+/// The main job.
 /// Throws InputError for bad input, and Cancelled.
 PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& monitor = {},
-                              const std::function<void(const PrecisionResult&)>& on_update = {});
+                              const PrecisionWatcher& on_update = {});
+
+/// Writes a finished result's model to `options.export_path`, and checks it on the samples. Of the
+/// other options it reads only the model, the samples and how to run. Throws InputError if the plan
+/// is for another model.
+ExportedModel export_result(const PrecisionResult& result, const PrecisionOptions& options,
+                            const Monitor& monitor = {});
 
 }  // namespace assay

@@ -32,6 +32,8 @@ std::vector<Table::Cell> recommendation_cells(const PrecisionRecommendation& nod
   }
   std::ranges::move(int8_cells(node), std::back_inserter(cells));
   cells.emplace_back(node.reasoning);
+  cells.push_back(node.rounding ? Table::Cell(node.rounding->clip_rate) : Table::Cell());
+  cells.push_back(node.rounding ? Table::Cell(reported_snr_db(node)) : Table::Cell());
   return cells;
 }
 
@@ -42,9 +44,9 @@ Table to_table(const PrecisionResult& result) {
   // No node of a model that ran has a problem.
   table.columns.pop_back();
   for (auto& row : table.rows) row.pop_back();
-  table.columns.insert(table.columns.end(),
-                       {"scheme", "algorithm", "time_ms", "accuracy_loss", "speedup_ratio",
-                        "confidence", "int8_loss", "int8_speedup", "reasoning"});
+  table.columns.insert(table.columns.end(), {"scheme", "algorithm", "time_ms", "accuracy_loss",
+                                             "speedup_ratio", "confidence", "int8_loss",
+                                             "int8_speedup", "reasoning", "clip_rate", "snr_db"});
   for (const auto& [id, node] : result.report.nodes) {
     std::ranges::move(recommendation_cells(node), std::back_inserter(table.rows.at(id)));
   }

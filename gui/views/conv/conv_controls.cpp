@@ -35,7 +35,7 @@ ConvControls::ConvControls()
       precision_(newNarrowChoice()),
       map_(newNarrowChoice()),
       retune_(new QCheckBox("Measure again")) {
-  for (const auto& [scheme, name] : kSchemeNames.entries) precision_->addItem(toText(name));
+  for (const auto& [scheme, name] : kKernelSchemes.entries) precision_->addItem(toText(name));
   for (const auto& [kind, name] : kWinnerMapKindNames.entries) map_->addItem(toText(name));
   map_->addItem(kNoMap);
   shapes_->setPlaceholderText("The model's own");
@@ -84,7 +84,7 @@ QString ConvControls::shapes() const { return shapes_->text().trimmed(); }
 ConvOptions ConvControls::options() const {
   ConvOptions options{.input = toPath(input()),
                       .shapes = parse_shapes(splitShapes(shapes())),
-                      .scheme = kSchemeNames.parse(precision_->currentText().toStdString()),
+                      .scheme = kKernelSchemes.parse(precision_->currentText().toStdString()),
                       .retune = retune_->isChecked()};
   if (map_->currentText() != kNoMap) {
     options.map = WinnerMap{kWinnerMapKindNames.parse(map_->currentText().toStdString())};

@@ -117,7 +117,12 @@ std::vector<double> ConvolutionCase::integer_reference(float top_level, float to
     const size_t k = i % geometry.out_channels;
     // Volatile, so that no compiler fuses the product with the sum.
     const volatile float real = static_cast<float>(results[i]) * (scale * steps[k]);
-    const float biased = real + (options.bias.empty() ? 0 : options.bias[k]);
+    float biased = real + (options.bias.empty() ? 0 : options.bias[k]);
+    if (const std::optional<ResultRounding>& rounding = options.rounding) {
+      const float step = rounding->factors.at(k) * rounding->quantization.scale;
+      const auto least = static_cast<float>(-rounding->quantization.zero_point);
+      biased = std::clamp(std::rint(biased * (1 / step)), least, least + 255) * step;
+    }
     results[i] = activated(options.activation, residual.empty() ? biased : biased + residual[i]);
   }
   return results;

@@ -230,6 +230,39 @@ class ConvolutionTest : public QObject {
     verify_int8_is_exact(cases);
   }
 
+  void results_are_rounded_before_the_residual_is_added() {
+    Dice dice(11);
+    std::vector<ConvolutionCase> cases = property_cases();
+    std::erase_if(cases, [](const ConvolutionCase& layer) { return layer.geometry.transposed; });
+    for (ConvolutionCase& layer : cases) {
+      layer.options.activation = {};
+      layer.options.rounding = {{0.02F, 100}, dice.floats(layer.geometry.out_channels)};
+      for (float& factor : layer.options.rounding->factors) factor = 0.1F + std::abs(factor);
+    }
+    verify_int8_is_exact(cases);
+  }
+
+  void dynamic_is_int8_over_the_range_of_this_input() {
+    QFETCH_GLOBAL(Target, target);
+    int place = 0;
+    for (ConvolutionCase& layer : property_cases()) {
+      layer.options.activation = {};
+      for (float& value : layer.input) value = 3 * value + 1;
+      ConvolutionCase fixed = layer;
+      const double low = std::min(std::ranges::min(layer.input), 0.0F);
+      const auto scale =
+          static_cast<float>((std::max(std::ranges::max(layer.input), 0.0F) - low) / 255);
+      fixed.options.input_quantization = {scale, static_cast<int32_t>(std::rint(-low / scale))};
+      const std::vector<double> expected = fixed.int8_reference();
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
+        ASSAY_VERIFY_CLOSE(place, layer.run(Scheme::Dynamic, method, target), expected, 0);
+      }
+      layer.input.back() = NAN;
+      QVERIFY(layer.geometry.transposed || std::isnan(layer.run(Scheme::Dynamic, {}, target)[0]));
+      ++place;
+    }
+  }
+
   void int8_activations_round_alike_on_every_path() {
     QFETCH_GLOBAL(Target, target);
     Dice dice(3);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "assay/formats/file.h"
+#include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
 #include "assay/onnx/tensor_proto.h"
 #include "assay/ops/element_code.h"
@@ -99,15 +100,16 @@ std::string operator_table() {
   return table;
 }
 
-enum class Feed { AllConstant, FirstVaries, FirstVariesStrided, AllVary };
+enum class Feed { AllConstant, FirstVaries, FirstVariesStrided, AllVary, Exported };
 
 // Returns whether the outputs are right. Throws InputError if the case is refused.
 bool run_case(const std::filesystem::path& folder, Feed feed) {
   Graph graph = read_case_graph(folder);
   require_runnable(graph);
+  if (feed == Feed::Exported) graph = decode_onnx(encode_onnx(graph));
   std::vector<Tensor> inputs = read_case_tensors(folder, "input");
   const size_t varying =
-      feed == Feed::AllVary ? inputs.size() : (feed == Feed::AllConstant ? 0 : 1);
+      feed >= Feed::AllVary ? inputs.size() : (feed == Feed::AllConstant ? 0 : 1);
   for (; inputs.size() > varying; inputs.pop_back(), graph.inputs.pop_back()) {
     graph.values[graph.inputs.back().value].constant = inputs.back();
   }
@@ -134,8 +136,8 @@ class ConformanceTest : public QObject {
         if (is_disputed(name) || is_outdated(name)) continue;
         const bool claimed = group == "node" && is_claimed(entry.path()) && !is_random(name);
         node_cases_passed += claimed ? 1 : 0;
-        for (const Feed feed :
-             {Feed::AllConstant, Feed::FirstVaries, Feed::FirstVariesStrided, Feed::AllVary}) {
+        for (const Feed feed : {Feed::AllConstant, Feed::FirstVaries, Feed::FirstVariesStrided,
+                                Feed::AllVary, Feed::Exported}) {
           try {
             if (!run_case(entry.path(), feed)) refuse("wrong answer");
           } catch (const InputError& error) {

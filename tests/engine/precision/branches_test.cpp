@@ -1,5 +1,8 @@
 #include <onnx/onnx_pb.h>
 
+#include "assay/onnx/export.h"
+#include "assay/onnx/import.h"
+#include "assay/precision/checked_export.h"
 #include "assay/precision/output_loss.h"
 #include "assay/precision/precision_selector.h"
 #include "tests/support/suite.h"
@@ -48,11 +51,16 @@ class BranchesTest : public QObject {
     QCOMPARE(layers.size(), 2U);
     QCOMPARE(layers[0].macs, 4 * 16 * 16 * 3 / 4);
     QCOMPARE(layers[1].macs, 4 * 16 * 32 / 4);
-    QVERIFY(std::abs(layers[0].input.scale * 255 / 2 - 1) < 0.05);
-    QVERIFY(std::abs(layers[1].input.scale * 255 / 200 - 1) < 0.05);
+    const Plan plain = analysis.plain_int8_plan();
+    QVERIFY(std::abs(plain.nodes.at(kThenLayer).input.scale * 255 / 2 - 1) < 0.05);
+    QVERIFY(std::abs(plain.nodes.at(kElseLayer).input.scale * 255 / 200 - 1) < 0.05);
     const PrecisionReport report = AutomaticPrecisionSelector().select(analysis);
     QCOMPARE(report.chosen.int8_nodes, (std::vector{kThenLayer, kElseLayer}));
     QVERIFY(report.verdict.loss > 1e-3 && report.verdict.loss < 0.02);
+    const ExportCheck check = check_export(forked_layers(), report.plan,
+                                           decode_onnx(encode_onnx(forked_layers(), report.plan)),
+                                           analysis.search_samples(), {});
+    QVERIFY(check.difference < 0.1 * check.plan_loss);
   }
 
   void layers_of_every_route_are_timed() {

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "assay/precision/calibration.h"
 #include "assay/precision/output_loss.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
@@ -25,6 +24,7 @@ class LossTest : public QObject {
     QCOMPARE(lumpy.value, even.value);
     QCOMPARE(even.upper_bound, 0.1);
     QCOMPARE(lumpy.upper_bound, std::sqrt(0.03));
+    QCOMPARE(lumpy.lower_bound, 0.0);
   }
 
   void zeros_nans_and_infinities_have_defined_losses() {
@@ -64,15 +64,6 @@ class LossTest : public QObject {
         .node("Concat", {"flat", "flat"}, "y", {{"axis", int64_t{0}}});
     const Graph graph = model.output("y").graph();
     QCOMPARE(judged_parts(graph), (std::vector{graph.value_named("a"), graph.value_named("b")}));
-  }
-
-  void a_range_always_holds_zero_exactly() {
-    QCOMPARE((ValueRange{-1, 1.55F}.quantization().zero_point), 100);
-    QCOMPARE((ValueRange{-1, 1.55F}.quantization().scale), 0.01F);
-    ValueRange negative;
-    negative.include(std::array{-2.0F, -1.0F});
-    QCOMPARE(negative.quantization().zero_point, 255);
-    QCOMPARE(ValueRange().quantization(), Quantization());
   }
 };
 

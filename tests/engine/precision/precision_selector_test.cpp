@@ -2,11 +2,12 @@
 
 #include <cmath>
 
+#include "tests/engine/precision/precision_cases.h"
 #include "tests/support/suite.h"
-#include "tests/support/tensors.h"
-#include "tests/support/test_model.h"
 
 using namespace assay;
+using test::by_bitops;
+using test::mentions;
 
 namespace {
 
@@ -14,10 +15,11 @@ constexpr NodeId kRobust = 0;
 constexpr NodeId kFragile = 2;
 
 // Two products, joined. The fragile one's input has a huge column that its weights ignore, which
-// leaves no int8 levels for the columns that matter. Its outputs are tiny beside the robust one's.
+// leaves too few levels for the columns that matter, even when equalised. Its outputs are tiny
+// beside the robust one's.
 Graph two_heads() {
   Tensor stretch = Tensor::from_scalar(1.0F, {32});
-  stretch.values<float>()[0] = 1e4F;
+  stretch.values<float>()[0] = 1e7F;
   Tensor ignoring = test::random_tensor({32, 8}, 2, -1e-4F, 1e-4F);
   ignoring.row(0).assign(Tensor::from_scalar(0.0F));
   test::TestModel model;
@@ -34,12 +36,14 @@ Samples uniform_samples(int64_t count) {
   return split_samples(two_heads(), {{"x", test::random_tensor({count, 4, 32}, 3)}}, "samples");
 }
 
-AnalysisOptions by_bitops(int threads = 2) {
-  return {.cost = CostMeasure::Bitops, .target = {best_isa(), threads}};
+// With only int8 and fp32 to choose from.
+AutomaticPrecisionSelector int8_selector(const PrecisionCriteria& criteria = {}) {
+  return AutomaticPrecisionSelector::with_strategy(
+      criteria, {.priorities = {{Scheme::Int8, 0.8}, {Scheme::Fp32, 0.2}}});
 }
 
-bool mentions(const std::string& text, const char* part) {
-  return text.find(part) != std::string::npos;
+const std::string& verdict_on(const PrecisionRecommendation& node, Scheme scheme) {
+  return std::ranges::find(node.candidates, scheme, &PrecisionCandidate::scheme)->verdict;
 }
 
 }  // namespace
@@ -59,10 +63,10 @@ class PrecisionSelectorTest : public QObject {
   }
 
   void a_node_that_ruins_a_small_part_stays_in_fp32() {
-    const PrecisionReport report = AutomaticPrecisionSelector().select(analysis_);
+    const PrecisionReport report = int8_selector().select(analysis_);
     QCOMPARE(report.chosen.int8_nodes, std::vector{kRobust});
-    QVERIFY(mentions(report.nodes.at(kFragile).reasoning, "the budget is 2%"));
-    QCOMPARE(report.nodes.at(kFragile).candidates[1].verdict, "over budget alone");
+    QVERIFY(mentions(report.nodes.at(kFragile).reasoning, "more than the budget"));
+    QCOMPARE(verdict_on(report.nodes.at(kFragile), Scheme::Int8), "over budget alone");
     QCOMPARE(report.verdict.int8_mac_share, 2.0 / 3);
     QCOMPARE(report.verdict.speedup, 3 / (1 + 2.0 / 16));
     QVERIFY(report.verdict.meets_criteria);
@@ -72,7 +76,7 @@ class PrecisionSelectorTest : public QObject {
   }
 
   void the_reported_loss_is_that_of_the_plan_on_the_held_out_samples() {
-    const PrecisionReport report = AutomaticPrecisionSelector().select(analysis_);
+    const PrecisionReport report = int8_selector().select(analysis_);
     QCOMPARE(report.verdict.held_out_samples, 8);
     const auto layouts = layouts_of(analysis_.search_samples()[0].inputs());
     const Skeleton exact(two_heads(), layouts);
@@ -83,7 +87,14 @@ class PrecisionSelectorTest : public QObject {
       wanted.row(i).assign(exact.run(analysis_.held_out_samples()[i].inputs())[0]);
       got.row(i).assign(planned.run(analysis_.held_out_samples()[i].inputs())[0]);
     }
-    QVERIFY(report.verdict.loss > 0);
+    const auto [low, high] = *report.verdict.loss_interval;
+    QVERIFY(0 < low && low < report.verdict.loss && report.verdict.loss < high);
+    QVERIFY(std::abs(*report.verdict.predicted_loss / report.chosen.loss - 1) < 1e-3);
+    const OutputPair& worst = report.worst_samples.at(0).outputs.at(0);
+    QVERIFY(
+        std::abs(report.worst_samples[0].loss / test::relative_error(worst.planned, worst.fp32) -
+                 1) < 1e-6);
+    QVERIFY(report.worst_samples[0].loss > report.verdict.loss);
     QVERIFY(std::abs(report.verdict.loss /
                          test::relative_error(got.slice(2, 0, 16), wanted.slice(2, 0, 16)) -
                      1) < 1e-6);
@@ -96,11 +107,12 @@ class PrecisionSelectorTest : public QObject {
       sample = Sample::of({test::random_tensor({4, 32}, 4, -5, 5)});
     }
     PrecisionAnalysis shifted(two_heads(), samples, by_bitops());
-    QCOMPARE(shifted.layers()[0].input, analysis_.layers()[0].input);
-    const PrecisionReport report = AutomaticPrecisionSelector().select(shifted);
+    QCOMPARE(shifted.plan_for(shifted.all_in(Scheme::Int8)),
+             analysis_.plan_for(analysis_.all_in(Scheme::Int8)));
+    const PrecisionReport report = int8_selector().select(shifted);
     QVERIFY(report.chosen.int8_nodes.empty());
     QVERIFY(mentions(report.verdict.finding, "1 bolder plan missed the budget"));
-    QCOMPARE(report.nodes.at(kRobust).candidates[1].verdict, "failed the held-out check");
+    QCOMPARE(verdict_on(report.nodes.at(kRobust), Scheme::Int8), "failed the held-out check");
     QVERIFY(!report.regret);
   }
 
@@ -108,8 +120,8 @@ class PrecisionSelectorTest : public QObject {
     AnalysisOptions options = by_bitops();
     options.metric = LossMetric::Top1;
     PrecisionAnalysis few(two_heads(), uniform_samples(4), options);
-    QCOMPARE(few.layers()[1].sensitivity.loss.value, 0.0);
-    QVERIFY(AutomaticPrecisionSelector().select(few).chosen.int8_nodes.empty());
+    QCOMPARE(few.layers()[1].sensitivity(Scheme::Int8).loss.value, 0.0);
+    QVERIFY(int8_selector().select(few).chosen.int8_nodes.empty());
   }
 
   void a_budget_of_zero_or_a_forbidden_scheme_means_fp32() {
@@ -126,8 +138,9 @@ class PrecisionSelectorTest : public QObject {
 
   void criteria_that_cannot_be_met_are_a_result() {
     const PlanVerdict greedy =
-        AutomaticPrecisionSelector(PrecisionCriteria::Custom{0.02, 10}).select(analysis_).verdict;
-    QVERIFY(!greedy.meets_criteria && greedy.speedup > 1 && mentions(greedy.finding, "10×"));
+        int8_selector(PrecisionCriteria::Custom{0.02, 10}).select(analysis_).verdict;
+    QVERIFY(!greedy.meets_criteria && greedy.speedup > 1 &&
+            mentions(greedy.finding, "speed-up of 10× that was asked for: that takes a budget"));
 
     AutomaticPrecisionSelector pinned;
     pinned.pins = {{"*", Scheme::Fp32}, {"frag*", Scheme::Int8}};
@@ -136,6 +149,47 @@ class PrecisionSelectorTest : public QObject {
     QVERIFY(!report.verdict.meets_criteria);
     pinned.pins = {{"stretched", Scheme::Int8}};
     ASSAY_VERIFY_REFUSED(pinned.select(analysis_), "no Conv, MatMul or Gemm");
+  }
+
+  void priorities_and_profiles_break_ties() {
+    const auto scheme_under = [&](const AutomaticPrecisionSelector& selector) {
+      return selector.select(analysis_).nodes.at(kRobust).scheme;
+    };
+    AutomaticPrecisionSelector selector(PrecisionCriteria::Performance);
+    QCOMPARE(scheme_under(selector), Scheme::Int8);
+    selector.strategy.priorities[Scheme::Dynamic] = 1.6;
+    QCOMPARE(scheme_under(selector), Scheme::Dynamic);
+    selector.operation_profiles["MatMul"].recommended_scheme = Scheme::Int8;
+    QCOMPARE(scheme_under(selector), Scheme::Int8);
+    selector.criteria.max_accuracy_loss = 0.002;
+    QCOMPARE(scheme_under(selector), Scheme::Int16);
+  }
+
+  void the_front_does_not_depend_on_the_budget_and_runs_from_fp32_to_the_cheapest() {
+    const auto front =
+        AutomaticPrecisionSelector(PrecisionCriteria::Custom{0, 1}).select(analysis_).front;
+    QVERIFY(front.size() >= 4 && std::ranges::is_sorted(front, {}, &PlanPoint::speedup));
+    QVERIFY(front.front().schemes.empty() && front.back().speedup == 16);
+  }
+
+  void an_outside_timer_has_the_last_word_within_the_budget() {
+    AutomaticPrecisionSelector selector;
+    Scheme quickest = Scheme::Dynamic;
+    double quick_ms = 5;
+    selector.outside_timer = [&](std::span<const Plan> plans, const Monitor& /*monitor*/) {
+      std::vector<Timing> timings(plans.size());
+      std::ranges::transform(plans, timings.begin(), [&](const Plan& plan) {
+        return Timing{plan.nodes.at(kRobust).scheme == quickest ? quick_ms : 10, 0.1};
+      });
+      return timings;
+    };
+    const PrecisionReport report = selector.select(analysis_);
+    QCOMPARE(report.chosen.schemes, (std::map<NodeId, Scheme>{{kRobust, Scheme::Dynamic}}));
+    QVERIFY(report.finalists.size() >= 3 && report.finalists[0].point.schemes.empty());
+    QVERIFY(mentions(report.verdict.finding, "5 ms against 10 ms"));
+    quickest = Scheme::Int8;
+    quick_ms = 9.9;
+    QVERIFY(selector.select(analysis_).chosen.schemes.empty());
   }
 
   void bitops_give_one_plan_at_any_thread_count() {
@@ -165,7 +219,7 @@ class PrecisionSelectorTest : public QObject {
 
   void one_sample_leaves_nothing_to_hold_out() {
     PrecisionAnalysis single(two_heads(), uniform_samples(1), by_bitops());
-    const PlanVerdict verdict = AutomaticPrecisionSelector().select(single).verdict;
+    const PlanVerdict verdict = int8_selector().select(single).verdict;
     QVERIFY(verdict.held_out_samples == 0 &&
             mentions(verdict.finding, "nothing could be held out"));
   }

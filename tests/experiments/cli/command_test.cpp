@@ -131,7 +131,10 @@ class CommandTest : public QObject {
 
   void a_result_of_format_version_1_opens_and_runs() {
     const std::string stored = ASSAY_SOURCE_DIR "/tests/stored/precision-v1.json";
-    QVERIFY(to_json(load_precision_result(stored)) == load_result(stored));
+    for (const Json& change :
+         Json::diff(load_result(stored), to_json(load_precision_result(stored)))) {
+      QVERIFY2(change["op"] == "add", change.dump().c_str());
+    }
     QCOMPARE(
         run_assay({"infer", model_, "--samples", write_samples("one.npz", 0, 1), "--plan", stored})
             .status,

@@ -5,9 +5,6 @@
 namespace assay {
 namespace {
 
-// Before opset 13, these take everything from their axis onwards as one vector.
-constexpr const char* kThroughLastAxis = "through_last_axis";
-
 Term log_softmax(const Term& x, int axis) {
   const Term shifted = x - x.reduced(Reducer::Max, {axis});
   return shifted -

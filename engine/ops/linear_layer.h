@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "assay/graph/graph.h"
+
+namespace assay {
+
+/// A Conv, ConvTranspose, MatMul or Gemm with constant weights and bias, in one form for all four.
+struct LinearLayer {
+  /// [output channels, input channels of a group × taps], with taps innermost, and any strides.
+  Tensor filters;
+  std::vector<float> bias;  ///< One for each output channel.
+  int64_t groups = 1;
+  int64_t taps = 1;
+  int channel_axis = 1;  ///< Of the input; -1 for the last.
+  /// Whether the node also adds its third input, which is not one number for each channel.
+  bool has_addend = false;
+
+  /// Empty for any other node. The node must be one that compiles.
+  static std::optional<LinearLayer> of(const Graph& graph, const Node& node);
+
+  int64_t outputs() const { return filters.shape()[0]; }
+  int64_t depth() const { return filters.shape()[1]; }
+  int64_t inputs() const { return depth() / taps * groups; }
+};
+
+/// A convolution's weights as LinearLayer::filters. A transposed one's have their inputs first.
+Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed);
+
+/// Whether rounding a Conv's sums is as good as rounding its output: nothing but a clip follows.
+bool rounds_its_output(const Node& conv);
+
+/// Whether scaling a value up before the activation scales its result alike.
+bool commutes_with_factors(const Activation& activation);
+
+/// What each channel is multiplied by in order to divide it by its factor.
+Tensor inverse_factors(const std::vector<float>& factors);
+
+/// The weights that give each output channel divided by its factor.
+QuantizedWeights divided_by_factors(QuantizedWeights weights, const std::vector<float>& factors);
+
+}  // namespace assay

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "assay/graph/graph.h"
+
+namespace assay {
+
+/// Appends nodes that stand in for one other, and are named after it.
+class NodeWriter {
+ public:
+  NodeWriter(Graph& graph, std::vector<Node>& nodes, std::string name)
+      : graph_(graph), nodes_(nodes), name_(std::move(name)) {}
+
+  ValueId constant(const std::string& role, Tensor tensor) {
+    return graph_.add_value(name_ + '/' + role, std::move(tensor));
+  }
+
+  /// Returns the node's first output. Any others follow it in order.
+  ValueId add(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {},
+              int outputs = 1) {
+    Node node{0, name_ + '/' + op, op, std::move(inputs), {}, std::move(attributes)};
+    while (std::ssize(node.outputs) < outputs) node.outputs.push_back(graph_.add_value(node.name));
+    return nodes_.emplace_back(std::move(node)).outputs[0];
+  }
+
+  /// The same, for the node that does the real work, and so keeps the name.
+  ValueId add_main(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {}) {
+    const ValueId output = add(op, std::move(inputs), std::move(attributes));
+    nodes_.back().name = name_;
+    return output;
+  }
+
+  /// Has the last node make `output`.
+  void finish(ValueId output) { nodes_.back().outputs[0] = output; }
+
+ private:
+  Graph& graph_;
+  std::vector<Node>& nodes_;
+  std::string name_;
+};
+
+}  // namespace assay
