@@ -18,7 +18,7 @@ std::string macsCell(const NodeSummary& node) {
 
 ShownTable plansTable(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
-  ShownTable table{{"plan", ">MACs in int8",
+  ShownTable table{{"plan", ">8-bit MACs",
                     result.cost == CostMeasure::Time ? ">speed-up" : ">speed-up, from bitops",
                     ">loss on search samples"}};
   const auto add = [&](const char* name, const PlanPoint& plan) {
@@ -30,6 +30,30 @@ ShownTable plansTable(const PrecisionResult& result) {
   add("chosen", report.chosen);
   add("fixed rule (all int8)", report.fixed_rule);
   if (report.oracle) add("oracle", *report.oracle);
+  return table;
+}
+
+ShownTable outputsTable(const PlanVerdict& verdict) {
+  ShownTable table{
+      {"output", verdict.held_out_samples > 0 ? ">loss, held out" : ">loss", ">budget"}};
+  for (const auto& [name, loss, budget] : verdict.outputs) {
+    table.rows.push_back({name, measureCell("loss", loss), measureCell("loss", budget)});
+  }
+  return table;
+}
+
+ShownTable finalistsTable(const PrecisionReport& report) {
+  ShownTable table{{"plan", ">8-bit MACs", ">loss, held out", ">time", "note"}};
+  for (const Finalist& finalist : report.finalists) {
+    const auto& time = finalist.time;
+    table.rows.push_back({finalist.name,
+                          measureCell("int8_mac_share", finalist.point.int8_mac_share),
+                          measureCell("loss", finalist.held_out_loss),
+                          time ? measureCell("time_ms", time->median_ms) : "",
+                          finalist.chosen ? "chosen"
+                          : time          ? ""
+                                          : "over the budget"});
+  }
   return table;
 }
 
@@ -98,6 +122,16 @@ void addPrecisionSections(Report& report, const Json& json) {
       "Each point is a whole plan. The chosen one must stay under the budget.",
       [&](FrontChart& chart) { chart.setResult(&result); }, kTallChart);
   addTable(report, {}, plansTable(result));
+  addTable(report, {}, outputsTable(result.report.verdict));
+  addTable(report, "Timed on your own runtime", finalistsTable(result.report), true);
+  if (const auto& exported = result.exported) {
+    addNote(report,
+            toText(fmt::format(
+                "The model was exported to {}. Read back, it loses {} (L2) on {} samples, where "
+                "the plan loses {}.",
+                exported->path, measureCell("loss", exported->check.file_loss),
+                exported->check.samples, measureCell("loss", exported->check.plan_loss))));
+  }
   std::map<NodeId, QString> schemes;
   for (const auto& [id, advice] : result.report.nodes) {
     if (!advice.candidates.empty()) schemes[id] = toText(kSchemeNames.name(advice.scheme));

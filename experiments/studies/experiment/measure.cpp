@@ -18,7 +18,7 @@ constexpr auto kMeasureStyles = std::to_array<MeasureStyle>({
     {"bitops_ratio", "speed-up estimated from bitops", "×"},
     {"loss", "loss", "%", 100},
     {"fixed_rule_loss", "fixed rule's loss", "%", 100},
-    {"int8_mac_share", "MACs in int8", "%", 100},
+    {"int8_mac_share", "8-bit MACs", "%", 100},
     {"meets_criteria", "criteria met", "%", 100, true},
     {"total_ms", "time of all layers", " ms"},
     {"regret", "regret", "×"},

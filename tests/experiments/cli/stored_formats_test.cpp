@@ -4,7 +4,7 @@
 
 #include "assay/formats/file.h"
 #include "experiments/studies/command_line.h"
-#include "experiments/studies/result_file.h"
+#include "experiments/studies/precision/precision_file.h"
 #include "tests/experiments/cli/assay_process.h"
 
 using namespace assay;
@@ -28,6 +28,12 @@ class StoredFormatsTest : public QObject {
     }
     QCOMPARE(studies, (std::set<std::string>{"analyze", "cache", "conv", "infer", "inspect",
                                              "optimize", "precision", "run"}));
+  }
+
+  void a_stored_result_opens_with_its_arrays() {
+    const PrecisionResult result = load_precision_result(stored_ + "precision-arrays-v1.json");
+    QCOMPARE(result.arrays_problem, "");
+    QCOMPARE(result.report.worst_samples.at(0).outputs.at(0).fp32.shape(), (Shape{1, 4}));
   }
 
   void a_stored_experiment_opens_and_only_its_failed_trial_runs_again() {
