@@ -5,6 +5,7 @@
 
 #include "assay/core/version.h"
 #include "gui/app/main_window.h"
+#include "gui/app/window_style.h"
 #include "gui/figures/figure_text.h"
 #include "gui/report/report_program.h"
 
@@ -12,6 +13,7 @@ int main(int argc, char** argv) {
   if (assay::gui::asksForReport(argc, argv)) return assay::gui::runReportProgram(argc, argv);
 
   const QApplication application(argc, argv);
+  QApplication::setStyle(assay::gui::newWindowStyle());
   QApplication::setApplicationName("Assay");
   QApplication::setApplicationVersion(assay::gui::toText(assay::version()));
   QApplication::setWindowIcon(QIcon(":/icons/assay.png"));

@@ -82,7 +82,7 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
   auto* title = new ThemedLabel(study.title);
   title->emphasise(1.3);
   auto* card = new Panel;
-  card->setFixedWidth(fontMetrics().horizontalAdvance('0') * kCardWidthChars);
+  card->setPreferredSize({fontMetrics().horizontalAdvance('0') * kCardWidthChars, 0});
   card->body().setContentsMargins(20, 16, 20, 16);
   card->body().setSpacing(8);
   card->body().addWidget(title);
@@ -125,7 +125,7 @@ QWidget* StartPage::recentCard(const RecentFiles& recent) {
   auto* title = new ThemedLabel("Recent files");
   title->emphasise(1.3);
   auto* card = new Panel;
-  card->setFixedWidth(fontMetrics().horizontalAdvance('0') * kRecentWidthChars);
+  card->setPreferredSize({fontMetrics().horizontalAdvance('0') * kRecentWidthChars, 0});
   card->body().setContentsMargins(20, 16, 20, 16);
   card->body().setSpacing(8);
   card->body().addWidget(title);

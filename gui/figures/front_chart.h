@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <optional>
 #include <vector>
 
 #include "experiments/studies/precision/precision_study.h"
@@ -9,7 +9,10 @@
 namespace assay::gui {
 
 /// Loss, in percent, against speed-up for whole plans. The series' titles are the constants below.
+/// A plan can be picked with a click or the arrow keys, and the budget can be dragged.
 class FrontChart : public Plot {
+  Q_OBJECT
+
  public:
   static constexpr auto kFront = "Plans tried";
   static constexpr auto kChosen = "Chosen";
@@ -18,19 +21,51 @@ class FrontChart : public Plot {
   static constexpr auto kOracle = "Oracle";
   static constexpr auto kBudget = "Budget";
 
+  static constexpr auto kOnShow = "On show";
+  static constexpr auto kCompared = "Compared";
+
   explicit FrontChart(QWidget* parent = nullptr);
 
   /// Takes a finished result or a growing one. Null empties the chart.
   void setResult(const PrecisionResult* result);
 
+  /// Marks the plan that the graph shows in place of the chosen one, and the one it is compared
+  /// with.
+  void markPlans(std::optional<PlanPoint> onShow, std::optional<PlanPoint> compared);
+
+ signals:
+  /// While the budget is dragged, this is the fastest plan within it.
+  void planPicked(const assay::PlanPoint& plan);
+  /// The drag has ended. The budget is a share, rounded to two figures.
+  void budgetChosen(double budget);
+
  protected:
   QString detailOf(int series, QPointF point) const override;
+  void keyPressEvent(QKeyEvent* event) override;
 
  private:
-  void addPlans(const QString& title, const QString& style, Look look,
-                std::vector<PlanPoint> plans);
+  struct PlanSeries {
+    QString title;
+    QString style;
+    Look look;
+    std::vector<PlanPoint> plans;
+  };
 
-  std::map<int, std::vector<PlanPoint>> plans_;  ///< By series.
+  void draw();
+  bool isOnBudget(QPoint pixel) const;
+  /// Null if no plan is near.
+  const PlanPoint* planAt(QPoint pixel) const;
+  void press(const QMouseEvent& event);
+  void drag(const QMouseEvent& event);
+  void release(const QMouseEvent& event);
+
+  std::vector<PlanSeries> plans_;  ///< The front first.
+  std::optional<PlanPoint> onShow_;
+  std::optional<PlanPoint> compared_;
+  double budget_ = 0;
+  bool finished_ = false;
+  std::optional<double> budgetBeforeDrag_;
+  QPoint pressed_;
 };
 
 }  // namespace assay::gui

@@ -50,7 +50,8 @@ DiagramBox nodeBox(const GraphSummary& graph, const NodeSummary& node) {
 DiagramBox portBox(const QString& title, const PortSummary& port) {
   QString type = toText(port.type);
   static const QRegularExpression times("(?<=[0-9?>])x|x(?=[0-9?<])");
-  type.replace(times, "×");
+  static const QRegularExpression longSymbol("<[^>]{9,}>");
+  type.replace(times, "×").replace(longSymbol, "?");
   return {.title = title, .name = toText(port.name), .shape = type};
 }
 

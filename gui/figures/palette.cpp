@@ -58,6 +58,9 @@ constexpr auto kStyles = std::to_array<NamedStyle>({
     {"arc", kVermilion, Marker::InvertedTriangle, Qt::DashDotDotLine},
     {"belady", kInk, Marker::Ring, Qt::DashLine},
 
+    {"plan", kOrange, Marker::Disc, Qt::DashLine},
+    {"on-show", kInk, Marker::Square, Qt::SolidLine},
+    {"compared", kSky, Marker::InvertedTriangle, Qt::SolidLine},
     {"mixed", kGrey, Marker::Ring, Qt::SolidLine},
     {"front", kGrey, Marker::Disc, Qt::SolidLine},
     {"chosen", kGreen, Marker::Diamond, Qt::SolidLine},

@@ -231,6 +231,11 @@ QPointF Plot::pixelOf(QPointF point) const {
           canvas_->yAxis->coordToPixel(y_.position(point.y()))};
 }
 
+QPointF Plot::pointAt(QPointF pixel) const {
+  return {x_.value(canvas_->xAxis->pixelToCoord(pixel.x())),
+          y_.value(canvas_->yAxis->pixelToCoord(pixel.y()))};
+}
+
 QString Plot::detailOf(int /*series*/, QPointF /*point*/) const { return {}; }
 
 void Plot::paintUnderlay(QPainter& /*painter*/) const {}
@@ -429,9 +434,7 @@ void Plot::showReadOut(QPoint pointer) {
                  numberText(nearest->x()) + x_.unit + detailOf(index, *nearest);
   }
   if (lines.isEmpty() && canvas_->axisRect()->rect().contains(pointer)) {
-    lines = underlayAt({x_.value(canvas_->xAxis->pixelToCoord(pointer.x())),
-                        y_.value(canvas_->yAxis->pixelToCoord(pointer.y()))})
-                .split('\n', Qt::SkipEmptyParts);
+    lines = underlayAt(pointAt(pointer)).split('\n', Qt::SkipEmptyParts);
   }
   readOut_->setVisible(!lines.isEmpty());
   readOut_->setText(lines.join('\n'));

@@ -78,6 +78,10 @@ class Plot : public QWidget {
   /// The read-out for the underlay at a point. Empty for none.
   virtual QString underlayAt(QPointF point) const;
 
+  /// Keeps the axes where they are, as a zoom does.
+  void holdAxes() { zoomed_ = true; }
+  /// The point at a place in canvas() coordinates.
+  QPointF pointAt(QPointF pixel) const;
   /// Rows for bars that stand on the x axis.
   static Table tableOfBars(std::span<const QRectF> bars, const std::string& counted);
 

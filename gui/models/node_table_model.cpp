@@ -28,6 +28,7 @@ constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
     {"Loss", "At the model's outputs, with every other node in fp32", true},
     {"Speed-up", "Of this node alone, over its best fp32 kernel", true},
     {"MACs", "Multiply-accumulates in one run", true},
+    {"Note", "A pin, or how the node differs in another plan", false},
 }};
 
 QVariant alignmentOf(int column) {
@@ -58,7 +59,14 @@ void NodeTableModel::setNodes(std::shared_ptr<const GraphSummary> graph,
   beginResetModel();
   graph_ = std::move(graph);
   report_ = std::move(report);
+  notes_.clear();
   endResetModel();
+}
+
+void NodeTableModel::setNotes(std::map<NodeId, QString> notes) {
+  if (notes == notes_) return;
+  notes_ = std::move(notes);
+  dataChanged(index(0, Note), index(rowCount() - 1, Note));
 }
 
 int NodeTableModel::rowCount(const QModelIndex& parent) const {
@@ -77,7 +85,9 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
       return text(node, column);
     case Qt::ToolTipRole:
-      return column == Name || column == Operator ? literalToolTip(text(node, column)) : QVariant();
+      return column == Name || column == Operator || column == Note
+                 ? literalToolTip(text(node, column))
+                 : QVariant();
     case Qt::TextAlignmentRole:
       return alignmentOf(column);
     case Qt::DecorationRole:
@@ -114,6 +124,8 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
     case SchemeName:
       if (!node.problem.empty()) return stateOf(node);
       return choice != nullptr ? toText(kSchemeNames.name(choice->scheme)) : QVariant();
+    case Note:
+      return notes_.contains(node.id) ? notes_.at(node.id) : QVariant();
     case Loss:
       return choice != nullptr ? choice->accuracy_loss : QVariant();
     case Speedup:
@@ -158,7 +170,7 @@ bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const 
   if (!absorbedShown_ && cell(0).data(NodeTableModel::AbsorbedRole).toBool()) return false;
   return std::ranges::all_of(words_, [&](const QString& word) {
     using enum NodeTableModel::Column;
-    return std::ranges::any_of(std::array{Name, Operator, SchemeName}, [&](int column) {
+    return std::ranges::any_of(std::array{Name, Operator, SchemeName, Note}, [&](int column) {
       return cell(column).data().toString().contains(word, Qt::CaseInsensitive);
     });
   });

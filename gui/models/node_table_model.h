@@ -12,7 +12,7 @@ namespace assay::gui {
 /// A row for each of a model's nodes, in the order of their ids, with any recommendation.
 class NodeTableModel : public QAbstractTableModel {
  public:
-  enum Column { Id, Name, Operator, SchemeName, Loss, Speedup, Macs, ColumnCount };
+  enum Column { Id, Name, Operator, SchemeName, Loss, Speedup, Macs, Note, ColumnCount };
   enum Role {
     SortRole = Qt::UserRole,  ///< A number or text; invalid for an empty cell.
     AbsorbedRole  ///< Whether the node is fused or folded, and so has no kernel of its own.
@@ -25,6 +25,9 @@ class NodeTableModel : public QAbstractTableModel {
   void setNodes(std::shared_ptr<const GraphSummary> graph,
                 std::shared_ptr<const PrecisionReport> report);
 
+  /// Remarks such as "pinned". They last until the next setNodes().
+  void setNotes(std::map<NodeId, QString> notes);
+
   int rowCount(const QModelIndex& parent = {}) const override;
   int columnCount(const QModelIndex& parent = {}) const override;
   QVariant data(const QModelIndex& index, int role) const override;
@@ -36,6 +39,7 @@ class NodeTableModel : public QAbstractTableModel {
 
   std::shared_ptr<const GraphSummary> graph_;
   std::shared_ptr<const PrecisionReport> report_;
+  std::map<NodeId, QString> notes_;
 };
 
 /// Sorts a NodeTableModel, with empty cells last either way, and hides absorbed nodes unless asked.
@@ -44,7 +48,7 @@ class NodeTableOrder : public QSortFilterProxyModel {
   using QSortFilterProxyModel::QSortFilterProxyModel;
 
   void setAbsorbedShown(bool shown);
-  /// Keeps the nodes that have each of these words in their name, operator or scheme.
+  /// Keeps the nodes that have each of these words in their name, operator, scheme or note.
   void setWords(const QString& words);
 
  protected:

@@ -4,7 +4,7 @@
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QMenu>
-#include <QToolButton>
+
 #include <algorithm>
 
 #include "gui/figures/graph_legend.h"
@@ -129,14 +129,9 @@ void GraphPanel::addFoldActions() {
     folded_.clear();
     layOut();
   });
-  auto* button = new QToolButton;
-  button->setText("Fold  ");
-  button->setToolTip("Draw the nodes of a name scope, such as block1/, as one box");
-  button->setAutoRaise(true);
-  button->setPopupMode(QToolButton::InstantPopup);
-  button->setMenu(new QMenu(button));
-  button->menu()->addActions({foldAll_, unfoldAll_, fold_, unfold_});
-  addTool(button);
+  auto* menu = new QMenu(this);
+  menu->addActions({foldAll_, unfoldAll_, fold_, unfold_});
+  addMenuTool("Fold", "Draw the nodes of a name scope, such as block1/, as one box", menu);
 }
 
 void GraphPanel::showMenu(QPoint pixel) {

@@ -49,6 +49,17 @@ void Panel::addTool(QAction* action) {
   addTool(button);
 }
 
+void Panel::addMenuTool(const QString& text, const QString& help, QMenu* menu) {
+  auto* button = new QToolButton;
+  button->setText(text + "  ");  // Room for the arrow.
+  button->setObjectName(text);
+  button->setToolTip(help);
+  button->setAutoRaise(true);
+  button->setPopupMode(QToolButton::InstantPopup);
+  button->setMenu(menu);
+  addTool(button);
+}
+
 void Panel::paintEvent(QPaintEvent* /*event*/) {
   const QWidget* heading = heading_ != nullptr ? heading_->parentWidget() : nullptr;
   const bool docked = heading != nullptr && heading->parentWidget() != this;

@@ -4,6 +4,7 @@
 #include <QWidget>
 
 class QHBoxLayout;
+class QMenu;
 class QVBoxLayout;
 
 namespace assay::gui {
@@ -18,7 +19,15 @@ class Panel : public QWidget {
   void addTool(QWidget* tool);
   /// The same, for a button that triggers `action`.
   void addTool(QAction* action);
+  /// The same, for a button that opens `menu`.
+  void addMenuTool(const QString& text, const QString& help, QMenu* menu);
   QVBoxLayout& body() const { return *body_; }
+
+  /// In place of what its content asks for. Docks share their room in these proportions.
+  void setPreferredSize(QSize size) { preferred_ = size; }
+  QSize sizeHint() const override {
+    return preferred_.isValid() ? preferred_ : QWidget::sizeHint();
+  }
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -29,6 +38,7 @@ class Panel : public QWidget {
   QVBoxLayout* body_;
   QHBoxLayout* heading_ = nullptr;
   QString title_;
+  QSize preferred_;
 };
 
 /// A panel that the user can drag elsewhere by its heading, or hide. It owns the panel.

@@ -6,11 +6,11 @@
 
 #include "experiments/studies/cache/cache_file.h"
 #include "experiments/studies/cache/cache_table.h"
+#include "experiments/studies/command_line.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/cache/cache_board.h"
 #include "gui/views/cache/cache_controls.h"
-#include "gui/views/command_line.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/earlier_runs.h"
 #include "gui/views/player.h"
@@ -164,7 +164,7 @@ void CacheView::settle(const Scene& scene, bool saved) {
   if (const auto result = scene.result) {
     setOutput({QFileInfo(toText(result->trace.name)).completeBaseName() + "-cache",
                [result] { return to_json(*result); }, [result] { return to_table(*result); },
-               commandLine("cache", result->provenance)},
+               command_line("cache", result->provenance)},
               saved);
   } else {
     clearOutput();

@@ -4,12 +4,12 @@
 #include <QFileInfo>
 #include <nlohmann/json.hpp>
 
+#include "experiments/studies/command_line.h"
 #include "experiments/studies/conv/conv_file.h"
 #include "experiments/studies/conv/conv_picks.h"
 #include "experiments/studies/conv/conv_table.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/command_line.h"
 #include "gui/views/conv/conv_board.h"
 #include "gui/views/conv/conv_controls.h"
 #include "gui/views/conv/hints_editor.h"
@@ -171,7 +171,7 @@ void ConvView::settle(const Result& result, bool saved) {
   present(result);
   setOutput({QFileInfo(convInputOf(*result)).completeBaseName() + "-conv",
              [result] { return to_json(*result); }, [result] { return to_table(*result); },
-             commandLine("conv", result->provenance)},
+             command_line("conv", result->provenance)},
             saved);
 }
 

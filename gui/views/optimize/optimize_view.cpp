@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/analyze/analyze_file.h"
+#include "experiments/studies/command_line.h"
 #include "experiments/studies/optimize/optimize_file.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/command_line.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/earlier_runs.h"
 #include "gui/views/optimize/optimize_board.h"
@@ -218,7 +218,7 @@ void OptimizeView::settle(const Scene& scene, bool saved) {
   present(scene);
   const auto offer = [&](const auto& result, const char* study) {
     setOutput({outputName(result->provenance, study), [result] { return to_json(*result); },
-               [result] { return to_table(*result); }, commandLine(study, result->provenance)},
+               [result] { return to_table(*result); }, command_line(study, result->provenance)},
               saved);
   };
   scene.result ? offer(scene.result, "optimize") : offer(scene.analysis, "analyze");

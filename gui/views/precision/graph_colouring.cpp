@@ -29,6 +29,14 @@ NodeSchemes schemesOf(const PrecisionReport& report) {
   return schemes;
 }
 
+NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan) {
+  NodeSchemes schemes = schemesOf(report);
+  for (auto& [node, scheme] : schemes) {
+    scheme = plan.schemes.contains(node) ? plan.schemes.at(node) : Scheme::Fp32;
+  }
+  return schemes;
+}
+
 std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes) {
   std::map<NodeId, QString> tags;
   for (const auto& [node, scheme] : schemes) tags[node] = toText(kSchemeNames.name(scheme));

@@ -13,6 +13,9 @@ enum class Colouring { Scheme, Loss, Cost, Speedup };
 /// The recommended scheme of each node that has a choice.
 NodeSchemes schemesOf(const PrecisionReport& report);
 
+/// The same in another of the report's plans.
+NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan);
+
 std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes);
 
 /// Each node's own figures in the scheme that `schemes` gives it. Empty for Colouring::Scheme.

@@ -2,6 +2,7 @@
 
 #include <QEvent>
 #include <algorithm>
+#include <cmath>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
@@ -75,6 +76,21 @@ QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& c
   return html + "</table>";
 }
 
+QString weightsHtml(const TensorCharacteristics& weights) {
+  const QString condition =
+      std::isinf(weights.condition_number)
+          ? "singular"
+          : (weights.condition_is_estimate ? "about " : "") + numberText(weights.condition_number);
+  return "<table cellspacing=0 class='apart'>" +
+         factRow("<b>Weights</b>", countText(static_cast<double>(weights.size))) +
+         factRow("Condition number", condition) +
+         factRow("Sparsity", percentText(weights.sparsity)) +
+         factRow("Numerical precision", numberText(weights.numerical_precision)) +
+         factRow("Layout score", numberText(weights.memory_layout_score)) +
+         factRow("Complexity", countText(weights.computational_complexity) + " flops a pass") +
+         "</table>";
+}
+
 QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choice, CostMeasure cost,
                    const Theme& theme) {
   QString facts = factRow("Scheme", "<b>" + schemeHtml(choice.scheme, theme) + "</b>");
@@ -83,9 +99,13 @@ QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choic
   facts += factRow("Loss", percentText(choice.accuracy_loss) + " at the model's outputs");
   facts += factRow("Speed-up", ratioText(choice.speedup_ratio) +
                                    (cost == CostMeasure::Time ? " over fp32" : ", estimated"));
+  if (chosen != choice.candidates.end() && std::isfinite(chosen->snr_db)) {
+    facts += factRow("Its output", numberText(chosen->snr_db) + " dB signal to noise");
+  }
   facts += factRow("Confidence", QString::number(choice.confidence, 'f', 2));
   return "<table cellspacing=0 class='apart'>" + facts + "</table>" +
-         paragraph(escaped(choice.reasoning), "apart") + candidatesHtml(node, choice, cost, theme);
+         paragraph(escaped(choice.reasoning), "apart") + candidatesHtml(node, choice, cost, theme) +
+         (choice.weights ? weightsHtml(*choice.weights) : QString());
 }
 
 QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& theme) {

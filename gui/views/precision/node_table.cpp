@@ -15,7 +15,7 @@ namespace assay::gui {
 namespace {
 
 // In widths of a digit. The names take what is left.
-constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 0, 9, 10, 8, 9, 7};
+constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 0, 9, 10, 8, 9, 7, 13};
 constexpr int kRoomyColumnChars = 14;
 
 }  // namespace
@@ -31,6 +31,9 @@ NodeTable::NodeTable()
   setUpRowTable(*table_, "Nodes", 7);
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
   body().addWidget(table_, 1);
+  table_->setContextMenuPolicy(Qt::CustomContextMenu);
+  connect(table_, &QWidget::customContextMenuRequested, this,
+          [this](QPoint pixel) { menuRequested(table_->viewport()->mapToGlobal(pixel)); });
 
   QLineEdit* filter = headingSearch("Filter");
   filter->setToolTip("Keep the nodes that have each word in their name, operator or scheme");
@@ -77,6 +80,14 @@ void NodeTable::setDocument(const PrecisionDocument& document) {
       table_->setColumnWidth(column, kRoomyColumnChars * digit);
     }
   }
+}
+
+void NodeTable::setNotes(std::map<NodeId, QString> notes) {
+  // The graph has the MACs too, so they give way.
+  table_->setColumnHidden(NodeTableModel::Macs, !notes.empty());
+  table_->setColumnHidden(NodeTableModel::Note, notes.empty());
+  const QScopedValueRollback following(following_, true);
+  model_->setNotes(std::move(notes));
 }
 
 void NodeTable::select(std::optional<NodeId> node) {

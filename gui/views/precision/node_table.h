@@ -19,11 +19,13 @@ class NodeTable : public Panel {
   NodeTable();
 
   void setDocument(const PrecisionDocument& document);
+  void setNotes(std::map<NodeId, QString> notes);
   /// Selects the node's row and scrolls to it, without signalling.
   void select(std::optional<NodeId> node);
 
  signals:
   void nodePicked(assay::NodeId node);
+  void menuRequested(QPoint onScreen);
 
  private:
   NodeTableModel* model_;

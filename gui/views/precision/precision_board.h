@@ -4,21 +4,25 @@
 #include <optional>
 
 #include "gui/jobs/job_runner.h"
+#include "gui/views/precision/pin_menu.h"
 #include "gui/views/precision/precision_document.h"
-
-class QComboBox;
 
 namespace assay::gui {
 
+class CompareMenu;
 class FrontChart;
-class GraphPanel;
 class Headline;
 class NodeInspector;
 class NodeTable;
+class OutputsPanel;
+class PlanGraph;
+class RangesPanel;
 
-/// Shows a document as a headline, graph, chart, table and inspector, which share one selected
-/// node. It runs nothing. Its actions() are the graph's zoom commands and layerAction().
+/// Shows a document as a headline, a graph and docks of details, which share one selected node. It
+/// measures nothing: what the user would change, it signals. Its actions() fill the Study menu.
 class PrecisionBoard : public QWidget {
+  Q_OBJECT
+
  public:
   /// `jobs` lays out folded graphs, and must outlive the board.
   explicit PrecisionBoard(JobRunner& jobs);
@@ -32,19 +36,28 @@ class PrecisionBoard : public QWidget {
 
   /// Asks to time the selected convolution. A double click in the graph triggers it too.
   QAction* layerAction() const { return timeLayer_; }
-
   QList<QAction*> editActions() const;
 
+ signals:
+  void pinsChanged(const assay::gui::PinChanges& changes, const QString& description);
+  void unpinAllRequested();
+  void budgetChosen(double budget);
+
  private:
-  void colourGraph();
+  QWidget* newDetails();
+  void connectParts();
+  void offerPins();
 
   QAction* timeLayer_;
-  QComboBox* colouring_;
-  GraphPanel* graph_;
+  PinMenu* pins_;
+  CompareMenu* comparisons_;
+  PlanGraph* graph_;
   Headline* headline_;
   FrontChart* chart_;
   NodeTable* table_;
   NodeInspector* inspector_;
+  RangesPanel* ranges_;
+  OutputsPanel* outputs_;
   PrecisionDocument document_;
   std::optional<NodeId> selected_;
 };

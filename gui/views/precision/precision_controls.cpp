@@ -43,35 +43,42 @@ PrecisionControls::PrecisionControls()
   layout->addWidget(captioned("Criteria", preset_));
   layout->addWidget(captioned("Loss budget", budget_));
   layout->addWidget(captioned("Cost", cost_));
+  auto* strategy = new QPushButton("More…");
+  strategy->setObjectName("Strategy");
+  strategy->setToolTip("The other criteria, the strategy, and operators' profiles");
+  connect(strategy, &QPushButton::clicked, this, &PrecisionControls::strategyRequested);
+  layout->addWidget(captioned("Strategy", strategy));
 }
 
 PrecisionOptions PrecisionControls::options() const {
-  PrecisionOptions options;
+  PrecisionOptions options = options_;
   options.model = toPath(model_->path());
   options.samples = toPath(choice_.readablePath());
   options.shapes = choice_.shapes;
   options.images = choice_.images;
-  options.criteria = criteria_;
+
   options.cost = static_cast<CostMeasure>(cost_->currentData().toInt());
   return options;
 }
 
-void PrecisionControls::setCriteria(const PrecisionCriteria& criteria) {
-  criteria_ = criteria;
+void PrecisionControls::setOptions(const PrecisionOptions& options) {
+  options_ = options;
+  const PrecisionCriteria& criteria = options_.criteria;
   const QSignalBlocker quietPreset(preset_);
   const QSignalBlocker quietBudget(budget_);
   const auto* preset =
       std::ranges::find_if(kPresets, [&](const auto& entry) { return entry.first == criteria; });
   preset_->setCurrentIndex(static_cast<int>(preset - kPresets.begin()));
   budget_->setValue(criteria.max_accuracy_loss * 100);
-}
-
-void PrecisionControls::setCost(CostMeasure cost) {
-  cost_->setCurrentIndex(cost_->findData(static_cast<int>(cost)));
+  cost_->setCurrentIndex(cost_->findData(static_cast<int>(options_.cost)));
 }
 
 void PrecisionControls::setModel(const QString& path) {
-  if (path != model_->path()) choice_.shapes.clear();
+  if (path != model_->path()) {
+    choice_ = {.path = choice_.path, .images = choice_.images};
+    options_.pins.clear();
+    options_.output_budgets.clear();
+  }
   model_->setPath(path);
   samples_->setEnabled(!path.isEmpty());
 }
@@ -91,15 +98,29 @@ void PrecisionControls::addCriteria() {
   budget_->setSingleStep(0.5);
   budget_->setSuffix("%");
   budget_->setToolTip("The most loss that a plan may have at the model's outputs");
-  setCriteria(criteria_);
+  budget_->setKeyboardTracking(false);
+  setOptions(options_);
 
-  connect(preset_, &QComboBox::currentIndexChanged, this, [this](int index) {
-    if (index < std::ssize(kPresets)) setCriteria(kPresets[index].first);
+  const auto edit = [this](const PrecisionCriteria& criteria) {
+    PrecisionOptions edited = options();
+    edited.criteria = criteria;
+    setOptions(edited);
+    criteriaEdited();
+  };
+  connect(preset_, &QComboBox::currentIndexChanged, this, [edit](int index) {
+    if (index < std::ssize(kPresets)) edit(kPresets[index].first);
   });
-  connect(budget_, &QDoubleSpinBox::valueChanged, this, [this](double percent) {
-    criteria_ = PrecisionCriteria::Custom{percent / 100};
-    preset_->setCurrentIndex(std::ssize(kPresets));
-  });
+  connect(budget_, &QDoubleSpinBox::valueChanged, this,
+          [this, edit](double percent) { edit({percent / 100, options_.criteria.min_speedup}); });
+}
+
+PrecisionOptions withRules(PrecisionOptions measured, const PrecisionOptions& rules) {
+  measured.criteria = rules.criteria;
+  measured.pins = rules.pins;
+  measured.strategy = rules.strategy;
+  measured.profiles = rules.profiles;
+  measured.output_budgets = rules.output_budgets;
+  return measured;
 }
 
 }  // namespace assay::gui

@@ -11,7 +11,7 @@ class QDoubleSpinBox;
 
 namespace assay::gui {
 
-/// The row of options: model, samples, criteria and cost.
+/// The row of options: model, samples, criteria and cost. It also keeps those that dialogs edit.
 class PrecisionControls : public QWidget {
   Q_OBJECT
 
@@ -19,18 +19,20 @@ class PrecisionControls : public QWidget {
   PrecisionControls();
 
   PrecisionOptions options() const;
-
   const SamplesChoice& samples() const { return choice_; }
 
+  /// Another model starts without the shapes, pins and output budgets of the last.
   void setModel(const QString& path);
   void setSamples(const SamplesChoice& choice);
-  void setCriteria(const PrecisionCriteria& criteria);
-  void setCost(CostMeasure cost);
+  /// Takes all but the model and the samples.
+  void setOptions(const PrecisionOptions& options);
 
  signals:
   /// The button shows it only after setModel(), since it may not open.
   void modelChosen(const QString& path);
   void samplesRequested();
+  void strategyRequested();
+  void criteriaEdited();
 
  private:
   void addCriteria();
@@ -40,8 +42,11 @@ class PrecisionControls : public QWidget {
   QComboBox* preset_;
   QDoubleSpinBox* budget_;  ///< In percent.
   QComboBox* cost_;
-  PrecisionCriteria criteria_;
+  PrecisionOptions options_;
   SamplesChoice choice_;
 };
+
+/// `measured`, with what `rules` asks of a plan: all that can change without a new analysis.
+PrecisionOptions withRules(PrecisionOptions measured, const PrecisionOptions& rules);
 
 }  // namespace assay::gui

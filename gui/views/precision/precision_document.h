@@ -2,26 +2,36 @@
 
 #include <QString>
 #include <memory>
+#include <set>
 
 #include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/graph_diagram.h"
 
 namespace assay::gui {
 
-/// Everything that the precision view draws: a model's graph, alone or with a result. Its parts
-/// are immutable and shared, so it is cheap to copy and to pass between threads.
+/// Everything that the precision view draws: a model's graph, alone or with a result. Its large
+/// parts are immutable and shared, so it is cheap to copy and to pass between threads.
 struct PrecisionDocument {
   /// These two lay the graph out, so call them in a job.
   static PrecisionDocument ofModel(GraphSummary graph);
-  static PrecisionDocument ofResult(PrecisionResult result);
+  static PrecisionDocument ofResult(PrecisionResult result, PrecisionOptions options = {});
+  /// Another result of the same analysis, which keeps this layout.
+  PrecisionDocument withResult(PrecisionResult other, PrecisionOptions asked) const;
 
   /// Null unless the result is finished.
   std::shared_ptr<const PrecisionReport> report() const;
+  bool hasNodesOf(const PrecisionDocument& other) const;
 
   std::shared_ptr<const GraphSummary> graph{};
   std::shared_ptr<const GraphDiagram> diagram{};
   std::shared_ptr<const PrecisionResult> result{};  ///< Null before an analysis.
+  PrecisionOptions options{};                       ///< What gave the result.
+  std::set<NodeId> pinned{};
 };
+
+bool sameNodes(const GraphSummary& a, const GraphSummary& b);
+
+bool pinMatches(const SchemePin& pin, const NodeSummary& node);
 
 /// The path of the input with this role, such as "model". Empty if there is none.
 QString inputPath(const Provenance& provenance, std::string_view role);

@@ -67,17 +67,25 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   const QString loss =
       "loss on " + (heldOut ? pluralText(verdict.held_out_samples, "held-out sample")
                             : pluralText(verdict.search_samples, "search sample"));
+  QString margin;
+  if (verdict.loss_interval && verdict.loss_interval->second > verdict.loss) {
+    margin = " ± " + QString::number(100 * (verdict.loss_interval->second - verdict.loss), 'g', 2);
+  }
+  QString predicted;
+  if (verdict.predicted_speedup) predicted += ' ' + ratioText(*verdict.predicted_speedup);
+  if (verdict.predicted_loss) predicted += ' ' + percentText(*verdict.predicted_loss);
+  if (!predicted.isEmpty()) predicted = " · predicted " + predicted.trimmed().replace(' ', ", ");
   const QString samples = inputPath(result.provenance, "samples");
 
   return {{verdict.meets_criteria ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
                                   : HeadlineFigure{"✕ Misses criteria", demands, Tone::Bad},
            {ratioText(verdict.speedup), speedup},
-           {percentText(verdict.loss), loss,
+           {percentText(verdict.loss) + margin, loss,
             verdict.loss <= criteria.max_accuracy_loss ? Tone::Normal : Tone::Bad},
            {percentText(verdict.int8_mac_share), "of MACs in int8"}},
           toText(verdict.finding),
           machineText(result.provenance) + " · " +
-              (samples.isEmpty() ? "synthetic inputs" : shortPath(samples))};
+              (samples.isEmpty() ? "synthetic inputs" : shortPath(samples)) + predicted};
 }
 
 }  // namespace

@@ -3,17 +3,21 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QFileInfo>
+#include <QPushButton>
 #include <QRegularExpression>
 #include <nlohmann/json.hpp>
 
+#include "experiments/studies/command_line.h"
 #include "experiments/studies/model/inspect_study.h"
 #include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/precision/precision_table.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/command_line.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/precision/plan_maker.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
+#include "gui/views/precision/saved_options.h"
+#include "gui/views/precision/strategy_dialog.h"
 #include "gui/views/run_bar.h"
 #include "gui/views/samples/samples_dialog.h"
 
@@ -27,9 +31,18 @@ bool isSamples(const OpenedFile& file) {
 }
 
 /// A saved result may have come from another machine.
-QString existingInput(const PrecisionResult& result, std::string_view role) {
-  const QString path = inputPath(result.provenance, role);
-  return QFileInfo::exists(path) ? path : QString();
+QString ifItExists(const std::filesystem::path& path) {
+  return QFileInfo::exists(toText(path.string())) ? toText(path.string()) : QString();
+}
+
+JobKind kindOf(const PrecisionOptions& options) {
+  return options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Plain;
+}
+
+PrecisionDocument readResult(const std::filesystem::path& path) {
+  PrecisionResult result = load_precision_result(path);
+  PrecisionOptions options = located_at(path.string(), [&] { return savedOptions(result); });
+  return PrecisionDocument::ofResult(std::move(result), std::move(options));
 }
 
 /// As --shape takes them, for the inputs whose shapes are known.
@@ -46,7 +59,7 @@ QString inputShapes(const GraphSummary& graph) {
 StudyOutput outputOf(const std::shared_ptr<const PrecisionResult>& result) {
   const QString model = QFileInfo(inputPath(result->provenance, "model")).completeBaseName();
   return {model + "-precision", [result] { return to_json(*result); },
-          [result] { return to_table(*result); }, commandLine("precision", result->provenance),
+          [result] { return to_table(*result); }, command_line("precision", result->provenance),
           [result] { return to_arrays(*result); }};
 }
 
@@ -58,17 +71,33 @@ PrecisionView::PrecisionView(JobRunner& jobs)
       analysis_(jobs),
       controls_(new PrecisionControls),
       runBar_(new RunBar(analysis_, "Analyse")),
-      board_(new PrecisionBoard(jobs)) {
+      board_(new PrecisionBoard(jobs)),
+      export_(new QAction("Export the &Model…", this)),
+      history_([this](const PrecisionDocument& document) {
+        controls_->setOptions(withRules(controls_->options(), document.options));
+        settle(document);
+      }),
+      undo_(history_.createUndoAction(this, "&Undo")),
+      redo_(history_.createRedoAction(this, "&Redo")) {
+  auto* exportButton = new QPushButton("Export…");
+  exportButton->setObjectName("Export");
+  exportButton->setToolTip(
+      "Write the quantised model as an ONNX file, and check it (Ctrl+Shift+E)");
+  connect(exportButton, &QPushButton::clicked, export_, &QAction::trigger);
+  connect(export_, &QAction::enabledChanged, exportButton, &QWidget::setEnabled);
+  export_->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_E);
+  export_->setEnabled(false);
   auto* top = new QHBoxLayout;
   top->setSpacing(14);
   top->addWidget(controls_);
   top->addWidget(runBar_, 1);
+  top->addWidget(captioned("Quantised model", exportButton));
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins(8, 6, 8, 8);
   layout->setSpacing(8);
   layout->addLayout(top);
   layout->addWidget(board_, 1);
-  addActions({runBar_->runAction(), runBar_->cancelAction()});
+  addActions({runBar_->runAction(), runBar_->cancelAction(), export_});
   addActions(board_->actions());
 
   connect(controls_, &PrecisionControls::modelChosen, this,
@@ -76,15 +105,50 @@ PrecisionView::PrecisionView(JobRunner& jobs)
   connect(controls_, &PrecisionControls::samplesRequested, this, &PrecisionView::chooseSamples);
   connect(runBar_->runAction(), &QAction::triggered, this,
           [this] { confirmDiscard([this] { analyse(); }); });
+  connect(export_, &QAction::triggered, this, &PrecisionView::exportModel);
   connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
-
-  watchLoading(loading_);
-  connect(&analysis_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);
-  connect(&analysis_, &JobSlot::cancelled, this, [this] { board_->setDocument(settled_); });
-  connect(&analysis_, &JobSlot::failed, this, [this](const QString& cause) {
-    board_->setDocument(settled_);
-    showFailure(this, "The analysis failed.", cause);
+  connect(this, &StudyView::outputChanged, this, [this] {
+    if (hasOutput() && !hasUnsavedOutput()) onDisk_ = settled_.result;
   });
+  watchLoading(loading_);
+  connect(&analysis_, &JobSlot::busyChanged, this, [this](bool busy) {
+    controls_->setDisabled(busy && !trying_);
+    export_->setEnabled(!busy && settled_.report());
+    undo_->setEnabled(!busy && history_.canUndo());
+    redo_->setEnabled(!busy && history_.canRedo());
+  });
+  connect(&analysis_, &JobSlot::cancelled, this, &PrecisionView::dropAttempt);
+  connect(&analysis_, &JobSlot::failed, this, [this](const QString& cause) {
+    dropAttempt();
+    showFailure(this, trying_ ? "The plan cannot be measured." : "The analysis failed.", cause);
+  });
+  connectEditing();
+}
+
+void PrecisionView::connectEditing() {
+  undo_->setShortcuts(QKeySequence::Undo);
+  redo_->setShortcuts(QKeySequence::Redo);
+  const auto edit = [this](const QString& description, const auto& change) {
+    PrecisionOptions options = controls_->options();
+    change(options);
+    controls_->setOptions(options);
+    tryRules(description);
+  };
+  connect(controls_, &PrecisionControls::strategyRequested, this, &PrecisionView::editStrategy);
+  connect(controls_, &PrecisionControls::criteriaEdited, this,
+          [this] { tryRules("Change the Criteria"); });
+  connect(board_, &PrecisionBoard::budgetChosen, this, [edit](double budget) {
+    edit("Move the Budget",
+         [&](PrecisionOptions& options) { options.criteria.max_accuracy_loss = budget; });
+  });
+  connect(board_, &PrecisionBoard::unpinAllRequested, this,
+          [edit] { edit("Unpin All", [](PrecisionOptions& options) { options.pins.clear(); }); });
+  connect(board_, &PrecisionBoard::pinsChanged, this,
+          [this, edit](const PinChanges& changes, const QString& description) {
+            edit(description, [&](PrecisionOptions& options) {
+              options.pins = withChanges(options.pins, changes, *settled_.graph);
+            });
+          });
 }
 
 StudyInfo PrecisionView::info() const {
@@ -125,7 +189,7 @@ void PrecisionView::load(const Paths& paths) {
       [paths](JobLink& /*link*/) {
         return paths.result.isEmpty()
                    ? PrecisionDocument::ofModel(run_inspect({.model = toPath(paths.model)}).graph)
-                   : PrecisionDocument::ofResult(load_precision_result(toPath(paths.result)));
+                   : readResult(toPath(paths.result));
       },
       [this, paths](const PrecisionDocument& document) {
         confirmDiscard([this, paths, document] { adopt(paths, document); });
@@ -134,16 +198,25 @@ void PrecisionView::load(const Paths& paths) {
 
 void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document) {
   analysis_.cancel();
+  PrecisionDocument placed = document;
   if (document.result) {
-    controls_->setModel(existingInput(*document.result, "model"));
-    controls_->setSamples({existingInput(*document.result, "samples")});
-    controls_->setCriteria(document.result->criteria);
-    controls_->setCost(document.result->cost);
+    // Files that come with a result stand in for those that it names.
+    PrecisionOptions& saved = placed.options;
+    if (!paths.model.isEmpty()) saved.model = toPath(paths.model);
+    if (!paths.samples.isEmpty()) saved.samples = toPath(paths.samples);
+    controls_->setModel(ifItExists(saved.model));
+    controls_->setSamples(
+        {.path = ifItExists(saved.samples), .shapes = saved.shapes, .images = saved.images});
+    controls_->setOptions(saved);
+  } else {
+    controls_->setModel(paths.model);
+    if (!paths.samples.isEmpty()) controls_->setSamples({paths.samples});
   }
-  if (!paths.model.isEmpty()) controls_->setModel(paths.model);
-  if (!paths.samples.isEmpty()) controls_->setSamples({paths.samples});
+  history_.clear();
+  maker_ = std::make_shared<PlanMaker>();
+  onDisk_ = document.result;
   opened();
-  settle(document, true);
+  settle(placed);
 
   const bool runnable = document.graph->unsupported_ops.empty();
   runBar_->setReady(runnable && !controls_->options().model.empty());
@@ -163,29 +236,79 @@ void PrecisionView::chooseSamples() {
               run_inspect({.model = options.model, .shapes = options.shapes}).graph);
         },
         [this](const PrecisionDocument& document) {
-          if (!analysis_.busy() && !settled_.result) settle(document, true);
+          if (!analysis_.busy() && !settled_.result) settle(document);
         });
   });
   dialog->open();
 }
 
-QList<QAction*> PrecisionView::editActions() const { return board_->editActions(); }
+QList<QAction*> PrecisionView::editActions() const {
+  return QList{undo_, redo_} + board_->editActions();
+}
+
+void PrecisionView::editStrategy() {
+  if (!settled_.graph) return showFailure(this, "There is no model.", "Open one first.");
+  auto* dialog = new StrategyDialog(controls_->options(), settled_, this);
+  connect(dialog, &StrategyDialog::chosen, this, [this](const PrecisionOptions& options) {
+    const bool sameMetric = options.metric == controls_->options().metric;
+    controls_->setOptions(options);
+    if (sameMetric) {
+      tryRules("Change the Strategy");
+    } else if (settled_.report()) {
+      analysis_.cancel();
+      controls_->setOptions(options);
+      runBar_->runAction()->trigger();
+    }
+  });
+  dialog->open();
+}
 
 void PrecisionView::analyse() {
   const PrecisionOptions options = controls_->options();
+  const auto maker = std::make_shared<PlanMaker>();  // The files may have changed since the last.
+  trying_ = false;
   analysis_.start(
-      options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Plain,
-      [options, board = board_](JobLink& link) {
-        PrecisionDocument growing;
-        const auto onUpdate = [&](const PrecisionResult& result) {
-          if (result.finished) return;
-          if (!growing.diagram) growing = PrecisionDocument::ofResult(result);
-          growing.result = std::make_shared<const PrecisionResult>(result);
+      kindOf(options),
+      [options, maker, board = board_](JobLink& link) {
+        return maker->plan(options, link.monitor(), [&](const PrecisionDocument& growing) {
           link.postLatest([board, growing] { board->setDocument(growing); });
-        };
-        return PrecisionDocument::ofResult(run_precision(options, link.monitor(), onUpdate));
+        });
       },
-      [this](const PrecisionDocument& document) { settle(document, false); });
+      [this, maker](const PrecisionDocument& document) {
+        maker_ = maker;
+        history_.clear();
+        settle(document);
+      });
+}
+
+void PrecisionView::tryRules(const QString& description) {
+  if (!board_->document().report()) return;
+  const PrecisionOptions options = withRules(settled_.options, controls_->options());
+  trying_ = true;
+  analysis_.start(
+      kindOf(options),
+      [options, maker = maker_](JobLink& link) { return maker->plan(options, link.monitor(), {}); },
+      [this, description](const PrecisionDocument& document) {
+        history_.add(description, settled_, document);
+      });
+}
+
+void PrecisionView::dropAttempt() {
+  if (trying_) controls_->setOptions(withRules(controls_->options(), settled_.options));
+  board_->setDocument(settled_);
+}
+
+void PrecisionView::exportModel() {
+  const QString name = QFileInfo(toText(settled_.options.model.string())).completeBaseName();
+  askWhereToSave(this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
+                 [this, document = settled_](const QString& path) {
+                   writeInJob(
+                       path, [document](const std::filesystem::path& file, const Monitor& monitor) {
+                         PrecisionOptions options = document.options;
+                         options.export_path = file;
+                         export_result(*document.result, options, monitor);
+                       });
+                 });
 }
 
 void PrecisionView::requestLayer() {
@@ -197,11 +320,12 @@ void PrecisionView::requestLayer() {
   layerRequested({model, inputShapes(*board_->document().graph), *board_->selected()});
 }
 
-void PrecisionView::settle(const PrecisionDocument& document, bool saved) {
+void PrecisionView::settle(const PrecisionDocument& document) {
   settled_ = document;
   board_->setDocument(document);
+  export_->setEnabled(document.report() != nullptr);
   if (document.report()) {
-    setOutput(outputOf(document.result), saved);
+    setOutput(outputOf(document.result), document.result == onDisk_.lock());
   } else {
     clearOutput();
   }

@@ -1,16 +1,19 @@
 #pragma once
 
 #include "gui/jobs/job_slot.h"
+#include "gui/views/precision/plan_history.h"
 #include "gui/views/precision/precision_document.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
 
+class PlanMaker;
 class PrecisionBoard;
 class PrecisionControls;
 class RunBar;
 
-/// The precision study: opens its files, runs it, and hands what comes back to the board.
+/// The precision study: opens its files, runs it, tries the user's changes on the same analysis,
+/// and hands what comes back to the board.
 class PrecisionView : public StudyView {
  public:
   explicit PrecisionView(JobRunner& jobs);
@@ -29,20 +32,35 @@ class PrecisionView : public StudyView {
     QString result{};
   };
 
+  void connectEditing();
   void load(const Paths& paths);
   void adopt(const Paths& paths, const PrecisionDocument& document);
   void chooseSamples();
+  void editStrategy();
   void analyse();
+  /// Measures the result's plan again under the controls' rules, as a step that can be undone.
+  /// Without a result, the rules wait for the next analysis.
+  void tryRules(const QString& description);
+  /// Goes back to the settled document, and to its rules.
+  void dropAttempt();
+  void exportModel();
   void requestLayer();
   /// Shows `document`, and makes it what a failed or cancelled analysis goes back to.
-  void settle(const PrecisionDocument& document, bool saved);
+  void settle(const PrecisionDocument& document);
 
   JobSlot loading_;
   JobSlot analysis_;
   PrecisionControls* controls_;
   RunBar* runBar_;
   PrecisionBoard* board_;
+  QAction* export_;
+  PlanHistory history_;
+  QAction* undo_;
+  QAction* redo_;
+  std::shared_ptr<PlanMaker> maker_;
   PrecisionDocument settled_;
+  std::weak_ptr<const PrecisionResult> onDisk_;  ///< The one last opened or saved.
+  bool trying_ = false;                          ///< The job is tryRules()'s.
 };
 
 }  // namespace assay::gui

@@ -104,7 +104,7 @@ class FrontChartTest : public QObject {
     QApplication::sendEvent(&chart.canvas(), &move);
     const auto* readOut = chart.canvas().findChild<QLabel*>();
     QVERIFY(readOut->isVisible());
-    QVERIFY(readOut->text().contains("Fixed rule (all int8): 6.25% at 2.4×, 2 int8 nodes"));
+    QVERIFY(readOut->text().contains("Fixed rule (all int8): 6.25% at 2.4×, 100% of MACs in int8"));
   }
 };
 

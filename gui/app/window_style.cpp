@@ -1,0 +1,52 @@
+#include "gui/app/window_style.h"
+
+#include <QPainter>
+#include <QProxyStyle>
+#include <QStyleOption>
+
+#include "gui/figures/palette.h"
+
+namespace assay::gui {
+namespace {
+
+void outlineIfDark(const QStyleOption& option, QPainter& painter) {
+  const Theme theme(option.palette);
+  if (!theme.dark) return;
+  painter.save();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(option.state.testFlag(QStyle::State_HasFocus) ? theme.style("fp32").color
+                                                               : theme.neutral);
+  painter.setBrush(Qt::NoBrush);
+  painter.drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -0.5, -0.5), 2, 2);
+  painter.restore();
+}
+
+class WindowStyle : public QProxyStyle {
+ public:
+  WindowStyle() : QProxyStyle("Fusion") {}
+
+  void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
+                     const QWidget* widget) const override {
+    QProxyStyle::drawPrimitive(element, option, painter, widget);
+    if (element == PE_FrameLineEdit || element == PE_IndicatorCheckBox)
+      outlineIfDark(*option, *painter);
+  }
+
+  void drawComplexControl(ComplexControl control, const QStyleOptionComplex* option,
+                          QPainter* painter, const QWidget* widget) const override {
+    QProxyStyle::drawComplexControl(control, option, painter, widget);
+    if (control == CC_SpinBox || control == CC_ComboBox) outlineIfDark(*option, *painter);
+  }
+
+  int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,
+                QStyleHintReturn* answer) const override {
+    if (hint == SH_DialogButtonBox_ButtonsHaveIcons) return 0;
+    return QProxyStyle::styleHint(hint, option, widget, answer);
+  }
+};
+
+}  // namespace
+
+QStyle* newWindowStyle() { return new WindowStyle; }
+
+}  // namespace assay::gui

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "assay/tensor/tensor.h"
+#include "gui/figures/plot.h"
+
+// One of a model's outputs under a plan, beside the same in fp32. The two have the same shape.
+
+namespace assay::gui {
+
+/// The scores of the classes that either puts first, in fp32's order.
+class TopClassChart : public Plot {
+ public:
+  static constexpr auto kReference = "fp32";
+  static constexpr auto kPlanned = "Plan";
+
+  TopClassChart();
+
+  void setOutputs(const Tensor& reference, const Tensor& planned);
+  /// From left to right.
+  const std::vector<int64_t>& classes() const { return classes_; }
+  Table table() const override;
+
+ protected:
+  void paintUnderlay(QPainter& painter) const override;
+
+ private:
+  std::vector<int64_t> classes_;
+  std::vector<float> reference_;
+  std::vector<float> planned_;
+};
+
+/// Each element against its value in fp32. Of very many, it shows an even spread and the worst.
+class AgreementChart : public Plot {
+ public:
+  static constexpr auto kElements = "Elements";
+
+  AgreementChart();
+
+  void setOutputs(const Tensor& reference, const Tensor& planned);
+};
+
+}  // namespace assay::gui

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "gui/views/graph_panel.h"
+#include "gui/views/precision/graph_colouring.h"
+#include "gui/views/precision/precision_document.h"
+
+class QComboBox;
+
+namespace assay::gui {
+
+class PlanBar;
+
+/// A plan of the same model, to compare with.
+struct ComparedPlan {
+  QString name;  ///< To follow "Against", as in "the fixed rule".
+  PlanPoint plan;
+  bool sameAxes = true;  ///< Its loss and its cost were measured in the same terms.
+};
+
+/// The graph, coloured by the chosen plan or by another from the front, with flags on the nodes
+/// that are pinned or that differ from another plan.
+class PlanGraph : public GraphPanel {
+  Q_OBJECT
+
+ public:
+  explicit PlanGraph(JobRunner& jobs);
+
+  /// Goes back to the chosen plan. A comparison stays as long as the model does.
+  void setDocument(const PrecisionDocument& document);
+  /// Empty for the chosen plan.
+  void showPlan(std::optional<PlanPoint> plan);
+  void compareWith(std::optional<ComparedPlan> other);
+
+  const std::optional<PlanPoint>& planOnShow() const { return onShow_; }
+  const std::optional<ComparedPlan>& compared() const { return compared_; }
+
+ signals:
+  void recoloured();
+  /// The user wants the plan on show to be the chosen one.
+  void planAdopted(const assay::gui::NodeSchemes& schemes);
+
+ private:
+  void recolour();
+
+  QComboBox* colouring_;
+  QAction* adopt_;
+  PlanBar* showBar_;
+  PlanBar* compareBar_;
+  PrecisionDocument document_;
+  std::optional<PlanPoint> onShow_;
+  std::optional<ComparedPlan> compared_;
+};
+
+}  // namespace assay::gui

@@ -1,0 +1,29 @@
+#include "gui/views/precision/plan_maker.h"
+
+namespace assay::gui {
+namespace {
+
+constexpr double kAnalysisShare = 0.55;  // Of the progress bar, where there is an analysis.
+
+}  // namespace
+
+PrecisionDocument PlanMaker::plan(const PrecisionOptions& options, const Monitor& monitor,
+                                  const Watcher& onGrowth) {
+  const std::scoped_lock lock(mutex_);
+  const bool kept = session_ && session_->serves(options);
+  if (!kept) {
+    session_.reset();
+    session_ = std::make_unique<PrecisionSession>(
+        options, monitor.part(0, kAnalysisShare), [&](const PrecisionResult& result) {
+          laidOut_ = PrecisionDocument::ofResult(result, options);
+          if (onGrowth) onGrowth(laidOut_);
+        });
+  }
+  const auto onUpdate = [&](const PrecisionResult& result) {
+    if (onGrowth && !result.finished) onGrowth(laidOut_.withResult(result, options));
+  };
+  return laidOut_.withResult(
+      session_->select(options, monitor.part(kept ? 0 : kAnalysisShare, 1), onUpdate), options);
+}
+
+}  // namespace assay::gui

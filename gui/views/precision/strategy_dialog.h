@@ -1,0 +1,33 @@
+#pragma once
+
+#include <QDialog>
+
+#include "gui/views/precision/precision_document.h"
+
+namespace assay::gui {
+
+/// Edits the criteria, the strategy and the operators' profiles. It deletes itself on closing.
+class StrategyDialog : public QDialog {
+  Q_OBJECT
+
+ public:
+  /// The document gives the outputs, the operators and what was measured of them.
+  StrategyDialog(const PrecisionOptions& options, const PrecisionDocument& document,
+                 QWidget* parent);
+
+  void accept() override;
+
+ signals:
+  void chosen(const assay::PrecisionOptions& options);
+
+ private:
+  QWidget* newCriteria(const GraphSummary& graph);
+  QWidget* newStrategy();
+  QWidget* newProfiles(const PrecisionDocument& document);
+
+  QWidget* newRuleChoice(const std::string& op);
+
+  PrecisionOptions options_;  ///< Each field writes its edits here.
+};
+
+}  // namespace assay::gui

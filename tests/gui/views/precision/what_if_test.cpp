@@ -1,0 +1,228 @@
+#include <qcustomplot.h>
+
+#include <QClipboard>
+#include <QDialogButtonBox>
+#include <QDoubleSpinBox>
+#include <QStandardPaths>
+#include <QTableView>
+#include <QTemporaryDir>
+
+#include "assay/formats/file.h"
+#include "assay/formats/npz.h"
+#include "assay/onnx/import.h"
+#include "experiments/studies/precision/precision_inputs.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/front_chart.h"
+#include "gui/views/precision/precision_controls.h"
+#include "gui/views/precision/saved_options.h"
+#include "gui/views/precision/strategy_dialog.h"
+#include "tests/gui/window_user.h"
+#include "tests/support/suite.h"
+#include "tests/support/tensors.h"
+#include "tests/support/test_model.h"
+
+using namespace assay;
+using namespace assay::gui;
+using namespace assay::test;
+
+namespace {
+
+constexpr NodeId kStarredNode = 2;
+
+/// Has three small layers analysed.
+class Planner : public User {
+ public:
+  explicit Planner(const QStringList& files) {
+    window.resize(1366, 768);
+    open(files);
+  }
+
+  const PrecisionReport& report() const { return document().result->report; }
+  Scheme schemeOf(NodeId node) const { return report().nodes.at(node).scheme; }
+  GraphCanvas& canvas() const { return childOf<GraphCanvas>(view()); }
+  FrontChart& chart() const { return childOf<FrontChart>(view()); }
+
+  void pin(NodeId node, const QString& entry) {
+    clickNode(canvas(), node);
+    QVERIFY(chooseFromMenu(canvas(), entry));
+  }
+
+  /// The graph's tags that are not fp32.
+  std::map<NodeId, Scheme> drawnSchemes() const {
+    std::map<NodeId, Scheme> schemes;
+    for (const auto& [node, tag] : canvas().picture().tags) {
+      if (tag != "fp32") schemes[node] = kSchemeNames.parse(tag.toStdString());
+    }
+    return schemes;
+  }
+};
+
+}  // namespace
+
+class WhatIfTest : public QObject {
+  Q_OBJECT
+
+  QTemporaryDir folder_;
+  QStringList files_{folder_.filePath("three.onnx"), folder_.filePath("three.npz")};
+
+ private slots:
+  void initTestCase() {
+    QStandardPaths::setTestModeEnabled(true);
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
+    TestModel model;
+    model.input("x", {1, 8, 6, 6});
+    for (const int layer : {1, 2, 3}) {
+      model.weight("w" + std::to_string(layer), random_tensor({8, 8, 1, 1}, layer));
+    }
+    model.node("Conv", {"x", "w1"}, "first").node("Tanh", {"first"}, "bent");
+    model.node("Conv", {"bent", "w2"}, "s*").node("Conv", {"s*", "w3"}, "sum").output("sum");
+    write_file(toPath(files_[0]), model.bytes());
+    write_npz(toPath(files_[1]), {{"x", random_tensor({24, 8, 6, 6}, 4)}});
+  }
+
+  void aPinIsMeasuredAndCanBeUndoneAndRedone() {
+    Planner user(files_);
+    const auto before = user.document().result;
+    QVERIFY(user.schemeOf(kStarredNode) != Scheme::Fp32);
+    user.pin(kStarredNode, "Pin to fp32");
+    user.wait();
+    const auto after = user.document().result;
+    QCOMPARE(user.schemeOf(kStarredNode), Scheme::Fp32);
+    QVERIFY(after->report.verdict.speedup < before->report.verdict.speedup);
+    QCOMPARE(user.document().pinned, std::set{kStarredNode});
+    QCOMPARE(user.drawnSchemes(), user.report().chosen.schemes);
+    QCOMPARE(user.canvas().picture().marks.notes.at(kStarredNode), "pinned");
+    user.pressControl(Qt::Key_C, Qt::ShiftModifier);
+    QVERIFY(QApplication::clipboard()->text().contains(R"( --pin 's\*=fp32' )"));
+
+    user.pressControl(Qt::Key_Z);
+    QVERIFY(user.document().result == before && user.window.jobs().idle());
+    QVERIFY(childOf<PrecisionControls>(user.window).options().pins.empty());
+    user.pressControl(Qt::Key_Z, Qt::ShiftModifier);
+    QVERIFY(user.document().result == after);
+    user.pin(kStarredNode, "Unpin");
+    user.wait();
+    QCOMPARE(user.report().chosen.schemes, before->report.chosen.schemes);
+  }
+
+  void aCancelledPinIsForgotten() {
+    Planner user(files_);
+    const auto before = user.document().result;
+    user.pin(kStarredNode, "Pin to fp32");
+    user.click("Cancel");
+    user.pin(0, "Pin to dynamic");
+    user.wait();
+    QCOMPARE(user.document().pinned, std::set{0});
+    QCOMPARE(user.schemeOf(0), Scheme::Dynamic);
+    user.pressControl(Qt::Key_Z);
+    QVERIFY(user.document().result == before);
+  }
+
+  void aClickOnTheFrontRecoloursTheGraphAtOnceAndThePlanCanBeUsed() {
+    Planner user(files_);
+    const std::vector<PlanPoint>& front = user.report().front;
+    const PlanPoint other = *std::ranges::find_if(front, [&](const PlanPoint& plan) {
+      return plan.schemes != user.report().chosen.schemes && !plan.schemes.empty();
+    });
+    QTest::mouseClick(&user.chart().canvas(), Qt::LeftButton, {},
+                      user.chart().pixelOf({other.speedup, other.loss * 100}).toPoint());
+    QCOMPARE(user.drawnSchemes(), other.schemes);
+    QVERIFY(user.window.jobs().idle());
+    QTest::mouseClick(user.view().findChild<QWidget*>("Use it"), Qt::LeftButton);
+    user.wait();
+    QCOMPARE(user.report().chosen.schemes, other.schemes);
+  }
+
+  void draggingTheBudgetRecoloursTheGraphAndThenPlansForIt() {
+    Planner user(files_);
+    QVERIFY(!user.drawnSchemes().empty());
+    QWidget* canvas = &user.chart().canvas();
+    const QPoint under = user.chart().pixelOf({1.3, 0}).toPoint() + QPoint(0, 3);
+    QTest::mousePress(canvas, Qt::LeftButton, {}, user.chart().pixelOf({1.3, 2}).toPoint());
+    QTest::mouseMove(canvas, under);
+    QVERIFY(user.drawnSchemes().empty() && user.window.jobs().idle());
+    QTest::mouseRelease(canvas, Qt::LeftButton, {}, under);
+    user.wait();
+    QCOMPARE(user.document().result->criteria.max_accuracy_loss, 0.0);
+    QVERIFY(user.report().chosen.schemes.empty());
+    QCOMPARE(childOf<QDoubleSpinBox>(user.view()).value(), 0.0);
+  }
+
+  void theStrategyAndAProfileChangeThePlan() {
+    Planner user(files_);
+    const auto edit = [&](const QString& field, const std::function<void(QWidget*)>& change) {
+      user.click("Strategy");
+      const auto& dialog = childOf<StrategyDialog>(user.window);
+      change(dialog.findChild<QWidget*>(field));
+      QTest::mouseClick(dialog.findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok), Qt::LeftButton);
+      user.wait();
+    };
+    for (const char* field : {"Priority of int8", "Priority of dynamic"}) {
+      edit(field, [](QWidget* box) { QTest::keyClick(box, Qt::Key_PageDown); });
+    }
+    QCOMPARE(user.schemeOf(0), Scheme::Int16);
+    QCOMPARE(user.report().verdict.int8_mac_share, 0.0);
+    edit("Rule for Conv", [](QWidget* choice) { QTest::keyClick(choice, Qt::Key_Down); });
+    QVERIFY(user.report().chosen.schemes.empty());
+  }
+
+  void comparingMarksTheNodesThatDiffer() {
+    Planner user(files_);
+    const std::map<NodeId, Scheme> before = user.report().chosen.schemes;
+    user.pin(kStarredNode, "Pin to fp32");
+    user.wait();
+    user.pressControl(Qt::Key_D);
+    std::map<NodeId, QString> expected;
+    for (const auto& [node, scheme] : before) {
+      if (user.schemeOf(node) != scheme) expected[node] = "other: " + toText(kSchemeNames.name(scheme));
+    }
+    QVERIFY(expected.contains(kStarredNode));
+    QCOMPARE(user.canvas().picture().marks.notes, expected);
+    QCOMPARE(user.chart().points(FrontChart::kCompared).size(), 1U);
+    QTest::keyClicks(user.view().findChild<QLineEdit*>("Filter"), "other");
+    QCOMPARE(childOf<QTableView>(user.view()).model()->rowCount(), std::ssize(expected));
+  }
+
+  void aReopenedResultKeepsItsPinsAndExportsItsModel() {
+    const QString saved = folder_.filePath("pinned.json");
+    {
+      Planner user(files_);
+      user.pin(kStarredNode, "Pin to fp32");
+      user.wait();
+      user.pressControl(Qt::Key_S);
+      user.typeFileName(saved);
+    }
+    Planner user({saved});
+    QCOMPARE(user.document().pinned, std::set{kStarredNode});
+    user.click("Export");
+    user.typeFileName(folder_.filePath("small"));
+    QCOMPARE(user.answer(), "");
+    const Graph exported = import_onnx(toPath(folder_.filePath("small.onnx")));
+    QVERIFY(std::ranges::count(exported.nodes, "QuantizeLinear", &Node::op) > 0);
+
+    user.pin(0, "Pin to fp32");
+    user.wait();
+    QCOMPARE(user.document().pinned, std::set({0, kStarredNode}));
+    QVERIFY(user.window.isWindowModified());
+    user.pressControl(Qt::Key_Z);
+    QVERIFY(!user.window.isWindowModified());
+  }
+
+  void savedOptionsAreReadBackWithoutAnyTimerCommand() {
+    PrecisionOptions options{.shapes = {{"a b", {1, 2}}, {"c", {3}}},
+                             .pins = {{"x y=z*", Scheme::Int16}, {"b", Scheme::Fp32}},
+                             .strategy = {{{Scheme::Int8, 0.3}}, 0.9, 0.1},
+                             .profiles = {{"Conv", {Scheme::Dynamic}}, {"Gemm", {.quantization_sensitive = true}}},
+                             .output_budgets = {{"out 1", 0.125}},
+                             .weight_bits = 7};
+    const auto expected = describe_options(options);
+    options.measure_with = "true {}";
+    PrecisionResult result;
+    result.provenance.options = describe_options(options);
+    QVERIFY(describe_options(savedOptions(result)) == expected);
+    QCOMPARE(savedOptions(result).pins.at(0).pattern, "x y=z*");
+  }
+};
+
+ASSAY_SUITE_IN(WhatIfTest, QApplication)
+#include "what_if_test.moc"
