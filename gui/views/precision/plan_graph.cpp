@@ -33,7 +33,7 @@ QString standingText(const PlanPoint& plan) {
 PlanGraph::PlanGraph(JobRunner& jobs)
     : GraphPanel(jobs),
       colouring_(headingChoice("Colour by", {"Scheme", "Loss", "Time", "Speed-up"})),
-      adopt_(new QAction("Use it", this)) {
+      adopt_(new QAction("Use It", this)) {
   adopt_->setToolTip("Pin every node to this plan's scheme, and measure it again");
   auto* back = new QAction("Back", this);
   back->setToolTip("Show the chosen plan");

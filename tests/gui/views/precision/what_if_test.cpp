@@ -128,7 +128,7 @@ class WhatIfTest : public QObject {
                       user.chart().pixelOf({other.speedup, other.loss * 100}).toPoint());
     QCOMPARE(user.drawnSchemes(), other.schemes);
     QVERIFY(user.window.jobs().idle());
-    QTest::mouseClick(user.view().findChild<QWidget*>("Use it"), Qt::LeftButton);
+    QTest::mouseClick(user.view().findChild<QWidget*>("Use It"), Qt::LeftButton);
     user.wait();
     QCOMPARE(user.report().chosen.schemes, other.schemes);
   }
