@@ -21,11 +21,15 @@ class LayoutMemory : public QObject {
   /// Puts everything back where it was before track().
   void reset();
 
+ protected:
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
  private:
   struct Area {
     QString key;
     QMainWindow* docks;
     QByteArray opening;
+    bool arranged = false;  ///< It has been on screen, and so its docks have real sizes.
   };
 
   void trackSplitter(const QString& key, QSplitter* splitter);

@@ -19,6 +19,18 @@ constexpr int kBudgetReach = 6;
 
 QPointF chartPoint(const PlanPoint& plan) { return {plan.speedup, plan.loss * 100}; }
 
+/// Those that no other plan beats in both loss and speed.
+std::vector<PlanPoint> unbeatenPlans(const std::vector<PlanPoint>& plans) {
+  std::vector<PlanPoint> unbeaten;
+  for (const PlanPoint& plan : plans) {
+    const auto beats = [&](const PlanPoint& other) {
+      return other.speedup > plan.speedup && other.loss <= plan.loss;
+    };
+    if (std::isfinite(plan.loss) && std::ranges::none_of(plans, beats)) unbeaten.push_back(plan);
+  }
+  return unbeaten;
+}
+
 PlotAxis lossAxis(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
   std::vector<double> losses;
@@ -68,7 +80,7 @@ void FrontChart::setResult(const PrecisionResult* result) {
 
   budget_ = result->criteria.max_accuracy_loss;
   const PrecisionReport& report = result->report;
-  plans_.push_back({kFront, "front", Look::LineAndDots, report.front});
+  plans_.push_back({kFront, "front", Look::Dots, report.front});
   if (finished_) {
     plans_.push_back({kFixedRule, "fixed-rule", Look::Markers, {report.fixed_rule}});
     plans_.push_back({kChosen, "chosen", Look::Markers, {report.chosen}});
@@ -123,6 +135,7 @@ void FrontChart::draw() {
     addPoints(addSeries(series.title, series.style, series.look), points);
   };
   std::ranges::for_each(plans_, add);
+  add({kBest, "front", Look::Line, unbeatenPlans(plans_.front().plans)});
   if (compared_) add({kCompared, "compared", Look::Markers, {*compared_}});
   // A new row of the legend would move the chart under a drag.
   if (onShow_ && !budgetBeforeDrag_) add({kOnShow, "on-show", Look::Markers, {*onShow_}});

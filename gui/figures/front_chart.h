@@ -15,6 +15,7 @@ class FrontChart : public Plot {
 
  public:
   static constexpr auto kFront = "Plans tried";
+  static constexpr auto kBest = "Front";
   static constexpr auto kChosen = "Chosen";
   static constexpr auto kHeldOut = "Chosen, held out";
   static constexpr auto kFixedRule = "Fixed rule (all int8)";

@@ -97,7 +97,7 @@ void AgreementChart::setOutputs(const Tensor& reference, const Tensor& planned) 
   const QString part = QString(" (%1 of %2 elements)").arg(shown.size()).arg(xs.size());
   setAxes({"Value in fp32" + (shown.size() < xs.size() ? part : QString())}, {"Value in the plan"});
   const int equal = addSeries("Equal", "front", Look::Line);
-  addPoints(addSeries(kElements, "plan", Look::Dots), dots);
+  addPoints(addSeries(kElements, "plan", Look::Cloud), dots);
   if (const std::vector<QPointF> drawn = points(kElements); !drawn.empty()) {
     const QPointF least(drawn.front().x(), drawn.front().x());
     addPoints(equal, std::array{least, QPointF(drawn.back().x(), drawn.back().x())});

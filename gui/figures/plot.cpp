@@ -313,8 +313,8 @@ void Plot::applyStyle(const Series& series) const {
   } else if (series.look == Look::Markers) {
     series.graph->setScatterStyle(scatterOf(style, theme.background, 11.5));
     series.graph->setLineStyle(QCPGraph::lsNone);
-  } else if (series.look == Look::Dots) {
-    series.graph->setScatterStyle(scatterOf(style, style.color, 3.5));
+  } else if (series.look == Look::Dots || series.look == Look::Cloud) {
+    series.graph->setScatterStyle(series.look == Look::Dots ? scatterOf(style, theme.background, 7) : scatterOf(style, style.color, 3.5));
     series.graph->setLineStyle(QCPGraph::lsNone);
   }
   if (series.graph->dataCount() > kMostPointsOfAWideLine) {

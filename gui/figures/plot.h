@@ -28,7 +28,8 @@ class Plot : public QWidget {
     Faint,    ///< A line to compare with, which the legend leaves out.
     Markers,  ///< Large ones, for a few points that matter.
     Level,    ///< A line across the whole chart, at the height of the first point.
-    Dots      ///< Small ones, for a cloud.
+    Dots,     ///< Those of LineAndDots, alone.
+    Cloud     ///< Small ones, for thousands of points.
   };
 
   explicit Plot(QWidget* parent = nullptr);

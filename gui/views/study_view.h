@@ -28,7 +28,7 @@ struct StudyOutput {
   QString name;  ///< Suggested for its files, with no extension.
   std::function<Json()> json;
   std::function<Table()> table;
-  std::string command{};  ///< The `assay` line that gives it.
+  QString command{};  ///< The `assay` line that gives it.
   std::function<NamedTensors()> arrays = [] { return NamedTensors(); };
 };
 
@@ -56,7 +56,7 @@ class StudyView : public QWidget {
   virtual bool openLayer(const ModelLayer& /*layer*/) { return false; }
 
   /// The `assay` line for what is on screen. Empty if there is nothing.
-  QString command() const { return QString::fromStdString(output_ ? output_->command : ""); }
+  QString command() const { return output_ ? output_->command : QString(); }
   /// What it adds to the Edit menu.
   virtual QList<QAction*> editActions() const { return {}; }
 

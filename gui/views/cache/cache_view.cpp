@@ -164,7 +164,7 @@ void CacheView::settle(const Scene& scene, bool saved) {
   if (const auto result = scene.result) {
     setOutput({QFileInfo(toText(result->trace.name)).completeBaseName() + "-cache",
                [result] { return to_json(*result); }, [result] { return to_table(*result); },
-               command_line("cache", result->provenance)},
+               toText(command_line("cache", result->provenance))},
               saved);
   } else {
     clearOutput();

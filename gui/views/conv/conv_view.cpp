@@ -171,7 +171,7 @@ void ConvView::settle(const Result& result, bool saved) {
   present(result);
   setOutput({QFileInfo(convInputOf(*result)).completeBaseName() + "-conv",
              [result] { return to_json(*result); }, [result] { return to_table(*result); },
-             command_line("conv", result->provenance)},
+             toText(command_line("conv", result->provenance))},
             saved);
 }
 

@@ -217,9 +217,10 @@ void OptimizeView::settle(const Scene& scene, bool saved) {
   settled_ = scene;
   present(scene);
   const auto offer = [&](const auto& result, const char* study) {
-    setOutput({outputName(result->provenance, study), [result] { return to_json(*result); },
-               [result] { return to_table(*result); }, command_line(study, result->provenance)},
-              saved);
+    setOutput(
+        {outputName(result->provenance, study), [result] { return to_json(*result); },
+         [result] { return to_table(*result); }, toText(command_line(study, result->provenance))},
+        saved);
   };
   scene.result ? offer(scene.result, "optimize") : offer(scene.analysis, "analyze");
 }

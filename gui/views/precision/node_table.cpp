@@ -8,6 +8,7 @@
 #include <QToolButton>
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "gui/views/board_parts.h"
 
@@ -15,7 +16,7 @@ namespace assay::gui {
 namespace {
 
 // In widths of a digit. The names take what is left.
-constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 0, 9, 10, 8, 9, 7, 13};
+constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 14, 9, 10, 8, 9, 7, 13};
 constexpr int kRoomyColumnChars = 14;
 
 }  // namespace
@@ -66,28 +67,42 @@ void NodeTable::setDocument(const PrecisionDocument& document) {
   showAbsorbed_->setText(QString("%1 fused or folded").arg(absorbed));
   showAbsorbed_->setVisible(absorbed > 0);
 
-  const bool analysed = document.report() != nullptr;
-  table_->setColumnHidden(NodeTableModel::Loss, !analysed);
-  table_->setColumnHidden(NodeTableModel::Speedup, !analysed);
-  const int digit = fontMetrics().horizontalAdvance('0');
-  for (int column = 0; column < NodeTableModel::ColumnCount; ++column) {
-    table_->setColumnWidth(column, kNodeColumnChars[column] * digit);
-  }
-  const auto idDigits = static_cast<int>(QString::number(model_->rowCount()).size());
-  table_->setColumnWidth(NodeTableModel::Id, (std::max(idDigits, 2) + 2) * digit);
-  if (!analysed) {
-    for (const int column : {NodeTableModel::Operator, NodeTableModel::SchemeName}) {
-      table_->setColumnWidth(column, kRoomyColumnChars * digit);
-    }
-  }
+  analysed_ = document.report() != nullptr;
+  fitColumns();
 }
 
 void NodeTable::setNotes(std::map<NodeId, QString> notes) {
-  // The graph has the MACs too, so they give way.
-  table_->setColumnHidden(NodeTableModel::Macs, !notes.empty());
-  table_->setColumnHidden(NodeTableModel::Note, notes.empty());
+  noted_ = !notes.empty();
+  fitColumns();
   const QScopedValueRollback following(following_, true);
   model_->setNotes(std::move(notes));
+}
+
+void NodeTable::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
+
+// Where the names would have too little room, what the graph also shows gives way.
+void NodeTable::fitColumns() {
+  using enum NodeTableModel::Column;
+  const int digit = fontMetrics().horizontalAdvance('0');
+  std::array chars = kNodeColumnChars;
+  chars[Id] = std::max(2, static_cast<int>(QString::number(model_->rowCount()).size())) + 2;
+  if (!noted_) chars[Note] = 0;
+  if (!analysed_) {
+    chars[Loss] = chars[Speedup] = 0;
+    chars[Operator] = chars[SchemeName] = kRoomyColumnChars;
+  }
+  const auto spare = [&] {
+    const int room = (width() - style()->pixelMetric(QStyle::PM_ScrollBarExtent)) / digit;
+    return room - std::accumulate(chars.begin(), chars.end(), 0);
+  };
+  for (const int column : {Macs, Id, Operator}) {
+    if (spare() < 0) chars[column] = 0;
+  }
+  if (chars[Operator] > 0) chars[Operator] += std::clamp(spare() / 3, 0, kRoomyColumnChars);
+  for (int column = 0; column < ColumnCount; ++column) {
+    table_->setColumnHidden(column, chars[column] == 0);
+    if (chars[column] > 0 && column != Name) table_->setColumnWidth(column, chars[column] * digit);
+  }
 }
 
 void NodeTable::select(std::optional<NodeId> node) {

@@ -27,12 +27,19 @@ class NodeTable : public Panel {
   void nodePicked(assay::NodeId node);
   void menuRequested(QPoint onScreen);
 
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
  private:
+  void fitColumns();
+
   NodeTableModel* model_;
   NodeTableOrder* order_;
   QTableView* table_;
   QToolButton* showAbsorbed_;
   std::optional<NodeId> selected_;
+  bool analysed_ = false;
+  bool noted_ = false;
   bool following_ = false;  ///< The selection is changing, but not by the user's hand.
 };
 

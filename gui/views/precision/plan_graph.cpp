@@ -72,6 +72,15 @@ void PlanGraph::compareWith(std::optional<ComparedPlan> other) {
   recolour();
 }
 
+std::map<NodeId, QString> PlanGraph::notesOnChosenPlan() const {
+  std::map<NodeId, QString> notes = canvas().picture().marks.notes;
+  if (!onShow_) return notes;
+  const PrecisionReport& report = *document_.report();
+  notes = differencesOf(schemesOf(report), schemesOf(report, *onShow_));
+  for (auto& [node, note] : notes) note.prepend("other: ");
+  return notes;
+}
+
 void PlanGraph::recolour() {
   const auto report = document_.report();
   NodeSchemes schemes;
@@ -93,7 +102,7 @@ void PlanGraph::recolour() {
                     (compared_->sameAxes ? " (" + standingText(compared_->plan) + "): " : ": ") +
                     flag(schemesOf(*report, compared_->plan), "other: ") + '.';
     } else if (onShow_) {
-      showText += ' ' + flag(schemesOf(*report), "was ") + '.';
+      showText += ' ' + flag(schemesOf(*report), "chosen: ") + '.';
     }
   }
   colouring_->setEnabled(report != nullptr);

@@ -34,6 +34,9 @@ class PlanGraph : public GraphPanel {
   const std::optional<PlanPoint>& planOnShow() const { return onShow_; }
   const std::optional<ComparedPlan>& compared() const { return compared_; }
 
+   /// The flags, for a list that always shows the chosen plan.
+  std::map<NodeId, QString> notesOnChosenPlan() const;
+
  signals:
   void recoloured();
   /// The user wants the plan on show to be the chosen one.

@@ -134,7 +134,7 @@ void PrecisionBoard::connectParts() {
     const std::optional<ComparedPlan>& other = graph_->compared();
     const bool plotted = other && other->sameAxes && document_.report();
     chart_->markPlans(graph_->planOnShow(), plotted ? std::optional(other->plan) : std::nullopt);
-    table_->setNotes(graph_->canvas().picture().marks.notes);
+    table_->setNotes(graph_->notesOnChosenPlan());
   });
   connect(graph_, &PlanGraph::planAdopted, this, [this](const NodeSchemes& schemes) {
     pinsChanged({schemes.begin(), schemes.end()}, "Use Another Plan");

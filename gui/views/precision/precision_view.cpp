@@ -59,7 +59,8 @@ QString inputShapes(const GraphSummary& graph) {
 StudyOutput outputOf(const std::shared_ptr<const PrecisionResult>& result) {
   const QString model = QFileInfo(inputPath(result->provenance, "model")).completeBaseName();
   return {model + "-precision", [result] { return to_json(*result); },
-          [result] { return to_table(*result); }, command_line("precision", result->provenance),
+          [result] { return to_table(*result); },
+          toText(command_line("precision", result->provenance)),
           [result] { return to_arrays(*result); }};
 }
 

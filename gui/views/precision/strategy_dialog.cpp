@@ -120,11 +120,10 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
       budgets[name] = loss;
       if (loss < 0) budgets.erase(name);
     };
-    const std::optional<double> own =
-        budgets.contains(name) ? std::optional(budgets.at(name)) : std::nullopt;
+    const bool own = budgets.contains(name);
     QDoubleSpinBox* box =
         addAmount(*form, fontMetrics().elidedText(toText(name), Qt::ElideLeft, room), kLossForm,
-                  own.value_or(0), edit);
+                  own ? budgets.at(name) : 0, edit);
     box->setMinimum(-kLossForm.step);
     box->setSpecialValueText("The same");
     if (!own) box->setValue(box->minimum());

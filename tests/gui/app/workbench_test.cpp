@@ -91,7 +91,7 @@ class WorkbenchTest : public QObject {
                       recent->visualItemRect(recent->item(0)).center());
     user.wait();
     QCOMPARE(user.document().graph->nodes.size(), 35U);
-    QVERIFY(!nodes(user)->isVisible());
+    QTRY_VERIFY(!nodes(user)->isVisible());
     QCOMPARE(childOf<QSplitter>(user.view()).sizes().front(), graphWidth);
     triggerEntry(user.window, "Reset the Layout");
     QVERIFY(nodes(user)->isVisible());

@@ -42,6 +42,15 @@ class FrontChartTest : public QObject {
     }
   }
 
+  void theLineJoinsOnlyPlansThatNoneBeats() {
+    PrecisionResult result = test::smallResult();
+    result.report.front.push_back({0.02, 1.5, 0.5, {}});
+    FrontChart chart;
+    draw(chart, result);
+    QCOMPARE(chart.points(FrontChart::kFront).size(), 4U);
+    QCOMPARE(chart.points(FrontChart::kBest), Points({{1, 0}, {2.1, 1.25}, {2.4, 6.25}}));
+  }
+
   void aGrowingResultShowsOnlyItsFront() {
     PrecisionResult result = test::smallResult();
     result.finished = false;

@@ -25,7 +25,7 @@ using namespace assay;
 using namespace assay::gui;
 using namespace assay::test;
 
-namespace {
+namespace assay::test {
 
 constexpr NodeId kStarredNode = 2;
 
@@ -57,7 +57,7 @@ class Planner : public User {
   }
 };
 
-}  // namespace
+}  // namespace assay::test
 
 class WhatIfTest : public QObject {
   Q_OBJECT
@@ -154,7 +154,8 @@ class WhatIfTest : public QObject {
       user.click("Strategy");
       const auto& dialog = childOf<StrategyDialog>(user.window);
       change(dialog.findChild<QWidget*>(field));
-      QTest::mouseClick(dialog.findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok), Qt::LeftButton);
+      QTest::mouseClick(dialog.findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok),
+                        Qt::LeftButton);
       user.wait();
     };
     for (const char* field : {"Priority of int8", "Priority of dynamic"}) {
@@ -174,7 +175,8 @@ class WhatIfTest : public QObject {
     user.pressControl(Qt::Key_D);
     std::map<NodeId, QString> expected;
     for (const auto& [node, scheme] : before) {
-      if (user.schemeOf(node) != scheme) expected[node] = "other: " + toText(kSchemeNames.name(scheme));
+      if (user.schemeOf(node) != scheme)
+        expected[node] = "other: " + toText(kSchemeNames.name(scheme));
     }
     QVERIFY(expected.contains(kStarredNode));
     QCOMPARE(user.canvas().picture().marks.notes, expected);
@@ -197,8 +199,14 @@ class WhatIfTest : public QObject {
     user.click("Export");
     user.typeFileName(folder_.filePath("small"));
     QCOMPARE(user.answer(), "");
-    const Graph exported = import_onnx(toPath(folder_.filePath("small.onnx")));
-    QVERIFY(std::ranges::count(exported.nodes, "QuantizeLinear", &Node::op) > 0);
+    const std::vector input{random_tensor({1, 8, 6, 6}, 5)};
+    const auto outputOf = [&](const QString& model) {
+      return run_once(import_onnx(toPath(model)), input).to_vector<double>();
+    };
+    const std::vector<double> exact = outputOf(files_[0]);
+    const std::vector<double> rounded = outputOf(folder_.filePath("small.onnx"));
+    QVERIFY(rounded != exact);
+    QVERIFY(std::ranges::equal(rounded, exact, [](double a, double b) { return std::abs(a - b) < 0.2; }));
 
     user.pin(0, "Pin to fp32");
     user.wait();
@@ -209,12 +217,13 @@ class WhatIfTest : public QObject {
   }
 
   void savedOptionsAreReadBackWithoutAnyTimerCommand() {
-    PrecisionOptions options{.shapes = {{"a b", {1, 2}}, {"c", {3}}},
-                             .pins = {{"x y=z*", Scheme::Int16}, {"b", Scheme::Fp32}},
-                             .strategy = {{{Scheme::Int8, 0.3}}, 0.9, 0.1},
-                             .profiles = {{"Conv", {Scheme::Dynamic}}, {"Gemm", {.quantization_sensitive = true}}},
-                             .output_budgets = {{"out 1", 0.125}},
-                             .weight_bits = 7};
+    PrecisionOptions options{
+        .shapes = {{"a b", {1, 2}}, {"c", {3}}},
+        .pins = {{"x y=z*", Scheme::Int16}, {"b", Scheme::Fp32}},
+        .strategy = {{{Scheme::Int8, 0.3}}, 0.9, 0.1},
+        .profiles = {{"Conv", {Scheme::Dynamic}}, {"Gemm", {.quantization_sensitive = true}}},
+        .output_budgets = {{"out 1", 0.125}},
+        .weight_bits = 7};
     const auto expected = describe_options(options);
     options.measure_with = "true {}";
     PrecisionResult result;
