@@ -47,7 +47,8 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& r
   column->addSpacing(10);
   auto* cards = new QGridLayout;
   for (int i = 0; i < std::ssize(studies); ++i) {
-    cards->addWidget(cardFor(studies[i]), i / kCardColumns, i % kCardColumns);
+    const int span = i + 1 == std::ssize(studies) ? kCardColumns - i % kCardColumns : 1;
+    cards->addWidget(cardFor(studies[i]), i / kCardColumns, i % kCardColumns, 1, span);
   }
   cards->addWidget(recentCard(recent), 0, kCardColumns, cards->rowCount(), 1);
   column->addLayout(cards);

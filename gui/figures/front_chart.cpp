@@ -24,7 +24,8 @@ std::vector<PlanPoint> unbeatenPlans(const std::vector<PlanPoint>& plans) {
   std::vector<PlanPoint> unbeaten;
   for (const PlanPoint& plan : plans) {
     const auto beats = [&](const PlanPoint& other) {
-      return other.speedup > plan.speedup && other.loss <= plan.loss;
+      return other.speedup >= plan.speedup && other.loss <= plan.loss &&
+             (other.speedup > plan.speedup || other.loss < plan.loss);
     };
     if (std::isfinite(plan.loss) && std::ranges::none_of(plans, beats)) unbeaten.push_back(plan);
   }

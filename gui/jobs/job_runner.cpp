@@ -54,11 +54,11 @@ int JobRunner::redrawIntervalMs() const {
 void JobRunner::launchReady() {
   bool coresTaken = std::ranges::any_of(jobs_, [](const auto& entry) {
     const Job& job = entry.second;
-    return job.thread.joinable() && (job.kind == JobKind::Timed || job.link.stopped_);
+    return job.thread.joinable() && (job.kind != JobKind::Plain || job.link.stopped_);
   });
   for (auto& [number, job] : jobs_) {
     if (job.thread.joinable() || job.link.stopped_) continue;
-    if (job.kind == JobKind::Timed && std::exchange(coresTaken, true)) continue;
+    if (job.kind != JobKind::Plain && std::exchange(coresTaken, true)) continue;
     job.thread = std::thread([&link = job.link, work = std::move(job.work)] {
       work(link);
       link.end();

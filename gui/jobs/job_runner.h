@@ -11,7 +11,8 @@ namespace assay::gui {
 
 enum class JobKind {
   Plain,  ///< Starts at once.
-  Timed   ///< Measures time, so it waits for other timed jobs, and for cancelled ones to end.
+  Heavy,  ///< Fills the cores, so it waits for other heavy or timed jobs, and for cancelled ones.
+  Timed   ///< Measures time: it is heavy, and the window is redrawn less often while it runs.
 };
 
 /// Runs a window's jobs, each on its own thread, and delivers what they post from one timer.

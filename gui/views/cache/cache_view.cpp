@@ -132,7 +132,7 @@ void CacheView::run() {
     if (first) player_->setPlaying(true);
   };
   study_.start(
-      options.model.empty() ? JobKind::Plain : JobKind::Timed,
+      options.model.empty() ? JobKind::Heavy : JobKind::Timed,
       [options, earlier, play](JobLink& link) {
         const auto onUpdate = [&](const CacheResult& result) {
           if (result.finished) return;

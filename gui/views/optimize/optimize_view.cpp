@@ -173,7 +173,7 @@ void OptimizeView::run(const std::vector<StreamMoment>& earlier) {
     if (first) player_->setPlaying(true);
   };
   study_.start(
-      JobKind::Plain,
+      JobKind::Heavy,
       [options = controls_->options(), earlier, play](JobLink& link) {
         QElapsedTimer sinceSnapshot;
         const auto onUpdate = [&](const OptimizeResult& result) {

@@ -69,6 +69,7 @@ void NodeTable::setDocument(const PrecisionDocument& document) {
 
   analysed_ = document.report() != nullptr;
   fitColumns();
+  table_->doItemsLayout();  // Or it could not yet scroll to a selection.
 }
 
 void NodeTable::setNotes(std::map<NodeId, QString> notes) {
@@ -78,7 +79,10 @@ void NodeTable::setNotes(std::map<NodeId, QString> notes) {
   model_->setNotes(std::move(notes));
 }
 
-void NodeTable::resizeEvent(QResizeEvent* /*event*/) { fitColumns(); }
+void NodeTable::resizeEvent(QResizeEvent* /*event*/) {
+  fitColumns();
+  table_->scrollTo(table_->currentIndex());
+}
 
 // Where the names would have too little room, what the graph also shows gives way.
 void NodeTable::fitColumns() {
@@ -108,7 +112,7 @@ void NodeTable::fitColumns() {
 void NodeTable::select(std::optional<NodeId> node) {
   const QScopedValueRollback following(following_, true);
   selected_ = node;
-  selectRow(*table_, order_->mapFromSource(model_->index(node.value_or(-1), 0)));
+  selectRow(*table_, order_->mapFromSource(model_->index(node.value_or(-1), NodeTableModel::Name)));
 }
 
 }  // namespace assay::gui

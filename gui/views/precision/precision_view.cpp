@@ -36,7 +36,7 @@ QString ifItExists(const std::filesystem::path& path) {
 }
 
 JobKind kindOf(const PrecisionOptions& options) {
-  return options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Plain;
+  return options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Heavy;
 }
 
 PrecisionDocument readResult(const std::filesystem::path& path) {

@@ -54,9 +54,9 @@ ThemedLabel* newExplanation(const QString& text) {
 
 }  // namespace
 
-StrategyDialog::StrategyDialog(const PrecisionOptions& options, const PrecisionDocument& document,
+StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionDocument& document,
                                QWidget* parent)
-    : QDialog(parent), options_(options) {
+    : QDialog(parent), options_(std::move(options)) {
   setWindowTitle("Criteria, Strategy and Profiles");
   setAttribute(Qt::WA_DeleteOnClose);
   auto* parts = new QWidget;

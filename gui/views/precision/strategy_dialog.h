@@ -12,8 +12,7 @@ class StrategyDialog : public QDialog {
 
  public:
   /// The document gives the outputs, the operators and what was measured of them.
-  StrategyDialog(const PrecisionOptions& options, const PrecisionDocument& document,
-                 QWidget* parent);
+  StrategyDialog(PrecisionOptions options, const PrecisionDocument& document, QWidget* parent);
 
   void accept() override;
 

@@ -199,7 +199,8 @@ QString prepareSamples(const SampleSource& source, const SamplesChoice& choice,
                    static_cast<double>(index) / static_cast<double>(source.files.size()));
     const fs::path& file = source.files[index];
     const std::string bytes = read_file(file);
-    hash = content_hash(hash + (name / file.filename()).string() + content_hash(bytes));
+    hash = content_hash(
+        fmt::format("{} {} {}", hash, (name / file.filename()).string(), content_hash(bytes)));
     const fs::path copy = folder / file.filename();
     if (source.kind == SampleSource::Kind::Images) {
       write_file(fs::path(copy).concat(".png"),

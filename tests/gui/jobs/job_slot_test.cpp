@@ -100,7 +100,7 @@ class JobSlotTest : public QObject {
     QVERIFY(!slot.busy());
   }
 
-  void aTimedJobWaitsForAnotherButAPlainOneDoesNot() {
+  void timedAndHeavyJobsWaitForEachOtherButAPlainOneDoesNot() {
     JobRunner runner;
     JobSlot first(runner);
     JobSlot second(runner);
@@ -110,7 +110,7 @@ class JobSlotTest : public QObject {
     const auto count = [&](JobLink&) { return ++started; };
     first.start(JobKind::Timed, runUntilStopped, [](int) {});
     abandoned.start(JobKind::Timed, count, [](int) {});
-    second.start(JobKind::Timed, count, [](int) {});
+    second.start(JobKind::Heavy, count, [](int) {});
     plain.start(JobKind::Plain, [](JobLink&) { return 0; }, [](int) {});
     QTRY_VERIFY(!plain.busy());
     QCOMPARE(started.load(), 0);
