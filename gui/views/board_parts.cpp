@@ -1,12 +1,14 @@
 #include "gui/views/board_parts.h"
 
 #include <QBoxLayout>
+#include <QChildEvent>
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QMainWindow>
 #include <QScrollArea>
 #include <QSplitter>
+#include <QTabBar>
 #include <QTableView>
 
 namespace assay::gui {
@@ -16,6 +18,15 @@ constexpr int kSidebarChars = 31;
 constexpr int kSearchChars = 18;
 
 constexpr auto kOpeningSizes = "openingSizes";
+
+/// Names the tab bars that Qt makes for docks that lie behind each other.
+class DockArea : public QMainWindow {
+ protected:
+  void childEvent(QChildEvent* event) override {
+    auto* tabs = event->polished() ? qobject_cast<QTabBar*>(event->child()) : nullptr;
+    if (tabs != nullptr) tabs->setAccessibleName("Panels");
+  }
+};
 
 Panel* newSidebar(std::initializer_list<QWidget*> settings) {
   auto* column = new QWidget;
@@ -84,7 +95,7 @@ void resetSplitter(QSplitter& splitter) {
 }
 
 QMainWindow* newDockArea() {
-  auto* area = new QMainWindow;
+  auto* area = new DockArea;
   area->setWindowFlags(Qt::Widget);
   area->setDockOptions(QMainWindow::AllowNestedDocks | QMainWindow::AllowTabbedDocks);
   area->setDocumentMode(true);
