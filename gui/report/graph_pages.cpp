@@ -13,7 +13,8 @@ constexpr double kGraphZoomStep = 0.95;
 constexpr double kReadableGraphZoom = 0.6;  // As far as the painter draws every line of a box.
 
 constexpr size_t kMostGraphPages = 5;
-constexpr double kColumnInset = 6;  // For outlines and arrowheads.
+constexpr double kColumnInset = 6;   // For outlines and arrowheads.
+constexpr double kBoxClearance = 3;  // Keeps the outlines of the next column's boxes out.
 
 void widenColumns(std::vector<QRectF>& columns, const QRectF& drawn) {
   auto column = std::ranges::upper_bound(columns, drawn.top(), {}, &QRectF::bottom);
@@ -34,8 +35,9 @@ std::vector<QRectF> cutIntoColumns(const GraphLayout& layout, const std::vector<
   const double boxHeight = layout.boxes.front().height();
   std::vector<QRectF> columns;
   for (size_t first = 0; first < tops.size(); first += layers) {
-    const double top = first == 0 ? tops.front() - kColumnInset : tops[first - 1] + boxHeight + 2;
-    const double bottom = first + layers < tops.size() ? tops[first + layers] - 1
+    const double top =
+        first == 0 ? tops.front() - kColumnInset : tops[first - 1] + boxHeight + kBoxClearance;
+    const double bottom = first + layers < tops.size() ? tops[first + layers] - kBoxClearance
                                                        : tops.back() + boxHeight + kColumnInset;
     columns.emplace_back(0, top, 0, bottom - top);
   }

@@ -2,6 +2,8 @@
 
 #include <qcustomplot.h>
 
+#include <span>
+
 #include "gui/report/pdf_table.h"
 
 namespace assay::gui {

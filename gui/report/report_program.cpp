@@ -1,7 +1,8 @@
 #include "gui/report/report_program.h"
 
 #include <QApplication>
-#include <QStyle>
+#include <QFont>
+#include <QPalette>
 #include <cstdio>
 #include <nlohmann/json.hpp>
 

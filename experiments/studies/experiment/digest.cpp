@@ -127,10 +127,10 @@ Digest optimize_digest(const Json& json) {
   if (result.problems.size() == 1) {
     const RunSummary& chosen = *std::ranges::find(last.runs, last.chosen, &RunSummary::algorithm);
     digest.finding =
-        fmt::format("The chosen optimiser is {}. {}", names.name(last.chosen), chosen.finding);
+        fmt::format("The chosen optimiser is {}. {}", title_of(last.chosen), chosen.finding);
     if (last.oracle) {
       digest.finding += fmt::format(" Of all {}, {} took the fewest passes.", last.runs.size(),
-                                    names.name(*last.oracle));
+                                    title_of(*last.oracle));
     }
     add_run_measures(digest, chosen, "");
     for (const RunSummary& run : last.runs)
@@ -146,7 +146,7 @@ Digest optimize_digest(const Json& json) {
       "each (geometric mean). The fixed rule's took {:.2f}×, and always using {}, the best single "
       "optimiser in hindsight, {:.2f}×.",
       result.problems.size(), last.regret->adaptive, last.regret->fixed_rule,
-      names.name(last.regret->best_algorithm), last.regret->best_single);
+      title_of(last.regret->best_algorithm), last.regret->best_single);
   return digest;
 }
 

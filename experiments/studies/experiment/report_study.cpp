@@ -61,8 +61,7 @@ std::vector<TrialRecord> merge_trial(const Trial& trial, std::span<const TrialSt
     const auto first = std::ranges::find(records, record.machine(), &TrialRecord::machine);
     if (record.status == TrialStatus::Done && first != records.end()) {
       record.status = TrialStatus::Duplicate;
-      record.message =
-          fmt::format("{} is left out, and {} counts", record.file.string(), first->file.string());
+      record.message = fmt::format("the one in {} is left out", shard.folder().string());
       record.measures.clear();
     }
     records.push_back(std::move(record));
