@@ -22,6 +22,9 @@ class ActivityNotice : public QWidget {
   void watch(JobSlot* slot, const QString& activity);
   void announce(const QString& text);
 
+  /// A menu bar places its corner by the hint alone.
+  QSize sizeHint() const override { return size(); }
+
  private:
   void forget();
 

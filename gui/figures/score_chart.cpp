@@ -1,7 +1,10 @@
 #include "gui/figures/score_chart.h"
 
 #include <QPainter>
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "gui/figures/palette.h"
 
@@ -14,6 +17,29 @@ constexpr double kStripHeight = 0.12;
 constexpr double kStripsFrameTop = 1.38;
 constexpr double kStripLabelRoom = 1.1;  // Of the stream's length.
 constexpr double kLeastScoreRange = 0.1;
+
+/// Writes an optimiser's name on each of its runs in a strip that has room for it.
+void nameRuns(QPainter& painter, std::span<const ProblemOutcome> problems, bool chosen,
+              const Theme& theme, const std::function<QRect(double)>& cell) {
+  const auto algorithmAt = [&](int index) {
+    return chosen ? problems[index].chosen : problems[index].oracle;
+  };
+  painter.save();
+  QFont small = painter.font();
+  small.setPixelSize(std::clamp(cell(1).height() - 1, 1, QFontInfo(small).pixelSize()));
+  painter.setFont(small);
+  for (int first = 0, end = 1; end <= std::ssize(problems); ++end) {
+    const auto algorithm = algorithmAt(first);
+    if (end < std::ssize(problems) && algorithmAt(end) == algorithm) continue;
+    const QRect run = cell(std::exchange(first, end) + 1) | cell(end);
+    if (!algorithm) continue;
+    const QString name = optimizerStyle(*algorithm);
+    if (painter.fontMetrics().horizontalAdvance(name) > run.width()) continue;
+    painter.setPen(textOn(theme.style(name).color));
+    painter.drawText(run, Qt::AlignCenter | Qt::TextDontClip, name);
+  }
+  painter.restore();
+}
 
 }  // namespace
 
@@ -61,6 +87,7 @@ void ScoreChart::paintUnderlay(QPainter& painter) const {
       painter.fillRect(cell(++number),
                        algorithm ? theme.style(optimizerStyle(*algorithm)).color : theme.grid);
     }
+    nameRuns(painter, moment().problems(), chosen, theme, cell);
     const QRect last = cell(number);
     painter.drawText(last.translated(last.width() + 4, 0), Qt::AlignVCenter | Qt::TextDontClip,
                      chosen ? "chosen" : "best");

@@ -45,19 +45,23 @@ class PlotMenu : public QObject {
     button_->hide();
     connect(button_, &QToolButton::clicked, this,
             [this] { popUp(button_->mapToGlobal(button_->rect().bottomLeft())); });
+    // The canvas passes no event of the mouse's on to the plot.
     plot.installEventFilter(this);
+    for (QWidget* part : plot.findChildren<QWidget*>(Qt::FindDirectChildrenOnly)) {
+      part->installEventFilter(this);
+    }
   }
 
-  bool eventFilter(QObject* /*watched*/, QEvent* event) override {
+  bool eventFilter(QObject* watched, QEvent* event) override {
     if (event->type() == QEvent::ContextMenu && !plot_.isEmpty()) {
       popUp(static_cast<QContextMenuEvent*>(event)->globalPos());
       return true;
     }
-    if (event->type() == QEvent::Enter && !plot_.isEmpty()) {
+    if (event->type() == QEvent::MouseMove && !plot_.isEmpty()) {
       button_->adjustSize();
       button_->move(plot_.width() - button_->width() - 2, 2);
       button_->show();
-    } else if (event->type() == QEvent::Leave) {
+    } else if (event->type() == QEvent::Leave && watched == &plot_) {
       button_->hide();
     }
     return false;

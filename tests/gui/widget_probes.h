@@ -24,11 +24,13 @@ inline QStringList labelsOf(const QWidget& parent) {
   return texts;
 }
 
-/// Opens the context menu at the widget's centre, and clicks an entry. False if there is none.
+/// Opens the context menu of what is at the widget's centre, and clicks an entry. False if there is
+/// none.
 inline bool chooseFromMenu(QWidget& widget, const QString& text) {
   const QPoint centre = widget.rect().center();
   QContextMenuEvent request(QContextMenuEvent::Mouse, centre, widget.mapToGlobal(centre));
-  QApplication::sendEvent(&widget, &request);
+  QWidget* under = widget.childAt(centre);
+  QApplication::sendEvent(under != nullptr ? under : &widget, &request);
   auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
   if (menu == nullptr) return false;
   for (QAction* action : menu->actions()) {

@@ -4,6 +4,7 @@
 #include <QDockWidget>
 #include <QHeaderView>
 #include <QListWidget>
+#include <QMenuBar>
 #include <QSettings>
 #include <QSlider>
 #include <QSplitter>
@@ -109,6 +110,9 @@ class WorkbenchTest : public QObject {
     QVERIFY2(line.startsWith("assay cache '" + folder_.path() + R"(/it'\''s $a trace.csv' --)"),
              qPrintable(line));
     QVERIFY(line.contains(" --buckets 32 ") && !line.contains("focus"));
+    const QWidget& notice = *user.window.menuBar()->cornerWidget();
+    QVERIFY(labelsOf(notice).contains("Copied: " + line));
+    QVERIFY(notice.geometry().right() < user.window.width());
   }
 
   void aChartExportsInEachFormat() {
