@@ -73,6 +73,7 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
     : quantization_(options.scheme == Scheme::Dynamic ? std::nullopt
                                                       : std::optional(options.input_quantization)),
       serial_(target),
+      multipliers_(options.input_multipliers),
       links_(options.links),
       inputs_(geometry.input_pixels() * geometry.in_channels),
       outputs_(geometry.output_pixels() * geometry.out_channels) {
@@ -81,6 +82,13 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
   if ((links_.reads_levels || links_.output) &&
       (options.scheme != Scheme::Int8 || !supports_levels(geometry))) {
     throw Error("this layer cannot read or write levels");
+  }
+  if (!multipliers_.empty()) {
+    if (options.scheme != Scheme::Int8 || !supports_levels(geometry) || links_.reads_levels ||
+        std::ssize(multipliers_) != geometry.in_channels) {
+      throw Error("this layer cannot take these multipliers");
+    }
+    multipliers_.resize(multipliers_.size() + kMaxLanes);
   }
   if (options.rounding && (options.scheme != Scheme::Int8 || geometry.transposed)) {
     refuse("only an int8 layer that is not transposed can round its results");
@@ -137,8 +145,12 @@ Quantization Convolution::find_quantization(const float* input) const {
 
 void Convolution::run(const void* input, void* output, std::byte* scratch,
                       const float* residual) const {
-  ConvolutionData data{static_cast<const float*>(input), static_cast<float*>(output), scratch,
-                       residual, find_quantization(static_cast<const float*>(input))};
+  ConvolutionData data{static_cast<const float*>(input),
+                       static_cast<float*>(output),
+                       scratch,
+                       residual,
+                       find_quantization(static_cast<const float*>(input)),
+                       multipliers_.empty() ? nullptr : multipliers_.data()};
   bool has_nan = false;
   if (links_.reads_levels) {
     data.input_levels = static_cast<const std::byte*>(input);

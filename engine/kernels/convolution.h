@@ -30,6 +30,9 @@ struct ConvolutionOptions {
   /// scheme takes max|w| / max_weight_level(), and rounds to nearest.
   std::vector<float> weight_scales{};
   std::optional<ResultRounding> rounding{};  ///< Not for a transposed layer.
+  /// What each input channel is multiplied by as it is quantised. Only for an int8 layer that could
+  /// read levels, and does not.
+  std::vector<float> input_multipliers{};
 };
 
 class ConvolutionDriver;
@@ -75,6 +78,7 @@ class Convolution {
   ConvolutionMethod method_;
   std::optional<Quantization> quantization_;  // Empty if it is found in each run.
   Target serial_;
+  std::vector<float> multipliers_;
   LevelLinks links_;
   int64_t inputs_;
   int64_t outputs_;

@@ -39,7 +39,7 @@ struct Kernel {
 
 /// What an int8 layer needs in order to share levels with its neighbours.
 struct Int8Step {
-  Quantization input;
+  std::optional<Quantization> input;  ///< Empty if it must have floats, to equalise them.
   std::function<Kernel(const Target&, const LevelLinks&)> make_kernel;
   LevelLinks links{};
 };

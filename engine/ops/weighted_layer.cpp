@@ -14,17 +14,26 @@ ConvolutionMethod choose_method(const ConvolutionGeometry& geometry, const NodeP
                         plan.algorithm);
 }
 
-Operand equalized(Lowering& lowering, const Operand& input, const std::vector<float>& factors,
-                  int64_t channels) {
+// The layer's input, divided by its factors unless `options` can be made to do that.
+Operand equalized_input(Lowering& lowering, const WeightedLayer& layer,
+                        ConvolutionOptions& options) {
+  const std::vector<float>& factors = lowering.node().plan.input_factors;
+  const Operand& input = layer.input;
   if (factors.empty()) return input;
-  if (std::ssize(factors) != channels) {
-    refuse("the plan has {} factors for {} input channels", factors.size(), channels);
+  if (std::ssize(factors) != layer.geometry.in_channels) {
+    refuse("the plan has {} factors for {} input channels", factors.size(),
+           layer.geometry.in_channels);
+  }
+  const Tensor inverses = inverse_factors(factors);
+  if (options.scheme == Scheme::Int8 && Convolution::supports_levels(layer.geometry)) {
+    options.input_multipliers = inverses.to_vector<float>();
+    return input;
   }
   Shape shape(input.rank(), 1);
-  (lowering.node().op.starts_with("Conv") ? shape[1] : shape.back()) = channels;
-  const Operand inverses = Operand::of(inverse_factors(factors).reshape(shape));
-  return lowering.arranged(lowering.pointwise({{PointwiseOp::Mul, 0, 1}}, {input, inverses}),
-                           input.layout);
+  (lowering.node().op.starts_with("Conv") ? shape[1] : shape.back()) = inverses.size();
+  return lowering.arranged(
+      lowering.pointwise({{PointwiseOp::Mul, 0, 1}}, {input, Operand::of(inverses.reshape(shape))}),
+      input.layout);
 }
 
 // Takes from the plan what it has in place of the model's own.
@@ -74,10 +83,9 @@ void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
     record_fp32_work(lowering, std::move(work));
   }
 
-  std::vector<Operand> reads{
-      equalized(lowering, layer.input, node.plan.input_factors, geometry.in_channels)};
-  if (layer.residual != nullptr) reads.push_back(*layer.residual);
   ConvolutionOptions options = planned_options(node.plan, layer);
+  std::vector<Operand> reads{equalized_input(lowering, layer, options)};
+  if (layer.residual != nullptr) reads.push_back(*layer.residual);
   const auto make_kernel =
       [geometry, weights = layer.weights, is_convolution, has_residual = layer.residual != nullptr,
        options = std::move(options), plan = NodePlan{node.plan.scheme, node.plan.algorithm},
@@ -95,7 +103,8 @@ void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
       };
   std::optional<Int8Step> int8;
   if (node.plan.scheme == Scheme::Int8 && Convolution::supports_levels(geometry)) {
-    int8 = Int8Step{node.plan.input, make_kernel};
+    int8 = Int8Step{std::nullopt, make_kernel};
+    if (node.plan.input_factors.empty()) int8->input = node.plan.input;
   }
   lowering.emit(std::move(reads), layer.output, make_kernel, std::move(int8));
 }

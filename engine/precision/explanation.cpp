@@ -160,8 +160,13 @@ class LayerExplainer {
     if (chosen_ == Scheme::Fp32) return figures + clause + '.';
     std::string text = figures;
     if (layer_.best(chosen_).speedup_ratio < 1 && standing_.priorities.contains(Scheme::Fp32)) {
-      text += gain_of(Scheme::Fp32) < 0 ? ", but it spares its neighbours a conversion"
-                                        : "; the times are within noise, and it has priority";
+      if (gain_of(Scheme::Fp32) < 0) {
+        text += ", but it spares its neighbours a conversion";
+      } else if (outcome_.slower || outcome_.timed_elsewhere) {
+        text += ", but it is part of the plan that was fastest as a whole";
+      } else {
+        text += "; the times are within noise, and it has priority";
+      }
     }
     // A rival matters here only if it would have been preferred but for its loss.
     if (chosen_ == Scheme::Int8 || clause.empty() || !standing_.priorities.contains(other)) {

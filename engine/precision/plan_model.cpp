@@ -7,7 +7,7 @@ namespace assay {
 namespace {
 
 // Risks outside this span are all alike: rounding noise, or a ruined output.
-constexpr double kNegligibleRisk = 1e-9;
+constexpr double kNegligibleRisk = 1e-12;
 constexpr double kRuinousRisk = 1e6;
 // At equal weights, the share of the cheapest plan's cost that spending the whole budget must save.
 constexpr double kLeastWorthwhileGain = 0.01;
@@ -56,10 +56,10 @@ PlanModel::PlanModel(const PrecisionAnalysis& analysis, std::vector<Standing> st
                      const LossBudget& budget, const PrecisionStrategy& strategy,
                      CostMeasure measure)
     : links_of_(standings.size()), strategy_(strategy) {
-  // The front needs a scale even where the budget gives none.
+  // Risks need a scale even where the budget is 0 or lifted.
   constexpr double kLeastBudget = 1e-4;
   for (const double part : budget.parts()) {
-    risk_per_error_.push_back(std::pow(std::clamp(part, kLeastBudget, 1 / kLeastBudget), -2));
+    risk_per_error_.push_back(std::pow(std::clamp(part, kLeastBudget, 1.0), -2));
   }
   for (size_t layer = 0; layer < standings.size(); ++layer) {
     add_options(analysis.layers()[layer], standings[layer], measure);
@@ -109,14 +109,13 @@ void PlanModel::add_options(const LayerEvidence& layer, const Standing& standing
 }
 
 void PlanModel::find_ends() {
-  Selection linked;
   for (const std::map<Scheme, Option>& options : options_) {
     const auto size = [](const auto& entry) { return entry.second.size; };
     safest_.push_back(std::ranges::min_element(options, {}, size)->first);
-    linked.push_back(options.contains(Scheme::Int8) ? Scheme::Int8 : safest_.back());
+    linked_.push_back(options.contains(Scheme::Int8) ? Scheme::Int8 : safest_.back());
   }
   // A run of layers may gain together though none gains alone, so this starts with all linked.
-  State state = state_of(linked);
+  State state = state_of(linked_);
   for (bool moved = true; moved;) {
     moved = false;
     for (size_t layer = 0; layer < options_.size(); ++layer) {

@@ -28,6 +28,8 @@ class PlanModel {
   /// Each layer in the allowed scheme that loses least.
   const Selection& safest() const { return safest_; }
   const Selection& cheapest() const { return cheapest_; }
+  /// Each layer in int8 where that is allowed.
+  const Selection& linked() const { return linked_; }
   /// The least risk of any one step away from safest(), or that plan's own if it is more.
   double least_risk() const;
 
@@ -78,6 +80,7 @@ class PlanModel {
   std::vector<std::vector<size_t>> links_of_;        // By layer.
   PrecisionStrategy strategy_;
   Selection safest_;
+  Selection linked_;
   Selection cheapest_;
   double cheapest_cost_ = 0;
 };

@@ -14,8 +14,8 @@ constexpr double kLadderMacs = 5e11;
 constexpr double kExhaustiveMacs = 1e11;
 constexpr int kMostExhaustivePlans = 512;
 constexpr size_t kMostListedPlans = 1 << 16;
-// The front starts where a plan is predicted to lose this share of what the cheapest one does.
-constexpr double kLadderLossSpan = 1.0 / 64;
+// The front starts at this share of the default budget, or of the cheapest plan's loss if less.
+constexpr double kLadderLossSpan = 1.0 / 16;
 
 // Every plan that the standings allow, or none if they are too many to list.
 std::vector<Selection> all_selections(const std::vector<Standing>& standings) {
@@ -75,6 +75,10 @@ std::vector<Selection> PlanSearch::ladder() const {
     const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
     Selection selection = model_.propose(limit, limit);
     if (std::ranges::count(rungs, selection) == 0) rungs.push_back(std::move(selection));
+  }
+  // Noise in the layers' times can hide that this one is the quickest.
+  if (measure_ == CostMeasure::Time && std::ranges::count(rungs, model_.linked()) == 0) {
+    rungs.push_back(model_.linked());
   }
   return rungs;
 }

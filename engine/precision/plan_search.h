@@ -14,7 +14,7 @@ struct SearchOutcome {
   Selection selection{};
   /// Plans that missed the budget on the held-out samples, with what they lost there.
   std::vector<std::pair<Selection, double>> withdrawn{};
-  /// A plan that was withdrawn for being no faster end to end.
+  /// The plan found, if it was withdrawn for another that was faster end to end.
   std::optional<Selection> slower{};
   bool timed_elsewhere = false;  ///< The user's own runtime had the last word.
 };
@@ -42,12 +42,14 @@ class PlanSearch {
   /// that would take more than seconds.
   std::optional<Selection> exhaustive(const Selection& known, const Monitor& monitor);
 
-  /// Plans whose predicted losses are evenly spread on a log scale, smallest first.
+  /// The risk that stands for the whole budget, in a search up to `limit`.
+  double unit_for(double limit) const;
+
+  /// Plans whose predicted losses are evenly spread on a log scale.
   std::vector<Selection> ladder() const;
 
  private:
   Selection cheapest_within(const Monitor& monitor);
-  double unit_for(double limit) const;
   // How many plans can be measured for so many MACs, within bounds.
   int affordable(double macs, int fewest, int most) const;
 

@@ -1,6 +1,7 @@
 #include "assay/precision/precision_selector.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "assay/precision/explanation.h"
 #include "assay/precision/finding.h"
@@ -10,15 +11,40 @@
 namespace assay {
 namespace {
 
-// Layers' own times can promise a gain that the whole model does not show.
-void withdraw_if_slower(PrecisionAnalysis& analysis, const Selection& safest,
-                        SearchOutcome& outcome, const Monitor& monitor) {
-  if (analysis.options().cost != CostMeasure::Time || outcome.selection == safest) return;
-  const auto speedup = [&](const Selection& selection) {
-    return analysis.time_against_fp32(selection, kVerdictTimingMs, monitor).paired_speedup;
+// The layers' own times can promise a gain that the whole model does not show, or hide one. So the
+// plan found must beat the safest end to end, and stand up to the fastest of the front that fits.
+void settle_by_time(PrecisionAnalysis& analysis, PlanSearch& search,
+                    const std::vector<Selection>& front, SearchOutcome& outcome,
+                    const Monitor& monitor) {
+  if (analysis.options().cost != CostMeasure::Time || search.budget().is_zero()) return;
+  const auto speed_of = [&](const Selection& plan, double duration_ms) {
+    return analysis.time_against_fp32(plan, duration_ms, monitor);
   };
-  if (speedup(outcome.selection) > speedup(safest)) return;
-  outcome.slower = std::exchange(outcome.selection, safest);
+  const PlanModel& model = search.model();
+  const Selection found = outcome.selection;
+  if (speed_of(found, kVerdictTimingMs).paired_speedup <=
+      speed_of(model.safest(), kVerdictTimingMs).paired_speedup) {
+    outcome.selection = model.safest();
+  }
+  const SpeedComparison leading = speed_of(outcome.selection, kVerdictTimingMs);
+  std::vector<Selection> rivals = front;
+  std::erase_if(rivals, [&](const Selection& plan) { return !search.is_within(plan, monitor); });
+  const auto rival = std::ranges::max_element(rivals, {}, [&](const Selection& plan) {
+    return speed_of(plan, kFrontTimingMs).paired_speedup;
+  });
+  if (rival != rivals.end() &&
+      speed_of(*rival, kFrontTimingMs).paired_speedup > leading.paired_speedup &&
+      search.holds(*rival, monitor)) {
+    const SpeedComparison speed = speed_of(*rival, kVerdictTimingMs);
+    const double lead = speed.paired_speedup - leading.paired_speedup -
+                        std::hypot(speed.paired_noise, leading.paired_noise);
+    const double gain_ms = leading.plan.median_ms * lead / speed.paired_speedup;
+    const double risk = model.risk(*rival) - model.risk(outcome.selection);
+    if (model.is_worthwhile(gain_ms, risk, search.unit_for(model.risk(*rival)))) {
+      outcome.selection = *rival;
+    }
+  }
+  if (outcome.selection != found) outcome.slower = found;
 }
 
 void add_speeds(PrecisionAnalysis& analysis, const Selection& selection, const Monitor& monitor,
@@ -96,6 +122,20 @@ std::map<std::string, PrecisionProfile> measured_profiles(
   return profiles;
 }
 
+// Drops the plans that another beats in both loss and speed. Any plan may lose to fp32, which is
+// worth showing, so that does not count.
+std::vector<PlanPoint> front_of(std::vector<PlanPoint> points, const PlanPoint& chosen) {
+  std::ranges::stable_sort(points, {}, &PlanPoint::loss);
+  std::vector<PlanPoint> front;
+  double fastest = 0;
+  for (PlanPoint& point : points) {
+    if (point.speedup + point.speedup_noise < fastest && point.schemes != chosen.schemes) continue;
+    if (!point.schemes.empty()) fastest = std::max(fastest, point.speedup - point.speedup_noise);
+    front.push_back(std::move(point));
+  }
+  return front;
+}
+
 void add_oracle(PrecisionAnalysis& analysis, PlanSearch& search, const SearchOutcome& outcome,
                 const Monitor& monitor, PrecisionReport& report) {
   // Once the search's own figures have been overruled, their best plan is no yardstick.
@@ -151,7 +191,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   const double searched = outside_timer ? 0.55 : 0.85;
   SearchOutcome outcome = search.run(monitor.part(0.35, searched));
   monitor.report("Timing the plan", searched);
-  withdraw_if_slower(analysis, search.model().safest(), outcome, monitor);
+  settle_by_time(analysis, search, front, outcome, monitor);
   if (outside_timer) {
     report.finalists =
         run_finalists(analysis, *this, outside_timer, outcome, monitor.part(searched, 0.9));
@@ -169,7 +209,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   for (const Selection& selection : front) {
     report.front.push_back(measure_point(analysis, selection, monitor));
   }
-  std::ranges::stable_sort(report.front, {}, &PlanPoint::loss);
+  report.front = front_of(std::move(report.front), report.chosen);
   report.verdict.meets_criteria &= decisive_speedup(report) >= criteria.min_speedup;
   report.verdict.finding = explain_plan(analysis, report, outcome, criteria);
   return report;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace assay {
 namespace {
@@ -122,10 +123,13 @@ double LossBudget::share_at_risk(const MeasuredLoss& loss) const {
 
 double with_margin(const LossEstimate& loss) {
   if (std::isinf(loss.upper_bound)) return loss.upper_bound;
-  // The upper bound is that of the true loss. A new set of samples, if it has a third as many as
-  // the search had, strays from that too, which doubles the standard error.
+  // No spread shows that ranges and weights were fitted to these very samples, or that they come
+  // from few sources.
+  constexpr double kOptimism = 1.2;
+  // The upper bound is that of the true loss. A new set of samples strays from that too: with as
+  // many as the search had, the variance doubles.
   const double doubt = std::pow(loss.upper_bound, 2) - std::pow(loss.value, 2);
-  return std::sqrt(std::pow(loss.value, 2) + 2 * doubt);
+  return std::sqrt(std::pow(kOptimism * loss.value, 2) + std::numbers::sqrt2 * doubt);
 }
 
 }  // namespace assay

@@ -28,8 +28,8 @@ std::vector<BufferUse> buffer_uses(Program& program) {
     for (const Operand& read : step.reads) {
       if (read.is_constant()) continue;
       BufferUse& use = uses[read.buffer];
-      const bool takes_levels =
-          step.int8 && &read == step.reads.data() && fills_buffer(program, read);
+      const bool takes_levels = step.int8 && step.int8->input && &read == step.reads.data() &&
+                                fills_buffer(program, read);
       use.needs_floats |= !takes_levels ||
                           (!use.readers.empty() && use.readers[0]->int8->input != step.int8->input);
       if (takes_levels) use.readers.push_back(&step);

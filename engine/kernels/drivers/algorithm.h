@@ -52,7 +52,8 @@ struct ConvolutionData {
   float* output;
   std::byte* scratch;
   const float* residual = nullptr;
-  Quantization quantization{};  ///< Of the input.
+  Quantization quantization{};         ///< Of the input.
+  const float* multipliers = nullptr;  ///< For each input channel, and kMaxLanes more.
   // Where these are set, they stand in for `input` and `output`.
   const std::byte* input_levels = nullptr;
   std::byte* output_levels = nullptr;

@@ -73,7 +73,8 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   }
   const int64_t value_bytes = kWordBytes / values_per_word(layer.weights().encoding());
   const bool fills_words = channels * value_bytes == pixel_bytes_;
-  if (fills_words && stride == channels) channels *= std::exchange(pixels, 1);
+  if (fills_words && stride == channels && data.multipliers == nullptr)
+    channels *= std::exchange(pixels, 1);
   if (!layer.is_quantized()) {
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {
       std::memcpy(target + pixel * pixel_bytes_, source + pixel * stride, channels * sizeof(float));
@@ -90,13 +91,14 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
     return source + offset;
   };
   if (fills_words || groups == 1) {
-    return encode(
-        {at(0), stride, target, pixel_bytes_, pixels, channels, inverse, zero_point, top});
+    return encode({at(0), stride, target, pixel_bytes_, pixels, channels, inverse, zero_point, top,
+                   data.multipliers});
   }
   bool has_nan = false;
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     has_nan |= encode({at(pixel * stride), channels / groups, target + pixel * pixel_bytes_,
-                       pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point, top});
+                       pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point, top,
+                       data.multipliers, channels / groups});
   }
   return has_nan;
 }

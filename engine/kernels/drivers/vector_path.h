@@ -107,6 +107,9 @@ struct QuantizeTask {
   float inverse_scale;
   int32_t zero_point;
   int32_t top_level = 255;
+  /// If given, each piece is first multiplied by these, which are read in whole vectors.
+  const float* multipliers = nullptr;
+  int64_t multiplier_stride = 0;  ///< From one piece to the next.
 };
 
 /// Writes activation(sums + bias + residual) for some pixels. Strides are in floats.
@@ -150,6 +153,7 @@ struct WinogradLevelsTask {
   bool reads_levels;
   float inverse_scale;
   int32_t zero_point;
+  const float* multipliers;  ///< As in a QuantizeTask.
 };
 
 /// Interpolates a square of `outputs` × `outputs` pixels, and finishes them.

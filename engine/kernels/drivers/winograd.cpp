@@ -52,7 +52,7 @@ class WinogradDriver final : public TransformDriver {
                                  split().input_position_stride};
     if (!weights().scales.empty())
       return path().winograd_levels({task, links_.reads_levels, inverse_scale(data.quantization),
-                                     data.quantization.zero_point});
+                                     data.quantization.zero_point, data.multipliers});
     path().winograd_input(task);
     return false;
   }

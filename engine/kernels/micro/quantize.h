@@ -43,16 +43,26 @@ bool quantize(const QuantizeTask& shared) {
   const QuantizeTask task = shared;  // The stores cannot alias a copy.
   Quantizer quantizer(task.inverse_scale, task.zero_point, task.top_level);
   const int32_t excess = kRoundingShiftBits - (Bytes == 1 ? task.zero_point : 0);
-  const auto convert = [&](Floats x, std::byte* target) ASSAY_INLINE_LAMBDA {
-    Store(target, bits_as<Ints>(quantizer.shifted_level(x)) - excess);
-  };
   const int64_t whole = task.length / kLanes * kLanes;
   const LaneMask tail = first_lanes(whole < task.length ? task.length - whole : kLanes);
-  for (int64_t piece = 0; piece < task.pieces; ++piece) {
-    const float* input = static_cast<const float*>(task.input) + piece * task.input_stride;
-    std::byte* output = task.output + piece * task.output_stride;
-    for (int64_t i = 0; i < whole; i += kLanes) convert(load(input + i), output + i * Bytes);
-    if (whole < task.length) convert(load_masked(input + whole, tail), output + whole * Bytes);
+  const auto convert_all = [&](auto multiplied) ASSAY_INLINE_LAMBDA {
+    for (int64_t piece = 0; piece < task.pieces; ++piece) {
+      const float* input = static_cast<const float*>(task.input) + piece * task.input_stride;
+      std::byte* output = task.output + piece * task.output_stride;
+      const auto convert = [&](Floats x, int64_t i) ASSAY_INLINE_LAMBDA {
+        Store(output + i * Bytes, bits_as<Ints>(quantizer.shifted_level(
+                                      multiplied(x, piece * task.multiplier_stride + i))) -
+                                      excess);
+      };
+      for (int64_t i = 0; i < whole; i += kLanes) convert(load(input + i), i);
+      if (whole < task.length) convert(load_masked(input + whole, tail), whole);
+    }
+  };
+  if (task.multipliers == nullptr) {
+    convert_all([](Floats x, int64_t /*i*/) ASSAY_INLINE_LAMBDA { return x; });
+  } else {
+    convert_all([&](Floats x, int64_t i)
+                    ASSAY_INLINE_LAMBDA { return x * load(task.multipliers + i); });
   }
   return quantizer.met_nan();
 }

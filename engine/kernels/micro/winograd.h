@@ -143,6 +143,10 @@ inline bool winograd_levels(const WinogradLevelsTask& shared) {
       return;
     }
     load_line(row, channel, task.tile.channels, line);
+    if (task.multipliers != nullptr) {
+      ASSAY_UNROLL
+      for (Floats& x : line) x *= load(task.multipliers + channel);
+    }
     ASSAY_UNROLL
     for (Floats& x : line) x = quantizer.shifted_level(x) - kRoundingShift;
   };

@@ -242,6 +242,28 @@ class ConvolutionTest : public QObject {
     verify_int8_is_exact(cases);
   }
 
+  void multipliers_act_as_if_the_input_had_been_multiplied() {
+    QFETCH_GLOBAL(Target, target);
+    Dice dice(12);
+    int place = 0;
+    for (ConvolutionCase& layer : property_cases()) {
+      if (!Convolution::supports_levels(layer.geometry)) continue;
+      layer.options.activation = {};
+      ConvolutionCase multiplied = layer;
+      const std::vector<float> multipliers = dice.floats(layer.geometry.in_channels);
+      for (size_t i = 0; i < layer.input.size(); ++i) {
+        multiplied.input[i] *= multipliers[i % multipliers.size()];
+      }
+      layer.options.input_multipliers = multipliers;
+      const std::vector<double> expected = multiplied.int8_reference();
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
+        ASSAY_VERIFY_CLOSE(place, layer.run(Scheme::Int8, method, target), expected, 0);
+      }
+      ++place;
+    }
+    QVERIFY(place > 20);
+  }
+
   void dynamic_is_int8_over_the_range_of_this_input() {
     QFETCH_GLOBAL(Target, target);
     int place = 0;
