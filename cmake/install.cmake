@@ -21,6 +21,7 @@ if(TARGET assay)
   install(DIRECTORY datasets DESTINATION ${examples_folder} PATTERN __pycache__ EXCLUDE)
   file(GLOB recipes CONFIGURE_DEPENDS experiments/recipes/*.toml)
   install(FILES ${recipes} DESTINATION ${examples_folder}/experiments/recipes)
+  install(FILES resources/timers/time_onnxruntime.py DESTINATION ${examples_folder}/resources/timers)
 endif()
 
 # Installs a relative link in `folder` to `target`, under the target's own name.
