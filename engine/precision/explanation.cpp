@@ -85,10 +85,11 @@ class LayerExplainer {
     const PrecisionCandidate& candidate = layer_.best(scheme);
     const double ratio = candidate.speedup_ratio;
     const std::string cost =
-        candidate.time ? fmt::format("is {:.2f}× {} than fp32 ({:.3g} ms against {:.3g} ms)",
-                                     std::max(ratio, 1 / ratio), ratio >= 1 ? "faster" : "slower",
-                                     cost_of(candidate), cost_of(layer_.best(Scheme::Fp32)))
-                       : fmt::format("takes {:.0f}× fewer bitops than fp32", ratio);
+        candidate.time
+            ? fmt::format("is {:.2f}× {} than fp32 ({} against {})", std::max(ratio, 1 / ratio),
+                          ratio >= 1 ? "faster" : "slower", format_time(cost_of(candidate)),
+                          format_time(cost_of(layer_.best(Scheme::Fp32))))
+            : fmt::format("takes {:.0f}× fewer bitops than fp32", ratio);
     return fmt::format("{} {} and alone loses {} at the outputs", name_of(scheme), cost,
                        format_loss(candidate.accuracy_loss));
   }
@@ -185,7 +186,9 @@ class LayerExplainer {
     const double in_cost = noise == 0 ? 1 : std::erf(std::abs(gain) / noise / std::numbers::sqrt2);
     if (chosen_ == Scheme::Fp32 && gain < -kNoiseStandardErrors * noise) return in_cost;
     const LossEstimate& loss = layer_.sensitivity(scheme).loss;
-    const double in_loss = loss.value == loss.upper_bound ? 1 : loss.value / loss.upper_bound;
+    const double scale = std::max(loss.upper_bound, std::ranges::min(search_.budget().parts()));
+    const double in_loss =
+        loss.value == loss.upper_bound ? 1 : 1 - (loss.upper_bound - loss.value) / scale;
     const auto count = static_cast<double>(analysis_.search_samples().size());
     return in_cost * in_loss * count / (count + kHalfTrustSamples);
   }

@@ -26,9 +26,9 @@ std::string describe_speed(const PlanVerdict& verdict) {
   if (!verdict.time)
     return fmt::format("It takes {:.2f}× fewer bitops than fp32.", verdict.speedup);
   return fmt::format(
-      "In Assay on {} it runs at {:.2f}× the speed of the best fp32 plan ({:.3g} ms against {:.3g} "
-      "ms).",
-      cpu_name(), verdict.speedup, verdict.time->median_ms, verdict.fp32_time->median_ms);
+      "In Assay on {} it runs at {:.2f}× the speed of the best fp32 plan ({} against {}).",
+      cpu_name(), verdict.speedup, format_time(verdict.time->median_ms),
+      format_time(verdict.fp32_time->median_ms));
 }
 
 std::string describe_loss(const PlanVerdict& verdict) {
@@ -58,8 +58,7 @@ std::string describe_loss(const PlanVerdict& verdict) {
 std::string describe_fp32_plan(const PrecisionAnalysis& analysis, const SearchOutcome& outcome,
                                const PrecisionCriteria& criteria) {
   const std::vector<LayerEvidence>& layers = analysis.layers();
-  if (layers.empty())
-    return "The model has no convolution or matrix product to choose a scheme for.";
+  if (layers.empty()) return "On these samples the model runs no convolution or matrix product.";
   if (analysis.all_in(Scheme::Int8) == outcome.selection) {
     return fmt::format(
         "The model stays as it is, since no layer has an integer form. Of \"{}\": {}.",
@@ -81,14 +80,14 @@ std::string describe_finalists(const PrecisionReport& report) {
       report.finalists, [](const Finalist& finalist) { return finalist.time.has_value(); });
   const Finalist& winner = *std::ranges::find(report.finalists, true, &Finalist::chosen);
   if (&winner == &report.finalists.front()) {
-    return fmt::format(" On your runtime it takes {:.3g} ms, and {}.", winner.time->median_ms,
+    return fmt::format(" On your runtime it takes {}, and {}.", format_time(winner.time->median_ms),
                        timed == 1 ? "no other plan is within the budget"
                                   : "no other finalist was faster beyond noise");
   }
-  return fmt::format(
-      " On your runtime it was the fastest of {} finalists: {:.3g} ms against {:.3g} ms for {}.",
-      timed, winner.time->median_ms, report.finalists.front().time->median_ms,
-      report.finalists.front().name);
+  return fmt::format(" On your runtime it was the fastest of {} finalists: {} against {} for {}.",
+                     timed, format_time(winner.time->median_ms),
+                     format_time(report.finalists.front().time->median_ms),
+                     report.finalists.front().name);
 }
 
 std::string describe_shortfall(const PrecisionReport& report, double min_speedup) {

@@ -14,4 +14,8 @@ std::string format_loss(double loss) {
                          : fmt::format("{:.{}g}%", percent, percent >= 1 ? 3 : 2);
 }
 
+std::string format_time(double ms) {
+  return ms < 999.5 ? fmt::format("{:.3g} ms", ms) : fmt::format("{:.0f} ms", ms);
+}
+
 }  // namespace assay

@@ -7,4 +7,7 @@ namespace assay {
 /// Such as "0.42%", to two or three figures.
 std::string format_loss(double loss);
 
+/// Such as "0.425 ms" or "5630 ms".
+std::string format_time(double ms);
+
 }  // namespace assay

@@ -37,7 +37,8 @@ LossEstimate estimate_answers(const LossColumn& answers) {
   double count = 0;
   for (const LossTerm& term : answers.terms) count += term.weight;
   LossEstimate estimate = answers.estimate();
-  estimate.upper_bound = std::max(estimate.upper_bound, 1 / (count + 2));
+  estimate.unseen = 1 / (count + 2);
+  estimate.upper_bound = std::max(estimate.upper_bound, estimate.unseen);
   return estimate;
 }
 
@@ -127,12 +128,15 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
       }
     });
   });
+  const std::vector<bool> may_change = values_after_layers(compiler_.graph());
   MeasuredLoss measured;
   for (size_t part = 0; part < differences.size(); ++part) {
     differences[part].squared = is_float_[part];
     const LossEstimate l2 = differences[part].estimate();
     measured.errors.push_back(l2.value * l2.value);
-    measured.parts.push_back(metric_ == LossMetric::L2 ? l2 : estimate_answers(answers[part]));
+    const LossColumn& judged = metric_ == LossMetric::L2 ? differences[part] : answers[part];
+    const bool counts_answers = !judged.squared && may_change[compiler_.graph().outputs[part]];
+    measured.parts.push_back(counts_answers ? estimate_answers(judged) : judged.estimate());
   }
   measured.loss = worst_loss(measured.parts);
   measured.worst_samples = worst_places(differences);

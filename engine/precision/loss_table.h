@@ -14,9 +14,11 @@ struct LossTerm {
 /// A loss, and how far it may be off for other samples from the same source.
 struct LossEstimate {
   double value = 0;
-  /// Two standard errors higher, from the spread between samples.
+  /// Two standard errors higher, from the spread between samples; more where those are few.
   double upper_bound = 0;
   double lower_bound = 0;  ///< As many lower.
+  /// For a share of answers: the chance that the next one changes, though none has.
+  double unseen = 0;
 };
 
 /// One output's terms, sample by sample.

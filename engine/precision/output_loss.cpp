@@ -4,13 +4,20 @@
 #include <cmath>
 #include <numeric>
 
+#include "assay/ops/element_code.h"
+
 namespace assay {
 namespace {
+
+// A value below this that does not change is a mask, and would swamp the norm.
+constexpr double kMaskValue = -1e8;
 
 bool only_rearranges(const Node& node) {
   static constexpr std::array<std::string_view, 6> kOps{"Reshape",   "Flatten",  "Squeeze",
                                                         "Unsqueeze", "Identity", "Transpose"};
-  return std::ranges::count(kOps, node.op) > 0;
+  const int64_t type = node.op == "Cast" ? node.attributes.integer("to", 0) : 0;
+  return std::ranges::count(kOps, node.op) > 0 || type == kOnnxFloat16 ||
+         type == onnx_code(DType::Float32);
 }
 
 double count_differences(std::span<const int64_t> a, std::span<const int64_t> b) {
@@ -24,7 +31,8 @@ LossTerm squared_difference(std::span<const T> actual, std::span<const T> refere
   for (size_t i = 0; i < actual.size(); ++i) {
     const double wanted = reference[i];
     if (actual[i] != reference[i]) term.error += (actual[i] - wanted) * (actual[i] - wanted);
-    if (std::isfinite(wanted)) term.weight += wanted * wanted;
+    const bool is_mask = wanted < kMaskValue && actual[i] == reference[i];
+    if (std::isfinite(wanted) && !is_mask) term.weight += wanted * wanted;
   }
   return term;
 }
@@ -76,6 +84,22 @@ std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> o
   return judged;
 }
 
+std::vector<bool> values_after_layers(const Graph& graph) {
+  std::vector<bool> after(graph.values.size());
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    const bool reads_values = node.op != "Shape" && node.op != "Size";
+    const bool is_after = node.op.starts_with("Conv") || node.op == "MatMul" || node.op == "Gemm" ||
+                          !node.subgraphs.empty() ||
+                          (reads_values && std::ranges::any_of(node.reads(), [&](ValueId value) {
+                             return after[value];
+                           }));
+    for (const ValueId value : node.outputs) {
+      if (value != kNoValue) after[value] = is_after;
+    }
+  });
+  return after;
+}
+
 LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
   if (actual.layout() != reference.layout()) {
     if (is_floating(actual.dtype()) && is_floating(reference.dtype())) {
@@ -95,13 +119,19 @@ LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
 
 std::vector<int64_t> top_answers(const Tensor& scores) {
   if (!is_floating(scores.dtype()) || scores.size() == 0) return scores.to_vector<int64_t>();
+  // Images have their channels first.
+  std::vector<int> order(scores.rank());
+  std::iota(order.begin(), order.end(), 0);
+  if (scores.rank() >= 4 && scores.shape()[1] > 1)
+    std::rotate(&order[1], &order[2], &order.back() + 1);
+  const Tensor rows = scores.transpose(order);
   int64_t classes = 1;
-  for (const int64_t extent : scores.shape()) classes = extent > 1 ? extent : classes;
+  for (const int64_t extent : rows.shape()) classes = extent > 1 ? extent : classes;
   if (classes == 1) {
     refuse("an output of {} has no classes to choose from: use the l2 metric",
            format_shape(scores.shape()));
   }
-  const std::vector<float> values = scores.to_vector<float>();
+  const std::vector<float> values = rows.to_vector<float>();
   std::vector<int64_t> answers;
   for (auto row = values.begin(); row != values.end(); row += classes) {
     answers.push_back(std::max_element(row, row + classes) - row);

@@ -15,15 +15,18 @@ std::vector<ValueId> judged_parts(const Graph& graph);
 /// The same for some of them.
 std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs);
 
+/// For each value, whether a layer's rounding might change its elements.
+std::vector<bool> values_after_layers(const Graph& graph);
+
 // The tensors below are contiguous. Where a plan changes a shape, as it may after NonZero or If, no
 // element counts as agreeing.
 
-/// For floats, ‖actual − reference‖² and ‖reference‖², leaving out infinities that agree. For other
-/// types, how many elements differ, and how many there are.
+/// For floats, ‖actual − reference‖² and ‖reference‖², leaving out infinities and masks that agree.
+/// For other types, how many elements differ, and how many there are.
 LossTerm difference_term(const Tensor& actual, const Tensor& reference);
 
-/// The class that each row picks, along the last axis that has more than one. An integer output
-/// is its own answer.
+/// The class that each row picks, along the last axis that has more than one, or in an image, along
+/// its channels. An integer output is its own answer.
 std::vector<int64_t> top_answers(const Tensor& scores);
 
 /// How many top answers changed, and how many there are.

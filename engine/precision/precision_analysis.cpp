@@ -68,7 +68,7 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
     refuse("weights have 7 or 8 bits, not {}", options.weight_bits);
   }
   monitor.report("Running the model in fp32", 0);
-  const std::vector<Layout>& layouts = samples_.items.front().layouts;
+  const std::vector<Layout>& layouts = first_full_sample(samples_.items).layouts;
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
   require_finite(graph, samples_.items, monitor);
   hold_out(samples_.items, options.seed);

@@ -76,7 +76,9 @@ PlanVerdict judge_plan(PrecisionAnalysis& analysis, const PrecisionRules& rules,
   verdict.search_samples = static_cast<int>(analysis.search_samples().size());
   verdict.held_out_samples = static_cast<int>(analysis.held_out_samples().size());
   if (verdict.held_out_samples > 1) {
-    verdict.loss_interval = {loss.loss.lower_bound, loss.loss.upper_bound};
+    // By the rule of three, where few answers or none have changed.
+    const double high = std::max(loss.loss.upper_bound, std::min(3 * loss.loss.unseen, 1.0));
+    verdict.loss_interval = {loss.loss.lower_bound, high};
   }
   if (analysis.options().metric == LossMetric::L2) {
     verdict.predicted_loss = search.model().predicted_loss(selection);

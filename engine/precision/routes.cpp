@@ -18,7 +18,17 @@ bool have_same_layers(const std::map<NodeId, NodeWork>& a, const std::map<NodeId
       a, b, [](const auto& one, const auto& other) { return one.first == other.first; });
 }
 
+bool is_full(const Sample& sample) {
+  return std::ranges::none_of(sample.layouts,
+                              [](const Layout& layout) { return layout.size() == 0; });
+}
+
 }  // namespace
+
+const Sample& first_full_sample(std::span<const Sample> samples) {
+  const auto full = std::ranges::find_if(samples, is_full);
+  return full == samples.end() ? samples.front() : *full;
+}
 
 std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const Sample> samples,
                                const Target& target, const Monitor& monitor) {
@@ -48,8 +58,7 @@ std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const
       continue;
     }
     counted += 1;
-    const auto is_empty = [](const Layout& layout) { return layout.size() == 0; };
-    if (!has_branches && work.stages == 1 && std::ranges::none_of(sample.layouts, is_empty)) break;
+    if (!has_branches && work.stages == 1 && is_full(sample)) break;
   }
   for (Route& route : routes) route.share /= counted;
   return routes;

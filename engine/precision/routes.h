@@ -17,6 +17,9 @@ struct Route {
   double share = 1;  ///< Of the samples. The shares of a model's routes add up to 1.
 };
 
+/// The first sample with no empty input, or else the first. There must be one.
+const Sample& first_full_sample(std::span<const Sample> samples);
+
 /// The first few routes that the samples take, and any later one with a layer that those lack.
 /// Throws an InputError that names a sample which does not fit.
 std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const Sample> samples,

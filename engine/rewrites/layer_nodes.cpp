@@ -54,7 +54,12 @@ class LayerSpeller {
     ValueId levels = kNoValue;
     if (plan_.output) {
       levels = quantize(y, *plan_.output);
-      y = dequantize_results(levels, context.feeds_fp32_layer);
+      y = dequantize_results(levels, context.needs_shield && clips_by_rounding(0));
+    }
+    if (node_.op == "MatMul" && addend_ != nullptr && addend_->rank() > 1) {
+      // The bias was written as a vector, but its further axes are the result's too.
+      const Tensor ones = Tensor::from_scalar(int64_t{1}, {addend_->rank()});
+      y = writer_.add("Expand", {y, writer_.constant("shape", ones)});
     }
     if (layer_.has_addend) {
       const ValueId beta = number("beta", node_.attributes.real("beta", 1));
@@ -109,16 +114,15 @@ class LayerSpeller {
     return writer_.add("DequantizeLinear", with_parameters(levels, quantization));
   }
 
-  ValueId dequantize_results(ValueId levels, bool feeds_fp32_layer) {
+  ValueId dequantize_results(ValueId levels, bool is_shielded) {
     const Quantization& grid = *plan_.output;
     if (!plan_.output_factors.empty()) {
       return writer_.add("Mul",
                          {dequantize(levels, grid),
                           per_channel("factors", Tensor::from_values(plan_.output_factors))});
     }
-    if (!feeds_fp32_layer) return dequantize(levels, grid);
-    // ONNX Runtime quantises, unasked, a float layer that it finds between DequantizeLinear and
-    // QuantizeLinear. Halving and doubling is exact, and keeps it off.
+    if (!is_shielded) return dequantize(levels, grid);
+    // Halving and doubling is exact.
     return writer_.add("Mul",
                        {dequantize(levels, {grid.scale / 2, grid.zero_point}), number("two", 2)});
   }
@@ -181,14 +185,8 @@ class LayerSpeller {
            std::ranges::any_of(weights_.bias, [](float bias) { return bias != 0; });
   }
 
-  // A product's bias may have further axes, which its result then has too.
-  Shape bias_shape() const {
-    const bool is_stored = !is_convolution() && addend_ != nullptr && node_.op == "MatMul";
-    return is_stored ? addend_->shape() : Shape{layer_.outputs()};
-  }
-
   ValueId dequantized_bias() {
-    Tensor levels(DType::Float64, bias_shape());
+    Tensor levels(DType::Float64, {layer_.outputs()});
     std::vector<float> steps = weights_.scales;
     for (size_t channel = 0; channel < steps.size(); ++channel) {
       steps[channel] *= plan_.input.scale;
@@ -197,7 +195,7 @@ class LayerSpeller {
     return writer_.add("DequantizeLinear",
                        {writer_.constant("bias", levels.cast(DType::Int32)),
                         writer_.constant("bias_scales", Tensor::from_values(steps))},
-                       along(levels.rank() - 1));
+                       along(0));
   }
 
   ValueId static_sums(const LayerContext& context) {
@@ -239,10 +237,7 @@ class LayerSpeller {
       y = writer_.add("Mul", {y, writer_.add("Mul", {scale, scales})});
     }
     if (!has_bias()) return y;
-    const Tensor bias = Tensor::from_values(weights_.bias);
-    return writer_.add(
-        "Add", {y, is_convolution() ? per_channel("bias", bias)
-                                    : writer_.constant("bias", bias.reshape(bias_shape()))});
+    return writer_.add("Add", {y, per_channel("bias", Tensor::from_values(weights_.bias))});
   }
 
   NodeWriter& writer_;

@@ -7,7 +7,7 @@ namespace assay {
 /// What a layer's nodes depend on, of the graph around it.
 struct LayerContext {
   ValueId input_levels = kNoValue;  ///< Its input as levels, if the layer before has made them.
-  bool feeds_fp32_layer = false;
+  bool needs_shield = false;        ///< Its output must not come straight from a DequantizeLinear.
 };
 
 /// Writes one quantised layer of a simplified graph, and what was fused into it, as standard nodes.

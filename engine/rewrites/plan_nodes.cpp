@@ -10,35 +10,48 @@
 namespace assay {
 namespace {
 
-// What a runtime may move a DequantizeLinear past, merge into a layer, or drop.
-bool lets_levels_through(const Node& node) {
-  static constexpr std::array<std::string_view, 14> kOps{
-      "Cast",    "DepthToSpace", "Dropout", "Expand", "Flatten", "Gather",    "Identity",
-      "MaxPool", "Pad",          "Reshape", "Slice",  "Squeeze", "Transpose", "Unsqueeze"};
-  return std::ranges::count(kOps, node.op) > 0;
+bool is_one_of(const Node& node, std::initializer_list<std::string_view> ops) {
+  return std::ranges::count(ops, node.op) > 0;
 }
 
-std::set<ValueId> values_feeding_fp32_layers(const Graph& planned) {
+// ONNX Runtime moves DequantizeLinear along, and turns what it then finds before a QuantizeLinear
+// into an integer operator. For a float layer that rounds the weights unasked, and some others give
+// wrong results or do not load. These are the values that reach any node not known to be safe.
+std::set<ValueId> values_to_shield(const Graph& planned) {
   std::vector<const Node*> nodes;
-  for_each_node(planned.nodes,
-                [&](const Node& node, const Node* /*parent*/) { nodes.push_back(&node); });
-  std::set<ValueId> feeding;
+  std::set<ValueId> shielded;
+  for_each_node(planned.nodes, [&](const Node& node, const Node* /*parent*/) {
+    nodes.push_back(&node);
+    for (const Subgraph& branch : node.subgraphs) {
+      shielded.insert(branch.outputs.begin(), branch.outputs.end());
+    }
+  });
   for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
     const Node& node = **next;
-    const bool is_layer = node.op.starts_with("Conv") || node.op == "Gemm" || node.op == "MatMul";
-    if (is_layer ? node.plan.scheme == Scheme::Fp32
-                 : lets_levels_through(node) && feeding.contains(node.outputs[0])) {
-      feeding.insert(node.input(0));
+    bool is_safe = node.plan.scheme != Scheme::Fp32 || !node.subgraphs.empty() ||
+                   is_one_of(node, {"GlobalAveragePool", "Shape", "Sigmoid"});
+    if (is_one_of(node, {"Add", "Mul"})) {
+      // With a constant it may do nothing, and be dropped.
+      is_safe =
+          planned.constant(node.input(0)) == nullptr && planned.constant(node.input(1)) == nullptr;
+    }
+    if (is_one_of(node, {"Concat", "Flatten", "Identity", "MaxPool", "Reshape", "Transpose"})) {
+      is_safe = !shielded.contains(node.outputs[0]);
+    }
+    // A Conv's other input is a residual.
+    if (!is_safe) {
+      shielded.insert(node.inputs.begin(),
+                      node.op == "Conv" ? node.inputs.begin() + 1 : node.inputs.end());
     }
   }
-  return feeding;
+  return shielded;
 }
 
 class PlanSpeller {
  public:
   PlanSpeller(Graph& graph, const Plan& plan) : graph_(graph), planned_(simplified(graph)) {
     apply_plan(planned_, plan);
-    feeding_ = values_feeding_fp32_layers(planned_);
+    shielded_ = values_to_shield(planned_);
     for_each_node(planned_.nodes, [&](const Node& node, const Node* /*parent*/) {
       if (node.plan.scheme != Scheme::Fp32) layers_[node.outputs[0]] = &node;
     });
@@ -62,7 +75,7 @@ class PlanSpeller {
 
  private:
   void spell_layer(const Node& layer, std::vector<Node>& nodes) {
-    LayerContext context{.feeds_fp32_layer = feeding_.contains(layer.outputs[0])};
+    LayerContext context{.needs_shield = shielded_.contains(layer.outputs[0])};
     const auto source = layers_.find(layer.input(0));
     if (source != layers_.end() && shares_levels(*source->second, layer)) {
       context.input_levels = levels_.at(layer.input(0));
@@ -73,7 +86,7 @@ class PlanSpeller {
 
   Graph& graph_;
   Graph planned_;
-  std::set<ValueId> feeding_;
+  std::set<ValueId> shielded_;
   // Both by the layer's output.
   std::map<ValueId, const Node*> layers_;
   std::map<ValueId, ValueId> levels_;

@@ -54,7 +54,7 @@ std::string describe_finalists(const std::vector<Finalist>& finalists) {
   for (const Finalist& finalist : finalists) {
     table.add_row({finalist.name, fmt::format("{:.0f}%", 100 * finalist.point.int8_mac_share),
                    format_loss(finalist.held_out_loss),
-                   finalist.time ? fmt::format("{:.3g} ± {:.2g}", finalist.time->median_ms,
+                   finalist.time ? fmt::format("{:.5g} ± {:.2g}", finalist.time->median_ms,
                                                finalist.time->noise_ms)
                                  : "over budget",
                    finalist.chosen ? "chosen" : ""});

@@ -84,7 +84,10 @@ ChildOutcome run_child(std::vector<std::string> words, std::string_view input,
     if (stopping) kill(-child, stopping->elapsed_ms() < kGraceMs ? SIGTERM : SIGKILL);
     std::this_thread::sleep_for(kChildPoll);
   }
-  if (stopping) throw Cancelled();
+  if (stopping) {
+    kill(-child, SIGKILL);  // Any that have outlived it.
+    throw Cancelled();
+  }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : kSignalStatus + WTERMSIG(status),
           last_line_of(files[STDOUT_FILENO].get()), last_line_of(files[STDERR_FILENO].get())};
 }

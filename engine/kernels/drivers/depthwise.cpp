@@ -13,6 +13,9 @@ constexpr int64_t kDepthwiseBandBytes = 128 << 10;
 /// Neighbouring bands stage the same rows again, so a band is at least this many windows high.
 constexpr int64_t kMinWindowsPerBand = 2;
 
+/// Results on their way to becoming levels stay in the first-level cache.
+constexpr int64_t kLevelsBandBytes = 32 << 10;
+
 int64_t depthwise_vectors(const LayerShape& shape) {
   return shape.geometry.output_pixels() * ceil_div(shape.geometry.out_channels, shape.path->lanes);
 }
@@ -26,9 +29,14 @@ bool stages_depthwise(const LayerShape& shape) {
   return shape.scheme != Scheme::Fp32 || shape.geometry.group_outputs() > 1;
 }
 
-int64_t depthwise_band_pixels(const LayerShape& shape) {
+int64_t depthwise_band_pixels(const LayerShape& shape, const LevelLinks& links) {
   const ConvolutionGeometry& geometry = shape.geometry;
-  if (!stages_depthwise(shape)) return std::max<int64_t>(geometry.output_pixels(), 1);
+  if (links.reads_levels && links.output) {
+    return std::max(kLevelsBandBytes / (geometry.out_channels * kWordBytes),
+                    geometry.window.width.output);
+  }
+  if (!stages_depthwise(shape) || links.reads_levels)
+    return std::max<int64_t>(geometry.output_pixels(), 1);
   const auto& [height, width] = geometry.window;
   const int64_t bytes = height.stride * width.stride * geometry.out_channels * kWordBytes;
   const int64_t rows = kMinWindowsPerBand * (height.span() - 1) / height.stride;
@@ -42,8 +50,9 @@ class DepthwiseDriver final : public ConvolutionDriver {
       : layer_(source, Arrangement::Depthwise),
         workers_(depthwise_workers(layer_.shape())),
         bands_(layer_.geometry().batch, layer_.geometry().window,
-               depthwise_band_pixels(layer_.shape()), workers_),
-        staging_(layer_.geometry(), layer_.weights(), bands_, false) {}
+               depthwise_band_pixels(layer_.shape(), source.options->links), workers_),
+        staging_(layer_.geometry(), layer_.weights(), bands_, false),
+        staged_bytes_(source.options->links.reads_levels ? 0 : staging_.bytes()) {}
 
   size_t scratch_bytes() const override { return workers_ * worker_bytes(); }
 
@@ -56,12 +65,23 @@ class DepthwiseDriver final : public ConvolutionDriver {
   }
 
  private:
-  int64_t worker_bytes() const { return staging_.bytes() + layer_.result_bytes(bands_); }
+  int64_t worker_bytes() const { return staged_bytes_ + layer_.result_bytes(bands_); }
 
   void run_band(const Band& band, const ConvolutionData& data, std::byte* scratch) const {
     const int64_t channels = layer_.geometry().out_channels;
     const std::byte* weights = layer_.weights().words(layer_.weights().panels().front());
-    float* results = layer_.results(data, band, scratch + staging_.bytes());
+    float* results = layer_.results(data, band, scratch + staged_bytes_);
+    if (data.input_levels != nullptr) {
+      // Widening them as they are loaded is quicker than staging floats, which are four times as
+      // large.
+      const Window& window = layer_.geometry().window;
+      const std::byte* image =
+          data.input_levels + band.image * window.height.input * window.width.input * channels;
+      layer_.shape().path->depthwise_of_levels({image, crop(window, band), channels, results},
+                                               weights, layer_.epilogue(data));
+      layer_.finish(data, band, {0, channels}, false, results);
+      return;
+    }
     if (staging_.in_place()) {
       const auto* image = reinterpret_cast<const std::byte*>(layer_.image(data.input, band));
       layer_.shape().path->depthwise({image, crop(staging_.window(), band), channels, results},
@@ -81,6 +101,7 @@ class DepthwiseDriver final : public ConvolutionDriver {
   int workers_;
   Bands bands_;
   Staging staging_;
+  int64_t staged_bytes_;
 };
 
 }  // namespace

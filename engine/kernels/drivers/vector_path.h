@@ -265,8 +265,8 @@ struct VectorPath {
   ProductKernels int16_product;
   /// `weights` has a float for each tap and channel, channels innermost, and kMaxLanes more.
   void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
+  void (*depthwise_of_levels)(const SlidingTask&, const std::byte* weights, const Epilogue&);
   QuantizeKernel quantize_to_floats;
-  QuantizeKernel recode_to_floats;
   QuantizeKernel write_levels;  ///< One byte each, and nothing past them.
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);

@@ -18,8 +18,7 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
     case Arrangement::SmallGroups:
       return {Encoding::Float, nullptr, nullptr, path.multiply_small_groups, 1};
     case Arrangement::Depthwise:
-      return {Encoding::Float, is_fp32 ? nullptr : path.quantize_to_floats, path.recode_to_floats,
-              nullptr, 1};
+      return {Encoding::Float, is_fp32 ? nullptr : path.quantize_to_floats, nullptr, nullptr, 1};
   }
   if (is_fp32) return path.fp32_product;
   return shape.scheme == Scheme::Int8 ? path.int8_product : path.int16_product;

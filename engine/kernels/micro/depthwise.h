@@ -25,31 +25,33 @@ struct Strips {
 /// Convolves strips for whole vectors of channels. With a `Stride` known here, each input is loaded
 /// once for all the outputs that use it; a Stride of 0 takes any window, and a partial vector. A
 /// `Width` of 0 takes any number of taps to a row. Unless it is `Ragged`, a strip has all its
-/// pixels, and reaches no further into the padding than half a window.
-template <int Width, int Stride, int Pixels, bool Ragged>
+/// pixels, and reaches no further into the padding than half a window. An
+/// `Element` of the input is a float, or an int8 level.
+template <class Element, int Width, int Stride, int Pixels, bool Ragged>
 class DepthwiseStrip {
  public:
   static void convolve(const SlidingTask& task, const Strips& strips, const Epilogue& epilogue,
                        int64_t first_channel, int64_t end_channel) {
     const WindowAxis axis = task.window.width;
     const int64_t channels = task.channels;
-    const int64_t pixel_bytes = channels * kWordBytes;
+    const int64_t pixel_bytes = channels * kElementBytes;
+    const Ints zero_point = splat(epilogue.input_zero_point);
     const int64_t row_step = task.window.height.dilation * axis.input * pixel_bytes;
     const int64_t column = strips.column;
     for (int64_t channel = first_channel; channel < end_channel; channel += kLanes) {
       const int64_t lanes = Stride == 0 ? at_most(channels - channel, kLanes) : kLanes;
-      const int64_t first = column * pixel_bytes + channel * kWordBytes;
+      const int64_t first = column * pixel_bytes + channel * kElementBytes;
       float* output = strips.output + channel;
       for (const Strips::Row* row = strips.rows; row != strips.rows + strips.count; ++row) {
         Floats sums[Pixels];
         ASSAY_UNROLL
         for (Floats& sum : sums) sum = load(epilogue.start + channel * kWordBytes);
-        Line line{row->start + first, column, axis.input, pixel_bytes};
+        Line line{row->start + first, column, axis.input, pixel_bytes, zero_point};
         const std::byte* weights = row->weights + channel * kWordBytes;
         for (int64_t left = row->kernel_rows; left > 0; --left) {
           add_row(line, axis, lanes, weights, sums);
           line.start += row_step;
-          weights += axis.kernel * pixel_bytes;
+          weights += axis.kernel * line.tap_bytes();
         }
         if (epilogue.scales != nullptr) {
           ASSAY_UNROLL
@@ -64,11 +66,23 @@ class DepthwiseStrip {
   }
 
  private:
+  static constexpr int64_t kElementBytes = sizeof(Element);
+
   struct Line {
     uintptr_t start;
     int64_t column;
     int64_t columns;
     int64_t pixel_bytes;
+    Ints zero_point;
+
+    ASSAY_INLINE int64_t tap_bytes() const { return pixel_bytes * (kWordBytes / kElementBytes); }
+
+    /// Levels are followed by room for a whole last vector.
+    ASSAY_INLINE Floats read(uintptr_t address) const {
+      if constexpr (kElementBytes == kWordBytes) return load(as_pointer(address));
+      const Ints levels = load_uint8(static_cast<const std::byte*>(as_pointer(address)));
+      return __builtin_convertvector(levels - zero_point, Floats);
+    }
 
     ASSAY_INLINE bool has(int64_t x) const {
       return static_cast<uint64_t>(column + x) < static_cast<uint64_t>(columns);
@@ -94,7 +108,7 @@ class DepthwiseStrip {
     constexpr int kLoadsPerBase = 3;
     Floats taps[Count];
     ASSAY_UNROLL
-    for (int tap = 0; tap < Count; ++tap) taps[tap] = load(weights + tap * line.pixel_bytes);
+    for (int tap = 0; tap < Count; ++tap) taps[tap] = load(weights + tap * line.tap_bytes());
     uintptr_t base = line.start;
     ASSAY_UNROLL
     for (int x = 0; x < kInputs; ++x) {
@@ -104,7 +118,7 @@ class DepthwiseStrip {
       }
       const bool may_be_padding = Ragged || x < Width / 2 || x >= kInputs - Width / 2;
       if (may_be_padding && __builtin_expect(!line.has(x), 0)) continue;
-      const Floats input = load(as_pointer(base + x % kLoadsPerBase * line.pixel_bytes));
+      const Floats input = line.read(base + x % kLoadsPerBase * line.pixel_bytes);
       ASSAY_UNROLL
       for (int tap = 0; tap < Count; ++tap) {
         const int pixel = (x - tap) / Stride;
@@ -121,7 +135,7 @@ class DepthwiseStrip {
         add_taps<Count>(line, weights, sums);
         line.start += Count * line.pixel_bytes;
         line.column += Count;
-        weights += Count * line.pixel_bytes;
+        weights += Count * line.tap_bytes();
       }
     };
     take.template operator()<4>();
@@ -131,12 +145,14 @@ class DepthwiseStrip {
   static ASSAY_INLINE void add_any_row(const Line& line, const WindowAxis& axis, LaneMask mask,
                                        const std::byte* weights, Floats (&sums)[Pixels]) {
     for (int64_t tap = 0; tap < axis.kernel; ++tap) {
-      const Floats weight = load(weights + tap * line.pixel_bytes);
+      const Floats weight = load(weights + tap * line.tap_bytes());
       ASSAY_UNROLL
       for (int pixel = 0; pixel < Pixels; ++pixel) {
         const int64_t x = tap * axis.dilation + pixel * axis.stride;
         if (Ragged && !line.has(x)) continue;
-        const Floats input = load_masked(as_pointer(line.start + x * line.pixel_bytes), mask);
+        const uintptr_t address = line.start + x * line.pixel_bytes;
+        const Floats input = kElementBytes == kWordBytes ? load_masked(as_pointer(address), mask)
+                                                         : line.read(address);
         sums[pixel] = FloatArithmetic::add_product(sums[pixel], input, weight);
       }
     }
@@ -156,7 +172,7 @@ class DepthwiseStrip {
   }
 };
 
-template <int Width, int Stride, int Pixels>
+template <class Element, int Width, int Stride, int Pixels>
 void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epilogue) {
   const WindowAxis& width = task.window.width;
   const int64_t reach = (Pixels - 1) * width.stride + (width.kernel - 1) * width.dilation;
@@ -170,13 +186,15 @@ void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epil
     strips.column = x * width.stride - width.pad_begin;
     strips.output = output + x * task.channels;
     if (whole == 0) {
-      DepthwiseStrip<0, 0, kStripPixels, true>::convolve(task, strips, epilogue, 0, task.channels);
+      DepthwiseStrip<Element, 0, 0, kStripPixels, true>::convolve(task, strips, epilogue, 0,
+                                                                  task.channels);
       continue;
     }
     const bool is_ragged = strips.pixels < Pixels || strips.column < -Width / 2 ||
                            strips.column + reach >= width.input + Width / 2;
-    const auto convolve = is_ragged ? DepthwiseStrip<Width, Stride, kStripPixels, true>::convolve
-                                    : DepthwiseStrip<Width, Stride, Pixels, false>::convolve;
+    const auto convolve = is_ragged
+                              ? DepthwiseStrip<Element, Width, Stride, kStripPixels, true>::convolve
+                              : DepthwiseStrip<Element, Width, Stride, Pixels, false>::convolve;
     convolve(task, strips, epilogue, 0, whole);
     if (whole < task.channels)
       convolve(task, strips, epilogue, task.channels - kLanes, task.channels);
@@ -184,32 +202,34 @@ void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epil
 }
 
 /// Strips are a pixel shorter if it then takes no more of them to cover a row.
-template <int Width, int Stride>
+template <class Element, int Width, int Stride>
 auto even_stack(int64_t outputs) {
   const bool shorter = (outputs + kStripPixels - 1) / kStripPixels * (kStripPixels - 1) >= outputs;
-  return shorter ? convolve_stack<Width, Stride, kStripPixels - 1>
-                 : convolve_stack<Width, Stride, kStripPixels>;
+  return shorter ? convolve_stack<Element, Width, Stride, kStripPixels - 1>
+                 : convolve_stack<Element, Width, Stride, kStripPixels>;
 }
 
-inline auto stack_kernel(const WindowAxis& width) {
+template <class Element>
+auto stack_kernel(const WindowAxis& width) {
   const auto is = [&](int64_t kernel, int64_t stride) {
     return width.dilation == 1 && width.kernel == kernel && width.stride == stride;
   };
-  if (is(3, 1)) return even_stack<3, 1>(width.output);
-  if (is(3, 2)) return even_stack<3, 2>(width.output);
-  if (is(5, 1)) return even_stack<5, 1>(width.output);
-  if (is(5, 2)) return even_stack<5, 2>(width.output);
-  if (is(7, 1)) return even_stack<7, 1>(width.output);
-  return is(width.kernel, 1) ? convolve_stack<0, 1, kStripPixels>
-                             : convolve_stack<0, 0, kStripPixels>;
+  if (is(3, 1)) return even_stack<Element, 3, 1>(width.output);
+  if (is(3, 2)) return even_stack<Element, 3, 2>(width.output);
+  if (is(5, 1)) return even_stack<Element, 5, 1>(width.output);
+  if (is(5, 2)) return even_stack<Element, 5, 2>(width.output);
+  if (is(7, 1)) return even_stack<Element, 7, 1>(width.output);
+  return is(width.kernel, 1) ? convolve_stack<Element, 0, 1, kStripPixels>
+                             : convolve_stack<Element, 0, 0, kStripPixels>;
 }
 
-inline void convolve_depthwise(const SlidingTask& task, const std::byte* weights,
-                               const Epilogue& epilogue) {
+template <class Element>
+void convolve_depthwise(const SlidingTask& task, const std::byte* weights,
+                        const Epilogue& epilogue) {
   const WindowAxis& height = task.window.height;
   const WindowAxis& width = task.window.width;
-  const int64_t pixel_bytes = task.channels * kWordBytes;
-  const auto convolve = stack_kernel(width);
+  const int64_t pixel_bytes = task.channels * int64_t{sizeof(Element)};
+  const auto convolve = stack_kernel<Element>(width);
   for (int64_t y = 0; y < height.output; y += kStackedStrips) {
     Strips strips{};
     strips.count = at_most(height.output - y, kStackedStrips);
@@ -218,7 +238,7 @@ inline void convolve_depthwise(const SlidingTask& task, const std::byte* weights
       const Taps taps = taps_inside(height, y + row);
       strips.rows[row] = {
           reinterpret_cast<uintptr_t>(task.input) + taps.position * width.input * pixel_bytes,
-          taps.count, weights + taps.first * width.kernel * pixel_bytes};
+          taps.count, weights + taps.first * width.kernel * task.channels * kWordBytes};
     }
     convolve(task, strips, epilogue);
   }

@@ -29,7 +29,7 @@ AutomaticPrecisionSelector selector_for(const PrecisionOptions& options, const G
 
 GraphSummary summary_for(const PrecisionOptions& options, const Graph& graph,
                          const Samples& samples) {
-  const std::vector<Layout>& layouts = samples.items.front().layouts;
+  const std::vector<Layout>& layouts = first_full_sample(samples.items).layouts;
   std::vector<std::string> notes = samples.notes;
   if (std::ranges::any_of(samples.items,
                           [&](const Sample& one) { return one.layouts != layouts; })) {

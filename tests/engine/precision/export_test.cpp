@@ -222,6 +222,17 @@ class ExportTest : public QObject {
     QVERIFY(mixed.contains("DynamicQuantizeLinear ConvInteger Cast Mul Mul "));
   }
 
+  void levels_reach_only_operators_that_a_runtime_fuses_safely() {
+    for (const std::string op : {"MaxPool", "AveragePool"}) {
+      TestModel model = conv_chain(1);
+      model.proto().mutable_graph()->clear_output();
+      model.node(op, {"conv0out"}, "pooled", {{"kernel_shape", Ints{2, 2}}});
+      const Exported exported(model.node("Conv", {"pooled", "conv0w"}, "y").output("y"), images_);
+      QVERIFY(operators_of(exported.file({Scheme::Int8, Scheme::Int8}))
+                  .contains(op == "MaxPool" ? "Q DQ MaxPool Q DQ" : "Q DQ Mul AveragePool"));
+    }
+  }
+
   void weights_are_signed_only_where_they_cannot_saturate() {
     for (const int bits : {7, 8}) {
       const Graph file = Exported(conv_chain(1), images_, bits).file({Scheme::Int8});

@@ -20,10 +20,11 @@ class LossTest : public QObject {
 
   void the_margin_grows_with_the_spread() {
     const LossEstimate even = LossColumn{{{1, 100}, {1, 100}, {1, 100}, {1, 100}}}.estimate();
-    const LossEstimate lumpy = LossColumn{{{4, 100}, {0, 100}, {0, 100}, {0, 100}}}.estimate();
+    const LossEstimate lumpy = LossColumn{{{4, 100}, {0, 100}, {0, 100}, {0, 100}, {}}}.estimate();
     QCOMPARE(lumpy.value, even.value);
     QCOMPARE(even.upper_bound, 0.1);
-    QCOMPARE(lumpy.upper_bound, std::sqrt(0.03));
+    // The standard error is 0.01, and Student's t for 95% and 3 degrees of freedom is 3.18.
+    QVERIFY(std::abs(std::pow(lumpy.upper_bound, 2) - (0.01 + 3.18 * 0.01)) < 1e-3);
     QCOMPARE(lumpy.lower_bound, 0.0);
   }
 
@@ -35,6 +36,7 @@ class LossTest : public QObject {
     QVERIFY(std::isinf(loss({1}, {0})));
     QVERIFY(std::isinf(loss({NAN}, {1})));
     QCOMPARE(loss({-INFINITY, 3}, {-INFINITY, 2}), 0.5);
+    QCOMPARE(loss({-1e9F, 3}, {-1e9F, 2}), 0.5);
   }
 
   void answers_are_counted_by_row() {
@@ -42,6 +44,7 @@ class LossTest : public QObject {
     const Tensor after = floats({0, 1, 1, 0, 1, 0}).reshape({3, 2, 1});
     QCOMPARE(top1_term(after, before).error, 2.0);
     QCOMPARE(top1_term(after, before).weight, 3.0);
+    QCOMPARE(top_answers(floats({1, 0, 5, 0, 2, 4}).reshape({1, 2, 1, 3})), (Ints{0, 1, 0}));
     QCOMPARE(accuracy_term(after, before, Ints{0, 0, 0}).error, 0.0);
     QCOMPARE(accuracy_term(after, before, Ints{0, 1, 0}).error, 2.0);
     ASSAY_VERIFY_REFUSED(accuracy_term(after, before, {}), "labels");

@@ -124,6 +124,16 @@ class PrecisionSelectorTest : public QObject {
     QVERIFY(int8_selector().select(few).chosen.int8_nodes.empty());
   }
 
+  void an_integer_output_is_judged_by_the_answers_that_may_change() {
+    for (const std::string op : {"ArgMax", "Shape"}) {
+      test::TestModel model;
+      model.input("x", {4, 32}).weight("w", test::random_tensor({32, 3}, 1));
+      model.node("MatMul", {"x", "w"}, "y").node(op, {"y"}, "answers").output("y");
+      PrecisionAnalysis few(model.output("answers").graph(), uniform_samples(8), by_bitops());
+      QCOMPARE(int8_selector().select(few).chosen.schemes.empty(), op == "ArgMax");
+    }
+  }
+
   void a_budget_of_zero_or_a_forbidden_scheme_means_fp32() {
     AutomaticPrecisionSelector sensitive;
     sensitive.operation_profiles["MatMul"].quantization_sensitive = true;
