@@ -18,6 +18,7 @@
 #include "assay/formats/file.h"
 #include "assay/kernels/target.h"
 #include "gui/app/main_window.h"
+#include "gui/app/start_page.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/graph_canvas.h"
 #include "gui/figures/plot.h"
@@ -105,6 +106,7 @@ std::string largeModel(int arms) {
 
 /// Drags the graph to and fro. A frame lasts from the mouse's move until the window is repainted.
 std::string panningText(GraphCanvas& canvas) {
+  canvas.repaint();
   const auto send = [&](QEvent::Type type, QPointF place, Qt::MouseButtons held) {
     QMouseEvent event(type, place, place, Qt::LeftButton, held, {});
     QApplication::sendEvent(&canvas, &event);
@@ -180,7 +182,7 @@ double threadCpuMs() {
 }
 
 /// Cancels each example at several moments, unless it has ended by then.
-void measureExample(const QString& title) {
+void measureExample(const QString& title, const QStringList& files = {}) {
   double slowestMs = 0;
   double drawingMs = 0;
   double runningMs = 0;
@@ -190,7 +192,8 @@ void measureExample(const QString& title) {
     qputenv("ASSAY_CACHE_DIR", QFile::encodeName(records.path()));
     MainWindow window;
     present(window);
-    window.findChild<QPushButton*>(title + " example")->click();
+    files.isEmpty() ? window.findChild<QPushButton*>(title + " example")->click()
+                    : window.openFiles(files);
     const auto buttons = window.findChildren<QPushButton*>("Cancel");
     const auto running = [&] { return std::ranges::find_if(buttons, &QWidget::isEnabled); };
     runUntil([&] { return running() != buttons.end() || window.jobs().idle(); });
@@ -233,8 +236,11 @@ int main(int argc, char** argv) try {
   }
   measureLivePlot();
   fmt::print("\n{:28}{:>8}{:>14}{:>14}\n", "example", "cancels", "slowest stop", "UI, % of core");
-  for (const char* title : {"Precision", "Convolution", "Cache", "Optimiser"})
-    measureExample(title);
+  for (const char* title : {"Precision", "Convolution", "Optimiser"}) measureExample(title);
+  // The cache's example ends at once, unless it has a model's skeletons to build.
+  StudyInfo cache;
+  cache.example = {"traces/drifting.csv", "fashion_cnn/model.onnx"};
+  if (const auto files = findExample(cache)) measureExample("Cache, with a model", *files);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

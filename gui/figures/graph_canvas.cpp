@@ -18,6 +18,8 @@ constexpr double kReadableZoom = 0.85;  // Where the smallest text is still comf
 constexpr double kGreatestZoom = 3;
 constexpr double kZoomStep = 1.2;  // For one notch of the wheel.
 constexpr double kArrowKeyPixels = 60;
+constexpr double kMostOutlineScreens = 3;  // Of a larger graph, little enough is in view to draw.
+constexpr int kOutlineMargin = 4;
 
 QString describeBox(const DiagramBox& box) {
   QStringList lines{(QStringList(box.title) + box.fused).join(" + "),
@@ -52,6 +54,7 @@ GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
   setFocusPolicy(Qt::StrongFocus);
   setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumSize(200, 200);
+  connect(this, &GraphCanvas::pictureChanged, this, [this] { outline_ = {}; });
 }
 
 void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
@@ -138,6 +141,7 @@ QTransform GraphCanvas::toWidget() const {
 QRectF GraphCanvas::visibleArea() const { return toWidget().inverted().mapRect(QRectF(rect())); }
 
 bool GraphCanvas::event(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange) outline_ = {};
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const DiagramBox* box = boxAt(help->pos());
@@ -155,6 +159,7 @@ void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
     painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, "Open a model to see its graph.");
     return;
   }
+  if (paintFromOutline(painter, theme)) return;
   painter.setTransform(toWidget());
   paintGraph(painter, picture_, theme, visibleArea(), zoom_);
 }
@@ -216,6 +221,26 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
   }
 }
 
+bool GraphCanvas::paintFromOutline(QPainter& painter, const Theme& theme) {
+  const QRectF& bounds = picture_.diagram->layout.bounds;
+  const QSizeF extent = bounds.size() * zoom_ + 2 * QSizeF(kOutlineMargin, kOutlineMargin);
+  const bool small = extent.boundedTo(kMostOutlineScreens * QSizeF(size())) == extent;
+  if (zoom_ >= kAnyTextZoom || !small) return false;
+  if (outline_.isNull() || outline_.devicePixelRatio() != devicePixelRatioF()) {
+    outline_ = QPixmap((extent * devicePixelRatioF()).toSize());
+    outline_.setDevicePixelRatio(devicePixelRatioF());
+    outline_.fill(theme.background);
+    QPainter kept(&outline_);
+    QTransform toOutline = QTransform::fromTranslate(kOutlineMargin, kOutlineMargin);
+    toOutline.scale(zoom_, zoom_).translate(-bounds.left(), -bounds.top());
+    paintGraphOutline(kept, picture_, theme, toOutline, bounds);
+  }
+  painter.drawPixmap(
+      toWidget().map(bounds.topLeft()).toPoint() - QPoint(kOutlineMargin, kOutlineMargin),
+      outline_);
+  return true;
+}
+
 void GraphCanvas::frame(Framing framing) {
   framing_ = framing;
   if (!picture_.diagram || picture_.diagram->boxes.empty()) return;
@@ -249,6 +274,7 @@ void GraphCanvas::zoomAbout(QPointF pixel, double factor) {
 
 void GraphCanvas::moveView(QPointF centre, double zoom) {
   if (!picture_.diagram) return;
+  if (zoom != zoom_) outline_ = {};
   zoom_ = zoom;
   // Sideways, part of the graph stays in view. Up and down, the view stops at its ends.
   const QRectF& bounds = picture_.diagram->layout.bounds;

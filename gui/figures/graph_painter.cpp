@@ -12,7 +12,6 @@ namespace assay::gui {
 namespace {
 
 constexpr double kFullTextZoom = 0.6;  // Below it, the small text cannot be read.
-constexpr double kAnyTextZoom = 0.3;
 constexpr double kArrowLength = 7;
 constexpr double kTextInset = 10;
 constexpr double kTextLine = 16;

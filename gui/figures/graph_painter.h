@@ -13,6 +13,9 @@ class QPainter;
 
 namespace assay::gui {
 
+/// Below this zoom, a graph is only its outline.
+inline constexpr double kAnyTextZoom = 0.3;
+
 /// Colours nodes by a quantity, in place of their tags.
 struct GraphScale {
   struct Reading {

@@ -144,11 +144,14 @@ int Plot::addSeries(const QString& title, const QString& style, Look look) {
 }
 
 void Plot::addPoints(int series, std::span<const QPointF> points) {
-  const Series& target = series_.at(series);
+  Series& target = series_.at(series);
   QVector<QCPGraphData> placed;
   for (const QPointF& point : points) {
     if (std::isfinite(point.x()) && std::isfinite(point.y())) {
       placed.push_back({x_.position(point.x()), y_.position(point.y())});
+      if (!std::isfinite(placed.back().value)) continue;
+      target.lowest = std::min(target.lowest, placed.back().value);
+      target.highest = std::max(target.highest, placed.back().value);
     }
   }
   const bool wasWide = target.graph->dataCount() <= kMostPointsOfAWideLine;
@@ -314,7 +317,8 @@ void Plot::applyStyle(const Series& series) const {
     series.graph->setScatterStyle(scatterOf(style, theme.background, 11.5));
     series.graph->setLineStyle(QCPGraph::lsNone);
   } else if (series.look == Look::Dots || series.look == Look::Cloud) {
-    series.graph->setScatterStyle(series.look == Look::Dots ? scatterOf(style, theme.background, 7) : scatterOf(style, style.color, 3.5));
+    series.graph->setScatterStyle(series.look == Look::Dots ? scatterOf(style, theme.background, 7)
+                                                            : scatterOf(style, style.color, 3.5));
     series.graph->setLineStyle(QCPGraph::lsNone);
   }
   if (series.graph->dataCount() > kMostPointsOfAWideLine) {
@@ -351,10 +355,9 @@ void Plot::fitAxes() {
   QCPRange x(x_.position(kept.left()), x_.position(kept.right()));
   QCPRange y(y_.position(kept.top()), y_.position(kept.bottom()));
   for (const Series& series : series_) {
+    if (series.lowest > series.highest || !series.graph->visible()) continue;
+    y.expand(QCPRange(series.lowest, series.highest));
     bool found = false;
-    const QCPRange values = series.graph->getValueRange(found);
-    if (!found || !series.graph->visible()) continue;
-    y.expand(values);
     if (series.look != Look::Level) x.expand(series.graph->getKeyRange(found));
   }
   canvas_->xAxis->setRange(withHeadroom(x));

@@ -2,6 +2,7 @@
 
 #include <QRectF>
 #include <QWidget>
+#include <limits>
 #include <optional>
 #include <set>
 #include <span>
@@ -98,6 +99,9 @@ class Plot : public QWidget {
     QString style;
     Look look;
     QCPGraph* graph;
+    // Of its positions, kept as points arrive, so that fitting the axes reads none of them.
+    double lowest = std::numeric_limits<double>::infinity();
+    double highest = -std::numeric_limits<double>::infinity();
   };
 
   void applyTheme();

@@ -14,7 +14,7 @@
 namespace assay::gui {
 namespace {
 
-constexpr int kNarrowestChars = 39;  // What the table of candidates needs.
+constexpr int kNarrowestChars = 45;  // What the table of candidates needs.
 
 QString escaped(std::string_view text) { return toText(text).toHtmlEscaped(); }
 
