@@ -46,7 +46,7 @@ std::vector<float> channel_sizes(const RoundedValue& value) {
 template <class Visitor>
 void for_each_kernel(const LinearLayer& layer, Tensor& filters, const Visitor& visit) {
   const int64_t inputs = layer.inputs() / layer.groups;
-  float* taps = filters.data<float>();
+  auto* taps = filters.data<float>();
   for (int64_t filter = 0; filter < layer.outputs(); ++filter) {
     const int64_t first = filter / (layer.outputs() / layer.groups) * inputs;
     for (int64_t input = first; input < first + inputs; ++input, taps += layer.taps) {
@@ -135,7 +135,7 @@ Tensor equalized_patches(const Tensor& patches, std::span<const float> factors) 
   Tensor scaled = patches.clone();
   if (factors.empty()) return scaled;
   const int64_t taps = patches.shape()[1] / std::ssize(factors);
-  float* element = scaled.data<float>();
+  auto* element = scaled.data<float>();
   for (int64_t patch = 0; patch < patches.shape()[0]; ++patch) {
     for (const float factor : factors) {
       for (int64_t tap = 0; tap < taps; ++tap) *element++ /= factor;

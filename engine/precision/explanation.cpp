@@ -103,7 +103,8 @@ class LayerExplainer {
     const bool timed = layer_.best(scheme).time.has_value();
     const double gain = gain_of(scheme);
     const double noise = kNoiseStandardErrors * layer_.noise(scheme, chosen_);
-    if (gain < -noise && !(outcome_.timed_elsewhere && chosen_ == Scheme::Fp32)) {
+    const bool lost_elsewhere = outcome_.timed_elsewhere && chosen_ == Scheme::Fp32;
+    if (gain < -noise && !lost_elsewhere) {
       const bool is_quicker_alone = cost_of(layer_.best(scheme)) < cost_of(layer_.best(chosen_));
       if (is_quicker_alone)
         return {"breaks a link", ", but it would have to convert for its neighbours"};

@@ -25,7 +25,8 @@ double total_of(const Histogram& histogram) {
 }
 
 Interval percentile_range(const Histogram& histogram) {
-  const auto bins_in_tail = [room = kPercentileTail * total_of(histogram)](auto first, auto last) {
+  const auto bins_in_tail = [room = kPercentileTail * total_of(histogram)](const auto& first,
+                                                                           const auto& last) {
     double seen = 0;
     const auto past = [&](int64_t count) { return (seen += static_cast<double>(count)) > room; };
     return static_cast<double>(std::find_if(first, last, past) - first);

@@ -52,10 +52,9 @@ double summed_cost(const PrecisionAnalysis& analysis, const Selection& selection
   return cost;
 }
 
-PlanModel::PlanModel(const PrecisionAnalysis& analysis, std::vector<Standing> standings,
-                     const LossBudget& budget, const PrecisionStrategy& strategy,
-                     CostMeasure measure)
-    : links_of_(standings.size()), strategy_(strategy) {
+PlanModel::PlanModel(const PrecisionAnalysis& analysis, const std::vector<Standing>& standings,
+                     const LossBudget& budget, PrecisionStrategy strategy, CostMeasure measure)
+    : links_of_(standings.size()), strategy_(std::move(strategy)) {
   // Risks need a scale even where the budget is 0 or lifted.
   constexpr double kLeastBudget = 1e-4;
   for (const double part : budget.parts()) {

@@ -16,8 +16,8 @@ double summed_cost(const PrecisionAnalysis& analysis, const Selection& selection
 /// the squared budget: it is predicted to fit the budget up to a risk of 1.
 class PlanModel {
  public:
-  PlanModel(const PrecisionAnalysis& analysis, std::vector<Standing> standings,
-            const LossBudget& budget, const PrecisionStrategy& strategy, CostMeasure measure);
+  PlanModel(const PrecisionAnalysis& analysis, const std::vector<Standing>& standings,
+            const LossBudget& budget, PrecisionStrategy strategy, CostMeasure measure);
 
   /// With a small handicap for schemes of low priority, which breaks ties.
   double cost(const Selection& selection) const { return state_of(selection).cost; }

@@ -53,7 +53,8 @@ void add_speeds(PrecisionAnalysis& analysis, const Selection& selection, const M
   const Selection fp32 = analysis.all_in(Scheme::Fp32);
   if (measure != CostMeasure::Time) return;
   const SpeedComparison speed = analysis.time_against_fp32(selection, kVerdictTimingMs, monitor);
-  verdict.time = speed.plan;
+  // From the paired ratio, so that a change in the machine's speed does not set the three at odds.
+  verdict.time = {speed.baseline.median_ms / speed.paired_speedup, speed.plan.noise_ms};
   verdict.fp32_time = speed.baseline;
   // The nodes that have no choice take the rest of the time.
   const double layers_ms = summed_cost(analysis, fp32, measure);

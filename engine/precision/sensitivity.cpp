@@ -12,6 +12,7 @@ constexpr double kSensitivityMacs = 6e11;
 // Each layer takes about six trials, which on average run half of the model.
 constexpr double kModelRunsPerLayer = 3;
 constexpr size_t kFewestProbes = 8;
+constexpr size_t kMostProbes = 256;
 // A narrower range is tried if the histogram promises it this share of the error, and kept if at
 // the outputs it leaves that share. Clipping is a risk that few samples show little of.
 constexpr double kPromisingShare = 0.8;
@@ -24,7 +25,8 @@ std::vector<size_t> probe_samples(std::span<const LayerEvidence> layers, size_t 
   for (const LayerEvidence& layer : layers) macs += static_cast<double>(layer.macs);
   const double affordable =
       kSensitivityMacs / (macs * kModelRunsPerLayer * static_cast<double>(layers.size()));
-  return evenly_spread(samples, std::max(static_cast<size_t>(affordable), kFewestProbes));
+  return evenly_spread(samples,
+                       std::clamp(static_cast<size_t>(affordable), kFewestProbes, kMostProbes));
 }
 
 double total_error(const LayerEffect& effect) {

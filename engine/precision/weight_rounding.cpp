@@ -41,7 +41,7 @@ std::vector<float> column_means(const Tensor& patches) {
 // The unit upper triangle U of a damped covariance Uᵀ D U, with its rows and columns in `order`.
 std::vector<double> feedback_factors(const Tensor& covariance, const std::vector<int64_t>& order) {
   const size_t size = order.size();
-  const float* entries = covariance.data<float>();
+  const auto* entries = covariance.data<float>();
   double damping = std::numeric_limits<float>::min();
   for (size_t i = 0; i < size; ++i) {
     damping += kDamping * entries[i * size + i] / static_cast<double>(size);
@@ -154,7 +154,7 @@ BiasTrial try_correcting(const LinearLayer& layer, const QuantizedWeights& weigh
   std::ranges::transform(layer.bias, shifts, trial.bias.begin(), std::minus<>());
   const Tensor responses = filter_responses(judging, errors, layer.groups, isa);
   const int64_t filters = layer.outputs() / layer.groups;
-  const float* response = responses.data<float>();
+  const auto* response = responses.data<float>();
   for (int64_t line = 0; line < responses.size() / filters; ++line) {
     const float* shift = &shifts[line / judging.shape()[0] * filters];
     for (int64_t i = 0; i < filters; ++i, ++response) {

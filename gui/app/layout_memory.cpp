@@ -26,7 +26,7 @@ void shareRoomByHints(QMainWindow& area) {
     widths << dock->widget()->sizeHint().width();
     heights << dock->widget()->sizeHint().height();
   }
-  
+
   area.resizeDocks(docks, widths, Qt::Horizontal);
   area.resizeDocks(docks, heights, Qt::Vertical);
 }
@@ -72,7 +72,8 @@ bool LayoutMemory::eventFilter(QObject* watched, QEvent* event) {
   if (std::exchange(area.arranged, true)) return false;
   // By then the layouts around it have given it its size.
   QTimer::singleShot(0, area.docks, [this, docks = area.docks, key = area.key] {
-    const bool restored = settings_ != nullptr && docks->restoreState(settings_->value(key).toByteArray());
+    const bool restored =
+        settings_ != nullptr && docks->restoreState(settings_->value(key).toByteArray());
     if (!restored) shareRoomByHints(*docks);
   });
   return false;

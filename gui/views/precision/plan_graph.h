@@ -34,7 +34,7 @@ class PlanGraph : public GraphPanel {
   const std::optional<PlanPoint>& planOnShow() const { return onShow_; }
   const std::optional<ComparedPlan>& compared() const { return compared_; }
 
-   /// The flags, for a list that always shows the chosen plan.
+  /// The flags, for a list that always shows the chosen plan.
   std::map<NodeId, QString> notesOnChosenPlan() const;
 
  signals:

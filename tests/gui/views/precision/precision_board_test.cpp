@@ -147,17 +147,21 @@ class PrecisionBoardTest : public QObject {
 
   void aLayersHistogramsShowItsClipRange() {
     PrecisionResult result = test::smallResult();
-    result.report.nodes[4].rounding = {{{-2, 6}, {5, 0, 70, 1}, 24}, {-2, 4}, 0.01, RangeMethod::Mse, {{-1, 1}, {3, 4}}};
+    result.report.nodes[4].rounding = {
+        {{-2, 6}, {5, 0, 70, 1}, 24}, {-2, 4}, 0.01, RangeMethod::Mse, {{-1, 1}, {3, 4}}};
     result.report.nodes[4].weights = {.size = 7, .condition_number = 12.5};
     PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(result));
     const auto& input = childOf<RangeChart>(board);
     QVERIFY(input.isEmpty());
     test::clickNode(childOf<GraphCanvas>(board), 4);
-    QCOMPARE(input.bars(), std::vector<QRectF>({{-2, 0, 2, 5}, {0, 0, 2, 0}, {2, 0, 2, 70}, {4, 0, 2, 1}}));
+    QCOMPARE(input.bars(),
+             std::vector<QRectF>({{-2, 0, 2, 5}, {0, 0, 2, 0}, {2, 0, 2, 70}, {4, 0, 2, 1}}));
     QCOMPARE(input.covered(), Interval({-2, 4}));
-    QVERIFY(test::labelsOf(board).join('|').contains("from -2 to 4 (least squared error), clipping 1%"));
-    QVERIFY(childOf<NodeInspector>(board).toPlainText().simplified().contains("Condition number 12.5"));
+    QVERIFY(test::labelsOf(board).join('|').contains(
+        "from -2 to 4 (least squared error), clipping 1%"));
+    QVERIFY(
+        childOf<NodeInspector>(board).toPlainText().simplified().contains("Condition number 12.5"));
   }
 
   void eachOutputIsDrawnInTheFormThatFitsIt() {
@@ -166,7 +170,8 @@ class PrecisionBoardTest : public QObject {
     dotted.values<float>()[21] = 2;
     PrecisionResult result = test::smallResult();
     result.report.worst_samples = {
-        {"sample 3", 0.5,
+        {"sample 3",
+         0.5,
          {{"scores", values({1, 5, 3}), values({1, 2, 4})},
           {"image", dotted, Tensor::zeros(DType::Float32, dotted.shape())},
           {"boxes", values({1, 2, 3, 4}).reshape({2, 2}), values({1, 2, 3, 9}).reshape({2, 2})}}}};
@@ -182,7 +187,8 @@ class PrecisionBoardTest : public QObject {
     QTest::keyClick(output, Qt::Key_Down);
     const auto& fp32 = childOf<PictureBox>(board);
     QVERIFY(fp32.isVisible() && fp32.image().size() == QSize(20, 16));
-    QVERIFY(fp32.image().pixelColor(1, 1) == Qt::white && fp32.image().pixelColor(2, 1) == Qt::black);
+    QVERIFY(fp32.image().pixelColor(1, 1) == Qt::white &&
+            fp32.image().pixelColor(2, 1) == Qt::black);
     QTest::keyClick(output, Qt::Key_Down);
     QCOMPARE(childOf<AgreementChart>(board).points(AgreementChart::kElements),
              std::vector<QPointF>({{1, 1}, {2, 2}, {3, 3}, {4, 9}}));

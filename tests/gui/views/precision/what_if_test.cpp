@@ -206,7 +206,8 @@ class WhatIfTest : public QObject {
     const std::vector<double> exact = outputOf(files_[0]);
     const std::vector<double> rounded = outputOf(folder_.filePath("small.onnx"));
     QVERIFY(rounded != exact);
-    QVERIFY(std::ranges::equal(rounded, exact, [](double a, double b) { return std::abs(a - b) < 0.2; }));
+    QVERIFY(std::ranges::equal(rounded, exact,
+                               [](double a, double b) { return std::abs(a - b) < 0.2; }));
 
     user.pin(0, "Pin to fp32");
     user.wait();
