@@ -39,14 +39,15 @@ LossEstimate LossColumn::estimate() const {
     return squared ? std::sqrt(std::max(share, 0.0)) : std::max(share, 0.0);
   };
   return {as_loss(ratio), as_loss(ratio + standard_errors_for(count) * standard_error),
-          as_loss(ratio - standard_errors_for(count) * standard_error)};
+          as_loss(ratio - standard_errors_for(count) * standard_error), 0, count};
 }
 
 LossEstimate worst_loss(std::span<const LossEstimate> losses) {
   LossEstimate worst;
   for (const LossEstimate& loss : losses) {
     worst = {std::max(worst.value, loss.value), std::max(worst.upper_bound, loss.upper_bound),
-             std::max(worst.lower_bound, loss.lower_bound), std::max(worst.unseen, loss.unseen)};
+             std::max(worst.lower_bound, loss.lower_bound), std::max(worst.unseen, loss.unseen),
+             std::max(worst.samples, loss.samples)};
   }
   return worst;
 }

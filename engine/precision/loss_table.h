@@ -19,6 +19,7 @@ struct LossEstimate {
   double lower_bound = 0;  ///< As many lower.
   /// For a share of answers: the chance that the next one changes, though none has.
   double unseen = 0;
+  double samples = 1;  ///< That it is from.
 };
 
 /// One output's terms, sample by sample.

@@ -124,12 +124,15 @@ double LossBudget::share_at_risk(const MeasuredLoss& loss) const {
 double with_margin(const LossEstimate& loss) {
   if (std::isinf(loss.upper_bound)) return loss.upper_bound;
   // No spread shows that ranges and weights were fitted to these very samples, or that they come
-  // from few sources.
-  constexpr double kOptimism = 1.2;
+  // from few sources. Both matter more, the fewer they are.
+  constexpr double kLeastOptimism = 1.15;
+  constexpr double kOptimismSamples = 7;
+  constexpr double kMostOptimism = 1.6;
+  const double optimism = std::min(kLeastOptimism + kOptimismSamples / loss.samples, kMostOptimism);
   // The upper bound is that of the true loss. A new set of samples strays from that too: with as
   // many as the search had, the variance doubles.
   const double doubt = std::pow(loss.upper_bound, 2) - std::pow(loss.value, 2);
-  return std::sqrt(std::pow(kOptimism * loss.value, 2) + std::numbers::sqrt2 * doubt);
+  return std::sqrt(std::pow(optimism * loss.value, 2) + std::numbers::sqrt2 * doubt);
 }
 
 }  // namespace assay
