@@ -8,8 +8,10 @@
 #include <cstdio>
 #include <memory>
 #include <random>
+#include <vector>
 
 #include "assay/core/error.h"
+#include "assay/formats/byte_stream.h"
 
 namespace assay {
 namespace {
@@ -60,23 +62,17 @@ class DraftFile {
   OpenFile file_;
 };
 
+std::string hash_text(const XXH128_hash_t& hash) {
+  return fmt::format("xxh3:{:016x}{:016x}", hash.high64, hash.low64);
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path) {
   return located_at(path.string(), [&] {
-    std::error_code error;
-    const uintmax_t size = fs::file_size(path, error);
-    if (error) refuse("cannot be read: {}", error.message());
-    if (size == 0) refuse("the file is empty");
-    if (size > kMaxFileBytes) refuse("the file is past the limit of {} GiB", kMaxFileBytes >> 30);
-    const OpenFile file(std::fopen(path.c_str(), "rb"));
-    std::string bytes(size, '\0');
-    if (!file || std::fread(bytes.data(), 1, size, file.get()) != size) {
-      refuse("cannot be read: {}", last_os_error());
-    }
-    if (bytes.starts_with("version https://git-lfs.")) {
-      refuse("this is a Git LFS pointer, not the file itself (run \"git lfs pull\")");
-    }
+    const ByteStream file = stream_file(path);
+    std::string bytes(file.size, '\0');
+    file.read(std::as_writable_bytes(std::span(bytes)));
     return bytes;
   });
 }
@@ -86,8 +82,24 @@ void write_file(const fs::path& path, std::string_view bytes) { DraftFile(path).
 void require_writable(const fs::path& path) { const DraftFile trial(path); }
 
 std::string content_hash(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("xxh3:{:016x}{:016x}", hash.high64, hash.low64);
+  return hash_text(XXH3_128bits(bytes.data(), bytes.size()));
+}
+
+std::string file_hash(const fs::path& path) {
+  return located_at(path.string(), [&] {
+    constexpr uint64_t kPieceBytes = 1 << 20;
+    const ByteStream file = stream_file(path);
+    const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                         XXH3_freeState);
+    XXH3_128bits_reset(state.get());
+    std::vector<std::byte> piece;
+    for (uint64_t left = file.size; left > 0; left -= piece.size()) {
+      piece.resize(std::min(left, kPieceBytes));
+      file.read(piece);
+      XXH3_128bits_update(state.get(), piece.data(), piece.size());
+    }
+    return hash_text(XXH3_128bits_digest(state.get()));
+  });
 }
 
 std::string extension_of(const fs::path& path) {

@@ -22,6 +22,9 @@ void require_writable(const std::filesystem::path& path);
 /// "xxh3:" and the 128-bit XXH3 hash in hexadecimal.
 std::string content_hash(std::string_view bytes);
 
+/// The same for a file, which is read piece by piece. Throws as read_file() does.
+std::string file_hash(const std::filesystem::path& path);
+
 /// The extension with its dot, in lower case.
 std::string extension_of(const std::filesystem::path& path);
 

@@ -17,7 +17,13 @@ constexpr uint64_t kMaxDeflateRatio = 1040;
 
 using ZipArchive = std::unique_ptr<zip_t, decltype(&zip_discard)>;
 using ZipSource = std::unique_ptr<zip_source_t, decltype(&zip_source_free)>;
-using ZipEntry = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
+
+// An entry must be closed before its archive.
+struct OpenEntry {
+  std::shared_ptr<zip_t> archive;
+  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file;
+  uint64_t bytes_left;
+};
 
 ZipSource source_over(std::string_view bytes) {
   return {zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr), zip_source_free};
@@ -30,21 +36,40 @@ ZipArchive open_archive(const ZipSource& source, int flags) {
   return archive;
 }
 
-std::string read_entry(zip_t* archive, const zip_stat_t& entry, size_t archive_bytes) {
+ByteStream stream_entry(const std::shared_ptr<zip_t>& archive, const zip_stat_t& entry,
+                        uint64_t archive_bytes) {
   if (entry.size > kMaxFileBytes || entry.size / kMaxDeflateRatio > archive_bytes) {
     refuse("it claims {} bytes, which is more than the archive can hold or Assay reads",
            entry.size);
   }
-  const ZipEntry file(zip_fopen_index(archive, entry.index, 0), zip_fclose);
-  if (!file) refuse("it cannot be unpacked: {}", zip_strerror(archive));
-  std::string bytes(entry.size, '\0');
-  // The checksum is verified on reading past the end.
-  char past_end = 0;
-  if (zip_fread(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
-      zip_fread(file.get(), &past_end, 1) != 0) {
-    refuse("its data is damaged");
+  const auto open = std::make_shared<OpenEntry>(
+      OpenEntry{archive, {zip_fopen_index(archive.get(), entry.index, 0), zip_fclose}, entry.size});
+  if (!open->file) refuse("it cannot be unpacked: {}", zip_strerror(archive.get()));
+  const auto read = [open](std::span<std::byte> bytes) {
+    open->bytes_left -= bytes.size();
+    // The checksum is verified on reading past the end.
+    char past_end = 0;
+    if (zip_fread(open->file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+        (open->bytes_left == 0 && zip_fread(open->file.get(), &past_end, 1) != 0)) {
+      refuse("its data is damaged");
+    }
+  };
+  return {entry.size, read};
+}
+
+template <class Visitor>
+void for_each_array(const ZipSource& source, uint64_t archive_bytes, const NameFilter& wanted,
+                    const Visitor& visit) {
+  const std::shared_ptr<zip_t> archive = open_archive(source, ZIP_RDONLY);
+  if (!archive) refuse("this is not an .npz archive, or it is cut short");
+  zip_stat_t entry;
+  for (zip_uint64_t index = 0; zip_stat_index(archive.get(), index, 0, &entry) == 0; ++index) {
+    std::string name = entry.name;
+    if (name.ends_with(kEntrySuffix)) name.resize(name.size() - kEntrySuffix.size());
+    if (wanted && !wanted(name)) continue;
+    located_at(fmt::format("\"{}\"", name),
+               [&] { visit(name, ArrayReader(stream_entry(archive, entry, archive_bytes))); });
   }
-  return bytes;
 }
 
 std::string encode_npz(const NamedTensors& arrays, Compression compression) {
@@ -79,19 +104,20 @@ std::string encode_npz(const NamedTensors& arrays, Compression compression) {
 }  // namespace
 
 NamedTensors decode_npz(std::string_view bytes, const NameFilter& wanted) {
-  const ZipSource source = source_over(bytes);
-  const ZipArchive archive = open_archive(source, ZIP_RDONLY);
-  if (!archive) refuse("this is not an .npz archive, or it is cut short");
   NamedTensors arrays;
-  zip_stat_t entry;
-  for (zip_uint64_t index = 0; zip_stat_index(archive.get(), index, 0, &entry) == 0; ++index) {
-    std::string name = entry.name;
-    if (name.ends_with(kEntrySuffix)) name.resize(name.size() - kEntrySuffix.size());
-    if (wanted && !wanted(name)) continue;
-    arrays[name] = located_at(fmt::format("\"{}\"", name), [&] {
-      return decode_npy(read_entry(archive.get(), entry, bytes.size()));
-    });
-  }
+  for_each_array(
+      source_over(bytes), bytes.size(), wanted,
+      [&](const std::string& name, ArrayReader array) { arrays[name] = array.read_all(); });
+  return arrays;
+}
+
+ArrayReaders open_npz(const std::filesystem::path& path, const NameFilter& wanted) {
+  const uint64_t size = stream_file(path).size;
+  ArrayReaders arrays;
+  for_each_array({zip_source_file_create(path.c_str(), 0, 0, nullptr), zip_source_free}, size,
+                 wanted, [&](const std::string& name, ArrayReader array) {
+                   arrays.insert_or_assign(name, std::move(array));
+                 });
   return arrays;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "assay/tensor/tensor.h"
+#include "assay/formats/array_reader.h"
 
 namespace assay {
 
@@ -20,6 +20,10 @@ using NameFilter = std::function<bool(const std::string& name)>;
 NamedTensors decode_npz(std::string_view bytes, const NameFilter& wanted = {});
 
 NamedTensors read_npz(const std::filesystem::path& path);
+
+/// Reads only the arrays' headers. One thread at a time may use the readers. Errors do not name the
+/// file.
+ArrayReaders open_npz(const std::filesystem::path& path, const NameFilter& wanted);
 
 enum class Compression { Stored, Deflate };
 

@@ -65,13 +65,14 @@ Downstream::Downstream(LossMeter& meter, NodeId layer, std::vector<size_t> sampl
     const Sample& given = meter.samples()[sample];
     return located_at(given.origin, [&] { return head.run(given.inputs()); });
   };
-  const std::vector<Tensor>& first = kept_[samples_[0]] = run_head(samples_[0]);
+  const std::vector<Tensor> first = run_head(samples_[0]);
   int64_t bytes = 1;
   for (const Tensor& tensor : first) bytes += tensor.layout().bytes();
   samples_.resize(std::min(std::ssize(samples_), std::max(kKeptBytes / bytes, kFewestKeptSamples)));
-  for (const size_t sample : samples_) kept_.try_emplace(sample);
-  parallel_for(std::ssize(samples_) - 1, target.threads, [&](int64_t place, int /*worker*/) {
-    kept_.at(samples_[place + 1]) = run_head(samples_[place + 1]);
+  TensorStore store;
+  kept_.resize(samples_.size());
+  parallel_for(std::ssize(samples_), target.threads, [&](int64_t place, int /*worker*/) {
+    kept_[place] = store.keep(place == 0 ? first : run_head(samples_[place]));
   });
 
   Graph tail = model.graph();
@@ -89,10 +90,10 @@ LayerEffect Downstream::try_plan(const NodePlan& plan, const Monitor& monitor) {
   SampleRunner runner(*tail_, {"", {{layer_, plan}}}, target_);
   LossColumn own{std::vector<LossTerm>(samples_.size())};
   const auto outputs_of = [&](size_t sample) {
-    const std::vector<Tensor>& kept = kept_.at(sample);
+    const size_t place = std::ranges::lower_bound(samples_, sample) - samples_.begin();
+    const std::vector<Tensor> kept = kept_[place]();
     std::vector<Tensor> outputs = runner.run(std::span(kept).first(kept.size() - 1));
-    own.terms[std::ranges::lower_bound(samples_, sample) - samples_.begin()] =
-        difference_term(outputs.back(), kept.back());
+    own.terms[place] = difference_term(outputs.back(), kept.back());
     return outputs;
   };
   MeasuredLoss at_outputs = meter_.judge(samples_, outputs_of, monitor);

@@ -1,10 +1,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "assay/cache/concurrent_cache.h"
-#include "assay/core/parallel.h"
 #include "assay/formats/file.h"
-#include "assay/formats/npy.h"
+
 #include "assay/skeleton/input_layouts.h"
 #include "assay/skeleton/samples.h"
 
@@ -23,73 +21,62 @@ bool is_image_file(const fs::path& path) {
 }
 
 // Other arrays, which may be of any type, stand as empty ones so that messages can list them.
-NamedTensors decode_needed_arrays(const Graph& graph, std::string_view bytes) {
-  NamedTensors others;
-  NamedTensors arrays = decode_npz(bytes, [&](const std::string& name) {
+ArrayReaders open_needed_arrays(const Graph& graph, const fs::path& path) {
+  if (!is_array_file(path)) {
+    refuse("samples must be an .npz, .npy, PNG or JPEG file, or a folder of them");
+  }
+  ArrayReaders arrays;
+  if (extension_of(path) == ".npy") {
+    if (graph.inputs.size() != 1) {
+      refuse("an .npy holds one array, and the model takes {}: use an .npz",
+             quoted_input_names(graph));
+    }
+    arrays.emplace(graph.values[graph.inputs[0].value].name, stream_file(path));
+    return arrays;
+  }
+  arrays.merge(open_npz(path, [&](const std::string& name) {
     const auto is_named = [&](const GraphInput& input) {
       return graph.values[input.value].name == name;
     };
     if (name == kLabelsName || std::ranges::any_of(graph.inputs, is_named)) return true;
-    others[name];
+    arrays.emplace(name, Tensor());
     return false;
-  });
-  arrays.merge(others);
+  }));
   return arrays;
 }
 
-// Samples may outlive their model, and should not keep its weights alive.
-Graph inputs_only(const Graph& graph) {
-  Graph ports;
-  ports.inputs = graph.inputs;
-  for (GraphInput& input : ports.inputs)
-    input.value = ports.add_value(graph.values[input.value].name);
-  return ports;
+Samples read_array_file(const Graph& graph, const fs::path& path, TensorStore& store,
+                        const Monitor& monitor) {
+  std::string hash = file_hash(path);
+  Samples samples = located_at(path.string(), [&] {
+    return split_samples(graph, open_needed_arrays(graph, path), path.string(), store, monitor);
+  });
+  samples.hash = std::move(hash);
+  return samples;
 }
 
-// Reads the sample files of one model, keeping the latest few.
-class SampleReader {
- public:
-  SampleReader(const Graph& graph, std::optional<ImageFeed> images)
-      : graph_(inputs_only(graph)),
-        images_(std::move(images)),
-        // Each thread goes through its own run of samples, file by file.
-        latest_(CacheLimit{.entries = static_cast<size_t>(available_threads())}) {}
-
-  Samples read(const fs::path& path) const {
-    const std::string bytes = read_file(path);
-    Samples samples = located_at(path.string(), [&] { return decode(path, bytes); });
-    samples.hash = content_hash(bytes);
-    return samples;
+// An image's file is far smaller than its tensor, so past `room_bytes` it is decoded anew each
+// time.
+Samples read_image_file(const std::shared_ptr<const ImageFeed>& feed, const fs::path& path,
+                        int64_t& room_bytes) {
+  const auto decode = [feed, path](const std::string& bytes) {
+    return std::vector{located_at(path.string(), [&] { return feed->decode(bytes); })};
+  };
+  const std::string bytes = read_file(path);
+  const std::string hash = content_hash(bytes);
+  Sample sample = Sample::of(decode(bytes), path.string());
+  room_bytes -= sample.layouts[0].bytes();
+  if (room_bytes < 0) {
+    sample.inputs = [decode, path, hash] {
+      const std::string again = read_file(path);
+      if (content_hash(again) != hash) {
+        refuse("{}: the file changed while it was in use", path.string());
+      }
+      return decode(again);
+    };
   }
-
-  std::vector<Tensor> read_again(const fs::path& path, const std::string& hash, size_t index) {
-    const auto samples = latest_.get_or_build(path.string(), [&] { return read(path); });
-    if (samples->hash != hash) refuse("{}: the file changed while it was in use", path.string());
-    return samples->items[index].inputs();
-  }
-
- private:
-  Samples decode(const fs::path& path, std::string_view bytes) const {
-    if (images_) return {{Sample::of({images_->decode(bytes)}, path.string())}};
-    if (!is_array_file(path)) {
-      refuse("samples must be an .npz, .npy, PNG or JPEG file, or a folder of them");
-    }
-    NamedTensors arrays;
-    if (extension_of(path) == ".npz") {
-      arrays = decode_needed_arrays(graph_, bytes);
-    } else if (graph_.inputs.size() == 1) {
-      arrays[graph_.values[0].name] = decode_npy(bytes);
-    } else {
-      refuse("an .npy holds one array, and the model takes {}: use an .npz",
-             quoted_input_names(graph_));
-    }
-    return split_samples(graph_, arrays, path.string());
-  }
-
-  Graph graph_;
-  std::optional<ImageFeed> images_;
-  ConcurrentCache<std::string, Samples> latest_;
-};
+  return {{std::move(sample)}, hash};
+}
 
 // In a folder that has both, arrays count unless there are options for images.
 std::vector<fs::path> list_sample_files(const fs::path& path, bool prefers_images) {
@@ -111,14 +98,6 @@ std::vector<fs::path> list_sample_files(const fs::path& path, bool prefers_image
   return files;
 }
 
-size_t input_bytes(const Samples& samples) {
-  size_t bytes = 0;
-  for (const Sample& sample : samples.items) {
-    for (const Layout& layout : sample.layouts) bytes += layout.bytes();
-  }
-  return bytes;
-}
-
 }  // namespace
 
 Samples read_samples(const Graph& graph, const fs::path& path, const SampleOptions& options,
@@ -126,27 +105,23 @@ Samples read_samples(const Graph& graph, const fs::path& path, const SampleOptio
   const bool has_image_options = options.images != ImageOptions{};
   const std::vector<fs::path> files = list_sample_files(path, has_image_options);
   Samples all;
-  std::optional<ImageFeed> feed;
+  std::shared_ptr<const ImageFeed> feed;
   if (is_image_file(files.front())) {
-    located_at(path.string(), [&] { feed.emplace(graph, options.images); });
+    located_at(path.string(), [&] { feed = std::make_shared<ImageFeed>(graph, options.images); });
     all.notes.push_back(feed->describe());
   } else if (has_image_options && is_array_file(files.front())) {
     refuse("{}: a mean, a std and BGR order apply to images, and these samples are arrays",
            path.string());
   }
-  const auto reader = std::make_shared<SampleReader>(graph, std::move(feed));
-  size_t bytes = 0;
+  TensorStore store(options.held_bytes);
+  auto room_bytes = static_cast<int64_t>(std::min<size_t>(options.held_bytes, INT64_MAX));
+  const double share = 1 / static_cast<double>(files.size());
   for (size_t number = 0; number < files.size(); ++number) {
-    monitor.report("Reading", static_cast<double>(number) / static_cast<double>(files.size()));
+    const double done = share * static_cast<double>(number);
+    monitor.report("Reading", done);
     const fs::path& file = files[number];
-    Samples part = reader->read(file);
-    bytes += input_bytes(part);
-    const bool held = bytes <= options.held_bytes || files.size() == 1;
-    for (size_t index = 0; !held && index < part.items.size(); ++index) {
-      part.items[index].inputs = [reader, file, hash = part.hash, index] {
-        return reader->read_again(file, hash, index);
-      };
-    }
+    Samples part = feed ? read_image_file(feed, file, room_bytes)
+                        : read_array_file(graph, file, store, monitor.part(done, done + share));
     std::ranges::move(part.items, std::back_inserter(all.items));
     all.hash = file == path ? part.hash : content_hash(all.hash + part.hash);
   }

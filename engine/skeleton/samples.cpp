@@ -48,7 +48,7 @@ Shape require_sample_shape(const Shape& shape, const GraphInput& input) {
          hint);
 }
 
-const Tensor& array_for(const Graph& graph, const NamedTensors& arrays, const std::string& name) {
+ArrayReader& array_for(const Graph& graph, ArrayReaders& arrays, const std::string& name) {
   if (const auto array = arrays.find(name); array != arrays.end()) return array->second;
   std::string present;
   for (const auto& entry : arrays) {
@@ -58,16 +58,72 @@ const Tensor& array_for(const Graph& graph, const NamedTensors& arrays, const st
          present.empty() ? "none" : present, quoted_input_names(graph));
 }
 
-void add_labels(const Tensor& labels, std::vector<Sample>& items) {
-  if (labels.rank() == 0 || labels.shape()[0] != std::ssize(items)) {
-    refuse("\"labels\" is {}, for {} samples", format_shape(labels.shape()), items.size());
-  }
-  for (int64_t index = 0; index < std::ssize(items); ++index) {
-    for (const double label : labels.row(index).to_vector<double>()) {
-      const bool is_class = label >= 0 && label <= INT32_MAX && label == std::floor(label);
-      items[index].labels.push_back(is_class ? static_cast<int64_t>(label) : -1);
+// The rows of one array, as one of the model's inputs takes them.
+struct InputRows {
+  const GraphInput* input;
+  const std::string* name;
+  ArrayReader* array;
+  Shape shape{};
+
+  template <class Action>
+  auto named(const Action& action) const {
+    try {
+      return action();
+    } catch (const InputError& error) {
+      refuse("\"{}\" {}", *name, error.what());
     }
   }
+
+  Tensor next() const {
+    const Tensor row = located_at(fmt::format("\"{}\"", *name), [&] { return array->next_row(); });
+    return named([&] { return with_input_type(row, *input).reshape(shape); });
+  }
+};
+
+std::vector<InputRows> match_inputs(const Graph& graph, ArrayReaders& arrays) {
+  if (graph.inputs.empty()) refuse("the model takes no inputs");
+  std::vector<InputRows> matched;
+  for (const GraphInput& input : graph.inputs) {
+    const std::string& name = graph.values[input.value].name;
+    InputRows& rows =
+        matched.emplace_back(InputRows{&input, &name, &array_for(graph, arrays, name)});
+    const Shape& whole = rows.array->shape();
+    rows.shape = rows.named([&] { return require_sample_shape(whole, input); });
+    if (whole[0] == 0) refuse("\"{}\" is {}, which holds no samples", name, format_shape(whole));
+    // An array with an empty axis takes no bytes, whatever its first axis claims.
+    if (whole[0] > kMaxSamplesInFile) {
+      refuse("\"{}\" has {} samples, past the limit of {} in a file", name, whole[0],
+             kMaxSamplesInFile);
+    }
+    if (const int64_t before = matched.front().array->shape()[0]; whole[0] != before) {
+      refuse("\"{}\" has {} samples, and the inputs before it have {}", name, whole[0], before);
+    }
+  }
+  return matched;
+}
+
+// Null if there are none, or the model takes them as an input.
+ArrayReader* find_labels(ArrayReaders& arrays, const std::vector<InputRows>& inputs) {
+  const auto found = arrays.find(kLabelsName);
+  if (found == arrays.end()) return nullptr;
+  ArrayReader* labels = &found->second;
+  if (std::ranges::count(inputs, labels, &InputRows::array) > 0) return nullptr;
+  const int64_t count = inputs.front().array->shape()[0];
+  if (labels->shape().empty() || labels->shape()[0] != count) {
+    refuse("\"labels\" is {}, for {} samples", format_shape(labels->shape()), count);
+  }
+  return labels;
+}
+
+std::vector<int64_t> next_classes(ArrayReader& labels) {
+  const std::vector<double> given =
+      located_at("\"labels\"", [&] { return labels.next_row().to_vector<double>(); });
+  std::vector<int64_t> classes(given.size());
+  std::ranges::transform(given, classes.begin(), [](double label) {
+    const bool is_class = label >= 0 && label <= INT32_MAX && label == std::floor(label);
+    return is_class ? static_cast<int64_t>(label) : -1;
+  });
+  return classes;
 }
 
 }  // namespace
@@ -78,44 +134,27 @@ Sample Sample::of(std::vector<Tensor> inputs, std::string origin) {
 }
 
 Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std::string& origin) {
-  if (graph.inputs.empty()) refuse("the model takes no inputs");
-  std::vector<std::vector<Tensor>> inputs;  // By sample.
-  bool labels_are_input = false;
-  for (const GraphInput& input : graph.inputs) {
-    const std::string& name = graph.values[input.value].name;
-    labels_are_input = labels_are_input || name == kLabelsName;
-    Tensor array = array_for(graph, arrays, name);
-    Shape shape;
-    try {
-      shape = require_sample_shape(array.shape(), input);
-      array = with_input_type(array, input).contiguous();
-    } catch (const InputError& error) {
-      refuse("\"{}\" {}", name, error.what());
-    }
-    const int64_t count = array.shape()[0];
-    if (count == 0)
-      refuse("\"{}\" is {}, which holds no samples", name, format_shape(array.shape()));
-    // An array with an empty axis takes no bytes, whatever its first axis claims.
-    if (count > kMaxSamplesInFile) {
-      refuse("\"{}\" has {} samples, past the limit of {} in a file", name, count,
-             kMaxSamplesInFile);
-    }
-    if (inputs.empty()) inputs.resize(count);
-    if (count != std::ssize(inputs)) {
-      refuse("\"{}\" has {} samples, and the inputs before it have {}", name, count, inputs.size());
-    }
-    for (int64_t index = 0; index < count; ++index) {
-      inputs[index].push_back(array.row(index).reshape(shape));
-    }
-  }
+  ArrayReaders readers;
+  for (const auto& [name, array] : arrays) readers.emplace(name, array);
+  TensorStore in_memory(SIZE_MAX);
+  return split_samples(graph, std::move(readers), origin, in_memory, {});
+}
+
+Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string& origin,
+                      TensorStore& store, const Monitor& monitor) {
+  const std::vector<InputRows> matched = match_inputs(graph, arrays);
+  ArrayReader* labels = find_labels(arrays, matched);
+  const int64_t count = matched.front().array->shape()[0];
   Samples samples;
-  samples.items.reserve(inputs.size());
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    samples.items.push_back(
-        Sample::of(std::move(inputs[index]), fmt::format("{}, sample {}", origin, index)));
-  }
-  if (!labels_are_input && arrays.contains(kLabelsName)) {
-    add_labels(arrays.at(kLabelsName), samples.items);
+  samples.items.reserve(count);
+  for (int64_t index = 0; index < count; ++index) {
+    monitor.report("Reading", static_cast<double>(index) / static_cast<double>(count));
+    std::vector<Tensor> inputs(matched.size());
+    std::ranges::transform(matched, inputs.begin(), &InputRows::next);
+    std::vector<Layout> layouts = layouts_of(inputs);
+    samples.items.push_back({store.keep(std::move(inputs)), std::move(layouts),
+                             labels != nullptr ? next_classes(*labels) : std::vector<int64_t>(),
+                             fmt::format("{}, sample {}", origin, index)});
   }
   return samples;
 }

@@ -9,6 +9,7 @@
 
 #include "assay/core/monitor.h"
 #include "assay/formats/npz.h"
+#include "assay/formats/tensor_store.h"
 #include "assay/graph/graph.h"
 #include "assay/skeleton/image_feed.h"
 
@@ -39,8 +40,9 @@ struct Samples {
 
 struct SampleOptions {
   ImageOptions images{};
-  /// A folder's first files stay in memory up to this size. The others are read again when needed.
-  size_t held_bytes = size_t{256} << 20;
+  /// The first inputs stay in memory up to this size. Past it, arrays wait in a temporary file, and
+  /// images are read again when needed.
+  size_t held_bytes = kHeldTensorBytes;
 };
 
 /// Splits arrays, keyed by input name, along their first axis. That is an extra axis or, when the
@@ -48,6 +50,9 @@ struct SampleOptions {
 /// integers to its type of integer if they fit; an array "labels" holds true classes. Throws
 /// InputError if a name, shape or type does not fit.
 Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std::string& origin);
+/// The same, row by row into `store`.
+Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string& origin,
+                      TensorStore& store, const Monitor& monitor);
 
 /// Reads an .npz or, for a model with one input, an .npy, PNG or JPEG file; or a folder of arrays
 /// or of images, in order of name. Every file is checked now. Throws InputError and Cancelled.

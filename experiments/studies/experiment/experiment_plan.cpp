@@ -20,7 +20,7 @@ constexpr size_t kIdDigits = 16;
 
 std::string hash_of_file(const fs::path& path) {
   try {
-    return extension_of(path) == ".onnx" ? import_onnx(path).hash : content_hash(read_file(path));
+    return extension_of(path) == ".onnx" ? import_onnx(path).hash : file_hash(path);
   } catch (const InputError&) {
     return "broken";  // Its trials fail, and say why.
   }

@@ -34,6 +34,24 @@ class NumpyTest : public QObject {
     QCOMPARE(tensor.to_vector<int32_t>(), (std::vector<int32_t>{1, 3, 2, 256}));
   }
 
+  void rows_come_one_by_one_in_either_axis_order() {
+    for (const bool column_major : {false, true}) {
+      write_file(path("rows.npy"),
+                 npy_with(fmt::format("{{'descr': '>i2', 'fortran_order': {}, 'shape': (2, 2), }}",
+                                      column_major ? "True" : "False"),
+                          "\x00\x01\x00\x02\x00\x03\x01\x00"s));
+      ArrayReader reader(stream_file(path("rows.npy")));
+      QCOMPARE(reader.next_row().to_vector<int32_t>(), (std::vector{1, column_major ? 3 : 2}));
+      QCOMPARE(reader.next_row().to_vector<int32_t>(), (std::vector{column_major ? 2 : 3, 256}));
+    }
+  }
+
+  void a_file_s_hash_is_that_of_its_bytes() {
+    const std::string bytes = encode_npy(test::counting_tensor({600000}));
+    write_file(path("long.npy"), bytes);
+    QCOMPARE(file_hash(path("long.npy")), content_hash(bytes));
+  }
+
   void every_type_survives_an_archive() {
     NamedTensors arrays{{"a/scalar", Tensor::from_scalar(2.5)}, {"empty", Tensor()}};
     for (const auto& [dtype, name] : kDTypeNames.entries) {

@@ -90,6 +90,8 @@ class ImageFeedTest : public QObject {
     const Samples samples = read_samples(model, path, {.held_bytes = 0});
     QCOMPARE(samples.items.size(), 2U);
     QVERIFY(holds(samples.items[1].inputs()[0], {1, 3, 8, 8}, std::vector(192, 0.2F)));
+    write_file(path / "b.JPG", grey_jpeg(52, 8));
+    ASSAY_VERIFY_REFUSED(samples.items[1].inputs(), "b.JPG: the file changed");
     write_npy(path / "c.npy", Tensor::zeros(DType::Float32, {5, 3, 1, 1}));
     QCOMPARE(read_samples(model, path).items.size(), 5U);
     QCOMPARE(read_samples(model, path, {{.bgr = true}}).items.size(), 2U);

@@ -2,6 +2,7 @@
 
 #include <QTemporaryDir>
 
+#include "assay/formats/file.h"
 #include "assay/formats/npy.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -59,22 +60,34 @@ class SamplesTest : public QObject {
                          "give real samples");
   }
 
-  void files_past_the_held_size_are_read_when_needed() {
+  void samples_past_the_held_size_come_back_the_same() {
     const QTemporaryDir folder;
-    const std::filesystem::path path = folder.path().toStdString();
-    const auto store = [&](const char* name, float value) {
-      write_npy(path / name, Tensor::from_scalar(value, {2, 3, 2, 1}));
-    };
-    store("a.npy", 1);
-    store("b.npy", 2);
-    store("c.npy", 3);
-    const Samples samples = read_samples(graph_, path, {.held_bytes = 48});
-    QCOMPARE(samples.hash, read_samples(graph_, path).hash);
-    store("a.npy", 9);
-    store("c.npy", 9);
-    QCOMPARE(samples.items[1].inputs()[0].values<float>()[0], 1.0F);
-    QCOMPARE(samples.items[3].inputs()[0].values<float>()[0], 2.0F);
-    ASSAY_VERIFY_REFUSED(samples.items[4].inputs(), "c.npy: the file changed");
+    const std::filesystem::path path = folder.filePath("many.npz").toStdString();
+    const Tensor all = test::counting_tensor({40, 3, 2, 50});
+    const Tensor labels = test::counting_tensor({40}).cast(DType::Int64);
+    for (const Compression compression : {Compression::Stored, Compression::Deflate}) {
+      write_npz(path, {{"x", all.cast(DType::Float64)}, {"labels", labels}}, compression);
+      const Samples samples = read_samples(graph_, path, {.held_bytes = 5000});
+      QCOMPARE(samples.hash, content_hash(read_file(path)));
+      std::filesystem::remove(path);
+      QCOMPARE(samples.items.size(), 40U);
+      for (int64_t index = 39; index >= 0; --index) {
+        const Sample& sample = samples.items[index];
+        QCOMPARE(sample.inputs()[0].layout(), sample.layouts[0]);
+        QCOMPARE(sample.inputs()[0].to_vector<float>(), all.row(index).to_vector<float>());
+        QCOMPARE(sample.labels, Ints{index});
+      }
+    }
+  }
+
+  void damage_in_the_last_sample_is_found_before_the_work_starts() {
+    const QTemporaryDir folder;
+    const std::filesystem::path path = folder.filePath("bad.npz").toStdString();
+    write_npz(path, {{"x", test::counting_tensor({40, 3, 2, 50})}});
+    std::string bytes = read_file(path);
+    bytes[bytes.size() - 200] ^= 1;
+    write_file(path, bytes);
+    ASSAY_VERIFY_REFUSED(read_samples(graph_, path), "bad.npz: \"x\": its data is damaged");
   }
 
   void a_folder_may_mix_shapes() {
