@@ -19,12 +19,17 @@ std::atomic<bool> interrupted = false;
 // A second Ctrl-C does not wait for the job to notice the first.
 void on_interrupt(int signal) {
   constexpr int kKilledBySignal = 128;
-  if (interrupted.exchange(true)) _exit(kKilledBySignal + signal);
+  if (interrupted.exchange(true) && signal == SIGINT) _exit(kKilledBySignal + signal);
 }
 
 }  // namespace
 
-TerminalWatch::TerminalWatch() { std::signal(SIGINT, on_interrupt); }
+TerminalWatch::TerminalWatch() {
+  std::signal(SIGTERM, on_interrupt);
+  // Under nohup, a hang-up must stay ignored.
+  if (std::signal(SIGHUP, on_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGINT, on_interrupt);
+}
 
 TerminalWatch::~TerminalWatch() {
   if (!stage_.empty()) fmt::print(stderr, "{}", kWipeLine);

@@ -199,7 +199,14 @@ class CommandTest : public QObject {
     ASSAY_VERIFY_REFUSED(load_result(path("deep.json")), "nested");
   }
 
+  void an_interrupt_exits_130_and_writes_nothing_data() {
+    QTest::addColumn<int>("signal");
+    QTest::newRow("Ctrl-C") << SIGINT;
+    QTest::newRow("kill") << SIGTERM;
+  }
+
   void an_interrupt_exits_130_and_writes_nothing() {
+    QFETCH(const int, signal);
     // Until it has started, the child would otherwise show Qt Test's handler as its own.
     std::signal(SIGINT, SIG_DFL);
     QProcess process;
@@ -213,7 +220,7 @@ class CommandTest : public QObject {
       return (mask.toULongLong(nullptr, 16) >> (SIGINT - 1) & 1) != 0;
     };
     QTRY_VERIFY_WITH_TIMEOUT(catches_interrupts(), 60000);
-    kill(static_cast<pid_t>(process.processId()), SIGINT);
+    kill(static_cast<pid_t>(process.processId()), signal);
     QCOMPARE(finish(process).status, 130);
     QVERIFY(!std::filesystem::exists(path("never.json")));
   }
