@@ -3,7 +3,6 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-#include <sstream>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -35,33 +34,6 @@ class UniqueNames {
   std::unordered_set<std::string> taken_;
   std::unordered_map<std::string, int> repeats_;
 };
-
-void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
-  if (const auto* integer = std::get_if<int64_t>(&attribute)) {
-    proto.set_type(onnx::AttributeProto::INT);
-    proto.set_i(*integer);
-  } else if (const auto* real = std::get_if<float>(&attribute)) {
-    proto.set_type(onnx::AttributeProto::FLOAT);
-    proto.set_f(*real);
-  } else if (const auto* integers = std::get_if<Ints>(&attribute)) {
-    proto.set_type(onnx::AttributeProto::INTS);
-    proto.mutable_ints()->Add(integers->begin(), integers->end());
-  } else if (const auto* reals = std::get_if<std::vector<float>>(&attribute)) {
-    proto.set_type(onnx::AttributeProto::FLOATS);
-    proto.mutable_floats()->Add(reals->begin(), reals->end());
-  } else if (const auto* tensor = std::get_if<Tensor>(&attribute)) {
-    proto.set_type(onnx::AttributeProto::TENSOR);
-    encode_tensor(*tensor, *proto.mutable_t());
-  } else if (proto.name() == "activations") {
-    // The one list of strings, which importing joins.
-    proto.set_type(onnx::AttributeProto::STRINGS);
-    std::istringstream list(std::get<std::string>(attribute));
-    for (std::string item; std::getline(list, item, ',');) proto.add_strings(item);
-  } else {
-    proto.set_type(onnx::AttributeProto::STRING);
-    proto.set_s(std::get<std::string>(attribute));
-  }
-}
 
 class GraphEncoder {
  public:

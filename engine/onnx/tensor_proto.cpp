@@ -3,6 +3,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <cstring>
+#include <sstream>
 
 #include "assay/formats/half.h"
 #include "assay/ops/element_code.h"
@@ -65,6 +66,33 @@ ExternalRange external_range(const onnx::TensorProto& proto) {
 }
 
 }  // namespace
+
+void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
+  if (const auto* integer = std::get_if<int64_t>(&attribute)) {
+    proto.set_type(onnx::AttributeProto::INT);
+    proto.set_i(*integer);
+  } else if (const auto* real = std::get_if<float>(&attribute)) {
+    proto.set_type(onnx::AttributeProto::FLOAT);
+    proto.set_f(*real);
+  } else if (const auto* integers = std::get_if<Ints>(&attribute)) {
+    proto.set_type(onnx::AttributeProto::INTS);
+    proto.mutable_ints()->Add(integers->begin(), integers->end());
+  } else if (const auto* reals = std::get_if<std::vector<float>>(&attribute)) {
+    proto.set_type(onnx::AttributeProto::FLOATS);
+    proto.mutable_floats()->Add(reals->begin(), reals->end());
+  } else if (const auto* tensor = std::get_if<Tensor>(&attribute)) {
+    proto.set_type(onnx::AttributeProto::TENSOR);
+    encode_tensor(*tensor, *proto.mutable_t());
+  } else if (proto.name() == "activations") {
+    // The one list of strings, which importing joins.
+    proto.set_type(onnx::AttributeProto::STRINGS);
+    std::istringstream list(std::get<std::string>(attribute));
+    for (std::string item; std::getline(list, item, ',');) proto.add_strings(item);
+  } else {
+    proto.set_type(onnx::AttributeProto::STRING);
+    proto.set_s(std::get<std::string>(attribute));
+  }
+}
 
 std::string element_obstacle(int code) {
   try {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include "assay/graph/attributes.h"
 #include "assay/onnx/external_data.h"
 #include "assay/tensor/tensor.h"
 
 namespace onnx {
+class AttributeProto;
 class TensorProto;
-}
+}  // namespace onnx
 
 namespace assay {
 
@@ -17,6 +19,9 @@ Tensor decode_tensor(const onnx::TensorProto& proto);
 
 /// Fills in all but the name.
 void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto);
+
+/// Fills in all but the name, which must be set already.
+void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto);
 
 /// Why Assay cannot hold ONNX's element type `code`; empty if it can.
 std::string element_obstacle(int code);

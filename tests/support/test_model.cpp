@@ -7,31 +7,6 @@
 #include "assay/skeleton/skeleton.h"
 
 namespace assay::test {
-namespace {
-
-void encode_attribute(const Attribute& value, onnx::AttributeProto& proto) {
-  if (const auto* integer = std::get_if<int64_t>(&value)) {
-    proto.set_type(onnx::AttributeProto::INT);
-    proto.set_i(*integer);
-  } else if (const auto* real = std::get_if<float>(&value)) {
-    proto.set_type(onnx::AttributeProto::FLOAT);
-    proto.set_f(*real);
-  } else if (const auto* text = std::get_if<std::string>(&value)) {
-    proto.set_type(onnx::AttributeProto::STRING);
-    proto.set_s(*text);
-  } else if (const auto* integers = std::get_if<Ints>(&value)) {
-    proto.set_type(onnx::AttributeProto::INTS);
-    proto.mutable_ints()->Add(integers->begin(), integers->end());
-  } else if (const auto* reals = std::get_if<std::vector<float>>(&value)) {
-    proto.set_type(onnx::AttributeProto::FLOATS);
-    proto.mutable_floats()->Add(reals->begin(), reals->end());
-  } else {
-    proto.set_type(onnx::AttributeProto::TENSOR);
-    encode_tensor(std::get<Tensor>(value), *proto.mutable_t());
-  }
-}
-
-}  // namespace
 
 TestModel::TestModel(int opset) : proto_(std::make_shared<onnx::ModelProto>()) {
   proto_->set_ir_version(8);
