@@ -63,7 +63,9 @@ class LayerSpeller {
     }
     if (layer_.has_addend) {
       const ValueId beta = number("beta", node_.attributes.real("beta", 1));
-      y = writer_.add("Add", {y, writer_.add("Mul", {writer_.constant("addend", *addend_), beta})});
+      const ValueId addend =
+          addend_ != nullptr ? writer_.constant("addend", *addend_) : node_.input(2);
+      y = writer_.add("Add", {y, writer_.add("Mul", {addend, beta})});
     }
     if (is_convolution() && node_.input(kResidualInput) != kNoValue) {
       y = writer_.add("Add", {y, node_.input(kResidualInput)});
