@@ -59,6 +59,13 @@ std::vector<int> Graph::producers() const {
   return positions;
 }
 
+std::map<NodeId, const Node*> Graph::nodes_by_id() const {
+  std::map<NodeId, const Node*> by_id;
+  for_each_node(nodes,
+                [&](const Node& node, const Node* /*parent*/) { by_id.emplace(node.id, &node); });
+  return by_id;
+}
+
 std::vector<int> Graph::use_counts() const {
   std::vector<int> counts(values.size());
   for (const Node& node : nodes) {

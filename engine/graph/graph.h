@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -91,6 +92,8 @@ struct Graph {
   std::vector<int> producers() const;
   /// For each value, how many node inputs and graph outputs refer to it.
   std::vector<int> use_counts() const;
+  /// Those of subgraphs too.
+  std::map<NodeId, const Node*> nodes_by_id() const;
 };
 
 /// Calls `visit(node, parent)` for the nodes and those of their subgraphs, depth first.

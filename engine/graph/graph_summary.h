@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "assay/graph/plan.h"
@@ -9,6 +10,11 @@
 #include "assay/tensor/layout.h"
 
 namespace assay {
+
+/// Whether nodes of this type may be given a scheme.
+inline bool is_layer_op(std::string_view op) {
+  return op.starts_with("Conv") || op == "MatMul" || op == "Gemm";
+}
 
 /// One of the file's nodes, as users see it.
 struct NodeSummary {
@@ -28,10 +34,7 @@ struct NodeSummary {
   std::optional<ConvolutionGeometry> geometry;
 
   /// Whether it has MACs, or may have where its shapes are known.
-  bool is_layer() const {
-    return macs > 0 ||
-           ((!macs || untaken) && (op.starts_with("Conv") || op == "MatMul" || op == "Gemm"));
-  }
+  bool is_layer() const { return macs > 0 || ((!macs || untaken) && is_layer_op(op)); }
 };
 
 /// An input or output of the model.

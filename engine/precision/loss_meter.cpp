@@ -1,6 +1,7 @@
 #include "assay/precision/loss_meter.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <mutex>
 #include <numeric>
@@ -11,7 +12,7 @@
 namespace assay {
 namespace {
 
-constexpr int64_t kHeldReferenceBytes = int64_t{96} << 20;
+constexpr int64_t kStoredReferenceBytes = int64_t{512} << 20;
 constexpr size_t kWorstSamples = 3;
 
 // Places in the columns, by the largest share that each has of any column's weight.
@@ -52,6 +53,7 @@ std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> 
   if (metric == LossMetric::Accuracy) {
     std::erase_if(values, [&](ValueId value) { return value != graph.outputs.front(); });
   }
+  for (ValueId& value : values) value = with_channels_first(graph, value);
   return values;
 }
 
@@ -64,20 +66,28 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       samples_(samples),
       metric_(metric),
       target_(target),
-      references_(samples.size()),
-      is_float_(compiler_.graph().outputs.size(), true) {
+      references_(samples.size()) {
+  const std::vector<bool> may_change = values_after_layers(compiler_.graph());
+  for (const ValueId value : compiler_.graph().outputs) {
+    parts_.push_back({.uses_metric = metric != LossMetric::L2, .may_change = may_change[value]});
+  }
   std::mutex mutex;
-  int64_t held_bytes = 0;
+  TensorStore store;
+  std::atomic<int64_t> stored_bytes = 0;
   baseline_.run(samples, monitor, [&](size_t sample, std::vector<Tensor> outputs) {
     require_judgeable(sample, outputs);
-    const std::scoped_lock lock(mutex);
     for (size_t part = 0; part < outputs.size(); ++part) {
+      stored_bytes += outputs[part].layout().bytes();
+      const std::scoped_lock lock(mutex);
       // A part inside a branch is an empty float32 for the samples that do not take it.
-      if (!is_floating(outputs[part].dtype())) is_float_[part] = false;
-      held_bytes += outputs[part].layout().bytes();
+      if (!is_floating(outputs[part].dtype())) parts_[part].is_float = false;
+      if (!has_answers(outputs[part])) parts_[part].uses_metric = false;
     }
-    if (held_bytes <= kHeldReferenceBytes) references_[sample] = std::move(outputs);
+    if (stored_bytes <= kStoredReferenceBytes) references_[sample] = store.keep(std::move(outputs));
   });
+  if (metric != LossMetric::L2 && std::ranges::none_of(parts_, &Part::uses_metric)) {
+    refuse("no output that the metric judges has classes to choose from: use the l2 metric");
+  }
 }
 
 void LossMeter::require_judgeable(size_t sample, const std::vector<Tensor>& reference) const {
@@ -87,13 +97,14 @@ void LossMeter::require_judgeable(size_t sample, const std::vector<Tensor>& refe
       refuse("in fp32 the model gives NaN in \"{}\", so no loss can be measured",
              judged.values[judged.outputs[part]].name);
     }
-    if (metric_ != LossMetric::L2) metric_term(sample, reference[part], reference[part]);
+    if (metric_ != LossMetric::L2 && has_answers(reference[part])) {
+      metric_term(sample, reference[part], reference[part]);
+    }
   }
 }
 
 std::vector<Tensor> LossMeter::reference_of(size_t sample) {
-  return references_[sample].empty() ? baseline_.run(samples_[sample].inputs())
-                                     : references_[sample];
+  return references_[sample] ? references_[sample]() : baseline_.run(samples_[sample].inputs());
 }
 
 LossTerm LossMeter::metric_term(size_t sample, const Tensor& actual,
@@ -113,8 +124,8 @@ MeasuredLoss LossMeter::measure(const Plan& plan, const Monitor& monitor) {
 
 MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& outputs_of,
                               const Monitor& monitor) {
-  std::vector<LossColumn> differences(is_float_.size(), {std::vector<LossTerm>(samples.size())});
-  std::vector<LossColumn> answers(is_float_.size(), {std::vector<LossTerm>(samples.size()), false});
+  std::vector<LossColumn> differences(parts_.size(), {std::vector<LossTerm>(samples.size())});
+  std::vector<LossColumn> answers(parts_.size(), {std::vector<LossTerm>(samples.size()), false});
   parallel_for(std::ssize(samples), target_.threads, [&](int64_t place, int /*worker*/) {
     monitor.check();
     const size_t sample = samples[place];
@@ -123,19 +134,18 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
       const std::vector<Tensor> reference = reference_of(sample);
       for (size_t part = 0; part < reference.size(); ++part) {
         differences[part].terms[place] = difference_term(outputs.at(part), reference[part]);
-        if (metric_ == LossMetric::L2) continue;
+        if (!parts_[part].uses_metric) continue;
         answers[part].terms[place] = metric_term(sample, outputs[part], reference[part]);
       }
     });
   });
-  const std::vector<bool> may_change = values_after_layers(compiler_.graph());
   MeasuredLoss measured;
   for (size_t part = 0; part < differences.size(); ++part) {
-    differences[part].squared = is_float_[part];
+    differences[part].squared = parts_[part].is_float;
     const LossEstimate l2 = differences[part].estimate();
     measured.errors.push_back(l2.value * l2.value);
-    const LossColumn& judged = metric_ == LossMetric::L2 ? differences[part] : answers[part];
-    const bool counts_answers = !judged.squared && may_change[compiler_.graph().outputs[part]];
+    const LossColumn& judged = parts_[part].uses_metric ? answers[part] : differences[part];
+    const bool counts_answers = !judged.squared && parts_[part].may_change;
     measured.parts.push_back(counts_answers ? estimate_answers(judged) : judged.estimate());
   }
   measured.loss = worst_loss(measured.parts);

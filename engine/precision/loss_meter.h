@@ -46,6 +46,12 @@ class LossMeter {
                      const Monitor& monitor);
 
  private:
+  struct Part {
+    bool is_float = true;
+    bool uses_metric = false;  // Otherwise L2, as for a lone score beside the classes.
+    bool may_change = false;
+  };
+
   std::vector<Tensor> reference_of(size_t sample);
   void require_judgeable(size_t sample, const std::vector<Tensor>& reference) const;
   LossTerm metric_term(size_t sample, const Tensor& actual, const Tensor& reference) const;
@@ -58,8 +64,8 @@ class LossMeter {
   LossMetric metric_;
   Target target_;
   // By sample. Past a limit of size they are left empty, and computed again when needed.
-  std::vector<std::vector<Tensor>> references_;
-  std::vector<bool> is_float_;  // By part.
+  std::vector<TensorStore::Fetch> references_;
+  std::vector<Part> parts_;
 };
 
 }  // namespace assay

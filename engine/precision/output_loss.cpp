@@ -4,13 +4,17 @@
 #include <cmath>
 #include <numeric>
 
+#include "assay/graph/graph_summary.h"
 #include "assay/ops/element_code.h"
 
 namespace assay {
 namespace {
 
-// A value below this that does not change is a mask, and would swamp the norm.
-constexpr double kMaskValue = -1e8;
+// Masks would swamp the norm. A value below the first bound is one if it does not change. So are
+// all below the second, such as scores plus -10⁴, if they lie far beyond all the others.
+constexpr double kSureMask = -1e8;
+constexpr double kLikelyMask = -5e3;
+constexpr double kMaskGap = 20;
 
 bool only_rearranges(const Node& node) {
   static constexpr std::array<std::string_view, 6> kOps{"Reshape",   "Flatten",  "Squeeze",
@@ -28,12 +32,22 @@ double count_differences(std::span<const int64_t> a, std::span<const int64_t> b)
 template <class T>
 LossTerm squared_difference(std::span<const T> actual, std::span<const T> reference) {
   LossTerm term;
+  double low_weight = 0;
+  double nearest_low = std::numeric_limits<double>::infinity();
+  double largest_other = 0;
   for (size_t i = 0; i < actual.size(); ++i) {
     const double wanted = reference[i];
     if (actual[i] != reference[i]) term.error += (actual[i] - wanted) * (actual[i] - wanted);
-    const bool is_mask = wanted < kMaskValue && actual[i] == reference[i];
-    if (std::isfinite(wanted) && !is_mask) term.weight += wanted * wanted;
+    if (!std::isfinite(wanted) || (wanted < kSureMask && actual[i] == reference[i])) continue;
+    if (wanted < kLikelyMask) {
+      low_weight += wanted * wanted;
+      nearest_low = std::min(nearest_low, -wanted);
+    } else {
+      term.weight += wanted * wanted;
+      largest_other = std::max(largest_other, std::abs(wanted));
+    }
   }
+  if (largest_other == 0 || nearest_low < kMaskGap * largest_other) term.weight += low_weight;
   return term;
 }
 
@@ -88,8 +102,7 @@ std::vector<bool> values_after_layers(const Graph& graph) {
   std::vector<bool> after(graph.values.size());
   for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
     const bool reads_values = node.op != "Shape" && node.op != "Size";
-    const bool is_after = node.op.starts_with("Conv") || node.op == "MatMul" || node.op == "Gemm" ||
-                          !node.subgraphs.empty() ||
+    const bool is_after = is_layer_op(node.op) || !node.subgraphs.empty() ||
                           (reads_values && std::ranges::any_of(node.reads(), [&](ValueId value) {
                              return after[value];
                            }));
@@ -115,6 +128,26 @@ LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
     return squared_difference(actual.values<double>(), reference.values<double>());
   }
   return top1_term(actual, reference);
+}
+
+ValueId with_channels_first(const Graph& graph, ValueId scores) {
+  const std::vector<int> producers = graph.producers();
+  for (ValueId value = scores; producers[value] >= 0;) {
+    const Node& node = graph.nodes[producers[value]];
+    if (node.op == "Transpose" && node.attributes.find<Ints>("perm") == Ints{0, 2, 3, 1}) {
+      return node.inputs[0];
+    }
+    // These keep the order of a pixel's classes.
+    const bool is_softmax =
+        node.op.ends_with("Softmax") && (node.attributes.integer("axis", -1) + 4) % 4 == 3;
+    if (!is_softmax && node.op != "Sigmoid" && node.op != "Identity") break;
+    value = node.inputs[0];
+  }
+  return scores;
+}
+
+bool has_answers(const Tensor& scores) {
+  return !is_floating(scores.dtype()) || scores.size() != 1;
 }
 
 std::vector<int64_t> top_answers(const Tensor& scores) {

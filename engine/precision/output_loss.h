@@ -18,12 +18,18 @@ std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> o
 /// For each value, whether a layer's rounding might change its elements.
 std::vector<bool> values_after_layers(const Graph& graph);
 
+/// The value before `scores` was transposed to have its channels last, or else `scores`.
+ValueId with_channels_first(const Graph& graph, ValueId scores);
+
 // The tensors below are contiguous. Where a plan changes a shape, as it may after NonZero or If, no
 // element counts as agreeing.
 
-/// For floats, ‖actual − reference‖² and ‖reference‖², leaving out infinities and masks that agree.
-/// For other types, how many elements differ, and how many there are.
+/// For floats, ‖actual − reference‖² and ‖reference‖², whose second leaves out infinities and
+/// masks. For other types, how many elements differ, and how many there are.
 LossTerm difference_term(const Tensor& actual, const Tensor& reference);
+
+/// False for a lone float, which has no classes to choose from.
+bool has_answers(const Tensor& scores);
 
 /// The class that each row picks, along the last axis that has more than one, or in an image, along
 /// its channels. An integer output is its own answer.

@@ -117,9 +117,7 @@ void PrecisionAnalysis::find_output_parts() {
 
 void PrecisionAnalysis::describe_layers(const Monitor& monitor) {
   const Graph& graph = compiler_.graph();
-  std::map<NodeId, const Node*> nodes;
-  for_each_node(graph.nodes,
-                [&](const Node& node, const Node* /*parent*/) { nodes.emplace(node.id, &node); });
+  const std::map<NodeId, const Node*> nodes = graph.nodes_by_id();
   layers_.reserve(quantized_.layers.size());
   for (const QuantizedLayer& layer : quantized_.layers) {
     const Node& node = *nodes.at(layer.id);

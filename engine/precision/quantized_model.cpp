@@ -33,11 +33,8 @@ class ModelFitter {
       : calibration_(std::move(calibration)),
         model_(model),
         options_(options),
+        nodes_(calibration_.model.graph().nodes_by_id()),
         readers_(model.values.size()) {
-    const Graph& graph = calibration_.model.graph();
-    for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-      nodes_.emplace(node.id, &node);
-    });
     for (QuantizedLayer& layer : model.layers) {
       std::string& obstacle = layer.work.int8_obstacle;
       if (obstacle.empty()) obstacle = obstacle_in(model.values[layer.input], "input");

@@ -39,6 +39,27 @@ class LossTest : public QObject {
     QCOMPARE(loss({-1e9F, 3}, {-1e9F, 2}), 0.5);
   }
 
+  void a_mask_of_ten_thousand_is_told_from_values_that_are_merely_large() {
+    QCOMPARE(difference_term(floats({-9998, 3}), floats({-9999, 2})).weight, 4.0);
+    QCOMPARE(difference_term(floats({-9998, 3}), floats({-9999, 2})).error, 2.0);
+    QCOMPARE(difference_term(floats({-8000, 6000}), floats({-8000, 6000})).weight, 1e8);
+    QCOMPARE(difference_term(floats({-8000, -6000}), floats({-8000, -6000})).weight, 1e8);
+  }
+
+  void classes_are_found_behind_a_move_to_channels_last() {
+    const auto judged = [](const Ints& order, int64_t softmax_axis) {
+      test::TestModel model;
+      model.input("x", {1, 3, 4, 5}).node("Transpose", {"x"}, "moved", {{"perm", order}});
+      const Graph graph =
+          model.node("Softmax", {"moved"}, "y", {{"axis", softmax_axis}}).output("y").graph();
+      return QString::fromStdString(
+          graph.values[with_channels_first(graph, graph.outputs[0])].name);
+    };
+    QCOMPARE(judged({0, 2, 3, 1}, -1), "x");
+    QCOMPARE(judged({0, 2, 3, 1}, 1), "y");
+    QCOMPARE(judged({0, 1, 3, 2}, 3), "y");
+  }
+
   void answers_are_counted_by_row() {
     const Tensor before = floats({1, 0, 0, 1, 1, 0}).reshape({3, 2, 1});
     const Tensor after = floats({0, 1, 1, 0, 1, 0}).reshape({3, 2, 1});

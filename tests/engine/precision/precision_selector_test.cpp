@@ -134,6 +134,22 @@ class PrecisionSelectorTest : public QObject {
     }
   }
 
+  void a_lone_score_beside_the_classes_is_judged_by_its_size() {
+    test::TestModel model;
+    model.input("x", {4, 32}).weight("w", test::random_tensor({32, 3}, 1));
+    model.node("MatMul", {"x", "w"}, "y").node("ReduceL2", {"y"}, "score").output("score");
+    const auto loss_by = [&](LossMetric metric) {
+      AnalysisOptions options = by_bitops();
+      options.metric = metric;
+      PrecisionAnalysis analysis(model.graph(), uniform_samples(8), options);
+      return analysis.search_loss(analysis.all_in(Scheme::Int8), {}).parts.at(0).value;
+    };
+    ASSAY_VERIFY_REFUSED(loss_by(LossMetric::Top1), "use the l2 metric");
+    model.output("y");
+    QVERIFY(loss_by(LossMetric::L2) > 0);
+    QCOMPARE(loss_by(LossMetric::Top1), loss_by(LossMetric::L2));
+  }
+
   void a_budget_of_zero_or_a_forbidden_scheme_means_fp32() {
     AutomaticPrecisionSelector sensitive;
     sensitive.operation_profiles["MatMul"].quantization_sensitive = true;
