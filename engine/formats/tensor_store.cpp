@@ -24,17 +24,15 @@ class TensorStore::File {
   File& operator=(const File&) = delete;
   ~File() { close(descriptor_); }
 
-  // Moves the tensors' bytes with pread or pwrite, either of which may stop short.
+  // Moves bytes with pread or pwrite, either of which may stop short.
   template <class Call>
-  void transfer(Call call, std::vector<Tensor>& tensors, off_t offset) const {
-    for (Tensor& tensor : tensors) {
-      std::span<std::byte> left(tensor.raw(), tensor.layout().bytes());
-      while (!left.empty()) {
-        const ssize_t moved = call(descriptor_, left.data(), left.size(), offset);
-        if (moved <= 0) fail(moved < 0 ? errno : EIO);
-        left = left.subspan(moved);
-        offset += moved;
-      }
+  void transfer(Call call, std::span<std::byte> bytes, size_t offset) const {
+    while (!bytes.empty()) {
+      const ssize_t moved =
+          call(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset));
+      if (moved <= 0) fail(moved < 0 ? errno : EIO);
+      bytes = bytes.subspan(moved);
+      offset += moved;
     }
   }
 
@@ -49,31 +47,45 @@ class TensorStore::File {
   int descriptor_ = -1;
 };
 
-TensorStore::Fetch TensorStore::keep(std::vector<Tensor> tensors) {
-  size_t bytes = 0;
+TensorStore::Ticket TensorStore::keep(std::span<const Tensor> tensors) {
+  size_t size = 0;
   std::vector<Layout> layouts;
   layouts.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    size += layouts.emplace_back(tensor.dtype(), tensor.shape()).bytes();
+  }
+  const std::scoped_lock lock(mutex_);
+  if (layouts_.empty() || layouts_.back() != layouts) layouts_.push_back(std::move(layouts));
+  const bool is_held = size <= most_held_bytes_ - held_.size();
+  const Ticket ticket{&layouts_.back(), is_held ? held_.size() : file_bytes_, is_held};
+  if (!is_held && !file_) file_ = std::make_shared<const File>();
+  for (const Tensor& tensor : tensors) {
+    Tensor packed = tensor.contiguous();
+    const std::span<std::byte> bytes(packed.raw(), packed.layout().bytes());
+    if (is_held) {
+      held_.insert(held_.end(), bytes.begin(), bytes.end());
+    } else {
+      file_->transfer(pwrite, bytes, file_bytes_);
+      file_bytes_ += bytes.size();
+    }
+  }
+  return ticket;
+}
+
+std::vector<Tensor> TensorStore::fetch(const Ticket& ticket) const {
+  std::vector<Tensor> tensors(ticket.layouts->begin(), ticket.layouts->end());
+  size_t offset = ticket.offset;
   for (Tensor& tensor : tensors) {
-    const Layout& layout = layouts.emplace_back(tensor.dtype(), tensor.shape());
-    tensor = tensor.contiguous().view(layout);
-    bytes += layout.bytes();
+    const std::span<std::byte> bytes(tensor.raw(), tensor.layout().bytes());
+    if (ticket.is_held) {
+      const std::scoped_lock lock(mutex_);
+      std::ranges::copy(std::span(held_).subspan(offset, bytes.size()), bytes.begin());
+    } else {
+      file_->transfer(pread, bytes, offset);
+    }
+    offset += bytes.size();
   }
-  std::unique_lock lock(mutex_);
-  if (bytes <= room_bytes_) {
-    room_bytes_ -= bytes;
-    return [held = std::move(tensors)] { return held; };
-  }
-  if (!file_) file_ = std::make_shared<const File>();
-  std::shared_ptr<const File> file = file_;
-  const auto offset = static_cast<off_t>(file_bytes_);
-  file_bytes_ += bytes;
-  lock.unlock();
-  file->transfer(pwrite, tensors, offset);
-  return [file = std::move(file), offset, layouts = std::move(layouts)] {
-    std::vector<Tensor> fetched(layouts.begin(), layouts.end());
-    file->transfer(pread, fetched, offset);
-    return fetched;
-  };
+  return tensors;
 }
 
 }  // namespace assay

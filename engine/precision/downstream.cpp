@@ -69,10 +69,9 @@ Downstream::Downstream(LossMeter& meter, NodeId layer, std::vector<size_t> sampl
   int64_t bytes = 1;
   for (const Tensor& tensor : first) bytes += tensor.layout().bytes();
   samples_.resize(std::min(std::ssize(samples_), std::max(kKeptBytes / bytes, kFewestKeptSamples)));
-  TensorStore store;
   kept_.resize(samples_.size());
   parallel_for(std::ssize(samples_), target.threads, [&](int64_t place, int /*worker*/) {
-    kept_[place] = store.keep(place == 0 ? first : run_head(samples_[place]));
+    kept_[place] = store_.keep(place == 0 ? first : run_head(samples_[place]));
   });
 
   Graph tail = model.graph();
@@ -91,7 +90,7 @@ LayerEffect Downstream::try_plan(const NodePlan& plan, const Monitor& monitor) {
   LossColumn own{std::vector<LossTerm>(samples_.size())};
   const auto outputs_of = [&](size_t sample) {
     const size_t place = std::ranges::lower_bound(samples_, sample) - samples_.begin();
-    const std::vector<Tensor> kept = kept_[place]();
+    const std::vector<Tensor> kept = store_.fetch(kept_[place]);
     std::vector<Tensor> outputs = runner.run(std::span(kept).first(kept.size() - 1));
     own.terms[place] = difference_term(outputs.back(), kept.back());
     return outputs;

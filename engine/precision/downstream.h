@@ -27,8 +27,9 @@ class Downstream {
   std::vector<size_t> samples_;
   Target target_;
   std::optional<SkeletonCompiler> tail_;  // Empty if no judged value depends on the layer.
+  TensorStore store_;
   // For each of the samples: the tail's inputs, and then the layer's output in fp32.
-  std::vector<TensorStore::Fetch> kept_;
+  std::vector<TensorStore::Ticket> kept_;
 };
 
 }  // namespace assay

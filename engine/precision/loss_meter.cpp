@@ -72,7 +72,6 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
     parts_.push_back({.uses_metric = metric != LossMetric::L2, .may_change = may_change[value]});
   }
   std::mutex mutex;
-  TensorStore store;
   std::atomic<int64_t> stored_bytes = 0;
   baseline_.run(samples, monitor, [&](size_t sample, std::vector<Tensor> outputs) {
     require_judgeable(sample, outputs);
@@ -83,7 +82,7 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       if (!is_floating(outputs[part].dtype())) parts_[part].is_float = false;
       if (!has_answers(outputs[part])) parts_[part].uses_metric = false;
     }
-    if (stored_bytes <= kStoredReferenceBytes) references_[sample] = store.keep(std::move(outputs));
+    if (stored_bytes <= kStoredReferenceBytes) references_[sample] = store_.keep(outputs);
   });
   if (metric != LossMetric::L2 && std::ranges::none_of(parts_, &Part::uses_metric)) {
     refuse("no output that the metric judges has classes to choose from: use the l2 metric");
@@ -104,7 +103,9 @@ void LossMeter::require_judgeable(size_t sample, const std::vector<Tensor>& refe
 }
 
 std::vector<Tensor> LossMeter::reference_of(size_t sample) {
-  return references_[sample] ? references_[sample]() : baseline_.run(samples_[sample].inputs());
+  const TensorStore::Ticket& ticket = references_[sample];
+  return ticket.layouts != nullptr ? store_.fetch(ticket)
+                                   : baseline_.run(samples_[sample].inputs());
 }
 
 LossTerm LossMeter::metric_term(size_t sample, const Tensor& actual,

@@ -63,8 +63,9 @@ class LossMeter {
   std::span<const Sample> samples_;
   LossMetric metric_;
   Target target_;
+  TensorStore store_;
   // By sample. Past a limit of size they are left empty, and computed again when needed.
-  std::vector<TensorStore::Fetch> references_;
+  std::vector<TensorStore::Ticket> references_;
   std::vector<Part> parts_;
 };
 

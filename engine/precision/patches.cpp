@@ -140,9 +140,10 @@ std::vector<Patches> sample_patches(const Calibration& calibration,
   const SkeletonCompiler& model = calibration.model;
   SampleRunner(model.for_variant(cut(model.graph(), inputs)), {}, calibration.target)
       .run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& seen) {
-        std::mt19937_64 random(seed + sample);
         for (size_t i = 0; i < sources.size(); ++i) {
           if (seen[i].size() == 0) continue;
+          // Seeded for each, so that it does not matter which layers are sampled together.
+          std::mt19937_64 random(seed + sample);
           const int64_t wanted = ceil_div(sources[i].wanted(), std::ssize(samples));
           taken[i][sample] = take_patches(sources[i], seen[i], wanted, random);
         }

@@ -12,8 +12,10 @@
 namespace assay {
 namespace {
 
-// Layers are fitted in batches whose patches take about this much memory.
-constexpr int64_t kBatchPatchBytes = int64_t{192} << 20;
+// Layers are fitted in batches, for each of which the model runs again. A batch's patches take
+// twice the memory of the model's weights, within these bounds.
+constexpr int64_t kLeastBatchBytes = int64_t{16} << 20;
+constexpr int64_t kMostBatchBytes = int64_t{192} << 20;
 // Squares of larger values, summed, could overflow a float.
 constexpr float kLargestValue = 1e15F;
 constexpr size_t kWeightBins = 64;
@@ -25,6 +27,13 @@ std::string obstacle_in(const RoundedValue& value, const char* role) {
   if (peak <= kLargestValue) return {};
   return fmt::format("its {} reaches {:.2g}, as a mask would, which leaves the rest no levels",
                      role, peak);
+}
+
+int64_t batch_bytes_for(const Graph& graph) {
+  int64_t bytes = 0;
+  for (const Value& value : graph.values)
+    bytes += value.constant ? value.constant->layout().bytes() : 0;
+  return std::clamp(2 * bytes, kLeastBatchBytes, kMostBatchBytes);
 }
 
 class ModelFitter {
@@ -60,7 +69,8 @@ class ModelFitter {
     std::vector<PatchSource> sources;
     std::vector<size_t> starts;  // For each value, its first source.
     size_t end = first;
-    for (int64_t bytes = 0; end < readers_.size() && bytes < kBatchPatchBytes; ++end) {
+    const int64_t most_bytes = batch_bytes_for(calibration_.model.graph());
+    for (int64_t bytes = 0; end < readers_.size() && bytes < most_bytes; ++end) {
       starts.push_back(sources.size());
       for (const QuantizedLayer* reader : readers_[end]) {
         const Node& node = *nodes_.at(reader->id);

@@ -45,8 +45,8 @@ ArrayReaders open_needed_arrays(const Graph& graph, const fs::path& path) {
   return arrays;
 }
 
-Samples read_array_file(const Graph& graph, const fs::path& path, TensorStore& store,
-                        const Monitor& monitor) {
+Samples read_array_file(const Graph& graph, const fs::path& path,
+                        const std::shared_ptr<TensorStore>& store, const Monitor& monitor) {
   std::string hash = file_hash(path);
   Samples samples = located_at(path.string(), [&] {
     return split_samples(graph, open_needed_arrays(graph, path), path.string(), store, monitor);
@@ -113,7 +113,7 @@ Samples read_samples(const Graph& graph, const fs::path& path, const SampleOptio
     refuse("{}: a mean, a std and BGR order apply to images, and these samples are arrays",
            path.string());
   }
-  TensorStore store(options.held_bytes);
+  const auto store = std::make_shared<TensorStore>(options.held_bytes);
   auto room_bytes = static_cast<int64_t>(std::min<size_t>(options.held_bytes, INT64_MAX));
   const double share = 1 / static_cast<double>(files.size());
   for (size_t number = 0; number < files.size(); ++number) {

@@ -136,12 +136,11 @@ Sample Sample::of(std::vector<Tensor> inputs, std::string origin) {
 Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std::string& origin) {
   ArrayReaders readers;
   for (const auto& [name, array] : arrays) readers.emplace(name, array);
-  TensorStore in_memory(SIZE_MAX);
-  return split_samples(graph, std::move(readers), origin, in_memory, {});
+  return split_samples(graph, std::move(readers), origin, nullptr, {});
 }
 
 Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string& origin,
-                      TensorStore& store, const Monitor& monitor) {
+                      const std::shared_ptr<TensorStore>& store, const Monitor& monitor) {
   const std::vector<InputRows> matched = match_inputs(graph, arrays);
   ArrayReader* labels = find_labels(arrays, matched);
   const int64_t count = matched.front().array->shape()[0];
@@ -151,10 +150,11 @@ Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string
     monitor.report("Reading", static_cast<double>(index) / static_cast<double>(count));
     std::vector<Tensor> inputs(matched.size());
     std::ranges::transform(matched, inputs.begin(), &InputRows::next);
-    std::vector<Layout> layouts = layouts_of(inputs);
-    samples.items.push_back({store.keep(std::move(inputs)), std::move(layouts),
-                             labels != nullptr ? next_classes(*labels) : std::vector<int64_t>(),
-                             fmt::format("{}, sample {}", origin, index)});
+    Sample& sample =
+        samples.items.emplace_back(Sample::of(inputs, fmt::format("{}, sample {}", origin, index)));
+    if (store)
+      sample.inputs = [store, ticket = store->keep(inputs)] { return store->fetch(ticket); };
+    if (labels != nullptr) sample.labels = next_classes(*labels);
   }
   return samples;
 }

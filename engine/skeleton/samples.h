@@ -50,9 +50,9 @@ struct SampleOptions {
 /// integers to its type of integer if they fit; an array "labels" holds true classes. Throws
 /// InputError if a name, shape or type does not fit.
 Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std::string& origin);
-/// The same, row by row into `store`.
+/// The same, row by row, into `store` if there is one.
 Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string& origin,
-                      TensorStore& store, const Monitor& monitor);
+                      const std::shared_ptr<TensorStore>& store, const Monitor& monitor);
 
 /// Reads an .npz or, for a model with one input, an .npy, PNG or JPEG file; or a folder of arrays
 /// or of images, in order of name. Every file is checked now. Throws InputError and Cancelled.

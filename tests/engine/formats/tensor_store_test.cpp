@@ -22,20 +22,18 @@ class TensorStoreTest : public QObject {
  private slots:
   void cleanup() { qputenv("TMPDIR", first_folder_); }
 
-  void what_many_threads_keep_outlives_the_store_and_leaves_no_file() {
+  void what_many_threads_keep_comes_back_and_has_no_file_name() {
     const QTemporaryDir folder;
     qputenv("TMPDIR", folder.path().toLocal8Bit());
-    std::vector<TensorStore::Fetch> kept(100);
-    {
-      TensorStore store(1000);
-      parallel_for(std::ssize(kept), 4, [&](int64_t number, int /*worker*/) {
-        kept[number] = store.keep(tensors_for(number));
-      });
-    }
+    std::vector<TensorStore::Ticket> kept(100);
+    TensorStore store(1000);
+    parallel_for(std::ssize(kept), 4, [&](int64_t number, int /*worker*/) {
+      kept[number] = store.keep(tensors_for(number));
+    });
     QVERIFY(QDir(folder.path()).isEmpty());
     for (int64_t number = 0; number < std::ssize(kept); ++number) {
       const std::vector<Tensor> wanted = tensors_for(number);
-      const std::vector<Tensor> fetched = kept[number]();
+      const std::vector<Tensor> fetched = store.fetch(kept[number]);
       QCOMPARE(fetched.size(), wanted.size());
       for (size_t i = 0; i < wanted.size(); ++i) {
         QCOMPARE(fetched[i].layout(), Layout(wanted[i].dtype(), wanted[i].shape()));
@@ -47,9 +45,9 @@ class TensorStoreTest : public QObject {
   void only_what_is_past_the_held_size_needs_the_folder() {
     qputenv("TMPDIR", first_folder_ + "/no/such/folder");
     TensorStore store(40);
-    const Tensor ten = test::counting_tensor({10});
-    QCOMPARE(store.keep({ten})()[0].raw(), ten.raw());
-    QVERIFY_THROWS_EXCEPTION(Error, store.keep({ten}));
+    const std::array ten{test::counting_tensor({10})};
+    QCOMPARE(store.fetch(store.keep(ten))[0].values<float>()[9], 9.0F);
+    QVERIFY_THROWS_EXCEPTION(Error, store.keep(ten));
   }
 };
 
