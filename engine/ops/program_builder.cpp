@@ -12,10 +12,6 @@ namespace {
 constexpr int64_t kFreeFoldedBytes = int64_t{1} << 29;
 constexpr int64_t kFoldedBytesPerStored = 8;
 
-int64_t held_bytes(const Layout& layout) {
-  return layout.distinct_size() * element_bytes(layout.dtype());
-}
-
 }  // namespace
 
 ProgramBuilder::ProgramBuilder(const Graph& graph, std::shared_ptr<WeightStore> weights)
@@ -30,8 +26,7 @@ const std::optional<Operand>& ProgramBuilder::operand(ValueId value) const {
   std::optional<Operand>& known = operands_[value];
   if (const Tensor* constant = graph_.constant(value); constant != nullptr && !known) {
     known = Operand::of(*constant);
-    if (counted_.insert(constant->raw()).second)
-      folding_room_ += kFoldedBytesPerStored * held_bytes(constant->layout());
+    folding_room_ += kFoldedBytesPerStored * counted_.add(*constant);
   }
   return known;
 }
@@ -71,9 +66,8 @@ void ProgramBuilder::lower(const Node& node) {
     if (index >= outputs.size()) refuse("output {} is not supported", index);
     bind(node.outputs[index], outputs[index]);
     const std::optional<Tensor>& storage = outputs[index].storage;
-    if (!storage || !counted_.insert(storage->raw()).second) continue;
-    folding_room_ +=
-        held_bytes(storage->layout()) * (node.op == "Constant" ? kFoldedBytesPerStored : -1);
+    if (!storage) continue;
+    folding_room_ += counted_.add(*storage) * (node.op == "Constant" ? kFoldedBytesPerStored : -1);
   }
 }
 

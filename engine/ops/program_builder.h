@@ -4,9 +4,9 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "assay/ops/constant_tally.h"
 #include "assay/ops/operator.h"
 
 namespace assay {
@@ -49,8 +49,8 @@ class ProgramBuilder {
   std::shared_ptr<WeightStore> weights_;
   // Constants enter when first asked for, so that a small part of a large graph costs little.
   mutable std::unordered_map<ValueId, std::optional<Operand>> operands_;
-  mutable std::unordered_set<const std::byte*> counted_;  // The constants in `folding_room_`.
-  mutable int64_t folding_room_;                          // In bytes.
+  mutable ConstantTally counted_;  // The constants in `folding_room_`.
+  mutable int64_t folding_room_;   // In bytes.
   std::optional<Survey> survey_;
   const Node* surveyor_ = nullptr;
   Program program_;

@@ -21,9 +21,14 @@ double activate_scalar(const Activation& activation, double x) {
   return x;
 }
 
+// Both forms tend to 0, where their formulas give −∞ × 0.
+double gelu_scalar(double x) {
+  return x == -HUGE_VAL ? 0 : x * std::erfc(-x / std::numbers::sqrt2) / 2;
+}
+
 double tanh_gelu_scalar(double x) {
   constexpr double kSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  return x * (1 + std::tanh(kSlope * (x + 0.044715 * x * x * x))) / 2;
+  return x == -HUGE_VAL ? 0 : x * (1 + std::tanh(kSlope * (x + 0.044715 * x * x * x))) / 2;
 }
 
 }  // namespace
@@ -45,7 +50,7 @@ double apply_instruction(const PointwiseInstruction& instruction, double a, doub
     case PointwiseOp::Sigmoid: return 1 / (1 + std::exp(-a));
     case PointwiseOp::Tanh: return std::tanh(a);
     case PointwiseOp::Erf: return std::erf(a);
-    case PointwiseOp::Gelu: return a * std::erfc(-a / std::numbers::sqrt2) / 2;
+    case PointwiseOp::Gelu: return gelu_scalar(a);
     case PointwiseOp::TanhGelu: return tanh_gelu_scalar(a);
     case PointwiseOp::Call: return instruction.function(a, b);
     default: return apply_scalar(instruction.op, a, b);

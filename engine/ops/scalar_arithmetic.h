@@ -51,7 +51,7 @@ T apply_scalar(PointwiseOp op, T a, T b) {
   return a / b;
 }
 
-/// Any instruction, in float64.
+/// Any instruction, in float64. The vector kernels are tested against it.
 double apply_instruction(const PointwiseInstruction& instruction, double a, double b);
 
 }  // namespace assay

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "assay/cache/concurrent_cache.h"
+#include "assay/ops/constant_tally.h"
 #include "assay/ops/registry.h"
 
 #include "assay/rewrites/rewrites.h"
@@ -13,6 +12,10 @@
 namespace assay {
 
 struct Skeleton::Parts {
+  // Unless they are `shared` with a compiler, the weights count as its own.
+  Parts(std::shared_ptr<const Stage> stage, std::shared_ptr<const Graph> compiled,
+        std::span<const Layout> inputs, bool shared);
+
   // Runs the stages before the last, which it returns. `inputs` becomes that one's, which `held`
   // keeps alive.
   std::shared_ptr<const Stage> run_to_last(std::span<const Tensor>& inputs,
@@ -41,7 +44,7 @@ struct Skeleton::Parts {
   std::shared_ptr<const Graph> graph;
   Plan plan;
   std::vector<Layout> input_layouts;
-  size_t bytes = 0;
+  size_t bytes;
 };
 
 namespace {
@@ -74,18 +77,25 @@ bool shares_weights(const Graph& graph) {
   return shares;
 }
 
-// Counts each distinct tensor once.
 size_t constant_bytes(const Graph& graph) {
-  std::set<const std::byte*> counted;
+  ConstantTally counted;
   size_t bytes = 0;
   for (const Value& value : graph.values) {
-    if (!value.constant || !counted.insert(value.constant->raw()).second) continue;
-    bytes += value.constant->layout().distinct_size() * element_bytes(value.constant->dtype());
+    if (value.constant) bytes += counted.add(*value.constant);
   }
   return bytes;
 }
 
 }  // namespace
+
+Skeleton::Parts::Parts(std::shared_ptr<const Stage> stage, std::shared_ptr<const Graph> compiled,
+                       std::span<const Layout> inputs, bool shared)
+    : first(std::move(stage)),
+      graph(std::move(compiled)),
+      input_layouts(inputs.begin(), inputs.end()),
+      bytes(first->bytes()) {
+  if (!shared) bytes += first->executable().packed_weight_bytes() + constant_bytes(*graph);
+}
 
 void Skeleton::Parts::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                           std::map<NodeId, double>* node_ms) const {
@@ -130,24 +140,16 @@ SkeletonCompiler SkeletonCompiler::for_variant(Graph variant) const {
 
 Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOptions& options,
                                  bool shared) const {
-  require_supported(options.target.isa);
   Graph planned = *graph_;
   apply_plan(planned, options.plan);
   auto source = std::make_unique<const StageSource>(std::move(planned), weights_, options.target,
                                                     options.links_layers);
-
-  const auto parts = std::make_shared<Skeleton::Parts>();
-  parts->first = Stage::first(*source, inputs);
+  const auto parts =
+      std::make_shared<Skeleton::Parts>(Stage::first(*source, inputs), graph_, inputs, shared);
+  parts->plan = options.plan;
   if (!parts->first->is_last()) {
     parts->source = std::move(source);
     parts->later = std::make_unique<ConcurrentCache<std::string, Stage>>(options.stage_limit);
-  }
-  parts->graph = graph_;
-  parts->plan = options.plan;
-  parts->input_layouts.assign(inputs.begin(), inputs.end());
-  parts->bytes = parts->first->bytes();
-  if (!shared) {
-    parts->bytes += parts->first->executable().packed_weight_bytes() + constant_bytes(*graph_);
   }
   return Skeleton(parts);
 }
@@ -157,22 +159,18 @@ Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOpt
 
 Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
                              const CompileOptions& options) {
-  require_supported(options.target.isa);
-  require_runnable(graph);
-  Graph planned = simplified(std::move(graph));
-  apply_plan(planned, options.plan);
+  Graph planned = SkeletonCompiler(std::move(graph)).graph();
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};
+
+  apply_plan(planned, options.plan);
   StageSource source(std::move(planned), nullptr, options.target, options.links_layers);
-  const auto parts = std::make_shared<Parts>();
-  parts->first = Stage::first(source, inputs, [&] {
+  const std::shared_ptr<const Stage> first = Stage::first(source, inputs, [&] {
     for (Value& value : source.graph.values) value.constant.reset();
   });
-  if (!parts->first->is_last()) return {std::move(source.graph), inputs, options};
-  parts->graph = std::make_shared<const Graph>(std::move(source.graph));
-  parts->input_layouts.assign(inputs.begin(), inputs.end());
-  parts->bytes = parts->first->bytes() + parts->first->executable().packed_weight_bytes();
-  return Skeleton(parts);
+  if (!first->is_last()) return {std::move(source.graph), inputs, options};
+  return Skeleton(std::make_shared<const Parts>(
+      first, std::make_shared<const Graph>(std::move(source.graph)), inputs, false));
 }
 
 const std::vector<Layout>& Skeleton::input_layouts() const { return parts_->input_layouts; }

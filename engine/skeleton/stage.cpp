@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "assay/formats/file.h"
+#include "assay/ops/constant_tally.h"
 #include "assay/ops/program_builder.h"
 #include "assay/rewrites/int8_links.h"
 #include "assay/rewrites/pointwise_fusion.h"
@@ -83,14 +82,11 @@ std::string operand_key(ValueId value, const Operand& operand) {
                      operand.is_constant() ? elements_key(operand.constant()) : "");
 }
 
-size_t distinct_bytes(const Layout& layout) {
-  return layout.distinct_size() * element_bytes(layout.dtype());
-}
-
 }  // namespace
 
 std::shared_ptr<const Stage> Stage::first(const StageSource& source, std::span<const Layout> inputs,
                                           const std::function<void()>& release) {
+  require_supported(source.target.isa);
   require_fitting_inputs(source.graph, inputs);
   Handover start{0, {inputs.begin(), inputs.end()}};
   for (BufferId buffer = 0; buffer < std::ssize(inputs); ++buffer) {
@@ -110,10 +106,10 @@ Stage::Stage(const StageSource& source, const Handover& start,
   Handover end{start.position};
   const std::optional<Operand> needed = lower_until_blocked(source.schedule, end.position, builder);
   end.survey = builder.survey();
-  std::set<const std::byte*> counted;
+  ConstantTally counted;
   for (const auto& [value, operand] : builder.operands()) {
     if (const Tensor* stored = source.graph.constant(value)) {
-      counted.insert(stored->raw());
+      counted.add(*stored);
     } else if (needed && operand && source.schedule.is_live(value, end.position)) {
       end.values.emplace(value, *operand);
     }
@@ -125,7 +121,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
   owned_builder.reset();
   if (release && !needed) {
     release();
-    counted.clear();
+    counted = {};
   }
 
   fused_into_ = fuse_pointwise_steps(program);
@@ -133,9 +129,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
   work_ = program.work;
   executable_.emplace(std::move(program), source.target);
   bytes_ += executable_->working_bytes();
-  for (const Tensor& constant : executable_->constants()) {
-    if (counted.insert(constant.raw()).second) bytes_ += distinct_bytes(constant.layout());
-  }
+  for (const Tensor& constant : executable_->constants()) bytes_ += counted.add(constant);
 }
 
 // Makes each buffer that later stages read an output, whole, and numbers those buffers afresh.

@@ -1,6 +1,7 @@
 #include "assay/tuning/cost_model.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -43,9 +44,8 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
 ConvolutionMethod predict_method(const ConvolutionGeometry& geometry, Scheme scheme,
                                  const Target& target, const ConvolutionPerformanceHints& hints,
                                  ConvolutionAlgorithm wanted) {
-  if (!convolution_obstacle(geometry, scheme, wanted).empty()) return {};
   std::vector<ConvolutionMethod> methods = candidate_methods(geometry, scheme);
-  if (wanted != ConvolutionAlgorithm::Auto) {
+  if (std::ranges::count(methods, wanted, &ConvolutionMethod::algorithm) > 0) {
     std::erase_if(methods,
                   [&](const ConvolutionMethod& method) { return method.algorithm != wanted; });
   }
@@ -56,12 +56,19 @@ ConvolutionMethod predict_method(const ConvolutionGeometry& geometry, Scheme sch
   return methods[std::ranges::min_element(times_ms) - times_ms.begin()];
 }
 
+bool im2col_is_direct(const ConvolutionGeometry& geometry, Scheme scheme, const Target& target) {
+  const auto counts = [&](ConvolutionAlgorithm algorithm) {
+    const ConvolutionWork work = convolution_work(geometry, scheme, {algorithm}, target);
+    return std::array{work.product_steps, work.copied_vectors, work.pieces, work.weight_bytes};
+  };
+  return geometry.taps() == 1 &&
+         counts(ConvolutionAlgorithm::Im2col) == counts(ConvolutionAlgorithm::Direct);
+}
+
 std::vector<ConvolutionAlgorithm> rank_algorithms(const ConvolutionGeometry& geometry,
                                                   Scheme scheme, const Target& target) {
   // The model is seldom wrong by more than this.
   constexpr double kMargin = 2;
-  // With one tap, Im2col copies nothing and so is Direct.
-  if (geometry.taps() == 1) return {ConvolutionAlgorithm::Direct};
   const ConvolutionPerformanceHints hints = ConvolutionPerformanceHints::typical(target);
   const double call_ms = predict_ms({.batch = 0}, scheme, {}, target, hints);
   std::multimap<double, ConvolutionAlgorithm> by_time;
@@ -74,6 +81,7 @@ std::vector<ConvolutionAlgorithm> rank_algorithms(const ConvolutionGeometry& geo
     const bool is_new = std::ranges::find(ranked, algorithm) == ranked.end();
     if (is_new && time_ms <= kMargin * by_time.begin()->first) ranked.push_back(algorithm);
   }
+  if (im2col_is_direct(geometry, scheme, target)) std::erase(ranked, ConvolutionAlgorithm::Im2col);
   return ranked;
 }
 

@@ -55,16 +55,6 @@ struct Entrant {
   double spent_ms() const { return std::reduce(runs_ms.begin(), runs_ms.end()); }
 };
 
-// Where Im2col has nothing to copy it runs Direct's code, and a race would only measure noise.
-bool im2col_is_direct(const ConvolutionGeometry& geometry, Scheme scheme, const Target& target) {
-  const auto counts = [&](ConvolutionAlgorithm algorithm) {
-    const ConvolutionWork work = convolution_work(geometry, scheme, {algorithm}, target);
-    return std::array{work.product_steps, work.copied_vectors, work.pieces, work.weight_bytes};
-  };
-  return geometry.taps() == 1 &&
-         counts(ConvolutionAlgorithm::Im2col) == counts(ConvolutionAlgorithm::Direct);
-}
-
 void drop_the_slow(std::vector<Entrant*>& racing, int rounds, double budget_ms) {
   double leader_ms = HUGE_VAL;
   for (const Entrant* entrant : racing) {
@@ -113,6 +103,7 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
   require_tunable(geometry);
   TrialLayer layer(geometry, scheme, target_, options.seed);
   std::vector<ConvolutionMethod> methods = shortlist(geometry, scheme, options);
+  // A race between the same code would only measure noise.
   const bool twins = im2col_is_direct(geometry, scheme, target_);
   if (twins) std::erase(methods, ConvolutionMethod{ConvolutionAlgorithm::Im2col});
   std::vector<Entrant> entrants;

@@ -29,7 +29,8 @@ struct LayerSource {
   /// For a part of a transposed layer: the whole's max|w| of each channel, which sets int8 scales.
   std::vector<float> weight_peaks{};
 
-  /// Replaces an output channel's weights with their levels, and returns its scale.
+  /// Replaces an output channel's weights with their levels, and returns what they were divided by:
+  /// 1 if they were given as levels, since layers that share those may scale them differently.
   float to_levels(std::span<float> filter, int64_t channel) const;
 
   /// What `pack` returns, shared with the other layers that want these weights in this `form`.

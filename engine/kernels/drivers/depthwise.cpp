@@ -120,6 +120,7 @@ ConvolutionWork depthwise_work(const LayerShape& shape) {
   // Loads hold back a dilated or far-striding window, which shares none between its outputs.
   const WindowAxis& width = geometry.window.width;
   const double load_factor = width.dilation == 1 && width.stride <= 2 ? 1 : 2;
+  // As the tuner times it, from floats: a method is chosen before it is known to read levels.
   return {
       .product_steps = vectors * static_cast<double>(geometry.taps()) * load_factor,
       .result_vectors = vectors,

@@ -80,8 +80,7 @@ class FftDriver final : public TransformDriver {
                                               split().product_row_stride),
                             source + done);
       fourier_.inverse(grid(), tile, {channels.first + done, count},
-                       &weights().scales[channels.first + done],
-                       {bias(), activation(), data.output, data.residual}, scratch);
+                       &weights().scales[channels.first + done], tables(), data, scratch);
     }
   }
 

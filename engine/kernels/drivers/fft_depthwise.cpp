@@ -53,10 +53,7 @@ class DepthwiseFftDriver final : public ConvolutionDriver {
         weight_sizes_(weight_sizes(source.weights)),
         spectra_(source.shared(fmt::format("fft {}x{}", tile.height, tile.width),
                                [&] { return depthwise_spectra(source, fourier_, weight_sizes_); })),
-        bias_(source.options->bias),
-        activation_(source.options->activation) {
-    bias_.resize(source.shape.geometry.out_channels + kMaxLanes);
-  }
+        tables_(source, {}) {}
 
   size_t scratch_bytes() const override {
     return workers_ * fourier_.buffer_floats() * sizeof(float);
@@ -74,8 +71,7 @@ class DepthwiseFftDriver final : public ConvolutionDriver {
       for (int64_t i = 0; i < channels.count; ++i) sizes[i] *= weight_sizes_[first + i];
       path_->filter_spectrum(fourier_.spectrum(buffer, channels.count, 2 * width, width),
                              spectra_->data() + first * 2 * fourier_.shape().frequencies());
-      fourier_.inverse(grid_, tile, channels, sizes.data(),
-                       {bias_.data(), activation_, data.output, nullptr}, buffer);
+      fourier_.inverse(grid_, tile, channels, sizes.data(), tables_, data, buffer);
     });
   }
 
@@ -87,8 +83,7 @@ class DepthwiseFftDriver final : public ConvolutionDriver {
   int workers_;
   std::vector<float> weight_sizes_;
   std::shared_ptr<const std::vector<float>> spectra_;
-  std::vector<float> bias_;
-  Activation activation_;
+  ResultTables tables_;
 };
 
 }  // namespace

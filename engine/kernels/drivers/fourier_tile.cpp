@@ -159,15 +159,16 @@ ChannelFactors FourierTile::forward_kernel(const ConvolutionGeometry& geometry, 
 }
 
 void FourierTile::inverse(const TileGrid& grid, const TileGrid::Tile& tile, Share channels,
-                          const float* factors, const LayerEnding& finish, float* buffer) const {
+                          const float* factors, const ResultTables& tables,
+                          const ConvolutionData& data, float* buffer) const {
   execute_in_place(inverse_columns_.get(), buffer);
   for (int64_t y = 0; y < tile.rows.outputs; ++y) {
     float* row = buffer + y * row_floats_;
     execute_in_place(inverse_row_.get(), row);
     const int64_t at = tile.output_offset + y * grid.output_row_stride() + channels.first;
     path_->finish({row, shape_.channels, tile.columns.outputs, channels.count,
-                   finish.bias + channels.first, finish.activation, finish.output + at,
-                   residual_from(finish.residual, at), grid.output_column_stride(), factors});
+                   tables.bias() + channels.first, tables.activation(), data.output + at,
+                   residual_from(data.residual, at), grid.output_column_stride(), factors});
   }
 }
 

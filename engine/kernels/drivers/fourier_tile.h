@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/tile_grid.h"
 #include "assay/kernels/drivers/vector_path.h"
 #include "assay/kernels/drivers/workers.h"
@@ -38,14 +39,6 @@ struct FourierShape {
   int64_t channels;  ///< Transformed at once: whole vectors.
 };
 
-/// How a layer's sums become its output.
-struct LayerEnding {
-  const float* bias;  ///< With kMaxLanes spare elements.
-  Activation activation;
-  float* output;
-  const float* residual;
-};
-
 /// FFTW's transforms of one tile in a buffer, for some neighbouring channels. Channels-last pixels
 /// are already the interleaved complex numbers that FFTW's vector code takes, so each two real
 /// channels go through as one complex signal. They share their rounding errors, so each is first
@@ -69,7 +62,8 @@ class FourierTile {
                                 float* buffer) const;
   /// Transforms back, and writes `channels` of the tile's outputs, times `factors`.
   void inverse(const TileGrid& grid, const TileGrid::Tile& tile, Share channels,
-               const float* factors, const LayerEnding& finish, float* buffer) const;
+               const float* factors, const ResultTables& tables, const ConvolutionData& data,
+               float* buffer) const;
 
   SpectrumTask spectrum(float* buffer, int64_t channels, int64_t frequency_stride,
                         int64_t row_stride) const;

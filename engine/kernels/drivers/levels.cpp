@@ -18,7 +18,7 @@ std::vector<float> channel_peaks(const Tensor& weights) {
 }
 
 float LayerSource::to_levels(std::span<float> filter, int64_t channel) const {
-  if (!options->weight_scales.empty()) return options->weight_scales[channel];
+  if (!options->weight_scales.empty()) return 1;
   const auto top = static_cast<float>(max_weight_level(shape.scheme));
   float largest = weight_peaks.empty() ? 0 : weight_peaks[channel];
   bool finite = true;
@@ -40,7 +40,6 @@ ResultTables::ResultTables(const LayerSource& source, const std::vector<float>& 
   const size_t length = source.shape.geometry.out_channels + kMaxLanes;
   bias_.resize(length);
   if (source.shape.scheme == Scheme::Fp32) return;
-  // Layers that share levels may scale them differently.
   scales_ = options.weight_scales.empty() ? packed_scales : options.weight_scales;
   scales_.resize(length);
   if (!options.rounding) return;

@@ -17,9 +17,12 @@ std::vector<float> channel_peaks(const Tensor& weights);
 /// What a layer's results are scaled and rounded with.
 class ResultTables {
  public:
-  /// `packed_scales` are those that came with the packed weights; none in fp32.
+  /// `packed_scales` count in an integer layer whose options have no `weight_scales`.
   ResultTables(const LayerSource& source, const std::vector<float>& packed_scales);
 
+  /// With kMaxLanes spare elements.
+  const float* bias() const { return bias_.data(); }
+  const Activation& activation() const { return activation_; }
   /// Points into this object, from `channel` on. It has no `start`.
   Epilogue epilogue(const Quantization& input, int64_t channel = 0) const;
 

@@ -103,10 +103,8 @@ TransformDriver::TransformDriver(const LayerSource& source, const TransformShape
       grid_(source.shape.geometry, transform.tile),
       split_(source.shape, transform),
       weights_(std::move(weights)),
-      bias_(source.options->bias),
-      activation_(source.options->activation),
+      tables_(source, weights_->scales),
       row_offsets_(split_.block_tiles * transform.rows) {
-  bias_.resize(source.shape.geometry.out_channels + kMaxLanes);
   for (int64_t row = 0; row < std::ssize(row_offsets_); ++row) {
     row_offsets_[row] = (row / transform.rows * split_.input_tile_stride +
                          row % transform.rows * transform.row_step) *

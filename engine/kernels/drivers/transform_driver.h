@@ -1,5 +1,6 @@
 #pragma once
 
+#include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/tile_grid.h"
 #include "assay/kernels/drivers/transformed_weights.h"
 #include "assay/kernels/drivers/workers.h"
@@ -67,9 +68,7 @@ class TransformDriver : public ConvolutionDriver {
   const TransformedWeights& weights() const { return *weights_; }
   const TileGrid& grid() const { return grid_; }
   const TransformSplit& split() const { return split_; }
-  /// With kMaxLanes spare elements.
-  const float* bias() const { return bias_.data(); }
-  const Activation& activation() const { return activation_; }
+  const ResultTables& tables() const { return tables_; }
 
  private:
   int64_t worker_floats() const {
@@ -85,8 +84,7 @@ class TransformDriver : public ConvolutionDriver {
   TileGrid grid_;
   TransformSplit split_;
   std::shared_ptr<const TransformedWeights> weights_;
-  std::vector<float> bias_;
-  Activation activation_;
+  ResultTables tables_;
   std::vector<int64_t> row_offsets_;
 };
 

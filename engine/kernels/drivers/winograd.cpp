@@ -29,8 +29,7 @@ class WinogradDriver final : public TransformDriver {
         outputs_(tile.width),
         links_(source.options->links),
         padding_(source.shape.geometry.in_channels * kWordBytes + kMaxLanes,
-                 links_.reads_levels ? source.options->input_quantization.zero_point : 0),
-        tables_(source, weights().scales) {}
+                 links_.reads_levels ? source.options->input_quantization.zero_point : 0) {}
 
  private:
   bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
@@ -65,7 +64,7 @@ class WinogradDriver final : public TransformDriver {
                             source,
                             split().product_position_stride,
                             channels.count,
-                            tables_.epilogue(data.quantization, channels.first),
+                            tables().epilogue(data.quantization, channels.first),
                             nullptr,
                             residual_from(data.residual, first),
                             tile.rows.outputs,
@@ -97,7 +96,6 @@ class WinogradDriver final : public TransformDriver {
   int64_t outputs_;
   LevelLinks links_;
   std::vector<uint8_t> padding_;  ///< One pixel of zeros, as floats or as levels.
-  ResultTables tables_;
 };
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {

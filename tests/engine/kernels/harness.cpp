@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "assay/core/aligned_buffer.h"
+#include "assay/ops/scalar_arithmetic.h"
 #include "tests/engine/kernels/emulated/tables.h"
 
 namespace assay::test {
@@ -70,19 +71,7 @@ WindowAxis same_axis(int64_t length, int64_t kernel) {
 }
 
 double activated(const Activation& activation, double x) {
-  switch (activation.kind) {
-    case Activation::Kind::Identity:
-      break;
-    case Activation::Kind::Clip:
-      return std::min<double>(std::max<double>(x, activation.alpha), activation.beta);
-    case Activation::Kind::LeakyRelu:
-      return x < 0 ? activation.alpha * x : x;
-    case Activation::Kind::HardSigmoid:
-      return std::clamp(activation.alpha * x + activation.beta, 0.0, 1.0);
-    case Activation::Kind::HardSwish:
-      return x * std::clamp(x / 6 + 0.5, 0.0, 1.0);
-  }
-  return x;
+  return apply_instruction({.op = PointwiseOp::Activate, .activation = activation}, x, 0);
 }
 
 std::vector<float> run_kernel(int64_t outputs, size_t scratch_bytes,

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "assay/ops/scalar_arithmetic.h"
 #include "tests/engine/kernels/harness.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -10,59 +11,6 @@ using namespace assay;
 using namespace assay::test;
 
 namespace {
-
-double naive_operation(const PointwiseInstruction& instruction, double a, double b) {
-  switch (instruction.op) {
-    case PointwiseOp::Add:
-      return a + b;
-    case PointwiseOp::Sub:
-      return a - b;
-    case PointwiseOp::Mul:
-      return a * b;
-    case PointwiseOp::Div:
-      return a / b;
-    case PointwiseOp::Min:
-      return std::isnan(b) ? b : std::min(a, b);
-    case PointwiseOp::Max:
-      return std::isnan(b) ? b : std::max(a, b);
-    case PointwiseOp::Activate:
-      return activated(instruction.activation, a);
-    case PointwiseOp::Neg:
-      return -a;
-    case PointwiseOp::Abs:
-      return std::abs(a);
-    case PointwiseOp::Sqrt:
-      return std::sqrt(a);
-    case PointwiseOp::Reciprocal:
-      return 1 / a;
-    case PointwiseOp::Exp:
-      return std::exp(a);
-    case PointwiseOp::Sigmoid:
-      return 1 / (1 + std::exp(-a));
-    case PointwiseOp::Tanh:
-      return std::tanh(a);
-    case PointwiseOp::Round:
-      return std::nearbyint(a);
-    case PointwiseOp::Floor:
-      return std::floor(a);
-    case PointwiseOp::ExpMinusOne:
-      return std::expm1(a);
-    case PointwiseOp::Log:
-      return std::log(a);
-    case PointwiseOp::LogOnePlus:
-      return std::log1p(a);
-    case PointwiseOp::Gelu:
-      return a == -kInf ? 0 : a * (1 + std::erf(a / M_SQRT2)) / 2;
-    case PointwiseOp::TanhGelu:
-      return a == -kInf ? 0
-                        : a * (1 + std::tanh(std::sqrt(M_2_PI) * (a + 0.044715 * a * a * a))) / 2;
-    case PointwiseOp::Call:
-      return instruction.function(a, b);
-    case PointwiseOp::Erf:
-      break;
-  }
-  return std::erf(a);
-}
 
 /// In row-major order, rounding each value to a float.
 std::vector<double> naive_program(const PointwiseProgram& program,
@@ -74,7 +22,7 @@ std::vector<double> naive_program(const PointwiseProgram& program,
     std::vector<double> result = values[instruction.a];
     for (size_t i = 0; i < result.size(); ++i) {
       result[i] =
-          static_cast<float>(naive_operation(instruction, result[i], values[instruction.b][i]));
+          static_cast<float>(apply_instruction(instruction, result[i], values[instruction.b][i]));
     }
     values.push_back(std::move(result));
   }

@@ -67,6 +67,15 @@ class ConvolutionSelectorTest : public QObject {
             predict_method(layer, Scheme::Fp32, wider, Hints::typical(wider)));
   }
 
+  void a_forced_algorithm_that_does_not_apply_leaves_the_choice_open() {
+    const ConvolutionGeometry layer = square_layer(15, 32, 64);
+    const Hints hints = Hints::typical({});
+    QVERIFY(predict_method(layer, Scheme::Fp32, {}, hints, Winograd).algorithm == FftBased);
+    QVERIFY(ConvolutionSelector({}, {}).choose(layer, Scheme::Fp32, Winograd, {}).algorithm ==
+            FftBased);
+    QVERIFY(predict_method(layer, Scheme::Fp32, {}, hints, Im2col).algorithm == Im2col);
+  }
+
   void a_rejected_method_is_not_selected_however_fast() {
     const ConvolutionGeometry layer = square_layer(3, 8, 8);
     const LayerTuning tuning{{{{Direct}, {1, 0}, 0.5, true}, {{Im2col}, {2, 0}}}};
