@@ -89,14 +89,6 @@ void ProgramBuilder::join(const Node& node, const Subgraph& branch) {
   }
 }
 
-Program ProgramBuilder::finish() && {
-  Operands outputs;
-  for (const ValueId value : graph_.outputs) {
-    if (const auto& output = operand(value)) outputs.push_back(*output);
-  }
-  return std::move(*this).finish(std::move(outputs));
-}
-
 Program ProgramBuilder::finish(Operands outputs) && {
   program_.outputs = std::move(outputs);
   return std::move(program_);
@@ -114,23 +106,6 @@ void require_fitting_inputs(const Graph& graph, std::span<const Layout> inputs) 
              input.format_dimensions());
     }
   }
-}
-
-Program lower_graph(const Graph& graph, std::span<const Layout> inputs,
-                    std::shared_ptr<WeightStore> weights) {
-  require_runnable(graph);
-  require_fitting_inputs(graph, inputs);
-  ProgramBuilder builder(graph, std::move(weights));
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    builder.add_input(graph.inputs[index].value, inputs[index]);
-  }
-  for (const Node& node : graph.nodes) located_at(node.label(), [&] { builder.lower(node); });
-  for (const ValueId value : graph.outputs) {
-    if (!builder.operand(value)) {
-      refuse("output \"{}\": {}", graph.values[value].name, graph.values[value].problem);
-    }
-  }
-  return std::move(builder).finish();
 }
 
 }  // namespace assay

@@ -38,8 +38,7 @@ class ProgramBuilder {
   /// Makes the outputs of a lowered branch those of its If.
   void join(const Node& node, const Subgraph& branch);
 
-  /// The program so far, with those of the graph's outputs that are known.
-  Program finish() &&;
+  /// The program so far.
   Program finish(Operands outputs) &&;
 
  private:
@@ -58,10 +57,5 @@ class ProgramBuilder {
 
 /// Throws an InputError that names the input that the graph does not take.
 void require_fitting_inputs(const Graph& graph, std::span<const Layout> inputs);
-
-/// Lowers a graph of one stage, with no If. Throws an InputError that names the node or input at
-/// fault.
-Program lower_graph(const Graph& graph, std::span<const Layout> inputs,
-                    std::shared_ptr<WeightStore> weights);
 
 }  // namespace assay

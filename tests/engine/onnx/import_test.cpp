@@ -5,9 +5,9 @@
 #include <cmath>
 #include <random>
 
-#include "assay/ops/program_builder.h"
 #include "assay/skeleton/skeleton.h"
 #include "assay/skeleton/summarize.h"
+#include "tests/support/lower_graph.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"

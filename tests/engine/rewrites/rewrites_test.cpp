@@ -3,9 +3,9 @@
 #include <cmath>
 #include <random>
 
-#include "assay/ops/program_builder.h"
 #include "assay/rewrites/int8_links.h"
 #include "assay/rewrites/pointwise_fusion.h"
+#include "tests/support/lower_graph.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
