@@ -7,7 +7,9 @@ namespace assay {
 namespace {
 
 constexpr int kBisections = 9;
-constexpr size_t kMostHeldOutMisses = 4;
+// Of searching and then checking on the held-out samples.
+constexpr int kMostRounds = 4;
+constexpr double kRetreat = 0.85;
 // Counts of operations and not times, so that the result does not depend on the machine.
 constexpr double kBargainMacs = 5e11;
 constexpr double kLadderMacs = 5e11;
@@ -120,21 +122,42 @@ Selection PlanSearch::cheapest_within(const Monitor& monitor) {
   return best;
 }
 
+Selection PlanSearch::with_dynamic_ranges(Selection selection) const {
+  for (size_t layer = 0; layer < selection.size(); ++layer) {
+    if (selection[layer] == Scheme::Int8 &&
+        standings_[layer].priorities.contains(Scheme::Dynamic)) {
+      selection[layer] = Scheme::Dynamic;
+    }
+  }
+  return selection;
+}
+
 SearchOutcome PlanSearch::run(const Monitor& monitor) {
   SearchOutcome outcome{cheapest_within(monitor.part(0, 0.9))};
-  while (true) {
+  const auto passes = [&](const Selection& plan) {
     monitor.report("Checking the plan on held-out samples", 0.9);
-    if (outcome.selection == model_.safest() || holds(outcome.selection, monitor)) return outcome;
-    const MeasuredLoss& missed = analysis_.held_out_loss(outcome.selection, monitor);
-    outcome.withdrawn.emplace_back(outcome.selection, missed.loss.value);
+    if (holds(plan, monitor)) return true;
+    outcome.withdrawn.emplace_back(plan, analysis_.held_out_loss(plan, monitor).loss.value);
+    return false;
+  };
+  Selection proven = model_.safest();
+  const auto beats_proven = [&](const Selection& plan) {
+    return summed_cost(analysis_, plan, measure_) < summed_cost(analysis_, proven, measure_);
+  };
+  for (int round = 1; outcome.selection != proven && !passes(outcome.selection); ++round) {
+    const Selection missed = outcome.selection;
+    // New samples often pass the calibrated ranges, which the nodes' own figures cannot show.
+    const Selection hedged = with_dynamic_ranges(missed);
+    if (hedged != missed && beats_proven(hedged) && is_within(hedged, monitor) && passes(hedged)) {
+      proven = hedged;
+    }
     // Aim a little inside what the miss suggests would just fit, and further after each.
-    const double retreat = std::pow(0.85, outcome.withdrawn.size());
-    most_risk_ =
-        model_.risk(outcome.selection) * std::pow(retreat / budget_.share_spent(missed), 2);
-    outcome.selection = outcome.withdrawn.size() < kMostHeldOutMisses
-                            ? cheapest_within(monitor.part(0.9, 0.9))
-                            : model_.safest();
+    const double spent = budget_.share_spent(analysis_.held_out_loss(missed, monitor));
+    most_risk_ = model_.risk(missed) * std::pow(std::pow(kRetreat, round) / spent, 2);
+    outcome.selection = round < kMostRounds ? cheapest_within(monitor.part(0.9, 0.9)) : proven;
+    if (!beats_proven(outcome.selection)) outcome.selection = proven;
   }
+  return outcome;
 }
 
 std::optional<Selection> PlanSearch::exhaustive(const Selection& known, const Monitor& monitor) {

@@ -50,6 +50,8 @@ class PlanSearch {
 
  private:
   Selection cheapest_within(const Monitor& monitor);
+  // With dynamic in place of int8, wherever that is allowed.
+  Selection with_dynamic_ranges(Selection selection) const;
   // How many plans can be measured for so many MACs, within bounds.
   int affordable(double macs, int fewest, int most) const;
 

@@ -114,6 +114,10 @@ class PrecisionSelectorTest : public QObject {
     QVERIFY(mentions(report.verdict.finding, "1 bolder plan missed the budget"));
     QCOMPARE(verdict_on(report.nodes.at(kRobust), Scheme::Int8), "failed the held-out check");
     QVERIFY(!report.regret);
+    // Ranges that are found at run time cannot be passed.
+    const PrecisionReport hedged = AutomaticPrecisionSelector().select(shifted);
+    QCOMPARE(hedged.nodes.at(kRobust).scheme, Scheme::Dynamic);
+    QVERIFY(hedged.verdict.meets_criteria && mentions(hedged.verdict.finding, "1 bolder plan"));
   }
 
   void a_few_unchanged_answers_do_not_prove_a_small_budget() {
