@@ -116,7 +116,9 @@ class ModelFitter {
                    equalized_patches(patches.judging, value.factors)};
       }
       quantized.narrow = fit_weights(equalized_layer(layer, value.factors), patches, top, isa);
-      quantized.wide = round_to_nearest(filters, layer.bias, max_weight_level(Scheme::Int16));
+      quantized.wide =
+          fit_weights(layer, *readers[reader].patches, max_weight_level(Scheme::Int16), isa)
+              .weights;
       quantized.weight_histogram = {
           {static_cast<float>(statistics.minimum), static_cast<float>(statistics.maximum)},
           std::vector<int64_t>(kWeightBins)};

@@ -125,7 +125,7 @@ Tensor compensated_levels(const LinearLayer& layer, const std::vector<float>& sc
                           static_cast<float>(top), isa);
     }
   }
-  return levels.cast(DType::Int8);
+  return levels;
 }
 
 // What rounding has added to each weight.
@@ -208,7 +208,8 @@ FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int 
   // With fewer patches than this, the errors would only be hidden where no patch looks.
   if (count < std::min(layer.depth(), kMostBlockWeights)) return best;
   QuantizedWeights traded = best.weights;
-  traded.levels = compensated_levels(layer, traded.scales, patches.fitting, means, top, isa);
+  traded.levels = compensated_levels(layer, traded.scales, patches.fitting, means, top, isa)
+                      .cast(traded.levels.dtype());
   BiasTrial trial = try_correcting(layer, traded, patches.judging, means, isa);
   if (!(trial.corrected_error < kHelpfulShare * least_error)) return best;
   traded.bias = std::move(trial.bias);
