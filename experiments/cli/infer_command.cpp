@@ -6,7 +6,7 @@
 #include "experiments/cli/flag_checks.h"
 #include "experiments/cli/sample_flags.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/model/infer_study.h"
+#include "experiments/studies/model/infer_file.h"
 
 namespace assay {
 namespace {

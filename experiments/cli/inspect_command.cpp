@@ -15,28 +15,10 @@ struct InspectFlags {
   std::vector<std::string> shapes;
 };
 
-std::string remark_on(const NodeSummary& node) {
-  if (!node.problem.empty()) return node.problem;
-  std::vector<std::string> remarks;
-  if (node.parent) remarks.push_back(fmt::format("inside {}", *node.parent));
-  if (node.untaken) {
-    remarks.emplace_back("not taken");
-  } else if (node.fused_into) {
-    remarks.push_back(fmt::format("fused into {}", *node.fused_into));
-  } else if (node.folded) {
-    remarks.emplace_back("folded");
-  }
-  return fmt::format("{}", fmt::join(remarks, ", "));
-}
-
 std::string describe_graph(const GraphSummary& graph) {
   TextTable nodes({">id", "name", "op", "output shapes", ">MACs", "note"});
-  double macs = 0;
-  bool all_known = true;
   for (const NodeSummary& node : graph.nodes) {
     const auto own = static_cast<double>(node.macs.value_or(0));
-    macs += own;
-    all_known = all_known && (node.macs || node.folded);
     nodes.add_row({std::to_string(node.id), node.name, node.op, format_output_shapes(node),
                    own > 0 ? format_count(own) : "", remark_on(node)});
   }
@@ -45,8 +27,9 @@ std::string describe_graph(const GraphSummary& graph) {
   for (const PortSummary& port : graph.outputs) ports.add_row({"output", port.name, port.type});
 
   std::string text = nodes.format() + '\n' + ports.format() + '\n';
+  const std::optional<double> macs = total_macs(graph);
   text += fmt::format("Nodes: {}. MACs: {}.\n", graph.nodes.size(),
-                      all_known ? format_count(macs) : "unknown, as some shapes are");
+                      macs ? format_count(*macs) : "unknown, as some shapes are");
   if (!graph.unsupported_ops.empty()) {
     text +=
         wrapped(fmt::format("Unsupported operators: {}.", fmt::join(graph.unsupported_ops, ", ")));

@@ -1,5 +1,7 @@
 #include "experiments/studies/graph_file.h"
 
+#include <fmt/format.h>
+
 #include "experiments/studies/json_fields.h"
 
 namespace assay {
@@ -110,6 +112,29 @@ std::string format_output_shapes(const NodeSummary& node) {
     text.append(text.empty() ? "" : " ").append(shape ? format_shape(*shape) : "?");
   }
   return text;
+}
+
+std::string remark_on(const NodeSummary& node) {
+  if (!node.problem.empty()) return node.problem;
+  std::vector<std::string> remarks;
+  if (node.parent) remarks.push_back(fmt::format("inside {}", *node.parent));
+  if (node.untaken) {
+    remarks.emplace_back("not taken");
+  } else if (node.fused_into) {
+    remarks.push_back(fmt::format("fused into {}", *node.fused_into));
+  } else if (node.folded) {
+    remarks.emplace_back("folded");
+  }
+  return fmt::format("{}", fmt::join(remarks, ", "));
+}
+
+std::optional<double> total_macs(const GraphSummary& graph) {
+  double macs = 0;
+  for (const NodeSummary& node : graph.nodes) {
+    if (!node.macs && !node.folded) return std::nullopt;
+    macs += static_cast<double>(node.macs.value_or(0));
+  }
+  return macs;
 }
 
 Table to_table(const GraphSummary& graph) {

@@ -18,6 +18,10 @@ NodeId read_node_id(const Json& field, size_t node_count);
 /// Such as "1x8x4x4 1x2", with "?" for a shape that is not known.
 std::string format_output_shapes(const NodeSummary& node);
 
+/// Why it cannot run, or else such as "inside 4, fused into 7". Empty for most nodes.
+std::string remark_on(const NodeSummary& node);
+/// Of one run. Empty if some shape is not known.
+std::optional<double> total_macs(const GraphSummary& graph);
 /// One row for each node.
 Table to_table(const GraphSummary& graph);
 

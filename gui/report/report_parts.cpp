@@ -2,6 +2,8 @@
 
 #include <qcustomplot.h>
 
+#include <set>
+
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
@@ -75,6 +77,19 @@ void addNote(Report& report, const QString& text) {
 
 void addNotes(Report& report, const std::vector<std::string>& notes) {
   for (const std::string& note : notes) addNote(report, toText(note));
+}
+
+void addInputs(Report& report, std::span<const InputFile> inputs) {
+  ShownTable table{{"input", "path", "hash"}};
+  std::set<std::vector<std::string>> seen;
+  for (const auto& [role, path, hash] : inputs) {
+    if (seen.insert({role, path, hash}).second) table.rows.push_back({role, path, hash});
+  }
+  addTable(report, {}, table);
+}
+
+std::string macsCell(const NodeSummary& node) {
+  return node.macs > 0 ? countText(static_cast<double>(*node.macs)).toStdString() : "";
 }
 
 void addCommands(Report& report, const std::vector<std::string>& commands) {

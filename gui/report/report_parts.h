@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "assay/graph/graph_summary.h"
 #include "gui/figures/plot.h"
 #include "gui/report/report.h"
 
@@ -33,10 +34,14 @@ void addTable(Report& report, const QString& heading, ShownTable table, bool min
 void addNote(Report& report, const QString& text);
 void addNotes(Report& report, const std::vector<std::string>& notes);
 
+/// Adds a table of the distinct inputs, with their hashes.
+void addInputs(Report& report, std::span<const InputFile> inputs);
 /// Long commands are continued over several lines.
 void addCommands(Report& report, const std::vector<std::string>& commands);
 
 /// A value in the style of the measure of that name.
 std::string measureCell(std::string_view name, double value);
+/// Empty for a node with none.
+std::string macsCell(const NodeSummary& node);
 
 }  // namespace assay::gui

@@ -1,7 +1,6 @@
 #include "gui/report/result_report.h"
 
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "experiments/studies/command_line.h"
 #include "experiments/studies/experiment/digest.h"
@@ -83,15 +82,6 @@ void addStudyFigures(Report& report, const Json& json) {
   std::ranges::copy_if(whole.blocks, std::back_inserter(report.blocks), [](const auto& block) {
     return std::holds_alternative<std::vector<Report::Figure>>(block);
   });
-}
-
-void addInputs(Report& report, std::span<const InputFile> inputs) {
-  ShownTable table{{"input", "path", "hash"}};
-  std::set<std::vector<std::string>> seen;
-  for (const auto& [role, path, hash] : inputs) {
-    if (seen.insert({role, path, hash}).second) table.rows.push_back({role, path, hash});
-  }
-  addTable(report, {}, table);
 }
 
 }  // namespace assay::gui

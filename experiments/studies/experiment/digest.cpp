@@ -28,16 +28,11 @@ void add_measure(Digest& digest, std::string_view name, double value, std::strin
 Digest inspect_digest(const Json& json) {
   const GraphSummary graph = read_graph_fields(json);
   Digest digest{.table = to_table(graph)};
-  double macs = 0;
-  bool all_known = true;
-  for (const NodeSummary& node : graph.nodes) {
-    macs += static_cast<double>(node.macs.value_or(0));
-    all_known = all_known && (node.macs || node.folded);
-  }
-  if (all_known) add_measure(digest, "macs", macs);
+  const std::optional<double> macs = total_macs(graph);
+  if (macs) add_measure(digest, "macs", *macs);
   add_measure(digest, "nodes", graph.nodes.size());
-  digest.finding = all_known ? fmt::format("One run takes {} MACs.", format_figure(macs))
-                             : "Some shapes are unknown, and so are the MACs of a run.";
+  digest.finding = macs ? fmt::format("One run takes {} MACs.", format_figure(*macs))
+                        : "Some shapes are unknown, and so are the MACs of a run.";
   digest.finding += graph.unsupported_ops.empty()
                         ? " Assay has all of the model's operators."
                         : fmt::format(" Assay lacks {}.", fmt::join(graph.unsupported_ops, ", "));

@@ -158,31 +158,4 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   return result;
 }
 
-Json to_json(const InferResult& result) {
-  Json json = result_header("infer", result.provenance);
-  json["samples"] = result.samples;
-  json["runs"] = result.runs;
-  json["median_ms"] = result.time.median_ms;
-  json["noise_ms"] = result.time.noise_ms;
-  json["cache"] = {{"hits", result.cache.hits},
-                   {"misses", result.cache.misses},
-                   {"evictions", result.cache.evictions},
-                   {"bytes", result.cache.bytes},
-                   {"build_ms", result.cache.build_ms}};
-  json["notes"] = result.notes;
-  if (result.profile) write_profile_fields(*result.profile, json);
-  return json;
-}
-
-Table to_table(const InferResult& result) {
-  if (result.profile) return to_table(*result.profile);
-  const auto count = [](int64_t value) { return Table::Cell(static_cast<double>(value)); };
-  return {{"samples", "runs", "median_ms", "noise_ms", "cache_hits", "cache_misses",
-           "cache_evictions", "build_ms", "cpu", "isa", "threads"},
-          {{count(result.samples), count(result.runs), result.time.median_ms, result.time.noise_ms,
-            count(result.cache.hits), count(result.cache.misses), count(result.cache.evictions),
-            result.cache.build_ms, result.provenance.cpu, result.provenance.isa,
-            count(result.provenance.threads)}}};
-}
-
 }  // namespace assay

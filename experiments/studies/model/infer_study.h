@@ -12,8 +12,7 @@
 #include "assay/kernels/convolution_algorithm.h"
 #include "assay/skeleton/image_feed.h"
 #include "experiments/studies/model/node_profile.h"
-#include "experiments/studies/result_file.h"
-#include "experiments/studies/table.h"
+#include "experiments/studies/provenance.h"
 
 namespace assay {
 
@@ -44,10 +43,5 @@ struct InferResult {
 
 /// Throws InputError and Cancelled.
 InferResult run_infer(const InferOptions& options, const Monitor& monitor = {});
-
-Json to_json(const InferResult& result);
-
-/// One row, or with a profile one for each node.
-Table to_table(const InferResult& result);
 
 }  // namespace assay

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "assay/core/timing.h"
-#include "experiments/studies/json_fields.h"
 
 namespace assay {
 
@@ -53,36 +52,6 @@ ModelProfile NodeProfiler::finish() const {
     }
   }
   return profile;
-}
-
-void write_profile_fields(const ModelProfile& profile, Json& result) {
-  Json& nodes = result["nodes"] = Json::array();
-  for (const NodeProfile& node : profile.nodes) {
-    nodes.push_back({{"id", node.id},
-                     {"name", node.name},
-                     {"op", node.op},
-                     {"runs", node.runs},
-                     {"time_ms", node.time_ms},
-                     {"gflops", value_or_null(node.gflops)},
-                     {"share", node.share}});
-    if (node.fused_into) nodes.back()["fused_into"] = *node.fused_into;
-  }
-  result["output_copies"] = {{"time_ms", profile.output_copies.time_ms},
-                             {"share", profile.output_copies.share}};
-}
-
-Table to_table(const ModelProfile& profile) {
-  const auto number = [](const auto& value) {
-    return value ? Table::Cell(static_cast<double>(*value)) : Table::Cell();
-  };
-  Table table{{"id", "name", "op", "runs", "time_ms", "gflops", "share", "fused_into"}, {}};
-  table.rows.reserve(profile.nodes.size());
-  for (const NodeProfile& node : profile.nodes) {
-    table.rows.push_back({static_cast<double>(node.id), node.name, node.op,
-                          static_cast<double>(node.runs), node.time_ms, number(node.gflops),
-                          node.share, number(node.fused_into)});
-  }
-  return table;
 }
 
 }  // namespace assay

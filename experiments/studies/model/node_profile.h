@@ -7,8 +7,6 @@
 #include <vector>
 
 #include "assay/skeleton/skeleton.h"
-#include "experiments/studies/result_file.h"
-#include "experiments/studies/table.h"
 
 namespace assay {
 
@@ -48,11 +46,5 @@ class NodeProfiler {
   std::vector<NodeProfile> nodes_;
   std::map<NodeId, Runs> runs_;
 };
-
-/// Adds `nodes` and `output_copies`.
-void write_profile_fields(const ModelProfile& profile, Json& result);
-
-/// A row for each node.
-Table to_table(const ModelProfile& profile);
 
 }  // namespace assay
