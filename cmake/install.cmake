@@ -18,7 +18,8 @@ install(DIRECTORY docs TYPE DOC)
 if(TARGET assay)
   install(TARGETS assay)
   # As in the tree, since recipes name their inputs by relative paths.
-  install(DIRECTORY datasets DESTINATION ${examples_folder} PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY datasets DESTINATION ${examples_folder}
+    PATTERN __pycache__ EXCLUDE PATTERN .venv EXCLUDE)
   file(GLOB recipes CONFIGURE_DEPENDS experiments/recipes/*.toml)
   install(FILES ${recipes} DESTINATION ${examples_folder}/experiments/recipes)
   install(FILES resources/timers/time_onnxruntime.py DESTINATION ${examples_folder}/resources/timers)
@@ -34,10 +35,11 @@ function(assay_install_link folder target)
 endfunction()
 
 if(TARGET assay-gui)
-  # The window looks for its examples in a datasets folder near it, so it has a folder of its own.
+  # The window looks for its examples and the command beside it, so it has a folder of its own.
   set(window_folder ${CMAKE_INSTALL_LIBEXECDIR}/assay)
   install(TARGETS assay-gui DESTINATION ${window_folder})
   assay_install_link(${CMAKE_INSTALL_BINDIR} ${window_folder}/assay-gui)
+  assay_install_link(${window_folder} ${CMAKE_INSTALL_BINDIR}/assay)
   assay_install_link(${window_folder} ${examples_folder}/datasets)
   install(FILES resources/assay.desktop DESTINATION ${CMAKE_INSTALL_DATADIR}/applications)
   install(FILES resources/icons/assay.svg

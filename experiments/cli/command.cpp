@@ -2,10 +2,6 @@
 
 namespace assay {
 
-void save_output(const std::filesystem::path& path, const CommandOutput& output) {
-  save_result(path, output.json, output.arrays);
-}
-
 // Each command is the function of that name, in a file of this folder.
 #define ASSAY_COMMAND(name, description, example)    \
   extern CommandAction define_##name(CLI::App& app); \

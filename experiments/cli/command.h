@@ -27,9 +27,6 @@ struct CommandOutput {
   NamedTensors arrays{};  ///< What is too large for the JSON.
 };
 
-/// As --save does, and an experiment for each trial.
-void save_output(const std::filesystem::path& path, const CommandOutput& output);
-
 /// Runs a study with the flags that were parsed.
 using CommandAction = std::function<CommandOutput(const RunOptions&, const Monitor&)>;
 

@@ -5,6 +5,7 @@
 
 #include "assay/core/version.h"
 #include "experiments/cli/flag_checks.h"
+#include "experiments/studies/experiment/trial_process.h"
 #include "experiments/studies/report_file.h"
 
 namespace assay {
@@ -39,9 +40,10 @@ void add_common_flags(CLI::App& app, CommonFlags& flags) {
   };
   app.add_option_function<std::string>("--isa", set_isa, "Force a vector path: " + kIsaNames.list())
       ->type_name("NAME");
+  app.add_option(fmt::format("--{}", kParentFlag), flags.parent_pid)->group("");
 }
 
-// `flags` must outlive the parsing.
+// `flags` and the result must outlive the parsing.
 CommandAction define_command(const Command& command, CLI::App& app, CommonFlags& flags) {
   CommandAction action = command.define(app);
   add_common_flags(app, flags);
@@ -50,17 +52,16 @@ CommandAction define_command(const Command& command, CLI::App& app, CommonFlags&
   return action;
 }
 
-Invocation parse_trial(const Command& command, std::vector<std::string> arguments) {
+void check_trial(const Command& command, std::vector<std::string> arguments) {
   CLI::App app;
-  Invocation invocation;
-  invocation.action = define_command(command, app, invocation.flags);
+  CommonFlags flags;
+  const CommandAction holds_the_values = define_command(command, app, flags);
   std::ranges::reverse(arguments);
   try {
     app.parse(arguments);
   } catch (const CLI::ParseError& error) {
     throw InputError(error.what());
   }
-  return invocation;
 }
 
 TrialFlag::Kind kind_of_flag(const CLI::Option& flag) {
@@ -74,7 +75,8 @@ TrialFlag::Kind kind_of_flag(const CLI::Option& flag) {
 
 std::vector<TrialFlag> trial_flags(const Command& command) {
   // The experiment sets the seed, and stores and reports the results.
-  constexpr std::array<std::string_view, 5> kTaken{"help", "json", "save", "report", "seed"};
+  constexpr auto kTaken =
+      std::to_array<std::string_view>({"help", "json", "save", "report", "seed", kParentFlag});
   CLI::App app;
   CommonFlags unused;
   define_command(command, app, unused);
@@ -118,16 +120,7 @@ std::optional<Invocation> parse_invocation(std::vector<std::string> arguments) {
 std::vector<TrialCommand> trial_commands() {
   std::vector<TrialCommand> commands;
   for (const Command& command : study_commands()) {
-    const auto check = [command](const TrialCommand::Arguments& arguments) {
-      parse_trial(command, arguments);
-    };
-    const auto run = [command](const TrialCommand::Arguments& arguments, const Monitor& monitor) {
-      const Invocation trial = parse_trial(command, arguments);
-      return [output = trial.action(trial.flags.run, monitor)](const std::filesystem::path& path) {
-        save_output(path, output);
-      };
-    };
-    commands.push_back({command.name, trial_flags(command), check, run});
+    commands.push_back({command.name, trial_flags(command), std::bind_front(check_trial, command)});
   }
   return commands;
 }

@@ -15,6 +15,7 @@ struct CommonFlags {
   std::string save;
   std::string report;
   RunOptions run;
+  int parent_pid = 0;  ///< Of the experiment, if this is one of its trials.
 };
 
 /// A command whose flags have been parsed and checked.
@@ -27,7 +28,7 @@ struct Invocation {
 /// which has then been printed. Throws InputError.
 std::optional<Invocation> parse_invocation(std::vector<std::string> arguments);
 
-/// The studies as an experiment runs them: through the same parser, with whatever flags it has.
+/// The studies as an experiment checks them: through the same parser, with whatever flags it has.
 std::vector<TrialCommand> trial_commands();
 
 }  // namespace assay

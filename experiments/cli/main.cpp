@@ -18,10 +18,11 @@ ExitStatus fail(ExitStatus status, std::string_view message) {
 CommandOutput run_and_store(const Invocation& invocation) {
   const CommonFlags& flags = invocation.flags;
   TerminalWatch watch;
+  if (flags.parent_pid != 0) follow_parent(flags.parent_pid);
   const Monitor monitor = watch.monitor();
   CommandOutput output = invocation.action(flags.run, monitor);
   monitor.check();
-  if (!flags.save.empty()) save_output(flags.save, output);
+  if (!flags.save.empty()) save_result(flags.save, output.json, output.arrays);
   if (!flags.report.empty()) write_report(flags.report, output.json, output.table, monitor);
   return output;
 }

@@ -1,15 +1,19 @@
 #include "experiments/cli/terminal.h"
 
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <csignal>
 
+#include "experiments/cli/text_table.h"
+
 namespace assay {
 namespace {
 
 constexpr int kBarWidth = 20;
+constexpr size_t kLongestStage = 50;  // A line that wraps cannot be wiped.
 constexpr double kRedrawMs = 100;
 constexpr const char* kWipeLine = "\r\x1b[K";
 
@@ -31,6 +35,13 @@ TerminalWatch::TerminalWatch() {
   std::signal(SIGINT, on_interrupt);
 }
 
+void follow_parent(int parent_pid) {
+  // The parent asks again and again, which must not pass for a second Ctrl-C.
+  std::signal(SIGTERM, [](int /*signal*/) { interrupted = true; });
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent_pid) throw Cancelled();  // It died before that.
+}
+
 TerminalWatch::~TerminalWatch() {
   if (!stage_.empty()) fmt::print(stderr, "{}", kWipeLine);
 }
@@ -50,7 +61,7 @@ void TerminalWatch::draw(const Progress& progress) {
   const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
   fmt::print(stderr, "{}[{:<{}}] {:3.0f}% {}", kWipeLine,
              std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth, 100 * fraction,
-             stage_);
+             printable(stage_).substr(0, kLongestStage));
 }
 
 }  // namespace assay

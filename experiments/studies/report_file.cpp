@@ -1,11 +1,8 @@
 #include "experiments/studies/report_file.h"
 
-#include <unistd.h>
-
-#include <sstream>
-
 #include "assay/formats/file.h"
 #include "experiments/studies/child_process.h"
+#include "experiments/studies/sibling_program.h"
 
 namespace assay {
 namespace {
@@ -14,14 +11,7 @@ constexpr std::string_view kDrawingProgram = "assay-gui";
 constexpr int kBadInputStatus = 2;
 
 std::filesystem::path find_drawing_program(const std::filesystem::path& report) {
-  std::error_code ignored;
-  std::string folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-  const char* search_path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
-  std::istringstream others(search_path != nullptr ? search_path : "");
-  do {
-    std::filesystem::path program = std::filesystem::path(folder) / kDrawingProgram;
-    if (program.is_absolute() && access(program.c_str(), X_OK) == 0) return program;
-  } while (std::getline(others, folder, ':'));
+  if (const auto program = find_sibling_program(kDrawingProgram)) return *program;
   refuse("{}: {} draws this kind of report, and is not installed: ask for a .csv, or use --save",
          report.string(), kDrawingProgram);
 }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "assay/core/error.h"
 #include "experiments/studies/experiment/nearest_name.h"
 
 namespace assay {

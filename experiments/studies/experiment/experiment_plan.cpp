@@ -126,7 +126,7 @@ class TrialPlanner {
 
   void add_setting(const StudyBlock& study, int64_t index, int64_t stride,
                    std::vector<PlannedTrial>& trials) {
-    Draft draft{{{"", study.name, study.command->name, {}}, study.command, {}, {}, {}}};
+    Draft draft{{{"", study.name, study.command->name, {}}, {}, {}, {}}};
     for (const StudyOption& option : study.options) {
       stride /= std::ssize(option.choices);
       const auto& choice = option.choices[index / stride % option.choices.size()];

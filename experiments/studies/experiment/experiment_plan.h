@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "assay/core/monitor.h"
 #include "experiments/studies/experiment/trial.h"
 #include "experiments/studies/experiment/trial_command.h"
 
@@ -15,7 +16,6 @@ inline constexpr int64_t kMostTrials = 100'000;
 
 struct PlannedTrial {
   Trial trial;
-  const TrialCommand* command = nullptr;
   TrialCommand::Arguments arguments;
   std::vector<InputFile> inputs;  ///< Each with its hash_of_input().
   Settings outputs;               ///< Flags that write a file, with the name that each gave it.
@@ -32,7 +32,7 @@ struct ExperimentPlan {
 };
 
 /// Reads an experiment file, hashes its inputs and has every trial's flags parsed. Throws
-/// Cancelled, and an InputError that names the file and the line. The plan points into `commands`.
+/// Cancelled, and an InputError that names the file and the line.
 ExperimentPlan plan_experiment(const std::filesystem::path& path,
                                std::span<const TrialCommand> commands, const RunOptions& run = {},
                                const Monitor& monitor = {});

@@ -5,7 +5,7 @@
 #include <memory>
 #include <set>
 
-#include "experiments/studies/experiment/trial_store.h"
+#include "experiments/studies/experiment/trial_process.h"
 
 namespace assay {
 namespace {
@@ -19,30 +19,6 @@ std::vector<const PlannedTrial*> share_of(const ExperimentPlan& plan, Shard shar
     if (turn % shard.count + 1 == shard.index) share.push_back(&planned);
   }
   return share;
-}
-
-void run_trial(const PlannedTrial& planned, const TrialStore& store, const Monitor& monitor) {
-  TrialCommand::Arguments arguments = planned.arguments;
-  for (const auto& [flag, name] : planned.outputs) {
-    const std::filesystem::path path =
-        store.path_of(planned.trial, fmt::format("{}.{}", flag, name));
-    arguments.push_back(fmt::format("--{}={}", flag, path.string()));
-  }
-  std::function<void(const std::filesystem::path&)> save;
-  try {
-    save = planned.command->run(arguments, monitor);
-    for (const InputFile& input : planned.inputs) {
-      if (hash_of_input(input.path) == input.hash) continue;
-      refuse("{} changed while the experiment ran: run it again", input.path);
-    }
-  } catch (const std::bad_alloc&) {
-    return store.record_failure(planned.trial, "out of memory");
-  } catch (const std::exception& error) {
-    monitor.check();
-    return store.record_failure(planned.trial, error.what());
-  }
-  save(store.path_of(planned.trial));
-  store.forget_failure(planned.trial);
 }
 
 }  // namespace
@@ -93,15 +69,11 @@ Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& o
   for (size_t index = 0; index < share.size(); ++index) {
     TrialRecord& record = result.trials[index];
     if (record.status != TrialStatus::Missing && record.status != TrialStatus::Failed) continue;
+    monitor.report(
+        fmt::format("Trial {} of {}: {}", started + 1, to_run, describe_trial(record.trial)),
+        static_cast<double>(started) / static_cast<double>(to_run));
     ++started;
-    const auto on_progress = [&](const Progress& progress) {
-      monitor.report(fmt::format("Trial {} of {}: {}", started, to_run, progress.stage),
-                     (started - 1 + progress.fraction) / to_run);
-    };
-    on_progress({"Starting", 0});
-    if (tried.insert(record.trial.id).second) {
-      run_trial(*share[index], store, {on_progress, monitor.should_stop});
-    }
+    if (tried.insert(record.trial.id).second) run_trial(*share[index], store, monitor);
     record = store.read_to_resume(record.trial);
     if (on_trial) on_trial(index, record);
   }

@@ -28,8 +28,8 @@ Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions
                              const Monitor& monitor = {});
 
 /// Runs each of the shard's trials that is missing or has failed, stores it, and then calls
-/// `on_trial` with its index in the result. A failure is recorded, and the rest go on. Throws
-/// Cancelled, and InputError if the folder cannot be written.
+/// `on_trial` with its index in the result. A failure is recorded, and the rest go on. Throws as
+/// run_trial() does.
 Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& options,
                           const Monitor& monitor = {},
                           const std::function<void(size_t, const TrialRecord&)>& on_trial = {});

@@ -1,11 +1,8 @@
 #pragma once
 
-#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
-
-#include "assay/core/monitor.h"
 
 namespace assay {
 
@@ -25,7 +22,7 @@ struct TrialFlag {
   bool positional = false;
 };
 
-/// A study as an experiment sees it: flags in, a stored result out.
+/// A study as an experiment sees it: the `assay` command of that name, and its flags.
 struct TrialCommand {
   using Arguments = std::vector<std::string>;
 
@@ -33,9 +30,6 @@ struct TrialCommand {
   std::vector<TrialFlag> flags;
   /// Only parses. Throws InputError.
   std::function<void(const Arguments&)> check;
-  /// Returns the step that stores the result, so that a study's failure is told from the disk's.
-  std::function<std::function<void(const std::filesystem::path&)>(const Arguments&, const Monitor&)>
-      run;
 };
 
 }  // namespace assay

@@ -10,7 +10,6 @@ namespace assay {
 namespace {
 
 constexpr std::string_view kTrialsFolder = "trials";
-constexpr std::string_view kFailureSuffix = "failure";
 
 bool is_there(const std::filesystem::path& path) {
   std::error_code ignored;
@@ -94,14 +93,15 @@ TrialRecord TrialStore::read_to_resume(const Trial& trial) const {
 }
 
 void TrialStore::record_failure(const Trial& trial, const std::string& message) const {
+  require_room_for(path_of(trial, kFailureSuffix));
   Json json = result_header("failure", provenance_of({.seed = trial.seed}));
   json["message"] = message;
   save_result(path_of(trial, kFailureSuffix), json);
 }
 
-void TrialStore::forget_failure(const Trial& trial) const {
+void TrialStore::forget(const Trial& trial, std::string_view suffix) const {
   std::error_code ignored;
-  std::filesystem::remove(path_of(trial, kFailureSuffix), ignored);
+  std::filesystem::remove(path_of(trial, suffix), ignored);
 }
 
 TrialRecord read_trial_result(const std::filesystem::path& file, Trial trial) {

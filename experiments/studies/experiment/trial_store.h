@@ -22,6 +22,7 @@ struct Manifest {
 class TrialStore {
  public:
   static constexpr std::string_view kManifestName = "manifest.json";
+  static constexpr std::string_view kFailureSuffix = "failure";
 
   explicit TrialStore(const std::filesystem::path& folder);
 
@@ -47,8 +48,10 @@ class TrialStore {
   /// been killed between the two files. Comparisons need no arrays.
   TrialRecord read_to_resume(const Trial& trial) const;
 
+  /// Throws InputError if the disk is full, as the trials that follow would fail too.
   void record_failure(const Trial& trial, const std::string& message) const;
-  void forget_failure(const Trial& trial) const;
+  /// Removes one of the trial's files, if it is there.
+  void forget(const Trial& trial, std::string_view suffix) const;
 
  private:
   std::filesystem::path folder_;

@@ -1,3 +1,4 @@
+#include <QDir>
 #include <QTemporaryDir>
 #include <QThread>
 #include <csignal>
@@ -36,6 +37,11 @@ trace = ["a.csv", "b.csv"]
 capacity = [1, 2]
 )";
 
+  static constexpr auto kLongThenShort = R"([[study]]
+command = "optimize"
+grid.stream = [10000, 1]
+)";
+
   std::unique_ptr<QTemporaryDir> folder_;
 
   std::string path(const char* name) const { return folder_->filePath(name).toStdString(); }
@@ -64,6 +70,24 @@ capacity = [1, 2]
     const size_t before = trials_in(out).size();
     while (trials_in(out).size() == before && !process.waitForFinished(1)) {
     }
+  }
+
+  // The process of the trial that `run` has started, once there is one.
+  static pid_t wait_for_a_child(QProcess& run) {
+    while (!run.waitForFinished(1)) {
+      for (const QString& entry : QDir("/proc").entryList({"[0-9]*"})) {
+        if (process_status(entry.toInt()).value(1).toLongLong() == run.processId())
+          return entry.toInt();
+      }
+    }
+    throw Error("the run started no trial");
+  }
+
+  // Its state, its parent and more. Empty if it is gone.
+  static QStringList process_status(pid_t pid) {
+    QFile file(QString("/proc/%1/stat").arg(pid));
+    if (!file.open(QIODevice::ReadOnly)) return {};
+    return QString(file.readAll()).section(") ", -1).split(' ');
   }
 
  private slots:
@@ -110,6 +134,26 @@ capacity = [1, 2]
     QVERIFY(report["counts"]["failed"] == 2 && report["counts"]["done"] == 2);
     QVERIFY(report["trials"][0]["message"].get<std::string>().find("a.csv: line 3") !=
             std::string::npos);
+  }
+
+  void a_trial_whose_process_is_killed_is_recorded_and_the_rest_go_on() {
+    QProcess process;
+    start_assay(process, run_of(kLongThenShort));
+    kill(wait_for_a_child(process), SIGKILL);
+    const Finished run = finish(process);
+    QCOMPARE(run.status, 1);
+    const Json trials = Json::parse(run.out)["trials"];
+    QVERIFY(trials[0]["status"] == "failed" && trials[1]["status"] == "done");
+    QVERIFY(trials[0]["message"].get<std::string>().find("killed") != std::string::npos);
+  }
+
+  void a_killed_run_leaves_no_trial_running() {
+    QProcess process;
+    start_assay(process, run_of(kLongThenShort));
+    const pid_t trial = wait_for_a_child(process);
+    process.kill();
+    finish(process);
+    QTRY_COMPARE(process_status(trial).value(0, "Z"), "Z");
   }
 
   void a_killed_run_resumes_to_the_same_results() {

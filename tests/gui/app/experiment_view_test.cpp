@@ -57,6 +57,10 @@ trace = ["a.csv", "b.csv", "broken.csv"]
   }
 
  private slots:
+  void initTestCase() {
+    qputenv("PATH", QFileInfo(ASSAY_COMMAND).path().toLocal8Bit() + ':' + qgetenv("PATH"));
+  }
+
   void init() {
     folder_ = std::make_unique<QTemporaryDir>();
     write("a.csv", "n\n1\n1\n2\n1\n");
@@ -107,7 +111,6 @@ trace = ["a.csv", "b.csv", "broken.csv"]
   }
 
   void theExampleRunsAndExportsAsAWebPage() {
-    qputenv("PATH", QFileInfo(ASSAY_COMMAND).path().toLocal8Bit() + ':' + qgetenv("PATH"));
     view().open({});
     wait();
     QCOMPARE(count(TrialStatus::Done), 18);
