@@ -36,8 +36,6 @@ TerminalWatch::TerminalWatch() {
 }
 
 void follow_parent(int parent_pid) {
-  // The parent asks again and again, which must not pass for a second Ctrl-C.
-  std::signal(SIGTERM, [](int /*signal*/) { interrupted = true; });
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent_pid) throw Cancelled();  // It died before that.
 }

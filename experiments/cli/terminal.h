@@ -25,7 +25,7 @@ class TerminalWatch {
   Stopwatch since_drawn_;
 };
 
-/// For a trial, once it has a TerminalWatch: it dies if its parent does.
+/// Has a trial's process die if its experiment's does.
 void follow_parent(int parent_pid);
 
 }  // namespace assay

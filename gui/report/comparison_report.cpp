@@ -17,19 +17,22 @@ constexpr size_t kMostSettingsDrawn = 6;  // For each study.
 constexpr int kSpreadRowHeight = 24;
 constexpr int kSpreadFrameHeight = 90;
 
+bool hasRepeats(const StudySummary& study) {
+  return std::ranges::any_of(study.groups,
+                             [](const auto& group) { return group.trials.size() > 1; });
+}
+
 void addSpreadCharts(Report& report, const StudySummary& study) {
   std::vector<std::string> measures = study.measure_names();
   measures.resize(study.groups.size() == 1 ? 0 : std::min(measures.size(), kMeasuresCharted));
   const int height = std::min<int64_t>(
       kReportRoom.height(), kSpreadFrameHeight + kSpreadRowHeight * std::ssize(study.groups));
-  const bool repeated =
-      std::ranges::any_of(study.groups, [](const auto& group) { return group.trials.size() > 1; });
   for (const std::string& measure : measures) {
-    addChart<SpreadChart>(
-        report, "By setting: " + toText(MeasureStyle::of(measure).title) + '.',
-        repeated ? "A marker is the mean, and a tick is one trial." : "Each is one trial.",
-        [&](SpreadChart& chart) { chart.setStudy(&study, measure); },
-        {kReportRoom.width(), height});
+    addChart<SpreadChart>(report, "By setting: " + toText(MeasureStyle::of(measure).title) + '.',
+                          hasRepeats(study) ? "A marker is the mean, and a tick is one trial."
+                                            : "A marker is one trial.",
+                          [&](SpreadChart& chart) { chart.setStudy(&study, measure); },
+                          {kReportRoom.width(), height});
   }
 }
 
@@ -112,9 +115,10 @@ void addOrigins(Report& report, const Comparison& comparison) {
 
 Report reportOfComparison(const Comparison& comparison) {
   const std::vector<StudySummary> studies = summarize(comparison);
-  Report report{toText(comparison.title),
-                "Assay " + toText(comparison.provenance.assay_version) +
-                    " · ± is the standard deviation over seeds and repeats"};
+  Report report{toText(comparison.title), "Assay " + toText(comparison.provenance.assay_version)};
+  if (std::ranges::any_of(studies, hasRepeats)) {
+    report.subtitle += " · ± is the standard deviation over seeds and repeats";
+  }
   report.blocks.emplace_back(Report::Paragraph{toText(comparison_finding(comparison))});
   addNotes(report, comparison.notes);
   addTable(report, "Trials that do not count", trialsTable(comparison, false));

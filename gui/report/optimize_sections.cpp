@@ -51,13 +51,31 @@ ShownTable problemsTable(const OptimizeResult& result) {
   return table;
 }
 
+void addChoiceMap(Report& report, const StreamMoment& moment) {
+  const ChoiceMap* map = moment.map();
+  if (map == nullptr) return;
+  const OptimizationAlgorithm first = map->choices.front();
+  if (std::ranges::count(map->choices, first) == std::ssize(map->choices)) {
+    return addNote(report, toText(fmt::format("For a like problem of any other condition number "
+                                              "and sparsity, the selector would now choose {}.",
+                                              title_of(first))));
+  }
+  QString caption = "For a like problem of another condition number and sparsity.";
+  if (moment.latest()->characteristics.condition_number <= map->condition_numbers.back()) {
+    caption += moment.isStream() ? " The ring is the last problem." : " The ring is this one.";
+  }
+  addChart<ChoiceChart>(report, "What the selector would choose.", caption,
+                        [&](ChoiceChart& chart) { chart.setMoment(moment); });
+}
+
 void addStreamCharts(Report& report, const StreamMoment& moment) {
   addChart<RegretChart>(report, "Running regret.",
                         "A choice's passes over the best optimiser's, as a geometric mean so far.",
                         [&](RegretChart& chart) { chart.setMoment(moment, {}); });
   addChart<ScoreChart>(
       report, "Scores.",
-      "The mean of each optimiser's runs, under the one chosen and the best for each problem.",
+      "Each optimiser's mean so far. The strips have the one chosen for each problem, and the "
+      "best.",
       [&](ScoreChart& chart) { chart.setMoment(moment, {}, ScoreChart::Score::Recorded); });
 }
 
@@ -80,10 +98,7 @@ void addOptimizeSections(Report& report, const Json& json) {
         chart.setMoment(moment, {}, 1);
         chart.hideLegend(false);
       });
-  addChart<ChoiceChart>(
-      report, "What the selector would choose.",
-      "For a like problem of another condition number and sparsity. The ring is this one.",
-      [&](ChoiceChart& chart) { chart.setMoment(moment); });
+  addChoiceMap(report, moment);
   if (!moment.isStream()) return addTable(report, "Runs", runsTable(last));
   addTable(report, "Passes on each problem", problemsTable(*result));
   addNote(report, "A dash marks a run that did not converge.");

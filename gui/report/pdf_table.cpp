@@ -9,6 +9,7 @@ namespace assay::gui {
 namespace {
 
 constexpr double kCellPadding = 5;
+constexpr double kGapAfterNumbers = 7;  // Before text, which would else seem to belong to them.
 constexpr double kRowPadding = 2.5;
 constexpr double kWidestUnbrokenCell = 115;
 constexpr double kNarrowestTable = 0.6 * kReportRoom.width();
@@ -45,6 +46,15 @@ class PdfTable {
     double height = 0;
   };
 
+  bool holdsNumbers(size_t column) const { return table_.headings[column].starts_with('>'); }
+  double indentOf(size_t column) const {
+    const bool afterNumbers = column > 0 && holdsNumbers(column - 1) && !holdsNumbers(column);
+    return kCellPadding + (afterNumbers ? kGapAfterNumbers : 0);
+  }
+  double textWidthOf(size_t column) const {
+    return widths_[column] - indentOf(column) - kCellPadding;
+  }
+
   // Each column gets what its short cells and its heading's words need. What is left goes to those
   // that would otherwise wrap.
   void fitColumns() {
@@ -59,7 +69,7 @@ class PdfTable {
       for (const QString& word : heading.split(' ')) {
         least = std::max(least, headingStyle_.widthOf(word));
       }
-      const double padding = 2 * kCellPadding + 1;
+      const double padding = indentOf(column) + kCellPadding + 1;
       widths_.push_back(least + padding);
       wanted.push_back(std::max(widest, headingStyle_.widthOf(heading)) + padding);
     }
@@ -76,7 +86,7 @@ class PdfTable {
   Row wrapRow(const std::vector<std::string>& cells, const PdfTextStyle& style) const {
     Row row;
     for (size_t column = 0; column < cells.size(); ++column) {
-      QStringList lines = style.wrap(toText(cells[column]), widths_[column] - 2 * kCellPadding);
+      QStringList lines = style.wrap(toText(cells[column]), textWidthOf(column));
       if (lines.size() > kMostCellLines) lines = lines.first(kMostCellLines) << "…";
       row.height = std::max(row.height, lines.size() * style.lineHeight() + 2 * kRowPadding);
       row.cells.push_back(lines);
@@ -87,10 +97,10 @@ class PdfTable {
   void drawRow(const Row& row, const PdfTextStyle& style, const QColor& rule) {
     double left = 0;
     for (size_t column = 0; column < row.cells.size(); ++column) {
-      const double width = widths_[column] - 2 * kCellPadding;
-      pages_.drawLines(row.cells[column], style,
-                       {left + kCellPadding, pages_.top() + kRowPadding, width, 0},
-                       table_.headings[column].starts_with('>') ? Qt::AlignRight : Qt::AlignLeft);
+      pages_.drawLines(
+          row.cells[column], style,
+          {left + indentOf(column), pages_.top() + kRowPadding, textWidthOf(column), 0},
+          holdsNumbers(column) ? Qt::AlignRight : Qt::AlignLeft);
       left += widths_[column];
     }
     pages_.advance(row.height);

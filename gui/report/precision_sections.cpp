@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "experiments/studies/precision/precision_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
@@ -16,9 +18,8 @@ ShownTable plansTable(const PrecisionResult& result) {
                     result.cost == CostMeasure::Time ? ">speed-up" : ">speed-up, from bitops",
                     ">loss on search samples"}};
   const auto add = [&](const char* name, const PlanPoint& plan) {
-    std::string speedup = measureCell("speedup", plan.speedup);
-    if (plan.speedup_noise > 0) speedup += fmt::format(" ± {:.2f}", plan.speedup_noise);
-    table.rows.push_back({name, measureCell("int8_mac_share", plan.int8_mac_share), speedup,
+    table.rows.push_back({name, measureCell("int8_mac_share", plan.int8_mac_share),
+                          MeasureStyle::of("speedup").format(plan.speedup, plan.speedup_noise),
                           measureCell("loss", plan.loss)});
   };
   add("chosen", report.chosen);
@@ -51,14 +52,22 @@ ShownTable finalistsTable(const PrecisionReport& report) {
   return table;
 }
 
+// A product has only one algorithm.
+std::string algorithmCell(const NodeSummary& node, const PrecisionRecommendation& advice) {
+  const auto chosen = std::ranges::find(advice.candidates, true, &PrecisionCandidate::chosen);
+  if (chosen == advice.candidates.end() || !node.op.starts_with("Conv")) return {};
+  return std::string(kConvolutionAlgorithmNames.name(chosen->algorithm));
+}
+
 ShownTable choicesTable(const PrecisionResult& result) {
-  ShownTable table{{">id", "name", ">MACs", "scheme", ">loss", ">speed-up", ">confidence", "why"}};
+  ShownTable table{
+      {">id", "name", ">MACs", "scheme", "kernel", ">loss", ">speed-up", ">confidence", "why"}};
   for (const auto& [id, advice] : result.report.nodes) {
     if (advice.candidates.empty()) continue;
     const NodeSummary& node = result.graph.nodes[id];
     table.rows.push_back({std::to_string(id), node.name, macsCell(node),
                           std::string(kSchemeNames.name(advice.scheme)),
-                          measureCell("loss", advice.accuracy_loss),
+                          algorithmCell(node, advice), measureCell("loss", advice.accuracy_loss),
                           measureCell("speedup", advice.speedup_ratio),
                           fmt::format("{:.2f}", advice.confidence), advice.reasoning});
   }
@@ -74,8 +83,10 @@ void addPrecisionSections(Report& report, const Json& json) {
       report, "Loss against speed-up.",
       "Each point is a whole plan. The chosen one must stay under the budget.",
       [&](FrontChart& chart) { chart.setResult(&result); }, kTallChart);
-  addTable(report, {}, plansTable(result));
-  addTable(report, {}, outputsTable(result.report.verdict));
+  addTable(report, "Beside the alternatives", plansTable(result), true);
+  if (result.report.verdict.outputs.size() > 1) {
+    addTable(report, "Each output", outputsTable(result.report.verdict), true);
+  }
   addTable(report, "Timed on your own runtime", finalistsTable(result.report), true);
   if (const auto& exported = result.exported) {
     addNote(report,
@@ -91,6 +102,9 @@ void addPrecisionSections(Report& report, const Json& json) {
   }
   addGraph(report, result.graph, schemes);
   addTable(report, "The choice for each layer", choicesTable(result));
+  addNote(report,
+          "A layer's loss is at the model's outputs, with every other layer in fp32. Its "
+          "confidence is a score from 0 to 1, not a probability.");
 }
 
 }  // namespace assay::gui

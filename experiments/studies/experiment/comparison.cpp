@@ -79,16 +79,7 @@ std::string Spread::format() const {
     if (yes == std::ssize(values)) return "yes";
     return yes == 0 ? "no" : fmt::format("{} of {}", yes, values.size());
   }
-  std::string centre = style.format(mean());
-  const double spread = deviation() * style.scale;
-  if (!(spread > 0)) return centre;
-  // To the mean's last decimal place, or to one significant figure if that would show none.
-  const size_t point = centre.find('.');
-  const size_t end = std::min(centre.find_first_not_of("0123456789", point + 1), centre.size());
-  const int places = point == std::string::npos ? 0 : static_cast<int>(end - point - 1);
-  const bool too_fine = spread < 0.5 * std::pow(10, -places) || centre[end] == 'e';
-  return too_fine ? fmt::format("{} ± {:.1g}", centre, spread)
-                  : fmt::format("{} ± {:.{}f}", centre, spread, places);
+  return style.format(mean(), deviation());
 }
 
 const Spread* TrialGroup::find(std::string_view name, std::string_view item) const {

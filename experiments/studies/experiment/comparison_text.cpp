@@ -12,7 +12,9 @@ namespace {
 std::string describe_counts(const Comparison& comparison) {
   const int64_t done = comparison.count(TrialStatus::Done);
   if (done == std::ssize(comparison.trials)) {
-    return done == 1 ? "The one trial is done." : fmt::format("All {} trials are done.", done);
+    if (done == 1) return "The one trial is done.";
+    if (comparison.source.empty()) return fmt::format("This compares {} results.", done);
+    return done == 2 ? "Both trials are done." : fmt::format("All {} trials are done.", done);
   }
   std::vector<std::string> counts;
   for (const auto& [status, name] : kTrialStatusNames.entries) {
@@ -22,8 +24,17 @@ std::string describe_counts(const Comparison& comparison) {
   return fmt::format("Trials: {}.", fmt::join(counts, ", "));
 }
 
+// Such as "In "sweep" on machine B, the".
+std::string start_of_range(const StudySummary& study, size_t machine, bool names_study) {
+  const std::string letter = study.machines.size() > 1 ? machine_letter(machine) : "";
+  if (!names_study) return letter.empty() ? "The" : fmt::format("On machine {}, the", letter);
+  return fmt::format(R"(In "{}"{}{}, the)", study.name, letter.empty() ? "" : " on machine ",
+                     letter);
+}
+
 // Among the groups of one machine.
-std::string describe_range(const StudySummary& study, size_t machine, const std::string& measure) {
+std::string describe_range(const StudySummary& study, size_t machine, const std::string& measure,
+                           bool names_study) {
   std::vector<std::pair<const TrialGroup*, const Spread*>> found;
   for (const TrialGroup& group : study.groups) {
     const Spread* spread = group.machine == machine ? group.find(measure) : nullptr;
@@ -32,10 +43,8 @@ std::string describe_range(const StudySummary& study, size_t machine, const std:
   if (found.empty()) return {};
   const auto [least, most] =
       std::ranges::minmax(found, {}, [](const auto& each) { return each.second->mean(); });
-  const std::string start =
-      fmt::format(R"( In "{}"{}, the {})", study.name,
-                  study.machines.size() > 1 ? " on machine " + machine_letter(machine) : "",
-                  MeasureStyle::of(measure).title);
+  const std::string start = fmt::format(" {} {}", start_of_range(study, machine, names_study),
+                                        MeasureStyle::of(measure).title);
   if (least.second->mean() == most.second->mean()) {
     return fmt::format("{} is {}{}.", start, least.second->format(),
                        found.size() > 1 ? " with every setting" : "");
@@ -93,11 +102,15 @@ ShownTable table_of_spreads(const StudySummary& study, bool of_items) {
 std::string comparison_finding(const Comparison& comparison) {
   std::string text = describe_counts(comparison);
   bool several_machines = false;
+  const auto differs = [&](const TrialRecord& record) {
+    return record.trial.study != comparison.trials.front().trial.study;
+  };
+  const bool several_studies = std::ranges::any_of(comparison.trials, differs);
   for (const StudySummary& study : summarize(comparison)) {
     const std::vector<std::string> measures = study.measure_names();
     several_machines = several_machines || study.machines.size() > 1;
     for (size_t machine = 0; machine < study.machines.size() && !measures.empty(); ++machine) {
-      text += describe_range(study, machine, measures.front());
+      text += describe_range(study, machine, measures.front(), several_studies);
     }
   }
   if (several_machines) text += " Machines are shown side by side, and never pooled.";

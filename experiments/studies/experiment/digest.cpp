@@ -59,9 +59,9 @@ Digest precision_digest(const Json& json) {
               verdict.speedup);
   add_measure(digest, "loss", verdict.loss);
   add_measure(digest, "int8_mac_share", verdict.int8_mac_share);
+  add_measure(digest, "meets_criteria", verdict.meets_criteria);
   add_measure(digest, "fixed_rule_loss", result.report.fixed_rule.loss);
   if (verdict.time) add_measure(digest, "time_ms", verdict.time->median_ms);
-  add_measure(digest, "meets_criteria", verdict.meets_criteria);
   return digest;
 }
 

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "assay/precision/loss_format.h"
 
 namespace assay {
 namespace {
@@ -54,9 +57,24 @@ MeasureStyle MeasureStyle::of(std::string_view name) {
 
 std::string MeasureStyle::format(double value) const {
   if (!std::isfinite(value)) return "not finite";
+  // As in a finding's sentences.
+  if (name.ends_with("loss")) return format_loss(value);
   const std::string number = unit == "×" && value < 10 ? fmt::format("{:.2f}", value)  //
                                                        : format_figure(value * scale);
   return number + std::string(unit);
+}
+
+std::string MeasureStyle::format(double value, double doubt) const {
+  std::string centre = format(value);
+  const double spread = doubt * scale;
+  if (!(spread > 0)) return centre;
+  // To the value's last decimal place, or to one significant figure if that would show none.
+  const size_t point = centre.find('.');
+  const size_t end = std::min(centre.find_first_not_of("0123456789", point + 1), centre.size());
+  const int places = point == std::string::npos ? 0 : static_cast<int>(end - point - 1);
+  const bool too_fine = spread < 0.5 * std::pow(10, -places) || centre[end] == 'e';
+  return too_fine ? fmt::format("{} ± {:.1g}", centre, spread)
+                  : fmt::format("{} ± {:.{}f}", centre, spread, places);
 }
 
 std::string format_figure(double value) {

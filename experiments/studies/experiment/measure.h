@@ -19,6 +19,8 @@ struct MeasureStyle {
 
   /// Such as "1.25 ms", "67.1%" or "not finite".
   std::string format(double value) const;
+  /// Such as "1.25 ms ± 0.03". A doubt of 0 is left out.
+  std::string format(double value, double doubt) const;
 
   std::string_view name;
   std::string_view title;      ///< In lower case, for a sentence.
