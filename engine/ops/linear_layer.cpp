@@ -24,7 +24,7 @@ LinearLayer product_layer(const Node& node, const Tensor& weights, const Tensor*
       addend->shape().back() == layer.outputs() && beta != 0) {
     layer.bias = times(*addend, beta).to_vector<float>();
   } else {
-    layer.has_addend = node.input(2) != kNoValue && beta != 0;
+    layer.has_addend = addend != nullptr && beta != 0;
   }
   return layer;
 }
@@ -35,12 +35,12 @@ std::optional<LinearLayer> LinearLayer::of(const Graph& graph, const Node& node)
   const Tensor* weights = graph.constant(node.input(1));
   if (weights == nullptr || weights->dtype() != DType::Float32 || weights->size() == 0) return {};
   const Tensor* bias = graph.constant(node.input(2));
+  if (bias == nullptr && node.input(2) != kNoValue) return {};
   LinearLayer layer;
   if (node.op == "MatMul" || node.op == "Gemm") {
     if (weights->rank() != 2) return {};
     layer = product_layer(node, *weights, bias);
   } else if (node.op == "Conv" || node.op == "ConvTranspose") {
-    if (bias == nullptr && node.input(2) != kNoValue) return {};
     layer.groups = node.attributes.integer("group", 1);
     layer.taps = weights->size() / (weights->shape()[0] * weights->shape()[1]);
     layer.filters = by_output_channel(*weights, layer.groups, node.op != "Conv");

@@ -15,7 +15,7 @@ struct LinearLayer {
   int64_t groups = 1;
   int64_t taps = 1;
   int channel_axis = 1;  ///< Of the input; -1 for the last.
-  /// Whether the node also adds its third input, which is not one constant for each channel.
+  /// Whether the node also adds its third input, which is not one number for each channel.
   bool has_addend = false;
 
   /// Empty for any other node. The node must be one that compiles.

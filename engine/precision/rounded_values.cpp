@@ -47,7 +47,7 @@ class ValueFinder {
     if (!layer.work.int8_obstacle.empty()) return;
     const std::optional<LinearLayer> linear = LinearLayer::of(graph_, node);
     if (!linear) {
-      layer.work.int8_obstacle = "its weights are not one constant matrix, or its bias is computed";
+      layer.work.int8_obstacle = "its weights and bias are not one constant matrix and vector";
       return;
     }
     const auto source = conv_outputs_.find(node.input(0));

@@ -63,9 +63,7 @@ class LayerSpeller {
     }
     if (layer_.has_addend) {
       const ValueId beta = number("beta", node_.attributes.real("beta", 1));
-      const ValueId addend =
-          addend_ != nullptr ? writer_.constant("addend", *addend_) : node_.input(2);
-      y = writer_.add("Add", {y, writer_.add("Mul", {addend, beta})});
+      y = writer_.add("Add", {y, writer_.add("Mul", {writer_.constant("addend", *addend_), beta})});
     }
     if (is_convolution() && node_.input(kResidualInput) != kNoValue) {
       y = writer_.add("Add", {y, node_.input(kResidualInput)});

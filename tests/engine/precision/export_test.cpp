@@ -130,14 +130,6 @@ class ExportTest : public QObject {
     }
   }
 
-  void gemm_may_add_what_another_layer_computes() {
-    TestModel model;
-    model.input("x", {4, 16}).weight("v", random_tensor({16, 8}, 1));
-    model.weight("w", random_tensor({16, 8}, 2)).node("MatMul", {"x", "v"}, "c");
-    model.node("Gemm", {"x", "w", "c"}, "g", {{"beta", 3.0F}}).node("Relu", {"g"}, "y");
-    Exported(model.output("y"), rows_).verify();
-  }
-
   void a_bias_may_have_leading_axes() {
     for (const Shape& shape : {Shape{1, 8}, Shape{1, 1, 8}}) {
       Exported(product_with(random_tensor({16, 8}, 1), random_tensor(shape, 2)), rows_).verify();
