@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 
@@ -12,9 +13,8 @@ namespace assay {
 class TensorStore::File {
  public:
   File() {
-    std::error_code error;
-    folder_ = std::filesystem::temp_directory_path(error);
-    if (error) fail(error.value());
+    const char* chosen = std::getenv("TMPDIR");  // NOLINT(concurrency-mt-unsafe): Assay sets none.
+    if (chosen != nullptr && *chosen != '\0') folder_ = chosen;
     std::string name = folder_ / "assay-XXXXXX";
     descriptor_ = mkostemp(name.data(), O_CLOEXEC);
     if (descriptor_ < 0) fail(errno);
@@ -38,12 +38,12 @@ class TensorStore::File {
 
  private:
   [[noreturn]] void fail(int code) const {
-    throw Error(fmt::format(
-        "the temporary folder{}{} cannot hold the samples' data: {} (set TMPDIR)",
-        folder_.empty() ? "" : " ", folder_.string(), std::generic_category().message(code)));
+    throw Error(
+        fmt::format("{}: a temporary file cannot be written: {} (TMPDIR chooses the folder)",
+                    folder_.string(), std::generic_category().message(code)));
   }
 
-  std::filesystem::path folder_;
+  std::filesystem::path folder_ = P_tmpdir;
   int descriptor_ = -1;
 };
 

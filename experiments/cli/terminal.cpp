@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <cstdio>
 
 #include "experiments/cli/text_table.h"
 
@@ -26,12 +27,17 @@ void on_interrupt(int signal) {
   if (interrupted.exchange(true) && signal == SIGINT) _exit(kKilledBySignal + signal);
 }
 
+void handle_endings(void (*handler)(int)) {
+  for (const int signal : {SIGTERM, SIGHUP}) {
+    // One that is ignored, as under nohup, stays so.
+    if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
 }  // namespace
 
 TerminalWatch::TerminalWatch() {
-  std::signal(SIGTERM, on_interrupt);
-  // Under nohup, a hang-up must stay ignored.
-  if (std::signal(SIGHUP, on_interrupt) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);
+  handle_endings(on_interrupt);
   std::signal(SIGINT, on_interrupt);
 }
 
@@ -41,7 +47,8 @@ void follow_parent(int parent_pid) {
 }
 
 TerminalWatch::~TerminalWatch() {
-  if (!stage_.empty()) fmt::print(stderr, "{}", kWipeLine);
+  handle_endings(SIG_DFL);
+  if (!stage_.empty()) std::fputs(kWipeLine, stderr);
 }
 
 Monitor TerminalWatch::monitor() {
@@ -57,9 +64,12 @@ void TerminalWatch::draw(const Progress& progress) {
   stage_ = progress.stage;
   since_drawn_ = {};
   const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
-  fmt::print(stderr, "{}[{:<{}}] {:3.0f}% {}", kWipeLine,
-             std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth, 100 * fraction,
-             printable(stage_).substr(0, kLongestStage));
+  const std::string line =
+      fmt::format("{}[{:<{}}] {:3.0f}% {}", kWipeLine,
+                  std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth,
+                  100 * fraction, printable(stage_).substr(0, kLongestStage));
+  // Unlike fmt::print, this does not throw once the terminal has gone.
+  std::fputs(line.c_str(), stderr);
 }
 
 }  // namespace assay
