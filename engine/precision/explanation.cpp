@@ -142,6 +142,9 @@ class LayerExplainer {
     if (analysis_.options().metric == LossMetric::L2 && !model.is_worthwhile(gain, risk, 1)) {
       return {"gains too little", ": too little gain for that loss"};
     }
+    if (!outcome_.withdrawn.empty()) {
+      return {"no room in the budget", ", but misses on the held-out samples left no room for it"};
+    }
     return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
   }
 

@@ -122,40 +122,53 @@ Selection PlanSearch::cheapest_within(const Monitor& monitor) {
   return best;
 }
 
-Selection PlanSearch::with_dynamic_ranges(Selection selection) const {
-  for (size_t layer = 0; layer < selection.size(); ++layer) {
-    if (selection[layer] == Scheme::Int8 &&
-        standings_[layer].priorities.contains(Scheme::Dynamic)) {
-      selection[layer] = Scheme::Dynamic;
+std::vector<Selection> PlanSearch::hedges(const Selection& selection) const {
+  const auto replaced = [&](Selection plan, Scheme before, Scheme after) {
+    for (size_t layer = 0; layer < plan.size(); ++layer) {
+      if (plan[layer] == before && standings_[layer].priorities.contains(after))
+        plan[layer] = after;
     }
-  }
-  return selection;
+    return plan;
+  };
+  const Selection first = replaced(selection, Scheme::Int8, Scheme::Dynamic);
+  return {first, replaced(first, Scheme::Int16, Scheme::Dynamic),
+          replaced(first, Scheme::Int16, Scheme::Fp32)};
 }
 
 SearchOutcome PlanSearch::run(const Monitor& monitor) {
-  SearchOutcome outcome{cheapest_within(monitor.part(0, 0.9))};
-  const auto passes = [&](const Selection& plan) {
+  Selection plan = cheapest_within(monitor.part(0, 0.9));
+  SearchOutcome outcome{model_.safest()};
+  // Where fp32 is not allowed, even the safest plan may miss.
+  bool is_proven = holds(outcome.selection, monitor);
+  const auto improves = [&](const Selection& other) {
+    return !is_proven || summed_cost(analysis_, other, measure_) <
+                             summed_cost(analysis_, outcome.selection, measure_);
+  };
+  const auto adopts = [&](const Selection& other) {
     monitor.report("Checking the plan on held-out samples", 0.9);
-    if (holds(plan, monitor)) return true;
-    outcome.withdrawn.emplace_back(plan, analysis_.held_out_loss(plan, monitor).loss.value);
+    if (holds(other, monitor)) {
+      outcome.selection = other;
+      return is_proven = true;
+    }
+    const std::pair miss{other, analysis_.held_out_loss(other, monitor).loss.value};
+    if (other != model_.safest() && std::ranges::count(outcome.withdrawn, miss) == 0) {
+      outcome.withdrawn.push_back(miss);
+    }
     return false;
   };
-  Selection proven = model_.safest();
-  const auto beats_proven = [&](const Selection& plan) {
-    return summed_cost(analysis_, plan, measure_) < summed_cost(analysis_, proven, measure_);
-  };
-  for (int round = 1; outcome.selection != proven && !passes(outcome.selection); ++round) {
-    const Selection missed = outcome.selection;
+  for (int round = 1; !adopts(plan); ++round) {
     // New samples often pass the calibrated ranges, which the nodes' own figures cannot show.
-    const Selection hedged = with_dynamic_ranges(missed);
-    if (hedged != missed && beats_proven(hedged) && is_within(hedged, monitor) && passes(hedged)) {
-      proven = hedged;
+    for (const Selection& hedge : hedges(plan)) {
+      const bool fits =
+          improves(hedge) && budget_.share_at_risk(analysis_.search_loss(hedge, monitor)) <= 1;
+      if (fits && adopts(hedge)) break;
     }
+    if (round == kMostRounds || plan == model_.safest()) break;
     // Aim a little inside what the miss suggests would just fit, and further after each.
-    const double spent = budget_.share_spent(analysis_.held_out_loss(missed, monitor));
-    most_risk_ = model_.risk(missed) * std::pow(std::pow(kRetreat, round) / spent, 2);
-    outcome.selection = round < kMostRounds ? cheapest_within(monitor.part(0.9, 0.9)) : proven;
-    if (!beats_proven(outcome.selection)) outcome.selection = proven;
+    const double spent = budget_.share_spent(analysis_.held_out_loss(plan, monitor));
+    most_risk_ = model_.risk(plan) * std::pow(std::pow(kRetreat, round) / spent, 2);
+    plan = cheapest_within(monitor.part(0.9, 0.9));
+    if (!improves(plan)) break;
   }
   return outcome;
 }

@@ -50,8 +50,8 @@ class PlanSearch {
 
  private:
   Selection cheapest_within(const Monitor& monitor);
-  // With dynamic in place of int8, wherever that is allowed.
-  Selection with_dynamic_ranges(Selection selection) const;
+  // The plan with fewer calibrated ranges, as far as the standings allow, the least changed first.
+  std::vector<Selection> hedges(const Selection& selection) const;
   // How many plans can be measured for so many MACs, within bounds.
   int affordable(double macs, int fewest, int most) const;
 

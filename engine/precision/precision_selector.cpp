@@ -23,7 +23,8 @@ void settle_by_time(PrecisionAnalysis& analysis, PlanSearch& search,
   const PlanModel& model = search.model();
   const Selection found = outcome.selection;
   if (speed_of(found, kVerdictTimingMs).paired_speedup <=
-      speed_of(model.safest(), kVerdictTimingMs).paired_speedup) {
+          speed_of(model.safest(), kVerdictTimingMs).paired_speedup &&
+      search.holds(model.safest(), monitor)) {
     outcome.selection = model.safest();
   }
   const SpeedComparison leading = speed_of(outcome.selection, kVerdictTimingMs);

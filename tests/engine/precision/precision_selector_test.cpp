@@ -118,6 +118,13 @@ class PrecisionSelectorTest : public QObject {
     const PrecisionReport hedged = AutomaticPrecisionSelector().select(shifted);
     QCOMPARE(hedged.nodes.at(kRobust).scheme, Scheme::Dynamic);
     QVERIFY(hedged.verdict.meets_criteria && mentions(hedged.verdict.finding, "1 bolder plan"));
+    // The plan that loses least on the search samples is no refuge if it has such ranges.
+    AutomaticPrecisionSelector no_fp32;
+    no_fp32.strategy.priorities = {{Scheme::Int16, 1}, {Scheme::Dynamic, 0.5}};
+    no_fp32.strategy.performance_weight = 0;
+    no_fp32.pins = {{"fragile", Scheme::Fp32}};
+    const PrecisionReport rescued = no_fp32.select(shifted);
+    QVERIFY(rescued.nodes.at(kRobust).scheme == Scheme::Dynamic && rescued.verdict.meets_criteria);
   }
 
   void a_few_unchanged_answers_do_not_prove_a_small_budget() {
