@@ -69,7 +69,7 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       references_(samples.size()) {
   const std::vector<bool> may_change = values_after_layers(compiler_.graph());
   for (const ValueId value : compiler_.graph().outputs) {
-    parts_.push_back({.uses_metric = metric != LossMetric::L2, .may_change = may_change[value]});
+    parts_.push_back({.may_change = may_change[value]});
   }
   std::mutex mutex;
   std::atomic<int64_t> stored_bytes = 0;
@@ -80,7 +80,7 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       const std::scoped_lock lock(mutex);
       // A part inside a branch is an empty float32 for the samples that do not take it.
       if (!is_floating(outputs[part].dtype())) parts_[part].is_float = false;
-      if (!has_answers(outputs[part])) parts_[part].uses_metric = false;
+      if (metric != LossMetric::L2 && has_answers(outputs[part])) parts_[part].uses_metric = true;
     }
     if (stored_bytes <= kStoredReferenceBytes) references_[sample] = store_.keep(outputs);
   });

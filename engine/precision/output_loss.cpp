@@ -10,11 +10,8 @@
 namespace assay {
 namespace {
 
-// Masks would swamp the norm. A value below the first bound is one if it does not change. So are
-// all below the second, such as scores plus -10⁴, if they lie far beyond all the others.
-constexpr double kSureMask = -1e8;
-constexpr double kLikelyMask = -5e3;
-constexpr double kMaskGap = 20;
+// A value below this that does not change is a mask, and would swamp the norm.
+constexpr double kMaskValue = -1e8;
 
 bool only_rearranges(const Node& node) {
   static constexpr std::array<std::string_view, 6> kOps{"Reshape",   "Flatten",  "Squeeze",
@@ -32,22 +29,12 @@ double count_differences(std::span<const int64_t> a, std::span<const int64_t> b)
 template <class T>
 LossTerm squared_difference(std::span<const T> actual, std::span<const T> reference) {
   LossTerm term;
-  double low_weight = 0;
-  double nearest_low = std::numeric_limits<double>::infinity();
-  double largest_other = 0;
   for (size_t i = 0; i < actual.size(); ++i) {
     const double wanted = reference[i];
     if (actual[i] != reference[i]) term.error += (actual[i] - wanted) * (actual[i] - wanted);
-    if (!std::isfinite(wanted) || (wanted < kSureMask && actual[i] == reference[i])) continue;
-    if (wanted < kLikelyMask) {
-      low_weight += wanted * wanted;
-      nearest_low = std::min(nearest_low, -wanted);
-    } else {
-      term.weight += wanted * wanted;
-      largest_other = std::max(largest_other, std::abs(wanted));
-    }
+    const bool is_mask = wanted < kMaskValue && actual[i] == reference[i];
+    if (std::isfinite(wanted) && !is_mask) term.weight += wanted * wanted;
   }
-  if (largest_other == 0 || nearest_low < kMaskGap * largest_other) term.weight += low_weight;
   return term;
 }
 
@@ -68,6 +55,12 @@ void find_parts(const std::vector<Node>& nodes, std::vector<std::vector<ValueId>
       }
     }
   }
+}
+
+// Such as 0, 2, 3, 1.
+bool moves_channels_last(const Ints& order) {
+  return order.size() >= 4 && order.front() == 0 && order.back() == 1 &&
+         std::is_sorted(order.begin(), order.end() - 1);
 }
 
 double squared_norm(const Tensor& tensor) {
@@ -132,23 +125,30 @@ LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
 
 ValueId with_channels_first(const Graph& graph, ValueId scores) {
   const std::vector<int> producers = graph.producers();
+  std::vector<int64_t> softmax_axes;
   for (ValueId value = scores; producers[value] >= 0;) {
     const Node& node = graph.nodes[producers[value]];
-    if (node.op == "Transpose" && node.attributes.find<Ints>("perm") == Ints{0, 2, 3, 1}) {
-      return node.inputs[0];
+    if (node.op == "Transpose") {
+      const Ints order = node.attributes.find<Ints>("perm").value_or(Ints{});
+      const auto is_last = [&](int64_t axis) {
+        return axis == -1 || axis + 1 == std::ssize(order);
+      };
+      return moves_channels_last(order) && std::ranges::all_of(softmax_axes, is_last)
+                 ? node.inputs[0]
+                 : scores;
     }
     // These keep the order of a pixel's classes.
-    const bool is_softmax =
-        node.op.ends_with("Softmax") && (node.attributes.integer("axis", -1) + 4) % 4 == 3;
-    if (!is_softmax && node.op != "Sigmoid" && node.op != "Identity") break;
+    if (node.op.ends_with("Softmax")) {
+      softmax_axes.push_back(node.attributes.integer("axis", -1));
+    } else if (node.op != "Sigmoid" && node.op != "Identity") {
+      break;
+    }
     value = node.inputs[0];
   }
   return scores;
 }
 
-bool has_answers(const Tensor& scores) {
-  return !is_floating(scores.dtype()) || scores.size() != 1;
-}
+bool has_answers(const Tensor& scores) { return !is_floating(scores.dtype()) || scores.size() > 1; }
 
 std::vector<int64_t> top_answers(const Tensor& scores) {
   if (!is_floating(scores.dtype()) || scores.size() == 0) return scores.to_vector<int64_t>();
@@ -160,10 +160,6 @@ std::vector<int64_t> top_answers(const Tensor& scores) {
   const Tensor rows = scores.transpose(order);
   int64_t classes = 1;
   for (const int64_t extent : rows.shape()) classes = extent > 1 ? extent : classes;
-  if (classes == 1) {
-    refuse("an output of {} has no classes to choose from: use the l2 metric",
-           format_shape(scores.shape()));
-  }
   const std::vector<float> values = rows.to_vector<float>();
   std::vector<int64_t> answers;
   for (auto row = values.begin(); row != values.end(); row += classes) {

@@ -24,11 +24,11 @@ ValueId with_channels_first(const Graph& graph, ValueId scores);
 // The tensors below are contiguous. Where a plan changes a shape, as it may after NonZero or If, no
 // element counts as agreeing.
 
-/// For floats, ‖actual − reference‖² and ‖reference‖², whose second leaves out infinities and
-/// masks. For other types, how many elements differ, and how many there are.
+/// For floats, ‖actual − reference‖² and ‖reference‖², leaving out infinities and masks that agree.
+/// For other types, how many elements differ, and how many there are.
 LossTerm difference_term(const Tensor& actual, const Tensor& reference);
 
-/// False for a lone float, which has no classes to choose from.
+/// False for floats with no classes to choose from.
 bool has_answers(const Tensor& scores);
 
 /// The class that each row picks, along the last axis that has more than one, or in an image, along

@@ -39,13 +39,6 @@ class LossTest : public QObject {
     QCOMPARE(loss({-1e9F, 3}, {-1e9F, 2}), 0.5);
   }
 
-  void a_mask_of_ten_thousand_is_told_from_values_that_are_merely_large() {
-    QCOMPARE(difference_term(floats({-9998, 3}), floats({-9999, 2})).weight, 4.0);
-    QCOMPARE(difference_term(floats({-9998, 3}), floats({-9999, 2})).error, 2.0);
-    QCOMPARE(difference_term(floats({-8000, 6000}), floats({-8000, 6000})).weight, 1e8);
-    QCOMPARE(difference_term(floats({-8000, -6000}), floats({-8000, -6000})).weight, 1e8);
-  }
-
   void classes_are_found_behind_a_move_to_channels_last() {
     const auto judged = [](const Ints& order, int64_t softmax_axis) {
       test::TestModel model;
