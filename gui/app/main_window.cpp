@@ -76,7 +76,8 @@ MainWindow::MainWindow(QSettings* settings)
   resize(kOpeningSize.boundedTo(screen()->availableSize()));
   if (settings_ != nullptr) restoreGeometry(settings_->value(kGeometryKey).toByteArray());
 
-  connect(start, &StartPage::openRequested, this, &MainWindow::askToOpen);
+  connect(start, &StartPage::openRequested, this,
+          [this](const QString& title) { askToOpen(viewTitled(title)); });
   connect(start, &StartPage::exampleChosen, this, &MainWindow::runExample);
   connect(start, &StartPage::filesChosen, this, &MainWindow::openFiles);
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::followCurrentView);
@@ -90,17 +91,7 @@ MainWindow::~MainWindow() {
   delete pages_;
 }
 
-void MainWindow::openFiles(const QStringList& paths) {
-  probing_.start(
-      JobKind::Plain,
-      [paths](JobLink& /*link*/) {
-        std::vector<OpenedFile> files(paths.size());
-        std::ranges::transform(paths, files.begin(), &OpenedFile::probe);
-        return files;
-      },
-      [this](const std::vector<OpenedFile>& files) { handOut(files); });
-  notice_->watch(&probing_, "Opening");
-}
+void MainWindow::openFiles(const QStringList& paths) { openFor(currentView(), paths); }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
   const bool safe = closeConfirmed_ || std::ranges::none_of(views_, &StudyView::hasUnsavedOutput);
@@ -124,10 +115,11 @@ void MainWindow::addView(StudyView* view) {
       if (taker->openLayer(layer)) return;
     }
   });
-  connect(view, &StudyView::opened, this, [this, view] {
-    recent_.add(std::exchange(opening_, {}));
+  connect(view, &StudyView::opened, this, [this, view](const QStringList& files) {
+    recent_.add(files);
     showView(view);
   });
+  connect(view, &StudyView::openRequested, this, &MainWindow::openFiles);
   connect(view, &StudyView::fileJobStarted, notice_, &ActivityNotice::watch);
   connect(view, &StudyView::fileWritten, this, [this](const QString& path) {
     notice_->announce("Wrote " + path.section('/', -1));
@@ -139,7 +131,7 @@ void MainWindow::addView(StudyView* view) {
 
 void MainWindow::addFileMenu() {
   QMenu* file = menuBar()->addMenu("&File");
-  file->addAction("&Open…", QKeySequence::Open, this, &MainWindow::askToOpen);
+  file->addAction("&Open…", QKeySequence::Open, this, [this] { askToOpen(currentView()); });
   file->addAction("Open &Folder…", Qt::CTRL | Qt::SHIFT | Qt::Key_O, this, [this] {
     askForFolder(this, "Open Folder", [this](const QStringList& paths) { openFiles(paths); });
   });
@@ -147,7 +139,7 @@ void MainWindow::addFileMenu() {
   connect(recent, &QMenu::aboutToShow, this, [this, recent] {
     recent->clear();
     for (const QStringList& paths : recent_.entries()) {
-      recent->addAction(RecentFiles::titleOf(paths).replace('&', "&&"), this,
+      recent->addAction(literalCaption(RecentFiles::titleOf(paths)), this,
                         [this, paths] { openFiles(paths); });
     }
     recent->addSeparator();
@@ -208,25 +200,35 @@ void MainWindow::copyCommand() {
 }
 
 void MainWindow::runExample(const QString& title) {
-  opening_.clear();
-  for (StudyView* view : views_) {
-    const auto paths = view->info().title == title ? findExample(view->info()) : std::nullopt;
-    if (paths) paths->isEmpty() ? view->open({}) : openFiles(*paths);
-  }
+  StudyView* view = viewTitled(title);
+  if (const auto paths = findExample(view->info()))
+    paths->isEmpty() ? view->open({}) : openFor(view, *paths);
 }
 
-void MainWindow::askToOpen() {
+void MainWindow::askToOpen(StudyView* favoured) {
   QStringList patterns{"*.json"};
   for (const StudyView* view : views_) patterns << view->info().patterns;
   patterns.removeDuplicates();
   askForFiles(this, "Open", "Inputs and results (" + patterns.join(' ') + ");;All files (*)",
-              [this](const QStringList& paths) { openFiles(paths); });
+              [this, favoured](const QStringList& paths) { openFor(favoured, paths); });
 }
 
-void MainWindow::handOut(const std::vector<OpenedFile>& files) {
-  // The view in front has the first say over a file that several can open.
+void MainWindow::openFor(StudyView* favoured, const QStringList& paths) {
+  if (paths.isEmpty()) return;
+  probing_.start(
+      JobKind::Plain,
+      [paths](JobLink& /*link*/) {
+        std::vector<OpenedFile> files(paths.size());
+        std::ranges::transform(paths, files.begin(), &OpenedFile::probe);
+        return files;
+      },
+      [this, favoured](const std::vector<OpenedFile>& files) { handOut(favoured, files); });
+  notice_->watch(&probing_, "Opening");
+}
+
+void MainWindow::handOut(StudyView* favoured, const std::vector<OpenedFile>& files) {
   std::vector<StudyView*> views = views_;
-  std::ranges::stable_partition(views, [this](StudyView* view) { return view == currentView(); });
+  std::ranges::stable_partition(views, [favoured](StudyView* view) { return view == favoured; });
   // Files that come together, such as a trace and a model, stay together if one view takes them
   // all.
   std::ranges::stable_partition(views, [&](StudyView* view) {
@@ -251,11 +253,15 @@ void MainWindow::handOut(const std::vector<OpenedFile>& files) {
     showFailure(this, "The file cannot be opened.", cause + '.');
     return;
   }
-  opening_.clear();
-  for (const OpenedFile& file : files) opening_ << file.path;
+
   for (size_t i = 0; i < views.size(); ++i) {
     if (!shares[i].empty()) views[i]->open(shares[i]);
   }
+}
+
+StudyView* MainWindow::viewTitled(const QString& title) const {
+  return *std::ranges::find(views_, title,
+                            [](const StudyView* view) { return view->info().title; });
 }
 
 StudyView* MainWindow::currentView() const {

@@ -42,8 +42,11 @@ class MainWindow : public QMainWindow {
   void showView(StudyView* view);
   void copyCommand();
   void runExample(const QString& title);
-  void askToOpen();
-  void handOut(const std::vector<OpenedFile>& files);
+  /// `favoured` has the first say over a file that several views can open. It may be null.
+  void askToOpen(StudyView* favoured);
+  void openFor(StudyView* favoured, const QStringList& paths);
+  void handOut(StudyView* favoured, const std::vector<OpenedFile>& files);
+  StudyView* viewTitled(const QString& title) const;
   /// Null while the start page shows.
   StudyView* currentView() const;
   void followCurrentView();
@@ -52,7 +55,7 @@ class MainWindow : public QMainWindow {
 
   QSettings* settings_;
   RecentFiles recent_;
-  QStringList opening_;  ///< They join the recent files once a view shows them.
+
   JobRunner jobs_;
   JobSlot probing_{jobs_};
   std::vector<StudyView*> views_;

@@ -19,7 +19,8 @@ RecentFiles::RecentFiles(QSettings* settings) : settings_(settings) {
   }
 }
 
-void RecentFiles::add(const QStringList& paths) {
+void RecentFiles::add(QStringList paths) {
+  paths.removeAll(QString());
   if (paths.isEmpty()) return;
   entries_.removeAll(paths);
   entries_.prepend(paths);

@@ -16,7 +16,8 @@ class RecentFiles : public QObject {
   explicit RecentFiles(QSettings* settings);
 
   const QList<QStringList>& entries() const { return entries_; }
-  void add(const QStringList& paths);
+  /// Empty paths are left out.
+  void add(QStringList paths);
   void clear();
 
   /// Such as "mnist/model.onnx + samples.npz".

@@ -26,6 +26,17 @@ ThemedLabel* wrappedLabel(const QString& text, ThemedLabel::Tone tone) {
   return label;
 }
 
+Panel* newCard(const QString& title, int widthChars) {
+  auto* heading = new ThemedLabel(title);
+  heading->emphasise(1.3);
+  auto* card = new Panel;
+  card->setPreferredSize({card->fontMetrics().horizontalAdvance('0') * widthChars, 0});
+  card->body().setContentsMargins(20, 16, 20, 16);
+  card->body().setSpacing(8);
+  card->body().addWidget(heading);
+  return card;
+}
+
 }  // namespace
 
 StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent) {
@@ -74,19 +85,15 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
                             : "The datasets folder was not found near the program");
   connect(example, &QPushButton::clicked, this, [this, study] { exampleChosen(study.title); });
   auto* open = new QPushButton("Open files…");
-  connect(open, &QPushButton::clicked, this, &StartPage::openRequested);
+  open->setObjectName(study.title + " files");
+  open->setAccessibleName("Open files for the " + study.title + " view");
+  connect(open, &QPushButton::clicked, this, [this, study] { openRequested(study.title); });
   auto* buttons = new QHBoxLayout;
   buttons->addWidget(example);
   buttons->addWidget(open);
   buttons->addStretch();
 
-  auto* title = new ThemedLabel(study.title);
-  title->emphasise(1.3);
-  auto* card = new Panel;
-  card->setPreferredSize({fontMetrics().horizontalAdvance('0') * kCardWidthChars, 0});
-  card->body().setContentsMargins(20, 16, 20, 16);
-  card->body().setSpacing(8);
-  card->body().addWidget(title);
+  Panel* card = newCard(study.title, kCardWidthChars);
   card->body().addWidget(wrappedLabel(study.purpose, ThemedLabel::Tone::Normal));
   card->body().addWidget(wrappedLabel("It takes " + study.inputs + '.', ThemedLabel::Tone::Muted));
   card->body().addStretch();
@@ -123,13 +130,7 @@ QWidget* StartPage::recentCard(const RecentFiles& recent) {
   connect(list, &QListWidget::itemClicked, this, choose);
   connect(list, &QListWidget::itemActivated, this, choose);
 
-  auto* title = new ThemedLabel("Recent files");
-  title->emphasise(1.3);
-  auto* card = new Panel;
-  card->setPreferredSize({fontMetrics().horizontalAdvance('0') * kRecentWidthChars, 0});
-  card->body().setContentsMargins(20, 16, 20, 16);
-  card->body().setSpacing(8);
-  card->body().addWidget(title);
+  Panel* card = newCard("Recent files", kRecentWidthChars);
   card->body().addWidget(list, 1);
   card->body().addWidget(none, 1);
   fill();

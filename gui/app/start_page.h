@@ -18,7 +18,7 @@ class StartPage : public QWidget {
   StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent);
 
  signals:
-  void openRequested();
+  void openRequested(const QString& title);
   void filesChosen(const QStringList& paths);
   void exampleChosen(const QString& title);
 

@@ -35,7 +35,7 @@ void CapacityChart::setMoment(const CacheMoment& now, std::span<const CacheMomen
   clearSeries();
   marked_ = now.capacity;
   for (size_t i = 0; i < earlier.size(); ++i) {
-    addCurves(earlier[i], QString(" (run %1)").arg(i + 1), Look::Faint);
+    addCurves(earlier[i], runSuffix(i), Look::Faint);
   }
   addCurves(now, {}, Look::LineAndDots);
   if (now.result && now.result->advice) {

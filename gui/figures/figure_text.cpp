@@ -47,9 +47,22 @@ QString pluralText(qsizetype count, const QString& noun) {
   return QString::number(count) + ' ' + noun + (count == 1 ? "" : "s");
 }
 
+QString capitalised(const QString& text) { return text.left(1).toUpper() + text.mid(1); }
+
+QString runSuffix(size_t index) { return QString(" (run %1)").arg(index + 1); }
+
+QString conditionText(const TensorCharacteristics& characteristics) {
+  const double condition = characteristics.condition_number;
+  if (!std::isfinite(condition)) return std::isnan(condition) ? "undefined" : "infinite";
+  if (!characteristics.condition_converged) return "at least " + numberText(condition);
+  return (characteristics.condition_is_estimate ? "about " : "") + numberText(condition);
+}
+
+QString shapeText(const Shape& shape) { return toText(format_shape(shape)).replace('x', "×"); }
+
 QString shapeText(const NodeSummary& node) {
   if (node.output_shapes.empty() || !node.output_shapes.front()) return {};
-  return toText(format_shape(*node.output_shapes.front())).replace('x', "×");
+  return shapeText(*node.output_shapes.front());
 }
 
 QString metricText(LossMetric metric) {
@@ -67,5 +80,7 @@ QString metricText(LossMetric metric) {
 QString literalToolTip(const QString& text) {
   return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
 }
+
+QString literalCaption(QString text) { return text.replace('&', "&&"); }
 
 }  // namespace assay::gui

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string_view>
 
+#include "assay/analysis/tensor_characteristics.h"
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/criteria.h"
 
@@ -24,8 +25,16 @@ QString countText(double count);
 QString durationText(double time_ms);
 /// "1 node", "2 nodes"
 QString pluralText(qsizetype count, const QString& noun);
+QString capitalised(const QString& text);
+/// Follows the titles of an earlier run's series: " (run 1)" for the first.
+QString runSuffix(size_t index);
 
-/// The node's first output, such as "1×16×28×28". Empty where the shape is unknown.
+/// "1578", "about 9940", "at least 65.1", "infinite" or "undefined".
+QString conditionText(const TensorCharacteristics& characteristics);
+
+/// "1×16×28×28"
+QString shapeText(const Shape& shape);
+/// That of the node's first output. Empty where the shape is unknown.
 QString shapeText(const NodeSummary& node);
 
 /// What a loss of this kind is, such as "relative L2 error".
@@ -33,5 +42,7 @@ QString metricText(LossMetric metric);
 
 /// Rich text that shows `text` literally, for a tooltip. Qt would otherwise guess the format.
 QString literalToolTip(const QString& text);
+/// The same for a menu or a button, where "&" would mark a shortcut.
+QString literalCaption(QString text);
 
 }  // namespace assay::gui

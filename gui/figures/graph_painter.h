@@ -1,13 +1,6 @@
 #pragma once
 
-#include <QFont>
-#include <map>
-#include <memory>
-#include <optional>
-#include <set>
-
-#include "gui/figures/graph_diagram.h"
-#include "gui/figures/palette.h"
+#include "gui/figures/graph_picture.h"
 
 class QPainter;
 
@@ -15,53 +8,6 @@ namespace assay::gui {
 
 /// Below this zoom, a graph is only its outline.
 inline constexpr double kAnyTextZoom = 0.3;
-
-/// Colours nodes by a quantity, in place of their tags.
-struct GraphScale {
-  struct Reading {
-    double share = 0;  ///< Its place on the scale, from 0 to 1.
-    QString text;
-
-    bool operator==(const Reading&) const = default;
-  };
-
-  QString title;
-  QString least;  ///< What the ends of the scale stand for.
-  QString most;
-  std::map<NodeId, Reading> readings;
-
-  bool operator==(const GraphScale&) const = default;
-};
-
-/// What is added to a picture's tags.
-struct GraphMarks {
-  std::optional<GraphScale> scale{};
-  std::map<NodeId, QString> notes{};  ///< Flags on boxes' top edges, such as "pinned".
-
-  bool operator==(const GraphMarks&) const = default;
-};
-
-/// A box's label and colour. Both are empty for a neutral box.
-struct BoxBadge {
-  QString text{};
-  QColor color{};
-};
-
-/// A diagram, with what a study has to say about it.
-struct GraphPicture {
-  /// What a box is marked with, as text and as a Theme style. Empty for a neutral box, and "mixed"
-  /// for a group whose members differ.
-  QString tagOf(int box) const;
-  /// Its tag or, on a scale, its reading. A group has its members' highest.
-  BoxBadge badgeOf(int box, const Theme& theme) const;
-  QString noteOf(int box) const;
-
-  std::shared_ptr<const GraphDiagram> diagram;
-  std::map<NodeId, QString> tags;  ///< Such as each node's scheme.
-  std::optional<int> selectedBox;
-  GraphMarks marks{};
-  std::optional<std::set<int>> foundBoxes{};  ///< During a search. The others are faint.
-};
 
 /// Paints the part of the picture in `visible`, in the layout's coordinates, on any device.
 /// `zoom` is the painter's scale: the smaller it is, the less text is drawn.

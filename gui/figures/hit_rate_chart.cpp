@@ -41,7 +41,7 @@ void HitRateChart::setMoment(const CacheMoment& now, std::span<const CacheMoment
   playhead_.reset();
   for (size_t i = 0; i < earlier.size(); ++i) {
     for (const CacheRun* run : earlier[i].runs()) {
-      const QString title = policyText(run->policy) + QString(" (run %1)").arg(i + 1);
+      const QString title = policyText(run->policy) + runSuffix(i);
       addPoints(addSeries(title, toText(run->policy), Look::Faint),
                 hitRates(*run, earlier[i].result->trace, window));
     }

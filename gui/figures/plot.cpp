@@ -6,11 +6,12 @@
 #include <QVBoxLayout>
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
+#include "gui/figures/plot_legend.h"
+#include "gui/figures/series_look.h"
 
 namespace assay::gui {
 namespace {
@@ -19,35 +20,10 @@ constexpr int kReadOutReach = 12;       // Pixels from the pointer to a point.
 constexpr double kAxisHeadroom = 0.07;  // Of the range, so that no marker is cut by the frame.
 
 constexpr double kKeyZoomStep = 1.25;
-// Past this many points a line is a hairline: Qt takes seconds to stroke a wide, dense one.
-constexpr int kMostPointsOfAWideLine = 4000;
 
 std::string columnTitle(const QCPAxis& axis, const QString& unit) {
   const QString label = axis.label().section('\n', 0, 0);
   return (unit.isEmpty() ? label : label + " (" + unit.trimmed() + ')').toStdString();
-}
-
-QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, double size) {
-  const auto filled = [&](QCPScatterStyle::ScatterShape shape, double scale) {
-    return QCPScatterStyle(shape, QPen(outline, 0.8), style.color, size * scale);
-  };
-  switch (style.marker) {
-    case Marker::Disc:
-      return filled(QCPScatterStyle::ssCircle, 1);
-    case Marker::Square:
-      return filled(QCPScatterStyle::ssSquare, 0.9);
-    case Marker::Triangle:
-      return filled(QCPScatterStyle::ssTriangle, 1.1);
-    case Marker::InvertedTriangle:
-      return filled(QCPScatterStyle::ssTriangleInverted, 1.1);
-    case Marker::Diamond:
-      return filled(QCPScatterStyle::ssDiamond, 1.15);
-    case Marker::Cross:
-      return {QCPScatterStyle::ssCross, QPen(style.color, 2), Qt::NoBrush, size * 0.7};
-    case Marker::Ring:
-      break;
-  }
-  return {QCPScatterStyle::ssCircle, QPen(style.color, 1.3), Qt::NoBrush, size * 1.12};
 }
 
 QCPRange withHeadroom(const QCPRange& range) {
@@ -102,7 +78,7 @@ Plot::Plot(QWidget* parent)
   canvas_->legend->setBorderPen(Qt::NoPen);
   canvas_->legend->setBrush(Qt::NoBrush);
 
-  canvas_->legend->setIconTextPadding(4);
+  canvas_->legend->setIconTextPadding(7);  // Unclipped, a line overshoots its icon by 5.
   canvas_->legend->setRowSpacing(2);
   canvas_->legend->setMargins({12, 0, 4, 4});
   canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
@@ -174,7 +150,7 @@ void Plot::redraw() {
   emptyText_->setVisible(isEmpty());
   showChosenSeries();
   if (!zoomed_) fitAxes();
-  wrapLegend();
+  fillLegend();
   if (pointer_) showReadOut(*pointer_);  // It follows a chart that is redrawn live.
   canvas_->replot(QCustomPlot::rpQueuedReplot);
 }
@@ -245,13 +221,6 @@ void Plot::paintUnderlay(QPainter& /*painter*/) const {}
 
 QString Plot::underlayAt(QPointF /*point*/) const { return {}; }
 
-Table Plot::tableOfBars(std::span<const QRectF> bars, const std::string& counted) {
-  Table table{{"from", "to", counted}, {}};
-  table.rows.reserve(bars.size());
-  for (const QRectF& bar : bars) table.rows.push_back({bar.left(), bar.right(), bar.height()});
-  return table;
-}
-
 void Plot::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) applyTheme();
 }
@@ -284,7 +253,7 @@ void Plot::applyTheme() {
   canvas_->setBackground(theme.background);
   canvas_->legend->setTextColor(theme.text);
   canvas_->legend->setFont(font());
-  canvas_->legend->setIconSize(20, fontMetrics().height() + 2);
+  canvas_->legend->setIconSize(18, fontMetrics().height() + 2);
   for (QCPAxis* axis : {canvas_->xAxis, canvas_->yAxis}) {
     axis->setBasePen(theme.line);
     axis->setTickPen(theme.line);
@@ -306,27 +275,7 @@ void Plot::applyTheme() {
 }
 
 void Plot::applyStyle(const Series& series) const {
-  const Theme theme(palette());
-  const SeriesStyle style = theme.style(series.style);
-  series.graph->setPen(QPen(style.color, 1.5, style.line));
-  if (series.look == Look::Faint) {
-    series.graph->setPen(QPen(blend(theme.background, style.color, 0.55F), 1, style.line));
-  } else if (series.look == Look::LineAndDots) {
-    series.graph->setScatterStyle(scatterOf(style, theme.background, 7));
-  } else if (series.look == Look::Markers) {
-    series.graph->setScatterStyle(scatterOf(style, theme.background, 11.5));
-    series.graph->setLineStyle(QCPGraph::lsNone);
-  } else if (series.look == Look::Dots || series.look == Look::Cloud) {
-    series.graph->setScatterStyle(series.look == Look::Dots ? scatterOf(style, theme.background, 7)
-                                                            : scatterOf(style, style.color, 3.5));
-    series.graph->setLineStyle(QCPGraph::lsNone);
-  }
-  if (series.graph->dataCount() > kMostPointsOfAWideLine) {
-    QPen hairline = series.graph->pen();
-    hairline.setWidth(0);
-    series.graph->setPen(hairline);
-    series.graph->setAntialiased(false);
-  }
+  styleSeries(*series.graph, series.style, series.look, Theme(palette()));
 }
 
 // A faint line goes with the series of its style.
@@ -373,46 +322,12 @@ void Plot::stretchLevels() {
   }
 }
 
-void Plot::wrapLegend() {
-  QCPLegend& legend = *canvas_->legend;
-  const int padding = legend.iconSize().width() + legend.iconTextPadding() + legend.columnSpacing();
+void Plot::fillLegend() {
   std::vector<QCPGraph*> listed;
   for (const Series& series : series_) {
     if (!legendHidden_ && series.look != Look::Faint) listed.push_back(series.graph);
   }
-  const auto widthWith = [&](size_t columns) {
-    std::vector<int> widths(columns);
-    for (size_t i = 0; i < listed.size(); ++i) {
-      const int needed = fontMetrics().horizontalAdvance(listed[i]->name()) + padding;
-      widths[i % columns] = std::max(widths[i % columns], needed);
-    }
-    return std::accumulate(widths.begin(), widths.end(), 2 * legend.margins().left());
-  };
-  size_t columns = std::max<size_t>(listed.size(), 1);
-  while (columns > 1 && widthWith(columns) > width()) --columns;
-
-  legend.clearItems();
-  legend.setWrap(static_cast<int>(columns));
-  legend.setFillOrder(QCPLegend::foColumnsFirst);
-  for (QCPGraph* graph : listed) {
-    graph->addToLegend();
-    if (graph->visible()) continue;
-    QFont struck = font();
-    struck.setStrikeOut(true);
-    legend.itemWithPlottable(graph)->setFont(struck);
-    legend.itemWithPlottable(graph)->setTextColor(Theme(palette()).line);
-  }
-
-  // The legend has a row of its own, so that it hides no data. Empty, it would narrow the chart.
-  QCPLayoutGrid& rows = *canvas_->plotLayout();
-  legend.setVisible(!listed.empty());
-  if (listed.empty() && legend.layout() == &rows) {
-    rows.take(&legend);
-    rows.simplify();
-  } else if (!listed.empty() && legend.layout() != &rows) {
-    rows.addElement(1, 0, &legend);
-    rows.setRowStretchFactor(1, 0.001);
-  }
+  layOutLegend(*canvas_, listed, width(), Theme(palette()).line);
 }
 
 void Plot::showReadOut(QPoint pointer) {

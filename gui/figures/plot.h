@@ -84,8 +84,6 @@ class Plot : public QWidget {
   void holdAxes() { zoomed_ = true; }
   /// The point at a place in canvas() coordinates.
   QPointF pointAt(QPointF pixel) const;
-  /// Rows for bars that stand on the x axis.
-  static Table tableOfBars(std::span<const QRectF> bars, const std::string& counted);
 
   void changeEvent(QEvent* event) override;
   void keyPressEvent(QKeyEvent* event) override;
@@ -111,7 +109,7 @@ class Plot : public QWidget {
   bool toggleLegendEntry(QPoint pointer);
   void fitAxes();
   void stretchLevels();
-  void wrapLegend();
+  void fillLegend();
   void showReadOut(QPoint pointer);
 
   QCustomPlot* canvas_;

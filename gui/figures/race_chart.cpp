@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "gui/figures/figure_text.h"
+
 namespace assay::gui {
 namespace {
 
@@ -44,7 +46,7 @@ void RaceChart::setMoment(const StreamMoment& now, std::span<const StreamMoment>
   for (size_t i = 0; i < earlier.size() && !now.isStream(); ++i) {
     if (earlier[i].isStream()) continue;
     for (const RunSummary& run : earlier[i].latest()->runs) {
-      const QString title = optimizerTitle(run.algorithm) + QString(" (run %1)").arg(i + 1);
+      const QString title = optimizerTitle(run.algorithm) + runSuffix(i);
       addPoints(addSeries(title, optimizerStyle(run.algorithm), Look::Faint),
                 racePoints(run, floor_, qInf()));
     }

@@ -16,22 +16,18 @@ constexpr double kLeastBarFoot = 0.5;  // On the logarithmic axis, a count of 1 
 
 }  // namespace
 
-RangeChart::RangeChart(const QString& values) : values_(values) {
+RangeChart::RangeChart(const QString& values) : BarChart("value"), values_(values) {
   setAccessibleName(values + " histogram");
   setMinimumSize(200, 120);
 }
 
 void RangeChart::setHistogram(const Histogram* histogram, Interval covered) {
-  bars_.clear();
+  clearBars();
   covered_ = covered;
-  setFrame({});
   if (histogram != nullptr && !histogram->counts.empty()) {
     const auto& [span, counts, zeros] = *histogram;
     const double range = span.high > span.low ? double{span.high} - span.low : 1;
-    const double width = range / static_cast<double>(counts.size());
-    bars_.reserve(counts.size());
-    for (const int64_t count : counts)
-      bars_.emplace_back(span.low + width * std::ssize(bars_), 0, width, count);
+    setBars(span.low, range / static_cast<double>(counts.size()), counts);
     const double all = std::accumulate(counts.begin(), counts.end(), static_cast<double>(zeros));
     const QString apart = zeros > 0 ? " (without " + percentText(zeros / all) + " zeros)" : "";
     setAxes({values_ + apart}, {.label = "Count", .logarithmic = true});
@@ -42,18 +38,11 @@ void RangeChart::setHistogram(const Histogram* histogram, Interval covered) {
   resetZoom();
 }
 
-Table RangeChart::table() const { return tableOfBars(bars_, "count"); }
-
 void RangeChart::paintUnderlay(QPainter& painter) const {
-  if (bars_.empty()) return;
+  if (bars().empty()) return;
   const Theme theme(palette());
   const QRectF area = canvas().axisRect()->rect();
-  for (const QRectF& bar : bars_) {
-    if (bar.height() == 0) continue;
-    const QPointF foot(pixelOf({bar.right(), 1}).x(),
-                       std::min(area.bottom(), pixelOf({0, kLeastBarFoot}).y()));
-    painter.fillRect(QRectF(pixelOf(bar.bottomLeft()), foot), theme.style("tensor").color);
-  }
+  paintBars(painter, kLeastBarFoot);
   const QColor color = theme.style("budget").color;
   const QBrush hatching(blend(theme.background, color, 0.55F), Qt::BDiagPattern);
   painter.setPen(QPen(color, 1.5, Qt::DashLine));
@@ -67,11 +56,9 @@ void RangeChart::paintUnderlay(QPainter& painter) const {
 }
 
 QString RangeChart::underlayAt(QPointF point) const {
-  const auto bar = std::ranges::lower_bound(bars_, point.x(), {}, &QRectF::right);
-  if (bar == bars_.end() || point.x() < bar->left()) return {};
+  const QString text = BarChart::underlayAt(point);
   const bool clipped = point.x() < covered_.low || point.x() > covered_.high;
-  return pluralText(std::llround(bar->height()), "value") + " from " + numberText(bar->left()) +
-         " to " + numberText(bar->right()) + (clipped ? ", clipped" : "");
+  return clipped && !text.isEmpty() ? text + ", clipped" : text;
 }
 
 }  // namespace assay::gui

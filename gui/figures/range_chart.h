@@ -1,23 +1,20 @@
 #pragma once
 
 #include "assay/precision/histogram.h"
-#include "gui/figures/plot.h"
+#include "gui/figures/bar_chart.h"
 
 namespace assay::gui {
 
 /// How a layer's inputs or weights are spread, with the range that its levels cover. What lies
 /// outside the range is hatched.
-class RangeChart : public Plot {
+class RangeChart : public BarChart {
  public:
   /// `values` names them on the axis, as in "Weight".
   explicit RangeChart(const QString& values);
 
   /// Null for none.
   void setHistogram(const Histogram* histogram, Interval covered = {});
-  /// Each as high as its count.
-  const std::vector<QRectF>& bars() const { return bars_; }
   Interval covered() const { return covered_; }
-  Table table() const override;
 
  protected:
   void paintUnderlay(QPainter& painter) const override;
@@ -25,7 +22,6 @@ class RangeChart : public Plot {
 
  private:
   QString values_;
-  std::vector<QRectF> bars_;
   Interval covered_;
 };
 

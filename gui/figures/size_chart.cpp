@@ -10,34 +10,27 @@
 
 namespace assay::gui {
 
-SizeChart::SizeChart() {
+SizeChart::SizeChart() : BarChart("request") {
   setAccessibleName("Sizes and learnt edges");
   setEmptyText("The histogram of the trace's sizes appears here.");
   canvas().xAxis->grid()->setVisible(false);  // Its lines would pass for edges.
 }
 
 void SizeChart::setResult(const CacheResult* result) {
-  bars_.clear();
+  clearBars();
   edges_.clear();
-  setFrame({});
   if (result != nullptr) {
     const SizeHistogram& histogram = result->trace.histogram;
-    const auto width = static_cast<double>(histogram.width);
     // A bar is centred on the whole numbers that it counts.
-    const double left = static_cast<double>(histogram.first) - 0.5;
-    for (const int64_t count : histogram.counts) {
-      bars_.emplace_back(left + width * std::ssize(bars_), 0, width, count);
-    }
+    setBars(static_cast<double>(histogram.first) - 0.5, static_cast<double>(histogram.width),
+            histogram.counts);
     if (result->buckets) edges_ = result->buckets->edges;
     const QString lines =
         edges_.empty() ? "" : " (lines: " + pluralText(std::ssize(edges_), "edge") + ')';
     setAxes({toText(histogram.column) + lines}, {"Requests"});
-    setFrame(QRectF(left, 0, width * std::ssize(bars_), std::ranges::max(histogram.counts)));
   }
   redraw();
 }
-
-Table SizeChart::table() const { return tableOfBars(bars_, "requests"); }
 
 void SizeChart::paintUnderlay(QPainter& painter) const {
   const Theme theme(palette());
@@ -47,20 +40,12 @@ void SizeChart::paintUnderlay(QPainter& painter) const {
     const double x = std::round(pixelOf({static_cast<double>(edge), 0}).x());
     painter.fillRect(QRectF(x, 0, 1, height()), edgeColor);
   }
-  const double floor = std::round(pixelOf({}).y());
-  for (const QRectF& bar : bars_) {
-    if (bar.height() == 0) continue;
-    const QPoint top = pixelOf(bar.bottomLeft()).toPoint();
-    const double right = std::round(pixelOf(bar.topRight()).x());
-    painter.fillRect(
-        QRectF(QPointF(top.x(), std::min<double>(top.y(), floor - 1)), QPointF(right, floor)),
-        theme.mutedText);
-  }
+  BarChart::paintUnderlay(painter);
 }
 
 QString SizeChart::underlayAt(QPointF point) const {
-  const auto bar = std::ranges::lower_bound(bars_, point.x(), {}, &QRectF::right);
-  if (bar == bars_.end() || point.x() < bar->left()) return {};
+  const QRectF* bar = barAt(point.x());
+  if (bar == nullptr) return {};
   QString text = wholeText(std::llround(bar->left() + 0.5));
   if (bar->width() > 1) text += " to " + wholeText(std::llround(bar->right() - 0.5));
   text += ": " + pluralText(std::llround(bar->height()), "request");

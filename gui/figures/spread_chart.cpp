@@ -34,8 +34,7 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
   setFrame({});
   if (study == nullptr) return resetZoom();
   const MeasureStyle style = MeasureStyle::of(measure);
-  QString title = toText(style.title);
-  setAxes({title.replace(0, 1, title.left(1).toUpper()), toText(style.unit)}, {});
+  setAxes({capitalised(toText(style.title)), toText(style.unit)}, {});
   std::vector<std::vector<QPointF>> means(study->machines.size());
   double least = style.unit == "×" ? 1 : 0;  // No change.
   double most = least;

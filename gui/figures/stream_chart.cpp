@@ -4,6 +4,7 @@
 
 #include <QApplication>
 
+#include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
 namespace assay::gui {
@@ -37,7 +38,7 @@ double StreamChart::setTracks(const StreamMoment& now, std::span<const StreamMom
     }
   };
   for (size_t i = 0; i < earlier.size(); ++i) {
-    add(earlier[i], QString(" (run %1)").arg(i + 1), Look::Faint);
+    add(earlier[i], runSuffix(i), Look::Faint);
   }
   add(now, {}, now.played == 1 ? Look::LineAndDots : Look::Line);
   return highest;

@@ -25,8 +25,7 @@ const ChoiceMap* StreamMoment::map() const {
 QString optimizerText(OptimizationAlgorithm algorithm) { return toText(title_of(algorithm)); }
 
 QString optimizerTitle(OptimizationAlgorithm algorithm) {
-  const QString text = optimizerText(algorithm);
-  return text.left(1).toUpper() + text.mid(1);
+  return capitalised(optimizerText(algorithm));
 }
 
 QString optimizerStyle(OptimizationAlgorithm algorithm) {

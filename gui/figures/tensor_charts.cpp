@@ -1,12 +1,5 @@
 #include "gui/figures/tensor_charts.h"
 
-#include <QPainter>
-#include <algorithm>
-#include <cmath>
-
-#include "gui/figures/figure_text.h"
-#include "gui/figures/palette.h"
-
 namespace assay::gui {
 namespace {
 
@@ -36,44 +29,22 @@ void SpectrumChart::setValues(std::span<const SingularValue> values, bool estima
   redraw();
 }
 
-HistogramChart::HistogramChart() {
+HistogramChart::HistogramChart() : BarChart("element") {
   setAccessibleName("Histogram");
   setEmptyText("No finite elements to show.");
   setAxes({"Value"}, {.label = "Elements", .linearUpTo = 10});
 }
 
 void HistogramChart::setTensor(const TensorAnalysis* tensor) {
-  bars_.clear();
-  setFrame({});
+  clearBars();
   if (tensor != nullptr && !tensor->distribution.histogram.empty()) {
     const std::vector<int64_t>& counts = tensor->distribution.histogram;
     const double range = tensor->elements.maximum - tensor->elements.minimum;
     const double width = range > 0 ? range / counts.size() : 1;
     const double from = tensor->elements.minimum - (range > 0 ? 0 : width / 2);
-    for (const int64_t count : counts)
-      bars_.emplace_back(from + width * bars_.size(), 0, width, count);
-    setFrame(QRectF(from, 0, width * counts.size(), std::ranges::max(counts)));
+    setBars(from, width, counts);
   }
   resetZoom();
-}
-
-Table HistogramChart::table() const { return tableOfBars(bars_, "elements"); }
-
-void HistogramChart::paintUnderlay(QPainter& painter) const {
-  const QColor color = Theme(palette()).style("tensor").color;
-  for (const QRectF& bar : bars_) {
-    painter.fillRect(QRectF(pixelOf(bar.bottomLeft()), pixelOf(bar.topRight()) - QPointF(1, 0)),
-                     color);
-  }
-}
-
-QString HistogramChart::underlayAt(QPointF point) const {
-  for (const QRectF& bar : bars_) {
-    if (point.x() < bar.left() || point.x() > bar.right()) continue;
-    return pluralText(std::llround(bar.height()), "element") + " from " + numberText(bar.left()) +
-           " to " + numberText(bar.right());
-  }
-  return {};
 }
 
 }  // namespace assay::gui

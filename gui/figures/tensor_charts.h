@@ -1,6 +1,7 @@
 #pragma once
 
 #include "assay/analysis/tensor_analysis.h"
+#include "gui/figures/bar_chart.h"
 #include "gui/figures/plot.h"
 
 namespace assay::gui {
@@ -14,22 +15,12 @@ class SpectrumChart : public Plot {
 };
 
 /// How a tensor's finite elements are spread between the least and the greatest.
-class HistogramChart : public Plot {
+class HistogramChart : public BarChart {
  public:
   HistogramChart();
 
   /// Null for none.
   void setTensor(const TensorAnalysis* tensor);
-  /// Each as high as its count.
-  const std::vector<QRectF>& bars() const { return bars_; }
-  Table table() const override;
-
- protected:
-  void paintUnderlay(QPainter& painter) const override;
-  QString underlayAt(QPointF point) const override;
-
- private:
-  std::vector<QRectF> bars_;
 };
 
 }  // namespace assay::gui

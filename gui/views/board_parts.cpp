@@ -1,11 +1,13 @@
 #include "gui/views/board_parts.h"
 
+#include <QAction>
 #include <QBoxLayout>
 #include <QChildEvent>
 #include <QComboBox>
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QMainWindow>
+#include <QPushButton>
 #include <QScrollArea>
 #include <QSplitter>
 #include <QTabBar>
@@ -66,6 +68,20 @@ QLineEdit* headingSearch(const QString& name) {
   field->setClearButtonEnabled(true);
   field->setMaximumWidth(field->fontMetrics().horizontalAdvance('0') * kSearchChars);
   return field;
+}
+
+QPushButton* buttonFor(QAction* action) {
+  auto* button = new QPushButton;
+  button->setObjectName(action->text());
+  const auto follow = [button, action] {
+    button->setText(action->text());
+    button->setToolTip(action->text() + " (" + action->shortcut().toString() + ')');
+    button->setEnabled(action->isEnabled());
+  };
+  follow();
+  QObject::connect(action, &QAction::changed, button, follow);
+  QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
+  return button;
 }
 
 Panel* chartPanel(const QString& title, QWidget* chart, std::initializer_list<QWidget*> tools) {

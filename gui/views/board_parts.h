@@ -10,6 +10,7 @@ class QComboBox;
 class QLineEdit;
 class QMainWindow;
 class QModelIndex;
+class QPushButton;
 class QSplitter;
 class QTableView;
 
@@ -24,6 +25,9 @@ QComboBox* headingChoice(const QString& name, const QStringList& items = {});
 
 /// A field for a panel's heading, with `name` as its placeholder.
 QLineEdit* headingSearch(const QString& name);
+
+/// A button that triggers `action`, and follows its text and whether it is enabled.
+QPushButton* buttonFor(QAction* action);
 
 Panel* chartPanel(const QString& title, QWidget* chart, std::initializer_list<QWidget*> tools);
 

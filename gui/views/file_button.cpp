@@ -17,7 +17,7 @@ void FileButton::setPath(const QString& path) {
   const QString shown = path.isEmpty()
                             ? fontMetrics().elidedText(emptyText_, Qt::ElideRight, room)
                             : fontMetrics().elidedText(shortPath(path), Qt::ElideLeft, room);
-  setText(QString(shown).replace('&', "&&"));
+  setText(literalCaption(shown));
   setToolTip(literalToolTip(path));
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "gui/figures/figure_text.h"
 #include "gui/figures/graph_legend.h"
 #include "gui/figures/graph_overview.h"
 #include "gui/views/board_parts.h"
@@ -143,7 +144,7 @@ void GraphPanel::showMenu(QPoint pixel) {
   menu->addSeparator();
   if (unfold_->isEnabled()) menu->addAction(unfold_);
   for (const QString& scope : foldableAround(canvas_->selectedBox(), foldable_)) {
-    menu->addAction("Fold " + QString(scope).replace('&', "&&"), this,
+    menu->addAction("Fold " + literalCaption(scope), this,
                     [this, scope] { setFolded(scope, true); });
   }
   menu->addActions({foldAll_, unfoldAll_});

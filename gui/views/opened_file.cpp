@@ -7,6 +7,7 @@
 #include "assay/formats/file.h"
 #include "assay/formats/trace.h"
 #include "assay/tuning/layer_list.h"
+#include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 
@@ -44,10 +45,17 @@ OpenedFile OpenedFile::probe(const QString& path) {
     file.layerList = readsAsLayerList(path);
     file.trace = !file.layerList && readsAsTrace(path);
   }
+  if (file.folder && TrialStore(toPath(path)).has_manifest()) file.study = "run";
   if (file.extension == ".json") {
     file.study = toText(load_result(toPath(path)).at("study").get<std::string>());
   }
   return file;
+}
+
+QStringList pathsOf(const std::vector<OpenedFile>& files) {
+  QStringList paths;
+  for (const OpenedFile& file : files) paths << file.path;
+  return paths;
 }
 
 }  // namespace assay::gui

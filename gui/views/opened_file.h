@@ -1,6 +1,8 @@
 #pragma once
 
 #include <QString>
+#include <QStringList>
+#include <vector>
 
 namespace assay::gui {
 
@@ -15,7 +17,11 @@ struct OpenedFile {
   bool folder = false;
   bool layerList = false;  ///< A CSV with the columns of a list of convolutions.
   bool trace = false;  ///< A CSV with a header over a few columns of sizes. Others are matrices.
-  QString study;       ///< Of a saved result. Empty for any other file.
+  QString study;       ///< Of a saved result, or "run" for an experiment's folder. Else empty.
+
+  bool isFolderOfInputs() const { return folder && study.isEmpty(); }
 };
+
+QStringList pathsOf(const std::vector<OpenedFile>& files);
 
 }  // namespace assay::gui

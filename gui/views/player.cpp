@@ -7,23 +7,12 @@
 #include <QSlider>
 #include <algorithm>
 
+#include "gui/views/board_parts.h"
+
 namespace assay::gui {
 namespace {
 
 constexpr double kWholePlayMs = 10'000;  // At 1×, whatever the result's length.
-
-QPushButton* playerButton(QAction* action) {
-  auto* button = new QPushButton;
-  button->setObjectName(action->text());
-  const auto follow = [button, action] {
-    button->setText(action->text());
-    button->setToolTip(action->text() + " (" + action->shortcut().toString() + ')');
-  };
-  follow();
-  QObject::connect(action, &QAction::changed, button, follow);
-  QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
-  return button;
-}
 
 }  // namespace
 
@@ -44,8 +33,8 @@ Player::Player(const JobRunner& jobs)
 
   auto* layout = new QHBoxLayout(this);
   layout->setContentsMargins({});
-  layout->addWidget(playerButton(play_));
-  layout->addWidget(playerButton(step_));
+  layout->addWidget(buttonFor(play_));
+  layout->addWidget(buttonFor(step_));
   layout->addWidget(speed_);
   layout->addWidget(slider_, 1);
   setExtent(0, 0);

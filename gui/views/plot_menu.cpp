@@ -8,6 +8,7 @@
 #include <QToolButton>
 
 #include "assay/formats/file.h"
+#include "gui/figures/figure_text.h"
 #include "gui/figures/plot_export.h"
 #include "gui/views/dialogs.h"
 
@@ -72,9 +73,8 @@ class PlotMenu : public QObject {
     auto* menu = new QMenu(&plot_);
     menu->setAttribute(Qt::WA_DeleteOnClose);
     for (const QString& title : plot_.seriesTitles()) {
-      QAction* action =
-          menu->addAction(QString(title).replace('&', "&&"), this,
-                          [this, title](bool shown) { plot_.setShown(title, shown); });
+      QAction* action = menu->addAction(
+          literalCaption(title), this, [this, title](bool shown) { plot_.setShown(title, shown); });
       action->setCheckable(true);
       action->setChecked(plot_.isShown(title));
     }

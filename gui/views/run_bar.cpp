@@ -5,22 +5,11 @@
 #include <QProgressBar>
 #include <QPushButton>
 
+#include "gui/figures/figure_text.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/themed_label.h"
 
 namespace assay::gui {
-namespace {
-
-QPushButton* buttonFor(QAction* action) {
-  auto* button = new QPushButton(action->text());
-  button->setObjectName(action->text());
-  button->setToolTip(action->text() + " (" + action->shortcut().toString() + ')');
-  button->setEnabled(action->isEnabled());
-  QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
-  QObject::connect(action, &QAction::enabledChanged, button, &QWidget::setEnabled);
-  return button;
-}
-
-}  // namespace
 
 RunBar::RunBar(JobSlot& slot, const QString& verb)
     : slot_(slot), run_(new QAction(verb, this)), cancel_(new QAction("Cancel", this)) {
@@ -57,10 +46,11 @@ RunBar::RunBar(JobSlot& slot, const QString& verb)
     progress->setVisible(busy);
   });
   // Both widgets ignore a value that they already show, so an idle job costs no repaint.
-  connect(&slot, &JobSlot::progressed, this, [stage, progress](QString text, double fraction) {
-    stage->setText(text.replace(0, 1, text.left(1).toUpper()));
-    progress->setValue(static_cast<int>(fraction * progress->maximum()));
-  });
+  connect(&slot, &JobSlot::progressed, this,
+          [stage, progress](const QString& text, double fraction) {
+            stage->setText(capitalised(text));
+            progress->setValue(static_cast<int>(fraction * progress->maximum()));
+          });
 }
 
 void RunBar::setReady(bool ready) {

@@ -14,16 +14,17 @@ StudyView::StudyView(JobRunner& jobs) : jobs_(jobs) {}
 
 void StudyView::saveResult(const std::function<void()>& onSaved) {
   if (!output_) return;
-  writeFile(
-      "Save Result", "Assay results (*.json)", "json",
-      [output = output_](const std::filesystem::path& path) {
-        save_result(path, output->json(), output->arrays());
-      },
-      [this, output = output_, onSaved] {
-        if (output == output_) saved_ = true;
-        outputChanged();
-        if (onSaved) onSaved();
-      });
+  const FileWriter writer = [output = output_](const auto& path, const Monitor& /*monitor*/) {
+    save_result(path, output->json(), output->arrays());
+  };
+  const auto onWritten = [this, output = output_, onSaved] {
+    if (output == output_) saved_ = true;
+    outputChanged();
+    if (onSaved) onSaved();
+  };
+  askWhereToSave(
+      this, "Save Result", "Assay results (*.json)", output_->name + ".json",
+      [this, writer, onWritten](const QString& path) { writeInJob(path, writer, onWritten); });
 }
 
 void StudyView::exportReport() {
@@ -94,18 +95,6 @@ void StudyView::setOutput(StudyOutput output, bool saved) {
 void StudyView::clearOutput() {
   output_.reset();
   outputChanged();
-}
-
-void StudyView::writeFile(const QString& title, const QString& filter, const QString& extension,
-                          const std::function<void(const std::filesystem::path&)>& writer,
-                          const std::function<void()>& onWritten) {
-  const auto write = [this, writer, onWritten](const QString& path) {
-    writeInJob(
-        path,
-        [writer](const std::filesystem::path& file, const Monitor& /*monitor*/) { writer(file); },
-        onWritten);
-  };
-  askWhereToSave(this, title, filter, output_->name + '.' + extension, write);
 }
 
 }  // namespace assay::gui

@@ -56,7 +56,7 @@ class StudyView : public QWidget {
   virtual bool openLayer(const ModelLayer& /*layer*/) { return false; }
 
   /// The `assay` line for what is on screen. Empty if there is nothing.
-  QString command() const { return output_ ? output_->command : QString(); }
+  virtual QString command() const { return output_ ? output_->command : QString(); }
   /// What it adds to the Edit menu.
   virtual QList<QAction*> editActions() const { return {}; }
 
@@ -76,7 +76,10 @@ class StudyView : public QWidget {
   void confirmDiscard(const std::function<void()>& proceed);
 
  signals:
-  void opened();
+  /// `files` join the recent ones. Some may be empty.
+  void opened(const QStringList& files = {});
+  /// Asks for a file to be opened in the view that takes it.
+  void openRequested(const QStringList& paths);
   void layerRequested(const assay::gui::ModelLayer& layer);
   void outputChanged();
   void fileWritten(const QString& path);
@@ -91,11 +94,6 @@ class StudyView : public QWidget {
   void watchLoading(JobSlot& slot);
 
  private:
-  /// Asks for a file, calls `writer` with it in a job, and then `onWritten`.
-  void writeFile(const QString& title, const QString& filter, const QString& extension,
-                 const std::function<void(const std::filesystem::path&)>& writer,
-                 const std::function<void()>& onWritten);
-
   JobRunner& jobs_;
   std::shared_ptr<const StudyOutput> output_;
   bool saved_ = false;

@@ -1,29 +1,33 @@
 #pragma once
 
 #include <QApplication>
+#include <QClipboard>
 #include <QComboBox>
 #include <QFileDialog>
 #include <QLineEdit>
 #include <QMessageBox>
 #include <QPushButton>
+#include <QSlider>
+#include <QStandardPaths>
 
 #include "gui/app/main_window.h"
-#include "gui/views/precision/precision_board.h"
-#include "gui/views/precision/precision_view.h"
 #include "tests/gui/widget_probes.h"
 
 namespace assay::test {
 
 inline constexpr auto kModel = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/model.onnx";
 inline constexpr auto kAllSamples = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/samples.npz";
-inline constexpr int kPatienceMs = 240'000;  // An analysis under the sanitizers, on a busy machine.
+inline constexpr auto kDriftingTrace = ASSAY_SOURCE_DIR "/datasets/traces/drifting.csv";
+inline constexpr int kPatienceMs = 240'000;  // A study under the sanitizers, on a busy machine.
 
-/// A window, used as a person would use it. Its analyses count bitops, which needs no timing.
-class User {
+/// A window, used as a person would use one of its views.
+template <class View>
+class ViewUser {
  public:
-  explicit User(QSettings* settings = nullptr) : window(settings) {
+  explicit ViewUser(QSettings* settings = nullptr) : window(settings) {
+    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
+    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     window.show();
-    QTest::keyClick(window.findChild<QComboBox*>("cost"), Qt::Key_Down);
   }
 
   void wait() {
@@ -35,14 +39,18 @@ class User {
     wait();
   }
 
-  /// Other views have widgets of the same kinds and names.
-  gui::PrecisionView& view() const { return childOf<gui::PrecisionView>(window); }
-
-  QPushButton* button(const QString& name) {
-    auto* own = view().findChild<QPushButton*>(name);
-    return own != nullptr ? own : window.findChild<QPushButton*>(name);
+  /// Looks in the view first, since other views have widgets of the same kinds and names.
+  template <class Widget>
+  Widget* find(const QString& name = {}) const {
+    auto* own = view.template findChild<Widget*>(name);
+    return own != nullptr ? own : window.findChild<Widget*>(name);
   }
+  QPushButton* button(const QString& name) const { return find<QPushButton>(name); }
   void click(const QString& name) { QTest::mouseClick(button(name), Qt::LeftButton); }
+  void pick(const QString& name, Qt::Key key) { QTest::keyClick(find<QComboBox>(name), key); }
+  /// Moves the playback's slider.
+  void seek(Qt::Key key) { QTest::keyClick(find<QSlider>(), key); }
+  bool playing() const { return button("Play")->text() == "Pause"; }
 
   void pressControl(Qt::Key key, Qt::KeyboardModifiers others = {}) {
     window.activateWindow();
@@ -68,11 +76,23 @@ class User {
     wait();
   }
 
-  const gui::PrecisionDocument& document() const {
-    return childOf<gui::PrecisionBoard>(window).document();
+  void save(const QString& path) {
+    pressControl(Qt::Key_S);
+    typeFileName(path);
+  }
+
+  void exportReport(const QString& path) {
+    pressControl(Qt::Key_E);
+    typeFileName(path);
+  }
+
+  QString copyCommand() {
+    pressControl(Qt::Key_C, Qt::ShiftModifier);
+    return QApplication::clipboard()->text();
   }
 
   gui::MainWindow window;
+  View& view = childOf<View>(window);
 };
 
 }  // namespace assay::test

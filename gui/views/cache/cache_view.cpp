@@ -100,18 +100,17 @@ void CacheView::open(const std::vector<OpenedFile>& files) {
 void CacheView::load(const QString& trace, const QString& model, const QString& result) {
   loading_.start(
       JobKind::Plain, [=](JobLink& /*link*/) { return CacheInputs::read(trace, model, result); },
-      [this](const CacheInputs& inputs) {
-        if (inputs.trace || inputs.result) {
-          confirmDiscard([this, inputs] { adopt(inputs); });
-        } else {
+      [this, files = QStringList{result, trace, model}](const CacheInputs& inputs) {
+        const auto proceed = [this, files, inputs] {
+          opened(files);
           adopt(inputs);
-        }
+        };
+        inputs.trace || inputs.result ? confirmDiscard(proceed) : proceed();
       });
 }
 
 void CacheView::adopt(const CacheInputs& inputs) {
   controls_->adopt(inputs);
-  opened();
   if (!inputs.trace && !inputs.result) return;
   study_.cancel();
   settle({inputs.result}, true);

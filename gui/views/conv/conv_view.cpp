@@ -107,7 +107,7 @@ void ConvView::openInput(const QString& path, const QString& shapes, std::option
     loading_.cancel();
     controls_->setInput(path, shapes);
     runBar_->setReady(true);
-    opened();
+    opened({path});
     run(node);
   });
 }
@@ -118,12 +118,12 @@ void ConvView::openResult(const QString& path) {
       [path](JobLink& /*link*/) {
         return std::make_shared<const ConvResult>(load_conv_result(toPath(path)));
       },
-      [this](const Result& result) {
-        confirmDiscard([this, result] {
+      [this, path](const Result& result) {
+        confirmDiscard([this, path, result] {
           study_.cancel();
           controls_->restore(*result);
           runBar_->setReady(!controls_->input().isEmpty());
-          opened();
+          opened({path});
           settle(result, true);
         });
       });

@@ -1,7 +1,5 @@
 #include "gui/views/conv/layer_inspector.h"
 
-#include <QEvent>
-#include <QScrollBar>
 #include <array>
 
 #include "assay/tuning/layer_sizes.h"
@@ -11,18 +9,11 @@
 #include "gui/figures/palette.h"
 #include "gui/models/layer_table_model.h"
 
-// Text from a file enters the HTML only through escaped(), and by concatenation: QString::arg()
-// would substitute into a name that holds "%1".
-
 namespace assay::gui {
 namespace {
 
 const auto kTrialHeadings =
     std::to_array({"Time", "Predicted", "GFLOP/s", "Of the roof", "Scratch", "Error"});
-
-QString escaped(std::string_view text) { return toText(text).toHtmlEscaped(); }
-
-QString numberCell(const QString& html) { return "<td class='cell' align=right>" + html + "</td>"; }
 
 QString trialCells(const ConvResult& result, const ConvLayer& layer, const MethodTrial& trial) {
   const QString error = QString::number(trial.error, 'e', 1);
@@ -40,8 +31,8 @@ QString algorithmRow(const ConvResult& result, const ConvLayer& layer,
   const QColor color = theme.style(toText(kConvolutionAlgorithmNames.name(algorithm))).color;
   const bool chosen = trial != nullptr && trial == layer.chosen();
   const QString start =
-      (chosen ? "<tr bgcolor='" + theme.tint(color).name() + "'>" : "<tr>") +
-      "<td class='cell'><span style='color:" + color.name() + "'>■</span>&nbsp;" +
+      (chosen ? "<tr bgcolor='" + theme.tint(color).name() + "'>" : "<tr>") + "<td class='cell'>" +
+      swatchHtml(color) +
       escaped(describe_method(trial != nullptr ? trial->method : ConvolutionMethod{algorithm})) +
       (chosen ? " ✓" : "") + "</td>";
   if (trial != nullptr) return start + trialCells(result, layer, *trial) + "</tr>";
@@ -84,13 +75,11 @@ QString layerHtml(const ConvResult& result, const ConvLayer& layer, const Theme&
 
 }  // namespace
 
-LayerInspector::LayerInspector() {
-  setAccessibleName("Candidates");
-  setFrameShape(QFrame::NoFrame);
-  setOpenLinks(false);
-  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  document()->setDocumentMargin(8);
-}
+LayerInspector::LayerInspector()
+    : InspectorPage("Candidates",
+                    "p { margin-top: 0; margin-bottom: 4px }"
+                    ".after { margin-top: 6px; margin-bottom: 0 } .reason { padding: 2px 4px }"
+                    ".cell { padding: 2px 4px; white-space: nowrap }") {}
 
 void LayerInspector::showLayer(std::shared_ptr<const ConvResult> result, const ConvLayer* layer) {
   result_ = std::move(result);
@@ -98,23 +87,9 @@ void LayerInspector::showLayer(std::shared_ptr<const ConvResult> result, const C
   writePage();
 }
 
-void LayerInspector::changeEvent(QEvent* event) {
-  QTextBrowser::changeEvent(event);
-  if (event->type() == QEvent::PaletteChange) writePage();
-}
-
-void LayerInspector::writePage() {
-  const Theme theme(palette());
-  const int scrolled = verticalScrollBar()->value();
-  document()->setDefaultStyleSheet(
-      QString("p { margin-top: 0; margin-bottom: 4px } .after { margin-top: 6px; margin-bottom: 0 }"
-              ".muted { color: %1 } .bad { color: %2 } .reason { padding: 2px 4px }"
-              ".cell { padding: 2px 4px; white-space: nowrap }")
-          .arg(theme.mutedText.name(), theme.bad.name()));
-  setHtml(layer_ != nullptr
-              ? layerHtml(*result_, *layer_, theme)
-              : "<p class='muted'>Click a layer or a cell of the map to see its candidates.</p>");
-  verticalScrollBar()->setValue(scrolled);
+QString LayerInspector::html(const Theme& theme) const {
+  if (layer_ != nullptr) return layerHtml(*result_, *layer_, theme);
+  return "<p class='muted'>Click a layer or a cell of the map to see its candidates.</p>";
 }
 
 }  // namespace assay::gui

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <QTextBrowser>
 #include <memory>
 
 #include "experiments/studies/conv/conv_result.h"
+#include "gui/views/inspector_page.h"
 
 namespace assay::gui {
 
 /// One layer's sizes and candidates, and why the other algorithms do not apply.
-class LayerInspector : public QTextBrowser {
+class LayerInspector : public InspectorPage {
  public:
   LayerInspector();
 
@@ -16,11 +16,9 @@ class LayerInspector : public QTextBrowser {
   void showLayer(std::shared_ptr<const ConvResult> result, const ConvLayer* layer);
 
  protected:
-  void changeEvent(QEvent* event) override;
+  QString html(const Theme& theme) const override;
 
  private:
-  void writePage();
-
   std::shared_ptr<const ConvResult> result_;
   const ConvLayer* layer_ = nullptr;
 };

@@ -14,7 +14,6 @@
 #include "experiments/studies/experiment/comparison_file.h"
 #include "experiments/studies/experiment/experiment_study.h"
 #include "experiments/studies/experiment/report_study.h"
-#include "experiments/studies/experiment/trial_store.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
@@ -93,7 +92,8 @@ ExperimentView::ExperimentView(JobRunner& jobs)
                  [this](const QStringList& paths) { survey(file_->path(), paths.front()); });
   });
   connect(runBar_->runAction(), &QAction::triggered, this, &ExperimentView::run);
-  connect(board_, &ExperimentBoard::trialActivated, this, &ExperimentView::resultRequested);
+  connect(board_, &ExperimentBoard::trialActivated, this,
+          [this](const QString& path) { openRequested({path}); });
   watchLoading(loading_);
   // The finished trials are on disk, and may be ahead of those on show.
   connect(&study_, &JobSlot::cancelled, this, [this] { survey(file_->path(), folder_->path()); });
@@ -111,7 +111,6 @@ StudyInfo ExperimentView::info() const {
 }
 
 bool ExperimentView::canOpen(const OpenedFile& file) const {
-  if (file.folder) return TrialStore(toPath(file.path)).has_manifest();
   return file.extension == ".toml" || file.study == "experiment" || file.study == "run" ||
          file.study == "report";
 }
@@ -127,7 +126,7 @@ void ExperimentView::open(const std::vector<OpenedFile>& files) {
 void ExperimentView::openExample() {
   study_.cancel();
   loading_.cancel();
-  if (!example_) example_.emplace();
+  if (!example_) example_ = std::make_shared<QTemporaryDir>();
   const QString file = example_->filePath("example.toml");
   try {
     if (!example_->isValid()) throw Error(example_->errorString().toStdString());
@@ -155,10 +154,11 @@ void ExperimentView::survey(const QString& file, QString folder) {
         return ExperimentDocument::of(survey_experiment(plan, {toPath(folder)}, link.monitor()));
       },
       [this, file, folder](const ExperimentDocument::Pointer& document) {
+        const bool another = file != file_->path();
         file_->setPath(file);
         folder_->setPath(folder);
         settle(document);
-        opened();
+        opened(another ? QStringList(file) : QStringList());
       });
 }
 
@@ -170,11 +170,11 @@ void ExperimentView::openResults(const std::vector<OpenedFile>& files) {
       [paths](JobLink& link) {
         return ExperimentDocument::of(compare_results(paths, link.monitor()));
       },
-      [this](const ExperimentDocument::Pointer& document) {
+      [this, files](const ExperimentDocument::Pointer& document) {
         file_->setPath({});
         folder_->setPath({});
         settle(document);
-        opened();
+        opened(pathsOf(files));
       });
 }
 
@@ -183,9 +183,8 @@ void ExperimentView::run() {
   const ShowExperiment show = [this](const auto& document) { board_->setDocument(document); };
   study_.start(
       JobKind::Timed,
-      [file = toPath(file_->path()), folder = toPath(folder_->path()), show](JobLink& link) {
-        return runInJob(file, {folder}, link, show);
-      },
+      [file = toPath(file_->path()), folder = toPath(folder_->path()), show,
+       example = example_](JobLink& link) { return runInJob(file, {folder}, link, show); },
       [this](const ExperimentDocument::Pointer& document) { settle(document); });
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <QTemporaryDir>
-#include <optional>
+#include <memory>
 
 #include "gui/jobs/job_slot.h"
 #include "gui/views/experiment/experiment_document.h"
@@ -16,18 +16,12 @@ class RunBar;
 /// Opens an experiment file, runs the trials that its folder lacks, and compares them. Opening a
 /// file runs nothing, since it may name commands.
 class ExperimentView : public StudyView {
-  Q_OBJECT
-
  public:
   explicit ExperimentView(JobRunner& jobs);
 
   StudyInfo info() const override;
   bool canOpen(const OpenedFile& file) const override;
   void open(const std::vector<OpenedFile>& files) override;
-
- signals:
-  /// Asks for a trial's result to be opened in its own study's view.
-  void resultRequested(const QString& path);
 
  private:
   void openExample();
@@ -43,7 +37,7 @@ class ExperimentView : public StudyView {
   FileButton* folder_;
   RunBar* runBar_;
   ExperimentBoard* board_;
-  std::optional<QTemporaryDir> example_;
+  std::shared_ptr<QTemporaryDir> example_;  ///< A run shares it, since a run may outlive the view.
 };
 
 }  // namespace assay::gui

@@ -39,8 +39,7 @@ QVariant ShownTableModel::headerData(int section, Qt::Orientation orientation, i
   if (orientation != Qt::Horizontal || section < 0 || section >= columnCount({})) return {};
   if (role == Qt::TextAlignmentRole) return alignmentOf(section);
   if (role != Qt::DisplayRole) return {};
-  QString heading = toText(table_->headings[section]).mid(isNumeric(section) ? 1 : 0);
-  return heading.replace(0, 1, heading.left(1).toUpper());
+  return capitalised(toText(table_->headings[section]).mid(isNumeric(section) ? 1 : 0));
 }
 
 QVariant ShownTableModel::alignmentOf(int column) const {

@@ -65,13 +65,6 @@ QString characteristicsText(const ProblemOutcome& problem) {
            numberText(found.memory_layout_score), countText(found.computational_complexity));
 }
 
-QString conditionText(const TensorCharacteristics& characteristics) {
-  const double condition = characteristics.condition_number;
-  if (!std::isfinite(condition)) return std::isnan(condition) ? "undefined" : "infinite";
-  if (!characteristics.condition_converged) return "at least " + numberText(condition);
-  return (characteristics.condition_is_estimate ? "about " : "") + numberText(condition);
-}
-
 QString runText(const OptimizeResult& result) {
   const ProblemOutcome& first = result.problems.front();
   const ProblemOutcome& last = result.problems.back();

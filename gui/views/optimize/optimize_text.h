@@ -12,8 +12,7 @@ HeadlineText headlineOf(const StreamMoment& moment);
 QString problemText(const ProblemOutcome& problem);
 /// The characteristics, as the selector saw them.
 QString characteristicsText(const ProblemOutcome& problem);
-/// "1578", "about 9940", "at least 65.1", "infinite" or "undefined".
-QString conditionText(const TensorCharacteristics& characteristics);
+
 /// Enough to tell a run from the others beside it.
 QString runText(const OptimizeResult& result);
 

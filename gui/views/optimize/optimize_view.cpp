@@ -94,7 +94,7 @@ StudyInfo OptimizeView::info() const {
 }
 
 bool OptimizeView::canOpen(const OpenedFile& file) const {
-  return file.study == "optimize" || file.study == "analyze" || file.folder ||
+  return file.study == "optimize" || file.study == "analyze" || file.isFolderOfInputs() ||
          (matrixPatterns().contains('*' + file.extension) && !file.trace && !file.layerList);
 }
 
@@ -107,7 +107,9 @@ void OptimizeView::open(const std::vector<OpenedFile>& files) {
   } else {
     confirmDiscard([this, files] {
       files.empty() ? controls_->reset() : controls_->setInput(files.front().path);
-      runAfresh();
+      study_.cancel();
+      opened(pathsOf(files));
+      run({});
     });
   }
 }
@@ -137,22 +139,16 @@ void OptimizeView::load(const OpenedFile& saved) {
         return std::pair(scene, survivingInput(scene.result ? scene.result->provenance
                                                             : scene.analysis->provenance));
       },
-      [this](const std::pair<Scene, QString>& loaded) {
-        confirmDiscard([this, loaded] {
+      [this, saved](const std::pair<Scene, QString>& loaded) {
+        confirmDiscard([this, saved, loaded] {
           study_.cancel();
           loaded.first.result ? controls_->restore(*loaded.first.result, loaded.second)
                               : controls_->setInput(loaded.second);
           settle(loaded.first, true);
           rest();
-          opened();
+          opened({saved.path});
         });
       });
-}
-
-void OptimizeView::runAfresh() {
-  study_.cancel();
-  opened();
-  run({});
 }
 
 // The last result is not asked about: it stays on screen, among the earlier runs.

@@ -37,8 +37,7 @@ class OptimizeView : public StudyView {
 
   void connectJobs();
   void load(const OpenedFile& saved);
-  /// Leaves the runs on screen behind, unless this one fails or is cancelled.
-  void runAfresh();
+
   void runAgain();
   void run(const std::vector<StreamMoment>& earlier);
   void present(const Scene& scene);

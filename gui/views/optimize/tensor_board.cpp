@@ -60,8 +60,7 @@ void TensorBoard::setResult(std::shared_ptr<const AnalyzeResult> result) {
   result_ = std::move(result);
   tensor_->clear();
   for (const AnalyzedTensor& tensor : result_->tensors) {
-    tensor_->addItem(toText(tensor.name) + " · " +
-                     toText(format_shape(tensor.shape)).replace('x', "×"));
+    tensor_->addItem(toText(tensor.name) + " · " + shapeText(tensor.shape));
   }
   draw();
 }

@@ -1,22 +1,18 @@
 #include "gui/views/precision/node_inspector.h"
 
-#include <QEvent>
+#include <QScrollBar>
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 #include "gui/models/node_table_model.h"
 
-// Text from a model or a result enters the HTML only through escaped(), and by concatenation:
-// QString::arg() would substitute into a name that holds "%1".
-
 namespace assay::gui {
 namespace {
 
 constexpr int kNarrowestChars = 45;  // What the table of candidates needs.
-
-QString escaped(std::string_view text) { return toText(text).toHtmlEscaped(); }
 
 QString paragraph(const QString& html, const QString& style = {}) {
   return "<p class='" + style + "'>" + html + "</p>";
@@ -28,7 +24,7 @@ QString factRow(const QString& label, const QString& html) {
 
 QString schemeHtml(Scheme scheme, const Theme& theme) {
   const QString name = escaped(kSchemeNames.name(scheme));
-  return "<span style='color:" + theme.style(name).color.name() + "'>■</span>&nbsp;" + name;
+  return swatchHtml(theme.style(name).color) + name;
 }
 
 QString kernelText(const NodeSummary& node, const PrecisionCandidate& candidate) {
@@ -53,37 +49,31 @@ QString identityHtml(const PrecisionDocument& document, const NodeSummary& node)
 
 QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
                        CostMeasure cost, const Theme& theme) {
-  const auto cell = [](const QString& html) {
-    return "<td class='cell' align=right>" + html + "</td>";
-  };
   QString html =
       "<table width='100%' cellspacing=0 class='apart'><tr class='muted'><td "
       "class='cell'>Candidate</td>" +
-      cell(cost == CostMeasure::Time ? "Time" : "Bitops") + cell("Speed&#8209;up") + cell("Loss") +
-      "</tr>";
+      numberCell(cost == CostMeasure::Time ? "Time" : "Bitops") + numberCell("Speed&#8209;up") +
+      numberCell("Loss") + "</tr>";
   for (const PrecisionCandidate& candidate : choice.candidates) {
     const QString row =
         candidate.chosen ? "<tr bgcolor='" + theme.tint(theme.style("chosen").color).name() + "'>"
                          : "<tr>";
     html += row + "<td class='cell'>" + schemeHtml(candidate.scheme, theme) + ' ' +
             kernelText(node, candidate) + "</td>" +
-            cell(candidate.time ? durationText(candidate.time->median_ms)
-                                : countText(candidate.bitops)) +
-            cell(ratioText(candidate.speedup_ratio)) + cell(percentText(candidate.accuracy_loss)) +
-            "</tr>" + row + "<td colspan=4 class='muted verdict'>" +
-            (candidate.chosen ? "✓ " : "") + escaped(candidate.verdict) + "</td></tr>";
+            numberCell(candidate.time ? durationText(candidate.time->median_ms)
+                                      : countText(candidate.bitops)) +
+            numberCell(ratioText(candidate.speedup_ratio)) +
+            numberCell(percentText(candidate.accuracy_loss)) + "</tr>" + row +
+            "<td colspan=4 class='muted verdict'>" + (candidate.chosen ? "✓ " : "") +
+            escaped(candidate.verdict) + "</td></tr>";
   }
   return html + "</table>";
 }
 
 QString weightsHtml(const TensorCharacteristics& weights) {
-  const QString condition =
-      std::isinf(weights.condition_number)
-          ? "singular"
-          : (weights.condition_is_estimate ? "about " : "") + numberText(weights.condition_number);
   return "<table cellspacing=0 class='apart'>" +
          factRow("<b>Weights</b>", countText(static_cast<double>(weights.size))) +
-         factRow("Condition number", condition) +
+         factRow("Condition number", conditionText(weights)) +
          factRow("Sparsity", percentText(weights.sparsity)) +
          factRow("Numerical precision", numberText(weights.numerical_precision)) +
          factRow("Layout score", numberText(weights.memory_layout_score)) +
@@ -133,39 +123,26 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
 
 }  // namespace
 
-NodeInspector::NodeInspector() {
-  setAccessibleName("Recommendation");
-  setFrameShape(QFrame::NoFrame);
-  setOpenLinks(false);
-  setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+NodeInspector::NodeInspector()
+    : InspectorPage("Recommendation",
+                    "p { margin-top: 0; margin-bottom: 10px } .apart { margin-top: 10px }"
+                    ".label { padding-right: 14px; padding-bottom: 2px }"
+                    ".cell { padding: 4px 4px 1px 4px; white-space: nowrap }"
+                    ".verdict { padding: 0 4px 4px 4px; border-bottom: 1px solid %1 }") {
   setMinimumWidth(fontMetrics().horizontalAdvance('0') * kNarrowestChars);
-  document()->setDocumentMargin(10);
 }
 
 void NodeInspector::showNode(const PrecisionDocument& document, std::optional<NodeId> node) {
   document_ = document;
-  node_ = node;
+  if (std::exchange(node_, node) != node) verticalScrollBar()->setValue(0);
   writePage();
 }
 
-void NodeInspector::changeEvent(QEvent* event) {
-  QTextBrowser::changeEvent(event);
-  if (event->type() == QEvent::PaletteChange) writePage();
-}
-
-void NodeInspector::writePage() {
-  const Theme theme(palette());
-  document()->setDefaultStyleSheet(
-      QString("p { margin-top: 0; margin-bottom: 10px }"
-              ".apart { margin-top: 10px } .muted { color: %1 } .bad { color: %2 }"
-              ".label { padding-right: 14px; padding-bottom: 2px }"
-              ".cell { padding: 4px 4px 1px 4px; white-space: nowrap }"
-              ".verdict { padding: 0 4px 4px 4px; border-bottom: 1px solid %3 }")
-          .arg(theme.mutedText.name(), theme.bad.name(), theme.grid.name()));
-  setHtml(node_ ? nodeHtml(document_, *node_, theme)
-                : paragraph("Click a node in the graph or the table to see what is recommended "
-                            "for it, and why.",
-                            "muted"));
+QString NodeInspector::html(const Theme& theme) const {
+  if (node_) return nodeHtml(document_, *node_, theme);
+  return paragraph(
+      "Click a node in the graph or the table to see what is recommended for it, and why.",
+      "muted");
 }
 
 }  // namespace assay::gui

@@ -1,25 +1,23 @@
 #pragma once
 
-#include <QTextBrowser>
 #include <optional>
 
+#include "gui/views/inspector_page.h"
 #include "gui/views/precision/precision_document.h"
 
 namespace assay::gui {
 
 /// One node's recommendation, with each candidate and why it won or lost.
-class NodeInspector : public QTextBrowser {
+class NodeInspector : public InspectorPage {
  public:
   NodeInspector();
 
   void showNode(const PrecisionDocument& document, std::optional<NodeId> node);
 
  protected:
-  void changeEvent(QEvent* event) override;
+  QString html(const Theme& theme) const override;
 
  private:
-  void writePage();
-
   PrecisionDocument document_;
   std::optional<NodeId> node_;
 };

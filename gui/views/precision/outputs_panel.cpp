@@ -33,10 +33,6 @@ bool looksLikeScores(const Tensor& tensor) {
          std::ranges::max(tensor.shape()) == tensor.size();
 }
 
-QString outputShapeText(const Tensor& tensor) {
-  return toText(format_shape(tensor.shape())).replace('x', "×");
-}
-
 }  // namespace
 
 OutputsPanel::OutputsPanel()
@@ -126,12 +122,12 @@ void OutputsPanel::draw() {
   if (pair != nullptr) {
     const QString origin = toText(report_->worst_samples[sample_->currentIndex()].origin);
     caption_->setText(origin.section('/', -1) + " · " + toText(pair->name) + ' ' +
-                      outputShapeText(pair->fp32));
+                      shapeText(pair->fp32.shape()));
   }
   if (!comparable) {
     scatter_->setEmptyText(
         pair != nullptr
-            ? "The plan changes this output's shape to " + outputShapeText(pair->planned) + '.'
+            ? "The plan changes this output's shape to " + shapeText(pair->planned.shape()) + '.'
         : report_ ? "This result keeps no outputs: its plan equals fp32, they are too large, or it "
                     "was saved without them."
                   : "After an analysis, the plan's outputs appear here beside fp32's, for the "

@@ -91,7 +91,7 @@ void PrecisionControls::setSamples(const SamplesChoice& choice) {
 void PrecisionControls::addCriteria() {
   preset_->setObjectName("criteria");
   for (const auto& [criteria, name] : kPresets) {
-    preset_->addItem(toText(name.substr(0, 1)).toUpper() + toText(name.substr(1)));
+    preset_->addItem(capitalised(toText(name)));
   }
   preset_->addItem("Custom");
   budget_->setRange(0, 100);

@@ -27,7 +27,7 @@ namespace {
 bool isModel(const OpenedFile& file) { return file.extension == ".onnx"; }
 
 bool isSamples(const OpenedFile& file) {
-  return file.folder || file.extension == ".npz" || file.extension == ".npy";
+  return file.isFolderOfInputs() || file.extension == ".npz" || file.extension == ".npy";
 }
 
 /// A saved result may have come from another machine.
@@ -178,7 +178,7 @@ void PrecisionView::open(const std::vector<OpenedFile>& files) {
   }
   if (paths.model.isEmpty() && paths.result.isEmpty()) {
     controls_->setSamples({paths.samples});
-    opened();
+    opened({paths.samples});
   } else {
     load(paths);
   }
@@ -216,7 +216,7 @@ void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document)
   history_.clear();
   maker_ = std::make_shared<PlanMaker>();
   onDisk_ = document.result;
-  opened();
+  opened({paths.result, paths.model, paths.samples});
   settle(placed);
 
   const bool runnable = document.graph->unsupported_ops.empty();
@@ -241,6 +241,16 @@ void PrecisionView::chooseSamples() {
         });
   });
   dialog->open();
+}
+
+QString PrecisionView::command() const {
+  const PrecisionOptions options = controls_->options();
+  if (hasOutput() || options.model.empty()) return StudyView::command();
+  std::string line = "assay inspect " + shell_quoted(options.model.string());
+  for (const auto& [input, shape] : options.shapes) {
+    line += ' ' + shell_quoted("--shape=" + input + '=' + format_shape(shape));
+  }
+  return toText(line);
 }
 
 QList<QAction*> PrecisionView::editActions() const {

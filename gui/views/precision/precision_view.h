@@ -22,6 +22,8 @@ class PrecisionView : public StudyView {
   bool canOpen(const OpenedFile& file) const override;
   /// A model opened together with samples is analysed at once.
   void open(const std::vector<OpenedFile>& files) override;
+  /// Before an analysis, it lists the model's nodes.
+  QString command() const override;
   QList<QAction*> editActions() const override;
 
  private:

@@ -2,7 +2,6 @@
 
 #include <QBuffer>
 #include <QDir>
-#include <QTemporaryDir>
 #include <algorithm>
 #include <set>
 
@@ -11,7 +10,6 @@
 #include "assay/formats/npy.h"
 #include "assay/onnx/import.h"
 #include "assay/skeleton/input_layouts.h"
-#include "assay/tuning/tuning_store.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
 
@@ -30,36 +28,6 @@ std::vector<fs::path> filesMatching(const QString& path, const QStringList& patt
     files.push_back(toPath(file.filePath()));
   }
   return files;
-}
-
-/// An archive may also hold arrays that Assay has no type for, such as file names.
-NamedTensors readableArrays(const SampleSource& source, const fs::path& file) {
-  if (extension_of(file) == ".npy") {
-    if (source.ports.inputs.size() != 1) {
-      refuse("{}: an .npy holds one array, and the model takes {}: use an .npz", file.string(),
-             quoted_input_names(source.ports));
-    }
-    return {{source.nameOf(source.ports.inputs.front()), read_npy(file)}};
-  }
-  const std::string bytes = read_file(file);
-  std::vector<std::string> names;
-  located_at(file.string(), [&] {
-    decode_npz(bytes, [&](const std::string& name) {
-      names.push_back(name);
-      return false;
-    });
-  });
-  NamedTensors arrays;
-  std::string problem = "there are no arrays in it";
-  for (const std::string& wanted : names) {
-    try {
-      arrays.merge(decode_npz(bytes, [&](const std::string& name) { return name == wanted; }));
-    } catch (const InputError& error) {
-      problem = error.what();
-    }
-  }
-  if (arrays.empty()) refuse("{}: {}", file.string(), problem);
-  return arrays;
 }
 
 bool fits(const SampleSource& source, const GraphInput& input, const Tensor& array) {
@@ -88,35 +56,16 @@ void guessArrays(SampleSource& source) {
   }
 }
 
-NamedTensors renamed(const NamedTensors& arrays, const SamplesChoice& choice) {
-  if (choice.arrays.empty()) return arrays;
-  NamedTensors fed;
-  for (const auto& [input, name] : choice.arrays) {
-    if (name.empty()) continue;
-    if (!arrays.contains(name)) refuse("there is no array named \"{}\"", name);
-    fed[input] = arrays.at(name);
-  }
-  return fed;
-}
-
 QImage imageOfPixels(const Tensor& rgba) {
   return QImage(rgba.data<uint8_t>(), static_cast<int>(rgba.shape()[1]),
                 static_cast<int>(rgba.shape()[0]), QImage::Format_RGBA8888)
       .copy();
 }
 
-std::string resizedImage(const std::string& bytes, QSize size) {
-  if (!size.isValid()) return bytes;
-  QBuffer png;
-  imageOfPixels(resize_image(decode_image(bytes, 4), size.height(), size.width()))
-      .save(&png, "PNG");
-  return png.data().toStdString();
-}
-
 QString shapesText(const std::vector<Layout>& layouts) {
   QStringList shapes;
   for (const Layout& layout : layouts) {
-    shapes << toText(format_shape(layout.shape())).replace('x', "×");
+    shapes << shapeText(layout.shape());
   }
   return shapes.join(", ");
 }
@@ -125,7 +74,7 @@ SamplesPreview previewImage(const SampleSource& source, const SamplesChoice& cho
   const ImageFeed feed(source.ports, choice.images);
   const std::string bytes = read_file(source.files.front());
   return located_at(source.files.front().string(), [&] {
-    const Tensor fed = feed.decode(resizedImage(bytes, choice.imageSize));
+    const Tensor fed = feed.decode(choice.resized(bytes));
     const std::pair<float, float> range = finiteRange(fed);
     return SamplesPreview{pluralText(std::ssize(source.files), "image") + ", the first as " +
                               shapesText({fed.layout()}) + ". " + toText(feed.describe()),
@@ -153,10 +102,58 @@ SampleSource SampleSource::read(const QString& model, const QString& path) {
              path.toStdString());
     }
   } else {
-    source.arrays = readableArrays(source, source.files.front());
+    source.arrays = source.arraysIn(source.files.front());
     guessArrays(source);
   }
   return source;
+}
+
+NamedTensors SampleSource::arraysIn(const fs::path& file) const {
+  if (extension_of(file) == ".npy") {
+    if (ports.inputs.size() != 1) {
+      refuse("{}: an .npy holds one array, and the model takes {}: use an .npz", file.string(),
+             quoted_input_names(ports));
+    }
+    return {{nameOf(ports.inputs.front()), read_npy(file)}};
+  }
+  const std::string bytes = read_file(file);
+  std::vector<std::string> names;
+  located_at(file.string(), [&] {
+    decode_npz(bytes, [&](const std::string& name) {
+      names.push_back(name);
+      return false;
+    });
+  });
+  NamedTensors read;
+  std::string problem = "there are no arrays in it";
+  for (const std::string& wanted : names) {
+    try {
+      read.merge(decode_npz(bytes, [&](const std::string& name) { return name == wanted; }));
+    } catch (const InputError& error) {
+      problem = error.what();
+    }
+  }
+  if (read.empty()) refuse("{}: {}", file.string(), problem);
+  return read;
+}
+
+NamedTensors SamplesChoice::renamed(const NamedTensors& stored) const {
+  if (arrays.empty()) return stored;
+  NamedTensors fed;
+  for (const auto& [input, name] : arrays) {
+    if (name.empty()) continue;
+    if (!stored.contains(name)) refuse("there is no array named \"{}\"", name);
+    fed[input] = stored.at(name);
+  }
+  return fed;
+}
+
+std::string SamplesChoice::resized(const std::string& bytes) const {
+  if (!imageSize.isValid()) return bytes;
+  QBuffer png;
+  imageOfPixels(resize_image(decode_image(bytes, 4), imageSize.height(), imageSize.width()))
+      .save(&png, "PNG");
+  return png.data().toStdString();
 }
 
 SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice) {
@@ -171,50 +168,12 @@ SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& c
     if (chosen == choice.arrays.end() || !chosen->second.empty()) continue;
     refuse("choose the array that feeds \"{}\"", input.name);
   }
-  const Samples samples = split_samples(source.ports, renamed(source.arrays, choice), {});
+  const Samples samples = split_samples(source.ports, choice.renamed(source.arrays), {});
   const Sample& first = samples.items.front();
   const auto files = std::ssize(source.files);
   return {pluralText(std::ssize(samples.items), "sample") + " of " + shapesText(first.layouts) +
           (first.labels.empty() ? "" : ", with labels") +
           (files == 1 ? "." : QString(", in the first of %1 files.").arg(files))};
-}
-
-QString prepareSamples(const SampleSource& source, const SamplesChoice& choice,
-                       const Monitor& monitor) {
-  if (choice.arrays.empty() && !choice.imageSize.isValid()) return {};
-  if (default_tuning_file().empty()) refuse("there is no cache folder: set ASSAY_CACHE_DIR");
-  const fs::path home = absolute(default_tuning_file()).parent_path() / "samples";
-  create_directories(home);
-  // The copy gets its name, a hash of what it holds, only once it is whole.
-  const QTemporaryDir draft(toText((home / "draft").string()));
-  if (!draft.isValid()) refuse("{}: {}", home.string(), draft.errorString().toStdString());
-  const fs::path name =
-      toPath(QFileInfo(QDir::cleanPath(choice.path)).completeBaseName() + "-prepared");
-  const fs::path folder = toPath(draft.path()) / name;
-  create_directory(folder);
-  std::string hash = fmt::format("{}x{}", choice.imageSize.height(), choice.imageSize.width());
-  for (const auto& [input, array] : choice.arrays) hash += fmt::format(" {}={}", input, array);
-  for (size_t index = 0; index < source.files.size(); ++index) {
-    monitor.report("Preparing",
-                   static_cast<double>(index) / static_cast<double>(source.files.size()));
-    const fs::path& file = source.files[index];
-    const std::string bytes = read_file(file);
-    hash = content_hash(
-        fmt::format("{} {} {}", hash, (name / file.filename()).string(), content_hash(bytes)));
-    const fs::path copy = folder / file.filename();
-    if (source.kind == SampleSource::Kind::Images) {
-      write_file(fs::path(copy).concat(".png"),
-                 located_at(file.string(), [&] { return resizedImage(bytes, choice.imageSize); }));
-    } else {
-      const NamedTensors arrays = readableArrays(source, file);
-      write_npz(fs::path(copy).replace_extension(".npz"),
-                located_at(file.string(), [&] { return renamed(arrays, choice); }));
-    }
-  }
-  const fs::path whole = home / hash.substr(hash.find(':') + 1) / name;
-  create_directories(whole.parent_path());
-  if (!exists(whole)) rename(folder, whole);
-  return toText(whole.string());
 }
 
 }  // namespace assay::gui

@@ -23,6 +23,10 @@ struct SamplesChoice {
 
   /// What a study should read.
   QString readablePath() const { return prepared.isEmpty() ? path : prepared; }
+  /// The arrays under their inputs' names.
+  NamedTensors renamed(const NamedTensors& stored) const;
+  /// An image file's bytes, at `imageSize`.
+  std::string resized(const std::string& bytes) const;
 };
 
 /// A model's inputs, and what a file or folder offers for them.
@@ -34,6 +38,9 @@ struct SampleSource {
   const std::string& nameOf(const GraphInput& input) const {
     return ports.values[input.value].name;
   }
+
+  /// Leaves out those that Assay has no type for, such as file names.
+  NamedTensors arraysIn(const std::filesystem::path& file) const;
 
   Graph ports{};  ///< Inputs only.
   Kind kind = Kind::Synthetic;
@@ -52,10 +59,5 @@ struct SamplesPreview {
 
 /// Tries the choice on the first file.
 SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice);
-
-/// Writes the copy that the choice needs into the cache folder, and returns its path, or an empty
-/// one if the files serve as they are. `assay` can read the copy too.
-QString prepareSamples(const SampleSource& source, const SamplesChoice& choice,
-                       const Monitor& monitor);
 
 }  // namespace assay::gui

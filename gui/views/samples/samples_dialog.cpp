@@ -8,6 +8,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/file_button.h"
+#include "gui/views/samples/prepared_samples.h"
 #include "gui/views/samples/sample_pages.h"
 #include "gui/views/themed_label.h"
 

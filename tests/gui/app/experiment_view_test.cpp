@@ -1,29 +1,37 @@
 #include "gui/views/experiment/experiment_view.h"
 
 #include <QAbstractItemModelTester>
-#include <QApplication>
-#include <QFileDialog>
 #include <QLineEdit>
-#include <QMessageBox>
-#include <QPushButton>
 #include <QTableView>
 
 #include "assay/formats/file.h"
-#include "gui/app/main_window.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/spread_chart.h"
 #include "gui/views/cache/cache_view.h"
 #include "gui/views/experiment/experiment_board.h"
-#include "tests/gui/widget_probes.h"
+#include "tests/gui/window_user.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
 using namespace assay::gui;
 
+namespace assay::test {
+
+class ExperimentUser : public ViewUser<ExperimentView> {
+ public:
+  QTableView& trials() const { return *find<QTableView>("Trials"); }
+  int64_t count(TrialStatus status) const {
+    return childOf<ExperimentBoard>(view).document()->comparison.count(status);
+  }
+};
+
+}  // namespace assay::test
+
+using namespace assay::test;
+
 class ExperimentViewTest : public QObject {
   Q_OBJECT
 
-  static constexpr int kPatienceMs = 120'000;  // Under the sanitizers, on a busy machine.
   static constexpr auto kThreeTraces = R"([[study]]
 command = "cache"
 policy = "lru"
@@ -33,27 +41,10 @@ trace = ["a.csv", "b.csv", "broken.csv"]
 )";
 
   std::unique_ptr<QTemporaryDir> folder_;
-  std::unique_ptr<MainWindow> window_;
-
-  ExperimentView& view() const { return test::childOf<ExperimentView>(*window_); }
-  QTableView& trials() const { return *view().findChild<QTableView*>("Trials"); }
-  int64_t count(TrialStatus status) const {
-    return test::childOf<ExperimentBoard>(view()).document()->comparison.count(status);
-  }
 
   QString write(const char* name, std::string_view text) const {
     write_file(toPath(folder_->filePath(name)), text);
     return folder_->filePath(name);
-  }
-  void wait() const {
-    QVERIFY(QTest::qWaitFor([&] { return window_->jobs().idle(); }, kPatienceMs));
-  }
-  void open(const QString& path) const {
-    window_->openFiles({path});
-    wait();
-  }
-  void press(const char* name) const {
-    QTest::mouseClick(view().findChild<QPushButton*>(name), Qt::LeftButton);
   }
 
  private slots:
@@ -66,59 +57,57 @@ trace = ["a.csv", "b.csv", "broken.csv"]
     write("a.csv", "n\n1\n1\n2\n1\n");
     write("b.csv", "n\n1\n1\n1\n1\n");
     write("broken.csv", "n\n1\nmany\n");
-    window_ = std::make_unique<MainWindow>();
-    window_->show();
   }
 
-  void cleanup() { window_.reset(); }
-
   void aFileIsListedThenRunAndItsTrialsCompared() {
-    const QAbstractItemModelTester tester(trials().model());
-    open(write("e.toml", kThreeTraces));
-    QVERIFY(view().isVisible());
-    QCOMPARE(count(TrialStatus::Missing), 3);
+    ExperimentUser user;
+    const QAbstractItemModelTester tester(user.trials().model());
+    user.open({write("e.toml", kThreeTraces)});
+    QVERIFY(user.view.isVisible());
+    QCOMPARE(user.count(TrialStatus::Missing), 3);
     QVERIFY(!QFileInfo::exists(folder_->filePath("e-results")));
-    press("Run");
-    wait();
-    QCOMPARE(trials().model()->index(2, 1).data(), "failed");
-    QCOMPARE(test::childOf<SpreadChart>(view()).points("Mean"),
+    user.click("Run");
+    user.wait();
+    QCOMPARE(user.trials().model()->index(2, 1).data(), "failed");
+    QCOMPARE(childOf<SpreadChart>(user.view).points("Mean"),
              (std::vector<QPointF>{{25, 1}, {75, 2}}));
 
-    const QPoint row = trials().visualRect(trials().model()->index(1, 1)).center();
-    QTest::mouseClick(trials().viewport(), Qt::LeftButton, {}, row);
-    QTest::mouseDClick(trials().viewport(), Qt::LeftButton, {}, row);
-    wait();
-    QVERIFY(test::childOf<CacheView>(*window_).isVisible());
+    const QPoint row = user.trials().visualRect(user.trials().model()->index(1, 1)).center();
+    QTest::mouseClick(user.trials().viewport(), Qt::LeftButton, {}, row);
+    QTest::mouseDClick(user.trials().viewport(), Qt::LeftButton, {}, row);
+    user.wait();
+    QVERIFY(childOf<CacheView>(user.window).isVisible());
 
-    open(folder_->filePath("e-results/manifest.json"));
-    QVERIFY(view().isVisible() && count(TrialStatus::Done) == 2);
+    for (const char* results : {"e-results/manifest.json", "e-results"}) {
+      user.pressControl(Qt::Key_1);
+      user.open({folder_->filePath(results)});
+      QVERIFY(user.view.isVisible() && user.count(TrialStatus::Done) == 2);
+    }
   }
 
   void cancellingKeepsTheFinishedTrials() {
-    open(write("e.toml", "[[study]]\ncommand = 'cache'\ngenerate = 'zipf'\nrepeats = 2000"));
-    press("Run");
-    QTRY_VERIFY_WITH_TIMEOUT(count(TrialStatus::Done) > 0, kPatienceMs);
-    press("Cancel");
-    wait();
-    QVERIFY(count(TrialStatus::Done) > 0 && count(TrialStatus::Missing) > 0);
-    QVERIFY(view().findChild<QPushButton*>("Run")->isEnabled());
+    ExperimentUser user;
+    user.open({write("e.toml", "[[study]]\ncommand = 'cache'\ngenerate = 'zipf'\nrepeats = 2000")});
+    user.click("Run");
+    QTRY_VERIFY_WITH_TIMEOUT(user.count(TrialStatus::Done) > 0, kPatienceMs);
+    user.click("Cancel");
+    user.wait();
+    QVERIFY(user.count(TrialStatus::Done) > 0 && user.count(TrialStatus::Missing) > 0);
+    QVERIFY(user.view.findChild<QPushButton*>("Run")->isEnabled());
   }
 
   void aMisspeltKeyIsAMessage() {
-    open(write("e.toml", "[[study]]\ncommand = 'cache'\npolcy = 'lru'"));
-    const auto* message = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
-    QVERIFY(message != nullptr && message->text().contains("line 3"));
+    ExperimentUser user;
+    user.open({write("e.toml", "[[study]]\ncommand = 'cache'\npolcy = 'lru'")});
+    QVERIFY(user.answer().contains("line 3"));
   }
 
   void theExampleRunsAndExportsAsAWebPage() {
-    view().open({});
-    wait();
-    QCOMPARE(count(TrialStatus::Done), 18);
-    view().exportReport();
-    auto* name = test::childOf<QFileDialog>(view()).findChild<QLineEdit*>("fileNameEdit");
-    name->setText(folder_->filePath("report"));
-    QTest::keyClick(name, Qt::Key_Return);
-    wait();
+    ExperimentUser user;
+    user.view.open({});
+    user.wait();
+    QCOMPARE(user.count(TrialStatus::Done), 18);
+    user.exportReport(folder_->filePath("report"));
     const std::string html = read_file(toPath(folder_->filePath("report.html")));
     QVERIFY(html.find("All 18 trials are done.") != std::string::npos);
   }

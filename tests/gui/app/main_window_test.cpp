@@ -7,7 +7,6 @@
 #include <QMessageBox>
 #include <QMimeData>
 #include <QPushButton>
-#include <QStandardPaths>
 #include <QTemporaryDir>
 
 #include "assay/formats/file.h"
@@ -21,7 +20,7 @@
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
 #include "gui/views/precision/precision_view.h"
-#include "tests/gui/window_user.h"
+#include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -37,8 +36,6 @@ class MainWindowTest : public QObject {
 
  private slots:
   void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     write_npz(toPath(samples_), {{"image", read_npz(kAllSamples).at("image").slice(0, 0, 12)}});
   }
 
@@ -57,7 +54,7 @@ class MainWindowTest : public QObject {
     User user;
     user.open({samples_});
     user.open({kModel});
-    QTest::keyClick(&childOf<QDoubleSpinBox>(user.view()), Qt::Key_Up);
+    QTest::keyClick(&childOf<QDoubleSpinBox>(user.view), Qt::Key_Up);
     QCOMPARE(user.window.findChild<QComboBox*>("criteria")->currentText(), "Custom");
     user.click("Analyse");
     user.wait();
@@ -166,20 +163,18 @@ class MainWindowTest : public QObject {
     {
       User user;
       user.open({kModel, samples_});
-      headline = labelsOf(childOf<Headline>(user.view()));
+      headline = labelsOf(childOf<Headline>(user.view));
       front = childOf<FrontChart>(user.window).points(FrontChart::kFront);
-      user.pressControl(Qt::Key_S);
-      user.typeFileName(folder_.filePath("saved"));
+      user.save(folder_.filePath("saved"));
       QVERIFY(user.window.close());
     }
     User user;
     user.open({folder_.filePath("saved.json")});
-    QCOMPARE(labelsOf(childOf<Headline>(user.view())), headline);
+    QCOMPARE(labelsOf(childOf<Headline>(user.view)), headline);
     QCOMPARE(childOf<FrontChart>(user.window).points(FrontChart::kFront), front);
     QVERIFY(!user.window.isWindowModified());
 
-    user.pressControl(Qt::Key_E);
-    user.typeFileName(folder_.filePath("report.csv"));
+    user.exportReport(folder_.filePath("report.csv"));
     QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
              format_csv(to_table(*user.document().result)));
   }

@@ -1,6 +1,5 @@
 #include <QAbstractItemModelTester>
 
-#include <QClipboard>
 #include <QDockWidget>
 #include <QHeaderView>
 #include <QListWidget>
@@ -8,7 +7,6 @@
 #include <QSettings>
 #include <QSlider>
 #include <QSplitter>
-#include <QStandardPaths>
 #include <QTableView>
 #include <QTemporaryDir>
 
@@ -17,7 +15,7 @@
 #include "gui/figures/hit_rate_chart.h"
 #include "gui/figures/palette.h"
 #include "gui/views/cache/cache_view.h"
-#include "tests/gui/window_user.h"
+#include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -25,8 +23,6 @@ using namespace assay::gui;
 using namespace assay::test;
 
 namespace {
-
-constexpr auto kExampleTrace = ASSAY_SOURCE_DIR "/datasets/traces/drifting.csv";
 
 void triggerEntry(const QWidget& window, const QString& text) {
   for (QAction* action : window.findChildren<QAction*>()) {
@@ -50,11 +46,6 @@ class WorkbenchTest : public QObject {
   QTemporaryDir folder_;
 
  private slots:
-  void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-  }
-
   void cleanup() { QApplication::setPalette(QPalette()); }
 
   void theNextWindowHasTheRecentFilesTheThemeAndTheLayout() {
@@ -68,11 +59,12 @@ class WorkbenchTest : public QObject {
       User user(&settings);
       user.window.resize(1366, 768);
       user.open({kModel});
-      user.open({folder_.filePath("absent.onnx")});
+      write_file(toPath(folder_.filePath("broken.onnx")), "text");
+      user.open({folder_.filePath("broken.onnx")});
       user.answer();
       triggerEntry(user.window, "Dark");
       nodes(user)->toggleViewAction()->trigger();
-      auto& splitter = childOf<QSplitter>(user.view());
+      auto& splitter = childOf<QSplitter>(user.view);
       const int before = splitter.sizes().front();
       QTest::mousePress(splitter.handle(1), Qt::LeftButton, {}, {2, 50});
       QTest::mouseMove(splitter.handle(1), {-28, 50});
@@ -93,7 +85,7 @@ class WorkbenchTest : public QObject {
     user.wait();
     QCOMPARE(user.document().graph->nodes.size(), 35U);
     QTRY_VERIFY(!nodes(user)->isVisible());
-    QCOMPARE(childOf<QSplitter>(user.view()).sizes().front(), graphWidth);
+    QCOMPARE(childOf<QSplitter>(user.view).sizes().front(), graphWidth);
     triggerEntry(user.window, "Reset the Layout");
     QVERIFY(nodes(user)->isVisible());
     triggerEntry(user.window, "System");
@@ -102,11 +94,10 @@ class WorkbenchTest : public QObject {
 
   void copyAsCommandQuotesThePath() {
     const QString path = folder_.filePath("it's $a trace.csv");
-    QVERIFY(QFile::copy(kExampleTrace, path));
+    QVERIFY(QFile::copy(kDriftingTrace, path));
     User user;
     user.open({path});
-    user.pressControl(Qt::Key_C, Qt::ShiftModifier);
-    const QString line = QApplication::clipboard()->text();
+    const QString line = user.copyCommand();
     QVERIFY2(line.startsWith("assay cache '" + folder_.path() + R"(/it'\''s $a trace.csv' --)"),
              qPrintable(line));
     QVERIFY(line.contains(" --buckets 32 ") && !line.contains("focus"));
@@ -117,7 +108,7 @@ class WorkbenchTest : public QObject {
 
   void aChartExportsInEachFormat() {
     User user;
-    user.open({kExampleTrace});
+    user.open({kDriftingTrace});
     auto& chart = childOf<HitRateChart>(user.window);
     QTest::keyClick(&childOf<QSlider>(childOf<CacheView>(user.window)), Qt::Key_End);
     QVERIFY(chooseFromMenu(chart, "FIFO") && !chart.isShown("FIFO"));

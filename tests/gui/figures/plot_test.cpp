@@ -66,6 +66,26 @@ class PlotTest : public QObject {
     QCOMPARE(plot.canvas().xAxis->range().size(), whole);
   }
 
+  void theSvgOfAZoomedChartClipsItsSeriesToTheAxes() {
+    Plot plot;
+    drawTwoSeries(plot);
+    QTest::keyClick(&plot, Qt::Key_Plus);
+    const QString stroke = Theme(plot.palette()).style("lru").color.name();
+    QXmlStreamReader reader(plotSvg(plot));
+    QList<QRect> clips;  // Of each layer that has a line in the series' colour.
+    QRect clip;
+    while (!reader.atEnd()) {
+      if (reader.readNext() != QXmlStreamReader::StartElement) continue;
+      const auto number = [&](const char* name) { return reader.attributes().value(name).toInt(); };
+      if (reader.name() == u"clipPath" && reader.readNextStartElement()) {
+        clip = {number("x"), number("y"), number("width"), number("height")};
+      }
+      if (reader.attributes().value("stroke") == stroke && !clips.contains(clip)) clips << clip;
+    }
+    // The first is the legend's.
+    QCOMPARE(clips, QList({plot.canvas().rect(), plot.canvas().axisRect()->rect()}));
+  }
+
   void theSvgIsWellFormedAndKeepsItsTextAsText() {
     Plot plot;
     drawTwoSeries(plot);
@@ -80,4 +100,5 @@ class PlotTest : public QObject {
 };
 
 ASSAY_SUITE_IN(PlotTest, QApplication)
+#include "gui/figures/palette.h"
 #include "plot_test.moc"

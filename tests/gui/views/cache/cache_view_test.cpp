@@ -1,20 +1,12 @@
 #include "gui/views/cache/cache_view.h"
 
-#include <QApplication>
 #include <QCheckBox>
-#include <QComboBox>
-#include <QFileDialog>
 #include <QLineEdit>
-#include <QMessageBox>
-#include <QPushButton>
-#include <QSlider>
 #include <QSpinBox>
-#include <QStandardPaths>
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/cache/cache_file.h"
 #include "experiments/studies/cache/cache_table.h"
-#include "gui/app/main_window.h"
 #include "gui/figures/build_chart.h"
 #include "gui/figures/capacity_chart.h"
 #include "gui/figures/figure_text.h"
@@ -23,7 +15,7 @@
 #include "gui/figures/size_chart.h"
 #include "gui/views/cache/cache_board.h"
 #include "tests/experiments/studies/cache_trace_file.h"
-#include "tests/gui/widget_probes.h"
+#include "tests/gui/window_user.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -31,45 +23,12 @@ using namespace assay::gui;
 
 namespace assay::test {
 
-constexpr auto kDriftingTrace = ASSAY_SOURCE_DIR "/datasets/traces/drifting.csv";
-constexpr int kCachePatienceMs = 60'000;  // Under the sanitizers, on a busy machine.
-
-/// A window, used as a person would use its cache view.
-class CacheUser {
+class CacheUser : public ViewUser<CacheView> {
  public:
-  CacheUser() { window.show(); }
-
-  void wait() {
-    if (!QTest::qWaitFor([&] { return window.jobs().idle(); }, kCachePatienceMs))
-      qFatal("a job hangs");
-  }
-  void open(const QStringList& paths) {
-    window.openFiles(paths);
-    wait();
-  }
-
-  template <class Widget>
-  Widget* find(const QString& name = {}) {
-    return view.findChild<Widget*>(name);
-  }
-  void click(const QString& name) { QTest::mouseClick(find<QPushButton>(name), Qt::LeftButton); }
-  void pick(const QString& name, Qt::Key key) { QTest::keyClick(find<QComboBox>(name), key); }
-  void skipToTheEnd() { QTest::keyClick(find<QSlider>(), Qt::Key_End); }
-
-  void typeFileName(const QString& path) {
-    auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
-    name->setText(path);
-    QTest::keyClick(name, Qt::Key_Return);
-    wait();
-  }
-
   const CacheMoment& moment() const { return childOf<CacheBoard>(view).moment(); }
   std::vector<QPointF> curve(const QString& title) const {
     return childOf<HitRateChart>(view).points(title);
   }
-
-  MainWindow window;
-  CacheView& view = childOf<CacheView>(window);
 };
 
 std::vector<QPointF> expectedCurve(const CacheResult& result, const char* policy, int64_t capacity,
@@ -94,16 +53,11 @@ class CacheViewTest : public QObject {
   CacheResult expected_ = run_cache({.trace = kDriftingTrace, .buckets = 32});
 
  private slots:
-  void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-  }
-
   void theExamplePlaysPausesStepsAndEndsOnTheResult() {
     CacheUser user;
-    QTest::mouseClick(user.window.findChild<QPushButton*>("Cache example"), Qt::LeftButton);
-    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > 2, kCachePatienceMs);
-    QCOMPARE(user.find<QPushButton>("Play")->text(), "Pause");
+    user.click("Cache example");
+    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > 2, kPatienceMs);
+    QVERIFY(user.playing());
     user.click("Play");
     const int paused = user.moment().played;
     QTest::qWait(200);
@@ -113,7 +67,7 @@ class CacheViewTest : public QObject {
 
     user.pick("speed", Qt::Key_End);
     user.click("Play");
-    QTRY_COMPARE_WITH_TIMEOUT(user.find<QPushButton>("Play")->text(), "Play", kCachePatienceMs);
+    QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kPatienceMs);
     for (const char* policy : {"unbounded", "lru", "fifo", "lfu", "sieve", "arc", "belady"}) {
       QCOMPARE(user.curve(policyText(policy)), expectedCurve(expected_, policy, 32, 200));
     }
@@ -124,7 +78,7 @@ class CacheViewTest : public QObject {
   void theOtherChartsShowTheResult() {
     CacheUser user;
     user.open({kDriftingTrace});
-    user.skipToTheEnd();
+    user.seek(Qt::Key_End);
     const std::vector<QPointF> ladder = childOf<CapacityChart>(user.view).points("LFU");
     QCOMPARE(ladder.size(), expected_.capacities().size());
     for (const QPointF& point : ladder) {
@@ -154,7 +108,7 @@ class CacheViewTest : public QObject {
     QTest::mouseClick(user.find<QCheckBox>("fifo"), Qt::LeftButton, {}, {8, 8});
     user.click("Run");
     user.wait();
-    user.skipToTheEnd();
+    user.seek(Qt::Key_End);
     const CacheResult zipf = run_cache({.generator = "zipf", .capacities = {33}});
     QCOMPARE(user.curve("LRU"), expectedCurve(zipf, "lru", 33, 200));
     QVERIFY(user.curve("FIFO").empty());
@@ -181,10 +135,8 @@ class CacheViewTest : public QObject {
       const TraceFileOptions file(read_file(kDriftingTrace));
       CacheUser user;
       user.open({toText(file.trace.string())});
-      user.view.saveResult();
-      user.typeFileName(saved);
-      user.view.exportReport();
-      user.typeFileName(folder_.filePath("report.csv"));
+      user.save(saved);
+      user.exportReport(folder_.filePath("report.csv"));
       QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
                format_csv(to_table(*user.moment().result)));
     }
@@ -210,7 +162,7 @@ class CacheViewTest : public QObject {
     const TraceFileOptions file("images\n1\n4\n1\n2\n");
     CacheUser user;
     user.open({kBatchedModel, toText(file.trace.string())});
-    user.skipToTheEnd();
+    user.seek(Qt::Key_End);
     const auto& chart = childOf<BuildChart>(user.view);
     QVERIFY(chart.isVisible());
     const SkeletonCosts& costs = *user.moment().chosenRun()->skeletons;
@@ -225,8 +177,7 @@ class CacheViewTest : public QObject {
     const TraceFileOptions file("n\n4\nfive\n");
     CacheUser user;
     user.open({toText(file.trace.string())});
-    const auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
-    QVERIFY(box != nullptr && box->text().contains("line 3"));
+    QVERIFY(user.answer().contains("line 3"));
   }
 };
 

@@ -3,11 +3,9 @@
 #include <qcustomplot.h>
 
 #include <QAbstractItemModelTester>
-#include <QStandardPaths>
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/conv/conv_file.h"
-#include "gui/app/main_window.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/roofline_chart.h"
 #include "gui/figures/winner_chart.h"
@@ -16,7 +14,7 @@
 #include "gui/views/conv/layer_inspector.h"
 #include "gui/views/precision/precision_board.h"
 #include "tests/experiments/studies/conv_layers.h"
-#include "tests/gui/widget_probes.h"
+#include "tests/gui/window_user.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
 
@@ -25,41 +23,22 @@ using namespace assay::gui;
 
 namespace assay::test {
 
-constexpr int kConvPatienceMs = 120'000;  // Under the sanitizers, on a busy machine.
-
 /// A window with planted records, used as a person would use its convolution view.
-class ConvUser {
+class ConvUser : public ViewUser<ConvView> {
  public:
   explicit ConvUser(const QString& map = "none") {
     find<QComboBox>("Map")->setCurrentText(map);
     window.resize(1600, 900);
-    window.show();
   }
 
-  void wait() {
-    if (!QTest::qWaitFor([&] { return window.jobs().idle(); }, kConvPatienceMs)) {
-      qFatal("a job hangs");
-    }
-  }
-  void open(const std::filesystem::path& path) {
-    window.openFiles({toText(path.string())});
-    wait();
-  }
-
-  template <class Widget>
-  Widget* find(const QString& name = {}) {
-    return view.findChild<Widget*>(name);
-  }
-  void click(const QString& name) {
-    QTest::mouseClick(find<QPushButton>(name), Qt::LeftButton);
+  void open(const std::filesystem::path& path) { ViewUser::open({toText(path.string())}); }
+  void clickAndWait(const QString& name) {
+    click(name);
     wait();
   }
   static void clickAt(Plot& chart, QPointF point) {
     chart.canvas().replot();
     QTest::mouseClick(&chart.canvas(), Qt::LeftButton, {}, chart.pixelOf(point).toPoint());
-  }
-  static QMessageBox* dialog() {
-    return qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
   }
 
   QAbstractItemModel& table() { return *find<QTableView>()->model(); }
@@ -74,8 +53,7 @@ class ConvUser {
   QString candidates() const { return childOf<LayerInspector>(view).toPlainText(); }
 
   PlantedLayerList list;
-  MainWindow window;
-  ConvView& view = childOf<ConvView>(window);
+
   ConvBoard& board = childOf<ConvBoard>(view);
 };
 
@@ -87,11 +65,6 @@ class ConvViewTest : public QObject {
   Q_OBJECT
 
  private slots:
-  void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-  }
-
   void aLayerListOpensHereWithItsTimesAndPicks() {
     ConvUser user;
     const QAbstractItemModelTester tester(&user.table());
@@ -136,16 +109,12 @@ class ConvViewTest : public QObject {
     user.wait();
     QCOMPARE(childOf<RooflineChart>(user.view).points("Roof").at(1), QPointF(10, 200));
 
-    user.view.saveResult();
-    auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
-    name->setText(toText(user.list.path("saved.json").string()));
-    QTest::keyClick(name, Qt::Key_Return);
-    user.wait();
+    user.save(toText(user.list.path("saved.json").string()));
     QVERIFY(load_conv_result(user.list.path("saved.json")).hints == kPlantedHints);
 
-    user.click("Fixed rule");
+    user.clickAndWait("Fixed rule");
     QCOMPARE(labelsOf(user.view).count("4.00×"), 2);
-    user.click("Measured");
+    user.clickAndWait("Measured");
     QVERIFY(labelsOf(user.view).contains("1.73×"));
   }
 
@@ -153,14 +122,14 @@ class ConvViewTest : public QObject {
     ConvUser user("depthwise");
     user.window.openFiles({toText(user.list.path().string())});
     const auto& shown = user.board.result();
-    QTRY_VERIFY_WITH_TIMEOUT(shown && shown->map->cells[1].chosen(), kConvPatienceMs);
+    QTRY_VERIFY_WITH_TIMEOUT(shown && shown->map->cells[1].chosen(), kPatienceMs);
     auto& map = childOf<WinnerChart>(user.view);
     QVERIFY(map.underlayAt({1, 0}).contains(" wins") &&
             map.underlayAt({5, 5}).contains("Not timed"));
     ConvUser::clickAt(map, {1, 0});
     QVERIFY(user.candidates().startsWith("3×3, 4→4 on 32×32, depthwise"));
     QVERIFY(!user.window.grab().isNull());
-    user.click("Cancel");
+    user.clickAndWait("Cancel");
     QVERIFY(!shown && !user.view.hasOutput());
   }
 
@@ -177,8 +146,15 @@ class ConvViewTest : public QObject {
     user.open(ASSAY_SOURCE_DIR "/tests/stored/conv-v1.json");
     write_file(user.list.path(), read_file(user.list.path()) + "odd,1,6,8,8,8,3,3,1,1,1,4\n");
     user.open(user.list.path());
-    QVERIFY(labelsOf(*ConvUser::dialog()).join(' ').contains("line 4, layer \"odd\""));
+    QVERIFY(user.answer().contains("line 4, layer \"odd\""));
     QCOMPARE(user.table().rowCount(), 2);
+  }
+
+  void aModelOpenedFromTheConvolutionCardIsTimedHere() {
+    ConvUser user;
+    user.click("Convolution files");
+    user.typeFileName(kModel);
+    QVERIFY(user.view.isVisible() && user.board.result()->finished);
   }
 
   void aConvNodeInTheGraphOpensHere() {
@@ -207,7 +183,7 @@ class ConvViewTest : public QObject {
     if (!example->isEnabled()) QSKIP("built outside the source tree");
     QTest::mouseClick(example, Qt::LeftButton);
     QTRY_VERIFY_WITH_TIMEOUT(user.board.result() && user.board.result()->timed_layers() > 0,
-                             kConvPatienceMs);
+                             kPatienceMs);
   }
 };
 

@@ -1,14 +1,8 @@
 #include "gui/views/optimize/optimize_view.h"
 
-#include <QApplication>
-#include <QComboBox>
 #include <QLineEdit>
 #include <QMenu>
-#include <QMessageBox>
-#include <QPushButton>
-#include <QSlider>
 #include <QSpinBox>
-#include <QStandardPaths>
 #include <QTemporaryDir>
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -20,7 +14,6 @@
 #include "experiments/studies/analyze/analyze_file.h"
 #include "experiments/studies/optimize/optimize_file.h"
 #include "experiments/studies/optimize/optimize_stream.h"
-#include "gui/app/main_window.h"
 #include "gui/figures/choice_chart.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/race_chart.h"
@@ -29,7 +22,7 @@
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/optimize/optimize_board.h"
 #include "gui/views/optimize/tensor_board.h"
-#include "tests/gui/widget_probes.h"
+#include "tests/gui/window_user.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -37,41 +30,20 @@ using namespace assay::gui;
 
 namespace assay::test {
 
-constexpr int kStreamPatienceMs = 240'000;  // Under the sanitizers, on a busy machine.
 constexpr int kShortStream = 8;
 constexpr int kShortBudget = 300;
 
-/// A window, used as a person would use its optimiser view.
-class OptimizeUser {
+class OptimizeUser : public ViewUser<OptimizeView> {
  public:
-  OptimizeUser() { window.show(); }
-
-  void wait() {
-    const bool idle = QTest::qWaitFor([&] { return window.jobs().idle(); }, kStreamPatienceMs);
-    if (!idle) qFatal("a job hangs");
-  }
-  void open(const QString& path) {
-    window.openFiles({path});
-    wait();
-  }
-
-  void click(const QString& name) {
-    QTest::mouseClick(view.findChild<QPushButton*>(name), Qt::LeftButton);
-  }
-  void pick(const QString& name, Qt::Key key) {
-    QTest::keyClick(view.findChild<QComboBox*>(name), key);
-  }
   void type(const QString& name, int value) {
     auto* box = view.findChild<QSpinBox*>(name);
     box->selectAll();
     QTest::keyClicks(box, QString::number(value));
   }
-  void seek(Qt::Key key) { QTest::keyClick(view.findChild<QSlider*>(), key); }
-  bool playing() const { return view.findChild<QPushButton*>("Play")->text() == "Pause"; }
 
   /// Starts the example, and swaps it for a shorter stream, which it leaves paused at its end.
   void runShortStream() {
-    QTest::mouseClick(window.findChild<QPushButton*>("Optimiser example"), Qt::LeftButton);
+    click("Optimiser example");
     click("Cancel");
     type("Problems", kShortStream);
     type("Budget", kShortBudget);
@@ -84,13 +56,6 @@ class OptimizeUser {
     seek(Qt::Key_End);
   }
 
-  void typeFileName(const QString& path) {
-    auto* name = QApplication::activeModalWidget()->findChild<QLineEdit*>("fileNameEdit");
-    name->setText(path);
-    QTest::keyClick(name, Qt::Key_Return);
-    wait();
-  }
-
   void chooseFile(const QString& setting, const QString& path) {
     view.findChild<QPushButton*>(setting)->menu()->actions().back()->trigger();
     typeFileName(path);
@@ -101,9 +66,6 @@ class OptimizeUser {
   std::vector<QPointF> curve(const QString& title) const {
     return childOf<Chart>(childOf<OptimizeBoard>(view)).points(title);
   }
-
-  MainWindow window;
-  OptimizeView& view = childOf<OptimizeView>(window);
 };
 
 /// What a selector of the test's own scores, when it chooses and runs the first problems.
@@ -149,15 +111,10 @@ class OptimizeViewTest : public QObject {
   }
 
  private slots:
-  void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);  // File dialogs store their state.
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
-  }
-
   void theExampleStartsPlayingByItself() {
     OptimizeUser user;
-    QTest::mouseClick(user.window.findChild<QPushButton*>("Optimiser example"), Qt::LeftButton);
-    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > 0, kStreamPatienceMs);
+    user.click("Optimiser example");
+    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > 0, kPatienceMs);
     QVERIFY(user.view.isVisible());
     QCOMPARE(user.moment().result->planned_problems, ProblemStream().problems);
   }
@@ -176,7 +133,7 @@ class OptimizeViewTest : public QObject {
     QVERIFY(!user.playing());
     user.pick("speed", Qt::Key_End);
     user.click("Play");
-    QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kStreamPatienceMs);
+    QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kPatienceMs);
     QCOMPARE(plottedScores(user), scoresOfOwnSelector(kShortStream));
   }
 
@@ -234,15 +191,13 @@ class OptimizeViewTest : public QObject {
     {
       OptimizeUser user;
       user.runShortStream();
-      user.view.saveResult();
-      user.typeFileName(saved);
-      user.view.exportReport();
-      user.typeFileName(folder_.filePath("report.csv"));
+      user.save(saved);
+      user.exportReport(folder_.filePath("report.csv"));
       QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
                format_csv(to_table(*user.moment().result)));
     }
     OptimizeUser user;
-    user.open(saved);
+    user.open({saved});
     const auto opened = plottedScores(user);
     QCOMPARE(opened, scoresOfOwnSelector(kShortStream));
     QVERIFY(!user.view.hasUnsavedOutput());
@@ -253,7 +208,7 @@ class OptimizeViewTest : public QObject {
   void aCsvIsAMatrixUnlessItIsATrace() {
     for (const char* text : {"3,0\n0,2\n", "a,b\n3,0\n0,2\n", "3,0.0\n0,-2\n"}) {
       OptimizeUser user;
-      user.open(fileWith("diagonal.csv", text));
+      user.open({fileWith("diagonal.csv", text)});
       QCOMPARE(user.curve<SpectrumChart>("Singular value"), std::vector<QPointF>({{1, 3}, {2, 2}}));
       QCOMPARE(user.moment().latest()->runs.size(), kOptimizationAlgorithms.size());
     }
@@ -266,7 +221,7 @@ class OptimizeViewTest : public QObject {
     const QString matrix = fileWith("analysed.csv", "4,0\n0,-1\n");
     save_result(toPath(saved), to_json(run_analyze({.file = toPath(matrix)})));
     OptimizeUser user;
-    user.open(saved);
+    user.open({saved});
     const auto& board = childOf<TensorBoard>(user.view);
     QVERIFY(board.isVisible() && labelsOf(board).contains("50%"));
     QCOMPARE(childOf<SpectrumChart>(board).points("Singular value"),
@@ -278,7 +233,7 @@ class OptimizeViewTest : public QObject {
 
   void theReadersNotesAreShown() {
     OptimizeUser user;
-    user.open(fileWith("coded.libsvm", "4 1:2\n2 2:4\n"));
+    user.open({fileWith("coded.libsvm", "4 1:2\n2 2:4\n")});
     QVERIFY(!labelsOf(user.view).filter("The labels 2 and 4 are taken as -1 and +1.").empty());
   }
 
@@ -293,18 +248,17 @@ class OptimizeViewTest : public QObject {
     };
     {
       OptimizeUser user;
-      user.open(fileWith("ridge.csv", "3,0\n0,2\n"));
+      user.open({fileWith("ridge.csv", "3,0\n0,2\n")});
       QTest::keyClicks(user.view.findChild<QLineEdit*>("Lambda"), "0.5");
       QTest::keyClicks(user.view.findChild<QLineEdit*>("Tolerance"), "1e-9");
       user.chooseFile("Targets", fileWith("targets.csv", "10\n10\n"));
       user.chooseFile("History", history);
       user.run();
       QVERIFY(solvedRidge(user));
-      user.view.saveResult();
-      user.typeFileName(saved);
+      user.save(saved);
     }
     OptimizeUser user;
-    user.open(saved);
+    user.open({saved});
     user.run();
     QVERIFY(solvedRidge(user) && user.view.hasUnsavedOutput());
     QCOMPARE(read_history(toPath(history)).size(), kOptimizationAlgorithms.size());
@@ -312,9 +266,8 @@ class OptimizeViewTest : public QObject {
 
   void aBrokenMatrixNamesItsLine() {
     OptimizeUser user;
-    user.open(fileWith("broken.libsvm", "1 1:2\n-1 1:x\n"));
-    const auto* box = qobject_cast<QMessageBox*>(QApplication::activeModalWidget());
-    QVERIFY(box != nullptr && box->text().contains("line 2"));
+    user.open({fileWith("broken.libsvm", "1 1:2\n-1 1:x\n")});
+    QVERIFY(user.answer().contains("line 2"));
   }
 };
 

@@ -1,11 +1,12 @@
 #include <qcustomplot.h>
 
-#include <QClipboard>
 #include <QDialogButtonBox>
 #include <QDoubleSpinBox>
-#include <QStandardPaths>
+#include <QMenu>
 #include <QTableView>
 #include <QTemporaryDir>
+#include <QToolButton>
+#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
@@ -16,7 +17,7 @@
 #include "gui/views/precision/precision_controls.h"
 #include "gui/views/precision/saved_options.h"
 #include "gui/views/precision/strategy_dialog.h"
-#include "tests/gui/window_user.h"
+#include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
@@ -39,12 +40,21 @@ class Planner : public User {
 
   const PrecisionReport& report() const { return document().result->report; }
   Scheme schemeOf(NodeId node) const { return report().nodes.at(node).scheme; }
-  GraphCanvas& canvas() const { return childOf<GraphCanvas>(view()); }
-  FrontChart& chart() const { return childOf<FrontChart>(view()); }
+  GraphCanvas& canvas() const { return childOf<GraphCanvas>(view); }
+  FrontChart& chart() const { return childOf<FrontChart>(view); }
 
   void pin(NodeId node, const QString& entry) {
     clickNode(canvas(), node);
     QVERIFY(chooseFromMenu(canvas(), entry));
+  }
+
+  void editStrategy(const QString& field, Qt::Key key) {
+    click("Strategy");
+    const auto& dialog = childOf<StrategyDialog>(window);
+    QTest::keyClick(dialog.findChild<QWidget*>(field), key);
+    QTest::mouseClick(dialog.findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok),
+                      Qt::LeftButton);
+    wait();
   }
 
   /// The graph's tags that are not fp32.
@@ -67,8 +77,6 @@ class WhatIfTest : public QObject {
 
  private slots:
   void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     TestModel model;
     model.input("x", {1, 8, 6, 6});
     for (const int layer : {1, 2, 3}) {
@@ -92,8 +100,7 @@ class WhatIfTest : public QObject {
     QCOMPARE(user.document().pinned, std::set{kStarredNode});
     QCOMPARE(user.drawnSchemes(), user.report().chosen.schemes);
     QCOMPARE(user.canvas().picture().marks.notes.at(kStarredNode), "pinned");
-    user.pressControl(Qt::Key_C, Qt::ShiftModifier);
-    QVERIFY(QApplication::clipboard()->text().contains(R"( --pin 's\*=fp32' )"));
+    QVERIFY(user.copyCommand().contains(R"( --pin 's\*=fp32' )"));
 
     user.pressControl(Qt::Key_Z);
     QVERIFY(user.document().result == before && user.window.jobs().idle());
@@ -128,7 +135,7 @@ class WhatIfTest : public QObject {
                       user.chart().pixelOf({other.speedup, other.loss * 100}).toPoint());
     QCOMPARE(user.drawnSchemes(), other.schemes);
     QVERIFY(user.window.jobs().idle());
-    QTest::mouseClick(user.view().findChild<QWidget*>("Use It"), Qt::LeftButton);
+    QTest::mouseClick(user.view.findChild<QWidget*>("Use It"), Qt::LeftButton);
     user.wait();
     QCOMPARE(user.report().chosen.schemes, other.schemes);
   }
@@ -145,25 +152,16 @@ class WhatIfTest : public QObject {
     user.wait();
     QCOMPARE(user.document().result->criteria.max_accuracy_loss, 0.0);
     QVERIFY(user.report().chosen.schemes.empty());
-    QCOMPARE(childOf<QDoubleSpinBox>(user.view()).value(), 0.0);
+    QCOMPARE(childOf<QDoubleSpinBox>(user.view).value(), 0.0);
   }
 
   void theStrategyAndAProfileChangeThePlan() {
     Planner user(files_);
-    const auto edit = [&](const QString& field, const std::function<void(QWidget*)>& change) {
-      user.click("Strategy");
-      const auto& dialog = childOf<StrategyDialog>(user.window);
-      change(dialog.findChild<QWidget*>(field));
-      QTest::mouseClick(dialog.findChild<QDialogButtonBox*>()->button(QDialogButtonBox::Ok),
-                        Qt::LeftButton);
-      user.wait();
-    };
-    for (const char* field : {"Priority of int8", "Priority of dynamic"}) {
-      edit(field, [](QWidget* box) { QTest::keyClick(box, Qt::Key_PageDown); });
-    }
+    user.editStrategy("Priority of int8", Qt::Key_PageDown);
+    user.editStrategy("Priority of dynamic", Qt::Key_PageDown);
     QCOMPARE(user.schemeOf(0), Scheme::Int16);
     QCOMPARE(user.report().verdict.int8_mac_share, 0.0);
-    edit("Rule for Conv", [](QWidget* choice) { QTest::keyClick(choice, Qt::Key_Down); });
+    user.editStrategy("Rule for Conv", Qt::Key_Down);
     QVERIFY(user.report().chosen.schemes.empty());
   }
 
@@ -181,8 +179,56 @@ class WhatIfTest : public QObject {
     QVERIFY(expected.contains(kStarredNode));
     QCOMPARE(user.canvas().picture().marks.notes, expected);
     QCOMPARE(user.chart().points(FrontChart::kCompared).size(), 1U);
-    QTest::keyClicks(user.view().findChild<QLineEdit*>("Filter"), "other");
-    QCOMPARE(childOf<QTableView>(user.view()).model()->rowCount(), std::ssize(expected));
+    QTest::keyClicks(user.view.findChild<QLineEdit*>("Filter"), "other");
+    QCOMPARE(childOf<QTableView>(user.view).model()->rowCount(), std::ssize(expected));
+  }
+
+  void aSavedResultOfTheSameModelCanBeComparedWithButNotAnothers() {
+    const QString saved = folder_.filePath("unpinned.json");
+    const QString foreign = folder_.filePath("foreign.json");
+    Planner user(files_);
+    const Scheme before = user.schemeOf(kStarredNode);
+    user.save(saved);
+    PrecisionResult other = *user.document().result;
+    other.graph.nodes[0].name = "renamed";
+    save_result(toPath(foreign), to_json(other), to_arrays(other));
+    user.pin(kStarredNode, "Pin to fp32");
+    user.wait();
+    const auto compareWith = [&](const QString& path) {
+      user.find<QToolButton>("Compare")->menu()->actions().back()->trigger();
+      user.typeFileName(path);
+    };
+
+    compareWith(foreign);
+    QVERIFY(user.answer().contains("foreign.json: it is the result of another model"));
+    QVERIFY(user.chart().points(FrontChart::kCompared).empty());
+
+    compareWith(saved);
+    QCOMPARE(user.canvas().picture().marks.notes.at(kStarredNode),
+             "other: " + toText(kSchemeNames.name(before)));
+    QCOMPARE(user.chart().points(FrontChart::kCompared),
+             std::vector({QPointF(other.report.chosen.speedup, 100 * other.report.chosen.loss)}));
+    QVERIFY(!labelsOf(user.view).filter("Against unpinned.json").empty());
+  }
+
+  void anOutputsOwnBudgetKeepsItsLayerExactUntilItIsTakenBack() {
+    TestModel model;
+    model.input("x", {1, 8, 6, 6});
+    model.weight("a", random_tensor({8, 8, 1, 1}, 1));
+    model.weight("b", random_tensor({8, 8, 1, 1}, 2));
+    model.node("Conv", {"x", "a"}, "boxes").node("Conv", {"x", "b"}, "scores");
+    model.output("boxes").output("scores");
+    write_file(toPath(folder_.filePath("two.onnx")), model.bytes());
+    Planner user({folder_.filePath("two.onnx"), files_[1]});
+    const auto both = user.report().chosen.schemes;
+    QCOMPARE(both.size(), 2U);
+
+    user.editStrategy("scores", Qt::Key_Up);  // From "The same" to 0%.
+    QCOMPARE(user.document().options.output_budgets.at("scores"), 0.0);
+    QVERIFY(user.schemeOf(0) != Scheme::Fp32 && user.schemeOf(1) == Scheme::Fp32);
+    user.editStrategy("scores", Qt::Key_Down);
+    QVERIFY(user.document().options.output_budgets.empty());
+    QCOMPARE(user.report().chosen.schemes, both);
   }
 
   void aReopenedResultKeepsItsPinsAndExportsItsModel() {
@@ -191,8 +237,7 @@ class WhatIfTest : public QObject {
       Planner user(files_);
       user.pin(kStarredNode, "Pin to fp32");
       user.wait();
-      user.pressControl(Qt::Key_S);
-      user.typeFileName(saved);
+      user.save(saved);
     }
     Planner user({saved});
     QCOMPARE(user.document().pinned, std::set{kStarredNode});
@@ -235,4 +280,6 @@ class WhatIfTest : public QObject {
 };
 
 ASSAY_SUITE_IN(WhatIfTest, QApplication)
+#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/result_file.h"
 #include "what_if_test.moc"

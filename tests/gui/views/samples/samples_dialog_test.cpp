@@ -3,7 +3,6 @@
 #include <QCheckBox>
 #include <QDialogButtonBox>
 #include <QSpinBox>
-#include <QStandardPaths>
 #include <QTemporaryDir>
 
 #include "assay/formats/file.h"
@@ -11,7 +10,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/precision/precision_controls.h"
-#include "tests/gui/window_user.h"
+#include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
 
@@ -60,8 +59,6 @@ class SamplesDialogTest : public QObject {
 
  private slots:
   void initTestCase() {
-    QStandardPaths::setTestModeEnabled(true);
-    QCoreApplication::setAttribute(Qt::AA_DontUseNativeDialogs);
     write_file(toPath(anySize_),
                TestModel().input("x", {1, 3, -1, -1}).node("Relu", {"x"}, "y").output("y").bytes());
   }
@@ -92,6 +89,25 @@ class SamplesDialogTest : public QObject {
     const Samples samples = read_samples(import_onnx(kModel), user.accept().samples);
     QCOMPARE(samples.items.at(1).inputs()[0].to_vector<float>(), images.row(1).to_vector<float>());
     QCOMPARE(samples.items.at(1).labels, std::vector<int64_t>{3});
+  }
+
+  void theCopyPreparedLongestAgoIsDeletedOnceThereIsNoRoom() {
+    const auto prepare = [&](const QString& name, uintmax_t room) {
+      const QString path = folder_.filePath(name + ".npz");
+      write_npz(toPath(path), {{"pictures", Tensor::zeros(DType::Float32, {2, 3, 4, 4})}});
+      return QDir(prepareSamples(SampleSource::read(anySize_, path),
+                                 {.path = path, .arrays = {{"x", "pictures"}}}, {}, room));
+    };
+    const QDir first = prepare("a", kMostPreparedBytes);
+    const QDir second = prepare("b", kMostPreparedBytes);
+    const QString foreign = QDir::cleanPath(first.filePath("../../mine"));
+    QVERIFY(QDir().mkpath(foreign));
+    const uintmax_t each = QFileInfo(first.filePath("a.npz")).size();
+    QTest::qWait(20);  // Files' times are coarse.
+    QCOMPARE(prepare("a", kMostPreparedBytes), first);
+    const QDir third = prepare("c", 2 * each);
+    QVERIFY(first.exists() && !second.exists() && third.exists() && QDir(foreign).exists());
+    QVERIFY(prepare("d", 0).exists() && !first.exists());
   }
 
   void arraysThatAlreadyMatchAreReadWhereTheyAre() {
@@ -136,4 +152,5 @@ class SamplesDialogTest : public QObject {
 };
 
 ASSAY_SUITE_IN(SamplesDialogTest, QApplication)
+#include "gui/views/samples/prepared_samples.h"
 #include "samples_dialog_test.moc"

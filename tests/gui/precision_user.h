@@ -1,0 +1,19 @@
+#pragma once
+
+#include "gui/views/precision/precision_board.h"
+#include "gui/views/precision/precision_view.h"
+#include "tests/gui/window_user.h"
+
+namespace assay::test {
+
+/// Its analyses count bitops, which needs no timing.
+class User : public ViewUser<gui::PrecisionView> {
+ public:
+  explicit User(QSettings* settings = nullptr) : ViewUser(settings) { pick("cost", Qt::Key_Down); }
+
+  const gui::PrecisionDocument& document() const {
+    return childOf<gui::PrecisionBoard>(view).document();
+  }
+};
+
+}  // namespace assay::test
