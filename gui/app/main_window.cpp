@@ -94,6 +94,12 @@ MainWindow::~MainWindow() {
 void MainWindow::openFiles(const QStringList& paths) { openFor(currentView(), paths); }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+  if (std::ranges::any_of(views_, &StudyView::isWriting)) {
+    event->ignore();
+    closeConfirmed_ = false;
+    return showFailure(this, "A file is still being written.",
+                       "Wait for it, or cancel it at the top right of the window.");
+  }
   const bool safe = closeConfirmed_ || std::ranges::none_of(views_, &StudyView::hasUnsavedOutput);
   event->setAccepted(safe);
   if (!safe) return confirmClose(0);

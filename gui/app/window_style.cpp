@@ -28,7 +28,7 @@ class WindowStyle : public QProxyStyle {
   void drawPrimitive(PrimitiveElement element, const QStyleOption* option, QPainter* painter,
                      const QWidget* widget) const override {
     QProxyStyle::drawPrimitive(element, option, painter, widget);
-    if (element == PE_FrameLineEdit || element == PE_IndicatorCheckBox)
+    if (element == PE_FrameLineEdit || element == PE_IndicatorCheckBox || element == PE_PanelMenu)
       outlineIfDark(*option, *painter);
   }
 

@@ -1,6 +1,7 @@
 #include "gui/figures/figure_text.h"
 
 #include <QFile>
+#include <QRegularExpression>
 #include <cmath>
 
 namespace assay::gui {
@@ -24,7 +25,10 @@ QString numberText(double value) {
 }
 
 QString percentText(double share) {
-  return std::isfinite(share) ? numberText(share * 100) + '%' : kNotFinite;
+  if (!std::isfinite(share)) return kNotFinite;
+  // After this many zeros, a third figure would not fit in a table's cell.
+  const bool tiny = std::abs(share) < 1e-4;
+  return (tiny ? QString::number(share * 100, 'g', 2) : numberText(share * 100)) + '%';
 }
 
 QString ratioText(double ratio) {
@@ -63,6 +67,12 @@ QString shapeText(const Shape& shape) { return toText(format_shape(shape)).repla
 QString shapeText(const NodeSummary& node) {
   if (node.output_shapes.empty() || !node.output_shapes.front()) return {};
   return shapeText(*node.output_shapes.front());
+}
+
+QString typeText(std::string_view type) {
+  static const QRegularExpression times("(?<=[0-9?>])x|x(?=[0-9?<])");
+  static const QRegularExpression longSymbol("<[^>]{9,}>");
+  return toText(type).replace(times, "×").replace(longSymbol, "?");
 }
 
 QString metricText(LossMetric metric) {

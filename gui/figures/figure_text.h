@@ -37,6 +37,9 @@ QString shapeText(const Shape& shape);
 /// That of the node's first output. Empty where the shape is unknown.
 QString shapeText(const NodeSummary& node);
 
+/// A type with its dimensions, as in "float32 ?×3×<height>×<width>". A long symbol becomes "?".
+QString typeText(std::string_view type);
+
 /// What a loss of this kind is, such as "relative L2 error".
 QString metricText(LossMetric metric);
 

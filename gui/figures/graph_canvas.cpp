@@ -4,6 +4,7 @@
 #include <QMouseEvent>
 #include <QPainter>
 #include <QToolTip>
+#include <QtMath>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -18,8 +19,7 @@ constexpr double kReadableZoom = 0.85;  // Where the smallest text is still comf
 constexpr double kGreatestZoom = 3;
 constexpr double kZoomStep = 1.2;  // For one notch of the wheel.
 constexpr double kArrowKeyPixels = 60;
-constexpr double kMostOutlineScreens = 3;  // Of a larger graph, little enough is in view to draw.
-constexpr int kOutlineMargin = 4;
+constexpr QMargins kStripOverlap(6, 6, 6, 6);  // From afar, a box is drawn larger than it is.
 
 QString describeBox(const DiagramBox& box) {
   QStringList lines{(QStringList(box.title) + box.fused).join(" + "),
@@ -54,7 +54,7 @@ GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
   setFocusPolicy(Qt::StrongFocus);
   setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumSize(200, 200);
-  connect(this, &GraphCanvas::pictureChanged, this, [this] { outline_ = {}; });
+  connect(this, &GraphCanvas::pictureChanged, this, [this] { buffer_.forget(); });
 }
 
 void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
@@ -141,7 +141,7 @@ QTransform GraphCanvas::toWidget() const {
 QRectF GraphCanvas::visibleArea() const { return toWidget().inverted().mapRect(QRectF(rect())); }
 
 bool GraphCanvas::event(QEvent* event) {
-  if (event->type() == QEvent::PaletteChange) outline_ = {};
+  if (event->type() == QEvent::PaletteChange) buffer_.forget();
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const DiagramBox* box = boxAt(help->pos());
@@ -159,9 +159,7 @@ void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
     painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, "Open a model to see its graph.");
     return;
   }
-  if (paintFromOutline(painter, theme)) return;
-  painter.setTransform(toWidget());
-  paintGraph(painter, picture_, theme, visibleArea(), zoom_);
+  paintBuffered(painter, theme);
 }
 
 void GraphCanvas::resizeEvent(QResizeEvent* /*event*/) { frame(framing_); }
@@ -183,6 +181,10 @@ void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
 
 void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
   unsetCursor();
+  if (dragging_) {
+    buffer_.forget();  // The edges' look may no longer suit.
+    update();
+  }
   if (dragging_ || event->button() != Qt::LeftButton) return;
   const DiagramBox* box = boxAt(event->position());
   nodeClicked(box != nullptr ? box->node : std::nullopt);
@@ -221,24 +223,21 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
   }
 }
 
-bool GraphCanvas::paintFromOutline(QPainter& painter, const Theme& theme) {
-  const QRectF& bounds = picture_.diagram->layout.bounds;
-  const QSizeF extent = bounds.size() * zoom_ + 2 * QSizeF(kOutlineMargin, kOutlineMargin);
-  const bool small = extent.boundedTo(kMostOutlineScreens * QSizeF(size())) == extent;
-  if (zoom_ >= kAnyTextZoom || !small) return false;
-  if (outline_.isNull() || outline_.devicePixelRatio() != devicePixelRatioF()) {
-    outline_ = QPixmap((extent * devicePixelRatioF()).toSize());
-    outline_.setDevicePixelRatio(devicePixelRatioF());
-    outline_.fill(theme.background);
-    QPainter kept(&outline_);
-    QTransform toOutline = QTransform::fromTranslate(kOutlineMargin, kOutlineMargin);
-    toOutline.scale(zoom_, zoom_).translate(-bounds.left(), -bounds.top());
-    paintGraphOutline(kept, picture_, theme, toOutline, bounds);
-  }
-  painter.drawPixmap(
-      toWidget().map(bounds.topLeft()).toPoint() - QPoint(kOutlineMargin, kOutlineMargin),
-      outline_);
-  return true;
+void GraphCanvas::paintBuffered(QPainter& painter, const Theme& theme) {
+  const double ratio = devicePixelRatioF();
+  const QSize pixels(qCeil(width() * ratio), qCeil(height() * ratio));
+  const QPoint origin = (toWidget().map(QPointF()) * ratio).toPoint();
+  const QTransform toPixels(zoom_ * ratio, 0, 0, zoom_ * ratio, origin.x(), origin.y());
+  const auto paint = [&](QPainter& part, const QRect& area) {
+    if (area.size() == pixels) edges_ = edgeLookFor(picture_.diagram->layout, visibleArea());
+    part.fillRect(area, theme.background);
+    part.setFont(font());
+    part.setTransform(toPixels);
+    const QRectF visible = toPixels.inverted().mapRect(QRectF(area + kStripOverlap));
+    paintGraph(part, picture_, theme, visible, zoom_, edges_);
+  };
+  painter.scale(1 / ratio, 1 / ratio);
+  painter.drawPixmap(0, 0, buffer_.view(pixels, origin, paint));
 }
 
 void GraphCanvas::frame(Framing framing) {
@@ -274,7 +273,7 @@ void GraphCanvas::zoomAbout(QPointF pixel, double factor) {
 
 void GraphCanvas::moveView(QPointF centre, double zoom) {
   if (!picture_.diagram) return;
-  if (zoom != zoom_) outline_ = {};
+  if (zoom != zoom_) buffer_.forget();
   zoom_ = zoom;
   // Sideways, part of the graph stays in view. Up and down, the view stops at its ends.
   const QRectF& bounds = picture_.diagram->layout.bounds;

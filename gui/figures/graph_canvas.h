@@ -1,9 +1,9 @@
 #pragma once
 
-#include <QPixmap>
 #include <QWidget>
 
 #include "gui/figures/graph_painter.h"
+#include "gui/figures/pan_buffer.h"
 
 namespace assay::gui {
 
@@ -63,8 +63,7 @@ class GraphCanvas : public QWidget {
   /// Until the user moves the view, it follows the widget's size.
   enum class Framing { Opening, Whole, Free };
 
-  /// Returns false if the graph is too large at this zoom, or has text.
-  bool paintFromOutline(QPainter& painter, const Theme& theme);
+  void paintBuffered(QPainter& painter, const Theme& theme);
   void frame(Framing framing);
   void zoomAbout(QPointF pixel, double factor);
   void moveView(QPointF centre, double zoom);
@@ -78,7 +77,8 @@ class GraphCanvas : public QWidget {
   double zoom_ = 1;
   QPointF grabbedAt_;  ///< In the widget, when the button went down or the drag last moved.
   bool dragging_ = false;
-  QPixmap outline_;  ///< The whole graph from afar, kept so that panning need not draw every edge.
+  PanBuffer buffer_;
+  EdgeLook edges_ = EdgeLook::Curved;  ///< Chosen for a whole view, so that its strips match.
 };
 
 }  // namespace assay::gui

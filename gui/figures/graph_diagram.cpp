@@ -1,6 +1,5 @@
 #include "gui/figures/graph_diagram.h"
 
-#include <QRegularExpression>
 #include <set>
 
 #include "gui/figures/figure_text.h"
@@ -48,11 +47,7 @@ DiagramBox nodeBox(const GraphSummary& graph, const NodeSummary& node) {
 }
 
 DiagramBox portBox(const QString& title, const PortSummary& port) {
-  QString type = toText(port.type);
-  static const QRegularExpression times("(?<=[0-9?>])x|x(?=[0-9?<])");
-  static const QRegularExpression longSymbol("<[^>]{9,}>");
-  type.replace(times, "×").replace(longSymbol, "?");
-  return {.title = title, .name = toText(port.name), .shape = type};
+  return {.title = title, .name = toText(port.name), .shape = typeText(port.type)};
 }
 
 /// The edges between nodes' boxes. A subgraph's last nodes lead to the node that owns it.

@@ -36,8 +36,7 @@ void GraphOverview::paintEvent(QPaintEvent* /*event*/) {
   }
   QPainter painter(this);
   painter.drawPixmap(0, 0, outline_);
-  painter.setPen(theme.grid);
-  painter.drawLine(0, 0, 0, height());
+  painter.fillRect(0, 0, 1, height(), theme.grid);
 
   QRectF frame = toStrip().mapRect(canvas_.visibleArea()).adjusted(-2, -1, 2, 1);
   frame &= QRectF(rect()).adjusted(2, 1, -2, -2);

@@ -11,11 +11,14 @@ namespace assay::gui {
 namespace {
 
 constexpr double kFullTextZoom = 0.6;  // Below it, the small text cannot be read.
+constexpr double kAnyTextZoom = 0.3;   // Below it, a graph is only its outline.
+constexpr double kBoxOverhang = 16;    // Of its flag, its ring and an arrow.
 constexpr double kArrowLength = 7;
 constexpr double kTextInset = 10;
 constexpr double kTextLine = 16;
 constexpr double kFaintOpacity = 0.3;
-// Past this many edges in view, each is a plain line, which is far quicker to draw.
+constexpr int kPalestOutline = 185;
+
 constexpr int kMostCurvedRoutes = 150;
 constexpr size_t kRememberedLines = 1021;
 
@@ -30,6 +33,11 @@ QFont sizedFont(QFont font, int pixels, bool bold = false) {
 bool crosses(QPointF from, QPointF to, const QRectF& area) {
   return to.y() >= area.top() && from.y() <= area.bottom() &&
          std::max(from.x(), to.x()) >= area.left() && std::min(from.x(), to.x()) <= area.right();
+}
+
+bool crosses(const Route& route, const QRectF& area) {
+  const auto seen = [&](QPointF from, QPointF to) { return crosses(from, to, area); };
+  return std::ranges::adjacent_find(route.points, seen) != route.points.end();
 }
 
 /// The part of `line` between the sides of `area`.
@@ -144,7 +152,10 @@ void paintBox(QPainter& painter, const GraphPicture& picture, int index, const T
     painter.setBrush(box.node && !box.untaken ? blend(theme.background, theme.text, 0.04F)
                                               : theme.background);
   } else {
-    painter.setPen(QPen(badge.color, 1.5, box.problem.isEmpty() ? Qt::SolidLine : Qt::DashLine));
+    // The scale's yellow would vanish on white.
+    const bool pale = !theme.dark && qGray(badge.color.rgb()) > kPalestOutline;
+    painter.setPen(QPen(pale ? badge.color.darker(125) : badge.color, 1.5,
+                        box.problem.isEmpty() ? Qt::SolidLine : Qt::DashLine));
     painter.setBrush(theme.tint(badge.color));
   }
   if (box.isGroup()) painter.drawRoundedRect(rect.translated(5, 5), radius, radius);
@@ -174,15 +185,16 @@ void paintBox(QPainter& painter, const GraphPicture& picture, int index, const T
 /// A line that lands on the same pixels as a recent one is left out.
 void paintPlainRoutes(QPainter& painter, const GraphLayout& layout, const QColor& color,
                       const QTransform& toDevice, const QRectF& visible) {
-  QList<QLine> lines;
+  QList<QLineF> lines;
   std::vector<QLine> seen(kRememberedLines);
   for (const Route& route : layout.routes) {
     for (size_t i = 1; i < route.points.size(); ++i) {
       if (!crosses(route.points[i - 1], route.points[i], visible)) continue;
-      const QLine line =
-          toDevice.map(clippedTo(visible, {route.points[i - 1], route.points[i]})).toLine();
-      QLine& last = seen[qHashMulti(0, line.x1(), line.y1(), line.x2(), line.y2()) % seen.size()];
-      if (std::exchange(last, line) != line) lines << line;
+      const QLineF line = toDevice.map(clippedTo(visible, {route.points[i - 1], route.points[i]}));
+      const QLine whole = line.toLine();
+      QLine& last =
+          seen[qHashMulti(0, whole.x1(), whole.y1(), whole.x2(), whole.y2()) % seen.size()];
+      if (std::exchange(last, whole) != whole) lines << line;
     }
   }
   painter.save();
@@ -193,35 +205,28 @@ void paintPlainRoutes(QPainter& painter, const GraphLayout& layout, const QColor
   painter.restore();
 }
 
-void paintRoutes(QPainter& painter, const GraphPicture& picture, const Theme& theme,
-                 const QRectF& visible) {
-  const GraphLayout& layout = picture.diagram->layout;
-  std::vector<const Route*> inView;
-  for (const Route& route : layout.routes) {
-    const auto seen = [&](QPointF from, QPointF to) { return crosses(from, to, visible); };
-    if (std::ranges::adjacent_find(route.points, seen) != route.points.end()) {
-      inView.push_back(&route);
-    }
-  }
-  // A drawing for print is made once, and holds the whole graph.
-  const bool onScreen = painter.device()->devType() == QInternal::Widget;
-  if (onScreen && std::ssize(inView) > kMostCurvedRoutes) {
-    return paintPlainRoutes(painter, layout, theme.line, QTransform(painter.transform()), visible);
-  }
+void paintCurvedRoutes(QPainter& painter, const GraphPicture& picture, const Theme& theme,
+                       const QRectF& visible) {
   for (const bool selected : {false, true}) {
     const QPen pen(selected ? theme.selection : theme.line, (selected ? 1.6 : 1.2));
-    for (const Route* route : inView) {
+    for (const Route& route : picture.diagram->layout.routes) {
       const bool touches =
-          picture.selectedBox == route->edge.from || picture.selectedBox == route->edge.to;
-      if (touches == selected) paintRoute(painter, *route, pen, visible);
+          picture.selectedBox == route.edge.from || picture.selectedBox == route.edge.to;
+      if (touches == selected && crosses(route, visible)) paintRoute(painter, route, pen, visible);
     }
   }
 }
 
 }  // namespace
 
+EdgeLook edgeLookFor(const GraphLayout& layout, const QRectF& visible) {
+  const auto inView = std::ranges::count_if(
+      layout.routes, [&](const Route& route) { return crosses(route, visible); });
+  return inView > kMostCurvedRoutes ? EdgeLook::Plain : EdgeLook::Curved;
+}
+
 void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& theme,
-                const QRectF& visible, double zoom) {
+                const QRectF& visible, double zoom, EdgeLook edges) {
   painter.save();
   if (zoom < kAnyTextZoom) {
     const QTransform toDevice = painter.transform();
@@ -232,8 +237,12 @@ void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& the
   }
   painter.setRenderHint(QPainter::Antialiasing);
   const GraphLayout& layout = picture.diagram->layout;
-  const QRectF near = visible.adjusted(-kTextInset, -kTextInset, kTextInset, kTextInset);
-  paintRoutes(painter, picture, theme, near);
+  const QRectF near = visible.adjusted(-kBoxOverhang, -kBoxOverhang, kBoxOverhang, kBoxOverhang);
+  if (edges == EdgeLook::Plain) {
+    paintPlainRoutes(painter, layout, theme.line, QTransform(painter.transform()), near);
+  } else {
+    paintCurvedRoutes(painter, picture, theme, near);
+  }
   for (int box = 0; box < std::ssize(layout.boxes); ++box) {
     if (layout.boxes[box].intersects(near)) paintBox(painter, picture, box, theme, zoom);
   }

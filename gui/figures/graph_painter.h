@@ -6,13 +6,15 @@ class QPainter;
 
 namespace assay::gui {
 
-/// Below this zoom, a graph is only its outline.
-inline constexpr double kAnyTextZoom = 0.3;
+enum class EdgeLook { Curved, Plain };
+
+/// Plain, which is far quicker to draw, where many edges are in view.
+EdgeLook edgeLookFor(const GraphLayout& layout, const QRectF& visible);
 
 /// Paints the part of the picture in `visible`, in the layout's coordinates, on any device.
 /// `zoom` is the painter's scale: the smaller it is, the less text is drawn.
 void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& theme,
-                const QRectF& visible, double zoom);
+                const QRectF& visible, double zoom, EdgeLook edges = EdgeLook::Curved);
 
 /// Paints plain blocks and lines, which stay visible however far `toDevice` shrinks them.
 void paintGraphOutline(QPainter& painter, const GraphPicture& picture, const Theme& theme,

@@ -34,7 +34,7 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
   setFrame({});
   if (study == nullptr) return resetZoom();
   const MeasureStyle style = MeasureStyle::of(measure);
-  setAxes({capitalised(toText(style.title)), toText(style.unit)}, {});
+  setAxes({capitalised(toText(style.title)), toText(style.unit)}, {"Setting"});
   std::vector<std::vector<QPointF>> means(study->machines.size());
   double least = style.unit == "×" ? 1 : 0;  // No change.
   double most = least;

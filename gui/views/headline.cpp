@@ -31,6 +31,7 @@ Headline::Headline()
       finding_(new ThemedLabel),
       footnote_(new ThemedLabel({}, ThemedLabel::Tone::Muted)) {
   finding_->setWordWrap(true);
+  finding_->setMinimumWidth(1);  // Or one long name would widen the window.
   finding_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
   footnote_->elide();
   figures_->setSpacing(20);

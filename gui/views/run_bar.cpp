@@ -33,7 +33,7 @@ RunBar::RunBar(JobSlot& slot, const QString& verb)
   layout->setVerticalSpacing(2);
   layout->addWidget(runButton, 1, 0);
   layout->addWidget(buttonFor(cancel_), 1, 1);
-  layout->addWidget(stage, 0, 2);
+  layout->addWidget(stage, 0, 0, 1, 3);
   layout->addWidget(progress, 1, 2);
   layout->setColumnStretch(2, 1);
   layout->setColumnMinimumWidth(2, progress->sizeHint().width());

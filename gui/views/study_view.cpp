@@ -1,6 +1,7 @@
 #include "gui/views/study_view.h"
 
 #include <QMessageBox>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "experiments/studies/report_file.h"
@@ -58,6 +59,10 @@ void StudyView::writeInJob(const QString& path, const FileWriter& writer,
         if (onWritten) onWritten();
       });
   fileJobStarted(slot, "Writing");
+}
+
+bool StudyView::isWriting() const {
+  return std::ranges::any_of(findChildren<JobSlot*>(Qt::FindDirectChildrenOnly), &JobSlot::busy);
 }
 
 void StudyView::watchLoading(JobSlot& slot) {

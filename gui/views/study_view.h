@@ -72,6 +72,8 @@ class StudyView : public QWidget {
   void writeInJob(const QString& path, const FileWriter& writer,
                   const std::function<void()>& onWritten = {});
 
+  bool isWriting() const;
+
   /// Calls `proceed` once no unsaved result can be lost: at once, or after asking the user.
   void confirmDiscard(const std::function<void()>& proceed);
 

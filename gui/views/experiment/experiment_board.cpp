@@ -6,6 +6,7 @@
 #include <QSplitter>
 #include <QTableView>
 #include <QVBoxLayout>
+#include <algorithm>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/spread_chart.h"
@@ -41,9 +42,19 @@ void showTable(QTableView& view, const ExperimentDocument::Pointer& owner,
   static_cast<ShownTableModel*>(sorterOf(view).sourceModel())
       ->setTable(table == nullptr ? std::make_shared<const ShownTable>()
                                   : std::shared_ptr<const ShownTable>(owner, table));
-  const int stretched = view.horizontalHeader()->stretchLastSection() ? 1 : 0;
-  for (int column = 0; column + stretched < view.model()->columnCount(); ++column) {
-    view.resizeColumnToContents(column);
+  // A stretched column keeps at least the width that it had.
+  const bool stretched = view.horizontalHeader()->stretchLastSection();
+  view.horizontalHeader()->setStretchLastSection(false);
+  view.resizeColumnsToContents();
+  view.horizontalHeader()->setStretchLastSection(stretched);
+}
+
+// Where all the trials have the same study or repeat, the notes can have its room.
+void hideIdleColumns(QTableView& view, const ShownTable& table) {
+  for (int column = 0; column < std::ssize(table.headings); ++column) {
+    const bool optional = table.headings[column] == "study" || table.headings[column] == ">repeat";
+    const auto same = [&](const auto& row) { return row[column] == table.rows.front()[column]; };
+    view.setColumnHidden(column, optional && std::ranges::all_of(table.rows, same));
   }
 }
 
@@ -93,15 +104,15 @@ ExperimentBoard::ExperimentBoard()
       level_(headingChoice("Rows on show", {"Whole results", "In detail"})) {
   trials_->horizontalHeader()->setStretchLastSection(true);
   chart_->setMinimumSize(240, 150);
-  QSplitter* compared =
-      splitterOf(Qt::Vertical, {{chartPanel("Spread", chart_, {study_, measure_}), 55},
-                                {chartPanel("Mean ± standard deviation", summary_, {level_}), 45}});
+  QSplitter* top = splitterOf(
+      Qt::Horizontal,
+      {{new Panel("Trials", trials_), 55}, {chartPanel("Spread", chart_, {study_, measure_}), 45}});
+  Panel* summary = chartPanel("Mean ± standard deviation", summary_, {level_});
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->setSpacing(kBoardGap);
   layout->addWidget(headline_);
-  layout->addWidget(
-      splitterOf(Qt::Horizontal, {{new Panel("Trials", trials_), 50}, {compared, 50}}), 1);
+  layout->addWidget(splitterOf(Qt::Vertical, {{top, 62}, {summary, 38}}), 1);
 
   connect(study_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
   connect(level_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
@@ -130,6 +141,7 @@ void ExperimentBoard::setDocument(ExperimentDocument::Pointer document) {
   offer(*study_, names);
   headline_->setText(headlineOfExperiment(document_.get()));
   showTable(*trials_, document_, document_ ? &document_->trials : nullptr);
+  if (document_) hideIdleColumns(*trials_, document_->trials);
   showStudy();
 }
 

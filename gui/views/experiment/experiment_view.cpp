@@ -126,8 +126,8 @@ void ExperimentView::open(const std::vector<OpenedFile>& files) {
 void ExperimentView::openExample() {
   study_.cancel();
   loading_.cancel();
-  if (!example_) example_ = std::make_shared<QTemporaryDir>();
-  const QString file = example_->filePath("example.toml");
+  if (!example_) example_ = std::make_shared<QTemporaryDir>(QDir::tempPath() + "/example");
+  const QString file = example_->filePath("policies.toml");
   try {
     if (!example_->isValid()) throw Error(example_->errorString().toStdString());
     write_file(toPath(file), kExampleExperiment);

@@ -17,7 +17,7 @@ ChoiceInspector::ChoiceInspector() : reasoning_(new ThemedLabel), table_(new QWi
   grid->setVerticalSpacing(0);
   grid->addWidget(new ThemedLabel("Expected", Tone::Muted), 0, 1, Qt::AlignRight);
   grid->addWidget(new ThemedLabel("Outcome", Tone::Muted), 0, 2, Qt::AlignRight);
-  grid->setColumnMinimumWidth(2, fontMetrics().horizontalAdvance("out of budget"));
+  grid->setColumnMinimumWidth(2, fontMetrics().horizontalAdvance("best: 9999 passes"));
   int line = 0;
   for (Row& row : rows_) {
     row = {new ThemedLabel, new ThemedLabel, new ThemedLabel};
@@ -55,7 +55,8 @@ void ChoiceInspector::setProblem(const ProblemOutcome* problem) {
     row.expected->setText(QString::number(problem->expected_scores[index_of(algorithm)], 'f', 2));
     const auto run = std::ranges::find(problem->runs, algorithm, &RunSummary::algorithm);
     const bool ran = run != problem->runs.end();
-    row.outcome->setText(ran ? outcomeText(*run) : "not run");
+    const QString best = algorithm == problem->oracle ? "best: " : "";
+    row.outcome->setText(ran ? best + outcomeText(*run) : "not run");
     row.outcome->setToolTip(ran ? literalToolTip(toText(run->finding)) : QString());
     const Tone plain = ran && run->converged() ? Tone::Normal : Tone::Muted;
     row.outcome->setTone(algorithm == problem->oracle ? Tone::Good : plain);

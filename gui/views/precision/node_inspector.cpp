@@ -13,6 +13,7 @@ namespace assay::gui {
 namespace {
 
 constexpr int kNarrowestChars = 45;  // What the table of candidates needs.
+constexpr int kMostNeighbours = 12;
 
 QString paragraph(const QString& html, const QString& style = {}) {
   return "<p class='" + style + "'>" + html + "</p>";
@@ -118,7 +119,31 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
   if (node.folded) return html + paragraph("Worked out when compiling, so it never runs.");
   if (node.untaken) return html + paragraph("Inputs of these shapes never take its branch.");
   if (node.fused_into) return html + paragraph("Runs inside " + mention(*node.fused_into) + '.');
+  if (!node.is_layer()) return html;
   return html + paragraph("Its recommendation appears here after an analysis.", "muted");
+}
+
+/// What the node's box reads and feeds. A node is a link to its id.
+QString neighboursHtml(const GraphDiagram& diagram, NodeId id) {
+  const std::optional<int> box = diagram.boxOfNode[id];
+  QString rows;
+  for (const bool reads : {true, false}) {
+    int count = 0;
+    for (const Route& route : diagram.layout.routes) {
+      if (box != (reads ? route.edge.to : route.edge.from) || ++count > kMostNeighbours) continue;
+      const DiagramBox& other = diagram.boxes[reads ? route.edge.from : route.edge.to];
+      QString name = other.name.section('/', -2).toHtmlEscaped();
+      if (other.node) name = "<a href='#" + QString::number(*other.node) + "'>" + name + "</a>";
+      const QString facts = other.title + (reads ? ' ' + other.shape : QString());
+      rows += factRow(count > 1 ? ""
+                      : reads   ? "<b>Reads</b>"
+                                : "<b>Feeds</b>",
+                      name + "<br><span class='muted'>" + facts.toHtmlEscaped() + "</span>");
+    }
+    if (count > kMostNeighbours)
+      rows += factRow({}, QString("and %1 more").arg(count - kMostNeighbours));
+  }
+  return rows.isEmpty() ? rows : "<table cellspacing=0 class='apart'>" + rows + "</table>";
 }
 
 }  // namespace
@@ -130,6 +155,8 @@ NodeInspector::NodeInspector()
                     ".cell { padding: 4px 4px 1px 4px; white-space: nowrap }"
                     ".verdict { padding: 0 4px 4px 4px; border-bottom: 1px solid %1 }") {
   setMinimumWidth(fontMetrics().horizontalAdvance('0') * kNarrowestChars);
+  connect(this, &QTextBrowser::anchorClicked, this,
+          [this](const QUrl& link) { nodePicked(link.fragment().toInt()); });
 }
 
 void NodeInspector::showNode(const PrecisionDocument& document, std::optional<NodeId> node) {
@@ -139,7 +166,7 @@ void NodeInspector::showNode(const PrecisionDocument& document, std::optional<No
 }
 
 QString NodeInspector::html(const Theme& theme) const {
-  if (node_) return nodeHtml(document_, *node_, theme);
+  if (node_) return nodeHtml(document_, *node_, theme) + neighboursHtml(*document_.diagram, *node_);
   return paragraph(
       "Click a node in the graph or the table to see what is recommended for it, and why.",
       "muted");

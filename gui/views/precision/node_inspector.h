@@ -7,12 +7,18 @@
 
 namespace assay::gui {
 
-/// One node's recommendation, with each candidate and why it won or lost.
+/// One node's recommendation, with each candidate and why it won or lost, and its neighbours.
 class NodeInspector : public InspectorPage {
+  Q_OBJECT
+
  public:
   NodeInspector();
 
   void showNode(const PrecisionDocument& document, std::optional<NodeId> node);
+
+ signals:
+  /// By a link to a node that this one reads or feeds.
+  void nodePicked(assay::NodeId node);
 
  protected:
   QString html(const Theme& theme) const override;

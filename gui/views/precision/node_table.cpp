@@ -4,6 +4,7 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QScopedValueRollback>
+#include <QStyledItemDelegate>
 #include <QTableView>
 #include <QToolButton>
 #include <algorithm>
@@ -16,8 +17,20 @@ namespace assay::gui {
 namespace {
 
 // In widths of a digit. The names take what is left.
-constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 14, 9, 10, 8, 9, 7, 13};
+constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 14, 9, 10, 9, 9, 7, 16};
 constexpr int kRoomyColumnChars = 14;
+
+/// The end of a scoped name tells it from its neighbours'.
+class NameDelegate : public QStyledItemDelegate {
+ public:
+  using QStyledItemDelegate::QStyledItemDelegate;
+
+ protected:
+  void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
+    QStyledItemDelegate::initStyleOption(option, index);
+    if (option->text.contains('/')) option->textElideMode = Qt::ElideLeft;
+  }
+};
 
 }  // namespace
 
@@ -31,6 +44,7 @@ NodeTable::NodeTable()
   table_->setModel(order_);
   setUpRowTable(*table_, "Nodes", 7);
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
+  table_->setItemDelegateForColumn(NodeTableModel::Name, new NameDelegate(this));
   body().addWidget(table_, 1);
   table_->setContextMenuPolicy(Qt::CustomContextMenu);
   connect(table_, &QWidget::customContextMenuRequested, this,

@@ -33,6 +33,19 @@ bool looksLikeScores(const Tensor& tensor) {
          std::ranges::max(tensor.shape()) == tensor.size();
 }
 
+QString whyNothingIsDrawn(const PrecisionReport* report, const OutputPair* pair) {
+  if (report == nullptr) {
+    return "After an analysis, the plan's outputs appear here beside fp32's, for the samples where "
+           "they differ most.";
+  }
+  if (pair != nullptr)
+    return "The plan changes this output's shape to " + shapeText(pair->planned.shape()) + '.';
+  if (report->chosen.schemes.empty()) {
+    return "Every node is in fp32, so there is nothing to compare. Pin a node to see its effect.";
+  }
+  return "This result keeps no outputs: they are too large, or its .npz file is missing.";
+}
+
 }  // namespace
 
 OutputsPanel::OutputsPanel()
@@ -125,13 +138,7 @@ void OutputsPanel::draw() {
                       shapeText(pair->fp32.shape()));
   }
   if (!comparable) {
-    scatter_->setEmptyText(
-        pair != nullptr
-            ? "The plan changes this output's shape to " + shapeText(pair->planned.shape()) + '.'
-        : report_ ? "This result keeps no outputs: its plan equals fp32, they are too large, or it "
-                    "was saved without them."
-                  : "After an analysis, the plan's outputs appear here beside fp32's, for the "
-                    "samples where they differ most.");
+    scatter_->setEmptyText(whyNothingIsDrawn(report_.get(), pair));
     scatter_->setOutputs({}, {});
   } else if (form == PicturesForm) {
     drawPictures(*pair);

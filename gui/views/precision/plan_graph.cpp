@@ -77,7 +77,7 @@ std::map<NodeId, QString> PlanGraph::notesOnChosenPlan() const {
   if (!onShow_) return notes;
   const PrecisionReport& report = *document_.report();
   notes = differencesOf(schemesOf(report), schemesOf(report, *onShow_));
-  for (auto& [node, note] : notes) note.prepend("other: ");
+  for (auto& [node, note] : notes) note.prepend("on show: ");
   return notes;
 }
 

@@ -139,6 +139,7 @@ void PrecisionBoard::connectParts() {
   connect(graph_, &PlanGraph::planAdopted, this, [this](const NodeSchemes& schemes) {
     pinsChanged({schemes.begin(), schemes.end()}, "Use Another Plan");
   });
+  connect(inspector_, &NodeInspector::nodePicked, this, &PrecisionBoard::select);
   connect(table_, &NodeTable::nodePicked, this, &PrecisionBoard::select);
   connect(table_, &NodeTable::menuRequested, pins_, [this](QPoint place) { pins_->popup(place); });
   connect(chart_, &FrontChart::planPicked, graph_, &PlanGraph::showPlan);

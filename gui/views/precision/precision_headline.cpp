@@ -55,7 +55,9 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   const PlanVerdict& verdict = result.report.verdict;
   const PrecisionCriteria& criteria = result.criteria;
   QString demands = "loss ≤ " + percentText(criteria.max_accuracy_loss);
-  if (criteria.min_speedup > 1) demands += ", speed-up ≥ " + ratioText(criteria.min_speedup);
+  const bool slow = verdict.speedup < criteria.min_speedup && !verdict.meets_criteria;
+  if (criteria.min_speedup > 1 || slow)
+    demands += ", speed-up ≥ " + ratioText(criteria.min_speedup);
 
   QString speedup = "speed-up, estimated from bitops";
   if (result.cost == CostMeasure::Time) speedup = "measured speed-up";
@@ -69,21 +71,24 @@ HeadlineText planHeadline(const PrecisionResult& result) {
                             : pluralText(verdict.search_samples, "search sample"));
   QString margin;
   if (verdict.loss_interval && verdict.loss_interval->second > verdict.loss) {
-    margin = " ± " + QString::number(100 * (verdict.loss_interval->second - verdict.loss), 'g', 2);
+    margin =
+        " ± " + QString::number(100 * (verdict.loss_interval->second - verdict.loss), 'g', 2) + '%';
   }
   QString predicted;
   if (verdict.predicted_speedup) predicted += ' ' + ratioText(*verdict.predicted_speedup);
   if (verdict.predicted_loss) predicted += ' ' + percentText(*verdict.predicted_loss);
   if (!predicted.isEmpty()) predicted = " · predicted " + predicted.trimmed().replace(' ', ", ");
+  QStringList sentences{toText(verdict.finding)};
+  for (const std::string& note : result.graph.notes) sentences << toText(note);
   const QString samples = inputPath(result.provenance, "samples");
 
   return {{verdict.meets_criteria ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
                                   : HeadlineFigure{"✕ Misses criteria", demands, Tone::Bad},
-           {ratioText(verdict.speedup), speedup},
+           {ratioText(verdict.speedup), speedup, slow ? Tone::Bad : Tone::Normal},
            {percentText(verdict.loss) + margin, loss,
             verdict.loss <= criteria.max_accuracy_loss ? Tone::Normal : Tone::Bad},
            {percentText(verdict.int8_mac_share), "of MACs in int8"}},
-          toText(verdict.finding),
+          sentences.join(' '),
           machineText(result.provenance) + " · " +
               (samples.isEmpty() ? "synthetic inputs" : shortPath(samples)) + predicted};
 }

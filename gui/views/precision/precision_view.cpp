@@ -227,19 +227,20 @@ void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document)
 void PrecisionView::chooseSamples() {
   const QString model = toText(controls_->options().model.string());
   auto* dialog = new SamplesDialog(jobs(), model, controls_->samples(), this);
-  connect(dialog, &SamplesDialog::chosen, this, [this](const SamplesChoice& choice) {
-    controls_->setSamples(choice);
-    if (settled_.result || choice.shapes.empty()) return;
-    loading_.start(
-        JobKind::Plain,
-        [options = controls_->options()](JobLink& /*link*/) {
-          return PrecisionDocument::ofModel(
-              run_inspect({.model = options.model, .shapes = options.shapes}).graph);
-        },
-        [this](const PrecisionDocument& document) {
-          if (!analysis_.busy() && !settled_.result) settle(document);
-        });
-  });
+  connect(dialog, &SamplesDialog::chosen, this,
+          [this](const SamplesChoice& choice, const std::map<std::string, Shape>& shapes) {
+            controls_->setSamples(choice);
+            if (settled_.result || shapes.empty()) return;
+            loading_.start(
+                JobKind::Plain,
+                [model = controls_->options().model, shapes](JobLink& /*link*/) {
+                  return PrecisionDocument::ofModel(
+                      run_inspect({.model = model, .shapes = shapes}).graph);
+                },
+                [this](const PrecisionDocument& document) {
+                  if (!analysis_.busy() && !settled_.result) settle(document);
+                });
+          });
   dialog->open();
 }
 

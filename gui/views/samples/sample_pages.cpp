@@ -22,7 +22,7 @@ constexpr int kLargestImageSide = 8192;
 constexpr int kFirstGuessAtAnExtent = 64;  // Large enough for the strides of most networks.
 
 QString declaredText(const GraphInput& input) {
-  return toText(kDTypeNames.name(input.dtype)) + ' ' + toText(input.format_dimensions());
+  return typeText(fmt::format("{} {}", kDTypeNames.name(input.dtype), input.format_dimensions()));
 }
 
 void addField(QFormLayout& form, const QString& label, QWidget* field) {
@@ -106,8 +106,8 @@ class ArraysPage : public SamplePage {
       QComboBox* box = boxes_[name] = newNarrowChoice();
       box->addItem("None", QString());
       for (const auto& [array, tensor] : source.arrays) {
-        box->addItem(toText(fmt::format("{}   {} {}", array, kDTypeNames.name(tensor.dtype()),
-                                        format_shape(tensor.shape()))),
+        box->addItem(toText(array) + "   " + toText(kDTypeNames.name(tensor.dtype())) + ' ' +
+                         shapeText(tensor.shape()),
                      toText(array));
       }
       if (start.contains(name)) box->setCurrentIndex(box->findData(toText(start.at(name))));

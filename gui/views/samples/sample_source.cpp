@@ -78,8 +78,10 @@ SamplesPreview previewImage(const SampleSource& source, const SamplesChoice& cho
     const std::pair<float, float> range = finiteRange(fed);
     return SamplesPreview{pluralText(std::ssize(source.files), "image") + ", the first as " +
                               shapesText({fed.layout()}) + ". " + toText(feed.describe()),
-                          imageOfPixels(decode_image(bytes, 4)), pictureOf(fed, range),
-                          numberText(range.first) + " to " + numberText(range.second)};
+                          imageOfPixels(decode_image(bytes, 4)),
+                          pictureOf(fed, range),
+                          numberText(range.first) + " to " + numberText(range.second),
+                          {{source.nameOf(source.ports.inputs.front()), fed.shape()}}};
   });
 }
 
@@ -171,9 +173,14 @@ SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& c
   const Samples samples = split_samples(source.ports, choice.renamed(source.arrays), {});
   const Sample& first = samples.items.front();
   const auto files = std::ssize(source.files);
-  return {pluralText(std::ssize(samples.items), "sample") + " of " + shapesText(first.layouts) +
-          (first.labels.empty() ? "" : ", with labels") +
-          (files == 1 ? "." : QString(", in the first of %1 files.").arg(files))};
+  std::map<std::string, Shape> shapes;
+  for (size_t input = 0; input < first.layouts.size(); ++input) {
+    shapes[source.nameOf(source.ports.inputs[input])] = first.layouts[input].shape();
+  }
+  return {.summary = pluralText(std::ssize(samples.items), "sample") + " of " +
+                     shapesText(first.layouts) + (first.labels.empty() ? "" : ", with labels") +
+                     (files == 1 ? "." : QString(", in the first of %1 files.").arg(files)),
+          .shapes = shapes};
 }
 
 }  // namespace assay::gui

@@ -55,6 +55,7 @@ struct SamplesPreview {
   QImage original{};  ///< The first image, and the same as the model gets it.
   QImage fed{};
   QString fedRange{};
+  std::map<std::string, Shape> shapes{};  ///< Of the first sample, unless it is synthetic.
 };
 
 /// Tries the choice on the first file.

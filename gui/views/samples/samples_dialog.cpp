@@ -80,7 +80,7 @@ void SamplesDialog::accept() {
       [this](const QString& prepared) {
         choice_.prepared = prepared;
         QDialog::accept();
-        chosen(choice_);
+        chosen(choice_, shapes_);
       });
 }
 
@@ -121,6 +121,7 @@ void SamplesDialog::tryChoice() {
       },
       [this](const SamplesPreview& preview) {
         page_->showPreview(preview);
+        shapes_ = choice_.path.isEmpty() ? choice_.shapes : preview.shapes;
         report("✓ " + preview.summary, false);
         ok_->setEnabled(true);
       });

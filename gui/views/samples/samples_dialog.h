@@ -23,7 +23,9 @@ class SamplesDialog : public QDialog {
   void accept() override;
 
  signals:
-  void chosen(const assay::gui::SamplesChoice& choice);
+  /// `shapes` are those of the first sample's inputs. Inputs of a fixed shape may be left out.
+  void chosen(const assay::gui::SamplesChoice& choice,
+              const std::map<std::string, assay::Shape>& shapes);
 
  private:
   void readSource(const SamplesChoice& start);
@@ -33,6 +35,7 @@ class SamplesDialog : public QDialog {
   JobSlot work_;
   QString model_;
   SamplesChoice choice_;
+  std::map<std::string, Shape> shapes_;
   std::shared_ptr<const SampleSource> source_;
   ThemedLabel* path_;
   QScrollArea* scroller_;

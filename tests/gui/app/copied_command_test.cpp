@@ -99,15 +99,16 @@ class CopiedCommandTest : public QObject {
   }
 
   void aTraceAndAGeneratedOne() {
+    const QStringList viewOnly{"focus-capacity"};  // The capacity that is played.
     ViewUser<CacheView> user;
     user.open({fileWith("trace.csv", read_file(kDriftingTrace))});
-    QCOMPARE(differencesFromLine(user), "");
+    QCOMPARE(differencesFromLine(user, viewOnly), "");
     user.pick("Trace", Qt::Key_Down);
     for (const char* name : {"Capacity", "Seed"})
       QTest::keyClick(user.find<QSpinBox>(name), Qt::Key_Up);
     user.click("Run");
     user.wait();
-    QCOMPARE(differencesFromLine(user), "");
+    QCOMPARE(differencesFromLine(user, viewOnly), "");
   }
 
   void aMatrixAFolderAndAStream() {

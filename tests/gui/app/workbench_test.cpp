@@ -127,6 +127,16 @@ class WorkbenchTest : public QObject {
     QCOMPARE(csv.count("\nLRU,"), std::ssize(chart.points("LRU")));
   }
 
+  void theWindowStaysOpenWhileAFileIsWritten() {
+    User user;
+    user.view.writeInJob(folder_.filePath("slow"),
+                         [](const auto& /*path*/, const Monitor& /*monitor*/) {});
+    QVERIFY(!user.window.close());
+    QVERIFY(user.answer().contains("still being written"));
+    user.wait();
+    QVERIFY(user.window.close());
+  }
+
   void everyControlHasAnAccessibleName() {
     const User user;
     QStringList nameless;

@@ -65,6 +65,19 @@ class GraphCanvasTest : public QObject {
     QCOMPARE(clicks, 0);
   }
 
+  void aPannedViewLooksLikeOneDrawnAfresh() {
+    GraphCanvas canvas;
+    showChain(canvas, 200);
+    canvas.grab();
+    for (const Qt::Key key : {Qt::Key_Down, Qt::Key_Right, Qt::Key_PageDown, Qt::Key_Up}) {
+      QTest::keyClick(&canvas, key, Qt::ShiftModifier);
+      canvas.grab();
+    }
+    const QImage panned = canvas.grab().toImage();
+    canvas.pictureChanged();
+    QCOMPARE(canvas.grab().toImage(), panned);
+  }
+
   void aTaggedNodeIsPaintedInItsColourAtEveryZoom() {
     GraphCanvas canvas;
     showChain(canvas, 40);

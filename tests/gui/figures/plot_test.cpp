@@ -4,6 +4,7 @@
 
 #include <QXmlStreamReader>
 
+#include "gui/figures/palette.h"
 #include "gui/figures/plot_export.h"
 #include "tests/support/suite.h"
 
@@ -100,5 +101,4 @@ class PlotTest : public QObject {
 };
 
 ASSAY_SUITE_IN(PlotTest, QApplication)
-#include "gui/figures/palette.h"
 #include "plot_test.moc"

@@ -60,6 +60,20 @@ class PrecisionBoardTest : public QObject {
     }
   }
 
+  void theInspectorLinksToWhatANodeReadsAndFeeds() {
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofModel(test::smallGraph()));
+    test::clickNode(childOf<GraphCanvas>(board), 5);
+    auto& inspector = childOf<NodeInspector>(board);
+    QVERIFY(inspector.toPlainText().simplified().endsWith(
+        "Reads stem Conv 1×8×4×4 <b>x</b> %1 &amp; Conv 1×8×4×4 Feeds scores Output"));
+    QTextCursor link = inspector.document()->find("stem");
+    link.setPosition(link.position() - 2);
+    QTest::mouseClick(inspector.viewport(), Qt::LeftButton, {},
+                      inspector.cursorRect(link).center());
+    QCOMPARE(board.selected(), 0);
+  }
+
   void theSortedTableAndTheGraphFollowEachOther() {
     PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));

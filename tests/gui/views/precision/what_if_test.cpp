@@ -11,7 +11,9 @@
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
 #include "assay/onnx/import.h"
+#include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/precision/precision_inputs.h"
+#include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/views/precision/precision_controls.h"
@@ -280,6 +282,4 @@ class WhatIfTest : public QObject {
 };
 
 ASSAY_SUITE_IN(WhatIfTest, QApplication)
-#include "experiments/studies/precision/precision_file.h"
-#include "experiments/studies/result_file.h"
 #include "what_if_test.moc"

@@ -10,6 +10,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/precision/precision_controls.h"
+#include "gui/views/samples/prepared_samples.h"
 #include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
@@ -142,6 +143,7 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(fed->accessibleName(), "Fed, -2 to 2");
 
     const PrecisionOptions options = user.accept();
+    QCOMPARE(user.document().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 8, 12}));
     const Samples samples =
         read_samples(import_onnx(options.model), options.samples, {options.images});
     const Tensor second = samples.items.at(1).inputs()[0];
@@ -152,5 +154,4 @@ class SamplesDialogTest : public QObject {
 };
 
 ASSAY_SUITE_IN(SamplesDialogTest, QApplication)
-#include "gui/views/samples/prepared_samples.h"
 #include "samples_dialog_test.moc"
