@@ -12,11 +12,12 @@ void layOutLegend(QCustomPlot& canvas, std::span<QCPGraph* const> listed, int wi
                   const QColor& hiddenColor) {
   QCPLegend& legend = *canvas.legend;
   const QFontMetrics metrics(legend.font());
-  const int padding = legend.iconSize().width() + legend.iconTextPadding() + legend.columnSpacing();
+  const int padding =
+      legend.iconSize().width() + legend.iconTextPadding() + legend.columnSpacing() + 1;
   const auto widthWith = [&](size_t columns) {
     std::vector<int> widths(columns);
     for (size_t i = 0; i < listed.size(); ++i) {
-      const int needed = metrics.horizontalAdvance(listed[i]->name()) + padding;
+      const int needed = metrics.size(0, listed[i]->name()).width() + padding;
       widths[i % columns] = std::max(widths[i % columns], needed);
     }
     return std::accumulate(widths.begin(), widths.end(), 2 * legend.margins().left());
