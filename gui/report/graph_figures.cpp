@@ -27,11 +27,10 @@ void paintGraphKey(QPainter& painter, const GraphPicture& picture, const Theme& 
   }
 }
 
-Report::Figure graphFigure(const GraphPicture& picture, const std::vector<QRectF>& columns,
-                           double zoom) {
+Drawing graphDrawing(const GraphPicture& picture, const std::vector<QRectF>& columns, double zoom) {
   const Theme theme(QApplication::palette());
   const int height = qCeil(std::ranges::max(columns, {}, &QRectF::height).height() * zoom);
-  Report::Figure figure{{}, {}, {kReportRoom.width(), kGraphKeyHeight + height}, {}};
+  Drawing drawing{{kReportRoom.width(), kGraphKeyHeight + height}, {}};
   double spare = kReportRoom.width() - GraphPages::kColumnGap * (std::ssize(columns) - 1);
   for (const QRectF& column : columns) spare -= column.width() * zoom;
   const double margin = spare / std::ssize(columns) / 2;
@@ -39,21 +38,22 @@ Report::Figure graphFigure(const GraphPicture& picture, const std::vector<QRectF
   double left = margin;
   for (const QRectF& column : columns) {
     const QRectF place(QPointF(left, kGraphKeyHeight), column.size() * zoom);
-    figure.layers.push_back({place.toRect(), [=](QCPPainter& painter) {
-                               painter.translate(place.topLeft());
-                               painter.scale(zoom, zoom);
-                               painter.translate(-column.topLeft());
-                               paintGraph(painter, picture, theme, column, zoom);
-                             }});
+    drawing.layers.push_back({place.toRect(), [=](QCPPainter& painter) {
+                                painter.translate(place.topLeft());
+                                painter.scale(zoom, zoom);
+                                painter.translate(-column.topLeft());
+                                paintGraph(painter, picture, theme, column, zoom);
+                              }});
     left = place.right() + 2 * margin + GraphPages::kColumnGap;
     dividers.emplace_back((place.right() + left) / 2, kGraphKeyHeight, 1, height);
   }
   dividers.pop_back();
-  figure.layers.push_back({QRect({}, figure.size), [=](QCPPainter& painter) {
-                             paintGraphKey(painter, picture, theme);
-                             for (const QRectF& line : dividers) painter.fillRect(line, theme.grid);
-                           }});
-  return figure;
+  drawing.layers.push_back({QRect({}, drawing.size), [=](QCPPainter& painter) {
+                              paintGraphKey(painter, picture, theme);
+                              for (const QRectF& line : dividers)
+                                painter.fillRect(line, theme.grid);
+                            }});
+  return drawing;
 }
 
 }  // namespace
@@ -66,8 +66,7 @@ void addGraph(Report& report, const GraphSummary& graph, std::map<NodeId, QStrin
   const auto [zoom, pages] =
       GraphPages::fit(picture.diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
   for (const std::vector<QRectF>& columns : pages) {
-    Report::Figure figure = graphFigure(picture, columns, zoom);
-    figure.title = "The graph, continued.";
+    Report::Figure figure{"The graph, continued.", {}, graphDrawing(picture, columns, zoom)};
     if (&columns == pages.data()) {
       figure.title = "The graph.";
       figure.caption = "Each box is one kernel, with the nodes fused into it.";

@@ -1,11 +1,7 @@
 #include "gui/report/html_report.h"
 
-#include <qcustomplot.h>
-
-#include <QBuffer>
 #include <QFile>
 #include <QRegularExpression>
-#include <QSvgGenerator>
 
 #include "gui/figures/figure_text.h"
 
@@ -18,37 +14,6 @@ constexpr qsizetype kLongestUnbrokenCell = 24;
 QString element(const QString& tag, const QString& text, const QString& kind = {}) {
   const QString start = kind.isEmpty() ? tag : tag + " class=\"" + kind + '"';
   return '<' + start + '>' + text.toHtmlEscaped() + "</" + tag + '>';
-}
-
-// A nested drawing, since that clips what is in it.
-QString svgOf(const Report::Layer& layer, QSize size) {
-  QBuffer bytes;
-  QSvgGenerator drawing;
-  drawing.setOutputDevice(&bytes);
-  drawing.setResolution(kReportDpi);
-  drawing.setSize(size);
-  {
-    QCPPainter painter(&drawing);
-    painter.setModes(QCPPainter::pmVectorized | QCPPainter::pmNoCaching |
-                     QCPPainter::pmNonCosmetic);
-    layer.paint(painter);
-  }
-  // Qt opens a group at every change of pen or brush, and most stay empty.
-  static const QRegularExpression emptyGroup(R"(<g [^>]*>\s*</g>\s*)");
-  const QString svg = QString::fromUtf8(bytes.data());
-  const QRect& clip = layer.clip;
-  return toText(fmt::format(
-             R"(<svg x="{0}" y="{1}" width="{2}" height="{3}" viewBox="{0} {1} {2} {3}">)",
-             clip.x(), clip.y(), clip.width(), clip.height())) +
-         svg.mid(svg.indexOf("<defs>")).remove(emptyGroup);
-}
-
-QString svgOf(const Report::Figure& figure) {
-  QString svg = toText(fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label=")",
-                                   figure.size.width(), figure.size.height())) +
-                figure.title.toHtmlEscaped() + "\">";
-  for (const Report::Layer& layer : figure.layers) svg += svgOf(layer, figure.size);
-  return svg + "</svg>";
 }
 
 struct HtmlOfBlock {
@@ -74,7 +39,8 @@ struct HtmlOfBlock {
     QString html = "<div class=\"figures\">";
     for (const Report::Figure& figure : figures) {
       html += "<figure><figcaption>" + element("strong", figure.title) + ' ' +
-              figure.caption.toHtmlEscaped() + "</figcaption>" + svgOf(figure) + "</figure>";
+              figure.caption.toHtmlEscaped() + "</figcaption>" +
+              figure.drawing.svg(figure.title, kReportDpi) + "</figure>";
     }
     return html + "</div>";
   }

@@ -4,6 +4,7 @@
 
 #include <QTextLayout>
 
+#include "gui/figures/drawing.h"
 #include "gui/report/report.h"
 
 namespace assay::gui {
@@ -53,8 +54,7 @@ PdfPages::PdfPages(const QString& title) : title_(title), writer_(&bytes_) {
   writer_.setPageSize(QPageSize::A4);
   writer_.setPageMargins({});
   painter_ = std::make_unique<QCPPainter>(&writer_);
-  painter_->setModes(QCPPainter::pmVectorized | QCPPainter::pmNoCaching |
-                     QCPPainter::pmNonCosmetic);
+  paintAsVectors(*painter_);
   painter_->translate(kPageMargin);
 }
 

@@ -81,16 +81,16 @@ class PdfOfBlocks {
     const double height = heightOf(figures);
     double left = 0;
     for (const Report::Figure& figure : figures) {
-      const QStringList title = titleStyle_.wrap(figure.title, figure.size.width());
-      const QRectF box(left, pages_.top(), figure.size.width(), 0);
+      const QStringList title = titleStyle_.wrap(figure.title, figure.drawing.size.width());
+      const QRectF box(left, pages_.top(), figure.drawing.size.width(), 0);
       pages_.drawLines(title, titleStyle_, box);
       pages_.drawLines(mutedStyle_.wrap(figure.caption, box.width()), mutedStyle_,
                        box.translated(0, title.size() * titleStyle_.lineHeight()));
       QCPPainter& painter = pages_.painter();
       painter.save();
-      painter.translate(left, std::round(pages_.top() + height - figure.size.height()));
+      painter.translate(left, std::round(pages_.top() + height - figure.drawing.size.height()));
       painter.setFont(QFont());
-      for (const Report::Layer& layer : figure.layers) {
+      for (const Drawing::Layer& layer : figure.drawing.layers) {
         painter.save();
         painter.setClipRect(layer.clip);
         layer.paint(painter);
@@ -107,7 +107,8 @@ class PdfOfBlocks {
  private:
   double heightOf(const std::vector<Report::Figure>& figures) const {
     double height = 0;
-    for (const auto& [title, caption, size, layers] : figures) {
+    for (const auto& [title, caption, drawing] : figures) {
+      const QSize size = drawing.size;
       const auto text = titleStyle_.wrap(title, size.width()).size() * titleStyle_.lineHeight() +
                         mutedStyle_.wrap(caption, size.width()).size() * mutedStyle_.lineHeight();
       height = std::max<double>(height, text + 4 + size.height());

@@ -1,14 +1,11 @@
 #pragma once
 
-#include <QRect>
 #include <QString>
-#include <functional>
 #include <variant>
 #include <vector>
 
 #include "experiments/studies/experiment/comparison_text.h"
-
-class QCPPainter;
+#include "gui/figures/drawing.h"
 
 namespace assay::gui {
 
@@ -31,16 +28,10 @@ struct Report {
     QString value;
     QString caption;
   };
-  /// Part of a figure. Qt's SVG writer ignores a painter's clipping, so the clip is given apart.
-  struct Layer {
-    QRect clip;
-    std::function<void(QCPPainter&)> paint;
-  };
   struct Figure {
     QString title;
     QString caption;
-    QSize size;
-    std::vector<Layer> layers;
+    Drawing drawing;
   };
   struct Code {
     QString text;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plot_export.h"
 
 namespace assay::gui {
 namespace {
@@ -33,30 +34,17 @@ QStringList wordsOfCommand(const QString& command) {
 
 Report::Figure figureOf(const std::shared_ptr<Plot>& chart, const QString& title,
                         const QString& caption, QSize size) {
-  QCustomPlot& canvas = chart->canvas();
   chart->setAttribute(Qt::WA_DontShowOnScreen);
   chart->setFixedSize(size);
   chart->show();
-  canvas.setBackground(QBrush());
-  canvas.legend->setIconTextPadding(kUnclippedIconPadding);
+  chart->canvas().legend->setIconTextPadding(kUnclippedIconPadding);
   chart->redraw();
-  canvas.replot();
-  canvas.plotLayout()->setLayer("background");  // So that it stays when the data are hidden.
-  const auto paint = [chart, size](bool inside) {
-    return [=](QCPPainter& painter) {
-      // A PDF is clipped as the chart asks, so there the second layer does it all.
-      const bool atOnce = painter.paintEngine()->type() == QPaintEngine::Pdf;
-      if (atOnce && inside) return;
-      QCustomPlot& drawn = chart->canvas();
-      for (const char* layer : {"grid", "main"}) drawn.layer(layer)->setVisible(inside || atOnce);
-      drawn.layer("legend")->setVisible(!inside);
-      drawn.toPainter(&painter, size.width(), size.height());
-    };
-  };
-  return {title,
-          caption,
-          size,
-          {{canvas.axisRect()->rect(), paint(true)}, {QRect({}, size), paint(false)}}};
+  Drawing drawing = plotDrawing(*chart);
+  // The drawing outlives the caller's hold on the chart.
+  for (Drawing::Layer& layer : drawing.layers) {
+    layer.paint = [chart, paint = layer.paint](QCPPainter& painter) { paint(painter); };
+  }
+  return {title, caption, std::move(drawing)};
 }
 
 void addTable(Report& report, const QString& heading, ShownTable table, bool minor) {

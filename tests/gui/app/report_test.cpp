@@ -67,7 +67,7 @@ class ReportTest : public QObject {
     const QString html = reportOf(report, "r.html");
     QVERIFY2(html.contains(finding.toHtmlEscaped()), qPrintable(html.left(300)));
     QVERIFY(html.contains("<pre>assay " + study + ' ') && html.contains("Provenance"));
-    QVERIFY(!html.contains(QRegularExpression("(href|src)=|url\\(|@import")));
+    QVERIFY(!html.contains(QRegularExpression("(href|src)=|url\\([^#]|@import")));
     QVERIFY(figureText.isEmpty() || figureTexts(html).contains(figureText));
     const QString pdf = reportOf(report, "r.pdf");
     QVERIFY(pdf.contains(figureText) && pdf.contains("assay " + study));
