@@ -43,6 +43,8 @@ struct Node {
   std::vector<Subgraph> subgraphs{};  ///< An If has two: "then", and "else".
   std::vector<ValueId> captures{};    ///< The outer values that its subgraphs read.
   std::string problem{};              ///< Set on a placeholder: why it cannot run.
+  /// The attributes as the file has them, for reading. Long ones are cut short.
+  std::map<std::string, std::string> attribute_texts{};
 
   // Set by rewrites.
   std::vector<NodeId> fused{};  ///< The nodes whose work this one has taken over.

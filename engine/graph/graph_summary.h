@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,8 @@ struct NodeSummary {
   std::optional<NodeId> parent;      ///< The node whose subgraph it is in.
   /// Of a Conv or ConvTranspose whose shapes are known. Saved results leave it out.
   std::optional<ConvolutionGeometry> geometry;
+  /// As the file has them, for reading. Long ones are cut short.
+  std::map<std::string, std::string> attributes;
 
   /// Whether it has MACs, or may have where its shapes are known.
   bool is_layer() const { return macs > 0 || ((!macs || untaken) && is_layer_op(op)); }

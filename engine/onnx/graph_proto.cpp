@@ -15,6 +15,23 @@
 namespace assay {
 namespace {
 
+struct AttributeText {
+  static constexpr size_t kMostItems = 16;
+  static constexpr int kMostCharacters = 200;
+
+  template <class Number>
+  std::string operator()(const std::vector<Number>& list) const {
+    const auto shown = std::span(list).first(std::min(list.size(), kMostItems));
+    return fmt::format("[{}{}]", fmt::join(shown, ", "), shown.size() < list.size() ? ", …" : "");
+  }
+  std::string operator()(const std::string& text) const {
+    const std::string shown = fmt::format("{:.{}}", text, kMostCharacters);
+    return shown.size() < text.size() ? shown + "…" : shown;
+  }
+  std::string operator()(const Tensor& tensor) const { return format_layout(tensor.layout()); }
+  std::string operator()(auto number) const { return fmt::format("{}", number); }
+};
+
 std::vector<Dimension> decode_dimensions(const onnx::TensorShapeProto& shape) {
   std::vector<Dimension> dimensions;
   for (const auto& dimension : shape.dim()) {
@@ -95,6 +112,7 @@ class GraphDecoder {
 
   void add_attribute(onnx::AttributeProto& proto, Node& node) {
     const auto set = [&](Attribute value) {
+      node.attribute_texts[proto.name()] = std::visit(AttributeText(), value);
       node.attributes.entries[proto.name()] = std::move(value);
     };
     switch (proto.type()) {

@@ -29,6 +29,7 @@ Json node_to_json(const NodeSummary& node) {
   if (node.parent) fields["parent"] = *node.parent;
   if (node.untaken) fields["untaken"] = true;
   if (!node.problem.empty()) fields["problem"] = node.problem;
+  if (!node.attributes.empty()) fields["attributes"] = node.attributes;
   return fields;
 }
 
@@ -63,6 +64,7 @@ NodeSummary read_node(const Json& fields, size_t node_count) {
   if (fields.contains("parent")) node.parent = read_node_id(fields["parent"], node_count);
   node.untaken = fields.value("untaken", false);
   node.problem = fields.value("problem", "");
+  node.attributes = fields.value("attributes", node.attributes);
   return node;
 }
 

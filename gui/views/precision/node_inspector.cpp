@@ -123,6 +123,13 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
   return html + paragraph("Its recommendation appears here after an analysis.", "muted");
 }
 
+QString attributesHtml(const NodeSummary& node) {
+  if (node.attributes.empty()) return {};
+  QString rows = factRow("<b>Attributes</b>", {});
+  for (const auto& [name, text] : node.attributes) rows += factRow(escaped(name), escaped(text));
+  return "<table cellspacing=0 class='apart'>" + rows + "</table>";
+}
+
 /// What the node's box reads and feeds. A node is a link to its id.
 QString neighboursHtml(const GraphDiagram& diagram, NodeId id) {
   const std::optional<int> box = diagram.boxOfNode[id];
@@ -166,7 +173,10 @@ void NodeInspector::showNode(const PrecisionDocument& document, std::optional<No
 }
 
 QString NodeInspector::html(const Theme& theme) const {
-  if (node_) return nodeHtml(document_, *node_, theme) + neighboursHtml(*document_.diagram, *node_);
+  if (node_) {
+    return nodeHtml(document_, *node_, theme) + attributesHtml(document_.graph->nodes[*node_]) +
+           neighboursHtml(*document_.diagram, *node_);
+  }
   return paragraph(
       "Click a node in the graph or the table to see what is recommended for it, and why.",
       "muted");

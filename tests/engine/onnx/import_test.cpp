@@ -38,6 +38,26 @@ class ImportTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void a_summary_has_the_attributes_of_the_file_whatever_import_makes_of_them() {
+    TestModel model(9);
+    model.input("x", {2, 3})
+        .node("Softmax", {"x"}, "soft")
+        .node("Clip", {"soft"}, "clip", {{"min", 0.25F}})
+        .node("Unknown", {"clip"}, "y",
+              {{"list", Ints(17, 7)},
+               {"text", std::string(201, 'a')},
+               {"table", test::random_tensor({2, 5}, 1)}})
+        .output("y");
+    const GraphSummary summary = summary_of(model.graph());
+    using Texts = std::map<std::string, std::string>;
+    QCOMPARE(summary.nodes[0].attributes, Texts{});
+    QCOMPARE(summary.nodes[1].attributes, (Texts{{"min", "0.25"}}));
+    QCOMPARE(summary.nodes[2].attributes,
+             (Texts{{"list", "[7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, …]"},
+                    {"text", std::string(200, 'a') + "…"},
+                    {"table", "float32 2x5"}}));
+  }
+
   void a_summary_has_names_shapes_macs_and_fusions() {
     const GraphSummary summary = summary_of(small_network().graph());
     QCOMPARE(summary.inputs.size(), 1U);

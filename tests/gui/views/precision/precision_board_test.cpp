@@ -74,6 +74,16 @@ class PrecisionBoardTest : public QObject {
     QCOMPARE(board.selected(), 0);
   }
 
+  void theInspectorListsAttributesAsText() {
+    GraphSummary graph = test::smallGraph();
+    graph.nodes[0].attributes = {{"<i>mode", "<b>same"}, {"pads", "[1, 1]"}};
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofModel(graph));
+    test::clickNode(childOf<GraphCanvas>(board), 0);
+    QVERIFY(childOf<NodeInspector>(board).toPlainText().simplified().contains(
+        "Attributes <i>mode <b>same pads [1, 1]"));
+  }
+
   void theSortedTableAndTheGraphFollowEachOther() {
     PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));
