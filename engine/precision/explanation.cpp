@@ -125,7 +125,8 @@ class LayerExplainer {
       return {"not in the fastest finalist",
               ", but the plan that was fastest on your runtime lacks it"};
     }
-    if (is_tied && standing_.priorities.at(scheme) <= standing_.priorities.at(chosen_)) {
+    const bool has_priority = standing_.priorities.at(scheme) > standing_.priorities.at(chosen_);
+    if (is_tied && (gain <= 0 || !has_priority)) {
       return {"no measurable gain", ", which is no measurable gain"};
     }
     if (outcome_.slower && (*outcome_.slower)[index_] == scheme) {
@@ -162,7 +163,11 @@ class LayerExplainer {
       return fmt::format("{} is marked as sensitive; {}.", layer_.op, figures);
     }
     const std::string clause = objection_to(other).clause;
-    if (chosen_ == Scheme::Fp32) return figures + clause + '.';
+    if (chosen_ == Scheme::Fp32) {
+      const bool gains_by_links = layer_.best(other).speedup_ratio < 1 && gain_of(other) > 0;
+      return figures + (gains_by_links ? "; it would spare its neighbours a conversion" : "") +
+             clause + '.';
+    }
     std::string text = figures;
     if (layer_.best(chosen_).speedup_ratio < 1 && standing_.priorities.contains(Scheme::Fp32)) {
       if (gain_of(Scheme::Fp32) < 0) {
@@ -170,7 +175,9 @@ class LayerExplainer {
       } else if (outcome_.slower || outcome_.timed_elsewhere) {
         text += ", but it is part of the plan that was fastest as a whole";
       } else {
-        text += "; the times are within noise, and it has priority";
+        text +=
+            fmt::format("; that is within the timing noise (±{}), and it has priority",
+                        format_time(kNoiseStandardErrors * layer_.noise(Scheme::Fp32, chosen_)));
       }
     }
     // A rival matters here only if it would have been preferred but for its loss.
