@@ -237,11 +237,11 @@ class PrecisionSelectorTest : public QObject {
   }
 
   void timing_picks_each_schemes_fastest_kernel() {
+    // With a stride and many outputs, direct and im2col are close on every vector path.
     test::TestModel model;
-    model.input("x", {1, 8, 8, 8}).weight("w", test::random_tensor({8, 8, 3, 3}, 1));
-    const auto node = AutomaticPrecisionSelector()
-                          .analyze_graph(model.node("Conv", {"x", "w"}, "y").output("y").graph())
-                          .at(0);
+    model.input("x", {1, 16, 8, 8}).weight("w", test::random_tensor({128, 16, 3, 3}, 1));
+    model.node("Conv", {"x", "w"}, "y", {{"strides", std::vector<int64_t>{2, 2}}}).output("y");
+    const auto node = AutomaticPrecisionSelector().analyze_graph(model.graph()).at(0);
     for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
       QVERIFY(std::ranges::count(node.candidates, scheme, &PrecisionCandidate::scheme) > 1);
     }
