@@ -66,7 +66,10 @@ class LayerDrawer {
     return std::llround(least * std::pow(most / least, share));
   }
 
-  int64_t channels() { return round_up(log_uniform(8, 768), one_of({1L, 8L, 8L, 16L, 32L})); }
+  int64_t channels() {
+    const int64_t multiple = one_of({1L, 8L, 8L, 16L, 32L});
+    return round_up(log_uniform(8, 768), multiple);
+  }
 
   int64_t kernel(std::string_view family) {
     if (family == "pointwise") return 1;

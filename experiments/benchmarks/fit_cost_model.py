@@ -32,7 +32,7 @@ def main() -> None:
         return np.array([float(row[name]) for row in rows])
 
     counts = np.stack([column(name) for name in COUNTS.values()], axis=1)
-    is_int8 = np.array([row["precision"] == "int8" for row in rows])
+    is_integer = np.array([row["precision"] != "fp32" for row in rows])
     products = column("product_steps")
     step_ms = 2 * column("lanes") * column("threads") / (column("compute_throughput") * 1e6)
     read_ms = column("weight_bytes") / (column("memory_bandwidth") * 1e6)
@@ -40,7 +40,9 @@ def main() -> None:
 
     def log_ratios(constants: NDArray[np.float64]) -> NDArray[np.float64]:
         widened, call = constants[len(COUNTS) :]
-        steps = products * np.where(is_int8, widened, 1) + counts @ constants[: len(COUNTS)] + call
+        steps = (
+            products * np.where(is_integer, widened, 1) + counts @ constants[: len(COUNTS)] + call
+        )
         return np.asarray(np.log(np.hypot(steps * step_ms, read_ms) / measured_ms))
 
     start = np.append(np.ones(len(NAMES) - 1), 1e4)

@@ -38,7 +38,11 @@ struct HeapMeter {
 // NOLINTBEGIN(misc-definitions-in-headers,readability-inconsistent-declaration-parameter-name)
 void* operator new(size_t bytes) { return assay::HeapMeter::allocate(bytes, 1); }
 void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(bytes);
+  try {
+    return operator new(bytes);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
 }
 void* operator new(size_t bytes, std::align_val_t alignment) {
   return assay::HeapMeter::allocate(bytes, static_cast<size_t>(alignment));

@@ -163,7 +163,8 @@ double compare(const ListedLayer& layer, Scheme scheme, const Target& target,
     fmt::print(" {:>9.3f}", times_ms[i]);
     speedup = std::fmin(speedup, times_ms[i] / times_ms[0]);
   }
-  fmt::print(" {:>9.2f}\n", speedup);
+  if (!peers.empty()) fmt::print(" {:>9.2f}", speedup);
+  fmt::print("\n");
   return speedup;
 }
 
@@ -187,7 +188,8 @@ void run_benchmark(const Settings& settings) {
              kIsaNames.name(target.isa), target.threads, peak);
   for (const std::string& scheme : settings.schemes) {
     fmt::print("\n{:<28} {:<14} {:>8} {:>8} {:>8}{:>{}} {:>9}\n", scheme, "method", "ms", "GFLOP/s",
-               "of peak", peers.empty() ? "" : "peer ms", 10 * peers.size(), "speed-up");
+               "of peak", peers.empty() ? "" : "peer ms", 10 * peers.size(),
+               peers.empty() ? "" : "speed-up");
     // A family is a name up to its first underscore.
     std::map<std::string, std::vector<double>> speedups;
     for (const ListedLayer& layer : layers) {
@@ -195,6 +197,7 @@ void run_benchmark(const Settings& settings) {
       const double speedup = located_at(layer.name, [&] {
         return compare(layer, kKernelSchemes.parse(scheme), target, peers, peak, settings);
       });
+      if (peers.empty()) continue;
       speedups[layer.name.substr(0, layer.name.find('_'))].push_back(speedup);
       speedups["all"].push_back(speedup);
     }

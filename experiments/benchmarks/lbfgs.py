@@ -34,12 +34,15 @@ def read_problem(path: Path) -> tuple[Any, Any]:
     if path.suffix == ".mtx":
         data = sparse.csr_array(io.mmread(path), dtype=float)
         return data, data @ np.ones(data.shape[1])
-    lines = [line.split() for line in path.read_text().splitlines() if line.strip()]
+    lines = [line.partition("#")[0].split() for line in path.read_text().splitlines()]
+    lines = [line for line in lines if line]
     entries = [(row, *pair.split(":")) for row, line in enumerate(lines) for pair in line[1:]]
     rows, columns, values = np.array(entries, dtype=float).T
+    labels = np.array([float(line[0]) for line in lines])
+    if len(set(labels)) != 2 or columns.min() < 1:
+        sys.exit(f"{path}: this comparison needs two classes, and columns that count from 1")
     shape = (len(lines), int(columns.max()))
     data = sparse.csr_array((values, (rows.astype(int), columns.astype(int) - 1)), shape=shape)
-    labels = np.array([float(line[0]) for line in lines])
     return data, np.where(labels == labels.max(), 1.0, -1.0)
 
 

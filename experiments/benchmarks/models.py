@@ -106,10 +106,11 @@ def compare(folder: Path, options: argparse.Namespace, scratch: Path) -> tuple[f
         own_ms.append(result["median_ms"])
         peer_ms.append(time_peer(peer_model, arrays, options.threads, repeat)[0])
     with np.load(outputs) as actual:
-        error = max(
-            float(np.linalg.norm(actual[name] - wanted) / np.linalg.norm(wanted))
+        errors = [
+            np.linalg.norm(actual[name] - wanted) / np.linalg.norm(wanted)
             for name, wanted in expected.items()
-        )
+        ]
+    error = float(np.nan_to_num(errors, nan=np.inf).max())
     own, peer = statistics.median(own_ms), statistics.median(peer_ms)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         peer_mib = pool.apply(peer_peak_mib, (peer_model, arrays, options.threads))

@@ -7,6 +7,7 @@ ONNX Runtime's default options. The loss is computed here, for the worst part of
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -22,6 +23,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 ALLOWED_OVERSHOOT = 1.25
+MASK_VALUE = -1e8  # Unchanged values below this would swamp the norm.
 TIMING_SECONDS = 1.5
 REARRANGING = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Transpose"}
 INTEGER_KERNELS = {
@@ -71,13 +73,22 @@ def run_parts(model: onnx.ModelProto, parts: list[str], feeds: list[Feed]) -> li
     return [np.concatenate([np.ravel(array) for array in part]) for part in zip(*runs, strict=True)]
 
 
+def part_loss(got: NDArray[Any], wanted: NDArray[Any]) -> float:
+    if got.shape != wanted.shape:
+        return math.inf
+    if wanted.dtype.kind != "f":
+        return float(np.mean(got != wanted))
+    counted = (got != wanted) | (wanted > MASK_VALUE)
+    got, wanted = got[counted].astype(float), wanted[counted].astype(float)
+    if np.array_equal(got, wanted):
+        return 0
+    loss = float(np.linalg.norm(got - wanted) / np.linalg.norm(wanted))
+    return math.inf if math.isnan(loss) else loss
+
+
 def worst_loss(export: onnx.ModelProto, original: onnx.ModelProto, feeds: list[Feed]) -> float:
     parts = judged_parts(original)
-    pairs = zip(run_parts(export, parts, feeds), run_parts(original, parts, feeds), strict=True)
-    return max(
-        float(np.linalg.norm(got.astype(float) - wanted) / np.linalg.norm(wanted.astype(float)))
-        for got, wanted in pairs
-    )
+    return max(map(part_loss, run_parts(export, parts, feeds), run_parts(original, parts, feeds)))
 
 
 def count_operators(graph: onnx.GraphProto) -> Counter[str]:
@@ -149,7 +160,7 @@ def main() -> int:
     parser.add_argument("--assay", type=Path, default=Path("build/bin/assay"))
     options, flags = parser.parse_known_args()
     names = options.only.split(",") if options.only else None
-    folders = names or sorted(file.parent.name for file in options.models.glob("*/model.onnx"))
+    folders = names or sorted(file.parent.name for file in options.models.glob("*/samples.npz"))
 
     print("model        budget  seconds  int8 MACs  speed-up  held out    check    fused   in ORT")
     with tempfile.TemporaryDirectory() as scratch:
