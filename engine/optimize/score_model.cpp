@@ -15,8 +15,8 @@ constexpr double kOwnSpread = 0.06;      // of an algorithm's merit on similar p
 constexpr double kLuckSpread = 0.02;     // of its merit on one problem beyond that
 constexpr double kNoiseSpread = 0.03;    // between runs on problems that look the same
 
-// Problems from one generator differ far less than unrelated files do, so the last three spreads
-// are multiplied by whichever of these makes the scores seen more likely.
+// Problems from one generator differ far less than unrelated files do, so the spreads of the
+// problem, luck and noise are multiplied by whichever of these makes the scores seen more likely.
 constexpr std::array kScatters{1.0, 0.4};
 
 // This many later runs on similar problems weaken one by a factor of e.

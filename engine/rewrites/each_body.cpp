@@ -19,16 +19,6 @@ void renumber_values(std::vector<Node>& nodes, const Renumber& new_id) {
   });
 }
 
-std::vector<bool> values_made_in(const Graph& graph) {
-  std::vector<bool> made(graph.values.size());
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    for (const ValueId value : node.outputs) {
-      if (value != kNoValue) made[value] = true;
-    }
-  });
-  return made;
-}
-
 // `is_output` marks the outputs of `outer`, which may lie inside the branch.
 void rewrite_branch(Graph& outer, const std::vector<bool>& is_output, Subgraph& branch,
                     const std::function<void(Graph&)>& rewrite) {
@@ -69,6 +59,16 @@ void rewrite_branch(Graph& outer, const std::vector<bool>& is_output, Subgraph& 
 }
 
 }  // namespace
+
+std::vector<bool> values_made_in(const Graph& graph) {
+  std::vector<bool> made(graph.values.size());
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for (const ValueId value : node.outputs) {
+      if (value != kNoValue) made[value] = true;
+    }
+  });
+  return made;
+}
 
 void rewrite_each_body(Graph& graph, const std::function<void(Graph&)>& rewrite) {
   rewrite(graph);

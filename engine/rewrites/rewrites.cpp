@@ -98,13 +98,8 @@ Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInpu
   for (const GraphInput& start : starts) graph.values[start.value].constant.reset();
   remove_unused(graph);
   const std::vector<int> uses = graph.use_counts();
-  std::vector<bool> made(graph.values.size());
+  std::vector<bool> made = values_made_in(graph);
   for (const GraphInput& input : graph.inputs) made[input.value] = true;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    for (const ValueId value : node.outputs) {
-      if (value != kNoValue) made[value] = true;
-    }
-  });
   for (const ValueId value : graph.outputs) {
     if (!made[value] && graph.constant(value) == nullptr) {
       refuse("\"{}\" has been fused away: cut the graph before it is simplified",

@@ -19,8 +19,8 @@ void fuse_formulas(Graph& graph);
 /// BatchNormalization, a scale or a bias for each channel, and then one activation.
 void fuse_into_layers(Graph& graph);
 
-/// Moves into each dense Conv an Add of two activations that alone follows it. Returns whether
-/// there was any.
+/// Moves into each Conv whose filters read several channels an Add of two activations that alone
+/// follows it. Returns whether there was any.
 bool fuse_residuals(Graph& graph);
 
 /// Drops the nodes and constants that no output needs.

@@ -38,6 +38,7 @@ std::vector<NodeSummary> list_nodes(const Graph& graph, const Wiring& wiring) {
     summary.name = node.name;
     summary.op = node.op;
     summary.problem = node.problem;
+    summary.attributes = node.attribute_texts;
     summary.output_shapes.resize(node.outputs.size());
     // A first answer, for nodes that are never lowered. Makers come earlier in the walk.
     summary.folded = node.problem.empty() && std::ranges::all_of(node.reads(), [&](ValueId value) {

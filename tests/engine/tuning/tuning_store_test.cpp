@@ -144,14 +144,14 @@ class TuningStoreTest : public QObject {
       qputenv("HOME", home);
       qputenv("XDG_CACHE_HOME", all);
     });
-    qputenv("HOME", "/home/ada");
+    qputenv("HOME", "/users-home");
     qputenv("XDG_CACHE_HOME", "/caches");
     qputenv("ASSAY_CACHE_DIR", "/own");
     QCOMPARE(default_tuning_file(), "/own/tuning-v1.sqlite");
     qunsetenv("ASSAY_CACHE_DIR");
     QCOMPARE(default_tuning_file(), "/caches/assay/tuning-v1.sqlite");
     qputenv("XDG_CACHE_HOME", "relative");
-    QCOMPARE(default_tuning_file(), "/home/ada/.cache/assay/tuning-v1.sqlite");
+    QCOMPARE(default_tuning_file(), "/users-home/.cache/assay/tuning-v1.sqlite");
   }
 };
 
