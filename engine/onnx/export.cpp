@@ -44,16 +44,31 @@ class GraphEncoder {
   }
 
   void encode(onnx::GraphProto& proto) {
-    encode_nodes(graph_.nodes, proto);
+    encode_body(graph_.nodes, graph_.outputs, {&proto});
     for (ValueId value = 0; value < std::ssize(graph_.values); ++value) {
       if (graph_.constant(value) == nullptr) continue;
-      onnx::TensorProto& initializer = *proto.add_initializer();
+      const auto home = homes_.find(value);
+      onnx::GraphProto& body = home == homes_.end() ? proto : *home->second.back();
+      onnx::TensorProto& initializer = *body.add_initializer();
       initializer.set_name(name_of(value));
       encode_tensor(*graph_.constant(value), initializer);
     }
   }
 
  private:
+  /// From the main graph inwards.
+  using Scopes = std::vector<onnx::GraphProto*>;
+
+  // A constant goes in the innermost body that holds all its readers, since a runtime hands each
+  // outer value to a branch on every run.
+  void note_reads(const std::vector<ValueId>& values, const Scopes& scopes) {
+    for (const ValueId value : values) {
+      if (value == kNoValue || graph_.constant(value) == nullptr) continue;
+      Scopes& home = homes_.try_emplace(value, scopes).first->second;
+      home.erase(std::ranges::mismatch(home, scopes).in1, home.end());
+    }
+  }
+
   std::string name_of(ValueId value) {
     if (value == kNoValue) return {};
     if (names_[value].empty()) names_[value] = value_names_.take(graph_.values[value].name);
@@ -67,9 +82,12 @@ class GraphEncoder {
     return names;
   }
 
-  void encode_nodes(const std::vector<Node>& nodes, onnx::GraphProto& body) {
+  void encode_body(const std::vector<Node>& nodes, const std::vector<ValueId>& outputs,
+                   const Scopes& scopes) {
+    note_reads(outputs, scopes);
     for (const Node& node : nodes) {
-      onnx::NodeProto& proto = *body.add_node();
+      note_reads(node.inputs, scopes);
+      onnx::NodeProto& proto = *scopes.back()->add_node();
       proto.set_name(node_names_.take(node.name));
       proto.set_op_type(node.op);
       for (const std::string& name : names_of(node.inputs)) proto.add_input(name);
@@ -85,7 +103,9 @@ class GraphEncoder {
         attribute.set_type(onnx::AttributeProto::GRAPH);
         onnx::GraphProto& inner = *attribute.mutable_g();
         inner.set_name(proto.name() + '/' + branch.attribute);
-        encode_nodes(branch.nodes, inner);
+        Scopes inner_scopes = scopes;
+        inner_scopes.push_back(&inner);
+        encode_body(branch.nodes, branch.outputs, inner_scopes);
         for (const std::string& name : names_of(branch.outputs)) inner.add_output()->set_name(name);
       }
     }
@@ -93,6 +113,7 @@ class GraphEncoder {
 
   const Graph& graph_;
   std::vector<std::string> names_;
+  std::unordered_map<ValueId, Scopes> homes_;
   UniqueNames value_names_;
   UniqueNames node_names_;
 };

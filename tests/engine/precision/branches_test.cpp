@@ -63,6 +63,26 @@ class BranchesTest : public QObject {
     QVERIFY(check.difference < 0.1 * check.plan_loss);
   }
 
+  void an_export_keeps_each_constant_in_the_innermost_body_that_has_its_readers() {
+    test::TestModel then_side;
+    then_side.node("Mul", {"x", "own"}, "a").node("Add", {"a", "shared"}, "b").output("b");
+    test::TestModel else_side;
+    else_side.node("Sub", {"x", "shared"}, "d").output("d");
+    test::TestModel model;
+    model.input("x", {}).weight("own", Tensor::from_scalar(3.0F));
+    model.weight("shared", Tensor::from_scalar(5.0F));
+    model.node("Cast", {"x"}, "c", {{"to", int64_t{onnx::TensorProto::BOOL}}});
+    const std::string bytes =
+        encode_onnx(model.branch("c", {"y"}, then_side, else_side).output("y").graph(), {});
+    onnx::ModelProto exported;
+    QVERIFY(exported.ParseFromString(bytes));
+    QCOMPARE(exported.graph().initializer_size(), 1);
+    QCOMPARE(exported.graph().initializer(0).name(), "shared");
+    QCOMPARE(exported.graph().node(1).attribute(0).g().initializer(0).name(), "own");
+    QCOMPARE(test::run_once(decode_onnx(bytes), {Tensor::from_scalar(2.0F)}).values<float>()[0],
+             11);
+  }
+
   void layers_of_every_route_are_timed() {
     const PrecisionAnalysis analysis(forked_layers(), forked_samples(16));
     QCOMPARE(analysis.layers().size(), 2U);
