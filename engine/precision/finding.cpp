@@ -75,14 +75,17 @@ std::string describe_fp32_plan(const PrecisionAnalysis& analysis, const SearchOu
       format_loss(criteria.max_accuracy_loss));
 }
 
-std::string describe_finalists(const PrecisionReport& report) {
+std::string describe_finalists(const PrecisionReport& report, int weight_bits) {
   const auto timed = std::ranges::count_if(
       report.finalists, [](const Finalist& finalist) { return finalist.time.has_value(); });
   const Finalist& winner = *std::ranges::find(report.finalists, true, &Finalist::chosen);
   if (&winner == &report.finalists.front()) {
-    return fmt::format(" On your runtime it takes {}, and {}.", format_time(winner.time->median_ms),
+    const bool may_narrow = timed > 1 && weight_bits == 8;
+    return fmt::format(" On your runtime it takes {}, and {}.{}",
+                       format_time(winner.time->median_ms),
                        timed == 1 ? "no other plan is within the budget"
-                                  : "no other finalist was faster beyond noise");
+                                  : "no other finalist was faster beyond noise",
+                       may_narrow ? " It may have quicker kernels for 7-bit weights." : "");
   }
   return fmt::format(" On your runtime it was the fastest of {} finalists: {} against {} for {}.",
                      timed, format_time(winner.time->median_ms),
@@ -122,7 +125,7 @@ std::string explain_plan(const PrecisionAnalysis& analysis, const PrecisionRepor
               : fmt::format("The plan runs {}, with {:.0f}% of the MACs in 8 bits. {} {}",
                             describe_schemes(outcome.selection), 100 * verdict.int8_mac_share,
                             describe_speed(verdict), describe_loss(verdict));
-  if (!report.finalists.empty()) text += describe_finalists(report);
+  if (!report.finalists.empty()) text += describe_finalists(report, analysis.options().weight_bits);
   if (std::ranges::any_of(verdict.outputs, [](const OutputVerdict& output) {
         return output.loss > output.budget;
       })) {

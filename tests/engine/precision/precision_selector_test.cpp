@@ -226,7 +226,8 @@ class PrecisionSelectorTest : public QObject {
     QVERIFY(mentions(report.verdict.finding, "5 ms against 10 ms"));
     quickest = Scheme::Int8;
     quick_ms = 9.9;
-    QVERIFY(selector.select(analysis_).chosen.schemes.empty());
+    const PrecisionReport tied = selector.select(analysis_);
+    QVERIFY(tied.chosen.schemes.empty() && mentions(tied.verdict.finding, "7-bit weights"));
   }
 
   void bitops_give_one_plan_at_any_thread_count() {
