@@ -15,6 +15,8 @@ namespace {
 constexpr size_t kUsualLastCacheBytes = size_t{32} << 20;
 // No core has more to itself.
 constexpr size_t kPrivateCacheBytes = size_t{2} << 20;
+// A virtual machine can take a second to map some hundreds of megabytes.
+constexpr size_t kBytesBetweenChecks = size_t{4} << 20;
 
 // sysconf() would give the sum over all of a socket's dies, of which a core uses one.
 size_t last_cache_bytes() {
@@ -36,14 +38,19 @@ size_t bytes_that_flush_caches(int threads) {
   return shared + threads * kPrivateCacheBytes;
 }
 
-void CacheSweeper::reserve(size_t bytes) {
+void CacheSweeper::reserve(size_t bytes, const Monitor& monitor) {
   if (bytes <= buffer_.size()) return;
-  buffer_ = AlignedBuffer(bytes);
+  buffer_ = {};
+  AlignedBuffer larger(bytes);
   // Pages that were never written would all be one page of zeros.
   parallel_for(threads_, threads_, [&](int64_t part, int /*worker*/) {
-    const size_t begin = bytes * part / threads_;
-    std::memset(buffer_.data() + begin, 1, bytes * (part + 1) / threads_ - begin);
+    const size_t end = bytes * (part + 1) / threads_;
+    for (size_t at = bytes * part / threads_; at < end; at += kBytesBetweenChecks) {
+      monitor.check();
+      std::memset(larger.data() + at, 1, std::min(kBytesBetweenChecks, end - at));
+    }
   });
+  buffer_ = std::move(larger);
 }
 
 void CacheSweeper::sweep(size_t bytes) {

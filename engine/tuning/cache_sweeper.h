@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "assay/core/aligned_buffer.h"
+#include "assay/core/monitor.h"
 
 namespace assay {
 
@@ -15,7 +16,7 @@ class CacheSweeper {
   explicit CacheSweeper(int threads) : threads_(threads) {}
 
   /// Makes the buffer at least this large.
-  void reserve(size_t bytes);
+  void reserve(size_t bytes, const Monitor& monitor = {});
   /// Each thread fetches its share of the next `bytes`, starting over where the buffer has too few.
   void sweep(size_t bytes);
 

@@ -41,7 +41,7 @@ double measure_bandwidth_gbps(const Target& target, const Monitor& monitor) {
   const size_t all = std::min(4 * bytes_that_flush_caches(target.threads), kMostBandwidthBytes);
   const size_t bytes = std::min(all, kBytesPerThreadAndRead * target.threads);
   CacheSweeper sweeper(target.threads);
-  sweeper.reserve(all);
+  sweeper.reserve(all, monitor);
   sweeper.sweep(all);
   const auto sweep_ms = [&] {
     const Stopwatch stopwatch;

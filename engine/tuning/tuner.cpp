@@ -126,7 +126,7 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
   // The sweep also evicts the code that methods share, which the first of a round must not pay for.
   TrialLayer primer(square_layer(3, kPrimerChannels, kPrimerImageSide), scheme, target_, 1);
   const Convolution priming = primer.prepare({});
-  sweeper_.reserve(tuning.evicted_bytes);
+  sweeper_.reserve(tuning.evicted_bytes, monitor);
   double sweeping_ms = 0;
   for (int rounds = 0; !race_is_over(racing, rounds, sweeping_ms, options.budget_ms);) {
     // Each method has weights of its own, so one sweep leaves them all cold.
