@@ -48,7 +48,8 @@ def main() -> None:
     start = np.append(np.ones(len(NAMES) - 1), 1e4)
     fit = least_squares(log_ratios, start, bounds=(0, np.inf), loss="soft_l1", x_scale=start)
     for name, value in zip(NAMES, fit.x, strict=True):
-        print(f"{name} = {value:.2g}")
+        if name != "kWidenedStepCost" or is_integer.any():
+            print(f"{name} = {value:.2g}")
     print(f"median error over {len(rows)} times: {np.expm1(np.median(np.abs(fit.fun))):.0%}")
 
 
