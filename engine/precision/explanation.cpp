@@ -149,6 +149,21 @@ class LayerExplainer {
     return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
   }
 
+  // Why the chosen scheme won, though fp32 is quicker alone.
+  std::string excuse_for_slowness() const {
+    const double gain = gain_of(Scheme::Fp32);
+    if (gain < 0) return ", but it spares its neighbours a conversion";
+    if (outcome_.slower || outcome_.timed_elsewhere) {
+      return ", but it is part of the plan that was fastest as a whole";
+    }
+    const double noise = kNoiseStandardErrors * layer_.noise(Scheme::Fp32, chosen_);
+    if (gain > noise) return ", but it is part of the cheapest plan found that kept the budget";
+    const double gap = cost_of(layer_.best(chosen_)) - cost_of(layer_.best(Scheme::Fp32));
+    return fmt::format("; {} within the timing noise (±{}), and it has priority",
+                       gap > noise ? "less the conversion that it spares, that is" : "that is",
+                       format_time(noise));
+  }
+
   std::string reasoning() const {
     using Reason = Standing::Reason;
     if (standing_.reason == Reason::NoIntegerForm) {
@@ -170,15 +185,7 @@ class LayerExplainer {
     }
     std::string text = figures;
     if (layer_.best(chosen_).speedup_ratio < 1 && standing_.priorities.contains(Scheme::Fp32)) {
-      if (gain_of(Scheme::Fp32) < 0) {
-        text += ", but it spares its neighbours a conversion";
-      } else if (outcome_.slower || outcome_.timed_elsewhere) {
-        text += ", but it is part of the plan that was fastest as a whole";
-      } else {
-        text +=
-            fmt::format("; that is within the timing noise (±{}), and it has priority",
-                        format_time(kNoiseStandardErrors * layer_.noise(Scheme::Fp32, chosen_)));
-      }
+      text += excuse_for_slowness();
     }
     // A rival matters here only if it would have been preferred but for its loss.
     if (chosen_ == Scheme::Int8 || clause.empty() || !standing_.priorities.contains(other)) {
