@@ -16,7 +16,7 @@ void BuildChart::setMoment(const CacheMoment& moment, Cost cost) {
   constexpr double kBytesPerMib = 1 << 20;
   clearSeries();
   setFrame({});
-  setAxes({"Requests"},
+  setAxes({.label = "Requests", .counts = true},
           cost == Cost::Time ? PlotAxis{"Building so far", " s"} : PlotAxis{"Resident", " MiB"});
   for (const CacheRun* run : moment.runs()) {
     if (!run->skeletons) continue;

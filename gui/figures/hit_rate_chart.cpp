@@ -31,7 +31,7 @@ std::vector<QPointF> hitRates(const CacheRun& run, const TraceSummary& trace,
 HitRateChart::HitRateChart() {
   setAccessibleName("Hit rate over time");
   setEmptyText("Each policy's hit rate is drawn here as the trace plays.");
-  setAxes({"Requests"}, {"Hit rate", "%"});
+  setAxes({.label = "Requests", .counts = true}, {"Hit rate", "%"});
 }
 
 void HitRateChart::setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier,

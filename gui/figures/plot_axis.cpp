@@ -23,6 +23,11 @@ class UnitTicker : public QCPAxisTicker {
   explicit UnitTicker(PlotAxis axis) : axis_(std::move(axis)) {}
 
  protected:
+  double getTickStep(const QCPRange& range) override {
+    const double step = QCPAxisTicker::getTickStep(range);
+    return axis_.counts ? std::max(1.0, std::floor(step)) : step;
+  }
+
   int getSubTickCount(double /*step*/) override { return 0; }
 
   QString getTickLabel(double tick, const QLocale& /*locale*/, QChar /*format*/,

@@ -16,6 +16,8 @@ struct PlotAxis {
   double linearUpTo = std::numeric_limits<double>::infinity();
   /// Logarithmic throughout, for values that are all positive.
   bool logarithmic = false;
+  /// Its values are whole numbers, and so are its ticks.
+  bool counts = false;
 
   double position(double value) const;
   double value(double position) const;

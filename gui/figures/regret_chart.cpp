@@ -13,7 +13,8 @@ constexpr double kRegretLabelRoom = 1.1;
 RegretChart::RegretChart() {
   setAccessibleName("Running regret");
   setEmptyText("What each way of choosing costs, over the best choice, is drawn here.");
-  setAxes({"Problem"}, {.label = "Regret", .unit = "×", .logarithmic = true});
+  setAxes({.label = "Problem", .counts = true},
+          {.label = "Regret", .unit = "×", .logarithmic = true});
 }
 
 void RegretChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier) {

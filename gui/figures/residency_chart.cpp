@@ -23,7 +23,7 @@ QString sizesText(const PopularShape& shape) {
 ResidencyChart::ResidencyChart() {
   setAccessibleName("Resident shapes");
   setEmptyText("The shapes that a policy keeps appear here as the trace plays.");
-  setAxes({"Requests"}, {});
+  setAxes({.label = "Requests", .counts = true}, {});
   canvas().yAxis->setRangeReversed(true);
   canvas().yAxis->grid()->setVisible(false);
 }

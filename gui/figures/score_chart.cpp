@@ -46,7 +46,7 @@ void nameRuns(QPainter& painter, std::span<const ProblemOutcome> problems, bool 
 ScoreChart::ScoreChart() {
   setAccessibleName("Scores");
   setEmptyText("Each optimiser's score is drawn here as the stream plays.");
-  setAxes({"Problem"}, {"Score"});
+  setAxes({.label = "Problem", .counts = true}, {"Score"});
 }
 
 void ScoreChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier,

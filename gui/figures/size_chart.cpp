@@ -27,7 +27,7 @@ void SizeChart::setResult(const CacheResult* result) {
     if (result->buckets) edges_ = result->buckets->edges;
     const QString lines =
         edges_.empty() ? "" : " (lines: " + pluralText(std::ssize(edges_), "edge") + ')';
-    setAxes({toText(histogram.column) + lines}, {"Requests"});
+    setAxes({toText(histogram.column) + lines}, {.label = "Requests", .counts = true});
   }
   redraw();
 }

@@ -15,8 +15,9 @@ SpectrumChart::SpectrumChart() {
 
 void SpectrumChart::setValues(std::span<const SingularValue> values, bool estimated) {
   clearSeries();
-  setAxes({"Rank"}, {.label = estimated ? "Singular value (estimate)" : "Singular value",
-                     .logarithmic = true});
+  setAxes(
+      {.label = "Rank", .counts = true},
+      {.label = estimated ? "Singular value (estimate)" : "Singular value", .logarithmic = true});
   std::vector<QPointF> points;
   for (const auto& [index, value] : values) {
     if (value > 0) points.emplace_back(index + 1.0, value);

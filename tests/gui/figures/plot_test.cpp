@@ -57,6 +57,18 @@ class PlotTest : public QObject {
              "series,Step,Time (ms)\nLow <&>,1,2\nLow <&>,2,3\n");
   }
 
+  void anAxisThatCountsHasWholeTicks() {
+    Plot plot;
+    drawTwoSeries(plot);
+    plot.setAxes({.label = "Step", .counts = true}, {"Time"});
+    for (const double last : {2.0, 12.0}) {
+      plot.canvas().xAxis->setRange(0, last);
+      plot.canvas().replot();
+      const QStringList ticks = plot.canvas().xAxis->tickVectorLabels();
+      QVERIFY2(ticks.size() >= 3 && ticks.filter(".").isEmpty(), qPrintable(ticks.join(' ')));
+    }
+  }
+
   void theKeysZoomAndGoBack() {
     Plot plot;
     drawTwoSeries(plot);
