@@ -80,12 +80,15 @@ std::string describe_finalists(const PrecisionReport& report, int weight_bits) {
       report.finalists, [](const Finalist& finalist) { return finalist.time.has_value(); });
   const Finalist& winner = *std::ranges::find(report.finalists, true, &Finalist::chosen);
   if (&winner == &report.finalists.front()) {
-    const bool may_narrow = timed > 1 && weight_bits == 8;
-    return fmt::format(" On your runtime it takes {}, and {}.{}",
-                       format_time(winner.time->median_ms),
-                       timed == 1 ? "no other plan is within the budget"
-                                  : "no other finalist was faster beyond noise",
-                       may_narrow ? " It may have quicker kernels for 7-bit weights." : "");
+    const bool may_narrow =
+        weight_bits == 8 && std::ranges::any_of(report.finalists, [](const Finalist& finalist) {
+          return finalist.time && finalist.point.int8_mac_share > 0;
+        });
+    return fmt::format(
+        " On your runtime it takes {}, and {}.{}", format_time(winner.time->median_ms),
+        timed == 1 ? "no other plan is within the budget"
+                   : "no other finalist was faster beyond noise",
+        may_narrow ? " It may have quicker kernels for 7-bit weights: try --weight-bits 7." : "");
   }
   return fmt::format(" On your runtime it was the fastest of {} finalists: {} against {} for {}.",
                      timed, format_time(winner.time->median_ms),

@@ -17,7 +17,7 @@ struct AnalysisOptions {
   CostMeasure cost = CostMeasure::Time;
   Target target{};
   uint64_t seed = 1;  ///< Decides which samples are held out, and any synthetic ones.
-  /// 8, or 7, which loses more but lets ONNX Runtime use its quickest kernels without VNNI.
+  /// 8, or 7, which loses more but lets ONNX Runtime use its quickest kernels.
   int weight_bits = 8;
 };
 

@@ -135,7 +135,7 @@ CommandAction define_precision(CLI::App& app) {
       ->type_name("NAME");
   add_rule_flags(app, *flags);
   app.add_option("--weight-bits", flags->direct.weight_bits,
-                 "8 (the default), or 7: faster in ONNX Runtime on CPUs without VNNI")
+                 "8 (the default), or 7, which loses more but runs faster in ONNX Runtime")
       ->check(CLI::Range(7, 8).description(""));
   app.add_option("--measure-with", flags->direct.measure_with,
                  "Time the finalists with a command that prints milliseconds for the model at {}");

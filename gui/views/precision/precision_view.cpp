@@ -262,9 +262,9 @@ void PrecisionView::editStrategy() {
   if (!settled_.graph) return showFailure(this, "There is no model.", "Open one first.");
   auto* dialog = new StrategyDialog(controls_->options(), settled_, this);
   connect(dialog, &StrategyDialog::chosen, this, [this](const PrecisionOptions& options) {
-    const bool sameMetric = options.metric == controls_->options().metric;
+    const PrecisionOptions before = controls_->options();
     controls_->setOptions(options);
-    if (sameMetric) {
+    if (options.metric == before.metric && options.weight_bits == before.weight_bits) {
       tryRules("Change the Strategy");
     } else if (settled_.report()) {
       analysis_.cancel();

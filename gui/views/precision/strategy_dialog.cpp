@@ -109,6 +109,15 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
     options_.metric = static_cast<LossMetric>(metric->currentData().toInt());
   });
   form->addRow(new ThemedLabel("Loss"), metric);
+  auto* bits = new QComboBox;
+  bits->setObjectName("Weights");
+  bits->setAccessibleName("Weights");
+  bits->setToolTip("Seven bits lose more, and run faster in ONNX Runtime");
+  for (const int count : {8, 7}) bits->addItem(QString("%1 bits").arg(count), count);
+  bits->setCurrentIndex(bits->findData(options_.weight_bits));
+  connect(bits, &QComboBox::currentIndexChanged, this,
+          [this, bits] { options_.weight_bits = bits->currentData().toInt(); });
+  form->addRow(new ThemedLabel("Weights"), bits);
   if (graph.outputs.size() < 2 || graph.outputs.size() > kMostOutputRows) return page;
 
   form->addRow(newExplanation("An output may have a budget of its own."));

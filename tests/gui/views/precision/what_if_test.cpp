@@ -167,6 +167,15 @@ class WhatIfTest : public QObject {
     QVERIFY(user.report().chosen.schemes.empty());
   }
 
+  void fewerWeightBitsAreAnalysedAnew() {
+    Planner user(files_);
+    const double loss = user.report().nodes.at(0).accuracy_loss;
+    user.save(folder_.filePath("eight.json"));
+    user.editStrategy("Weights", Qt::Key_Down);
+    QCOMPARE(savedOptions(*user.document().result).weight_bits, 7);
+    QVERIFY(user.report().nodes.at(0).accuracy_loss != loss);
+  }
+
   void comparingMarksTheNodesThatDiffer() {
     Planner user(files_);
     const std::map<NodeId, Scheme> before = user.report().chosen.schemes;
