@@ -31,6 +31,15 @@ def make_input(port: Any, samples: Path | None) -> NDArray[Any]:
     return np.array(array[:1] if array.ndim == len(port.shape) else array[0], dtype)
 
 
+def first_file(path: str) -> Path:
+    if not Path(path).is_dir():
+        return Path(path)
+    files = [file for file in Path(path).iterdir() if file.suffix.lower() in {".npz", ".npy"}]
+    if not files:
+        raise argparse.ArgumentTypeError(f"{path} has no arrays; for images, leave --samples out")
+    return min(files)
+
+
 def time_runs(session: Any, inputs: dict[str, NDArray[Any]], seconds: float) -> list[float]:
     runs: list[float] = []
     end = time.perf_counter() + seconds
@@ -44,7 +53,7 @@ def time_runs(session: Any, inputs: dict[str, NDArray[Any]], seconds: float) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
-    parser.add_argument("--samples", type=Path, help="an .npz or .npy file, as assay takes it")
+    parser.add_argument("--samples", type=first_file, help="an .npz or .npy file, or their folder")
     parser.add_argument("--threads", type=int, default=0, help="default: all cores")
     parser.add_argument("--seconds", type=float, default=0.5, help="how long to time for")
     options = parser.parse_args()
