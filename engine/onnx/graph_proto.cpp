@@ -25,7 +25,9 @@ struct AttributeText {
     return fmt::format("[{}{}]", fmt::join(shown, ", "), shown.size() < list.size() ? ", …" : "");
   }
   std::string operator()(const std::string& text) const {
-    const std::string shown = fmt::format("{:.{}}", text, kMostCharacters);
+    // A character has at most four bytes, but fmt counts none in bytes that are not UTF-8.
+    const std::string shown =
+        fmt::format("{:.{}}", text.substr(0, size_t{4} * kMostCharacters), kMostCharacters);
     return shown.size() < text.size() ? shown + "…" : shown;
   }
   std::string operator()(const Tensor& tensor) const { return format_layout(tensor.layout()); }
