@@ -3,6 +3,7 @@
 #include <QCheckBox>
 
 #include "assay/cache/policies.h"
+#include "gui/figures/cache_moment.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {

@@ -7,6 +7,7 @@
 #include <QSplitter>
 
 #include "gui/figures/choice_chart.h"
+#include "gui/figures/figure_text.h"
 #include "gui/figures/race_chart.h"
 #include "gui/figures/regret_chart.h"
 #include "gui/figures/score_chart.h"

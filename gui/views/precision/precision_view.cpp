@@ -13,6 +13,7 @@
 #include "experiments/studies/precision/precision_table.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/panel.h"
 #include "gui/views/precision/plan_maker.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
