@@ -1,6 +1,7 @@
 """Checks that each folder includes only itself and the folders above it in docs/architecture.md.
 
-A folder that the table does not list takes the place of its nearest listed parent.
+A folder that the table does not list takes the place of its nearest listed parent. A file may
+have a place of its own.
 """
 
 import re
@@ -11,12 +12,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LAYOUT = ROOT / "docs" / "architecture.md"
 LIBRARIES = ("engine", "experiments", "gui")
-LISTED_FOLDER = re.compile(rf"^\| `((?:{'|'.join(LIBRARIES)})/[\w/]+)` \|", re.MULTILINE)
+LISTED_FOLDER = re.compile(rf"^\| `((?:{'|'.join(LIBRARIES)})/[\w/.]+)` \|", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)')
 
 
 def place_of(file: Path, order: list[Path]) -> int | None:
-    return next((order.index(folder) for folder in file.parents if folder in order), None)
+    return next((order.index(folder) for folder in (file, *file.parents) if folder in order), None)
 
 
 def breaches_in(source: Path, order: list[Path]) -> Iterator[str]:

@@ -12,7 +12,7 @@ write_basic_package_version_file(assay-config-version.cmake COMPATIBILITY SameMi
 install(FILES cmake/assay-config.cmake cmake/engine_dependencies.cmake
   ${PROJECT_BINARY_DIR}/assay-config-version.cmake DESTINATION ${package_folder})
 
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 if(TARGET assay)
@@ -23,6 +23,7 @@ if(TARGET assay)
   file(GLOB recipes CONFIGURE_DEPENDS experiments/recipes/*.toml)
   install(FILES ${recipes} DESTINATION ${examples_folder}/experiments/recipes)
   install(FILES resources/timers/time_onnxruntime.py DESTINATION ${examples_folder}/resources/timers)
+  install(FILES resources/workers/worker.py DESTINATION share/assay/resources/workers)
 endif()
 
 # Installs a relative link in `folder` to `target`, under the target's own name.

@@ -1,12 +1,15 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(xtensor REQUIRED)
+find_package(nlohmann_json REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/engine_dependencies.cmake)
 set_target_properties(assay_onnx_proto PROPERTIES IMPORTED_GLOBAL ON)
 
 add_library(assay_engine STATIC)
 add_library(assay::engine ALIAS assay_engine)
 assay_add_folders(assay_engine
-  core tensor formats cache kernels tuning graph ops rewrites onnx skeleton precision)
+  core schemes tensor formats cache kernels tuning graph ops rewrites skeleton quantize
+  onnx onnx/dialects runtimes
+  precision precision/loss precision/evidence precision/search precision/check precision/explain)
 
 assay_add_folders(assay_engine ops/operators ops/operators/maths ops/operators/movement)
 
@@ -19,7 +22,8 @@ target_compile_features(assay_engine PUBLIC cxx_std_20)
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
-  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb $<BUILD_INTERFACE:xtensor> assay_onnx_proto
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb $<BUILD_INTERFACE:xtensor>
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> assay_onnx_proto
           PkgConfig::fftw3f PkgConfig::libzip PkgConfig::stb PkgConfig::xxhash assay_libcsv)
 
 assay_add_folders(assay_engine kernels/drivers)

@@ -17,6 +17,10 @@ assay_add_folders(assay_commands studies/experiment cli)
 target_link_libraries(assay_commands
   PUBLIC assay_experiments PRIVATE CLI11::CLI11 PkgConfig::tomlplusplus)
 
+# The programs look for the worker where an installation has it.
+configure_file(${PROJECT_SOURCE_DIR}/resources/workers/worker.py
+  ${PROJECT_BINARY_DIR}/share/assay/resources/workers/worker.py COPYONLY)
+
 add_executable(assay cli/main.cpp)
 target_link_libraries(assay PRIVATE assay_commands)
 

@@ -11,6 +11,9 @@ target_compile_definitions(assay_test_support PUBLIC
   QT_NO_EMIT ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(assay_test_support PUBLIC assay::engine assay_onnx_proto Qt6::Test)
 
+set(ASSAY_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/runtimes/bin/python CACHE FILEPATH
+  "A Python with resources/workers/requirements.txt, as ./run makes")
+
 # One program for each test folder, and one CTest entry for each NAME_test.cpp in it.
 function(assay_add_tests folder)
   string(MAKE_C_IDENTIFIER test_${folder} target)
@@ -25,7 +28,8 @@ function(assay_add_tests folder)
   foreach(suite IN LISTS suites)
     cmake_path(GET suite STEM name)
     add_test(NAME ${folder}/${name} COMMAND ${target} ${name})
-    set_tests_properties(${folder}/${name} PROPERTIES ENVIRONMENT QT_QPA_PLATFORM=offscreen)
+    set_tests_properties(${folder}/${name} PROPERTIES
+      ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ASSAY_PYTHON=${ASSAY_TEST_PYTHON}")
   endforeach()
 endfunction()
 
@@ -63,6 +67,19 @@ if(ASSAY_GUI)
   target_compile_definitions(test_gui_app PRIVATE ASSAY_COMMAND="$<TARGET_FILE:assay>")
   add_dependencies(test_gui_app assay assay-gui)
 endif()
+
+# These run exports in the runtimes that they are for.
+add_executable(raise_opsets runtimes/raise_opsets.cpp)
+set_target_properties(raise_opsets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(raise_opsets PRIVATE assay::engine)
+file(GLOB suites CONFIGURE_DEPENDS runtimes/*_test.py)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  add_test(NAME runtimes/${name} COMMAND ${CMAKE_COMMAND} -E env
+    ASSAY_COMMAND=$<TARGET_FILE:assay> ASSAY_PYTHON=${ASSAY_TEST_PYTHON}
+    RAISE_OPSETS=$<TARGET_FILE:raise_opsets> ONNX_TEST_DATA=${ASSAY_ONNX_TEST_DATA}
+    ${ASSAY_TEST_PYTHON} -B ${suite})
+endforeach()
 
 # fuzz/run links these with libFuzzer. Compiling them here keeps them in step with the readers.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.cpp)

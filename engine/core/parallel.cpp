@@ -7,6 +7,8 @@
 
 #include <algorithm>
 
+#include "assay/core/subnormals.h"
+
 namespace assay {
 
 int available_threads() { return tbb::this_task_arena::max_concurrency(); }
@@ -21,10 +23,12 @@ void with_threads(int threads, const std::function<void()>& job) {
 
 void detail::run_tasks(int64_t tasks, int workers, TaskFunction function, const void* body) {
   const int used = static_cast<int>(std::min<int64_t>(workers, tasks));
+  const bool flushes = SubnormalsAsZero::is_on();
   // Even runs of neighbouring tasks keep each thread on the data it wrote in the last layer.
   tbb::parallel_for(
       0, used,
       [=](int worker) {
+        const SubnormalsAsZero mode(flushes);
         const int64_t end = tasks * (worker + 1) / used;
         for (int64_t task = tasks * worker / used; task < end; ++task) function(body, task, worker);
       },

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +12,10 @@
 #include "assay/kernels/activation.h"
 
 namespace assay {
+
+/// The opsets whose operators a Node can stand for.
+inline constexpr int kOldestOpset = 7;
+inline constexpr int kNewestOpset = 25;
 
 /// An index into Graph::values.
 using ValueId = int;
@@ -21,6 +27,10 @@ struct Value {
   std::string name;
   std::optional<Tensor> constant{};
   std::string problem{};  ///< Why Assay cannot hold it, such as its element type.
+  /// The constant is only the default of an input, so nothing may be folded into it.
+  bool is_default = false;
+  /// ONNX's code for its element type, where the file states one: float16 is held as float32.
+  int stated_element = 0;
 };
 
 struct Node;
@@ -45,6 +55,8 @@ struct Node {
   std::string problem{};              ///< Set on a placeholder: why it cannot run.
   /// The attributes as the file has them, for reading. Long ones are cut short.
   std::map<std::string, std::string> attribute_texts{};
+  /// Whether an export can copy it from the file, where `id` finds it.
+  bool is_from_file = false;
 
   // Set by rewrites.
   std::vector<NodeId> fused{};  ///< The nodes whose work this one has taken over.
@@ -73,6 +85,13 @@ struct GraphInput {
   std::string format_dimensions() const;
 };
 
+/// Where a graph's ONNX file can be had again, since an export is an edit of it.
+struct GraphOrigin {
+  std::filesystem::path path{};
+  std::shared_ptr<const std::string> bytes{};  ///< In place of a path.
+  std::string hash{};                          ///< Of that file alone.
+};
+
 /// A computation as plain data. Every node comes after the nodes that it reads from.
 struct Graph {
   std::vector<Value> values;
@@ -81,8 +100,7 @@ struct Graph {
   std::vector<ValueId> outputs;
   std::string hash;                ///< Of the files that it came from, if any.
   std::vector<std::string> notes;  ///< Sentences on what importing changed.
-  /// The file's ModelProto without its nodes and weights: what an export repeats of it.
-  std::string file_header;
+  GraphOrigin origin;              ///< Empty if it came from no file.
 
   ValueId add_value(std::string name, std::optional<Tensor> constant = std::nullopt);
   /// Null unless `value` is a constant.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "assay/kernels/convolution_algorithm.h"
-#include "assay/kernels/scheme.h"
+#include "assay/kernels/quantization.h"
 #include "assay/tensor/tensor.h"
 
 namespace assay {
@@ -24,9 +24,9 @@ struct QuantizedWeights {
   bool operator==(const QuantizedWeights& other) const;
 };
 
-/// How one Conv, ConvTranspose, MatMul or Gemm runs.
+/// How one Conv, ConvTranspose, MatMul or Gemm runs, or another node inside an integer region.
 struct NodePlan {
-  Scheme scheme = Scheme::Fp32;
+  Scheme scheme = kOriginalScheme;
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;
   Quantization input{};  ///< Of the node's first input, in int8 and int16.
   /// Equalisation: each input channel is first divided by its factor, which `weights` make up for.
@@ -36,6 +36,11 @@ struct NodePlan {
   /// An int8 Conv's sums are rounded too, as runtimes need in order to use an integer kernel.
   std::optional<Quantization> output{};
   std::vector<float> output_factors{};  ///< Of each channel, for that rounding alone.
+  /// Only of a node that joins a region, such as an Add or a pool: how each input is quantised, if
+  /// it is. Of the fields above it has just `scheme` and `output`.
+  std::vector<std::optional<Quantization>> operands{};
+
+  bool joins_region() const { return !operands.empty(); }
 
   bool operator==(const NodePlan&) const = default;
 };
@@ -44,6 +49,7 @@ struct NodePlan {
 struct Plan {
   std::string model_hash;
   std::map<NodeId, NodePlan> nodes;
+  std::string runtime = "assay";  ///< That it was made for, which decides how an export spells it.
 
   bool operator==(const Plan&) const = default;
 };

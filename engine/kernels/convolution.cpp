@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "assay/core/error.h"
+#include "assay/core/subnormals.h"
 #include "assay/kernels/drivers/algorithm.h"
 #include "assay/kernels/drivers/levels.h"
 #include "assay/kernels/drivers/planes.h"
@@ -19,20 +20,20 @@ int64_t terms_per_sum(const ConvolutionGeometry& geometry) {
 
 void check_integers(const ConvolutionGeometry& geometry, Scheme scheme,
                     const Quantization& quantization) {
-  if (kernel_scheme(scheme) == Scheme::Int8 && !Convolution::supports_int8(geometry)) {
+  if (multiplies_integers(scheme, 8) && !Convolution::supports_int8(geometry)) {
     refuse("an int8 sum of {} terms could overflow 32 bits: the limit is {}",
            terms_per_sum(geometry), kMaxInt8Terms);
   }
-  if (scheme == Scheme::Dynamic) return;
+  if (finds_range_each_run(scheme)) return;
   if (!std::isfinite(quantization.scale) || quantization.scale <= 0) {
     refuse("the {} scale is {}, but it must be positive and finite", kSchemeNames.name(scheme),
            quantization.scale);
   }
-  if (scheme == Scheme::Int16 && quantization.zero_point != kInt16ZeroPoint) {
+  if (multiplies_integers(scheme, 16) && quantization.zero_point != kInt16ZeroPoint) {
     refuse("the int16 zero point is {}, but it must be {}", quantization.zero_point,
            kInt16ZeroPoint);
   }
-  if (scheme == Scheme::Int8 &&
+  if (forms_regions(scheme) &&
       (quantization.zero_point < 0 || quantization.zero_point > kTopLevel)) {
     refuse("the int8 zero point is {}, but it must be from 0 to 255", quantization.zero_point);
   }
@@ -70,8 +71,9 @@ SharedDriver make_driver(const LayerSource& source, const ConvolutionMethod& met
 Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weights,
                          const ConvolutionOptions& options, const Target& target,
                          WeightStore* store)
-    : quantization_(options.scheme == Scheme::Dynamic ? std::nullopt
-                                                      : std::optional(options.input_quantization)),
+    : quantization_(finds_range_each_run(options.scheme)
+                        ? std::nullopt
+                        : std::optional(options.input_quantization)),
       serial_(target),
       multipliers_(options.input_multipliers),
       links_(options.links),
@@ -80,23 +82,23 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
   serial_.threads = 1;
   check_weights(geometry, weights);
   if ((links_.reads_levels || links_.output) &&
-      (options.scheme != Scheme::Int8 || !supports_levels(geometry))) {
+      (!forms_regions(options.scheme) || !supports_levels(geometry))) {
     throw Error("this layer cannot read or write levels");
   }
   if (!multipliers_.empty()) {
-    if (options.scheme != Scheme::Int8 || !supports_levels(geometry) || links_.reads_levels ||
+    if (!forms_regions(options.scheme) || !supports_levels(geometry) || links_.reads_levels ||
         std::ssize(multipliers_) != geometry.in_channels) {
       throw Error("this layer cannot take these multipliers");
     }
     multipliers_.resize(multipliers_.size() + kMaxLanes);
   }
-  if (options.rounding && (options.scheme != Scheme::Int8 || geometry.transposed)) {
+  if (options.rounding && (!forms_regions(options.scheme) || geometry.transposed)) {
     refuse("only an int8 layer that is not transposed can round its results");
   }
   check_channels(options.bias, "the bias has", geometry);
   check_channels(options.weight_scales, "the weights' scales are", geometry);
   if (options.rounding) check_channels(options.rounding->factors, "the factors are", geometry);
-  if (options.scheme != Scheme::Fp32)
+  if (is_quantized(options.scheme))
     check_integers(geometry, options.scheme, options.input_quantization);
   const Scheme scheme = kernel_scheme(options.scheme);
   method_ = resolve_method(geometry, scheme, options.method);
@@ -145,6 +147,7 @@ Quantization Convolution::find_quantization(const float* input) const {
 
 void Convolution::run(const void* input, void* output, std::byte* scratch,
                       const float* residual) const {
+  const SubnormalsAsZero mode;
   ConvolutionData data{static_cast<const float*>(input),
                        static_cast<float*>(output),
                        scratch,

@@ -20,7 +20,7 @@ struct ResultRounding {
 };
 
 struct ConvolutionOptions {
-  Scheme scheme = Scheme::Fp32;
+  Scheme scheme = kOriginalScheme;
   ConvolutionMethod method{};         ///< See resolve_method().
   Quantization input_quantization{};  ///< Of int8 and int16.
   std::vector<float> bias{};          ///< One for each output channel, or empty.
@@ -43,7 +43,7 @@ class ConvolutionDriver;
 ///
 /// In int8 the input is quantised on the way in, and the sums are exact and equal on every path.
 /// A result that depends on a NaN is NaN, and in the dynamic scheme all of them do. With Winograd
-/// and FFT, a NaN or an infinity can make its whole tile NaN.
+/// and FFT, a NaN or an infinity can make its whole tile NaN. Subnormal numbers count as 0.
 class Convolution {
  public:
   /// `weights` are float32 or levels, with any strides, and of `geometry.weights_shape()` or that

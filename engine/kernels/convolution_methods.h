@@ -5,7 +5,7 @@
 
 #include "assay/kernels/convolution_algorithm.h"
 #include "assay/kernels/convolution_geometry.h"
-#include "assay/kernels/scheme.h"
+#include "assay/kernels/quantization.h"
 #include "assay/kernels/target.h"
 
 namespace assay {

@@ -3,167 +3,151 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
+#include <charconv>
 #include <unordered_map>
-#include <unordered_set>
+#include <utility>
 
-#include "assay/core/version.h"
-#include "assay/onnx/standard_form.h"
+#include "assay/formats/file.h"
+#include "assay/onnx/graph_proto.h"
+#include "assay/onnx/model_editor.h"
+#include "assay/onnx/plan_nodes.h"
+#include "assay/onnx/raise_opset.h"
 #include "assay/onnx/tensor_proto.h"
-#include "assay/ops/element_code.h"
 #include "assay/ops/registry.h"
 #include "assay/rewrites/node_writer.h"
-#include "assay/rewrites/plan_nodes.h"
 
 namespace assay {
 namespace {
 
-// The first that may hold opset 21.
-constexpr int64_t kExportIrVersion = 10;
+// For opsets that an export may be raised to, the first IR version that may hold them.
+constexpr auto kIrVersions = std::to_array<std::pair<int, int64_t>>({{10, 5}, {13, 7}, {21, 10}});
+constexpr std::string_view kTagStart = "assay_node_";
 
-class UniqueNames {
- public:
-  std::string take(const std::string& wanted) {
-    std::string name = wanted;
-    while (name.empty() || !taken_.insert(name).second) {
-      name = fmt::format("{}_{}", wanted, ++repeats_[wanted]);
-    }
-    return name;
-  }
+std::string read_origin(const GraphOrigin& origin) {
+  if (origin.bytes) return *origin.bytes;
+  if (origin.path.empty()) refuse("only a graph that was read from an ONNX file can be exported");
+  std::string bytes = read_file(origin.path);
+  if (content_hash(bytes) != origin.hash)
+    refuse("{}: it has changed since it was read", origin.path.string());
+  return bytes;
+}
 
- private:
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, int> repeats_;
-};
-
-class GraphEncoder {
- public:
-  explicit GraphEncoder(const Graph& graph) : graph_(graph), names_(graph.values.size()) {
-    // These come first, so that they keep their names.
-    for (const GraphInput& input : graph.inputs) name_of(input.value);
-    for (const ValueId value : graph.outputs) name_of(value);
-  }
-
-  void encode(onnx::GraphProto& proto) {
-    encode_body(graph_.nodes, graph_.outputs, {&proto});
-    for (ValueId value = 0; value < std::ssize(graph_.values); ++value) {
-      if (graph_.constant(value) == nullptr) continue;
-      const auto home = homes_.find(value);
-      onnx::GraphProto& body = home == homes_.end() ? proto : *home->second.back();
-      onnx::TensorProto& initializer = *body.add_initializer();
-      initializer.set_name(name_of(value));
-      encode_tensor(*graph_.constant(value), initializer);
+void move_external_data_in(onnx::GraphProto& body, ExternalData& external) {
+  for (auto& initializer : *body.mutable_initializer()) move_data_in(initializer, external);
+  for (auto& node : *body.mutable_node()) {
+    for (auto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) move_data_in(*attribute.mutable_t(), external);
+      if (attribute.has_g()) move_external_data_in(*attribute.mutable_g(), external);
     }
   }
+}
 
- private:
-  /// From the main graph inwards.
-  using Scopes = std::vector<onnx::GraphProto*>;
-
-  // A constant goes in the innermost body that holds all its readers, since a runtime hands each
-  // outer value to a branch on every run.
-  void note_reads(const std::vector<ValueId>& values, const Scopes& scopes) {
-    for (const ValueId value : values) {
-      if (value == kNoValue || graph_.constant(value) == nullptr) continue;
-      Scopes& home = homes_.try_emplace(value, scopes).first->second;
-      home.erase(std::ranges::mismatch(home, scopes).in1, home.end());
-    }
-  }
-
-  std::string name_of(ValueId value) {
-    if (value == kNoValue) return {};
-    if (names_[value].empty()) names_[value] = value_names_.take(graph_.values[value].name);
-    return names_[value];
-  }
-
-  std::vector<std::string> names_of(std::vector<ValueId> values) {
-    while (!values.empty() && values.back() == kNoValue) values.pop_back();
-    std::vector<std::string> names(values.size());
-    std::ranges::transform(values, names.begin(), [&](ValueId value) { return name_of(value); });
-    return names;
-  }
-
-  void encode_body(const std::vector<Node>& nodes, const std::vector<ValueId>& outputs,
-                   const Scopes& scopes) {
-    note_reads(outputs, scopes);
-    for (const Node& node : nodes) {
-      note_reads(node.inputs, scopes);
-      onnx::NodeProto& proto = *scopes.back()->add_node();
-      proto.set_name(node_names_.take(node.name));
-      proto.set_op_type(node.op);
-      for (const std::string& name : names_of(node.inputs)) proto.add_input(name);
-      for (const std::string& name : names_of(node.outputs)) proto.add_output(name);
-      for (const auto& [name, value] : node.attributes.entries) {
-        onnx::AttributeProto& attribute = *proto.add_attribute();
-        attribute.set_name(name);
-        encode_attribute(value, attribute);
+// The value as these nodes can give it to the graph around them, or kNoValue if they do not make
+// it.
+ValueId bring_out(Graph& graph, std::vector<Node>& nodes, ValueId value) {
+  for (Node& node : nodes) {
+    if (std::ranges::count(node.outputs, value) > 0) return value;
+    for (Subgraph& maker : node.subgraphs) {
+      const ValueId inner = bring_out(graph, maker.nodes, value);
+      if (inner == kNoValue) continue;
+      for (Subgraph& branch : node.subgraphs) {
+        NodeWriter writer(graph, branch.nodes, node);
+        branch.outputs.push_back(writer.add(
+            "Identity", {&branch == &maker ? inner : writer.constant("none", Tensor())}));
       }
-      for (const Subgraph& branch : node.subgraphs) {
-        onnx::AttributeProto& attribute = *proto.add_attribute();
-        attribute.set_name(branch.attribute);
-        attribute.set_type(onnx::AttributeProto::GRAPH);
-        onnx::GraphProto& inner = *attribute.mutable_g();
-        inner.set_name(proto.name() + '/' + branch.attribute);
-        Scopes inner_scopes = scopes;
-        inner_scopes.push_back(&inner);
-        encode_body(branch.nodes, branch.outputs, inner_scopes);
-        for (const std::string& name : names_of(branch.outputs)) inner.add_output()->set_name(name);
-      }
+      return node.outputs.emplace_back(graph.add_value(node.name + "/watched"));
     }
   }
+  return kNoValue;
+}
 
-  const Graph& graph_;
-  std::vector<std::string> names_;
-  std::unordered_map<ValueId, Scopes> homes_;
-  UniqueNames value_names_;
-  UniqueNames node_names_;
-};
+void watch(Graph& graph, ValueId value) {
+  const ValueId visible = bring_out(graph, graph.nodes, value);
+  NodeWriter writer(graph, graph.nodes, {.name = "watched"});
+  // A weight may belong to a branch.
+  if (const Tensor* known = graph.constant(value)) value = writer.constant("constant", *known);
+  graph.outputs.push_back(writer.add("Identity", {visible == kNoValue ? value : visible}));
+}
 
-// Inside, float16 is held as float32. The model's own ends keep their type.
-void cast_half_ends(Graph& graph, const onnx::GraphProto& header) {
-  const auto is_half = [](const onnx::ValueInfoProto& end) {
-    return end.type().tensor_type().elem_type() == kOnnxFloat16;
+std::string tag_of(const Node& node) {
+  const bool converts = !node.is_from_file && node.op.ends_with("uantizeLinear");
+  return fmt::format("{}{}{}_", kTagStart, node.id, converts ? 'c' : 'n');
+}
+
+// Runtimes name some fused nodes after a value, so each value gets the name of its maker.
+void tag_values(onnx::GraphProto& body, std::unordered_map<std::string, std::string>& names) {
+  const auto rename = [&](std::string& name) {
+    if (const auto entry = names.find(name); entry != names.end()) name = entry->second;
   };
-  std::vector<Node> widening;
-  for (int index = 0; index < header.input_size(); ++index) {
-    if (!is_half(header.input(index))) continue;
-    const ValueId inner = graph.inputs[index].value;
-    graph.inputs[index].value = graph.add_value(header.input(index).name());
-    NodeWriter writer(graph, widening, header.input(index).name());
-    writer.add("Cast", {graph.inputs[index].value}, {{{"to", int64_t{onnx_code(DType::Float32)}}}});
-    writer.finish(inner);
+  for (const auto& initializer : body.initializer()) names.erase(initializer.name());
+  for (onnx::NodeProto& node : *body.mutable_node()) {
+    for (std::string& input : *node.mutable_input()) rename(input);
+    for (auto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) tag_values(*attribute.mutable_g(), names);
+    }
+    for (int index = 0; index < node.output_size(); ++index) {
+      if (node.output(index).empty()) continue;
+      names[node.output(index)] = fmt::format("{}_output{}", node.name(), index);
+      rename(*node.mutable_output(index));
+    }
   }
-  graph.nodes.insert(graph.nodes.begin(), widening.begin(), widening.end());
-  for (int index = 0; index < header.output_size(); ++index) {
-    if (!is_half(header.output(index))) continue;
-    NodeWriter writer(graph, graph.nodes, header.output(index).name());
-    writer.add("Cast", {graph.outputs[index]}, {{{"to", kOnnxFloat16}}});
-    graph.outputs[index] = graph.add_value(header.output(index).name());
-    writer.finish(graph.outputs[index]);
+  for (auto& output : *body.mutable_output()) rename(*output.mutable_name());
+  for (auto& info : *body.mutable_value_info()) rename(*info.mutable_name());
+}
+
+void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
+          const ExportOptions& options) {
+  Graph edited = graph;
+  FileFacts facts(graph);
+  const int needed = std::max(write_plan_nodes(edited, facts, plan), options.least_opset);
+  for (const ValueId value : options.watched) watch(edited, value);
+  int opset = 0;
+  for (auto& imported : *model.mutable_opset_import()) {
+    if (!is_standard_domain(imported.domain())) continue;
+    const auto stated = static_cast<int>(imported.version());
+    const int raised = stated < needed ? std::max(needed, kLeastRaisedOpset) : stated;
+    if (opset == 0) raise_opset(edited, facts, stated, raised);
+    imported.set_version(opset = raised);
   }
+  edit_model(model, graph, std::move(edited), options.is_tagged ? tag_of : nullptr);
+  // In IR 3 no initializer could be added without an input.
+  model.set_ir_version(std::max<int64_t>(model.ir_version(), 4));
+  for (const auto& [first_opset, ir_version] : kIrVersions) {
+    if (opset >= first_opset) model.set_ir_version(std::max(model.ir_version(), ir_version));
+  }
+  std::unordered_map<std::string, std::string> names;
+  if (options.is_tagged) tag_values(*model.mutable_graph(), names);
 }
 
 }  // namespace
 
-std::string encode_onnx(const Graph& graph, const Plan& plan) {
+std::string encode_onnx(const Graph& graph, const Plan& plan, const ExportOptions& options) {
   require_runnable(graph);
+  if (!plan.model_hash.empty() && plan.model_hash != graph.hash)
+    refuse("the plan was made for another model");
+  const bool is_edited = quantizes_any(plan) || !options.watched.empty() || options.is_tagged ||
+                         options.least_opset > 0;
+  std::string bytes = read_origin(graph.origin);
+  // The hashes differ if other files were read too.
+  if (!is_edited && graph.hash == graph.origin.hash) return bytes;
   onnx::ModelProto model;
-  if (graph.file_header.empty() || !model.ParseFromString(graph.file_header) ||
-      model.graph().input_size() != std::ssize(graph.inputs) ||
-      model.graph().output_size() != std::ssize(graph.outputs)) {
-    refuse("only a graph as it was read from an ONNX file can be exported");
-  }
-  onnx::OperatorSetIdProto& opset = *model.mutable_opset_import(0);
-  Graph standard =
-      in_standard_form(with_plan_as_nodes(graph, plan), static_cast<int>(opset.version()));
-  cast_half_ends(standard, model.graph());
-  GraphEncoder(standard).encode(*model.mutable_graph());
-  if (model.graph().name().empty()) model.mutable_graph()->set_name("model");
-  opset.set_version(std::max<int64_t>(opset.version(), kExportOpset));
-  model.set_ir_version(std::max(model.ir_version(), kExportIrVersion));
-  model.set_producer_name("assay");
-  model.set_producer_version(std::string(version()));
+  parse_model(std::exchange(bytes, {}), model);
+  ExternalData external(graph.origin.path);
+  move_external_data_in(*model.mutable_graph(), external);
+  if (is_edited) edit(model, graph, plan, options);
   if (model.ByteSizeLong() > INT32_MAX) refuse("the export would be past ONNX's limit of 2 GiB");
   return model.SerializeAsString();
+}
+
+std::optional<NodeTag> read_tag(std::string_view name) {
+  const size_t start = name.find(kTagStart);
+  if (start == std::string_view::npos) return std::nullopt;
+  NodeTag tag;
+  const char* last = name.data() + name.size();
+  const auto [end, error] = std::from_chars(name.data() + start + kTagStart.size(), last, tag.node);
+  if (error != std::errc() || end == last) return std::nullopt;
+  tag.converts = *end == 'c';
+  return tag;
 }
 
 }  // namespace assay

@@ -1,6 +1,7 @@
 #include "assay/onnx/graph_proto.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
 #include <string_view>
@@ -91,6 +92,7 @@ class GraphDecoder {
 
   void add_initializer(onnx::TensorProto& proto) {
     Value& value = graph_.values[define(proto.name())];
+    value.stated_element = proto.data_type();
     value.problem = obstacle_to(proto.data_type());
     if (!value.problem.empty()) return;
     value.constant = located_at(fmt::format("initializer \"{}\"", value.name),
@@ -104,6 +106,7 @@ class GraphDecoder {
     GraphInput input{define(proto.name())};
     if (scopes_.size() > 1) return;
     const auto& type = proto.type().tensor_type();
+    graph_.values[input.value].stated_element = type.elem_type();
     std::string& problem = graph_.values[input.value].problem;
     problem = proto.type().has_tensor_type() ? obstacle_to(type.elem_type())
                                              : "only tensors are supported";
@@ -144,6 +147,9 @@ class GraphDecoder {
           node.problem = std::move(obstacle);
           return;
         }
+        if (!node.outputs.empty() && node.outputs[0] != kNoValue) {
+          graph_.values[node.outputs[0]].stated_element = proto.t().data_type();
+        }
         return set(decode_tensor(proto.t(), external_));
       default:
         node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
@@ -152,6 +158,7 @@ class GraphDecoder {
 
   Node decode_node(onnx::NodeProto& proto) {
     Node node{next_id_++, proto.name(), proto.op_type()};
+    node.is_from_file = true;
     if (node.name.empty() && proto.output_size() > 0) node.name = proto.output(0);
     if (!is_standard_domain(proto.domain())) node.op = proto.domain() + "." + node.op;
     located_at(node.label(), [&] {
@@ -209,6 +216,23 @@ class GraphDecoder {
 };
 
 }  // namespace
+
+void parse_model(std::string_view bytes, onnx::ModelProto& model) {
+  if (bytes.size() > INT32_MAX) {
+    refuse("an ONNX file cannot be larger than 2 GiB: save its weights as external data");
+  }
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.
+  stream.SetRecursionLimit(2 * 3 * kMaxGraphNesting);
+  if (!model.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
+      !model.has_graph()) {
+    // Every exporter writes the IR version first, as field 1.
+    const bool starts_as_onnx = bytes.starts_with('\x08');
+    throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
+                                    : "this is not an ONNX model");
+  }
+}
 
 Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external) {
   return GraphDecoder(opset, external).decode(proto);

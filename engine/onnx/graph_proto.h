@@ -5,7 +5,8 @@
 
 namespace onnx {
 class GraphProto;
-}
+class ModelProto;
+}  // namespace onnx
 
 namespace assay {
 
@@ -17,5 +18,8 @@ Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external);
 inline bool is_standard_domain(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
 }
+
+/// Throws InputError unless the bytes are a whole model.
+void parse_model(std::string_view bytes, onnx::ModelProto& model);
 
 }  // namespace assay

@@ -1,9 +1,9 @@
 #include "assay/onnx/import.h"
 
-#include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "assay/formats/file.h"
@@ -32,64 +32,51 @@ struct ParsedModel {
   std::string hash;
 };
 
-ParsedModel parse_model(std::string_view bytes) {
-  if (bytes.size() > INT32_MAX) {
-    refuse("an ONNX file cannot be larger than 2 GiB: save its weights as external data");
-  }
-  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                                static_cast<int>(bytes.size()));
-  // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.
-  stream.SetRecursionLimit(2 * 3 * kMaxGraphNesting);
+ParsedModel parsed(std::string_view bytes) {
   ParsedModel model{.hash = content_hash(bytes)};
-  if (!model.proto->ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
-      !model.proto->has_graph()) {
-    // Every exporter writes the IR version first, as field 1.
-    const bool starts_as_onnx = bytes.starts_with('\x08');
-    throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
-                                    : "this is not an ONNX model");
-  }
+  parse_model(bytes, *model.proto);
   return model;
 }
 
-std::string header_of(const onnx::ModelProto& model, int opset, const Graph& graph) {
-  onnx::ModelProto header;
-  header.set_ir_version(model.ir_version());
-  header.add_opset_import()->set_version(opset);
-  if (model.has_domain()) header.set_domain(model.domain());
-  if (model.has_model_version()) header.set_model_version(model.model_version());
-  if (model.has_doc_string()) header.set_doc_string(model.doc_string());
-  *header.mutable_metadata_props() = model.metadata_props();
-  onnx::GraphProto& ends = *header.mutable_graph();
-  ends.set_name(model.graph().name());
-  *ends.mutable_output() = model.graph().output();
-  // Without those that are really weights.
-  for (const auto& input : model.graph().input()) {
-    const size_t next = ends.input_size();
-    if (next < graph.inputs.size() && input.name() == graph.values[graph.inputs[next].value].name) {
-      *ends.add_input() = input;
-    }
+// Older exporters list every weight as an input too, and mean nothing by it. Where only some are
+// listed, those are defaults.
+std::set<std::string> inputs_with_defaults(const onnx::GraphProto& body) {
+  std::set<std::string> inputs;
+  for (const auto& input : body.input()) inputs.insert(input.name());
+  std::set<std::string> listed;
+  for (const auto& initializer : body.initializer()) {
+    if (inputs.contains(initializer.name())) listed.insert(initializer.name());
   }
-  return header.SerializeAsString();
+  return std::ssize(listed) < body.initializer_size() ? listed : std::set<std::string>();
 }
 
-Graph decode_model(ParsedModel model, const std::filesystem::path& path) {
-  ExternalData external(path);
+Graph decode_model(ParsedModel model, GraphOrigin origin) {
+  ExternalData external(origin.path);
   const int opset = standard_opset(*model.proto);
+  const std::set<std::string> defaults = inputs_with_defaults(model.proto->graph());
   Graph graph = decode_graph(*model.proto->mutable_graph(), opset, external);
-  graph.file_header = header_of(*model.proto, opset, graph);
+  // The main graph's initializers come first.
+  for (Value& value : std::span(graph.values).first(model.proto->graph().initializer_size())) {
+    value.is_default = defaults.contains(value.name);
+  }
   graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
+  origin.hash = model.hash;
+  graph.origin = std::move(origin);
   return graph;
 }
 
 }  // namespace
 
-Graph decode_onnx(std::string_view bytes) { return decode_model(parse_model(bytes), {}); }
+Graph decode_onnx(std::string_view bytes) {
+  ParsedModel model = parsed(bytes);
+  return decode_model(std::move(model), {.bytes = std::make_shared<const std::string>(bytes)});
+}
 
 Graph import_onnx(const std::filesystem::path& path) {
   std::string bytes = read_file(path);
   return located_at(path.string(), [&] {
-    ParsedModel model = parse_model(std::exchange(bytes, {}));
-    return decode_model(std::move(model), path);
+    ParsedModel model = parsed(std::exchange(bytes, {}));
+    return decode_model(std::move(model), {std::filesystem::absolute(path)});
   });
 }
 

@@ -7,8 +7,6 @@
 
 namespace assay {
 
-inline constexpr int kOldestOpset = 7;
-inline constexpr int kNewestOpset = 25;
 /// Those of subgraphs included.
 inline constexpr int64_t kMaxNodes = 1'000'000;
 /// How many subgraphs may lie one inside another.

@@ -122,6 +122,16 @@ Tensor decode_tensor(const onnx::TensorProto& proto) {
   return decode_tensor(proto, none);
 }
 
+void move_data_in(onnx::TensorProto& proto, ExternalData& external) {
+  if (proto.data_location() != onnx::TensorProto::EXTERNAL) return;
+  const Layout layout(stored_dtype(proto.data_type()), {proto.dims().begin(), proto.dims().end()});
+  const Tensor stored =
+      external.read(external_range(proto), layout, proto.data_type(), std::identity());
+  proto.set_raw_data(stored.raw(), layout.bytes());
+  proto.clear_external_data();
+  proto.clear_data_location();
+}
+
 void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
   proto.set_data_type(onnx_code(tensor.dtype()));
   proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());

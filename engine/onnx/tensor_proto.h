@@ -17,6 +17,9 @@ Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external);
 /// The same, for a tensor with no external data.
 Tensor decode_tensor(const onnx::TensorProto& proto);
 
+/// Has a tensor hold its data itself, if another file does.
+void move_data_in(onnx::TensorProto& proto, ExternalData& external);
+
 /// Fills in all but the name.
 void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto);
 

@@ -24,6 +24,7 @@ struct LinearLayer {
   int64_t outputs() const { return filters.shape()[0]; }
   int64_t depth() const { return filters.shape()[1]; }
   int64_t inputs() const { return depth() / taps * groups; }
+  bool is_depthwise() const { return groups > 1 && groups == inputs() && groups == outputs(); }
 };
 
 /// A convolution's weights as LinearLayer::filters. A transposed one's have their inputs first.

@@ -25,7 +25,7 @@ Operand equalized_input(Lowering& lowering, const WeightedLayer& layer,
            layer.geometry.in_channels);
   }
   const Tensor inverses = inverse_factors(factors);
-  if (options.scheme == Scheme::Int8 && Convolution::supports_levels(layer.geometry)) {
+  if (forms_regions(options.scheme) && Convolution::supports_levels(layer.geometry)) {
     options.input_multipliers = inverses.to_vector<float>();
     return input;
   }
@@ -59,7 +59,7 @@ bool is_rounded_by_links(const ConvolutionOptions& options, bool has_residual) {
 }  // namespace
 
 void record_fp32_work(Lowering& lowering, NodeWork work) {
-  if (lowering.node().plan.scheme != Scheme::Fp32) {
+  if (is_quantized(lowering.node().plan.scheme)) {
     refuse("it cannot run in {}: {}", kSchemeNames.name(lowering.node().plan.scheme),
            work.int8_obstacle);
   }
@@ -102,7 +102,7 @@ void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
                       kernel.scratch_bytes(), kernel.weight_bytes()};
       };
   std::optional<Int8Step> int8;
-  if (node.plan.scheme == Scheme::Int8 && Convolution::supports_levels(geometry)) {
+  if (forms_regions(node.plan.scheme) && Convolution::supports_levels(geometry)) {
     int8 = Int8Step{std::nullopt, make_kernel};
     if (node.plan.input_factors.empty()) int8->input = node.plan.input;
   }

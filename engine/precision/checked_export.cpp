@@ -3,15 +3,18 @@
 #include "assay/formats/file.h"
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
-#include "assay/precision/loss_format.h"
-#include "assay/precision/loss_meter.h"
-#include "assay/precision/output_loss.h"
+#include "assay/precision/loss/loss_format.h"
+#include "assay/precision/loss/loss_meter.h"
+#include "assay/precision/loss/output_loss.h"
 #include "assay/rewrites/rewrites.h"
 
 namespace assay {
 namespace {
 
 constexpr size_t kCheckedSamples = 16;
+// A large file takes seconds for each, node by node, and has many values to show a fault in.
+constexpr size_t kLargeFileBytes = size_t{8} << 20;
+constexpr size_t kLargeFileSamples = 4;
 // Independent roundings would differ by √2 times the loss.
 constexpr double kMostDifferenceInLosses = 2;
 // What another order of float32 sums can do.
@@ -27,7 +30,7 @@ ExportCheck check_export(const Graph& graph, const Plan& plan, Graph exported,
     some.insert(some.end(), samples[index]);
   }
   const std::vector<size_t> all = evenly_spread(some.size(), some.size());
-  const SkeletonCompiler model(graph);
+  const SkeletonCompiler model = SkeletonCompiler(graph).with_residuals_apart();
   const SkeletonCompiler file(std::move(exported));
   std::vector<ValueId> parts = judged_parts(file.graph());
   if (parts.size() != judged_parts(model.graph()).size()) {
@@ -59,7 +62,12 @@ ExportCheck export_model(const Graph& graph, const Plan& plan, std::span<const S
   monitor.report("Exporting", 0);
   const std::string bytes = encode_onnx(graph, plan);
   monitor.report("Checking the export", 0.2);
-  ExportCheck check = check_export(graph, plan, decode_onnx(bytes), samples, target, monitor);
+  ExportCheck check;
+  if (quantizes_any(plan)) {
+    const size_t most = bytes.size() > kLargeFileBytes ? kLargeFileSamples : samples.size();
+    check = check_export(graph, plan, decode_onnx(bytes),
+                         samples.first(std::min(most, samples.size())), target, monitor);
+  }
   write_file(path, bytes);
   if (read_file(path) != bytes) throw Error(path.string() + ": it does not read back as written");
   check.hash = content_hash(bytes);

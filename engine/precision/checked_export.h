@@ -13,7 +13,7 @@ namespace assay {
 struct ExportCheck {
   std::string hash{};
   int64_t bytes = 0;
-  int samples = 0;
+  int samples = 0;        ///< 0 for the original file, which needs no check.
   double plan_loss = 0;   ///< Against fp32.
   double file_loss = 0;   ///< Against fp32, with the file read back and run node by node.
   double difference = 0;  ///< Between the two.

@@ -5,14 +5,14 @@
 #include <vector>
 
 #include "assay/core/enum_names.h"
-#include "assay/kernels/scheme.h"
+#include "assay/schemes/scheme.h"
 
 namespace assay {
 
 /// What a plan must achieve.
 struct PrecisionCriteria {
   double max_accuracy_loss = 0.02;  ///< The budget.
-  double min_speedup = 1;           ///< Over the best fp32 plan.
+  double min_speedup = 1;           ///< Over the untouched model.
 
   static const PrecisionCriteria Accuracy;
   static const PrecisionCriteria Balanced;
@@ -37,8 +37,7 @@ inline constexpr EnumNames<PrecisionCriteria, 3> kCriteriaNames{
 struct PrecisionStrategy {
   /// The higher priority wins when two schemes' times differ by less than their noise. A priority
   /// of 0 forbids the scheme.
-  std::map<Scheme, double> priorities{
-      {Scheme::Int8, 0.8}, {Scheme::Int16, 0.6}, {Scheme::Dynamic, 0.4}, {Scheme::Fp32, 0.2}};
+  std::map<Scheme, double> priorities = default_priorities();
   /// At equal weights, a node that spends the whole budget must save 1% of the cheapest plan's
   /// cost, and one that spends less, less in proportion. The 1% scales with accuracy over
   /// performance.
@@ -49,7 +48,7 @@ struct PrecisionStrategy {
 /// What is known of an operator type. An analysis reports the first three as measured.
 struct PrecisionProfile {
   /// The scheme of most of the type's MACs. Set by the caller, it wins the type's ties.
-  Scheme recommended_scheme = Scheme::Fp32;
+  Scheme recommended_scheme = kOriginalScheme;
   double accuracy_impact = 0;           ///< The mean loss of one node in int8.
   double performance_gain = 1;          ///< The type's cost in fp32 over its cost in int8.
   bool quantization_sensitive = false;  ///< Set by the caller, it keeps the type in fp32.
@@ -66,7 +65,7 @@ inline constexpr EnumNames<LossMetric, 3> kLossMetricNames{
     {{{LossMetric::L2, "l2"}, {LossMetric::Top1, "top1"}, {LossMetric::Accuracy, "accuracy"}}}};
 
 enum class CostMeasure {
-  Time,   ///< Measured on this machine.
+  Time,   ///< Measured in the plan's runtime.
   Bitops  ///< MACs × weight bits × activation bits: an estimate that needs no timing.
 };
 
@@ -76,7 +75,7 @@ inline constexpr EnumNames<CostMeasure, 2> kCostMeasureNames{
 /// Fixes the scheme of the nodes whose names match a shell pattern. The last match counts.
 struct SchemePin {
   std::string pattern;
-  Scheme scheme = Scheme::Fp32;
+  Scheme scheme = kOriginalScheme;
 };
 
 }  // namespace assay

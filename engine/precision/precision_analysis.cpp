@@ -1,14 +1,18 @@
 #include "assay/precision/precision_analysis.h"
 
 #include <algorithm>
+#include <climits>
 #include <numeric>
 #include <random>
 
 #include "assay/analysis/tensor_analysis.h"
 #include "assay/core/aligned_buffer.h"
-#include "assay/precision/layer_costs.h"
-#include "assay/precision/output_loss.h"
-#include "assay/precision/sensitivity.h"
+#include "assay/onnx/dialects/dialect.h"
+#include "assay/onnx/export.h"
+#include "assay/precision/evidence/costs.h"
+#include "assay/precision/evidence/sensitivity.h"
+#include "assay/precision/loss/output_loss.h"
+#include "assay/runtimes/engine_runtime.h"
 #include "assay/skeleton/summarize.h"
 
 namespace assay {
@@ -19,6 +23,21 @@ constexpr int64_t kSamplesPerHeldOut = 4;
 constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
 constexpr size_t kShownBins = 64;
 constexpr int64_t kMostShownElements = int64_t{1} << 20;
+// A first look at a plan's loss takes this many MACs, and at least so many samples.
+constexpr double kQuickLookMacs = 3e10;
+constexpr size_t kFewestQuickSamples = 8;
+// A heat has about this long for each plan.
+constexpr TimingEffort kHeatEffort{.fewest_turns = 5, .duration_ms = 400, .small_noise = 0.015};
+constexpr TimingEffort kFinalEffort{
+    .fewest_turns = 5, .duration_ms = 2500, .small_noise = 0.01, .rounds = 3};
+// Large weights take seconds to load, and lie in no cache wherever they are put.
+constexpr int64_t kLargeWeightBytes = int64_t{32} << 20;
+constexpr TimingEffort kLargeFinalEffort{
+    .fewest_turns = 13, .duration_ms = 8000, .small_noise = 0.01};
+constexpr TimingEffort kReadBackEffort{.fewest_turns = 1, .profiles = true};
+// Each turn of a command starts a program, which may build an engine.
+constexpr int kCommandHeatTurns = 1;
+constexpr int kCommandFinalTurns = 3;
 
 size_t held_out_count(size_t samples) {
   return samples > 1 ? ceil_div(static_cast<int64_t>(samples), kSamplesPerHeldOut) : 0;
@@ -43,57 +62,63 @@ void hold_out(std::vector<Sample>& samples, uint64_t seed) {
   samples = std::move(arranged);
 }
 
-RoundingReport report_rounding(const QuantizedLayer& layer, const RoundedValue& input) {
-  const Interval range = input.histogram.range(input.method);
-  return {input.histogram.coarsened(kShownBins),
-          range,
-          input.histogram.clip_rate(range),
-          input.method,
-          layer.weight_histogram,
-          !input.factors.empty(),
-          layer.narrow.corrects_bias,
-          layer.narrow.compensates};
+AnalysisOptions completed(AnalysisOptions options) {
+  if (options.weight_bits != 0 && options.weight_bits != 7 && options.weight_bits != 8) {
+    refuse("weights have 7 or 8 bits, not {}", options.weight_bits);
+  }
+  if (options.runtime) options.dialect = options.runtime->identity().name;
+  const Dialect& dialect = options.dialect.empty() ? dialects()[0] : dialect_of(options.dialect);
+  options.dialect = dialect.runtime;
+  if (!options.runtime && &dialect == dialects().data()) options.runtime = make_engine_runtime();
+  if (!options.runtime && options.cost == CostMeasure::Time)
+    refuse("there is no {} to time plans in", dialect.title);
+  return options;
+}
+
+// So that no timing bears on a loss.
+Plan without_algorithms(Plan plan) {
+  for (auto& [id, node] : plan.nodes) node.algorithm = ConvolutionAlgorithm::Auto;
+  return plan;
 }
 
 }  // namespace
 
 PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
                                      const AnalysisOptions& options, const Monitor& monitor)
-    : options_(options),
-      compiler_(graph),
-      samples_(std::move(samples)),
-      timer_(compiler_, find_routes(compiler_, samples_.items, options.target, monitor),
-             options.target) {
-  if (options.weight_bits != 7 && options.weight_bits != 8) {
-    refuse("weights have 7 or 8 bits, not {}", options.weight_bits);
+    : options_(completed(options)),
+      identity_(options_.runtime ? options_.runtime->identity()
+                                 : RuntimeIdentity{options_.dialect}),
+      model_{graph, SkeletonCompiler(graph), options.target},
+      samples_(std::move(samples)) {
+  if (is_timed() && !dialect_of(identity_.name).rules.region_operators.empty()) {
+    model_.compiled = model_.compiled.with_residuals_apart();
   }
+  for_each_node(model_.compiled.graph().nodes, [&](const Node& node, const Node* /*parent*/) {
+    for (const NodeId id : node.fused) hosts_[id] = node.id;
+  });
   monitor.report("Running the model in fp32", 0);
+  routes_ = find_routes(model_.compiled, samples_.items, options.target, monitor);
   const std::vector<Layout>& layouts = first_full_sample(samples_.items).layouts;
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
   require_finite(graph, samples_.items, monitor);
   hold_out(samples_.items, options.seed);
   const auto meter_for = [&](std::span<const Sample> part) {
-    return std::make_unique<LossMeter>(compiler_, Plan{}, part, options.metric, options.target,
-                                       monitor);
+    return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,
+                                       options.target, monitor);
   };
   search_meter_ = meter_for(search_samples());
   if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
-  find_output_parts();
+  evidence_.metric = options.metric;
+  evidence_.search_samples = search_samples().size();
+  evidence_.is_synthetic = samples_.synthetic;
+  list_outputs();
 
-  std::map<NodeId, NodeWork> work = average_work(timer_.routes());
-  for (const NodeId id : already_quantized_layers(graph)) {
-    if (work.contains(id)) work[id].int8_obstacle = "the model has quantised it already";
-  }
-  quantized_ = quantize_model({compiler_, search_samples(), options.target}, work,
-                              {options.weight_bits, options.seed}, monitor.part(0.03, 0.3));
-  describe_layers(monitor);
-  links_ = find_links(compiler_.graph(), quantized_);
-  measure_sensitivities(quantized_, layers_, *search_meter_, options.target,
-                        monitor.part(0.3, 0.85));
-  if (options.cost == CostMeasure::Time) {
-    time_layers(timer_, quantized_, layers_, links_, monitor.part(0.85, 1));
-  }
-  complete_candidates();
+  quantize(monitor.part(0.03, 0.35));
+  list_nodes(monitor);
+  measure_sensitivities(evidence_, quantized_, *search_meter_, options.target,
+                        monitor.part(0.35, 0.8));
+  if (is_timed()) measure_node_costs(monitor.part(0.8, 1));
+  report_roundings();
 }
 
 std::span<const Sample> PrecisionAnalysis::held_out_samples() const {
@@ -104,119 +129,259 @@ std::span<const Sample> PrecisionAnalysis::search_samples() const {
   return std::span(samples_.items).first(samples_.items.size() - held_out_samples().size());
 }
 
-void PrecisionAnalysis::find_output_parts() {
-  const Graph& graph = compiler_.graph();
+void PrecisionAnalysis::list_outputs() {
+  const Graph& graph = model_.compiled.graph();
   const std::vector<ValueId>& all = search_meter_->judged_model().graph().outputs;
   for (const ValueId& output : graph.outputs) {
-    std::vector<size_t>& places = output_parts_.emplace_back();
+    OutputEvidence& listed =
+        evidence_.outputs.emplace_back(OutputEvidence{graph.values[output].name, {}});
     for (const ValueId part : judged_values(graph, {&output, 1}, options_.metric)) {
-      places.push_back(std::ranges::find(all, part) - all.begin());
+      listed.parts.push_back(std::ranges::find(all, part) - all.begin());
     }
   }
 }
 
-void PrecisionAnalysis::describe_layers(const Monitor& monitor) {
-  const Graph& graph = compiler_.graph();
+void PrecisionAnalysis::quantize(const Monitor& monitor) {
+  const QuantizingOptions quantizing{model_.file,
+                                     summary_,
+                                     average_work(routes_),
+                                     dialect_of(identity_.name).rules,
+                                     is_timed(),
+                                     options_.weight_bits,
+                                     options_.seed};
+  quantized_ =
+      quantize_model({model_.compiled, search_samples(), options_.target}, quantizing, monitor);
+}
+
+void PrecisionAnalysis::list_nodes(const Monitor& monitor) {
+  const Graph& graph = model_.compiled.graph();
   const std::map<NodeId, const Node*> nodes = graph.nodes_by_id();
-  layers_.reserve(quantized_.layers.size());
-  for (const QuantizedLayer& layer : quantized_.layers) {
-    const Node& node = *nodes.at(layer.id);
-    layers_.push_back({node.id, node.name, node.op, layer.work.macs, layer.work.int8_obstacle,
-                       list_candidates(layer.work, options_.cost, options_.target)});
-    if (const Tensor* weights = graph.constant(node.input(1))) {
-      layers_.back().weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
+  // Bitops cannot tell algorithms apart, and their plan must not depend on the threads.
+  const Target target = is_timed() ? options_.target : Target{options_.target.isa, 1};
+  for (const QuantizedNode& quantized : quantized_.nodes) {
+    const Node& node = *nodes.at(quantized.id);
+    NodeEvidence& listed =
+        evidence_.nodes.emplace_back(NodeEvidence{node.id,
+                                                  node.name,
+                                                  node.op,
+                                                  quantized.work.macs,
+                                                  {},
+                                                  quantized.is_layer,
+                                                  quantized.work.int8_obstacle,
+                                                  quantized.shares_weights_with});
+    const Tensor* weights = quantized.is_layer ? graph.constant(node.input(1)) : nullptr;
+    if (weights != nullptr)
+      listed.weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
+    std::vector<Form> forms{{}};
+    forms.insert(forms.end(), quantized.forms.begin(), quantized.forms.end());
+    for (const Form& form : forms) {
+      std::vector algorithms{ConvolutionAlgorithm::Auto};
+      if (options_.runtime && quantized.is_layer)
+        algorithms = options_.runtime->algorithms(quantized.work, form.scheme, target);
+      if (!is_timed()) algorithms.resize(1);
+      const int weight_bits = definition_of(form.scheme).weights.bits;
+      for (const ConvolutionAlgorithm algorithm : algorithms) {
+        listed.options.push_back(
+            {.form = form,
+             .algorithm = algorithm,
+             .bitops = static_cast<double>(listed.macs) * scheme_bits(form.scheme) * weight_bits,
+             .bytes = weights == nullptr ? 0 : weights->size() * weight_bits / CHAR_BIT});
+      }
     }
   }
 }
 
-void PrecisionAnalysis::complete_candidates() {
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    LayerEvidence& layer = layers_[index];
-    const double fp32_cost = cost_of(layer.best(Scheme::Fp32));
-    for (PrecisionCandidate& candidate : layer.candidates) {
-      candidate.speedup_ratio = fp32_cost / cost_of(candidate);
-      candidate.accuracy_loss = layer.sensitivity(candidate.scheme).loss.value;
-      candidate.snr_db = layer.effects.at(candidate.scheme).snr_db;
-    }
-    if (!layer.int8_obstacle.empty()) continue;
-    const QuantizedLayer& quantized = quantized_.layers[index];
-    layer.rounding = report_rounding(quantized, quantized_.values[quantized.input]);
+void PrecisionAnalysis::measure_node_costs(const Monitor& monitor) {
+  if (!runs_in_runtime()) {
+    assume_edge_costs(evidence_, quantized_.edges);
+    return;
   }
+  if (evidence_.nodes.empty()) return;
+  std::map<NodeId, size_t> places;
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index)
+    places[evidence_.nodes[index].id] = index;
+  for (const auto& [id, host] : hosts_) {
+    if (places.contains(host)) places[id] = places[host];
+  }
+  const auto timer = [&](std::span<const Selection> selections, const TimingEffort& effort) {
+    std::vector<Plan> plans;
+    for (const Selection& selection : selections) plans.push_back(plan_for(selection));
+    return time_plans(plans, effort, monitor);
+  };
+  measure_costs(evidence_, quantized_.edges, places, timer, monitor);
 }
 
-Selection PrecisionAnalysis::all_in(Scheme scheme) const {
-  Selection selection(layers_.size());
-  std::ranges::transform(layers_, selection.begin(), [&](const LayerEvidence& layer) {
-    return layer.int8_obstacle.empty() ? scheme : Scheme::Fp32;
-  });
-  return selection;
-}
-
-Plan PrecisionAnalysis::untimed_plan(const Selection& selection) const {
-  Plan plan{compiler_.graph().hash, {}};
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    plan.nodes[layers_[index].id] = quantized_.node_plan(index, selection[index]);
+void PrecisionAnalysis::report_roundings() {
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const QuantizedNode& node = quantized_.nodes[index];
+    const auto form = std::ranges::find(node.forms, kFixedRuleScheme, &Form::scheme);
+    if (!node.is_layer || form == node.forms.end()) continue;
+    const RoundedValue& input = quantized_.values[*node.inputs[0]];
+    const FittedWeights& weights = node.weights.at({form->weight_bits, form->equalized});
+    evidence_.nodes[index].rounding = {input.histogram.coarsened(kShownBins),
+                                       input.range,
+                                       input.histogram.clip_rate(input.range),
+                                       input.method,
+                                       node.weight_histogram,
+                                       form->equalized,
+                                       weights.corrects_bias,
+                                       weights.compensates};
   }
-  return plan;
 }
 
 Plan PrecisionAnalysis::plan_for(const Selection& selection) const {
-  Plan plan = untimed_plan(selection);
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    plan.nodes[layers_[index].id].algorithm = layers_[index].best(selection[index]).algorithm;
+  Plan plan{model_.file.hash, {}, identity_.name};
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const Option& option = evidence_.option(selection, index);
+    if (!evidence_.nodes[index].is_layer && !is_quantized(option.form.scheme)) continue;
+    NodePlan& node = plan.nodes[evidence_.nodes[index].id] =
+        quantized_.node_plan(index, option.form);
+    node.algorithm = option.algorithm;
   }
   return plan;
 }
 
-Plan PrecisionAnalysis::plain_int8_plan() const {
-  Plan plan = plan_for(all_in(Scheme::Fp32));
-  for (size_t index = 0; index < layers_.size(); ++index) {
-    if (!layers_[index].int8_obstacle.empty()) continue;
-    NodePlan& node = plan.nodes[layers_[index].id] = quantized_.plain_node_plan(index);
-    node.algorithm = layers_[index].best(Scheme::Int8).algorithm;
+Plan PrecisionAnalysis::fixed_rule_plan() const {
+  const Selection selection = evidence_.all_in(kFixedRuleScheme);
+  const std::map<NodeId, const Node*> nodes = model_.compiled.graph().nodes_by_id();
+  Plan plan = plan_for(evidence_.untouched());
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const Option& option = evidence_.option(selection, index);
+    if (!is_quantized(option.form.scheme)) continue;
+    const NodeId id = evidence_.nodes[index].id;
+    plan.nodes[id] =
+        quantized_.plain_node_plan(index, option.form, model_.compiled.graph(), *nodes.at(id));
+    plan.nodes[id].algorithm = option.algorithm;
   }
   return plan;
 }
 
-const MeasuredLoss& PrecisionAnalysis::search_loss(const Selection& selection,
-                                                   const Monitor& monitor) {
-  if (selection != all_in(Scheme::Fp32) && !search_losses_.contains(selection)) {
-    search_losses_.emplace(selection, search_meter_->measure(untimed_plan(selection), monitor));
-  }
-  return search_losses_[selection];
+size_t PrecisionAnalysis::quick_sample_count() const {
+  double macs = 1;
+  for (const NodeEvidence& node : evidence_.nodes) macs += static_cast<double>(node.macs);
+  const size_t count = std::max(static_cast<size_t>(kQuickLookMacs / macs), kFewestQuickSamples);
+  return 2 * count > search_samples().size() ? search_samples().size() : count;
 }
 
-const MeasuredLoss& PrecisionAnalysis::plain_int8_loss(const Monitor& monitor) {
-  if (all_in(Scheme::Int8) == all_in(Scheme::Fp32)) plain_int8_loss_.emplace();
-  if (!plain_int8_loss_) {
-    Plan plan = plain_int8_plan();
-    for (auto& [id, node] : plan.nodes) node.algorithm = ConvolutionAlgorithm::Auto;
-    plain_int8_loss_ = search_meter_->measure(plan, monitor);
+MeasuredLoss PrecisionAnalysis::search_loss(const Selection& plan, bool is_thorough,
+                                            const Monitor& monitor) {
+  if (!evidence_.quantizes_any(plan)) return {};
+  const std::pair key(plan, is_thorough ? search_samples().size() : quick_sample_count());
+  if (!search_losses_.contains(key)) {
+    search_losses_.emplace(
+        key, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second));
   }
-  return *plain_int8_loss_;
+  return search_losses_[key];
 }
 
-const MeasuredLoss& PrecisionAnalysis::held_out_loss(const Selection& selection,
-                                                     const Monitor& monitor) {
-  if (!held_out_meter_) return search_loss(selection, monitor);
-  if (selection != all_in(Scheme::Fp32) && !held_out_losses_.contains(selection)) {
-    held_out_losses_.emplace(selection, held_out_meter_->measure(untimed_plan(selection), monitor));
-  }
-  return held_out_losses_[selection];
+MeasuredLoss PrecisionAnalysis::held_out_loss(const Selection& plan, const Monitor& monitor) {
+  if (!evidence_.quantizes_any(plan)) return {};
+  if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
+  LossMeter& meter = final_meter();
+  if (!runs_in_runtime())
+    return held_out_losses_[plan] = meter.measure(without_algorithms(plan_for(plan)), monitor);
+  SessionOptions watching{meter.judged_model().graph().outputs};
+  if (watching.watched == model_.file.outputs) watching.watched.clear();
+  const std::unique_ptr<Session> session =
+      options_.runtime->prepare(model_, plan_for(plan), watching, monitor);
+  const size_t count = meter.samples().size();
+  return held_out_losses_[plan] = meter.judge(
+             evenly_spread(count, count),
+             [&](size_t sample) { return session->run(meter.samples()[sample].inputs(), monitor); },
+             monitor);
 }
 
-std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& selection,
+int64_t PrecisionAnalysis::bytes(const Selection& plan) {
+  if (!bytes_.contains(plan))
+    bytes_.emplace(plan, std::ssize(encode_onnx(model_.file, plan_for(plan))));
+  return bytes_[plan];
+}
+
+TimingEffort PrecisionAnalysis::effort_for(Round round) const {
+  if (!runs_in_runtime())
+    return {.fewest_turns = round == Round::Heat ? kCommandHeatTurns : kCommandFinalTurns};
+  if (round == Round::Heat) return kHeatEffort;
+  int64_t weight_bytes = 0;
+  for (const NodeEvidence& node : evidence_.nodes) weight_bytes += node.options[0].bytes;
+  return weight_bytes < kLargeWeightBytes ? kFinalEffort : kLargeFinalEffort;
+}
+
+std::vector<Speed> PrecisionAnalysis::time_plans(std::span<const Plan> plans,
+                                                 const TimingEffort& effort,
+                                                 const Monitor& monitor) {
+  // A command chooses its own inputs.
+  const std::vector<Route> any_route(1);
+  return time_by_turns(*options_.runtime, model_, runs_in_runtime() ? routes_ : any_route, plans,
+                       effort, monitor);
+}
+
+std::vector<Speed> PrecisionAnalysis::time(std::span<const Selection> plans, Round round,
+                                           const Monitor& monitor) {
+  const Selection untouched = evidence_.untouched();
+  std::map<Selection, Speed> finals;
+  std::map<Selection, Speed>& known = round == Round::Heat ? heats_ : finals;
+  std::vector<Selection> wanted;
+  std::vector<Plan> loaded;
+  for (const Selection& plan : plans) {
+    if (plan == untouched || known.contains(plan)) continue;
+    wanted.push_back(plan);
+    loaded.push_back(plan_for(plan));
+  }
+  TimingEffort effort = effort_for(round);
+  if (round == Round::Heat) effort.duration_ms *= static_cast<double>(wanted.size());
+  std::vector<Speed> speeds =
+      wanted.empty() ? std::vector<Speed>() : time_plans(loaded, effort, monitor);
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    const Speed& speed = known[wanted[index]] = speeds[index];
+    if (speed.bytes > 0) bytes_[wanted[index]] = speed.bytes;
+    // The original takes part in every timing.
+    if (speed.refusal.empty()) known[untouched] = {speed.original, speed.original};
+  }
+  if (!known.contains(untouched) && !heats_.contains(untouched)) {
+    const Timing alone = time_plans({{Plan{}}}, effort_for(Round::Heat), monitor)[0].original;
+    heats_[untouched] = {alone, alone};
+  }
+  known.insert(*(known.contains(untouched) ? known : heats_).find(untouched));
+  speeds.clear();
+  for (const Selection& plan : plans) speeds.push_back(known.at(plan));
+  return speeds;
+}
+
+const Entrant& PrecisionAnalysis::fixed_rule(const Monitor& monitor) {
+  if (fixed_rule_) return *fixed_rule_;
+  Entrant entrant{"fixed rule", evidence_.all_in(kFixedRuleScheme)};
+  if (evidence_.quantizes_any(entrant.selection)) {
+    const Plan plan = fixed_rule_plan();
+    entrant.search_loss =
+        search_meter_->measure(without_algorithms(plan), monitor, quick_sample_count());
+    if (is_timed()) entrant.speed = time_plans({&plan, 1}, effort_for(Round::Heat), monitor)[0];
+  }
+  return fixed_rule_.emplace(std::move(entrant));
+}
+
+std::vector<KernelProfile> PrecisionAnalysis::kernels_of(const Selection& plan,
+                                                         const Monitor& monitor) {
+  if (!runs_in_runtime()) return {};
+  return time_plans({{plan_for(plan)}}, kReadBackEffort, monitor)[0].kernels;
+}
+
+std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& plan,
                                                           const Monitor& monitor) {
-  const Graph& graph = compiler_.graph();
-  SampleRunner exact(compiler_, {}, options_.target);
-  SampleRunner planned(compiler_, untimed_plan(selection), options_.target);
+  const std::vector<size_t> places = held_out_loss(plan, monitor).worst_samples;
+  if (places.empty()) return {};
+  const Graph& graph = model_.compiled.graph();
+  SampleRunner exact(model_.compiled, {}, options_.target);
+  const std::shared_ptr<Runtime> runtime =
+      runs_in_runtime() ? options_.runtime : make_engine_runtime();
+  const std::unique_ptr<Session> planned =
+      runtime->prepare(model_, without_algorithms(plan_for(plan)), {}, monitor);
   std::vector<WorstSample> worst;
-  for (const size_t index : held_out_loss(selection, monitor).worst_samples) {
+  for (const size_t index : places) {
     monitor.check();
-    const Sample& sample = (held_out_meter_ ? held_out_samples() : search_samples())[index];
+    const Sample& sample = final_meter().samples()[index];
     const std::vector<Tensor> inputs = sample.inputs();
     const std::vector<Tensor> before = exact.run(inputs);
-    const std::vector<Tensor> after = planned.run(inputs);
+    const std::vector<Tensor> after = planned->run(inputs, monitor);
     WorstSample& shown = worst.emplace_back(WorstSample{sample.origin, 0, {}});
     for (size_t i = 0; i < before.size(); ++i) {
       const LossColumn column{{difference_term(after[i], before[i])},
@@ -227,21 +392,6 @@ std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& selec
     }
   }
   return worst;
-}
-
-SpeedComparison PrecisionAnalysis::time_against_fp32(const Plan& plan, double duration_ms,
-                                                     const Monitor& monitor) const {
-  return timer_.compare(plan, plan_for(all_in(Scheme::Fp32)), duration_ms, monitor);
-}
-
-SpeedComparison PrecisionAnalysis::time_against_fp32(const Selection& selection, double duration_ms,
-                                                     const Monitor& monitor) {
-  auto& [timed_ms, speed] = speeds_[selection];
-  if (timed_ms < duration_ms) {
-    speed = time_against_fp32(plan_for(selection), duration_ms, monitor);
-    timed_ms = duration_ms;
-  }
-  return speed;
 }
 
 }  // namespace assay

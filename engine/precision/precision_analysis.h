@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "assay/graph/graph_summary.h"
-#include "assay/precision/layer_evidence.h"
-#include "assay/precision/plan_timer.h"
-#include "assay/precision/quantized_model.h"
+#include "assay/precision/check/entrant.h"
+#include "assay/precision/loss/loss_meter.h"
+#include "assay/quantize/quantized_model.h"
 
 namespace assay {
 
@@ -17,14 +17,18 @@ struct AnalysisOptions {
   CostMeasure cost = CostMeasure::Time;
   Target target{};
   uint64_t seed = 1;  ///< Decides which samples are held out, and any synthetic ones.
-  /// 8, or 7, which loses more but lets ONNX Runtime use its quickest kernels.
-  int weight_bits = 8;
+  /// 7 or 8 gives every 8-bit scheme such weights. 0 leaves them to the runtime's dialect.
+  int weight_bits = 0;
+  /// Where the plan will run, and so where it is timed. Null for Assay's own engine.
+  std::shared_ptr<Runtime> runtime{};
+  /// Names that runtime in its absence, as bitops need none to measure in. Empty for Assay's own.
+  std::string dialect{};
 };
 
-/// A model with its calibration, and each layer's cost and effect on the outputs. Making it is the
-/// slow part of the job; plans for any number of budgets can then be chosen from it. It remembers
-/// what it has measured of whole plans. One thread at a time may use it.
-class PrecisionAnalysis {
+/// A model with its calibration, and the Evidence on each node. Making it is the slow part of the
+/// job; plans for any number of budgets can then be chosen from it. It remembers what it has
+/// measured of whole plans. One thread at a time may use it.
+class PrecisionAnalysis : public PlanTester {
  public:
   /// A quarter of the samples are held out, and take no part in calibration or search. Throws
   /// InputError if the model cannot run, or a sample does not fit or is not finite, and Cancelled.
@@ -32,57 +36,63 @@ class PrecisionAnalysis {
                     const Monitor& monitor = {});
 
   const AnalysisOptions& options() const { return options_; }
+  const RuntimeIdentity& runtime() const { return identity_; }
   const GraphSummary& summary() const { return summary_; }
-  const std::vector<LayerEvidence>& layers() const { return layers_; }
-  const std::vector<LayerLink>& links() const { return links_; }
-  bool is_synthetic() const { return samples_.synthetic; }
+  const Evidence& evidence() const { return evidence_; }
   std::span<const Sample> search_samples() const;
   std::span<const Sample> held_out_samples() const;
-  /// For each of the model's outputs, the places of its parts in a MeasuredLoss.
-  const std::vector<std::vector<size_t>>& output_parts() const { return output_parts_; }
+  /// For each node that simplifying has folded into another, that one.
+  const std::map<NodeId, NodeId>& hosts() const { return hosts_; }
 
-  /// Every layer that has the scheme in it, and the others in fp32.
-  Selection all_in(Scheme scheme) const;
-  /// Each layer's cheapest algorithm in its scheme.
   Plan plan_for(const Selection& selection) const;
-  /// The fixed rule's: every layer in int8, with min-max ranges and no refinement.
-  Plan plain_int8_plan() const;
+  /// Every node that can in the fixed rule's scheme, with min-max ranges and no refinement.
+  Plan fixed_rule_plan() const;
 
-  const MeasuredLoss& search_loss(const Selection& selection, const Monitor& monitor);
-  const MeasuredLoss& plain_int8_loss(const Monitor& monitor);
+  MeasuredLoss search_loss(const Selection& plan, bool is_thorough,
+                           const Monitor& monitor) override;
   /// On the search samples, if there was only one.
-  const MeasuredLoss& held_out_loss(const Selection& selection, const Monitor& monitor);
-  /// The outputs for the worst samples of that.
-  std::vector<WorstSample> worst_samples(const Selection& selection, const Monitor& monitor);
+  MeasuredLoss held_out_loss(const Selection& plan, const Monitor& monitor) override;
+  int64_t bytes(const Selection& plan) override;
+  bool is_timed() const override { return options_.cost == CostMeasure::Time; }
+  std::vector<Speed> time(std::span<const Selection> plans, Round round,
+                          const Monitor& monitor) override;
 
-  /// Times the plan and the best fp32 plan by turns, for at least `duration_ms`.
-  SpeedComparison time_against_fp32(const Plan& plan, double duration_ms,
-                                    const Monitor& monitor) const;
-  SpeedComparison time_against_fp32(const Selection& selection, double duration_ms,
-                                    const Monitor& monitor);
+  /// Its loss on the search samples, and its speed if plans are timed.
+  const Entrant& fixed_rule(const Monitor& monitor);
+  /// The outputs for the held-out samples on which the plan does worst.
+  std::vector<WorstSample> worst_samples(const Selection& plan, const Monitor& monitor);
+  /// What the runtime makes of a plan. Empty if it cannot tell.
+  std::vector<KernelProfile> kernels_of(const Selection& plan, const Monitor& monitor);
 
  private:
-  void describe_layers(const Monitor& monitor);
-  void find_output_parts();
-  void complete_candidates();
-  // With the algorithms left to the cost model, so that no timing bears on a loss.
-  Plan untimed_plan(const Selection& selection) const;
+  bool runs_in_runtime() const { return is_timed() && options_.runtime->can_run(); }
+  void quantize(const Monitor& monitor);
+  void list_nodes(const Monitor& monitor);
+  void list_outputs();
+  void measure_node_costs(const Monitor& monitor);
+  void report_roundings();
+  std::vector<Speed> time_plans(std::span<const Plan> plans, const TimingEffort& effort,
+                                const Monitor& monitor);
+  TimingEffort effort_for(Round round) const;
+  size_t quick_sample_count() const;
+  LossMeter& final_meter() { return held_out_meter_ ? *held_out_meter_ : *search_meter_; }
 
   AnalysisOptions options_;
-  SkeletonCompiler compiler_;
+  RuntimeIdentity identity_;
+  RuntimeModel model_;
   Samples samples_;  // With the held-out ones last.
-  PlanTimer timer_;
+  std::vector<Route> routes_;
   GraphSummary summary_;
+  std::map<NodeId, NodeId> hosts_;
   QuantizedModel quantized_;
-  std::vector<LayerEvidence> layers_;  // In step with quantized_.layers.
-  std::vector<LayerLink> links_;
-  std::vector<std::vector<size_t>> output_parts_;
+  Evidence evidence_;  // Its nodes are in step with those.
   std::unique_ptr<LossMeter> search_meter_;
   std::unique_ptr<LossMeter> held_out_meter_;
-  std::map<Selection, MeasuredLoss> search_losses_;
+  std::map<std::pair<Selection, size_t>, MeasuredLoss> search_losses_;  // By how many samples.
   std::map<Selection, MeasuredLoss> held_out_losses_;
-  std::optional<MeasuredLoss> plain_int8_loss_;
-  std::map<Selection, std::pair<double, SpeedComparison>> speeds_;  // With the duration.
+  std::map<Selection, Speed> heats_;
+  std::map<Selection, int64_t> bytes_;
+  std::optional<Entrant> fixed_rule_;
 };
 
 }  // namespace assay

@@ -3,117 +3,127 @@
 #include <algorithm>
 #include <cmath>
 
-#include "assay/precision/explanation.h"
-#include "assay/precision/finding.h"
-#include "assay/precision/plan_point.h"
+#include "assay/precision/check/race.h"
+#include "assay/precision/check/shortlist.h"
+#include "assay/precision/explain/finding.h"
+#include "assay/precision/explain/node_reasons.h"
 #include "assay/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {
 
-// The layers' own times can promise a gain that the whole model does not show, or hide one. So the
-// plan found must beat the safest end to end, and stand up to the fastest of the front that fits.
-void settle_by_time(PrecisionAnalysis& analysis, PlanSearch& search,
-                    const std::vector<Selection>& front, SearchOutcome& outcome,
-                    const Monitor& monitor) {
-  if (analysis.options().cost != CostMeasure::Time || search.budget().is_zero()) return;
-  const auto speed_of = [&](const Selection& plan, double duration_ms) {
-    return analysis.time_against_fp32(plan, duration_ms, monitor);
-  };
-  const PlanModel& model = search.model();
-  const Selection found = outcome.selection;
-  if (speed_of(found, kVerdictTimingMs).paired_speedup <=
-          speed_of(model.safest(), kVerdictTimingMs).paired_speedup &&
-      search.holds(model.safest(), monitor)) {
-    outcome.selection = model.safest();
+PlanPoint point_of(const Evidence& evidence, const Entrant& entrant) {
+  PlanPoint point;
+  point.loss = entrant.search_loss.loss.value;
+  double all_macs = 0;
+  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+    const NodeEvidence& node = evidence.nodes[index];
+    const Scheme scheme = evidence.option(entrant.selection, index).form.scheme;
+    all_macs += static_cast<double>(node.macs);
+    if (is_quantized(scheme)) point.schemes[node.id] = scheme;
+    if (!multiplies_integers(scheme, 8)) continue;
+    point.int8_nodes.push_back(node.id);
+    point.int8_mac_share += static_cast<double>(node.macs);
   }
-  const SpeedComparison leading = speed_of(outcome.selection, kVerdictTimingMs);
-  std::vector<Selection> rivals = front;
-  std::erase_if(rivals, [&](const Selection& plan) { return !search.is_within(plan, monitor); });
-  const auto rival = std::ranges::max_element(rivals, {}, [&](const Selection& plan) {
-    return speed_of(plan, kFrontTimingMs).paired_speedup;
-  });
-  if (rival != rivals.end() &&
-      speed_of(*rival, kFrontTimingMs).paired_speedup > leading.paired_speedup &&
-      search.holds(*rival, monitor)) {
-    const SpeedComparison speed = speed_of(*rival, kVerdictTimingMs);
-    const double lead = speed.paired_speedup - leading.paired_speedup -
-                        std::hypot(speed.paired_noise, leading.paired_noise);
-    const double gain_ms = leading.plan.median_ms * lead / speed.paired_speedup;
-    const double risk = model.risk(*rival) - model.risk(outcome.selection);
-    if (model.is_worthwhile(gain_ms, risk, search.unit_for(model.risk(*rival)))) {
-      outcome.selection = *rival;
-    }
+  if (entrant.speed) {
+    point.speedup = entrant.speed->refusal.empty() ? entrant.speed->speedup : 0;
+    point.speedup_noise = entrant.speed->noise;
   }
-  if (outcome.selection != found) outcome.slower = found;
+  if (point.schemes.empty()) return point;
+  for (const LossEstimate& part : entrant.search_loss.parts)
+    point.least_budget = std::max(point.least_budget, with_margin(part));
+  point.int8_mac_share /= all_macs;
+  if (!entrant.speed)
+    point.speedup = evidence.bitops(evidence.untouched()) / evidence.bitops(entrant.selection);
+  return point;
 }
 
-void add_speeds(PrecisionAnalysis& analysis, const Selection& selection, const Monitor& monitor,
-                PlanVerdict& verdict) {
-  const CostMeasure measure = analysis.options().cost;
-  const Selection fp32 = analysis.all_in(Scheme::Fp32);
-  if (measure != CostMeasure::Time) return;
-  const SpeedComparison speed = analysis.time_against_fp32(selection, kVerdictTimingMs, monitor);
-  // From the paired ratio, so that a change in the machine's speed does not set the three at odds.
-  verdict.time = {speed.baseline.median_ms / speed.paired_speedup, speed.plan.noise_ms};
-  verdict.fp32_time = speed.baseline;
-  // The nodes that have no choice take the rest of the time.
-  const double layers_ms = summed_cost(analysis, fp32, measure);
-  const double whole_ms = std::max(speed.baseline.median_ms, layers_ms);
-  verdict.predicted_speedup =
-      whole_ms / (whole_ms - layers_ms + summed_cost(analysis, selection, measure));
+// So that the front can be drawn while it is measured.
+void place_on_front(std::vector<Entrant>& entrants, PrecisionAnalysis& analysis,
+                    Shortlist& shortlist, const Monitor& monitor,
+                    const std::function<void(const PlanPoint&)>& on_point) {
+  monitor.report("Measuring loss against speed-up", 0);
+  std::vector<Selection> plans(entrants.size());
+  std::ranges::transform(entrants, plans.begin(), &Entrant::selection);
+  const std::vector<Speed> speeds = analysis.is_timed()
+                                        ? analysis.time(plans, PlanTester::Round::Heat, monitor)
+                                        : std::vector<Speed>();
+  for (size_t index = 0; index < entrants.size(); ++index) {
+    monitor.report("Measuring loss against speed-up",
+                   static_cast<double>(index + 1) / static_cast<double>(entrants.size() + 1));
+    entrants[index].search_loss = shortlist.loss_of(plans[index], monitor);
+    if (!speeds.empty()) entrants[index].speed = speeds[index];
+    if (on_point && (speeds.empty() || speeds[index].refusal.empty()))
+      on_point(point_of(analysis.evidence(), entrants[index]));
+  }
 }
 
 PlanVerdict judge_plan(PrecisionAnalysis& analysis, const PrecisionRules& rules,
-                       const PlanSearch& search, const Selection& selection,
-                       const Monitor& monitor) {
+                       const Entrant& winner) {
+  const Evidence& evidence = analysis.evidence();
+  const MeasuredLoss& loss = *winner.held_out_loss;
+  const PlanPoint point = point_of(evidence, winner);
   PlanVerdict verdict;
-  add_speeds(analysis, selection, monitor, verdict);
-  const PlanPoint point = measure_point(analysis, selection, monitor);
-  const MeasuredLoss& loss = analysis.held_out_loss(selection, monitor);
   verdict.loss = loss.loss.value;
   verdict.speedup = point.speedup;
+  verdict.speedup_noise = point.speedup_noise;
   verdict.int8_mac_share = point.int8_mac_share;
-  verdict.meets_criteria = search.budget().share_spent(loss) <= 1;
+  verdict.meets_criteria = LossBudget(evidence, rules).share_spent(loss) <= 1 &&
+                           verdict.speedup >= rules.criteria.min_speedup;
   verdict.search_samples = static_cast<int>(analysis.search_samples().size());
   verdict.held_out_samples = static_cast<int>(analysis.held_out_samples().size());
+  if (const std::optional<Speed>& speed = winner.speed) {
+    // From the paired ratio, so that a change in the machine's speed does not set the three at
+    // odds.
+    verdict.time = {speed->original.median_ms / speed->speedup, speed->time.noise_ms};
+    verdict.fp32_time = speed->original;
+  }
+  if (evidence.has_times() && evidence.cost(winner.selection) > 0) {
+    verdict.predicted_speedup =
+        evidence.cost(evidence.untouched()) / evidence.cost(winner.selection);
+  }
   if (verdict.held_out_samples > 1) {
     // By the rule of three, where few answers or none have changed.
     const double high = std::max(loss.loss.upper_bound, std::min(3 * loss.loss.unseen, 1.0));
     verdict.loss_interval = {loss.loss.lower_bound, high};
   }
-  if (analysis.options().metric == LossMetric::L2) {
-    verdict.predicted_loss = search.model().predicted_loss(selection);
+  if (evidence.metric == LossMetric::L2) {
+    const std::vector<double> errors = evidence.errors(winner.selection);
+    verdict.predicted_loss = errors.empty() ? 0 : std::sqrt(std::ranges::max(errors));
   }
-  for (size_t output = 0; output < analysis.output_parts().size(); ++output) {
-    if (analysis.output_parts()[output].empty()) continue;
-    const std::string& name = analysis.summary().outputs[output].name;
+  for (const OutputEvidence& output : evidence.outputs) {
+    if (output.parts.empty()) continue;
     OutputVerdict& own =
-        verdict.outputs.emplace_back(OutputVerdict{name, 0, rules.budget_of(name)});
-    for (const size_t part : analysis.output_parts()[output]) {
+        verdict.outputs.emplace_back(OutputVerdict{output.name, 0, rules.budget_of(output.name)});
+    for (const size_t part : output.parts) {
       if (!loss.parts.empty()) own.loss = std::max(own.loss, loss.parts[part].value);
     }
+  }
+  if (rules.is_exported) {
+    verdict.bytes = analysis.bytes(winner.selection);
+    verdict.original_bytes = analysis.bytes(evidence.untouched());
   }
   return verdict;
 }
 
 std::map<std::string, PrecisionProfile> measured_profiles(
-    const PrecisionAnalysis& analysis, const Selection& selection,
+    const Evidence& evidence, const Selection& selection,
     std::map<std::string, PrecisionProfile> profiles) {
   struct Totals {
-    double layers, loss, fp32_cost, int8_cost;
+    double layers, loss, original_cost, quantized_cost;
     std::map<Scheme, int64_t> macs;
   };
   std::map<std::string, Totals> by_op;
-  for (size_t index = 0; index < analysis.layers().size(); ++index) {
-    const LayerEvidence& layer = analysis.layers()[index];
-    if (!layer.int8_obstacle.empty()) continue;
-    Totals& totals = by_op[layer.op];
+  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+    const NodeEvidence& node = evidence.nodes[index];
+    const std::optional<size_t> quantized = node.find(kFixedRuleScheme);
+    if (!node.is_layer || !quantized) continue;
+    Totals& totals = by_op[node.op];
     totals.layers += 1;
-    totals.loss += layer.sensitivity(Scheme::Int8).loss.value;
-    totals.fp32_cost += cost_of(layer.best(Scheme::Fp32));
-    totals.int8_cost += cost_of(layer.best(Scheme::Int8));
-    totals.macs[selection[index]] += layer.macs;
+    totals.loss += node.options[*quantized].loss.loss.value;
+    totals.original_cost += node.options[node.best_like(0)].cost();
+    totals.quantized_cost += node.options[*quantized].cost();
+    totals.macs[evidence.option(selection, index).form.scheme] += node.macs;
   }
   for (const auto& [op, totals] : by_op) {
     PrecisionProfile& profile = profiles[op];
@@ -121,36 +131,65 @@ std::map<std::string, PrecisionProfile> measured_profiles(
                                    return entry.second;
                                  })->first;
     profile.accuracy_impact = totals.loss / totals.layers;
-    profile.performance_gain = totals.fp32_cost / totals.int8_cost;
+    profile.performance_gain =
+        totals.quantized_cost > 0 ? totals.original_cost / totals.quantized_cost : 1;
   }
   return profiles;
 }
 
-// Drops the plans that another beats in both loss and speed. Any plan may lose to fp32, which is
-// worth showing, so that does not count.
-std::vector<PlanPoint> front_of(std::vector<PlanPoint> points, const PlanPoint& chosen) {
+// Drops the plans that another beats in both loss and speed. Any plan may lose to the original,
+// which is worth showing, so that does not count.
+std::vector<PlanPoint> front_of(std::vector<PlanPoint> points) {
   std::ranges::stable_sort(points, {}, &PlanPoint::loss);
   std::vector<PlanPoint> front;
   double fastest = 0;
   for (PlanPoint& point : points) {
-    if (point.speedup + point.speedup_noise < fastest && point.schemes != chosen.schemes) continue;
+    if (point.speedup + point.speedup_noise < fastest && !point.verdict.empty()) continue;
     if (!point.schemes.empty()) fastest = std::max(fastest, point.speedup - point.speedup_noise);
     front.push_back(std::move(point));
   }
   return front;
 }
 
-void add_oracle(PrecisionAnalysis& analysis, PlanSearch& search, const SearchOutcome& outcome,
+void add_entrants(const Evidence& evidence, const DecisionLog& log, PrecisionReport& report) {
+  const bool is_timed = log.winner().speed.has_value();
+  std::vector<PlanPoint> points;
+  for (const Entrant& entrant : log.entrants) {
+    if (is_timed && !entrant.speed) continue;
+    PlanPoint& point = points.emplace_back(point_of(evidence, entrant));
+    point.verdict = describe_fate(entrant, log);
+    if (entrant.fate == Fate::Chosen) report.chosen = point;
+    if (!is_timed || entrant.fate == Fate::OverBudget) continue;
+    const std::optional<MeasuredLoss>& loss = entrant.held_out_loss;
+    report.finalists.push_back({entrant.name, point,
+                                loss ? std::optional(loss->loss.value) : std::nullopt,
+                                Timing{entrant.speed->original.median_ms / entrant.speed->speedup,
+                                       entrant.speed->time.noise_ms},
+                                entrant.fate == Fate::Chosen});
+  }
+  report.front = front_of(std::move(points));
+}
+
+// The best plan by the nodes' own costs is no yardstick once the race has found those wrong.
+void add_oracle(PrecisionAnalysis& analysis, Shortlist& shortlist, const DecisionLog& log,
                 const Monitor& monitor, PrecisionReport& report) {
-  // Once the search's own figures have been overruled, their best plan is no yardstick.
-  if (!outcome.withdrawn.empty() || outcome.slower || outcome.timed_elsewhere) return;
-  const std::optional<Selection> oracle = search.exhaustive(outcome.selection, monitor);
-  if (!oracle) return;
-  const CostMeasure measure = analysis.options().cost;
-  report.oracle = measure_point(analysis, *oracle, monitor);
-  report.regret = *oracle == outcome.selection ? 1
-                                               : summed_cost(analysis, outcome.selection, measure) /
-                                                     summed_cost(analysis, *oracle, measure);
+  const Evidence& evidence = analysis.evidence();
+  const Entrant& winner = log.winner();
+  const bool is_overruled = std::ranges::any_of(log.entrants, [&](const Entrant& entrant) {
+    return entrant.fate != Fate::OverBudget && entrant.cost < winner.cost;
+  });
+  if (is_overruled || analysis.is_timed() != evidence.has_times()) return;
+  const std::optional<Selection> best = shortlist.exhaustive(winner.selection, monitor);
+  if (!best) return;
+  Entrant oracle = winner;
+  if (*best != winner.selection) {
+    oracle = {"oracle", *best, 0, shortlist.loss_of(*best, monitor)};
+    if (analysis.is_timed())
+      oracle.speed = analysis.time({&*best, 1}, PlanTester::Round::Heat, monitor)[0];
+  }
+  report.oracle = point_of(evidence, oracle);
+  report.regret =
+      *best == winner.selection ? 1 : evidence.cost(winner.selection) / evidence.cost(*best);
 }
 
 }  // namespace
@@ -176,46 +215,43 @@ std::map<NodeId, PrecisionRecommendation> AutomaticPrecisionSelector::analyze_gr
 PrecisionReport AutomaticPrecisionSelector::select(
     PrecisionAnalysis& analysis, const Monitor& monitor,
     const std::function<void(const PlanPoint&)>& on_point) const {
-  validate(analysis.summary());
-  PlanSearch search(analysis, *this, analysis.options().cost);
-
-  // The front is for all budgets, so it does not depend on this one.
-  PrecisionRules any_budget = *this;
-  any_budget.criteria = {};
-  any_budget.output_budgets.clear();
-  std::vector<Selection> front = PlanSearch(analysis, any_budget, analysis.options().cost).ladder();
-  for (size_t rung = 0; rung < front.size(); ++rung) {
-    monitor.report("Measuring loss against speed-up",
-                   0.35 * static_cast<double>(rung) / static_cast<double>(front.size()));
-    const PlanPoint point = measure_point(analysis, front[rung], monitor);
-    if (on_point) on_point(point);
+  const Evidence& evidence = analysis.evidence();
+  validate(analysis.summary(), &evidence);
+  Shortlist shortlist(evidence, *this, analysis);
+  // A command is too slow to time a whole front.
+  std::vector<Entrant> front;
+  if (analysis.is_timed() == evidence.has_times()) {
+    front = front_plans(evidence, *this);
+    place_on_front(front, analysis, shortlist, monitor.part(0, 0.35), on_point);
+  }
+  DecisionLog log{shortlist.allowed(),
+                  shortlist.entrants(std::move(front), monitor.part(0.35, 0.6))};
+  log.chosen = run_race(log.entrants, evidence, *this, analysis, monitor.part(0.6, 0.88));
+  log.budgets = LossBudget(evidence, *this).parts();
+  const Selection& chosen = log.winner().selection;
+  for (size_t node = 0; node < evidence.nodes.size(); ++node) {
+    std::vector<Objection>& objections = log.objections.emplace_back();
+    for (size_t option = 0; option < evidence.nodes[node].options.size(); ++option) {
+      objections.push_back(shortlist.model().objection_to(chosen, node, option));
+    }
   }
 
+  monitor.report("Describing the plan", 0.88);
   PrecisionReport report;
-  const double searched = outside_timer ? 0.55 : 0.85;
-  SearchOutcome outcome = search.run(monitor.part(0.35, searched));
-  monitor.report("Timing the plan", searched);
-  settle_by_time(analysis, search, front, outcome, monitor);
-  if (outside_timer) {
-    report.finalists =
-        run_finalists(analysis, *this, outside_timer, outcome, monitor.part(searched, 0.9));
-  }
-  const Selection& chosen = outcome.selection;
-  report.verdict = judge_plan(analysis, *this, search, chosen, monitor);
+  report.runtime = analysis.runtime();
   report.plan = analysis.plan_for(chosen);
-  report.nodes = explain_nodes(analysis, search, outcome);
-  report.operation_profiles = measured_profiles(analysis, chosen, operation_profiles);
-  report.worst_samples = analysis.worst_samples(chosen, monitor);
-  report.chosen = measure_point(analysis, chosen, monitor);
-  report.fixed_rule = measure_fixed_rule(analysis, monitor);
-  add_oracle(analysis, search, outcome, monitor.part(0.9, 1), report);
-  if (std::ranges::count(front, chosen) == 0) front.push_back(chosen);
-  for (const Selection& selection : front) {
-    report.front.push_back(measure_point(analysis, selection, monitor));
+  report.verdict = judge_plan(analysis, *this, log.winner());
+  report.nodes = explain_nodes(analysis.summary(), evidence, log, report.runtime);
+  if (const std::vector<KernelProfile> kernels = analysis.kernels_of(chosen, monitor);
+      !kernels.empty()) {
+    explain_kernels(analysis.summary(), analysis.hosts(), kernels, report.nodes);
   }
-  report.front = front_of(std::move(report.front), report.chosen);
-  report.verdict.meets_criteria &= decisive_speedup(report) >= criteria.min_speedup;
-  report.verdict.finding = explain_plan(analysis, report, outcome, criteria);
+  report.operation_profiles = measured_profiles(evidence, chosen, operation_profiles);
+  report.worst_samples = analysis.worst_samples(chosen, monitor);
+  report.fixed_rule = point_of(evidence, analysis.fixed_rule(monitor));
+  add_entrants(evidence, log, report);
+  add_oracle(analysis, shortlist, log, monitor.part(0.92, 1), report);
+  report.verdict.finding = explain_plan(evidence, log, report, *this);
   return report;
 }
 

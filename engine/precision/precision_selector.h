@@ -1,9 +1,18 @@
 #pragma once
 
+// Start here. The main job is a pipeline, in which each stage is a function of the one before:
+//
+//   model, samples → Evidence → proposals → shortlist → race → report
+//                    evidence/   search/     check/      check/  explain/
+//
+// PrecisionAnalysis measures the Evidence, and later any whole plan that it is asked about.
+// select() runs the rest. loss/ says what a loss is.
+
 #include <functional>
 #include <map>
 
-#include "assay/precision/finalists.h"
+#include "assay/precision/precision_analysis.h"
+#include "assay/precision/search/rules.h"
 
 namespace assay {
 
@@ -28,9 +37,6 @@ class AutomaticPrecisionSelector : public PrecisionRules {
   /// that cannot be met are a result, not an error.
   PrecisionReport select(PrecisionAnalysis& analysis, const Monitor& monitor = {},
                          const std::function<void(const PlanPoint&)>& on_point = {}) const;
-
-  /// If set, it has the last word on which plan within the budget is the fastest.
-  OutsideTimer outside_timer{};
 };
 
 /// How many inputs are made up when there are no samples.

@@ -38,15 +38,15 @@ std::vector<BufferUse> buffer_uses(Program& program) {
   return uses;
 }
 
-}  // namespace
-
 bool shares_levels(const Node& writer, const Node& reader) {
-  return writer.plan.output == reader.plan.input && reader.plan.scheme == Scheme::Int8 &&
+  return writer.plan.output == reader.plan.input && forms_regions(reader.plan.scheme) &&
          reader.input(0) == writer.outputs[0] && rounds_its_output(writer) &&
          writer.plan.output_factors == reader.plan.input_factors &&
          (writer.plan.output_factors.empty() ||
           (reader.op.starts_with("Conv") && commutes_with_factors(writer.activation)));
 }
+
+}  // namespace
 
 Graph with_shared_factors(Graph planned) {
   std::map<ValueId, std::vector<Node*>> readers;

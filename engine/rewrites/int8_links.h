@@ -9,11 +9,8 @@ namespace assay {
 /// Those would have rounded it alike, so no finite result changes. Returns how many it found.
 int link_int8_layers(Program& program);
 
-/// Whether `reader` takes its input in just the levels to which `writer` has rounded it.
-bool shares_levels(const Node& writer, const Node& reader);
-
-/// Where only such readers follow a layer, it leaves its results divided by their channels'
-/// factors, so that neither side spends a pass on them.
+/// Where all of a layer's readers take just the levels to which it has rounded, it leaves its
+/// results divided by their channels' factors, so that neither side spends a pass on them.
 Graph with_shared_factors(Graph planned);
 
 }  // namespace assay

@@ -10,7 +10,8 @@ namespace {
 
 const Tensor* float_constant(const Graph& graph, ValueId value) {
   const Tensor* tensor = graph.constant(value);
-  return tensor != nullptr && tensor->dtype() == DType::Float32 &&
+  return tensor != nullptr && !graph.values[value].is_default &&
+                 tensor->dtype() == DType::Float32 &&
                  tensor->size() <= kMaxConjuredElements + tensor->layout().distinct_size()
              ? tensor
              : nullptr;
@@ -83,7 +84,7 @@ void fold_affine(Graph& graph, Node& conv, ChannelAffine affine) {
   set_constant_input(graph, conv, 1, std::move(weights));
 }
 
-bool absorb(Graph& graph, Node& layer, const Node& next) {
+bool absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) {
   const int64_t channels = open_channels(graph, layer);
   if (channels == 0) return false;
   const auto constant_input = [&](size_t index) {
@@ -91,8 +92,8 @@ bool absorb(Graph& graph, Node& layer, const Node& next) {
     return tensor != nullptr && tensor->rank() <= 1 ? std::optional(*tensor) : std::nullopt;
   };
   if (const auto activation = activation_of(next, constant_input)) {
-    layer.activation = *activation;
-    return true;
+    if (takes_activation) layer.activation = *activation;
+    return takes_activation;
   }
   if (layer.op == "Conv" && layer.input(kResidualInput) == kNoValue) {
     const auto affine = affine_after(graph, layer, next, channels);
@@ -109,17 +110,15 @@ bool absorb(Graph& graph, Node& layer, const Node& next) {
 }
 
 // Malformed neighbours are left apart, so that compiling reports them under their own names.
-bool try_absorb(Graph& graph, Node& layer, const Node& next) {
+bool try_absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) {
   try {
-    return absorb(graph, layer, next);
+    return absorb(graph, layer, next, takes_activation);
   } catch (const InputError&) {
     return false;
   }
 }
 
-}  // namespace
-
-void fuse_into_layers(Graph& graph) {
+void fuse(Graph& graph, bool takes_activations) {
   const std::vector<int> uses = graph.use_counts();
   std::vector<int> producers = graph.producers();
   for (Node& next : graph.nodes) {
@@ -130,7 +129,7 @@ void fuse_into_layers(Graph& graph) {
     for (const ValueId value : next.reads()) {
       if (producers[value] < 0 || uses[value] != 1) continue;
       Node& layer = graph.nodes[producers[value]];
-      if (!try_absorb(graph, layer, next)) continue;
+      if (!try_absorb(graph, layer, next, takes_activations)) continue;
       layer.fused.insert(layer.fused.end(), next.fused.begin(), next.fused.end());
       layer.fused.push_back(next.id);
       layer.outputs[0] = next.outputs[0];
@@ -141,5 +140,11 @@ void fuse_into_layers(Graph& graph) {
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
 }
+
+}  // namespace
+
+void fuse_into_layers(Graph& graph) { fuse(graph, true); }
+
+void fold_into_weights(Graph& graph) { fuse(graph, false); }
 
 }  // namespace assay

@@ -7,11 +7,11 @@
 
 namespace assay {
 
-/// Appends nodes that stand in for one other, and are named after it.
+/// Appends nodes that stand in for one other, and have its id and a name made from its own.
 class NodeWriter {
  public:
-  NodeWriter(Graph& graph, std::vector<Node>& nodes, std::string name)
-      : graph_(graph), nodes_(nodes), name_(std::move(name)) {}
+  NodeWriter(Graph& graph, std::vector<Node>& nodes, const Node& original)
+      : graph_(graph), nodes_(nodes), id_(original.id), name_(original.name) {}
 
   ValueId constant(const std::string& role, Tensor tensor) {
     return graph_.add_value(name_ + '/' + role, std::move(tensor));
@@ -20,7 +20,7 @@ class NodeWriter {
   /// Returns the node's first output. Any others follow it in order.
   ValueId add(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {},
               int outputs = 1) {
-    Node node{0, name_ + '/' + op, op, std::move(inputs), {}, std::move(attributes)};
+    Node node{id_, name_ + '/' + op, op, std::move(inputs), {}, std::move(attributes)};
     while (std::ssize(node.outputs) < outputs) node.outputs.push_back(graph_.add_value(node.name));
     return nodes_.emplace_back(std::move(node)).outputs[0];
   }
@@ -32,12 +32,21 @@ class NodeWriter {
     return output;
   }
 
+  /// Appends a whole node, whose first output becomes a new value, and returns that.
+  ValueId add_redirected(Node node) {
+    node.outputs[0] = graph_.add_value(name_ + '/' + node.op);
+    return nodes_.emplace_back(std::move(node)).outputs[0];
+  }
+
+  ValueId last() const { return nodes_.back().outputs[0]; }
+
   /// Has the last node make `output`.
   void finish(ValueId output) { nodes_.back().outputs[0] = output; }
 
  private:
   Graph& graph_;
   std::vector<Node>& nodes_;
+  NodeId id_;
   std::string name_;
 };
 

@@ -40,7 +40,9 @@ void fold_constants(Graph& graph) {
   // With no inputs added, the builder knows only what follows from constants.
   ProgramBuilder builder(graph);
   std::erase_if(graph.nodes, [&](const Node& node) {
-    if (!builder.knows_inputs_of(node)) return false;
+    const auto is_default = [&](ValueId value) { return graph.values[value].is_default; };
+    if (!builder.knows_inputs_of(node) || std::ranges::any_of(node.reads(), is_default))
+      return false;
     try {
       builder.lower(node);
     } catch (const InputError&) {
@@ -69,27 +71,27 @@ void remove_unused(Graph& graph) {
 }
 
 Graph simplified(Graph graph) {
+  return with_residuals_fused(simplified_but_for_residuals(std::move(graph)));
+}
+
+Graph simplified_but_for_residuals(Graph graph) {
   remove_unused(graph);
   rewrite_each_body(graph, [](Graph& body) {
     fold_constants(body);
     fuse_formulas(body);
     fuse_into_layers(body);
-    // Again, for the activation after the Add.
-    if (fuse_residuals(body)) fuse_into_layers(body);
   });
   remove_unused(graph);
   return graph;
 }
 
-void apply_plan(Graph& graph, const Plan& plan) {
-  if (!plan.model_hash.empty() && plan.model_hash != graph.hash) {
-    refuse("the plan was made for another model");
-  }
-  for_each_node(graph.nodes, [&](Node& node, const Node* /*parent*/) {
-    if (const auto entry = plan.nodes.find(node.id); entry != plan.nodes.end()) {
-      node.plan = entry->second;
-    }
+Graph with_residuals_fused(Graph graph) {
+  rewrite_each_body(graph, [](Graph& body) {
+    // Again, for the activation after the Add.
+    if (fuse_residuals(body)) fuse_into_layers(body);
   });
+  remove_unused(graph);
+  return graph;
 }
 
 Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInput>& starts) {

@@ -18,6 +18,8 @@ void fuse_formulas(Graph& graph);
 /// Moves into each Conv, MatMul and Gemm with constant weights what follows it alone: a
 /// BatchNormalization, a scale or a bias for each channel, and then one activation.
 void fuse_into_layers(Graph& graph);
+/// The same, but it leaves the activations.
+void fold_into_weights(Graph& graph);
 
 /// Moves into each Conv whose filters read several channels an Add of two activations that alone
 /// follows it. Returns whether there was any.
@@ -28,8 +30,12 @@ void remove_unused(Graph& graph);
 
 /// All of these: the rewrites that hold for inputs of any shape.
 Graph simplified(Graph graph);
+/// The same in two halves. After the first, an Add is still a node that a plan can name.
+Graph simplified_but_for_residuals(Graph graph);
+Graph with_residuals_fused(Graph graph);
 
-/// Sets each node's scheme and algorithm. Throws InputError if the plan is for another model.
+/// Sets each layer's scheme and algorithm, and rounds the values of each node that joins a region.
+/// Throws InputError if the plan is for another model.
 void apply_plan(Graph& graph, const Plan& plan);
 
 /// The part of `graph` that computes `outputs`, which may be intermediates. Values named in

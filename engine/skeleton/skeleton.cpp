@@ -77,6 +77,11 @@ bool shares_weights(const Graph& graph) {
   return shares;
 }
 
+bool has_regions(const Plan& plan) {
+  return std::ranges::any_of(plan.nodes,
+                             [](const auto& entry) { return entry.second.joins_region(); });
+}
+
 size_t constant_bytes(const Graph& graph) {
   ConstantTally counted;
   size_t bytes = 0;
@@ -124,7 +129,8 @@ std::vector<Layout> layouts_of(std::span<const Tensor> tensors) {
 
 SkeletonCompiler::SkeletonCompiler(Graph graph) : weights_(std::make_shared<WeightStore>()) {
   require_runnable(graph);
-  graph_ = std::make_shared<const Graph>(simplified(std::move(graph)));
+  residuals_apart_ = std::make_shared<const Graph>(simplified_but_for_residuals(std::move(graph)));
+  graph_ = std::make_shared<const Graph>(with_residuals_fused(*residuals_apart_));
 }
 
 Skeleton SkeletonCompiler::compile(std::span<const Layout> inputs,
@@ -134,18 +140,25 @@ Skeleton SkeletonCompiler::compile(std::span<const Layout> inputs,
 
 SkeletonCompiler SkeletonCompiler::for_variant(Graph variant) const {
   SkeletonCompiler compiler = *this;
-  compiler.graph_ = std::make_shared<const Graph>(std::move(variant));
+  compiler.graph_ = compiler.residuals_apart_ = std::make_shared<const Graph>(std::move(variant));
+  return compiler;
+}
+
+SkeletonCompiler SkeletonCompiler::with_residuals_apart() const {
+  SkeletonCompiler compiler = *this;
+  compiler.graph_ = residuals_apart_;
   return compiler;
 }
 
 Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOptions& options,
                                  bool shared) const {
-  Graph planned = *graph_;
+  const std::shared_ptr<const Graph>& graph = has_regions(options.plan) ? residuals_apart_ : graph_;
+  Graph planned = *graph;
   apply_plan(planned, options.plan);
   auto source = std::make_unique<const StageSource>(std::move(planned), weights_, options.target,
                                                     options.links_layers);
   const auto parts =
-      std::make_shared<Skeleton::Parts>(Stage::first(*source, inputs), graph_, inputs, shared);
+      std::make_shared<Skeleton::Parts>(Stage::first(*source, inputs), graph, inputs, shared);
   parts->plan = options.plan;
   if (!parts->first->is_last()) {
     parts->source = std::move(source);
@@ -159,6 +172,7 @@ Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOpt
 
 Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
                              const CompileOptions& options) {
+  if (has_regions(options.plan)) return {std::move(graph), inputs, options};
   Graph planned = SkeletonCompiler(std::move(graph)).graph();
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};

@@ -108,6 +108,8 @@ class SkeletonCompiler {
 
   /// A compiler that shares this one's packed weights, for a graph made from graph(), as by cut().
   SkeletonCompiler for_variant(Graph variant) const;
+  /// One whose graph() has no Add fused into a Conv, as plans with integer regions need.
+  SkeletonCompiler with_residuals_apart() const;
 
  private:
   friend class Skeleton;
@@ -115,6 +117,7 @@ class SkeletonCompiler {
   Skeleton build(std::span<const Layout> inputs, const CompileOptions& options, bool shared) const;
 
   std::shared_ptr<const Graph> graph_;
+  std::shared_ptr<const Graph> residuals_apart_;
   std::shared_ptr<WeightStore> weights_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "assay/onnx/import.h"
 #include "assay/ops/axes.h"
 #include "assay/ops/registry.h"
 

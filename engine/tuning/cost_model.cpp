@@ -27,9 +27,9 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
                   const ConvolutionPerformanceHints& hints) {
   const ConvolutionWork work = convolution_work(geometry, scheme, method, target);
   const bool has_vnni = target.isa == Isa::AvxVnni || target.isa == Isa::Avx512Vnni;
-  const bool multiplies_bytes =
-      has_vnni && scheme == Scheme::Int8 && method.algorithm != ConvolutionAlgorithm::Winograd;
-  const double step_cost = scheme == Scheme::Fp32 || multiplies_bytes ? 1 : kWidenedStepCost;
+  const bool multiplies_bytes = has_vnni && multiplies_integers(scheme, 8) &&
+                                method.algorithm != ConvolutionAlgorithm::Winograd;
+  const double step_cost = !is_quantized(scheme) || multiplies_bytes ? 1 : kWidenedStepCost;
   const double steps = step_cost * work.product_steps + kResultCost * work.result_vectors +
                        kCopyCost * work.copied_vectors + kPieceCost * work.pieces +
                        kTransformCost * work.transform_steps + kFourierCost * work.fourier_steps +

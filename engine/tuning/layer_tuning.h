@@ -6,7 +6,7 @@
 #include "assay/core/timing.h"
 #include "assay/kernels/convolution_algorithm.h"
 #include "assay/kernels/convolution_geometry.h"
-#include "assay/kernels/scheme.h"
+#include "assay/kernels/quantization.h"
 
 namespace assay {
 

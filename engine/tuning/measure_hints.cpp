@@ -58,7 +58,7 @@ double measure_throughput_gops(const Target& target, const Monitor& monitor) {
   constexpr int64_t kRowsPerThread = 768;
   const ConvolutionGeometry product = with_outputs(
       {1, kChannels, kChannels, 1, {.width = {.input = kRowsPerThread * target.threads}}});
-  TrialLayer layer(product, Scheme::Fp32, target, 1);
+  TrialLayer layer(product, kOriginalScheme, target, 1);
   const Convolution convolution = layer.prepare({ConvolutionAlgorithm::Direct});
   const std::vector<double> runs_ms =
       repeat_runs([&] { return layer.time_run_ms(convolution); }, monitor);
@@ -121,8 +121,8 @@ ConvolutionPerformanceHints ConvolutionPerformanceHints::measure(const Target& t
     for (const int64_t side : kProbeKernelSides) {
       monitor.report("Measuring the crossovers",
                      0.25 + 0.75 * static_cast<double>(probes.size()) / kProbeKernelSides.size());
-      probes[side] = tuner.tune(square_layer(side, kProbeChannels, kProbeImageSide), Scheme::Fp32,
-                                {.budget_ms = kProbeBudgetMs}, monitor);
+      probes[side] = tuner.tune(square_layer(side, kProbeChannels, kProbeImageSide),
+                                kOriginalScheme, {.budget_ms = kProbeBudgetMs}, monitor);
     }
     fit_rule(probes, hints);
   });

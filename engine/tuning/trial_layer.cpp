@@ -50,7 +50,7 @@ TrialLayer::TrialLayer(const ConvolutionGeometry& geometry, Scheme scheme, Targe
   input_ = uniform_trial_values({geometry.input_pixels(), geometry.in_channels}, random);
   weights_ = uniform_trial_values(geometry.weights_shape(), random);
   options_.bias = uniform_trial_values({geometry.out_channels}, random).to_vector<float>();
-  if (scheme != Scheme::Fp32) {
+  if (is_quantized(scheme)) {
     const int32_t middle = int32_t{1} << (scheme_bits(scheme) - 1);
     options_.input_quantization = {1.0F / static_cast<float>(middle - 1), middle};
   }

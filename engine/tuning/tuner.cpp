@@ -92,7 +92,7 @@ std::vector<double> undisturbed(std::vector<double> runs_ms) {
 }
 
 double error_limit(Scheme scheme) {
-  return scheme == Scheme::Fp32 ? kFp32ErrorLimit : kErrorLimitInSteps / max_weight_level(scheme);
+  return is_quantized(scheme) ? kErrorLimitInSteps / max_weight_level(scheme) : kFp32ErrorLimit;
 }
 
 ConvolutionTuner::ConvolutionTuner(const Target& target, const ConvolutionPerformanceHints& hints)

@@ -83,8 +83,9 @@ class Trial {
 
   Contender ours(const ConvolutionMethod& method) {
     ConvolutionOptions options{scheme_, method, {.scale = 1.0F / 255}};
-    if (scheme_ == Scheme::Int16) options.input_quantization = {1.0F / 32767, kInt16ZeroPoint};
-    const bool has_levels = scheme_ == Scheme::Int8 && Convolution::supports_levels(geometry_);
+    if (multiplies_integers(scheme_, 16))
+      options.input_quantization = {1.0F / 32767, kInt16ZeroPoint};
+    const bool has_levels = forms_regions(scheme_) && Convolution::supports_levels(geometry_);
     if (has_levels) options.links = {true, Quantization{0.1F, 128}};
     const Convolution layer(geometry_, weights_, options, target_);
     const void* input = has_levels ? static_cast<const void*>(levels_.data()) : input_.raw();
@@ -97,10 +98,9 @@ class Trial {
   Contender theirs(PeerMaker* make) {
     if (geometry_.transposed || geometry_.is_3d())
       refuse("the peers take only plain 1-D and 2-D layers");
-    const std::shared_ptr<PeerLayer> layer(
-        make({geometry_, scheme_ == Scheme::Int8, target_.threads, input_.data<float>(),
-              weights_.data<float>()}));
-    if (scheme_ == Scheme::Fp32) {
+    const std::shared_ptr<PeerLayer> layer(make({geometry_, forms_regions(scheme_), target_.threads,
+                                                 input_.data<float>(), weights_.data<float>()}));
+    if (!is_quantized(scheme_)) {
       std::vector<float> results(output_.size());
       layer->run();
       layer->read_output(results.data());
@@ -141,7 +141,7 @@ ConvolutionMethod quickest_method(Trial& trial, const std::vector<ConvolutionMet
 /// Of a product that stays in each core's own caches.
 double peak_gflops(const Target& target, int rounds) {
   const ConvolutionGeometry product{int64_t{192} * target.threads, 256, 128};
-  Trial trial(product, Scheme::Fp32, target);
+  Trial trial(product, kOriginalScheme, target);
   return 2e-6 * static_cast<double>(product.macs()) / race({trial.ours({})}, 4 * rounds)[0];
 }
 

@@ -9,6 +9,7 @@ what a session adds to a fresh Python process that has imported ONNX Runtime.
 """
 
 import argparse
+import importlib.metadata
 import json
 import multiprocessing
 import re
@@ -21,8 +22,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from numpy.typing import NDArray
+from peers import onnxruntime_session
 
 SAMPLES = 4
 ROUND_MS = 400
@@ -45,16 +46,9 @@ def save_with_constant_weights(source: Path, target: Path) -> None:
     onnx.save(model, target)
 
 
-def open_session(model: Path, threads: int) -> onnxruntime.InferenceSession:
-    settings = onnxruntime.SessionOptions()
-    settings.intra_op_num_threads = threads
-    settings.log_severity_level = 3
-    return onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
-
-
 def time_peer(model: Path, arrays: Arrays, threads: int, repeat: int) -> tuple[float, Arrays]:
     """Returns milliseconds and the outputs. The session ends here, or its threads would spin on."""
-    session = open_session(model, threads)
+    session = onnxruntime_session(model, threads)
     feeds = [
         {port.name: np.asarray(arrays[port.name][index]) for port in session.get_inputs()}
         for index in range(SAMPLES)
@@ -135,7 +129,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         rows = [compare(options.models / name, options, Path(scratch)) for name in folders]
     mean = statistics.geometric_mean(ratio for ratio, _ in rows)
-    print(f"geometric mean {mean:.2f}; ONNX Runtime {onnxruntime.__version__}; {rows[0][1]}")
+    version = importlib.metadata.version("onnxruntime")
+    print(f"geometric mean {mean:.2f}; ONNX Runtime {version}; {rows[0][1]}")
 
 
 if __name__ == "__main__":

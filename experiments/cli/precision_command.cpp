@@ -1,7 +1,9 @@
+#include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
 #include <charconv>
 
+#include "assay/onnx/dialects/dialect.h"
 #include "experiments/cli/command.h"
 #include "experiments/cli/flag_checks.h"
 #include "experiments/cli/precision_text.h"
@@ -105,13 +107,38 @@ void add_rule_flags(CLI::App& app, PrecisionFlags& flags) {
       ->delimiter(',');
   add_repeated("--prefer", flags.preferences, "OP=SCHEME,...", "The scheme that wins a type's ties")
       ->delimiter(',');
+  std::vector<std::string> usual;
+  for (const auto& [scheme, definition] : kSchemeList)
+    usual.push_back(fmt::format("{}={}", definition.name, definition.priority));
   add_repeated("--priority", flags.priorities, "SCHEME=X,...",
-               "Breaks ties, and 0 forbids. Default: int8=0.8,int16=0.6,dynamic=0.4,fp32=0.2")
+               fmt::format("Breaks ties, and 0 forbids. Default: {}", fmt::join(usual, ",")))
       ->delimiter(',');
   PrecisionStrategy& strategy = flags.direct.strategy;
   app.add_option("--performance-weight", strategy.performance_weight,
                  "More lets a small gain spend more of the budget. Default: 0.5");
   app.add_option("--accuracy-weight", strategy.accuracy_weight, "The opposite. Default: 0.5");
+}
+
+void add_runtime_flags(CLI::App& app, PrecisionOptions& options) {
+  RuntimeOptions& runtime = options.runtime;
+  std::vector<std::string_view> names;
+  for (const Dialect& dialect : dialects()) names.push_back(dialect.runtime);
+  app.add_option("--runtime", runtime.name,
+                 fmt::format("Where the plan will run: {}. Default: {} with --export, else {}",
+                             fmt::join(names, ", "), kUsualRuntime, names[0]))
+      ->type_name("NAME");
+  app.add_option("--provider", runtime.provider,
+                 "The runtime's execution provider or device. Default: its CPU")
+      ->type_name("NAME");
+  app.add_option("--worker", runtime.worker, "Start the runtime's worker this way, as over ssh")
+      ->type_name("COMMAND");
+  app.add_option(
+         "--worker-timeout", runtime.worker_timeout_s,
+         "How long a worker may be silent, besides 1 s for each MB of the model. Default: 30")
+      ->type_name("SECONDS");
+  app.add_option("--measure-with", options.measure_with,
+                 "Time plans with a command that prints milliseconds for the model at {}")
+      ->type_name("COMMAND");
 }
 
 }  // namespace
@@ -135,10 +162,9 @@ CommandAction define_precision(CLI::App& app) {
       ->type_name("NAME");
   add_rule_flags(app, *flags);
   app.add_option("--weight-bits", flags->direct.weight_bits,
-                 "8 (the default), or 7, which loses more but runs faster in ONNX Runtime")
+                 "7 or 8 for every 8-bit layer. Default: whichever is better for each")
       ->check(CLI::Range(7, 8).description(""));
-  app.add_option("--measure-with", flags->direct.measure_with,
-                 "Time the finalists with a command that prints milliseconds for the model at {}");
+  add_runtime_flags(app, flags->direct);
   app.add_option("--export", flags->export_path, "Write the quantised model")
       ->type_name("OUT.onnx")
       ->group(kOutputFlags);

@@ -1,8 +1,7 @@
 #include "experiments/cli/precision_text.h"
 
-#include "assay/precision/loss_format.h"
+#include "assay/precision/loss/loss_format.h"
 #include "experiments/cli/text_table.h"
-#include "experiments/studies/byte_text.h"
 
 namespace assay {
 namespace {
@@ -10,16 +9,18 @@ namespace {
 std::string describe_layers(const PrecisionResult& result) {
   TextTable table({">id", "name", "op", ">MACs", "scheme", "kernel", ">SNR dB", ">clipped",
                    ">confidence", "why"});
+  const bool is_own = result.report.runtime.name == RuntimeIdentity().name;
   for (const auto& [id, plan] : result.report.plan.nodes) {
     const NodeSummary& node = result.graph.nodes[id];
     const PrecisionRecommendation& advice = result.report.nodes.at(id);
-    table.add_row({std::to_string(id), node.name, node.op,
-                   node.macs ? format_count(static_cast<double>(*node.macs)) : std::string("?"),
-                   std::string(kSchemeNames.name(plan.scheme)),
-                   std::string(kConvolutionAlgorithmNames.name(plan.algorithm)),
-                   advice.rounding ? fmt::format("{:.0f}", reported_snr_db(advice)) : "",
-                   advice.rounding ? fmt::format("{:.3f}%", 100 * advice.rounding->clip_rate) : "",
-                   fmt::format("{:.2f}", advice.confidence), advice.reasoning});
+    table.add_row(
+        {std::to_string(id), node.name, node.op,
+         node.macs ? format_count(static_cast<double>(*node.macs)) : std::string("?"),
+         std::string(name_of(plan.scheme)),
+         is_own ? std::string(kConvolutionAlgorithmNames.name(plan.algorithm)) : advice.runs_as,
+         advice.rounding ? fmt::format("{:.0f}", reported_snr_db(advice)) : "",
+         advice.rounding ? fmt::format("{:.3f}%", 100 * advice.rounding->clip_rate) : "",
+         fmt::format("{:.2f}", advice.confidence), advice.reasoning});
   }
   return table.format();
 }
@@ -27,13 +28,14 @@ std::string describe_layers(const PrecisionResult& result) {
 std::string describe_plans(const PrecisionResult& result) {
   const bool timed = result.cost == CostMeasure::Time;
   TextTable table(
-      {"plan", ">8-bit MACs", timed ? ">speed-up" : ">fewer bitops",
+      {"plan", ">8-bit MACs",
+       timed ? ">speed-up in " + runtime_title(result.report.runtime) : ">fewer bitops",
        fmt::format(">{} loss on search samples", kLossMetricNames.name(result.metric))});
   const auto add = [&](const std::string& name, const PlanPoint& point) {
-    table.add_row({name, fmt::format("{:.0f}%", 100 * point.int8_mac_share),
-                   fmt::format("{:.2f}×", point.speedup) +
-                       (timed ? fmt::format(" ± {:.2f}", point.speedup_noise) : ""),
-                   format_loss(point.loss)});
+    table.add_row(
+        {name, fmt::format("{:.0f}%", 100 * point.int8_mac_share),
+         point.speedup > 0 ? format_speedup(point.speedup, point.speedup_noise) : "refused",
+         format_loss(point.loss)});
   };
   const PrecisionReport& report = result.report;
   add("chosen", report.chosen);
@@ -49,25 +51,18 @@ std::string describe_plans(const PrecisionResult& result) {
   return table.format();
 }
 
-std::string describe_finalists(const std::vector<Finalist>& finalists) {
-  TextTable table({"finalist", ">8-bit MACs", ">held-out loss", ">ms on your runtime", ""});
-  for (const Finalist& finalist : finalists) {
-    table.add_row({finalist.name, fmt::format("{:.0f}%", 100 * finalist.point.int8_mac_share),
-                   format_loss(finalist.held_out_loss),
-                   finalist.time ? fmt::format("{:.5g} ± {:.2g}", finalist.time->median_ms,
-                                               finalist.time->noise_ms)
-                                 : "over budget",
-                   finalist.chosen ? "chosen" : ""});
+std::string describe_finalists(const PrecisionReport& report) {
+  TextTable table(
+      {"within the budget", ">8-bit MACs", ">held-out loss", ">time", ">speed-up", "outcome"});
+  for (const Finalist& finalist : report.finalists) {
+    const PlanPoint& point = finalist.point;
+    table.add_row({finalist.name, fmt::format("{:.0f}%", 100 * point.int8_mac_share),
+                   finalist.held_out_loss ? format_loss(*finalist.held_out_loss) : "",
+                   finalist.time ? format_time(finalist.time->median_ms) : "",
+                   format_speedup(point.speedup, point.speedup_noise),
+                   finalist.chosen ? "chosen" : point.verdict});
   }
   return table.format() + '\n';
-}
-
-std::string describe_export(const ExportedModel& exported) {
-  const ExportCheck& check = exported.check;
-  return wrapped(fmt::format(
-      "Wrote {} ({}). Read back and run on {} sample{}, it loses {} (L2) where the plan loses {}.",
-      exported.path, format_bytes(check.bytes), check.samples, check.samples == 1 ? "" : "s",
-      format_loss(check.file_loss), format_loss(check.plan_loss)));
 }
 
 }  // namespace
@@ -75,10 +70,10 @@ std::string describe_export(const ExportedModel& exported) {
 std::string describe_precision(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
   std::string text = describe_layers(result) + '\n' + describe_plans(result) + '\n';
-  if (!report.finalists.empty()) text += describe_finalists(report.finalists);
+  if (report.finalists.size() > 1) text += describe_finalists(report);
   text += wrapped(report.verdict.finding);
   for (const std::string& note : result.graph.notes) text += wrapped(note);
-  if (result.exported) text += describe_export(*result.exported);
+  if (result.exported) text += wrapped(describe_export(result));
   return text + fmt::format("The criteria are {}. Measured on {}.\n",
                             report.verdict.meets_criteria ? "met" : "NOT met",
                             describe_machine(result.provenance));

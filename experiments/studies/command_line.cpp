@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 namespace assay {
@@ -49,16 +48,6 @@ std::string input_words(std::string_view study, const Provenance& provenance) {
 }
 
 }  // namespace
-
-std::string shell_quoted(std::string_view word) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  std::string quoted = "'";
-  for (const char c : word) quoted += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
-  return quoted + '\'';
-}
 
 std::string command_line(std::string_view study, const Provenance& provenance) {
   std::string line = "assay " + shell_quoted(study) + input_words(study, provenance);

@@ -1,7 +1,7 @@
 #include "experiments/studies/report_file.h"
 
+#include "assay/core/child_process.h"
 #include "assay/formats/file.h"
-#include "experiments/studies/child_process.h"
 #include "experiments/studies/sibling_program.h"
 
 namespace assay {

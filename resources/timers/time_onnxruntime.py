@@ -7,13 +7,13 @@ open dimension, which suits only models whose work does not depend on their inpu
 """
 
 import argparse
+import os
 import statistics
 import time
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 FEWEST_RUNS = 7
@@ -57,6 +57,9 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=0, help="default: all cores")
     parser.add_argument("--seconds", type=float, default=0.5, help="how long to time for")
     options = parser.parse_args()
+
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It is read on import.
+    import onnxruntime
 
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = options.threads

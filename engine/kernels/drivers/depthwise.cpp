@@ -26,7 +26,7 @@ int depthwise_workers(const LayerShape& shape) {
 }
 
 bool stages_depthwise(const LayerShape& shape) {
-  return shape.scheme != Scheme::Fp32 || shape.geometry.group_outputs() > 1;
+  return is_quantized(shape.scheme) || shape.geometry.group_outputs() > 1;
 }
 
 int64_t depthwise_band_pixels(const LayerShape& shape, const LevelLinks& links) {

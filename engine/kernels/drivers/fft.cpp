@@ -140,7 +140,7 @@ std::vector<TileSize> fft_tiles(const ConvolutionGeometry& geometry, Scheme /*sc
 
 std::string fft_obstacle(const ConvolutionGeometry& geometry, Scheme scheme) {
   const auto& [height, width] = geometry.window;
-  if (scheme != Scheme::Fp32) return "its transforms are not exact in integers";
+  if (is_quantized(scheme)) return "its transforms are not exact in integers";
   if (geometry.taps() == 1) return "the kernel is 1×1";
   if (height.stride != 1 || width.stride != 1) return "the stride is not 1";
   if (geometry.groups != 1 && (!geometry.is_depthwise() || geometry.group_outputs() != 1)) {

@@ -20,7 +20,7 @@ class Layer {
   const LayerShape& shape() const { return shape_; }
   const ConvolutionGeometry& geometry() const { return shape_.geometry; }
   const PackedWeights& weights() const { return *weights_; }
-  bool is_quantized() const { return shape_.scheme != Scheme::Fp32; }
+  bool is_quantized() const { return assay::is_quantized(shape_.scheme); }
   /// Points into this object.
   Epilogue epilogue(const ConvolutionData& data) const;
 

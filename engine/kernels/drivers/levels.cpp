@@ -39,7 +39,7 @@ ResultTables::ResultTables(const LayerSource& source, const std::vector<float>& 
   const ConvolutionOptions& options = *source.options;
   const size_t length = source.shape.geometry.out_channels + kMaxLanes;
   bias_.resize(length);
-  if (source.shape.scheme == Scheme::Fp32) return;
+  if (!is_quantized(source.shape.scheme)) return;
   scales_ = options.weight_scales.empty() ? packed_scales : options.weight_scales;
   scales_.resize(length);
   if (!options.rounding) return;

@@ -7,7 +7,7 @@
 namespace assay {
 
 /// The largest int8 product of an activation's level, less its zero point, and a weight's.
-inline constexpr int64_t kMaxLevelProduct = int64_t{kTopLevel} * max_weight_level(Scheme::Int8);
+inline constexpr int64_t kMaxLevelProduct = int64_t{kTopLevel} * max_weight_level(8);
 /// The most terms in an int8 sum.
 inline constexpr int64_t kMaxInt8Terms = INT32_MAX / kMaxLevelProduct;
 

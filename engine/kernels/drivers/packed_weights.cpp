@@ -16,7 +16,7 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const int64_t channel = panel.channel + column;
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
-      if (source.shape.scheme != Scheme::Fp32) {
+      if (is_quantized(source.shape.scheme)) {
         scales_.push_back(source.to_levels(filter, channel));
         level_sums_.push_back(
             static_cast<int64_t>(std::accumulate(filter.begin(), filter.end(), 0.0)));

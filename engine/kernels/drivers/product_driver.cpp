@@ -36,7 +36,7 @@ RowPattern ProductDriver::find_patches() const {
 std::vector<std::vector<WordRun>> ProductDriver::cut_into_blocks(
     const std::vector<WordRun>& runs) const {
   std::vector<std::vector<WordRun>> blocks;
-  const bool is_chunked = layer_.shape().scheme == Scheme::Int16;
+  const bool is_chunked = multiplies_integers(layer_.shape().scheme, 16);
   int64_t room = 0;
   for (WordRun run : runs) {
     while (run.words > 0) {

@@ -87,8 +87,8 @@ ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weight
   const auto& [height, width] = geometry.window;
   const bool joins_taps = geometry.groups == 1 && split.staging.window().width.dilation == 1;
   const int64_t runs = height.kernel * (joins_taps ? 1 : width.kernel);
-  const int64_t blocks =
-      ceil_div(weights.depth(), shape.scheme == Scheme::Int16 ? kChunkWords : split.block_words);
+  const int64_t blocks = ceil_div(
+      weights.depth(), multiplies_integers(shape.scheme, 16) ? kChunkWords : split.block_words);
   // A tile one vector wide has too few sums to hide the latency of their products.
   const bool is_narrow = weights.arrangement() == Arrangement::Rows &&
                          weights.panels().front().width == weights.path().lanes;

@@ -11,7 +11,7 @@ namespace assay {
 inline constexpr int64_t kMaxTransformedBytes = int64_t{256} << 20;
 
 inline const ProductKernels& transform_product(const LayerShape& layer) {
-  return layer.scheme == Scheme::Fp32 ? layer.path->fp32_product : layer.path->wide_int8_product;
+  return is_quantized(layer.scheme) ? layer.path->wide_int8_product : layer.path->fp32_product;
 }
 
 /// A matrix for each position of a transformed tile. They lie in the order in which they are read:

@@ -43,7 +43,7 @@ class TransposedDriver final : public ConvolutionDriver {
       : shape_(source.shape), phases_(transposed_phases(shape_.geometry)) {
     const ConvolutionGeometry& geometry = shape_.geometry;
     LayerSource part = source;
-    if (shape_.scheme != Scheme::Fp32 && source.options->weight_scales.empty()) {
+    if (is_quantized(shape_.scheme) && source.options->weight_scales.empty()) {
       part.weight_peaks = channel_peaks(source.weights);
     }
     int64_t reached = 0;

@@ -9,7 +9,7 @@ namespace {
 
 ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
   const VectorPath& path = *shape.path;
-  const bool is_fp32 = shape.scheme == Scheme::Fp32;
+  const bool is_fp32 = !is_quantized(shape.scheme);
   switch (arrangement) {
     case Arrangement::Rows:
       break;
@@ -21,7 +21,7 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
       return {Encoding::Float, is_fp32 ? nullptr : path.quantize_to_floats, nullptr, nullptr, 1};
   }
   if (is_fp32) return path.fp32_product;
-  return shape.scheme == Scheme::Int8 ? path.int8_product : path.int16_product;
+  return multiplies_integers(shape.scheme, 8) ? path.int8_product : path.int16_product;
 }
 
 }  // namespace
@@ -31,10 +31,10 @@ Arrangement best_arrangement(const LayerShape& shape) {
   // The depthwise kernel sums levels in floats, which are exact up to 2²⁴.
   constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxLevelProduct;
   if (geometry.is_depthwise() &&
-      (shape.scheme != Scheme::Int8 || geometry.taps() <= kMaxExactTaps)) {
+      (!multiplies_integers(shape.scheme, 8) || geometry.taps() <= kMaxExactTaps)) {
     return Arrangement::Depthwise;
   }
-  if (shape.scheme != Scheme::Fp32) return Arrangement::Rows;
+  if (is_quantized(shape.scheme)) return Arrangement::Rows;
   const int64_t lanes = shape.path->lanes;
   const int64_t inputs = geometry.group_inputs();
   const int64_t outputs = geometry.group_outputs();

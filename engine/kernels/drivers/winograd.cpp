@@ -16,7 +16,7 @@ int64_t winograd_side(const ConvolutionGeometry& geometry, TileSize tile) {
 TransformShape winograd_shape(const LayerShape& layer, TileSize tile) {
   const int64_t side = winograd_side(layer.geometry, tile);
   return {tile, side * side,
-          ceil_div(layer.geometry.in_channels, layer.scheme == Scheme::Int8 ? 2 : 1)};
+          ceil_div(layer.geometry.in_channels, multiplies_integers(layer.scheme, 8) ? 2 : 1)};
 }
 
 class WinogradDriver final : public TransformDriver {
@@ -107,7 +107,7 @@ ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
   const int64_t side = winograd_side(layer.geometry, tile);
   const int64_t pairs = side / 2 - 1;
   // A line's arithmetic, loads and stores, times the lines in a tile.
-  const int64_t quantizing = layer.scheme == Scheme::Int8 ? 5 : 0;
+  const int64_t quantizing = multiplies_integers(layer.scheme, 8) ? 5 : 0;
   const int64_t input_steps = (2 * pairs * (pairs + 1) + (2 + quantizing) * side) * 2 * side;
   const int64_t output_steps =
       (pairs * (2 + tile.width) + side + 2 * tile.width) * (side + tile.width);
@@ -120,7 +120,7 @@ std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry, Scheme
   std::vector<TileSize> tiles;
   for (const int64_t outputs : {4, 2, 6}) {
     const int64_t side = winograd_side(geometry, {outputs, outputs});
-    if (side > kMaxWinogradSide || (scheme == Scheme::Int8 && outputs > 2)) continue;
+    if (side > kMaxWinogradSide || (multiplies_integers(scheme, 8) && outputs > 2)) continue;
     const int64_t bytes = side * side * geometry.in_channels * geometry.out_channels * kWordBytes;
     if (bytes <= kMaxTransformedBytes) tiles.push_back({outputs, outputs});
   }
@@ -136,8 +136,8 @@ std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme
   }
   if (height.stride != 1 || width.stride != 1) return "the stride is not 1";
   if (geometry.groups != 1) return "the layer has groups";
-  if (scheme == Scheme::Int16) return "its transforms would not fit in 16-bit integers";
-  if (scheme == Scheme::Int8) {
+  if (multiplies_integers(scheme, 16)) return "its transforms would not fit in 16-bit integers";
+  if (multiplies_integers(scheme, 8)) {
     if (width.kernel != 3) return "only its 3×3 form is exact in integers";
     // It computes four times each sum.
     if (4 * geometry.taps() * geometry.in_channels > kMaxInt8Terms)

@@ -65,7 +65,7 @@ void transform_kernels(const Tensor& weights, int64_t side, const Use& use) {
 TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
   const int64_t inputs = source.shape.geometry.in_channels;
   const int64_t outputs = source.shape.geometry.out_channels;
-  if (source.shape.scheme == Scheme::Fp32) {
+  if (!is_quantized(source.shape.scheme)) {
     TransformedWeights weights(side * side, inputs, source.shape);
     transform_kernels(source.weights, side,
                       [&](int64_t position, int64_t input, const std::vector<float>& values) {

@@ -41,7 +41,7 @@ std::string conv_finding(const ConvResult& result) {
 }
 
 std::string roofline_caveat(const ConvResult& result) {
-  if (result.scheme != Scheme::Fp32) {
+  if (is_quantized(result.scheme)) {
     return fmt::format(
         "GFLOP/s counts the plain sum's operations, and the roof is that of fp32 and main memory, "
         "so {} or data in the caches can pass it.",

@@ -76,7 +76,7 @@ struct ConvStanding {
 
 struct ConvResult {
   Provenance provenance{};
-  Scheme scheme = Scheme::Fp32;
+  Scheme scheme = kOriginalScheme;
   std::optional<ConvolutionPerformanceHints> hints{};  ///< Empty while they are being measured.
   bool hints_recorded = false;                         ///< An earlier run measured them.
   std::vector<ConvLayer> layers{};

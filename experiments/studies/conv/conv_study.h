@@ -13,7 +13,7 @@ struct ConvOptions {
   RunOptions run{};
   std::filesystem::path input{};          ///< A model if it ends in .onnx, and else a layer list.
   std::map<std::string, Shape> shapes{};  ///< By input name, for a model's symbolic dimensions.
-  Scheme scheme = Scheme::Fp32;
+  Scheme scheme = kOriginalScheme;
   bool retune = false;             ///< Measure the hints and the layers even if they have records.
   std::optional<WinnerMap> map{};  ///< With no cells: the grid to time after the layers.
 };

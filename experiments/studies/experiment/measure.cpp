@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "assay/precision/loss_format.h"
+#include "assay/precision/loss/loss_format.h"
 
 namespace assay {
 namespace {

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "experiments/studies/child_process.h"
+#include "assay/core/child_process.h"
 #include "experiments/studies/sibling_program.h"
 
 namespace assay {

@@ -25,9 +25,17 @@ class NodePlanReader {
         plan_{read_scheme(fields.at("scheme")), read_algorithm(fields)} {}
 
   NodePlan read() && {
-    if (plan_.scheme == Scheme::Fp32) return plan_;
-    if (plan_.scheme != Scheme::Dynamic) plan_.input = quantization("input");
-    if (fields_.contains("output_scale")) plan_.output = quantization("output");
+    if (!is_quantized(plan_.scheme)) return plan_;
+    if (fields_.contains("output_scale")) plan_.output = quantization(fields_, "output");
+    if (fields_.contains("operands")) {
+      for (const Json& operand : fields_["operands"]) {
+        plan_.operands.push_back(operand.is_null() ? std::nullopt
+                                                   : std::optional(quantization(operand, "input")));
+      }
+      require(plan_.joins_region() && forms_regions(plan_.scheme), "list of operands");
+      return plan_;
+    }
+    if (is_calibrated(plan_.scheme)) plan_.input = quantization(fields_, "input");
     plan_.input_factors = numbers("input_factors");
     plan_.output_factors = numbers("output_factors");
     require(std::ranges::all_of(plan_.input_factors, is_scale) &&
@@ -52,11 +60,11 @@ class NodePlanReader {
     return find(what) == nullptr ? std::vector<float>() : find(what)->to_vector<float>();
   }
 
-  Quantization quantization(const std::string& end) const {
-    const float scale = fields_.at(end + "_scale");
-    const Json& zero = fields_.at(end + "_zero_point");
-    const bool is_level =
-        plan_.scheme == Scheme::Int16 ? zero == kInt16ZeroPoint : zero >= 0 && zero <= kTopLevel;
+  Quantization quantization(const Json& fields, const std::string& end) const {
+    const float scale = fields.at(end + "_scale");
+    const Json& zero = fields.at(end + "_zero_point");
+    const bool is_level = multiplies_integers(plan_.scheme, 16) ? zero == kInt16ZeroPoint
+                                                                : zero >= 0 && zero <= kTopLevel;
     require(is_scale(scale) && zero.is_number_integer() && is_level, "scale or zero point");
     return {scale, zero};
   }
@@ -65,11 +73,12 @@ class NodePlanReader {
     const QuantizedWeights& weights = plan_.weights.emplace(
         QuantizedWeights{levels.contiguous(), numbers("scales"), numbers("bias")});
     const auto fits = [&](int level) { return std::abs(level) <= max_weight_level(plan_.scheme); };
-    require(levels.dtype() == (plan_.scheme == Scheme::Int16 ? DType::Int16 : DType::Int8) &&
-                levels.rank() == 2 && levels.shape()[0] == std::ssize(weights.scales) &&
-                weights.bias.size() == weights.scales.size() &&
-                std::ranges::all_of(levels.to_vector<int16_t>(), fits),
-            "array of weights");
+    require(
+        levels.dtype() == (multiplies_integers(plan_.scheme, 16) ? DType::Int16 : DType::Int8) &&
+            levels.rank() == 2 && levels.shape()[0] == std::ssize(weights.scales) &&
+            weights.bias.size() == weights.scales.size() &&
+            std::ranges::all_of(levels.to_vector<int16_t>(), fits),
+        "array of weights");
   }
 
   const Json& fields_;
@@ -87,8 +96,12 @@ ConvolutionAlgorithm read_algorithm(const Json& fields) {
 
 void write_node_plan(const NodePlan& plan, Json& fields) {
   fields["algorithm"] = kConvolutionAlgorithmNames.name(plan.algorithm);
-  if (plan.scheme == Scheme::Fp32 || plan.scheme == Scheme::Dynamic) return;
-  write_quantization(plan.input, "input", fields);
+  if (!is_calibrated(plan.scheme)) return;
+  if (!plan.joins_region()) write_quantization(plan.input, "input", fields);
+  for (const std::optional<Quantization>& operand : plan.operands) {
+    Json& written = fields["operands"].emplace_back();
+    if (operand) write_quantization(*operand, "input", written);
+  }
   if (plan.output) write_quantization(*plan.output, "output", fields);
 }
 

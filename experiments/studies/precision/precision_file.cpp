@@ -1,5 +1,6 @@
 #include "experiments/studies/precision/precision_file.h"
 
+#include "assay/onnx/dialects/dialect.h"
 #include "experiments/studies/graph_file.h"
 #include "experiments/studies/json_fields.h"
 #include "experiments/studies/precision/plan_file.h"
@@ -17,10 +18,11 @@ Json point_to_json(const PlanPoint& point) {
               {"int8_nodes", point.int8_nodes}};
   if (point.speedup_noise > 0) fields["speedup_noise"] = point.speedup_noise;
   for (const auto& [id, scheme] : point.schemes) {
-    if (scheme == Scheme::Int8) continue;
+    if (scheme == kFixedRuleScheme) continue;
     fields[fmt::format("{}_nodes", kSchemeNames.name(scheme))].push_back(id);
   }
   fields["least_budget"] = point.least_budget;
+  if (!point.verdict.empty()) fields["verdict"] = point.verdict;
   return fields;
 }
 
@@ -30,16 +32,19 @@ PlanPoint read_point(const Json& fields, size_t node_count) {
                   fields.at("int8_mac_share"),
                   {},
                   fields.value("speedup_noise", 0.0)};
-  for (const Scheme scheme : {Scheme::Int8, Scheme::Dynamic, Scheme::Int16}) {
-    const std::string list = fmt::format("{}_nodes", kSchemeNames.name(scheme));
-    if (scheme != Scheme::Int8 && !fields.contains(list)) continue;
-    for (const Json& field : fields.at(list)) {
-      const NodeId id = read_node_id(field, node_count);
-      point.schemes[id] = scheme;
-      if (scheme == Scheme::Int8) point.int8_nodes.push_back(id);
+  // This one lists the nodes of every 8-bit scheme, and the others' own lists then correct it.
+  for (const Json& field : fields.at("int8_nodes")) {
+    point.schemes[point.int8_nodes.emplace_back(read_node_id(field, node_count))] =
+        kFixedRuleScheme;
+  }
+  for (const auto& [scheme, name] : kSchemeNames.entries) {
+    if (scheme == kFixedRuleScheme) continue;
+    for (const Json& field : fields.value(fmt::format("{}_nodes", name), Json::array())) {
+      point.schemes[read_node_id(field, node_count)] = scheme;
     }
   }
   point.least_budget = read_number(fields.value("least_budget", fields["loss"]));
+  point.verdict = fields.value("verdict", "");
   return point;
 }
 
@@ -72,7 +77,7 @@ WorstSample read_worst_sample(const Json& fields, size_t index, const NamedTenso
 Json finalist_to_json(const Finalist& finalist) {
   Json fields{{"name", finalist.name}, {"chosen", finalist.chosen}};
   write_timing(finalist.time, "", fields);
-  fields["held_out_loss"] = finalist.held_out_loss;
+  fields["held_out_loss"] = value_or_null(finalist.held_out_loss);
   fields["point"] = point_to_json(finalist.point);
   return fields;
 }
@@ -102,6 +107,9 @@ Json plan_to_json(const PrecisionReport& report) {
               {"search_samples", verdict.search_samples},
               {"held_out_samples", verdict.held_out_samples},
               {"model_hash", report.plan.model_hash}};
+  fields["speedup_noise"] = verdict.speedup_noise;
+  fields["bytes"] = value_or_null(verdict.bytes);
+  fields["original_bytes"] = value_or_null(verdict.original_bytes);
   write_timing(verdict.time, "", fields);
   write_timing(verdict.fp32_time, "fp32_", fields);
   fields["loss_interval"] = value_or_null(verdict.loss_interval);
@@ -127,6 +135,8 @@ PlanVerdict read_verdict(const Json& fields) {
   if (const Json ends = fields.value("loss_interval", Json()); !ends.is_null()) {
     verdict.loss_interval = {read_number(ends.at(0)), read_number(ends.at(1))};
   }
+  verdict.bytes = read_optional<int64_t>(fields.value("bytes", Json()));
+  verdict.original_bytes = read_optional<int64_t>(fields.value("original_bytes", Json()));
   verdict.predicted_loss = read_optional<double>(fields.value("predicted_loss", Json()));
   verdict.predicted_speedup = read_optional<double>(fields.value("predicted_speedup", Json()));
   for (const Json& output : fields.value("outputs", Json::array())) {
@@ -134,6 +144,25 @@ PlanVerdict read_verdict(const Json& fields) {
         {output.at("name"), read_number(output.at("loss")), output.at("budget")});
   }
   return verdict;
+}
+
+Json runtime_to_json(const RuntimeIdentity& runtime) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"name", runtime.name},
+          {"version", or_null(runtime.version)},
+          {"provider", or_null(runtime.provider)},
+          {"cpu", or_null(runtime.cpu)}};
+}
+
+// A result that names no runtime was measured in Assay's own.
+RuntimeIdentity read_runtime(const Json& json, const Provenance& provenance) {
+  if (!json.contains("runtime"))
+    return {.version = provenance.assay_version, .provider = "CPU", .cpu = provenance.cpu};
+  const auto text = [&](const char* field) {
+    return read_optional<std::string>(json["runtime"].at(field)).value_or("");
+  };
+  return {std::string(dialect_of(text("name")).runtime), text("version"), text("provider"),
+          text("cpu")};
 }
 
 Json profiles_to_json(const std::map<std::string, PrecisionProfile>& profiles) {
@@ -154,11 +183,12 @@ PrecisionReport read_report(const Json& json, size_t node_count, const NamedTens
   for (const Json& fields : json.at("nodes")) {
     const NodeId id = fields.at("id");
     report.nodes[id] = read_recommendation(fields);
-    if (fields.contains("algorithm") || report.nodes[id].scheme != Scheme::Fp32) {
+    if (fields.contains("algorithm") || is_quantized(report.nodes[id].scheme)) {
       report.plan.nodes[id] = read_node_plan(fields, arrays);
     }
   }
   report.chosen = read_point(json.at("chosen"), node_count);
+  report.verdict.speedup_noise = report.chosen.speedup_noise;
   report.fixed_rule = read_point(json.at("fixed_rule"), node_count);
   if (!json.at("oracle").is_null()) report.oracle = read_point(json["oracle"], node_count);
   report.regret = read_optional<double>(json.at("regret"));
@@ -173,8 +203,8 @@ PrecisionReport read_report(const Json& json, size_t node_count, const NamedTens
   }
   for (const Json& fields : json.value("finalists", Json::array())) {
     report.finalists.push_back({fields.at("name"), read_point(fields.at("point"), node_count),
-                                read_number(fields.at("held_out_loss")), read_timing(fields, ""),
-                                fields.at("chosen")});
+                                read_optional<double>(fields.at("held_out_loss")),
+                                read_timing(fields, ""), fields.at("chosen")});
   }
   return report;
 }
@@ -188,6 +218,7 @@ Json to_json(const PrecisionResult& result) {
                       {"min_speedup", result.criteria.min_speedup}};
   json["metric"] = kLossMetricNames.name(result.metric);
   json["cost"] = kCostMeasureNames.name(result.cost);
+  json["runtime"] = runtime_to_json(report.runtime);
   json["plan"] = plan_to_json(report);
   json["chosen"] = point_to_json(report.chosen);
   json["fixed_rule"] = point_to_json(report.fixed_rule);
@@ -233,6 +264,8 @@ PrecisionResult precision_result_from_json(const Json& json, const NamedTensors&
     result.cost = kCostMeasureNames.parse(json.at("cost").get<std::string>());
     result.graph = read_graph_fields(json);
     result.report = read_report(json, result.graph.nodes.size(), arrays);
+    result.report.runtime = read_runtime(json, result.provenance);
+    result.report.plan.runtime = result.report.runtime.name;
     if (!json.value("export", Json()).is_null()) result.exported = read_export(json["export"]);
     if (arrays.empty() && !json.value("arrays", Json()).is_null()) {
       result.arrays_problem = "the result was opened without the file that has its weights";

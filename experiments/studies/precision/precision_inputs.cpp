@@ -11,7 +11,8 @@ std::map<std::string, std::string> describe_options(const PrecisionOptions& opti
       {"max-loss", fmt::format("{}", options.criteria.max_accuracy_loss)},
       {"min-speedup", fmt::format("{}", options.criteria.min_speedup)},
       {"metric", std::string(kLossMetricNames.name(options.metric))},
-      {"cost", std::string(kCostMeasureNames.name(options.cost))}};
+      {"cost", std::string(kCostMeasureNames.name(options.cost))},
+      {"runtime", runtime_of(options)}};
   const auto append = [&](const char* flag, const char* separator, std::string_view item) {
     std::string& list = flags[flag];
     list.append(list.empty() ? "" : separator).append(item);
@@ -36,6 +37,9 @@ std::map<std::string, std::string> describe_options(const PrecisionOptions& opti
   record("performance-weight", options.strategy.performance_weight, usual.performance_weight);
   record("accuracy-weight", options.strategy.accuracy_weight, usual.accuracy_weight);
   record("weight-bits", options.weight_bits, PrecisionOptions().weight_bits);
+  record("provider", options.runtime.provider, "");
+  record("worker", options.runtime.worker, "");
+  record("worker-timeout", options.runtime.worker_timeout_s, RuntimeOptions().worker_timeout_s);
   record("measure-with", options.measure_with, "");
   for (const auto& [op, profile] : options.profiles) {
     if (profile.quantization_sensitive) {

@@ -3,15 +3,15 @@
 #include <algorithm>
 
 #include "assay/precision/precision_selector.h"
+#include "assay/runtimes/command_runtime.h"
 #include "assay/skeleton/summarize.h"
-#include "experiments/studies/precision/command_timer.h"
 #include "experiments/studies/precision/precision_inputs.h"
 #include "experiments/studies/runnable_model.h"
 
 namespace assay {
 namespace {
 
-AutomaticPrecisionSelector selector_for(const PrecisionOptions& options, const Graph& graph) {
+AutomaticPrecisionSelector selector_for(const PrecisionOptions& options) {
   auto selector = AutomaticPrecisionSelector::with_strategy(options.criteria, options.strategy);
   selector.pins = options.pins;
   selector.operation_profiles = options.profiles;
@@ -19,12 +19,30 @@ AutomaticPrecisionSelector selector_for(const PrecisionOptions& options, const G
   for (auto& [scheme, priority] : selector.strategy.priorities) {
     if (!options.schemes.empty() && std::ranges::count(options.schemes, scheme) == 0) priority = 0;
   }
-  if (!options.measure_with.empty()) {
-    selector.outside_timer = [&](std::span<const Plan> plans, const Monitor& monitor) {
-      return time_with_command(options.measure_with, graph, plans, monitor);
-    };
-  }
+  selector.is_exported =
+      !options.export_path.empty() || runtime_of(options) != RuntimeIdentity().name;
   return selector;
+}
+
+// A timing command is there to decide.
+CostMeasure cost_of(const PrecisionOptions& options) {
+  return options.measure_with.empty() ? options.cost : CostMeasure::Time;
+}
+
+// Null where nothing is timed.
+std::shared_ptr<Runtime> runtime_for(const PrecisionOptions& options, const Monitor& monitor) {
+  RuntimeOptions wanted = options.runtime;
+  wanted.name = runtime_of(options);
+  if (!(wanted.worker_timeout_s > 0)) refuse("--worker-timeout must be more than 0");
+  const bool has_worker = wanted.name != RuntimeIdentity().name && options.measure_with.empty();
+  if (!has_worker && !(wanted.worker.empty() && wanted.provider.empty())) {
+    refuse("--worker and --provider cannot go with {}",
+           options.measure_with.empty() ? "--runtime assay, which needs no worker"
+                                        : "--measure-with, which takes the worker's place");
+  }
+  if (!options.measure_with.empty()) return make_command_runtime(options.measure_with, wanted.name);
+  return options.cost == CostMeasure::Time ? open_runtime(wanted, options.run.threads, monitor)
+                                           : nullptr;
 }
 
 GraphSummary summary_for(const PrecisionOptions& options, const Graph& graph,
@@ -47,13 +65,16 @@ GraphSummary summary_for(const PrecisionOptions& options, const Graph& graph,
 
 struct PrecisionSession::Parts {
   PrecisionResult unfinished(const PrecisionOptions& asked) const {
-    PrecisionResult result{provenance, asked.criteria, options.metric, options.cost, summary, {}};
+    PrecisionResult result{provenance,       asked.criteria, options.metric,
+                           cost_of(options), summary,        {}};
+    result.report.runtime = runtime;
     result.provenance.options.merge(describe_options(asked));
     return result;
   }
 
   PrecisionOptions options;
   Provenance provenance;  // With only the flags that reading the samples recorded.
+  RuntimeIdentity runtime{};
   Graph graph{};
   GraphSummary summary{};
   std::unique_ptr<PrecisionAnalysis> analysis{};
@@ -63,19 +84,21 @@ PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monito
                                    const PrecisionWatcher& on_update)
     : parts_(std::make_unique<Parts>(options, provenance_of(options.run))) {
   monitor.report("Reading", 0);
-  if (!options.measure_with.empty()) require_timer_command(options.measure_with);
   Parts& parts = *parts_;
   parts.graph = load_runnable_model(options.model, parts.provenance);
+  const std::shared_ptr<Runtime> runtime = runtime_for(options, monitor);
+  parts.runtime = runtime ? runtime->identity() : RuntimeIdentity{runtime_of(options)};
   Samples samples = samples_for(options, parts.graph, parts.provenance, monitor.part(0, 0.03));
   parts.summary = summary_for(options, parts.graph, samples);
-  selector_for(options, parts.graph).validate(parts.summary);
+  selector_for(options).validate(parts.summary);
   if (on_update) on_update(parts.unfinished(options));
 
   // A plan by bitops must not depend on any timing, and so not on a record of one.
   const Target target =
-      options.cost == CostMeasure::Time ? tuned_target_of(options.run) : target_of(options.run);
-  const AnalysisOptions measuring{options.metric, options.cost, target, options.run.seed,
-                                  options.weight_bits};
+      cost_of(options) == CostMeasure::Time ? tuned_target_of(options.run) : target_of(options.run);
+  const AnalysisOptions measuring{options.metric,    cost_of(options),    target,
+                                  options.run.seed,  options.weight_bits, runtime,
+                                  parts.runtime.name};
   with_threads(target.threads, [&] {
     parts.analysis = std::make_unique<PrecisionAnalysis>(parts.graph, std::move(samples), measuring,
                                                          monitor.part(0.03, 1));
@@ -88,9 +111,11 @@ bool PrecisionSession::serves(const PrecisionOptions& options) const {
   const auto analysed = [](const PrecisionOptions& of) {
     return std::tie(of.model, of.samples, of.shapes, of.metric, of.cost, of.weight_bits,
                     of.run.seed, of.run.threads, of.run.isa, of.images.mean, of.images.std,
-                    of.images.bgr);
+                    of.images.bgr, of.measure_with, of.runtime.provider, of.runtime.worker,
+                    of.runtime.worker_timeout_s);
   };
-  return analysed(options) == analysed(parts_->options);
+  return analysed(options) == analysed(parts_->options) &&
+         runtime_of(options) == parts_->runtime.name;
 }
 
 PrecisionResult PrecisionSession::select(const PrecisionOptions& options, const Monitor& monitor,
@@ -102,8 +127,7 @@ PrecisionResult PrecisionSession::select(const PrecisionOptions& options, const 
     if (on_update) on_update(result);
   };
   with_threads(parts_->analysis->options().target.threads, [&] {
-    result.report =
-        selector_for(options, parts_->graph).select(*parts_->analysis, monitor, add_point);
+    result.report = selector_for(options).select(*parts_->analysis, monitor, add_point);
   });
   result.finished = true;
   if (on_update) on_update(result);

@@ -19,8 +19,8 @@ class PrecisionSession {
   /// Whether `options` differ from the session's only in what select() reads.
   bool serves(const PrecisionOptions& options) const;
 
-  /// Chooses and checks a plan, by the criteria, schemes, pins, strategy, profiles, output budgets
-  /// and timer of `options`. What earlier calls measured is not measured again. It exports nothing:
+  /// Chooses and checks a plan, by the criteria, schemes, pins, strategy, profiles and output
+  /// budgets of `options`. What earlier calls measured is not measured again. It exports nothing:
   /// see export_result().
   PrecisionResult select(const PrecisionOptions& options, const Monitor& monitor = {},
                          const PrecisionWatcher& on_update = {});

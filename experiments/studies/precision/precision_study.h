@@ -11,6 +11,7 @@
 #include "assay/precision/checked_export.h"
 #include "assay/precision/recommendation.h"
 #include "assay/skeleton/image_feed.h"
+#include "experiments/studies/precision/runtime_choice.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -29,11 +30,15 @@ struct PrecisionOptions {
   PrecisionStrategy strategy{};
   std::map<std::string, PrecisionProfile> profiles{};  ///< By operator type.
   std::map<std::string, double> output_budgets{};      ///< By name, in place of the criteria's.
-  int weight_bits = 8;
-  /// A shell command that times an ONNX file, with {} for its path. Empty to use Assay's times.
+  int weight_bits = 0;  ///< 7 or 8; 0 leaves them to the runtime's dialect.
+  RuntimeOptions runtime{};
+  /// A shell command that times an ONNX file, with {} for its path. It takes the runtime's place.
   std::string measure_with{};
   std::filesystem::path export_path{};  ///< Empty for no export.
 };
+
+/// The one named, or else ONNX Runtime if any file is written, and Assay's own engine if none is.
+std::string runtime_of(const PrecisionOptions& options);
 
 struct ExportedModel {
   std::string path;
@@ -53,6 +58,9 @@ struct PrecisionResult {
   /// Set if it was opened without its arrays: why. The plan then has no weights, and cannot run.
   std::string arrays_problem{};
 };
+
+/// Sentences on an export: its size, and its speed and loss where it was measured.
+std::string describe_export(const PrecisionResult& result);
 
 /// Called on the job's own thread whenever the result has grown.
 using PrecisionWatcher = std::function<void(const PrecisionResult&)>;

@@ -11,7 +11,7 @@ namespace {
 std::vector<Table::Cell> int8_cells(const PrecisionRecommendation& node) {
   const PrecisionCandidate* best = nullptr;
   for (const PrecisionCandidate& candidate : node.candidates) {
-    if (candidate.scheme != Scheme::Int8) continue;
+    if (candidate.scheme != kFixedRuleScheme) continue;
     if (best == nullptr || candidate.speedup_ratio > best->speedup_ratio) best = &candidate;
   }
   if (best == nullptr) return std::vector<Table::Cell>(2);
@@ -34,6 +34,7 @@ std::vector<Table::Cell> recommendation_cells(const PrecisionRecommendation& nod
   cells.emplace_back(node.reasoning);
   cells.push_back(node.rounding ? Table::Cell(node.rounding->clip_rate) : Table::Cell());
   cells.push_back(node.rounding ? Table::Cell(reported_snr_db(node)) : Table::Cell());
+  cells.emplace_back(node.runs_as);
   return cells;
 }
 
@@ -44,9 +45,10 @@ Table to_table(const PrecisionResult& result) {
   // No node of a model that ran has a problem.
   table.columns.pop_back();
   for (auto& row : table.rows) row.pop_back();
-  table.columns.insert(table.columns.end(), {"scheme", "algorithm", "time_ms", "accuracy_loss",
-                                             "speedup_ratio", "confidence", "int8_loss",
-                                             "int8_speedup", "reasoning", "clip_rate", "snr_db"});
+  table.columns.insert(
+      table.columns.end(),
+      {"scheme", "algorithm", "time_ms", "accuracy_loss", "speedup_ratio", "confidence",
+       "int8_loss", "int8_speedup", "reasoning", "clip_rate", "snr_db", "runs_as"});
   for (const auto& [id, node] : result.report.nodes) {
     std::ranges::move(recommendation_cells(node), std::back_inserter(table.rows.at(id)));
   }

@@ -20,6 +20,11 @@ Json candidate_to_json(const PrecisionCandidate& candidate) {
               {"chosen", candidate.chosen},
               {"verdict", candidate.verdict}};
   write_timing(candidate.time, "", fields);
+  fields["label"] = candidate.label;
+  fields["weight_bits"] = candidate.weight_bits;
+  fields["weight_bytes"] = candidate.weight_bytes;
+  fields["loss_is_estimate"] = candidate.loss_is_estimate;
+  if (!candidate.kernel.empty()) fields["kernel"] = candidate.kernel;
   return fields;
 }
 
@@ -32,7 +37,12 @@ PrecisionCandidate read_candidate(const Json& fields) {
           read_number(fields.at("speedup_ratio")),
           fields.at("chosen"),
           fields.at("verdict"),
-          read_number(fields.value("snr_db", Json()))};
+          read_number(fields.value("snr_db", Json())),
+          fields.value("label", fields["scheme"]),
+          fields.value("weight_bits", 0),
+          fields.value("weight_bytes", int64_t{0}),
+          fields.value("loss_is_estimate", false),
+          fields.value("kernel", "")};
 }
 
 Json histogram_to_json(const Histogram& histogram) {
@@ -93,6 +103,7 @@ void write_recommendation(const PrecisionRecommendation& node, Json& fields) {
   fields["speedup_ratio"] = node.speedup_ratio;
   fields["confidence"] = node.confidence;
   fields["reasoning"] = node.reasoning;
+  if (!node.runs_as.empty()) fields["runs_as"] = node.runs_as;
   if (node.weights) fields["weights"] = to_json(*node.weights);
   if (node.rounding) {
     fields["clip_rate"] = node.rounding->clip_rate;
@@ -110,6 +121,7 @@ PrecisionRecommendation read_recommendation(const Json& fields) {
                                fields.at("confidence"),
                                fields.at("reasoning"),
                                {}};
+  node.runs_as = fields.value("runs_as", "");
   if (fields.contains("weights")) node.weights = read_characteristics(fields["weights"]);
   if (fields.contains("rounding")) {
     node.rounding = read_rounding(fields["rounding"], fields.at("clip_rate"));

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "assay/core/error.h"
+#include "assay/core/subnormals.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -27,6 +28,25 @@ class ParallelTest : public QObject {
         for (const auto& count : runs) QCOMPARE(count.load(), 1);
       }
     });
+  }
+
+  void tasks_take_subnormals_for_zero_just_while_their_caller_does() {
+#if !defined(__x86_64__)
+    QSKIP("only x86-64 is slow over them");
+#endif
+    const auto count_zeros = [] {
+      std::atomic<int> zeros = 0;
+      parallel_for(64, 2, [&](int64_t /*task*/, int /*worker*/) {
+        const volatile float subnormal = 1e-40F;
+        zeros += subnormal * 1e30F == 0 ? 1 : 0;
+      });
+      return zeros.load();
+    };
+    {
+      const SubnormalsAsZero mode;
+      QCOMPARE(count_zeros(), 64);
+    }
+    QCOMPARE(count_zeros(), 0);
   }
 
   void with_threads_sets_what_is_available() {

@@ -100,13 +100,14 @@ std::string operator_table() {
   return table;
 }
 
-enum class Feed { AllConstant, FirstVaries, FirstVariesStrided, AllVary, Exported };
+enum class Feed { AllConstant, FirstVaries, FirstVariesStrided, AllVary, At13, At21 };
 
 // Returns whether the outputs are right. Throws InputError if the case is refused.
 bool run_case(const std::filesystem::path& folder, Feed feed) {
   Graph graph = read_case_graph(folder);
   require_runnable(graph);
-  if (feed == Feed::Exported) graph = decode_onnx(encode_onnx(graph));
+  if (feed >= Feed::At13)
+    graph = decode_onnx(encode_onnx(graph, {}, {.least_opset = feed == Feed::At13 ? 13 : 21}));
   std::vector<Tensor> inputs = read_case_tensors(folder, "input");
   const size_t varying =
       feed >= Feed::AllVary ? inputs.size() : (feed == Feed::AllConstant ? 0 : 1);
@@ -137,7 +138,7 @@ class ConformanceTest : public QObject {
         const bool claimed = group == "node" && is_claimed(entry.path()) && !is_random(name);
         node_cases_passed += claimed ? 1 : 0;
         for (const Feed feed : {Feed::AllConstant, Feed::FirstVaries, Feed::FirstVariesStrided,
-                                Feed::AllVary, Feed::Exported}) {
+                                Feed::AllVary, Feed::At13, Feed::At21}) {
           try {
             if (!run_case(entry.path(), feed)) refuse("wrong answer");
           } catch (const InputError& error) {

@@ -3,7 +3,7 @@
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
 #include "assay/precision/checked_export.h"
-#include "assay/precision/output_loss.h"
+#include "assay/precision/loss/output_loss.h"
 #include "assay/precision/precision_selector.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -47,11 +47,11 @@ class BranchesTest : public QObject {
  private slots:
   void each_branch_is_calibrated_on_its_own_samples_and_weighted_by_them() {
     PrecisionAnalysis analysis(forked_layers(), forked_samples(24), {.cost = CostMeasure::Bitops});
-    const std::vector<LayerEvidence>& layers = analysis.layers();
+    const std::vector<NodeEvidence>& layers = analysis.evidence().nodes;
     QCOMPARE(layers.size(), 2U);
     QCOMPARE(layers[0].macs, 4 * 16 * 16 * 3 / 4);
     QCOMPARE(layers[1].macs, 4 * 16 * 32 / 4);
-    const Plan plain = analysis.plain_int8_plan();
+    const Plan plain = analysis.fixed_rule_plan();
     QVERIFY(std::abs(plain.nodes.at(kThenLayer).input.scale * 255 / 2 - 1) < 0.05);
     QVERIFY(std::abs(plain.nodes.at(kElseLayer).input.scale * 255 / 200 - 1) < 0.05);
     const PrecisionReport report = AutomaticPrecisionSelector().select(analysis);
@@ -63,31 +63,38 @@ class BranchesTest : public QObject {
     QVERIFY(check.difference < 0.1 * check.plan_loss);
   }
 
-  void an_export_keeps_each_constant_in_the_innermost_body_that_has_its_readers() {
-    test::TestModel then_side;
-    then_side.node("Mul", {"x", "own"}, "a").node("Add", {"a", "shared"}, "b").output("b");
-    test::TestModel else_side;
-    else_side.node("Sub", {"x", "shared"}, "d").output("d");
-    test::TestModel model;
-    model.input("x", {}).weight("own", Tensor::from_scalar(3.0F));
-    model.weight("shared", Tensor::from_scalar(5.0F));
-    model.node("Cast", {"x"}, "c", {{"to", int64_t{onnx::TensorProto::BOOL}}});
-    const std::string bytes =
-        encode_onnx(model.branch("c", {"y"}, then_side, else_side).output("y").graph(), {});
+  void an_export_keeps_a_branch_s_quantised_weights_in_that_branch() {
+    const PrecisionAnalysis analysis(forked_layers(), forked_samples(16),
+                                     {.cost = CostMeasure::Bitops});
     onnx::ModelProto exported;
-    QVERIFY(exported.ParseFromString(bytes));
-    QCOMPARE(exported.graph().initializer_size(), 1);
-    QCOMPARE(exported.graph().initializer(0).name(), "shared");
-    QCOMPARE(exported.graph().node(1).attribute(0).g().initializer(0).name(), "own");
-    QCOMPARE(test::run_once(decode_onnx(bytes), {Tensor::from_scalar(2.0F)}).values<float>()[0],
-             11);
+    QVERIFY(exported.ParseFromString(encode_onnx(
+        forked_layers(), analysis.plan_for(analysis.evidence().all_in(Scheme::Dynamic)))));
+    const auto weights_in = [](const onnx::GraphProto& body) {
+      return std::ranges::count_if(body.initializer(),
+                                   [](const auto& tensor) { return tensor.dims_size() == 2; });
+    };
+    QCOMPARE(weights_in(exported.graph()), 0);
+    for (const auto& branch : exported.graph().node(1).attribute())
+      QCOMPARE(weights_in(branch.g()), 1);
+  }
+
+  void a_value_inside_a_branch_can_be_watched() {
+    const Graph graph = forked_layers();
+    const Graph watching =
+        decode_onnx(encode_onnx(graph, {}, {.watched = {graph.value_named("large")}}));
+    const Tensor x = test::random_tensor({4, 16}, 1);
+    for (const float flag : {0.0F, 1.0F}) {
+      const std::vector<Tensor> inputs{x, Tensor::from_scalar(flag)};
+      const Tensor seen = Skeleton(watching, layouts_of(inputs)).run(inputs).at(1);
+      QVERIFY(flag == 1 ? seen.size() == 0 : seen.values<float>()[5] == 100 * x.values<float>()[5]);
+    }
   }
 
   void layers_of_every_route_are_timed() {
     const PrecisionAnalysis analysis(forked_layers(), forked_samples(16));
-    QCOMPARE(analysis.layers().size(), 2U);
-    for (const LayerEvidence& layer : analysis.layers()) {
-      for (const PrecisionCandidate& candidate : layer.candidates) {
+    QCOMPARE(analysis.evidence().nodes.size(), 2U);
+    for (const NodeEvidence& layer : analysis.evidence().nodes) {
+      for (const Option& candidate : layer.options) {
         QVERIFY(candidate.time && candidate.time->median_ms > 0);
       }
     }
@@ -109,7 +116,7 @@ class BranchesTest : public QObject {
         std::ranges::find(samples.items, trial.held_out_samples()[0].origin, &Sample::origin);
     *held = forked_samples(0).items[0];
     const PrecisionAnalysis analysis(forked_layers(), samples, options);
-    QVERIFY(analysis.layers().at(1).int8_obstacle.starts_with("only held-out samples"));
+    QVERIFY(analysis.evidence().nodes.at(1).obstacle.starts_with("only held-out samples"));
   }
 
   void a_concat_inside_a_branch_is_judged_in_parts() {

@@ -28,22 +28,25 @@ Tensor uneven(const Shape& shape, uint64_t seed, int axis) {
 
 // The exported file, run node by node in floats, is the independent account of a plan.
 struct Exported {
-  Exported(const TestModel& model, const Tensor& inputs, int weight_bits = 8)
+  Exported(const TestModel& model, const Tensor& inputs, int weight_bits = 0)
       : graph(model.graph()),
         samples(test::samples_of(graph, inputs)),
         analysis(graph, samples, {.cost = CostMeasure::Bitops, .weight_bits = weight_bits}) {}
 
-  Graph file(const Selection& selection) const {
-    return decode_onnx(encode_onnx(graph, analysis.plan_for(selection)));
+  Plan plan(const std::vector<Scheme>& schemes) const {
+    return analysis.plan_for(test::selection_of(analysis.evidence(), schemes));
+  }
+  Graph file(const std::vector<Scheme>& schemes) const {
+    return decode_onnx(encode_onnx(graph, plan(schemes)));
   }
 
   // In every integer scheme, the file does what the plan does, and loses less than `most`.
   void verify(double most = 0.05) const {
     for (const Scheme scheme : {Scheme::Int8, Scheme::Int16, Scheme::Dynamic}) {
-      const Selection selection = analysis.all_in(scheme);
-      QVERIFY(std::ranges::count(selection, Scheme::Fp32) == 0 && !selection.empty());
-      const ExportCheck check = check_export(graph, analysis.plan_for(selection), file(selection),
-                                             analysis.search_samples(), {});
+      const std::vector all(analysis.evidence().nodes.size(), scheme);
+      QVERIFY(!all.empty());
+      const ExportCheck check =
+          check_export(graph, plan(all), file(all), analysis.search_samples(), {});
       QVERIFY2(check.plan_loss < most && check.difference < 0.25 * check.plan_loss + 1e-6,
                fmt::format("{}: {} from fp32, and {} from the file", kSchemeNames.name(scheme),
                            check.plan_loss, check.difference)
@@ -159,8 +162,8 @@ class ExportTest : public QObject {
         .node("MatMul", {"b", "w"}, "y");
     const Exported exported(model.output("y"), rows_);
     exported.verify();
-    const Selection mixed{Scheme::Int16, Scheme::Fp32, Scheme::Int8};
-    const ExportCheck check = check_export(exported.graph, exported.analysis.plan_for(mixed),
+    const std::vector mixed{Scheme::Int16, Scheme::Fp32, Scheme::Int8};
+    const ExportCheck check = check_export(exported.graph, exported.plan(mixed),
                                            exported.file(mixed), exported.samples.items, {});
     QVERIFY(check.difference < 0.25 * check.plan_loss);
   }
@@ -178,7 +181,7 @@ class ExportTest : public QObject {
     blind.row(3).assign(Tensor::from_scalar(0.0F));
     model.weight("blind", blind).node("MatMul", {"masked", "blind"}, "z").output("z");
     const Exported exported(model, rows_);
-    QVERIFY(test::mentions(exported.analysis.layers().at(2).int8_obstacle, "as a mask would"));
+    QVERIFY(test::mentions(exported.analysis.evidence().nodes.at(2).obstacle, "as a mask would"));
   }
 
   void empty_tensors_take_no_part() {
@@ -242,27 +245,116 @@ class ExportTest : public QObject {
     }
   }
 
-  void the_ends_and_the_metadata_are_the_original_s() {
-    TestModel model(11);
-    model.input("x", {-1, 2, 3}).node("Softmax", {"x"}, "y").output("y");
+  void with_nothing_to_quantise_the_export_is_the_very_file() {
+    const Exported exported(conv_chain(2), images_);
+    QCOMPARE(encode_onnx(exported.graph, exported.plan({})), conv_chain(2).bytes());
+  }
+
+  void the_opset_is_raised_only_as_far_as_a_scheme_needs() {
+    for (const auto& [opset, scheme, wanted] : {std::tuple(11, Scheme::Int8, 11),
+                                                {11, Scheme::Dynamic, 11},
+                                                {10, Scheme::Dynamic, 13},
+                                                {9, Scheme::Int8, 13},
+                                                {17, Scheme::Int16, 21},
+                                                {22, Scheme::Int16, 22}}) {
+      TestModel model = product_with(random_tensor({16, 8}, 1), random_tensor({8}, 2));
+      model.proto().mutable_opset_import(0)->set_version(opset);
+      const Exported exported(model, rows_);
+      onnx::ModelProto file;
+      QVERIFY(file.ParseFromString(encode_onnx(exported.graph, exported.plan({scheme}))));
+      QCOMPARE(file.opset_import(0).version(), wanted);
+    }
+  }
+
+  void what_the_plan_leaves_alone_survives() {
+    TestModel model = conv_chain(1);
+    model.weight("gain", Tensor::from_scalar(2.0F, {1})).input("gain", {1});
+    model.node("Conv", {"conv0out", "conv0w"}, "c").node("Mul", {"c", "gain"}, "y").output("y");
+    model.node("Abs", {"x"}, "unread");
     model.proto().add_metadata_props()->set_key("classes");
+    model.proto().set_producer_name("someone");
+    onnx::GraphProto& original = *model.proto().mutable_graph();
+    original.mutable_node(3)->set_doc_string("the volume");
+    const Exported exported(model, images_);
     onnx::ModelProto file;
-    QVERIFY(file.ParseFromString(encode_onnx(model.graph())));
-    QCOMPARE(file.opset_import(0).version(), 21);
-    QCOMPARE(file.metadata_props(0).key(), "classes");
-    QCOMPARE(file.graph().input(0).SerializeAsString(),
-             model.proto().graph().input(0).SerializeAsString());
-    const Tensor x = random_tensor({2, 2, 3}, 1);
-    QVERIFY(test::relative_error(test::run_once(decode_onnx(file.SerializeAsString()), {x}),
-                                 test::run_once(model.graph(), {x})) < 1e-6);
+    QVERIFY(file.ParseFromString(
+        encode_onnx(exported.graph, exported.plan({Scheme::Int8, Scheme::Int8}))));
+    QVERIFY(file.metadata_props(0).key() == "classes" && file.producer_name() == "someone");
+    QCOMPARE(file.graph().input_size(), 2);
+    QCOMPARE(file.graph().input(1).SerializeAsString(), original.input(1).SerializeAsString());
+    for (const int kept : {3, 4}) {
+      QVERIFY(std::ranges::count(file.graph().node(), original.node(kept).SerializeAsString(),
+                                 &onnx::NodeProto::SerializeAsString) == 1);
+    }
+  }
+
+  void weights_that_a_caller_may_replace_are_not_quantised() {
+    TestModel model = product_with(random_tensor({16, 8}, 1), random_tensor({8}, 2));
+    const Exported exported(model.input("w", {16, 8}), rows_);
+    QVERIFY(test::mentions(exported.analysis.evidence().nodes.at(0).obstacle, "\"w\" is an input"));
+  }
+
+  void layers_that_share_weights_store_them_once() {
+    TestModel model;
+    model.input("x", {4, 64}).weight("w", uneven({64, 64}, 1, 1)).node("Identity", {"w"}, "same");
+    model.node("MatMul", {"x", "w"}, "a")
+        .node("MatMul", {"a", "same"}, "b")
+        .node("MatMul", {"b", "w"}, "y");
+    const Exported exported(model.output("y"), uneven({64, 4, 64}, 2, 2));
+    for (const Scheme scheme : {Scheme::Int8, Scheme::Dynamic}) {
+      const std::vector<Value> values = exported.file({scheme, scheme, scheme}).values;
+      QCOMPARE(std::ranges::count_if(values,
+                                     [](const Value& value) {
+                                       return value.constant && value.constant->rank() == 2;
+                                     }),
+               1);
+    }
+  }
+
+  // With every node that can join a region in it, and then with every other node out of it.
+  void each_dialect_s_regions_do_what_the_plan_does() {
+    TestModel model = conv_chain(2);
+    model.proto().mutable_graph()->clear_output();
+    model.weight("w", random_tensor({8, 8, 1, 1}, 5)).weight("v", random_tensor({16, 16}, 6));
+    model.node("Conv", {"conv1out", "w"}, "sums").node("Add", {"sums", "conv0out"}, "added");
+    model.node("Relu", {"added"}, "block")
+        .node("Sigmoid", {"conv0out"}, "gate")
+        .node("Mul", {"block", "gate"}, "gated");
+    model.node("Conv", {"block", "w"}, "side")
+        .node("Concat", {"gated", "side"}, "both", {{"axis", int64_t{1}}});
+    model.node("MaxPool", {"both"}, "pooled", {{"kernel_shape", Ints{2, 2}}});
+    model.node("GlobalAveragePool", {"pooled"}, "mean").node("Flatten", {"mean"}, "flat");
+    model.weight("u", random_tensor({16, 4}, 7))
+        .node("Gemm", {"flat", "v"}, "hidden")
+        .node("Relu", {"hidden"}, "active");
+    const Graph graph = model.node("Gemm", {"active", "u"}, "y").output("y").graph();
+    const Samples samples = test::samples_of(graph, images_);
+    for (const auto& [runtime, joined] :
+         {std::pair("onnxruntime", 8), {"openvino", 6}, {"tensorrt", 2}}) {
+      const PrecisionAnalysis analysis(graph, samples, test::timed_by_script(runtime));
+      const Evidence& evidence = analysis.evidence();
+      QCOMPARE(std::ranges::count(evidence.nodes, false, &NodeEvidence::is_layer), joined);
+      for (const size_t left_out : {2, 0, 1}) {
+        Selection selection = evidence.all_in(Scheme::Int8);
+        for (size_t node = 0; node < selection.size(); ++node)
+          selection[node] *= node % 2 == left_out ? 0 : 1;
+        const Plan plan = analysis.plan_for(selection);
+        const ExportCheck check = check_export(graph, plan, decode_onnx(encode_onnx(graph, plan)),
+                                               analysis.search_samples(), {});
+        QVERIFY2(check.plan_loss < 0.05 && check.difference < 0.25 * check.plan_loss,
+                 fmt::format("{}, {}: {} from fp32, and {} from the file", runtime, left_out,
+                             check.plan_loss, check.difference)
+                     .c_str());
+      }
+    }
   }
 
   void a_file_that_is_not_the_plan_fails_the_check() {
     const Exported exported(conv_chain(2), images_);
-    const Selection selection = exported.analysis.all_in(Scheme::Int8);
+    const std::vector selection(2, Scheme::Int8);
     Graph file = exported.file(selection);
     file.values[file.value_named("conv1/weight_scales")].constant->values<float>()[0] *= 2;
-    const Plan plan = exported.analysis.plan_for(selection);
+    const Plan plan = exported.plan(selection);
     const auto check = [&graph = exported.graph, &samples = exported.samples, &plan, &file] {
       check_export(graph, plan, file, samples.items, {});
     };

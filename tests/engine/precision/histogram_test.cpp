@@ -1,9 +1,9 @@
-#include "assay/precision/histogram.h"
+#include "assay/quantize/histogram.h"
 
 #include <cmath>
 #include <random>
 
-#include "assay/precision/calibration.h"
+#include "assay/quantize/calibration.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -24,7 +24,7 @@ class HistogramTest : public QObject {
   }
 
   static double true_error(const std::vector<float>& values, const Interval& range) {
-    const auto [scale, zero] = quantization_over(range);
+    const auto [scale, zero] = quantization_over(range, Scheme::Int8);
     double error = 0;
     for (const double value : values) {
       const double level = std::clamp(std::rint(value / scale) + zero, 0.0, 255.0);
@@ -65,10 +65,10 @@ class HistogramTest : public QObject {
   }
 
   void a_grid_always_holds_zero_exactly() {
-    QCOMPARE(quantization_over({-1, 1.55F}).zero_point, 100);
-    QCOMPARE(quantization_over({-1, 1.55F}).scale, 0.01F);
+    QCOMPARE(quantization_over({-1, 1.55F}, Scheme::Int8).zero_point, 100);
+    QCOMPARE(quantization_over({-1, 1.55F}, Scheme::Int8).scale, 0.01F);
     QCOMPARE(Quantization::spanning(-2, -1).zero_point, 255);
-    QVERIFY(std::isnormal(quantization_over({}).scale));
+    QVERIFY(std::isnormal(quantization_over({}, Scheme::Int8).scale));
   }
 };
 

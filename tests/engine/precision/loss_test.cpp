@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "assay/precision/output_loss.h"
+#include "assay/precision/loss/output_loss.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
 

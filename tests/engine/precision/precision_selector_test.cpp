@@ -107,17 +107,17 @@ class PrecisionSelectorTest : public QObject {
       sample = Sample::of({test::random_tensor({4, 32}, 4, -5, 5)});
     }
     PrecisionAnalysis shifted(two_heads(), samples, by_bitops());
-    QCOMPARE(shifted.plan_for(shifted.all_in(Scheme::Int8)),
-             analysis_.plan_for(analysis_.all_in(Scheme::Int8)));
+    QCOMPARE(shifted.plan_for(shifted.evidence().all_in(Scheme::Int8)),
+             analysis_.plan_for(analysis_.evidence().all_in(Scheme::Int8)));
     const PrecisionReport report = int8_selector().select(shifted);
     QVERIFY(report.chosen.int8_nodes.empty());
-    QVERIFY(mentions(report.verdict.finding, "1 bolder plan missed the budget"));
+    QVERIFY(mentions(report.verdict.finding, "on the held-out samples"));
     QCOMPARE(verdict_on(report.nodes.at(kRobust), Scheme::Int8), "failed the held-out check");
     QVERIFY(!report.regret);
     // Ranges that are found at run time cannot be passed.
     const PrecisionReport hedged = AutomaticPrecisionSelector().select(shifted);
     QCOMPARE(hedged.nodes.at(kRobust).scheme, Scheme::Dynamic);
-    QVERIFY(hedged.verdict.meets_criteria && mentions(hedged.verdict.finding, "1 bolder plan"));
+    QVERIFY(hedged.verdict.meets_criteria && mentions(hedged.verdict.finding, "A bolder plan"));
     // The plan that loses least on the search samples is no refuge if it has such ranges.
     AutomaticPrecisionSelector no_fp32;
     no_fp32.strategy.priorities = {{Scheme::Int16, 1}, {Scheme::Dynamic, 0.5}};
@@ -131,7 +131,7 @@ class PrecisionSelectorTest : public QObject {
     AnalysisOptions options = by_bitops();
     options.metric = LossMetric::Top1;
     PrecisionAnalysis few(two_heads(), uniform_samples(4), options);
-    QCOMPARE(few.layers()[1].sensitivity(Scheme::Int8).loss.value, 0.0);
+    QCOMPARE(test::option_in(few.evidence().nodes[1], Scheme::Int8).loss.loss.value, 0.0);
     QVERIFY(int8_selector().select(few).chosen.int8_nodes.empty());
   }
 
@@ -153,7 +153,9 @@ class PrecisionSelectorTest : public QObject {
       AnalysisOptions options = by_bitops();
       options.metric = metric;
       PrecisionAnalysis analysis(model.graph(), uniform_samples(8), options);
-      return analysis.search_loss(analysis.all_in(Scheme::Int8), {}).parts.at(0).value;
+      return analysis.search_loss(analysis.evidence().all_in(Scheme::Int8), true, {})
+          .parts.at(0)
+          .value;
     };
     ASSAY_VERIFY_REFUSED(loss_by(LossMetric::Top1), "use the l2 metric");
     model.output("y");
@@ -209,25 +211,27 @@ class PrecisionSelectorTest : public QObject {
     QVERIFY(front.front().schemes.empty() && front.back().speedup == 16);
   }
 
-  void an_outside_timer_has_the_last_word_within_the_budget() {
-    AutomaticPrecisionSelector selector;
-    Scheme quickest = Scheme::Dynamic;
-    double quick_ms = 5;
-    selector.outside_timer = [&](std::span<const Plan> plans, const Monitor& /*monitor*/) {
-      std::vector<Timing> timings(plans.size());
-      std::ranges::transform(plans, timings.begin(), [&](const Plan& plan) {
-        return Timing{plan.nodes.at(kRobust).scheme == quickest ? quick_ms : 10, 0.1};
-      });
-      return timings;
+  void the_runtime_s_times_decide_within_the_budget() {
+    const auto report_if = [](Scheme quickest, double quick_ms) {
+      const auto script = [=](const Plan& plan) {
+        return plan.nodes.contains(kRobust) && plan.nodes.at(kRobust).scheme == quickest ? quick_ms
+                                                                                         : 10;
+      };
+      PrecisionAnalysis analysis(two_heads(), uniform_samples(32),
+                                 test::timed_by_script("onnxruntime", script));
+      return AutomaticPrecisionSelector().select(analysis);
     };
-    const PrecisionReport report = selector.select(analysis_);
+    const PrecisionReport report = report_if(Scheme::Dynamic, 5);
     QCOMPARE(report.chosen.schemes, (std::map<NodeId, Scheme>{{kRobust, Scheme::Dynamic}}));
     QVERIFY(report.finalists.size() >= 3 && report.finalists[0].point.schemes.empty());
-    QVERIFY(mentions(report.verdict.finding, "5 ms against 10 ms"));
-    quickest = Scheme::Int8;
-    quick_ms = 9.9;
-    const PrecisionReport tied = selector.select(analysis_);
-    QVERIFY(tied.chosen.schemes.empty() && mentions(tied.verdict.finding, "7-bit weights"));
+    QCOMPARE(report.verdict.speedup, 2.0);
+    QVERIFY(mentions(report.verdict.finding, "In ONNX Runtime 1 on a script") &&
+            mentions(report.verdict.finding, "5 ms against 10 ms"));
+    const PrecisionReport tied = report_if(Scheme::Int8, 9.9);
+    QVERIFY(tied.chosen.schemes.empty() && tied.verdict.speedup == 1 &&
+            tied.verdict.meets_criteria);
+    QVERIFY(mentions(tied.verdict.finding, "stays as it is. The runtime stands in the way"));
+    QCOMPARE(verdict_on(tied.nodes.at(kRobust), Scheme::Int8), "no gain end to end");
   }
 
   void bitops_give_one_plan_at_any_thread_count() {
@@ -250,7 +254,9 @@ class PrecisionSelectorTest : public QObject {
     QCOMPARE(chosen->scheme, node.scheme);
     for (const PrecisionCandidate& other : node.candidates) {
       QVERIFY(other.time->median_ms > 0 && !other.verdict.empty());
-      QVERIFY(other.scheme != node.scheme || other.time->median_ms >= chosen->time->median_ms);
+      // The untouched model's algorithm gives way only to one that is faster beyond noise.
+      if (chosen == node.candidates.begin() || other.scheme != node.scheme) continue;
+      QVERIFY(other.time->median_ms >= chosen->time->median_ms);
     }
     QVERIFY(node.confidence <= 0.25 && mentions(node.reasoning, "synthetic"));
   }

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "assay/precision/equalization.h"
-#include "assay/precision/weight_rounding.h"
+#include "assay/quantize/equalization.h"
+#include "assay/quantize/weight_rounding.h"
 #include "tests/engine/precision/precision_cases.h"
 #include "tests/support/suite.h"
 
@@ -75,7 +75,7 @@ class RefinementsTest : public QObject {
     const PrecisionAnalysis analysis(
         graph, test::samples_of(graph, rows(1024, 2, 0, 10).reshape({16, 64, kInputs})),
         test::by_bitops());
-    const Plan plan = analysis.plan_for({Scheme::Int16});
+    const Plan plan = analysis.plan_for(analysis.evidence().all_in(Scheme::Int16));
     const Tensor fresh = rows(300, 4, 0, 10);
     const QuantizedWeights nearest =
         round_to_nearest(layer_.filters, layer_.bias, max_weight_level(Scheme::Int16));
@@ -95,11 +95,11 @@ class RefinementsTest : public QObject {
       PrecisionAnalysis analysis(
           model.graph(), test::samples_of(model.graph(), test::random_tensor({16, 8, kInputs}, 6)),
           test::by_bitops());
-      const LayerEvidence& layer = analysis.layers().at(0);
+      const NodeEvidence& layer = analysis.evidence().nodes.at(0);
       QCOMPARE(layer.rounding->equalized, size > 1);
-      const double loss = layer.sensitivity(Scheme::Int8).loss.value;
-      QVERIFY(size == 1 || loss < 0.1 * analysis.plain_int8_loss({}).loss.value);
-      QVERIFY(std::abs(layer.best(Scheme::Int8).snr_db + 20 * std::log10(loss)) < 1e-6);
+      const double loss = test::option_in(layer, Scheme::Int8).loss.loss.value;
+      QVERIFY(size == 1 || loss < 0.1 * analysis.fixed_rule({}).search_loss.loss.value);
+      QVERIFY(std::abs(test::option_in(layer, Scheme::Int8).snr_db + 20 * std::log10(loss)) < 1e-6);
     }
   }
 

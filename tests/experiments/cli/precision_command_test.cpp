@@ -86,12 +86,33 @@ class PrecisionCommandTest : public QObject {
 
   void the_user_s_command_picks_among_the_finalists() {
     const Json smallest = result_of({"--measure-with", "echo warming up; wc -c < '{}'; echo"});
-    QVERIFY(smallest["plan"]["int8_mac_share"] == 1 && smallest["finalists"][0]["name"] == "fp32");
+    QVERIFY(smallest["plan"]["int8_mac_share"] == 1 &&
+            smallest["finalists"][0]["name"] == "original");
     const Json alike = result_of({"--measure-with", "test -s {} && echo 2.5 ms"});
     QVERIFY(alike["plan"]["int8_mac_share"] == 0 && alike["finalists"][0]["time_ms"] == 2.5);
     verify_exits_2(precision({"--measure-with", "echo 1"}), "needs a {}");
     verify_exits_2(precision({"--measure-with", "echo fast {}"}), "time in milliseconds");
     verify_exits_2(precision({"--measure-with", "echo broken {} >&2; exit 3"}), "status 3: broken");
+  }
+
+  void a_runtime_that_cannot_be_found_names_both_ways_out() {
+    Arguments timed{"precision",         path("m.onnx"), "--samples",
+                    path("samples.npz"), "--export",     path("none.onnx")};
+    const QByteArray python = qgetenv("ASSAY_PYTHON");
+    qputenv("ASSAY_PYTHON", path("no-python").c_str());
+    verify_exits_2(timed, "pip install onnxruntime");
+    verify_exits_2(timed, "--runtime assay");
+    // A cost that times nothing needs no worker.
+    const Json counted = result_of({"--export", path("counted.onnx")});
+    qputenv("ASSAY_PYTHON", python);
+    QVERIFY(counted["runtime"]["name"] == "onnxruntime" && counted["runtime"]["version"].is_null());
+    QVERIFY(counted["plan"]["bytes"] == std::filesystem::file_size(path("counted.onnx")));
+    QVERIFY(counted["plan"]["original_bytes"] == std::filesystem::file_size(path("m.onnx")));
+    QVERIFY(result_of({})["runtime"]["name"] == "assay");
+    verify_exits_2(precision({"--runtime", "tflite"}), "choose from assay, onnxruntime, openvino");
+    verify_exits_2(precision({"--runtime", "assay", "--worker", "cat"}), "needs no worker");
+    verify_exits_2(precision({"--runtime", "OpenVINO", "--schemes", "dynamic"}),
+                   "none of the allowed schemes");
   }
 
   void strategy_and_profiles_are_set_by_flags() {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+
+namespace assay {
+
+/// While it lives, this thread and the tasks that it starts take subnormal floats for 0. Many CPUs
+/// multiply those tens of times more slowly, and weight decay leaves real models full of them.
+class SubnormalsAsZero {
+ public:
+  explicit SubnormalsAsZero(bool wanted = true);
+  SubnormalsAsZero(const SubnormalsAsZero&) = delete;
+  SubnormalsAsZero& operator=(const SubnormalsAsZero&) = delete;
+  ~SubnormalsAsZero();
+
+  static bool is_on();
+
+ private:
+  bool has_changed_;
+};
+
+}  // namespace assay

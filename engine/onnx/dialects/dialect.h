@@ -1,0 +1,41 @@
+#pragma once
+
+// A dialect is what one runtime needs of a quantised ONNX file in order to run it quickly: which
+// numbers a plan may use, and in which nodes it is spelt. Each is one file of this folder.
+
+#include <string_view>
+
+#include "assay/graph/graph.h"
+#include "assay/quantize/forms.h"
+
+namespace assay {
+
+class LayerWriter;
+
+struct Dialect {
+  std::string_view runtime;  ///< As --runtime has it.
+  std::string_view title;    ///< As sentences have it.
+  std::string_view package;  ///< What pip installs for its worker.
+  QuantizationRules rules;
+  /// Writes a quantised layer up to and with its bias, and returns the value that holds its sums.
+  ValueId (*write_layer)(LayerWriter& layer);
+  /// Whether it quantises, unasked, a float node that it finds between quantised ones.
+  bool quantizes_unasked = false;
+  /// Whether nodes that only pick elements take the 8-bit values themselves, with no conversions
+  /// around them to keep it from merging those nodes.
+  bool moves_quantized_values = false;
+};
+
+/// Assay's own engine first.
+std::span<const Dialect> dialects();
+
+/// Ignores letter case. Throws an InputError that lists the names.
+const Dialect& dialect_of(std::string_view runtime);
+
+// One for each file.
+Dialect engine_dialect();
+Dialect onnxruntime_dialect();
+Dialect openvino_dialect();
+Dialect tensorrt_dialect();
+
+}  // namespace assay

@@ -1,0 +1,23 @@
+// Assay's own engine runs plans and not files, and is exact in every scheme on every CPU. Should
+// such a plan be exported, it is spelt as ONNX Runtime would have it.
+
+#include "assay/onnx/dialects/dialect.h"
+
+namespace assay {
+
+Dialect engine_dialect() {
+  const auto forms = [](LayerKind /*kind*/) {
+    std::vector<Form> all;
+    for (const auto& [scheme, definition] : kSchemeList) {
+      if (is_quantized(scheme)) all.push_back({scheme});
+    }
+    return all;
+  };
+  Dialect dialect = onnxruntime_dialect();
+  dialect.runtime = "assay";
+  dialect.title = "Assay";
+  dialect.rules = {.forms = forms, .quantizes_results = true};
+  return dialect;
+}
+
+}  // namespace assay

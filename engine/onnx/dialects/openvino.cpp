@@ -1,0 +1,31 @@
+// OpenVINO runs a layer in integers if its input and its signed weights are dequantised. Results
+// may stay floats: it fuses the activation and the next node's QuantizeLinear by itself.
+
+#include "assay/onnx/dialects/dialect.h"
+#include "assay/onnx/layer_writer.h"
+
+namespace assay {
+namespace {
+
+constexpr auto kOpenVinoRegions = std::to_array<std::string_view>(
+    {"Add", "AveragePool", "Clip", "Concat", "Flatten", "Gather", "GlobalAveragePool", "Identity",
+     "MaxPool", "Relu", "Reshape", "Resize", "Slice", "Split", "Squeeze", "Transpose",
+     "Unsqueeze"});
+
+// Without VNNI its sums saturate if signed weights have 8 bits, unless the layer is depthwise, and
+// it has no kernels for unsigned ones.
+std::vector<Form> openvino_forms(LayerKind kind) {
+  return {{Scheme::Int8, kind == LayerKind::Depthwise ? 8 : 7}};
+}
+
+}  // namespace
+
+Dialect openvino_dialect() {
+  return {"openvino",
+          "OpenVINO",
+          "openvino",
+          {.forms = openvino_forms, .region_operators = kOpenVinoRegions},
+          [](LayerWriter& layer) { return layer.between_dequantizers({}); }};
+}
+
+}  // namespace assay

@@ -1,0 +1,175 @@
+#include "assay/onnx/layer_writer.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "assay/ops/element_code.h"
+
+namespace assay {
+namespace {
+
+constexpr int kUnsignedZero = 128;
+// The first in which DequantizeLinear takes a scale for each channel.
+constexpr int kPerAxisOpset = 13;
+
+LinearLayer planned_layer(const Graph& planned, const Node& node) {
+  std::optional<LinearLayer> layer = LinearLayer::of(planned, node);
+  const std::optional<QuantizedWeights>& weights = node.plan.weights;
+  if (!layer || !weights || weights->levels.shape() != layer->filters.shape()) {
+    refuse("the plan holds no weights that fit it: run the analysis again to export it");
+  }
+  return std::move(*layer);
+}
+
+}  // namespace
+
+LayerWriter::LayerWriter(NodeWriter& writer, ValueWriter& values, const Graph& planned,
+                         const Node& layer)
+    : writer_(writer),
+      values_(values),
+      node_(layer),
+      layer_(planned_layer(planned, layer)),
+      stored_shape_(planned.constant(layer.input(1))->shape()),
+      addend_(planned.constant(layer.input(2))),
+      weights_(divided_by_factors(*plan().weights, plan().output_factors)) {}
+
+bool LayerWriter::weights_fit(int bits) const {
+  if (weights_.levels.dtype() != DType::Int8) return false;
+  const Tensor packed = weights_.levels.contiguous();
+  int largest = 0;
+  for (const int8_t weight : packed.values<int8_t>()) largest = std::max(largest, std::abs(weight));
+  return largest <= max_weight_level(bits);
+}
+
+int LayerWriter::trailing_axes() const {
+  return is_convolution() ? static_cast<int>(stored_shape_.size()) - 2 : 0;
+}
+
+bool LayerWriter::has_bias() const {
+  return std::ranges::any_of(weights_.bias, [](float bias) { return bias != 0; });
+}
+
+QuantizedValue LayerWriter::quantized_input() {
+  ValueId x = node_.input(0);
+  if (node_.attributes.flag("transA")) x = writer_.add("Transpose", {values_.widened(writer_, x)});
+  return values_.quantized(
+      writer_, x, {kNoValue, plan().scheme, plan().input, plan().input_factors}, trailing_axes());
+}
+
+// With their zero point.
+std::pair<ValueId, Tensor> LayerWriter::stored_weights(const Tensor& arranged, bool is_signed) {
+  const Tensor levels = arranged.contiguous();
+  if (levels.dtype() != DType::Int8 || is_signed) {
+    return {writer_.constant("weights", levels), Tensor::zeros(levels.dtype(), {})};
+  }
+  Tensor shifted(DType::UInt8, levels.shape());
+  std::ranges::transform(levels.values<int8_t>(), shifted.data<uint8_t>(),
+                         [](int8_t level) { return level + kUnsignedZero; });
+  return {writer_.constant("weights", shifted), Tensor::from_scalar(uint8_t{kUnsignedZero})};
+}
+
+ValueId LayerWriter::dequantized_weights(const Tensor& arranged, int64_t axis, bool is_signed) {
+  values_.need_opset(kPerAxisOpset);
+  const auto [levels, zero] = stored_weights(arranged, is_signed);
+  return writer_.add(
+      "DequantizeLinear",
+      {levels, writer_.constant("weight_scales", Tensor::from_values(weights_.scales)),
+       writer_.constant("weight_zero_points", zero.broadcast_to({layer_.outputs()}))},
+      {{{"axis", axis}}});
+}
+
+ValueId LayerWriter::transposed_weights(bool is_signed) {
+  const int64_t groups = layer_.groups;
+  const Shape parts{groups, layer_.outputs() / groups, layer_.inputs() / groups, layer_.taps};
+  if (groups == 1) {
+    return dequantized_weights(
+        weights_.levels.reshape(parts).transpose({0, 2, 1, 3}).reshape(stored_shape_), 1,
+        is_signed);
+  }
+  // With groups, no one axis of the stored form counts the output channels.
+  const auto reshaped = [&](ValueId x, const Shape& shape) {
+    return writer_.add("Reshape", {x, writer_.constant("shape", Tensor::from_values(shape))});
+  };
+  const ValueId filters = reshaped(dequantized_weights(weights_.levels, 0, is_signed), parts);
+  return reshaped(writer_.add("Transpose", {filters}, {{{"perm", Ints{0, 2, 1, 3}}}}),
+                  stored_shape_);
+}
+
+ValueId LayerWriter::integer_bias() {
+  Tensor levels(DType::Float64, {layer_.outputs()});
+  std::vector<float> steps = weights_.scales;
+  for (size_t channel = 0; channel < steps.size(); ++channel) {
+    steps[channel] *= plan().input.scale;
+    levels.values<double>()[channel] = std::rint(double{weights_.bias[channel]} / steps[channel]);
+  }
+  return writer_.add("DequantizeLinear",
+                     {writer_.constant("bias", levels.cast(DType::Int32)),
+                      writer_.constant("bias_scales", Tensor::from_values(steps))},
+                     {{{"axis", int64_t{0}}}});
+}
+
+ValueId LayerWriter::between_dequantizers(const Dequantizers& style) {
+  const ValueId x = values_.dequantized(writer_, quantized_input());
+  ValueId bias = kNoValue;
+  if (has_bias()) {
+    bias = style.integer_bias ? integer_bias()
+                              : writer_.constant("bias", Tensor::from_values(weights_.bias));
+  }
+  if (is_convolution()) {
+    const ValueId filters =
+        node_.op == "Conv"
+            ? dequantized_weights(weights_.levels.reshape(stored_shape_), 0, style.signed_weights)
+            : transposed_weights(style.signed_weights);
+    return writer_.add_main(node_.op, {x, filters, bias}, node_.attributes);
+  }
+  // Only products of two matrices round their results.
+  if (node_.op == "Gemm" || plan().output) {
+    const ValueId rows = dequantized_weights(weights_.levels, 0, style.signed_weights);
+    return writer_.add_main("Gemm", {x, rows, bias}, {{{"transB", int64_t{1}}}});
+  }
+  const ValueId columns =
+      dequantized_weights(weights_.levels.transpose({1, 0}), 1, style.signed_weights);
+  const ValueId product = writer_.add_main("MatMul", {x, columns});
+  return bias == kNoValue ? product : writer_.add("Add", {product, bias});
+}
+
+ValueId LayerWriter::integer_operator(bool signed_weights) {
+  const QuantizedValue x = quantized_input();
+  auto [scale, zero_point] = values_.parameters(writer_, x);
+  if (is_calibrated(x.scheme)) {
+    // A runtime fuses the scaling into the product only if it sees both scales, and would fold two
+    // constants into one. It leaves a DequantizeLinear alone.
+    scale = writer_.add("DequantizeLinear",
+                        {writer_.constant("one", Tensor::from_scalar(uint8_t{1})), scale});
+  }
+  const auto [filters, zero] = stored_weights(
+      is_convolution() ? weights_.levels.reshape(stored_shape_) : weights_.levels.transpose({1, 0}),
+      signed_weights);
+  ValueId y =
+      writer_.add_main(is_convolution() ? "ConvInteger" : "MatMulInteger",
+                       {x.values, filters, zero_point, writer_.constant("weight_zero_point", zero)},
+                       is_convolution() ? node_.attributes : Attributes{});
+  y = writer_.add("Cast", {y}, {{{"to", int64_t{onnx_code(DType::Float32)}}}});
+  const auto per_channel = [&](const char* role, const std::vector<float>& numbers) {
+    return per_channel_constant(writer_, role, Tensor::from_values(numbers), trailing_axes());
+  };
+  y = writer_.add("Mul",
+                  {y, writer_.add("Mul", {scale, per_channel("weight_scales", weights_.scales)})});
+  return has_bias() ? writer_.add("Add", {y, per_channel("bias", weights_.bias)}) : y;
+}
+
+ValueId LayerWriter::with_addend(ValueId sums, const std::function<int()>& product_rank) {
+  if (node_.op == "MatMul" && addend_ != nullptr && addend_->rank() > 1 && !plan().output &&
+      addend_->rank() > product_rank()) {
+    // The bias was written as a vector, but its further axes are the result's too.
+    const Tensor ones = Tensor::from_scalar(int64_t{1}, {addend_->rank()});
+    return writer_.add("Expand", {sums, writer_.constant("shape", ones)});
+  }
+  if (!layer_.has_addend) return sums;
+  const ValueId beta =
+      writer_.constant("beta", Tensor::from_scalar(node_.attributes.real("beta", 1)));
+  return writer_.add("Add",
+                     {sums, writer_.add("Mul", {writer_.constant("addend", *addend_), beta})});
+}
+
+}  // namespace assay

@@ -1,0 +1,246 @@
+#include "assay/onnx/plan_nodes.h"
+
+#include <algorithm>
+#include <set>
+
+#include "assay/onnx/dialects/dialect.h"
+#include "assay/onnx/layer_writer.h"
+#include "assay/ops/activation_of.h"
+#include "assay/quantize/regions.h"
+#include "assay/rewrites/each_body.h"
+#include "assay/rewrites/rewrites.h"
+
+namespace assay {
+namespace {
+
+// Integer forms of the operators that join regions date from here.
+constexpr int kRegionOpset = 13;
+
+bool is_one_of(const Node& node, std::initializer_list<std::string_view> ops) {
+  return std::ranges::count(ops, node.op) > 0;
+}
+
+// As the engine simplifies it, but with activations left as the file's own nodes.
+Graph with_folded_weights(Graph graph, const Plan& plan) {
+  remove_unused(graph);
+  rewrite_each_body(graph, [](Graph& body) {
+    fold_constants(body);
+    fuse_formulas(body);
+    fold_into_weights(body);
+  });
+  for_each_node(graph.nodes, [&](Node& node, const Node* /*parent*/) {
+    if (const auto entry = plan.nodes.find(node.id); entry != plan.nodes.end())
+      node.plan = entry->second;
+  });
+  return graph;
+}
+
+// Whether a float node that reads a dequantised value is known to stay as it is, or at least exact.
+bool may_follow_dequantizer(const Graph& planned, const Node& node,
+                            const std::set<ValueId>& hidden) {
+  // With a constant it may do nothing, and be dropped.
+  if (is_one_of(node, {"Add", "Mul"})) {
+    return planned.constant(node.input(0)) == nullptr && planned.constant(node.input(1)) == nullptr;
+  }
+  if (is_one_of(node, {"Clip", "Concat", "Flatten", "Identity", "MaxPool", "Relu", "Reshape",
+                       "Transpose"})) {
+    return !hidden.contains(node.outputs[0]);
+  }
+  return !node.subgraphs.empty() ||
+         is_one_of(node, {"Gelu", "GlobalAveragePool", "HardSigmoid", "HardSwish", "LeakyRelu",
+                          "Shape", "Sigmoid", "Swish"});
+}
+
+// ONNX Runtime moves DequantizeLinear along, and turns what it then finds before a QuantizeLinear
+// into an integer operator. For a float layer that rounds the weights unasked, and some others give
+// wrong results or do not load. These are the values that must not be seen to be dequantised.
+std::set<ValueId> values_to_hide(const Graph& planned) {
+  std::vector<const Node*> nodes;
+  std::set<ValueId> hidden;
+  for_each_node(planned.nodes, [&](const Node& node, const Node* /*parent*/) {
+    nodes.push_back(&node);
+    for (const Subgraph& branch : node.subgraphs)
+      hidden.insert(branch.outputs.begin(), branch.outputs.end());
+  });
+  std::set<ValueId> quantized_later = hidden;
+  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
+    const Node& node = **next;
+    const auto is_later = [&](ValueId value) { return quantized_later.contains(value); };
+    const bool is_integer = is_quantized(node.plan.scheme);
+    if (!is_integer && std::ranges::none_of(node.outputs, is_later)) continue;
+    quantized_later.insert(node.inputs.begin(), node.inputs.end());
+    if (!is_integer && !may_follow_dequantizer(planned, node, hidden)) {
+      hidden.insert(node.inputs.begin(), node.inputs.end());
+    }
+  }
+  return hidden;
+}
+
+// Whether all of a form's values lie within a clip's bounds, give or take some steps.
+bool is_within(const QuantizedValue& form, const Activation& clip, float slack) {
+  if (!forms_regions(form.scheme) || (!form.factors.empty() && !commutes_with_factors(clip)))
+    return false;
+  const auto [scale, zero_point] = form.quantization;
+  const auto zero = static_cast<float>(zero_point);
+  return (slack - zero) * scale >= clip.alpha && (kTopLevel - slack - zero) * scale <= clip.beta;
+}
+
+class PlanWriter {
+ public:
+  PlanWriter(Graph& graph, FileFacts& facts, const Plan& plan)
+      : graph_(graph),
+        facts_(facts),
+        dialect_(dialect_of(plan.runtime)),
+        planned_(with_folded_weights(graph, plan)),
+        values_(facts.float_types(), dialect_.rules.is_symmetric) {
+    if (dialect_.quantizes_unasked) hidden_ = values_to_hide(planned_);
+    for_each_node(planned_.nodes, [&](const Node& node, const Node* /*parent*/) {
+      if (!is_quantized(node.plan.scheme)) return;
+      if (node.plan.joins_region()) {
+        joined_[node.id] = &node.plan;
+      } else {
+        layers_[node.outputs[0]] = &node;
+      }
+    });
+  }
+
+  // Simplifying keeps the values' numbers. So a layer goes where its output was made: after all
+  // that it reads, and in place of the last node that it has taken in.
+  void write(std::vector<Node>& nodes) {
+    std::vector<Node> written;
+    for (Node& node : nodes) {
+      for (Subgraph& branch : node.subgraphs) values_.in_branch([&] { write(branch.nodes); });
+      const auto layer = layers_.find(node.outputs.empty() ? kNoValue : node.outputs[0]);
+      if (layer != layers_.end()) {
+        located_at(layer->second->label(), [&] { write_layer(*layer->second, written); });
+      } else if (joined_.contains(node.id)) {
+        write_region_node(node, *joined_[node.id], written);
+      } else if (!write_implied_clip(node, written)) {
+        written.push_back(std::move(node));
+      }
+    }
+    nodes = std::move(written);
+  }
+
+  int opset() const { return values_.opset(); }
+
+ private:
+  void write_layer(const Node& node, std::vector<Node>& nodes) {
+    NodeWriter writer(graph_, nodes, node);
+    LayerWriter layer(writer, values_, planned_, node);
+    const ValueId sums =
+        layer.with_addend(dialect_.write_layer(layer), [&] { return facts_.rank_of(node.id); });
+    const ValueId output = node.outputs[0];
+    if (!node.plan.output) {
+      values_.finish(writer, output);
+      return;
+    }
+    const QuantizedValue results = values_.quantized_results(
+        writer, sums, {kNoValue, node.plan.scheme, *node.plan.output, node.plan.output_factors});
+    trailing_axes_[results.values] = layer.trailing_axes();
+    define(writer, output, results);
+  }
+
+  void define(NodeWriter& writer, ValueId value, const QuantizedValue& form) {
+    values_.define(writer, value, form, trailing_axes_[form.values], hidden_.contains(value));
+    is_rounded_.insert(value);
+  }
+
+  void write_region_node(Node node, const NodePlan& plan, std::vector<Node>& nodes) {
+    if (plan.operands.size() != data_inputs(node).size())
+      refuse("{}: its plan is for another kind of node", node.label());
+    if (std::ranges::none_of(plan.operands, &std::optional<Quantization>::has_value)) {
+      nodes.push_back(std::move(node));
+      return;
+    }
+    values_.need_opset(kRegionOpset);
+    NodeWriter writer(graph_, nodes, node);
+    const std::optional<Activation> clip = clip_of(node);
+    bool is_moved = false;
+    for (size_t index = 0; index < node.inputs.size(); ++index) {
+      ValueId& input = node.inputs[index];
+      if (index >= plan.operands.size() || !plan.operands[index]) {
+        if (index < plan.operands.size() || node.op == "Clip")
+          input = values_.widened(writer, input);
+        continue;
+      }
+      const QuantizedValue form =
+          values_.quantized(writer, input, {kNoValue, plan.scheme, *plan.operands[index]});
+      if (plan.output == form.quantization &&
+          (node.op == "Identity" || (clip && is_within(form, *clip, kHalfStep)))) {
+        define(writer, node.outputs[0], form);
+        return;
+      }
+      is_moved = dialect_.moves_quantized_values && plan.output == form.quantization &&
+                 only_picks_elements(node) && !clip;
+      input = is_moved ? form.values : values_.dequantized(writer, form);
+    }
+    const std::vector<ValueId> outputs = node.outputs;
+    for (ValueId& output : node.outputs) {
+      const bool is_read_as_made = !plan.output && !values_.is_half(output);
+      if (output != kNoValue && !is_read_as_made)
+        output = graph_.add_value(node.name + '/' + node.op);
+    }
+    nodes.push_back(node);
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      if (outputs[index] == node.outputs[index]) continue;
+      if (plan.output) {
+        const QuantizedValue made{node.outputs[index], plan.scheme, *plan.output};
+        define(writer, outputs[index],
+               is_moved ? made : values_.quantized_results(writer, made.values, made));
+      } else {
+        writer.add("Identity", {node.outputs[index]});
+        values_.finish(writer, outputs[index]);
+      }
+    }
+  }
+
+  std::optional<Activation> clip_of(const Node& node) const {
+    if (!is_one_of(node, {"Relu", "Clip"}) || node.outputs.empty()) return std::nullopt;
+    return activation_of(node, [&](size_t index) {
+      const Tensor* bound = planned_.constant(node.input(index));
+      return bound == nullptr || planned_.values[node.input(index)].is_default
+                 ? std::nullopt
+                 : std::optional(*bound);
+    });
+  }
+
+  // Rounding to a range that was calibrated after a clip does the clipping too.
+  bool write_implied_clip(const Node& node, std::vector<Node>& nodes) {
+    const std::optional<Activation> clip =
+        is_rounded_.contains(node.input(0)) ? clip_of(node) : std::nullopt;
+    if (!clip) return false;
+    const QuantizedValue form = *values_.first_form_of(node.input(0));
+    if (is_within(form, *clip, 0)) {
+      NodeWriter writer(graph_, nodes, node);
+      define(writer, node.outputs[0], form);
+      return true;
+    }
+    if (is_within(form, *clip, kHalfStep)) values_.remember(node.outputs[0], form);
+    return false;
+  }
+
+  // Rounding again would undo a clip of less than this.
+  static constexpr float kHalfStep = 0.499F;
+
+  Graph& graph_;
+  FileFacts& facts_;
+  const Dialect& dialect_;
+  Graph planned_;
+  ValueWriter values_;
+  std::set<ValueId> hidden_;
+  std::map<ValueId, const Node*> layers_;  // By output.
+  std::map<NodeId, const NodePlan*> joined_;
+  std::set<ValueId> is_rounded_;          // The file's values that are made from quantised ones.
+  std::map<ValueId, int> trailing_axes_;  // Of quantised values with factors.
+};
+
+}  // namespace
+
+int write_plan_nodes(Graph& graph, FileFacts& facts, const Plan& plan) {
+  PlanWriter writer(graph, facts, plan);
+  writer.write(graph.nodes);
+  return writer.opset();
+}
+
+}  // namespace assay

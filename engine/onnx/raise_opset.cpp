@@ -1,0 +1,176 @@
+#include "assay/onnx/raise_opset.h"
+
+#include <algorithm>
+
+#include "assay/ops/axes.h"
+#include "assay/ops/element_code.h"
+#include "assay/ops/resized_axis.h"
+#include "assay/rewrites/node_writer.h"
+
+namespace assay {
+namespace {
+
+// The opsets in which an operator's inputs, attributes or meaning changed.
+constexpr auto kChanges =
+    std::to_array<std::pair<std::string_view, int>>({{"BatchNormalization", 9},
+                                                     {"Slice", 10},
+                                                     {"TopK", 10},
+                                                     {"Upsample", 10},
+                                                     {"Clip", 11},
+                                                     {"Pad", 11},
+                                                     {"Resize", 11},
+                                                     {"Scatter", 11},
+                                                     {"Dropout", 12},
+                                                     {"Hardmax", 13},
+                                                     {"LogSoftmax", 13},
+                                                     {"ReduceSum", 13},
+                                                     {"Softmax", 13},
+                                                     {"Split", 13},
+                                                     {"Squeeze", 13},
+                                                     {"Unsqueeze", 13},
+                                                     {"ReduceL1", 18},
+                                                     {"ReduceL2", 18},
+                                                     {"ReduceLogSum", 18},
+                                                     {"ReduceLogSumExp", 18},
+                                                     {"ReduceMax", 18},
+                                                     {"ReduceMean", 18},
+                                                     {"ReduceMin", 18},
+                                                     {"ReduceProd", 18},
+                                                     {"ReduceSumSquare", 18},
+                                                     {"Split", 18},
+                                                     {"GroupNormalization", 21}});
+constexpr int kBooleanMaskOpset = 10;
+constexpr int kAllowZeroOpset = 14;
+constexpr int kCountedSplitOpset = 18;
+
+// Importing has turned old attributes into inputs already, in whichever type was handy.
+class OpsetRaiser {
+ public:
+  OpsetRaiser(Graph& graph, FileFacts& facts, int from, int to)
+      : graph_(graph), facts_(facts), types_(facts.float_types()), from_(from), to_(to) {}
+
+  void raise(std::vector<Node>& nodes) {
+    std::vector<Node> raised;
+    for (Node& node : nodes) {
+      for (Subgraph& branch : node.subgraphs) raise(branch.nodes);
+      const auto has_changed = [&](const auto& change) {
+        return change.first == node.op && from_ < change.second && change.second <= to_;
+      };
+      if (node.is_from_file && std::ranges::any_of(kChanges, has_changed)) {
+        node.is_from_file = false;
+        rewrite(std::move(node), raised);
+      } else {
+        raised.push_back(std::move(node));
+      }
+    }
+    nodes = std::move(raised);
+  }
+
+ private:
+  void rewrite(Node node, std::vector<Node>& nodes) {
+    NodeWriter writer(graph_, nodes, node);
+    if (node.attributes.flag(kThroughLastAxis)) {
+      write_flat_softmax(writer, node);
+    } else if (node.attributes.text("nearest_mode", "") == kRoundByScale) {
+      write_old_resize(writer, node);
+    } else if (node.op == "GroupNormalization") {
+      write_old_group_norm(writer, node);
+    } else {
+      write_in_place(writer, std::move(node), nodes);
+      return;
+    }
+    writer.finish(node.outputs[0]);
+  }
+
+  // A node in a region reads floats of its own.
+  int type_of(ValueId value) const {
+    return value < std::ssize(types_) ? types_[value] : onnx_code(DType::Float32);
+  }
+
+  void write_in_place(NodeWriter& writer, Node node, std::vector<Node>& nodes) {
+    const Attributes to_data_type{{{"to", int64_t{type_of(node.input(0))}}}};
+    if (node.op == "Scatter") node.op = "ScatterElements";
+    if (node.op == "TopK")
+      node.inputs[1] = writer.constant("k", graph_.constant(node.input(1))->reshape({1}));
+    if (node.op == "Split" && node.input(1) == kNoValue && to_ >= kCountedSplitOpset) {
+      node.attributes.entries["num_outputs"] = static_cast<int64_t>(node.outputs.size());
+    }
+    if ((node.op == "Clip" || node.op == "Pad") &&
+        type_of(node.input(0)) != onnx_code(DType::Float32)) {
+      for (size_t index = node.op == "Pad" ? 2 : 1; index < node.inputs.size(); ++index) {
+        ValueId& number = node.inputs[index];
+        if (number != kNoValue) number = writer.add("Cast", {number}, to_data_type);
+      }
+    }
+    const ValueId mask =
+        node.op == "Dropout" && from_ < kBooleanMaskOpset && node.outputs.size() > 1
+            ? node.outputs[1]
+            : kNoValue;
+    if (mask != kNoValue) node.outputs[1] = graph_.add_value(node.name + "/mask");
+    nodes.push_back(node);
+    if (mask == kNoValue) return;
+    writer.add("Cast", {node.outputs[1]}, to_data_type);
+    writer.finish(mask);
+  }
+
+  void reshape_like(NodeWriter& writer, ValueId value, ValueId model) const {
+    Attributes attributes;
+    if (to_ >= kAllowZeroOpset) attributes.entries["allowzero"] = int64_t{1};
+    writer.add("Reshape", {value, writer.add("Shape", {model})}, attributes);
+  }
+
+  void write_flat_softmax(NodeWriter& writer, const Node& node) {
+    const int64_t axis = node.attributes.integer("axis", 1);
+    if (axis == -1 || axis + 1 == facts_.rank_of(node.id)) {
+      writer.add_main(node.op, node.inputs);
+      return;
+    }
+    const ValueId rows = writer.add("Flatten", node.inputs, {{{"axis", axis}}});
+    reshape_like(writer, writer.add_main(node.op, {rows}), node.input(0));
+  }
+
+  // Axes that grow round down, and axes that shrink round up.
+  void write_old_resize(NodeWriter& writer, const Node& node) const {
+    const auto resize = [&](ValueId x, ValueId scales, const char* rounding) {
+      Attributes attributes = node.attributes;
+      attributes.entries["nearest_mode"] = std::string(rounding);
+      return writer.add_main("Resize", {x, kNoValue, scales}, attributes);
+    };
+    const ValueId scales = node.input(2);
+    const Tensor* known = graph_.values[scales].is_default ? nullptr : graph_.constant(scales);
+    if (node.op == "Upsample" || node.attributes.text("mode", "nearest") != "nearest" ||
+        (known != nullptr && std::ranges::min(known->to_vector<float>()) >= 1)) {
+      resize(node.input(0), scales, "floor");
+      return;
+    }
+    const ValueId one = writer.constant("one", Tensor::from_scalar(1.0F));
+    const ValueId shrunk = resize(node.input(0), writer.add("Min", {scales, one}), "ceil");
+    resize(shrunk, writer.add("Max", {scales, one}), "floor");
+  }
+
+  // It had a scale and a bias for each group.
+  void write_old_group_norm(NodeWriter& writer, const Node& node) const {
+    const Ints shape{0, node.attributes.require<int64_t>("num_groups"), -1};
+    std::vector<ValueId> inputs = node.inputs;
+    inputs[0] =
+        writer.add("Reshape", {inputs[0], writer.constant("shape", Tensor::from_values(shape))});
+    Attributes attributes = node.attributes;
+    attributes.entries.erase("num_groups");
+    reshape_like(writer, writer.add_main("InstanceNormalization", inputs, attributes),
+                 node.input(0));
+  }
+
+  Graph& graph_;
+  FileFacts& facts_;
+  const std::vector<int>& types_;
+  int from_;
+  int to_;
+};
+
+}  // namespace
+
+void raise_opset(Graph& graph, FileFacts& facts, int from, int to) {
+  OpsetRaiser(graph, facts, from, to).raise(graph.nodes);
+}
+
+}  // namespace assay

@@ -1,0 +1,252 @@
+#include "assay/precision/check/shortlist.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace assay {
+namespace {
+
+constexpr int kBisections = 9;
+// Counts of operations and not times, so that the result does not depend on the machine.
+constexpr double kNeighbourMacs = 2e11;
+constexpr double kLadderMacs = 3e11;
+constexpr double kExhaustiveMacs = 1e11;
+constexpr int kMostExhaustivePlans = 512;
+constexpr size_t kMostListedPlans = 1 << 16;
+// The front starts at this share of the default budget, or of the cheapest plan's loss if less.
+constexpr double kLadderLossSpan = 1.0 / 16;
+// A timed plan takes far longer to place than one whose bitops are counted.
+constexpr int kMostTimedRungs = 8;
+constexpr int kMostCountedRungs = 20;
+// A uniform plan that is predicted to cost this much more than the original is not worth timing.
+constexpr double kHopelessCost = 1.25;
+// A few samples settle a plan that spends less than this of the budget even with their margin, or
+// more than that without.
+constexpr double kClearlyWithin = 0.7;
+constexpr double kClearlyOver = 1.1;
+// Shares of the first choice's squared loss, for plans to take its place should it fail.
+constexpr std::array kSteppedBackRisks{0.6, 0.3};
+
+// How many plans can be measured for so many MACs, within bounds.
+int affordable(const Evidence& evidence, double macs, int fewest, int most) {
+  double each = 1;
+  for (const NodeEvidence& node : evidence.nodes) each += static_cast<double>(node.macs);
+  each *= static_cast<double>(std::max<size_t>(evidence.search_samples, 1));
+  return static_cast<int>(std::clamp<double>(macs / each, fewest, most));
+}
+
+void add_entrant(std::vector<Entrant>& entrants, std::string name, Selection selection) {
+  if (std::ranges::count(entrants, selection, &Entrant::selection) > 0) return;
+  entrants.push_back({std::move(name), std::move(selection)});
+}
+
+// Those that may be quick, or else the one that comes nearest, to show how near that is.
+void add_uniform_plans(std::vector<Entrant>& entrants, const Evidence& evidence,
+                       const std::vector<Permission>& allowed, const Selection& safest) {
+  std::vector<Entrant> plans;
+  for (auto& [option, selection, nodes] : uniform_plans(evidence)) {
+    if (!is_quantized(option.form.scheme) || !option.form.has_kernel) continue;
+    for (size_t node = 0; node < selection.size(); ++node) {
+      selection[node] = evidence.nodes[node].best_like(selection[node]);
+      if (!allowed[node].priorities.contains(selection[node])) selection[node] = safest[node];
+    }
+    const auto layer =
+        std::ranges::find_if(nodes, [&](size_t node) { return evidence.nodes[node].is_layer; });
+    if (selection != safest)
+      add_entrant(plans, "all " + describe_form(evidence.nodes[*layer], option.form), selection);
+  }
+  std::ranges::stable_sort(plans, {},
+                           [&](const Entrant& plan) { return evidence.cost(plan.selection); });
+  for (const Entrant& plan : plans) {
+    if (&plan != plans.data() &&
+        evidence.cost(plan.selection) > kHopelessCost * evidence.cost(safest))
+      break;
+    add_entrant(entrants, plan.name, plan.selection);
+  }
+}
+
+// Every plan that is allowed, or none if they are too many to list.
+std::vector<Selection> all_selections(const std::vector<Permission>& allowed) {
+  std::vector<Selection> selections(1);
+  for (const Permission& permission : allowed) {
+    if (selections.size() * permission.priorities.size() > kMostListedPlans) return {};
+    std::vector<Selection> longer;
+    for (const Selection& start : selections) {
+      for (const auto& [option, priority] : permission.priorities)
+        longer.emplace_back(start).push_back(option);
+    }
+    selections = std::move(longer);
+  }
+  return selections;
+}
+
+}  // namespace
+
+std::vector<Entrant> front_plans(const Evidence& evidence, PrecisionRules rules) {
+  rules.criteria = {};
+  rules.output_budgets.clear();
+  const std::vector<Permission> allowed = permissions(evidence, rules);
+  const PlanModel model(evidence, allowed, LossBudget(evidence, rules), rules.strategy);
+  std::vector<Entrant> entrants;
+  if (!evidence.quantizes_any(model.safest()))
+    add_entrant(entrants, "original", evidence.untouched());
+  add_entrant(entrants, "least loss", model.safest());
+  if (evidence.has_times() && rules.strategy.performance_weight > 0)
+    add_uniform_plans(entrants, evidence, allowed, model.safest());
+  // Room for rounding, so that the last rung admits the cheapest plan.
+  const double high = model.risk(model.cheapest()) * (1 + 1e-6);
+  const double low =
+      std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kLadderLossSpan, 2));
+  const int steps = affordable(evidence, kLadderMacs, 4,
+                               evidence.has_times() ? kMostTimedRungs : kMostCountedRungs);
+  for (int step = 0, rung = 0; step <= steps && high > 0; ++step) {
+    const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
+    const size_t before = entrants.size();
+    add_entrant(entrants, fmt::format("front {}", rung + 1), model.propose(limit, limit));
+    rung += static_cast<int>(entrants.size() - before);
+  }
+  return entrants;
+}
+
+Shortlist::Shortlist(const Evidence& evidence, const PrecisionRules& rules, PlanTester& tester)
+    : evidence_(evidence),
+      strategy_(rules.strategy),
+      tester_(tester),
+      allowed_(permissions(evidence, rules)),
+      budget_(evidence, rules),
+      model_(evidence, allowed_, budget_, strategy_) {}
+
+// Risks are L2 losses, so under another metric only the search can tell what the budget is worth.
+double Shortlist::unit_for(double limit) const {
+  return evidence_.metric == LossMetric::L2 ? 1 : limit;
+}
+
+MeasuredLoss Shortlist::loss_of(const Selection& plan, const Monitor& monitor) {
+  MeasuredLoss loss = tester_.search_loss(plan, false, monitor);
+  // One changed answer in a few says too little.
+  const bool is_over =
+      evidence_.metric == LossMetric::L2 && budget_.share_spent(loss) > kClearlyOver;
+  return is_over || budget_.share_at_risk(loss) < kClearlyWithin
+             ? loss
+             : tester_.search_loss(plan, true, monitor);
+}
+
+bool Shortlist::is_within(const Selection& plan, const Monitor& monitor) {
+  if (!evidence_.quantizes_any(plan)) return true;
+  return !budget_.is_zero() && budget_.share_at_risk(loss_of(plan, monitor)) <= 1;
+}
+
+Selection Shortlist::cheapest_within(const PlanModel& model, int most_neighbours,
+                                     const Monitor& monitor) {
+  Selection best = model.safest();
+  if (budget_.is_zero()) return best;
+  int step = 0;
+  const auto consider = [&](const Selection& selection) {
+    monitor.report("Searching for the cheapest plan",
+                   step++ / (1.0 + kBisections + most_neighbours));
+    if (!is_within(selection, monitor)) return false;
+    if (model.cost(selection) < model.cost(best)) best = selection;
+    return true;
+  };
+  double low = model.least_risk();
+  double high = std::max(model.risk(model.cheapest()), low) * (1 + 1e-6);
+  if (consider(model.propose(high, unit_for(high)))) return best;
+  // Under L2 the predictions are near enough to start from.
+  double guess = unit_for(high) == 1 ? 1 : 0;
+  constexpr double kCloseEnough = 1.1;
+  for (int i = 0; i < kBisections && high > kCloseEnough * low; ++i) {
+    const double limit = guess > low && guess < high ? guess : std::sqrt(low * high);
+    const bool fits = consider(model.propose(limit, unit_for(limit)));
+    (fits ? low : high) = limit;
+    if (guess > 0) guess = fits ? 3 * limit : limit / 3;
+  }
+  // Losses add up only roughly, so some of the trades left out may still fit.
+  constexpr double kHopelessRisk = 3;
+  for (int tried = 0; tried < most_neighbours;) {
+    std::vector<Selection> plans = model.neighbours(best, unit_for(high));
+    std::erase_if(plans,
+                  [&](const Selection& plan) { return model.risk(plan) > kHopelessRisk * high; });
+    const auto fits = [&](const Selection& plan) {
+      return tried++ < most_neighbours && consider(plan);
+    };
+    if (std::ranges::none_of(plans, fits)) break;
+  }
+  return best;
+}
+
+PlanModel Shortlist::narrowed(
+    const std::function<bool(const NodeEvidence&, const Form&)>& wanted) const {
+  std::vector<Permission> fewer = allowed_;
+  for (size_t index = 0; index < fewer.size(); ++index) {
+    const NodeEvidence& node = evidence_.nodes[index];
+    std::erase_if(fewer[index].priorities, [&](const auto& entry) {
+      const Form& form = node.options[entry.first].form;
+      return is_quantized(form.scheme) && !wanted(node, form);
+    });
+    if (fewer[index].priorities.empty()) fewer[index] = allowed_[index];
+  }
+  return {evidence_, std::move(fewer), budget_, strategy_};
+}
+
+std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Monitor& monitor) {
+  std::vector<Entrant> list;
+  const Selection safest = model_.safest();
+  const bool is_forced = evidence_.quantizes_any(safest);
+  add_entrant(list, is_forced ? "least loss" : "original",
+              is_forced ? safest : evidence_.untouched());
+  const Selection best =
+      cheapest_within(model_, affordable(evidence_, kNeighbourMacs, 1, 24), monitor.part(0, 0.6));
+  add_entrant(list, "Assay's choice", best);
+  for (const double share : kSteppedBackRisks) {
+    const double limit = share * model_.risk(best);
+    if (limit > model_.least_risk())
+      add_entrant(list, fmt::format("{:.0f}% of its loss", 100 * std::sqrt(share)),
+                  model_.propose(limit, unit_for(limit)));
+  }
+  // New inputs often pass the calibrated ranges, which the nodes' own figures cannot show.
+  if (evidence_.calibrates_any(best)) {
+    const PlanModel uncalibrated = narrowed(
+        [](const NodeEvidence& /*node*/, const Form& form) { return !is_calibrated(form.scheme); });
+    add_entrant(list, "no calibration", cheapest_within(uncalibrated, 0, monitor.part(0.6, 0.75)));
+  }
+  // Bitops cannot tell which form a runtime is quick in, so the race must.
+  if (tester_.is_timed() && !evidence_.has_times()) {
+    for (const UniformPlan& uniform : uniform_plans(evidence_)) {
+      const Form& kind = uniform.option.form;
+      if (!multiplies_integers(kind.scheme, 8) || !kind.has_kernel) continue;
+      const PlanModel alike = narrowed([&](const NodeEvidence& node, const Form& form) {
+        return form == evidence_.option(uniform.selection, &node - evidence_.nodes.data()).form;
+      });
+      add_entrant(list, "most " + describe_form(evidence_.nodes[uniform.nodes[0]], kind),
+                  cheapest_within(alike, 0, monitor.part(0.75, 0.75)));
+    }
+  }
+  for (Entrant& other : others)
+    add_entrant(list, std::move(other.name), std::move(other.selection));
+  monitor.report("Searching for the cheapest plan", 0.75);
+  for (Entrant& entrant : list) {
+    entrant.cost = model_.cost(entrant.selection);
+    entrant.search_loss = loss_of(entrant.selection, monitor);
+    if (!is_within(entrant.selection, monitor)) entrant.fate = Fate::OverBudget;
+  }
+  return list;
+}
+
+std::optional<Selection> Shortlist::exhaustive(const Selection& known, const Monitor& monitor) {
+  std::vector<Selection> plans = all_selections(allowed_);
+  if (plans.empty() || budget_.is_zero()) return std::nullopt;
+  const auto cost = [&](const Selection& plan) { return evidence_.cost(plan); };
+  const double known_cost = cost(known);
+  std::erase_if(plans, [&](const Selection& plan) { return cost(plan) >= known_cost; });
+  if (std::ssize(plans) > affordable(evidence_, kExhaustiveMacs, 0, kMostExhaustivePlans))
+    return std::nullopt;
+  std::ranges::stable_sort(plans, {}, cost);
+  for (size_t tried = 0; tried < plans.size(); ++tried) {
+    monitor.report("Trying every plan",
+                   static_cast<double>(tried) / static_cast<double>(plans.size()));
+    if (is_within(plans[tried], monitor)) return plans[tried];
+  }
+  return known;
+}
+
+}  // namespace assay

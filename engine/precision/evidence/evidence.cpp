@@ -1,0 +1,150 @@
+#include "assay/precision/evidence/evidence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+namespace assay {
+namespace {
+
+bool forgoes_equalizing(const NodeEvidence& node, const Form& form) {
+  return !form.equalized && std::ranges::any_of(node.options, [&](const Option& other) {
+    return other.form.scheme == form.scheme && other.form.equalized;
+  });
+}
+
+// What tells one uniform plan from another, the most telling first.
+auto traits_of(const NodeEvidence& node, const Option& option) {
+  const Form& form = option.form;
+  return std::tuple(form.scheme, form.has_kernel, form.weight_bits, forgoes_equalizing(node, form),
+                    option.algorithm);
+}
+
+using Traits = decltype(traits_of({}, {}));
+
+size_t nearest_option(const NodeEvidence& node, const Traits& wanted) {
+  size_t nearest = 0;
+  std::optional<std::array<bool, 3>> best;
+  for (size_t index = 0; index < node.options.size(); ++index) {
+    const auto [scheme, has_kernel, bits, forgoes, algorithm] =
+        traits_of(node, node.options[index]);
+    if (scheme != get<0>(wanted) || has_kernel != get<1>(wanted)) continue;
+    const std::array agrees{bits == get<2>(wanted), forgoes == get<3>(wanted),
+                            algorithm == get<4>(wanted)};
+    if (best && agrees <= *best) continue;
+    best = agrees;
+    nearest = index;
+  }
+  return nearest;
+}
+
+}  // namespace
+
+size_t NodeEvidence::best_like(size_t option) const {
+  std::optional<size_t> best;
+  for (size_t index = 0; index < options.size(); ++index) {
+    if (options[index].form != options[option].form) continue;
+    if (!best || options[index].cost() < options[*best].cost()) best = index;
+  }
+  return *best;
+}
+
+std::optional<size_t> NodeEvidence::find(Scheme scheme) const {
+  for (size_t index = 0; index < options.size(); ++index) {
+    if (options[index].form.scheme == scheme) return best_like(index);
+  }
+  return std::nullopt;
+}
+
+double NodeEvidence::noise(size_t one, size_t other) const {
+  const auto of = [&](size_t option) { return options[option].time.value_or(Timing{}).noise_ms; };
+  return std::hypot(of(one), of(other));
+}
+
+bool Evidence::quantizes_any(const Selection& selection) const {
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    if (is_quantized(option(selection, node).form.scheme)) return true;
+  }
+  return false;
+}
+
+bool Evidence::calibrates_any(const Selection& selection) const {
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    if (is_calibrated(option(selection, node).form.scheme)) return true;
+  }
+  return false;
+}
+
+Selection Evidence::all_in(Scheme scheme) const {
+  Selection selection = untouched();
+  std::ranges::transform(nodes, selection.begin(),
+                         [&](const NodeEvidence& node) { return node.find(scheme).value_or(0); });
+  return selection;
+}
+
+double Evidence::cost(const Selection& selection) const {
+  double sum = rest_cost;
+  for (size_t node = 0; node < nodes.size(); ++node) sum += option(selection, node).cost();
+  for (const EdgeEvidence& edge : edges) {
+    sum += edge.cost([&](size_t node) { return option(selection, node).is_in_region(); });
+  }
+  return sum;
+}
+
+double Evidence::bitops(const Selection& selection) const {
+  double sum = 0;
+  for (size_t node = 0; node < nodes.size(); ++node) sum += option(selection, node).bitops;
+  return sum;
+}
+
+std::vector<double> Evidence::errors(const Selection& selection) const {
+  std::vector<double> sums;
+  const auto add = [&](const std::vector<double>& parts, double times) {
+    sums.resize(std::max(sums.size(), parts.size()));
+    for (size_t part = 0; part < parts.size() && times != 0; ++part) {
+      if (std::isfinite(sums[part])) sums[part] += times * parts[part];
+    }
+  };
+  for (size_t node = 0; node < nodes.size(); ++node) add(option(selection, node).loss.errors, 1);
+  for (const SharedRounding& rounding : roundings) {
+    const auto counted = std::ranges::count_if(
+        rounding.nodes, [&](size_t node) { return option(selection, node).is_in_region(); });
+    if (counted > 1) add(rounding.errors, static_cast<double>(1 - counted));
+  }
+  return sums;
+}
+
+std::vector<UniformPlan> uniform_plans(const Evidence& evidence) {
+  std::vector<Traits> seen;
+  std::vector<UniformPlan> plans;
+  for (const NodeEvidence& layer : evidence.nodes) {
+    for (const Option& option : layer.options) {
+      const Traits traits = traits_of(layer, option);
+      if (!layer.is_layer || std::ranges::count(seen, traits) > 0) continue;
+      seen.push_back(traits);
+      UniformPlan& plan = plans.emplace_back(UniformPlan{option, {}, {}});
+      for (const NodeEvidence& node : evidence.nodes) {
+        const Option& nearest =
+            node.options[plan.selection.emplace_back(nearest_option(node, traits))];
+        const bool is_exact = node.is_layer ? traits_of(node, nearest) == traits
+                                            : nearest.form.scheme == option.form.scheme;
+        if (is_exact) plan.nodes.push_back(plan.selection.size() - 1);
+      }
+    }
+  }
+  return plans;
+}
+
+std::string describe_form(const NodeEvidence& node, const Form& form) {
+  std::vector<std::string> details;
+  if (node.is_layer && form.weight_bits != definition_of(form.scheme).used_weight_bits) {
+    details.push_back(fmt::format("{}-bit weights", form.weight_bits));
+  }
+  if (forgoes_equalizing(node, form)) details.emplace_back("not equalised");
+  if (details.empty()) return std::string(name_of(form.scheme));
+  return fmt::format("{} ({})", name_of(form.scheme), fmt::join(details, ", "));
+}
+
+}  // namespace assay

@@ -1,0 +1,187 @@
+#include "assay/precision/evidence/sensitivity.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <set>
+
+#include "assay/precision/evidence/downstream.h"
+
+namespace assay {
+namespace {
+
+// A count of operations and not a time, so that the result does not depend on the machine.
+constexpr double kSensitivityMacs = 5e11;
+// Besides a node's own trials: those of its ranges, and running on to the next node.
+constexpr double kOtherTrials = 1.5;
+constexpr size_t kFewestProbes = 4;
+constexpr size_t kMostProbes = 256;
+// A narrower range is tried if the histogram promises it this share of the error, and kept if at
+// the outputs it leaves that share. Clipping is a risk that few samples show little of.
+constexpr double kPromisingShare = 0.8;
+constexpr double kProvenShare = 0.75;
+// Squared losses below this are not worth a trial.
+constexpr double kUnnoticedError = 1e-8;
+
+// Those that are followed to the outputs: the first of each scheme that the runtime has a kernel
+// for, or else the first that has a range to choose.
+std::vector<Form> followed_forms(const NodeEvidence& node) {
+  std::vector<Form> forms;
+  for (const Option& option : node.options) {
+    const Form& form = option.form;
+    if (is_quantized(form.scheme) && (form.has_kernel || option.is_in_region()) &&
+        std::ranges::count(forms, form.scheme, &Form::scheme) == 0) {
+      forms.push_back(form);
+    }
+  }
+  return forms;
+}
+
+std::vector<size_t> probe_samples(const Evidence& evidence, const QuantizedModel& model) {
+  double macs = 1;
+  double trials = 1;
+  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+    macs += static_cast<double>(evidence.nodes[index].macs);
+    if (!model.nodes[index].is_exact)
+      trials += static_cast<double>(followed_forms(evidence.nodes[index]).size()) + kOtherTrials;
+  }
+  // On average a trial runs half of the model.
+  const auto affordable = static_cast<size_t>(kSensitivityMacs / (macs * trials / 2));
+  return evenly_spread(evidence.search_samples, std::clamp(affordable, kFewestProbes, kMostProbes));
+}
+
+double total_error(const NodeEffect& effect) {
+  return std::accumulate(effect.at_outputs.errors.begin(), effect.at_outputs.errors.end(), 0.0);
+}
+
+// `best` is what `trial` gives with the value's present method.
+void choose_method(RoundedValue& value, NodeEffect& best,
+                   const std::function<NodeEffect()>& trial) {
+  const Histogram& histogram = value.histogram;
+  const double widest_error = histogram.rounding_error(histogram.span);
+  for (const RangeMethod method : {RangeMethod::Mse, RangeMethod::Percentile}) {
+    if (total_error(best) < kUnnoticedError ||
+        histogram.rounding_error(histogram.range(method)) >= kPromisingShare * widest_error) {
+      continue;
+    }
+    const RangeMethod before = value.method;
+    value.use_method(method);
+    NodeEffect effect = trial();
+    if (total_error(effect) < kProvenShare * total_error(best)) {
+      best = std::move(effect);
+    } else {
+      value.use_method(before);
+    }
+  }
+}
+
+MeasuredLoss scaled(MeasuredLoss loss, double factor) {
+  const auto scale = [&](LossEstimate& part) {
+    for (double* figure : {&part.value, &part.upper_bound, &part.lower_bound}) *figure *= factor;
+  };
+  scale(loss.loss);
+  std::ranges::for_each(loss.parts, scale);
+  for (double& error : loss.errors) error *= factor * factor;
+  return loss;
+}
+
+std::set<size_t> values_rounded_by(const QuantizedNode& node) {
+  std::set<size_t> values;
+  if (node.is_exact || node.forms.empty()) return values;
+  for (const std::optional<size_t>& input : node.inputs) {
+    if (input) values.insert(*input);
+  }
+  if (node.output) values.insert(*node.output);
+  return values;
+}
+
+void measure_node(NodeEvidence& node, size_t index, QuantizedModel& model, Downstream& downstream,
+                  std::vector<bool>& is_settled, const Monitor& monitor) {
+  const auto record = [&](const Form& form, const NodeEffect& effect, bool is_estimate) {
+    for (Option& option : node.options) {
+      if (option.form != form) continue;
+      option.loss = effect.at_outputs;
+      option.snr_db = effect.snr_db;
+      option.loss_is_estimate = is_estimate;
+    }
+  };
+  const auto trial = [&](const Form& form) {
+    return downstream.try_plan(model.node_plan(index, form), monitor);
+  };
+  const std::vector<Form> followed = followed_forms(node);
+  std::map<Scheme, NodeEffect> effects;
+  for (const Form& form : followed) {
+    NodeEffect& effect = effects[form.scheme] = trial(form);
+    // The first node that rounds a value settles it, so that no measurement goes out of date.
+    for (const size_t value : values_rounded_by(model.nodes[index])) {
+      if (!forms_regions(form.scheme) || is_settled[value]) continue;
+      is_settled[value] = true;
+      choose_method(model.values[value], effect, [&] { return trial(form); });
+    }
+    record(form, effect, false);
+  }
+  // The other forms differ by noise of the same kind in the same place, which the rest of the model
+  // passes on in proportion. Unlike trials of their own, that keeps them in their true order.
+  for (const Form& form : model.nodes[index].forms) {
+    if (std::ranges::count(followed, form) > 0) continue;
+    const auto known = effects.contains(form.scheme) ? effects.find(form.scheme) : effects.begin();
+    const double snr_db = downstream.own_snr_db(model.node_plan(index, form), monitor);
+    if (known != effects.end() && std::isfinite(known->second.snr_db - snr_db) &&
+        std::isfinite(total_error(known->second))) {
+      record(form,
+             {scaled(known->second.at_outputs, std::pow(10, (known->second.snr_db - snr_db) / 20)),
+              snr_db},
+             true);
+    } else {
+      record(form, trial(form), false);
+    }
+  }
+}
+
+// A node's error is taken as equal shares, for its weights and each value that it rounds. The least
+// share of any node that rounds a value is what they have in common.
+std::vector<SharedRounding> find_shared_roundings(const Evidence& evidence,
+                                                  const QuantizedModel& model) {
+  std::vector<SharedRounding> roundings(model.values.size());
+  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+    const NodeEvidence& node = evidence.nodes[index];
+    const std::set<size_t> values = values_rounded_by(model.nodes[index]);
+    const double shares = static_cast<double>(values.size()) + (node.is_layer ? 1 : 0);
+    for (const size_t value : values) {
+      SharedRounding& rounding = roundings[value];
+      rounding.nodes.push_back(index);
+      for (const Option& option : node.options) {
+        if (!option.is_in_region()) continue;
+        if (rounding.errors.empty()) rounding.errors.assign(option.loss.errors.size(), 1);
+        for (size_t part = 0; part < rounding.errors.size(); ++part) {
+          const double own = part < option.loss.errors.size() ? option.loss.errors[part] : 0;
+          rounding.errors[part] = std::min(rounding.errors[part], own / shares);
+        }
+      }
+    }
+  }
+  std::erase_if(roundings,
+                [](const SharedRounding& rounding) { return rounding.nodes.size() < 2; });
+  return roundings;
+}
+
+}  // namespace
+
+void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter,
+                           const Target& target, const Monitor& monitor) {
+  const std::vector<size_t> probes = probe_samples(evidence, model);
+  std::vector<bool> is_settled(model.values.size());
+  std::unique_ptr<Downstream> downstream;
+  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+    monitor.report("Measuring each node's effect on the outputs",
+                   static_cast<double>(index) / static_cast<double>(evidence.nodes.size()));
+    NodeEvidence& node = evidence.nodes[index];
+    if (!node.obstacle.empty() || model.nodes[index].is_exact) continue;
+    downstream =
+        std::make_unique<Downstream>(meter, node.id, probes, downstream.get(), target, monitor);
+    measure_node(node, index, model, *downstream, is_settled, monitor);
+  }
+  evidence.roundings = find_shared_roundings(evidence, model);
+}
+
+}  // namespace assay

@@ -1,0 +1,40 @@
+#include "assay/precision/explain/decision_log.h"
+
+#include "assay/precision/loss/loss_format.h"
+
+namespace assay {
+
+std::string describe_fate(const Entrant& entrant, const DecisionLog& log) {
+  const bool is_timed = log.winner().speed.has_value();
+  switch (entrant.fate) {
+    case Fate::OverBudget:
+      return fmt::format("it may lose {} on new samples, which is over the budget",
+                         format_loss(with_margin(entrant.search_loss.loss)));
+    case Fate::Refused:
+      return "the runtime refused it: " + entrant.refusal;
+    case Fate::NoFaster:
+      return fmt::format("it {} than the {}",
+                         is_timed ? "was not measurably faster" : "takes no fewer bitops",
+                         log.entrants[0].name == "original" ? "original" : "plan that loses least");
+    case Fate::Larger:
+      return "its file would be larger than the original";
+    case Fate::FailedHeldOut:
+      return fmt::format("it lost {} on the held-out samples",
+                         format_loss(entrant.held_out_loss->loss.value));
+    case Fate::Untested:
+      return "a safer plan missed the budget on the held-out samples";
+    case Fate::Outrun:
+      if (!is_timed) return "another plan within the budget is cheaper";
+      return log.chosen == 0 ? "other plans were faster in the heats"
+                             : "another plan within the budget was faster";
+    case Fate::NoBetter:
+      return is_timed ? "it loses more, and its lead is within the noise or too small for that"
+                      : "it gains too little for what more it loses";
+    case Fate::Open:
+    case Fate::Chosen:
+      break;
+  }
+  return {};
+}
+
+}  // namespace assay

@@ -1,0 +1,195 @@
+#include "assay/precision/explain/finding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "assay/precision/loss/loss_format.h"
+
+namespace assay {
+namespace {
+
+// Less is no reason to tell a user to raise the budget.
+constexpr double kNoticedSpeedup = 1.05;
+
+std::string describe_schemes(const Evidence& evidence, const Selection& selection) {
+  std::map<Scheme, int> counts;
+  int joined = 0;
+  for (size_t node = 0; node < selection.size(); ++node) {
+    const Scheme scheme = evidence.option(selection, node).form.scheme;
+    if (is_quantized(scheme)) ++(evidence.nodes[node].is_layer ? counts[scheme] : joined);
+  }
+  const auto layers = std::ranges::count(evidence.nodes, true, &NodeEvidence::is_layer);
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [scheme, count] : counts) {
+    parts.push_back(parts.empty()
+                        ? fmt::format("{} of {} layers in {}", count, layers, name_of(scheme))
+                        : fmt::format("{} in {}", count, name_of(scheme)));
+  }
+  if (parts.empty()) parts.emplace_back("every layer in fp32");
+  std::string text = fmt::format("{}", fmt::join(parts, parts.size() == 2 ? " and " : ", "));
+  if (joined > 0)
+    text +=
+        fmt::format(" ({} other node{} their regions)", joined, joined == 1 ? " joins" : "s join");
+  return text;
+}
+
+std::string describe_speed(const PrecisionReport& report) {
+  const PlanVerdict& verdict = report.verdict;
+  if (!verdict.time)
+    return fmt::format("It takes {:.2f}× fewer bitops than fp32.", verdict.speedup);
+  return fmt::format(
+      "In {} it runs at {} the speed of the original ({} against {}).",
+      describe_runtime(report.runtime), format_speedup(verdict.speedup, verdict.speedup_noise),
+      format_time(verdict.time->median_ms), format_time(verdict.fp32_time->median_ms));
+}
+
+std::string describe_loss(const PlanVerdict& verdict) {
+  const bool held_out = verdict.held_out_samples > 0;
+  const int samples = held_out ? verdict.held_out_samples : verdict.search_samples;
+  std::string text = fmt::format("It loses {}", format_loss(verdict.loss));
+  if (verdict.loss_interval) {
+    text += fmt::format(" ({} to {})", format_loss(verdict.loss_interval->first),
+                        format_loss(verdict.loss_interval->second));
+  }
+  text += fmt::format(" on {} {} sample{}", samples, held_out ? "held-out" : "search",
+                      samples == 1 ? "" : "s");
+  const double budget = verdict.outputs.front().budget;
+  if (std::ranges::count(verdict.outputs, budget, &OutputVerdict::budget) ==
+      std::ssize(verdict.outputs)) {
+    return text + fmt::format(", against a budget of {}.", format_loss(budget));
+  }
+  std::vector<std::string> each;
+  each.reserve(verdict.outputs.size());
+  for (const OutputVerdict& output : verdict.outputs) {
+    each.push_back(fmt::format("{} of {} in \"{}\"", format_loss(output.loss),
+                               format_loss(output.budget), output.name));
+  }
+  return text + fmt::format(": {}.", fmt::join(each, ", "));
+}
+
+// How the layers' time compares with that of their quickest integer kernels, and with the whole.
+std::string describe_kernels(const Evidence& evidence) {
+  double before = 0;
+  double after = 0;
+  for (const NodeEvidence& node : evidence.nodes) {
+    if (!node.is_layer || !node.obstacle.empty()) continue;
+    std::optional<double> least;
+    for (const Option& option : node.options) {
+      if (is_quantized(option.form.scheme))
+        least = std::min(least.value_or(option.cost()), option.cost());
+    }
+    before += node.options[0].cost();
+    after += *least;
+  }
+  if (before == 0) return {};
+  return fmt::format(
+      " The layers that can be quantised take {:.0f}% of the original's time, and their quickest "
+      "integer kernels take {:.2f}× as long as they do.",
+      100 * before / evidence.cost(evidence.untouched()), after / before);
+}
+
+// What stands in the way of any quantised plan.
+std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) {
+  const Entrant* fastest = nullptr;
+  const Entrant* nearest = nullptr;  // Of those that are faster but over the budget.
+  const auto speed_of = [&](const Entrant& entrant) {
+    return entrant.speed ? entrant.speed->speedup : log.winner().cost / entrant.cost;
+  };
+  for (const Entrant& entrant : log.entrants) {
+    if (!evidence.quantizes_any(entrant.selection)) continue;
+    if (entrant.fate == Fate::FailedHeldOut || entrant.fate == Fate::Larger ||
+        entrant.fate == Fate::Refused) {
+      return fmt::format(" A quantised plan was put out: {}.", describe_fate(entrant, log));
+    }
+    if (log.winner().speed && !entrant.speed) continue;
+    if (fastest == nullptr || speed_of(entrant) > speed_of(*fastest)) fastest = &entrant;
+    const bool is_faster =
+        speed_of(entrant) - (entrant.speed ? 2 * entrant.speed->noise : 0) > kNoticedSpeedup;
+    if (entrant.fate == Fate::OverBudget && is_faster &&
+        (nearest == nullptr || entrant.search_loss.loss.value < nearest->search_loss.loss.value))
+      nearest = &entrant;
+  }
+  const auto format = [&](const Entrant& entrant) {
+    return format_speedup(speed_of(entrant), entrant.speed ? entrant.speed->noise : 0);
+  };
+  if (nearest != nullptr) {
+    return fmt::format(" The budget stands in the way: a plan at {} would need one of about {}.",
+                       format(*nearest), format_loss(with_margin(nearest->search_loss.loss)));
+  }
+  if (fastest == nullptr) return " No node gains from another scheme under the rules given.";
+  if (!fastest->speed) return {};
+  return fmt::format(
+      " The runtime stands in the way: the fastest quantised plan that was tried ran at {}.{}",
+      format(*fastest), evidence.has_times() ? describe_kernels(evidence) : "");
+}
+
+std::string describe_untouched(const Evidence& evidence, const DecisionLog& log,
+                               const PrecisionReport& report, const PrecisionRules& rules) {
+  if (evidence.nodes.empty())
+    return "On these samples the model runs no convolution or matrix product.";
+  if (std::ranges::none_of(evidence.nodes, &std::string::empty, &NodeEvidence::obstacle)) {
+    return fmt::format(
+        "The model stays as it is, since no layer has an integer form. Of \"{}\": {}.",
+        evidence.nodes[0].name, evidence.nodes[0].obstacle);
+  }
+  const std::string beaten = report.verdict.time
+                                 ? fmt::format("is measurably faster than the original in {} ({})",
+                                               describe_runtime(report.runtime),
+                                               format_time(report.verdict.time->median_ms))
+                                 : "takes fewer bitops than the original";
+  return fmt::format("No plan within the budget of {} {}, so the model stays as it is.{}",
+                     format_loss(rules.criteria.max_accuracy_loss), beaten,
+                     describe_obstacle(evidence, log));
+}
+
+std::string describe_shortfall(const PrecisionReport& report, double min_speedup) {
+  std::string text = fmt::format(
+      " No plan found within the budget reaches the speed-up of {:.3g}× that was asked for",
+      min_speedup);
+  const auto enough = std::ranges::find_if(
+      report.front, [&](const PlanPoint& point) { return point.speedup >= min_speedup; });
+  if (enough != report.front.end()) {
+    return text +
+           fmt::format(": that takes a budget of about {}.", format_loss(enough->least_budget));
+  }
+  return text + fmt::format(": at any loss, the most is {:.2f}×.",
+                            std::ranges::max(report.front, {}, &PlanPoint::speedup).speedup);
+}
+
+}  // namespace
+
+std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
+                         const PrecisionReport& report, const PrecisionRules& rules) {
+  const PlanVerdict& verdict = report.verdict;
+  const Selection& chosen = log.winner().selection;
+  const bool is_untouched = chosen == evidence.untouched();
+  std::string text =
+      is_untouched ? describe_untouched(evidence, log, report, rules)
+                   : fmt::format("The plan runs {}, with {:.0f}% of the MACs in 8 bits. {} {}",
+                                 describe_schemes(evidence, chosen), 100 * verdict.int8_mac_share,
+                                 describe_speed(report), describe_loss(verdict));
+  if (std::ranges::any_of(verdict.outputs, [](const OutputVerdict& output) {
+        return output.loss > output.budget;
+      })) {
+    text += " The nodes that may not run in fp32 put it over the budget.";
+  }
+  if (verdict.speedup < rules.criteria.min_speedup)
+    text += describe_shortfall(report, rules.criteria.min_speedup);
+  const auto failed = std::ranges::find(log.entrants, Fate::FailedHeldOut, &Entrant::fate);
+  const auto is_stopped = [&](const Entrant& entrant) {
+    return (entrant.fate == Fate::FailedHeldOut || entrant.fate == Fate::Untested) &&
+           entrant.cost < log.winner().cost;
+  };
+  if (!is_untouched && std::ranges::any_of(log.entrants, is_stopped)) {
+    text += fmt::format(" A bolder plan was put out: {}.", describe_fate(*failed, log));
+  }
+  if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
+  if (evidence.is_synthetic) {
+    text += " The inputs were synthetic, so ranges and losses are only a guide: give real samples.";
+  }
+  return text;
+}
+
+}  // namespace assay

@@ -1,0 +1,314 @@
+#include "assay/precision/explain/node_reasons.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include "assay/precision/loss/loss_format.h"
+
+namespace assay {
+namespace {
+
+// Made-up inputs say little about real ranges and losses.
+constexpr double kSyntheticConfidence = 0.25;
+// The number of samples at which their spread is half believed.
+constexpr double kHalfTrustSamples = 2;
+constexpr double kNoiseStandardErrors = 2;
+
+// Why an option lost.
+struct Reason {
+  std::string verdict;
+  std::string clause{};  // Follows its figures in a sentence. Empty if they speak for themselves.
+};
+
+// The more telling first.
+constexpr auto kFateVerdicts = std::to_array<std::pair<Fate, const char*>>({
+    {Fate::FailedHeldOut, "failed the held-out check"},
+    {Fate::Refused, "refused by the runtime"},
+    {Fate::Larger, "makes the file larger"},
+    {Fate::Untested, "behind a plan that failed"},
+    {Fate::NoFaster, "no gain end to end"},
+    {Fate::NoBetter, "gains too little"},
+});
+
+class NodeExplainer {
+ public:
+  NodeExplainer(const Evidence& evidence, const DecisionLog& log, size_t index, std::string runtime)
+      : evidence_(evidence),
+        log_(log),
+        index_(index),
+        node_(evidence.nodes[index]),
+        plan_(log.winner().selection),
+        chosen_(plan_[index]),
+        unquantized_(node_.best_like(0)),
+        allowed_(log.allowed[index]),
+        runtime_(std::move(runtime)) {}
+
+  PrecisionRecommendation explain() const {
+    std::vector<PrecisionCandidate> candidates;
+    for (size_t index = 0; index < node_.options.size(); ++index) {
+      const Option& option = node_.options[index];
+      candidates.push_back({option.form.scheme, option.algorithm, option.time, option.bitops,
+                            option.loss.loss.value, speedup_of(index), index == chosen_,
+                            reason_against(index).verdict, option.snr_db, label_of(index),
+                            node_.is_layer ? option.form.weight_bits : 0, option.bytes,
+                            option.loss_is_estimate, option.kernel});
+    }
+    const PrecisionCandidate winner = candidates[chosen_];
+    return {winner.scheme,
+            winner.accuracy_loss,
+            winner.speedup_ratio,
+            confidence(),
+            node_.is_layer ? layer_reasoning() : region_reasoning(),
+            std::move(candidates),
+            node_.weights,
+            node_.rounding};
+  }
+
+ private:
+  std::string label_of(size_t option) const {
+    return describe_form(node_, node_.options[option].form);
+  }
+  bool is_quantized_here() const { return is_quantized(node_.options[chosen_].form.scheme); }
+
+  // A node that a runtime fuses away has no time, and so no ratio.
+  double speedup_of(size_t option) const {
+    const double before = node_.options[unquantized_].cost();
+    const double after = node_.options[option].cost();
+    return before > 0 && after > 0 ? before / after : 1;
+  }
+
+  // What the option would save the plan, counting the conversions to and from its neighbours.
+  double gain_of(size_t option) const {
+    Selection other = plan_;
+    other[index_] = option;
+    return evidence_.cost(plan_) - evidence_.cost(other);
+  }
+
+  // The other quantised option that would cost least, among the allowed ones if there are any.
+  std::optional<size_t> rival() const {
+    std::optional<size_t> best;
+    const auto rank = [&](size_t option) {
+      return std::tuple(allowed_.priorities.contains(option), node_.options[option].form.has_kernel,
+                        gain_of(option), node_.options[option].is_in_region());
+    };
+    for (size_t option = 0; option < node_.options.size(); ++option) {
+      const Form& form = node_.options[option].form;
+      if (!is_quantized(form.scheme) || form == node_.options[chosen_].form) continue;
+      if (!best || rank(option) > rank(*best)) best = option;
+    }
+    return best;
+  }
+
+  std::string loss_of(size_t index) const {
+    const Option& option = node_.options[index];
+    return fmt::format("alone loses {} at the outputs{}", format_loss(option.loss.loss.value),
+                       option.loss_is_estimate ? " (estimated)" : "");
+  }
+
+  std::string figures_of(size_t index) const {
+    const Option& option = node_.options[index];
+    const double ratio = speedup_of(index);
+    const std::string cost =
+        option.time ? fmt::format("is {:.2f}× {} than fp32 in {} ({} against {})",
+                                  std::max(ratio, 1 / ratio), ratio >= 1 ? "faster" : "slower",
+                                  runtime_, format_time(option.cost()),
+                                  format_time(node_.options[unquantized_].cost()))
+                    : fmt::format("takes {:.0f}× fewer bitops than fp32", ratio);
+    return fmt::format("{} {} and {}", label_of(index), cost, loss_of(index));
+  }
+
+  // What became of a whole plan that had the option.
+  std::optional<Reason> fate_of_plans_with(size_t option) const {
+    for (const auto& [fate, verdict] : kFateVerdicts) {
+      for (const Entrant& entrant : log_.entrants) {
+        if (entrant.fate != fate || entrant.selection[index_] != option ||
+            entrant.cost >= log_.winner().cost)
+          continue;
+        return Reason{verdict, ", but a plan with it was put out: " + describe_fate(entrant, log_)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  Reason reason_against(size_t index) const {
+    const Option& option = node_.options[index];
+    const Objection objection = log_.objections[index_][index];
+    if (objection == Objection::NoRoom || objection == Objection::NeedsConversions) {
+      if (std::optional<Reason> fate = fate_of_plans_with(index)) return *fate;
+    }
+    switch (objection) {
+      case Objection::None:
+        return {"chosen"};
+      case Objection::NotAllowed:
+        if (allowed_.reason == Permission::Reason::Pinned) return {"pinned out"};
+        if (allowed_.reason == Permission::Reason::SensitiveType) return {"sensitive type"};
+        return {"not allowed", ", but it is not allowed"};
+      case Objection::SlowerAlgorithm: {
+        const Option& best =
+            node_.options[option.form == node_.options[chosen_].form ? chosen_
+                                                                     : node_.best_like(index)];
+        return {fmt::format("{:.2f}× slower than {}", option.cost() / best.cost(),
+                            kConvolutionAlgorithmNames.name(best.algorithm))};
+      }
+      case Objection::Costlier:
+        return {option.time ? "slower than " + label_of(chosen_) : "more bitops"};
+      case Objection::NeedsConversions:
+        return {"needs conversions",
+                ", but converting for its neighbours would cost more than that saves"};
+      case Objection::ZeroBudget:
+        return {"no budget", ", but the budget is 0"};
+      case Objection::OverBudgetAlone:
+        return {"over budget alone",
+                fmt::format(", which may be {} on new samples: more than the budget",
+                            format_loss(with_margin(option.loss.loss)))};
+      case Objection::NoMeasurableGain:
+        return {"no measurable gain", ", which is no measurable gain"};
+      case Objection::GainsTooLittle:
+        return {"gains too little", ": too little gain for that loss"};
+      case Objection::NoRoom:
+        break;
+    }
+    if (!is_quantized(option.form.scheme)) return {"not in the fastest plan"};
+    return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
+  }
+
+  std::string layer_reasoning() const {
+    using Why = Permission::Reason;
+    if (allowed_.reason == Why::NoIntegerForm)
+      return fmt::format("It has no integer form: {}.", node_.obstacle);
+    const std::optional<size_t> other = rival();
+    const std::string figures = figures_of(is_quantized_here() ? chosen_ : *other);
+    if (allowed_.reason == Why::Pinned)
+      return fmt::format("Pinned to {}; {}.", name_of(node_.options[chosen_].form.scheme), figures);
+    if (allowed_.reason == Why::SensitiveType)
+      return fmt::format("{} is marked as sensitive; {}.", node_.op, figures);
+    if (!is_quantized_here()) {
+      const bool spares = speedup_of(*other) < 1 && gain_of(*other) > 0;
+      return figures + (spares ? "; it would spare its neighbours a conversion" : "") +
+             reason_against(*other).clause + '.';
+    }
+    std::string text = figures;
+    if (speedup_of(chosen_) < 1 && allowed_.priorities.contains(unquantized_)) {
+      text += gain_of(unquantized_) < 0
+                  ? ", but it spares its neighbours a conversion"
+                  : ", but it is part of the plan that was fastest as a whole";
+    }
+    // A rival matters here only if it would have been preferred but for its loss.
+    if (!other || node_.options[chosen_].is_in_region() || !allowed_.priorities.contains(*other))
+      return text + '.';
+    const std::string clause = reason_against(*other).clause;
+    return clause.empty() ? text + '.' : fmt::format("{}; {}{}.", text, figures_of(*other), clause);
+  }
+
+  std::string region_reasoning() const {
+    if (allowed_.reason == Permission::Reason::NoIntegerForm)
+      return fmt::format("It cannot join an integer region: {}.", node_.obstacle);
+    if (allowed_.reason == Permission::Reason::Pinned)
+      return fmt::format("Pinned to {}.", label_of(chosen_));
+    const size_t inside = is_quantized_here() ? chosen_ : *rival();
+    const std::string loss =
+        node_.options[inside].loss.loss.value == 0 ? "loses nothing" : loss_of(inside);
+    if (is_quantized_here())
+      return fmt::format(
+          "It is inside an integer region, which spares its neighbours a conversion, and {}.",
+          loss);
+    if (gain_of(inside) <= 0)
+      return "It could join an integer region, but here that would save nothing.";
+    return fmt::format("In an integer region it spares a conversion and {}{}.", loss,
+                       reason_against(inside).clause);
+  }
+
+  double confidence() const {
+    if (allowed_.priorities.size() < 2) return 1;
+    // The chance that the costs of fp32 and of the option in question were told apart, from 0 to 1.
+    const size_t option = is_quantized_here() ? chosen_ : *rival();
+    const double noise = node_.noise(unquantized_, option);
+    const double gain = gain_of(is_quantized_here() ? unquantized_ : option);
+    const double in_cost = noise == 0 ? 1 : std::erf(std::abs(gain) / noise / std::numbers::sqrt2);
+    if (!is_quantized_here() && gain < -kNoiseStandardErrors * noise) return in_cost;
+    const LossEstimate& loss = node_.options[option].loss.loss;
+    const double scale = std::max(loss.upper_bound, std::ranges::min(log_.budgets));
+    const double in_loss =
+        loss.value == loss.upper_bound ? 1 : 1 - (loss.upper_bound - loss.value) / scale;
+    const auto count = static_cast<double>(evidence_.search_samples);
+    return in_cost * in_loss * count / (count + kHalfTrustSamples);
+  }
+
+  const Evidence& evidence_;
+  const DecisionLog& log_;
+  size_t index_;
+  const NodeEvidence& node_;
+  const Selection& plan_;
+  size_t chosen_;
+  size_t unquantized_;
+  const Permission& allowed_;
+  std::string runtime_;
+};
+
+std::string describe_bystander(const GraphSummary& graph, const NodeSummary& node) {
+  if (node.folded) return "It is worked out when the model is compiled, and never runs.";
+  if (node.untaken) return "The first sample's shapes rule out its branch.";
+  if (node.fused_into)
+    return fmt::format("It goes with \"{}\".", graph.nodes[*node.fused_into].name);
+  if (node.parent && node.is_layer()) return "No sample reaches it, so it stays in fp32.";
+  if (node.macs > 0) return "No output depends on it, so it never runs.";
+  return "Only convolutions, matrix products and the nodes that can join their integer regions "
+         "have a choice of scheme.";
+}
+
+}  // namespace
+
+std::map<NodeId, PrecisionRecommendation> explain_nodes(const GraphSummary& graph,
+                                                        const Evidence& evidence,
+                                                        const DecisionLog& log,
+                                                        const RuntimeIdentity& runtime) {
+  std::map<NodeId, PrecisionRecommendation> nodes;
+  for (const NodeSummary& node : graph.nodes)
+    nodes[node.id].reasoning = describe_bystander(graph, node);
+  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+    PrecisionRecommendation& node = nodes[evidence.nodes[index].id];
+    node = NodeExplainer(evidence, log, index, runtime_title(runtime)).explain();
+    if (evidence.is_synthetic) node.reasoning += " The inputs were synthetic.";
+  }
+  if (evidence.is_synthetic) {
+    for (auto& [id, node] : nodes) node.confidence *= kSyntheticConfidence;
+  }
+  return nodes;
+}
+
+void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& hosts,
+                     std::span<const KernelProfile> kernels,
+                     std::map<NodeId, PrecisionRecommendation>& nodes) {
+  const auto host_of = [&](NodeId id) { return hosts.contains(id) ? hosts.at(id) : id; };
+  const auto fused_into = [&](NodeId host) {
+    return fmt::format("fused into \"{}\"", graph.nodes[host].name);
+  };
+  std::map<NodeId, NodeId> absorbed;
+  for (const KernelProfile& kernel : kernels) {
+    if (kernel.nodes.empty() || kernel.converts) continue;
+    const auto layer =
+        std::ranges::find_if(kernel.nodes, [&](NodeId id) { return graph.nodes[id].is_layer(); });
+    NodeId owner = layer == kernel.nodes.end() ? kernel.nodes[0] : *layer;
+    // A runtime may name a layer's kernel after the last node that it has taken in.
+    const NodeId host = host_of(owner);
+    if (graph.nodes[host].is_layer() && nodes[host].runs_as.empty() &&
+        kernel.kernel.find(graph.nodes[host].op) != std::string::npos)
+      owner = host;
+    std::string& text = nodes[owner].runs_as;
+    text += (text.empty() ? "" : " + ") + kernel.kernel;
+    for (const NodeId id : kernel.nodes) absorbed.emplace(id, owner);
+  }
+  std::set<NodeId> with_kernels;
+  for (const auto& [id, node] : nodes) {
+    if (!node.runs_as.empty()) with_kernels.insert(id);
+  }
+  for (auto& [id, node] : nodes) {
+    if (with_kernels.contains(id)) continue;
+    const NodeId host = absorbed.contains(id) ? absorbed[id] : host_of(id);
+    node.runs_as = with_kernels.contains(host) ? fused_into(host) : "no kernel of its own";
+  }
+}
+
+}  // namespace assay

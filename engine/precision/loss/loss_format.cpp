@@ -1,0 +1,28 @@
+#include "assay/precision/loss/loss_format.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace assay {
+
+std::string format_loss(double loss) {
+  if (!std::isfinite(loss)) return "everything";
+  const double percent = 100 * loss;
+  if (percent > 0 && percent < 0.001) return "under 0.001%";
+  return percent >= 99.5 ? fmt::format("{:.0f}%", percent)
+                         : fmt::format("{:.{}g}%", percent, percent >= 1 ? 3 : 2);
+}
+
+std::string format_time(double ms) {
+  return ms < 999.5 ? fmt::format("{:.3g} ms", ms) : fmt::format("{:.0f} ms", ms);
+}
+
+std::string format_speedup(double speedup, double noise) {
+  // Noise is rounded up, so that it never reads as none.
+  return fmt::format("{:.2f}×", speedup) +
+         (noise > 0 ? fmt::format(" ± {:.2f}", std::max(noise, 0.01)) : "");
+}
+
+}  // namespace assay

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+namespace assay {
+
+/// Such as "0.42%", to two or three figures.
+std::string format_loss(double loss);
+
+/// Such as "0.425 ms" or "5630 ms".
+std::string format_time(double ms);
+
+/// Such as "1.66× ± 0.04", or "1.66×" with no noise.
+std::string format_speedup(double speedup, double noise);
+
+}  // namespace assay

@@ -1,0 +1,166 @@
+#include "assay/precision/search/rules.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace assay {
+namespace {
+
+bool matches(const SchemePin& pin, const std::string& name) {
+  // A name may itself contain brackets or stars.
+  return pin.pattern == name || fnmatch(pin.pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+bool takes_pin(const NodeEvidence& node, const SchemePin& pin) {
+  return matches(pin, node.name) && node.find(pin.scheme);
+}
+
+std::map<Scheme, double> priorities_of(const NodeEvidence& node, const PrecisionRules& rules) {
+  std::map<Scheme, double> priorities = rules.strategy.priorities;
+  // Only layers are asked to take a scheme.
+  if (!node.is_layer && priorities[kOriginalScheme] == 0)
+    priorities[kOriginalScheme] = definition_of(kOriginalScheme).priority;
+  std::erase_if(priorities,
+                [&](const auto& entry) { return entry.second == 0 || !node.find(entry.first); });
+  if (priorities.empty())
+    refuse("node \"{}\" has none of the allowed schemes in this runtime", node.name);
+  const auto highest = [&] {
+    return std::ranges::max_element(priorities, {}, [](const auto& entry) { return entry.second; })
+        ->second;
+  };
+  const auto profile = rules.operation_profiles.find(node.op);
+  if (profile != rules.operation_profiles.end() &&
+      priorities.contains(profile->second.recommended_scheme)) {
+    priorities[profile->second.recommended_scheme] = 2 * highest();
+  }
+  const double top = highest();
+  for (auto& [scheme, priority] : priorities) priority /= top;
+  return priorities;
+}
+
+Permission permission_for(const NodeEvidence& node, const PrecisionRules& rules) {
+  const auto allow = [&](Permission::Reason reason, const std::map<Scheme, double>& schemes) {
+    Permission permission{reason};
+    for (size_t option = 0; option < node.options.size(); ++option) {
+      const auto scheme = schemes.find(node.options[option].form.scheme);
+      if (scheme != schemes.end()) permission.priorities[node.best_like(option)] = scheme->second;
+    }
+    return permission;
+  };
+  using Reason = Permission::Reason;
+  if (!node.obstacle.empty()) return allow(Reason::NoIntegerForm, {{kOriginalScheme, 1}});
+  for (auto pin = rules.pins.rbegin(); pin != rules.pins.rend(); ++pin) {
+    if (takes_pin(node, *pin)) return allow(Reason::Pinned, {{pin->scheme, 1}});
+    // Its neighbours have a scheme that forms no region.
+    if (!node.is_layer && matches(*pin, node.name)) break;
+  }
+  const auto profile = rules.operation_profiles.find(node.op);
+  if (profile != rules.operation_profiles.end() && profile->second.quantization_sensitive) {
+    return allow(Reason::SensitiveType, {{kOriginalScheme, 1}});
+  }
+  return allow(Reason::Strategy, priorities_of(node, rules));
+}
+
+void validate_pin(const SchemePin& pin, const GraphSummary& graph, const Evidence* evidence) {
+  // Until there is Evidence, any node may turn out to join a region.
+  const auto may_be_pinned = [&](const NodeSummary& node) {
+    return matches(pin, node.name) &&
+           (node.is_layer() || evidence == nullptr ||
+            std::ranges::count(evidence->nodes, node.id, &NodeEvidence::id) > 0);
+  };
+  if (std::ranges::none_of(graph.nodes, may_be_pinned)) {
+    refuse("the pin \"{}\" matches the name of no Conv, MatMul or Gemm, or node in their regions",
+           pin.pattern);
+  }
+  if (evidence != nullptr && is_quantized(pin.scheme) &&
+      std::ranges::none_of(evidence->nodes,
+                           [&](const NodeEvidence& node) { return takes_pin(node, pin); })) {
+    refuse("the pin \"{}\" matches no node that can run in {}", pin.pattern, name_of(pin.scheme));
+  }
+}
+
+}  // namespace
+
+void PrecisionRules::validate(const GraphSummary& graph, const Evidence* evidence) const {
+  const auto require_amount = [](double value, std::string_view what) {
+    if (!std::isfinite(value) || value < 0) refuse("{} must be 0 or more, not {}", what, value);
+  };
+  require_amount(criteria.max_accuracy_loss, "the loss budget");
+  require_amount(criteria.min_speedup, "the least speed-up");
+  require_amount(strategy.performance_weight, "the performance weight");
+  require_amount(strategy.accuracy_weight, "the accuracy weight");
+  double total_priority = 0;
+  for (const auto& [scheme, priority] : strategy.priorities) {
+    require_amount(priority, "a scheme's priority");
+    total_priority += priority;
+  }
+  if (total_priority == 0) refuse("every scheme is forbidden");
+  for (const SchemePin& pin : pins) validate_pin(pin, graph, evidence);
+  for (const auto& [name, budget] : output_budgets) {
+    require_amount(budget, "an output's budget");
+    if (std::ranges::count(graph.outputs, name, &PortSummary::name) == 0) {
+      refuse("there is a budget for \"{}\", but the model has no such output", name);
+    }
+  }
+}
+
+double PrecisionRules::budget_of(const std::string& output) const {
+  const auto own = output_budgets.find(output);
+  return own == output_budgets.end() ? criteria.max_accuracy_loss : own->second;
+}
+
+std::vector<Permission> permissions(const Evidence& evidence, const PrecisionRules& rules) {
+  std::vector<Permission> result;
+  result.reserve(evidence.nodes.size());
+  for (const NodeEvidence& node : evidence.nodes) result.push_back(permission_for(node, rules));
+  return result;
+}
+
+LossBudget::LossBudget(const Evidence& evidence, const PrecisionRules& rules) {
+  for (const OutputEvidence& output : evidence.outputs) {
+    const double budget = rules.budget_of(output.name);
+    for (const size_t part : output.parts) {
+      if (part >= parts_.size()) parts_.resize(part + 1, std::numeric_limits<double>::max());
+      parts_[part] = std::min(parts_[part], budget);
+    }
+  }
+}
+
+bool LossBudget::is_zero() const { return std::ranges::count(parts_, 0.0) == std::ssize(parts_); }
+
+double LossBudget::largest_share(const MeasuredLoss& loss,
+                                 double (*amount)(const LossEstimate&)) const {
+  double largest = 0;
+  for (size_t part = 0; part < std::min(parts_.size(), loss.parts.size()); ++part) {
+    const double lost = amount(loss.parts[part]);
+    if (lost > 0) largest = std::max(largest, lost / parts_[part]);
+  }
+  return largest;
+}
+
+double LossBudget::share_spent(const MeasuredLoss& loss) const {
+  return largest_share(loss, [](const LossEstimate& part) { return part.value; });
+}
+
+double LossBudget::share_at_risk(const MeasuredLoss& loss) const {
+  return largest_share(loss, with_margin);
+}
+
+double with_margin(const LossEstimate& loss) {
+  if (std::isinf(loss.upper_bound)) return loss.upper_bound;
+  // No spread shows that ranges and weights were fitted to these very samples, or that they come
+  // from few sources. Both matter more, the fewer they are.
+  constexpr double kLeastOptimism = 1.15;
+  constexpr double kOptimismSamples = 7;
+  constexpr double kMostOptimism = 1.6;
+  const double optimism = std::min(kLeastOptimism + kOptimismSamples / loss.samples, kMostOptimism);
+  // The upper bound is that of the true loss. A new set of samples strays from that too: with as
+  // many as the search had, the variance doubles.
+  const double doubt = std::pow(loss.upper_bound, 2) - std::pow(loss.value, 2);
+  return std::sqrt(std::pow(optimism * loss.value, 2) + std::numbers::sqrt2 * doubt);
+}
+
+}  // namespace assay

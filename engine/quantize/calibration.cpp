@@ -1,0 +1,142 @@
+#include "assay/quantize/calibration.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "assay/ops/axes.h"
+#include "assay/rewrites/rewrites.h"
+#include "assay/skeleton/sample_runner.h"
+
+namespace assay {
+namespace {
+
+constexpr size_t kCalibrationBins = 2048;
+// For a value that was always 0. Any range would hold it; a narrow one rounds the bias finely.
+constexpr Interval kIdleRange{0, 1.0F / 256};
+
+// Calls `visit(channel, elements)` for each run of neighbouring elements of one channel.
+template <class Visitor>
+void for_each_channel_run(const Tensor& tensor, std::optional<int> axis, const Visitor& visit) {
+  const std::span<const float> all = tensor.values<float>();
+  const AxisSplit split = axis ? split_around(tensor.layout(), resolve_axis(*axis, tensor.rank()))
+                               : AxisSplit{.inner = tensor.size()};
+  for (int64_t run = 0; run < split.outer * split.length; ++run) {
+    visit(run % split.length, all.subspan(run * split.inner, split.inner));
+  }
+}
+
+void widen(Interval& range, const Interval& other) {
+  range = {std::min(range.low, other.low), std::max(range.high, other.high)};
+}
+
+// NaN if any element is.
+Interval range_of(std::span<const float> elements, const Target& serial) {
+  Interval range{elements[0], elements[0]};
+  if (elements.size() == 1) return range;
+  const AxisSplit whole{.length = std::ssize(elements)};
+  reduce_axis(ReductionKind::Min, whole, elements.data(), &range.low, serial);
+  reduce_axis(ReductionKind::Max, whole, elements.data(), &range.high, serial);
+  return range;
+}
+
+// Calls `visit(value, tensor)` from several threads, for each value that a sample reaches.
+template <class Visitor>
+void observe(const Calibration& calibration, std::span<RoundedValue> values, const Monitor& monitor,
+             const Visitor& visit) {
+  if (values.empty()) return;
+  std::vector<ValueId> wanted(values.size());
+  std::ranges::transform(values, wanted.begin(), &RoundedValue::value);
+  const SkeletonCompiler& model = calibration.model;
+  SampleRunner(model.for_variant(cut(model.graph(), wanted)), {}, calibration.target)
+      .run(calibration.samples, monitor, [&](size_t /*index*/, const std::vector<Tensor>& seen) {
+        for (size_t i = 0; i < seen.size(); ++i) {
+          if (seen[i].size() > 0) visit(values[i], seen[i]);
+        }
+      });
+}
+
+}  // namespace
+
+Interval RoundedValue::span(std::span<const float> divisors) const {
+  Interval whole;
+  for (size_t channel = 0; channel < channels.size(); ++channel) {
+    const float divisor = divisors.empty() ? 1 : divisors[channel];
+    widen(whole, {channels[channel].low / divisor, channels[channel].high / divisor});
+  }
+  return whole;
+}
+
+void RoundedValue::use_method(RangeMethod chosen) {
+  method = chosen;
+  range = histogram.range(method);
+}
+
+Quantization quantization_over(Interval range, Scheme scheme, bool symmetric) {
+  // Far enough from the least float that a product of two scales is one too.
+  constexpr float kNarrowest = 1e-18F;
+  if (range.high - range.low < kNarrowest) range = kIdleRange;
+  const SchemeDefinition& definition = definition_of(scheme);
+  const float low = definition.headroom * range.low;
+  const float high = definition.headroom * range.high;
+  if (!symmetric && !definition.activations.symmetric) return Quantization::spanning(low, high);
+  const int32_t middle = 1 << (definition.activations.bits - 1);
+  return {std::max(-low, high) / static_cast<float>(middle - 1), middle};
+}
+
+void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor) {
+  for (const Sample& sample : samples) {
+    monitor.check();
+    const std::vector<Tensor> inputs = sample.inputs();
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      if (!is_floating(inputs[index].dtype())) continue;
+      const std::vector<double> values = inputs[index].to_vector<double>();
+      const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
+      if (bad == values.end()) continue;
+      refuse("{}: \"{}\" has {} at element {}, and calibration needs finite values", sample.origin,
+             graph.values[graph.inputs.at(index).value].name,
+             std::isnan(*bad) ? "NaN" : "an infinity", bad - values.begin());
+    }
+  }
+}
+
+void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const {
+  std::mutex mutex;
+  observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
+    std::vector<Interval> seen;
+    bool finite = true;
+    for_each_channel_run(tensor, value.channel_axis, [&](size_t channel, auto elements) {
+      const auto [low, high] = range_of(elements, {target.isa, 1});
+      finite = finite && std::isfinite(low) && std::isfinite(high);
+      if (channel == seen.size()) seen.emplace_back();
+      widen(seen[channel], {std::max(low, value.useful.low), std::min(high, value.useful.high)});
+    });
+    const std::scoped_lock lock(mutex);
+    value.elements += tensor.size();
+    value.finite = value.finite && finite;
+    value.channels.resize(seen.size());
+    for (size_t channel = 0; channel < seen.size(); ++channel) {
+      widen(value.channels[channel], seen[channel]);
+    }
+  });
+}
+
+void Calibration::fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const {
+  for (RoundedValue& value : values) {
+    value.histogram = {value.span(value.factors), std::vector<int64_t>(kCalibrationBins)};
+  }
+  std::mutex mutex;
+  observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
+    Histogram seen{value.histogram.span, std::vector<int64_t>(kCalibrationBins)};
+    const bool equalized = !value.factors.empty();
+    for_each_channel_run(tensor, equalized ? value.channel_axis : std::nullopt,
+                         [&](size_t channel, auto elements) {
+                           seen.add(elements, equalized ? 1 / value.factors[channel] : 1);
+                         });
+    const std::scoped_lock lock(mutex);
+    value.histogram.add(seen);
+  });
+  for (RoundedValue& value : values) value.use_method(RangeMethod::MinMax);
+}
+
+}  // namespace assay

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "assay/core/monitor.h"
+#include "assay/quantize/histogram.h"
+#include "assay/skeleton/samples.h"
+#include "assay/skeleton/skeleton.h"
+
+namespace assay {
+
+/// A float32 tensor that integer layers round, and what the samples showed of it.
+struct RoundedValue {
+  ValueId value = kNoValue;
+  /// Empty where its layers do not agree on one, and it is taken as one channel.
+  std::optional<int> channel_axis{};
+  /// Values beyond it all have the same effect, as those below -3 have on HardSwish.
+  Interval useful{-std::numeric_limits<float>::infinity(), std::numeric_limits<float>::infinity()};
+
+  /// Each channel's least and greatest useful value, and 0, so that padding is exact. Empty if
+  /// nothing was seen, as in a branch that no sample takes.
+  std::vector<Interval> channels{};
+  int64_t elements = 0;  ///< How many were seen.
+  bool finite = true;
+  std::vector<float> factors{};  ///< What each channel is divided by. Empty for none.
+  Histogram histogram{};         ///< After that division.
+  RangeMethod method = RangeMethod::MinMax;
+  Interval range{};  ///< What that method leaves of the histogram.
+
+  /// Of all channels, once each is divided by its element of `divisors`, which may be empty.
+  Interval span(std::span<const float> divisors = {}) const;
+  void use_method(RangeMethod chosen);
+};
+
+/// Spreads a scheme's values over a range that holds 0. A runtime may ask for `symmetric` ones even
+/// where the scheme does not.
+Quantization quantization_over(Interval range, Scheme scheme, bool symmetric = false);
+
+/// Throws an InputError that names the first sample and input with a NaN or an infinity.
+void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor);
+
+/// Runs a model in fp32 to look at its intermediates.
+struct Calibration {
+  SkeletonCompiler model;
+  std::span<const Sample> samples;
+  Target target;
+
+  /// Fills in `channels`, `elements` and `finite`.
+  void find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const;
+  /// Fills in `histogram` and `range`, once the factors are settled.
+  void fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const;
+};
+
+}  // namespace assay

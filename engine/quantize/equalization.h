@@ -1,0 +1,25 @@
+#pragma once
+
+#include "assay/quantize/patches.h"
+
+namespace assay {
+
+/// A layer that reads a value, with patches of it.
+struct ValueReader {
+  const LinearLayer* layer;
+  const Patches* patches;
+};
+
+/// What to divide each channel of a value by, so that small channels get their share of the levels.
+/// The readers' weights grow to make up for it, and round worse. Empty unless some choice clearly
+/// lowers the error of the readers' outputs, or with no readers, that of the value itself.
+std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> readers,
+                                  int top_weight_level, Isa isa);
+
+/// The layer that gives the same results from an input divided by `factors`, which may be empty.
+LinearLayer equalized_layer(const LinearLayer& layer, std::span<const float> factors);
+
+/// A copy with each channel divided by its factor.
+Tensor equalized_patches(const Tensor& patches, std::span<const float> factors);
+
+}  // namespace assay

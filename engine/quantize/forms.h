@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "assay/ops/linear_layer.h"
+
+namespace assay {
+
+/// One variant of a scheme that a node can be given.
+struct Form {
+  Scheme scheme = kOriginalScheme;
+  int weight_bits = definition_of(scheme).used_weight_bits;
+  /// False where the runtime is known to fall back to something slow. Such a form is still
+  /// measured, and may be pinned, but gets less effort.
+  bool has_kernel = true;
+  bool equalized = false;  ///< Whether the input's channels are evened out first.
+
+  bool operator==(const Form&) const = default;
+};
+
+enum class LayerKind { Convolution, Depthwise, TransposedConvolution, Product };
+
+inline LayerKind kind_of(const Node& node, const LinearLayer& layer) {
+  if (node.op == "ConvTranspose") return LayerKind::TransposedConvolution;
+  if (node.op != "Conv") return LayerKind::Product;
+  return layer.is_depthwise() ? LayerKind::Depthwise : LayerKind::Convolution;
+}
+
+/// What a runtime needs of the numbers in a plan, if it is to run that plan quickly and exactly.
+struct QuantizationRules {
+  /// The quantised forms of a kind of layer. Those of one scheme go from the widest weights to the
+  /// quickest.
+  std::vector<Form> (*forms)(LayerKind) = nullptr;
+  /// The operators besides layers that it runs on quantised values.
+  std::span<const std::string_view> region_operators{};
+  /// Whether its integer kernels write only quantised values. If not, a value is quantised only for
+  /// a node that reads it so.
+  bool quantizes_results = false;
+  /// Whether an Add quantises a Conv's sums too, or only what is added to them.
+  bool quantizes_added_sums = true;
+  bool is_symmetric = false;  ///< Whether activations' zero point must be 0.
+};
+
+}  // namespace assay

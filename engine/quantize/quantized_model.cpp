@@ -1,0 +1,237 @@
+#include "assay/quantize/quantized_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "assay/analysis/element_statistics.h"
+#include "assay/core/parallel.h"
+#include "assay/quantize/equalization.h"
+#include "assay/quantize/rounded_values.h"
+
+namespace assay {
+namespace {
+
+// Layers are fitted in batches, for each of which the model runs again. A batch's patches take
+// twice the memory of the model's weights, within these bounds.
+constexpr int64_t kLeastBatchBytes = int64_t{16} << 20;
+constexpr int64_t kMostBatchBytes = int64_t{192} << 20;
+// Squares of larger values, summed, could overflow a float.
+constexpr float kLargestValue = 1e15F;
+constexpr size_t kWeightBins = 64;
+
+std::string obstacle_in(const RoundedValue& value, const char* role) {
+  if (value.channels.empty()) return "only held-out samples reach it, so it has no range";
+  if (!value.finite) return fmt::format("its {} is not always finite", role);
+  const float peak = std::max(-value.span().low, value.span().high);
+  if (peak <= kLargestValue) return {};
+  return fmt::format("its {} reaches {:.2g}, as a mask would, which leaves the rest no levels",
+                     role, peak);
+}
+
+int64_t batch_bytes_for(const Graph& graph) {
+  int64_t bytes = 0;
+  for (const Value& value : graph.values)
+    bytes += value.constant ? value.constant->layout().bytes() : 0;
+  return std::clamp(2 * bytes, kLeastBatchBytes, kMostBatchBytes);
+}
+
+class ModelFitter {
+ public:
+  ModelFitter(Calibration calibration, QuantizedModel& model, uint64_t seed)
+      : calibration_(std::move(calibration)),
+        model_(model),
+        seed_(seed),
+        nodes_(calibration_.model.graph().nodes_by_id()),
+        readers_(model.values.size()) {
+    for (QuantizedNode& node : model.nodes) {
+      std::string& obstacle = node.work.int8_obstacle;
+      for (const std::optional<size_t>& input : node.inputs) {
+        if (obstacle.empty() && input) obstacle = obstacle_in(model.values[*input], "input");
+      }
+      if (obstacle.empty() && node.output) {
+        obstacle = obstacle_in(model.values[*node.output], "output");
+      }
+      if (obstacle.empty() && node.is_layer) readers_[*node.inputs[0]].push_back(&node);
+    }
+  }
+
+  void fit(const Monitor& monitor) {
+    for (size_t first = 0; first < readers_.size();) {
+      monitor.report("Fitting the weights",
+                     static_cast<double>(first) / static_cast<double>(readers_.size()));
+      first = fit_batch(first, monitor);
+    }
+  }
+
+ private:
+  // Takes the values from `first` on, with their readers, and returns where it stopped.
+  size_t fit_batch(size_t first, const Monitor& monitor) {
+    std::map<NodeId, LinearLayer> layers;
+    std::vector<PatchSource> sources;
+    std::vector<size_t> starts;  // For each value, its first source.
+    size_t end = first;
+    const int64_t most_bytes = batch_bytes_for(calibration_.model.graph());
+    for (int64_t bytes = 0; end < readers_.size() && bytes < most_bytes; ++end) {
+      starts.push_back(sources.size());
+      for (const QuantizedNode* reader : readers_[end]) {
+        const Node& node = *nodes_.at(reader->id);
+        LinearLayer& layer = layers[node.id] = *LinearLayer::of(calibration_.model.graph(), node);
+        sources.push_back({node.input(0), &layer, reader->work.geometry});
+        bytes += sources.back().bytes();
+      }
+    }
+    const std::vector<Patches> patches =
+        sources.empty() ? std::vector<Patches>()
+                        : sample_patches(calibration_, sources, seed_, monitor);
+    parallel_for(std::ssize(starts), calibration_.target.threads, [&](int64_t i, int /*worker*/) {
+      std::vector<ValueReader> readers(readers_[first + i].size());
+      for (size_t reader = 0; reader < readers.size(); ++reader) {
+        readers[reader] = {sources[starts[i] + reader].layer, &patches[starts[i] + reader]};
+      }
+      fit_value(first + i, readers, monitor);
+    });
+    return end;
+  }
+
+  void fit_value(size_t index, std::span<const ValueReader> readers, const Monitor& monitor) {
+    RoundedValue& value = model_.values[index];
+    if (!obstacle_in(value, "value").empty()) return;
+    int bits = scheme_bits(kFixedRuleScheme);
+    for (const QuantizedNode* reader : readers_[index]) {
+      for (const Form& form : reader->forms) bits = std::min(bits, form.weight_bits);
+    }
+    monitor.check();
+    // An activation that cuts the range off would do so at another place in each channel.
+    if (std::isinf(value.useful.low)) {
+      value.factors =
+          choose_factors(value, readers, max_weight_level(bits), calibration_.target.isa);
+    }
+    for (size_t reader = 0; reader < readers.size(); ++reader) {
+      fit_layer(*readers_[index][reader], readers[reader], value.factors, monitor);
+    }
+  }
+
+  void fit_layer(QuantizedNode& node, const ValueReader& reader, const std::vector<float>& factors,
+                 const Monitor& monitor) const {
+    const Tensor filters = reader.layer->filters.contiguous();
+    const ElementStatistics statistics = ElementStatistics::of(filters);
+    if (!statistics.all_finite() || statistics.largest_magnitude() > kLargestValue) {
+      node.work.int8_obstacle = "some of its weights are not finite, or nearly so";
+      return;
+    }
+    node.weight_histogram = {
+        {static_cast<float>(statistics.minimum), static_cast<float>(statistics.maximum)},
+        std::vector<int64_t>(kWeightBins)};
+    node.weight_histogram.add(filters.values<float>());
+
+    const Patches& plain = *reader.patches;
+    Patches equalized = plain;
+    if (!factors.empty() && plain.judging.raw() != plain.fitting.raw()) {
+      equalized = {equalized_patches(plain.fitting, factors),
+                   equalized_patches(plain.judging, factors)};
+    }
+    if (!factors.empty()) add_equalized_forms(node);
+    // Those with a kernel first, so that the others can share their fit.
+    for (const bool has_kernel : {true, false}) {
+      for (const Form& form : node.forms) {
+        const std::pair key(form.weight_bits, form.equalized);
+        if (form.has_kernel != has_kernel || node.weights.contains(key)) continue;
+        monitor.check();
+        // Compensation is the slow part, and ties the weights to this layer's inputs.
+        const bool may_compensate = has_kernel && !node.shares_weights_with;
+        node.weights[key] =
+            fit_weights(form.equalized ? equalized_layer(*reader.layer, factors) : *reader.layer,
+                        form.equalized ? equalized : plain, max_weight_level(form.weight_bits),
+                        calibration_.target.isa, may_compensate);
+      }
+    }
+  }
+
+  // Where equalising takes a pass over the input, each scheme's quickest form is also kept without.
+  static void add_equalized_forms(QuantizedNode& node) {
+    std::map<Scheme, Form> plain;
+    for (Form& form : node.forms) {
+      if (!definition_of(form.scheme).equalizes) continue;
+      if (node.pays_to_equalize && form.has_kernel) plain[form.scheme] = form;
+      form.equalized = true;
+    }
+    for (const auto& [scheme, form] : plain) node.forms.push_back(form);
+  }
+
+  Calibration calibration_;
+  QuantizedModel& model_;
+  uint64_t seed_;
+  std::map<NodeId, const Node*> nodes_;
+  std::vector<std::vector<QuantizedNode*>> readers_;  // By value.
+};
+
+}  // namespace
+
+Quantization QuantizedModel::quantization_of(size_t value, Scheme scheme, bool is_refined) const {
+  const RoundedValue& rounded = values[value];
+  return quantization_over(is_refined ? rounded.range : rounded.span(), scheme, is_symmetric);
+}
+
+NodePlan QuantizedModel::region_plan(const QuantizedNode& node, Scheme scheme,
+                                     bool is_refined) const {
+  NodePlan plan{scheme};
+  for (const std::optional<size_t>& input : node.inputs) {
+    plan.operands.push_back(input ? std::optional(quantization_of(*input, scheme, is_refined))
+                                  : std::nullopt);
+  }
+  if (node.output) plan.output = quantization_of(*node.output, scheme, is_refined);
+  return plan;
+}
+
+NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
+  const QuantizedNode& node = nodes[index];
+  NodePlan plan{form.scheme};
+  if (!is_quantized(form.scheme)) return plan;
+  if (!node.is_layer) return region_plan(node, form.scheme, true);
+  const RoundedValue& input = values[*node.inputs[0]];
+  if (form.equalized) plan.input_factors = input.factors;
+  plan.weights = node.weights.at({form.weight_bits, form.equalized}).weights;
+  if (!is_calibrated(form.scheme)) return plan;
+  // The histogram is of 8-bit values, after any equalisation.
+  const bool has_histogram = forms_regions(form.scheme) && plan.input_factors == input.factors;
+  plan.input = quantization_of(*node.inputs[0], form.scheme, has_histogram);
+  plan.weights = with_integer_bias(std::move(*plan.weights), plan.input.scale);
+  if (node.output && forms_regions(form.scheme)) {
+    plan.output = quantization_of(*node.output, form.scheme, true);
+    plan.output_factors = values[*node.output].factors;
+  }
+  return plan;
+}
+
+NodePlan QuantizedModel::plain_node_plan(size_t index, const Form& form, const Graph& graph,
+                                         const Node& source) const {
+  const QuantizedNode& node = nodes[index];
+  if (!node.is_layer) return region_plan(node, form.scheme, false);
+  NodePlan plan{.scheme = form.scheme,
+                .input = quantization_of(*node.inputs[0], form.scheme, false)};
+  if (node.output) plan.output = quantization_of(*node.output, form.scheme, false);
+  const LinearLayer layer = *LinearLayer::of(graph, source);
+  plan.weights = with_integer_bias(
+      round_to_nearest(layer.filters, layer.bias, max_weight_level(form.weight_bits)),
+      plan.input.scale);
+  return plan;
+}
+
+QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOptions& options,
+                              const Monitor& monitor) {
+  monitor.report("Calibrating", 0);
+  Graph watched = calibration.model.graph();
+  QuantizedModel model = find_rounded_values(watched, options);
+  const Calibration watching{calibration.model.for_variant(std::move(watched)), calibration.samples,
+                             calibration.target};
+  watching.find_ranges(model.values, monitor);
+  ModelFitter(calibration, model, options.seed).fit(monitor.part(0.15, 0.8));
+  monitor.report("Calibrating", 0.8);
+  watching.fill_histograms(model.values, monitor);
+  for (QuantizedNode& node : model.nodes) {
+    if (!node.work.int8_obstacle.empty()) node.forms.clear();
+  }
+  return model;
+}
+
+}  // namespace assay

@@ -1,0 +1,82 @@
+#pragma once
+
+// Start here. Quantising a model finds the tensors that a runtime would round (rounded_values),
+// watches them on the samples (calibration, histogram), and fits each layer's weights to patches of
+// its input (patches, equalization, weight_rounding). It chooses nothing: any node can then be
+// given any of its forms.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "assay/graph/graph_summary.h"
+#include "assay/quantize/forms.h"
+#include "assay/quantize/weight_rounding.h"
+
+namespace assay {
+
+/// A layer, or another node that can join an integer region.
+struct QuantizedNode {
+  NodeId id = 0;
+  NodeWork work{};  ///< With any obstacle that calibration found.
+  bool is_layer = true;
+  std::vector<Form> forms{};  ///< The quantised ones. Empty if there is an obstacle.
+  /// Places among the model's values. A layer has just its first input.
+  std::vector<std::optional<size_t>> inputs{};
+  std::optional<size_t> output{};  ///< Set if the node rounds its own results.
+  /// Whether it only picks among its input's elements, and so loses nothing.
+  bool is_exact = false;
+  /// Whether equalising its input takes a pass of its own, which a plan may do without.
+  bool pays_to_equalize = false;
+  /// The first of the layers that read the same stored weights, if there are several.
+  std::optional<NodeId> shares_weights_with{};
+  /// By their bits, and whether they are for an equalised input.
+  std::map<std::pair<int, bool>, FittedWeights> weights{};
+  Histogram weight_histogram{};  ///< Before equalisation.
+};
+
+/// A tensor that can stay quantised from the node that writes it to those that read it.
+struct QuantizedEdge {
+  size_t writer = 0;  ///< Among the model's nodes, as are the readers.
+  std::vector<size_t> readers{};
+  bool is_always_dequantized = false;  ///< Whether some other reader needs floats anyway.
+  int64_t elements = 0;
+};
+
+struct QuantizingOptions {
+  /// The graph as imported, and its summary.
+  const Graph& file;
+  const GraphSummary& summary;
+  std::map<NodeId, NodeWork> layers;  ///< Those that any sample reaches.
+  QuantizationRules rules;
+  /// Whether plans are to be quick. If not, only the widest weights are fitted, and no regions.
+  bool is_for_speed = true;
+  int weight_bits = 0;  ///< Of the 8-bit schemes, in place of the rules'; 0 for none.
+  uint64_t seed = 1;
+};
+
+/// A model's calibration, and each layer's weights as fitted to it.
+struct QuantizedModel {
+  /// Nodes that read or write one tensor share its entry, so that it is rounded only once.
+  std::vector<RoundedValue> values;
+  std::vector<QuantizedNode> nodes;  ///< In the order in which they run.
+  std::vector<QuantizedEdge> edges;
+  bool is_symmetric = false;
+
+  /// How a node runs in one of its forms, with the values' range methods as they now are.
+  NodePlan node_plan(size_t index, const Form& form) const;
+  /// The same under the fixed rule: min-max ranges, and no refinement. `source` is the node in the
+  /// graph that was calibrated.
+  NodePlan plain_node_plan(size_t index, const Form& form, const Graph& graph,
+                           const Node& source) const;
+
+ private:
+  Quantization quantization_of(size_t value, Scheme scheme, bool is_refined) const;
+  NodePlan region_plan(const QuantizedNode& node, Scheme scheme, bool is_refined) const;
+};
+
+/// Calibrates on the samples.
+QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOptions& options,
+                              const Monitor& monitor);
+
+}  // namespace assay

@@ -1,0 +1,240 @@
+#include "assay/quantize/weight_rounding.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "assay/core/aligned_buffer.h"
+
+namespace assay {
+namespace {
+
+// Errors are traded within blocks of at most so many weights of a filter. The work grows with it,
+// and so does the number of patches that a covariance needs.
+constexpr int64_t kMostBlockWeights = 640;
+// Added to a covariance's diagonal, as a share of its mean, for inputs unlike the patches.
+constexpr double kDamping = 0.01;
+// A refinement is kept if it leaves at most this share of the squared error.
+constexpr double kHelpfulShare = 0.95;
+// The bias may take half of an int32, which leaves the rest to the products.
+constexpr double kMostBiasLevel = 1 << 30;
+constexpr float kLeastBiasStep = 1e-30F;
+
+// Ties go to even. Unlike std::rint, it vectorises on every path.
+float nearest_level(float value, float top) {
+  constexpr float kShift = 12582912.0F;
+  return std::min(std::max(-top, value), top) + kShift - kShift;
+}
+
+std::vector<float> column_means(const Tensor& patches) {
+  const int64_t width = patches.shape()[1];
+  std::vector<double> sums(width);
+  const std::span<const float> values = patches.values<float>();
+  for (size_t first = 0; first < values.size(); first += width) {
+    for (int64_t i = 0; i < width; ++i) sums[i] += values[first + i];
+  }
+  for (double& sum : sums) sum /= static_cast<double>(patches.shape()[0]);
+  return {sums.begin(), sums.end()};
+}
+
+// The unit upper triangle U of a damped covariance Uᵀ D U, with its rows and columns in `order`.
+std::vector<double> feedback_factors(const Tensor& covariance, const std::vector<int64_t>& order) {
+  const size_t size = order.size();
+  const auto* entries = covariance.data<float>();
+  double damping = std::numeric_limits<float>::min();
+  for (size_t i = 0; i < size; ++i) {
+    damping += kDamping * entries[i * size + i] / static_cast<double>(size);
+  }
+  std::vector<double> upper(size * size);
+  for (size_t i = 0; i < size; ++i) {
+    double* row = &upper[i * size];
+    for (size_t j = i; j < size; ++j) row[j] = entries[order[i] * size + order[j]];
+    row[i] += damping;
+    for (size_t k = 0; k < i; ++k) {
+      const double* earlier = &upper[k * size];
+      const double share = earlier[i] * earlier[k];
+      for (size_t j = i; j < size; ++j) row[j] -= share * earlier[j];
+    }
+    // The diagonal keeps D.
+    for (size_t j = i + 1; j < size; ++j) row[j] /= row[i];
+  }
+  return upper;
+}
+
+// Rounds `weights`, which are [filters, columns] in units of a level, so that the error in their
+// products with `inputs` is small: Babai's nearest plane, with the busiest inputs rounded first.
+void round_with_feedback(Tensor weights, const Tensor& inputs, float top, Isa isa) {
+  const int64_t size = weights.shape()[1];
+  const Tensor covariance = multiply_matrices(inputs.transpose({1, 0}), inputs, isa);
+  std::vector<int64_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {},
+                           [&](int64_t i) { return covariance.data<float>()[i * size + i]; });
+  const std::vector<double> feedback = feedback_factors(covariance, order);
+
+  constexpr int64_t kFilters = 32;  // Whose sums stay in registers.
+  std::vector<std::array<float, kFilters>> errors(size);
+  const int64_t stride = weights.layout().stride(0);
+  for (int64_t first = 0; first < weights.shape()[0]; first += kFilters) {
+    const int64_t count = std::min(kFilters, weights.shape()[0] - first);
+    for (int64_t k = size - 1; k >= 0; --k) {
+      std::array<float, kFilters> owed{};
+      for (int64_t j = k + 1; j < size; ++j) {
+        const auto factor = static_cast<float>(feedback[k * size + j]);
+        for (int64_t i = 0; i < kFilters; ++i) owed[i] += factor * errors[j][i];
+      }
+      for (int64_t i = 0; i < count; ++i) {
+        float& weight = weights.data<float>()[(first + i) * stride + order[k]];
+        const float level = nearest_level(weight + owed[i], top);
+        errors[k][i] = weight - level;
+        weight = level;
+      }
+    }
+  }
+}
+
+Tensor in_levels(const Tensor& filters, const std::vector<float>& scales) {
+  Tensor levels = filters.clone();
+  for (int64_t channel = 0; channel < std::ssize(scales); ++channel) {
+    Tensor filter = levels.row(channel);
+    const float scale = scales[channel] > 0 ? scales[channel] : 1;
+    for (float& weight : filter.values<float>()) weight /= scale;
+  }
+  return levels;
+}
+
+// The inputs are centred, since the bias will take back the mean error.
+Tensor compensated_levels(const LinearLayer& layer, const std::vector<float>& scales,
+                          const Tensor& patches, const std::vector<float>& means, int top,
+                          Isa isa) {
+  const Tensor levels = in_levels(layer.filters, scales);
+  const int64_t filters = layer.outputs() / layer.groups;
+  const int64_t blocks = ceil_div(layer.depth(), kMostBlockWeights);
+  for (int64_t group = 0; group < layer.groups; ++group) {
+    for (int64_t block = 0; block < blocks; ++block) {
+      const int64_t first = block * layer.depth() / blocks;
+      const int64_t size = (block + 1) * layer.depth() / blocks - first;
+      const int64_t column = group * layer.depth() + first;
+      Tensor inputs = patches.slice(1, column, size).clone();
+      const std::span<float> values = inputs.values<float>();
+      for (size_t row = 0; row < values.size(); row += size) {
+        for (int64_t i = 0; i < size; ++i) values[row + i] -= means[column + i];
+      }
+      round_with_feedback(levels.slice(0, group * filters, filters).slice(1, first, size), inputs,
+                          static_cast<float>(top), isa);
+    }
+  }
+  return levels;
+}
+
+// What rounding has added to each weight.
+Tensor weight_errors(const LinearLayer& layer, const QuantizedWeights& weights) {
+  Tensor errors = dequantized_filters(weights);
+  const Tensor exact = layer.filters.contiguous();
+  std::ranges::transform(errors.values<float>(), exact.values<float>(), errors.data<float>(),
+                         std::minus<>());
+  return errors;
+}
+
+// The squared error of the layer's outputs, without a corrected bias and with one.
+struct BiasTrial {
+  double plain_error = 0;
+  double corrected_error = 0;
+  std::vector<float> bias;
+};
+
+BiasTrial try_correcting(const LinearLayer& layer, const QuantizedWeights& weights,
+                         const Tensor& judging, const std::vector<float>& means, Isa isa) {
+  const Tensor errors = weight_errors(layer, weights);
+  const Tensor mean_patch = Tensor::from_values(means).reshape({1, std::ssize(means)});
+  const std::vector<float> shifts =
+      filter_responses(mean_patch, errors, layer.groups, isa).to_vector<float>();
+  BiasTrial trial{.bias = layer.bias};
+  std::ranges::transform(layer.bias, shifts, trial.bias.begin(), std::minus<>());
+  const Tensor responses = filter_responses(judging, errors, layer.groups, isa);
+  const int64_t filters = layer.outputs() / layer.groups;
+  const auto* response = responses.data<float>();
+  for (int64_t line = 0; line < responses.size() / filters; ++line) {
+    const float* shift = &shifts[line / judging.shape()[0] * filters];
+    for (int64_t i = 0; i < filters; ++i, ++response) {
+      trial.plain_error += std::pow(double{*response}, 2);
+      trial.corrected_error += std::pow(double{*response} - shift[i], 2);
+    }
+  }
+  return trial;
+}
+
+}  // namespace
+
+QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top) {
+  const Tensor packed = filters.contiguous();
+  std::vector<float> scales(packed.shape()[0]);
+  for (int64_t channel = 0; channel < std::ssize(scales); ++channel) {
+    const Tensor filter = packed.row(channel);
+    float peak = 0;
+    for (const float weight : filter.values<float>()) peak = std::max(peak, std::abs(weight));
+    scales[channel] = peak / static_cast<float>(top);
+  }
+  Tensor levels = in_levels(packed, scales);
+  for (float& level : levels.values<float>()) level = nearest_level(level, static_cast<float>(top));
+  return {levels.cast(top > INT8_MAX ? DType::Int16 : DType::Int8), std::move(scales),
+          std::move(bias)};
+}
+
+Tensor dequantized_filters(const QuantizedWeights& weights) {
+  Tensor filters = weights.levels.cast(DType::Float32);
+  for (int64_t channel = 0; channel < std::ssize(weights.scales); ++channel) {
+    Tensor filter = filters.row(channel);
+    const float scale = weights.scales[channel];
+    for (float& weight : filter.values<float>()) weight *= scale;
+  }
+  return filters;
+}
+
+FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int top, Isa isa,
+                          bool may_compensate) {
+  FittedWeights best{round_to_nearest(layer.filters, layer.bias, top)};
+  const int64_t count = patches.fitting.shape()[0];
+  // Too few patches to have any to judge on.
+  if (count == 0 || patches.judging.raw() == patches.fitting.raw()) return best;
+  const std::vector<float> means = column_means(patches.fitting);
+  const BiasTrial nearest = try_correcting(layer, best.weights, patches.judging, means, isa);
+  double least_error = nearest.plain_error;
+  if (nearest.corrected_error < kHelpfulShare * least_error) {
+    least_error = nearest.corrected_error;
+    best.weights.bias = nearest.bias;
+    best.corrects_bias = true;
+  }
+  // With fewer patches than this, the errors would only be hidden where no patch looks.
+  if (!may_compensate || count < std::min(layer.depth(), kMostBlockWeights)) return best;
+  QuantizedWeights traded = best.weights;
+  traded.levels = compensated_levels(layer, traded.scales, patches.fitting, means, top, isa)
+                      .cast(traded.levels.dtype());
+  BiasTrial trial = try_correcting(layer, traded, patches.judging, means, isa);
+  if (!(trial.corrected_error < kHelpfulShare * least_error)) return best;
+  traded.bias = std::move(trial.bias);
+  return {std::move(traded), true, true};
+}
+
+QuantizedWeights with_integer_bias(QuantizedWeights weights, float input_scale) {
+  bool owns_levels = false;
+  for (int64_t channel = 0; channel < std::ssize(weights.scales); ++channel) {
+    float& scale = weights.scales[channel];
+    float& bias = weights.bias[channel];
+    const float least =
+        std::max(static_cast<float>(std::abs(bias) / kMostBiasLevel), kLeastBiasStep) / input_scale;
+    if (scale < least) {
+      if (!std::exchange(owns_levels, true)) weights.levels = weights.levels.clone();
+      Tensor levels = weights.levels.row(channel).cast(DType::Float32);
+      for (float& level : levels.values<float>()) level = std::rint(level * (scale / least));
+      weights.levels.row(channel).assign(levels);
+      scale = least;
+    }
+    const double step = scale * input_scale;
+    bias = static_cast<float>(std::rint(bias / step) * step);
+  }
+  return weights;
+}
+
+}  // namespace assay

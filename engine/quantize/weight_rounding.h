@@ -1,0 +1,30 @@
+#pragma once
+
+#include "assay/quantize/patches.h"
+
+namespace assay {
+
+/// Scales each filter so that its largest weight is level `top`, and rounds to nearest. The levels
+/// are int8 if they fit.
+QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top);
+
+/// What the levels stand for.
+Tensor dequantized_filters(const QuantizedWeights& weights);
+
+struct FittedWeights {
+  QuantizedWeights weights{};
+  bool corrects_bias = false;  ///< The bias takes back the mean error.
+  bool compensates = false;    ///< Each weight's error is made up for by those rounded after it.
+};
+
+/// Tries both refinements of rounding to nearest, and keeps each only if it lowers the error on the
+/// patches that it was not fitted to. Unless it `may_compensate`, the rounded weights depend on no
+/// input.
+FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int top, Isa isa,
+                          bool may_compensate = true);
+
+/// With the bias on the grid of an int32 sum. A channel whose bias would not fit there, as its
+/// weights are tiny or zero, is first given a coarser scale.
+QuantizedWeights with_integer_bias(QuantizedWeights weights, float input_scale);
+
+}  // namespace assay

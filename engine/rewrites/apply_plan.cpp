@@ -1,0 +1,73 @@
+#include <utility>
+
+#include "assay/graph/graph_summary.h"
+#include "assay/rewrites/node_writer.h"
+#include "assay/rewrites/rewrites.h"
+
+namespace assay {
+namespace {
+
+// In floats throughout, since these fuse into one pass.
+ValueId write_rounding(NodeWriter& writer, ValueId x, const Quantization& quantization) {
+  const auto number = [&](auto value) {
+    return writer.constant("rounding", Tensor::from_scalar(static_cast<float>(value)));
+  };
+  const ValueId scale = number(quantization.scale);
+  const ValueId steps = writer.add("Round", {writer.add("Div", {x, scale})});
+  const ValueId clipped = writer.add("Clip", {steps, number(-quantization.zero_point),
+                                              number(kTopLevel - quantization.zero_point)});
+  return writer.add("Mul", {clipped, scale});
+}
+
+// The engine has integer kernels only for layers, so here a region's other nodes run in floats
+// between roundings, which gives the same values.
+void write_between_roundings(Graph& graph, Node node, const NodePlan& plan,
+                             std::vector<Node>& nodes) {
+  if (plan.operands.size() > node.inputs.size() || is_layer_op(node.op)) {
+    refuse("{}: its plan is for another kind of node", node.label());
+  }
+  NodeWriter writer(graph, nodes, node);
+  for (size_t index = 0; index < plan.operands.size(); ++index) {
+    if (!plan.operands[index] || node.inputs[index] == kNoValue) continue;
+    node.inputs[index] = write_rounding(writer, node.inputs[index], *plan.operands[index]);
+  }
+  // A Split only picks among values that are rounded already.
+  if (!plan.output || node.outputs.size() > 1) {
+    nodes.push_back(std::move(node));
+    return;
+  }
+  const ValueId output = node.outputs[0];
+  write_rounding(writer, writer.add_redirected(std::move(node)), *plan.output);
+  writer.finish(output);
+}
+
+void apply_to_nodes(Graph& graph, std::vector<Node>& nodes, const Plan& plan) {
+  std::vector<Node> planned;
+  planned.reserve(nodes.size());
+  for (Node& node : nodes) {
+    for (Subgraph& branch : node.subgraphs) apply_to_nodes(graph, branch.nodes, plan);
+    for (const NodeId id : node.fused) {
+      if (!plan.nodes.contains(id) || !plan.nodes.at(id).joins_region()) continue;
+      refuse("{}: the plan rounds the values of a node that has been fused into it", node.label());
+    }
+    const auto entry = plan.nodes.find(node.id);
+    if (entry != plan.nodes.end() && entry->second.joins_region()) {
+      write_between_roundings(graph, std::move(node), entry->second, planned);
+      continue;
+    }
+    if (entry != plan.nodes.end()) node.plan = entry->second;
+    planned.push_back(std::move(node));
+  }
+  nodes = std::move(planned);
+}
+
+}  // namespace
+
+void apply_plan(Graph& graph, const Plan& plan) {
+  if (!plan.model_hash.empty() && plan.model_hash != graph.hash) {
+    refuse("the plan was made for another model");
+  }
+  apply_to_nodes(graph, graph.nodes, plan);
+}
+
+}  // namespace assay

@@ -1,0 +1,108 @@
+#include "assay/runtimes/engine_runtime.h"
+
+#include <algorithm>
+
+#include "assay/core/timing.h"
+#include "assay/core/version.h"
+#include "assay/rewrites/rewrites.h"
+#include "assay/skeleton/sample_runner.h"
+#include "assay/tuning/cost_model.h"
+
+namespace assay {
+namespace {
+
+// A run this long warms its own caches in a negligible share of its time.
+constexpr double kSelfWarmingMs = 20;
+
+class EngineSession : public Session {
+ public:
+  EngineSession(const RuntimeModel& model, const Plan& plan, const SessionOptions& options)
+      : compiler_(options.watched.empty()
+                      ? model.compiled
+                      : model.compiled.for_variant(cut(model.compiled.graph(), options.watched))),
+        samples_(compiler_, plan, model.target),
+        timed_(0, model_builder(compiler_, {model.target, plan})),
+        profiles_(options.profiles) {
+    for_each_node(compiler_.graph().nodes, [&](const Node& node, const Node* /*parent*/) {
+      KernelProfile& kernel = kernels_.emplace_back(KernelProfile{node.op, {node.id}});
+      kernel.nodes.insert(kernel.nodes.end(), node.fused.begin(), node.fused.end());
+      const auto planned = plan.nodes.find(node.id);
+      if (planned != plan.nodes.end())
+        kernel.kernel += fmt::format(" in {}", name_of(planned->second.scheme));
+    });
+  }
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const Monitor& /*monitor*/) override {
+    return samples_.run(inputs);
+  }
+
+  double time(std::span<const Tensor> inputs, const Monitor& monitor) override {
+    monitor.check();
+    const std::shared_ptr<const Skeleton> skeleton = timed_.skeleton_for(inputs);
+    std::vector<Tensor>& outputs =
+        outputs_.try_emplace(skeleton.get(), skeleton->make_outputs()).first->second;
+    if (latest_ms_ < kSelfWarmingMs) skeleton->run_into(inputs, outputs);
+    const Stopwatch stopwatch;
+    if (!profiles_) {
+      skeleton->run_into(inputs, outputs);
+      return latest_ms_ = stopwatch.elapsed_ms();
+    }
+    std::map<NodeId, double> node_ms = skeleton->profile(inputs, outputs);
+    latest_ms_ = stopwatch.elapsed_ms();
+    for (KernelProfile& kernel : kernels_) kernel.turns_ms.push_back(node_ms[kernel.nodes[0]]);
+    return latest_ms_;
+  }
+
+  std::vector<KernelProfile> profile(const Monitor& /*monitor*/) override {
+    std::erase_if(kernels_, [](const KernelProfile& kernel) {
+      return std::ranges::max(kernel.turns_ms) == 0;
+    });
+    return std::move(kernels_);
+  }
+
+  int64_t bytes() const override { return 0; }
+
+ private:
+  SkeletonCompiler compiler_;
+  SampleRunner samples_;
+  UnboundedDynamicSkeleton timed_;
+  std::map<const Skeleton*, std::vector<Tensor>> outputs_;
+  bool profiles_;
+  std::vector<KernelProfile> kernels_;
+  double latest_ms_ = 0;
+};
+
+class EngineRuntime : public Runtime {
+ public:
+  const RuntimeIdentity& identity() const override { return identity_; }
+
+  std::vector<ConvolutionAlgorithm> algorithms(const NodeWork& layer, Scheme scheme,
+                                               const Target& target) const override {
+    if (!layer.geometry) return {ConvolutionAlgorithm::Direct};
+    scheme = kernel_scheme(scheme);
+    std::vector<ConvolutionAlgorithm> ranked = rank_algorithms(*layer.geometry, scheme, target);
+    if (target.chooser) {
+      const ConvolutionAlgorithm chosen =
+          target.chooser->choose(*layer.geometry, scheme, ConvolutionAlgorithm::Auto, target)
+              .algorithm;
+      std::erase(ranked, chosen);
+      ranked.insert(ranked.begin(), chosen);
+    }
+    return ranked;
+  }
+
+  std::unique_ptr<Session> prepare(const RuntimeModel& model, const Plan& plan,
+                                   const SessionOptions& options,
+                                   const Monitor& /*monitor*/) override {
+    return std::make_unique<EngineSession>(model, plan, options);
+  }
+
+ private:
+  RuntimeIdentity identity_{"assay", std::string(version()), "CPU", cpu_name()};
+};
+
+}  // namespace
+
+std::shared_ptr<Runtime> make_engine_runtime() { return std::make_shared<EngineRuntime>(); }
+
+}  // namespace assay

@@ -1,0 +1,251 @@
+#include "assay/runtimes/worker_runtime.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "assay/core/child_process.h"
+#include "assay/onnx/export.h"
+
+namespace assay {
+namespace {
+
+using Fields = nlohmann::json;
+
+constexpr int kWorkerProtocol = 1;
+// Long enough for a median on a small model, and short enough that noise hits all plans alike.
+constexpr double kWorkerTurnMs = 12;
+constexpr double kSlowestBytesPerSecond = 1e6;
+constexpr size_t kMostReplyBytes = size_t{1} << 32;
+// As a login script may print.
+constexpr int kMostStrayLines = 200;
+
+struct Reply {
+  Fields fields;
+  std::string payload;
+};
+
+// One run of the worker's program, from its greeting to its end.
+class Worker {
+ public:
+  Worker(const WorkerOptions& options, const Monitor& monitor)
+      : title_(runtime_title({options.runtime})), timeout_s_(options.timeout_s) {
+    try {
+      child_.emplace(options.command);
+      identity_ = read_reply(ask({{"request", "hello"},
+                                  {"protocol", kWorkerProtocol},
+                                  {"runtime", options.runtime},
+                                  {"provider", options.provider},
+                                  {"threads", options.threads}},
+                                 "", 0, monitor),
+                             [&](const Reply& reply) -> RuntimeIdentity {
+                               return {options.runtime, reply.fields.at("version"),
+                                       reply.fields.at("provider"), reply.fields.at("cpu")};
+                             });
+    } catch (const Cancelled&) {
+      throw;
+    } catch (const Error& error) {
+      throw RuntimeMissing(error.what());
+    }
+  }
+
+  const RuntimeIdentity& identity() const { return identity_; }
+  bool is_running() const { return child_.has_value(); }
+
+  Reply ask(Fields request, std::string_view payload, int64_t model_bytes, const Monitor& monitor) {
+    const std::scoped_lock lock(mutex_);
+    if (!child_) std::rethrow_exception(failure_);
+    request["size"] = payload.size();
+    const double limit_s = timeout_s_ + static_cast<double>(model_bytes) / kSlowestBytesPerSecond;
+    Reply reply;
+    try {
+      reply = exchange(request, payload, {limit_s, monitor});
+    } catch (...) {
+      // No later reply could be trusted to be the answer to its own request.
+      failure_ = std::current_exception();
+      child_.reset();
+      throw;
+    }
+    if (reply.fields.contains("error"))
+      throw PlanRefused(reply.fields["error"].is_string() ? reply.fields["error"].get<std::string>()
+                                                          : reply.fields["error"].dump());
+    return reply;
+  }
+
+  template <class Read>
+  auto read_reply(const Reply& reply, const Read& read) const -> decltype(read(reply)) {
+    try {
+      return read(reply);
+    } catch (const Fields::exception& error) {
+      throw Error(
+          fmt::format("the {} worker gave a reply that makes no sense: {}", title_, error.what()));
+    }
+  }
+
+ private:
+  Reply exchange(const Fields& request, std::string_view payload, const Patience& patience) {
+    try {
+      child_->write(request.dump(-1, ' ', false, Fields::error_handler_t::replace) + '\n',
+                    patience);
+      child_->write(payload, patience);
+      for (int stray = 0; stray < kMostStrayLines; ++stray) {
+        Fields fields = Fields::parse(child_->read_line(patience), nullptr, false);
+        if (!fields.contains("size") || !fields["size"].is_number_unsigned() ||
+            fields["size"] > kMostReplyBytes)
+          continue;
+        const size_t size = fields["size"];
+        return {std::move(fields), child_->read(size, patience)};
+      }
+      throw ChildFailed("printed something other than replies");
+    } catch (const ChildFailed& failure) {
+      throw Error(
+          fmt::format("the {} worker {}{}", title_, failure.what(),
+                      patience.has_run_out() ? " (--worker-timeout allows it longer)" : ""));
+    }
+  }
+
+  std::string title_;
+  double timeout_s_;
+  RuntimeIdentity identity_;
+  std::mutex mutex_;
+  std::optional<ChildProcess> child_;
+  std::exception_ptr failure_;
+};
+
+KernelProfile read_kernel(const Fields& fields, size_t turns, size_t node_count) {
+  KernelProfile kernel{fields.at("kernel"), {}, fields.at("converts"), fields.at("ms")};
+  kernel.turns_ms.resize(turns);
+  std::vector<NodeId> served;
+  for (const Fields& name : fields.at("names")) {
+    const std::optional<NodeTag> tag = read_tag(name.get<std::string>());
+    if (!tag || static_cast<size_t>(tag->node) >= node_count) continue;
+    (tag->converts ? served : kernel.nodes).push_back(tag->node);
+  }
+  // A Transpose of the file's own is work, and one that the runtime has added is not.
+  if (kernel.kernel.starts_with("Transpose")) kernel.converts = kernel.nodes.empty();
+  kernel.converts = kernel.converts || (kernel.nodes.empty() && !served.empty());
+  if (kernel.nodes.empty()) kernel.nodes = std::move(served);
+  return kernel;
+}
+
+class WorkerSession : public Session {
+ public:
+  WorkerSession(std::shared_ptr<Worker> worker, int number, const Graph& graph,
+                std::string_view file, const SessionOptions& options, const Monitor& monitor)
+      : worker_(std::move(worker)),
+        number_(number),
+        graph_(graph),
+        bytes_(std::ssize(file)),
+        outputs_(options.watched.empty() ? graph.outputs.size() : options.watched.size()) {
+    ask({{"request", "load"}, {"profile", options.profiles}}, file, monitor);
+  }
+  WorkerSession(const WorkerSession&) = delete;
+  WorkerSession& operator=(const WorkerSession&) = delete;
+  ~WorkerSession() override {
+    try {
+      ask({{"request", "drop"}}, "", {});
+    } catch (
+        const std::exception&) {  // NOLINT(bugprone-empty-catch): the session has gone with it.
+    }
+  }
+
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const Monitor& monitor) override {
+    return worker_->read_reply(
+        ask_with({{"request", "run"}, {"outputs", outputs_}}, inputs, monitor),
+        [&](const Reply& reply) {
+          std::vector<Tensor> outputs;
+          std::string_view rest = reply.payload;
+          for (size_t index = 0; index < outputs_; ++index) {
+            const Fields& tensor = reply.fields.at("tensors").at(index);
+            const Layout layout(kDTypeNames.parse(tensor.at("type").get<std::string>()),
+                                tensor.at("shape").get<Shape>());
+            if (layout.bytes() > std::ssize(rest))
+              throw Error("the worker's outputs are cut short");
+            std::memcpy(outputs.emplace_back(layout).raw(), rest.data(), layout.bytes());
+            rest.remove_prefix(layout.bytes());
+          }
+          return outputs;
+        });
+  }
+
+  double time(std::span<const Tensor> inputs, const Monitor& monitor) override {
+    const double ms =
+        worker_->read_reply(ask_with({{"request", "time"}, {"ms", kWorkerTurnMs}}, inputs, monitor),
+                            [](const Reply& reply) { return reply.fields.at("ms").get<double>(); });
+    if (ms <= 0) throw Error(fmt::format("the worker gave a time of {} ms", ms));
+    ++turns_;
+    return ms;
+  }
+
+  std::vector<KernelProfile> profile(const Monitor& monitor) override {
+    const size_t node_count = graph_.nodes_by_id().size();
+    return worker_->read_reply(ask({{"request", "profile"}}, "", monitor), [&](const Reply& reply) {
+      std::vector<KernelProfile> kernels;
+      for (const Fields& one : reply.fields.at("kernels"))
+        kernels.push_back(read_kernel(one, turns_, node_count));
+      return kernels;
+    });
+  }
+
+  int64_t bytes() const override { return bytes_; }
+
+ private:
+  Reply ask(Fields request, std::string_view payload, const Monitor& monitor) {
+    request["session"] = number_;
+    return worker_->ask(std::move(request), payload, bytes_, monitor);
+  }
+
+  Reply ask_with(Fields request, std::span<const Tensor> inputs, const Monitor& monitor) {
+    std::string payload;
+    Fields& tensors = request["tensors"] = Fields::array();
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const Tensor packed = inputs[index].contiguous();
+      tensors.push_back({{"name", graph_.values[graph_.inputs.at(index).value].name},
+                         {"type", kDTypeNames.name(packed.dtype())},
+                         {"shape", packed.shape()}});
+      payload.append(reinterpret_cast<const char*>(packed.raw()), packed.layout().bytes());
+    }
+    return ask(std::move(request), payload, monitor);
+  }
+
+  std::shared_ptr<Worker> worker_;
+  int number_;
+  const Graph& graph_;
+  int64_t bytes_;
+  size_t outputs_;
+  size_t turns_ = 0;
+};
+
+class WorkerRuntime : public Runtime {
+ public:
+  WorkerRuntime(WorkerOptions options, const Monitor& monitor)
+      : options_(std::move(options)),
+        worker_(std::make_shared<Worker>(options_, monitor)),
+        identity_(worker_->identity()) {}
+
+  const RuntimeIdentity& identity() const override { return identity_; }
+
+  std::unique_ptr<Session> prepare(const RuntimeModel& model, const Plan& plan,
+                                   const SessionOptions& options, const Monitor& monitor) override {
+    if (!worker_->is_running()) worker_ = std::make_shared<Worker>(options_, monitor);
+    const std::string file = encode_onnx(model.file, plan, {options.watched, options.profiles});
+    return std::make_unique<WorkerSession>(worker_, ++sessions_, model.file, file, options,
+                                           monitor);
+  }
+
+ private:
+  WorkerOptions options_;
+  std::shared_ptr<Worker> worker_;
+  RuntimeIdentity identity_;
+  int sessions_ = 0;
+};
+
+}  // namespace
+
+std::shared_ptr<Runtime> make_worker_runtime(WorkerOptions options, const Monitor& monitor) {
+  return std::make_shared<WorkerRuntime>(std::move(options), monitor);
+}
+
+}  // namespace assay

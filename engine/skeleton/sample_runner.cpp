@@ -1,0 +1,26 @@
+#include "assay/skeleton/sample_runner.h"
+
+namespace assay {
+
+SampleRunner::SampleRunner(const SkeletonCompiler& compiler, const Plan& plan, const Target& target)
+    // Each thread goes through its samples in order, so it needs only its latest shape.
+    : skeletons_(2 * static_cast<size_t>(target.threads),
+                 model_builder(compiler, {Target{target.isa, 1}, plan})),
+      threads_(target.threads) {}
+
+void SampleRunner::run(std::span<const Sample> samples, const Monitor& monitor,
+                       const Visitor& visit) {
+  parallel_for(std::ssize(samples), threads_, [&](int64_t index, int /*worker*/) {
+    monitor.check();
+    const std::vector<Tensor> inputs = samples[index].inputs();
+    located_at(samples[index].origin, [&] { visit(index, skeletons_.run(inputs)); });
+  });
+}
+
+std::vector<size_t> evenly_spread(size_t count, size_t most) {
+  std::vector<size_t> indices(std::min(count, most));
+  for (size_t i = 0; i < indices.size(); ++i) indices[i] = i * count / indices.size();
+  return indices;
+}
+
+}  // namespace assay

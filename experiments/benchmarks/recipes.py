@@ -1,0 +1,70 @@
+"""Quantises a model as each runtime's own tools do, at their usual settings."""
+
+import logging
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import onnx
+from peers import Feed
+
+PER_CHANNEL_OPSET = 13
+NAMES = {
+    "onnxruntime": ["dynamic", "dynamic-7", "static", "static-7"],
+    "openvino": ["nncf"],
+}
+
+
+class Feeds:
+    def __init__(self, feeds: list[Feed]) -> None:
+        self.remaining = iter(feeds)
+
+    def get_next(self) -> Feed | None:
+        return next(self.remaining, None)
+
+
+def at_per_channel_opset(model: onnx.ModelProto) -> Any:
+    opset = max(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx"))
+    if opset >= PER_CHANNEL_OPSET:
+        return model
+    raised = onnx.version_converter.convert_version(model, PER_CHANNEL_OPSET)
+    if raised.ir_version < 4:
+        # Until then, weights had to be listed as inputs.
+        weights = {weight.name for weight in raised.graph.initializer}
+        inputs = [port for port in raised.graph.input if port.name not in weights]
+        del raised.graph.input[:]
+        raised.graph.input.extend(inputs)
+    raised.ir_version = max(raised.ir_version, 7)
+    return raised
+
+
+def quantize(recipe: str, source: Path, feeds: list[Feed], target: Path) -> None:
+    """A name that ends in -7 has reduce_range."""
+    logging.disable(logging.WARNING)
+    model = onnx.load(source)
+    if recipe == "nncf":
+        import nncf
+
+        onnx.save(nncf.quantize(at_per_channel_opset(model), nncf.Dataset(feeds)), target)
+        return
+    from onnxruntime import quantization as tools
+
+    with tempfile.TemporaryDirectory() as scratch:
+        prepared = Path(scratch) / "prepared.onnx"
+        narrow = recipe.endswith("-7")
+        if recipe.startswith("dynamic"):
+            # It misreads the shapes of a Gemm whose weights it transposes.
+            del model.graph.value_info[:]
+            tools.quantize_dynamic(model, target, reduce_range=narrow)
+            return
+        onnx.save(at_per_channel_opset(model), prepared)
+        tools.quant_pre_process(prepared, prepared, skip_symbolic_shape=True)
+        tools.quantize_static(
+            prepared,
+            target,
+            Feeds(feeds),
+            quant_format=tools.QuantFormat.QDQ,
+            per_channel=True,
+            reduce_range=narrow,
+            activation_type=tools.QuantType.QUInt8,
+        )

@@ -1,0 +1,73 @@
+#include "experiments/studies/precision/runtime_choice.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "assay/onnx/dialects/dialect.h"
+#include "assay/runtimes/engine_runtime.h"
+#include "assay/runtimes/worker_runtime.h"
+
+namespace assay {
+namespace {
+
+// Both lie in the build folder, and the first in an installation's prefix too.
+constexpr const char* kWorkerScript = "share/assay/resources/workers/worker.py";
+constexpr const char* kBuiltPython = "runtimes/bin/python";
+
+// The running program is in bin/, or in libexec/assay/.
+std::filesystem::path find_prefix() {
+  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
+  for (const auto& prefix :
+       {program.parent_path().parent_path(), program.parent_path().parent_path().parent_path()}) {
+    if (std::filesystem::exists(prefix / kWorkerScript)) return prefix;
+  }
+  throw RuntimeMissing(fmt::format("Assay's own {} is missing", kWorkerScript));
+}
+
+std::vector<std::string> worker_command(const RuntimeOptions& options) {
+  if (!options.worker.empty()) return {"/bin/sh", "-c", options.worker};
+  const std::filesystem::path prefix = find_prefix();
+  const char* chosen =
+      std::getenv("ASSAY_PYTHON");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  std::string python =
+      std::filesystem::exists(prefix / kBuiltPython) ? prefix / kBuiltPython : "python3";
+  if (chosen != nullptr && *chosen != '\0') python = chosen;
+  return {python, prefix / kWorkerScript};
+}
+
+}  // namespace
+
+std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
+                                      const Monitor& monitor) {
+  const Dialect& dialect = dialect_of(options.name);
+  if (&dialect == dialects().data()) return make_engine_runtime();
+  std::vector<std::string> command;
+  try {
+    command = worker_command(options);
+    return make_worker_runtime({std::string(dialect.runtime), command, options.provider, threads,
+                                options.worker_timeout_s},
+                               monitor);
+  } catch (const RuntimeMissing& missing) {
+    const std::string install =
+        options.worker.empty() && !command.empty()
+            ? fmt::format(
+                  "Install it ({} -m pip install {}, or name another Python in ASSAY_PYTHON)",
+                  command[0], dialect.package)
+            : fmt::format("Install it where the worker runs (pip install {})", dialect.package);
+    refuse(
+        "{} cannot be used: {}. {}, or choose another runtime, as with --runtime assay; --cost "
+        "bitops needs none",
+        dialect.title, missing.what(), install);
+  }
+}
+
+bool is_runtime_installed(const std::string& name, const Monitor& monitor) {
+  try {
+    open_runtime({name}, 0, monitor);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace assay

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "assay/runtimes/runtime.h"
+
+namespace assay {
+
+/// Where a plan will run, and how to reach that runtime.
+struct RuntimeOptions {
+  std::string name{};      ///< Empty for the default.
+  std::string provider{};  ///< Empty for the runtime's CPU.
+  std::string worker{};    ///< A shell command that starts the worker, in place of the shipped one.
+  double worker_timeout_s = 30;
+
+  bool operator==(const RuntimeOptions&) const = default;
+};
+
+/// The default of an export.
+inline constexpr const char* kUsualRuntime = "onnxruntime";
+
+/// `options.name` must be given. With 0 `threads` the runtime chooses. Throws an InputError that
+/// says what to do if it cannot be found.
+std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
+                                      const Monitor& monitor = {});
+
+/// Starts its shipped worker to see, which takes about a second.
+bool is_runtime_installed(const std::string& name, const Monitor& monitor = {});
+
+}  // namespace assay

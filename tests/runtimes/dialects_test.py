@@ -1,0 +1,121 @@
+"""Each dialect's export, in the runtime that it is for."""
+
+import os
+import subprocess
+import unittest
+
+import numpy as np
+import onnx
+from cases import PlanCase, loss_between, make_model, node, normal, residual_network
+from onnx import TensorProto, numpy_helper
+
+ALL_INT8 = ("--pin", "*=int8", "--max-loss", "0.2")
+CONVOLUTIONS = ("stem", "depthwise", "pointwise", "head")
+
+
+def kernels_in(result):
+    return {one["name"]: one["runs_as"] for one in result["nodes"]}
+
+
+class DialectsTest(PlanCase):
+    def check_loss(self, result, runtime):
+        """What was reported of a quarter of the samples is near what all of them lose."""
+        loss = self.export_loss(runtime)
+        self.assertLess(loss, 0.05)
+        self.assertAlmostEqual(result["plan"]["loss"] / loss, 1, delta=0.5)
+        self.assertEqual(result["runtime"]["name"], runtime)
+        self.assertLess(result["plan"]["bytes"], result["plan"]["original_bytes"] / 2)
+
+    def test_onnxruntime_runs_a_whole_region_in_integers(self):
+        self.prepare(residual_network())
+        result = self.plan(*ALL_INT8, "--save", "plan.json")
+        self.check_loss(result, "onnxruntime")
+        kernels = kernels_in(result)
+        self.assertEqual({kernels[name] for name in CONVOLUTIONS}, {"QLinearConv"})
+        self.assertEqual(kernels["relu"], 'fused into "stem"')
+        self.assertEqual(kernels["residual"], "QLinearAdd")
+        self.assertEqual(kernels["concat"], "QLinearConcat")
+        self.assertEqual(kernels["hidden"], "QGemm")
+        self.assertEqual(kernels["logits"], "MatMulIntegerToFloat")
+        stem = result["nodes"][0]["candidates"]
+        self.assertEqual({one["weight_bits"] for one in stem if one["scheme"] == "int8"}, {7, 8})
+
+        # The saved plan, run in Assay, rounds wherever the export does.
+        words = ["infer", "model.onnx", "--samples", "samples.npz", "--plan", "plan.json"]
+        command = [os.environ["ASSAY_COMMAND"], *words, "--outputs", "out.npz"]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        planned = np.load(self.folder / "out.npz")["y"]
+        self.assertLess(loss_between(planned, self.outputs(self.export)), self.export_loss() / 2)
+
+    def test_openvino_runs_every_convolution_in_integers(self):
+        self.prepare(residual_network())
+        result = self.plan(*ALL_INT8, "--runtime", "openvino")
+        self.check_loss(result, "openvino")
+        for name in CONVOLUTIONS:
+            self.assertRegex(kernels_in(result)[name], "^Convolution in [ui]8")
+
+    def test_no_sum_can_saturate_without_vnni(self):
+        self.prepare(residual_network())
+        for runtime in ("onnxruntime", "openvino"):
+            self.plan(*ALL_INT8, "--runtime", runtime, "--cost", "bitops")
+            weights = [numpy_helper.to_array(one) for one in self.export.graph.initializer]
+            dense = [one for one in weights if one.ndim > 1 and one.shape[1] > 1]
+            self.assertEqual(len(dense), 6)
+            for one in dense:
+                self.assertTrue(one.dtype == np.uint8 or np.abs(one).max() <= 64)
+                self.assertTrue(one.dtype == np.int8 or runtime != "openvino")
+
+    def test_tensorrt_gets_only_what_its_manual_allows(self):
+        self.prepare(residual_network())
+        self.plan(*ALL_INT8, "--runtime", "tensorrt", "--provider", "cpu")
+        self.assertLess(self.export_loss(), 0.05)
+        graph = self.export.graph
+        constants = {one.name: numpy_helper.to_array(one) for one in graph.initializer}
+        makers = {name: one for one in graph.node for name in one.output}
+        allowed = {one.op_type for one in self.model.graph.node} | {"Mul"}
+        for one in graph.node:
+            if one.op_type in ("QuantizeLinear", "DequantizeLinear"):
+                scale, zero = (constants[name] for name in one.input[1:])
+                self.assertTrue(zero.dtype == np.int8 and not zero.any() and (scale > 0).all())
+                self.assertEqual(scale.ndim, 1 if one.input[0] in constants else 0)
+                continue
+            self.assertIn(one.op_type, allowed)
+            sources = [makers[name].op_type if name in makers else "" for name in one.input]
+            if one.op_type in ("Conv", "Gemm"):
+                self.assertEqual(sources, ["DequantizeLinear"] * 2 + [""] * (len(sources) - 2))
+            if one.name == "residual":
+                self.assertEqual(sources, ["Conv", "DequantizeLinear"])
+
+    def test_products_stay_in_integers_whatever_follows_them(self):
+        weights = {"w": normal(64, 64, scale=0.2), "b": normal(64), "v": normal(64, 64, scale=0.2)}
+        nodes = [
+            node("MatMul", ["x", "w"], ["a"], "first"),
+            node("Add", ["a", "b"], ["c"]),
+            node("Relu", ["c"], ["d"]),
+            node("MatMul", ["d", "v"], ["y"], "second"),
+        ]
+        self.prepare(make_model(nodes, weights, [1, 8, 64], opset=11))
+        result = self.plan("--pin", "first=int8", "--pin", "second=dynamic", "--max-loss", "0.2")
+        self.assertEqual(kernels_in(result)["first"], "MatMulIntegerToFloat")
+        self.assertEqual(kernels_in(result)["second"], "DynamicQuantizeMatMul")
+        self.assertEqual(self.export.opset_import[0].version, 11)
+        self.check_loss(result, "onnxruntime")
+
+    def test_a_float16_model_keeps_its_types(self):
+        model = residual_network()
+        weights = {w.name: numpy_helper.to_array(w).astype("f2") for w in model.graph.initializer}
+        self.prepare(make_model(model.graph.node, weights, [1, 16, 12, 12], 17, TensorProto.FLOAT16))
+        self.plan(*ALL_INT8, "--pin", "pointwise=fp32")
+        self.assertEqual(self.outputs(self.export)[0].dtype, np.float16)
+        self.assertLess(self.export_loss(), 0.05)
+
+    def test_with_no_room_to_gain_the_export_is_the_original_and_says_so(self):
+        self.prepare(residual_network())
+        result = self.plan("--max-loss", "1e-7")
+        self.assertEqual(self.export, onnx.load(self.folder / "model.onnx"))
+        self.assertEqual((result["plan"]["speedup"], result["plan"]["loss"]), (1, 0))
+        self.assertRegex(result["plan"]["finding"], "stays as it is.*stands in the way")
+
+
+if __name__ == "__main__":
+    unittest.main()
