@@ -193,8 +193,9 @@ void MainWindow::addHelpMenu() {
 }
 
 void MainWindow::showView(StudyView* view) {
-  pages_->setCurrentIndex(view != nullptr ? pages_->indexOf(tabs_) : 0);
+  // The tab first, so that no other view is shown on the way.
   if (view != nullptr) tabs_->setCurrentWidget(view);
+  pages_->setCurrentIndex(view != nullptr ? pages_->indexOf(tabs_) : 0);
   followCurrentView();
 }
 

@@ -21,7 +21,7 @@ QPalette paletteOf(const QColor& window, const QColor& base, const QColor& butto
   palette.setColor(QPalette::PlaceholderText, blend(base, text, 0.55F));
   palette.setColor(QPalette::Highlight, QColor(0x2a6fb0));
   palette.setColor(QPalette::HighlightedText, Qt::white);
-  palette.setColor(QPalette::Link, Theme(palette).style("fp32").color);
+  palette.setColor(QPalette::Link, Theme(palette).style("accent").color);
   for (const auto role :
        {QPalette::WindowText, QPalette::Text, QPalette::ButtonText, QPalette::ToolTipText}) {
     palette.setColor(role, text);

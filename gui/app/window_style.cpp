@@ -14,7 +14,7 @@ void outlineIfDark(const QStyleOption& option, QPainter& painter) {
   if (!theme.dark) return;
   painter.save();
   painter.setRenderHint(QPainter::Antialiasing);
-  painter.setPen(option.state.testFlag(QStyle::State_HasFocus) ? theme.style("fp32").color
+  painter.setPen(option.state.testFlag(QStyle::State_HasFocus) ? theme.style("accent").color
                                                                : theme.neutral);
   painter.setBrush(Qt::NoBrush);
   painter.drawRoundedRect(QRectF(option.rect).adjusted(0.5, 0.5, -0.5, -0.5), 2, 2);

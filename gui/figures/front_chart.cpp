@@ -6,7 +6,9 @@
 #include <cmath>
 #include <utility>
 
+#include "gui/figures/callout.h"
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plan_text.h"
 
 namespace assay::gui {
 namespace {
@@ -16,20 +18,55 @@ constexpr double kMostLinearBudgets = 5;
 
 constexpr int kPlanReach = 9;  // Pixels from the pointer.
 constexpr int kBudgetReach = 6;
+constexpr double kNoiseCap = 3;  // Half the height of a bar's ends, in pixels.
+constexpr int kLineSamples = 12;
 
 QPointF chartPoint(const PlanPoint& plan) { return {plan.speedup, plan.loss * 100}; }
+
+bool beats(const PlanPoint& one, const PlanPoint& other) {
+  return one.speedup >= other.speedup && one.loss <= other.loss &&
+         (one.speedup > other.speedup || one.loss < other.loss);
+}
 
 /// Those that no other plan beats in both loss and speed.
 std::vector<PlanPoint> unbeatenPlans(const std::vector<PlanPoint>& plans) {
   std::vector<PlanPoint> unbeaten;
   for (const PlanPoint& plan : plans) {
-    const auto beats = [&](const PlanPoint& other) {
-      return other.speedup >= plan.speedup && other.loss <= plan.loss &&
-             (other.speedup > plan.speedup || other.loss < plan.loss);
-    };
-    if (std::isfinite(plan.loss) && std::ranges::none_of(plans, beats)) unbeaten.push_back(plan);
+    const auto beatsIt = [&](const PlanPoint& other) { return beats(other, plan); };
+    if (std::isfinite(plan.loss) && std::ranges::none_of(plans, beatsIt)) unbeaten.push_back(plan);
   }
   return unbeaten;
+}
+
+std::optional<PlanPoint> rivalOf(const PrecisionReport& report) {
+  std::optional<PlanPoint> rival;
+  for (const PlanPoint& plan : report.front) {
+    if (beats(plan, report.chosen) && (!rival || plan.speedup > rival->speedup)) rival = plan;
+  }
+  return rival;
+}
+
+PlotAxis speedupAxis(const PrecisionResult& result) {
+  if (result.cost != CostMeasure::Time) {
+    return {"Speed-up over the original, estimated from bit operations", "×"};
+  }
+  const RuntimeIdentity& runtime = result.report.runtime;
+  const QString where = runtime.cpu.empty() ? QString() : "\non " + toText(runtime.cpu);
+  return {"Speed-up over the original, measured in " + runtimeText(runtime) + where, "×"};
+}
+
+/// Holds the original's place, and every bar from end to end.
+QRectF frameOf(const PrecisionReport& report) {
+  double least = 1;
+  double most = 1;
+  const auto hold = [&](const PlanPoint& plan) {
+    if (plan.speedup == 0 || !std::isfinite(plan.loss + plan.speedup + plan.speedup_noise)) return;
+    least = std::min(least, plan.speedup - plan.speedup_noise);
+    most = std::max(most, plan.speedup + plan.speedup_noise);
+  };
+  std::ranges::for_each(report.front, hold);
+  hold(report.fixed_rule);
+  return {least, 0, most - least, 0};
 }
 
 PlotAxis lossAxis(const PrecisionResult& result) {
@@ -53,7 +90,6 @@ PlotAxis lossAxis(const PrecisionResult& result) {
 FrontChart::FrontChart(QWidget* parent) : Plot(parent) {
   setAccessibleName("Loss against speed-up");
   setEmptyText("Each plan that the analysis tries appears here.");
-  setAnchor({1, 0});  // The fp32 plan.
   connect(&canvas(), &QCustomPlot::mousePress, this,
           [this](const QMouseEvent* event) { press(*event); });
   connect(&canvas(), &QCustomPlot::mouseMove, this,
@@ -65,25 +101,28 @@ FrontChart::FrontChart(QWidget* parent) : Plot(parent) {
 void FrontChart::setResult(const PrecisionResult* result) {
   clearSeries();
   plans_.clear();
+  rival_.reset();
   onShow_.reset();
   compared_.reset();
   budgetBeforeDrag_.reset();
   finished_ = result != nullptr && result->finished;
+  setFrame(result != nullptr ? std::optional(frameOf(result->report)) : std::nullopt);
   if (result == nullptr) {
     resetZoom();
     return;
   }
-  const bool timed = result->cost == CostMeasure::Time;
-  setAxes({timed ? "Speed-up over fp32, from measured times"
-                 : "Speed-up over fp32, estimated from bit operations",
-           "×"},
-          lossAxis(*result));
+  setAxes(speedupAxis(*result), lossAxis(*result));
 
   budget_ = result->criteria.max_accuracy_loss;
   const PrecisionReport& report = result->report;
   plans_.push_back({kFront, "front", Look::Dots, report.front});
   if (finished_) {
-    plans_.push_back({kFixedRule, "fixed-rule", Look::Markers, {report.fixed_rule}});
+    rival_ = rivalOf(report);
+    if (report.fixed_rule.speedup == 0) {
+      plans_.push_back({kRefusedRule, "fixed-rule", Look::Markers, {}});
+    } else {
+      plans_.push_back({kFixedRule, "fixed-rule", Look::Markers, {report.fixed_rule}});
+    }
     plans_.push_back({kChosen, "chosen", Look::Markers, {report.chosen}});
     if (report.verdict.held_out_samples > 0) {
       PlanPoint heldOut = report.chosen;
@@ -102,6 +141,14 @@ void FrontChart::markPlans(std::optional<PlanPoint> onShow, std::optional<PlanPo
   if (!plans_.empty()) draw();
 }
 
+QString FrontChart::objection() const {
+  if (!rival_) return {};
+  const QString start = speedupText(*rival_) + " with no more loss, but not chosen";
+  // Results of the first release hold no verdicts.
+  return start + (rival_->verdict.empty() ? "; the result does not say why."
+                                          : ": " + toText(rival_->verdict) + '.');
+}
+
 QString FrontChart::detailOf(int series, QPointF point) const {
   if (series > std::ssize(plans_)) return {};
   const auto distance = [point](const PlanPoint& plan) {
@@ -109,7 +156,59 @@ QString FrontChart::detailOf(int series, QPointF point) const {
     return std::isnan(length) ? std::numeric_limits<double>::infinity() : length;
   };
   const PlanPoint& plan = *std::ranges::min_element(plans_[series - 1].plans, {}, distance);
-  return ", " + percentText(plan.int8_mac_share) + " of MACs in int8";
+  // The read-out has just given the speed-up itself.
+  const QString noise = speedupText(plan).section("×", 1);
+  return noise + ", " + percentText(plan.int8_mac_share) + " of MACs in 8 bits" +
+         (plan.verdict.empty() ? QString() : "\nNot chosen: " + toText(plan.verdict) + '.');
+}
+
+void FrontChart::paintUnderlay(QPainter& painter) const {
+  paintNoise(painter);
+  if (!rival_ || !isShown(kFront)) return;
+  const QRect room = canvas().axisRect()->rect();
+  const QPointF target = pixelOf(chartPoint(*rival_));
+  if (!QRectF(room).contains(target)) return;
+  painter.setFont(font());
+  paintCallout(painter, objection(), target, room, inkedPixels(), Theme(palette()));
+}
+
+void FrontChart::paintNoise(QPainter& painter) const {
+  const Theme theme(palette());
+  for (const PlanSeries& series : plans_) {
+    if (!isShown(series.title)) continue;
+    painter.setPen(theme.style(series.style).color);
+    for (const PlanPoint& plan : series.plans) {
+      if (plan.speedup_noise <= 0 || !std::isfinite(plan.loss + plan.speedup + plan.speedup_noise))
+        continue;
+      const QPointF reach(plan.speedup_noise, 0);
+      const QLineF bar(pixelOf(chartPoint(plan) - reach), pixelOf(chartPoint(plan) + reach));
+      painter.drawLine(bar);
+      for (const QPointF& end : {bar.p1(), bar.p2()}) {
+        painter.drawLine(end - QPointF(0, kNoiseCap), end + QPointF(0, kNoiseCap));
+      }
+    }
+  }
+}
+
+std::vector<QPointF> FrontChart::inkedPixels() const {
+  std::vector<QPointF> pixels;
+  const auto addLine = [&](const QLineF& line) {
+    for (int step = 0; step <= kLineSamples; ++step) {
+      pixels.push_back(line.pointAt(1.0 * step / kLineSamples));
+    }
+  };
+  for (const PlanSeries& series : plans_) {
+    for (const PlanPoint& plan : series.plans) {
+      const QPointF reach(plan.speedup_noise, 0);
+      addLine({pixelOf(chartPoint(plan) - reach), pixelOf(chartPoint(plan) + reach)});
+    }
+  }
+  const std::vector<QPointF> front = points(kBest);
+  for (size_t i = 1; i < front.size(); ++i) addLine({pixelOf(front[i - 1]), pixelOf(front[i])});
+  const QRect room = canvas().axisRect()->rect();
+  const double level = pixelOf({1, budget_ * 100}).y();
+  addLine({QPointF(room.left(), level), QPointF(room.right(), level)});
+  return pixels;
 }
 
 void FrontChart::keyPressEvent(QKeyEvent* event) {

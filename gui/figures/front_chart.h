@@ -9,6 +9,7 @@
 namespace assay::gui {
 
 /// Loss, in percent, against speed-up for whole plans. The series' titles are the constants below.
+/// A bar through a plan is one standard error of its speed-up, either way.
 /// A plan can be picked with a click or the arrow keys, and the budget can be dragged.
 class FrontChart : public Plot {
   Q_OBJECT
@@ -18,7 +19,8 @@ class FrontChart : public Plot {
   static constexpr auto kBest = "Front";
   static constexpr auto kChosen = "Chosen";
   static constexpr auto kHeldOut = "Chosen, held out";
-  static constexpr auto kFixedRule = "Fixed rule (all int8)";
+  static constexpr auto kFixedRule = "Fixed rule (all 8-bit)";
+  static constexpr auto kRefusedRule = "Fixed rule: refused";
   static constexpr auto kOracle = "Oracle";
   static constexpr auto kBudget = "Budget";
 
@@ -34,6 +36,10 @@ class FrontChart : public Plot {
   /// with.
   void markPlans(std::optional<PlanPoint> onShow, std::optional<PlanPoint> compared);
 
+  /// What the chart says of a plan that beats the chosen one in both speed and loss: why it was not
+  /// chosen. Empty if there is none.
+  QString objection() const;
+
  signals:
   /// While the budget is dragged, this is the fastest plan within it.
   void planPicked(const assay::PlanPoint& plan);
@@ -42,6 +48,7 @@ class FrontChart : public Plot {
 
  protected:
   QString detailOf(int series, QPointF point) const override;
+  void paintUnderlay(QPainter& painter) const override;
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
@@ -53,6 +60,9 @@ class FrontChart : public Plot {
   };
 
   void draw();
+  void paintNoise(QPainter& painter) const;
+  /// Pixels that a note should leave in sight: the plans, the front's line and the budget's.
+  std::vector<QPointF> inkedPixels() const;
   bool isOnBudget(QPoint pixel) const;
   /// Null if no plan is near.
   const PlanPoint* planAt(QPoint pixel) const;
@@ -60,7 +70,8 @@ class FrontChart : public Plot {
   void drag(const QMouseEvent& event);
   void release(const QMouseEvent& event);
 
-  std::vector<PlanSeries> plans_;  ///< The front first.
+  std::vector<PlanSeries> plans_;   ///< The front first.
+  std::optional<PlanPoint> rival_;  ///< The fastest plan that beats the chosen one.
   std::optional<PlanPoint> onShow_;
   std::optional<PlanPoint> compared_;
   double budget_ = 0;

@@ -21,7 +21,8 @@ constexpr double kZoomStep = 1.2;  // For one notch of the wheel.
 constexpr double kArrowKeyPixels = 60;
 constexpr QMargins kStripOverlap(6, 6, 6, 6);  // From afar, a box is drawn larger than it is.
 
-QString describeBox(const DiagramBox& box) {
+QString describeBox(const GraphPicture& picture, const DiagramBox& box) {
+  const auto index = static_cast<int>(&box - picture.diagram->boxes.data());
   QStringList lines{(QStringList(box.title) + box.fused).join(" + "),
                     box.name,
                     box.shape,
@@ -29,7 +30,7 @@ QString describeBox(const DiagramBox& box) {
                     box.problem,
                     box.isGroup() ? "A double click unfolds it." : ""};
   lines.removeAll(QString());
-  return lines.join('\n');
+  return (lines + picture.detailsOf(index)).join('\n');
 }
 
 /// Up and down, the other ends of the box's edges. Sideways, the boxes of its layer.
@@ -102,7 +103,7 @@ void GraphCanvas::selectBox(std::optional<int> box) {
     const QRectF& rect = picture_.diagram->layout.boxes[*box];
     if (!visibleArea().contains(rect)) centreOn(rect.center());
   }
-  setAccessibleDescription(box ? describeBox(*selectedBox()) : QString());
+  setAccessibleDescription(box ? describeBox(picture_, *selectedBox()) : QString());
   update();
   pictureChanged();
 }
@@ -145,8 +146,8 @@ bool GraphCanvas::event(QEvent* event) {
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const DiagramBox* box = boxAt(help->pos());
-  QToolTip::showText(help->globalPos(), literalToolTip(box != nullptr ? describeBox(*box) : ""),
-                     this);
+  QToolTip::showText(help->globalPos(),
+                     literalToolTip(box != nullptr ? describeBox(picture_, *box) : ""), this);
   return true;
 }
 

@@ -50,4 +50,13 @@ QString GraphPicture::noteOf(int box) const {
   return drawn.isGroup() ? QString("%1 marked").arg(noted) : marks.notes.at(*drawn.node);
 }
 
+QStringList GraphPicture::detailsOf(int box) const {
+  QStringList lines;
+  if (diagram->boxes[box].isGroup()) return lines;
+  for (const auto& [node, detail] : marks.details) {
+    if (node < std::ssize(diagram->boxOfNode) && diagram->boxOfNode[node] == box) lines << detail;
+  }
+  return lines;
+}
+
 }  // namespace assay::gui

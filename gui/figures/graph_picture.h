@@ -30,7 +30,8 @@ struct GraphScale {
 /// What is added to a picture's tags.
 struct GraphMarks {
   std::optional<GraphScale> scale{};
-  std::map<NodeId, QString> notes{};  ///< Flags on boxes' top edges, such as "pinned".
+  std::map<NodeId, QString> notes{};    ///< Flags on boxes' top edges, such as "pinned".
+  std::map<NodeId, QString> details{};  ///< Lines for the tooltip of each node's box.
 
   bool operator==(const GraphMarks&) const = default;
 };
@@ -49,6 +50,8 @@ struct GraphPicture {
   /// Its tag or, on a scale, its reading. A group has its members' highest.
   BoxBadge badgeOf(int box, const Theme& theme) const;
   QString noteOf(int box) const;
+  /// Those of the nodes that it shows, fused ones included. A group has none.
+  QStringList detailsOf(int box) const;
 
   std::shared_ptr<const GraphDiagram> diagram;
   std::map<NodeId, QString> tags;  ///< Such as each node's scheme.

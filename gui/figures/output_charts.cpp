@@ -41,7 +41,7 @@ void TopClassChart::setOutputs(const Tensor& reference, const Tensor& planned) {
   clearSeries();
   setAxes({"Class"}, {"Score"});
   const auto ticks = QSharedPointer<QCPAxisTickerText>::create();
-  const int left = addSeries(kReference, "fp32", Look::Markers);
+  const int left = addSeries(kReference, "original", Look::Markers);
   const int right = addSeries(kPlanned, "plan", Look::Markers);
   for (int place = 0; place < std::ssize(classes_); ++place) {
     const int64_t number = classes_[place];
@@ -66,7 +66,7 @@ Table TopClassChart::table() const {
 
 void TopClassChart::paintUnderlay(QPainter& painter) const {
   const Theme theme(palette());
-  for (const auto& [title, style] : {std::pair(kReference, "fp32"), {kPlanned, "plan"}}) {
+  for (const auto& [title, style] : {std::pair(kReference, "original"), {kPlanned, "plan"}}) {
     if (!isShown(title)) continue;
     for (const QPointF& top : points(title)) {
       const QRectF bar(pixelOf({top.x() - kClassBarWidth / 2, top.y()}),
@@ -76,7 +76,7 @@ void TopClassChart::paintUnderlay(QPainter& painter) const {
   }
 }
 
-AgreementChart::AgreementChart() { setAccessibleName("Outputs against fp32"); }
+AgreementChart::AgreementChart() { setAccessibleName("Outputs against the original"); }
 
 void AgreementChart::setOutputs(const Tensor& reference, const Tensor& planned) {
   const std::vector<float> xs = reference.to_vector<float>();
@@ -95,7 +95,8 @@ void AgreementChart::setOutputs(const Tensor& reference, const Tensor& planned) 
   for (const int64_t place : shown) dots.emplace_back(xs[place], ys[place]);
 
   const QString part = QString(" (%1 of %2 elements)").arg(shown.size()).arg(xs.size());
-  setAxes({"Value in fp32" + (shown.size() < xs.size() ? part : QString())}, {"Value in the plan"});
+  setAxes({"Value in the original" + (shown.size() < xs.size() ? part : QString())},
+          {"Value in the plan"});
   const int equal = addSeries("Equal", "front", Look::Line);
   addPoints(addSeries(kElements, "plan", Look::Cloud), dots);
   if (const std::vector<QPointF> drawn = points(kElements); !drawn.empty()) {

@@ -3,14 +3,14 @@
 #include "assay/tensor/tensor.h"
 #include "gui/figures/plot.h"
 
-// One of a model's outputs under a plan, beside the same in fp32. The two have the same shape.
+// One of a model's outputs under a plan, beside the original's. The two have the same shape.
 
 namespace assay::gui {
 
-/// The scores of the classes that either puts first, in fp32's order.
+/// The scores of the classes that either puts first, in the original's order.
 class TopClassChart : public Plot {
  public:
-  static constexpr auto kReference = "fp32";
+  static constexpr auto kReference = "original";
   static constexpr auto kPlanned = "Plan";
 
   TopClassChart();
@@ -29,7 +29,7 @@ class TopClassChart : public Plot {
   std::vector<float> planned_;
 };
 
-/// Each element against its value in fp32. Of very many, it shows an even spread and the worst.
+/// Each element against the original's. Of very many, it shows an even spread and the worst.
 class AgreementChart : public Plot {
  public:
   static constexpr auto kElements = "Elements";

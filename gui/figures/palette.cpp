@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "assay/schemes/scheme.h"
+#include "gui/figures/figure_text.h"
+
 namespace assay::gui {
 namespace {
 
@@ -27,12 +30,17 @@ struct NamedStyle {
   Qt::PenStyle line;
 };
 
-constexpr auto kStyles = std::to_array<NamedStyle>({
-    {"fp32", kBlue, Marker::Square, Qt::SolidLine},
-    {"int8", kOrange, Marker::Disc, Qt::DashLine},
-    {"int16", kGreen, Marker::Triangle, Qt::DotLine},
-    {"dynamic", kPurple, Marker::Diamond, Qt::DashDotLine},
+// Schemes take these by their order in the enum, so that a new one needs no line here.
+constexpr auto kSchemeStyles = std::to_array<NamedStyle>({
+    {"", kBlue, Marker::Square, Qt::SolidLine},
+    {"", kOrange, Marker::Disc, Qt::DashLine},
+    {"", kGreen, Marker::Triangle, Qt::DotLine},
+    {"", kPurple, Marker::Diamond, Qt::DashDotLine},
+    {"", kSky, Marker::InvertedTriangle, Qt::DashDotDotLine},
+    {"", kInk, Marker::Ring, Qt::DashLine},
+});
 
+constexpr auto kStyles = std::to_array<NamedStyle>({
     {"direct", kBlue, Marker::Square, Qt::SolidLine},
     {"im2col", kOrange, Marker::Disc, Qt::DashLine},
     {"winograd", kGreen, Marker::Triangle, Qt::DotLine},
@@ -58,6 +66,8 @@ constexpr auto kStyles = std::to_array<NamedStyle>({
     {"arc", kVermilion, Marker::InvertedTriangle, Qt::DashDotDotLine},
     {"belady", kInk, Marker::Ring, Qt::DashLine},
 
+    {"accent", kBlue, Marker::Square, Qt::SolidLine},
+    {"original", kBlue, Marker::Square, Qt::SolidLine},
     {"plan", kOrange, Marker::Disc, Qt::DashLine},
     {"on-show", kInk, Marker::Square, Qt::SolidLine},
     {"compared", kSky, Marker::InvertedTriangle, Qt::SolidLine},
@@ -72,6 +82,11 @@ constexpr auto kStyles = std::to_array<NamedStyle>({
 });
 
 NamedStyle namedStyle(const QString& name) {
+  for (const auto& [scheme, definition] : kSchemeList) {
+    const auto place = static_cast<size_t>(scheme);
+    if (name == toText(definition.name) && place < kSchemeStyles.size())
+      return kSchemeStyles[place];
+  }
   for (const NamedStyle& style : kStyles) {
     if (name == QLatin1String(style.name)) return style;
   }

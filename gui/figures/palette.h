@@ -21,8 +21,8 @@ struct Theme {
   explicit Theme(const QPalette& palette);
 
   /// The style of a scheme, algorithm, optimiser or cache policy, by the name that the command
-  /// uses, or of a role: "front", "chosen", "held-out", "fixed-rule", "oracle", "budget" or
-  /// "unsupported". Any other name gets a style that depends on the name alone.
+  /// uses, or of a role, such as "original", "chosen", "budget", "unsupported" or "accent".
+  /// Any other name gets a style that depends on the name alone.
   SeriesStyle style(const QString& name) const;
 
   /// `color` thinned with the background, so that text can be read on it.

@@ -356,7 +356,12 @@ void Plot::showReadOut(QPoint pointer) {
   }
   readOut_->setVisible(!lines.isEmpty());
   readOut_->setText(lines.join('\n'));
+  readOut_->setWordWrap(false);
   readOut_->adjustSize();
+  if (const int room = canvas_->width(); readOut_->width() > room) {
+    readOut_->setWordWrap(true);
+    readOut_->resize(room, readOut_->heightForWidth(room));
+  }
   const int above = pointer.y() - readOut_->height() - kReadOutReach;
   readOut_->move(std::max(0, std::min(pointer.x(), canvas_->width() - readOut_->width())),
                  above >= 0 ? above : pointer.y() + 2 * kReadOutReach);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/precision/histogram.h"
+#include "assay/quantize/histogram.h"
 #include "gui/figures/bar_chart.h"
 
 namespace assay::gui {

@@ -6,6 +6,7 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
+#include "gui/figures/plan_text.h"
 
 namespace assay::gui {
 namespace {
@@ -48,8 +49,10 @@ void RooflineChart::setResult(std::shared_ptr<const ConvResult> result,
     return QPointF(intensity, result_->roof_gflops(intensity));
   };
   setAnchor(roofAt(ridge));
-  addPoints(addSeries(result_->scheme == Scheme::Fp32 ? "Roof" : "fp32 roof", "front", Look::Line),
-            std::array{roofAt(least), roofAt(ridge), roofAt(most)});
+  addPoints(
+      addSeries(is_quantized(result_->scheme) ? schemeText(kOriginalScheme) + " roof" : "Roof",
+                "front", Look::Line),
+      std::array{roofAt(least), roofAt(ridge), roofAt(most)});
   for (const auto& [algorithm, points] : places) {
     const QString name = toText(kConvolutionAlgorithmNames.name(algorithm));
     addPoints(addSeries(name, name, Look::Markers), points);

@@ -8,6 +8,7 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
+#include "gui/figures/plan_text.h"
 
 namespace assay::gui {
 namespace {
@@ -25,8 +26,9 @@ constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
     {"Node", "The node's name", false},
     {"Operator", "The ONNX operator", false},
     {"Scheme", "The recommended arithmetic", false},
-    {"Loss", "At the model's outputs, with every other node in fp32", true},
-    {"Speed-up", "Of this node alone, over its best fp32 kernel", true},
+    {"Runs as", "What the runtime ran for it under this plan, or fused it into", false},
+    {"Loss", "At the model's outputs, with every other node left alone. ≈ marks an estimate", true},
+    {"Speed-up", "Of this node alone, over its best unquantised kernel", true},
     {"MACs", "Multiply-accumulates in one run", true},
     {"Note", "A pin, or how the node differs in another plan", false},
 }};
@@ -85,7 +87,7 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
       return text(node, column);
     case Qt::ToolTipRole:
-      return column == Name || column == Operator || column == Note
+      return column == Name || column == Operator || column == RunsAs || column == Note
                  ? literalToolTip(text(node, column))
                  : QVariant();
     case Qt::TextAlignmentRole:
@@ -108,6 +110,10 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
 QVariant NodeTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
   if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount) return {};
   if (role == Qt::DisplayRole) return kHeadings[section].title;
+  if (role == Qt::ToolTipRole && section == Speedup && report_ && report_->verdict.time) {
+    return literalToolTip(kHeadings[section].meaning +
+                          (", in " + toText(describe_runtime(report_->runtime))));
+  }
   if (role == Qt::ToolTipRole) return kHeadings[section].meaning;
   return role == Qt::TextAlignmentRole ? alignmentOf(section) : QVariant();
 }
@@ -124,6 +130,10 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
     case SchemeName:
       if (!node.problem.empty()) return stateOf(node);
       return choice != nullptr ? toText(kSchemeNames.name(choice->scheme)) : QVariant();
+    case RunsAs: {
+      const QString kernel = report_ ? runsAsOf(*report_, node.id) : QString();
+      return kernel.isEmpty() ? QVariant() : kernel;
+    }
     case Note:
       return notes_.contains(node.id) ? notes_.at(node.id) : QVariant();
     case Loss:
@@ -138,8 +148,8 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
 QString NodeTableModel::text(const NodeSummary& node, Column column) const {
   const QVariant cell = value(node, column);
   if (!cell.isValid()) return column == SchemeName ? stateOf(node) : QString();
-  if (column == Loss) return percentText(cell.toDouble());
-  if (column == Speedup) return ratioText(cell.toDouble());
+  if (column == Loss) return lossText(*choiceOf(*report_, node.id));
+  if (column == Speedup) return speedupText(*choiceOf(*report_, node.id));
   return column == Macs ? countText(cell.toDouble()) : cell.toString();
 }
 
@@ -170,14 +180,20 @@ bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const 
   if (!absorbedShown_ && cell(0).data(NodeTableModel::AbsorbedRole).toBool()) return false;
   return std::ranges::all_of(words_, [&](const QString& word) {
     using enum NodeTableModel::Column;
-    return std::ranges::any_of(std::array{Name, Operator, SchemeName, Note}, [&](int column) {
-      return cell(column).data().toString().contains(word, Qt::CaseInsensitive);
-    });
+    return std::ranges::any_of(
+        std::array{Name, Operator, SchemeName, RunsAs, Note}, [&](int column) {
+          return cell(column).data().toString().contains(word, Qt::CaseInsensitive);
+        });
   });
 }
 
 bool isAbsorbed(const NodeSummary& node) {
   return (node.folded || node.fused_into) && node.problem.empty();
+}
+
+QString runsAsOf(const PrecisionReport& report, NodeId node) {
+  const auto found = report.nodes.find(node);
+  return found == report.nodes.end() ? QString() : toText(found->second.runs_as);
 }
 
 const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node) {

@@ -12,7 +12,7 @@ namespace assay::gui {
 /// A row for each of a model's nodes, in the order of their ids, with any recommendation.
 class NodeTableModel : public QAbstractTableModel {
  public:
-  enum Column { Id, Name, Operator, SchemeName, Loss, Speedup, Macs, Note, ColumnCount };
+  enum Column { Id, Name, Operator, SchemeName, RunsAs, Loss, Speedup, Macs, Note, ColumnCount };
   enum Role {
     SortRole = Qt::UserRole,  ///< A number or text; invalid for an empty cell.
     AbsorbedRole  ///< Whether the node is fused or folded, and so has no kernel of its own.
@@ -48,7 +48,7 @@ class NodeTableOrder : public QSortFilterProxyModel {
   using QSortFilterProxyModel::QSortFilterProxyModel;
 
   void setAbsorbedShown(bool shown);
-  /// Keeps the nodes that have each of these words in their name, operator, scheme or note.
+  /// Keeps the nodes that have each of these words in their name, operator, scheme, kernel or note.
   void setWords(const QString& words);
 
  protected:
@@ -62,6 +62,9 @@ class NodeTableOrder : public QSortFilterProxyModel {
 
 /// Fused or folded.
 bool isAbsorbed(const NodeSummary& node);
+
+/// What the runtime made of the node. Empty if no runtime ran the plan.
+QString runsAsOf(const PrecisionReport& report, NodeId node);
 
 /// Null unless `report` offers the node a choice of scheme.
 const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node);

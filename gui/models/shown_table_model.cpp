@@ -1,4 +1,4 @@
-#include "gui/views/experiment/shown_table_model.h"
+#include "gui/models/shown_table_model.h"
 
 #include <QRegularExpression>
 

@@ -8,6 +8,7 @@
 #include "gui/figures/spread_chart.h"
 #include "gui/report/report_parts.h"
 #include "gui/report/result_report.h"
+#include "gui/report/runtimes_section.h"
 
 namespace assay::gui {
 namespace {
@@ -36,7 +37,7 @@ void addSpreadCharts(Report& report, const StudySummary& study) {
   }
 }
 
-void addStudySummary(Report& report, const StudySummary& study) {
+void addStudySummary(Report& report, const Comparison& comparison, const StudySummary& study) {
   const QString command = "assay " + toText(study.command);
   report.blocks.emplace_back(Report::Heading{
       study.name == study.command ? command : toText(study.name) + " (" + command + ')'});
@@ -45,6 +46,7 @@ void addStudySummary(Report& report, const StudySummary& study) {
         study.machines.size() == 1 ? "Measured on " : "Machine " + machine_letter(machine) + ": ";
     addNote(report, toText(name + study.machines[machine] + '.'));
   }
+  if (study.command == "precision") addRuntimesSection(report, comparison, study);
   addSpreadCharts(report, study);
   addTable(report, {}, summary_table(study));
   addTable(report, "In detail", item_table(study), true);
@@ -122,7 +124,7 @@ Report reportOfComparison(const Comparison& comparison) {
   report.blocks.emplace_back(Report::Paragraph{toText(comparison_finding(comparison))});
   addNotes(report, comparison.notes);
   addTable(report, "Trials that do not count", trialsTable(comparison, false));
-  for (const StudySummary& study : studies) addStudySummary(report, study);
+  for (const StudySummary& study : studies) addStudySummary(report, comparison, study);
   if (!studies.empty()) report.blocks.emplace_back(Report::Heading{"Each setting's first trial"});
   for (const StudySummary& study : studies) addFirstTrials(report, comparison, study);
   addTable(report, "Every trial", trialsTable(comparison, true));

@@ -5,6 +5,8 @@
 #include "experiments/studies/precision/precision_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
+#include "gui/figures/plan_text.h"
+#include "gui/figures/planned_graph.h"
 #include "gui/report/graph_figures.h"
 #include "gui/report/report_parts.h"
 #include "gui/report/study_sections.h"
@@ -15,15 +17,16 @@ namespace {
 ShownTable plansTable(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
   ShownTable table{{"plan", ">8-bit MACs",
-                    result.cost == CostMeasure::Time ? ">speed-up" : ">speed-up, from bitops",
+                    result.cost == CostMeasure::Time
+                        ? ">speed-up in " + runtime_title(report.runtime)
+                        : ">speed-up, from bitops",
                     ">loss on search samples"}};
-  const auto add = [&](const char* name, const PlanPoint& plan) {
+  const auto add = [&](const std::string& name, const PlanPoint& plan) {
     table.rows.push_back({name, measureCell("int8_mac_share", plan.int8_mac_share),
-                          MeasureStyle::of("speedup").format(plan.speedup, plan.speedup_noise),
-                          measureCell("loss", plan.loss)});
+                          speedupText(plan).toStdString(), measureCell("loss", plan.loss)});
   };
   add("chosen", report.chosen);
-  add("fixed rule (all int8)", report.fixed_rule);
+  add(fmt::format("fixed rule (all {})", name_of(kFixedRuleScheme)), report.fixed_rule);
   if (report.oracle) add("oracle", *report.oracle);
   return table;
 }
@@ -37,74 +40,123 @@ ShownTable outputsTable(const PlanVerdict& verdict) {
   return table;
 }
 
+std::string outcomeCell(const Finalist& finalist) {
+  if (finalist.chosen) return "chosen";
+  // Results of the first release hold no verdicts, and timed only the plans that kept the budget.
+  return finalist.point.verdict.empty() && !finalist.time ? "over the budget"
+                                                          : finalist.point.verdict;
+}
+
 ShownTable finalistsTable(const PrecisionReport& report) {
-  ShownTable table{{"plan", ">8-bit MACs", ">loss, held out", ">time", "note"}};
+  ShownTable table{{"plan", ">8-bit MACs", ">loss, held out", ">time", ">speed-up", "outcome"}};
   for (const Finalist& finalist : report.finalists) {
     const auto& time = finalist.time;
-    table.rows.push_back({finalist.name,
-                          measureCell("int8_mac_share", finalist.point.int8_mac_share),
-                          measureCell("loss", finalist.held_out_loss),
-                          time ? measureCell("time_ms", time->median_ms) : "",
-                          finalist.chosen ? "chosen"
-                          : time          ? ""
-                                          : "over the budget"});
+    const auto& loss = finalist.held_out_loss;
+    table.rows.push_back(
+        {finalist.name, measureCell("int8_mac_share", finalist.point.int8_mac_share),
+         loss ? measureCell("loss", *loss) : "",
+         time ? measureCell("time_ms", time->median_ms) : "",
+         time ? speedupText(finalist.point).toStdString() : "", outcomeCell(finalist)});
   }
   return table;
 }
 
-// A product has only one algorithm.
-std::string algorithmCell(const NodeSummary& node, const PrecisionRecommendation& advice) {
-  const auto chosen = std::ranges::find(advice.candidates, true, &PrecisionCandidate::chosen);
-  if (chosen == advice.candidates.end() || !node.op.starts_with("Conv")) return {};
-  return std::string(kConvolutionAlgorithmNames.name(chosen->algorithm));
+// Assay's own kernels are told apart by their algorithm, of which a product has only one.
+std::string kernelCell(const NodeSummary& node, const PrecisionRecommendation& advice,
+                       const RuntimeIdentity& runtime) {
+  const PrecisionCandidate* chosen = chosenOf(advice);
+  const QString algorithm = chosen != nullptr ? algorithmText(node, *chosen, runtime) : QString();
+  return algorithm.isEmpty() ? advice.runs_as : algorithm.toStdString();
 }
 
 ShownTable choicesTable(const PrecisionResult& result) {
   ShownTable table{
-      {">id", "name", ">MACs", "scheme", "kernel", ">loss", ">speed-up", ">confidence", "why"}};
+      {">id", "name", ">MACs", "scheme", "runs as", ">loss", ">speed-up", ">confidence", "why"}};
   for (const auto& [id, advice] : result.report.nodes) {
-    if (advice.candidates.empty()) continue;
+    const PrecisionCandidate* chosen = chosenOf(advice);
+    if (chosen == nullptr) continue;
     const NodeSummary& node = result.graph.nodes[id];
-    table.rows.push_back({std::to_string(id), node.name, macsCell(node),
-                          std::string(kSchemeNames.name(advice.scheme)),
-                          algorithmCell(node, advice), measureCell("loss", advice.accuracy_loss),
-                          measureCell("speedup", advice.speedup_ratio),
-                          fmt::format("{:.2f}", advice.confidence), advice.reasoning});
+    table.rows.push_back(
+        {std::to_string(id), node.name, macsCell(node), std::string(name_of(advice.scheme)),
+         kernelCell(node, advice, result.report.runtime),
+         (chosen->loss_is_estimate ? "≈" : "") + measureCell("loss", advice.accuracy_loss),
+         speedupText(advice).toStdString(), fmt::format("{:.2f}", advice.confidence),
+         advice.reasoning});
   }
   return table;
 }
 
+ShownTable otherNodesTable(const PrecisionResult& result) {
+  ShownTable table{{">id", "name", "operator", "runs as"}};
+  for (const auto& [id, advice] : result.report.nodes) {
+    const NodeSummary& node = result.graph.nodes[id];
+    if (!advice.candidates.empty() || advice.runs_as.empty() || node.folded) continue;
+    table.rows.push_back({std::to_string(id), node.name, node.op, advice.runs_as});
+  }
+  return table;
+}
+
+QString originNote(const PrecisionResult& result) {
+  const RuntimeIdentity& runtime = result.report.runtime;
+  if (result.cost != CostMeasure::Time) {
+    return "The plan is for " + toText(runtime_title(runtime)) +
+           ". Nothing was timed, so every speed-up is an estimate.";
+  }
+  return "Every time and speed-up was measured in " + toText(describe_runtime(runtime)) +
+         ". After a speed-up, ± is one standard error.";
+}
+
 }  // namespace
+
+std::vector<Report::KeyFigure> precisionKeyFigures(const Json& json) {
+  const PrecisionResult result = precision_result_from_json(json);
+  const PlanVerdict& verdict = result.report.verdict;
+  const auto figure = [](const char* name, double value) {
+    return Report::KeyFigure{toText(measureCell(name, value)),
+                             toText(MeasureStyle::of(name).title)};
+  };
+  return {{speedupText(result.report),
+           result.cost == CostMeasure::Time
+               ? "speed-up in " + toText(runtime_title(result.report.runtime))
+               : toText(MeasureStyle::of("bitops_ratio").title)},
+          figure("loss", verdict.loss),
+          figure("int8_mac_share", verdict.int8_mac_share),
+          figure("meets_criteria", verdict.meets_criteria ? 1 : 0)};
+}
 
 void addPrecisionSections(Report& report, const Json& json) {
   const PrecisionResult result = precision_result_from_json(json);
+  addNote(report, originNote(result));
+  if (result.exported) addNote(report, toText(describe_export(result)));
   addNotes(report, result.graph.notes);
+  const bool hasNoise = std::ranges::any_of(
+      result.report.front, [](const PlanPoint& plan) { return plan.speedup_noise > 0; });
   addChart<FrontChart>(
       report, "Loss against speed-up.",
-      "Each point is a whole plan. The chosen one must stay under the budget.",
+      QString("Each point is a whole plan. The chosen one must stay under the budget.") +
+          (hasNoise ? " A bar is one standard error either way." : ""),
       [&](FrontChart& chart) { chart.setResult(&result); }, kTallChart);
   addTable(report, "Beside the alternatives", plansTable(result), true);
   if (result.report.verdict.outputs.size() > 1) {
     addTable(report, "Each output", outputsTable(result.report.verdict), true);
   }
-  addTable(report, "Timed on your own runtime", finalistsTable(result.report), true);
-  if (const auto& exported = result.exported) {
+  addTable(report, "The race in " + runtimeText(result.report.runtime),
+           finalistsTable(result.report), true);
+  if (result.report.finalists.size() > 1) {
     addNote(report,
-            toText(fmt::format(
-                "The model was exported to {}. Read back, it loses {} (L2) on {} samples, where "
-                "the plan loses {}.",
-                exported->path, measureCell("loss", exported->check.file_loss),
-                exported->check.samples, measureCell("loss", exported->check.plan_loss))));
+            "Each plan was timed in turns with the original, whose own time drifts between rounds. "
+            "So compare the speed-ups, and not the times.");
   }
   std::map<NodeId, QString> schemes;
   for (const auto& [id, advice] : result.report.nodes) {
     if (!advice.candidates.empty()) schemes[id] = toText(kSchemeNames.name(advice.scheme));
   }
-  addGraph(report, result.graph, schemes);
-  addTable(report, "The choice for each layer", choicesTable(result));
+  addGraph(report, withChoicesApart(result.graph, result.report).value_or(result.graph), schemes);
+  addTable(report, "The choice for each node", choicesTable(result));
   addNote(report,
-          "A layer's loss is at the model's outputs, with every other layer in fp32. Its "
-          "confidence is a score from 0 to 1, not a probability.");
+          "A node's loss is at the model's outputs, with every other node left alone; ≈ marks an "
+          "estimate. Its confidence is a score from 0 to 1, not a probability.");
+  addTable(report, "What became of the other nodes", otherNodesTable(result), true);
 }
 
 }  // namespace assay::gui

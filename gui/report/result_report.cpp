@@ -19,13 +19,15 @@ struct ReportedStudy {
   std::string_view name;
   const char* title;
   void (*addSections)(Report&, const Json&);
+  /// Null for the first of its digest's measures.
+  std::vector<Report::KeyFigure> (*keyFigures)(const Json&) = nullptr;
 };
 
 const ReportedStudy& reportedStudy(const Json& json) {
   static constexpr auto kStudies = std::to_array<ReportedStudy>({
       {"inspect", "Model", addInspectSections},
       {"infer", "Inference", addInferSections},
-      {"precision", "Precision plan", addPrecisionSections},
+      {"precision", "Precision plan", addPrecisionSections, precisionKeyFigures},
       {"conv", "Convolution algorithms", addConvSections},
       {"cache", "Eviction policies", addCacheSections},
       {"optimize", "Optimisers", addOptimizeSections},
@@ -49,6 +51,15 @@ QString subjectOf(const Provenance& provenance) {
   return files > 1 ? pluralText(files, "file") : shortPath(toText(subject->path));
 }
 
+std::vector<Report::KeyFigure> keyFiguresOf(const Digest& digest) {
+  std::vector<Report::KeyFigure> figures;
+  for (const auto& [item, name, value] : digest.measures) {
+    if (!item.empty() || figures.size() == kMostKeyFigures) continue;
+    figures.push_back({toText(measureCell(name, value)), toText(MeasureStyle::of(name).title)});
+  }
+  return figures;
+}
+
 }  // namespace
 
 Report reportOfResult(const Json& json) {
@@ -58,11 +69,8 @@ Report reportOfResult(const Json& json) {
   Report report{study.title + (": " + subjectOf(provenance)),
                 "Assay " + toText(provenance.assay_version) + " · " + machineText(provenance)};
   report.blocks.emplace_back(Report::Paragraph{toText(digest.finding)});
-  std::vector<Report::KeyFigure> figures;
-  for (const auto& [item, name, value] : digest.measures) {
-    if (!item.empty() || figures.size() == kMostKeyFigures) continue;
-    figures.push_back({toText(measureCell(name, value)), toText(MeasureStyle::of(name).title)});
-  }
+  const std::vector<Report::KeyFigure> figures =
+      study.keyFigures != nullptr ? study.keyFigures(json) : keyFiguresOf(digest);
   if (!figures.empty()) report.blocks.emplace_back(figures);
   read_result_fields([&] { study.addSections(report, json); });
 

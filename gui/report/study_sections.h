@@ -15,4 +15,7 @@ void addCacheSections(Report& report, const Json& json);
 void addOptimizeSections(Report& report, const Json& json);
 void addAnalyzeSections(Report& report, const Json& json);
 
+/// In place of the digest's bare numbers: the speed-up has its noise, and names its runtime.
+std::vector<Report::KeyFigure> precisionKeyFigures(const Json& json);
+
 }  // namespace assay::gui

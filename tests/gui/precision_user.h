@@ -6,10 +6,13 @@
 
 namespace assay::test {
 
-/// Its analyses count bitops, which needs no timing.
+/// Its analyses count bitops, which needs no timing, for Assay's own engine, which needs no Python.
 class User : public ViewUser<gui::PrecisionView> {
  public:
-  explicit User(QSettings* settings = nullptr) : ViewUser(settings) { pick("cost", Qt::Key_Down); }
+  explicit User(QSettings* settings = nullptr) : ViewUser(settings) {
+    pick("cost", Qt::Key_Down);
+    pick("runtime", Qt::Key_Home);
+  }
 
   const gui::PrecisionDocument& document() const {
     return childOf<gui::PrecisionBoard>(view).document();

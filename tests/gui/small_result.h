@@ -56,11 +56,34 @@ inline PrecisionResult smallResult() {
                      "int8 is <i>faster</i>.",
                      {{Scheme::Fp32, Direct, Timing{1.5, 0}, 0, 0, 1, false, "2.5× slower"},
                       {Scheme::Int8, Im2col, Timing{0.6, 0}, 0, 0.0125, 2.5, true, "fastest"}}};
+  report.plan.nodes[4] = {Scheme::Int8, Im2col};
+  report.runtime = {"assay", "0.1.0", "CPU", "Some CPU"};
   report.front = {{0, 1, 0, {}}, {0.0125, 2.1, 0.93, {4}}, {0.0625, 2.4, 1, {0, 4}}};
   report.chosen = report.front[1];
   report.fixed_rule = report.front[2];
   report.oracle = report.chosen;
   report.verdict = {0.015, 2.1, 0.93, true, Timing{0.8, 0}, Timing{1.7, 0}, 30, 10, "<u>Good</u>."};
+  return result;
+}
+
+/// The same as ONNX Runtime measured it, with noise. The Add has joined node 4's integer region.
+inline PrecisionResult foreignResult() {
+  PrecisionResult result = smallResult();
+  PrecisionReport& report = result.report;
+  report.runtime = {"onnxruntime", "1.2.3", "CPUExecutionProvider", "<i>Far</i> CPU"};
+  report.verdict.speedup_noise = report.chosen.speedup_noise = report.front[1].speedup_noise = 0.04;
+  report.verdict.bytes = 2048;
+  report.front[2].verdict = "it is <b>over</b> the budget";
+  report.nodes[1].runs_as = "fused into \"stem\"";
+  report.nodes[4].runs_as = "<u>QLinearConv";
+  PrecisionCandidate& quantized = report.nodes[4].candidates[1];
+  quantized.time = Timing{0.6, 0.012};
+  quantized.label = "int8 (7-bit weights)";
+  quantized.kernel = "QLinearConv";
+  quantized.loss_is_estimate = true;
+  report.nodes[5] = report.nodes[4];
+  report.plan.nodes[5] = {Scheme::Int8};
+  report.nodes[5].runs_as = "QLinearAdd";
   return result;
 }
 

@@ -10,8 +10,8 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/spread_chart.h"
+#include "gui/models/shown_table_model.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/experiment/shown_table_model.h"
 #include "gui/views/headline.h"
 
 namespace assay::gui {

@@ -12,8 +12,10 @@ CompareMenu::CompareMenu(JobRunner& jobs, QWidget* parent)
     : QMenu("Compare &With", parent), loading_(jobs) {
   previousAction_ = addAction("The Previous Plan", Qt::CTRL | Qt::Key_D, this,
                               [this] { choose("the previous plan", *previous_); });
-  addAction("The Fixed Rule", this,
-            [this] { planChosen({"the fixed rule", document_.report()->fixed_rule}); });
+  addAction("The Fixed Rule", this, [this] {
+    const PlanPoint& rule = document_.report()->fixed_rule;
+    planChosen({"the fixed rule", rule, rule.speedup > 0});
+  });
   oracleAction_ = addAction("The Oracle", this,
                             [this] { planChosen({"the oracle", *document_.report()->oracle}); });
   addAction("A Saved Result…", this, [this] {
@@ -55,7 +57,10 @@ void CompareMenu::load(const QString& path) {
 
 void CompareMenu::choose(const QString& name, const PrecisionResult& other) {
   const PrecisionResult& own = *document_.result;
-  planChosen({name, other.report.chosen, other.cost == own.cost && other.metric == own.metric});
+  // Bitops are the same everywhere, but times are those of one runtime on one CPU.
+  const bool sameCost = other.cost == own.cost && (own.cost != CostMeasure::Time ||
+                                                   other.report.runtime == own.report.runtime);
+  planChosen({name, other.report.chosen, sameCost && other.metric == own.metric});
 }
 
 }  // namespace assay::gui

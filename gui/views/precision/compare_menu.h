@@ -17,12 +17,14 @@ class CompareMenu : public QMenu {
   /// The finished result before it, if it is of the same model, becomes the previous plan.
   void setDocument(const PrecisionDocument& document);
 
+  /// Compares the finished document with `other`. `name` is to follow "Against".
+  void choose(const QString& name, const PrecisionResult& other);
+
  signals:
   void planChosen(const assay::gui::ComparedPlan& plan);
 
  private:
   void load(const QString& path);
-  void choose(const QString& name, const PrecisionResult& other);
 
   JobSlot loading_;
   QAction* previousAction_;

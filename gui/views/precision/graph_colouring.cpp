@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plan_text.h"
 
 namespace assay::gui {
 namespace {
@@ -32,7 +33,7 @@ NodeSchemes schemesOf(const PrecisionReport& report) {
 NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan) {
   NodeSchemes schemes = schemesOf(report);
   for (auto& [node, scheme] : schemes) {
-    scheme = plan.schemes.contains(node) ? plan.schemes.at(node) : Scheme::Fp32;
+    scheme = plan.schemes.contains(node) ? plan.schemes.at(node) : kOriginalScheme;
   }
   return schemes;
 }
@@ -47,14 +48,21 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
                                   const NodeSchemes& schemes) {
   if (colouring == Colouring::Scheme) return std::nullopt;
   std::map<NodeId, double> values;
+  std::map<NodeId, QString>
+      texts;  // Where the value alone would hide its noise, or that it is an estimate.
   bool timed = false;
   for (const auto& [node, choice] : report.nodes) {
     const auto* run = schemes.contains(node) ? candidateIn(choice, schemes.at(node)) : nullptr;
     if (run == nullptr) continue;
     timed = timed || run->time;
     values[node] = run->time ? run->time->median_ms : run->bitops;
-    if (colouring == Colouring::Loss) values[node] = run->accuracy_loss;
-    if (colouring == Colouring::Speedup) values[node] = run->speedup_ratio;
+    if (colouring == Colouring::Loss) {
+      values[node] = run->accuracy_loss;
+      texts[node] = lossText(*run);
+    } else if (colouring == Colouring::Speedup) {
+      values[node] = run->speedup_ratio;
+      texts[node] = speedupText(choice, *run);
+    }
   }
   GraphScale scale;
   scale.title = timed ? "Time" : "Bitops";
@@ -78,7 +86,8 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
   scale.most = format(most);
   for (const auto& [node, value] : values) {
     const double share = most > least ? (value - least) / (most - least) : 0;
-    scale.readings[node] = {std::isfinite(value) ? share : 1, format(value)};
+    scale.readings[node] = {std::isfinite(value) ? share : 1,
+                            texts.contains(node) ? texts.at(node) : format(value)};
   }
   return scale;
 }

@@ -7,6 +7,7 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
+#include "gui/figures/plan_text.h"
 #include "gui/models/node_table_model.h"
 
 namespace assay::gui {
@@ -23,14 +24,12 @@ QString factRow(const QString& label, const QString& html) {
   return "<tr><td class='muted label'>" + label + "</td><td>" + html + "</td></tr>";
 }
 
-QString schemeHtml(Scheme scheme, const Theme& theme) {
-  const QString name = escaped(kSchemeNames.name(scheme));
-  return swatchHtml(theme.style(name).color) + name;
+QString schemeHtml(Scheme scheme, const QString& label, const Theme& theme) {
+  return swatchHtml(theme.style(schemeText(scheme)).color) + label.toHtmlEscaped();
 }
 
-QString kernelText(const NodeSummary& node, const PrecisionCandidate& candidate) {
-  return node.op.starts_with("Conv") ? escaped(kConvolutionAlgorithmNames.name(candidate.algorithm))
-                                     : "gemm";
+QString runsAsRow(const PrecisionRecommendation& choice) {
+  return choice.runs_as.empty() ? QString() : factRow("Runs&nbsp;as", escaped(choice.runs_as));
 }
 
 QString identityHtml(const PrecisionDocument& document, const NodeSummary& node) {
@@ -48,27 +47,51 @@ QString identityHtml(const PrecisionDocument& document, const NodeSummary& node)
                    "<br><span class='muted'>" + facts.join(" · ") + "</span>");
 }
 
+/// The scheme's name is above, so this has what else tells the candidate apart, and its verdict.
+QString remarkHtml(const NodeSummary& node, const PrecisionCandidate& candidate,
+                   const RuntimeIdentity& runtime) {
+  QStringList parts;
+  QString variant = labelText(candidate).mid(schemeText(candidate.scheme).size()).trimmed();
+  if (variant.startsWith('(') && variant.endsWith(')')) variant = variant.mid(1).chopped(1);
+  parts << variant
+        << (isOwnRuntime(runtime.name) ? algorithmText(node, candidate, runtime)
+                                       : toText(candidate.kernel))
+        << (candidate.chosen ? "✓ " : "") + toText(candidate.verdict);
+  parts.removeAll(QString());
+  return parts.join(" · ").toHtmlEscaped();
+}
+
 QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
-                       CostMeasure cost, const Theme& theme) {
+                       const PrecisionResult& result, const Theme& theme) {
+  const RuntimeIdentity& runtime = result.report.runtime;
+  const bool timed = std::ranges::any_of(
+      choice.candidates, [](const PrecisionCandidate& one) { return one.time.has_value(); });
   QString html =
       "<table width='100%' cellspacing=0 class='apart'><tr class='muted'><td "
       "class='cell'>Candidate</td>" +
-      numberCell(cost == CostMeasure::Time ? "Time" : "Bitops") + numberCell("Speed&#8209;up") +
-      numberCell("Loss") + "</tr>";
+      numberCell(timed ? "Time" : "Bitops") + numberCell("Speed&#8209;up") + numberCell("Loss") +
+      "</tr>";
   for (const PrecisionCandidate& candidate : choice.candidates) {
     const QString row =
         candidate.chosen ? "<tr bgcolor='" + theme.tint(theme.style("chosen").color).name() + "'>"
                          : "<tr>";
-    html += row + "<td class='cell'>" + schemeHtml(candidate.scheme, theme) + ' ' +
-            kernelText(node, candidate) + "</td>" +
+    html += row + "<td class='cell'>" +
+            schemeHtml(candidate.scheme, schemeText(candidate.scheme), theme) + "</td>" +
             numberCell(candidate.time ? durationText(candidate.time->median_ms)
                                       : countText(candidate.bitops)) +
-            numberCell(ratioText(candidate.speedup_ratio)) +
-            numberCell(percentText(candidate.accuracy_loss)) + "</tr>" + row +
-            "<td colspan=4 class='muted verdict'>" + (candidate.chosen ? "✓ " : "") +
-            escaped(candidate.verdict) + "</td></tr>";
+            numberCell(speedupText(choice, candidate)) + numberCell(lossText(candidate)) + "</tr>" +
+            row + "<td colspan=4 class='muted verdict'>" + remarkHtml(node, candidate, runtime) +
+            "</td></tr>";
   }
-  return html + "</table>";
+  QStringList notes;
+  if (timed) notes << "Timed in " + escaped(describe_runtime(runtime)) + '.';
+  if (std::ranges::any_of(choice.candidates, &PrecisionCandidate::loss_is_estimate)) {
+    notes << "A loss marked ≈ is estimated from another candidate's.";
+  }
+  return html + "</table>" +
+         (notes.isEmpty()
+              ? QString()
+              : paragraph("<span class='muted'>" + notes.join(' ') + "</span>", "apart"));
 }
 
 QString weightsHtml(const TensorCharacteristics& weights) {
@@ -82,20 +105,27 @@ QString weightsHtml(const TensorCharacteristics& weights) {
          "</table>";
 }
 
-QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choice, CostMeasure cost,
-                   const Theme& theme) {
-  QString facts = factRow("Scheme", "<b>" + schemeHtml(choice.scheme, theme) + "</b>");
-  const auto chosen = std::ranges::find_if(choice.candidates, &PrecisionCandidate::chosen);
-  if (chosen != choice.candidates.end()) facts += factRow("Kernel", kernelText(node, *chosen));
-  facts += factRow("Loss", percentText(choice.accuracy_loss) + " at the model's outputs");
-  facts += factRow("Speed-up", ratioText(choice.speedup_ratio) +
-                                   (cost == CostMeasure::Time ? " over fp32" : ", estimated"));
-  if (chosen != choice.candidates.end() && std::isfinite(chosen->snr_db)) {
+QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
+                   const PrecisionResult& result, const Theme& theme) {
+  const RuntimeIdentity& runtime = result.report.runtime;
+  const PrecisionCandidate* chosen = chosenOf(choice);
+  QString facts =
+      factRow("Scheme", "<b>" + schemeHtml(choice.scheme, labelText(choice), theme) + "</b>");
+  const QString algorithm = chosen != nullptr ? algorithmText(node, *chosen, runtime) : QString();
+  if (!algorithm.isEmpty()) facts += factRow("Kernel", algorithm);
+  facts += runsAsRow(choice);
+  facts += factRow("Loss", lossText(choice) + " at the model's outputs");
+  const bool timed = chosen != nullptr && chosen->time;
+  facts +=
+      factRow("Speed-up", speedupText(choice) +
+                              (timed ? " in " + escaped(runtime_title(runtime)) : ", estimated"));
+  if (chosen != nullptr && std::isfinite(chosen->snr_db)) {
     facts += factRow("Its output", numberText(chosen->snr_db) + " dB signal to noise");
   }
   facts += factRow("Confidence", QString::number(choice.confidence, 'f', 2));
   return "<table cellspacing=0 class='apart'>" + facts + "</table>" +
-         paragraph(escaped(choice.reasoning), "apart") + candidatesHtml(node, choice, cost, theme) +
+         paragraph(escaped(choice.reasoning), "apart") +
+         candidatesHtml(node, choice, result, theme) +
          (choice.weights ? weightsHtml(*choice.weights) : QString());
 }
 
@@ -111,10 +141,14 @@ QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& them
 
   if (const auto report = document.report()) {
     if (const PrecisionRecommendation* choice = choiceOf(*report, id)) {
-      return html + choiceHtml(node, *choice, document.result->cost, theme);
+      return html + choiceHtml(node, *choice, *document.result, theme);
     }
     const auto found = report->nodes.find(id);
-    if (found != report->nodes.end()) return html + paragraph(escaped(found->second.reasoning));
+    if (found != report->nodes.end()) {
+      const QString ran = runsAsRow(found->second);
+      if (!ran.isEmpty()) html += "<table cellspacing=0>" + ran + "</table>";
+      return html + paragraph(escaped(found->second.reasoning), "apart");
+    }
   }
   if (node.folded) return html + paragraph("Worked out when compiling, so it never runs.");
   if (node.untaken) return html + paragraph("Inputs of these shapes never take its branch.");

@@ -17,10 +17,11 @@ namespace assay::gui {
 namespace {
 
 // In widths of a digit. The names take what is left.
-constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0, 14, 9, 10, 9, 9, 7, 16};
+constexpr std::array<int, NodeTableModel::ColumnCount> kNodeColumnChars{0,  13, 9, 10, 13,
+                                                                        11, 13, 7, 16};
 constexpr int kRoomyColumnChars = 14;
 
-/// The end of a scoped name tells it from its neighbours'.
+/// The end of a scoped name tells it from its neighbours', and the start of a kernel's does.
 class NameDelegate : public QStyledItemDelegate {
  public:
   using QStyledItemDelegate::QStyledItemDelegate;
@@ -28,7 +29,11 @@ class NameDelegate : public QStyledItemDelegate {
  protected:
   void initStyleOption(QStyleOptionViewItem* option, const QModelIndex& index) const override {
     QStyledItemDelegate::initStyleOption(option, index);
-    if (option->text.contains('/')) option->textElideMode = Qt::ElideLeft;
+    if (index.column() == NodeTableModel::RunsAs) {
+      option->textElideMode = Qt::ElideRight;
+    } else if (option->text.contains('/')) {
+      option->textElideMode = Qt::ElideLeft;
+    }
   }
 };
 
@@ -44,14 +49,17 @@ NodeTable::NodeTable()
   table_->setModel(order_);
   setUpRowTable(*table_, "Nodes", 7);
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
-  table_->setItemDelegateForColumn(NodeTableModel::Name, new NameDelegate(this));
+  for (const int column : {NodeTableModel::Name, NodeTableModel::RunsAs}) {
+    table_->setItemDelegateForColumn(column, new NameDelegate(this));
+  }
   body().addWidget(table_, 1);
   table_->setContextMenuPolicy(Qt::CustomContextMenu);
   connect(table_, &QWidget::customContextMenuRequested, this,
           [this](QPoint pixel) { menuRequested(table_->viewport()->mapToGlobal(pixel)); });
 
   QLineEdit* filter = headingSearch("Filter");
-  filter->setToolTip("Keep the nodes that have each word in their name, operator or scheme");
+  filter->setToolTip(
+      "Keep the nodes that have each word in their name, operator, scheme or kernel");
   addTool(filter);
   connect(filter, &QLineEdit::textChanged, this, [this](const QString& words) {
     const QScopedValueRollback following(following_, true);
@@ -81,7 +89,11 @@ void NodeTable::setDocument(const PrecisionDocument& document) {
   showAbsorbed_->setText(QString("%1 fused or folded").arg(absorbed));
   showAbsorbed_->setVisible(absorbed > 0);
 
-  analysed_ = document.report() != nullptr;
+  const auto report = document.report();
+  analysed_ = report != nullptr;
+  ran_ = report && std::ranges::any_of(report->nodes, [](const auto& entry) {
+           return !entry.second.runs_as.empty();
+         });
   fitColumns();
   table_->doItemsLayout();  // Or it could not yet scroll to a selection.
 }
@@ -105,6 +117,7 @@ void NodeTable::fitColumns() {
   std::array chars = kNodeColumnChars;
   chars[Id] = std::max(2, static_cast<int>(QString::number(model_->rowCount()).size())) + 2;
   if (!noted_) chars[Note] = 0;
+  if (!ran_) chars[RunsAs] = 0;
   if (!analysed_) {
     chars[Loss] = chars[Speedup] = 0;
     chars[Operator] = chars[SchemeName] = kRoomyColumnChars;
@@ -116,6 +129,8 @@ void NodeTable::fitColumns() {
   for (const int column : {Macs, Id, Operator}) {
     if (spare() < 0) chars[column] = 0;
   }
+  if (noted_ && spare() < 0) chars[RunsAs] = 0;
+  if (chars[RunsAs] > 0) chars[RunsAs] += std::clamp(spare() / 3, 0, kRoomyColumnChars);
   if (chars[Operator] > 0) chars[Operator] += std::clamp(spare() / 3, 0, kRoomyColumnChars);
   for (int column = 0; column < ColumnCount; ++column) {
     table_->setColumnHidden(column, chars[column] == 0);

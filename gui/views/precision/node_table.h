@@ -38,6 +38,7 @@ class NodeTable : public Panel {
   QTableView* table_;
   QToolButton* showAbsorbed_;
   std::optional<NodeId> selected_;
+  bool ran_ = false;  ///< A runtime has said what it ran for each node.
   bool analysed_ = false;
   bool noted_ = false;
   bool following_ = false;  ///< The selection is changing, but not by the user's hand.

@@ -35,13 +35,15 @@ bool looksLikeScores(const Tensor& tensor) {
 
 QString whyNothingIsDrawn(const PrecisionReport* report, const OutputPair* pair) {
   if (report == nullptr) {
-    return "After an analysis, the plan's outputs appear here beside fp32's, for the samples where "
+    return "After an analysis, the plan's outputs appear here beside the original's, for the "
+           "samples where "
            "they differ most.";
   }
   if (pair != nullptr)
     return "The plan changes this output's shape to " + shapeText(pair->planned.shape()) + '.';
   if (report->chosen.schemes.empty()) {
-    return "Every node is in fp32, so there is nothing to compare. Pin a node to see its effect.";
+    return "The plan changes no node, so there is nothing to compare. Pin a node to see its "
+           "effect.";
   }
   return "This result keeps no outputs: they are too large, or its .npz file is missing.";
 }
@@ -156,7 +158,7 @@ void OutputsPanel::drawPictures(const OutputPair& pair) {
   const Tensor difference = Tensor::from_values(errors).reshape(pair.fp32.shape());
   const std::pair<float, float> range = finiteRange(pair.fp32);
   const float worst = finiteRange(difference).second;
-  pictures_[0]->setPicture(pictureOf(pair.fp32, range), "fp32");
+  pictures_[0]->setPicture(pictureOf(pair.fp32, range), "original");
   pictures_[1]->setPicture(pictureOf(pair.planned, range), "Plan");
   pictures_[2]->setPicture(pictureOf(difference, {0, worst}), "Error, 0 to " + numberText(worst));
 }

@@ -16,8 +16,8 @@ class PictureBox;
 class ThemedLabel;
 class TopClassChart;
 
-/// The plan's outputs beside fp32's, on the samples where they differ most: as pictures, top
-/// classes or a scatter plot, by the output's shape.
+/// The plan's outputs beside the original's, on the samples where they differ most: as pictures,
+/// top classes or a scatter plot, by the output's shape.
 class OutputsPanel : public Panel {
  public:
   OutputsPanel();
@@ -43,7 +43,7 @@ class OutputsPanel : public Panel {
   QStackedWidget* pages_;
   AgreementChart* scatter_;
   TopClassChart* classes_;
-  std::array<PictureBox*, 3> pictures_{};  ///< fp32, the plan, and their difference.
+  std::array<PictureBox*, 3> pictures_{};  ///< The original, the plan, and their difference.
   bool drawn_ = false;                     ///< It draws only while it is in sight.
 };
 

@@ -17,6 +17,10 @@ std::string exactPattern(const std::string& name) {
   return pattern;
 }
 
+bool canRunIn(const PrecisionRecommendation& choice, Scheme scheme) {
+  return std::ranges::count(choice.candidates, scheme, &PrecisionCandidate::scheme) > 0;
+}
+
 }  // namespace
 
 PinMenu::PinMenu(QWidget* parent) : QMenu("&Pin", parent) {
@@ -41,18 +45,23 @@ void PinMenu::setNodes(const PrecisionDocument& document, const std::vector<Node
     for (const NodeId node : nodes) {
       const PrecisionRecommendation* choice = report ? choiceOf(*report, node) : nullptr;
       if (choice == nullptr) continue;
-      const bool applies =
-          scheme ? std::ranges::count(choice->candidates, *scheme, &PrecisionCandidate::scheme) > 0
-                 : document.pinned.contains(node);
+      const bool applies = scheme ? canRunIn(*choice, *scheme) : document.pinned.contains(node);
       if (applies) entry.changes[node] = scheme;
     }
     entry.action->setEnabled(!entry.changes.empty());
+  }
+  // With nothing to pin, the entries stay, greyed, to show what the menu is for.
+  const bool pinnable = std::ranges::any_of(
+      entries_, [](const auto& entry) { return !entry.second.changes.empty(); });
+  for (auto& [scheme, entry] : entries_) {
+    entry.action->setVisible(!scheme || !pinnable || !entry.changes.empty());
   }
   unpinAll_->setEnabled(!document.options.pins.empty());
 }
 
 std::vector<SchemePin> withChanges(std::vector<SchemePin> pins, const PinChanges& changes,
-                                   const GraphSummary& graph) {
+                                   const PrecisionDocument& document) {
+  const GraphSummary& graph = *document.graph;
   // A pattern that covers a freed node gives way to a pin for each of its other nodes.
   const auto coversFreed = [&](const SchemePin& pin) {
     return std::ranges::any_of(changes, [&](const auto& change) {
@@ -65,9 +74,9 @@ std::vector<SchemePin> withChanges(std::vector<SchemePin> pins, const PinChanges
       kept.push_back(std::move(pin));
       continue;
     }
-    for (const NodeSummary& node : graph.nodes) {
-      if (node.is_layer() && pinMatches(pin, node))
-        kept.push_back({exactPattern(node.name), pin.scheme});
+    for (const auto& [node, choice] : document.report()->nodes) {
+      if (canRunIn(choice, pin.scheme) && pinMatches(pin, graph.nodes[node]))
+        kept.push_back({exactPattern(graph.nodes[node].name), pin.scheme});
     }
   }
   for (const auto& [node, scheme] : changes) {

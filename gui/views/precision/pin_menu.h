@@ -32,8 +32,8 @@ class PinMenu : public QMenu {
   QAction* unpinAll_;
 };
 
-/// `pins` after the changes. Each new pin names one node exactly.
+/// `pins` after the changes. Each new pin names one node exactly. `document` must be finished.
 std::vector<SchemePin> withChanges(std::vector<SchemePin> pins, const PinChanges& changes,
-                                   const GraphSummary& graph);
+                                   const PrecisionDocument& document);
 
 }  // namespace assay::gui

@@ -11,6 +11,7 @@ namespace assay::gui {
 
 PlanBar::PlanBar(const QList<QAction*>& buttons) : text_(new ThemedLabel) {
   text_->setWordWrap(true);
+  text_->setMinimumWidth(1);  // Or one long path would widen the window.
   auto* layout = new QHBoxLayout(this);
   layout->setContentsMargins(10, 4, 4, 4);
   layout->addWidget(text_, 1);

@@ -6,8 +6,8 @@ namespace assay::gui {
 
 class ThemedLabel;
 
-/// A strip over the graph that says which other plan it shows, with the way back. It is hidden
-/// while it has no text.
+/// A strip with a remark and its buttons, such as which other plan the graph shows, and the way
+/// back. It is hidden while it has no text.
 class PlanBar : public QWidget {
  public:
   explicit PlanBar(const QList<QAction*>& buttons);

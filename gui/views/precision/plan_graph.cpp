@@ -5,6 +5,7 @@
 #include <QComboBox>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plan_text.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/precision/plan_bar.h"
 
@@ -25,7 +26,17 @@ QString differText(size_t nodes) {
 }
 
 QString standingText(const PlanPoint& plan) {
-  return ratioText(plan.speedup) + " at a loss of " + percentText(plan.loss);
+  return speedupText(plan) + " at a loss of " + percentText(plan.loss);
+}
+
+std::map<NodeId, QString> kernelDetails(const GraphSummary& graph, const PrecisionReport& report) {
+  const QString runtime = " in " + toText(runtime_title(report.runtime)) + ": ";
+  std::map<NodeId, QString> details;
+  for (const auto& [node, choice] : report.nodes) {
+    if (choice.runs_as.empty()) continue;
+    details[node] = toText(graph.nodes[node].op) + runtime + toText(choice.runs_as);
+  }
+  return details;
 }
 
 }  // namespace
@@ -90,6 +101,8 @@ void PlanGraph::recolour() {
   if (report) {
     schemes = onShow_ ? schemesOf(*report, *onShow_) : schemesOf(*report);
     marks.scale = scaleOf(static_cast<Colouring>(colouring_->currentIndex()), *report, schemes);
+    // Only the chosen plan was read back from its runtime.
+    if (!onShow_) marks.details = kernelDetails(*document_.graph, *report);
     for (const NodeId node : document_.pinned) marks.notes[node] = "pinned";
     const auto flag = [&](const NodeSchemes& other, const QString& prefix) {
       const std::map<NodeId, QString> differences = differencesOf(schemes, other);
@@ -97,6 +110,9 @@ void PlanGraph::recolour() {
       return differText(differences.size());
     };
     if (onShow_) showText = "Another plan: " + standingText(*onShow_) + '.';
+    if (onShow_ && !onShow_->verdict.empty()) {
+      showText += " Not chosen: " + toText(onShow_->verdict) + '.';
+    }
     if (compared_) {
       compareText = "Against " + compared_->name +
                     (compared_->sameAxes ? " (" + standingText(compared_->plan) + "): " : ": ") +

@@ -14,7 +14,7 @@ class PlanBar;
 struct ComparedPlan {
   QString name;  ///< To follow "Against", as in "the fixed rule".
   PlanPoint plan;
-  bool sameAxes = true;  ///< Its loss and its cost were measured in the same terms.
+  bool sameAxes = true;  ///< Its loss and its cost were measured in the same terms and runtime.
 };
 
 /// The graph, coloured by the chosen plan or by another from the front, with flags on the nodes

@@ -22,8 +22,9 @@ PrecisionDocument PlanMaker::plan(const PrecisionOptions& options, const Monitor
   const auto onUpdate = [&](const PrecisionResult& result) {
     if (onGrowth && !result.finished) onGrowth(laidOut_.withResult(result, options));
   };
-  return laidOut_.withResult(
+  laidOut_ = laidOut_.withResult(
       session_->select(options, monitor.part(kept ? 0 : kAnalysisShare, 1), onUpdate), options);
+  return laidOut_;
 }
 
 }  // namespace assay::gui

@@ -6,15 +6,18 @@
 #include <QScreen>
 #include <QSplitter>
 
+#include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/precision/compare_menu.h"
 #include "gui/views/precision/node_inspector.h"
 #include "gui/views/precision/node_table.h"
 #include "gui/views/precision/outputs_panel.h"
+#include "gui/views/precision/plan_bar.h"
 #include "gui/views/precision/plan_graph.h"
 #include "gui/views/precision/precision_headline.h"
 #include "gui/views/precision/ranges_panel.h"
+#include "gui/views/precision/runtimes_panel.h"
 
 namespace assay::gui {
 
@@ -34,14 +37,20 @@ PrecisionBoard::PrecisionBoard(JobRunner& jobs)
       table_(new NodeTable),
       inspector_(new NodeInspector),
       ranges_(new RangesPanel),
-      outputs_(new OutputsPanel) {
+      outputs_(new OutputsPanel),
+      runtimes_(new RuntimesPanel) {
   timeLayer_->setIconText("Algorithms…");
   timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
+  auto* dismiss = new QAction("Dismiss", this);
+  connect(dismiss, &QAction::triggered, this, [this] { announceExport({}); });
+  exportBar_ = new PlanBar({dismiss});
+  exportBar_->setObjectName("Exported");
   auto* right = new QWidget;
   auto* column = new QVBoxLayout(right);
   column->setContentsMargins({});
   column->setSpacing(kBoardGap);
   column->addWidget(headline_);
+  column->addWidget(exportBar_);
   column->addWidget(newDetails(), 1);
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
@@ -64,6 +73,9 @@ void PrecisionBoard::setDocument(PrecisionDocument document) {
 
   chart_->resetZoom();
   headline_->setText(headlineOf(document_));
+  const bool exported = document_.report() && document_.result->exported;
+  announceExport(exported ? toText(describe_export(*document_.result)) : QString());
+  runtimes_->setDocument(document_);
   comparisons_->setDocument(document_);
   table_->setDocument(document_);
   outputs_->setReport(document_.report());
@@ -71,6 +83,10 @@ void PrecisionBoard::setDocument(PrecisionDocument document) {
   const std::map<NodeId, QString>& tags = graph_->canvas().picture().tags;
   if (!selected_ && !tags.empty()) selected_ = tags.begin()->first;
   select(selected_);
+}
+
+void PrecisionBoard::announceExport(const QString& description) {
+  exportBar_->setText(description);
 }
 
 void PrecisionBoard::select(std::optional<NodeId> node) {
@@ -97,6 +113,7 @@ QWidget* PrecisionBoard::newDetails() {
   recommendation->addTool(timeLayer_);
   front->setPreferredSize({540, 290});
   outputs_->setPreferredSize({540, 240});
+  runtimes_->setPreferredSize({540, 240});
   table_->setPreferredSize({540, 170});
   recommendation->setPreferredSize({330, 480});
   ranges_->setPreferredSize({330, 400});
@@ -109,15 +126,17 @@ QWidget* PrecisionBoard::newDetails() {
   area->splitDockWidget(plans, new Dock(table_), Qt::Vertical);
   // A laptop's screen has room for three docks, so the others lie behind them.
   const bool roomy = screen()->availableSize().height() >= kRoomyScreenHeight;
-  for (const auto& [host, panel] :
-       {std::pair<Dock*, gui::Panel*>(plans, outputs_), {advice, ranges_}}) {
+  auto* outputs = new Dock(outputs_);
+  for (const auto& [host, dock] : {std::pair(plans, outputs), {advice, new Dock(ranges_)}}) {
     if (roomy) {
-      area->splitDockWidget(host, new Dock(panel), Qt::Vertical);
+      area->splitDockWidget(host, dock, Qt::Vertical);
     } else {
-      area->tabifyDockWidget(host, new Dock(panel));
-      host->raise();
+      area->tabifyDockWidget(host, dock);
     }
   }
+  area->tabifyDockWidget(outputs, new Dock(runtimes_));
+  (roomy ? outputs : plans)->raise();
+  advice->raise();
   return area;
 }
 
@@ -145,6 +164,12 @@ void PrecisionBoard::connectParts() {
   connect(chart_, &FrontChart::planPicked, graph_, &PlanGraph::showPlan);
   connect(chart_, &FrontChart::budgetChosen, this, &PrecisionBoard::budgetChosen);
   connect(comparisons_, &CompareMenu::planChosen, graph_, &PlanGraph::compareWith);
+  connect(runtimes_, &RuntimesPanel::showRequested, this, &PrecisionBoard::planRequested);
+  connect(runtimes_, &RuntimesPanel::comparisonRequested, this,
+          [this](const PrecisionDocument& other) {
+            comparisons_->choose("the plan for " + toText(runtime_title(other.report()->runtime)),
+                                 *other.result);
+          });
   connect(pins_, &PinMenu::pinsChanged, this, &PrecisionBoard::pinsChanged);
   connect(pins_, &PinMenu::unpinAllRequested, this, &PrecisionBoard::unpinAllRequested);
 }

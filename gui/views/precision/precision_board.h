@@ -15,8 +15,10 @@ class Headline;
 class NodeInspector;
 class NodeTable;
 class OutputsPanel;
+class PlanBar;
 class PlanGraph;
 class RangesPanel;
+class RuntimesPanel;
 
 /// Shows a document as a headline, a graph and docks of details, which share one selected node. It
 /// measures nothing: what the user would change, it signals. Its actions() fill the Study menu.
@@ -31,6 +33,9 @@ class PrecisionBoard : public QWidget {
   void setDocument(PrecisionDocument document);
   const PrecisionDocument& document() const { return document_; }
 
+  /// Says how an export went, until the user dismisses it or another document is set.
+  void announceExport(const QString& description);
+
   void select(std::optional<NodeId> node);
   std::optional<NodeId> selected() const { return selected_; }
 
@@ -42,6 +47,8 @@ class PrecisionBoard : public QWidget {
   void pinsChanged(const assay::gui::PinChanges& changes, const QString& description);
   void unpinAllRequested();
   void budgetChosen(double budget);
+  /// The user wants an earlier plan of this model back, from another runtime.
+  void planRequested(const assay::gui::PrecisionDocument& document);
 
  private:
   QWidget* newDetails();
@@ -58,6 +65,8 @@ class PrecisionBoard : public QWidget {
   NodeInspector* inspector_;
   RangesPanel* ranges_;
   OutputsPanel* outputs_;
+  RuntimesPanel* runtimes_;
+  PlanBar* exportBar_ = nullptr;
   PrecisionDocument document_;
   std::optional<NodeId> selected_;
 };

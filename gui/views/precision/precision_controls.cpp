@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "assay/onnx/dialects/dialect.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
@@ -20,6 +21,7 @@ constexpr auto& kPresets = kCriteriaNames.entries;  // "Custom" follows them in 
 PrecisionControls::PrecisionControls()
     : model_(new FileButton("Choose a model…")),
       samples_(new FileButton("Synthetic inputs…")),
+      runtime_(new QComboBox),
       preset_(new QComboBox),
       budget_(new QDoubleSpinBox),
       cost_(new QComboBox) {
@@ -30,22 +32,26 @@ PrecisionControls::PrecisionControls()
   samples_->setObjectName("Samples");
   samples_->setEnabled(false);
   connect(samples_, &QPushButton::clicked, this, &PrecisionControls::samplesRequested);
+  addRuntimes();
   addCriteria();
   cost_->setObjectName("cost");
   cost_->addItem("Measured time", static_cast<int>(CostMeasure::Time));
   cost_->addItem("Bitops (estimate)", static_cast<int>(CostMeasure::Bitops));
-  cost_->setToolTip("Minimise the time on this machine, or MACs × weight bits × activation bits");
+  cost_->setToolTip("Minimise the time in the runtime, or MACs × weight bits × activation bits");
 
   auto* layout = new QHBoxLayout(this);
   layout->setContentsMargins({});
   layout->addWidget(captioned("Model", model_));
   layout->addWidget(captioned("Samples", samples_));
+  layout->addWidget(captioned("Runtime", runtime_));
   layout->addWidget(captioned("Criteria", preset_));
   layout->addWidget(captioned("Loss budget", budget_));
   layout->addWidget(captioned("Cost", cost_));
   auto* strategy = new QPushButton("More…");
   strategy->setObjectName("Strategy");
-  strategy->setToolTip("The other criteria, the strategy, and operators' profiles");
+  strategy->setToolTip(
+      "The other criteria, the strategy, the runtime's provider and worker, and operators' "
+      "profiles");
   connect(strategy, &QPushButton::clicked, this, &PrecisionControls::strategyRequested);
   layout->addWidget(captioned("Strategy", strategy));
 }
@@ -62,7 +68,9 @@ PrecisionOptions PrecisionControls::options() const {
 }
 
 void PrecisionControls::setOptions(const PrecisionOptions& options) {
+  const RuntimeOptions runtime = options.runtime.name.empty() ? options_.runtime : options.runtime;
   options_ = options;
+  setRuntime(runtime);
   const PrecisionCriteria& criteria = options_.criteria;
   const QSignalBlocker quietPreset(preset_);
   const QSignalBlocker quietBudget(budget_);
@@ -71,6 +79,18 @@ void PrecisionControls::setOptions(const PrecisionOptions& options) {
   preset_->setCurrentIndex(static_cast<int>(preset - kPresets.begin()));
   budget_->setValue(criteria.max_accuracy_loss * 100);
   cost_->setCurrentIndex(cost_->findData(static_cast<int>(options_.cost)));
+}
+
+void PrecisionControls::offerRuntime(const std::string& name) {
+  if (options_.runtime.name.empty()) setRuntime({name});
+}
+
+void PrecisionControls::setRuntime(const RuntimeOptions& runtime) {
+  options_.runtime = runtime;
+  if (runtime.name.empty()) return;
+  runtimes_[runtime.name] = runtime;
+  const QSignalBlocker quiet(runtime_);
+  runtime_->setCurrentIndex(runtime_->findData(toText(runtime.name)));
 }
 
 void PrecisionControls::setModel(const QString& path) {
@@ -86,6 +106,19 @@ void PrecisionControls::setModel(const QString& path) {
 void PrecisionControls::setSamples(const SamplesChoice& choice) {
   choice_ = choice;
   samples_->setPath(choice.path);
+}
+
+void PrecisionControls::addRuntimes() {
+  runtime_->setObjectName("runtime");
+  runtime_->setToolTip("Where the model will run. Plans are made for it, and measured in it");
+  runtime_->setPlaceholderText("Looking…");
+  for (const Dialect& dialect : dialects()) {
+    runtime_->addItem(toText(dialect.title), toText(dialect.runtime));
+  }
+  connect(runtime_, &QComboBox::currentIndexChanged, this, [this] {
+    const std::string name = runtime_->currentData().toString().toStdString();
+    setRuntime(runtimes_.contains(name) ? runtimes_.at(name) : RuntimeOptions{name});
+  });
 }
 
 void PrecisionControls::addCriteria() {

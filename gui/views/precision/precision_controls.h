@@ -11,21 +11,25 @@ class QDoubleSpinBox;
 
 namespace assay::gui {
 
-/// The row of options: model, samples, criteria and cost. It also keeps those that dialogs edit.
+/// The row of options: model, samples, runtime, criteria and cost. It also keeps those that dialogs
+/// edit.
 class PrecisionControls : public QWidget {
   Q_OBJECT
 
  public:
   PrecisionControls();
 
+  /// The runtime has no name until the user, setOptions() or offerRuntime() has given it one.
   PrecisionOptions options() const;
   const SamplesChoice& samples() const { return choice_; }
 
   /// Another model starts without the shapes, pins and output budgets of the last.
   void setModel(const QString& path);
   void setSamples(const SamplesChoice& choice);
-  /// Takes all but the model and the samples.
+  /// Takes all but the model and the samples, and the runtime only if it has a name.
   void setOptions(const PrecisionOptions& options);
+  /// Shows this runtime, unless one has been chosen.
+  void offerRuntime(const std::string& name);
 
  signals:
   /// The button shows it only after setModel(), since it may not open.
@@ -35,14 +39,19 @@ class PrecisionControls : public QWidget {
   void criteriaEdited();
 
  private:
+  void addRuntimes();
   void addCriteria();
+  void setRuntime(const RuntimeOptions& runtime);
 
   FileButton* model_;
   FileButton* samples_;
+  QComboBox* runtime_;
   QComboBox* preset_;
   QDoubleSpinBox* budget_;  ///< In percent.
   QComboBox* cost_;
   PrecisionOptions options_;
+  /// By name: a provider or a worker is of no use to another runtime.
+  std::map<std::string, RuntimeOptions> runtimes_;
   SamplesChoice choice_;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/planned_graph.h"
 
 namespace assay::gui {
 
@@ -14,7 +15,8 @@ PrecisionDocument PrecisionDocument::ofModel(GraphSummary graph) {
 }
 
 PrecisionDocument PrecisionDocument::ofResult(PrecisionResult result, PrecisionOptions options) {
-  const PrecisionDocument laidOut = ofModel(result.graph);
+  const PrecisionDocument laidOut =
+      ofModel(withChoicesApart(result.graph, result.report).value_or(result.graph));
   return laidOut.withResult(std::move(result), std::move(options));
 }
 
@@ -22,6 +24,10 @@ PrecisionDocument PrecisionDocument::withResult(PrecisionResult other,
                                                 PrecisionOptions asked) const {
   PrecisionDocument next{graph, diagram, std::make_shared<const PrecisionResult>(std::move(other)),
                          std::move(asked)};
+  if (std::optional<GraphSummary> apart = withChoicesApart(*graph, next.result->report)) {
+    next.graph = std::make_shared<const GraphSummary>(std::move(*apart));
+    next.diagram = std::make_shared<const GraphDiagram>(*next.graph);
+  }
   for (const auto& [node, choice] : next.result->report.nodes) {
     const auto covers = [&, id = node](const SchemePin& pin) {
       return pinMatches(pin, graph->nodes[id]);

@@ -15,7 +15,8 @@ struct PrecisionDocument {
   /// These two lay the graph out, so call them in a job.
   static PrecisionDocument ofModel(GraphSummary graph);
   static PrecisionDocument ofResult(PrecisionResult result, PrecisionOptions options = {});
-  /// Another result of the same analysis, which keeps this layout.
+  /// Another result of the same analysis, which keeps this layout unless a fused node turns out
+  /// to have a choice of its own. Call it in a job too.
   PrecisionDocument withResult(PrecisionResult other, PrecisionOptions asked) const;
 
   /// Null unless the result is finished.

@@ -1,6 +1,7 @@
 #include "gui/views/precision/precision_headline.h"
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plan_text.h"
 #include "gui/views/file_button.h"
 
 namespace assay::gui {
@@ -51,6 +52,19 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
   return text;
 }
 
+/// Where the figures are from. The vector path and the threads are those of Assay's own engine.
+QString originText(const PrecisionResult& result) {
+  const RuntimeIdentity& runtime = result.report.runtime;
+  if (result.cost != CostMeasure::Time) {
+    return "For " + toText(runtime_title(runtime)) + ", not timed · " +
+           machineText(result.provenance);
+  }
+  if (!isOwnRuntime(runtime.name) || runtime.provider == kCommandProvider) {
+    return toText(describe_runtime(runtime));
+  }
+  return runtimeText(runtime) + " on " + machineText(result.provenance);
+}
+
 HeadlineText planHeadline(const PrecisionResult& result) {
   const PlanVerdict& verdict = result.report.verdict;
   const PrecisionCriteria& criteria = result.criteria;
@@ -60,10 +74,8 @@ HeadlineText planHeadline(const PrecisionResult& result) {
     demands += ", speed-up ≥ " + ratioText(criteria.min_speedup);
 
   QString speedup = "speed-up, estimated from bitops";
-  if (result.cost == CostMeasure::Time) speedup = "measured speed-up";
-  if (verdict.time && verdict.fp32_time) {
-    speedup = "speed-up, " + durationText(verdict.fp32_time->median_ms) + " → " +
-              durationText(verdict.time->median_ms);
+  if (result.cost == CostMeasure::Time) {
+    speedup = "speed-up in " + toText(runtime_title(result.report.runtime));
   }
   const bool heldOut = verdict.held_out_samples > 0;
   const QString loss =
@@ -84,12 +96,12 @@ HeadlineText planHeadline(const PrecisionResult& result) {
 
   return {{verdict.meets_criteria ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
                                   : HeadlineFigure{"✕ Misses criteria", demands, Tone::Bad},
-           {ratioText(verdict.speedup), speedup, slow ? Tone::Bad : Tone::Normal},
+           {speedupText(result.report), speedup, slow ? Tone::Bad : Tone::Normal},
            {percentText(verdict.loss) + margin, loss,
             verdict.loss <= criteria.max_accuracy_loss ? Tone::Normal : Tone::Bad},
-           {percentText(verdict.int8_mac_share), "of MACs in int8"}},
+           {percentText(verdict.int8_mac_share), "of MACs in 8 bits"}},
           sentences.join(' '),
-          machineText(result.provenance) + " · " +
+          originText(result) + " · " +
               (samples.isEmpty() ? "synthetic inputs" : shortPath(samples)) + predicted};
 }
 

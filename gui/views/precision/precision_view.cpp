@@ -14,6 +14,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
+#include "gui/views/precision/default_runtime.h"
 #include "gui/views/precision/plan_maker.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
@@ -46,6 +47,18 @@ PrecisionDocument readResult(const std::filesystem::path& path) {
   return PrecisionDocument::ofResult(std::move(result), std::move(options));
 }
 
+std::vector<PrecisionDocument> readResults(const QStringList& paths) {
+  std::vector<PrecisionDocument> documents;
+  for (const QString& path : paths) {
+    const PrecisionDocument& read = documents.emplace_back(readResult(toPath(path)));
+    if (read.result->report.plan.model_hash != documents.front().result->report.plan.model_hash) {
+      refuse("{} and {} are results of different models: open one at a time",
+             paths.front().toStdString(), path.toStdString());
+    }
+  }
+  return documents;
+}
+
 /// As --shape takes them, for the inputs whose shapes are known.
 QString inputShapes(const GraphSummary& graph) {
   static const QRegularExpression known(R"( (\d+(x\d+)*)$)");
@@ -71,12 +84,18 @@ PrecisionView::PrecisionView(JobRunner& jobs)
     : StudyView(jobs),
       loading_(jobs),
       analysis_(jobs),
+      finding_(jobs),
+      defaultRuntime_(std::make_shared<DefaultRuntime>()),
       controls_(new PrecisionControls),
       runBar_(new RunBar(analysis_, "Analyse")),
       board_(new PrecisionBoard(jobs)),
       export_(new QAction("Export the &Model…", this)),
       history_([this](const PrecisionDocument& document) {
-        controls_->setOptions(withRules(controls_->options(), document.options));
+        const PrecisionOptions options = withRules(controls_->options(), document.options);
+        // A step to another runtime's plan changes what is measured, and not only the rules.
+        const bool sameAnalysis = document.options.runtime == settled_.options.runtime &&
+                                  document.options.cost == settled_.options.cost;
+        controls_->setOptions(sameAnalysis ? options : document.options);
         settle(document);
       }),
       undo_(history_.createUndoAction(this, "&Undo")),
@@ -110,7 +129,7 @@ PrecisionView::PrecisionView(JobRunner& jobs)
   connect(export_, &QAction::triggered, this, &PrecisionView::exportModel);
   connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
   connect(this, &StudyView::outputChanged, this, [this] {
-    if (hasOutput() && !hasUnsavedOutput()) onDisk_ = settled_.result;
+    if (hasOutput() && !hasUnsavedOutput()) onDisk_.insert(settled_.result);
   });
   watchLoading(loading_);
   connect(&analysis_, &JobSlot::busyChanged, this, [this](bool busy) {
@@ -143,20 +162,25 @@ void PrecisionView::connectEditing() {
     edit("Move the Budget",
          [&](PrecisionOptions& options) { options.criteria.max_accuracy_loss = budget; });
   });
+  connect(board_, &PrecisionBoard::planRequested, this, [this](const PrecisionDocument& document) {
+    analysis_.cancel();
+    history_.add("Show the Plan for " + toText(runtime_title(document.report()->runtime)), settled_,
+                 document);
+  });
   connect(board_, &PrecisionBoard::unpinAllRequested, this,
           [edit] { edit("Unpin All", [](PrecisionOptions& options) { options.pins.clear(); }); });
   connect(board_, &PrecisionBoard::pinsChanged, this,
           [this, edit](const PinChanges& changes, const QString& description) {
             edit(description, [&](PrecisionOptions& options) {
-              options.pins = withChanges(options.pins, changes, *settled_.graph);
+              options.pins = withChanges(options.pins, changes, settled_);
             });
           });
 }
 
 StudyInfo PrecisionView::info() const {
   return {"Precision",
-          "Finds which nodes of a model should run in int8, by measuring what each one costs in "
-          "accuracy and saves in time on this machine.",
+          "Finds which nodes of a model should be quantised, by measuring what each one costs in "
+          "accuracy and saves in time in your runtime.",
           "a model (.onnx) and its samples (.npz, .npy or a folder)",
           {"*.onnx", "*.npz", "*.npy"},
           {"fashion_cnn/model.onnx", "fashion_cnn/samples.npz"}};
@@ -169,15 +193,19 @@ bool PrecisionView::canOpen(const OpenedFile& file) const {
 void PrecisionView::open(const std::vector<OpenedFile>& files) {
   Paths paths;
   for (const OpenedFile& file : files) {
-    QString& path = isModel(file) ? paths.model : isSamples(file) ? paths.samples : paths.result;
+    if (!isModel(file) && !isSamples(file)) {
+      paths.results << file.path;
+      continue;
+    }
+    QString& path = isModel(file) ? paths.model : paths.samples;
     if (!path.isEmpty()) {
-      showFailure(this, "Open one model, one set of samples and one result at a time.",
+      showFailure(this, "Open one model and one set of samples at a time.",
                   path + '\n' + file.path);
       return;
     }
     path = file.path;
   }
-  if (paths.model.isEmpty() && paths.result.isEmpty()) {
+  if (paths.model.isEmpty() && paths.results.isEmpty()) {
     controls_->setSamples({paths.samples});
     opened({paths.samples});
   } else {
@@ -185,27 +213,42 @@ void PrecisionView::open(const std::vector<OpenedFile>& files) {
   }
 }
 
+// Someone who only wants another study never has Python started for them.
+void PrecisionView::showEvent(QShowEvent* /*event*/) { findRuntime(); }
+
+void PrecisionView::findRuntime() {
+  if (finding_.busy() || !controls_->options().runtime.name.empty()) return;
+  finding_.start(
+      JobKind::Plain,
+      [usual = defaultRuntime_](JobLink& link) { return usual->find(link.monitor()); },
+      [this](const std::string& name) { controls_->offerRuntime(name); });
+}
+
 void PrecisionView::load(const Paths& paths) {
   loading_.start(
       JobKind::Plain,
       [paths](JobLink& /*link*/) {
-        return paths.result.isEmpty()
-                   ? PrecisionDocument::ofModel(run_inspect({.model = toPath(paths.model)}).graph)
-                   : readResult(toPath(paths.result));
+        if (!paths.results.isEmpty()) return readResults(paths.results);
+        return std::vector{
+            PrecisionDocument::ofModel(run_inspect({.model = toPath(paths.model)}).graph)};
       },
-      [this, paths](const PrecisionDocument& document) {
-        confirmDiscard([this, paths, document] { adopt(paths, document); });
+      [this, paths](const std::vector<PrecisionDocument>& documents) {
+        confirmDiscard([this, paths, documents] { adopt(paths, documents); });
       });
 }
 
-void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document) {
+void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionDocument> documents) {
   analysis_.cancel();
-  PrecisionDocument placed = document;
+  // Files that come with a result stand in for those that it names.
+  for (PrecisionDocument& read : documents) {
+    if (!read.result) continue;
+    if (!paths.model.isEmpty()) read.options.model = toPath(paths.model);
+    if (!paths.samples.isEmpty()) read.options.samples = toPath(paths.samples);
+    onDisk_.insert(read.result);
+  }
+  const PrecisionDocument& document = documents.back();
   if (document.result) {
-    // Files that come with a result stand in for those that it names.
-    PrecisionOptions& saved = placed.options;
-    if (!paths.model.isEmpty()) saved.model = toPath(paths.model);
-    if (!paths.samples.isEmpty()) saved.samples = toPath(paths.samples);
+    const PrecisionOptions& saved = document.options;
     controls_->setModel(ifItExists(saved.model));
     controls_->setSamples(
         {.path = ifItExists(saved.samples), .shapes = saved.shapes, .images = saved.images});
@@ -216,9 +259,8 @@ void PrecisionView::adopt(const Paths& paths, const PrecisionDocument& document)
   }
   history_.clear();
   maker_ = std::make_shared<PlanMaker>();
-  onDisk_ = document.result;
-  opened({paths.result, paths.model, paths.samples});
-  settle(placed);
+  opened(paths.results + QStringList{paths.model, paths.samples});
+  for (const PrecisionDocument& each : documents) settle(each);
 
   const bool runnable = document.graph->unsupported_ops.empty();
   runBar_->setReady(runnable && !controls_->options().model.empty());
@@ -265,7 +307,8 @@ void PrecisionView::editStrategy() {
   connect(dialog, &StrategyDialog::chosen, this, [this](const PrecisionOptions& options) {
     const PrecisionOptions before = controls_->options();
     controls_->setOptions(options);
-    if (options.metric == before.metric && options.weight_bits == before.weight_bits) {
+    if (options.metric == before.metric && options.weight_bits == before.weight_bits &&
+        (options.runtime == before.runtime || options.runtime.name.empty())) {
       tryRules("Change the Strategy");
     } else if (settled_.report()) {
       analysis_.cancel();
@@ -282,8 +325,11 @@ void PrecisionView::analyse() {
   trying_ = false;
   analysis_.start(
       kindOf(options),
-      [options, maker, board = board_](JobLink& link) {
-        return maker->plan(options, link.monitor(), [&](const PrecisionDocument& growing) {
+      [options, maker, usual = defaultRuntime_, board = board_](JobLink& link) {
+        // A model from the command line gets here before the default runtime has been found.
+        PrecisionOptions named = options;
+        if (named.runtime.name.empty()) named.runtime.name = usual->find(link.monitor());
+        return maker->plan(named, link.monitor(), [&](const PrecisionDocument& growing) {
           link.postLatest([board, growing] { board->setDocument(growing); });
         });
       },
@@ -313,15 +359,21 @@ void PrecisionView::dropAttempt() {
 
 void PrecisionView::exportModel() {
   const QString name = QFileInfo(toText(settled_.options.model.string())).completeBaseName();
-  askWhereToSave(this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
-                 [this, document = settled_](const QString& path) {
-                   writeInJob(
-                       path, [document](const std::filesystem::path& file, const Monitor& monitor) {
-                         PrecisionOptions options = document.options;
-                         options.export_path = file;
-                         export_result(*document.result, options, monitor);
-                       });
-                 });
+  askWhereToSave(
+      this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
+      [this, document = settled_](const QString& path) {
+        const auto description = std::make_shared<std::string>();
+        const FileWriter writer = [document, description](const std::filesystem::path& file,
+                                                          const Monitor& monitor) {
+          PrecisionOptions options = document.options;
+          options.export_path = file;
+          PrecisionResult result = *document.result;
+          result.exported = export_result(result, options, monitor);
+          *description = describe_export(result);
+        };
+        writeInJob(path, writer,
+                   [this, description] { board_->announceExport(toText(*description)); });
+      });
 }
 
 void PrecisionView::requestLayer() {
@@ -338,7 +390,7 @@ void PrecisionView::settle(const PrecisionDocument& document) {
   board_->setDocument(document);
   export_->setEnabled(document.report() != nullptr);
   if (document.report()) {
-    setOutput(outputOf(document.result), document.result == onDisk_.lock());
+    setOutput(outputOf(document.result), onDisk_.contains(document.result));
   } else {
     clearOutput();
   }

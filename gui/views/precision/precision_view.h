@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "gui/jobs/job_slot.h"
 #include "gui/views/precision/plan_history.h"
 #include "gui/views/precision/precision_document.h"
@@ -7,6 +9,7 @@
 
 namespace assay::gui {
 
+class DefaultRuntime;
 class PlanMaker;
 class PrecisionBoard;
 class PrecisionControls;
@@ -20,23 +23,29 @@ class PrecisionView : public StudyView {
 
   StudyInfo info() const override;
   bool canOpen(const OpenedFile& file) const override;
-  /// A model opened together with samples is analysed at once.
+  /// A model opened together with samples is analysed at once. Several results of one model stand
+  /// side by side, with the last on show.
   void open(const std::vector<OpenedFile>& files) override;
   /// Before an analysis, it lists the model's nodes.
   QString command() const override;
   QList<QAction*> editActions() const override;
+
+ protected:
+  void showEvent(QShowEvent* event) override;
 
  private:
   /// Any may be empty.
   struct Paths {
     QString model{};
     QString samples{};
-    QString result{};
+    QStringList results{};
   };
 
   void connectEditing();
+  /// Starts the search for the default runtime, unless one has been chosen.
+  void findRuntime();
   void load(const Paths& paths);
-  void adopt(const Paths& paths, const PrecisionDocument& document);
+  void adopt(const Paths& paths, std::vector<PrecisionDocument> documents);
   void chooseSamples();
   void editStrategy();
   void analyse();
@@ -52,6 +61,8 @@ class PrecisionView : public StudyView {
 
   JobSlot loading_;
   JobSlot analysis_;
+  JobSlot finding_;
+  std::shared_ptr<DefaultRuntime> defaultRuntime_;
   PrecisionControls* controls_;
   RunBar* runBar_;
   PrecisionBoard* board_;
@@ -61,8 +72,9 @@ class PrecisionView : public StudyView {
   QAction* redo_;
   std::shared_ptr<PlanMaker> maker_;
   PrecisionDocument settled_;
-  std::weak_ptr<const PrecisionResult> onDisk_;  ///< The one last opened or saved.
-  bool trying_ = false;                          ///< The job is tryRules()'s.
+  /// Those that were opened or saved.
+  std::set<std::weak_ptr<const PrecisionResult>, std::owner_less<>> onDisk_;
+  bool trying_ = false;  ///< The job is tryRules()'s.
 };
 
 }  // namespace assay::gui

@@ -3,6 +3,7 @@
 #include <QBoxLayout>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plan_text.h"
 #include "gui/figures/range_chart.h"
 #include "gui/views/themed_label.h"
 
@@ -32,7 +33,8 @@ RangesPanel::RangesPanel()
       weights_(new RangeChart("Weight")) {
   input_->setEmptyText(
       "After an analysis, select a convolution or a product to see its inputs and "
-      "weights, and the range that int8 covers.");
+      "weights, and the range that " +
+      schemeText(kFixedRuleScheme) + " covers.");
   for (const auto& [facts, chart] : {std::pair(inputFacts_, input_), {weightFacts_, weights_}}) {
     facts->setWordWrap(true);
     facts->setContentsMargins(10, 4, 6, 0);
@@ -51,11 +53,11 @@ void RangesPanel::showChoice(const PrecisionRecommendation* choice) {
   if (rounding == nullptr) return input_->setHistogram(nullptr);
   const auto [low, high] = rounding->clip_range;
   input_->setHistogram(&rounding->input, rounding->clip_range);
-  inputFacts_->setText(
-      QString(choice->scheme == Scheme::Int8 ? "int8 covers" : "int8 would cover") +
-      " inputs from " + numberText(low) + " to " + numberText(high) + " (" +
-      rangeMethodText(rounding->range_method) + "), clipping " + percentText(rounding->clip_rate) +
-      '.');
+  inputFacts_->setText(schemeText(kFixedRuleScheme) +
+                       (forms_regions(choice->scheme) ? " covers" : " would cover") +
+                       " inputs from " + numberText(low) + " to " + numberText(high) + " (" +
+                       rangeMethodText(rounding->range_method) + "), clipping " +
+                       percentText(rounding->clip_rate) + '.');
   weights_->setHistogram(&rounding->weights, rounding->weights.span);
   weightFacts_->setText(weightsText(*rounding));
 }

@@ -65,6 +65,7 @@ PrecisionOptions savedOptions(const PrecisionResult& result) {
                            .metric = result.metric,
                            .cost = result.cost};
   options.run.seed = result.provenance.seed;
+  options.runtime = {result.report.runtime.name, savedFlag(flags, "provider").toStdString()};
   readRules(flags, options);
   for (const auto& [name, shape] : assignmentsIn(savedFlag(flags, "shape"), ' ')) {
     options.shapes.merge(parse_shapes({fmt::format("{}={}", name, shape)}));

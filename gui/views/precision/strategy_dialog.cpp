@@ -4,11 +4,13 @@
 #include <QDialogButtonBox>
 #include <QDoubleSpinBox>
 #include <QFormLayout>
+#include <QLineEdit>
 #include <QScrollArea>
 #include <algorithm>
 #include <set>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/plan_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
 #include "gui/views/themed_label.h"
@@ -57,15 +59,17 @@ ThemedLabel* newExplanation(const QString& text) {
 StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionDocument& document,
                                QWidget* parent)
     : QDialog(parent), options_(std::move(options)) {
-  setWindowTitle("Criteria, Strategy and Profiles");
+  setWindowTitle("Criteria, Strategy, Runtime and Profiles");
   setAttribute(Qt::WA_DeleteOnClose);
   auto* parts = new QWidget;
   auto* grid = new QGridLayout(parts);
   grid->setContentsMargins({});
   grid->addWidget(new Panel("Criteria", newCriteria(*document.graph)), 0, 0);
   grid->addWidget(new Panel("Strategy", newStrategy()), 0, 1);
-  grid->addWidget(new Panel("Profiles", newProfiles(document)), 1, 0, 1, 2);
+  grid->addWidget(new Panel("Runtime", newRuntime()), 1, 0, 1, 2);
+  grid->addWidget(new Panel("Profiles", newProfiles(document)), 2, 0, 1, 2);
   for (const int column : {0, 1}) grid->setColumnStretch(column, 1);
+  grid->setRowStretch(2, 1);
   auto* scroller = new QScrollArea;
   scroller->setWidget(parts);
   scroller->setWidgetResizable(true);
@@ -75,7 +79,7 @@ StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionDocument
   auto* layout = new QVBoxLayout(this);
   layout->addWidget(scroller, 1);
   layout->addWidget(buttons);
-  resize(fontMetrics().horizontalAdvance('0') * 92, fontMetrics().height() * 39);
+  resize(fontMetrics().horizontalAdvance('0') * 92, fontMetrics().height() * 42);
   connect(buttons, &QDialogButtonBox::accepted, this, &StrategyDialog::accept);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
 }
@@ -112,8 +116,10 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
   auto* bits = new QComboBox;
   bits->setObjectName("Weights");
   bits->setAccessibleName("Weights");
-  bits->setToolTip("Seven bits lose more, and run faster in ONNX Runtime");
-  for (const int count : {8, 7}) bits->addItem(QString("%1 bits").arg(count), count);
+  bits->setToolTip(
+      "Seven bits lose more, but run faster on some CPUs. Automatic tries what the runtime offers");
+  bits->addItem("Automatic", 0);
+  for (const int count : {7, 8}) bits->addItem(QString("%1 bits").arg(count), count);
   bits->setCurrentIndex(bits->findData(options_.weight_bits));
   connect(bits, &QComboBox::currentIndexChanged, this,
           [this, bits] { options_.weight_bits = bits->currentData().toInt(); });
@@ -160,6 +166,31 @@ QWidget* StrategyDialog::newStrategy() {
   return page;
 }
 
+QWidget* StrategyDialog::newRuntime() {
+  auto* page = new QWidget;
+  auto* form = new QFormLayout(page);
+  RuntimeOptions& runtime = options_.runtime;
+  if (runtime.name.empty() || isOwnRuntime(runtime.name)) {
+    form->addRow(newExplanation(
+        "Choose a runtime other than Assay's own to set its provider and its worker."));
+    return page;
+  }
+  const auto addText = [form](const QString& label, std::string& value, const QString& usual) {
+    auto* field = new QLineEdit(toText(value));
+    field->setObjectName(label);
+    field->setAccessibleName(label);
+    field->setPlaceholderText(usual);
+    connect(field, &QLineEdit::textChanged, field,
+            [&value](const QString& text) { value = text.trimmed().toStdString(); });
+    form->addRow(new ThemedLabel(label), field);
+  };
+  const QString title = toText(runtime_title({runtime.name}));
+  addText("Provider", runtime.provider,
+          "The CPU; or name one of " + title + "'s providers or devices");
+  addText("Worker", runtime.worker, "Assay's own; or a shell command that starts one, as over ssh");
+  return page;
+}
+
 QWidget* StrategyDialog::newProfiles(const PrecisionDocument& document) {
   auto* page = new QWidget;
   auto* grid = new QGridLayout(page);
@@ -170,7 +201,8 @@ QWidget* StrategyDialog::newProfiles(const PrecisionDocument& document) {
     }
     return row;
   };
-  addRow({"Operator", "Mostly in", "Mean loss in int8", "Speed-up in int8", "Rule"},
+  const QString usual = schemeText(kFixedRuleScheme);
+  addRow({"Operator", "Mostly in", "Mean loss in " + usual, "Speed-up in " + usual, "Rule"},
          ThemedLabel::Tone::Muted);
   std::set<std::string> operators;
   for (const NodeSummary& node : document.graph->nodes) {
@@ -186,6 +218,10 @@ QWidget* StrategyDialog::newProfiles(const PrecisionDocument& document) {
     }
     grid->addWidget(newRuleChoice(op), addRow(cells, ThemedLabel::Tone::Normal), 4);
   }
+  if (report && report->verdict.time) {
+    grid->addWidget(newExplanation("Timed in " + toText(describe_runtime(report->runtime)) + '.'),
+                    grid->rowCount(), 0, 1, grid->columnCount());
+  }
   grid->setRowStretch(grid->rowCount(), 1);
   return page;
 }
@@ -195,7 +231,7 @@ QWidget* StrategyDialog::newRuleChoice(const std::string& op) {
   auto* rule = new QComboBox;
   rule->setObjectName("Rule for " + toText(op));
   rule->setAccessibleName(rule->objectName());
-  rule->addItems({"None", "Sensitive: keep in fp32"});
+  rule->addItems({"None", "Sensitive: keep in " + schemeText(kOriginalScheme)});
   for (const auto& [scheme, name] : kSchemeNames.entries) {
     rule->addItem("Prefer " + toText(name), static_cast<int>(scheme));
   }

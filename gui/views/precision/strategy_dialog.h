@@ -6,7 +6,8 @@
 
 namespace assay::gui {
 
-/// Edits the criteria, the strategy and the operators' profiles. It deletes itself on closing.
+/// Edits the criteria, the strategy, how the runtime is reached, and the operators' profiles. It
+/// deletes itself on closing.
 class StrategyDialog : public QDialog {
   Q_OBJECT
 
@@ -22,6 +23,7 @@ class StrategyDialog : public QDialog {
  private:
   QWidget* newCriteria(const GraphSummary& graph);
   QWidget* newStrategy();
+  QWidget* newRuntime();
   QWidget* newProfiles(const PrecisionDocument& document);
 
   QWidget* newRuleChoice(const std::string& op);

@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
+#include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/result_file.h"
 #include "tests/experiments/cli/assay_process.h"
+#include "tests/gui/small_result.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
 
@@ -45,7 +47,41 @@ class ReportTest : public QObject {
     return texts;
   }
 
+  std::string saved(const PrecisionResult& result, const char* name) const {
+    save_result(path(name), to_json(result), to_arrays(result));
+    return path(name);
+  }
+
  private slots:
+  void aPlansReportNamesItsRuntimeAndHasTheRace() {
+    PrecisionResult result = test::foreignResult();
+    PrecisionReport& report = result.report;
+    report.fixed_rule.speedup = 0;
+    report.front.push_back({0.01, 2.3, 0.9, {}, 0.1, {}, 0, "it is <b>larger"});
+    report.finalists = {{"ours", report.chosen, 0.015, Timing{0.8, 0}, true},
+                        {"theirs", report.front.back(), std::nullopt, Timing{0.7, 0}}};
+    const test::Arguments arguments{"report", saved(result, "far.json")};
+    const QString html = reportOf(arguments, "r.html");
+    for (const char* part :
+         {"ONNX Runtime 1.2.3 on &lt;i&gt;Far&lt;/i&gt; CPU", "2.10× ± 0.04", ">refused<",
+          "The race in ONNX Runtime 1.2.3", "<td>it is &lt;b&gt;larger</td>",
+          "&lt;u&gt;QLinearConv", "≈1.25%", "fused into &quot;stem&quot;"}) {
+      QVERIFY2(html.contains(part), qPrintable(part + (" is not in " + html.left(300))));
+    }
+    QVERIFY(figureTexts(html).join(' ').contains("not chosen"));
+    QVERIFY(reportOf(arguments, "r.pdf").contains("The race in ONNX Runtime"));
+  }
+
+  void oneModelsPlansStandSideBySideEvenWithTheSameOptions() {
+    const QString html = reportOf({"report", saved(test::smallResult(), "own.json"),
+                                   saved(test::foreignResult(), "far.json")},
+                                  "r.html");
+    for (const char* part : {"by runtime", "<td>Assay 0.1.0</td>", "<td>ONNX Runtime 1.2.3</td>",
+                             "2.10× ± 0.04", "<td>&lt;i&gt;Far&lt;/i&gt; CPU</td>", "KiB"}) {
+      QVERIFY2(html.contains(part), qPrintable(part + (" is not in " + html.left(300))));
+    }
+  }
+
   void eachStudyHasItsFindingFiguresAndCommand_data() {
     QTest::addColumn<QString>("study");
     QTest::addColumn<QString>("figureText");

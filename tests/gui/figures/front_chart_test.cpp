@@ -22,6 +22,14 @@ bool inView(const FrontChart& chart, QPointF point) {
   return chart.canvas().axisRect()->rect().contains(chart.pixelOf(point).toPoint());
 }
 
+QString readOutAt(FrontChart& chart, QPointF point) {
+  const QPointF pixel = chart.pixelOf(point);
+  QMouseEvent move(QEvent::MouseMove, pixel, pixel, Qt::NoButton, {}, {});
+  QApplication::sendEvent(&chart.canvas(), &move);
+  const auto* readOut = chart.canvas().findChild<QLabel*>();
+  return readOut->isVisible() ? readOut->text() : QString();
+}
+
 }  // namespace
 
 class FrontChartTest : public QObject {
@@ -108,12 +116,59 @@ class FrontChartTest : public QObject {
   void thePointUnderThePointerIsReadOut() {
     FrontChart chart;
     draw(chart, test::smallResult());
-    const QPointF pixel = chart.pixelOf({2.4, 6.25});
-    QMouseEvent move(QEvent::MouseMove, pixel, pixel, Qt::NoButton, {}, {});
-    QApplication::sendEvent(&chart.canvas(), &move);
-    const auto* readOut = chart.canvas().findChild<QLabel*>();
-    QVERIFY(readOut->isVisible());
-    QVERIFY(readOut->text().contains("Fixed rule (all int8): 6.25% at 2.4×, 100% of MACs in int8"));
+    QVERIFY(readOutAt(chart, {2.4, 6.25})
+                .contains("Fixed rule (all 8-bit): 6.25% at 2.4×, 100% of MACs in 8 bits"));
+  }
+
+  void aReadOutHasThePlansNoiseAndVerdict() {
+    FrontChart chart;
+    draw(chart, test::foreignResult());
+    QVERIFY(readOutAt(chart, {2.1, 1.25}).contains("Chosen: 1.25% at 2.1× ± 0.04,"));
+    QVERIFY(readOutAt(chart, {2.4, 6.25}).contains("Not chosen: it is <b>over</b> the budget."));
+  }
+
+  void theAxisNamesTheRuntimeItsVersionAndItsCpu() {
+    FrontChart chart;
+    draw(chart, test::foreignResult());
+    QVERIFY(chart.canvas().xAxis->label().endsWith("ONNX Runtime 1.2.3\non <i>Far</i> CPU"));
+  }
+
+  void noiseIsDrawnAsABarThatStaysInView() {
+    PrecisionResult result = test::smallResult();
+    result.report.front[2].speedup_noise = 0.5;
+    FrontChart chart;
+    draw(chart, result);
+    QVERIFY(inView(chart, {2.9, 6.25}));
+    const QImage image = chart.canvas().grab().toImage();
+    const QPoint onBar = chart.pixelOf({2.83, 6.25}).toPoint();
+    const auto shade = [&](int down) { return qGray(image.pixel(onBar + QPoint(0, down))); };
+    QVERIFY(std::min({shade(-1), shade(0), shade(1)}) < shade(6) - 40);
+  }
+
+  void aPlanThatBeatsTheChosenOneHasItsVerdictOnTheChart() {
+    PrecisionResult result = test::foreignResult();
+    FrontChart chart;
+    draw(chart, result);
+    QCOMPARE(chart.objection(), "");
+
+    result.report.front.push_back({0.01, 2.3, 0.9, {}, 0.1});
+    draw(chart, result);
+    QVERIFY(chart.objection().endsWith("the result does not say why."));
+    const QImage unexplained = chart.canvas().grab().toImage();
+    result.report.front.back().verdict = "it lost 3% on the held-out samples";
+    draw(chart, result);
+    QCOMPARE(chart.objection(),
+             "2.30× ± 0.10 with no more loss, but not chosen: it lost 3% on the held-out samples.");
+    QVERIFY(chart.canvas().grab().toImage() != unexplained);
+  }
+
+  void aRuleThatTheRuntimeRefusedIsNamedButNotPlotted() {
+    PrecisionResult result = test::foreignResult();
+    result.report.fixed_rule.speedup = 0;
+    FrontChart chart;
+    draw(chart, result);
+    QVERIFY(chart.seriesTitles().contains(FrontChart::kRefusedRule));
+    QVERIFY(chart.points(FrontChart::kFixedRule).empty() && !inView(chart, {0, 0}));
   }
 };
 

@@ -11,6 +11,14 @@ class PaletteTest : public QObject {
   Q_OBJECT
 
  private slots:
+  void schemesKeepTheColoursOfEarlierReports() {
+    const Theme theme(QPalette(QColor(240, 240, 240)));
+    QStringList colors;
+    for (const char* name : {"fp32", "int8", "int16", "dynamic"})
+      colors << theme.style(name).color.name();
+    QCOMPARE(colors.join(' '), "#0072b2 #e69f00 #009e73 #cc79a7");
+  }
+
   void thingsShownTogetherDifferInColourAndMarkerAndStandOut() {
     const QList<QStringList> groups{{"fp32", "int8", "int16", "dynamic"},
                                     {"direct", "im2col", "winograd", "fft"},

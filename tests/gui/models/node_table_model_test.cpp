@@ -39,12 +39,23 @@ class NodeTableModelTest : public QObject {
     for (int column = 0; column < model.columnCount(); ++column) {
       cells << model.index(4, column).data().toString();
     }
-    QCOMPARE(cells, QStringList({"4", "<b>x</b> %1 &amp;", "Conv", "int8", "1.25%", "2.50×",
+    QCOMPARE(cells, QStringList({"4", "<b>x</b> %1 &amp;", "Conv", "int8", "", "1.25%", "2.50×",
                                  "120 k", "pinned"}));
     QCOMPARE(model.index(1, NodeTableModel::SchemeName).data(), "fused");
     QCOMPARE(model.index(5, NodeTableModel::SchemeName).data(), "");
     model.setNodes(nullptr, nullptr);
     QCOMPARE(model.rowCount(), 0);
+  }
+
+  void aRowShowsWhatTheRuntimeRanWithNoiseAndEstimates() {
+    const PrecisionResult result = test::foreignResult();
+    NodeTableModel model;
+    model.setNodes(std::make_shared<GraphSummary>(result.graph),
+                   std::make_shared<PrecisionReport>(result.report));
+    QCOMPARE(model.index(1, NodeTableModel::RunsAs).data(), "fused into \"stem\"");
+    QCOMPARE(model.index(4, NodeTableModel::Loss).data(), "≈1.25%");
+    QCOMPARE(model.index(4, NodeTableModel::Speedup).data(), "2.50× ± 0.05");
+    QCOMPARE(model.index(0, NodeTableModel::Speedup).data(), "1.00×");
   }
 
   void aToolTipShowsMarkupAsText() {

@@ -6,12 +6,15 @@
 #include <QDockWidget>
 #include <QLineEdit>
 #include <QTableView>
+#include <QTextDocumentFragment>
+#include <QToolTip>
 
 #include "gui/figures/output_charts.h"
 #include "gui/figures/range_chart.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/headline.h"
 #include "gui/views/precision/node_inspector.h"
+#include "gui/views/precision/node_table.h"
 #include "tests/gui/small_result.h"
 #include "tests/gui/widget_probes.h"
 #include "tests/support/suite.h"
@@ -54,10 +57,69 @@ class PrecisionBoardTest : public QObject {
     const QString page = childOf<NodeInspector>(board).toPlainText().simplified();
     for (const char* part :
          {"<b>x</b> %1 &amp;", "Scheme ■ int8", "Kernel im2col", "Loss 1.25%", "Speed-up 2.50×",
-          "Confidence 0.75", "int8 is <i>faster</i>.", "fp32 direct 1.5 ms 1.00× 0% 2.5× slower",
-          "int8 im2col 600 µs 2.50× 1.25% ✓ fastest"}) {
+          "Confidence 0.75", "int8 is <i>faster</i>.", "fp32 1.5 ms 1.00× 0% direct · 2.5× slower",
+          "int8 600 µs 2.50× 1.25% im2col · ✓ fastest"}) {
       QVERIFY2(page.contains(part), qPrintable(part + (" is not in " + page)));
     }
+  }
+
+  void anotherRuntimesFiguresNameItAndShowTheirNoise() {
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofResult(test::foreignResult()));
+    test::clickNode(childOf<GraphCanvas>(board), 4);
+    const QString shown = childOf<NodeInspector>(board).toPlainText().simplified() +
+                          test::labelsOf(childOf<Headline>(board)).join('|');
+    for (const char* part :
+         {"Scheme ■ int8 (7-bit weights) Runs as <u>QLinearConv", "Loss ≈1.25%",
+          "Speed-up 2.50× ± 0.05 in ONNX Runtime", "7-bit weights · QLinearConv · ✓ fastest",
+          "Timed in ONNX Runtime 1.2.3 on <i>Far</i> CPU.", "≈ is estimated",
+          "2.10× ± 0.04|speed-up in ONNX Runtime"}) {
+      QVERIFY2(shown.contains(part), qPrintable(part + (" is not in " + shown)));
+    }
+    QVERIFY(!shown.contains("im2col"));
+  }
+
+  void aBoxsToolTipSaysWhatBecameOfTheNodesInIt() {
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofResult(test::foreignResult()));
+    auto& canvas = childOf<GraphCanvas>(board);
+    test::clickNode(canvas, 0);
+    const QPoint pixel =
+        canvas.toWidget()
+            .map(canvas.picture().diagram->layout.boxes[*canvas.picture().selectedBox].center())
+            .toPoint();
+    QHelpEvent help(QEvent::ToolTip, pixel, canvas.mapToGlobal(pixel));
+    QApplication::sendEvent(&canvas, &help);
+    QVERIFY(QTextDocumentFragment::fromHtml(QToolTip::text())
+                .toPlainText()
+                .contains("BatchNormalization in ONNX Runtime: fused into \"stem\""));
+    QToolTip::hideText();
+  }
+
+  void aFusedNodeWithAChoiceGetsItsOwnBoxAndOnlyItsOwnPins() {
+    PrecisionResult result = test::foreignResult();
+    result.graph.nodes[5].fused_into = 4;
+    NodeSummary relu = result.graph.nodes[5];
+    relu.id = 6;
+    relu.op = "Relu";
+    relu.predecessors = {5};
+    result.graph.nodes.push_back(relu);
+    PrecisionBoard board(jobs_);
+    present(board, PrecisionDocument::ofResult(result));
+    auto& canvas = childOf<GraphCanvas>(board);
+    test::clickNode(canvas, 5);
+    QCOMPARE(board.selected(), 5);
+    QCOMPARE(canvas.selectedBox()->fused, QStringList("Relu"));
+    QCOMPARE(canvas.picture().tagOf(*canvas.picture().selectedBox), "int8");
+    QStringList offered;
+    for (const QAction* action : childOf<PinMenu>(board).actions()) {
+      if (action->isVisible() && action->text().startsWith("Pin")) offered << action->text();
+    }
+    QCOMPARE(offered, QStringList({"Pin to fp32", "Pin to int8"}));
+
+    const auto pins = withChanges({{"*", Scheme::Int8}}, {{4, std::nullopt}}, board.document());
+    QCOMPARE(pins.size(), 2U);
+    QCOMPARE(pins.back().pattern, "sum");
   }
 
   void theInspectorLinksToWhatANodeReadsAndFeeds() {
@@ -88,7 +150,7 @@ class PrecisionBoardTest : public QObject {
     PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));
     auto& canvas = childOf<GraphCanvas>(board);
-    auto& table = childOf<QTableView>(board);
+    auto& table = childOf<QTableView>(childOf<NodeTable>(board));
     table.sortByColumn(0, Qt::DescendingOrder);
     test::clickNode(canvas, 5);
     QCOMPARE(table.selectionModel()->selectedRows().at(0).data(), "5");
@@ -144,7 +206,7 @@ class PrecisionBoardTest : public QObject {
   void theFilterKeepsMatchingRowsAndTheSelection() {
     PrecisionBoard board(jobs_);
     present(board, PrecisionDocument::ofResult(test::smallResult()));
-    const auto& table = childOf<QTableView>(board);
+    const auto& table = childOf<QTableView>(childOf<NodeTable>(board));
     const QAbstractItemModelTester tester(table.model());
     auto* filter = board.findChild<QLineEdit*>("Filter");
     QTest::keyClicks(filter, "CONV int8");
@@ -224,7 +286,7 @@ class PrecisionBoardTest : public QObject {
     present(board, PrecisionDocument::ofResult(result));
     QString headline = test::labelsOf(childOf<Headline>(board)).join('|');
     for (const char* part : {"Meets criteria", "loss ≤ 2%", "2.10×", "1.5%|loss on 10 held-out",
-                             "93%", "<u>Good</u>.", "Some CPU · avx2 · 3 threads"}) {
+                             "93%", "<u>Good</u>.", "Assay 0.1.0 on Some CPU · avx2 · 3 threads"}) {
       QVERIFY2(headline.contains(part), part);
     }
 
@@ -257,7 +319,7 @@ class PrecisionBoardTest : public QObject {
     present(board, document);
     QTest::qWait(50);
     childOf<GraphCanvas>(board).installEventFilter(&counter);
-    childOf<QTableView>(board).viewport()->installEventFilter(&counter);
+    childOf<QTableView>(childOf<NodeTable>(board)).viewport()->installEventFilter(&counter);
     result.report.front.push_back({0.07, 2.5, 1, {}});
     document.result = std::make_shared<PrecisionResult>(result);
     board.setDocument(document);

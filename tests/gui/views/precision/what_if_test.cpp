@@ -16,6 +16,7 @@
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
+#include "gui/views/precision/node_table.h"
 #include "gui/views/precision/precision_controls.h"
 #include "gui/views/precision/saved_options.h"
 #include "gui/views/precision/strategy_dialog.h"
@@ -191,7 +192,8 @@ class WhatIfTest : public QObject {
     QCOMPARE(user.canvas().picture().marks.notes, expected);
     QCOMPARE(user.chart().points(FrontChart::kCompared).size(), 1U);
     QTest::keyClicks(user.view.findChild<QLineEdit*>("Filter"), "other");
-    QCOMPARE(childOf<QTableView>(user.view).model()->rowCount(), std::ssize(expected));
+    QCOMPARE(childOf<QTableView>(childOf<NodeTable>(user.view)).model()->rowCount(),
+             std::ssize(expected));
   }
 
   void aSavedResultOfTheSameModelCanBeComparedWithButNotAnothers() {
@@ -255,6 +257,7 @@ class WhatIfTest : public QObject {
     user.click("Export");
     user.typeFileName(folder_.filePath("small"));
     QCOMPARE(user.answer(), "");
+    QVERIFY(labelsOf(*user.find<QWidget>("Exported")).join(' ').contains("small.onnx ("));
     const std::vector input{random_tensor({1, 8, 6, 6}, 5)};
     const auto outputOf = [&](const QString& model) {
       return run_once(import_onnx(toPath(model)), input).to_vector<double>();
