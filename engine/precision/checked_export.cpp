@@ -11,7 +11,7 @@
 namespace assay {
 namespace {
 
-constexpr size_t kCheckedSamples = 16;
+constexpr size_t kCheckedSamples = 8;
 // A large file takes seconds for each, node by node, and has many values to show a fault in.
 constexpr size_t kLargeFileBytes = size_t{8} << 20;
 constexpr size_t kLargeFileSamples = 4;

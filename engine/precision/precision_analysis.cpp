@@ -101,6 +101,7 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
   const std::vector<Layout>& layouts = first_full_sample(samples_.items).layouts;
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
   require_finite(graph, samples_.items, monitor);
+  if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
   hold_out(samples_.items, options.seed);
   const auto meter_for = [&](std::span<const Sample> part) {
     return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,

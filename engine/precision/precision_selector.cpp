@@ -161,11 +161,12 @@ void add_entrants(const Evidence& evidence, const DecisionLog& log, PrecisionRep
     if (entrant.fate == Fate::Chosen) report.chosen = point;
     if (!is_timed || entrant.fate == Fate::OverBudget) continue;
     const std::optional<MeasuredLoss>& loss = entrant.held_out_loss;
-    report.finalists.push_back({entrant.name, point,
-                                loss ? std::optional(loss->loss.value) : std::nullopt,
-                                Timing{entrant.speed->original.median_ms / entrant.speed->speedup,
-                                       entrant.speed->time.noise_ms},
-                                entrant.fate == Fate::Chosen});
+    // All from one time for the original, since the machine changes speed between rounds.
+    report.finalists.push_back(
+        {entrant.name, point, loss ? std::optional(loss->loss.value) : std::nullopt,
+         Timing{log.winner().speed->original.median_ms / entrant.speed->speedup,
+                entrant.speed->time.noise_ms},
+         entrant.fate == Fate::Chosen});
   }
   report.front = front_of(std::move(points));
 }

@@ -162,4 +162,9 @@ std::vector<Speed> time_by_turns(Runtime& runtime, const RuntimeModel& model,
   return speeds;
 }
 
+void require_original_runs(Runtime& runtime, const RuntimeModel& model,
+                           std::span<const Route> routes, const Monitor& monitor) {
+  Turns(runtime, model, routes, {.fewest_turns = 1}, monitor).time_loaded(0);
+}
+
 }  // namespace assay

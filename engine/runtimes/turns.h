@@ -41,4 +41,8 @@ std::vector<Speed> time_by_turns(Runtime& runtime, const RuntimeModel& model,
                                  std::span<const Route> routes, std::span<const Plan> plans,
                                  const TimingEffort& effort, const Monitor& monitor);
 
+/// Throws that InputError now, before any long work.
+void require_original_runs(Runtime& runtime, const RuntimeModel& model,
+                           std::span<const Route> routes, const Monitor& monitor);
+
 }  // namespace assay

@@ -23,8 +23,9 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
 MASK_VALUE = -1e8  # Unchanged values below this would swamp the norm.
 REARRANGING = {"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Transpose"}
-FEWEST_TURNS = 9
-TURN_SECONDS = 0.12
+ROUNDS = 3
+TURNS = 5
+TURN_SECONDS = 0.16
 
 Feed = dict[str, NDArray[Any]]
 Run = Callable[[Feed], list[NDArray[Any]]]
@@ -47,7 +48,9 @@ def open_model(model: onnx.ModelProto, runtime: str) -> Run:
 
     core = openvino.Core()
     graph = core.read_model(model.SerializeToString())
-    request = core.compile_model(graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}).create_infer_request()
+    request = core.compile_model(
+        graph, "CPU", {"INFERENCE_PRECISION_HINT": "f32"}
+    ).create_infer_request()
     return lambda feed: list(request.infer(feed).to_tuple())
 
 
@@ -112,16 +115,24 @@ def worst_loss(
     return max(map(part_loss, got, wanted))
 
 
-def speedups(original: Run, others: list[Run], feed: Feed) -> list[float]:
-    """By turns. Only the second half of each counts, as idle sessions' threads spin for a while."""
+def turn_seconds(run: Run, feed: Feed) -> float:
+    """Only the second half counts, since idle sessions' threads spin for a while."""
+    seconds: list[float] = []
+    while len(seconds) < 2 or sum(seconds) < TURN_SECONDS:
+        start = time.perf_counter()
+        run(feed)
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds[len(seconds) // 2 :])
 
-    def turn(run: Run) -> float:
-        seconds: list[float] = []
-        while len(seconds) < 3 or sum(seconds) < TURN_SECONDS:
-            start = time.perf_counter()
-            run(feed)
-            seconds.append(time.perf_counter() - start)
-        return statistics.median(seconds[len(seconds) // 2 :])
 
-    turns = [[turn(run) for run in (original, *others)] for _ in range(FEWEST_TURNS)]
-    return [statistics.median(row[0] / row[1 + i] for row in turns) for i in range(len(others))]
+def speedups(
+    original: onnx.ModelProto, others: list[onnx.ModelProto], feed: Feed, runtime: str
+) -> list[float]:
+    """By turns, in several rounds of new sessions. The same model has the same speed."""
+    changed = [model for model in others if model != original]
+    turns = []
+    for _ in range(ROUNDS if changed else 0):
+        runs = [open_model(model, runtime) for model in (original, *changed)]
+        turns += [[turn_seconds(run, feed) for run in runs] for _ in range(TURNS)]
+    ratios = (statistics.median(row[0] / row[1 + i] for row in turns) for i in range(len(changed)))
+    return [1.0 if model == original else next(ratios) for model in others]

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import onnx
 import recipes
-from peers import Feed, open_model, read_feeds, speedups, worst_loss
+from peers import Feed, read_feeds, speedups, worst_loss
 
 ALLOWED_OVERSHOOT = 1.25
 HEADINGS = (
@@ -85,8 +85,7 @@ def check_plan(folder: Path, flags: list[str], options: argparse.Namespace, expo
     feeds = read_feeds(original, folder / "check.npz")
     loss = worst_loss(export, original, feeds, options.runtime)
     rivals = rivals_within(budget, folder, feeds, options) if options.recipes else {}
-    runs = [open_model(one, options.runtime) for one in (original, export, *rivals.values())]
-    speedup, *others = speedups(runs[0], runs[1:], feeds[0])
+    speedup, *others = speedups(original, [export, *rivals.values()], feeds[0], options.runtime)
     best = max(zip(others, rivals, strict=True), default=None)
     print(
         f"{folder.name:12}{budget:7.0%}{seconds:9.1f}{memory:7.0f}{plan['int8_mac_share']:12.0%}"
@@ -119,7 +118,9 @@ def main() -> int:
     parser.add_argument("models", type=Path, metavar="MODELS")
     parser.add_argument("--only", help="comma-separated subfolders")
     parser.add_argument("--criteria", default="balanced", help="comma-separated")
-    parser.add_argument("--runtime", default="onnxruntime", help="any but openvino is checked in ONNX Runtime")
+    parser.add_argument(
+        "--runtime", default="onnxruntime", help="any but openvino is checked in ONNX Runtime"
+    )
     parser.add_argument("--recipes", type=Path, metavar="FOLDER", help="keeps the rivals' files")
     parser.add_argument("--assay", type=Path, default=Path("build/bin/assay"))
     options, flags = parser.parse_known_args()

@@ -74,9 +74,15 @@ std::string describe_precision(const PrecisionResult& result) {
   text += wrapped(report.verdict.finding);
   for (const std::string& note : result.graph.notes) text += wrapped(note);
   if (result.exported) text += wrapped(describe_export(result));
-  return text + fmt::format("The criteria are {}. Measured on {}.\n",
-                            report.verdict.meets_criteria ? "met" : "NOT met",
-                            describe_machine(result.provenance));
+  const PlanVerdict& verdict = report.verdict;
+  const char* outcome = verdict.meets_criteria ? "met" : "NOT met";
+  if (!verdict.time || report.runtime.name == RuntimeIdentity().name) {
+    return text + fmt::format("The criteria are {}. Measured on {}.\n", outcome,
+                              describe_machine(result.provenance));
+  }
+  return text + wrapped(fmt::format("The criteria are {}. The speed-up is {} in {}.", outcome,
+                                    format_speedup(verdict.speedup, verdict.speedup_noise),
+                                    describe_runtime(report.runtime)));
 }
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-"""Holds sessions of ONNX Runtime or OpenVINO for Assay, which talks to it over its standard streams.
+"""Holds sessions of ONNX Runtime or OpenVINO for Assay, which talks to it over stdin and stdout.
 
 It needs only NumPy and the runtime, so it can be copied to another machine and started there:
 

@@ -104,7 +104,9 @@ class DialectsTest(PlanCase):
     def test_a_float16_model_keeps_its_types(self):
         model = residual_network()
         weights = {w.name: numpy_helper.to_array(w).astype("f2") for w in model.graph.initializer}
-        self.prepare(make_model(model.graph.node, weights, [1, 16, 12, 12], 17, TensorProto.FLOAT16))
+        self.prepare(
+            make_model(model.graph.node, weights, [1, 16, 12, 12], 17, TensorProto.FLOAT16)
+        )
         self.plan(*ALL_INT8, "--pin", "pointwise=fp32")
         self.assertEqual(self.outputs(self.export)[0].dtype, np.float16)
         self.assertLess(self.export_loss(), 0.05)

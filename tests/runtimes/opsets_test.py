@@ -29,12 +29,22 @@ OLD_FORMS = [
     (9, [node("Scatter", ["x", "places", "values"], ["y"], axis=2)], PLACES, FLOAT),
     (11, [node("Softmax", ["x"], ["y"])], {}, FLOAT),
     (11, [node("LogSoftmax", ["x"], ["y"], axis=3)], {}, FLOAT),
-    (11, [node("Squeeze", ["x"], ["s"], axes=[0]), node("Unsqueeze", ["s"], ["y"], axes=[2])], {}, FLOAT),
+    (
+        11,
+        [node("Squeeze", ["x"], ["s"], axes=[0]), node("Unsqueeze", ["s"], ["y"], axes=[2])],
+        {},
+        FLOAT,
+    ),
     (11, [node("Split", ["x"], ["a", "y"], axis=1, split=[1, 3])], {}, FLOAT),
     (13, [node("Split", ["x"], ["a", "y"], axis=1)], {}, FLOAT),
     (11, [node("ReduceSum", ["x"], ["y"], axes=[1])], {}, FLOAT),
     (11, [node("ReduceMean", ["x"], ["y"], axes=[1, 3])], {}, FLOAT),
-    (7, [node("BatchNormalization", ["x", *"pppp"], ["y"], spatial=1)], {"p": normal(4) ** 2}, FLOAT),
+    (
+        7,
+        [node("BatchNormalization", ["x", *"pppp"], ["y"], spatial=1)],
+        {"p": normal(4) ** 2},
+        FLOAT,
+    ),
 ]
 
 

@@ -103,7 +103,9 @@ class WorkerTest(PlanCase):
             "assert os.environ['ORT_DISABLE_TELEMETRY'] == '1'"
         )
         clean = {name: text for name, text in os.environ.items() if "TELEMETRY" not in name}
-        subprocess.run([sys.executable, "-B", "-c", check], cwd=WORKER.parent, env=clean, check=True)
+        subprocess.run(
+            [sys.executable, "-B", "-c", check], cwd=WORKER.parent, env=clean, check=True
+        )
 
 
 if __name__ == "__main__":

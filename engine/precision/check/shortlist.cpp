@@ -40,6 +40,17 @@ void add_entrant(std::vector<Entrant>& entrants, std::string name, Selection sel
   entrants.push_back({std::move(name), std::move(selection)});
 }
 
+std::string count_layers(const Evidence& evidence, const Selection& plan) {
+  int layers = 0;
+  int quantized = 0;
+  for (size_t node = 0; node < plan.size(); ++node) {
+    if (!evidence.nodes[node].is_layer) continue;
+    ++layers;
+    if (is_quantized(evidence.option(plan, node).form.scheme)) ++quantized;
+  }
+  return fmt::format("{} of {} layers", quantized, layers);
+}
+
 // Those that may be quick, or else the one that comes nearest, to show how near that is.
 void add_uniform_plans(std::vector<Entrant>& entrants, const Evidence& evidence,
                        const std::vector<Permission>& allowed, const Selection& safest) {
@@ -99,11 +110,10 @@ std::vector<Entrant> front_plans(const Evidence& evidence, PrecisionRules rules)
       std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kLadderLossSpan, 2));
   const int steps = affordable(evidence, kLadderMacs, 4,
                                evidence.has_times() ? kMostTimedRungs : kMostCountedRungs);
-  for (int step = 0, rung = 0; step <= steps && high > 0; ++step) {
+  for (int step = 0; step <= steps && high > 0; ++step) {
     const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
-    const size_t before = entrants.size();
-    add_entrant(entrants, fmt::format("front {}", rung + 1), model.propose(limit, limit));
-    rung += static_cast<int>(entrants.size() - before);
+    const Selection plan = model.propose(limit, limit);
+    add_entrant(entrants, count_layers(evidence, plan), plan);
   }
   return entrants;
 }
@@ -196,12 +206,12 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
               is_forced ? safest : evidence_.untouched());
   const Selection best =
       cheapest_within(model_, affordable(evidence_, kNeighbourMacs, 1, 24), monitor.part(0, 0.6));
-  add_entrant(list, "Assay's choice", best);
+  add_entrant(list, "best predicted", best);
   for (const double share : kSteppedBackRisks) {
     const double limit = share * model_.risk(best);
-    if (limit > model_.least_risk())
-      add_entrant(list, fmt::format("{:.0f}% of its loss", 100 * std::sqrt(share)),
-                  model_.propose(limit, unit_for(limit)));
+    if (limit <= model_.least_risk()) continue;
+    const Selection plan = model_.propose(limit, unit_for(limit));
+    add_entrant(list, count_layers(evidence_, plan), plan);
   }
   // New inputs often pass the calibrated ranges, which the nodes' own figures cannot show.
   if (evidence_.calibrates_any(best)) {

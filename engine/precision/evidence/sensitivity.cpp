@@ -11,7 +11,7 @@ namespace assay {
 namespace {
 
 // A count of operations and not a time, so that the result does not depend on the machine.
-constexpr double kSensitivityMacs = 5e11;
+constexpr double kSensitivityMacs = 4e11;
 // Besides a node's own trials: those of its ranges, and running on to the next node.
 constexpr double kOtherTrials = 1.5;
 constexpr size_t kFewestProbes = 4;

@@ -28,7 +28,7 @@ std::string describe_fate(const Entrant& entrant, const DecisionLog& log) {
       return log.chosen == 0 ? "other plans were faster in the heats"
                              : "another plan within the budget was faster";
     case Fate::NoBetter:
-      return is_timed ? "it loses more, and its lead is within the noise or too small for that"
+      return is_timed ? "it loses more, for no clear gain in speed"
                       : "it gains too little for what more it loses";
     case Fate::Open:
     case Fate::Chosen:

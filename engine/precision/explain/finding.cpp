@@ -144,18 +144,21 @@ std::string describe_untouched(const Evidence& evidence, const DecisionLog& log,
                      describe_obstacle(evidence, log));
 }
 
-std::string describe_shortfall(const PrecisionReport& report, double min_speedup) {
+std::string describe_shortfall(const PrecisionReport& report, const PrecisionCriteria& criteria) {
+  const double min_speedup = criteria.min_speedup;
   std::string text = fmt::format(
       " No plan found within the budget reaches the speed-up of {:.3g}× that was asked for",
       min_speedup);
-  const auto enough = std::ranges::find_if(
-      report.front, [&](const PlanPoint& point) { return point.speedup >= min_speedup; });
+  const auto enough = std::ranges::find_if(report.front, [&](const PlanPoint& point) {
+    return point.speedup >= min_speedup && point.least_budget > criteria.max_accuracy_loss;
+  });
   if (enough != report.front.end()) {
     return text +
            fmt::format(": that takes a budget of about {}.", format_loss(enough->least_budget));
   }
-  return text + fmt::format(": at any loss, the most is {:.2f}×.",
-                            std::ranges::max(report.front, {}, &PlanPoint::speedup).speedup);
+  const PlanPoint most = std::ranges::max(report.front, {}, &PlanPoint::speedup);
+  return text + fmt::format(": at any loss, the most is {}.",
+                            format_speedup(most.speedup, most.speedup_noise));
 }
 
 }  // namespace
@@ -176,7 +179,7 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
     text += " The nodes that may not run in fp32 put it over the budget.";
   }
   if (verdict.speedup < rules.criteria.min_speedup)
-    text += describe_shortfall(report, rules.criteria.min_speedup);
+    text += describe_shortfall(report, rules.criteria);
   const auto failed = std::ranges::find(log.entrants, Fate::FailedHeldOut, &Entrant::fate);
   const auto is_stopped = [&](const Entrant& entrant) {
     return (entrant.fate == Fate::FailedHeldOut || entrant.fate == Fate::Untested) &&

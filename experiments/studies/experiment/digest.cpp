@@ -62,6 +62,10 @@ Digest precision_digest(const Json& json) {
   add_measure(digest, "meets_criteria", verdict.meets_criteria);
   add_measure(digest, "fixed_rule_loss", result.report.fixed_rule.loss);
   if (verdict.time) add_measure(digest, "time_ms", verdict.time->median_ms);
+  // Times from another version of a runtime, or from a worker on another CPU, must not be pooled.
+  const RuntimeIdentity& runtime = result.report.runtime;
+  if (runtime.name != RuntimeIdentity().name && !runtime.version.empty())
+    digest.provenance.cpu = describe_runtime(runtime);
   return digest;
 }
 
@@ -188,7 +192,9 @@ Digest digest_of(const Json& result) {
   if (reader == readers.end()) refuse(R"(this holds no study's result, but a "{}")", study);
   Digest digest;
   read_result_fields([&] { digest = reader->second(result); });
+  const std::string timed_in = std::move(digest.provenance.cpu);
   digest.provenance = read_result_header(result, study);
+  if (!timed_in.empty()) digest.provenance.cpu = timed_in;
   return digest;
 }
 
