@@ -52,8 +52,10 @@ ValueId bring_out(Graph& graph, std::vector<Node>& nodes, ValueId value) {
       if (inner == kNoValue) continue;
       for (Subgraph& branch : node.subgraphs) {
         NodeWriter writer(graph, branch.nodes, node);
-        branch.outputs.push_back(writer.add(
-            "Identity", {&branch == &maker ? inner : writer.constant("none", Tensor())}));
+        // Both branches must give one type.
+        branch.outputs.push_back(
+            writer.add("Cast", {&branch == &maker ? inner : writer.constant("none", Tensor())},
+                       {{{"to", int64_t{onnx::TensorProto::FLOAT}}}}));
       }
       return node.outputs.emplace_back(graph.add_value(node.name + "/watched"));
     }
@@ -108,10 +110,11 @@ void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
     const int raised = stated < needed ? std::max(needed, kLeastRaisedOpset) : stated;
     if (opset == 0) raise_opset(edited, facts, stated, raised);
     imported.set_version(opset = raised);
+    // Nothing calls them, or Assay could not have run the model, and they are of the old opset.
+    if (raised != stated) model.clear_functions();
   }
   edit_model(model, graph, std::move(edited), options.is_tagged ? tag_of : nullptr);
-  // In IR 3 no initializer could be added without an input.
-  model.set_ir_version(std::max<int64_t>(model.ir_version(), 4));
+  model.set_ir_version(std::max<int64_t>(model.ir_version(), kLastIrWithoutDefaults + 1));
   for (const auto& [first_opset, ir_version] : kIrVersions) {
     if (opset >= first_opset) model.set_ir_version(std::max(model.ir_version(), ir_version));
   }

@@ -16,7 +16,8 @@ inline bool quantizes_any(const Plan& plan) {
 
 /// What a copy of an export needs in order to be measured.
 struct ExportOptions {
-  /// Values to add after the outputs. One inside a branch is empty in a run that does not take it.
+  /// Values to add after the outputs. One inside a branch is float32, and is empty in a run that
+  /// does not take it.
   std::vector<ValueId> watched{};
   /// Whether nodes and values are renamed so that read_tag() can tell what they stand for.
   bool is_tagged = false;

@@ -10,6 +10,9 @@ class ModelProto;
 
 namespace assay {
 
+/// Up to this IR version every initializer is listed as an input, and none can be given.
+inline constexpr int64_t kLastIrWithoutDefaults = 3;
+
 /// Resolves names to values, numbers and lifts the nodes, and sorts them. Throws InputError.
 /// It frees each initializer's bytes in `proto` once it has them, so that no model is held twice.
 Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external);

@@ -7,7 +7,9 @@
 #include <utility>
 
 #include "assay/formats/file.h"
+#include "assay/graph/graph_summary.h"
 #include "assay/onnx/graph_proto.h"
+#include "assay/quantize/weight_sources.h"
 
 namespace assay {
 namespace {
@@ -38,27 +40,44 @@ ParsedModel parsed(std::string_view bytes) {
   return model;
 }
 
-// Older exporters list every weight as an input too, and mean nothing by it. Where only some are
-// listed, those are defaults.
-std::set<std::string> inputs_with_defaults(const onnx::GraphProto& body) {
-  std::set<std::string> inputs;
-  for (const auto& input : body.input()) inputs.insert(input.name());
-  std::set<std::string> listed;
-  for (const auto& initializer : body.initializer()) {
-    if (inputs.contains(initializer.name())) listed.insert(initializer.name());
+// What becomes a layer's weights or bias, or a normalisation that is folded into those.
+std::set<ValueId> parameters_of_layers(const Graph& graph) {
+  std::vector<const Node*> nodes;
+  for_each_node(graph.nodes,
+                [&](const Node& node, const Node* /*parent*/) { nodes.push_back(&node); });
+  std::set<ValueId> parameters;
+  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
+    const Node& node = **next;
+    if (node.inputs.empty() || node.outputs.empty()) continue;
+    if (is_layer_op(node.op) || node.op == "BatchNormalization") {
+      parameters.insert(node.inputs.begin() + 1, node.inputs.end());
+    } else if (only_restates_weights(node.op) && parameters.contains(node.outputs[0])) {
+      parameters.insert(node.inputs.begin(), node.inputs.end());
+    }
   }
-  return std::ssize(listed) < body.initializer_size() ? listed : std::set<std::string>();
+  return parameters;
+}
+
+// An initializer that is listed as an input is that input's default. But older exporters list every
+// one, and mean nothing by listing the weights; before IR 4 they had to.
+void mark_defaults(const onnx::ModelProto& model, Graph& graph) {
+  if (model.ir_version() <= kLastIrWithoutDefaults) return;
+  std::set<std::string> inputs;
+  for (const auto& input : model.graph().input()) inputs.insert(input.name());
+  // The main graph's initializers come first.
+  const std::span initializers = std::span(graph.values).first(model.graph().initializer_size());
+  for (Value& value : initializers) value.is_default = inputs.contains(value.name);
+  if (initializers.empty() || !std::ranges::all_of(initializers, &Value::is_default)) return;
+  for (const ValueId value : parameters_of_layers(graph)) {
+    if (value != kNoValue) graph.values[value].is_default = false;
+  }
 }
 
 Graph decode_model(ParsedModel model, GraphOrigin origin) {
   ExternalData external(origin.path);
   const int opset = standard_opset(*model.proto);
-  const std::set<std::string> defaults = inputs_with_defaults(model.proto->graph());
   Graph graph = decode_graph(*model.proto->mutable_graph(), opset, external);
-  // The main graph's initializers come first.
-  for (Value& value : std::span(graph.values).first(model.proto->graph().initializer_size())) {
-    value.is_default = defaults.contains(value.name);
-  }
+  mark_defaults(*model.proto, graph);
   graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
   origin.hash = model.hash;
   graph.origin = std::move(origin);

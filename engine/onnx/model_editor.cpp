@@ -7,13 +7,11 @@
 #include <unordered_set>
 
 #include "assay/formats/file.h"
+#include "assay/onnx/graph_proto.h"
 #include "assay/onnx/tensor_proto.h"
 
 namespace assay {
 namespace {
-
-// Up to this IR version every initializer is listed as an input, and none can be given.
-constexpr int64_t kLastIrWithoutDefaults = 3;
 
 class UniqueNames {
  public:
@@ -161,6 +159,14 @@ class ModelEditor {
   }
 
   void write_new_node(const Node& node, onnx::NodeProto& proto, const Scopes& scopes) {
+    // The node that stands for one of the file's keeps what is written on that.
+    if (const auto original = file_nodes_.find(node.id);
+        original != file_nodes_.end() && original->second->name == node.name) {
+      proto = *protos_.at(node.id);
+      proto.clear_input();
+      proto.clear_output();
+      proto.clear_attribute();
+    }
     proto.set_name(node_names_.take(node.name));
     proto.set_op_type(node.op);
     for (const ValueId value : node.inputs) proto.add_input(name_for(value, scopes));

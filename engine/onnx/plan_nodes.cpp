@@ -100,6 +100,7 @@ class PlanWriter {
         joined_[node.id] = &node.plan;
       } else {
         layers_[node.outputs[0]] = &node;
+        has_convolutions_ = has_convolutions_ || (node.op == "Conv" && node.plan.output);
       }
     });
   }
@@ -115,6 +116,8 @@ class PlanWriter {
         located_at(layer->second->label(), [&] { write_layer(*layer->second, written); });
       } else if (joined_.contains(node.id)) {
         write_region_node(node, *joined_[node.id], written);
+      } else if (has_convolutions_ && dialect_.quantizes_unasked && node.op == "Resize") {
+        write_resize_of_all_axes(std::move(node), written);
       } else if (!write_implied_clip(node, written)) {
         written.push_back(std::move(node));
       }
@@ -195,6 +198,28 @@ class PlanWriter {
     }
   }
 
+  // When ONNX Runtime moves the channels of a Resize last, it overlooks any `axes`, and fails.
+  void write_resize_of_all_axes(Node node, std::vector<Node>& nodes) {
+    const std::optional<Ints> axes = node.attributes.find<Ints>("axes");
+    if (axes && node.attributes.text("keep_aspect_ratio_policy", "stretch") == "stretch" &&
+        node.attributes.text("coordinate_transformation_mode", "") != "tf_crop_and_resize") {
+      NodeWriter writer(graph_, nodes, node);
+      const size_t given = node.input(3) == kNoValue ? 2 : 3;
+      ValueId unchanged = writer.add("Shape", {node.input(0)});
+      if (given == 2) {
+        unchanged = writer.add("ConstantOfShape", {writer.add("Shape", {unchanged})},
+                               {{{"value", Tensor::from_scalar(1.0F, {1})}}});
+      }
+      node.inputs[given] = writer.add(
+          "ScatterElements",
+          {unchanged, writer.constant("axes", Tensor::from_values(*axes)), node.inputs[given]});
+      node.inputs[1] = kNoValue;
+      node.attributes.entries.erase("axes");
+      node.is_from_file = false;
+    }
+    nodes.push_back(std::move(node));
+  }
+
   std::optional<Activation> clip_of(const Node& node) const {
     if (!is_one_of(node, {"Relu", "Clip"}) || node.outputs.empty()) return std::nullopt;
     return activation_of(node, [&](size_t index) {
@@ -229,6 +254,7 @@ class PlanWriter {
   Graph planned_;
   ValueWriter values_;
   std::set<ValueId> hidden_;
+  bool has_convolutions_ = false;          // That a runtime will run with their channels last.
   std::map<ValueId, const Node*> layers_;  // By output.
   std::map<NodeId, const NodePlan*> joined_;
   std::set<ValueId> is_rounded_;          // The file's values that are made from quantised ones.

@@ -149,7 +149,8 @@ void PrecisionAnalysis::quantize(const Monitor& monitor) {
                                      dialect_of(identity_.name).rules,
                                      is_timed(),
                                      options_.weight_bits,
-                                     options_.seed};
+                                     options_.seed,
+                                     assembling_nodes(model_.compiled.graph())};
   quantized_ =
       quantize_model({model_.compiled, search_samples(), options_.target}, quantizing, monitor);
 }
@@ -216,7 +217,7 @@ void PrecisionAnalysis::report_roundings() {
   for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
     const QuantizedNode& node = quantized_.nodes[index];
     const auto form = std::ranges::find(node.forms, kFixedRuleScheme, &Form::scheme);
-    if (!node.is_layer || form == node.forms.end()) continue;
+    if (!node.is_layer || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
     const RoundedValue& input = quantized_.values[*node.inputs[0]];
     const FittedWeights& weights = node.weights.at({form->weight_bits, form->equalized});
     evidence_.nodes[index].rounding = {input.histogram.coarsened(kShownBins),
@@ -357,6 +358,8 @@ const Entrant& PrecisionAnalysis::fixed_rule(const Monitor& monitor) {
         search_meter_->measure(without_algorithms(plan), monitor, quick_sample_count());
     if (is_timed()) entrant.speed = time_plans({&plan, 1}, effort_for(Round::Heat), monitor)[0];
   }
+  if (!evidence_.refusals.empty() && !entrant.speed)
+    entrant.speed = Speed{.refusal = evidence_.refusals.back()};
   return fixed_rule_.emplace(std::move(entrant));
 }
 

@@ -6,6 +6,7 @@
 // given any of its forms.
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,7 @@ struct QuantizingOptions {
   bool is_for_speed = true;
   int weight_bits = 0;  ///< Of the 8-bit schemes, in place of the rules'; 0 for none.
   uint64_t seed = 1;
+  std::set<NodeId> kept_out{};  ///< Of regions.
 };
 
 /// A model's calibration, and each layer's weights as fitted to it.

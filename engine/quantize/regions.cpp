@@ -11,11 +11,15 @@ bool has_plain_settings(const Graph& graph, const Node& node) {
   const Attributes& given = node.attributes;
   if (node.op == "MaxPool") return node.outputs.size() < 2 || node.outputs[1] == kNoValue;
   if (node.op == "AveragePool") {
-    return !given.flag("ceil_mode") && !given.entries.contains("dilations") &&
+    // OpenVINO counts padding as the lowest quantised value, and not as 0.
+    const Ints pads = given.find<Ints>("pads").value_or(Ints{});
+    const bool counts_padding =
+        given.flag("count_include_pad") && std::ranges::count(pads, 0) < std::ssize(pads);
+    return !counts_padding && !given.flag("ceil_mode") && !given.entries.contains("dilations") &&
            given.text("auto_pad", "NOTSET") == "NOTSET";
   }
   if (node.op == "Resize") {
-    return given.text("mode", "nearest") == "nearest" &&
+    return given.text("mode", "nearest") == "nearest" && !given.entries.contains("axes") &&
            given.text("coordinate_transformation_mode", "") != "tf_crop_and_resize";
   }
   return node.op != "Clip" ||
@@ -40,14 +44,16 @@ bool only_picks_elements(const Node& node) {
 }
 
 std::set<NodeId> find_region_nodes(const Graph& graph, std::span<const std::string_view> operators,
-                                   std::set<ValueId> sources, std::set<ValueId> sinks) {
+                                   std::set<ValueId> sources, std::set<ValueId> sinks,
+                                   const std::set<NodeId>& kept_out) {
   std::vector<const Node*> reached;
   for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
     const std::span<const ValueId> data = data_inputs(node);
     const auto varies = [&](ValueId value) {
       return value != kNoValue && graph.constant(value) == nullptr;
     };
-    if (std::ranges::count(operators, node.op) == 0 || !std::ranges::all_of(data, varies) ||
+    if (std::ranges::count(operators, node.op) == 0 || kept_out.contains(node.id) ||
+        !std::ranges::all_of(data, varies) ||
         std::ranges::none_of(data, [&](ValueId value) { return sources.contains(value); }) ||
         !has_plain_settings(graph, node)) {
       return;

@@ -17,6 +17,7 @@ bool only_picks_elements(const Node& node);
 /// The nodes that lie on a path of `operators` from one of the `sources` to one of the `sinks`:
 /// those that can keep values quantised from one layer to the next.
 std::set<NodeId> find_region_nodes(const Graph& graph, std::span<const std::string_view> operators,
-                                   std::set<ValueId> sources, std::set<ValueId> sinks);
+                                   std::set<ValueId> sources, std::set<ValueId> sinks,
+                                   const std::set<NodeId>& kept_out);
 
 }  // namespace assay

@@ -73,8 +73,8 @@ class ValueFinder {
       read.insert(node.input(0));
       if (node.op == "Conv" && can_write_quantized(node)) written.insert(node.outputs[0]);
     });
-    joined_ =
-        find_region_nodes(graph_, rules_.region_operators, std::move(written), std::move(read));
+    joined_ = find_region_nodes(graph_, rules_.region_operators, std::move(written),
+                                std::move(read), options_.kept_out);
   }
 
   bool feeds_only_layers(const Node& node) {

@@ -14,8 +14,7 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
   for_each_node(file.nodes, [&](const Node& node, const Node* /*parent*/) {
     if (node.outputs.empty() || node.outputs[0] == kNoValue) return;
     if (node.op == "DequantizeLinear") is_dequantized[node.outputs[0]] = true;
-    if (node.op == "Identity" || node.op == "Transpose" || node.op == "Reshape" ||
-        node.op == "Cast") {
+    if (only_restates_weights(node.op)) {
       roots[node.outputs[0]] = root_of(node.input(0));
     }
     const ValueId weights = root_of(node.input(1));

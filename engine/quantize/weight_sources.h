@@ -13,6 +13,11 @@ struct WeightSource {
   std::string obstacle{};               ///< Why they must stay as they are; empty if they need not.
 };
 
+/// Whether an operator gives its input again, in a new shape or type.
+inline bool only_restates_weights(const std::string& op) {
+  return op == "Identity" || op == "Transpose" || op == "Reshape" || op == "Cast";
+}
+
 /// For each layer of an imported graph.
 std::map<NodeId, WeightSource> find_weight_sources(const Graph& file);
 

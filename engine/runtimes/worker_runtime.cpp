@@ -146,8 +146,8 @@ class WorkerSession : public Session {
   ~WorkerSession() override {
     try {
       ask({{"request", "drop"}}, "", {});
-    } catch (
-        const std::exception&) {  // NOLINT(bugprone-empty-catch): the session has gone with it.
+      // NOLINTNEXTLINE(bugprone-empty-catch): the session has gone with its worker.
+    } catch (const std::exception&) {
     }
   }
 

@@ -108,6 +108,7 @@ void add_rule_flags(CLI::App& app, PrecisionFlags& flags) {
   add_repeated("--prefer", flags.preferences, "OP=SCHEME,...", "The scheme that wins a type's ties")
       ->delimiter(',');
   std::vector<std::string> usual;
+  usual.reserve(kSchemeList.size());
   for (const auto& [scheme, definition] : kSchemeList)
     usual.push_back(fmt::format("{}={}", definition.name, definition.priority));
   add_repeated("--priority", flags.priorities, "SCHEME=X,...",

@@ -182,10 +182,12 @@ class OpenVinoSession:
             kind = facts["layerType"]
             if kind in ("Const", "Input", "Output"):
                 continue
+            names = [node.friendly_name, *facts["originalLayersNames"].split(",")]
             kernels.append(
                 {
                     "kernel": f"{kind} in {facts['runtimePrecision']}",
-                    "names": [node.friendly_name, *facts["originalLayersNames"].split(",")],
+                    # The time of an If is that of the nodes inside it, which are not listed.
+                    "names": [] if kind == "If" else names,
                     "converts": kind in ("Reorder", "FakeQuantize", "Convert"),
                     "ms": [turn.get(node.friendly_name, 0) for turn in self.turns],
                 }

@@ -6,10 +6,11 @@ import unittest
 
 import numpy as np
 import onnx
-from cases import PlanCase, loss_between, make_model, node, normal, residual_network
-from onnx import TensorProto, numpy_helper
+from cases import PlanCase, loss_between, make_model, node, normal, open_model, residual_network
+from onnx import TensorProto, helper, numpy_helper
 
 ALL_INT8 = ("--pin", "*=int8", "--max-loss", "0.2")
+UNTIMED = ("--measure-with", "test -s {} && echo 1")
 CONVOLUTIONS = ("stem", "depthwise", "pointwise", "head")
 
 
@@ -67,7 +68,7 @@ class DialectsTest(PlanCase):
 
     def test_tensorrt_gets_only_what_its_manual_allows(self):
         self.prepare(residual_network())
-        self.plan(*ALL_INT8, "--runtime", "tensorrt", "--provider", "cpu")
+        self.plan(*ALL_INT8, "--runtime", "tensorrt", "--provider", "cpu", "--weight-bits", "7")
         self.assertLess(self.export_loss(), 0.05)
         graph = self.export.graph
         constants = {one.name: numpy_helper.to_array(one) for one in graph.initializer}
@@ -100,6 +101,53 @@ class DialectsTest(PlanCase):
         self.assertEqual(kernels_in(result)["second"], "DynamicQuantizeMatMul")
         self.assertEqual(self.export.opset_import[0].version, 11)
         self.check_loss(result, "onnxruntime")
+
+    def check_between_convolutions(self, nodes, weights, runtime, opset=17):
+        """From a to b, with no timing."""
+        weights = {"w": normal(8, 8, 1, 1), "v": normal(8, 8, 1, 1), **weights}
+        nodes = [node("Conv", ["x", "w"], ["a"]), *nodes, node("Conv", ["b", "v"], ["y"])]
+        self.prepare(make_model(nodes, weights, [1, 8, 6, 6], opset))
+        self.plan(*ALL_INT8, *UNTIMED, "--runtime", runtime)
+        self.assertLess(self.export_loss(runtime), 0.05)
+
+    def test_nodes_that_a_runtime_gets_wrong_beside_integers_still_give_the_right_values(self):
+        pool = {"kernel_shape": [3, 3], "pads": [1] * 4, "count_include_pad": 1}
+        given = {"scales": np.array([2, 2], "f"), "sizes": np.array([9, 12])}
+        for runtime in ("onnxruntime", "openvino"):
+            self.check_between_convolutions(
+                [node("AveragePool", ["a"], ["b"], **pool)], {}, runtime
+            )
+        for inputs in (["a", "", "scales"], ["a", "", "", "sizes"]):
+            resize = node("Resize", inputs, ["b"], axes=[2, 3], mode="linear")
+            self.check_between_convolutions([resize], given, "onnxruntime", opset=18)
+
+    def test_a_concat_that_is_an_output_and_feeds_a_layer(self):
+        weights = {"w": normal(8, 8, 1, 1), "v": normal(8, 16, 1, 1)}
+        nodes = [
+            node("Conv", ["x", "w"], ["a"]),
+            node("Concat", ["a", "x"], ["b"], axis=1),
+            node("Conv", ["b", "v"], ["c"]),
+            node("Concat", ["b", "c"], ["y"], axis=1),
+        ]
+        self.prepare(make_model(nodes, weights, [1, 8, 6, 6]))
+        self.plan(*ALL_INT8, *UNTIMED)
+        self.assertLess(self.export_loss(), 0.05)
+
+    def test_a_default_can_be_overridden_though_every_weight_is_listed_beside_it(self):
+        weights = {"w": normal(8, 8, 1, 1), "gain": np.ones(1, "f")}
+        nodes = [
+            node("Conv", ["x", "w"], ["a"], doc_string="kept"),
+            node("Mul", ["a", "gain"], ["y"]),
+        ]
+        model = make_model(nodes, weights, [1, 8, 6, 6], opset=11)
+        for name, array in weights.items():
+            model.graph.input.append(helper.make_tensor_value_info(name, 1, array.shape))
+        self.prepare(model)
+        self.plan(*ALL_INT8, *UNTIMED)
+        feed = {"x": self.samples[0], "gain": np.full(1, 3, "f")}
+        got, wanted = (open_model(one, "onnxruntime")(feed) for one in (self.export, model))
+        self.assertLess(loss_between(got, wanted), 0.05)
+        self.assertIn("kept", [one.doc_string for one in self.export.graph.node])
 
     def test_a_float16_model_keeps_its_types(self):
         model = residual_network()

@@ -14,7 +14,8 @@ std::span<const Dialect> dialects() {
 const Dialect& dialect_of(std::string_view runtime) {
   std::vector<std::string_view> names;
   for (const Dialect& dialect : dialects()) {
-    if (strcasecmp(std::string(runtime).c_str(), dialect.runtime.data()) == 0) return dialect;
+    if (strcasecmp(std::string(runtime).c_str(), std::string(dialect.runtime).c_str()) == 0)
+      return dialect;
     names.push_back(dialect.runtime);
   }
   refuse("unknown runtime \"{}\": choose from {}", runtime, fmt::join(names, ", "));

@@ -75,6 +75,21 @@ void set_edge_costs(Evidence& evidence, std::span<const QuantizedEdge> edges, do
   }
 }
 
+// Leaves regions to the layers alone. Returns whether any other node could have joined one.
+bool close_regions(Evidence& evidence, const std::string& refusal) {
+  bool has_closed = false;
+  for (NodeEvidence& node : evidence.nodes) {
+    if (node.is_layer || node.options.size() == 1) continue;
+    node.options.resize(1);
+    node.obstacle = "the runtime refused a plan in which such nodes did";
+    has_closed = true;
+  }
+  if (has_closed)
+    evidence.refusals.push_back("The runtime refused regions with nodes that are not layers: " +
+                                refusal);
+  return has_closed;
+}
+
 class CostReader {
  public:
   CostReader(Evidence& evidence, const std::map<NodeId, size_t>& hosts, const Speed& untouched)
@@ -92,7 +107,11 @@ class CostReader {
 
   void read(const UniformPlan& plan, const Speed& speed) {
     if (!speed.refusal.empty()) {
-      for (const size_t node : plan.nodes) refusals_[node] = speed.refusal;
+      const size_t layer = *std::ranges::find_if(
+          plan.nodes, [&](size_t node) { return evidence_.nodes[node].is_layer; });
+      evidence_.refusals.push_back(
+          fmt::format("The runtime refused {}: {}",
+                      describe_form(evidence_.nodes[layer], plan.option.form), speed.refusal));
       return;
     }
     const NodeTimes times = times_of(speed);
@@ -129,13 +148,11 @@ class CostReader {
   }
 
   void remove_untimed() {
-    for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
-      NodeEvidence& node = evidence_.nodes[index];
-      if (std::erase_if(node.options, [](const Option& option) { return !option.time; }) == 0)
-        continue;
-      if (is_quantized(node.options.back().form.scheme)) continue;
-      node.obstacle = refusals_.contains(index) ? "the runtime refused it: " + refusals_[index]
-                                                : "no layer beside it has one";
+    for (NodeEvidence& node : evidence_.nodes) {
+      const bool has_lost =
+          std::erase_if(node.options, [](const Option& option) { return !option.time; }) > 0;
+      if (has_lost && !is_quantized(node.options.back().form.scheme))
+        node.obstacle = "the runtime refused the plans that had one";
     }
   }
 
@@ -159,7 +176,6 @@ class CostReader {
   double overhead_ms_;
   double original_ms_;
   NodeTimes untouched_;
-  std::map<size_t, std::string> refusals_;
 };
 
 }  // namespace
@@ -228,6 +244,11 @@ void measure_costs(Evidence& evidence, std::span<const QuantizedEdge> edges,
   const std::vector<Speed> speeds = timer(selections, kProfileEffort);
   if (!speeds[0].refusal.empty())
     refuse("the runtime cannot profile the model: {}", speeds[0].refusal);
+  if (region_plan && !speeds[*region_plan].refusal.empty() &&
+      close_regions(evidence, speeds[*region_plan].refusal)) {
+    measure_costs(evidence, edges, hosts, timer, monitor);
+    return;
+  }
   CostReader reader(evidence, hosts, speeds[0]);
   for (size_t index = 0; index < quick.size(); ++index)
     reader.read(quick[index], speeds[index + 1]);

@@ -96,6 +96,8 @@ struct Evidence {
   LossMetric metric = LossMetric::L2;
   size_t search_samples = 0;
   bool is_synthetic = false;
+  /// Sentences on forms that the runtime would not run, and that the nodes therefore lack.
+  std::vector<std::string> refusals{};
 
   Selection untouched() const { return Selection(nodes.size()); }
   const Option& option(const Selection& selection, size_t node) const {

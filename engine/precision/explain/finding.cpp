@@ -188,6 +188,8 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
   if (!is_untouched && std::ranges::any_of(log.entrants, is_stopped)) {
     text += fmt::format(" A bolder plan was put out: {}.", describe_fate(*failed, log));
   }
+  // The others are most often the same message again.
+  if (!evidence.refusals.empty()) text += fmt::format(" {}.", evidence.refusals.back());
   if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
   if (evidence.is_synthetic) {
     text += " The inputs were synthetic, so ranges and losses are only a guide: give real samples.";

@@ -307,7 +307,7 @@ void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& 
   for (auto& [id, node] : nodes) {
     if (with_kernels.contains(id)) continue;
     const NodeId host = absorbed.contains(id) ? absorbed[id] : host_of(id);
-    node.runs_as = with_kernels.contains(host) ? fused_into(host) : "fused or removed";
+    node.runs_as = with_kernels.contains(host) ? fused_into(host) : "no kernel listed";
   }
 }
 

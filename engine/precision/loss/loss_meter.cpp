@@ -134,11 +134,12 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
   parallel_for(std::ssize(samples), target_.threads, [&](int64_t place, int /*worker*/) {
     monitor.check();
     const size_t sample = samples[place];
-    const std::vector<Tensor> outputs = outputs_of(sample);
+    std::vector<Tensor> outputs = outputs_of(sample);
     located_at(samples_[sample].origin, [&] {
       const std::vector<Tensor> reference = reference_of(sample);
       for (size_t part = 0; part < reference.size(); ++part) {
-        differences[part].terms[place] = difference_term(outputs.at(part), reference[part]);
+        outputs.at(part) = outputs.at(part).cast(reference[part].dtype());
+        differences[part].terms[place] = difference_term(outputs[part], reference[part]);
         if (!parts_[part].uses_metric) continue;
         answers[part].terms[place] = metric_term(sample, outputs[part], reference[part]);
       }

@@ -91,6 +91,23 @@ std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> o
   return judged;
 }
 
+std::set<NodeId> assembling_nodes(const Graph& graph) {
+  std::vector<std::vector<ValueId>> parts(graph.values.size());
+  find_parts(graph.nodes, parts);
+  std::set<ValueId> assembled;
+  for (std::vector<ValueId> pending = graph.outputs; !pending.empty();) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    if (!parts[value].empty() && assembled.insert(value).second)
+      pending.insert(pending.end(), parts[value].begin(), parts[value].end());
+  }
+  std::set<NodeId> nodes;
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    if (!node.outputs.empty() && assembled.contains(node.outputs[0])) nodes.insert(node.id);
+  });
+  return nodes;
+}
+
 std::vector<bool> values_after_layers(const Graph& graph) {
   std::vector<bool> after(graph.values.size());
   for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -14,6 +15,9 @@ namespace assay {
 std::vector<ValueId> judged_parts(const Graph& graph);
 /// The same for some of them.
 std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs);
+
+/// The nodes that put those parts together. No loss would show their rounding.
+std::set<NodeId> assembling_nodes(const Graph& graph);
 
 /// For each value, whether a layer's rounding might change its elements.
 std::vector<bool> values_after_layers(const Graph& graph);

@@ -23,7 +23,8 @@ std::string describe_export(const PrecisionResult& result) {
   const PlanVerdict& verdict = result.report.verdict;
   const RuntimeIdentity& runtime = result.report.runtime;
   if (result.report.chosen.schemes.empty() && check.samples == 0) {
-    return fmt::format("Wrote {} ({}): the original, unchanged.", path, format_bytes(check.bytes));
+    return fmt::format("Wrote {} ({}): the original, unchanged, in one file.", path,
+                       format_bytes(check.bytes));
   }
   std::string text = fmt::format("Wrote {} ({}", path, format_bytes(check.bytes));
   if (verdict.original_bytes) {

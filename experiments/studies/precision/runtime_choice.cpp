@@ -35,6 +35,17 @@ std::vector<std::string> worker_command(const RuntimeOptions& options) {
   return {python, prefix / kWorkerScript};
 }
 
+// Whichever provider it is that fails.
+bool is_runtime_there(RuntimeOptions options, const Monitor& monitor) {
+  options.provider.clear();
+  try {
+    open_runtime(options, 0, monitor);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
@@ -48,6 +59,9 @@ std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads
                                 options.worker_timeout_s},
                                monitor);
   } catch (const RuntimeMissing& missing) {
+    if (!options.provider.empty() && is_runtime_there(options, monitor)) {
+      refuse("{}. Choose another --provider, or install a build that has it", missing.what());
+    }
     const std::string install =
         options.worker.empty() && !command.empty()
             ? fmt::format(
@@ -62,12 +76,7 @@ std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads
 }
 
 bool is_runtime_installed(const std::string& name, const Monitor& monitor) {
-  try {
-    open_runtime({name}, 0, monitor);
-  } catch (const InputError&) {
-    return false;
-  }
-  return true;
+  return is_runtime_there({name}, monitor);
 }
 
 }  // namespace assay

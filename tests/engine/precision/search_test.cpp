@@ -240,6 +240,28 @@ class SearchTest : public QObject {
     QVERIFY(race.fate_of(race.one) == Fate::Refused && race.fate_of(race.all) == Fate::Larger);
   }
 
+  void if_the_runtime_refuses_a_region_its_layers_are_timed_alone() {
+    Evidence evidence = chain_of({{0, 0, 0}, {0, 0, 0, false}, {0, 0, 0}}, 0);
+    for (NodeEvidence& node : evidence.nodes) {
+      for (Option& option : node.options) option.time.reset();
+    }
+    const auto timer = [](std::span<const Selection> plans, const TimingEffort& /*effort*/) {
+      std::vector<Speed> speeds;
+      for (const Selection& plan : plans) {
+        Speed& speed = speeds.emplace_back(
+            Speed{.original = {8, 0}, .refusal = plan[1] == 1 ? "no QLinearAdd" : ""});
+        for (const NodeId layer : {0, 2})
+          speed.kernels.push_back({"Conv", {layer}, false, {plan[layer] == 1 ? 1.0 : 4.0}});
+      }
+      return speeds;
+    };
+    const std::vector<QuantizedEdge> edges{{0, {1}}, {1, {2}}};
+    measure_costs(evidence, edges, {{0, 0}, {1, 1}, {2, 2}}, timer, {});
+    QCOMPARE(proposal(evidence), (Selection{1, 0, 1}));
+    QCOMPARE(evidence.cost({1, 0, 1}), 2.0);
+    QVERIFY(evidence.refusals.at(0).ends_with("no QLinearAdd"));
+  }
+
   void each_kernel_s_time_goes_to_the_node_that_it_is_for() {
     const Evidence evidence = chain_of({{0, 0, 0}, {0, 0, 0, false}, {0, 0, 0}}, 0);
     // Node 7 was folded into the first layer, and 9 has no choice.

@@ -146,8 +146,7 @@ class CommandTest : public QObject {
     test::TestModel model;
     model.input("x", {2, 4}).weight("w", test::random_tensor({4, 4}, 1));
     write_file(path("odd.onnx"), model.node("MatMul", {"x", "w"}, name).output(name).bytes());
-    const Finished run =
-        run_assay({"precision", path("odd.onnx"), "--cost", "bitops", "--report", path("r.csv")});
+    const Finished run = run_assay({"precision", path("odd.onnx"), "--report", path("r.csv")});
     QVERIFY(run.status == 0 && run.out.find('\x1b') == std::string::npos);
     const auto rows = parse_csv(read_file(path("r.csv")));
     QCOMPARE(rows[1].fields[1], "'" + name);
