@@ -153,8 +153,12 @@ ValueId LayerWriter::integer_operator(bool signed_weights) {
   const auto per_channel = [&](const char* role, const std::vector<float>& numbers) {
     return per_channel_constant(writer_, role, Tensor::from_values(numbers), trailing_axes());
   };
-  y = writer_.add("Mul",
-                  {y, writer_.add("Mul", {scale, per_channel("weight_scales", weights_.scales)})});
+  const bool are_equal =
+      std::ranges::count(weights_.scales, weights_.scales[0]) == std::ssize(weights_.scales);
+  const ValueId scales =
+      are_equal ? writer_.constant("weight_scale", Tensor::from_scalar(weights_.scales[0]))
+                : per_channel("weight_scales", weights_.scales);
+  y = writer_.add("Mul", {y, writer_.add("Mul", {scale, scales})});
   return has_bias() ? writer_.add("Add", {y, per_channel("bias", weights_.bias)}) : y;
 }
 

@@ -219,7 +219,7 @@ void PrecisionAnalysis::report_roundings() {
     const auto form = std::ranges::find(node.forms, kFixedRuleScheme, &Form::scheme);
     if (!node.is_layer || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
     const RoundedValue& input = quantized_.values[*node.inputs[0]];
-    const FittedWeights& weights = node.weights.at({form->weight_bits, form->equalized});
+    const FittedWeights& weights = node.weights.at(weight_key(*form));
     evidence_.nodes[index].rounding = {input.histogram.coarsened(kShownBins),
                                        input.range,
                                        input.histogram.clip_rate(input.range),

@@ -16,6 +16,9 @@ struct Form {
   /// measured, and may be pinned, but gets less effort.
   bool has_kernel = true;
   bool equalized = false;  ///< Whether the input's channels are evened out first.
+  /// Whether all output channels share a scale. That loses more, and saves only a fixed cost, so it
+  /// is offered only to products of a few rows.
+  bool has_one_scale = false;
 
   bool operator==(const Form&) const = default;
 };

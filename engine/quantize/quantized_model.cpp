@@ -134,7 +134,7 @@ class ModelFitter {
     // Those with a kernel first, so that the others can share their fit.
     for (const bool has_kernel : {true, false}) {
       for (const Form& form : node.forms) {
-        const std::pair key(form.weight_bits, form.equalized);
+        const WeightKey key = weight_key(form);
         if (form.has_kernel != has_kernel || node.weights.contains(key)) continue;
         monitor.check();
         // Compensation is the slow part, and ties the weights to this layer's inputs.
@@ -142,7 +142,7 @@ class ModelFitter {
         node.weights[key] =
             fit_weights(form.equalized ? equalized_layer(*reader.layer, factors) : *reader.layer,
                         form.equalized ? equalized : plain, max_weight_level(form.weight_bits),
-                        calibration_.target.isa, may_compensate);
+                        calibration_.target.isa, {may_compensate, form.has_one_scale});
       }
     }
   }
@@ -190,7 +190,7 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   if (!node.is_layer) return region_plan(node, form.scheme, true);
   const RoundedValue& input = values[*node.inputs[0]];
   if (form.equalized) plan.input_factors = input.factors;
-  plan.weights = node.weights.at({form.weight_bits, form.equalized}).weights;
+  plan.weights = node.weights.at(weight_key(form)).weights;
   if (!is_calibrated(form.scheme)) return plan;
   // The histogram is of 8-bit values, after any equalisation.
   const bool has_histogram = forms_regions(form.scheme) && plan.input_factors == input.factors;

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "assay/graph/graph_summary.h"
@@ -15,6 +16,12 @@
 #include "assay/quantize/weight_rounding.h"
 
 namespace assay {
+
+/// What of a form its weights depend on. Schemes that agree in this share them.
+using WeightKey = std::tuple<int, bool, bool>;
+inline WeightKey weight_key(const Form& form) {
+  return {form.weight_bits, form.equalized, form.has_one_scale};
+}
 
 /// A layer, or another node that can join an integer region.
 struct QuantizedNode {
@@ -31,8 +38,7 @@ struct QuantizedNode {
   bool pays_to_equalize = false;
   /// The first of the layers that read the same stored weights, if there are several.
   std::optional<NodeId> shares_weights_with{};
-  /// By their bits, and whether they are for an equalised input.
-  std::map<std::pair<int, bool>, FittedWeights> weights{};
+  std::map<WeightKey, FittedWeights> weights{};
   Histogram weight_histogram{};  ///< Before equalisation.
 };
 

@@ -10,6 +10,9 @@
 namespace assay {
 namespace {
 
+// Past this many, a cost for each column of a product is lost beside the products.
+constexpr int64_t kFewRows = 8;
+
 Interval useful_sums(const Node& conv) {
   const Activation& activation = conv.activation;
   Interval useful = RoundedValue{}.useful;
@@ -156,7 +159,7 @@ class ValueFinder {
       return;
     }
     const LinearLayer& layer = layers_.at(node.id);
-    added.forms = forms_of(kind_of(node, layer));
+    added.forms = forms_of(kind_of(node, layer), added.work.macs / layer.filters.size());
     added.shares_weights_with = sources_[node.id].shared_with;
     // Equalising would give each of the layers weights of its own.
     const auto axis = added.shares_weights_with ? std::nullopt : std::optional(layer.channel_axis);
@@ -182,9 +185,10 @@ class ValueFinder {
     model_.values[*added.output].useful = useful_sums(node);
   }
 
-  std::vector<Form> forms_of(LayerKind kind) const {
+  std::vector<Form> forms_of(LayerKind kind, int64_t rows) const {
     std::vector<Form> forms;
     for (Form form : rules_.forms(kind)) {
+      if (form.has_one_scale && rows > kFewRows) continue;
       const bool is_forced = options_.weight_bits != 0 && multiplies_integers(form.scheme, 8);
       if (is_forced) form.weight_bits = options_.weight_bits;
       form.has_kernel = form.has_kernel || !options_.is_for_speed;

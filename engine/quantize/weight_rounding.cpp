@@ -167,7 +167,8 @@ BiasTrial try_correcting(const LinearLayer& layer, const QuantizedWeights& weigh
 
 }  // namespace
 
-QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top) {
+QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top,
+                                  bool has_one_scale) {
   const Tensor packed = filters.contiguous();
   std::vector<float> scales(packed.shape()[0]);
   for (int64_t channel = 0; channel < std::ssize(scales); ++channel) {
@@ -176,6 +177,7 @@ QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias
     for (const float weight : filter.values<float>()) peak = std::max(peak, std::abs(weight));
     scales[channel] = peak / static_cast<float>(top);
   }
+  if (has_one_scale) std::ranges::fill(scales, std::ranges::max(scales));
   Tensor levels = in_levels(packed, scales);
   for (float& level : levels.values<float>()) level = nearest_level(level, static_cast<float>(top));
   return {levels.cast(top > INT8_MAX ? DType::Int16 : DType::Int8), std::move(scales),
@@ -193,8 +195,8 @@ Tensor dequantized_filters(const QuantizedWeights& weights) {
 }
 
 FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int top, Isa isa,
-                          bool may_compensate) {
-  FittedWeights best{round_to_nearest(layer.filters, layer.bias, top)};
+                          const FittingOptions& options) {
+  FittedWeights best{round_to_nearest(layer.filters, layer.bias, top, options.has_one_scale)};
   const int64_t count = patches.fitting.shape()[0];
   // Too few patches to have any to judge on.
   if (count == 0 || patches.judging.raw() == patches.fitting.raw()) return best;
@@ -207,7 +209,7 @@ FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int 
     best.corrects_bias = true;
   }
   // With fewer patches than this, the errors would only be hidden where no patch looks.
-  if (!may_compensate || count < std::min(layer.depth(), kMostBlockWeights)) return best;
+  if (!options.may_compensate || count < std::min(layer.depth(), kMostBlockWeights)) return best;
   QuantizedWeights traded = best.weights;
   traded.levels = compensated_levels(layer, traded.scales, patches.fitting, means, top, isa)
                       .cast(traded.levels.dtype());

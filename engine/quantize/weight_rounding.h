@@ -4,9 +4,10 @@
 
 namespace assay {
 
-/// Scales each filter so that its largest weight is level `top`, and rounds to nearest. The levels
-/// are int8 if they fit.
-QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top);
+/// Scales each filter, or all alike, so that its largest weight is level `top`, and rounds to
+/// nearest. The levels are int8 if they fit.
+QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top,
+                                  bool has_one_scale = false);
 
 /// What the levels stand for.
 Tensor dequantized_filters(const QuantizedWeights& weights);
@@ -17,11 +18,15 @@ struct FittedWeights {
   bool compensates = false;    ///< Each weight's error is made up for by those rounded after it.
 };
 
+struct FittingOptions {
+  bool may_compensate = true;  ///< If not, the rounded weights depend on no input.
+  bool has_one_scale = false;
+};
+
 /// Tries both refinements of rounding to nearest, and keeps each only if it lowers the error on the
-/// patches that it was not fitted to. Unless it `may_compensate`, the rounded weights depend on no
-/// input.
+/// patches that it was not fitted to.
 FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int top, Isa isa,
-                          bool may_compensate = true);
+                          const FittingOptions& options = {});
 
 /// With the bias on the grid of an int32 sum. A channel whose bias would not fit there, as its
 /// weights are tiny or zero, is first given a coarser scale.

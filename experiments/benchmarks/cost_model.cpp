@@ -28,7 +28,7 @@ struct Settings {
   uint64_t seed = 1;
   int threads = 0;
   std::string isa{kIsaNames.name(best_isa())};
-  std::string precision = "fp32";
+  std::string precision{name_of(kOriginalScheme)};
   std::string csv;
   TuningOptions tuning;
 };

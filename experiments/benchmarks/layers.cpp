@@ -25,7 +25,8 @@ struct Settings {
   std::string isa{kIsaNames.name(best_isa())};
   int threads = 0;
   std::vector<std::string> peers;
-  std::vector<std::string> schemes{"fp32", "int8"};
+  std::vector<std::string> schemes{std::string(name_of(kOriginalScheme)),
+                                   std::string(name_of(kFixedRuleScheme))};
   int rounds = 15;
   bool lists_methods = false;
 };

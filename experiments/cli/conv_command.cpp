@@ -17,7 +17,7 @@ namespace {
 
 struct ConvFlags {
   std::string input;
-  std::string precision = "fp32";
+  std::string precision{name_of(kOriginalScheme)};
   std::string map;
   std::vector<std::string> shapes;
   bool retune = false;

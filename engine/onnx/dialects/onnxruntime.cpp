@@ -27,6 +27,9 @@ std::vector<Form> onnxruntime_forms(LayerKind kind) {
   };
   add(Scheme::Int8, kind != LayerKind::TransposedConvolution);
   add(Scheme::Dynamic, kind == LayerKind::Product);
+  if (kind == LayerKind::Product)
+    forms.push_back(
+        {.scheme = Scheme::Dynamic, .weight_bits = kMostSignedBits, .has_one_scale = true});
   return forms;
 }
 

@@ -33,7 +33,7 @@ class Race {
     }
     time(all, PlanTester::Round::Heat, monitor);
     for (Entrant* entrant : open()) {
-      if (speed_of(*entrant) <= speed_of(fallback_)) {
+      if (!may_beat_fallback(*entrant)) {
         entrant->fate = Fate::NoFaster;
       } else if (rules_.is_exported &&
                  tester_.bytes(entrant->selection) > std::max(tester_.bytes(evidence_.untouched()),
@@ -156,6 +156,13 @@ class Race {
   // The search samples cannot show a calibrated range being passed, so plans with none come first.
   std::pair<bool, double> danger_of(const Entrant& entrant) const {
     return {evidence_.calibrates_any(entrant.selection), spent(entrant)};
+  }
+
+  // A plan that cannot win is not tested, since its failure would stop those that can.
+  bool may_beat_fallback(const Entrant& entrant) const {
+    const double lead = speed_of(entrant) - speed_of(fallback_);
+    const double least = tester_.is_timed() ? kLeastGain * speed_of(fallback_) : 0;
+    return lead > 0 && lead + noise_between(entrant, fallback_) > least;
   }
 
   bool beats_fallback(const Entrant& entrant) const {

@@ -19,20 +19,20 @@ bool forgoes_equalizing(const NodeEvidence& node, const Form& form) {
 auto traits_of(const NodeEvidence& node, const Option& option) {
   const Form& form = option.form;
   return std::tuple(form.scheme, form.has_kernel, form.weight_bits, forgoes_equalizing(node, form),
-                    option.algorithm);
+                    form.has_one_scale, option.algorithm);
 }
 
 using Traits = decltype(traits_of({}, {}));
 
 size_t nearest_option(const NodeEvidence& node, const Traits& wanted) {
   size_t nearest = 0;
-  std::optional<std::array<bool, 3>> best;
+  std::optional<std::array<bool, 4>> best;
   for (size_t index = 0; index < node.options.size(); ++index) {
-    const auto [scheme, has_kernel, bits, forgoes, algorithm] =
+    const auto [scheme, has_kernel, bits, forgoes, has_one_scale, algorithm] =
         traits_of(node, node.options[index]);
     if (scheme != get<0>(wanted) || has_kernel != get<1>(wanted)) continue;
     const std::array agrees{bits == get<2>(wanted), forgoes == get<3>(wanted),
-                            algorithm == get<4>(wanted)};
+                            has_one_scale == get<4>(wanted), algorithm == get<5>(wanted)};
     if (best && agrees <= *best) continue;
     best = agrees;
     nearest = index;
@@ -142,6 +142,7 @@ std::string describe_form(const NodeEvidence& node, const Form& form) {
   if (node.is_layer && form.weight_bits != definition_of(form.scheme).used_weight_bits) {
     details.push_back(fmt::format("{}-bit weights", form.weight_bits));
   }
+  if (form.has_one_scale) details.emplace_back("one scale");
   if (forgoes_equalizing(node, form)) details.emplace_back("not equalised");
   if (details.empty()) return std::string(name_of(form.scheme));
   return fmt::format("{} ({})", name_of(form.scheme), fmt::join(details, ", "));

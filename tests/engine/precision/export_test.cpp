@@ -349,6 +349,26 @@ class ExportTest : public QObject {
     }
   }
 
+  void only_a_product_of_few_rows_may_have_one_scale() {
+    for (const int64_t rows : {1, 64}) {
+      TestModel model;
+      model.input("x", {rows, 16})
+          .weight("w", uneven({16, 8}, 1, 1))
+          .node("MatMul", {"x", "w"}, "y");
+      const Graph graph = model.output("y").graph();
+      const PrecisionAnalysis analysis(graph,
+                                       test::samples_of(graph, random_tensor({16, rows, 16}, 2)),
+                                       test::timed_by_script("onnxruntime"));
+      const std::vector<Option>& options = analysis.evidence().nodes.at(0).options;
+      QCOMPARE(options.back().form.has_one_scale, rows == 1);
+      const Plan plan = analysis.plan_for({options.size() - 1});
+      const Graph file = decode_onnx(encode_onnx(graph, plan));
+      QCOMPARE(std::ranges::count(file.values, "y/weight_scale", &Value::name), rows == 1 ? 1 : 0);
+      const ExportCheck check = check_export(graph, plan, file, analysis.search_samples(), {});
+      QVERIFY(check.plan_loss < 0.05 && check.difference < 0.25 * check.plan_loss);
+    }
+  }
+
   void a_file_that_is_not_the_plan_fails_the_check() {
     const Exported exported(conv_chain(2), images_);
     const std::vector selection(2, Scheme::Int8);
