@@ -51,12 +51,25 @@ std::string count_layers(const Evidence& evidence, const Selection& plan) {
   return fmt::format("{} of {} layers", quantized, layers);
 }
 
+// A scheme that only a model's last layer has makes no uniform plan.
+bool quantizes_most(const Evidence& evidence, const Selection& plan) {
+  int64_t balance = 0;
+  for (size_t node = 0; node < plan.size(); ++node) {
+    if (!evidence.nodes[node].obstacle.empty()) continue;
+    balance += evidence.nodes[node].macs *
+               (is_quantized(evidence.option(plan, node).form.scheme) ? 1 : -1);
+  }
+  return balance >= 0;
+}
+
 // Those that may be quick, or else the one that comes nearest, to show how near that is.
 void add_uniform_plans(std::vector<Entrant>& entrants, const Evidence& evidence,
                        const std::vector<Permission>& allowed, const Selection& safest) {
   std::vector<Entrant> plans;
   for (auto& [option, selection, nodes] : uniform_plans(evidence)) {
-    if (!is_quantized(option.form.scheme) || !option.form.has_kernel) continue;
+    if (!is_quantized(option.form.scheme) || !option.form.has_kernel ||
+        !quantizes_most(evidence, selection))
+      continue;
     for (size_t node = 0; node < selection.size(); ++node) {
       selection[node] = evidence.nodes[node].best_like(selection[node]);
       if (!allowed[node].priorities.contains(selection[node])) selection[node] = safest[node];
