@@ -1,11 +1,12 @@
 #include "assay/precision/checked_export.h"
 
+#include <cmath>
+
 #include "assay/formats/file.h"
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
 #include "assay/precision/loss/loss_format.h"
 #include "assay/precision/loss/loss_meter.h"
-#include "assay/precision/loss/output_loss.h"
 #include "assay/rewrites/rewrites.h"
 
 namespace assay {
@@ -40,20 +41,23 @@ ExportCheck check_export(const Graph& graph, const Plan& plan, Graph exported,
   const auto from_file = [&](size_t sample) { return runner.run(some[sample].inputs()); };
 
   LossMeter against_fp32(model, {}, some, LossMetric::L2, target, monitor);
-  const LossEstimate planned = against_fp32.measure(plan, monitor).loss;
-  const LossEstimate difference = LossMeter(model, plan, some, LossMetric::L2, target, monitor)
-                                      .judge(all, from_file, monitor)
-                                      .loss;
-  if (difference.value > kMostDifferenceInLosses * planned.upper_bound + kFloatDifference) {
+  const MeasuredLoss planned = against_fp32.measure(plan, monitor);
+  const MeasuredLoss difference =
+      LossMeter(model, plan, some, LossMetric::L2, target, monitor).judge(all, from_file, monitor);
+  for (size_t part = 0; part < planned.parts.size(); ++part) {
+    // On so few samples, the plan's own loss may be low by chance.
+    const LossEstimate& own = planned.parts[part];
+    const double loss = std::isfinite(own.upper_bound) ? own.upper_bound : 2 * own.value;
+    if (difference.parts[part].value <= kMostDifferenceInLosses * loss + kFloatDifference) continue;
     throw Error(
         fmt::format("the export failed its check: it differs from the plan by {}, and the plan "
                     "from fp32 by only {}",
-                    format_loss(difference.value), format_loss(planned.value)));
+                    format_loss(difference.parts[part].value), format_loss(own.value)));
   }
   return {.samples = static_cast<int>(some.size()),
-          .plan_loss = planned.value,
+          .plan_loss = planned.loss.value,
           .file_loss = against_fp32.judge(all, from_file, monitor).loss.value,
-          .difference = difference.value};
+          .difference = difference.loss.value};
 }
 
 ExportCheck export_model(const Graph& graph, const Plan& plan, std::span<const Sample> samples,

@@ -11,7 +11,7 @@ namespace assay {
 
 /// What a plan must achieve.
 struct PrecisionCriteria {
-  double max_accuracy_loss = 0.02;  ///< The budget.
+  double max_accuracy_loss = 0.02;  ///< The budget, which a plan's loss_bound must fit.
   double min_speedup = 1;           ///< Over the untouched model.
 
   static const PrecisionCriteria Accuracy;
@@ -55,14 +55,32 @@ struct PrecisionProfile {
 };
 
 enum class LossMetric {
-  L2,       ///< ‖y − y_fp32‖₂ / ‖y_fp32‖₂ over all samples, for the worst output.
-  Top1,     ///< The share of top-1 answers that changed.
-  Accuracy  ///< The drop in accuracy on the samples' labels.
+  /// The L2 error relative to what varies between samples, so that no constant offset, mask or
+  /// row's offset dilutes it. What TopK or NonMaxSuppression picks is matched, in any order.
+  Auto,
+  L2,        ///< ‖y − y_fp32‖₂ / ‖y_fp32‖₂ over all samples, for the worst output.
+  Top1,      ///< The share of top-1 answers that changed.
+  Accuracy,  ///< The drop in accuracy on the samples' labels.
+  Cosine,    ///< The mean of 1 less the cosine along the last axis.
+  Kl         ///< The mean KL divergence of the softmax along that axis from fp32's, in nats.
 };
 
-inline constexpr EnumNames<LossMetric, 3> kLossMetricNames{
-    "metric",
-    {{{LossMetric::L2, "l2"}, {LossMetric::Top1, "top1"}, {LossMetric::Accuracy, "accuracy"}}}};
+inline constexpr EnumNames<LossMetric, 6> kLossMetricNames{"metric",
+                                                           {{{LossMetric::Auto, "auto"},
+                                                             {LossMetric::L2, "l2"},
+                                                             {LossMetric::Top1, "top1"},
+                                                             {LossMetric::Accuracy, "accuracy"},
+                                                             {LossMetric::Cosine, "cosine"},
+                                                             {LossMetric::Kl, "kl"}}}};
+
+/// Whether its squares nearly add up over nodes, so that theirs predict a plan's.
+constexpr bool is_relative_error(LossMetric metric) {
+  return metric == LossMetric::Auto || metric == LossMetric::L2;
+}
+
+constexpr bool counts_answers(LossMetric metric) {
+  return metric == LossMetric::Top1 || metric == LossMetric::Accuracy;
+}
 
 enum class CostMeasure {
   Time,   ///< Measured in the plan's runtime.

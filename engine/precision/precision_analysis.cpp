@@ -1,12 +1,11 @@
 #include "assay/precision/precision_analysis.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <climits>
-#include <numeric>
-#include <random>
 
 #include "assay/analysis/tensor_analysis.h"
-#include "assay/core/aligned_buffer.h"
 #include "assay/onnx/dialects/dialect.h"
 #include "assay/onnx/export.h"
 #include "assay/precision/evidence/costs.h"
@@ -18,7 +17,6 @@
 namespace assay {
 namespace {
 
-constexpr int64_t kSamplesPerHeldOut = 4;
 // Some tens of milliseconds for a layer: exact up to about 330x330, and an estimate beyond.
 constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
 constexpr size_t kShownBins = 64;
@@ -38,29 +36,6 @@ constexpr TimingEffort kReadBackEffort{.fewest_turns = 1, .profiles = true};
 // Each turn of a command starts a program, which may build an engine.
 constexpr int kCommandHeatTurns = 1;
 constexpr int kCommandFinalTurns = 3;
-
-size_t held_out_count(size_t samples) {
-  return samples > 1 ? ceil_div(static_cast<int64_t>(samples), kSamplesPerHeldOut) : 0;
-}
-
-// Moves a seeded choice of samples to the end. Each part keeps its order, so that a pass over it
-// reads each file once.
-void hold_out(std::vector<Sample>& samples, uint64_t seed) {
-  std::vector<size_t> order(samples.size());
-  std::iota(order.begin(), order.end(), 0);
-  // std::shuffle differs between standard libraries, and a seed must mean the same everywhere.
-  std::mt19937_64 random(seed);
-  for (size_t count = order.size(); count > 1; --count) {
-    std::swap(order[count - 1], order[random() % count]);
-  }
-  const size_t held = held_out_count(order.size());
-  std::ranges::sort(std::span(order).first(order.size() - held));
-  std::ranges::sort(std::span(order).last(held));
-  std::vector<Sample> arranged;
-  arranged.reserve(order.size());
-  for (const size_t index : order) arranged.push_back(std::move(samples[index]));
-  samples = std::move(arranged);
-}
 
 AnalysisOptions completed(AnalysisOptions options) {
   if (options.weight_bits != 0 && options.weight_bits != 7 && options.weight_bits != 8) {
@@ -102,15 +77,16 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
   require_finite(graph, samples_.items, monitor);
   if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
-  hold_out(samples_.items, options.seed);
+  split_ = split_for_check(samples_.items, options.seed, monitor);
   const auto meter_for = [&](std::span<const Sample> part) {
     return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,
-                                       options.target, monitor);
+                                       options.target, monitor, search_meter_.get());
   };
   search_meter_ = meter_for(search_samples());
   if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
   evidence_.metric = options.metric;
   evidence_.search_samples = search_samples().size();
+  evidence_.held_out_samples = held_out_samples().size();
   evidence_.is_synthetic = samples_.synthetic;
   list_outputs();
 
@@ -123,11 +99,11 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
 }
 
 std::span<const Sample> PrecisionAnalysis::held_out_samples() const {
-  return std::span(samples_.items).last(held_out_count(samples_.items.size()));
+  return std::span(samples_.items).last(split_.held_out);
 }
 
 std::span<const Sample> PrecisionAnalysis::search_samples() const {
-  return std::span(samples_.items).first(samples_.items.size() - held_out_samples().size());
+  return std::span(samples_.items).first(split_.search);
 }
 
 void PrecisionAnalysis::list_outputs() {
@@ -136,9 +112,15 @@ void PrecisionAnalysis::list_outputs() {
   for (const ValueId& output : graph.outputs) {
     OutputEvidence& listed =
         evidence_.outputs.emplace_back(OutputEvidence{graph.values[output].name, {}});
+    std::vector<std::string> ways;
     for (const ValueId part : judged_values(graph, {&output, 1}, options_.metric)) {
       listed.parts.push_back(std::ranges::find(all, part) - all.begin());
+      const std::string how = search_meter_->judges()[listed.parts.back()].describe();
+      if (std::ranges::count(ways, how) == 0) ways.push_back(how);
     }
+    listed.judged_by = fmt::format("{}", fmt::join(ways, "; or "));
+    if (listed.parts.size() > 1)
+      listed.judged_by += fmt::format(", in the worst of its {} parts", listed.parts.size());
   }
 }
 
@@ -150,7 +132,8 @@ void PrecisionAnalysis::quantize(const Monitor& monitor) {
                                      is_timed(),
                                      options_.weight_bits,
                                      options_.seed,
-                                     assembling_nodes(model_.compiled.graph())};
+                                     assembling_nodes(model_.compiled.graph()),
+                                     samples_.synthetic};
   quantized_ =
       quantize_model({model_.compiled, search_samples(), options_.target}, quantizing, monitor);
 }
@@ -171,6 +154,7 @@ void PrecisionAnalysis::list_nodes(const Monitor& monitor) {
                                                   quantized.is_layer,
                                                   quantized.work.int8_obstacle,
                                                   quantized.shares_weights_with});
+    listed.range_obstacle = quantized.range_obstacle;
     const Tensor* weights = quantized.is_layer ? graph.constant(node.input(1)) : nullptr;
     if (weights != nullptr)
       listed.weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
@@ -220,9 +204,9 @@ void PrecisionAnalysis::report_roundings() {
     if (!node.is_layer || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
     const RoundedValue& input = quantized_.values[*node.inputs[0]];
     const FittedWeights& weights = node.weights.at(weight_key(*form));
-    evidence_.nodes[index].rounding = {input.histogram.coarsened(kShownBins),
+    evidence_.nodes[index].rounding = {input.distribution.histogram.coarsened(kShownBins),
                                        input.range,
-                                       input.histogram.clip_rate(input.range),
+                                       input.distribution.histogram.clip_rate(input.range),
                                        input.method,
                                        node.weight_histogram,
                                        form->equalized,
@@ -259,10 +243,16 @@ Plan PrecisionAnalysis::fixed_rule_plan() const {
 }
 
 size_t PrecisionAnalysis::quick_sample_count() const {
-  double macs = 1;
-  for (const NodeEvidence& node : evidence_.nodes) macs += static_cast<double>(node.macs);
-  const size_t count = std::max(static_cast<size_t>(kQuickLookMacs / macs), kFewestQuickSamples);
+  const size_t count =
+      std::max(static_cast<size_t>(kQuickLookMacs / evidence_.macs()), kFewestQuickSamples);
   return 2 * count > search_samples().size() ? search_samples().size() : count;
+}
+
+MeasuredLoss PrecisionAnalysis::with_clipping(const Selection& plan, MeasuredLoss loss) const {
+  for (size_t part = 0; part < loss.columns.size(); ++part)
+    loss.columns[part].clipping = evidence_.clipping(plan, part);
+  loss.estimate();
+  return loss;
 }
 
 MeasuredLoss PrecisionAnalysis::search_loss(const Selection& plan, bool is_thorough,
@@ -271,7 +261,8 @@ MeasuredLoss PrecisionAnalysis::search_loss(const Selection& plan, bool is_thoro
   const std::pair key(plan, is_thorough ? search_samples().size() : quick_sample_count());
   if (!search_losses_.contains(key)) {
     search_losses_.emplace(
-        key, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second));
+        key, with_clipping(plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor,
+                                                        key.second)));
   }
   return search_losses_[key];
 }
@@ -280,17 +271,20 @@ MeasuredLoss PrecisionAnalysis::held_out_loss(const Selection& plan, const Monit
   if (!evidence_.quantizes_any(plan)) return {};
   if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
   LossMeter& meter = final_meter();
-  if (!runs_in_runtime())
-    return held_out_losses_[plan] = meter.measure(without_algorithms(plan_for(plan)), monitor);
+  if (!runs_in_runtime()) {
+    return held_out_losses_[plan] =
+               with_clipping(plan, meter.measure(without_algorithms(plan_for(plan)), monitor));
+  }
   SessionOptions watching{meter.judged_model().graph().outputs};
   if (watching.watched == model_.file.outputs) watching.watched.clear();
   const std::unique_ptr<Session> session =
       options_.runtime->prepare(model_, plan_for(plan), watching, monitor);
   const size_t count = meter.samples().size();
-  return held_out_losses_[plan] = meter.judge(
-             evenly_spread(count, count),
-             [&](size_t sample) { return session->run(meter.samples()[sample].inputs(), monitor); },
-             monitor);
+  const auto outputs_of = [&](size_t sample) {
+    return session->run(meter.samples()[sample].inputs(), monitor);
+  };
+  return held_out_losses_[plan] =
+             with_clipping(plan, meter.judge(evenly_spread(count, count), outputs_of, monitor));
 }
 
 int64_t PrecisionAnalysis::bytes(const Selection& plan) {
@@ -388,9 +382,10 @@ std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& plan,
     const std::vector<Tensor> after = planned->run(inputs, monitor);
     WorstSample& shown = worst.emplace_back(WorstSample{sample.origin, 0, {}});
     for (size_t i = 0; i < before.size(); ++i) {
-      const LossColumn column{{difference_term(after[i], before[i])},
-                              is_floating(before[i].dtype())};
-      shown.loss = std::max(shown.loss, column.estimate().value);
+      const LossColumn column{
+          {difference_term(after[i], before[i])},
+          is_floating(before[i].dtype()) ? LossScale::Squares : LossScale::Answers};
+      shown.loss = std::max(shown.loss, column.value());
       if (std::max(before[i].size(), after[i].size()) > kMostShownElements) continue;
       shown.outputs.push_back({graph.values[graph.outputs[i]].name, before[i], after[i]});
     }

@@ -8,12 +8,13 @@
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/check/entrant.h"
 #include "assay/precision/loss/loss_meter.h"
+#include "assay/precision/sample_split.h"
 #include "assay/quantize/quantized_model.h"
 
 namespace assay {
 
 struct AnalysisOptions {
-  LossMetric metric = LossMetric::L2;
+  LossMetric metric = LossMetric::Auto;
   CostMeasure cost = CostMeasure::Time;
   Target target{};
   uint64_t seed = 1;  ///< Decides which samples are held out, and any synthetic ones.
@@ -30,8 +31,9 @@ struct AnalysisOptions {
 /// measured of whole plans. One thread at a time may use it.
 class PrecisionAnalysis : public PlanTester {
  public:
-  /// A quarter of the samples are held out, and take no part in calibration or search. Throws
-  /// InputError if the model cannot run, or a sample does not fit or is not finite, and Cancelled.
+  /// Repeated samples count once. A third are held out, and take no part in calibration or search.
+  /// Throws InputError if the model cannot run, or a sample does not fit or is not finite, and
+  /// Cancelled.
   PrecisionAnalysis(const Graph& graph, Samples samples, const AnalysisOptions& options = {},
                     const Monitor& monitor = {});
 
@@ -41,6 +43,7 @@ class PrecisionAnalysis : public PlanTester {
   const Evidence& evidence() const { return evidence_; }
   std::span<const Sample> search_samples() const;
   std::span<const Sample> held_out_samples() const;
+  size_t repeated_samples() const { return split_.repeats; }
   /// For each node that simplifying has folded into another, that one.
   const std::map<NodeId, NodeId>& hosts() const { return hosts_; }
 
@@ -75,12 +78,14 @@ class PrecisionAnalysis : public PlanTester {
                                 const Monitor& monitor);
   TimingEffort effort_for(Round round) const;
   size_t quick_sample_count() const;
+  MeasuredLoss with_clipping(const Selection& plan, MeasuredLoss loss) const;
   LossMeter& final_meter() { return held_out_meter_ ? *held_out_meter_ : *search_meter_; }
 
   AnalysisOptions options_;
   RuntimeIdentity identity_;
   RuntimeModel model_;
   Samples samples_;  // With the held-out ones last.
+  SampleSplit split_;
   std::vector<Route> routes_;
   GraphSummary summary_;
   std::map<NodeId, NodeId> hosts_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "assay/precision/check/confidence.h"
 #include "assay/precision/check/race.h"
 #include "assay/precision/check/shortlist.h"
 #include "assay/precision/explain/finding.h"
@@ -11,6 +12,9 @@
 
 namespace assay {
 namespace {
+
+// So that it fits no budget.
+constexpr double kUnknownLoss = std::numeric_limits<double>::infinity();
 
 PlanPoint point_of(const Evidence& evidence, const Entrant& entrant) {
   PlanPoint point;
@@ -30,8 +34,7 @@ PlanPoint point_of(const Evidence& evidence, const Entrant& entrant) {
     point.speedup_noise = entrant.speed->noise;
   }
   if (point.schemes.empty()) return point;
-  for (const LossEstimate& part : entrant.search_loss.parts)
-    point.least_budget = std::max(point.least_budget, with_margin(part));
+  point.least_budget = entrant.bound().loss.upper_bound;
   point.int8_mac_share /= all_macs;
   if (!entrant.speed)
     point.speedup = evidence.bitops(evidence.untouched()) / evidence.bitops(entrant.selection);
@@ -58,20 +61,49 @@ void place_on_front(std::vector<Entrant>& entrants, PrecisionAnalysis& analysis,
   }
 }
 
+void add_loss(const Evidence& evidence, const PrecisionRules& rules, const Entrant& winner,
+              PlanVerdict& verdict) {
+  verdict.is_loss_known = !evidence.is_synthetic || !evidence.quantizes_any(winner.selection);
+  const MeasuredLoss loss = winner.bound();
+  for (const OutputEvidence& output : evidence.outputs) {
+    if (output.parts.empty()) continue;
+    std::vector<LossEstimate> parts;
+    for (const size_t part : output.parts) {
+      if (!loss.parts.empty()) parts.push_back(loss.parts[part]);
+    }
+    const LossEstimate own = worst_loss(parts);
+    verdict.outputs.push_back(
+        {output.name, verdict.is_loss_known ? own.value : kUnknownLoss,
+         rules.budget_of(output.name),
+         verdict.is_loss_known ? std::optional(own.upper_bound) : std::nullopt, output.judged_by});
+  }
+  verdict.loss = verdict.is_loss_known ? loss.loss.value : kUnknownLoss;
+  verdict.meets_criteria =
+      verdict.is_loss_known && LossBudget(evidence, rules).share_at_risk(loss) <= 1;
+  if (!verdict.is_loss_known) return;
+  verdict.loss_bound = loss.loss.upper_bound;
+  verdict.loss_interval = {loss.loss.lower_bound, loss.loss.upper_bound};
+  if (evidence.held_out_samples > 0 || loss.parts.empty())
+    verdict.tail = tail_of(*winner.held_out_loss, winner.search_loss);
+  if (is_relative_error(evidence.metric)) {
+    const std::vector<double> errors = evidence.errors(winner.selection);
+    verdict.predicted_loss = errors.empty() ? 0 : std::sqrt(std::ranges::max(errors));
+  }
+}
+
 PlanVerdict judge_plan(PrecisionAnalysis& analysis, const PrecisionRules& rules,
                        const Entrant& winner) {
   const Evidence& evidence = analysis.evidence();
-  const MeasuredLoss& loss = *winner.held_out_loss;
   const PlanPoint point = point_of(evidence, winner);
   PlanVerdict verdict;
-  verdict.loss = loss.loss.value;
+  add_loss(evidence, rules, winner, verdict);
   verdict.speedup = point.speedup;
   verdict.speedup_noise = point.speedup_noise;
   verdict.int8_mac_share = point.int8_mac_share;
-  verdict.meets_criteria = LossBudget(evidence, rules).share_spent(loss) <= 1 &&
-                           verdict.speedup >= rules.criteria.min_speedup;
-  verdict.search_samples = static_cast<int>(analysis.search_samples().size());
-  verdict.held_out_samples = static_cast<int>(analysis.held_out_samples().size());
+  verdict.meets_criteria = verdict.meets_criteria && verdict.speedup >= rules.criteria.min_speedup;
+  verdict.search_samples = static_cast<int>(evidence.search_samples);
+  verdict.held_out_samples = static_cast<int>(evidence.held_out_samples);
+  verdict.repeated_samples = static_cast<int>(analysis.repeated_samples());
   if (const std::optional<Speed>& speed = winner.speed) {
     // From the paired ratio, so that a change in the machine's speed does not set the three at
     // odds.
@@ -81,23 +113,6 @@ PlanVerdict judge_plan(PrecisionAnalysis& analysis, const PrecisionRules& rules,
   if (evidence.has_times() && evidence.cost(winner.selection) > 0) {
     verdict.predicted_speedup =
         evidence.cost(evidence.untouched()) / evidence.cost(winner.selection);
-  }
-  if (verdict.held_out_samples > 1) {
-    // By the rule of three, where few answers or none have changed.
-    const double high = std::max(loss.loss.upper_bound, std::min(3 * loss.loss.unseen, 1.0));
-    verdict.loss_interval = {loss.loss.lower_bound, high};
-  }
-  if (evidence.metric == LossMetric::L2) {
-    const std::vector<double> errors = evidence.errors(winner.selection);
-    verdict.predicted_loss = errors.empty() ? 0 : std::sqrt(std::ranges::max(errors));
-  }
-  for (const OutputEvidence& output : evidence.outputs) {
-    if (output.parts.empty()) continue;
-    OutputVerdict& own =
-        verdict.outputs.emplace_back(OutputVerdict{output.name, 0, rules.budget_of(output.name)});
-    for (const size_t part : output.parts) {
-      if (!loss.parts.empty()) own.loss = std::max(own.loss, loss.parts[part].value);
-    }
   }
   if (rules.is_exported) {
     verdict.bytes = analysis.bytes(winner.selection);
@@ -228,7 +243,11 @@ PrecisionReport AutomaticPrecisionSelector::select(
   DecisionLog log{shortlist.allowed(),
                   shortlist.entrants(std::move(front), monitor.part(0.35, 0.6))};
   log.chosen = run_race(log.entrants, evidence, *this, analysis, monitor.part(0.6, 0.88));
-  log.budgets = LossBudget(evidence, *this).parts();
+  if (!evidence.is_synthetic) {
+    log.confidences = confidences(evidence, *this, log.entrants, analysis.options().seed,
+                                  analysis.options().target.threads, monitor);
+    log.unproven = fastest_unproven(log.entrants, evidence, *this);
+  }
   const Selection& chosen = log.winner().selection;
   for (size_t node = 0; node < evidence.nodes.size(); ++node) {
     std::vector<Objection>& objections = log.objections.emplace_back();
@@ -242,6 +261,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   report.runtime = analysis.runtime();
   report.plan = analysis.plan_for(chosen);
   report.verdict = judge_plan(analysis, *this, log.winner());
+  if (log.unproven) report.verdict.samples_wanted = log.unproven->samples;
   report.nodes = explain_nodes(analysis.summary(), evidence, log, report.runtime);
   if (const std::vector<KernelProfile> kernels = analysis.kernels_of(chosen, monitor);
       !kernels.empty()) {

@@ -17,8 +17,8 @@
 namespace assay {
 
 /// Chooses each node's scheme by measurement: the cheapest plan whose loss at the model's outputs
-/// stays within the budget. Its `criteria`, `strategy`, `operation_profiles`, `pins` and
-/// `output_budgets` may be changed between uses.
+/// is within the budget at 95% confidence. Its `criteria`, `strategy`, `operation_profiles`, `pins`
+/// and `output_budgets` may be changed between uses.
 class AutomaticPrecisionSelector : public PrecisionRules {
  public:
   explicit AutomaticPrecisionSelector(PrecisionCriteria wanted = {}) { criteria = wanted; }
@@ -26,8 +26,8 @@ class AutomaticPrecisionSelector : public PrecisionRules {
   static AutomaticPrecisionSelector with_strategy(PrecisionCriteria criteria,
                                                   PrecisionStrategy strategy);
 
-  /// The whole job in one call. Without samples it uses seeded synthetic inputs, and says so with
-  /// a low confidence. Throws InputError and Cancelled.
+  /// The whole job in one call. Without samples it times seeded synthetic inputs, gives only
+  /// schemes that need no calibration, and has a confidence of 0. Throws InputError and Cancelled.
   std::map<NodeId, PrecisionRecommendation> analyze_graph(const Graph& graph, Samples samples = {},
                                                           const AnalysisOptions& options = {},
                                                           const Monitor& monitor = {}) const;

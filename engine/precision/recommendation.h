@@ -10,6 +10,7 @@
 #include "assay/core/timing.h"
 #include "assay/graph/plan.h"
 #include "assay/precision/criteria.h"
+#include "assay/precision/loss/loss_table.h"
 #include "assay/quantize/histogram.h"
 #include "assay/runtimes/runtime_identity.h"
 
@@ -53,7 +54,9 @@ struct PrecisionRecommendation {
   Scheme scheme = kOriginalScheme;
   double accuracy_loss = 0;
   double speedup_ratio = 1;
-  double confidence = 1;  ///< From 0 to 1: falls with timing noise and spread between samples.
+  /// The probability that other samples and timings would give it the same scheme. 0 with no
+  /// samples.
+  double confidence = 1;
   std::string reasoning;
   /// Empty for a node with no choice to make: one that is no layer, and cannot join a region.
   std::vector<PrecisionCandidate> candidates;
@@ -83,7 +86,7 @@ struct PlanPoint {
   std::vector<NodeId> int8_nodes;
   double speedup_noise = 0;            ///< Its standard error; 0 where nothing was timed.
   std::map<NodeId, Scheme> schemes{};  ///< Of the nodes that are not in fp32.
-  /// The least budget that it is within, with the margin for other samples.
+  /// The least budget that admits it: the upper bound on its loss.
   double least_budget = 0;
   /// Why it was not chosen, as a clause such as "it is over the budget". Empty if it was, or if it
   /// is only a yardstick.
@@ -95,6 +98,8 @@ struct OutputVerdict {
   std::string name;
   double loss = 0;  ///< Of its worst part.
   double budget = 0;
+  std::optional<double> loss_bound{};
+  std::string judged_by{};  ///< What its loss is, such as "the drop in accuracy".
 };
 
 /// An output for one sample.
@@ -132,9 +137,9 @@ struct PlanVerdict {
   int search_samples = 0;
   int held_out_samples = 0;
   std::string finding;  ///< A few sentences for the user, with any caveat.
-  /// Two standard errors either side of `loss`, from the spread between samples.
+  /// The lower bound on `loss`, and `loss_bound`.
   std::optional<std::pair<double, double>> loss_interval{};
-  /// Estimates from the nodes' own figures. The loss is L2, and so is empty under other metrics.
+  /// Estimates from the nodes' own figures. The loss is empty unless it is a relative error.
   std::optional<double> predicted_loss{};
   std::optional<double> predicted_speedup{};
   std::vector<OutputVerdict> outputs{};
@@ -142,6 +147,16 @@ struct PlanVerdict {
   /// The sizes of the export and of the original, if the plan is for an export.
   std::optional<int64_t> bytes{};
   std::optional<int64_t> original_bytes{};
+  /// False for a quantised plan that was made with no samples. No loss is then claimed, and
+  /// `loss` is infinite.
+  bool is_loss_known = true;
+  /// The upper bound on the loss over all inputs like the samples, at 95% confidence. It is what
+  /// must fit the budget, and is infinite if the samples are too few for any.
+  std::optional<double> loss_bound{};
+  std::optional<LossTail> tail{};
+  /// An estimate of how many samples would show a faster plan to fit, if more would.
+  std::optional<int64_t> samples_wanted{};
+  int repeated_samples = 0;  ///< That were left out.
 };
 
 /// The outcome of a search.

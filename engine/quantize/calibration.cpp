@@ -69,7 +69,7 @@ Interval RoundedValue::span(std::span<const float> divisors) const {
 
 void RoundedValue::use_method(RangeMethod chosen) {
   method = chosen;
-  range = histogram.range(method);
+  range = distribution.range(method);
 }
 
 Quantization quantization_over(Interval range, Scheme scheme, bool symmetric) {
@@ -113,6 +113,8 @@ void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& mon
     });
     const std::scoped_lock lock(mutex);
     value.elements += tensor.size();
+    if (value.variants.size() < kFewestVariants)
+      value.variants.insert(std::hash<std::string_view>()(bytes_of(tensor)));
     value.finite = value.finite && finite;
     value.channels.resize(seen.size());
     for (size_t channel = 0; channel < seen.size(); ++channel) {
@@ -123,20 +125,37 @@ void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& mon
 
 void Calibration::fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const {
   for (RoundedValue& value : values) {
-    value.histogram = {value.span(value.factors), std::vector<int64_t>(kCalibrationBins)};
+    const Interval limits{std::max(value.useful.low, value.possible.low),
+                          std::min(value.useful.high, value.possible.high)};
+    const auto empty = [&](std::span<const float> factors) {
+      Distribution made{{value.span(factors), std::vector<int64_t>(kCalibrationBins)}};
+      if (factors.empty()) made.limits = limits;
+      widen(made.limits, made.histogram.span);
+      return made;
+    };
+    value.distribution = empty(value.factors);
+    if (!value.factors.empty()) value.undivided = empty({});
   }
   std::mutex mutex;
   observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
-    Histogram seen{value.histogram.span, std::vector<int64_t>(kCalibrationBins)};
-    const bool equalized = !value.factors.empty();
-    for_each_channel_run(tensor, equalized ? value.channel_axis : std::nullopt,
-                         [&](size_t channel, auto elements) {
-                           seen.add(elements, equalized ? 1 / value.factors[channel] : 1);
-                         });
-    const std::scoped_lock lock(mutex);
-    value.histogram.add(seen);
+    const auto add_to = [&](Distribution& distribution, std::span<const float> factors) {
+      Histogram seen{distribution.histogram.span, std::vector<int64_t>(kCalibrationBins)};
+      for_each_channel_run(tensor, factors.empty() ? std::nullopt : value.channel_axis,
+                           [&](size_t channel, auto elements) {
+                             seen.add(elements, factors.empty() ? 1 : 1 / factors[channel]);
+                           });
+      const std::scoped_lock lock(mutex);
+      distribution.add(seen);
+    };
+    add_to(value.distribution, value.factors);
+    if (value.undivided) add_to(*value.undivided, {});
   });
-  for (RoundedValue& value : values) value.use_method(RangeMethod::MinMax);
+  for (RoundedValue& value : values) {
+    value.use_method(RangeMethod::Extrapolated);
+    if (value.range == value.distribution.histogram.span) value.method = RangeMethod::MinMax;
+    value.widest =
+        value.undivided ? value.undivided->range(RangeMethod::Extrapolated) : value.range;
+  }
 }
 
 }  // namespace assay

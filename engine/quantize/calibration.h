@@ -1,14 +1,25 @@
 #pragma once
 
+#include <set>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "assay/core/monitor.h"
-#include "assay/quantize/histogram.h"
+#include "assay/quantize/distribution.h"
 #include "assay/skeleton/samples.h"
 #include "assay/skeleton/skeleton.h"
 
 namespace assay {
+
+/// A range needs a tensor to have been so many different things, if there are as many samples.
+inline constexpr size_t kFewestVariants = 4;
+
+/// Of a contiguous tensor.
+inline std::string_view bytes_of(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.raw()),
+          static_cast<size_t>(tensor.layout().bytes())};
+}
 
 /// A float32 tensor that integer layers round, and what the samples showed of it.
 struct RoundedValue {
@@ -16,17 +27,21 @@ struct RoundedValue {
   /// Empty where its layers do not agree on one, and it is taken as one channel.
   std::optional<int> channel_axis{};
   /// Values beyond it all have the same effect, as those below -3 have on HardSwish.
-  Interval useful{-std::numeric_limits<float>::infinity(), std::numeric_limits<float>::infinity()};
+  Interval useful = kAllNumbers;
+  Interval possible = kAllNumbers;  ///< As [0, 6] is after a Relu6.
 
   /// Each channel's least and greatest useful value, and 0, so that padding is exact. Empty if
   /// nothing was seen, as in a branch that no sample takes.
   std::vector<Interval> channels{};
   int64_t elements = 0;  ///< How many were seen.
   bool finite = true;
+  std::set<size_t> variants{};   ///< Hashes of the first few different tensors that it was.
   std::vector<float> factors{};  ///< What each channel is divided by. Empty for none.
-  Histogram histogram{};         ///< After that division.
+  Distribution distribution{};   ///< After that division.
+  std::optional<Distribution> undivided{};  ///< Set if there are factors.
   RangeMethod method = RangeMethod::MinMax;
-  Interval range{};  ///< What that method leaves of the histogram.
+  Interval range{};   ///< What that method makes of the distribution.
+  Interval widest{};  ///< Extrapolated, and with no division.
 
   /// Of all channels, once each is divided by its element of `divisors`, which may be empty.
   Interval span(std::span<const float> divisors = {}) const;
@@ -46,9 +61,9 @@ struct Calibration {
   std::span<const Sample> samples;
   Target target;
 
-  /// Fills in `channels`, `elements` and `finite`.
+  /// Fills in `channels`, `elements`, `finite` and `variants`.
   void find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const;
-  /// Fills in `histogram` and `range`, once the factors are settled.
+  /// Fills in the distributions and `range`, once the factors are settled.
   void fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const;
 };
 

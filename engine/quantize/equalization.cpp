@@ -37,6 +37,13 @@ std::vector<float> channel_sizes(const RoundedValue& value) {
   for (const Interval& channel : value.channels) {
     sizes.push_back(std::max(low < 0 ? channel.low / low : 0, high > 0 ? channel.high / high : 0));
   }
+  // A channel that was always 0 is no smaller for that, when an input does wake it.
+  std::vector<float> active = sizes;
+  std::erase(active, 0.0F);
+  if (!active.empty()) {
+    std::ranges::nth_element(active, active.begin() + std::ssize(active) / 2);
+    std::ranges::replace(sizes, 0.0F, active[active.size() / 2]);
+  }
   make_relative(sizes, kLeastSize);
   return sizes;
 }

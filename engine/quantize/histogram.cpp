@@ -86,7 +86,7 @@ void Histogram::add(const Histogram& other) {
 }
 
 Interval Histogram::range(RangeMethod method) const {
-  if (method == RangeMethod::MinMax) return span;
+  if (method == RangeMethod::MinMax || method == RangeMethod::Extrapolated) return span;
   return method == RangeMethod::Mse ? least_error_range(*this) : percentile_range(*this);
 }
 

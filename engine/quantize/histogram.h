@@ -18,15 +18,17 @@ struct Interval {
 
 enum class RangeMethod {
   MinMax,
-  Percentile,  ///< Leaves out one value in 10,000 at each end.
-  Mse          ///< The least squared error of rounding and clipping together.
+  Percentile,   ///< Leaves out one value in 10,000 at each end.
+  Mse,          ///< The least squared error of rounding and clipping together.
+  Extrapolated  ///< The same for new inputs, which pass the samples' range. See Distribution.
 };
 
-inline constexpr EnumNames<RangeMethod, 3> kRangeMethodNames{
+inline constexpr EnumNames<RangeMethod, 4> kRangeMethodNames{
     "range method",
     {{{RangeMethod::MinMax, "minmax"},
       {RangeMethod::Percentile, "percentile"},
-      {RangeMethod::Mse, "mse"}}}};
+      {RangeMethod::Mse, "mse"},
+      {RangeMethod::Extrapolated, "extrapolated"}}}};
 
 /// Counts of values in equal bins. It takes the same room however many values it has seen.
 struct Histogram {
@@ -39,7 +41,7 @@ struct Histogram {
   /// `other` has the same bins.
   void add(const Histogram& other);
 
-  /// The range that 256 levels should cover.
+  /// The range that 256 levels should cover. A histogram alone cannot extrapolate.
   Interval range(RangeMethod method) const;
   /// The sum of squared errors if 256 levels cover `range`, taking each bin as evenly filled.
   double rounding_error(const Interval& range) const;

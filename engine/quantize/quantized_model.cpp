@@ -1,11 +1,13 @@
 #include "assay/quantize/quantized_model.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "assay/analysis/element_statistics.h"
 #include "assay/core/parallel.h"
 #include "assay/quantize/equalization.h"
+#include "assay/quantize/idle_inputs.h"
 #include "assay/quantize/rounded_values.h"
 
 namespace assay {
@@ -28,6 +30,53 @@ std::string obstacle_in(const RoundedValue& value, const char* role) {
                      role, peak);
 }
 
+// Marks the nodes whose values the samples do not exercise, and drops the forms that need them to.
+void drop_unfounded_forms(QuantizedModel& model, const Calibration& calibration, bool is_synthetic,
+                          const Monitor& monitor) {
+  const std::vector<std::string> idle = idle_inputs_behind(calibration, monitor);
+  const size_t samples = calibration.samples.size();
+  const auto range_obstacle_in = [&](const RoundedValue& value) -> std::string {
+    if (is_synthetic) return "there are no samples to fit a range to";
+    if (!idle[value.value].empty()) {
+      return fmt::format("it depends on \"{}\", which is the same in every sample",
+                         idle[value.value]);
+    }
+    if (value.variants.size() >= std::min(kFewestVariants, samples)) return {};
+    return "too few different samples reach it to fit a range to";
+  };
+  for (QuantizedNode& node : model.nodes) {
+    std::string& obstacle = node.work.int8_obstacle;
+    for (const std::optional<size_t>& input : node.inputs) {
+      if (obstacle.empty() && input) obstacle = obstacle_in(model.values[*input], "input");
+    }
+    if (obstacle.empty() && node.output)
+      obstacle = obstacle_in(model.values[*node.output], "output");
+    if (!obstacle.empty()) continue;
+    if (node.is_layer) {
+      const RoundedValue& input = model.values[*node.inputs[0]];
+      if (input.span() == Interval{} || input.variants.size() < std::min<size_t>(samples, 2)) {
+        obstacle =
+            "its input is the same in every sample that reaches it, so no loss can be measured";
+        continue;
+      }
+    }
+    std::vector<std::optional<size_t>> values = node.inputs;
+    values.push_back(node.output);
+    for (const std::optional<size_t>& value : values) {
+      if (value && node.range_obstacle.empty())
+        node.range_obstacle = range_obstacle_in(model.values[*value]);
+    }
+    if (node.range_obstacle.empty()) continue;
+    std::erase_if(node.forms, [](const Form& form) { return is_calibrated(form.scheme); });
+    if (node.forms.empty()) obstacle = node.range_obstacle;
+  }
+}
+
+// A value's own range is for 8 bits, after any equalisation.
+bool takes_widest(const RoundedValue& input, const Form& form) {
+  return !forms_regions(form.scheme) || form.equalized == input.factors.empty();
+}
+
 int64_t batch_bytes_for(const Graph& graph) {
   int64_t bytes = 0;
   for (const Value& value : graph.values)
@@ -44,14 +93,8 @@ class ModelFitter {
         nodes_(calibration_.model.graph().nodes_by_id()),
         readers_(model.values.size()) {
     for (QuantizedNode& node : model.nodes) {
-      std::string& obstacle = node.work.int8_obstacle;
-      for (const std::optional<size_t>& input : node.inputs) {
-        if (obstacle.empty() && input) obstacle = obstacle_in(model.values[*input], "input");
-      }
-      if (obstacle.empty() && node.output) {
-        obstacle = obstacle_in(model.values[*node.output], "output");
-      }
-      if (obstacle.empty() && node.is_layer) readers_[*node.inputs[0]].push_back(&node);
+      if (node.work.int8_obstacle.empty() && node.is_layer)
+        readers_[*node.inputs[0]].push_back(&node);
     }
   }
 
@@ -102,7 +145,8 @@ class ModelFitter {
     }
     monitor.check();
     // An activation that cuts the range off would do so at another place in each channel.
-    if (std::isinf(value.useful.low)) {
+    if (std::isinf(value.useful.low) &&
+        std::ranges::all_of(readers_[index], &std::string::empty, &QuantizedNode::range_obstacle)) {
       value.factors =
           choose_factors(value, readers, max_weight_level(bits), calibration_.target.isa);
     }
@@ -137,12 +181,18 @@ class ModelFitter {
         const WeightKey key = weight_key(form);
         if (form.has_kernel != has_kernel || node.weights.contains(key)) continue;
         monitor.check();
+        const int top = max_weight_level(form.weight_bits);
+        if (!node.range_obstacle.empty()) {
+          node.weights[key] = {
+              round_to_nearest(filters, reader.layer->bias, top, form.has_one_scale)};
+          continue;
+        }
         // Compensation is the slow part, and ties the weights to this layer's inputs.
         const bool may_compensate = has_kernel && !node.shares_weights_with;
         node.weights[key] =
             fit_weights(form.equalized ? equalized_layer(*reader.layer, factors) : *reader.layer,
-                        form.equalized ? equalized : plain, max_weight_level(form.weight_bits),
-                        calibration_.target.isa, {may_compensate, form.has_one_scale});
+                        form.equalized ? equalized : plain, top, calibration_.target.isa,
+                        {may_compensate, form.has_one_scale});
       }
     }
   }
@@ -166,6 +216,36 @@ class ModelFitter {
 };
 
 }  // namespace
+
+std::set<size_t> QuantizedNode::rounded_values() const {
+  std::set<size_t> values;
+  if (is_exact || forms.empty()) return values;
+  for (const std::optional<size_t>& input : inputs) {
+    if (input) values.insert(*input);
+  }
+  if (output) values.insert(*output);
+  return values;
+}
+
+double QuantizedModel::clipping_share(size_t index, const Form& form) const {
+  const QuantizedNode& node = nodes[index];
+  if (!is_calibrated(form.scheme) || node.is_exact) return 0;
+  const SchemeDefinition& definition = definition_of(form.scheme);
+  const std::set<size_t> rounded =
+      definition.forms_regions ? node.rounded_values() : std::set{*node.inputs[0]};
+  double sum = 0;
+  for (const size_t place : rounded) {
+    const RoundedValue& value = values[place];
+    const bool is_widest = node.is_layer && place == node.inputs[0] && takes_widest(value, form);
+    const Distribution& seen = is_widest && value.undivided ? *value.undivided : value.distribution;
+    const Interval range = is_widest ? value.widest : value.range;
+    const double step = definition.headroom * std::exp2(CHAR_BIT - definition.activations.bits);
+    const double clipped =
+        seen.clipping_error({definition.headroom * range.low, definition.headroom * range.high});
+    if (clipped > 0) sum += clipped / (step * step * seen.histogram.rounding_error(range));
+  }
+  return rounded.empty() ? 0 : sum / static_cast<double>(rounded.size());
+}
 
 Quantization QuantizedModel::quantization_of(size_t value, Scheme scheme, bool is_refined) const {
   const RoundedValue& rounded = values[value];
@@ -192,9 +272,8 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   if (form.equalized) plan.input_factors = input.factors;
   plan.weights = node.weights.at(weight_key(form)).weights;
   if (!is_calibrated(form.scheme)) return plan;
-  // The histogram is of 8-bit values, after any equalisation.
-  const bool has_histogram = forms_regions(form.scheme) && plan.input_factors == input.factors;
-  plan.input = quantization_of(*node.inputs[0], form.scheme, has_histogram);
+  plan.input = quantization_over(takes_widest(input, form) ? input.widest : input.range,
+                                 form.scheme, is_symmetric);
   plan.weights = with_integer_bias(std::move(*plan.weights), plan.input.scale);
   if (node.output && forms_regions(form.scheme)) {
     plan.output = quantization_of(*node.output, form.scheme, true);
@@ -225,6 +304,7 @@ QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOp
   const Calibration watching{calibration.model.for_variant(std::move(watched)), calibration.samples,
                              calibration.target};
   watching.find_ranges(model.values, monitor);
+  drop_unfounded_forms(model, watching, options.is_synthetic, monitor);
   ModelFitter(calibration, model, options.seed).fit(monitor.part(0.15, 0.8));
   monitor.report("Calibrating", 0.8);
   watching.fill_histograms(model.values, monitor);

@@ -1,8 +1,8 @@
 #pragma once
 
 // Start here. Quantising a model finds the tensors that a runtime would round (rounded_values),
-// watches them on the samples (calibration, histogram), and fits each layer's weights to patches of
-// its input (patches, equalization, weight_rounding). It chooses nothing: any node can then be
+// watches them on the samples (calibration, distribution), and fits each layer's weights to patches
+// of its input (patches, equalization, weight_rounding). It chooses nothing: any node can then be
 // given any of its forms.
 
 #include <map>
@@ -40,6 +40,11 @@ struct QuantizedNode {
   std::optional<NodeId> shares_weights_with{};
   std::map<WeightKey, FittedWeights> weights{};
   Histogram weight_histogram{};  ///< Before equalisation.
+  /// Why the samples give it no range. It then has no calibrated form, and nothing is fitted.
+  std::string range_obstacle{};
+
+  /// Places among the model's values, of those that it rounds in a region.
+  std::set<size_t> rounded_values() const;
 };
 
 /// A tensor that can stay quantised from the node that writes it to those that read it.
@@ -61,6 +66,7 @@ struct QuantizingOptions {
   int weight_bits = 0;  ///< Of the 8-bit schemes, in place of the rules'; 0 for none.
   uint64_t seed = 1;
   std::set<NodeId> kept_out{};  ///< Of regions.
+  bool is_synthetic = false;    ///< Whether the samples are made up.
 };
 
 /// A model's calibration, and each layer's weights as fitted to it.
@@ -77,6 +83,10 @@ struct QuantizedModel {
   /// graph that was calibrated.
   NodePlan plain_node_plan(size_t index, const Form& form, const Graph& graph,
                            const Node& source) const;
+
+  /// The squared error to expect of new inputs that pass a form's ranges, as a share of that of its
+  /// rounding.
+  double clipping_share(size_t index, const Form& form) const;
 
  private:
   Quantization quantization_of(size_t value, Scheme scheme, bool is_refined) const;

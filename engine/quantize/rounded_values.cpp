@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "assay/ops/activation_of.h"
 #include "assay/ops/weighted_layer.h"
 #include "assay/quantize/regions.h"
 #include "assay/quantize/weight_sources.h"
@@ -15,13 +16,26 @@ constexpr int64_t kFewRows = 8;
 
 Interval useful_sums(const Node& conv) {
   const Activation& activation = conv.activation;
-  Interval useful = RoundedValue{}.useful;
+  Interval useful = kAllNumbers;
   if (conv.input(kResidualInput) != kNoValue) return useful;
   if (activation.kind == Activation::Kind::HardSwish) useful.low = -3;
   if (activation.kind == Activation::Kind::HardSigmoid && activation.alpha > 0) {
     useful = {-activation.beta / activation.alpha, (1 - activation.beta) / activation.alpha};
   }
   return useful;
+}
+
+// A range that passed these would waste values, and keep a runtime from dropping the clip.
+Interval possible_results(const Graph& graph, const Node& node) {
+  if (node.op == "Sigmoid" || node.op == "Softmax") return {0, 1};
+  if (node.op == "Tanh") return {-1, 1};
+  const Activation activation = activation_of(node, [&](size_t index) {
+                                  const Tensor* bound = graph.constant(node.input(index));
+                                  return bound == nullptr ? std::nullopt : std::optional(*bound);
+                                }).value_or(node.activation);
+  if (activation.kind == Activation::Kind::HardSigmoid) return {0, 1};
+  if (activation.kind == Activation::Kind::Clip) return {activation.alpha, activation.beta};
+  return kAllNumbers;
 }
 
 bool is_clip(const Node& node) { return node.op == "Relu" || node.op == "Clip"; }
@@ -48,6 +62,10 @@ class ValueFinder {
   QuantizedModel find() && {
     if (has_regions_) find_regions();
     for_each_node(graph_.nodes, [&](const Node& node, const Node* /*parent*/) { add_node(node); });
+    for_each_node(graph_.nodes, [&](const Node& node, const Node* /*parent*/) {
+      if (!node.outputs.empty() && entries_.contains(node.outputs[0]))
+        model_.values[entries_[node.outputs[0]]].possible = possible_results(graph_, node);
+    });
     add_edges();
     show_sums(graph_.nodes);
     return std::move(model_);

@@ -11,7 +11,7 @@ inline constexpr SchemeDefinition kInt16{
     .activations = {Element::Integer, 16, RangeSource::Calibrated},
     .weights = {Element::Integer, 16, RangeSource::Weights},
     .used_weight_bits = 11,
-    .headroom = 2,
+    .headroom = 8,
     .priority = 0.6};
 
 }  // namespace assay::schemes

@@ -79,31 +79,38 @@ def judged_parts(model: onnx.ModelProto) -> list[str]:
 
 def run_parts(
     model: onnx.ModelProto, parts: list[str], feeds: list[Feed], runtime: str
-) -> list[NDArray[Any]]:
+) -> list[list[NDArray[Any]]]:
+    """By part and sample."""
     shown = onnx.ModelProto()
     shown.CopyFrom(model)
     known = {output.name for output in model.graph.output}
     shown.graph.output.extend(onnx.ValueInfoProto(name=name) for name in set(parts) - known)
     places = [[output.name for output in shown.graph.output].index(part) for part in parts]
     runs = list(map(open_model(shown, runtime), feeds))
-    return [np.concatenate([np.ravel(run[place]) for run in runs]) for place in places]
+    return [[np.ravel(run[place]) for run in runs] for place in places]
 
 
-def part_loss(got: NDArray[Any], wanted: NDArray[Any]) -> float:
+def part_loss(gots: list[NDArray[Any]], wanteds: list[NDArray[Any]], metric: str) -> float:
+    """Under auto, relative to the distance from each element's mean over these samples."""
+    got, wanted = np.array(gots), np.array(wanteds)
     if got.shape != wanted.shape:
         return math.inf
     if wanted.dtype.kind != "f":
         return float(np.mean(got != wanted))
-    counted = (got != wanted) | (wanted > MASK_VALUE)
-    got, wanted = got[counted].astype(float), wanted[counted].astype(float)
     if np.array_equal(got, wanted):
         return 0
-    loss = float(np.linalg.norm(got - wanted) / np.linalg.norm(wanted))
+    size = wanted.astype(float)
+    if metric == "auto" and np.any(wanted != wanted[0]):
+        size = (size - size.mean(axis=0)) * math.sqrt(len(size) / (len(size) - 1))
+    counted = (got != wanted) | (wanted > MASK_VALUE)
+    error = np.linalg.norm(got[counted].astype(float) - wanted[counted])
+    with np.errstate(divide="ignore"):
+        loss = float(error / np.linalg.norm(size[counted]))
     return math.inf if math.isnan(loss) else loss
 
 
 def worst_loss(
-    model: onnx.ModelProto, original: onnx.ModelProto, feeds: list[Feed], runtime: str
+    model: onnx.ModelProto, original: onnx.ModelProto, feeds: list[Feed], runtime: str, metric: str
 ) -> float:
     """For the worst part of any output, or the worst output if the parts have lost their names."""
     if model == original:
@@ -112,7 +119,7 @@ def worst_loss(
     if not set(parts) <= {name for node in model.graph.node for name in node.output}:
         parts = [output.name for output in original.graph.output]
     got, wanted = (run_parts(one, parts, feeds, runtime) for one in (model, original))
-    return max(map(part_loss, got, wanted))
+    return max(part_loss(one, other, metric) for one, other in zip(got, wanted, strict=True))
 
 
 def turn_seconds(run: Run, feed: Feed) -> float:

@@ -8,6 +8,7 @@ make of the model, and the fastest of those that keeps the same budget is the ri
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -23,8 +24,8 @@ from peers import Feed, read_feeds, speedups, worst_loss
 
 ALLOWED_OVERSHOOT = 1.25
 HEADINGS = (
-    "model        budget  seconds    MiB  8-bit MACs  size  held out    check  reported  measured"
-    "  rival"
+    "model        budget  seconds    MiB  8-bit MACs  size  held out   bound    check  reported"
+    "  measured  rival"
 )
 
 
@@ -54,12 +55,15 @@ def rivals_within(
     rivals = {}
     for recipe in recipes.NAMES[options.runtime]:
         path = options.recipes / f"{folder.name}.{recipe}.onnx"
-        notes = path.with_suffix(".json")
+        notes = path.with_suffix(f".{options.metric}.json")
         if not notes.exists():
             try:
-                feeds = read_feeds(original, folder / "samples.npz")
-                recipes.quantize(recipe, folder / "model.onnx", feeds, path)
-                loss = worst_loss(onnx.load(path), original, checked, options.runtime)
+                if not path.exists():
+                    feeds = read_feeds(original, folder / "samples.npz")
+                    recipes.quantize(recipe, folder / "model.onnx", feeds, path)
+                loss = worst_loss(
+                    onnx.load(path), original, checked, options.runtime, options.metric
+                )
                 notes.write_text(json.dumps({"loss": loss}))
             except Exception as error:  # Whatever stops a recipe, it is then no rival.
                 notes.write_text(json.dumps({"error": str(error)}))
@@ -83,13 +87,16 @@ def check_plan(folder: Path, flags: list[str], options: argparse.Namespace, expo
     export, original = onnx.load(exported), onnx.load(model)
     onnx.checker.check_model(export, full_check=True)
     feeds = read_feeds(original, folder / "check.npz")
-    loss = worst_loss(export, original, feeds, options.runtime)
+    loss = worst_loss(export, original, feeds, options.runtime, options.metric)
     rivals = rivals_within(budget, folder, feeds, options) if options.recipes else {}
-    speedup, *others = speedups(original, [export, *rivals.values()], feeds[0], options.runtime)
-    best = max(zip(others, rivals, strict=True), default=None)
+    # Bitops promise no speed.
+    timed = [export, *rivals.values()] if result["cost"] == "time" else []
+    speedup, *others = speedups(original, timed, feeds[0], options.runtime) or [math.nan]
+    best = max(zip(others, rivals, strict=False), default=None)
     print(
         f"{folder.name:12}{budget:7.0%}{seconds:9.1f}{memory:7.0f}{plan['int8_mac_share']:12.0%}"
-        f"{exported.stat().st_size / model.stat().st_size:6.2f}{plan['loss']:10.2%}{loss:9.2%}"
+        f"{exported.stat().st_size / model.stat().st_size:6.2f}{plan['loss']:10.2%}"
+        f"{plan['loss_bound']:8.2%}{loss:9.2%}"
         f"{plan['speedup']:10.2f}{speedup:10.2f}"
         f"{f'  {best[0]:.2f} {best[1]}' if best else ''}{'  OVER' if loss > budget else ''}",
         flush=True,
@@ -101,9 +108,10 @@ def summarize(rows: list[Row]) -> None:
     print(
         f"{sum(row.spent <= 1 for row in rows)} of {len(rows)} within budget, the worst at "
         f"{max(row.spent for row in rows):.2f} of it; "
-        f"{statistics.mean(row.share for row in rows):.1%} of MACs in 8 bits; "
-        f"the least speed-up is {min(row.speedup for row in rows):.2f}"
+        f"{statistics.mean(row.share for row in rows):.1%} of MACs in 8 bits"
     )
+    if speeds := [row.speedup for row in rows if not math.isnan(row.speedup)]:
+        print(f"The least speed-up is {min(speeds):.2f}")
     if leads := [row.lead for row in rows if row.lead is not None]:
         print(
             f"Against {len(leads)} rivals: {statistics.geometric_mean(leads):.2f} times their "
@@ -118,6 +126,8 @@ def main() -> int:
     parser.add_argument("models", type=Path, metavar="MODELS")
     parser.add_argument("--only", help="comma-separated subfolders")
     parser.add_argument("--criteria", default="balanced", help="comma-separated")
+    parser.add_argument("--seeds", default="1", help="comma-separated")
+    parser.add_argument("--metric", default="auto", choices=["auto", "l2"])
     parser.add_argument(
         "--runtime", default="onnxruntime", help="any but openvino is checked in ONNX Runtime"
     )
@@ -133,7 +143,13 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         exported = Path(scratch) / "export.onnx"
         rows = [
-            check_plan(options.models / name, [*flags, "--criteria", one], options, exported)
+            check_plan(
+                options.models / name,
+                [*flags, "--criteria", one, "--seed", seed, "--metric", options.metric],
+                options,
+                exported,
+            )
+            for seed in options.seeds.split(",")
             for one in options.criteria.split(",")
             for name in folders
         ]

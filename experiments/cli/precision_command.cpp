@@ -26,7 +26,7 @@ struct PrecisionFlags {
   std::string criteria = "balanced";
   std::optional<double> max_loss;
   std::optional<double> min_speedup;
-  std::string metric = "l2";
+  std::string metric = "auto";
   std::string cost = "time";
   std::vector<std::string> schemes;
   std::vector<std::string> pins;
@@ -148,7 +148,8 @@ CommandAction define_precision(CLI::App& app) {
   const auto flags = std::make_shared<PrecisionFlags>();
   app.add_option("model", flags->model, "An ONNX file")->required()->type_name("MODEL.onnx");
   auto* samples = app.add_option("--samples", flags->samples,
-                                 std::string(kSamplesHelp) + ". Default: synthetic")
+                                 std::string(kSamplesHelp) +
+                                     ". Without them, no range is fitted and no loss is claimed")
                       ->type_name("PATH");
   add_image_flags(app, flags->direct.images);
   app.add_option(
@@ -157,7 +158,9 @@ CommandAction define_precision(CLI::App& app) {
       ->type_name("NAME");
   app.add_option("--max-loss", flags->max_loss, "A loss budget of your own");
   app.add_option("--min-speedup", flags->min_speedup, "The least speed-up that meets the criteria");
-  app.add_option("--metric", flags->metric, "The loss: l2 (the default), top1 or accuracy")
+  app.add_option(
+         "--metric", flags->metric,
+         "The loss: auto (the default: the error in what varies), l2, cosine, kl, top1 or accuracy")
       ->type_name("NAME");
   app.add_option("--cost", flags->cost, "What is minimised: time (the default) or bitops")
       ->type_name("NAME");

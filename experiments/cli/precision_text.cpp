@@ -27,10 +27,10 @@ std::string describe_layers(const PrecisionResult& result) {
 
 std::string describe_plans(const PrecisionResult& result) {
   const bool timed = result.cost == CostMeasure::Time;
-  TextTable table(
-      {"plan", ">8-bit MACs",
-       timed ? ">speed-up in " + runtime_title(result.report.runtime) : ">fewer bitops",
-       fmt::format(">{} loss on search samples", kLossMetricNames.name(result.metric))});
+  TextTable table({"plan", ">8-bit MACs",
+                   timed ? ">speed-up in " + runtime_title(result.report.runtime) : ">fewer bitops",
+                   result.report.verdict.is_loss_known ? ">loss on search samples"
+                                                       : ">loss on synthetic inputs"});
   const auto add = [&](const std::string& name, const PlanPoint& point) {
     table.add_row(
         {name, fmt::format("{:.0f}%", 100 * point.int8_mac_share),
@@ -72,10 +72,13 @@ std::string describe_precision(const PrecisionResult& result) {
   std::string text = describe_layers(result) + '\n' + describe_plans(result) + '\n';
   if (report.finalists.size() > 1) text += describe_finalists(report);
   text += wrapped(report.verdict.finding);
+  for (const std::string& note : describe_judging(report.verdict)) text += wrapped(note);
   for (const std::string& note : result.graph.notes) text += wrapped(note);
   if (result.exported) text += wrapped(describe_export(result));
   const PlanVerdict& verdict = report.verdict;
-  const char* outcome = verdict.meets_criteria ? "met" : "NOT met";
+  const char* outcome = verdict.meets_criteria  ? "met"
+                        : verdict.is_loss_known ? "NOT met"
+                                                : "NOT known to be met";
   if (!verdict.time || report.runtime.name == RuntimeIdentity().name) {
     return text + fmt::format("The criteria are {}. Measured on {}.\n", outcome,
                               describe_machine(result.provenance));

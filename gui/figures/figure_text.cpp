@@ -77,6 +77,12 @@ QString typeText(std::string_view type) {
 
 QString metricText(LossMetric metric) {
   switch (metric) {
+    case LossMetric::Auto:
+      return "error in what varies";
+    case LossMetric::Cosine:
+      return "1 − cosine";
+    case LossMetric::Kl:
+      return "KL divergence (1% is 0.01 nats)";
     case LossMetric::L2:
       return "relative L2 error";
     case LossMetric::Top1:

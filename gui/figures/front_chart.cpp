@@ -124,7 +124,7 @@ void FrontChart::setResult(const PrecisionResult* result) {
       plans_.push_back({kFixedRule, "fixed-rule", Look::Markers, {report.fixed_rule}});
     }
     plans_.push_back({kChosen, "chosen", Look::Markers, {report.chosen}});
-    if (report.verdict.held_out_samples > 0) {
+    if (report.verdict.held_out_samples > 0 && report.verdict.is_loss_known) {
       PlanPoint heldOut = report.chosen;
       heldOut.loss = report.verdict.loss;
       heldOut.speedup = report.verdict.speedup;

@@ -41,7 +41,7 @@ RuntimesTable runtimesTable(std::span<const PrecisionResult* const> results) {
     QStringList cells{runtimeText(report.runtime),
                       speedupText(report) + (result->cost == CostMeasure::Time ? "" : " (bitops)"),
                       verdict.time ? durationText(verdict.time->median_ms) : kUnknownCell,
-                      percentText(verdict.loss),
+                      verdict.is_loss_known ? percentText(verdict.loss) : kUnknownCell,
                       toText(sizeCell(*result)),
                       percentText(verdict.int8_mac_share)};
     if (budgets.size() > 1) cells << percentText(result->criteria.max_accuracy_loss);

@@ -16,11 +16,11 @@ namespace {
 
 ShownTable plansTable(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
-  ShownTable table{{"plan", ">8-bit MACs",
-                    result.cost == CostMeasure::Time
-                        ? ">speed-up in " + runtime_title(report.runtime)
-                        : ">speed-up, from bitops",
-                    ">loss on search samples"}};
+  ShownTable table{
+      {"plan", ">8-bit MACs",
+       result.cost == CostMeasure::Time ? ">speed-up in " + runtime_title(report.runtime)
+                                        : ">speed-up, from bitops",
+       report.verdict.is_loss_known ? ">loss on search samples" : ">loss on synthetic inputs"}};
   const auto add = [&](const std::string& name, const PlanPoint& plan) {
     table.rows.push_back({name, measureCell("int8_mac_share", plan.int8_mac_share),
                           speedupText(plan).toStdString(), measureCell("loss", plan.loss)});
@@ -32,10 +32,13 @@ ShownTable plansTable(const PrecisionResult& result) {
 }
 
 ShownTable outputsTable(const PlanVerdict& verdict) {
-  ShownTable table{
-      {"output", verdict.held_out_samples > 0 ? ">loss, held out" : ">loss", ">budget"}};
-  for (const auto& [name, loss, budget] : verdict.outputs) {
-    table.rows.push_back({name, measureCell("loss", loss), measureCell("loss", budget)});
+  ShownTable table{{"output", verdict.held_out_samples > 0 ? ">loss, held out" : ">loss",
+                    ">95% bound", ">budget", "its loss is"}};
+  for (const OutputVerdict& output : verdict.outputs) {
+    table.rows.push_back({output.name,
+                          verdict.is_loss_known ? measureCell("loss", output.loss) : "not known",
+                          output.loss_bound ? measureCell("loss", *output.loss_bound) : "",
+                          measureCell("loss", output.budget), output.judged_by});
   }
   return table;
 }
@@ -115,11 +118,19 @@ std::vector<Report::KeyFigure> precisionKeyFigures(const Json& json) {
     return Report::KeyFigure{toText(measureCell(name, value)),
                              toText(MeasureStyle::of(name).title)};
   };
+  Report::KeyFigure loss = figure("loss", verdict.loss);
+  if (!verdict.is_loss_known) {
+    loss = {"not known", "loss"};
+  } else if (verdict.loss_bound.value_or(0) > 0) {
+    loss = {toText(measureCell("loss", verdict.loss)),
+            toText(fmt::format("loss; at most {} with 95% confidence",
+                               measureCell("loss", *verdict.loss_bound)))};
+  }
   return {{speedupText(result.report),
            result.cost == CostMeasure::Time
                ? "speed-up in " + toText(runtime_title(result.report.runtime))
                : toText(MeasureStyle::of("bitops_ratio").title)},
-          figure("loss", verdict.loss),
+          loss,
           figure("int8_mac_share", verdict.int8_mac_share),
           figure("meets_criteria", verdict.meets_criteria ? 1 : 0)};
 }
@@ -137,9 +148,7 @@ void addPrecisionSections(Report& report, const Json& json) {
           (hasNoise ? " A bar is one standard error either way." : ""),
       [&](FrontChart& chart) { chart.setResult(&result); }, kTallChart);
   addTable(report, "Beside the alternatives", plansTable(result), true);
-  if (result.report.verdict.outputs.size() > 1) {
-    addTable(report, "Each output", outputsTable(result.report.verdict), true);
-  }
+  addTable(report, "Each output", outputsTable(result.report.verdict), true);
   addTable(report, "The race in " + runtimeText(result.report.runtime),
            finalistsTable(result.report), true);
   if (result.report.finalists.size() > 1) {
@@ -153,9 +162,17 @@ void addPrecisionSections(Report& report, const Json& json) {
   }
   addGraph(report, withChoicesApart(result.graph, result.report).value_or(result.graph), schemes);
   addTable(report, "The choice for each node", choicesTable(result));
-  addNote(report,
+  // Results from before there were bounds hold a score.
+  const bool isProbability =
+      result.report.verdict.loss_bound || !result.report.verdict.is_loss_known;
+  addNote(
+      report,
+      QString(
           "A node's loss is at the model's outputs, with every other node left alone; ≈ marks an "
-          "estimate. Its confidence is a score from 0 to 1, not a probability.");
+          "estimate. Its confidence is ") +
+          (isProbability
+               ? "the probability that other samples and timings would give it the same scheme."
+               : "a score from 0 to 1."));
   addTable(report, "What became of the other nodes", otherNodesTable(result), true);
 }
 

@@ -25,12 +25,12 @@ def normal(*shape, scale=1.0):
     return (scale * random.standard_normal(shape)).astype(np.float32)
 
 
-def make_model(nodes, weights, shape, opset=17, element=onnx.TensorProto.FLOAT):
-    """From the input x to the output y."""
+def make_model(nodes, weights, shape, opset=17, element=onnx.TensorProto.FLOAT, inputs=("x",)):
+    """From inputs of one shape to the output y."""
     graph = helper.make_graph(
         nodes,
         "case",
-        [helper.make_tensor_value_info("x", element, shape)],
+        [helper.make_tensor_value_info(name, element, shape) for name in inputs],
         [onnx.ValueInfoProto(name="y")],
         [numpy_helper.from_array(np.asarray(array), name) for name, array in weights.items()],
     )

@@ -13,10 +13,13 @@
 
 namespace assay {
 
+/// A bound below this share of the budget leaves room for what other samples may show.
+inline constexpr double kClearlyWithin = 0.7;
+
 enum class Fate {
   Open,
   Chosen,
-  OverBudget,  ///< On the search samples, with the margin.
+  OverBudget,  ///< Its bound on the search samples is.
   Refused,     ///< By the runtime.
   NoFaster,    ///< Than the plan to fall back on.
   Larger,      ///< Its file is, than the original.
@@ -35,7 +38,34 @@ struct Entrant {
   std::optional<Speed> speed{};
   std::optional<MeasuredLoss> held_out_loss{};
   std::string refusal{};
+
+  /// Its held-out loss if it was tested, and else its search loss, with the higher upper bounds of
+  /// the two: the first is unbiased, and the second has seen rarer inputs.
+  MeasuredLoss bound() const {
+    const MeasuredLoss& own = held_out_loss ? *held_out_loss : search_loss;
+    MeasuredLoss both{.parts = own.parts};
+    for (size_t part = 0; part < std::min(both.parts.size(), search_loss.parts.size()); ++part) {
+      both.parts[part].upper_bound =
+          std::max(both.parts[part].upper_bound, search_loss.parts[part].upper_bound);
+    }
+    both.loss = worst_loss(both.parts);
+    return both;
+  }
 };
+
+/// As timed, or else as predicted.
+inline double speedup_over(const Entrant& entrant, const Entrant& other) {
+  return entrant.speed && other.speed ? entrant.speed->speedup / other.speed->speedup
+                                      : other.cost / entrant.cost;
+}
+
+/// Whether it gains enough to tell a user what it would take.
+inline bool is_noticeably_faster(const Entrant& entrant, const Entrant& other) {
+  constexpr double kNoticedSpeedup = 1.05;
+  if (other.speed && !entrant.speed) return false;
+  return speedup_over(entrant, other) - (entrant.speed ? 2 * entrant.speed->noise : 0) >
+         kNoticedSpeedup;
+}
 
 /// Measures whole plans. A test can script one.
 class PlanTester {

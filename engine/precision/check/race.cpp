@@ -53,6 +53,7 @@ class Race {
 
   void test_held_out(const Monitor& monitor) {
     fallback_holds_ = holds(fallback_, monitor);
+    fallback_holds_ = holds_on_search_samples(fallback_, monitor) && fallback_holds_;
     std::vector<Entrant*> sequence = open();
     std::ranges::stable_sort(sequence, {},
                              [&](const Entrant* entrant) { return danger_of(*entrant); });
@@ -63,6 +64,8 @@ class Race {
       Entrant& entrant = *sequence[place];
       if (has_failed) {
         entrant.fate = Fate::Untested;
+      } else if (!holds_on_search_samples(entrant, monitor)) {
+        entrant.fate = Fate::OverBudget;
       } else if (!holds(entrant, monitor) && entrant.fate == Fate::Open) {
         entrant.fate = Fate::FailedHeldOut;
         has_failed = true;
@@ -132,6 +135,12 @@ class Race {
     }
   }
 
+  // A first look may have missed a rare input.
+  bool holds_on_search_samples(Entrant& entrant, const Monitor& monitor) const {
+    entrant.search_loss = tester_.search_loss(entrant.selection, true, monitor);
+    return budget_.share_at_risk(entrant.search_loss) <= 1;
+  }
+
   bool holds(Entrant& entrant, const Monitor& monitor) const {
     try {
       entrant.held_out_loss = tester_.held_out_loss(entrant.selection, monitor);
@@ -139,7 +148,7 @@ class Race {
       refuse_plan(entrant, refusal.what());
       return false;
     }
-    return budget_.share_spent(*entrant.held_out_loss) <= 1;
+    return budget_.share_at_risk(*entrant.held_out_loss) <= 1;
   }
 
   double speed_of(const Entrant& entrant) const {
@@ -153,9 +162,12 @@ class Race {
   }
   double spent(const Entrant& entrant) const { return budget_.share_spent(entrant.search_loss); }
 
-  // The search samples cannot show a calibrated range being passed, so plans with none come first.
-  std::pair<bool, double> danger_of(const Entrant& entrant) const {
-    return {evidence_.calibrates_any(entrant.selection), spent(entrant)};
+  // A failure stops all later tests, so the least likely to fail go first: those with room to spare
+  // and no range that a held-out sample can pass, and then the rest by their bounds.
+  std::tuple<bool, double, double> danger_of(const Entrant& entrant) const {
+    const double share = budget_.share_at_risk(entrant.search_loss);
+    return {share > kClearlyWithin || evidence_.calibrates_any(entrant.selection), share,
+            -entrant.cost};
   }
 
   // A plan that cannot win is not tested, since its failure would stop those that can.

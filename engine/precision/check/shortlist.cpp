@@ -20,18 +20,15 @@ constexpr int kMostTimedRungs = 8;
 constexpr int kMostCountedRungs = 20;
 // A uniform plan that is predicted to cost this much more than the original is not worth timing.
 constexpr double kHopelessCost = 1.25;
-// A few samples settle a plan that spends less than this of the budget even with their margin, or
-// more than that without.
-constexpr double kClearlyWithin = 0.7;
+// A few samples settle a plan whose loss is this much of the budget.
 constexpr double kClearlyOver = 1.1;
 // Shares of the first choice's squared loss, for plans to take its place should it fail.
-constexpr std::array kSteppedBackRisks{0.6, 0.3};
+constexpr std::array kSteppedBackRisks{0.75, 0.5, 0.25};
 
 // How many plans can be measured for so many MACs, within bounds.
 int affordable(const Evidence& evidence, double macs, int fewest, int most) {
-  double each = 1;
-  for (const NodeEvidence& node : evidence.nodes) each += static_cast<double>(node.macs);
-  each *= static_cast<double>(std::max<size_t>(evidence.search_samples, 1));
+  const double each =
+      evidence.macs() * static_cast<double>(std::max<size_t>(evidence.search_samples, 1));
   return static_cast<int>(std::clamp<double>(macs / each, fewest, most));
 }
 
@@ -139,16 +136,11 @@ Shortlist::Shortlist(const Evidence& evidence, const PrecisionRules& rules, Plan
       budget_(evidence, rules),
       model_(evidence, allowed_, budget_, strategy_) {}
 
-// Risks are L2 losses, so under another metric only the search can tell what the budget is worth.
-double Shortlist::unit_for(double limit) const {
-  return evidence_.metric == LossMetric::L2 ? 1 : limit;
-}
-
 MeasuredLoss Shortlist::loss_of(const Selection& plan, const Monitor& monitor) {
   MeasuredLoss loss = tester_.search_loss(plan, false, monitor);
   // One changed answer in a few says too little.
   const bool is_over =
-      evidence_.metric == LossMetric::L2 && budget_.share_spent(loss) > kClearlyOver;
+      !counts_answers(evidence_.metric) && budget_.share_spent(loss) > kClearlyOver;
   return is_over || budget_.share_at_risk(loss) < kClearlyWithin
              ? loss
              : tester_.search_loss(plan, true, monitor);
@@ -173,20 +165,20 @@ Selection Shortlist::cheapest_within(const PlanModel& model, int most_neighbours
   };
   double low = model.least_risk();
   double high = std::max(model.risk(model.cheapest()), low) * (1 + 1e-6);
-  if (consider(model.propose(high, unit_for(high)))) return best;
-  // Under L2 the predictions are near enough to start from.
-  double guess = unit_for(high) == 1 ? 1 : 0;
+  if (consider(model.propose(high))) return best;
+  // Predictions of a relative error are near enough to start from.
+  double guess = is_relative_error(evidence_.metric) ? 1 : 0;
   constexpr double kCloseEnough = 1.1;
   for (int i = 0; i < kBisections && high > kCloseEnough * low; ++i) {
     const double limit = guess > low && guess < high ? guess : std::sqrt(low * high);
-    const bool fits = consider(model.propose(limit, unit_for(limit)));
+    const bool fits = consider(model.propose(limit));
     (fits ? low : high) = limit;
     if (guess > 0) guess = fits ? 3 * limit : limit / 3;
   }
   // Losses add up only roughly, so some of the trades left out may still fit.
   constexpr double kHopelessRisk = 3;
   for (int tried = 0; tried < most_neighbours;) {
-    std::vector<Selection> plans = model.neighbours(best, unit_for(high));
+    std::vector<Selection> plans = model.neighbours(best, high);
     std::erase_if(plans,
                   [&](const Selection& plan) { return model.risk(plan) > kHopelessRisk * high; });
     const auto fits = [&](const Selection& plan) {
@@ -223,7 +215,7 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
   for (const double share : kSteppedBackRisks) {
     const double limit = share * model_.risk(best);
     if (limit <= model_.least_risk()) continue;
-    const Selection plan = model_.propose(limit, unit_for(limit));
+    const Selection plan = model_.propose(limit);
     add_entrant(list, count_layers(evidence_, plan), plan);
   }
   // New inputs often pass the calibrated ranges, which the nodes' own figures cannot show.

@@ -10,7 +10,7 @@ namespace assay {
 std::vector<Entrant> front_plans(const Evidence& evidence, PrecisionRules rules);
 
 /// Finds the cheapest plans within a budget. Predictions only propose them: each is admitted on its
-/// own loss, measured on the search samples, with a margin.
+/// own loss, whose upper bound on the search samples must fit.
 class Shortlist {
  public:
   Shortlist(const Evidence& evidence, const PrecisionRules& rules, PlanTester& tester);
@@ -34,7 +34,6 @@ class Shortlist {
   Selection cheapest_within(const PlanModel& model, int most_neighbours, const Monitor& monitor);
   // With only those of each node's quantised options that are `wanted`, where that leaves it any.
   PlanModel narrowed(const std::function<bool(const NodeEvidence&, const Form&)>& wanted) const;
-  double unit_for(double limit) const;
 
   const Evidence& evidence_;
   PrecisionStrategy strategy_;

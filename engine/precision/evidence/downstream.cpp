@@ -48,7 +48,7 @@ Frontier frontier_of(const Graph& graph, NodeId layer) {
   return frontier;
 }
 
-double snr_db_of(const LossColumn& own) { return -20 * std::log10(own.estimate().value); }
+double snr_db_of(const LossColumn& own) { return -20 * std::log10(own.value()); }
 
 }  // namespace
 

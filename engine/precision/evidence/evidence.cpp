@@ -63,6 +63,12 @@ double NodeEvidence::noise(size_t one, size_t other) const {
   return std::hypot(of(one), of(other));
 }
 
+double Evidence::macs() const {
+  double sum = 1;
+  for (const NodeEvidence& node : nodes) sum += static_cast<double>(node.macs);
+  return sum;
+}
+
 bool Evidence::quantizes_any(const Selection& selection) const {
   for (size_t node = 0; node < nodes.size(); ++node) {
     if (is_quantized(option(selection, node).form.scheme)) return true;
@@ -107,13 +113,26 @@ std::vector<double> Evidence::errors(const Selection& selection) const {
       if (std::isfinite(sums[part])) sums[part] += times * parts[part];
     }
   };
-  for (size_t node = 0; node < nodes.size(); ++node) add(option(selection, node).loss.errors, 1);
+  for (size_t node = 0; node < nodes.size(); ++node)
+    add(option(selection, node).loss.errors, 1 + option(selection, node).clipping);
   for (const SharedRounding& rounding : roundings) {
     const auto counted = std::ranges::count_if(
         rounding.nodes, [&](size_t node) { return option(selection, node).is_in_region(); });
     if (counted > 1) add(rounding.errors, static_cast<double>(1 - counted));
   }
   return sums;
+}
+
+double Evidence::clipping(const Selection& selection, size_t part) const {
+  double error = 0;
+  double added = 0;
+  for (size_t node = 0; node < nodes.size(); ++node) {
+    const Option& own = option(selection, node);
+    if (part >= own.loss.errors.size() || !std::isfinite(own.loss.errors[part])) continue;
+    error += own.loss.errors[part];
+    added += own.loss.errors[part] * own.clipping;
+  }
+  return error > 0 ? added / error : 0;
 }
 
 std::vector<UniformPlan> uniform_plans(const Evidence& evidence) {

@@ -15,6 +15,10 @@
 
 namespace assay {
 
+/// One sample in so many is held out. Its bound narrows in proportion to their number, and ranges
+/// and the search gain less than that from more.
+inline constexpr int64_t kSamplesPerHeldOut = 3;
+
 /// A plan: for each node of the Evidence, the place of its option. All zeros is the untouched
 /// model.
 using Selection = std::vector<size_t>;
@@ -32,6 +36,8 @@ struct Option {
   /// Whether `loss` is another option's, scaled by the errors of the node's own output.
   bool loss_is_estimate = false;
   double snr_db = std::numeric_limits<double>::infinity();  ///< Of the node's own output.
+  /// The error to expect of new inputs that pass its ranges, as a share of its own. An estimate.
+  double clipping = 0;
 
   /// Milliseconds if it was timed, and else bitops.
   double cost() const { return time ? time->median_ms : bitops; }
@@ -51,6 +57,7 @@ struct NodeEvidence {
   std::optional<NodeId> shares_weights_with{};
   std::optional<TensorCharacteristics> weights{};
   std::optional<RoundingReport> rounding{};
+  std::string range_obstacle{};  ///< Why it has no option with a calibrated range, if it might.
 
   /// The cheapest option in the same form; the first among equals.
   size_t best_like(size_t option) const;
@@ -85,6 +92,7 @@ struct SharedRounding {
 struct OutputEvidence {
   std::string name;
   std::vector<size_t> parts;  ///< Places in a MeasuredLoss.
+  std::string judged_by{};
 };
 
 struct Evidence {
@@ -93,8 +101,9 @@ struct Evidence {
   std::vector<EdgeEvidence> edges{};
   std::vector<SharedRounding> roundings{};
   double rest_cost = 0;  ///< Of all the nodes that have no choice.
-  LossMetric metric = LossMetric::L2;
+  LossMetric metric = LossMetric::Auto;
   size_t search_samples = 0;
+  size_t held_out_samples = 0;
   bool is_synthetic = false;
   /// Sentences on forms that the runtime would not run, and that the nodes therefore lack.
   std::vector<std::string> refusals{};
@@ -105,6 +114,8 @@ struct Evidence {
   }
   /// Whether its costs are times, and not bitops.
   bool has_times() const { return !nodes.empty() && nodes[0].options[0].time; }
+  /// Of the average sample, and at least 1.
+  double macs() const;
   bool quantizes_any(const Selection& selection) const;
   /// Whether any range is calibrated, so that a new input can pass it.
   bool calibrates_any(const Selection& selection) const;
@@ -114,8 +125,10 @@ struct Evidence {
   /// What the nodes' own figures predict: their costs, and those of the conversions between them.
   double cost(const Selection& selection) const;
   double bitops(const Selection& selection) const;
-  /// For each part, its squared L2 loss. Those of different nodes nearly add up.
+  /// For each part, the sum of the nodes' errors, with what clipping is expected to add.
   std::vector<double> errors(const Selection& selection) const;
+  /// For one part, what clipping is expected to add, as a share of the rest.
+  double clipping(const Selection& selection, size_t part) const;
 };
 
 /// A plan in which every node that can has one form and algorithm.

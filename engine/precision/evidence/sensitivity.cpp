@@ -17,7 +17,7 @@ constexpr double kOtherTrials = 1.5;
 constexpr size_t kFewestProbes = 4;
 constexpr size_t kMostProbes = 256;
 // A narrower range is tried if the histogram promises it this share of the error, and kept if at
-// the outputs it leaves that share. Clipping is a risk that few samples show little of.
+// the outputs it leaves that share, both with the clipping that new inputs are expected to add.
 constexpr double kPromisingShare = 0.8;
 constexpr double kProvenShare = 0.75;
 // Squared losses below this are not worth a trial.
@@ -38,15 +38,13 @@ std::vector<Form> followed_forms(const NodeEvidence& node) {
 }
 
 std::vector<size_t> probe_samples(const Evidence& evidence, const QuantizedModel& model) {
-  double macs = 1;
   double trials = 1;
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
-    macs += static_cast<double>(evidence.nodes[index].macs);
     if (!model.nodes[index].is_exact)
       trials += static_cast<double>(followed_forms(evidence.nodes[index]).size()) + kOtherTrials;
   }
   // On average a trial runs half of the model.
-  const auto affordable = static_cast<size_t>(kSensitivityMacs / (macs * trials / 2));
+  const auto affordable = static_cast<size_t>(kSensitivityMacs / (evidence.macs() * trials / 2));
   return evenly_spread(evidence.search_samples, std::clamp(affordable, kFewestProbes, kMostProbes));
 }
 
@@ -57,17 +55,22 @@ double total_error(const NodeEffect& effect) {
 // `best` is what `trial` gives with the value's present method.
 void choose_method(RoundedValue& value, NodeEffect& best,
                    const std::function<NodeEffect()>& trial) {
-  const Histogram& histogram = value.histogram;
-  const double widest_error = histogram.rounding_error(histogram.span);
+  const Distribution& seen = value.distribution;
+  const double widest_error = seen.error(value.range);
+  const auto expected_error = [&](const NodeEffect& effect) {
+    return total_error(effect) *
+           (1 + seen.clipping_error(value.range) / seen.histogram.rounding_error(value.range));
+  };
   for (const RangeMethod method : {RangeMethod::Mse, RangeMethod::Percentile}) {
     if (total_error(best) < kUnnoticedError ||
-        histogram.rounding_error(histogram.range(method)) >= kPromisingShare * widest_error) {
+        seen.error(seen.range(method)) >= kPromisingShare * widest_error) {
       continue;
     }
     const RangeMethod before = value.method;
+    const double least = expected_error(best);
     value.use_method(method);
     NodeEffect effect = trial();
-    if (total_error(effect) < kProvenShare * total_error(best)) {
+    if (expected_error(effect) < kProvenShare * least) {
       best = std::move(effect);
     } else {
       value.use_method(before);
@@ -75,32 +78,33 @@ void choose_method(RoundedValue& value, NodeEffect& best,
   }
 }
 
+// As if each element's error was `factor` times as large.
 MeasuredLoss scaled(MeasuredLoss loss, double factor) {
-  const auto scale = [&](LossEstimate& part) {
-    for (double* figure : {&part.value, &part.upper_bound, &part.lower_bound}) *figure *= factor;
-  };
-  scale(loss.loss);
-  std::ranges::for_each(loss.parts, scale);
-  for (double& error : loss.errors) error *= factor * factor;
+  for (std::vector<LossColumn>* columns : {&loss.columns, &loss.error_columns}) {
+    for (LossColumn& column : *columns) {
+      const bool is_counted = column.scale == LossScale::Answers;
+      for (LossTerm& term : column.terms) {
+        term.error =
+            is_counted ? std::min(term.error * factor, term.weight) : term.error * factor * factor;
+        term.borderline_error *= factor * factor;
+      }
+    }
+  }
   return loss;
 }
 
-std::set<size_t> values_rounded_by(const QuantizedNode& node) {
-  std::set<size_t> values;
-  if (node.is_exact || node.forms.empty()) return values;
-  for (const std::optional<size_t>& input : node.inputs) {
-    if (input) values.insert(*input);
-  }
-  if (node.output) values.insert(*node.output);
-  return values;
-}
-
-void measure_node(NodeEvidence& node, size_t index, QuantizedModel& model, Downstream& downstream,
+void measure_node(Evidence& evidence, size_t index, QuantizedModel& model, Downstream& downstream,
                   std::vector<bool>& is_settled, const Monitor& monitor) {
+  NodeEvidence& node = evidence.nodes[index];
   const auto record = [&](const Form& form, const NodeEffect& effect, bool is_estimate) {
     for (Option& option : node.options) {
       if (option.form != form) continue;
       option.loss = effect.at_outputs;
+      option.clipping = model.clipping_share(index, form);
+      for (LossColumn& column : option.loss.columns) column.clipping = option.clipping;
+      // Its bounds are those that a plan of this node alone would get.
+      option.loss.estimate(static_cast<double>(evidence.search_samples) /
+                           static_cast<double>(std::max<size_t>(option.loss.sample_count(), 1)));
       option.snr_db = effect.snr_db;
       option.loss_is_estimate = is_estimate;
     }
@@ -113,7 +117,7 @@ void measure_node(NodeEvidence& node, size_t index, QuantizedModel& model, Downs
   for (const Form& form : followed) {
     NodeEffect& effect = effects[form.scheme] = trial(form);
     // The first node that rounds a value settles it, so that no measurement goes out of date.
-    for (const size_t value : values_rounded_by(model.nodes[index])) {
+    for (const size_t value : model.nodes[index].rounded_values()) {
       if (!forms_regions(form.scheme) || is_settled[value]) continue;
       is_settled[value] = true;
       choose_method(model.values[value], effect, [&] { return trial(form); });
@@ -145,7 +149,7 @@ std::vector<SharedRounding> find_shared_roundings(const Evidence& evidence,
   std::vector<SharedRounding> roundings(model.values.size());
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     const NodeEvidence& node = evidence.nodes[index];
-    const std::set<size_t> values = values_rounded_by(model.nodes[index]);
+    const std::set<size_t> values = model.nodes[index].rounded_values();
     const double shares = static_cast<double>(values.size()) + (node.is_layer ? 1 : 0);
     for (const size_t value : values) {
       SharedRounding& rounding = roundings[value];
@@ -175,11 +179,11 @@ void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter&
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     monitor.report("Measuring each node's effect on the outputs",
                    static_cast<double>(index) / static_cast<double>(evidence.nodes.size()));
-    NodeEvidence& node = evidence.nodes[index];
+    const NodeEvidence& node = evidence.nodes[index];
     if (!node.obstacle.empty() || model.nodes[index].is_exact) continue;
     downstream =
         std::make_unique<Downstream>(meter, node.id, probes, downstream.get(), target, monitor);
-    measure_node(node, index, model, *downstream, is_settled, monitor);
+    measure_node(evidence, index, model, *downstream, is_settled, monitor);
   }
   evidence.roundings = find_shared_roundings(evidence, model);
 }

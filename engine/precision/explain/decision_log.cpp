@@ -1,15 +1,27 @@
 #include "assay/precision/explain/decision_log.h"
 
+#include <cmath>
+
 #include "assay/precision/loss/loss_format.h"
 
 namespace assay {
+namespace {
+
+std::string describe_bound(const LossEstimate& loss, const char* samples) {
+  const bool is_unbounded = std::isinf(loss.upper_bound) && std::isfinite(loss.value);
+  return fmt::format("it lost {} on the {} samples, {}", format_loss(loss.value), samples,
+                     is_unbounded ? "which are too few for a bound"
+                                  : fmt::format("and its bound of {} is over the budget",
+                                                format_loss(loss.upper_bound)));
+}
+
+}  // namespace
 
 std::string describe_fate(const Entrant& entrant, const DecisionLog& log) {
   const bool is_timed = log.winner().speed.has_value();
   switch (entrant.fate) {
     case Fate::OverBudget:
-      return fmt::format("it may lose {} on new samples, which is over the budget",
-                         format_loss(with_margin(entrant.search_loss.loss)));
+      return describe_bound(entrant.search_loss.loss, "search");
     case Fate::Refused:
       return "the runtime refused it: " + entrant.refusal;
     case Fate::NoFaster:
@@ -19,8 +31,7 @@ std::string describe_fate(const Entrant& entrant, const DecisionLog& log) {
     case Fate::Larger:
       return "its file would be larger than the original";
     case Fate::FailedHeldOut:
-      return fmt::format("it lost {} on the held-out samples",
-                         format_loss(entrant.held_out_loss->loss.value));
+      return describe_bound(entrant.held_out_loss->loss, "held-out");
     case Fate::Untested:
       return "a safer plan missed the budget on the held-out samples";
     case Fate::Outrun:

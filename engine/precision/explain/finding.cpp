@@ -3,14 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "assay/precision/loss/loss_format.h"
 
 namespace assay {
 namespace {
-
-// Less is no reason to tell a user to raise the budget.
-constexpr double kNoticedSpeedup = 1.05;
 
 std::string describe_schemes(const Evidence& evidence, const Selection& selection) {
   std::map<Scheme, int> counts;
@@ -46,27 +44,39 @@ std::string describe_speed(const PrecisionReport& report) {
 }
 
 std::string describe_loss(const PlanVerdict& verdict) {
+  if (!verdict.is_loss_known) {
+    return "Its loss is not known: with no samples, synthetic inputs only guided the choice, among "
+           "schemes that need no calibration. Give samples for a bound, and for faster schemes.";
+  }
   const bool held_out = verdict.held_out_samples > 0;
   const int samples = held_out ? verdict.held_out_samples : verdict.search_samples;
-  std::string text = fmt::format("It loses {}", format_loss(verdict.loss));
-  if (verdict.loss_interval) {
-    text += fmt::format(" ({} to {})", format_loss(verdict.loss_interval->first),
-                        format_loss(verdict.loss_interval->second));
-  }
-  text += fmt::format(" on {} {} sample{}", samples, held_out ? "held-out" : "search",
-                      samples == 1 ? "" : "s");
+  std::string text =
+      fmt::format("It loses {} on {} {} sample{}", format_loss(verdict.loss), samples,
+                  held_out ? "held-out" : "search", samples == 1 ? "" : "s");
+  if (std::isinf(*verdict.loss_bound)) return text + ", which allows no bound.";
   const double budget = verdict.outputs.front().budget;
+  std::vector<std::string> bounds;
   if (std::ranges::count(verdict.outputs, budget, &OutputVerdict::budget) ==
       std::ssize(verdict.outputs)) {
-    return text + fmt::format(", against a budget of {}.", format_loss(budget));
+    bounds.push_back(fmt::format("{}, against a budget of {}", format_loss(*verdict.loss_bound),
+                                 format_loss(budget)));
+  } else {
+    for (const OutputVerdict& output : verdict.outputs) {
+      bounds.push_back(fmt::format("{} of {} in \"{}\"", format_loss(*output.loss_bound),
+                                   format_loss(output.budget), output.name));
+    }
   }
-  std::vector<std::string> each;
-  each.reserve(verdict.outputs.size());
-  for (const OutputVerdict& output : verdict.outputs) {
-    each.push_back(fmt::format("{} of {} in \"{}\"", format_loss(output.loss),
-                               format_loss(output.budget), output.name));
-  }
-  return text + fmt::format(": {}.", fmt::join(each, ", "));
+  text += fmt::format(", and with 95% confidence at most {}.", fmt::join(bounds, ", "));
+  return verdict.tail ? fmt::format("{} As surely, {}.", text, describe_tail(*verdict.tail)) : text;
+}
+
+std::string describe_unproven(const DecisionLog& log) {
+  const Entrant& plan = log.entrants[log.unproven->entrant];
+  return fmt::format(
+      " About {} samples like these would show that a plan {} fits.", log.unproven->samples,
+      plan.speed ? "at " + format_speedup(plan.speed->speedup, plan.speed->noise)
+                 : fmt::format("with {:.1f}× fewer bitops{}", speedup_over(plan, log.winner()),
+                               log.chosen == 0 ? "" : " than this"));
 }
 
 // How the layers' time compares with that of their quickest integer kernels, and with the whole.
@@ -94,9 +104,7 @@ std::string describe_kernels(const Evidence& evidence) {
 std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) {
   const Entrant* fastest = nullptr;
   const Entrant* nearest = nullptr;  // Of those that are faster but over the budget.
-  const auto speed_of = [&](const Entrant& entrant) {
-    return entrant.speed ? entrant.speed->speedup : log.winner().cost / entrant.cost;
-  };
+  const auto speed_of = [&](const Entrant& entrant) { return speedup_over(entrant, log.winner()); };
   for (const Entrant& entrant : log.entrants) {
     if (!evidence.quantizes_any(entrant.selection)) continue;
     if (entrant.fate == Fate::FailedHeldOut || entrant.fate == Fate::Larger ||
@@ -105,18 +113,20 @@ std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) 
     }
     if (log.winner().speed && !entrant.speed) continue;
     if (fastest == nullptr || speed_of(entrant) > speed_of(*fastest)) fastest = &entrant;
-    const bool is_faster =
-        speed_of(entrant) - (entrant.speed ? 2 * entrant.speed->noise : 0) > kNoticedSpeedup;
-    if (entrant.fate == Fate::OverBudget && is_faster &&
+    if (entrant.fate == Fate::OverBudget && is_noticeably_faster(entrant, log.winner()) &&
         (nearest == nullptr || entrant.search_loss.loss.value < nearest->search_loss.loss.value))
       nearest = &entrant;
   }
   const auto format = [&](const Entrant& entrant) {
     return format_speedup(speed_of(entrant), entrant.speed ? entrant.speed->noise : 0);
   };
+  if (nearest != nullptr && std::isinf(nearest->search_loss.loss.upper_bound) &&
+      std::isfinite(nearest->search_loss.loss.value)) {
+    return " The samples are too few to show that any plan fits.";
+  }
   if (nearest != nullptr) {
     return fmt::format(" The budget stands in the way: a plan at {} would need one of about {}.",
-                       format(*nearest), format_loss(with_margin(nearest->search_loss.loss)));
+                       format(*nearest), format_loss(nearest->search_loss.loss.upper_bound));
   }
   if (fastest == nullptr) return " No node gains from another scheme under the rules given.";
   if (!fastest->speed) return {};
@@ -174,7 +184,7 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
                                  describe_schemes(evidence, chosen), 100 * verdict.int8_mac_share,
                                  describe_speed(report), describe_loss(verdict));
   if (std::ranges::any_of(verdict.outputs, [](const OutputVerdict& output) {
-        return output.loss > output.budget;
+        return output.loss_bound.value_or(0) > output.budget;
       })) {
     text += " The nodes that may not run in fp32 put it over the budget.";
   }
@@ -190,10 +200,16 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
   }
   // The others are most often the same message again.
   if (!evidence.refusals.empty()) text += fmt::format(" {}.", evidence.refusals.back());
-  if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
-  if (evidence.is_synthetic) {
-    text += " The inputs were synthetic, so ranges and losses are only a guide: give real samples.";
+  if (log.unproven) text += describe_unproven(log);
+  if (verdict.repeated_samples > 0) {
+    text +=
+        fmt::format(" Of {} samples, {} only repeated others.",
+                    verdict.search_samples + verdict.held_out_samples + verdict.repeated_samples,
+                    verdict.repeated_samples);
   }
+  if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
+  if (evidence.is_synthetic && verdict.is_loss_known)
+    text += " With no samples, only schemes that need no calibration were tried.";
   return text;
 }
 

@@ -2,19 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <set>
 
 #include "assay/precision/loss/loss_format.h"
 
 namespace assay {
 namespace {
-
-// Made-up inputs say little about real ranges and losses.
-constexpr double kSyntheticConfidence = 0.25;
-// The number of samples at which their spread is half believed.
-constexpr double kHalfTrustSamples = 2;
-constexpr double kNoiseStandardErrors = 2;
 
 // Why an option lost.
 struct Reason {
@@ -59,7 +52,7 @@ class NodeExplainer {
     return {winner.scheme,
             winner.accuracy_loss,
             winner.speedup_ratio,
-            confidence(),
+            log_.confidences.empty() ? 0 : log_.confidences[index_],
             node_.is_layer ? layer_reasoning() : region_reasoning(),
             std::move(candidates),
             node_.weights,
@@ -161,8 +154,10 @@ class NodeExplainer {
         return {"no budget", ", but the budget is 0"};
       case Objection::OverBudgetAlone:
         return {"over budget alone",
-                fmt::format(", which may be {} on new samples: more than the budget",
-                            format_loss(with_margin(option.loss.loss)))};
+                std::isinf(option.loss.loss.upper_bound) && std::isfinite(option.loss.loss.value)
+                    ? ", but the samples are too few for a bound on that"
+                    : fmt::format(", with a bound of {}: more than the budget",
+                                  format_loss(option.loss.loss.upper_bound))};
       case Objection::NoMeasurableGain:
         return {"no measurable gain", ", which is no measurable gain"};
       case Objection::GainsTooLittle:
@@ -220,22 +215,6 @@ class NodeExplainer {
                        reason_against(inside).clause);
   }
 
-  double confidence() const {
-    if (allowed_.priorities.size() < 2) return 1;
-    // The chance that the costs of fp32 and of the option in question were told apart, from 0 to 1.
-    const size_t option = is_quantized_here() ? chosen_ : *rival();
-    const double noise = node_.noise(unquantized_, option);
-    const double gain = gain_of(is_quantized_here() ? unquantized_ : option);
-    const double in_cost = noise == 0 ? 1 : std::erf(std::abs(gain) / noise / std::numbers::sqrt2);
-    if (!is_quantized_here() && gain < -kNoiseStandardErrors * noise) return in_cost;
-    const LossEstimate& loss = node_.options[option].loss.loss;
-    const double scale = std::max(loss.upper_bound, std::ranges::min(log_.budgets));
-    const double in_loss =
-        loss.value == loss.upper_bound ? 1 : 1 - (loss.upper_bound - loss.value) / scale;
-    const auto count = static_cast<double>(evidence_.search_samples);
-    return in_cost * in_loss * count / (count + kHalfTrustSamples);
-  }
-
   const Evidence& evidence_;
   const DecisionLog& log_;
   size_t index_;
@@ -270,10 +249,12 @@ std::map<NodeId, PrecisionRecommendation> explain_nodes(const GraphSummary& grap
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     PrecisionRecommendation& node = nodes[evidence.nodes[index].id];
     node = NodeExplainer(evidence, log, index, runtime_title(runtime)).explain();
-    if (evidence.is_synthetic) node.reasoning += " The inputs were synthetic.";
+    const NodeEvidence& own = evidence.nodes[index];
+    if (own.obstacle.empty() && !own.range_obstacle.empty())
+      node.reasoning += fmt::format(" It has no calibrated scheme: {}.", own.range_obstacle);
   }
   if (evidence.is_synthetic) {
-    for (auto& [id, node] : nodes) node.confidence *= kSyntheticConfidence;
+    for (auto& [id, node] : nodes) node.confidence = 0;
   }
   return nodes;
 }

@@ -15,6 +15,12 @@ std::string format_loss(double loss) {
                          : fmt::format("{:.{}g}%", percent, percent >= 1 ? 3 : 2);
 }
 
+std::string describe_tail(const LossTail& tail) {
+  if (tail.share == 0) return "no input loses anything";
+  return fmt::format("at most {} of inputs {}", format_loss(tail.share),
+                     tail.loss == 0 ? "lose anything" : "lose more than " + format_loss(tail.loss));
+}
+
 std::string format_time(double ms) {
   return ms < 999.5 ? fmt::format("{:.3g} ms", ms) : fmt::format("{:.0f} ms", ms);
 }

@@ -2,10 +2,15 @@
 
 #include <string>
 
+#include "assay/precision/loss/loss_table.h"
+
 namespace assay {
 
 /// Such as "0.42%", to two or three figures.
 std::string format_loss(double loss);
+
+/// Such as "at most 13% of inputs lose more than 2.4%".
+std::string describe_tail(const LossTail& tail);
 
 /// Such as "0.425 ms" or "5630 ms".
 std::string format_time(double ms);

@@ -2,54 +2,148 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
+
+#include "assay/precision/loss/bayesian_bootstrap.h"
 
 namespace assay {
 namespace {
 
-// Two, widened for few samples by a series for Student's t.
-double standard_errors_for(double samples) {
-  const double inverse = 1 / std::max(samples - 1, 1.0);
-  return samples > 1 ? 2 * (1 + inverse * (1.2 + inverse * (1.4 + 2 * inverse))) : 2;
+// Beyond any point of a Pareto tail of index 4/3, the mean is this many times that point. Heavier
+// tails hardly have a mean, and a few samples cannot tell them apart.
+constexpr double kMostTailFactor = 4;
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+
+LossTerm total_of(std::span<const LossTerm> terms) {
+  LossTerm total;
+  for (const LossTerm& term : terms) {
+    total.error += term.error;
+    total.weight += term.weight;
+    total.borderline_error += term.borderline_error;
+  }
+  return total;
+}
+
+double loss_from(double error, double weight, LossScale scale) {
+  if (error <= 0) return 0;
+  const double ratio = error / weight;
+  if (!std::isfinite(ratio)) return kUnbounded;
+  return scale == LossScale::Squares ? std::sqrt(ratio) : ratio;
+}
+
+// How many times worse than the worst of these the next worse is likely to be, by Hill's estimate
+// of their tail from the largest √n.
+double tail_factor(std::vector<double> errors) {
+  const size_t count =
+      std::min(errors.size() - 1, static_cast<size_t>(std::ceil(std::sqrt(errors.size()))));
+  std::ranges::partial_sort(errors, errors.begin() + static_cast<int64_t>(count) + 1,
+                            std::greater<>());
+  if (count < 2 || errors[count] <= 0) return kMostTailFactor;
+  double excess = 0;
+  for (size_t rank = 0; rank < count; ++rank) excess += std::log(errors[rank] / errors[count]);
+  return std::min(std::exp(excess / static_cast<double>(count - 1)), kMostTailFactor);
+}
+
+// One term for all the inputs that are worse than any of `seen`.
+LossTerm unseen_term(std::span<const LossTerm> seen, LossScale scale) {
+  const LossTerm total = total_of(seen);
+  const auto count = static_cast<double>(seen.size());
+  const double least_step = scale == LossScale::Answers ? 1 : 0;
+  // A loud sample's error is large for no fault of the plan's, and a quiet one's matters little.
+  std::vector<double> errors(seen.size());
+  std::ranges::transform(seen, errors.begin(), [&](const LossTerm& term) {
+    return (std::max(term.error, 0.0) + least_step) / std::max(term.weight, total.weight / count);
+  });
+  LossTerm worst = std::ranges::max(seen, {}, [&](const LossTerm& term) {
+    return term.error - total.error / total.weight * term.weight;
+  });
+  worst.error = std::max(tail_factor(std::move(errors)) * (std::max(worst.error, 0.0) + least_step),
+                         total.borderline_error / count);
+  if (scale == LossScale::Answers) worst.error = std::min(worst.error, worst.weight);
+  return worst;
+}
+
+std::vector<double> sample_losses(const MeasuredLoss& loss) {
+  std::vector<double> losses(loss.sample_count());
+  for (const LossColumn& column : loss.columns) {
+    for (size_t sample = 0; sample < losses.size(); ++sample)
+      losses[sample] = std::max(losses[sample], column.value_of(sample));
+  }
+  return losses;
 }
 
 }  // namespace
 
-LossEstimate LossColumn::estimate() const {
-  LossTerm total;
-  bool any_error = false;
-  for (const LossTerm& term : terms) {
-    total.error += term.error;
-    total.weight += term.weight;
-    any_error = any_error || term.error != 0;
-  }
-  if (!any_error) return {};
-  const double ratio = total.error / total.weight;
-  constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (!std::isfinite(ratio)) return {kInfinity, kInfinity, kInfinity};
+double LossColumn::value() const {
+  const LossTerm total = total_of(terms);
+  return loss_from(total.error, total.weight, scale);
+}
 
-  // The standard error of a ratio of sums. One sample has no spread, so it doubts itself in full.
-  double residuals = 0;
-  for (const LossTerm& term : terms) residuals += std::pow(term.error - ratio * term.weight, 2);
-  const auto count = static_cast<double>(std::ranges::count_if(
-      terms, [](const LossTerm& term) { return term.weight != 0 || term.error != 0; }));
-  const double standard_error =
-      count > 1 ? std::sqrt(residuals * count / (count - 1)) / total.weight : ratio;
-  const auto as_loss = [&](double share) {
-    return squared ? std::sqrt(std::max(share, 0.0)) : std::max(share, 0.0);
-  };
-  return {as_loss(ratio), as_loss(ratio + standard_errors_for(count) * standard_error),
-          as_loss(ratio - standard_errors_for(count) * standard_error), 0, count};
+double LossColumn::value_of(size_t sample) const {
+  const LossTerm& term = terms[sample];
+  return loss_from(term.error, std::min(term.weight, term.size), scale);
+}
+
+LossEstimate LossColumn::estimate(double repeats) const {
+  const double loss = value();
+  if (std::isinf(loss)) return {loss, loss, loss};
+  std::vector<WeightedTerm> draws;
+  std::vector<LossTerm> seen;
+  for (const LossTerm& term : terms) {
+    if (term.weight == 0 && term.error == 0) continue;
+    seen.push_back(term);
+    draws.push_back({term.error, term.weight, repeats});
+  }
+  const LossTerm total = total_of(seen);
+  // Seeing no answer change does not prove that none will.
+  const bool is_counted = scale == LossScale::Answers;
+  if (total.weight == 0 || (!is_counted && total.error + total.borderline_error == 0)) return {};
+  if (repeats * static_cast<double>(seen.size()) < kFewestBoundedSamples)
+    return {loss, is_counted ? 1 : kUnbounded, 0};
+  const double lower = bootstrap_quantile(draws, 1 - kConfidence);
+  const LossTerm unseen = unseen_term(seen, scale);
+  draws.push_back({unseen.error, unseen.weight, 1});
+  // An answer that clipping changes is one like any other.
+  const double upper = bootstrap_quantile(draws, kConfidence) * (is_counted ? 1 : 1 + clipping);
+  return {loss, std::max(loss, loss_from(upper, 1, scale)),
+          std::min(loss, loss_from(lower, 1, scale))};
 }
 
 LossEstimate worst_loss(std::span<const LossEstimate> losses) {
   LossEstimate worst;
   for (const LossEstimate& loss : losses) {
     worst = {std::max(worst.value, loss.value), std::max(worst.upper_bound, loss.upper_bound),
-             std::max(worst.lower_bound, loss.lower_bound), std::max(worst.unseen, loss.unseen),
-             std::max(worst.samples, loss.samples)};
+             std::max(worst.lower_bound, loss.lower_bound)};
   }
   return worst;
+}
+
+void MeasuredLoss::estimate(double repeats) {
+  parts.resize(columns.size());
+  std::ranges::transform(columns, parts.begin(),
+                         [&](const LossColumn& column) { return column.estimate(repeats); });
+  errors.resize(error_columns.size());
+  std::ranges::transform(error_columns, errors.begin(),
+                         [](const LossColumn& column) { return column.as_error(column.value()); });
+  loss = worst_loss(parts);
+}
+
+LossTail tail_of(const MeasuredLoss& held_out, const MeasuredLoss& search) {
+  if (held_out.columns.empty()) return {0, 0};
+  const std::vector<double> losses = sample_losses(held_out);
+  // With one answer for each input, the largest loss is everything, and only its share says much.
+  const auto has_one_answer = [](const LossColumn& column) {
+    return column.scale == LossScale::Answers &&
+           std::ranges::all_of(column.terms, [](const LossTerm& term) { return term.weight <= 1; });
+  };
+  if (std::ranges::all_of(held_out.columns, has_one_answer)) {
+    LossColumn changed{{}, LossScale::Answers};
+    for (const double loss : losses) changed.terms.push_back({loss, 1});
+    return {changed.estimate().upper_bound, 0};
+  }
+  double worst = std::ranges::max(losses);
+  for (const double loss : sample_losses(search)) worst = std::max(worst, loss);
+  // Wilks's tolerance limit: were the share any larger, one of the samples would have been in it.
+  return {1 - std::pow(1 - kConfidence, 1 / static_cast<double>(losses.size())), worst};
 }
 
 }  // namespace assay

@@ -1,34 +1,65 @@
 #pragma once
 
+// Start here. A loss is a ratio of two sums over samples. judge says what is summed for each part
+// of the outputs (judged_values), loss_meter runs the samples, and this file says how far the ratio
+// may be from that of all inputs.
+
+#include <limits>
 #include <span>
 #include <vector>
 
 namespace assay {
 
+/// Of every bound and statement about unseen inputs.
+inline constexpr double kConfidence = 0.95;
+/// Fewer show nothing of how samples differ, so no bound is finite.
+inline constexpr int kFewestBoundedSamples = 3;
+
 /// One sample's share of a loss, which over many samples is Σ error / Σ weight.
 struct LossTerm {
   double error = 0;
   double weight = 0;
+  /// The error that the same disturbance would cause in an input near a decision boundary.
+  double borderline_error = 0;
+  /// What the sample's own loss is relative to, where that is less than `weight`.
+  double size = std::numeric_limits<double>::infinity();
 };
 
-/// A loss, and how far it may be off for other samples from the same source.
+/// A loss, and how far it may be off for other inputs from the same source.
 struct LossEstimate {
   double value = 0;
-  /// Two standard errors higher, from the spread between samples; more where those are few.
-  double upper_bound = 0;
-  double lower_bound = 0;  ///< As many lower.
-  /// For a share of answers: the chance that the next one changes, though none has.
-  double unseen = 0;
-  double samples = 1;  ///< That it is from.
+  double upper_bound = 0;  ///< At kConfidence, as is the lower one.
+  double lower_bound = 0;
+};
+
+/// What a column's terms are.
+enum class LossScale {
+  Squares,  ///< The loss is the ratio's root.
+  Amounts,
+  Answers  ///< Counts, so that an error is at most its weight, and the least is 1.
 };
 
 /// One output's terms, sample by sample.
 struct LossColumn {
   std::vector<LossTerm> terms;
-  bool squared = true;  ///< The terms are sums of squares, so the loss is the ratio's root.
+  LossScale scale = LossScale::Squares;
+  /// The error that is expected of inputs which pass the calibrated ranges, as a share of the rest.
+  double clipping = 0;
 
   /// Infinite if there is error where the weight is 0, and never negative or NaN.
-  LossEstimate estimate() const;
+  double value() const;
+  /// The loss of one sample by itself.
+  double value_of(size_t sample) const;
+  /// A loss of this column's, as an element of MeasuredLoss::errors.
+  double as_error(double loss) const { return scale == LossScale::Amounts ? loss : loss * loss; }
+
+  /// The upper bound is a quantile of the Bayesian bootstrap, over the samples and one more that
+  /// stands for all inputs worse than any seen. For single answers that is the Clopper-Pearson
+  /// bound, which assumes nothing. Otherwise it assumes that those inputs go on as the worst
+  /// samples do, and on average have at most four times the error of the very worst.
+  ///
+  /// With `repeats` it is a forecast, for so many times as many samples like these.
+  LossEstimate estimate(double repeats = 1) const;
 };
 
 LossEstimate worst_loss(std::span<const LossEstimate> losses);
@@ -38,10 +69,26 @@ LossEstimate worst_loss(std::span<const LossEstimate> losses);
 struct MeasuredLoss {
   LossEstimate loss{};  ///< Of the worst part, in the chosen metric.
   std::vector<LossEstimate> parts{};
-  /// Squared L2 losses. The errors of different nodes are nearly independent, so these nearly add
-  /// up, whatever the metric.
+  /// Ratios that nearly add up over nodes, whose errors are nearly independent: the parts' own, or
+  /// where answers are counted, squared L2 losses.
   std::vector<double> errors{};
-  std::vector<size_t> worst_samples{};  ///< The few with the largest L2 error, worst first.
+  std::vector<size_t> worst_samples{};      ///< The few with the largest such error, worst first.
+  std::vector<LossColumn> columns{};        ///< That `parts` are from.
+  std::vector<LossColumn> error_columns{};  ///< That `errors` are from.
+
+  size_t sample_count() const { return columns.empty() ? 0 : columns[0].terms.size(); }
+  /// Works out `loss`, `parts` and `errors` from the columns.
+  void estimate(double repeats = 1);
 };
+
+/// With kConfidence, at most `share` of all inputs each lose more than `loss`.
+struct LossTail {
+  double share = 1;
+  double loss = 0;
+};
+
+/// It assumes only that the held-out samples are independent draws from those inputs. The search
+/// samples can raise the loss, but do not lower the share.
+LossTail tail_of(const MeasuredLoss& held_out, const MeasuredLoss& search);
 
 }  // namespace assay

@@ -4,22 +4,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "assay/graph/graph_summary.h"
-#include "assay/ops/element_code.h"
+#include "assay/core/error.h"
 
 namespace assay {
 namespace {
 
 // A value below this that does not change is a mask, and would swamp the norm.
 constexpr double kMaskValue = -1e8;
-
-bool only_rearranges(const Node& node) {
-  static constexpr std::array<std::string_view, 6> kOps{"Reshape",   "Flatten",  "Squeeze",
-                                                        "Unsqueeze", "Identity", "Transpose"};
-  const int64_t type = node.op == "Cast" ? node.attributes.integer("to", 0) : 0;
-  return std::ranges::count(kOps, node.op) > 0 || type == kOnnxFloat16 ||
-         type == onnx_code(DType::Float32);
-}
 
 double count_differences(std::span<const int64_t> a, std::span<const int64_t> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus<>(),
@@ -38,31 +29,6 @@ LossTerm squared_difference(std::span<const T> actual, std::span<const T> refere
   return term;
 }
 
-// Notes, for each value that is put together by Concat, the values that stand for its parts.
-void find_parts(const std::vector<Node>& nodes, std::vector<std::vector<ValueId>>& parts) {
-  for (const Node& node : nodes) {
-    for (const Subgraph& branch : node.subgraphs) find_parts(branch.nodes, parts);
-    for (size_t index = 0; index < node.outputs.size(); ++index) {
-      if (node.outputs[index] == kNoValue) continue;
-      std::vector<ValueId> sources;
-      if (node.op == "Concat" || only_rearranges(node)) sources = node.inputs;
-      if (only_rearranges(node)) sources.resize(1, kNoValue);
-      for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[index]);
-      std::erase(sources, kNoValue);
-      const auto has_parts = [&](ValueId source) { return !parts[source].empty(); };
-      if (node.op == "Concat" || std::ranges::any_of(sources, has_parts)) {
-        parts[node.outputs[index]] = std::move(sources);
-      }
-    }
-  }
-}
-
-// Such as 0, 2, 3, 1.
-bool moves_channels_last(const Ints& order) {
-  return order.size() >= 4 && order.front() == 0 && order.back() == 1 &&
-         std::is_sorted(order.begin(), order.end() - 1);
-}
-
 double squared_norm(const Tensor& tensor) {
   double sum = 0;
   for (const double value : tensor.to_vector<double>())
@@ -70,58 +36,38 @@ double squared_norm(const Tensor& tensor) {
   return sum;
 }
 
+// Sums `loss_of(actual row, reference row)`. A row that is missing counts as `wrong`.
+template <class RowLoss>
+LossTerm sum_over_rows(const Tensor& actual, const Tensor& reference, double wrong,
+                       const RowLoss& loss_of) {
+  const auto rows_in = [](const Tensor& tensor) {
+    return tensor.size() == 0 || tensor.rank() == 0 ? tensor.size()
+                                                    : tensor.size() / tensor.shape().back();
+  };
+  const int64_t rows = std::max(rows_in(actual), rows_in(reference));
+  LossTerm term{0, static_cast<double>(rows)};
+  if (rows == 0) return term;
+  if (actual.shape() != reference.shape()) return {wrong * term.weight, term.weight};
+  std::vector<double> got = actual.to_vector<double>();
+  std::vector<double> wanted = reference.to_vector<double>();
+  const size_t length = got.size() / rows;
+  for (size_t first = 0; first < got.size(); first += length) {
+    const std::span one = std::span(got).subspan(first, length);
+    const std::span other = std::span(wanted).subspan(first, length);
+    if (!std::ranges::equal(one, other)) term.error += std::max(loss_of(one, other), 0.0);
+  }
+  return term;
+}
+
+void take_log_softmax(std::span<double> row) {
+  const double top = std::ranges::max(row);
+  double sum = 0;
+  for (const double value : row) sum += std::exp(value - top);
+  const double log_sum = top + std::log(sum);
+  for (double& value : row) value -= log_sum;
+}
+
 }  // namespace
-
-std::vector<ValueId> judged_parts(const Graph& graph) { return judged_parts(graph, graph.outputs); }
-
-std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs) {
-  std::vector<std::vector<ValueId>> parts(graph.values.size());
-  find_parts(graph.nodes, parts);
-  std::vector<ValueId> judged;
-  std::vector<bool> seen(graph.values.size());
-  std::vector<ValueId> pending(outputs.rbegin(), outputs.rend());
-  while (!pending.empty()) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    if (seen[value]) continue;
-    seen[value] = true;
-    if (parts[value].empty()) judged.push_back(value);
-    pending.insert(pending.end(), parts[value].rbegin(), parts[value].rend());
-  }
-  return judged;
-}
-
-std::set<NodeId> assembling_nodes(const Graph& graph) {
-  std::vector<std::vector<ValueId>> parts(graph.values.size());
-  find_parts(graph.nodes, parts);
-  std::set<ValueId> assembled;
-  for (std::vector<ValueId> pending = graph.outputs; !pending.empty();) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    if (!parts[value].empty() && assembled.insert(value).second)
-      pending.insert(pending.end(), parts[value].begin(), parts[value].end());
-  }
-  std::set<NodeId> nodes;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    if (!node.outputs.empty() && assembled.contains(node.outputs[0])) nodes.insert(node.id);
-  });
-  return nodes;
-}
-
-std::vector<bool> values_after_layers(const Graph& graph) {
-  std::vector<bool> after(graph.values.size());
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    const bool reads_values = node.op != "Shape" && node.op != "Size";
-    const bool is_after = is_layer_op(node.op) || !node.subgraphs.empty() ||
-                          (reads_values && std::ranges::any_of(node.reads(), [&](ValueId value) {
-                             return after[value];
-                           }));
-    for (const ValueId value : node.outputs) {
-      if (value != kNoValue) after[value] = is_after;
-    }
-  });
-  return after;
-}
 
 LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
   if (actual.layout() != reference.layout()) {
@@ -138,31 +84,6 @@ LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
     return squared_difference(actual.values<double>(), reference.values<double>());
   }
   return top1_term(actual, reference);
-}
-
-ValueId with_channels_first(const Graph& graph, ValueId scores) {
-  const std::vector<int> producers = graph.producers();
-  std::vector<int64_t> softmax_axes;
-  for (ValueId value = scores; producers[value] >= 0;) {
-    const Node& node = graph.nodes[producers[value]];
-    if (node.op == "Transpose") {
-      const Ints order = node.attributes.find<Ints>("perm").value_or(Ints{});
-      const auto is_last = [&](int64_t axis) {
-        return axis == -1 || axis + 1 == std::ssize(order);
-      };
-      return moves_channels_last(order) && std::ranges::all_of(softmax_axes, is_last)
-                 ? node.inputs[0]
-                 : scores;
-    }
-    // These keep the order of a pixel's classes.
-    if (node.op.ends_with("Softmax")) {
-      softmax_axes.push_back(node.attributes.integer("axis", -1));
-    } else if (node.op != "Sigmoid" && node.op != "Identity") {
-      break;
-    }
-    value = node.inputs[0];
-  }
-  return scores;
 }
 
 bool has_answers(const Tensor& scores) { return !is_floating(scores.dtype()) || scores.size() > 1; }
@@ -209,6 +130,74 @@ LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
   const double wrong =
       actual.shape() == reference.shape() ? count_differences(top_answers(actual), labels) : count;
   return {wrong - count_differences(answers, labels), count};
+}
+
+LossTerm cosine_term(const Tensor& actual, const Tensor& reference) {
+  return sum_over_rows(actual, reference, 1, [](std::span<double> got, std::span<double> wanted) {
+    double product = 0;
+    double got_norm = 0;
+    double wanted_norm = 0;
+    for (size_t i = 0; i < got.size(); ++i) {
+      if (got[i] == wanted[i] && got[i] < kMaskValue) continue;
+      product += got[i] * wanted[i];
+      got_norm += got[i] * got[i];
+      wanted_norm += wanted[i] * wanted[i];
+    }
+    return got_norm * wanted_norm == 0 ? 1 : 1 - product / std::sqrt(got_norm * wanted_norm);
+  });
+}
+
+LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabilities) {
+  const auto divergence = [&](std::span<double> got, std::span<double> wanted) {
+    for (const std::span row : {got, wanted}) {
+      // A probability of 0 is one that float32 could not hold.
+      for (double& value : are_probabilities ? row : std::span<double>())
+        value = std::log(std::max<double>(value, std::numeric_limits<float>::min()));
+      take_log_softmax(row);
+    }
+    double sum = 0;
+    for (size_t i = 0; i < got.size(); ++i) {
+      if (const double chance = std::exp(wanted[i]); chance != 0)
+        sum += chance * (wanted[i] - got[i]);
+    }
+    return sum;
+  };
+  return sum_over_rows(actual, reference, std::numeric_limits<double>::infinity(), divergence);
+}
+
+bool are_chances(const Tensor& scores) {
+  return scores.dtype() == DType::Float32 &&
+         std::ranges::all_of(scores.values<float>(), [](float p) { return p >= 0 && p <= 1; });
+}
+
+bool are_distributions(const Tensor& scores) {
+  // Wide enough for a softmax in float16.
+  constexpr double kSumTolerance = 1e-2;
+  if (scores.rank() == 0 || !are_chances(scores)) return false;
+  const std::span<const float> all = scores.values<float>();
+  for (auto row = all.begin(); row != all.end(); row += scores.shape().back()) {
+    if (std::abs(std::accumulate(row, row + scores.shape().back(), 0.0) - 1) > kSumTolerance)
+      return false;
+  }
+  return true;
+}
+
+NearestCall nearest_call(const Tensor& actual, const Tensor& reference) {
+  if (actual.layout() != reference.layout() || reference.dtype() != DType::Float32 ||
+      reference.size() == 0) {
+    return {};
+  }
+  const std::span<const float> wanted = reference.values<float>();
+  // Floats are coarse near 1, so of two classes the less likely one is the better witness.
+  const auto doubt = [](float p) { return p > 0.5F ? (1 - p) / 2 : p; };
+  const size_t nearest = std::ranges::max_element(wanted, {}, doubt) - wanted.begin();
+  if (doubt(wanted[nearest]) <= 0) return {};
+  const auto log_odds = [](float p) {
+    const double held = std::clamp(p, std::numeric_limits<float>::min(), std::nextafter(1.F, 0.F));
+    return std::log(held / (1 - held));
+  };
+  const double odds = log_odds(wanted[nearest]);
+  return {std::abs(odds), log_odds(actual.values<float>()[nearest]) - odds};
 }
 
 }  // namespace assay

@@ -1,29 +1,12 @@
 #pragma once
 
-#include <set>
 #include <span>
 #include <vector>
 
-#include "assay/graph/graph.h"
 #include "assay/precision/loss/loss_table.h"
+#include "assay/tensor/tensor.h"
 
 namespace assay {
-
-/// The graph's outputs, with each that a Concat makes (through any reshapes or If) replaced by that
-/// Concat's inputs, and those in turn, so that large values in one part cannot hide the ruin of
-/// another.
-std::vector<ValueId> judged_parts(const Graph& graph);
-/// The same for some of them.
-std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs);
-
-/// The nodes that put those parts together. No loss would show their rounding.
-std::set<NodeId> assembling_nodes(const Graph& graph);
-
-/// For each value, whether a layer's rounding might change its elements.
-std::vector<bool> values_after_layers(const Graph& graph);
-
-/// The value before `scores` was transposed to have its channels last, or else `scores`.
-ValueId with_channels_first(const Graph& graph, ValueId scores);
 
 // The tensors below are contiguous. Where a plan changes a shape, as it may after NonZero or If, no
 // element counts as agreeing.
@@ -46,5 +29,24 @@ LossTerm top1_term(const Tensor& actual, const Tensor& reference);
 /// one label for each answer, and each is a class.
 LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
                        std::span<const int64_t> labels);
+
+/// Over the rows along the last axis: the sum of 1 less their cosines, and how many there are.
+LossTerm cosine_term(const Tensor& actual, const Tensor& reference);
+
+/// Over those rows: the sum of KL(reference ‖ actual) in nats, and how many there are. Unless they
+/// `are_probabilities`, a softmax makes them so.
+LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabilities);
+
+/// Whether every element is from 0 to 1.
+bool are_chances(const Tensor& scores);
+/// Whether besides, each row adds up to 1.
+bool are_distributions(const Tensor& scores);
+
+/// Of the probability that is nearest to even: the size of its log-odds, and how far those moved.
+struct NearestCall {
+  double margin = std::numeric_limits<double>::infinity();
+  double shift = 0;
+};
+NearestCall nearest_call(const Tensor& actual, const Tensor& reference);
 
 }  // namespace assay

@@ -103,7 +103,7 @@ std::vector<PlanModel::Alternative> PlanModel::alternatives_of(
         if (option.form != lead.form) continue;
         alternative.options.push_back(index);
         alternative.cost += option.cost() + handicap(node, index);
-        add_times(alternative.risks, risks_of(option.loss.errors), 1);
+        add_times(alternative.risks, risks_of(option.loss.errors), 1 + option.clipping);
       }
     }
     if (alternative.options.size() != nodes.size()) continue;
@@ -340,6 +340,12 @@ std::vector<PlanModel::State> PlanModel::with_runs(const State& start, const Sta
   return found;
 }
 
+// The risk of spending the whole budget, which the strategy's weights are relative to. Unless risks
+// are in the budget's own terms, only the search can tell what that is.
+double PlanModel::unit_for(double limit) const {
+  return is_relative_error(evidence_.metric) ? 1 : limit;
+}
+
 Selection PlanModel::propose(double limit, double unit) const {
   if (least_price(unit) == kNever || safest_.cost == 0) return safest();
   // The cut adds the parts' risks, where the strategy weighs the largest.
@@ -386,7 +392,7 @@ Selection PlanModel::propose(double limit, double unit) const {
   return selection_of(best);
 }
 
-std::vector<Selection> PlanModel::neighbours(const Selection& selection, double unit) const {
+std::vector<Selection> PlanModel::neighbours(const Selection& selection, double limit) const {
   std::vector<size_t> picks(units_.size());
   std::ranges::transform(units_, picks.begin(), [&](const Unit& own) {
     const auto is_chosen = [&](const Alternative& alternative) {
@@ -396,7 +402,7 @@ std::vector<Selection> PlanModel::neighbours(const Selection& selection, double 
   });
   const State state = state_of(picks);
   std::vector<Selection> plans;
-  for (const Move& move : trades_from(state, unit)) {
+  for (const Move& move : trades_from(state, unit_for(limit))) {
     State next = state;
     next.picks[move.unit] = move.pick;
     plans.push_back(selection_of(next));
@@ -425,7 +431,7 @@ Objection PlanModel::objection_to(const Selection& selection, size_t node, size_
   if (budget_.is_zero()) return Objection::ZeroBudget;
   if (budget_.share_at_risk(own.options[option].loss) > 1) return Objection::OverBudgetAlone;
   if (gain <= noise && cost(other) >= cost(selection)) return Objection::NoMeasurableGain;
-  if (evidence_.metric == LossMetric::L2 &&
+  if (is_relative_error(evidence_.metric) &&
       !is_worthwhile(strategy_, gain / cheapest_.cost, risk(other) - risk(selection))) {
     return Objection::GainsTooLittle;
   }

@@ -48,8 +48,9 @@ class PlanModel {
   /// A cheap plan with a risk of at most `limit`, or else the least that it can find. The
   /// strategy's weights take `unit` for the risk of spending the whole budget.
   Selection propose(double limit, double unit) const;
+  Selection propose(double limit) const { return propose(limit, unit_for(limit)); }
   /// Cheaper plans that differ from one of its own in one node, the best trade first.
-  std::vector<Selection> neighbours(const Selection& selection, double unit) const;
+  std::vector<Selection> neighbours(const Selection& selection, double limit) const;
   Objection objection_to(const Selection& selection, size_t node, size_t option) const;
 
  private:
@@ -82,6 +83,7 @@ class PlanModel {
   };
 
   std::vector<double> risks_of(const std::vector<double>& errors) const;
+  double unit_for(double limit) const;
   double handicap(size_t node, size_t option) const;
   std::vector<Alternative> alternatives_of(const std::vector<size_t>& nodes) const;
   void form_units();

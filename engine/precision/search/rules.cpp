@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace assay {
 namespace {
@@ -25,6 +24,8 @@ std::map<Scheme, double> priorities_of(const NodeEvidence& node, const Precision
     priorities[kOriginalScheme] = definition_of(kOriginalScheme).priority;
   std::erase_if(priorities,
                 [&](const auto& entry) { return entry.second == 0 || !node.find(entry.first); });
+  // The samples are at fault, and not the rules.
+  if (priorities.empty() && !node.range_obstacle.empty()) return {{kOriginalScheme, 1}};
   if (priorities.empty())
     refuse("node \"{}\" has none of the allowed schemes in this runtime", node.name);
   const auto highest = [&] {
@@ -78,7 +79,11 @@ void validate_pin(const SchemePin& pin, const GraphSummary& graph, const Evidenc
   if (evidence != nullptr && is_quantized(pin.scheme) &&
       std::ranges::none_of(evidence->nodes,
                            [&](const NodeEvidence& node) { return takes_pin(node, pin); })) {
-    refuse("the pin \"{}\" matches no node that can run in {}", pin.pattern, name_of(pin.scheme));
+    const auto uncalibrated = std::ranges::find_if(evidence->nodes, [&](const NodeEvidence& node) {
+      return matches(pin, node.name) && !node.range_obstacle.empty();
+    });
+    refuse("the pin \"{}\" matches no node that can run in {}{}", pin.pattern, name_of(pin.scheme),
+           uncalibrated == evidence->nodes.end() ? "" : ": " + uncalibrated->range_obstacle);
   }
 }
 
@@ -131,36 +136,21 @@ LossBudget::LossBudget(const Evidence& evidence, const PrecisionRules& rules) {
 
 bool LossBudget::is_zero() const { return std::ranges::count(parts_, 0.0) == std::ssize(parts_); }
 
-double LossBudget::largest_share(const MeasuredLoss& loss,
-                                 double (*amount)(const LossEstimate&)) const {
+double LossBudget::largest_share(const MeasuredLoss& loss, double LossEstimate::* amount) const {
   double largest = 0;
   for (size_t part = 0; part < std::min(parts_.size(), loss.parts.size()); ++part) {
-    const double lost = amount(loss.parts[part]);
+    const double lost = loss.parts[part].*amount;
     if (lost > 0) largest = std::max(largest, lost / parts_[part]);
   }
   return largest;
 }
 
 double LossBudget::share_spent(const MeasuredLoss& loss) const {
-  return largest_share(loss, [](const LossEstimate& part) { return part.value; });
+  return largest_share(loss, &LossEstimate::value);
 }
 
 double LossBudget::share_at_risk(const MeasuredLoss& loss) const {
-  return largest_share(loss, with_margin);
-}
-
-double with_margin(const LossEstimate& loss) {
-  if (std::isinf(loss.upper_bound)) return loss.upper_bound;
-  // No spread shows that ranges and weights were fitted to these very samples, or that they come
-  // from few sources. Both matter more, the fewer they are.
-  constexpr double kLeastOptimism = 1.15;
-  constexpr double kOptimismSamples = 7;
-  constexpr double kMostOptimism = 1.6;
-  const double optimism = std::min(kLeastOptimism + kOptimismSamples / loss.samples, kMostOptimism);
-  // The upper bound is that of the true loss. A new set of samples strays from that too: with as
-  // many as the search had, the variance doubles.
-  const double doubt = std::pow(loss.upper_bound, 2) - std::pow(loss.value, 2);
-  return std::sqrt(std::pow(optimism * loss.value, 2) + std::numbers::sqrt2 * doubt);
+  return largest_share(loss, &LossEstimate::upper_bound);
 }
 
 }  // namespace assay

@@ -49,16 +49,13 @@ class LossBudget {
   bool is_zero() const;
   /// The largest share of its budget that any part loses.
   double share_spent(const MeasuredLoss& loss) const;
-  /// The same with the margin for other samples.
+  /// The same for the upper bounds, which are what must fit.
   double share_at_risk(const MeasuredLoss& loss) const;
 
  private:
-  double largest_share(const MeasuredLoss& loss, double (*amount)(const LossEstimate&)) const;
+  double largest_share(const MeasuredLoss& loss, double LossEstimate::* amount) const;
 
   std::vector<double> parts_;
 };
-
-/// The least budget that a loss on the search samples is trusted to keep on others.
-double with_margin(const LossEstimate& loss);
 
 }  // namespace assay

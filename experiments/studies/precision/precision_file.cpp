@@ -113,11 +113,21 @@ Json plan_to_json(const PrecisionReport& report) {
   write_timing(verdict.time, "", fields);
   write_timing(verdict.fp32_time, "fp32_", fields);
   fields["loss_interval"] = value_or_null(verdict.loss_interval);
+  fields["is_loss_known"] = verdict.is_loss_known;
+  fields["loss_bound"] = value_or_null(verdict.loss_bound);
+  fields["tail"] =
+      verdict.tail ? Json{{"share", verdict.tail->share}, {"loss", verdict.tail->loss}} : Json();
+  fields["samples_wanted"] = value_or_null(verdict.samples_wanted);
+  fields["repeated_samples"] = verdict.repeated_samples;
   fields["predicted_loss"] = value_or_null(verdict.predicted_loss);
   fields["predicted_speedup"] = value_or_null(verdict.predicted_speedup);
   Json& outputs = fields["outputs"] = Json::array();
   for (const OutputVerdict& output : verdict.outputs) {
-    outputs.push_back({{"name", output.name}, {"loss", output.loss}, {"budget", output.budget}});
+    outputs.push_back({{"name", output.name},
+                       {"loss", output.loss},
+                       {"budget", output.budget},
+                       {"loss_bound", value_or_null(output.loss_bound)},
+                       {"judged_by", output.judged_by}});
   }
   return fields;
 }
@@ -135,13 +145,20 @@ PlanVerdict read_verdict(const Json& fields) {
   if (const Json ends = fields.value("loss_interval", Json()); !ends.is_null()) {
     verdict.loss_interval = {read_number(ends.at(0)), read_number(ends.at(1))};
   }
+  verdict.is_loss_known = fields.value("is_loss_known", true);
+  verdict.loss_bound = read_optional<double>(fields.value("loss_bound", Json()));
+  if (const Json tail = fields.value("tail", Json()); !tail.is_null())
+    verdict.tail = {tail.at("share"), read_number(tail.at("loss"))};
+  verdict.samples_wanted = read_optional<int64_t>(fields.value("samples_wanted", Json()));
+  verdict.repeated_samples = fields.value("repeated_samples", 0);
   verdict.bytes = read_optional<int64_t>(fields.value("bytes", Json()));
   verdict.original_bytes = read_optional<int64_t>(fields.value("original_bytes", Json()));
   verdict.predicted_loss = read_optional<double>(fields.value("predicted_loss", Json()));
   verdict.predicted_speedup = read_optional<double>(fields.value("predicted_speedup", Json()));
   for (const Json& output : fields.value("outputs", Json::array())) {
     verdict.outputs.push_back(
-        {output.at("name"), read_number(output.at("loss")), output.at("budget")});
+        {output.at("name"), read_number(output.at("loss")), output.at("budget"),
+         read_optional<double>(output.value("loss_bound", Json())), output.value("judged_by", "")});
   }
   return verdict;
 }

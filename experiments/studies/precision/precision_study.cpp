@@ -1,5 +1,7 @@
 #include "experiments/studies/precision/precision_study.h"
 
+#include <fmt/format.h>
+
 #include "assay/core/parallel.h"
 #include "assay/onnx/dialects/dialect.h"
 #include "assay/precision/loss/loss_format.h"
@@ -16,6 +18,18 @@ std::string runtime_of(const PrecisionOptions& options) {
   const bool is_elsewhere = !options.export_path.empty() || !options.measure_with.empty() ||
                             !runtime.worker.empty() || !runtime.provider.empty();
   return is_elsewhere ? kUsualRuntime : RuntimeIdentity().name;
+}
+
+std::vector<std::string> describe_judging(const PlanVerdict& verdict) {
+  std::map<std::string, std::vector<std::string>> outputs;
+  for (const OutputVerdict& output : verdict.outputs) {
+    if (!output.judged_by.empty()) outputs[output.judged_by].push_back('"' + output.name + '"');
+  }
+  std::vector<std::string> sentences;
+  sentences.reserve(outputs.size());
+  for (const auto& [how, names] : outputs)
+    sentences.push_back(fmt::format("The loss of {} is {}.", fmt::join(names, " and of "), how));
+  return sentences;
 }
 
 std::string describe_export(const PrecisionResult& result) {
@@ -38,6 +52,7 @@ std::string describe_export(const PrecisionResult& result) {
                                  describe_runtime(runtime),
                                  format_speedup(verdict.speedup, verdict.speedup_noise))
                    : "). No other runtime has timed it";
+  if (!verdict.is_loss_known) return text + ". Its loss is not known.";
   if (is_timed && runtime.provider != kCommandProvider) {
     return text + fmt::format(", and loses {} on the {} samples.", format_loss(verdict.loss),
                               verdict.held_out_samples > 0 ? "held-out" : "search");

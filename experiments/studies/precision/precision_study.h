@@ -22,7 +22,7 @@ struct PrecisionOptions {
   std::filesystem::path samples{};        ///< Empty for seeded synthetic inputs.
   std::map<std::string, Shape> shapes{};  ///< Of synthetic inputs, for symbolic dimensions.
   PrecisionCriteria criteria{};
-  LossMetric metric = LossMetric::L2;
+  LossMetric metric = LossMetric::Auto;
   CostMeasure cost = CostMeasure::Time;
   std::vector<Scheme> schemes{};  ///< Those allowed; empty allows all.
   std::vector<SchemePin> pins{};
@@ -49,7 +49,7 @@ struct ExportedModel {
 struct PrecisionResult {
   Provenance provenance;
   PrecisionCriteria criteria;
-  LossMetric metric = LossMetric::L2;
+  LossMetric metric = LossMetric::Auto;
   CostMeasure cost = CostMeasure::Time;
   GraphSummary graph;
   PrecisionReport report;
@@ -58,6 +58,9 @@ struct PrecisionResult {
   /// Set if it was opened without its arrays: why. The plan then has no weights, and cannot run.
   std::string arrays_problem{};
 };
+
+/// A sentence for each way in which outputs were judged.
+std::vector<std::string> describe_judging(const PlanVerdict& verdict);
 
 /// Sentences on an export: its size, and its speed and loss where it was measured.
 std::string describe_export(const PrecisionResult& result);

@@ -65,6 +65,18 @@ QString originText(const PrecisionResult& result) {
   return runtimeText(runtime) + " on " + machineText(result.provenance);
 }
 
+HeadlineFigure lossFigure(const PlanVerdict& verdict, double budget) {
+  if (!verdict.is_loss_known) return {"Not known", "loss: there are no samples", Tone::Bad};
+  const Tone tone = verdict.loss_bound.value_or(verdict.loss) <= budget ? Tone::Normal : Tone::Bad;
+  const QString samples = verdict.held_out_samples > 0
+                              ? pluralText(verdict.held_out_samples, "held-out sample")
+                              : pluralText(verdict.search_samples, "search sample");
+  if (verdict.loss_bound.value_or(0) == 0)
+    return {percentText(verdict.loss), "loss on " + samples, tone};
+  return {percentText(verdict.loss) + " (≤ " + percentText(*verdict.loss_bound) + ')',
+          "loss on " + samples + " (95% bound)", tone};
+}
+
 HeadlineText planHeadline(const PrecisionResult& result) {
   const PlanVerdict& verdict = result.report.verdict;
   const PrecisionCriteria& criteria = result.criteria;
@@ -77,28 +89,21 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   if (result.cost == CostMeasure::Time) {
     speedup = "speed-up in " + toText(runtime_title(result.report.runtime));
   }
-  const bool heldOut = verdict.held_out_samples > 0;
-  const QString loss =
-      "loss on " + (heldOut ? pluralText(verdict.held_out_samples, "held-out sample")
-                            : pluralText(verdict.search_samples, "search sample"));
-  QString margin;
-  if (verdict.loss_interval && verdict.loss_interval->second > verdict.loss) {
-    margin =
-        " ± " + QString::number(100 * (verdict.loss_interval->second - verdict.loss), 'g', 2) + '%';
-  }
   QString predicted;
   if (verdict.predicted_speedup) predicted += ' ' + ratioText(*verdict.predicted_speedup);
   if (verdict.predicted_loss) predicted += ' ' + percentText(*verdict.predicted_loss);
   if (!predicted.isEmpty()) predicted = " · predicted " + predicted.trimmed().replace(' ', ", ");
   QStringList sentences{toText(verdict.finding)};
+  for (const std::string& note : describe_judging(verdict)) sentences << toText(note);
   for (const std::string& note : result.graph.notes) sentences << toText(note);
   const QString samples = inputPath(result.provenance, "samples");
 
-  return {{verdict.meets_criteria ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
-                                  : HeadlineFigure{"✕ Misses criteria", demands, Tone::Bad},
+  return {{verdict.meets_criteria
+               ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
+               : HeadlineFigure{verdict.is_loss_known ? "✕ Misses criteria" : "? Not checked",
+                                demands, Tone::Bad},
            {speedupText(result.report), speedup, slow ? Tone::Bad : Tone::Normal},
-           {percentText(verdict.loss) + margin, loss,
-            verdict.loss <= criteria.max_accuracy_loss ? Tone::Normal : Tone::Bad},
+           lossFigure(verdict, criteria.max_accuracy_loss),
            {percentText(verdict.int8_mac_share), "of MACs in 8 bits"}},
           sentences.join(' '),
           originText(result) + " · " +

@@ -12,6 +12,7 @@ namespace {
 
 QString rangeMethodText(RangeMethod method) {
   if (method == RangeMethod::MinMax) return "least to greatest";
+  if (method == RangeMethod::Extrapolated) return "with room for new inputs";
   return method == RangeMethod::Mse ? "least squared error" : "by percentile";
 }
 

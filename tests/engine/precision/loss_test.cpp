@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "assay/precision/loss/judged_values.h"
 #include "assay/precision/loss/output_loss.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
@@ -15,22 +16,12 @@ class LossTest : public QObject {
   void l2_pools_the_samples_before_dividing() {
     const LossColumn column{{difference_term(floats({3, 1}), floats({3, 0})),
                              difference_term(floats({0, 4}), floats({0, 4}))}};
-    QCOMPARE(column.estimate().value, 1.0 / 5);
-  }
-
-  void the_margin_grows_with_the_spread() {
-    const LossEstimate even = LossColumn{{{1, 100}, {1, 100}, {1, 100}, {1, 100}}}.estimate();
-    const LossEstimate lumpy = LossColumn{{{4, 100}, {0, 100}, {0, 100}, {0, 100}, {}}}.estimate();
-    QCOMPARE(lumpy.value, even.value);
-    QCOMPARE(even.upper_bound, 0.1);
-    // The standard error is 0.01, and Student's t for 95% and 3 degrees of freedom is 3.18.
-    QVERIFY(std::abs(std::pow(lumpy.upper_bound, 2) - (0.01 + 3.18 * 0.01)) < 1e-3);
-    QCOMPARE(lumpy.lower_bound, 0.0);
+    QCOMPARE(column.value(), 1.0 / 5);
   }
 
   void zeros_nans_and_infinities_have_defined_losses() {
     const auto loss = [](const std::vector<float>& actual, const std::vector<float>& reference) {
-      return LossColumn{{difference_term(floats(actual), floats(reference))}}.estimate().value;
+      return LossColumn{{difference_term(floats(actual), floats(reference))}}.value();
     };
     QCOMPARE(loss({0}, {0}), 0.0);
     QVERIFY(std::isinf(loss({1}, {0})));
@@ -72,6 +63,18 @@ class LossTest : public QObject {
     QCOMPARE(difference_term(two, two.slice(0, 0, 1)).error, 2.0);
     QCOMPARE(top1_term(Tensor(), floats({0, 1})).error, 1.0);
     QCOMPARE(accuracy_term(Tensor(), floats({0, 1}), Ints{1}).error, 1.0);
+  }
+
+  void cosine_and_kl_are_means_over_rows() {
+    const Tensor before = floats({1, 0, 3, 4}).reshape({2, 2});
+    const LossTerm cosine = cosine_term(floats({1, 1, 6, 8}).reshape({2, 2}), before);
+    QVERIFY(std::abs(cosine.error - (1 - std::sqrt(0.5))) < 1e-12 && cosine.weight == 2);
+    // From even odds to 3 to 1, whatever the offset.
+    const double divergence = 0.5 * std::log(0.5 / 0.75) + 0.5 * std::log(0.5 / 0.25);
+    const Tensor logits = floats({7 + std::log(3.0F), 7, -INFINITY});
+    QVERIFY(std::abs(kl_term(logits, floats({0, 0, -INFINITY}), false).error - divergence) < 1e-6);
+    QVERIFY(std::abs(kl_term(floats({0.75, 0.25, 0}), floats({0.5, 0.5, 0}), true).error -
+                     divergence) < 1e-6);
   }
 
   void a_concatenated_output_is_judged_in_parts() {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "assay/precision/check/confidence.h"
 #include "assay/precision/check/race.h"
 #include "assay/precision/check/shortlist.h"
 #include "assay/precision/evidence/costs.h"
@@ -13,7 +14,7 @@ using namespace assay;
 namespace {
 
 MeasuredLoss exact_loss(double loss) {
-  const LossEstimate part{loss, loss, loss, 0, 1e9};
+  const LossEstimate part{loss, loss, loss};
   return {part, {part}, {loss * loss}};
 }
 
@@ -62,7 +63,10 @@ struct ScriptedTester : PlanTester {
   MeasuredLoss held_out_loss(const Selection& plan, const Monitor& monitor) override {
     tested.push_back(plan);
     if (plan == refused) throw PlanRefused("no such kernel");
-    return plan == failing ? exact_loss(1) : search_loss(plan, true, monitor);
+    MeasuredLoss loss = search_loss(plan, true, monitor);
+    // The bound decides, and not the loss.
+    if (plan == failing) loss.parts[0].upper_bound = 1;
+    return loss;
   }
   int64_t bytes(const Selection& plan) override { return plan == larger ? 2 : 1; }
   bool is_timed() const override { return true; }
@@ -238,6 +242,27 @@ class SearchTest : public QObject {
     race.tester.larger = race.all;
     QCOMPARE(race.winner(), race.two);
     QVERIFY(race.fate_of(race.one) == Fate::Refused && race.fate_of(race.all) == Fate::Larger);
+  }
+
+  void a_node_s_confidence_is_the_chance_that_other_timings_would_agree() {
+    const auto confidence_at = [](double speedup) {
+      SmallRace race;
+      race.tester.speedups = {{race.one, speedup}, {race.two, 0.5}, {race.all, 0.5}};
+      race.tester.noise = 0.1;
+      race.winner();
+      return confidences(race.evidence, {}, race.entrants, 1, 2, {});
+    };
+    // A plan must lead by two standard errors, so this one wins unless it falls by one: Φ(1).
+    QVERIFY(std::abs(confidence_at(1.3)[0] - 0.84) < 0.1);
+    QVERIFY(std::abs(confidence_at(1.199)[0] - 0.5) < 0.15);
+    QCOMPARE(confidence_at(3), (std::vector{1.0, 1.0, 1.0}));
+  }
+
+  void expected_clipping_takes_room_in_the_budget() {
+    Evidence evidence = chain_of({{2, 1, 0.015}}, 0);
+    QCOMPARE(proposal(evidence), Selection{1});
+    evidence.nodes[0].options[1].clipping = 1;
+    QCOMPARE(proposal(evidence), Selection{0});
   }
 
   void if_the_runtime_refuses_a_region_its_layers_are_timed_alone() {

@@ -1,0 +1,184 @@
+#include "assay/precision/check/confidence.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <random>
+
+#include "assay/core/parallel.h"
+#include "assay/precision/check/race.h"
+#include "assay/precision/search/plan_model.h"
+
+namespace assay {
+namespace {
+
+// A search takes longer on a large graph, which therefore gets fewer.
+constexpr size_t kSearchedNodes = 6400;
+constexpr size_t kFewestReplicates = 16;
+constexpr size_t kMostReplicates = 100;
+
+// The standard library's distributions differ between libraries, and a seed must not.
+class Draws {
+ public:
+  explicit Draws(uint64_t seed) : random_(seed) {}
+
+  double uniform() { return (static_cast<double>(random_() >> 11) + 0.5) * 0x1p-53; }
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(uniform()));
+    return radius * std::cos(2 * std::numbers::pi * uniform());
+  }
+  // Stands for one resampling, so that plans which ran on the same samples get the same ones again.
+  uint64_t resampling() { return random_(); }
+
+ private:
+  std::mt19937_64 random_;
+};
+
+double resampled_value(const LossColumn& column, size_t count, uint64_t resampling) {
+  std::minstd_rand random(resampling);
+  LossColumn drawn{std::vector<LossTerm>(count), column.scale};
+  for (LossTerm& term : drawn.terms) term = column.terms[random() % column.terms.size()];
+  return drawn.value();
+}
+
+// Each bound moves with its loss. What has no columns is taken as certain.
+MeasuredLoss resampled(const MeasuredLoss& loss, size_t count, uint64_t resampling) {
+  MeasuredLoss drawn{{}, loss.parts, loss.errors};
+  for (size_t part = 0; part < loss.columns.size(); ++part) {
+    LossEstimate& estimate = drawn.parts[part];
+    if (estimate.value > 0 && std::isfinite(estimate.value)) {
+      const double value = resampled_value(loss.columns[part], count, resampling);
+      estimate.upper_bound = loss.columns[part].scale == LossScale::Answers
+                                 ? estimate.upper_bound + value - estimate.value
+                                 : estimate.upper_bound * std::max(value / estimate.value, 1e-9);
+      estimate.value = value;
+    }
+    const LossColumn& errors = loss.error_columns[part];
+    drawn.errors[part] = errors.as_error(resampled_value(errors, count, resampling));
+  }
+  drawn.loss = worst_loss(drawn.parts);
+  return drawn;
+}
+
+Evidence resampled(Evidence evidence, Draws& draws) {
+  const uint64_t resampling = draws.resampling();
+  for (NodeEvidence& node : evidence.nodes) {
+    for (Option& option : node.options) {
+      option.loss = resampled(option.loss, option.loss.sample_count(), resampling);
+      if (!option.time) continue;
+      Timing& time = *option.time;
+      time.median_ms = std::max(time.median_ms + time.noise_ms * draws.normal(), 0.0);
+    }
+  }
+  return evidence;
+}
+
+// Answers from what the real race measured.
+class ResampledRace : public PlanTester {
+ public:
+  ResampledRace(std::span<const Entrant> entrants, const Evidence& evidence,
+                const PrecisionRules& rules, Draws& draws)
+      : evidence_(evidence), rules_(rules), is_timed_(entrants[0].speed.has_value()) {
+    const LossBudget budget(evidence, rules);
+    const uint64_t search = draws.resampling();
+    const uint64_t held_out = draws.resampling();
+    for (const Entrant& entrant : entrants) {
+      if (entrant.fate == Fate::Refused || entrant.fate == Fate::Larger ||
+          (is_timed_ && !entrant.speed)) {
+        continue;
+      }
+      Entrant& own = entrants_.emplace_back(
+          Entrant{{},
+                  entrant.selection,
+                  entrant.cost,
+                  resampled(entrant.search_loss, entrant.search_loss.sample_count(), search)});
+      if (budget.share_at_risk(own.search_loss) > 1) own.fate = Fate::OverBudget;
+      // The search samples stand in where a plan was never tested.
+      own.held_out_loss = resampled(entrant.held_out_loss.value_or(entrant.search_loss),
+                                    std::max<size_t>(evidence.held_out_samples, 1), held_out);
+      if (!is_timed_) continue;
+      const Speed& speed = *entrant.speed;
+      own.speed =
+          Speed{.speedup = speed.speedup + speed.noise * draws.normal(), .noise = speed.noise};
+    }
+  }
+
+  Selection winner() {
+    std::vector<Entrant> entrants = entrants_;
+    return entrants[run_race(entrants, evidence_, rules_, *this, {})].selection;
+  }
+
+  MeasuredLoss search_loss(const Selection& plan, bool /*is_thorough*/,
+                           const Monitor& /*monitor*/) override {
+    return entrant_of(plan).search_loss;
+  }
+  MeasuredLoss held_out_loss(const Selection& plan, const Monitor& /*monitor*/) override {
+    return *entrant_of(plan).held_out_loss;
+  }
+  int64_t bytes(const Selection& /*plan*/) override { return 0; }
+  bool is_timed() const override { return is_timed_; }
+  std::vector<Speed> time(std::span<const Selection> plans, Round /*round*/,
+                          const Monitor& /*monitor*/) override {
+    std::vector<Speed> speeds(plans.size());
+    std::ranges::transform(plans, speeds.begin(),
+                           [&](const Selection& plan) { return *entrant_of(plan).speed; });
+    return speeds;
+  }
+
+ private:
+  const Entrant& entrant_of(const Selection& plan) const {
+    return *std::ranges::find(entrants_, plan, &Entrant::selection);
+  }
+
+  const Evidence& evidence_;
+  const PrecisionRules& rules_;
+  bool is_timed_;
+  std::vector<Entrant> entrants_;
+};
+
+PlanModel model_of(const Evidence& evidence, const PrecisionRules& rules) {
+  return {evidence, permissions(evidence, rules), LossBudget(evidence, rules), rules.strategy};
+}
+
+}  // namespace
+
+std::vector<double> confidences(const Evidence& evidence, const PrecisionRules& rules,
+                                std::span<const Entrant> entrants, uint64_t seed, int threads,
+                                const Monitor& monitor) {
+  const size_t nodes = evidence.nodes.size();
+  if (nodes == 0) return {};
+  const Entrant& chosen = *std::ranges::find(entrants, Fate::Chosen, &Entrant::fate);
+  // The race picks among a few plans. Which nodes those have is the search's doing, so that is run
+  // again too, up to the risk at which the chosen plan's bound would just fit.
+  const double share = LossBudget(evidence, rules).share_at_risk(chosen.bound());
+  const bool is_searched = share > 0 && share <= 1;
+  const PlanModel model = model_of(evidence, rules);
+  const double limit = is_searched ? model.risk(chosen.selection) / (share * share) : 0;
+  const Selection proposed = is_searched ? model.propose(limit) : Selection();
+
+  const size_t replicates = std::clamp(kSearchedNodes / nodes, kFewestReplicates, kMostReplicates);
+  std::vector<std::vector<bool>> stands(replicates, std::vector<bool>(nodes));
+  parallel_for(std::ssize(stands), threads, [&](int64_t replicate, int /*worker*/) {
+    monitor.check();
+    Draws draws(seed * kMostReplicates + replicate);
+    const Selection winner = ResampledRace(entrants, evidence, rules, draws).winner();
+    const Selection again =
+        is_searched ? model_of(resampled(evidence, draws), rules).propose(limit) : Selection();
+    for (size_t node = 0; node < nodes; ++node) {
+      const auto agrees = [&](const Selection& plan) {
+        return evidence.option(plan, node).form.scheme ==
+               evidence.option(chosen.selection, node).form.scheme;
+      };
+      stands[replicate][node] =
+          agrees(winner) && (!is_searched || !agrees(proposed) || agrees(again));
+    }
+  });
+  std::vector<double> shares(nodes);
+  for (size_t node = 0; node < nodes; ++node) {
+    const auto count = std::ranges::count_if(stands, [&](const auto& own) { return own[node]; });
+    shares[node] = static_cast<double>(count) / static_cast<double>(replicates);
+  }
+  return shares;
+}
+
+}  // namespace assay
