@@ -153,8 +153,7 @@ void Calibration::fill_histograms(std::span<RoundedValue> values, const Monitor&
   for (RoundedValue& value : values) {
     value.use_method(RangeMethod::Extrapolated);
     if (value.range == value.distribution.histogram.span) value.method = RangeMethod::MinMax;
-    value.widest =
-        value.undivided ? value.undivided->range(RangeMethod::Extrapolated) : value.range;
+    if (value.undivided) value.undivided_range = value.undivided->range(RangeMethod::Extrapolated);
   }
 }
 

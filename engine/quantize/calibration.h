@@ -40,8 +40,8 @@ struct RoundedValue {
   Distribution distribution{};   ///< After that division.
   std::optional<Distribution> undivided{};  ///< Set if there are factors.
   RangeMethod method = RangeMethod::MinMax;
-  Interval range{};   ///< What that method makes of the distribution.
-  Interval widest{};  ///< Extrapolated, and with no division.
+  Interval range{};            ///< What that method makes of the distribution.
+  Interval undivided_range{};  ///< Set with `undivided`, and extrapolated.
 
   /// Of all channels, once each is divided by its element of `divisors`, which may be empty.
   Interval span(std::span<const float> divisors = {}) const;

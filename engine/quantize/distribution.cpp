@@ -6,15 +6,23 @@
 namespace assay {
 namespace {
 
-// The tail is fitted to the largest third of the peaks, and at most so many.
-constexpr int64_t kSamplesPerTailPeak = 3;
+// The tail is fitted to the largest 1.5·√n of n peaks, and at most so many.
+constexpr double kTailPeaksFactor = 1.5;
 constexpr int64_t kMostTailPeaks = 32;
 // A power law may have no variance, so it is followed only as far as inputs this rare.
 constexpr double kRarestInput = 1e-4;
 constexpr int kTailSteps = 24;
+// A range is chosen for the likeliest tail, and its risk stated for one so many standard errors
+// heavier.
+constexpr double kRiskDoubt = 1;
 // Each end of a range is tried at up to so many places, each a little further out.
 constexpr int kWideningTrials = 96;
 constexpr float kWidening = 1.05F;
+
+double both_ends(const Distribution& seen, const Interval& range, double doubt) {
+  return seen.low.clipping_error(-range.low, -seen.limits.low, doubt) +
+         seen.high.clipping_error(range.high, seen.limits.high, doubt);
+}
 
 }  // namespace
 
@@ -39,17 +47,29 @@ void PeakTail::add(const Histogram& seen, int sign) {
   peaks_.resize(std::min<size_t>(peaks_.size(), kMostTailPeaks + 1));
 }
 
-double PeakTail::clipping_error(double edge, double limit) const {
-  if (samples_ < 2) return 0;
-  const int64_t count = std::min(
-      std::clamp<int64_t>(samples_ / kSamplesPerTailPeak, 2, kMostTailPeaks), samples_ - 1);
+PeakTail::PowerLaw PeakTail::fit(double doubt) const {
+  if (samples_ < 2) return {samples_ == 0 ? 0 : peaks_[0]};
+  const auto samples = static_cast<double>(samples_);
+  const int64_t count =
+      std::min({std::lround(kTailPeaksFactor * std::sqrt(samples)), kMostTailPeaks, samples_ - 1});
   double exponent = 0;  // Hill's estimate.
   for (int64_t rank = 0; rank < count; ++rank)
     exponent += std::log(peaks_[rank] / peaks_[count]) / static_cast<double>(count);
-  // What one input in n + 1 passes. The largest peak may be low by chance.
-  const double start = std::max<double>(peaks_[0], peaks_[count] * std::pow(count + 1, exponent));
+  // The largest peak may be low by chance.
+  return {std::max<double>(peaks_[0], peaks_[count] * std::pow(count + 1, exponent)),
+          exponent * (1 + doubt / std::sqrt(count)),
+          std::max(-std::log((samples + 1) * kRarestInput), 0.0)};
+}
+
+double PeakTail::furthest() const {
+  const PowerLaw law = fit(0);
+  return law.start * std::exp(law.exponent * law.reach);
+}
+
+double PeakTail::clipping_error(double edge, double limit, double doubt) const {
+  const auto [start, exponent, reach] = fit(doubt);
   const double beyond = 1 / static_cast<double>(samples_ + 1);
-  const double step = std::max(std::log(beyond / kRarestInput), 0.0) / kTailSteps;
+  const double step = reach / kTailSteps;
   // Such an input is taken as a seen one made louder.
   double error = 0;
   for (int index = 0; index < kTailSteps; ++index) {
@@ -72,12 +92,17 @@ void Distribution::add(const Histogram& seen) {
   high.add(seen, 1);
 }
 
+Interval Distribution::furthest() const {
+  return {std::max(static_cast<float>(-low.furthest()), limits.low),
+          std::min(static_cast<float>(high.furthest()), limits.high)};
+}
+
 double Distribution::clipping_error(const Interval& range) const {
-  return low.clipping_error(-range.low, -limits.low) + high.clipping_error(range.high, limits.high);
+  return both_ends(*this, range, kRiskDoubt);
 }
 
 double Distribution::error(const Interval& range) const {
-  return histogram.rounding_error(range) + clipping_error(range);
+  return histogram.rounding_error(range) + both_ends(*this, range, 0);
 }
 
 Interval Distribution::range(RangeMethod method) const {

@@ -22,11 +22,22 @@ class PeakTail {
   void add(const Histogram& seen, int sign);
 
   /// The squared error to expect, over as many samples as were added, from clipping at `edge` the
-  /// inputs whose peak passes all of theirs. No value passes `limit`.
-  double clipping_error(double edge, double limit) const;
+  /// inputs whose peak passes all of theirs. No value passes `limit`. The power law is taken as
+  /// `doubt` standard errors heavier than it seems.
+  double clipping_error(double edge, double limit, double doubt) const;
+  /// The peak of the rarest input that is reckoned with.
+  double furthest() const;
 
  private:
   static constexpr size_t kProfileBins = 32;
+
+  // One input in n + 1 passes `start`, and x times fewer pass x^exponent times that.
+  struct PowerLaw {
+    double start = 0;
+    double exponent = 0;
+    double reach = 0;  // The log of how many times fewer the rarest inputs are.
+  };
+  PowerLaw fit(double doubt) const;
 
   int64_t samples_ = 0;
   std::vector<float> peaks_;  // The largest few, largest first.
@@ -45,9 +56,11 @@ struct Distribution {
   void add(const Histogram& seen);
 
   Interval range(RangeMethod method) const;
-  /// The squared error to expect from clipping inputs unlike any seen, over as many as were seen.
+  /// One that no input passes, bar the very rarest.
+  Interval furthest() const;
+  /// The squared error that clipping inputs unlike any seen may add, over as many as were seen.
   double clipping_error(const Interval& range) const;
-  /// That and the histogram's own rounding error together.
+  /// The most likely such error, and the histogram's own rounding error, together.
   double error(const Interval& range) const;
 };
 

@@ -72,9 +72,24 @@ void drop_unfounded_forms(QuantizedModel& model, const Calibration& calibration,
   }
 }
 
-// A value's own range is for 8 bits, after any equalisation.
-bool takes_widest(const RoundedValue& input, const Form& form) {
-  return !forms_regions(form.scheme) || form.equalized == input.factors.empty();
+// A value as one form rounds it.
+struct SeenRange {
+  const Distribution& seen;
+  Interval range;  // Before the scheme's headroom.
+};
+
+// A value's own range is for 8 bits, after any equalisation. With values to spare, a range takes in
+// even the rarest inputs.
+SeenRange input_range(const RoundedValue& input, const Form& form) {
+  if (forms_regions(form.scheme) && form.equalized != input.factors.empty())
+    return {input.distribution, input.range};
+  const Distribution& seen = input.undivided ? *input.undivided : input.distribution;
+  const float headroom = definition_of(form.scheme).headroom;
+  if (headroom == 1) return {seen, input.undivided_range};
+  const auto [low, high] = seen.furthest();
+  return {
+      seen,
+      {std::min(input.span().low, low / headroom), std::max(input.span().high, high / headroom)}};
 }
 
 int64_t batch_bytes_for(const Graph& graph) {
@@ -236,9 +251,9 @@ double QuantizedModel::clipping_share(size_t index, const Form& form) const {
   double sum = 0;
   for (const size_t place : rounded) {
     const RoundedValue& value = values[place];
-    const bool is_widest = node.is_layer && place == node.inputs[0] && takes_widest(value, form);
-    const Distribution& seen = is_widest && value.undivided ? *value.undivided : value.distribution;
-    const Interval range = is_widest ? value.widest : value.range;
+    const auto [seen, range] = node.is_layer && place == node.inputs[0]
+                                   ? input_range(value, form)
+                                   : SeenRange{value.distribution, value.range};
     const double step = definition.headroom * std::exp2(CHAR_BIT - definition.activations.bits);
     const double clipped =
         seen.clipping_error({definition.headroom * range.low, definition.headroom * range.high});
@@ -272,8 +287,7 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   if (form.equalized) plan.input_factors = input.factors;
   plan.weights = node.weights.at(weight_key(form)).weights;
   if (!is_calibrated(form.scheme)) return plan;
-  plan.input = quantization_over(takes_widest(input, form) ? input.widest : input.range,
-                                 form.scheme, is_symmetric);
+  plan.input = quantization_over(input_range(input, form).range, form.scheme, is_symmetric);
   plan.weights = with_integer_bias(std::move(*plan.weights), plan.input.scale);
   if (node.output && forms_regions(form.scheme)) {
     plan.output = quantization_of(*node.output, form.scheme, true);

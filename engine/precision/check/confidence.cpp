@@ -34,11 +34,11 @@ class Draws {
   std::mt19937_64 random_;
 };
 
-double resampled_value(const LossColumn& column, size_t count, uint64_t resampling) {
+LossColumn resampled(const LossColumn& column, size_t count, uint64_t resampling) {
   std::minstd_rand random(resampling);
   LossColumn drawn{std::vector<LossTerm>(count), column.scale};
   for (LossTerm& term : drawn.terms) term = column.terms[random() % column.terms.size()];
-  return drawn.value();
+  return drawn;
 }
 
 // Each bound moves with its loss. What has no columns is taken as certain.
@@ -47,14 +47,13 @@ MeasuredLoss resampled(const MeasuredLoss& loss, size_t count, uint64_t resampli
   for (size_t part = 0; part < loss.columns.size(); ++part) {
     LossEstimate& estimate = drawn.parts[part];
     if (estimate.value > 0 && std::isfinite(estimate.value)) {
-      const double value = resampled_value(loss.columns[part], count, resampling);
+      const double value = resampled(loss.columns[part], count, resampling).value();
       estimate.upper_bound = loss.columns[part].scale == LossScale::Answers
                                  ? estimate.upper_bound + value - estimate.value
                                  : estimate.upper_bound * std::max(value / estimate.value, 1e-9);
       estimate.value = value;
     }
-    const LossColumn& errors = loss.error_columns[part];
-    drawn.errors[part] = errors.as_error(resampled_value(errors, count, resampling));
+    drawn.errors[part] = resampled(loss.error_columns[part], count, resampling).error();
   }
   drawn.loss = worst_loss(drawn.parts);
   return drawn;

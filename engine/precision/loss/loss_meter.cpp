@@ -114,7 +114,7 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
     const std::vector<LossTerm> terms(samples.size());
     // Answers that no layer bears on need no proof.
     const LossScale scale = may_change_[part] ? judges_[part].scale() : LossScale::Amounts;
-    measured.columns.push_back({terms, scale});
+    measured.columns.push_back({.terms = terms, .scale = scale, .is_held_out = !is_fitted_});
     measured.error_columns.push_back(
         {terms, judges_[part].is_coarse() ? LossScale::Squares : scale});
   }

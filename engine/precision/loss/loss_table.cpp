@@ -11,6 +11,8 @@ namespace {
 // Beyond any point of a Pareto tail of index 4/3, the mean is this many times that point. Heavier
 // tails hardly have a mean, and a few samples cannot tell them apart.
 constexpr double kMostTailFactor = 4;
+// By the rule of three, what n samples never showed may have a share of 3 / n.
+constexpr double kUnseenSamples = 3;
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 LossTerm total_of(std::span<const LossTerm> terms) {
@@ -32,19 +34,20 @@ double loss_from(double error, double weight, LossScale scale) {
 
 // How many times worse than the worst of these the next worse is likely to be, by Hill's estimate
 // of their tail from the largest √n.
-double tail_factor(std::vector<double> errors) {
+double tail_factor(std::vector<double> errors, double most) {
   const size_t count =
       std::min(errors.size() - 1, static_cast<size_t>(std::ceil(std::sqrt(errors.size()))));
   std::ranges::partial_sort(errors, errors.begin() + static_cast<int64_t>(count) + 1,
                             std::greater<>());
-  if (count < 2 || errors[count] <= 0) return kMostTailFactor;
+  if (count < 2 || errors[count] <= 0) return most;
   double excess = 0;
   for (size_t rank = 0; rank < count; ++rank) excess += std::log(errors[rank] / errors[count]);
-  return std::min(std::exp(excess / static_cast<double>(count - 1)), kMostTailFactor);
+  return std::min(std::exp(excess / static_cast<double>(count - 1)), most);
 }
 
 // One term for all the inputs that are worse than any of `seen`.
-LossTerm unseen_term(std::span<const LossTerm> seen, LossScale scale) {
+LossTerm unseen_term(std::span<const LossTerm> seen, LossScale scale, bool is_held_out) {
+  const double reach = is_held_out ? 0.5 : 1;
   const LossTerm total = total_of(seen);
   const auto count = static_cast<double>(seen.size());
   const double least_step = scale == LossScale::Answers ? 1 : 0;
@@ -56,8 +59,9 @@ LossTerm unseen_term(std::span<const LossTerm> seen, LossScale scale) {
   LossTerm worst = std::ranges::max(seen, {}, [&](const LossTerm& term) {
     return term.error - total.error / total.weight * term.weight;
   });
-  worst.error = std::max(tail_factor(std::move(errors)) * (std::max(worst.error, 0.0) + least_step),
-                         total.borderline_error / count);
+  worst.error = std::max(tail_factor(std::move(errors), reach * kMostTailFactor) *
+                             (std::max(worst.error, 0.0) + least_step),
+                         reach * total.borderline_error / count);
   if (scale == LossScale::Answers) worst.error = std::min(worst.error, worst.weight);
   return worst;
 }
@@ -83,6 +87,16 @@ double LossColumn::value_of(size_t sample) const {
   return loss_from(term.error, std::min(term.weight, term.size), scale);
 }
 
+double LossColumn::error() const {
+  // What the bound will charge for a borderline input ranks nodes far more steadily than the errors
+  // of confident ones do.
+  const LossTerm total = total_of(terms);
+  const double borderline = kUnseenSamples * total.borderline_error /
+                            static_cast<double>(std::max<size_t>(terms.size(), 1));
+  return std::pow(loss_from(total.error + borderline, total.weight, scale),
+                  scale == LossScale::Amounts ? 1 : 2);
+}
+
 LossEstimate LossColumn::estimate(double repeats) const {
   const double loss = value();
   if (std::isinf(loss)) return {loss, loss, loss};
@@ -100,7 +114,7 @@ LossEstimate LossColumn::estimate(double repeats) const {
   if (repeats * static_cast<double>(seen.size()) < kFewestBoundedSamples)
     return {loss, is_counted ? 1 : kUnbounded, 0};
   const double lower = bootstrap_quantile(draws, 1 - kConfidence);
-  const LossTerm unseen = unseen_term(seen, scale);
+  const LossTerm unseen = unseen_term(seen, scale, is_held_out);
   draws.push_back({unseen.error, unseen.weight, 1});
   // An answer that clipping changes is one like any other.
   const double upper = bootstrap_quantile(draws, kConfidence) * (is_counted ? 1 : 1 + clipping);
@@ -123,7 +137,7 @@ void MeasuredLoss::estimate(double repeats) {
                          [&](const LossColumn& column) { return column.estimate(repeats); });
   errors.resize(error_columns.size());
   std::ranges::transform(error_columns, errors.begin(),
-                         [](const LossColumn& column) { return column.as_error(column.value()); });
+                         [](const LossColumn& column) { return column.error(); });
   loss = worst_loss(parts);
 }
 

@@ -45,18 +45,22 @@ struct LossColumn {
   LossScale scale = LossScale::Squares;
   /// The error that is expected of inputs which pass the calibrated ranges, as a share of the rest.
   double clipping = 0;
+  /// Whether twice as many search samples get a bound too, which then answers for the rarest
+  /// inputs.
+  bool is_held_out = false;
 
   /// Infinite if there is error where the weight is 0, and never negative or NaN.
   double value() const;
   /// The loss of one sample by itself.
   double value_of(size_t sample) const;
-  /// A loss of this column's, as an element of MeasuredLoss::errors.
-  double as_error(double loss) const { return scale == LossScale::Amounts ? loss : loss * loss; }
+  /// As an element of MeasuredLoss::errors.
+  double error() const;
 
   /// The upper bound is a quantile of the Bayesian bootstrap, over the samples and one more that
   /// stands for all inputs worse than any seen. For single answers that is the Clopper-Pearson
   /// bound, which assumes nothing. Otherwise it assumes that those inputs go on as the worst
-  /// samples do, and on average have at most four times the error of the very worst.
+  /// samples do, and on average have at most four times the error of the very worst; twice, if
+  /// it `is_held_out`.
   ///
   /// With `repeats` it is a forecast, for so many times as many samples like these.
   LossEstimate estimate(double repeats = 1) const;

@@ -109,7 +109,9 @@ class BoundsTest : public QObject {
       for (const size_t held_out : {6, 11, 22}) {
         std::vector<double> shares(kTrials);
         for (double& share : shares) {
-          share = std::max(drawn_column(source.draw, held_out, random).estimate().upper_bound,
+          LossColumn held = drawn_column(source.draw, held_out, random);
+          held.is_held_out = true;
+          share = std::max(held.estimate().upper_bound,
                            drawn_column(source.draw, 2 * held_out, random).estimate().upper_bound) /
                   std::sqrt(source.ratio);
         }
