@@ -251,7 +251,6 @@ size_t PrecisionAnalysis::quick_sample_count() const {
 MeasuredLoss PrecisionAnalysis::with_clipping(const Selection& plan, MeasuredLoss loss) const {
   for (size_t part = 0; part < loss.columns.size(); ++part)
     loss.columns[part].clipping = evidence_.clipping(plan, part);
-  loss.estimate();
   return loss;
 }
 
@@ -260,31 +259,35 @@ MeasuredLoss PrecisionAnalysis::search_loss(const Selection& plan, bool is_thoro
   if (!evidence_.quantizes_any(plan)) return {};
   const std::pair key(plan, is_thorough ? search_samples().size() : quick_sample_count());
   if (!search_losses_.contains(key)) {
-    search_losses_.emplace(
-        key, with_clipping(plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor,
-                                                        key.second)));
+    MeasuredLoss loss = with_clipping(
+        plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second));
+    loss.estimate(static_cast<double>(second_bound_samples(split_.search, split_.held_out)) /
+                  static_cast<double>(split_.search));
+    search_losses_.emplace(key, std::move(loss));
   }
   return search_losses_[key];
 }
 
-MeasuredLoss PrecisionAnalysis::held_out_loss(const Selection& plan, const Monitor& monitor) {
-  if (!evidence_.quantizes_any(plan)) return {};
-  if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
+MeasuredLoss PrecisionAnalysis::run_held_out(const Selection& plan, const Monitor& monitor) {
   LossMeter& meter = final_meter();
-  if (!runs_in_runtime()) {
-    return held_out_losses_[plan] =
-               with_clipping(plan, meter.measure(without_algorithms(plan_for(plan)), monitor));
-  }
+  if (!runs_in_runtime()) return meter.measure(without_algorithms(plan_for(plan)), monitor);
   SessionOptions watching{meter.judged_model().graph().outputs};
   if (watching.watched == model_.file.outputs) watching.watched.clear();
   const std::unique_ptr<Session> session =
       options_.runtime->prepare(model_, plan_for(plan), watching, monitor);
   const size_t count = meter.samples().size();
-  const auto outputs_of = [&](size_t sample) {
-    return session->run(meter.samples()[sample].inputs(), monitor);
-  };
-  return held_out_losses_[plan] =
-             with_clipping(plan, meter.judge(evenly_spread(count, count), outputs_of, monitor));
+  return meter.judge(
+      evenly_spread(count, count),
+      [&](size_t sample) { return session->run(meter.samples()[sample].inputs(), monitor); },
+      monitor);
+}
+
+MeasuredLoss PrecisionAnalysis::held_out_loss(const Selection& plan, const Monitor& monitor) {
+  if (!evidence_.quantizes_any(plan)) return {};
+  if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
+  MeasuredLoss loss = with_clipping(plan, run_held_out(plan, monitor));
+  loss.estimate();
+  return held_out_losses_[plan] = with_second_bound(loss, search_loss(plan, true, monitor));
 }
 
 int64_t PrecisionAnalysis::bytes(const Selection& plan) {

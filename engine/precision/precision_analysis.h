@@ -7,8 +7,8 @@
 
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/check/entrant.h"
+#include "assay/precision/evidence/sample_split.h"
 #include "assay/precision/loss/loss_meter.h"
-#include "assay/precision/sample_split.h"
 #include "assay/quantize/quantized_model.h"
 
 namespace assay {
@@ -31,7 +31,7 @@ struct AnalysisOptions {
 /// measured of whole plans. One thread at a time may use it.
 class PrecisionAnalysis : public PlanTester {
  public:
-  /// Repeated samples count once. A third are held out, and take no part in calibration or search.
+  /// Repeated samples count once. Some are held out, and take no part in calibration or search.
   /// Throws InputError if the model cannot run, or a sample does not fit or is not finite, and
   /// Cancelled.
   PrecisionAnalysis(const Graph& graph, Samples samples, const AnalysisOptions& options = {},
@@ -79,6 +79,7 @@ class PrecisionAnalysis : public PlanTester {
   TimingEffort effort_for(Round round) const;
   size_t quick_sample_count() const;
   MeasuredLoss with_clipping(const Selection& plan, MeasuredLoss loss) const;
+  MeasuredLoss run_held_out(const Selection& plan, const Monitor& monitor);
   LossMeter& final_meter() { return held_out_meter_ ? *held_out_meter_ : *search_meter_; }
 
   AnalysisOptions options_;

@@ -34,7 +34,9 @@ PlanPoint point_of(const Evidence& evidence, const Entrant& entrant) {
     point.speedup_noise = entrant.speed->noise;
   }
   if (point.schemes.empty()) return point;
-  point.least_budget = entrant.bound().loss.upper_bound;
+  point.least_budget =
+      std::max(entrant.search_loss.loss.upper_bound,
+               entrant.held_out_loss ? entrant.held_out_loss->loss.upper_bound : 0);
   point.int8_mac_share /= all_macs;
   if (!entrant.speed)
     point.speedup = evidence.bitops(evidence.untouched()) / evidence.bitops(entrant.selection);
@@ -64,7 +66,7 @@ void place_on_front(std::vector<Entrant>& entrants, PrecisionAnalysis& analysis,
 void add_loss(const Evidence& evidence, const PrecisionRules& rules, const Entrant& winner,
               PlanVerdict& verdict) {
   verdict.is_loss_known = !evidence.is_synthetic || !evidence.quantizes_any(winner.selection);
-  const MeasuredLoss loss = winner.bound();
+  const MeasuredLoss& loss = *winner.held_out_loss;
   for (const OutputEvidence& output : evidence.outputs) {
     if (output.parts.empty()) continue;
     std::vector<LossEstimate> parts;
@@ -84,7 +86,7 @@ void add_loss(const Evidence& evidence, const PrecisionRules& rules, const Entra
   verdict.loss_bound = loss.loss.upper_bound;
   verdict.loss_interval = {loss.loss.lower_bound, loss.loss.upper_bound};
   if (evidence.held_out_samples > 0 || loss.parts.empty())
-    verdict.tail = tail_of(*winner.held_out_loss, winner.search_loss);
+    verdict.tail = tail_of(loss, winner.search_loss);
   if (is_relative_error(evidence.metric)) {
     const std::vector<double> errors = evidence.errors(winner.selection);
     verdict.predicted_loss = errors.empty() ? 0 : std::sqrt(std::ranges::max(errors));

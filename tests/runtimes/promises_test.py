@@ -101,9 +101,9 @@ class PromisesTest(PlanCase):
             np.linalg.inv(weights["w0"])[random.integers(WIDTH, size=500), None] + rows(500) / 99
         )
         few = self.plan_for(model, {"x": clear[:32]}, "--schemes", "fp32,int16")["plan"]
-        # 149 unchanged answers put the next one's chance under 2%, and a third are held out.
+        # 149 unchanged answers put the next one's chance under 2%, and half are held out.
         self.assertEqual(few["speedup"], 1)
-        self.assertAlmostEqual(few["samples_wanted"], 3 * 149, delta=6)
+        self.assertAlmostEqual(few["samples_wanted"], 2 * 149, delta=4)
         enough = self.plan_for(model, {"x": clear[: few["samples_wanted"]]})["plan"]
         self.assertGreater(enough["speedup"], 1)
 

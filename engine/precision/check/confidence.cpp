@@ -149,7 +149,8 @@ std::vector<double> confidences(const Evidence& evidence, const PrecisionRules& 
   const Entrant& chosen = *std::ranges::find(entrants, Fate::Chosen, &Entrant::fate);
   // The race picks among a few plans. Which nodes those have is the search's doing, so that is run
   // again too, up to the risk at which the chosen plan's bound would just fit.
-  const double share = LossBudget(evidence, rules).share_at_risk(chosen.bound());
+  const double share =
+      LossBudget(evidence, rules).share_at_risk(chosen.held_out_loss.value_or(chosen.search_loss));
   const bool is_searched = share > 0 && share <= 1;
   const PlanModel model = model_of(evidence, rules);
   const double limit = is_searched ? model.risk(chosen.selection) / (share * share) : 0;

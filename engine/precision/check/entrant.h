@@ -38,19 +38,6 @@ struct Entrant {
   std::optional<Speed> speed{};
   std::optional<MeasuredLoss> held_out_loss{};
   std::string refusal{};
-
-  /// Its held-out loss if it was tested, and else its search loss, with the higher upper bounds of
-  /// the two: the first is unbiased, and the second has seen rarer inputs.
-  MeasuredLoss bound() const {
-    const MeasuredLoss& own = held_out_loss ? *held_out_loss : search_loss;
-    MeasuredLoss both{.parts = own.parts};
-    for (size_t part = 0; part < std::min(both.parts.size(), search_loss.parts.size()); ++part) {
-      both.parts[part].upper_bound =
-          std::max(both.parts[part].upper_bound, search_loss.parts[part].upper_bound);
-    }
-    both.loss = worst_loss(both.parts);
-    return both;
-  }
 };
 
 /// As timed, or else as predicted.
@@ -75,9 +62,10 @@ class PlanTester {
   virtual ~PlanTester() = default;
 
   /// In Assay's engine. Unless it `is_thorough`, a large model runs on only some of the samples.
+  /// The bounds are a forecast of the held-out test's second.
   virtual MeasuredLoss search_loss(const Selection& plan, bool is_thorough,
                                    const Monitor& monitor) = 0;
-  /// In the plan's runtime, if that can run it. Throws PlanRefused.
+  /// In the plan's runtime, if that can run it. Its bounds are the plan's. Throws PlanRefused.
   virtual MeasuredLoss held_out_loss(const Selection& plan, const Monitor& monitor) = 0;
   /// Of its export.
   virtual int64_t bytes(const Selection& plan) = 0;

@@ -1,28 +1,27 @@
 #include "assay/precision/check/more_samples.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "assay/precision/evidence/sample_split.h"
 
 namespace assay {
 namespace {
 
 // Nobody is told to bring more than this many samples, or this many times as many.
-constexpr double kMostWantedSamples = 2000;
-constexpr double kMostWantedMultiple = 10;
-constexpr int kCountBisections = 12;
+constexpr size_t kMostWantedSamples = 1000;
+constexpr size_t kMostWantedMultiple = 10;
 
-// Whether it would pass with so many times as many samples.
-bool would_pass(const Entrant& entrant, double multiple, const Evidence& evidence,
-                const LossBudget& budget) {
-  const auto fits = [&](MeasuredLoss loss, double samples) {
+bool would_pass(const Entrant& entrant, size_t samples, const LossBudget& budget) {
+  const auto fits = [&](MeasuredLoss loss, size_t count) {
     if (loss.columns.empty()) return false;
-    loss.estimate(samples / static_cast<double>(loss.sample_count()));
+    loss.estimate(static_cast<double>(count) / static_cast<double>(loss.sample_count()));
     return budget.share_at_risk(loss) <= 1;
   };
-  const double all =
-      multiple * static_cast<double>(evidence.search_samples + evidence.held_out_samples);
-  return fits(entrant.search_loss, all - all / kSamplesPerHeldOut) &&
-         fits(entrant.held_out_loss.value_or(entrant.search_loss), all / kSamplesPerHeldOut);
+  const size_t held = held_out_count(samples);
+  MeasuredLoss tested = entrant.held_out_loss.value_or(entrant.search_loss);
+  for (LossColumn& column : tested.columns) column.is_held_out = true;
+  return fits(entrant.search_loss, second_bound_samples(samples - held, held)) &&
+         fits(tested, held);
 }
 
 }  // namespace
@@ -40,19 +39,16 @@ std::optional<UnprovenPlan> fastest_unproven(std::span<const Entrant> entrants,
   }
   std::ranges::stable_sort(faster, std::greater<>(),
                            [&](const Entrant* entrant) { return speedup_over(*entrant, chosen); });
-  const auto samples = static_cast<double>(evidence.search_samples + evidence.held_out_samples);
+  const size_t samples = evidence.search_samples + evidence.held_out_samples;
   for (const Entrant* entrant : faster) {
-    double low = 1;
-    double high = std::max(kMostWantedSamples / samples, kMostWantedMultiple);
-    if (!would_pass(*entrant, high, evidence, budget) ||
-        would_pass(*entrant, low, evidence, budget))
-      continue;
-    for (int step = 0; step < kCountBisections; ++step) {
-      const double middle = std::sqrt(low * high);
-      (would_pass(*entrant, middle, evidence, budget) ? high : low) = middle;
+    size_t low = samples;
+    size_t high = std::max(kMostWantedSamples, kMostWantedMultiple * samples);
+    if (!would_pass(*entrant, high, budget) || would_pass(*entrant, low, budget)) continue;
+    while (high - low > 1) {
+      const size_t middle = (low + high) / 2;
+      (would_pass(*entrant, middle, budget) ? high : low) = middle;
     }
-    return UnprovenPlan{static_cast<size_t>(entrant - entrants.data()),
-                        std::llround(std::ceil(high * samples))};
+    return UnprovenPlan{static_cast<size_t>(entrant - entrants.data()), static_cast<int64_t>(high)};
   }
   return std::nullopt;
 }

@@ -52,8 +52,8 @@ class Race {
   }
 
   void test_held_out(const Monitor& monitor) {
+    fallback_.search_loss = tester_.search_loss(fallback_.selection, true, monitor);
     fallback_holds_ = holds(fallback_, monitor);
-    fallback_holds_ = holds_on_search_samples(fallback_, monitor) && fallback_holds_;
     std::vector<Entrant*> sequence = open();
     std::ranges::stable_sort(sequence, {},
                              [&](const Entrant* entrant) { return danger_of(*entrant); });

@@ -15,10 +15,6 @@
 
 namespace assay {
 
-/// One sample in so many is held out. Its bound narrows in proportion to their number, and ranges
-/// and the search gain less than that from more.
-inline constexpr int64_t kSamplesPerHeldOut = 3;
-
 /// A plan: for each node of the Evidence, the place of its option. All zeros is the untouched
 /// model.
 using Selection = std::vector<size_t>;

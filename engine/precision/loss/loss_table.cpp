@@ -13,6 +13,7 @@ namespace {
 constexpr double kMostTailFactor = 4;
 // By the rule of three, what n samples never showed may have a share of 3 / n.
 constexpr double kUnseenSamples = 3;
+constexpr size_t kFewestPooledSamples = 64;
 constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 LossTerm total_of(std::span<const LossTerm> terms) {
@@ -139,6 +140,23 @@ void MeasuredLoss::estimate(double repeats) {
   std::ranges::transform(error_columns, errors.begin(),
                          [](const LossColumn& column) { return column.error(); });
   loss = worst_loss(parts);
+}
+
+size_t second_bound_samples(size_t search, size_t held_out) {
+  return search + held_out < kFewestPooledSamples ? search : search + held_out;
+}
+
+MeasuredLoss with_second_bound(MeasuredLoss held_out, const MeasuredLoss& search) {
+  const size_t count = second_bound_samples(search.sample_count(), held_out.sample_count());
+  for (size_t part = 0; part < held_out.parts.size(); ++part) {
+    LossColumn more = search.columns[part];
+    std::ranges::copy(held_out.columns[part].terms, std::back_inserter(more.terms));
+    more.terms.resize(count);
+    double& bound = held_out.parts[part].upper_bound;
+    bound = std::max(bound, more.estimate().upper_bound);
+  }
+  held_out.loss = worst_loss(held_out.parts);
+  return held_out;
 }
 
 LossTail tail_of(const MeasuredLoss& held_out, const MeasuredLoss& search) {

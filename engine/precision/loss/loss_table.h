@@ -45,8 +45,7 @@ struct LossColumn {
   LossScale scale = LossScale::Squares;
   /// The error that is expected of inputs which pass the calibrated ranges, as a share of the rest.
   double clipping = 0;
-  /// Whether twice as many search samples get a bound too, which then answers for the rarest
-  /// inputs.
+  /// Whether more samples get a bound too, which then answers for the rarest inputs.
   bool is_held_out = false;
 
   /// Infinite if there is error where the weight is 0, and never negative or NaN.
@@ -84,6 +83,14 @@ struct MeasuredLoss {
   /// Works out `loss`, `parts` and `errors` from the columns.
   void estimate(double repeats = 1);
 };
+
+/// The held-out samples are unbiased, but may be too few to show a rare input. So a second bound is
+/// taken over more of them: all, or if they are so few that even that would cover heavy tails too
+/// seldom, the search samples by themselves. This is how many it takes.
+size_t second_bound_samples(size_t search, size_t held_out);
+
+/// The held-out loss, with the higher of the two upper bounds.
+MeasuredLoss with_second_bound(MeasuredLoss held_out, const MeasuredLoss& search);
 
 /// With kConfidence, at most `share` of all inputs each lose more than `loss`.
 struct LossTail {

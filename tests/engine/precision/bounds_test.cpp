@@ -3,6 +3,7 @@
 #include <cmath>
 #include <random>
 
+#include "assay/precision/evidence/sample_split.h"
 #include "assay/precision/loss/bayesian_bootstrap.h"
 #include "assay/precision/loss/loss_table.h"
 #include "tests/support/suite.h"
@@ -103,23 +104,27 @@ class BoundsTest : public QObject {
 
   void it_covers_the_true_loss_with_heavy_tails_too() {
     constexpr int kTrials = 1000;
+    // 95% of them, less two standard errors of the simulation.
+    constexpr int kLeastCovered = 936;
     std::mt19937_64 random(2);
     for (const KnownSource& source : known_sources()) {
       std::string row = source.name;
-      for (const size_t held_out : {6, 11, 22}) {
+      for (const size_t samples : {16, 32, 64, 128}) {
+        const size_t held_out = held_out_count(samples);
         std::vector<double> shares(kTrials);
         for (double& share : shares) {
-          LossColumn held = drawn_column(source.draw, held_out, random);
-          held.is_held_out = true;
-          share = std::max(held.estimate().upper_bound,
-                           drawn_column(source.draw, 2 * held_out, random).estimate().upper_bound) /
+          MeasuredLoss held = measured_from(drawn_column(source.draw, held_out, random));
+          held.columns[0].is_held_out = true;
+          held.estimate();
+          const LossColumn search = drawn_column(source.draw, samples - held_out, random);
+          share = with_second_bound(held, measured_from(search)).loss.upper_bound /
                   std::sqrt(source.ratio);
         }
         std::ranges::sort(shares);
         const auto covered = shares.end() - std::ranges::lower_bound(shares, 1.0);
         row += fmt::format(" | {:.1f}%, {:.2f}×", 100.0 * static_cast<double>(covered) / kTrials,
                            shares[kTrials / 2]);
-        QVERIFY2(covered >= kConfidence * kTrials && shares[kTrials / 2] < 5, row.c_str());
+        QVERIFY2(covered >= kLeastCovered && shares[kTrials / 2] < 5, row.c_str());
       }
       qInfo("%s", row.c_str());
     }

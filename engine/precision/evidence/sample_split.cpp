@@ -1,4 +1,4 @@
-#include "assay/precision/sample_split.h"
+#include "assay/precision/evidence/sample_split.h"
 
 #include <fmt/format.h>
 
@@ -7,9 +7,7 @@
 #include <random>
 #include <unordered_set>
 
-#include "assay/core/aligned_buffer.h"
 #include "assay/formats/file.h"
-#include "assay/precision/evidence/evidence.h"
 #include "assay/quantize/calibration.h"
 
 namespace assay {
@@ -32,9 +30,17 @@ size_t drop_repeats(std::vector<Sample>& samples, const Monitor& monitor) {
 
 }  // namespace
 
+size_t held_out_count(size_t samples) {
+  // Past this many, ranges and the search gain less from another sample than the bound does.
+  constexpr size_t kEnoughToSearch = 42;
+  if (samples < 2) return 0;
+  return std::max((samples + 2) / 3,
+                  std::min(samples - std::min(samples, kEnoughToSearch), samples / 2));
+}
+
 SampleSplit split_for_check(std::vector<Sample>& samples, uint64_t seed, const Monitor& monitor) {
   const size_t repeats = drop_repeats(samples, monitor);
-  const size_t held = samples.size() > 1 ? ceil_div(std::ssize(samples), kSamplesPerHeldOut) : 0;
+  const size_t held = held_out_count(samples.size());
   std::vector<size_t> order(samples.size());
   std::iota(order.begin(), order.end(), 0);
   // std::shuffle differs between standard libraries, and a seed must mean the same everywhere.

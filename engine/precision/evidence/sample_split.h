@@ -14,6 +14,9 @@ struct SampleSplit {
   size_t repeats = 0;  ///< That were dropped.
 };
 
+/// A third, rising to half as samples become plentiful.
+size_t held_out_count(size_t samples);
+
 /// Drops each sample whose inputs an earlier one has, since it would pass for more evidence, and
 /// moves a seeded choice of the rest to the end, to be held out. Each part keeps its order, so that
 /// a pass over it reads each file once.
