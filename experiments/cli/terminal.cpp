@@ -67,7 +67,7 @@ void TerminalWatch::draw(const Progress& progress) {
   const std::string line =
       fmt::format("{}[{:<{}}] {:3.0f}% {}", kWipeLine,
                   std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth,
-                  100 * fraction, printable(stage_).substr(0, kLongestStage));
+                  100 * fraction, printable(stage_.substr(0, kLongestStage)));
   // Unlike fmt::print, this does not throw once the terminal has gone.
   std::fputs(line.c_str(), stderr);
 }

@@ -45,12 +45,6 @@ std::string TextTable::format() const {
   return text;
 }
 
-std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::ranges::replace_if(safe, [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return safe;
-}
-
 std::string wrapped(std::string_view paragraph) {
   std::string text = printable(paragraph);
   for (size_t start = 0; text.size() - start > kLineWidth;) {

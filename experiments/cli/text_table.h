@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "assay/core/printable.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -21,9 +22,6 @@ class TextTable {
   std::vector<bool> right_aligned_;
   std::vector<std::vector<std::string>> rows_;
 };
-
-/// Control characters become '?', so that text from a file cannot steer the terminal.
-std::string printable(std::string_view text);
 
 /// Breaks a paragraph into lines, each ended by a newline.
 std::string wrapped(std::string_view paragraph);

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "assay/core/printable.h"
 #include "assay/formats/csv.h"
 
 namespace assay {
@@ -15,8 +16,8 @@ std::string csv_cell(const Table::Cell& cell) {
   }
   const auto* text = std::get_if<std::string>(&cell);
   if (text == nullptr || text->empty()) return "";
-  const bool formula = text->find_first_of("=+-@\t\r") == 0;
-  return quote_csv_field(formula ? "'" + *text : *text);
+  const bool formula = text->find_first_of("=+-@") == 0;
+  return quote_csv_field(printable(formula ? "'" + *text : *text));
 }
 
 template <class Cells>

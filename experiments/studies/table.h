@@ -15,7 +15,8 @@ struct Table {
   std::vector<std::vector<Cell>> rows;
 };
 
-/// Text that a spreadsheet would take for a formula gets an apostrophe in front.
+/// Text is made printable(), and any that a spreadsheet would take for a formula
+/// gets an apostrophe in front.
 std::string format_csv(const Table& table);
 
 }  // namespace assay

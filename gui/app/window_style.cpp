@@ -4,10 +4,16 @@
 #include <QProxyStyle>
 #include <QStyleOption>
 
+#include "assay/core/printable.h"
 #include "gui/figures/palette.h"
 
 namespace assay::gui {
 namespace {
+
+QString withoutControls(QString text) {
+  text.replace(QChar::LineSeparator, '\n');  // Qt's views write a line's end so.
+  return QString::fromStdString(printable_lines(text.toStdString()));
+}
 
 void outlineIfDark(const QStyleOption& option, QPainter& painter) {
   const Theme theme(option.palette);
@@ -36,6 +42,21 @@ class WindowStyle : public QProxyStyle {
                           QPainter* painter, const QWidget* widget) const override {
     QProxyStyle::drawComplexControl(control, option, painter, widget);
     if (control == CC_SpinBox || control == CC_ComboBox) outlineIfDark(*option, *painter);
+  }
+
+  // Labels, buttons, tabs and headings all draw their text through this.
+  void drawItemText(QPainter* painter, const QRect& area, int flags, const QPalette& palette,
+                    bool enabled, const QString& text, QPalette::ColorRole role) const override {
+    QProxyStyle::drawItemText(painter, area, flags, palette, enabled, withoutControls(text), role);
+  }
+
+  void drawControl(ControlElement element, const QStyleOption* option, QPainter* painter,
+                   const QWidget* widget) const override {
+    const auto* cell = qstyleoption_cast<const QStyleOptionViewItem*>(option);
+    if (cell == nullptr) return QProxyStyle::drawControl(element, option, painter, widget);
+    QStyleOptionViewItem shown = *cell;
+    shown.text = withoutControls(shown.text);
+    QProxyStyle::drawControl(element, &shown, painter, widget);
   }
 
   int styleHint(StyleHint hint, const QStyleOption* option, const QWidget* widget,

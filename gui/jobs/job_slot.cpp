@@ -1,6 +1,7 @@
 #include "gui/jobs/job_slot.h"
 
 #include <new>
+#include "assay/core/printable.h"
 
 namespace assay::gui {
 
@@ -28,7 +29,9 @@ void JobSlot::launch(JobKind kind, std::function<JobLink::Action(JobLink&)> work
     } catch (const std::bad_alloc&) {
       outcome = [this] { failed("There is not enough memory."); };
     } catch (const std::exception& error) {
-      outcome = [this, message = QString::fromUtf8(error.what())] { failed(message); };
+      outcome = [this, message = QString::fromStdString(printable_lines(error.what()))] {
+        failed(message);
+      };
     }
     link.post([this, outcome = std::move(outcome)] {
       release();
@@ -36,7 +39,7 @@ void JobSlot::launch(JobKind kind, std::function<JobLink::Action(JobLink&)> work
     });
   };
   number_ = runner_.start(kind, std::move(guarded), [this](const Progress& progress) {
-    progressed(QString::fromStdString(progress.stage), progress.fraction);
+    progressed(QString::fromStdString(printable(progress.stage)), progress.fraction);
   });
   busyChanged(true);
 }

@@ -149,7 +149,7 @@ class CommandTest : public QObject {
     const Finished run = run_assay({"precision", path("odd.onnx"), "--report", path("r.csv")});
     QVERIFY(run.status == 0 && run.out.find('\x1b') == std::string::npos);
     const auto rows = parse_csv(read_file(path("r.csv")));
-    QCOMPARE(rows[1].fields[1], "'" + name);
+    QCOMPARE(rows[1].fields[1], R"('=1+1,"x"?[2J)");
     QCOMPARE(rows[1].fields.size(), rows[0].fields.size());
   }
 
