@@ -7,18 +7,38 @@
 
 #include <algorithm>
 
+#include <utility>
+#include "assay/core/resource_limits.h"
 #include "assay/core/subnormals.h"
 
 namespace assay {
 
-int available_threads() { return tbb::this_task_arena::max_concurrency(); }
+namespace {
+
+// Only with_threads() may go past a CPU quota, which TBB's own count of cores ignores.
+thread_local bool threads_are_chosen = false;
+
+struct ChosenThreads {
+  bool before = std::exchange(threads_are_chosen, true);
+  ~ChosenThreads() { threads_are_chosen = before; }
+};
+
+}  // namespace
+
+int available_threads() {
+  const int in_arena = tbb::this_task_arena::max_concurrency();
+  return threads_are_chosen ? in_arena : std::min(in_arena, usable_cores());
+}
 
 void with_threads(int threads, const std::function<void()>& job) {
-  const int cores = tbb::info::default_concurrency();
   // TBB would otherwise warn and ignore a request for more threads than cores.
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism,
-                                  static_cast<size_t>(std::max(threads, cores)));
-  tbb::task_arena(threads > 0 ? threads : cores).execute(job);
+  const tbb::global_control limit(
+      tbb::global_control::max_allowed_parallelism,
+      static_cast<size_t>(std::max(threads, tbb::info::default_concurrency())));
+  tbb::task_arena(threads > 0 ? threads : usable_cores()).execute([&] {
+    const ChosenThreads chosen;
+    job();
+  });
 }
 
 void detail::run_tasks(int64_t tasks, int workers, TaskFunction function, const void* body) {

@@ -5,10 +5,10 @@
 
 namespace assay {
 
-/// The threads available to the caller: all cores, unless inside with_threads().
+/// The threads available to the caller: usable_cores(), unless inside with_threads().
 int available_threads();
 
-/// Runs `job` with `threads` threads available to it. 0 means all cores.
+/// Runs `job` with `threads` threads available to it. 0 means usable_cores().
 void with_threads(int threads, const std::function<void()>& job);
 
 namespace detail {
