@@ -6,10 +6,16 @@
 
 #include "assay/core/error.h"
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 
 namespace assay {
 
 ByteStream stream_file(const std::filesystem::path& path) {
+  list_input(path);
+  return stream_output_file(path);
+}
+
+ByteStream stream_output_file(const std::filesystem::path& path) {
   std::error_code error;
   const uintmax_t size = std::filesystem::file_size(path, error);
   if (error) refuse("cannot be read: {}", error.message());

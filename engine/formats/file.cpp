@@ -10,8 +10,11 @@
 #include <random>
 #include <vector>
 
+#include <csignal>
 #include "assay/core/error.h"
+#include "assay/core/resource_limits.h"
 #include "assay/formats/byte_stream.h"
+#include "assay/formats/input_guard.h"
 
 namespace assay {
 namespace {
@@ -47,7 +50,8 @@ class DraftFile {
     if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
         std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||
         std::rename(path_.c_str(), target_.c_str()) != 0) {
-      fail(last_os_error());
+      fail(errno == EFBIG ? "it is larger than `ulimit -f` or the file system allows"
+                          : last_os_error());
     }
   }
 
@@ -66,20 +70,43 @@ std::string hash_text(const XXH128_hash_t& hash) {
   return fmt::format("xxh3:{:016x}{:016x}", hash.high64, hash.low64);
 }
 
+std::string all_bytes_of(const ByteStream& file) {
+  // The system would grant the memory, and end the process while it was being filled.
+  if (file.size > usable_memory_bytes()) {
+    refuse("the file has {} MiB, and there are only {} MiB of memory", file.size >> 20,
+           usable_memory_bytes() >> 20);
+  }
+  std::string bytes(file.size, '\0');
+  file.read(std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path) {
+  return located_at(path.string(), [&] { return all_bytes_of(stream_file(path)); });
+}
+
+std::string read_file(const fs::path& path, const SizeLimit& limit) {
   return located_at(path.string(), [&] {
     const ByteStream file = stream_file(path);
-    std::string bytes(file.size, '\0');
-    file.read(std::as_writable_bytes(std::span(bytes)));
-    return bytes;
+    if (file.size > limit.bytes) refuse("{}", limit.refusal);
+    return all_bytes_of(file);
   });
 }
 
-void write_file(const fs::path& path, std::string_view bytes) { DraftFile(path).commit(bytes); }
+std::string read_output_file(const fs::path& path) {
+  return located_at(path.string(), [&] { return all_bytes_of(stream_output_file(path)); });
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  claim_output(path);
+  DraftFile(path).commit(bytes);
+}
 
 void require_writable(const fs::path& path) { const DraftFile trial(path); }
+
+void survive_file_size_limit() { std::signal(SIGXFSZ, SIG_IGN); }
 
 std::string content_hash(std::string_view bytes) {
   return hash_text(XXH3_128bits(bytes.data(), bytes.size()));

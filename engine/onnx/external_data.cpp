@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 
 namespace assay {
 namespace {
@@ -50,6 +51,7 @@ ExternalData::File& ExternalData::file_at(const std::string& location) {
   if (error) refuse("cannot be read: {}", error.message());
   const uintmax_t size = fs::file_size(path, error);  // Fails for all but a regular file.
   if (error) refuse("cannot be read: {}", error.message());
+  list_input(path);
   File& file = files_.try_emplace(path, File{path, size}).first->second;
   locations_[location] = &file;
   return file;

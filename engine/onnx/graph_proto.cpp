@@ -218,9 +218,7 @@ class GraphDecoder {
 }  // namespace
 
 void parse_model(std::string_view bytes, onnx::ModelProto& model) {
-  if (bytes.size() > INT32_MAX) {
-    refuse("an ONNX file cannot be larger than 2 GiB: save its weights as external data");
-  }
+  if (bytes.size() > kOnnxSizeLimit.bytes) refuse("{}", kOnnxSizeLimit.refusal);
   google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
                                                 static_cast<int>(bytes.size()));
   // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.

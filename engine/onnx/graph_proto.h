@@ -1,5 +1,6 @@
 #pragma once
 
+#include "assay/formats/file.h"
 #include "assay/graph/graph.h"
 #include "assay/onnx/external_data.h"
 
@@ -9,6 +10,10 @@ class ModelProto;
 }  // namespace onnx
 
 namespace assay {
+
+/// Protocol Buffers count a message's bytes in an int.
+inline constexpr SizeLimit kOnnxSizeLimit{
+    INT32_MAX, "an ONNX file cannot be larger than 2 GiB: save its weights as external data"};
 
 /// Up to this IR version every initializer is listed as an input, and none can be given.
 inline constexpr int64_t kLastIrWithoutDefaults = 3;

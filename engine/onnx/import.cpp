@@ -92,7 +92,7 @@ Graph decode_onnx(std::string_view bytes) {
 }
 
 Graph import_onnx(const std::filesystem::path& path) {
-  std::string bytes = read_file(path);
+  std::string bytes = read_file(path, kOnnxSizeLimit);
   return located_at(path.string(), [&] {
     ParsedModel model = parsed(std::exchange(bytes, {}));
     return decode_model(std::move(model), {std::filesystem::absolute(path)});
