@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "experiments/studies/free_space.h"
 
 namespace assay {
@@ -29,8 +30,13 @@ bool is_in_new_folder(const CLI::App& command, const std::filesystem::path& outp
          });
 }
 
-// A unit may follow the number, as in "064MiB".
+// A unit may follow the number, as in "064MiB", and the parser skips spaces before it, as in "8,
+// 010".
 std::string without_leading_zeros(std::string value) {
+  const size_t digits = value.find_first_not_of(" \t\n\v\f\r");
+  if (digits > 0 && digits != std::string::npos) {
+    return value.substr(0, digits) + without_leading_zeros(value.substr(digits));
+  }
   const size_t first = value.starts_with('-') || value.starts_with('+') ? 1 : 0;
   const auto is_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == ' '; };
   if (!std::all_of(value.begin() + first, value.end(), is_word)) return value;
@@ -49,6 +55,7 @@ void check_output(const CLI::App& command, const CLI::Option& flag, const std::s
              other->get_name(), value);
     }
   }
+  announce_output(path);
 }
 
 }  // namespace
@@ -63,7 +70,8 @@ bool takes_path(const CLI::Option& flag) {
 void read_numbers_as_decimal(CLI::App& command) {
   for (CLI::Option* flag : command.get_options()) {
     const std::string type = flag->get_type_name();
-    if (takes_path(*flag) || type.empty() || type == "TEXT" || type == "NAME") continue;
+    if (takes_path(*flag) || type.empty() || type == "TEXT" || type == "NAME" || type == "COMMAND")
+      continue;
     flag->transform(std::function<std::string(std::string)>(without_leading_zeros));
   }
 }

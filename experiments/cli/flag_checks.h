@@ -20,7 +20,8 @@ bool takes_path(const CLI::Option& flag);
 void read_numbers_as_decimal(CLI::App& command);
 
 /// Throws InputError, before any work is done, for a parsed flag with an empty value, and for a
-/// file to write that cannot be written or that another flag also names.
+/// file to write that cannot be written or that another flag also names. The others are announced,
+/// so that the run stops if it comes to read one of them.
 void check_flags(const CLI::App& command);
 
 }  // namespace assay

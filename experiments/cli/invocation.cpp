@@ -31,7 +31,7 @@ void add_common_flags(CLI::App& app, CommonFlags& flags) {
   app.add_option("--report", flags.report, "Also write a report")
       ->type_name("FILE.html|pdf|csv")
       ->group(kOutputFlags);
-  app.add_option("--threads", flags.run.threads, "Default: all cores")
+  app.add_option("--threads", flags.run.threads, "Default: all cores, or a container's CPU quota")
       ->check(CLI::Range(1, kMostThreads).description(""));
   const auto set_seed = [&flags](const std::string& text) { flags.run.seed = parse_seed(text); };
   app.add_option_function<std::string>("--seed", set_seed, "Default: 1")->type_name("UINT");
@@ -41,6 +41,7 @@ void add_common_flags(CLI::App& app, CommonFlags& flags) {
   app.add_option_function<std::string>("--isa", set_isa, "Force a vector path: " + kIsaNames.list())
       ->type_name("NAME");
   app.add_option(fmt::format("--{}", kParentFlag), flags.parent_pid)->group("");
+  app.add_option(fmt::format("--{}", kExperimentFolderFlag), flags.experiment_folder)->group("");
 }
 
 // `flags` and the result must outlive the parsing.
@@ -75,8 +76,8 @@ TrialFlag::Kind kind_of_flag(const CLI::Option& flag) {
 
 std::vector<TrialFlag> trial_flags(const Command& command) {
   // The experiment sets the seed, and stores and reports the results.
-  constexpr auto kTaken =
-      std::to_array<std::string_view>({"help", "json", "save", "report", "seed", kParentFlag});
+  constexpr auto kTaken = std::to_array<std::string_view>(
+      {"help", "json", "save", "report", "seed", kParentFlag, kExperimentFolderFlag});
   CLI::App app;
   CommonFlags unused;
   define_command(command, app, unused);

@@ -15,7 +15,8 @@ struct CommonFlags {
   std::string save;
   std::string report;
   RunOptions run;
-  int parent_pid = 0;  ///< Of the experiment, if this is one of its trials.
+  int parent_pid = 0;             ///< Of the experiment, if this is one of its trials.
+  std::string experiment_folder;  ///< Where a trial's inputs start from.
 };
 
 /// A command whose flags have been parsed and checked.

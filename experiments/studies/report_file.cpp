@@ -2,6 +2,7 @@
 
 #include "assay/core/child_process.h"
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "experiments/studies/sibling_program.h"
 
 namespace assay {
@@ -17,6 +18,7 @@ std::filesystem::path find_drawing_program(const std::filesystem::path& report) 
 }
 
 void draw_report(const std::filesystem::path& path, const Json& result, const Monitor& monitor) {
+  claim_output(path);  // The child does not know what this process has read.
   monitor.report("Drawing the report", 1);
   const ChildOutcome child = run_child({find_drawing_program(path), "--report", path, "/dev/stdin"},
                                        format_result(result), monitor);

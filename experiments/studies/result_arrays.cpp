@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 
 namespace assay {
 namespace {
@@ -12,13 +13,11 @@ namespace {
 // An array that marks the file as a result's, and holds its format's version.
 constexpr const char* kMarkName = "assay_result_version";
 
-std::filesystem::path arrays_path(std::filesystem::path result) {
-  return extension_of(result) == ".json" ? result.replace_extension(".npz") : result += ".npz";
-}
-
 bool holds_result_arrays(const std::filesystem::path& path) {
   try {
-    return !decode_npz(read_file(path), [](const auto& name) { return name == kMarkName; }).empty();
+    return !decode_npz(read_output_file(path), [](const auto& name) {
+              return name == kMarkName;
+            }).empty();
   } catch (const InputError&) {
     return false;
   }
@@ -41,7 +40,7 @@ Json arrays_field(const NamedTensors& arrays) {
 void require_place_for_arrays(const std::filesystem::path& path) {
   const std::filesystem::path beside = arrays_path(path);
   std::error_code ignored;
-  if (!exists(beside, ignored) || holds_result_arrays(beside)) return;
+  if (!exists(beside, ignored) || holds_result_arrays(beside)) return announce_output(beside);
   refuse("{}: its arrays would replace {}, which is no result's: choose another name",
          path.string(), beside.string());
 }
@@ -50,12 +49,15 @@ void save_result(const std::filesystem::path& path, const Json& result, NamedTen
   const std::filesystem::path beside = arrays_path(path);
   std::error_code error;
   if (arrays.empty()) {
+    // The arrays of the result that this one replaces go with it.
+    const bool replaces = exists(path, error);
     save_result(path, result);
-    if (holds_result_arrays(beside)) remove(beside, error);
+    if (replaces && !is_listed_input(beside) && holds_result_arrays(beside)) remove(beside, error);
     return;
   }
   require_writable(path);
   require_place_for_arrays(path);
+  claim_output(beside);
   arrays[kMarkName] = Tensor::from_scalar(int64_t{kResultVersion});
   std::filesystem::path draft = beside;
   draft.replace_filename(fmt::format(".{}.{}.part", beside.filename().string(), getpid()));
@@ -67,6 +69,17 @@ void save_result(const std::filesystem::path& path, const Json& result, NamedTen
     remove(draft, error);
     throw;
   }
+}
+
+void unlist_result_of_same_study(const std::filesystem::path& path, const Json& result) {
+  if (!is_listed_input(path)) return;
+  try {
+    if (load_result_to_show(path).at("study") != result.at("study")) return;
+  } catch (const InputError&) {
+    return;  // It is no result, so it stays listed.
+  }
+  unlist_input(path);
+  if (holds_result_arrays(arrays_path(path))) unlist_input(arrays_path(path));
 }
 
 NamedTensors load_arrays(const std::filesystem::path& path, const Json& result) {

@@ -20,6 +20,10 @@ void require_place_for_arrays(const std::filesystem::path& path);
 /// Stores both files. A failure leaves any old pair as it was.
 void save_result(const std::filesystem::path& path, const Json& result, NamedTensors arrays);
 
+/// Lets `result` be saved over `path` though that has been read, if it holds a result of the same
+/// study. The window's Save does so, as any editor's does with the document that it opened.
+void unlist_result_of_same_study(const std::filesystem::path& path, const Json& result);
+
 /// The arrays of the result that was loaded from `path`. Throws InputError if they are missing, or
 /// are not its own.
 NamedTensors load_arrays(const std::filesystem::path& path, const Json& result);

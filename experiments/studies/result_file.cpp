@@ -2,7 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "assay/core/printable.h"
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
@@ -75,14 +78,23 @@ void read_result_fields(const std::function<void()>& read) {
 }
 
 std::string format_result(const Json& result) {
-  return result.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return with_controls_escaped(result.dump(2, ' ', false, Json::error_handler_t::replace)) + '\n';
 }
 
 void save_result(const std::filesystem::path& path, const Json& result) {
-  write_file(path, format_result(result));
+  if (!names_trial_files(result)) return write_file(path, format_result(result));
+  Json movable = result;
+  relate_trial_files(movable, path);
+  write_file(path, format_result(movable));
 }
 
 Json load_result(const std::filesystem::path& path) {
+  Json result = load_result_to_show(path);
+  located_at(path.string(), [&] { read_result_fields([&] { resolve_inputs(result, path); }); });
+  return result;
+}
+
+Json load_result_to_show(const std::filesystem::path& path) {
   const std::string text = read_file(path);
   return located_at(path.string(), [&] {
     require_shallow(text);
@@ -96,8 +108,15 @@ Json load_result(const std::filesystem::path& path) {
       refuse("the result has format version {}, and this Assay reads up to {}: use a newer one",
              result["version"].dump(), kResultVersion);
     }
+    read_result_fields([&] { resolve_trial_files(result, path); });
+    // They are part of the result, whether or not this run has a use for them.
+    if (result.contains("arrays") && !result["arrays"].is_null()) list_input(arrays_path(path));
     return result;
   });
+}
+
+std::filesystem::path arrays_path(std::filesystem::path result) {
+  return extension_of(result) == ".json" ? result.replace_extension(".npz") : result += ".npz";
 }
 
 }  // namespace assay

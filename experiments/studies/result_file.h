@@ -27,10 +27,18 @@ void read_result_fields(const std::function<void()>& read);
 /// Indented text. Bytes that are not UTF-8 become U+FFFD, and numbers that are not finite, null.
 std::string format_result(const Json& result);
 
+/// Throws as write_file() does.
 void save_result(const std::filesystem::path& path, const Json& result);
 
 /// Throws an InputError that names the file unless it is JSON with a `study` and a `version`
 /// that this build reads.
 Json load_result(const std::filesystem::path& path);
+
+/// The same, but a trial's inputs keep the paths that its experiment file gave them. Those are for
+/// showing, and load_result()'s for opening.
+Json load_result_to_show(const std::filesystem::path& path);
+
+/// FILE.npz for FILE.json: see result_arrays.h.
+std::filesystem::path arrays_path(std::filesystem::path result);
 
 }  // namespace assay

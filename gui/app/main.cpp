@@ -4,12 +4,16 @@
 #include <QSettings>
 
 #include "assay/core/version.h"
+#include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "gui/app/main_window.h"
 #include "gui/app/window_style.h"
 #include "gui/figures/figure_text.h"
 #include "gui/report/report_program.h"
 
 int main(int argc, char** argv) {
+  assay::survive_file_size_limit();
+  const assay::InputGuard guard;
   if (assay::gui::asksForReport(argc, argv)) return assay::gui::runReportProgram(argc, argv);
 
   const QApplication application(argc, argv);

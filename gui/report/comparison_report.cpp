@@ -61,7 +61,7 @@ void addFirstTrials(Report& report, const Comparison& comparison, const StudySum
     report.blocks.emplace_back(Report::Heading{heading, true});
     report.blocks.emplace_back(Report::Paragraph{toText(record.message)});
     try {
-      addStudyFigures(report, load_result(record.file));
+      addStudyFigures(report, loadPrintableResult(record.file));
     } catch (const InputError& error) {
       addNote(report, "Its figures cannot be drawn: " + toText(error.what()));
     }
@@ -110,7 +110,7 @@ void addOrigins(Report& report, const Comparison& comparison) {
   addCommands(report, comparison.commands);
   if (comparison.source.empty()) return;
   report.blocks.emplace_back(Report::Heading{"The experiment file", true});
-  report.blocks.emplace_back(Report::Code{toText(comparison.source).remove('\r').trimmed()});
+  report.blocks.emplace_back(Report::Code{toText(comparison.source).trimmed()});
 }
 
 }  // namespace

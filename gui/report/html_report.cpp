@@ -1,7 +1,6 @@
 #include "gui/report/html_report.h"
 
 #include <QFile>
-#include <QRegularExpression>
 
 #include "gui/figures/figure_text.h"
 
@@ -80,9 +79,6 @@ QByteArray htmlOf(const Report& report) {
           "</style></head><body><main>\n" + element("h1", report.title) +
           element("p", report.subtitle, "muted");
   for (const Report::Block& block : report.blocks) html += '\n' + std::visit(HtmlOfBlock(), block);
-  // A name may hold characters that HTML forbids.
-  html.replace(QRegularExpression(R"([\x00-\x08\x0B-\x1F\x7F])"),
-               QChar(QChar::ReplacementCharacter));
   return (html + "\n</main></body></html>\n").toUtf8();
 }
 

@@ -4,6 +4,10 @@
 
 #include <set>
 
+#include <array>
+#include <nlohmann/json.hpp>
+#include "assay/core/printable.h"
+#include "experiments/studies/result_paths.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/plot_export.h"
 
@@ -30,7 +34,32 @@ QStringList wordsOfCommand(const QString& command) {
   return words;
 }
 
+Json printableResult(Json result) {
+  if (result.is_string()) return printable_lines(result.get_ref<const std::string&>());
+  if (result.is_array()) {
+    for (Json& part : result) part = printableResult(std::move(part));
+  }
+  if (!result.is_object()) return result;
+  Json fields = Json::object();
+  for (auto field = result.begin(); field != result.end(); ++field) {
+    // A trial's file is opened, and never shown.
+    const bool isPath = field.key() == "file" && field->is_string();
+    fields[printable(field.key())] = isPath ? *field : printableResult(std::move(*field));
+  }
+  return fields;
+}
+
 }  // namespace
+
+Json loadPrintableResult(const std::filesystem::path& path) {
+  try {
+    return printableResult(load_result_to_show(path));
+  } catch (const InputError& error) {
+    // A report quotes the message, and must not show where its author keeps things.
+    const std::array folder{(path.parent_path() / "").string()};
+    throw InputError(printable(without_prefixes(error.what(), folder)));
+  }
+}
 
 Report::Figure figureOf(const std::shared_ptr<Plot>& chart, const QString& title,
                         const QString& caption, QSize size) {

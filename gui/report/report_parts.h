@@ -3,12 +3,17 @@
 #include <memory>
 
 #include "assay/graph/graph_summary.h"
+#include "experiments/studies/result_file.h"
 #include "gui/figures/plot.h"
 #include "gui/report/report.h"
 
 // What the sections of every report are put together from.
 
 namespace assay::gui {
+
+/// A result with no control character in its names. Reports read results only this way, which
+/// covers their tables, text and figures in both formats.
+Json loadPrintableResult(const std::filesystem::path& path);
 
 inline constexpr QSize kWideChart(kReportRoom.width(), 280);
 inline constexpr QSize kTallChart(kReportRoom.width(), 400);

@@ -6,11 +6,14 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
+#include "assay/core/printable.h"
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "experiments/studies/experiment/comparison_file.h"
 #include "gui/report/comparison_report.h"
 #include "gui/report/html_report.h"
 #include "gui/report/pdf_report.h"
+#include "gui/report/report_parts.h"
 #include "gui/report/result_report.h"
 
 namespace assay::gui {
@@ -21,8 +24,9 @@ constexpr int kChartFontPixels = 11;
 Report reportOf(const Json& json) {
   if (!is_comparison(json)) return reportOfResult(json);
   const Comparison comparison = comparison_from_json(json);
-  return is_lone_result(comparison) ? reportOfResult(load_result(comparison.trials.front().file))
-                                    : reportOfComparison(comparison);
+  return is_lone_result(comparison)
+             ? reportOfResult(loadPrintableResult(comparison.trials.front().file))
+             : reportOfComparison(comparison);
 }
 
 void usePaperLook() {
@@ -41,7 +45,7 @@ void drawReport(int argc, char** argv) {
   if (extension != ".html" && extension != ".pdf") {
     refuse("write it as --report FILE.html|FILE.pdf RESULT.json");
   }
-  const Json json = load_result(argv[3]);
+  const Json json = loadPrintableResult(argv[3]);
   qputenv("QT_QPA_PLATFORM", "offscreen");
   qputenv("QT_FONT_DPI", QByteArray::number(kReportDpi));
   qputenv("QT_ENABLE_HIGHDPI_SCALING", "0");
@@ -67,8 +71,10 @@ int runReportProgram(int argc, char** argv) {
     drawReport(argc, argv);
     return 0;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "assay-gui: %s\n", error.what());
-    return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+    std::fprintf(stderr, "assay-gui: %s\n", printable(error.what()).c_str());
+    const bool badInput = dynamic_cast<const InputError*>(&error) != nullptr ||
+                          dynamic_cast<const OutputIsInput*>(&error) != nullptr;
+    return badInput ? 2 : 1;
   }
 }
 

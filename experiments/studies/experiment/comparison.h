@@ -16,6 +16,8 @@ struct Comparison {
   std::vector<std::string> commands{};  ///< Shell commands that give it again.
   std::vector<TrialRecord> trials{};
   std::vector<std::string> notes{};
+  /// The folder that its commands and paths start from, if not the current one. It is not stored.
+  std::filesystem::path base{};
 
   int64_t count(TrialStatus status) const;
 };

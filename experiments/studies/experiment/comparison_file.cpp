@@ -5,6 +5,7 @@
 #include "experiments/studies/experiment/comparison_text.h"
 #include "experiments/studies/experiment/digest.h"
 #include "experiments/studies/json_fields.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
@@ -104,9 +105,7 @@ Json to_json(const Comparison& comparison) {
   return json;
 }
 
-bool is_comparison(const Json& json) {
-  return json.at("study") == "run" || json.at("study") == "report";
-}
+bool is_comparison(const Json& json) { return names_trial_files(json); }
 
 Comparison comparison_from_json(const Json& json) {
   Comparison comparison{json.at("study") == "run" ? "run" : "report"};
@@ -127,7 +126,8 @@ bool is_lone_result(const Comparison& comparison) {
 }
 
 Table to_table(const Comparison& comparison) {
-  if (is_lone_result(comparison)) return digest_of(load_result(comparison.trials[0].file)).table;
+  if (is_lone_result(comparison))
+    return digest_of(load_result_to_show(comparison.trials[0].file)).table;
   std::vector<std::string> keys;
   for (const TrialRecord& record : comparison.trials) {
     for (const auto& [key, value] : record.trial.settings) {

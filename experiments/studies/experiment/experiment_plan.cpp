@@ -7,8 +7,10 @@
 #include <set>
 
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "assay/onnx/import.h"
 #include "experiments/studies/experiment/experiment_file.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
@@ -18,9 +20,18 @@ namespace fs = std::filesystem;
 // 64 bits, so that the most trials collide less than once in a billion experiments.
 constexpr size_t kIdDigits = 16;
 
+std::string hash_of_model(const fs::path& path) {
+  const std::string hash = import_onnx(path).hash;
+  const fs::path preparation = path.parent_path() / "preprocessor_config.json";
+  std::error_code ignored;
+  return exists(preparation, ignored) ? content_hash(hash + file_hash(preparation)) : hash;
+}
+
 std::string hash_of_file(const fs::path& path) {
   try {
-    return extension_of(path) == ".onnx" ? import_onnx(path).hash : file_hash(path);
+    // A plan has the hash of its arrays, so they need only be listed.
+    if (extension_of(path) == ".json") list_input(arrays_path(path));
+    return extension_of(path) == ".onnx" ? hash_of_model(path) : file_hash(path);
   } catch (const InputError&) {
     return "broken";  // Its trials fail, and say why.
   }
@@ -80,7 +91,9 @@ class TrialPlanner {
       monitor_.report("Reading " + path.filename().string(), 0);
       known->second = hash_of_input(path);
     }
-    return {option.flag.name, path, known->second};
+    const bool is_absolute = fs::path(written).is_absolute();
+    return {option.flag.name, is_absolute ? written : marked_prefix(folder_) + written,
+            known->second};
   }
 
   void add_value(const StudyOption& option, std::string value, Draft& draft) {
@@ -90,7 +103,7 @@ class TrialPlanner {
     if (flag.kind == TrialFlag::Kind::Input) {
       const InputFile& input = draft.planned.inputs.emplace_back(input_of(option, value));
       value = input.path;
-      identity = fs::path(value).filename().string() + input.hash;
+      identity = resolved_path(value).filename().string() + input.hash;
     }
     draft.identity[flag.name] += identity + '\0';
     if (flag.kind == TrialFlag::Kind::Output) {
@@ -172,7 +185,7 @@ ExperimentPlan plan_experiment(const fs::path& path, std::span<const TrialComman
   located_at(path.string(), [&] {
     const ExperimentFile file = parse_experiment(plan.source, commands, run);
     plan.title = file.title.empty() ? path.stem().string() : file.title;
-    TrialPlanner planner(resolved_path(path).parent_path(), monitor);
+    TrialPlanner planner(plan.folder(), monitor);
     for (const StudyBlock& study : file.studies) planner.add_study(study, plan.trials);
   });
   return plan;
@@ -184,8 +197,9 @@ std::string hash_of_input(const fs::path& path) {
   std::set<fs::path> files;
   for (const auto& entry : fs::directory_iterator(path, ignored)) {
     const bool hidden = entry.path().filename().string().starts_with('.');
-    // The experiment file may lie among its inputs, and is none of them.
-    const bool experiment = extension_of(entry) == ".toml";
+    // The experiment file and its report may lie among its inputs, and are none of them.
+    const std::string extension = extension_of(entry);
+    const bool experiment = extension == ".toml" || extension == ".html" || extension == ".pdf";
     if (entry.is_regular_file(ignored) && !hidden && !experiment) files.insert(entry.path());
   }
   std::string listing;

@@ -27,6 +27,11 @@ struct ExperimentPlan {
   Provenance provenance;
   std::string source;  ///< The file's text.
 
+  /// Where the file's relative paths start from.
+  std::filesystem::path folder() const {
+    return std::filesystem::path(provenance.inputs.front().path).parent_path();
+  }
+
   /// By study, then by the grid with its last key changing fastest, then by seed and repeat.
   std::vector<PlannedTrial> trials;
 };
@@ -37,7 +42,8 @@ ExperimentPlan plan_experiment(const std::filesystem::path& path,
                                std::span<const TrialCommand> commands, const RunOptions& run = {},
                                const Monitor& monitor = {});
 
-/// Of a file's contents, with a model's external weights, or of the files in a folder.
+/// Of a file's contents, with what is read beside a model, or of the files in a folder. Trials read
+/// their inputs in other processes, so it is this that lists them as inputs of the experiment.
 std::string hash_of_input(const std::filesystem::path& path);
 
 }  // namespace assay

@@ -5,7 +5,9 @@
 #include <memory>
 #include <set>
 
+#include <algorithm>
 #include "experiments/studies/experiment/trial_process.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
@@ -36,9 +38,12 @@ Shard Shard::parse(std::string_view text) {
 
 Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions& options,
                              const Monitor& monitor) {
-  const TrialStore store(options.out);
+  const TrialStore store(options.out, options.base);
   Comparison result{"run", plan.provenance, plan.title, plan.source};
-  result.provenance.options["out"] = store.folder();
+  result.base = options.base;
+  std::string& file = result.provenance.inputs.front().path;
+  file = path_seen_from(options.base, file);
+  result.provenance.options["out"] = store.shown_folder();
   std::string command = store.command_for(plan.provenance);
   if (const auto [index, count] = options.shard; count > 1) {
     result.provenance.options["shard"] = fmt::format("{}/{}", index, count);
@@ -48,6 +53,7 @@ Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions
                     plan.trials.size()));
   }
   result.commands = {command};
+  std::ranges::copy(store.notes_on_other_trials(plan), std::back_inserter(result.notes));
   for (const PlannedTrial* planned : share_of(plan, options.shard)) {
     monitor.check();
     result.trials.push_back(store.read_to_resume(planned->trial));
@@ -58,7 +64,7 @@ Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions
 Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& options,
                           const Monitor& monitor,
                           const std::function<void(size_t, const TrialRecord&)>& on_trial) {
-  const TrialStore store(options.out);
+  const TrialStore store(options.out, options.base);
   store.begin(plan);
   Comparison result = survey_experiment(plan, options, monitor);
 
@@ -73,7 +79,8 @@ Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& o
         fmt::format("Trial {} of {}: {}", started + 1, to_run, describe_trial(record.trial)),
         static_cast<double>(started) / static_cast<double>(to_run));
     ++started;
-    if (tried.insert(record.trial.id).second) run_trial(*share[index], store, monitor);
+    if (tried.insert(record.trial.id).second)
+      run_trial(*share[index], plan.folder(), store, monitor);
     record = store.read_to_resume(record.trial);
     if (on_trial) on_trial(index, record);
   }

@@ -21,6 +21,7 @@ struct Shard {
 struct ExperimentOptions {
   std::filesystem::path out{};
   Shard shard{};
+  std::filesystem::path base{};  ///< As in a Comparison.
 };
 
 /// The shard's trials as the folder has them now. It runs and writes nothing.

@@ -4,11 +4,13 @@
 #include <set>
 
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "experiments/studies/command_line.h"
 #include "experiments/studies/experiment/comparison_file.h"
 #include "experiments/studies/experiment/saved_results.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/json_fields.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
@@ -17,20 +19,51 @@ namespace {
 struct ShardedExperiment {
   Manifest manifest;
   std::vector<TrialStore> shards;
-  std::string label;  // Its first folder, as it was given.
 };
 
 struct ReportSources {
-  std::vector<ShardedExperiment> experiments;
-  std::vector<std::filesystem::path> files;
+  std::filesystem::path base;
+  std::vector<ShardedExperiment> experiments{};
+  std::vector<std::filesystem::path> files{};
+  std::vector<std::string> notes{};
+  bool has_shared_folder = false;  // Several experiments were run into one.
 
   void add_shard(const std::filesystem::path& folder) {
-    const TrialStore store(folder);
-    Manifest manifest = store.read_manifest();
-    for (ShardedExperiment& known : experiments) {
-      if (known.manifest.trials == manifest.trials) return known.shards.push_back(store);
+    const TrialStore store(folder, base);
+    std::vector<Manifest> manifests = store.read_manifests();
+    std::ranges::copy(store.notes_on_unlisted_trials(manifests), std::back_inserter(notes));
+    has_shared_folder = has_shared_folder || manifests.size() > 1;
+    for (Manifest& manifest : manifests) {
+      const auto known = std::ranges::find_if(
+          experiments, [&](const auto& each) { return each.manifest.trials == manifest.trials; });
+      if (known == experiments.end()) {
+        experiments.push_back({std::move(manifest), {store}});
+      } else {
+        known->shards.push_back(store);
+      }
     }
-    experiments.push_back({std::move(manifest), {store}, folder});
+  }
+
+  InputFile file_of(const ShardedExperiment& experiment) const {
+    InputFile file = experiment.manifest.provenance.inputs.front();
+    file.path = path_seen_from(base, file.path);
+    return file;
+  }
+
+  // The settings that keep an experiment's trials from being pooled with any others.
+  Settings label_of(const ShardedExperiment& experiment) const {
+    const auto folder_of = [](const auto& each) { return each.shards.front().shown_folder(); };
+    const auto name_of = [&](const auto& each) { return file_of(each).path; };
+    Settings label;
+    if (!files.empty() || std::ranges::count(experiments, folder_of(experiment), folder_of) <
+                              std::ssize(experiments)) {
+      label.emplace_back("folder", folder_of(experiment));
+    }
+    if (!has_shared_folder) return label;
+    const std::string name = name_of(experiment);
+    const bool is_unique = std::ranges::count(experiments, name, name_of) == 1;
+    label.emplace_back("experiment", is_unique ? name : name + '#' + experiment.manifest.id);
+    return label;
   }
 
   void add(const std::filesystem::path& path) {
@@ -61,7 +94,7 @@ std::vector<TrialRecord> merge_trial(const Trial& trial, std::span<const TrialSt
     const auto first = std::ranges::find(records, record.machine(), &TrialRecord::machine);
     if (record.status == TrialStatus::Done && first != records.end()) {
       record.status = TrialStatus::Duplicate;
-      record.message = fmt::format("the one in {} is left out", shard.folder().string());
+      record.message = fmt::format("the one in {} is left out", shard.shown_folder().string());
       record.measures.clear();
     }
     records.push_back(std::move(record));
@@ -69,7 +102,7 @@ std::vector<TrialRecord> merge_trial(const Trial& trial, std::span<const TrialSt
   return records.empty() ? std::vector{otherwise} : records;
 }
 
-void add_experiment(const ShardedExperiment& experiment, bool labelled, Comparison& result,
+void add_experiment(const ShardedExperiment& experiment, const Settings& label, Comparison& result,
                     const Monitor& monitor) {
   const Manifest& manifest = experiment.manifest;
   double read = 0;
@@ -77,47 +110,58 @@ void add_experiment(const ShardedExperiment& experiment, bool labelled, Comparis
     monitor.report("Reading trials", read++ / manifest.trials.size());
     for (TrialRecord& record : merge_trial(trial, experiment.shards)) {
       Settings& settings = record.trial.settings;
-      if (labelled) settings.emplace(settings.begin(), "folder", experiment.label);
+      settings.insert(settings.begin(), label.begin(), label.end());
       result.trials.push_back(std::move(record));
     }
   }
-  result.provenance.inputs.push_back(manifest.provenance.inputs.front());
   result.commands.push_back(experiment.shards.front().command_for(manifest.provenance));
 }
 
 }  // namespace
 
-Comparison compare_results(std::span<const std::filesystem::path> paths, const Monitor& monitor) {
-  ReportSources sources;
+Comparison compare_results(std::span<const std::filesystem::path> paths, const Monitor& monitor,
+                           const std::filesystem::path& base) {
+  ReportSources sources{base};
   for (const std::filesystem::path& path : paths) sources.add(path);
-  const auto& [experiments, files] = sources;
+  const std::vector<ShardedExperiment>& experiments = sources.experiments;
+  const std::vector<std::filesystem::path>& files = sources.files;
   if (experiments.empty() && files.size() == 1) {
     const Json json = load_result(files.front());
     if (is_comparison(json)) {
-      return located_at(files.front().string(), [&] { return comparison_from_json(json); });
+      Comparison saved =
+          located_at(files.front().string(), [&] { return comparison_from_json(json); });
+      // Another process reads them, to draw the report.
+      for (const TrialRecord& record : saved.trials) list_input(record.file);
+      return saved;
     }
   }
   Comparison result{"report", provenance_of({}), "Comparison of saved results"};
-  const bool one_experiment = experiments.size() == 1 && files.empty();
-  if (one_experiment) {
+  result.base = base;
+  result.notes = sources.notes;
+  if (experiments.size() == 1 && files.empty()) {
     result.title = experiments.front().manifest.title;
     result.source = experiments.front().manifest.source;
   }
-  if (experiments.size() > 1) {
+  if (sources.has_shared_folder) {
+    result.notes.emplace_back("Several experiments were run into one folder, and all are shown.");
+  } else if (experiments.size() > 1) {
     result.notes.emplace_back(
         "The folders list different trials, so they are compared as different experiments, and "
         "not merged as shards of one.");
   }
   for (const ShardedExperiment& experiment : experiments) {
-    add_experiment(experiment, !one_experiment, result, monitor);
+    add_experiment(experiment, sources.label_of(experiment), result, monitor);
+    result.provenance.inputs.push_back(sources.file_of(experiment));
   }
-  for (TrialRecord& record : read_saved_results(files, monitor)) {
+  for (TrialRecord& record : read_saved_results(files, base, monitor)) {
     result.commands.push_back(command_line(record.trial.command, record.provenance) + " --save " +
                               shell_quoted(record.trial.id));
     result.trials.push_back(std::move(record));
   }
   std::string& command = result.commands.emplace_back("assay report");
-  for (const std::filesystem::path& path : paths) command += ' ' + shell_quoted(path.string());
+  for (const std::filesystem::path& path : paths) {
+    command += ' ' + shell_quoted(path_seen_from(base, path).string());
+  }
   return result;
 }
 

@@ -10,8 +10,8 @@ namespace assay {
 
 /// Gathers saved results, folders of them, and folders that `assay run` wrote. Folders of one
 /// experiment are merged as its shards. A saved comparison is taken as it is, and only alone.
-/// Throws InputError and Cancelled.
+/// `base` is as in a Comparison. Throws InputError and Cancelled.
 Comparison compare_results(std::span<const std::filesystem::path> paths,
-                           const Monitor& monitor = {});
+                           const Monitor& monitor = {}, const std::filesystem::path& base = {});
 
 }  // namespace assay

@@ -6,6 +6,7 @@
 
 #include "assay/formats/file.h"
 #include "experiments/studies/experiment/trial_store.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
@@ -79,16 +80,18 @@ void tell_apart(const std::vector<TrialRecord*>& records) {
 }  // namespace
 
 std::vector<TrialRecord> read_saved_results(std::span<const std::filesystem::path> files,
+                                            const std::filesystem::path& base,
                                             const Monitor& monitor) {
   std::vector<TrialRecord> records;
   NamedValues first_with_hash;
   for (const std::filesystem::path& file : files) {
     monitor.report("Reading results", static_cast<double>(records.size()) / files.size());
     TrialRecord& record = records.emplace_back(read_trial_result(file));
-    record.trial.id = file;
+    record.trial.id = path_seen_from(base, file);
     record.trial.study = record.trial.command;
     record.trial.seed = record.provenance.seed;
-    const auto [first, is_new] = first_with_hash.try_emplace(content_hash(read_file(file)), file);
+    const auto [first, is_new] =
+        first_with_hash.try_emplace(content_hash(read_file(file)), record.trial.id);
     if (is_new) continue;
     record.status = TrialStatus::Duplicate;
     record.message = "it is the same as " + first->second;

@@ -5,22 +5,38 @@
 #include <csignal>
 #include <cstring>
 
+#include <array>
 #include "assay/core/child_process.h"
+#include "experiments/studies/result_paths.h"
 #include "experiments/studies/sibling_program.h"
 
 namespace assay {
 namespace {
 
-std::vector<std::string> trial_words(const PlannedTrial& planned, const TrialStore& store) {
+// What the paths of a trial's inputs, and of its outputs, start with.
+std::array<std::string, 2> trial_prefixes(const std::filesystem::path& experiment_folder,
+                                          const std::filesystem::path& result) {
+  std::array prefixes{marked_prefix(experiment_folder), marked_prefix(result.parent_path())};
+  // One may end with the other.
+  if (prefixes[0].size() < prefixes[1].size()) std::swap(prefixes[0], prefixes[1]);
+  return prefixes;
+}
+
+std::vector<std::string> trial_words(const PlannedTrial& planned,
+                                     const std::filesystem::path& experiment_folder,
+                                     const TrialStore& store) {
   const auto program = find_sibling_program("assay");
   if (!program) refuse("the assay command runs the trials, and is not installed or on the PATH");
   std::vector<std::string> words{*program, planned.trial.command};
   words.insert(words.end(), planned.arguments.begin(), planned.arguments.end());
   for (const auto& [flag, name] : planned.outputs) {
     const auto path = store.path_of(planned.trial, fmt::format("{}.{}", flag, name));
-    words.push_back(fmt::format("--{}={}", flag, path.string()));
+    words.push_back(fmt::format("--{}={}{}", flag, marked_prefix(path.parent_path()),
+                                path.filename().string()));
   }
-  words.push_back("--save=" + store.path_of(planned.trial).string());
+  const std::filesystem::path result = store.path_of(planned.trial);
+  words.push_back("--save=" + marked_prefix(result.parent_path()) + result.filename().string());
+  words.push_back(fmt::format("--{}={}", kExperimentFolderFlag, experiment_folder.string()));
   words.push_back(fmt::format("--{}={}", kParentFlag, getpid()));
   return words;
 }
@@ -41,15 +57,25 @@ std::string cause_of_failure(const ChildOutcome& child) {
 
 }  // namespace
 
-void run_trial(const PlannedTrial& planned, const TrialStore& store, const Monitor& monitor) {
+void make_trial_movable(Json& result, const std::filesystem::path& experiment_folder,
+                        const std::filesystem::path& file) {
+  cut_prefixes(result, trial_prefixes(experiment_folder, file));
+  record_inputs_folder(result, file.parent_path(), experiment_folder);
+}
+
+void run_trial(const PlannedTrial& planned, const std::filesystem::path& experiment_folder,
+               const TrialStore& store, const Monitor& monitor) {
   const Trial& trial = planned.trial;
-  const ChildOutcome child = run_child(trial_words(planned, store), "", monitor);
-  if (child.status != 0) return store.record_failure(trial, cause_of_failure(child));
+  const auto record_failure = [&](const std::string& cause) {
+    const auto prefixes = trial_prefixes(experiment_folder, store.path_of(trial));
+    store.record_failure(trial, without_prefixes(cause, prefixes));
+  };
+  const ChildOutcome child = run_child(trial_words(planned, experiment_folder, store), "", monitor);
+  if (child.status != 0) return record_failure(cause_of_failure(child));
   for (const InputFile& input : planned.inputs) {
     if (hash_of_input(input.path) == input.hash) continue;
     store.forget(trial, "json");
-    return store.record_failure(trial,
-                                input.path + " changed while the experiment ran: run it again");
+    return record_failure(input.path + " changed while the experiment ran: run it again");
   }
   store.forget(trial, TrialStore::kFailureSuffix);
 }

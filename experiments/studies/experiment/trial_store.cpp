@@ -1,63 +1,162 @@
 #include "experiments/studies/experiment/trial_store.h"
 
+#include <algorithm>
+#include <array>
+#include <set>
+#include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "experiments/studies/command_line.h"
 #include "experiments/studies/experiment/comparison_file.h"
 #include "experiments/studies/experiment/digest.h"
 #include "experiments/studies/free_space.h"
 #include "experiments/studies/json_fields.h"
+#include "experiments/studies/result_paths.h"
 
 namespace assay {
 namespace {
 
 constexpr std::string_view kTrialsFolder = "trials";
+constexpr std::string_view kManifestsFolder = "manifests";
 
 bool is_there(const std::filesystem::path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
 }
 
+// In the order of their names. Hidden ones are drafts.
+std::set<std::filesystem::path> json_files_in(const std::filesystem::path& folder) {
+  std::set<std::filesystem::path> files;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, ignored)) {
+    const bool hidden = entry.path().filename().string().starts_with('.');
+    if (!hidden && entry.path().extension() == ".json") files.insert(entry.path());
+  }
+  return files;
+}
+
+bool lists_trials_of(const Manifest& whole, const Manifest& part) {
+  std::set<std::string_view> ids;
+  for (const Trial& trial : whole.trials) ids.insert(trial.id);
+  return std::ranges::all_of(part.trials, [&](const Trial& each) { return ids.contains(each.id); });
+}
+
+// The store reads its own records, and then replaces them. Nothing else may.
+void update_record(const std::filesystem::path& path, const Json& json) {
+  unlist_input(path);
+  save_result(path, json);
+  list_input(path);
+}
+
 }  // namespace
 
-TrialStore::TrialStore(const std::filesystem::path& folder)
-    : folder_(std::filesystem::absolute(folder)) {}
+TrialStore::TrialStore(const std::filesystem::path& folder, std::filesystem::path base)
+    : folder_(std::filesystem::absolute(folder)),
+      base_(std::move(base)),
+      shown_folder_(path_seen_from(base_, folder)) {}
 
 bool TrialStore::has_manifest() const { return is_there(folder_ / kManifestName); }
 
-Manifest TrialStore::read_manifest() const {
-  const std::filesystem::path path = folder_ / kManifestName;
+std::filesystem::path TrialStore::manifest_path(const std::string& id) const {
+  return folder_ / kManifestsFolder / (id + ".json");
+}
+
+// A hash of where its file is from here, which holds when the two are moved together.
+std::string TrialStore::experiment_id(const Provenance& experiment) const {
+  constexpr size_t kDigits = 16;
+  const std::string hash =
+      content_hash(path_seen_from(folder_, experiment.inputs.front().path).string());
+  return hash.substr(hash.size() - kDigits);
+}
+
+Manifest TrialStore::read_manifest(const std::filesystem::path& path) const {
   const Json json = load_result(path);
   return located_at(path.string(), [&] {
     Manifest manifest{read_result_header(json, "experiment"), {}, {}, {}};
+    require_intact(manifest.provenance.inputs.size() == 1, "it names no experiment file");
     read_result_fields([&] {
       json.at("title").get_to(manifest.title);
       json.at("source").get_to(manifest.source);
+      manifest.id = json.value("id", experiment_id(manifest.provenance));
+      require_intact(manifest.id.find('/') == std::string::npos, "its id is a path");
       for (const Json& fields : json.at("trials")) {
         const Trial& trial = manifest.trials.emplace_back(read_trial_fields(fields));
         require_intact(trial.id.find('/') == std::string::npos, "a trial's id is a path");
       }
     });
-    require_intact(manifest.provenance.inputs.size() == 1, "it names no experiment file");
     return manifest;
   });
 }
 
+std::vector<Manifest> TrialStore::read_manifests() const {
+  std::vector<Manifest> manifests{read_manifest(folder_ / kManifestName)};
+  for (const std::filesystem::path& path : json_files_in(folder_ / kManifestsFolder)) {
+    Manifest other = read_manifest(path);
+    // An experiment file that has been renamed or moved comes back under a new id.
+    const auto covers_it = [&](const Manifest& known) {
+      return known.id == other.id || lists_trials_of(known, other);
+    };
+    if (std::ranges::none_of(manifests, covers_it)) manifests.push_back(std::move(other));
+  }
+  return manifests;
+}
+
+std::vector<std::string> TrialStore::notes_on_unlisted_trials(
+    std::span<const Manifest> manifests) const {
+  std::set<std::filesystem::path> files = json_files_in(folder_ / kTrialsFolder);
+  // ID.FLAG.NAME is a file that a trial wrote.
+  std::erase_if(files, [](const auto& file) { return file.stem().has_extension(); });
+  for (const std::filesystem::path& file : files) list_input(file);
+  for (const Manifest& manifest : manifests) {
+    for (const Trial& trial : manifest.trials) files.erase(path_of(trial));
+  }
+  if (files.empty()) return {};
+  return {fmt::format(
+      "The folder also holds {} finished trial{} with other options or inputs. To compare all that "
+      "it holds: assay report {}",
+      files.size(), files.size() == 1 ? "" : "s",
+      shell_quoted((shown_folder_ / kTrialsFolder).string()))};
+}
+
+std::vector<std::string> TrialStore::notes_on_other_trials(const ExperimentPlan& plan) const {
+  std::array<Manifest, 1> own{};
+  for (const PlannedTrial& planned : plan.trials) own[0].trials.push_back(planned.trial);
+  return notes_on_unlisted_trials(own);
+}
+
 void TrialStore::begin(const ExperimentPlan& plan) const {
-  if (has_manifest()) read_manifest();
-  std::error_code error;
-  std::filesystem::create_directories(folder_ / kTrialsFolder, error);
-  if (error) refuse("{}: cannot be written: {}", folder_.string(), error.message());
+  const std::filesystem::path latest = folder_ / kManifestName;
+  const std::string id = experiment_id(plan.provenance);
+  const std::string latest_id = has_manifest() ? read_manifests().front().id : id;
+  for (const std::string_view part : {kTrialsFolder, kManifestsFolder}) {
+    std::error_code error;
+    std::filesystem::create_directories(folder_ / part, error);
+    if (error) refuse("{}: cannot be written: {}", folder_.string(), error.message());
+  }
   require_room_for(path_of(plan.trials.front().trial));
-  Json json = result_header("experiment", plan.provenance);
+  // A folder from Assay 0.1 has only the latest manifest.
+  if (latest_id != id && !is_there(manifest_path(latest_id))) {
+    update_record(manifest_path(latest_id), load_result_to_show(latest));
+  }
+  Provenance provenance = plan.provenance;
+  std::string& file = provenance.inputs.front().path;
+  file = std::filesystem::path(file).filename();
+  Json json = result_header("experiment", provenance);
+  json["id"] = id;
   json["title"] = plan.title;
   json["source"] = plan.source;
   for (const PlannedTrial& planned : plan.trials) json["trials"].push_back(to_json(planned.trial));
-  save_result(folder_ / kManifestName, json);
+  // Each experiment has a file of its own, so that two that start together lose nothing.
+  for (const std::filesystem::path& path : {manifest_path(id), latest}) {
+    Json placed = json;
+    record_inputs_folder(placed, path.parent_path(), plan.folder());
+    update_record(path, placed);
+  }
 }
 
 std::string TrialStore::command_for(const Provenance& experiment) const {
-  std::string command =
-      fmt::format("assay run {} --out {}", shell_quoted(experiment.inputs.front().path),
-                  shell_quoted(folder_.string()));
+  const std::filesystem::path file = path_seen_from(base_, experiment.inputs.front().path);
+  std::string command = fmt::format("assay run {} --out {}", shell_quoted(file.string()),
+                                    shell_quoted(shown_folder_.string()));
   for (const auto& [flag, value] : experiment.options) {
     command += fmt::format(" {} {}", shell_quoted("--" + flag), shell_quoted(value));
   }
@@ -81,7 +180,9 @@ TrialRecord TrialStore::read(const Trial& trial) const {
     });
   } catch (const InputError& error) {
     record.status = TrialStatus::Damaged;
-    record.message = fmt::format("{}. Move it away to run the trial again.", error.what());
+    const std::array prefixes{(folder_ / "").string()};
+    record.message =
+        without_prefixes(error.what(), prefixes) + ". Move it away to run the trial again.";
   }
   return record;
 }
@@ -96,7 +197,7 @@ void TrialStore::record_failure(const Trial& trial, const std::string& message) 
   require_room_for(path_of(trial, kFailureSuffix));
   Json json = result_header("failure", provenance_of({.seed = trial.seed}));
   json["message"] = message;
-  save_result(path_of(trial, kFailureSuffix), json);
+  update_record(path_of(trial, kFailureSuffix), json);
 }
 
 void TrialStore::forget(const Trial& trial, std::string_view suffix) const {
@@ -105,7 +206,7 @@ void TrialStore::forget(const Trial& trial, std::string_view suffix) const {
 }
 
 TrialRecord read_trial_result(const std::filesystem::path& file, Trial trial) {
-  const Json json = load_result(file);
+  const Json json = load_result_to_show(file);
   Digest digest = located_at(file.string(), [&] { return digest_of(json); });
   json.at("study").get_to(trial.command);
   return {std::move(trial),

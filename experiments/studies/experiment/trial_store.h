@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct Manifest {
   std::string title;
   std::string source;
   std::vector<Trial> trials;
+  /// Tells it from other experiments in the folder, and stays the same when its file is edited.
+  std::string id{};
 };
 
 /// The folder that `assay run` writes. Each file in it is replaced in one step, so shards may share
@@ -24,12 +27,19 @@ class TrialStore {
   static constexpr std::string_view kManifestName = "manifest.json";
   static constexpr std::string_view kFailureSuffix = "failure";
 
-  explicit TrialStore(const std::filesystem::path& folder);
+  /// Commands and messages name files as they are seen from `base`, or from the current folder.
+  explicit TrialStore(const std::filesystem::path& folder, std::filesystem::path base = {});
 
-  const std::filesystem::path& folder() const { return folder_; }
+  const std::filesystem::path& shown_folder() const { return shown_folder_; }
   bool has_manifest() const;
-  /// Throws InputError if it is damaged, or from a newer version.
-  Manifest read_manifest() const;
+  /// One for each experiment that was run into the folder, starting with the latest, but none whose
+  /// trials another lists too. Throws InputError if one is damaged, or from a newer version.
+  std::vector<Manifest> read_manifests() const;
+
+  /// Says how to see any finished trials that none of `manifests` lists.
+  std::vector<std::string> notes_on_unlisted_trials(std::span<const Manifest> manifests) const;
+  /// The same for those that are not the plan's.
+  std::vector<std::string> notes_on_other_trials(const ExperimentPlan& plan) const;
 
   /// Makes the folder, and lists the plan's trials in it. Throws InputError if it cannot be
   /// written, or if there is a manifest that cannot be read, which is left as it is.
@@ -54,7 +64,13 @@ class TrialStore {
   void forget(const Trial& trial, std::string_view suffix) const;
 
  private:
+  std::filesystem::path manifest_path(const std::string& id) const;
+  std::string experiment_id(const Provenance& experiment) const;
+  Manifest read_manifest(const std::filesystem::path& path) const;
+
   std::filesystem::path folder_;
+  std::filesystem::path base_;
+  std::filesystem::path shown_folder_;
 };
 
 /// Reads one saved result as a finished trial. Throws an InputError that names the file.

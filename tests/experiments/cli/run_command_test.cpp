@@ -104,7 +104,7 @@ grid.stream = [10000, 1]
     QCOMPARE(rates, (std::vector<double>{0, 50, 50, 50}));
     QVERIFY(result["trials"][1]["settings"] == Json::parse(R"({"trace":"a.csv","capacity":"2"})"));
     const std::string trace = std::filesystem::canonical(path("a.csv"));
-    QCOMPARE(read_file(result["trials"][1]["file"].get<std::string>()),
+    QCOMPARE(format_result(load_result(result["trials"][1]["file"].get<std::string>())),
              run_assay({"cache", trace, "--policy", "lru", "--capacity", "2", "--json"}).out);
   }
 

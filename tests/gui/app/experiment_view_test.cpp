@@ -4,7 +4,9 @@
 #include <QLineEdit>
 #include <QTableView>
 
+#include <QTimer>
 #include "assay/formats/file.h"
+#include "assay/formats/input_guard.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/spread_chart.h"
 #include "gui/views/cache/cache_view.h"
@@ -94,6 +96,40 @@ trace = ["a.csv", "b.csv", "broken.csv"]
     user.wait();
     QVERIFY(user.count(TrialStatus::Done) > 0 && user.count(TrialStatus::Missing) > 0);
     QVERIFY(user.view.findChild<QPushButton*>("Run")->isEnabled());
+  }
+
+  void nothingThatWasReadIsOverwrittenButAResultByItsOwnStudy() {
+    const InputGuard guard;
+    ExperimentUser user;
+    const QString file = write("e.toml", kThreeTraces);
+    user.open({file});
+    for (int run = 0; run < 2; ++run) {
+      user.click("Run");
+      user.wait();
+      QCOMPARE(user.answer(), "");
+    }
+    const auto confirmed = [&] {
+      // The file dialog asks in a loop of its own.
+      QTimer::singleShot(0, [&] {
+        QTRY_VERIFY(qobject_cast<QMessageBox*>(QApplication::activeModalWidget()) != nullptr);
+        user.answer(QMessageBox::Yes);
+      });
+    };
+    const auto replace = [&](Qt::Key key, const char* name) {
+      user.pressControl(key);
+      confirmed();
+      user.typeFileName(folder_->filePath(name));
+      return user.answer();
+    };
+    QVERIFY(replace(Qt::Key_E, "a.csv").contains("will not be overwritten"));
+    QCOMPARE(read_file(toPath(folder_->filePath("a.csv"))), "n\n1\n1\n2\n1\n");
+    QVERIFY(replace(Qt::Key_S, "e-results/manifest.json").contains("will not be overwritten"));
+
+    user.save(folder_->filePath("all.json"));
+    QVERIFY(!QString::fromStdString(read_file(toPath(folder_->filePath("all.json"))))
+                 .contains(folder_->path()));
+    user.open({folder_->filePath("all.json")});
+    QCOMPARE(replace(Qt::Key_S, "all.json"), "");
   }
 
   void aMisspeltKeyIsAMessage() {

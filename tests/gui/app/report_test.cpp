@@ -2,6 +2,7 @@
 #include <QXmlStreamReader>
 #include <nlohmann/json.hpp>
 
+#include "assay/core/printable.h"
 #include "assay/formats/file.h"
 #include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/result_file.h"
@@ -120,6 +121,30 @@ class ReportTest : public QObject {
     QVERIFY(html.contains("<td>&lt;script&gt;%1&amp;amp;</td>"));
     QVERIFY(figureTexts(html).contains(name.c_str()));
     QVERIFY(reportOf(precision, "r.pdf").contains(name.c_str()));
+  }
+
+  void controlCharactersReachNoReport() {
+    const std::string name = QString::fromUcs4(U"a\x1b\x9b\x202e\x2066z").toStdString();
+    test::TestModel model;
+    model.input("x", {4}).node("Softmax", {"x"}, name).output(name);
+    write_file(path("c.onnx"), model.bytes());
+    const QString html = reportOf({"inspect", path("c.onnx")}, "r.html");
+    QVERIFY(html.contains("<td>a????z</td>") && figureTexts(html).contains("a????z"));
+    QCOMPARE(printable_lines(html.toStdString()), html.toStdString());
+    QVERIFY(reportOf({"inspect", path("c.onnx")}, "r.pdf").contains("a????z"));
+  }
+
+  void aMovedComparisonKeepsItsFiguresAndNamesNoFolder() {
+    std::filesystem::create_directory(path("before"));
+    write_file(path("before/t.csv"), "n\n1\n2\n1\n");
+    write_file(path("before/e.toml"), "[[study]]\ncommand = 'cache'\ntrace = 't.csv'\n");
+    QProcess run;
+    run.setWorkingDirectory(folder_.filePath("before"));
+    test::start_assay(run, {"run", "e.toml", "--out", "out", "--save", "all.json"});
+    QCOMPARE(test::finish(run).status, 0);
+    std::filesystem::rename(path("before"), path("after"));
+    const QString html = reportOf({"report", path("after/all.json")}, "r.html");
+    QVERIFY(figureTexts(html).contains("Belady") && !html.contains(folder_.path()));
   }
 
   void aLongTableRepeatsItsHeadingsAndLosesNoRow() {
