@@ -69,7 +69,8 @@ ExportCheck export_model(const Graph& graph, const Plan& plan, std::span<const S
                          samples.first(std::min(most, samples.size())), target, monitor);
   }
   write_file(path, bytes);
-  if (read_file(path) != bytes) throw Error(path.string() + ": it does not read back as written");
+  if (read_output_file(path) != bytes)
+    throw Error(path.string() + ": it does not read back as written");
   check.hash = content_hash(bytes);
   check.bytes = std::ssize(bytes);
   return check;

@@ -1,9 +1,8 @@
 #include "assay/skeleton/executable.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "assay/core/resource_limits.h"
 #include "assay/core/timing.h"
 #include "assay/skeleton/memory_plan.h"
 
@@ -39,12 +38,10 @@ void require_memory(const Program& program, int64_t temporary_bytes) {
   auto bytes = static_cast<double>(temporary_bytes);
   for (const Operand& output : program.outputs) bytes += static_cast<double>(output.layout.bytes());
   constexpr double kGiB = 1 << 30;
-  if (bytes < kGiB) return;
-  const double installed =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (bytes > installed) {
-    refuse("one run needs {:.1f} GiB of memory, and this machine has {:.1f}", bytes / kGiB,
-           installed / kGiB);
+  const auto usable = static_cast<double>(usable_memory_bytes());
+  if (bytes > usable) {
+    refuse("one run needs {:.1f} GiB of memory, and Assay can use only {:.1f}", bytes / kGiB,
+           usable / kGiB);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "assay/core/resource_limits.h"
 #include "assay/skeleton/input_layouts.h"
 #include "assay/skeleton/skeleton.h"
 
@@ -161,12 +162,12 @@ Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string
 
 Samples synthetic_samples(std::span<const Layout> layouts, int count, uint64_t seed) {
   // Nothing but a model's word vouches for these sizes.
-  constexpr int64_t kMostSyntheticBytes = int64_t{1} << 31;
+  const auto most_bytes = static_cast<int64_t>(memory_cap(size_t{1} << 31));
   int64_t bytes = 0;
   for (const Layout& layout : layouts) bytes += layout.bytes() * count;
-  if (bytes > kMostSyntheticBytes) {
-    refuse("{} synthetic samples would take more than {} GiB: give real samples", count,
-           kMostSyntheticBytes >> 30);
+  if (bytes > most_bytes) {
+    refuse("{} synthetic samples would take more than {} MiB: give real samples", count,
+           most_bytes >> 20);
   }
   std::mt19937_64 random(seed);
   std::normal_distribution<float> normal;

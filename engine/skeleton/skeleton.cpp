@@ -6,6 +6,7 @@
 #include "assay/ops/constant_tally.h"
 #include "assay/ops/registry.h"
 
+#include "assay/core/resource_limits.h"
 #include "assay/rewrites/rewrites.h"
 #include "assay/skeleton/stage.h"
 
@@ -162,7 +163,9 @@ Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOp
   parts->plan = options.plan;
   if (!parts->first->is_last()) {
     parts->source = std::move(source);
-    parts->later = std::make_unique<ConcurrentCache<std::string, Stage>>(options.stage_limit);
+    CacheLimit limit = options.stage_limit;
+    limit.bytes = memory_cap(limit.bytes);
+    parts->later = std::make_unique<ConcurrentCache<std::string, Stage>>(limit);
   }
   return Skeleton(parts);
 }

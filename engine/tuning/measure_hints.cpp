@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "assay/core/resource_limits.h"
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/performance_hints.h"
 #include "assay/tuning/trial_layer.h"
@@ -38,7 +39,8 @@ std::vector<double> repeat_runs(const std::function<double()>& run_ms, const Mon
 
 double measure_bandwidth_gbps(const Target& target, const Monitor& monitor) {
   // So much that the share which stays in the caches hardly counts.
-  const size_t all = std::min(4 * bytes_that_flush_caches(target.threads), kMostBandwidthBytes);
+  const size_t all =
+      std::min(4 * bytes_that_flush_caches(target.threads), memory_cap(kMostBandwidthBytes));
   const size_t bytes = std::min(all, kBytesPerThreadAndRead * target.threads);
   CacheSweeper sweeper(target.threads);
   sweeper.reserve(all, monitor);

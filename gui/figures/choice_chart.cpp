@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "assay/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
@@ -48,7 +49,7 @@ void ChoiceChart::setMoment(const StreamMoment& moment) {
   setFrame(QRectF(QPointF(map->condition_numbers.front(), 0),
                   QPointF(map->condition_numbers.back(), 100)));
   if (const ProblemOutcome* problem = moment.latest()) {
-    addPoints(addSeries(toText(problem->name), "oracle", Look::Markers),
+    addPoints(addSeries(toText(printable(problem->name)), "oracle", Look::Markers),
               std::array{placeOfProblem(*problem)});
   }
   redraw();

@@ -3,6 +3,7 @@
 #include <QFile>
 #include <QRegularExpression>
 #include <cmath>
+#include "assay/core/printable.h"
 
 namespace assay::gui {
 namespace {
@@ -88,7 +89,8 @@ QString metricText(LossMetric metric) {
 }
 
 QString literalToolTip(const QString& text) {
-  return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + text.toHtmlEscaped() + "</p>";
+  const QString shown = toText(printable_lines(text.toStdString())).toHtmlEscaped();
+  return text.isEmpty() ? text : "<p style='white-space:pre-wrap'>" + shown + "</p>";
 }
 
 QString literalCaption(QString text) { return text.replace('&', "&&"); }

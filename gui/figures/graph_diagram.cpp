@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "assay/core/printable.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
@@ -26,8 +27,8 @@ QStringList scopesOf(const GraphSummary& graph, const NodeSummary& node) {
   for (int depth = 0; owner->parent && depth < kDeepestScope; ++depth) {
     owner = &graph.nodes[*owner->parent];
   }
-  if (owner != &node) scopes << "Inside " + toText(owner->name);
-  const QString name = toText(node.name);
+  if (owner != &node) scopes << "Inside " + toText(printable(owner->name));
+  const QString name = toText(printable(node.name));
   for (qsizetype slash = name.indexOf('/', 1); slash > 0 && scopes.size() < kDeepestScope;
        slash = name.indexOf('/', slash + 1)) {
     scopes << name.left(slash);
@@ -37,17 +38,17 @@ QStringList scopesOf(const GraphSummary& graph, const NodeSummary& node) {
 
 DiagramBox nodeBox(const GraphSummary& graph, const NodeSummary& node) {
   return {.node = node.id,
-          .name = toText(node.name),
+          .name = toText(printable(node.name)),
           .shape = shapeText(node),
           .owner = node.parent ? toText(graph.nodes[*node.parent].op) : QString(),
-          .problem = toText(node.problem),
+          .problem = toText(printable(node.problem)),
           .macs = static_cast<double>(node.macs.value_or(0)),
           .untaken = node.untaken,
           .scopes = scopesOf(graph, node)};
 }
 
 DiagramBox portBox(const QString& title, const PortSummary& port) {
-  return {.title = title, .name = toText(port.name), .shape = typeText(port.type)};
+  return {.title = title, .name = toText(printable(port.name)), .shape = typeText(port.type)};
 }
 
 /// The edges between nodes' boxes. A subgraph's last nodes lead to the node that owns it.
@@ -88,7 +89,7 @@ GraphDiagram::GraphDiagram(const GraphSummary& graph) : boxOfNode(graph.nodes.si
     if (!boxOfNode[node.id]) continue;
     // In the order of the file, since a host may come after the nodes fused into it.
     DiagramBox& box = boxes[*boxOfNode[node.id]];
-    (box.title.isEmpty() ? box.title : box.fused.emplace_back()) = toText(node.op);
+    (box.title.isEmpty() ? box.title : box.fused.emplace_back()) = toText(printable(node.op));
   }
 
   std::set<Edge> edges = nodeEdges(graph, *this);

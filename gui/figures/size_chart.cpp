@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "assay/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
@@ -27,7 +28,7 @@ void SizeChart::setResult(const CacheResult* result) {
     if (result->buckets) edges_ = result->buckets->edges;
     const QString lines =
         edges_.empty() ? "" : " (lines: " + pluralText(std::ssize(edges_), "edge") + ')';
-    setAxes({toText(histogram.column) + lines}, {.label = "Requests", .counts = true});
+    setAxes({toText(printable(histogram.column)) + lines}, {.label = "Requests", .counts = true});
   }
   redraw();
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "assay/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
@@ -41,7 +42,8 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
   for (const TrialGroup& group : study->groups) {
     const Spread* spread = group.find(measure);
     if (spread == nullptr) continue;
-    Row& row = rows_.emplace_back(toText(study->label_of(group)), machineStyle(group.machine));
+    Row& row =
+        rows_.emplace_back(toText(printable(study->label_of(group))), machineStyle(group.machine));
     means[group.machine].emplace_back(spread->mean() * style.scale, rows_.size());
     for (const double value : spread->values) {
       if (!std::isfinite(value)) continue;

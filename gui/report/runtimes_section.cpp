@@ -37,7 +37,7 @@ std::vector<ModelPlans> plansByModel(const Comparison& comparison, const StudySu
     std::set<std::string> runtimes;
     for (const size_t trial : group.trials) {
       const TrialRecord& record = comparison.trials[trial];
-      const PrecisionResult result = precision_result_from_json(load_result(record.file));
+      const PrecisionResult result = precision_result_from_json(loadPrintableResult(record.file));
       if (!runtimes.insert(describe_runtime(result.report.runtime)).second) continue;
       const std::string& hash = result.report.plan.model_hash;
       auto model = std::ranges::find(models, hash, &ModelPlans::hash);

@@ -3,6 +3,7 @@
 #include <QEvent>
 #include <QScrollBar>
 
+#include "assay/core/printable.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
@@ -21,7 +22,7 @@ void InspectorPage::writePage() {
   document()->setDefaultStyleSheet(QString(styles_).replace("%1", theme.grid.name()) +
                                    QString(".muted { color: %1 } .bad { color: %2 }")
                                        .arg(theme.mutedText.name(), theme.bad.name()));
-  setHtml(html(theme));
+  setHtml(QString::fromStdString(printable_lines(html(theme).toStdString())));
   verticalScrollBar()->setValue(scrolled);
 }
 

@@ -16,7 +16,9 @@ StudyView::StudyView(JobRunner& jobs) : jobs_(jobs) {}
 void StudyView::saveResult(const std::function<void()>& onSaved) {
   if (!output_) return;
   const FileWriter writer = [output = output_](const auto& path, const Monitor& /*monitor*/) {
-    save_result(path, output->json(), output->arrays());
+    const Json result = output->json();
+    unlist_result_of_same_study(path, result);
+    save_result(path, result, output->arrays());
   };
   const auto onWritten = [this, output = output_, onSaved] {
     if (output == output_) saved_ = true;

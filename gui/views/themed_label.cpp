@@ -3,6 +3,7 @@
 #include <QEvent>
 #include <QPainter>
 
+#include "assay/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
@@ -37,9 +38,9 @@ void ThemedLabel::paintEvent(QPaintEvent* /*event*/) {
   QPainter painter(this);
   painter.setPen(colors[static_cast<int>(tone_)]);
   const QRect area = contentsRect();
-  painter.drawText(
-      area, static_cast<int>(alignment()) | (wordWrap() ? Qt::TextWordWrap : 0),
-      elided_ ? fontMetrics().elidedText(text(), Qt::ElideRight, area.width()) : text());
+  const QString shown = toText(printable_lines(text().toStdString()));
+  painter.drawText(area, static_cast<int>(alignment()) | (wordWrap() ? Qt::TextWordWrap : 0),
+                   elided_ ? fontMetrics().elidedText(shown, Qt::ElideRight, area.width()) : shown);
 }
 
 bool ThemedLabel::event(QEvent* event) {

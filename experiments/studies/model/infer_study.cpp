@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "assay/core/resource_limits.h"
 #include "assay/formats/file.h"
 #include "assay/skeleton/dynamic_skeleton.h"
 #include "assay/skeleton/samples.h"
@@ -53,7 +54,9 @@ void gather_output(const std::string& name, const std::vector<Tensor>& by_sample
 class TimedRunner {
  public:
   TimedRunner(SkeletonBuilder builder, std::optional<NodeProfiler> profiler)
-      : skeletons_(kInferCacheLimit, std::move(builder)), profiler_(std::move(profiler)) {}
+      : skeletons_({kInferCacheLimit.entries, memory_cap(kInferCacheLimit.bytes)},
+                   std::move(builder)),
+        profiler_(std::move(profiler)) {}
 
   // The outputs are overwritten by the next run.
   const std::vector<Tensor>& run(std::span<const Tensor> inputs) {

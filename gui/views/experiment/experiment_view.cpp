@@ -8,6 +8,7 @@
 #include <QVBoxLayout>
 #include <nlohmann/json.hpp>
 
+#include "assay/core/child_process.h"
 #include "assay/core/timing.h"
 #include "assay/formats/file.h"
 #include "experiments/cli/invocation.h"
@@ -130,7 +131,7 @@ void ExperimentView::openExample() {
   const QString file = example_->filePath("policies.toml");
   try {
     if (!example_->isValid()) throw Error(example_->errorString().toStdString());
-    write_file(toPath(file), kExampleExperiment);
+    if (!QFileInfo::exists(file)) write_file(toPath(file), kExampleExperiment);
   } catch (const Error& error) {
     return showFailure(this, "The example cannot be written.", toText(error.what()));
   }
@@ -151,7 +152,8 @@ void ExperimentView::survey(const QString& file, QString folder) {
       [file, folder](JobLink& link) {
         const std::vector<TrialCommand> commands = trial_commands();
         const ExperimentPlan plan = plan_experiment(toPath(file), commands, {}, link.monitor());
-        return ExperimentDocument::of(survey_experiment(plan, {toPath(folder)}, link.monitor()));
+        return ExperimentDocument::of(
+            survey_experiment(plan, {toPath(folder), {}, plan.folder()}, link.monitor()));
       },
       [this, file, folder](const ExperimentDocument::Pointer& document) {
         const bool another = file != file_->path();
@@ -168,7 +170,8 @@ void ExperimentView::openResults(const std::vector<OpenedFile>& files) {
   loading_.start(
       JobKind::Plain,
       [paths](JobLink& link) {
-        return ExperimentDocument::of(compare_results(paths, link.monitor()));
+        return ExperimentDocument::of(
+            compare_results(paths, link.monitor(), paths.front().parent_path()));
       },
       [this, files](const ExperimentDocument::Pointer& document) {
         file_->setPath({});
@@ -183,8 +186,8 @@ void ExperimentView::run() {
   const ShowExperiment show = [this](const auto& document) { board_->setDocument(document); };
   study_.start(
       JobKind::Timed,
-      [file = toPath(file_->path()), folder = toPath(folder_->path()), show,
-       example = example_](JobLink& link) { return runInJob(file, {folder}, link, show); },
+      [file = toPath(file_->path()), folder = toPath(folder_->path()), show, example = example_](
+          JobLink& link) { return runInJob(file, {folder, {}, file.parent_path()}, link, show); },
       [this](const ExperimentDocument::Pointer& document) { settle(document); });
 }
 
@@ -197,10 +200,14 @@ void ExperimentView::settle(const ExperimentDocument::Pointer& document) {
   runBar_->setReady(runnable);
   folder_->setEnabled(runnable);
   board_->setDocument(document);
+  std::vector<std::string> commands = document->comparison.commands;
+  if (const std::filesystem::path& base = document->comparison.base; !base.empty()) {
+    commands.front().insert(0, "cd " + shell_quoted(base.string()) + " && ");
+  }
   setOutput({runnable ? QFileInfo(file_->path()).completeBaseName() : "comparison",
              [document] { return to_json(document->comparison); },
              [document] { return to_table(document->comparison); },
-             toText(fmt::format("{}", fmt::join(document->comparison.commands, "\n")))},
+             toText(fmt::format("{}", fmt::join(commands, "\n")))},
             true);
 }
 
