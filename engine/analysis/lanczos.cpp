@@ -25,11 +25,12 @@ constexpr double kCertainWithin = 0.005;
 // happens about once in a thousand.
 constexpr double kUnluckyWeight = 1e-6;
 
-// When passes run out first, the estimate has converged if it grew by less than kSettledGrowth
-// since kSettledSince of them. Its square's error falls as 1 / passes², so it is then as close.
+// An estimate that gets no further has converged if the same test puts it within this share. That
+// it has stopped growing shows nothing: a lone, far smaller singular value appears only later.
+constexpr double kConvergedWithin = 0.1;
+
+// An estimate has settled if it has hardly grown since this share of its passes.
 constexpr double kSettledSince = 0.7;
-constexpr double kSettledGrowth = 0.1;
-constexpr int64_t kFewestPassesToSettle = 100;
 
 // Quicker routes to the smallest singular value are tried after this many passes, by when the
 // largest is known.
@@ -90,7 +91,6 @@ bool smallest_is_certain(const Bidiagonal& bidiagonal, int64_t columns, double z
 }
 
 bool smallest_has_settled(const Bidiagonal& bidiagonal, double most_ratio) {
-  if (bidiagonal.order() < kFewestPassesToSettle) return false;
   const auto earlier = std::llround(kSettledSince * static_cast<double>(bidiagonal.order()));
   return bidiagonal.leading(earlier).smallest_singular_value() <
          most_ratio * bidiagonal.smallest_singular_value();
@@ -126,6 +126,38 @@ double asymmetry_of(const LinearMap& square, uint64_t seed) {
   return 2 * square.update(true, -1, probe, 1, image);
 }
 
+// F (AᵀA − floor²) Fᵀ. By Sylvester's law of inertia it is positive definite just when every
+// singular value of A is above the floor, and the preconditioner F makes that quick to find out.
+class ShiftedGram final : public LinearMap {
+ public:
+  ShiftedGram(const LinearMap& matrix, const InverseFactor& factor, double floor)
+      : matrix_(matrix),
+        factor_(*factor.inverse),
+        transposed_(factor.of == InverseFactor::Of::Rows),
+        floor_(floor),
+        inner_(matrix.columns()),
+        image_(matrix.rows()) {}
+
+  int64_t rows() const override { return matrix_.columns(); }
+  int64_t columns() const override { return matrix_.columns(); }
+
+  double update(bool /*transposed*/, double a, std::span<const double> x, double b,
+                std::span<double> y) const override {
+    factor_.update(true, 1, x, 0, inner_);
+    matrix_.update(transposed_, 1, inner_, 0, image_);
+    matrix_.update(!transposed_, 1, image_, -floor_ * floor_, inner_);
+    return factor_.update(false, a, inner_, b, y);
+  }
+
+ private:
+  const LinearMap& matrix_;
+  const LinearMap& factor_;
+  bool transposed_;
+  double floor_;
+  mutable std::vector<double> inner_;
+  mutable std::vector<double> image_;
+};
+
 // The routes to the smallest singular value, which share one allowance of passes.
 class SpectrumSearch {
  public:
@@ -151,12 +183,13 @@ class SpectrumSearch {
 
     const Bidiagonal bidiagonal = process_.bidiagonal();
     const double largest = bidiagonal.largest_singular_value();
-    const double reached = bidiagonal.smallest_singular_value();
-    const double smallest = std::min(reached, shortcut_bound_);
+    const double smallest = std::min(bidiagonal.smallest_singular_value(), shortcut_bound_);
     Spectrum spectrum;
     spectrum.is_estimate = true;
-    spectrum.converged = converged || (reached < (1 + kSettledGrowth) * smallest &&
-                                       smallest_has_settled(bidiagonal, 1 + kSettledGrowth));
+    spectrum.converged =
+        converged ||
+        (largest_is_certain(bidiagonal, matrix_.columns()) &&
+         has_none_beyond(bidiagonal, smallest / (1 + kConvergedWithin), matrix_.columns()));
     spectrum.passes = std::llround(passes_);
     spectrum.values.push_back({0, largest});
     sample_inner_values(bidiagonal, matrix_.columns(), spectrum.values);
@@ -223,10 +256,14 @@ class SpectrumSearch {
     const double asymmetry = asymmetry_of(matrix_, effort_.seed);
     if (asymmetry > kMostAsymmetry * largest_) return false;
     DefiniteProcess process(matrix_, effort_.seed);
+    const auto is_close = [&](const Bidiagonal& roots) {
+      const double limit = roots.smallest_singular_value() / std::sqrt(1 + kConvergedWithin);
+      return has_none_beyond(roots, limit, matrix_.columns());
+    };
     const auto is_known = [&](const Bidiagonal& roots) {
       return smallest_is_certain(roots, matrix_.columns(), std::sqrt(zero_ratio_)) ||
              (roots.order() > kPassesBeforeShortcuts &&
-              smallest_has_settled(roots, std::sqrt(1 + kCertainWithin)));
+              smallest_has_settled(roots, std::sqrt(1 + kCertainWithin)) && is_close(roots));
     };
     const bool certain = run_until_known(process, is_known, [&] { return spend(0.5); });
     const Bidiagonal roots = process.bidiagonal();
@@ -234,7 +271,7 @@ class SpectrumSearch {
     const double smallest = std::pow(roots.smallest_singular_value(), 2);
     shortcut_bound_ = smallest + asymmetry;
     if (asymmetry > kMostShortcutError * std::max(smallest, zero_ratio_ * largest_)) return false;
-    return certain || smallest_has_settled(roots, std::sqrt(1 + kSettledGrowth));
+    return certain || is_close(roots);
   }
 
   // It goes on only if it beats what Lanczos made of the same work.
@@ -251,9 +288,24 @@ class SpectrumSearch {
         });
     shortcut_bound_ = std::min(shortcut_bound_, found.value);
     if (!found.settled || found.value > (1 + kCertainWithin) * to_beat) return false;
+    const bool is_smallest =
+        found.value <= zero_ratio_ * largest_ ||
+        (found.value > kFinestPreconditioned * largest_ &&
+         has_none_below(found.value / (1 + kConvergedWithin), factor, step_passes));
     // Lanczos would not get this far down, so the rest of the passes are saved.
     if (found.value < to_beat / 2) limit_ = passes_;
-    return found.value <= zero_ratio_ * largest_ || found.value > kFinestPreconditioned * largest_;
+    return is_smallest;
+  }
+
+  // LOBPCG can rest at a value that is not the last, so what it finds is put to Lanczos's test.
+  bool has_none_below(double floor, const InverseFactor& factor, double step_passes) {
+    const ShiftedGram shifted(matrix_, factor, floor);
+    // Not the start that the descent had.
+    DefiniteProcess process(shifted, effort_.seed + 1);
+    const auto is_definite = [&](const Bidiagonal& roots) {
+      return has_none_beyond(roots, 0, matrix_.columns());
+    };
+    return run_until_known(process, is_definite, [&] { return spend(step_passes); });
   }
 
   const TallMatrix& matrix_;

@@ -27,7 +27,7 @@ struct TensorCharacteristics {
 
   /// The condition number comes from an iteration, not from all the singular values.
   bool condition_is_estimate = false;
-  /// False for an estimate that was still growing, which is then only a lower bound.
+  /// False for an estimate not shown to be within 10%, which is then only a lower bound.
   bool condition_converged = true;
 
   /// By a singular value decomposition where that takes seconds at most, and else by an iteration
@@ -38,7 +38,7 @@ struct TensorCharacteristics {
   static constexpr int kDefaultPasses = 10;
 
   /// For the cost of `passes` Lanczos steps. They tell condition numbers apart up to about their
-  /// own number; a larger one is underestimated.
+  /// own number; a larger one comes as a lower bound, with `condition_converged` false.
   static TensorCharacteristics estimate(const Tensor& tensor, int passes = kDefaultPasses);
   static TensorCharacteristics estimate(const SparseMatrix& matrix, int passes = kDefaultPasses);
 

@@ -172,9 +172,29 @@ class TensorAnalysisTest : public QObject {
         return found;
       };
       const TensorCharacteristics found = on(1);
-      QVERIFY(found.condition_converged && within(0.01, found.condition_number, 1e5));
-      QVERIFY(found == on(3));
+      QVERIFY(within(0.01, found.condition_number, 1e5) && found == on(3));
+      // To rule out anything below a crowd of small values takes several times these passes.
+      QCOMPARE(found.condition_converged, spacing == SpectrumSpacing::Linear);
     }
+  }
+
+  void a_value_that_the_preconditioner_hides_is_not_ruled_out() {
+    // The preconditioner leads straight to the lone 0.001, and hardly helps with the grid's smooth
+    // eigenvector. Moving the rows down by one hides the symmetry.
+    constexpr int64_t kSide = 80;
+    const double lowest = 4 - 4 * std::cos(std::numbers::pi / (kSide + 1));
+    const SparseMatrix grid = grid_laplacian(kSide, lowest - 1e-6, 1);
+    std::vector<Triplet> entries{{0, grid.rows(), 1e-3}};
+    for (int64_t row = 0; row < grid.rows(); ++row) {
+      for (int64_t at = grid.row_starts()[row]; at < grid.row_starts()[row + 1]; ++at) {
+        entries.push_back({row + 1, grid.column_indices()[at], grid.values()[at]});
+      }
+    }
+    const auto found =
+        characterize(SparseMatrix::from_triplets(grid.rows() + 1, grid.rows() + 1, entries),
+                     {.max_passes = 2000, .max_factor_flops = 1e6});
+    QVERIFY(!found.condition_converged ||
+            within(0.1, found.condition_number, (8 - 2 * lowest) / 1e-6));
   }
 
   void a_large_sparse_singular_matrix_is_reported() {
@@ -229,6 +249,20 @@ class TensorAnalysisTest : public QObject {
     values.back() = 1e-7;
     const auto found = characterize(matrix_with_singular_values(values, 3, 1), kIterate);
     QVERIFY(within(0.01, found.condition_number, 1e7));
+  }
+
+  void an_estimate_that_has_only_stopped_growing_has_not_converged() {
+    auto values = spaced_singular_values(4000, 300, SpectrumSpacing::Geometric);
+    values.back() = 1e-7;
+    const SparseMatrix matrix = matrix_with_singular_values(values, 6, 1);
+    for (const double factor_flops : {0.0, 4e7}) {
+      for (const int64_t passes : {300, 500, 700, 1000, 1500}) {
+        const auto found =
+            characterize(matrix, {.max_passes = passes, .max_factor_flops = factor_flops});
+        QVERIFY(found.condition_number < 1.0001e7);
+        QVERIFY(!found.condition_converged || within(0.1, found.condition_number, 1e7));
+      }
+    }
   }
 
   void the_iteration_agrees_with_the_decomposition_on_tall_and_wide_tensors() {
