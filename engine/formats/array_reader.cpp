@@ -2,27 +2,21 @@
 
 #include <bit>
 #include <numeric>
-#include <xtensor/xnpy.hpp>
 
 #include "assay/formats/half.h"
-
-// Only xtensor's header parser is used: its loader allocates what the header claims, and accepts
-// a file that is cut short.
+#include "assay/formats/npy_header.h"
+#include "assay/formats/word_reader.h"
 
 namespace assay {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::string_view kNpyMagic = "\x93NUMPY";
-// NumPy itself refuses longer headers.
-constexpr size_t kMaxNpyHeaderBytes = 10000;
-
-DType dtype_from_code(const std::string& description) {
+DType dtype_from_code(const std::string& code) {
   for (const auto& entry : kDTypeNames.entries) {
-    if (description.substr(1) == numpy_type_code(entry.first)) return entry.first;
+    if (code == numpy_type_code(entry.first)) return entry.first;
   }
-  refuse("the element type \"{}\" is not supported (convert it with astype)", description);
+  refuse("the element type {} is not supported (convert it with astype)", quote_excerpt(code));
 }
 
 }  // namespace
@@ -32,23 +26,14 @@ std::string numpy_type_code(DType dtype) {
 }
 
 ArrayReader::ArrayReader(ByteStream npy) : stream_(std::move(npy)) {
-  const std::string header = take_header();
-  std::string description;
-  bool column_major = false;
-  std::vector<size_t> extents;
-  try {
-    xt::detail::parse_header(header, description, &column_major, extents);
-  } catch (const std::runtime_error&) {
-    refuse("this is not a plain array of numbers: its header is {}",
-           header.substr(0, header.find_last_not_of(" \n") + 1).substr(0, 120));
-  }
-  std::vector<int> order(extents.size());
+  const NpyHeader header = take_npy_header(stream_);
+  std::vector<int> order(header.shape.size());
   std::iota(order.begin(), order.end(), 0);
-  if (column_major) std::ranges::reverse(order);
-  is_big_endian_ = description.front() == '>';
-  holds_halves_ = description.substr(1) == "f2";
-  layout_ = Layout::in_order(holds_halves_ ? DType::UInt16 : dtype_from_code(description),
-                             {extents.begin(), extents.end()}, order);
+  if (header.is_column_major) std::ranges::reverse(order);
+  is_big_endian_ = header.is_big_endian;
+  holds_halves_ = header.type_code == "f2";
+  layout_ = Layout::in_order(holds_halves_ ? DType::UInt16 : dtype_from_code(header.type_code),
+                             header.shape, order);
   if (std::cmp_less(stream_.size, layout_.bytes())) {
     refuse("the array is cut short: {} needs {} bytes, and {} are there", format_layout(layout_),
            layout_.bytes(), stream_.size);
@@ -75,28 +60,6 @@ void ArrayReader::take(std::span<std::byte> bytes) {
   if (bytes.empty()) return;
   stream_.read(bytes);
   stream_.size -= bytes.size();
-}
-
-std::string ArrayReader::take_header() {
-  const auto take_text = [&](uint64_t size) {
-    if (size > stream_.size) refuse("the array's header is cut short");
-    std::string text(size, '\0');
-    take(std::as_writable_bytes(std::span(text)));
-    return text;
-  };
-  if (stream_.size < kNpyMagic.size() || take_text(kNpyMagic.size()) != kNpyMagic) {
-    refuse("this is not a NumPy array");
-  }
-  const bool is_first_version = take_text(2).front() == 1;
-  const std::string field = take_text(is_first_version ? sizeof(uint16_t) : sizeof(uint32_t));
-  uint32_t length = 0;
-  field.copy(reinterpret_cast<char*>(&length), field.size());
-  std::string header = take_text(std::min<size_t>(length, kMaxNpyHeaderBytes));
-  if (length > kMaxNpyHeaderBytes || !header.starts_with('{') ||
-      header.find("'shape': (") == std::string::npos) {
-    refuse("the array's header is damaged");
-  }
-  return header;
 }
 
 Tensor ArrayReader::take_tensor(const Layout& layout) {

@@ -8,7 +8,9 @@
 #include <cmath>
 #include <new>
 
-#include "assay/core/error.h"
+#include "assay/formats/csv_number_style.h"
+#include "assay/formats/text_lines.h"
+#include "assay/formats/word_reader.h"
 
 namespace assay {
 namespace {
@@ -18,31 +20,10 @@ constexpr std::array kCsvSeparators = {'\t', ';', ','};
 // Enough rows to outvote any titles above the table.
 constexpr int kCsvRowsToSample = 200;
 
-std::string_view trim_csv_padding(std::string_view text) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
-  const auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
-  while (!text.empty() && (is_blank(text.front()) || text.starts_with(kNoBreakSpace))) {
-    text.remove_prefix(is_blank(text.front()) ? 1 : kNoBreakSpace.size());
-  }
-  while (!text.empty() && (is_blank(text.back()) || text.ends_with(kNoBreakSpace))) {
-    text.remove_suffix(is_blank(text.back()) ? 1 : kNoBreakSpace.size());
-  }
-  return text;
-}
-
-std::string_view take_csv_line(std::string_view& text) {
-  const auto end = std::ranges::find_if(text, [](char c) { return c == '\n' || c == '\r'; });
-  const std::string_view line(text.begin(), end);
-  text.remove_prefix(line.size());
-  if (text.starts_with('\r')) text.remove_prefix(1);
-  if (text.starts_with('\n')) text.remove_prefix(1);
-  return line;
-}
-
 // The text of a comment line. A column named "#", a serial number such as "#12" and a spreadsheet's
 // error values such as "#REF!" are data.
 std::optional<std::string_view> csv_comment_in(std::string_view line) {
-  line = trim_csv_padding(line);
+  line = trim_blanks(line);
   if (!line.starts_with('#')) return std::nullopt;
   line.remove_prefix(1);
   const size_t word_end = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_/0");
@@ -59,7 +40,7 @@ std::optional<std::string_view> csv_comment_in(std::string_view line) {
 std::string csv_punctuation_of(std::string_view line) {
   std::string kept;
   bool quoted = false;
-  for (const char c : trim_csv_padding(line)) {
+  for (const char c : trim_blanks(line)) {
     if (c == '"') quoted = !quoted;
     if (quoted || c == ' ') continue;
     if (c == '\t' && (kept.ends_with(',') || kept.ends_with(';'))) continue;
@@ -69,21 +50,44 @@ std::string csv_punctuation_of(std::string_view line) {
   return kept;
 }
 
+// As NumPy's savetxt writes them. "1 234" could be one number, so it shows nothing.
+bool has_numbers_between_spaces(std::string_view line) {
+  WordReader reader(line, '#');
+  int64_t numbers = 0;
+  reader.next_line();
+  for (std::string_view word = reader.word(); !word.empty(); word = reader.word(), ++numbers) {
+    if (!parse_real(word)) return false;
+  }
+  return numbers > 1 && !CsvNumberStyle::is_number(trim_blanks(line));
+}
+
+// Columns that are lined up with spaces have several between them, where libcsv expects one.
+std::string with_single_spaces(std::string_view line) {
+  std::string kept;
+  std::ranges::unique_copy(trim_blanks(line), std::back_inserter(kept),
+                           [](char a, char b) { return a == ' ' && b == ' '; });
+  return kept;
+}
+
 char detect_csv_separator(std::string_view text) {
+  int votes_for_spaces = 0;
   std::array<int, kCsvSeparators.size()> votes{};
   size_t leader = kCsvSeparators.size() - 1;
   for (int rows = 0; rows < kCsvRowsToSample && !text.empty();) {
-    const std::string_view line = take_csv_line(text);
+    const std::string_view line = take_line(text);
     if (line.empty() || csv_comment_in(line)) continue;
     ++rows;
     const std::string punctuation = csv_punctuation_of(line);
+    if (punctuation.find('\t') == std::string::npos && has_numbers_between_spaces(line)) {
+      ++votes_for_spaces;
+    }
     for (size_t i = 0; i < kCsvSeparators.size(); ++i) {
       if (punctuation.find(kCsvSeparators[i]) == std::string::npos) continue;
       if (++votes[i] >= votes[leader]) leader = i;
       break;
     }
   }
-  return kCsvSeparators[leader];
+  return votes_for_spaces > votes[leader] ? ' ' : kCsvSeparators[leader];
 }
 
 // Feeds libcsv a line at a time, which is how rows get their line numbers.
@@ -109,7 +113,7 @@ class CsvLineParser {
     }
     const bool is_missing_value = !row_is_open_ && !is_comment && line == R"("")";
     row_is_open_ = true;
-    parse(line);
+    row_.separator == ' ' ? parse(with_single_spaces(line)) : parse(line);
     // A comment ends with its line, even inside quotes.
     is_comment ? finish() : parse("\n");
     if (is_missing_value) row_.fields.emplace_back();
@@ -129,7 +133,7 @@ class CsvLineParser {
 
   static void end_field(void* text, size_t size, void* self) {
     static_cast<CsvLineParser*>(self)->row_.fields.emplace_back(
-        trim_csv_padding({static_cast<const char*>(text), size}));
+        trim_blanks({static_cast<const char*>(text), size}));
   }
 
   static void end_row(int /*terminator*/, void* self) {
@@ -148,20 +152,16 @@ class CsvLineParser {
 
 void for_each_csv_row(std::string_view text, const std::function<void(const CsvRow&)>& visit,
                       CsvComments comments) {
-  if (text.find('\0') != std::string_view::npos) {
-    refuse("this is UTF-16 text or binary data, not UTF-8 text: save it as \"CSV UTF-8\"");
-  }
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-
+  require_utf8_text(text);
   std::string_view after_first = text;
-  const std::string_view first = take_csv_line(after_first);
+  const std::string_view first = take_line(after_first);
   const bool names_separator = first.starts_with("sep=") && first.size() == 5;
   if (names_separator) text = after_first;
 
   CsvLineParser parser(names_separator ? first.back() : detect_csv_separator(text));
   for (int64_t number = names_separator ? 2 : 1; !text.empty(); ++number) {
-    const std::string_view line = take_csv_line(text);
+    const std::string_view line = take_line(text);
+    if (!parser.inside_quotes() && is_code_fence(line)) continue;
     const auto comment = parser.inside_quotes() ? std::nullopt : csv_comment_in(line);
     if (comment && comments == CsvComments::Skip) continue;
     parser.feed(comment.value_or(line), number, comment.has_value());

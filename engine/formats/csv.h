@@ -21,8 +21,9 @@ struct CsvRow {
 enum class CsvComments { Skip, Keep };
 
 /// Visits each row that is not empty. The text may have a UTF-8 byte order mark, any line endings,
-/// and lines of comment that start with "#". Its separator is a comma, a semicolon or a tab:
-/// whichever an opening "sep=" line names, or else most of its first rows use.
+/// and lines of comment that start with "#". Its separator is a comma, a semicolon, a tab or,
+/// between plain numbers, spaces: whichever an opening "sep=" line names, or else most of its
+/// first rows use.
 ///
 /// Throws an InputError for an unclosed quote, UTF-16 or binary data. Use located_at() to add the
 /// file's name. The row is valid only during the call.

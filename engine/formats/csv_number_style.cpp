@@ -22,15 +22,23 @@ bool take_thousands_mark(std::string_view& text, char decimal_mark) {
   return false;
 }
 
+// Accountants write -5 as "(5)" or "5-".
+std::string with_leading_minus(std::string text) {
+  if (text.starts_with('(') && text.ends_with(')')) return '-' + text.substr(1, text.size() - 2);
+  if (text.ends_with('-')) std::ranges::rotate(text, text.end() - 1);
+  return text;
+}
+
 std::optional<double> parse_with_decimal_mark(std::string_view text, char decimal_mark) {
   if (decimal_mark == '.' || text.find('.') == std::string_view::npos) {
     if (const auto plain = parse_real(text)) return plain;
   }
-  constexpr std::string_view kMinusSign = "\xE2\x88\x92";
+  const std::string respelt = with_leading_minus(with_ascii_signs(text));
+  text = respelt;
   std::string plain;
-  if (text.starts_with(kMinusSign) || text.starts_with('-') || text.starts_with('+')) {
-    plain = text.starts_with('+') ? "+" : "-";
-    text.remove_prefix(text.starts_with(kMinusSign) ? kMinusSign.size() : 1);
+  if (text.starts_with('-') || text.starts_with('+')) {
+    plain = text.front();
+    text.remove_prefix(1);
   }
   const auto take_digits = [&] {
     const size_t count = std::ranges::find_if_not(text, is_decimal_digit) - text.begin();
@@ -59,7 +67,8 @@ bool CsvNumberStyle::is_number(std::string_view field) {
 }
 
 void CsvNumberStyle::observe(const CsvRow& row) {
-  for (const std::string& field : row.fields) {
+  for (const std::string& written : row.fields) {
+    const std::string field = with_ascii_signs(written);
     const bool has_comma = field.find(',') != std::string::npos;
     if (!has_comma && (decimal_point_ || field.find('.') == std::string::npos)) continue;
     const bool fits_point = parse_with_decimal_mark(field, '.').has_value();

@@ -9,7 +9,7 @@
 namespace assay {
 
 /// How one file spells its numbers: 1,234.5 or 1.234,5. Digits may also be grouped by spaces or
-/// apostrophes, and the minus may be Unicode's.
+/// apostrophes, or be full-width. A negative number may have Unicode's minus, or be "(5)" or "5-".
 class CsvNumberStyle {
  public:
   /// Whether the field is a number in either style.

@@ -29,6 +29,19 @@ void read_libsvm_features(WordReader& reader, int64_t row, std::vector<Triplet>&
 
 }  // namespace
 
+bool starts_as_libsvm(std::string_view text) {
+  WordReader reader(text, '#');
+  while (reader.next_line() && parse_real(reader.word())) {
+    const std::string_view word = reader.word();
+    if (word.empty()) continue;
+    const size_t colon = word.find(':');
+    return word.starts_with("qid:") ||
+           (colon != std::string_view::npos && parse_real(word.substr(0, colon)) &&
+            parse_real(word.substr(colon + 1)));
+  }
+  return false;
+}
+
 MatrixFile parse_libsvm(std::string_view text) {
   MatrixFile file;
   std::vector<Triplet> triplets;

@@ -11,4 +11,8 @@ namespace assay {
 /// "qid:" are skipped. Throws an InputError that names the line.
 MatrixFile parse_libsvm(std::string_view text);
 
+/// Whether the first line with more than a label goes on with "index:value". Throws an InputError
+/// if it is not text.
+bool starts_as_libsvm(std::string_view text);
+
 }  // namespace assay

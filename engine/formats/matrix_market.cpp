@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "assay/formats/table_words.h"
 #include "assay/formats/word_reader.h"
 
 namespace assay {
@@ -15,10 +16,11 @@ enum class MarketSymmetry { General, Symmetric, Skew, Hermitian };
 constexpr EnumNames<MarketObject, 1> kMarketObjects{"object", {{{MarketObject::Matrix, "matrix"}}}};
 constexpr EnumNames<MarketFormat, 2> kMarketFormats{
     "format", {{{MarketFormat::Coordinate, "coordinate"}, {MarketFormat::Array, "array"}}}};
-constexpr EnumNames<MarketField, 5> kMarketFields{"field",
+constexpr EnumNames<MarketField, 6> kMarketFields{"field",
                                                   {{{MarketField::Real, "real"},
                                                     {MarketField::Real, "double"},
                                                     {MarketField::Integer, "integer"},
+                                                    {MarketField::Integer, "unsigned-integer"},
                                                     {MarketField::Pattern, "pattern"},
                                                     {MarketField::Complex, "complex"}}}};
 constexpr EnumNames<MarketSymmetry, 4> kMarketSymmetries{
@@ -40,12 +42,16 @@ struct MarketHeader {
   double mirror(double value) const { return symmetry == MarketSymmetry::Skew ? -value : value; }
 };
 
+bool is_market_mark(std::string_view word) {
+  return is_one_of(word, {"%%matrixmarket", "%matrixmarket"});
+}
+
 MarketHeader read_market_banner(std::string_view text) {
   // The banner looks like a comment, so it has a reader of its own.
   WordReader banner(text, '\n');
   banner.next_line();
   const std::string_view mark = banner.word();
-  if (mark != "%%MatrixMarket" && mark != "%MatrixMarket" && mark != "%%matrixmarket") {
+  if (!is_market_mark(mark)) {
     refuse("line 1: a Matrix Market file starts with \"%%MatrixMarket\", not {}",
            quote_excerpt(mark));
   }
@@ -155,6 +161,11 @@ Tensor read_market_array(WordReader& reader, const MarketHeader& header) {
 }
 
 }  // namespace
+
+bool starts_as_matrix_market(std::string_view text) {
+  WordReader banner(text, '\n');
+  return banner.next_line() && is_market_mark(banner.word());
+}
 
 MatrixFile parse_matrix_market(std::string_view text) {
   MarketHeader header = read_market_banner(text);

@@ -1,11 +1,10 @@
 #include "assay/formats/npy.h"
 
 #include <cstring>
-#include <sstream>
-#include <xtensor/xnpy.hpp>
 
 #include "assay/formats/array_reader.h"
 #include "assay/formats/file.h"
+#include "assay/formats/npy_header.h"
 
 namespace assay {
 
@@ -18,12 +17,9 @@ Tensor decode_npy(std::string_view bytes) {
 }
 
 std::string encode_npy(const Tensor& tensor) {
-  std::ostringstream header;
-  const char byte_order = element_bytes(tensor.dtype()) == 1 ? '|' : '<';
-  xt::detail::write_header(header, byte_order + numpy_type_code(tensor.dtype()), false,
-                           tensor.shape());
   const Tensor packed = tensor.contiguous();
-  return header.str().append(reinterpret_cast<const char*>(packed.raw()), packed.layout().bytes());
+  return encode_npy_header(tensor.dtype(), tensor.shape())
+      .append(reinterpret_cast<const char*>(packed.raw()), packed.layout().bytes());
 }
 
 Tensor read_npy(const std::filesystem::path& path) {

@@ -7,6 +7,8 @@
 
 #include "assay/formats/file.h"
 #include "assay/formats/npy.h"
+#include "assay/formats/npy_header.h"
+#include "assay/formats/npz_text.h"
 
 namespace assay {
 namespace {
@@ -68,7 +70,7 @@ void for_each_array(const ZipSource& source, uint64_t archive_bytes, const NameF
     if (name.ends_with(kEntrySuffix)) name.resize(name.size() - kEntrySuffix.size());
     if (wanted && !wanted(name)) continue;
     located_at(fmt::format("\"{}\"", name),
-               [&] { visit(name, ArrayReader(stream_entry(archive, entry, archive_bytes))); });
+               [&] { visit(name, stream_entry(archive, entry, archive_bytes)); });
   }
 }
 
@@ -105,18 +107,36 @@ std::string encode_npz(const NamedTensors& arrays, Compression compression) {
 
 NamedTensors decode_npz(std::string_view bytes, const NameFilter& wanted) {
   NamedTensors arrays;
-  for_each_array(
-      source_over(bytes), bytes.size(), wanted,
-      [&](const std::string& name, ArrayReader array) { arrays[name] = array.read_all(); });
+  for_each_array(source_over(bytes), bytes.size(), wanted,
+                 [&](const std::string& name, ByteStream npy) {
+                   arrays[name] = ArrayReader(std::move(npy)).read_all();
+                 });
   return arrays;
+}
+
+std::optional<std::string> find_npz_text(std::string_view archive, std::string_view name) {
+  constexpr uint64_t kMostTextBytes = 256;
+  std::optional<std::string> text;
+  const auto read = [&](const std::string& /*name*/, ByteStream npy) {
+    const NpyHeader header = take_npy_header(npy);
+    const bool is_text = header.type_code.starts_with('S') || header.type_code.starts_with('U');
+    if (!is_text || !header.shape.empty() || npy.size == 0 || npy.size > kMostTextBytes) return;
+    npy.read(std::as_writable_bytes(std::span(text.emplace(npy.size, '\0'))));
+    // NumPy pads with zeros, and they are also the upper bytes of ASCII in its UTF-32.
+    std::erase(*text, '\0');
+  };
+  for_each_array(
+      source_over(archive), archive.size(), [&](const std::string& each) { return each == name; },
+      read);
+  return text;
 }
 
 ArrayReaders open_npz(const std::filesystem::path& path, const NameFilter& wanted) {
   const uint64_t size = stream_file(path).size;
   ArrayReaders arrays;
   for_each_array({zip_source_file_create(path.c_str(), 0, 0, nullptr), zip_source_free}, size,
-                 wanted, [&](const std::string& name, ArrayReader array) {
-                   arrays.insert_or_assign(name, std::move(array));
+                 wanted, [&](const std::string& name, ByteStream npy) {
+                   arrays.insert_or_assign(name, ArrayReader(std::move(npy)));
                  });
   return arrays;
 }

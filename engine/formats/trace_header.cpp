@@ -1,36 +1,29 @@
 #include "assay/formats/trace_header.h"
 
 #include <algorithm>
-#include <array>
-#include <set>
 
-#include "assay/core/error.h"
+#include "assay/formats/csv_number_style.h"
+#include "assay/formats/table_words.h"
+#include "assay/formats/trace_columns.h"
+#include "assay/formats/word_reader.h"
 
 namespace assay {
 namespace {
 
-constexpr auto kMissingValueWords =
-    std::to_array<std::string_view>({"#n/a", "?", "inf", "n/a", "na", "nan", "none", "null"});
-// Not "time", "step" or "n", which also name axes.
-constexpr auto kLabelColumnNames = std::to_array<std::string_view>(
-    {"#", "comment", "comments", "date", "id", "idx", "index", "no", "no.", "note", "notes",
-     "remarks", "request", "request_id", "row", "timestamp", "unnamed: 0"});
-
-bool is_among(std::span<const std::string_view> words, std::string field) {
-  for (char& c : field) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return std::ranges::find(words, field) != words.end();
-}
-
 bool is_spelled_as_number(const std::string& field) {
   return parse_csv_number(field) ||
-         (field.find_first_not_of("0123456789.,' ") == std::string::npos && !field.empty());
+         (field.find_first_not_of("0123456789.,' ") == std::string::npos && !field.empty()) ||
+         (!parse_real(field) && CsvNumberStyle::is_number(field));
 }
 
-// True of broken sizes too, such as "-", "512px" and "NaN".
-bool resembles_size(const std::string& field) {
-  constexpr std::string_view kUnicodeMinus = "\xE2\x88\x92";
-  return field.find_first_of("0123456789+-") == 0 || field.starts_with(kUnicodeMinus) ||
-         is_spelled_as_number(field) || is_among(kMissingValueWords, field);
+bool is_date_or_time(const std::string& field) {
+  return field.find_first_of("0123456789") == 0 &&
+         (field.find(':') != std::string::npos || std::ranges::count(field, '-') > 1 ||
+          std::ranges::count(field, '/') > 1);
+}
+
+bool resembles_data(const std::string& field) {
+  return resembles_size(field) || is_date_or_time(field);
 }
 
 // pandas writes ",0,1" above a table whose columns have no names.
@@ -46,22 +39,25 @@ bool has_content(const CsvRow& row) { return !row.is_comment && !row.fields.back
 
 bool is_row_of_text(const CsvRow& row) {
   return has_content(row) &&
-         (is_numbered_header(row) || std::ranges::none_of(row.fields, resembles_size));
+         (is_numbered_header(row) || std::ranges::none_of(row.fields, resembles_data));
 }
 
 // Titles are phrases, where the names of columns are mostly single words.
 bool has_one_word_for_each_field(const CsvRow& row, const CsvRow& data) {
   return row.fields.size() == data.fields.size() &&
          std::ranges::none_of(row.fields, [](const std::string& field) {
-           return field.find(' ') != std::string::npos || resembles_size(field);
+           return field.find(' ') != std::string::npos || resembles_data(field);
          });
 }
 
-// The first row of numbers, or failing that, of anything like one.
+// The first row of numbers, or failing that, with a number, or with anything like one.
 size_t find_sample_of_data(std::span<const CsvRow> rows) {
   if (!rows.empty() && is_row_of_numbers(rows.back())) return rows.size() - 1;
-  const auto found = std::ranges::find_if(
-      rows, [](const CsvRow& row) { return has_content(row) && !is_row_of_text(row); });
+  const auto is_data = [](const CsvRow& row) { return has_content(row) && !is_row_of_text(row); };
+  auto found = std::ranges::find_if(rows, [&](const CsvRow& row) {
+    return is_data(row) && std::ranges::any_of(row.fields, is_spelled_as_number);
+  });
+  if (found == rows.end()) found = std::ranges::find_if(rows, is_data);
   if (found == rows.end()) refuse("no requests: expected rows of positive whole numbers");
   return found - rows.begin();
 }
@@ -73,29 +69,38 @@ std::optional<size_t> find_row_of_text(std::span<const CsvRow> rows, size_t samp
     if (found && (rows[i].fields.back().empty() || rows[i].line + 1 != rows[i + 1].line)) break;
     if (is_row_of_text(rows[i]) && (!found || has_one_word_for_each_field(rows[i], rows[sample]))) {
       found = i;
+      // What is above a row that names every column only groups them.
+      const std::vector<std::string>& names = rows[i].fields;
+      if (names.size() == rows[sample].fields.size() &&
+          (names.size() > 1 || names_axis(names[0])) &&
+          std::ranges::none_of(names, &std::string::empty))
+        break;
     }
   }
   return found;
 }
 
 // `fields` are those of the header, or else of the first request.
-void choose_size_columns(TraceHeader& header, std::span<const std::string> fields) {
-  const bool named = !header.row.fields.empty() && !is_numbered_header(header.row);
-  std::set<std::string> seen;
-  header.field_count = fields.size();
-  for (size_t i = 0; i < fields.size(); ++i) {
-    if (fields[i].empty() ? seen.empty() : is_among(kLabelColumnNames, fields[i])) continue;
-    header.size_fields.push_back(i);
-    header.columns.push_back(named && !fields[i].empty() ? fields[i]
-                                                         : fmt::format("axis{}", seen.size() + 1));
-    if (!seen.insert(header.columns.back()).second) {
-      refuse("line {}: two columns are named \"{}\"", header.row.line, header.columns.back());
-    }
+std::vector<std::string> name_trace_fields(std::span<const std::string> fields, bool are_names) {
+  std::vector<std::string> names;
+  names.reserve(fields.size());
+  int64_t axes = 0;
+  for (const std::string& field : fields) {
+    if (axes > 0 || !field.empty()) ++axes;
+    names.push_back(axes == 0 || (are_names && !field.empty()) ? field
+                                                               : fmt::format("axis{}", axes));
   }
-  if (seen.empty()) refuse("line {}: every column holds labels, and none sizes", header.row.line);
+  return names;
 }
 
 }  // namespace
+
+bool resembles_size(const std::string& field) {
+  const size_t start = field.starts_with('(') || field.starts_with('[') ? 1 : 0;
+  return (with_ascii_signs(field).find_first_of("0123456789+-") == start &&
+          !is_date_or_time(field)) ||
+         is_spelled_as_number(field) || marks_missing_value(field) || is_one_of(field, {"inf"});
+}
 
 bool is_row_of_numbers(const CsvRow& row) {
   return has_content(row) && !is_numbered_header(row) &&
@@ -108,7 +113,12 @@ TraceHeader find_trace_header(std::span<const CsvRow> rows) {
   const size_t sample = find_sample_of_data(rows);
   const CsvRow& data = rows[sample];
   TraceHeader header;
-  if (const std::optional<size_t> text = find_row_of_text(rows, sample)) {
+  if (sample > 1 && !rows[sample - 2].is_comment &&
+      is_row_of_units(rows[sample - 1], rows[sample - 2])) {
+    header.row = rows[sample - 2];
+    header.units_line = rows[sample - 1].line;
+    header.first_data_row = sample;
+  } else if (const std::optional<size_t> text = find_row_of_text(rows, sample)) {
     header.first_data_row = *text + 1;
     const bool is_title = rows[*text].fields.size() < data.fields.size() &&
                           rows[*text].line + 1 < rows[*text + 1].line;
@@ -121,7 +131,8 @@ TraceHeader find_trace_header(std::span<const CsvRow> rows) {
   }
 
   const std::vector<std::string>& fields = (header.row.fields.empty() ? data : header.row).fields;
-  choose_size_columns(header, fields);
+  header.names =
+      name_trace_fields(fields, !header.row.fields.empty() && !is_numbered_header(header.row));
   return header;
 }
 

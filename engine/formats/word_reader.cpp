@@ -1,8 +1,12 @@
 #include "assay/formats/word_reader.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 
+#include "assay/formats/text_lines.h"
 #include "assay/tensor/sparse_matrix.h"
 
 namespace assay {
@@ -11,8 +15,6 @@ namespace {
 // Any text may declare this side: it admits features hashed to 24 bits, and a vector that long
 // takes 128 MiB.
 constexpr int64_t kSideAlwaysAllowed = int64_t{1} << 24;
-
-bool separates_words(char c) { return c == ' ' || c == '\t'; }
 
 }  // namespace
 
@@ -35,41 +37,64 @@ std::optional<double> parse_real(std::string_view text) {
   return underflows ? std::optional(0.0) : std::nullopt;
 }
 
+std::string with_ascii_signs(std::string_view text) {
+  // Unicode's full-width forms, from U+FF01, are in ASCII's order.
+  constexpr std::string_view kFullWidth = "\xEF\xBC";
+  constexpr int kFullWidthOffset = 0x81 - '!';
+  std::string plain;
+  while (!text.empty()) {
+    const bool is_minus = text.starts_with("\u2212") || text.starts_with("\u2013");
+    const bool is_wide = text.starts_with(kFullWidth) && text.size() > kFullWidth.size();
+    plain += is_minus  ? '-'
+             : is_wide ? static_cast<char>(static_cast<unsigned char>(text[2]) - kFullWidthOffset)
+                       : text.front();
+    text.remove_prefix(is_minus || is_wide ? 3 : 1);
+  }
+  return plain;
+}
+
+void require_modest_side(int64_t side, int64_t file_bytes) {
+  const int64_t limit = std::clamp(file_bytes, kSideAlwaysAllowed, SparseMatrix::kMaxSide);
+  if (side > limit) {
+    refuse("{} rows or columns would need too much memory: the limit for a file of this size is {}",
+           side, limit);
+  }
+}
+
 std::string quote_excerpt(std::string_view text) {
   constexpr size_t kLongest = 40;
-  std::string excerpt(text.substr(0, kLongest));
-  std::ranges::replace_if(excerpt, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return fmt::format("\"{}{}\"", excerpt, text.size() > kLongest ? "..." : "");
+  if (text.size() <= kLongest) return fmt::format("{:?}", text);
+  size_t length = kLongest;
+  while (length > 0 && (text[length] & 0xC0) == 0x80) --length;  // Not inside a character.
+  return fmt::format("{:?}", std::string(text.substr(0, length)) + "...");
 }
 
 WordReader::WordReader(std::string_view text, char comment_mark)
     : rest_(text), text_bytes_(std::ssize(text)), comment_mark_(comment_mark) {
-  if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+  require_utf8_text(text);
 }
 
 bool WordReader::next_line() {
   while (!rest_.empty()) {
-    const auto end = std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; });
-    line_ = {rest_.begin(), end};
-    rest_.remove_prefix(line_.size());
-    if (rest_.starts_with('\r')) rest_.remove_prefix(1);
-    if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+    line_ = take_line(rest_);
     ++line_number_;
-    line_ = line_.substr(0, line_.find(comment_mark_));
-    if (!std::ranges::all_of(line_, separates_words)) return true;
+    line_ = trim_blanks(line_.substr(0, line_.find(comment_mark_)));
+    if (!line_.empty() && !is_code_fence(line_)) return true;
   }
   return false;
 }
 
 std::string_view WordReader::word() {
-  const auto begin = std::ranges::find_if_not(line_, separates_words);
-  const auto end = std::find_if(begin, line_.end(), separates_words);
-  line_ = {end, line_.end()};
-  return {begin, end};
+  size_t length = 0;
+  while (length < line_.size() && leading_blank_bytes(line_.substr(length)) == 0) ++length;
+  const std::string_view found = line_.substr(0, length);
+  line_ = trim_blanks(line_.substr(length));
+  return found;
 }
 
 double WordReader::real(std::string_view word, std::string_view what) const {
-  const std::optional<double> value = parse_real(word);
+  std::optional<double> value = parse_real(word);
+  if (!value) value = parse_real(with_ascii_signs(word));
   if (!value) fail_expecting(what, word);
   return *value;
 }
@@ -77,18 +102,20 @@ double WordReader::real(std::string_view word, std::string_view what) const {
 int64_t WordReader::count(std::string_view word, std::string_view what) const {
   int64_t value = 0;
   const auto [stop, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  if (error != std::errc() || stop != word.data() + word.size() || value < 0) {
+  if (error == std::errc() && stop == word.data() + word.size() && value >= 0) return value;
+  // Indices that were saved in one array with the values are spelt as they are: "3.000e+00".
+  constexpr double kLargestExactInteger = 0x1p53;
+  const double whole = real(word, what);
+  if (whole < 0 || whole > kLargestExactInteger || whole != std::floor(whole)) {
     fail_expecting(what, word);
   }
-  return value;
+  return static_cast<int64_t>(whole);
 }
 
 void WordReader::require_modest_side(int64_t side) const {
-  const int64_t limit = std::clamp(text_bytes_, kSideAlwaysAllowed, SparseMatrix::kMaxSide);
-  if (side > limit) {
-    fail("{} rows or columns would need too much memory: the limit for a file of this size is {}",
-         side, limit);
-  }
+  if (side <= kSideAlwaysAllowed) return;
+  located_at(fmt::format("line {}", line_number_),
+             [&] { assay::require_modest_side(side, text_bytes_); });
 }
 
 void WordReader::fail_expecting(std::string_view what, std::string_view word) const {

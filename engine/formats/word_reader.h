@@ -13,6 +13,14 @@ namespace assay {
 /// Fortran's "1D3" are numbers. One too large for a double is not; one too small is 0.
 std::optional<double> parse_real(std::string_view text);
 
+/// The text with ASCII in place of the typographic minus, and of the full-width digits and signs
+/// that East Asian keyboards type.
+std::string with_ascii_signs(std::string_view text);
+
+/// Refuses a side of a sparse matrix that is out of all proportion to its file, because memory is
+/// needed even for rows and columns that are empty.
+void require_modest_side(int64_t side, int64_t file_bytes);
+
 /// A file's text in quotes for a message: cut short, and with only printable ASCII.
 std::string quote_excerpt(std::string_view text);
 
@@ -38,8 +46,7 @@ class WordReader {
   /// A whole number from 0 up.
   int64_t count(std::string_view word, std::string_view what) const;
 
-  /// Refuses a side of a sparse matrix that is out of all proportion to the text, because memory
-  /// is needed even for rows and columns that are empty.
+  /// As the function above, for this text.
   void require_modest_side(int64_t side) const;
 
   template <class... Args>

@@ -53,7 +53,8 @@ CommandAction define_analyze(CLI::App& app) {
   constexpr int64_t kMostPasses = 10'000'000;
   const auto file = std::make_shared<std::string>();
   const auto max_passes = std::make_shared<int64_t>(0);
-  app.add_option("file", *file, "An .mtx, .libsvm, .csv, .npy or .npz file, or an .onnx model")
+  app.add_option("file", *file,
+                 "A Matrix Market, LIBSVM, CSV, .npy or .npz file, or an .onnx model")
       ->required()
       ->type_name("FILE");
   app.add_option("--max-passes", *max_passes,

@@ -18,8 +18,7 @@ inline int check_reader(MatrixFile (*read)(std::string_view), const uint8_t* byt
     file = read({reinterpret_cast<const char*>(bytes), size});
   } catch (const InputError& error) {
     const std::string_view message = error.what();
-    require(message.starts_with("line ") || message.starts_with("the file holds no") ||
-            message.starts_with("this is UTF-16"));
+    require(message.starts_with("line ") || message.starts_with("the file holds no"));
     return 0;
   }
   if (const auto* dense = std::get_if<Tensor>(&file.data)) {

@@ -38,6 +38,14 @@ class MatrixFileTest : public QObject {
     QCOMPARE(market("coordinate pattern symmetric\n2 2 1\n1 2"), "2x2: 0 1 1 0");
   }
 
+  void market_text_is_read_as_people_save_it() {
+    QCOMPARE(market("coordinate unsigned-integer general\n1 2 1\n1 2 255\n"), "1x2: 0 255");
+    QCOMPARE(market("array unsigned-integer general\n1 2\n3\n4\n"), "1x2: 3 4");
+    QCOMPARE(market("coordinate\u00A0real general\n1 2 1\n1.0e+00\u00A02.0e+00 \u22123\n```\n"),
+             "1x2: 0 -3");
+    ASSAY_VERIFY_REFUSED(market("coordinate real general\n2 2 1\n1.5 1 1"), "expected a row index");
+  }
+
   void market_arrays_are_read_by_column() {
     QCOMPARE(market("array real general\n2 3\n1\n2\n3\n4\n5\n6"), "2x3: 1 3 5 2 4 6");
     QCOMPARE(market("array real symmetric\n2 2\n1\n2\n3\n"), "2x2: 1 2 2 3");
@@ -94,6 +102,26 @@ class MatrixFileTest : public QObject {
     QCOMPARE(parse_csv_matrix(",a\n0,5\n").notes.size(), 2U);
   }
 
+  void a_table_is_read_as_people_save_it() {
+    for (const char* text :
+         {"```csv\na,b\n-1.5,1\n3,0\n```\n", "(1.5),1\n3,0", "1.5-,1\n３,0",
+          "a,b\nkg,-\n-1.5,True\n3,FALSE", "(1),(2)\n-1.5,1\n3,0",
+          "# a b\n-1.5e+00 1.0e+00\n 3.0e+00   0.0e+00\n", "a,b,Date\n-1.5,1,45352\n3,0,45353",
+          "a;b;when\n-1,5;1;31.01.2024\n3;0;01.02.2024", "a,b\n-1.5,1\n\uFEFFa,b\n3,0"}) {
+      QCOMPARE(csv(text), "2x2: -1.5 1 3 0");
+    }
+  }
+
+  void a_column_that_is_left_out_is_named_and_kept() {
+    const MatrixFile table = parse_csv_matrix("a,kind\n1,x\n2,y\n");
+    QCOMPARE(table.notes.back(),
+             R"(The matrix leaves out column 2 ("kind"): it holds text, such as "x".)");
+    QCOMPARE(table.columns.at(1).text, (std::vector<std::string>{"x", "y"}));
+    for (const char* text : {"a,b\n1,12%\n2,3%", "a,b\n1,$3.50", "a,b\n1,-2 kg"}) {
+      ASSAY_VERIFY_REFUSED(csv(text), "in column 2 (\"b\") has a unit");
+    }
+  }
+
   void csv_data_that_looks_like_an_index_is_kept() {
     QCOMPARE(csv("0,1\n2,3"), "2x2: 0 1 2 3");
     QCOMPARE(csv("t,x\n0,5\n1,6"), "2x2: 0 5 1 6");
@@ -115,7 +143,15 @@ class MatrixFileTest : public QObject {
     ASSAY_VERIFY_REFUSED(csv(",2\n3,4\n5,6"), "line 1: column 1 has no value");
     ASSAY_VERIFY_REFUSED(csv("1,2\n3,4,5\n6,7"), "line 2: this row has 3 values");
     ASSAY_VERIFY_REFUSED(csv("1,x\n3,4\n5,6"), "line 1: \"x\" in column 2 is not a number");
-    ASSAY_VERIFY_REFUSED(csv("a,b\nc,d"), "line 2: expected numbers");
+    ASSAY_VERIFY_REFUSED(csv("a,b\nc,d"), "line 2: expected plain numbers");
+  }
+
+  void a_broken_first_row_is_not_taken_for_a_header() {
+    for (const std::string value : {"n/a", "#DIV/0!", "about 1.5", "\"\""}) {
+      ASSAY_VERIFY_REFUSED(csv(("b\n" + value + "\n2\n3").c_str()), "line 2: ");
+    }
+    ASSAY_VERIFY_REFUSED(csv("NA,NA\n1,2"), "line 1: \"NA\" in column 1");
+    QCOMPARE(csv("My results\n\"\"\n2\n3"), "2x1: 2 3");
   }
 
   void files_are_read_by_extension_and_named() {
@@ -127,8 +163,23 @@ class MatrixFileTest : public QObject {
     QCOMPARE(table.file_hash, content_hash("1,2\n"));
     write_npz(path / "two.npz", {{"a", Tensor::from_scalar(1.0)}, {"b", Tensor::from_scalar(2)}});
     QCOMPARE(read_matrix_file(path / "two.npz").at(1).name, "b");
-    write_file(path / "table.txt", "1,2\n");
-    ASSAY_VERIFY_REFUSED(read_matrix_file(path / "table.txt"), "table.txt: a matrix file's name");
+  }
+
+  void a_file_of_any_other_name_is_read_as_what_it_starts_as() {
+    const QTemporaryDir folder;
+    const auto read = [&](const char* name, std::string_view text) {
+      write_file(folder.filePath(name).toStdString(), text);
+      return outline(read_matrix_file(folder.filePath(name).toStdString()).at(0));
+    };
+    QCOMPARE(read("a9a", "-1\n+1 2:5 \n"), "2x2: 0 0 0 5");
+    QCOMPARE(read("a9a.t", "# test\n1 qid:3 1:5\n"), "1x1: 5");
+    QCOMPARE(read("m.mm", "%%MatrixMarket matrix array real general\n1 1\n5\n"), "1x1: 5");
+    QCOMPARE(read("iris.data", "1,2,x\n"), "1x2: 1 2");
+    QVERIFY(is_libsvm_file(folder.filePath("a9a").toStdString()));
+    QVERIFY(!is_libsvm_file(folder.filePath("iris.data").toStdString()));
+    ASSAY_VERIFY_REFUSED(read("a9a.bz2", "BZh9"), "a9a.bz2: it is compressed");
+    ASSAY_VERIFY_REFUSED(read("m.mat", std::string_view("\0\1", 2)),
+                         "m.mat: this is not a matrix file");
   }
 };
 

@@ -34,6 +34,29 @@ class NumpyTest : public QObject {
     QCOMPARE(tensor.to_vector<int32_t>(), (std::vector<int32_t>{1, 3, 2, 256}));
   }
 
+  void a_header_may_be_any_spelling_of_its_dictionary() {
+    for (const char* dictionary :
+         {"{'shape': (1, 2), 'fortran_order': False, 'descr': '<i2'}",
+          R"({"fortran_order":False,"descr":"=i2","shape":(1,2,)})",
+          "{ 'descr' : 'i2' , 'shape' : ( 1L , 2L ) , 'fortran_order' : True , }  "}) {
+      const Tensor tensor = decode_npy(npy_with(dictionary, "\x01\x00\x00\x01"s));
+      QVERIFY2(
+          tensor.shape() == (Shape{1, 2}) && tensor.to_vector<int32_t>() == (std::vector{1, 256}),
+          dictionary);
+    }
+    for (const char* dictionary :
+         {"{'descr': '<i2', 'shape': ()}", "{'descr': '<i2", "{'shape': (-1,)}",
+          "{'shape': (), 'shape': ()}", "{'shape': (99999999999999999999,)}", ""}) {
+      ASSAY_VERIFY_REFUSED(decode_npy(npy_with(dictionary, "ab")), "header is damaged");
+    }
+  }
+
+  void a_header_is_written_as_numpy_writes_it() {
+    const std::string dictionary = "{'descr': '<i2', 'fortran_order': False, 'shape': (1,), }";
+    QCOMPARE(encode_npy(Tensor::from_values<int16_t>({258})),
+             npy_with(dictionary + std::string(60, ' '), "\x02\x01"));
+  }
+
   void rows_come_one_by_one_in_either_axis_order() {
     for (const bool column_major : {false, true}) {
       write_file(path("rows.npy"),
@@ -77,9 +100,10 @@ class NumpyTest : public QObject {
 
   void other_element_types_are_named() {
     ASSAY_VERIFY_REFUSED(
-        decode_npy(npy_with("{'descr': '<c8', 'fortran_order': False, 'shape': (), }", "")), "<c8");
+        decode_npy(npy_with("{'descr': '<c8', 'fortran_order': False, 'shape': (), }", "")), "c8");
     ASSAY_VERIFY_REFUSED(
-        decode_npy(npy_with("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "")), "|O");
+        decode_npy(npy_with("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "")),
+        "\"O\"");
   }
 
   void every_truncation_is_refused() {

@@ -4,6 +4,7 @@
 
 #include "assay/core/error.h"
 #include "assay/formats/file.h"
+#include "assay/formats/trace_columns.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -26,6 +27,15 @@ class TraceTest : public QObject {
              "Unnamed: 0,h,w\n0,480,640\n1,512,1024\n",
              ",,h,w\n,,480,640\n,,512,1024\n",
              "TIMESTAMP,h,w,Notes\n2024-03-01 10:00,480,640,first\n2024-03-01 10:01,512,1024,\n",
+             "Image,Size\nh,w\n480,640\n512,1024\n",
+             "h,w\npx,px\n480,640\n512,1024\n",
+             "h;w\n-;-\n480;640\n512;1.024\n",
+             "h;w\n４８０;640\n512;1\u00A0024\n",
+             "```\nh w\n480 640\n512 1024\n```\n",
+             "when,h,w\n2024-03-01 10:00,480,640\n2024-03-01 10:01,512,1024\nTotal,992,1664\n",
+             "Exported,2024-03-01\n\npath,h,w\n/a,480,640\n/b,512,1024\n",
+             "time_ms,h,userId,w,Latency (s)\n1,480,7,640,0.25\n18,512,9,1024,0.5\n",
+             "time,h,w,created_at\n0.0,480,640,1709287200\n0.4,512,1024,1709287201\n",
              "h,w\n480,640\nh,w\n512,1024\n",
          }) {
       QVERIFY2(parse_trace(text) == (Trace{{"h", "w"}, sizes_}), text);
@@ -76,6 +86,39 @@ class TraceTest : public QObject {
     ASSAY_VERIFY_REFUSED(parse_trace("id\n1\n"), "every column holds labels");
     ASSAY_VERIFY_REFUSED(parse_trace("h,w\n"), "no requests");
     ASSAY_VERIFY_REFUSED(parse_trace("\n"), "no requests");
+  }
+
+  void a_column_that_is_left_out_is_named() {
+    QCOMPARE(parse_trace("time_ms,n\n1,8\n").notes,
+             (std::vector<std::string>{
+                 R"(The shapes leave out column 1 ("time_ms"), which labels the requests.)"}));
+    ASSAY_VERIFY_REFUSED(parse_trace("n,shape\n1,480x640\n"), "column 2 (shape)");
+    ASSAY_VERIFY_REFUSED(parse_trace("n,shape\n1,\"(480, 640)\"\n"), "column 2 (shape)");
+  }
+
+  void named_axes_are_read_whatever_they_are_called() {
+    QVERIFY(parse_trace("time_ms,cost,n\n20,0.5,8\n", {"N", "time_ms"}) ==
+            (Trace{{"n", "time_ms"}, {8, 20}}));
+    ASSAY_VERIFY_REFUSED(parse_trace("a,b\n1,2\n", {"c"}), "choose from a, b");
+  }
+
+  void a_column_that_may_be_a_clock_needs_a_decision() {
+    const auto check = [](const char* name, auto value_at) {
+      Trace trace{{name, "n"}, {}};
+      for (int64_t k = 0; k < 200; ++k)
+        trace.sizes.insert(trace.sizes.end(), {value_at(k), 8 << k % 5});
+      require_evident_axes(trace);
+    };
+    const auto looping = [](int64_t k) { return 1 + k % 50; };
+    const auto rising = [](int64_t k) { return 1 + 17 * k; };
+    ASSAY_VERIFY_REFUSED(check("wall", rising), "\"wall\" moves one way");
+    ASSAY_VERIFY_REFUSED(check("wall", [](int64_t k) { return 900 - k / 20; }),
+                         "--axes n to leave");
+    ASSAY_VERIFY_REFUSED(
+        check("wall", [](int64_t k) { return 50 + 9 * k - (k % 5 == 0 ? 20 : 0); }), "wall");
+    ASSAY_VERIFY_REFUSED(check("duration_ms", looping), "is named as a time");
+    check("time", looping);
+    check("past_length", rising);
   }
 
   void columns_are_found_by_name() {
