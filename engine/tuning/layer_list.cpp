@@ -11,6 +11,7 @@
 #include "assay/core/error.h"
 #include "assay/formats/csv_number_style.h"
 #include "assay/formats/file.h"
+#include "assay/formats/table_words.h"
 #include "assay/formats/word_reader.h"
 #include "assay/tuning/layer_sizes.h"
 
@@ -27,14 +28,35 @@ constexpr auto kPerAxisLayerColumns =
 // With this many a row is meant as the header, and no table of another kind has them.
 constexpr int kColumnsThatMakeAHeader = 7;
 
+// What PyTorch, Keras and ONNX call the same things.
+constexpr auto kLayerColumnAliases = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"batch", "n"},
+     {"in_channels", "c"},
+     {"out_channels", "k"},
+     {"height", "h"},
+     {"width", "w"},
+     {"strides", "stride"},
+     {"padding", "pad"},
+     {"pads", "pad"},
+     {"dilations", "dilation"},
+     {"group", "groups"},
+     {"transpose", "transposed"},
+     {"output_padding", "output_pad"}});
+
 std::string layer_column_name(std::string_view field) {
-  std::string name;
-  for (const char c : field) {
-    name += c == ' ' || c == '-'   ? '_'
-            : c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a')
-                                   : c;
-  }
-  return name;
+  std::string name = lower_case(field);
+  std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '-'; }, '_');
+  const auto alias =
+      std::ranges::find(kLayerColumnAliases, name, [](const auto& pair) { return pair.first; });
+  return alias == kLayerColumnAliases.end() ? name : std::string(alias->second);
+}
+
+// To pass over a column such as "stride_y" would time another layer than the one that is meant.
+bool resembles_layer_column(std::string_view name) {
+  return std::ranges::any_of(words_of_name(name), [](const std::string& word) {
+    return word.starts_with("strid") || word.starts_with("pad") || word.starts_with("dilat") ||
+           word.starts_with("transpos") || word.starts_with("deconv");
+  });
 }
 
 // The column that "stride_h" overrides for one axis. Any other name is its own.
@@ -63,6 +85,9 @@ LayerColumns find_layer_columns(const CsvRow& header, std::vector<std::string>& 
     if (is_required_layer_column(name) ||
         std::ranges::count(kOptionalLayerColumns, general_layer_column(name)) > 0) {
       if (!columns.emplace(name, index).second) refuse("two columns are named \"{}\"", name);
+    } else if (resembles_layer_column(header.fields[index])) {
+      refuse("the column {} is not one of {} or transposed: rename it or remove it",
+             quote_excerpt(header.fields[index]), fmt::join(kPerAxisLayerColumns, ", "));
     } else if (!name.empty()) {
       notes.push_back(
           fmt::format("The column {} is not used.", quote_excerpt(header.fields[index])));
@@ -72,6 +97,9 @@ LayerColumns find_layer_columns(const CsvRow& header, std::vector<std::string>& 
     if (columns.contains(name) || columns.contains(fmt::format("{}_w", name))) continue;
     refuse("there is no column \"{}\": a layer list has name,{}", name,
            fmt::join(kRequiredLayerColumns, ","));
+  }
+  if (columns.contains("kd") && !columns.contains("d")) {
+    refuse(R"(there is no column "d", the depth of the input that "kd" goes with)");
   }
   return columns;
 }
@@ -217,6 +245,10 @@ LayerList parse_layer_list(std::string_view text) {
   for (const CsvRow& row : table.rows) {
     const LayerRow layer(row, columns, style);
     const std::string line = fmt::format("line {}", row.line);
+    if (is_row_of_units(row, table.header)) {
+      list.notes.push_back(fmt::format("Line {} is taken as a row of units.", row.line));
+      continue;
+    }
     if (row.fields.size() == 1 && !CsvNumberStyle::is_number(row.fields.front())) {
       if (count_numbers(row.fields.front()) >= std::ssize(kRequiredLayerColumns)) {
         refuse("{}: its sizes are not separated as the header's names are", line);

@@ -24,6 +24,8 @@ struct MethodTrial {
 struct LayerTuning {
   std::vector<MethodTrial> trials{};
   int64_t evicted_bytes = 0;  ///< Of other data, read between two runs of a method.
+  /// Other work held up every run of a method that won, or might have. It is then not recorded.
+  bool disturbed = false;
 
   /// The fastest trial that is not rejected, or if all are, the most accurate. With an algorithm,
   /// the same among its tile sizes. Null if there is none.

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <thread>
 
+#include "assay/tuning/core_share.h"
 #include "assay/tuning/cost_model.h"
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/trial_layer.h"
@@ -21,6 +22,9 @@ constexpr double kErrorLimitInSteps = 4;
 
 // A run that takes this many times the fastest was interrupted.
 constexpr double kDisturbedRun = 1.3;
+
+// Even a quiet machine interrupts a long run, but takes little of its time.
+constexpr double kFreeCoreShare = 0.9;
 
 constexpr int kLeastRounds = 3;
 constexpr int kRoundsForCloseRivals = 7;
@@ -50,7 +54,8 @@ struct Entrant {
   Convolution convolution;
   MethodTrial trial;
   std::vector<double> runs_ms{};
-  bool ran_freely = false;  // Some run was not preempted, so its fastest can be trusted.
+  bool ran_freely = false;         // Some run was not held up, so its fastest can be trusted.
+  double least_cpu_ms = HUGE_VAL;  // What it might take if it were not.
 
   double spent_ms() const { return std::reduce(runs_ms.begin(), runs_ms.end()); }
 };
@@ -140,8 +145,11 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
       if (!entrant->ran_freely && rounds >= kLeastRounds) std::this_thread::yield();
       layer.warm_buffers();
       const int64_t before = preemptions();
+      const CoreShareWatch watch;
       entrant->runs_ms.push_back(layer.time_run_ms(entrant->convolution));
-      entrant->ran_freely = entrant->ran_freely || preemptions() == before;
+      entrant->least_cpu_ms = std::min(entrant->least_cpu_ms, watch.cpu_ms());
+      entrant->ran_freely =
+          entrant->ran_freely || preemptions() == before || watch.share() > kFreeCoreShare;
       entrant->trial.time = Timing::of(undisturbed(entrant->runs_ms));
     }
     drop_the_slow(racing, ++rounds, options.budget_ms);
@@ -149,6 +157,9 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
   }
   tuning.trials.resize(entrants.size());
   std::ranges::transform(entrants, tuning.trials.begin(), &Entrant::trial);
+  tuning.disturbed = std::ranges::any_of(entrants, [&](const Entrant& entrant) {
+    return !entrant.ran_freely && entrant.least_cpu_ms <= tuning.best()->time.median_ms;
+  });
   if (twins) {
     tuning.trials.push_back(*tuning.best(ConvolutionAlgorithm::Direct));
     tuning.trials.back().method = {ConvolutionAlgorithm::Im2col};

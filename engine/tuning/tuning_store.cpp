@@ -196,6 +196,7 @@ void TuningStore::save(const ConvolutionPerformanceHints& hints) {
 }
 
 void TuningStore::save(const std::string& layer, const LayerTuning& tuning) {
+  if (tuning.disturbed) return;
   write([&](SQLite::Database& database) {
     SQLite::Statement replace(database, "INSERT OR REPLACE INTO layers VALUES (NULL,?,?,?)");
     SQLite::bind(replace, machine_, layer, tuning.evicted_bytes);

@@ -45,7 +45,7 @@ class TuningStore {
   TuningRecords load() const;
 
   /// Each replaces the earlier record. A damaged file is started afresh. After one failure, they
-  /// no longer try.
+  /// no longer try. A `disturbed` tuning is passed over.
   void save(const ConvolutionPerformanceHints& hints);
   void save(const std::string& layer, const LayerTuning& tuning);
 

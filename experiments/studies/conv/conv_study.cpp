@@ -1,6 +1,5 @@
 #include "experiments/studies/conv/conv_study.h"
 
-#include <ctime>
 #include <set>
 
 #include "assay/tuning/layer_sizes.h"
@@ -18,31 +17,21 @@ constexpr double kLayersLikeTheHints = 12;
 // A map has many cells, and needs only the winner of each.
 constexpr double kMapCellBudgetMs = 80;
 
-// Tells how much of its core the calling thread has had, which is nearly all on a quiet machine.
-class CoreShareWatch {
- public:
-  // Empty unless other work took so much that the timings are in doubt.
-  std::string warning() const {
-    constexpr double kLeastShare = 0.6;
-    constexpr double kShortestWatchMs = 1000;  // Less may be mostly waiting for the disk.
-    const double share = (thread_ms() - start_ms_) / wall_.elapsed_ms();
-    if (share >= kLeastShare || wall_.elapsed_ms() < kShortestWatchMs) return {};
-    return fmt::format(
-        "The machine was busy: timing had only {:.0f}% of its core, so some times may be too long. "
-        "Measure again when it is quiet.",
-        100 * share);
-  }
-
- private:
-  static double thread_ms() {
-    timespec time{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return 1e3 * static_cast<double>(time.tv_sec) + 1e-6 * static_cast<double>(time.tv_nsec);
-  }
-
-  Stopwatch wall_;
-  double start_ms_ = thread_ms();
-};
+void note_disturbed_layers(ConvResult& result) {
+  std::vector<std::string> names;
+  const auto gather = [&](const std::vector<ConvLayer>& layers) {
+    for (const ConvLayer& layer : layers) {
+      if (layer.tuning.disturbed) names.push_back(layer.name);
+    }
+  };
+  gather(result.layers);
+  if (result.map) gather(result.map->cells);
+  if (names.empty()) return;
+  result.notes.push_back(fmt::format(
+      "Other work held up every run of {:?}{}, so those times are not recorded. The next run "
+      "measures them again.",
+      names.front(), names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : ""));
+}
 
 std::map<std::string, std::string> describe_conv_options(const ConvOptions& options) {
   std::map<std::string, std::string> flags{
@@ -132,7 +121,6 @@ ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
   TuningRecords records = options.retune ? TuningRecords{} : store.load();
   double done = records.hints ? 0 : kLayersLikeTheHints;
   const double total = done + static_cast<double>(result.layers.size() + cells.size());
-  const CoreShareWatch watch;
   result.hints_recorded = records.hints.has_value();
   if (!records.hints) {
     records.hints = ConvolutionPerformanceHints::measure(target, monitor.part(0, done / total));
@@ -160,8 +148,7 @@ ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
   if (!store.problem().empty()) {
     result.notes.push_back(fmt::format("The timings were not recorded: {}.", store.problem()));
   }
-  if (std::string warning = watch.warning(); !warning.empty())
-    result.notes.push_back(std::move(warning));
+  note_disturbed_layers(result);
   result.finished = true;
   publish();
   return result;

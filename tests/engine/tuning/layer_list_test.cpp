@@ -53,6 +53,7 @@ class LayerListTest : public QObject {
                  "\nx, 1.0,1024.0,7,7,1024,3,3,1,1,1,1\nThe end",
              kListHeader +
                  "\nx,1,\"1,024\",7,7,1024,3,3,1,1,1,1\nTotal,1,1024,7,7,1024,3,3,1,1,1,1",
+             kListHeader + "\n,-,-,px,px\nx,１,1024,7,7,1024,3,3,1,1,1,1",
              "# " + kListHeader + "\nx,1,1024,7,7,1.024e3,3,3,1,1,1,1\n# more to come\n",
              fmt::format(",{0}\n0,x,1,1024,7,7,1024,3,3,1,1,1,1\n,{0}", kListHeader),
              std::string("Groups;Dilation;Pad;Stride;KW;KH;K;W;H;C;N;Name;Remark\n"
@@ -65,12 +66,20 @@ class LayerListTest : public QObject {
     }
   }
 
+  void no_column_that_changes_a_layer_is_passed_over() {
+    QVERIFY(only_layer(",Transpose,output_padding", "a,1,4,5,5,2,3,3,2,1,1,1,1,1") ==
+            only_layer(",transposed,output_pad", "a,1,4,5,5,2,3,3,2,1,1,1,1,1"));
+    ASSAY_VERIFY_REFUSED(only_layer(",stride_y", "a,1,4,5,5,2,3,3,2,1,1,1,1"),
+                         "\"stride_y\" is not one of");
+    ASSAY_VERIFY_REFUSED(only_layer(",depth,kd", "a,1,4,5,5,2,3,3,2,1,1,1,9,3"), "no column \"d\"");
+  }
+
   void what_is_left_out_is_noted() {
     const LayerList list =
-        parse_layer_list(kListHeader + ",transpose\nStage 1\n,1,1,4,4,1,1,1,1,0,1,1,1");
+        parse_layer_list(kListHeader + ",flops\nStage 1\n,1,1,4,4,1,1,1,1,0,1,1,1");
     QCOMPARE(list.layers.at(0).name, "line 3");
     QCOMPARE(list.notes.size(), 2U);
-    QVERIFY(list.notes[0].find("\"transpose\"") != std::string::npos);
+    QVERIFY(list.notes[0].find("\"flops\"") != std::string::npos);
   }
 
   void an_impossible_layer_is_refused_by_its_row() {
@@ -105,7 +114,7 @@ class LayerListTest : public QObject {
     ASSAY_VERIFY_REFUSED(parse_layer_list("n,c,h,w\n1,3,8,8\n"), "not a layer list");
     ASSAY_VERIFY_REFUSED(parse_layer_list(kListHeader), "no layers");
     ASSAY_VERIFY_REFUSED(parse_layer_list(kListHeader + ",K"), "two columns are named \"k\"");
-    ASSAY_VERIFY_REFUSED(parse_layer_list("n,c,h,w,k,kh,kw,strides,pad,dilation,groups"),
+    ASSAY_VERIFY_REFUSED(parse_layer_list("n,c,h,w,k,kh,kw,step,pad,dilation,groups"),
                          "no column \"stride\"");
     std::string endless = kListHeader;
     for (size_t i = 0; i <= kMostListedLayers; ++i) endless += "\na,1,1,1,1,1,1,1,1,0,1,1";

@@ -57,6 +57,13 @@ class TuningStoreTest : public QObject {
     QVERIFY(!other.hints && other.layers.empty());
   }
 
+  void times_that_other_work_held_up_replace_no_record() {
+    TuningStore store(file_, "mine");
+    store.save("layer", sample_);
+    store.save("layer", {.trials = {{.time = {9, 0}}}, .disturbed = true});
+    QVERIFY(holds_the_sample(store.load(), "layer"));
+  }
+
   void the_key_tells_vector_paths_and_threads_apart() {
     const std::set keys{machine_key({Isa::Portable, 1}), machine_key({Isa::Portable, 2}),
                         machine_key({Isa::Avx2, 1})};
