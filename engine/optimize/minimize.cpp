@@ -2,6 +2,8 @@
 
 #include "assay/core/timing.h"
 #include "assay/optimize/descent.h"
+#include "assay/optimize/problem_context.h"
+#include "assay/optimize/refinement.h"
 
 namespace assay {
 namespace optimize {
@@ -72,7 +74,23 @@ Solution minimize(const Problem& problem, OptimizationAlgorithm algorithm,
   validate(problem);
   const Stopwatch watch;
   optimize::DataObjective objective(problem);
-  return optimize::descend(objective, &objective, algorithm, options, monitor, watch);
+  Solution solution = optimize::descend(objective, &objective, algorithm, options, monitor, watch);
+  // A duality gap proves what it claims, and a caller's own tolerance says how much is wanted.
+  if (options.refine && !options.tolerance && solution.summary.converged() &&
+      ProblemTraits::of(problem).smooth) {
+    const Refinement refinement =
+        optimize::refine_weights(problem, solution.weights, monitor.part(1, 1));
+    solution.summary.refinement = refinement;
+    solution.summary.finding +=
+        refinement.converged
+            ? fmt::format(" Another {:.0f} passes took the weights to the minimum itself.",
+                          refinement.passes)
+            : fmt::format(
+                  " But the weights have not converged: after another {:.0f} passes they were "
+                  "still moving. A larger lambda would pin them down.",
+                  refinement.passes);
+  }
+  return solution;
 }
 
 Solution minimize(const FunctionProblem& problem, OptimizationAlgorithm algorithm,

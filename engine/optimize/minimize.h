@@ -14,6 +14,9 @@ struct MinimizeOptions {
   double budget = kDefaultPassBudget;  ///< From 2 to 10⁷ passes. A run never exceeds it.
   std::optional<double> tolerance{};   ///< Between 0 and 1; empty for default_tolerance().
   uint64_t seed = 1;                   ///< For the order of mini-batches.
+  /// Whether a least-squares or logistic run that meets the default tolerance has its weights
+  /// refined. That is outside the budget, passes and time: turn it off if only they matter.
+  bool refine = true;
 };
 
 struct Solution {

@@ -41,9 +41,17 @@ bool check_history(SQLite::Database& database) {
   return false;
 }
 
+// The column is added by the first run that is stored with it.
+bool has_settings(SQLite::Database& database) {
+  return database
+             .execAndGet("SELECT count(*) FROM pragma_table_info('runs') WHERE name = 'settings'")
+             .getInt() > 0;
+}
+
 std::vector<RecordedRun> read_runs(SQLite::Database& database) {
-  SQLite::Statement query(database,
-                          fmt::format("SELECT id, {} FROM runs ORDER BY id", kRunColumns));
+  SQLite::Statement query(
+      database, fmt::format("SELECT id, {}, {} AS settings FROM runs ORDER BY id", kRunColumns,
+                            has_settings(database) ? "settings" : "''"));
   std::vector<RecordedRun> runs;
   while (query.executeStep()) {
     const auto place = fmt::format("the history is damaged: run {}", query.getColumn(0).getInt64());
@@ -62,23 +70,26 @@ std::vector<RecordedRun> read_runs(SQLite::Database& database) {
             .sparsity = number("sparsity", 1),
             .condition_converged = number("condition_converged", 1) != 0},
            {number("smooth", 1) != 0, number("quadratic", 1) != 0, number("mini_batch", 1) != 0,
-            number("rows_per_variable"), number("batches")}}};
+            number("rows_per_variable"), number("batches")}},
+          query.getColumn("settings").getString()};
     }));
   }
   return runs;
 }
 
 void insert_runs(SQLite::Database& database, std::span<const RecordedRun> runs) {
+  if (!has_settings(database)) database.exec("ALTER TABLE runs ADD COLUMN settings DEFAULT ''");
   SQLite::Statement insert(
-      database, fmt::format("INSERT INTO runs ({}) VALUES (?,?,?,?,?,?,?,?,?,?,?)", kRunColumns));
-  for (const auto& [algorithm, score, context] : runs) {
+      database,
+      fmt::format("INSERT INTO runs ({}, settings) VALUES (?,?,?,?,?,?,?,?,?,?,?,?)", kRunColumns));
+  for (const auto& [algorithm, score, context, settings] : runs) {
     const auto& [data, traits] = context;
     // SQLite stores NaN as null. The selector takes it for infinity anyway.
     const double condition = std::isnan(data.condition_number) ? HUGE_VAL : data.condition_number;
     SQLite::bind(insert, std::string(kOptimizationAlgorithmNames.name(algorithm)), score, data.size,
                  condition, int{data.condition_converged}, data.sparsity, int{traits.smooth},
                  int{traits.quadratic}, int{traits.mini_batch}, traits.rows_per_variable,
-                 traits.batches);
+                 traits.batches, settings);
     insert.exec();
     insert.reset();
   }

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "assay/optimize/algorithm.h"
@@ -17,6 +18,9 @@ struct RecordedRun {
   OptimizationAlgorithm algorithm{};
   double score = 0;
   ProblemContext context;
+  /// Scores compare only at one budget and tolerance. This names them, and is empty for the
+  /// defaults.
+  std::string settings{};
 };
 
 /// Oldest first; none if the file is missing or empty. Throws an InputError that names the file if

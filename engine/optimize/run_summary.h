@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,14 @@ struct CurvePoint {
   double error = 0;
 };
 
+/// Of the steps that take weights whose gradient is small to the minimum itself.
+struct Refinement {
+  double passes = 0;
+  /// The weights are as accurate as a direct solver's. False if the work allowed ran out first, or
+  /// there is no minimum.
+  bool converged = false;
+};
+
 /// How one optimiser fared on one problem.
 struct RunSummary {
   OptimizationAlgorithm algorithm{};
@@ -38,6 +47,7 @@ struct RunSummary {
   double cost = 0;   ///< For regret: the passes, at least 1, or twice the budget if not converged.
   double score = 0;  ///< 1 − log(cost) / log(2 × budget).
   std::vector<CurvePoint> curve;  ///< Thinned to at most 128 points, with the first and the last.
+  std::optional<Refinement> refinement{};  ///< If the weights were then refined.
 
   bool converged() const { return diagnosis == Diagnosis::Converged; }
 };
