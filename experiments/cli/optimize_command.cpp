@@ -122,11 +122,18 @@ std::string describe_optimization(const OptimizeResult& result) {
 CommandAction define_optimize(CLI::App& app) {
   const auto flags = std::make_shared<OptimizeFlags>();
   OptimizeOptions& options = flags->options;
-  app.add_option("file", flags->input, "A .mtx, .libsvm, .csv, .npy or .npz file, or a folder")
+  app.add_option("file", flags->input,
+                 "A Matrix Market, LIBSVM, CSV, .npy or .npz file, or a folder")
       ->type_name("PATH");
   app.add_option("--objective", flags->objective, kObjectiveNames.list())->type_name("NAME");
   app.add_option("--lambda", options.lambda, "The weight of the regularisation")->type_name("X");
   app.add_option("--rhs", flags->rhs, "The targets, one for each row")->type_name("FILE");
+  app.add_option("--target", options.target, "A table's column of targets, by name or number")
+      ->type_name("COLUMN");
+  app.add_option("--ignore", options.ignore, "A table's columns to leave out")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   app.add_option("--batch", flags->batch, "Rows in a mini-batch")->type_name("N");
   app.add_option("--algorithm", flags->algorithm,
                  "auto (default), all, " + kOptimizationAlgorithmNames.list())

@@ -43,16 +43,20 @@ Json summary_to_json(const RunSummary& run) {
   for (const CurvePoint& point : run.curve) {
     curve.push_back({point.passes, point.objective, point.error});
   }
-  return {{"algorithm", optimizer_name(run.algorithm)},
-          {"converged", run.converged()},
-          {"objective", run.objective},
-          {"passes", run.passes},
-          {"time_ms", run.time_ms},
-          {"diagnosis", kDiagnosisNames.name(run.diagnosis)},
-          {"finding", run.finding},
-          {"cost", run.cost},
-          {"score", run.score},
-          {"curve", curve}};
+  Json json = {{"algorithm", optimizer_name(run.algorithm)},
+               {"converged", run.converged()},
+               {"objective", run.objective},
+               {"passes", run.passes},
+               {"time_ms", run.time_ms},
+               {"diagnosis", kDiagnosisNames.name(run.diagnosis)},
+               {"finding", run.finding},
+               {"cost", run.cost},
+               {"score", run.score},
+               {"curve", curve}};
+  if (const auto& refinement = run.refinement) {
+    json["refinement"] = {{"passes", refinement->passes}, {"converged", refinement->converged}};
+  }
+  return json;
 }
 
 RunSummary read_run_summary(const Json& fields) {
@@ -67,6 +71,9 @@ RunSummary read_run_summary(const Json& fields) {
                  {}};
   for (const Json& point : fields.at("curve")) {
     run.curve.push_back({point.at(0), point.at(1), point.at(2)});
+  }
+  if (const auto found = fields.find("refinement"); found != fields.end()) {
+    run.refinement = Refinement{found->at("passes"), found->at("converged")};
   }
   require_intact(run.passes >= 0 && run.cost >= 1, "a run has an impossible cost");
   require_intact(std::ranges::is_sorted(run.curve, {}, &CurvePoint::passes),

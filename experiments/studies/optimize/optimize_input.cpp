@@ -6,20 +6,30 @@
 #include "assay/core/timing.h"
 #include "assay/formats/file.h"
 #include "assay/formats/matrix_file.h"
+#include "assay/formats/table_words.h"
 #include "assay/optimize/algorithm_selector.h"
+#include "experiments/studies/optimize/table_targets.h"
 
 namespace assay {
 namespace {
 
-constexpr std::array kProblemExtensions{".mtx", ".libsvm", ".svm", ".npy", ".npz"};
-constexpr std::array kTableExtensions{".csv", ".tsv"};
+bool is_table_file(const std::filesystem::path& path) {
+  return is_one_of(extension_of(path), {".csv", ".tsv"});
+}
 
-std::vector<std::filesystem::path> files_ending_in(const std::filesystem::path& folder,
-                                                   std::span<const char* const> extensions) {
+// LIBSVM's own data sets have names such as "a9a" and "a9a.t".
+bool is_problem_file(const std::filesystem::path& path) {
+  return is_one_of(extension_of(path), {".mtx", ".libsvm", ".svm", ".npy", ".npz"}) ||
+         (!is_table_file(path) && !path.filename().string().starts_with('.') &&
+          is_libsvm_file(path));
+}
+
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder,
+                                            bool (*is_wanted)(const std::filesystem::path&)) {
   std::vector<std::filesystem::path> files;
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (std::ranges::count(extensions, extension_of(entry.path())) > 0 && !entry.is_directory()) {
+    if (!entry.is_directory() && is_wanted(entry.path())) {
       files.push_back(entry.path());
     }
   }
@@ -42,29 +52,34 @@ MatrixFile read_one_matrix(const std::filesystem::path& path) {
   std::vector<MatrixFile> files = read_matrix_file(path);
   if (files.size() == 1) return std::move(files.front());
   return located_at(path.string(), [&] {
-    if (files.front().name == "labels") std::swap(files.front(), files.back());
-    if (files.size() > 2 || files.back().name != "labels") {
+    if (names_target(files.front().name)) std::swap(files.front(), files.back());
+    if (files.size() > 2 || !names_target(files.back().name)) {
       refuse(R"(it holds {} arrays, but a problem is one matrix, and perhaps "labels")",
              files.size());
     }
     files.front().labels = vector_in(files.back());
-    if (files.front().labels.empty()) refuse(R"("labels" is empty)");
+    if (files.front().labels.empty()) refuse("\"{}\" is empty", files.back().name);
     return std::move(files.front());
   });
 }
 
-std::vector<double> targets_from(std::vector<double> labels, bool from_rhs, PosedProblem& posed) {
+// Targets that were `given` as such are fitted as they are, where a LIBSVM file's stand for
+// classes.
+std::vector<double> targets_from(std::vector<double> labels, bool given, PosedProblem& posed) {
   const Problem& problem = posed.problem;
   const bool needs_classes = classifies(problem.objective);
-  if (labels.empty() && !from_rhs && !needs_classes) {
-    posed.notes.emplace_back("With no labels or --rhs, the targets are the sums of the rows.");
+  if (labels.empty() && !needs_classes) {
+    posed.notes.emplace_back(
+        "With no labels, --target or --rhs, the targets are the sums of the rows.");
     return row_sums(problem.data);
   }
-  if (from_rhs && !needs_classes) return labels;
+  if (given && !needs_classes) return labels;
   std::vector<double> classes = as_classes(labels);
   if (classes.empty() && needs_classes) {
-    refuse("{} needs labels of two classes, in a LIBSVM file or from --rhs",
-           kObjectiveNames.name(problem.objective));
+    refuse(
+        "{} needs labels of two classes, in a LIBSVM file, in the column that --target names, or "
+        "from --rhs",
+        kObjectiveNames.name(problem.objective));
   }
   if (classes.empty() || classes == labels) return labels;
   const auto [low, high] = std::ranges::minmax(labels);
@@ -92,8 +107,8 @@ void study_matrix(const Matrix& matrix, bool thorough, const Monitor& monitor,
 }  // namespace
 
 std::vector<std::filesystem::path> list_problem_files(const std::filesystem::path& folder) {
-  std::vector<std::filesystem::path> files = files_ending_in(folder, kProblemExtensions);
-  if (files.empty()) files = files_ending_in(folder, kTableExtensions);
+  std::vector<std::filesystem::path> files = files_in(folder, is_problem_file);
+  if (files.empty()) files = files_in(folder, is_table_file);
   if (files.empty()) refuse("{}: the folder holds no matrix file", folder.string());
   return files;
 }
@@ -101,6 +116,13 @@ std::vector<std::filesystem::path> list_problem_files(const std::filesystem::pat
 PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptions& options,
                           bool thorough, const Monitor& monitor) {
   MatrixFile file = read_one_matrix(path);
+  const bool is_table = !file.columns.empty();
+  if (is_table) {
+    located_at(path.string(), [&] { split_table(file, options); });
+  } else if (!options.target.empty() || !options.ignore.empty()) {
+    refuse("{}: --target and --ignore name the columns of a table, and this is none",
+           path.string());
+  }
   PosedProblem posed{path.filename().string(),
                      {std::visit([](const auto& data) { return DataMatrix(data); }, file.data),
                       {},
@@ -122,7 +144,7 @@ PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptio
   }
   located_at(path.string(), [&] {
     if (problem.data.columns() == 0) refuse("the data is empty");
-    problem.targets = targets_from(std::move(file.labels), !options.rhs.empty(), posed);
+    problem.targets = targets_from(std::move(file.labels), is_table || !options.rhs.empty(), posed);
     problem.lambda = options.lambda ? *options.lambda : default_lambda(problem);
     validate(problem);
   });

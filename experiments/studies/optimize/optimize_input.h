@@ -27,9 +27,10 @@ struct PosedProblem {
 /// they often describe the rest. Throws InputError if there is none.
 std::vector<std::filesystem::path> list_problem_files(const std::filesystem::path& folder);
 
-/// Poses `options.objective` on a file. The targets are `options.rhs`, else the labels (two values
-/// become −1 and +1), else the sums of the rows. If `thorough`, it also finds the spectrum, which
-/// the selector does not see. Throws InputError and Cancelled.
+/// Poses `options.objective` on a file. The targets are `options.rhs`, else a table's own (see
+/// split_table()), else the labels (two values become −1 and +1), else the sums of the rows. If
+/// `thorough`, it also finds the spectrum, which the selector does not see. Throws InputError and
+/// Cancelled.
 PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptions& options,
                           bool thorough, const Monitor& monitor = {});
 

@@ -1,5 +1,7 @@
 #include "experiments/studies/optimize/optimize_study.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -80,7 +82,10 @@ class OptimizeStudy {
     if (is_stream_ && (options.algorithm || !options.rhs.empty())) {
       refuse("one algorithm, or a right-hand side, can be given only for a single file");
     }
+    if (!options.target.empty() && !options.rhs.empty()) refuse("give either --target or --rhs");
     if (options.input.empty()) {
+      if (!options.target.empty() || !options.ignore.empty())
+        refuse("--target and --ignore need a table");
       validate(options.stream);
       result_.planned_problems = options.stream.problems;
       if (options.stream.problems > 1) result_.regime_change = regime_change_of(options.stream);
@@ -133,16 +138,32 @@ class OptimizeStudy {
     if (options_.algorithm) {
       flags["algorithm"] = kOptimizationAlgorithmNames.name(*options_.algorithm);
     }
+    if (!options_.target.empty()) flags["target"] = options_.target;
+    if (!options_.ignore.empty())
+      flags["ignore"] = fmt::format("{}", fmt::join(options_.ignore, ","));
     flags["budget"] = fmt::format("{}", options_.budget);
     if (options_.lambda) flags["lambda"] = fmt::format("{}", *options_.lambda);
     if (options_.tolerance) flags["tolerance"] = fmt::format("{}", *options_.tolerance);
     if (!options_.history.empty()) flags["history"] = options_.history.string();
   }
 
+  // As in RecordedRun.
+  std::string settings() const {
+    const double tolerance = options_.tolerance.value_or(0);
+    const bool is_default =
+        !options_.tolerance ||
+        (!options_.input.empty() && tolerance == default_tolerance(options_.objective));
+    if (is_default && options_.budget == kDefaultPassBudget) return {};
+    return fmt::format("budget={},tolerance={}", options_.budget,
+                       is_default ? "default" : fmt::to_string(tolerance));
+  }
+
   void recall_history() {
     const std::vector<RecordedRun> runs = read_history(options_.history);
     require_writable(options_.history);
-    for (const RecordedRun& run : runs) learn(run);
+    for (const RecordedRun& run : runs) {
+      if (run.settings == settings()) learn(run);
+    }
     const std::string hash = content_hash(runs.empty() ? "" : read_file(options_.history));
     result_.provenance.inputs.push_back({"history", options_.history.string(), hash});
   }
@@ -187,13 +208,16 @@ class OptimizeStudy {
       const bool chosen = algorithm == outcome.chosen;
       if (!chosen && !runs_all()) continue;
       const double done = share * outcome.runs.size();
+      MinimizeOptions limits = limits_;
+      limits.refine = chosen && !is_stream_;
       Solution solution =
-          minimize(posed.problem, algorithm, limits_, monitor.part(done, done + share));
+          minimize(posed.problem, algorithm, limits, monitor.part(done, done + share));
       if (chosen && !is_stream_) result_.weights = std::move(solution.weights);
       if (chosen || !is_stream_) {
         lessons.push_back({algorithm,
                            solution.summary.score,
-                           {posed.characteristics, ProblemTraits::of(posed.problem)}});
+                           {posed.characteristics, ProblemTraits::of(posed.problem)},
+                           settings()});
       }
       outcome.runs.push_back(std::move(solution.summary));
     }

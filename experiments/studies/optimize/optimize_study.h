@@ -43,6 +43,10 @@ struct OptimizeOptions {
   std::optional<double> tolerance{};  ///< Likewise.
   double budget = kDefaultPassBudget;
   std::filesystem::path history{};  ///< Read first, and added to. Empty for none.
+
+  // For tables. A column is given by its name, or its number from 1.
+  std::string target{};               ///< Empty for the one that split_table() finds, if any.
+  std::vector<std::string> ignore{};  ///< Left out of the data.
 };
 
 /// Geometric means, over the problems so far, of a choice's cost over the oracle's.

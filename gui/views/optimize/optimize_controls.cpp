@@ -7,6 +7,7 @@
 
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "gui/figures/figure_text.h"
+#include "gui/views/column_list.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/themed_label.h"
 
@@ -34,6 +35,13 @@ QLineEdit* newOptionalNumber() {
   field->setPlaceholderText("default");
   field->setValidator(new QRegularExpressionValidator(
       QRegularExpression(R"((\d+\.?\d*|\.\d+)([eE][-+]?\d+)?)"), field));
+  field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  return field;
+}
+
+QLineEdit* newColumnField(const QString& emptyText) {
+  auto* field = new QLineEdit;
+  field->setPlaceholderText(emptyText);
   field->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   return field;
 }
@@ -77,7 +85,10 @@ OptimizeControls::OptimizeControls(QString fileFilter)
       after_(new FamilyControls({})),
       filePart_(new QWidget),
       objective_(newEnumChoice(kObjectiveNames)),
-      targets_(newOptionalFile("Its own", "Choose the Targets", fileFilter_)) {
+      targets_(newOptionalFile("Its own", "Choose the Targets", fileFilter_)),
+      tablePart_(new QWidget),
+      targetColumn_(newColumnField("automatic")),
+      ignoredColumns_(newColumnField("none")) {
   source_->addItems({"Generated", "A file…", "A folder…"});
   QFormLayout& form = *newSettingsForm(this);
   addSetting(form, "Source", source_, "A generated stream, one matrix, or a folder of them");
@@ -91,7 +102,13 @@ OptimizeControls::OptimizeControls(QString fileFilter)
 }
 
 void OptimizeControls::setInput(const QString& path) {
-  if (path != input_) targets_->setPath({});
+  if (path != input_) {
+    targets_->setPath({});
+    targetColumn_->clear();
+    ignoredColumns_->clear();
+  }
+  const QString suffix = QFileInfo(path).suffix().toLower();
+  tablePart_->setVisible(!QStringList{"mtx", "libsvm", "svm", "npy", "npz"}.contains(suffix));
   input_ = path;
   if (!path.isEmpty()) {
     source_->removeItem(kInputItem);
@@ -129,6 +146,8 @@ void OptimizeControls::restore(const OptimizeResult& result, const QString& inpu
   if (!flags.contains("stream")) {
     objective_->setCurrentIndex(static_cast<int>(result.problems.front().objective));
     batch_->setValue(savedFlag(flags, "batch").toInt());
+    targetColumn_->setText(savedFlag(flags, "target"));
+    ignoredColumns_->setText(savedFlag(flags, "ignore"));
     return;
   }
   problems_->setValue(savedFlag(flags, "stream").toInt());
@@ -149,6 +168,8 @@ OptimizeOptions OptimizeControls::options() const {
   options.history = toPath(history_->path());
   options.input = toPath(input_);
   options.rhs = toPath(targets_->path());
+  options.target = targetColumn_->text().trimmed().toStdString();
+  options.ignore = columnList(ignoredColumns_->text());
   options.stream = {problems_->value(), before_->family(), after_->family()};
   options.objective = static_cast<ObjectiveKind>(objective_->currentIndex());
   options.batch = batch_->value();
@@ -186,6 +207,12 @@ void OptimizeControls::addFileSettings() {
   addSetting(
       form, "Targets", targets_,
       "For a single matrix, a value for each row. Its own are its labels, or else its rows' sums");
+  QFormLayout& table = *newSettingsForm(tablePart_);
+  addSetting(table, "Column", targetColumn_,
+             "A table's column of targets, by name or number (--target)");
+  addSetting(table, "Ignore", ignoredColumns_,
+             "A table's columns to leave out, with commas between them (--ignore)");
+  form.addRow(tablePart_);
 }
 
 void OptimizeControls::addStreamSettings() {

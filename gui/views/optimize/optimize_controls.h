@@ -46,6 +46,9 @@ class OptimizeControls : public QWidget {
   QComboBox* objective_;
   QSpinBox* batch_ = nullptr;
   FileButton* targets_;
+  QWidget* tablePart_;
+  QLineEdit* targetColumn_;
+  QLineEdit* ignoredColumns_;
 };
 
 }  // namespace assay::gui

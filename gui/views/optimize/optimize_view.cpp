@@ -57,7 +57,8 @@ OptimizeView::OptimizeView(JobRunner& jobs)
     : StudyView(jobs),
       loading_(jobs),
       study_(jobs),
-      controls_(new OptimizeControls("Matrices (" + matrixPatterns().join(' ') + ')')),
+      controls_(
+          new OptimizeControls("Matrices (" + matrixPatterns().join(' ') + ");;All files (*)")),
       earlierRuns_(new EarlierRuns),
       runBar_(new RunBar(study_, "Run")),
       player_(new Player(jobs)),

@@ -91,6 +91,7 @@ class OptimizeStudyTest : public QObject {
     const auto labelled = write("two.libsvm", "4 1:2\n2 2:4\n");
     QVERIFY(solves_to({.input = labelled, .rhs = write("rhs.csv", "6\n8\n")}, 3, 2));
     QVERIFY(solves_to({.input = labelled}, 0.5, -0.25));
+    QVERIFY(solves_to({.input = write("table.csv", "a,label,b\n2,6,0\n0,8,4\n")}, 3, 2));
     const auto plain = write("plain.csv", "2,1\n0,4\n");
     QVERIFY(solves_to({.input = plain}, 1, 1));
     ASSAY_VERIFY_REFUSED(run_optimize({.input = plain, .objective = ObjectiveKind::Hinge}),
@@ -122,11 +123,16 @@ class OptimizeStudyTest : public QObject {
       runs.push_back({each, each == OptimizationAlgorithm::Adam ? 0.9 : 0.1, context});
     }
     append_history(options.history, runs);
+    OptimizeOptions hurried = options;
+    hurried.budget = 50;
+    QCOMPARE(run_optimize(hurried).problems.at(0).chosen, first.chosen);
+    QCOMPARE(read_history(options.history).back().settings, "budget=50,tolerance=default");
     QCOMPARE(run_optimize(options).problems.at(0).chosen, OptimizationAlgorithm::Adam);
   }
 
   void a_folder_is_a_stream_of_its_matrices() {
-    write("set/b.libsvm", "1 1:3\n-1 2:4\n");
+    write("set/README", "Two data sets.\n");
+    write("set/b", "1 1:3\n-1 2:4\n");
     write("set/a.libsvm", "1 1:1\n-1 1:2\n");
     const auto folder = write("set/notes.csv", "file,size\na,2\n").parent_path();
     const OptimizeResult result = run_optimize({.input = folder});
