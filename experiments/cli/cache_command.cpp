@@ -159,6 +159,11 @@ CommandAction define_cache(CLI::App& app) {
   const auto flags = std::make_shared<CacheFlags>();
   app.add_option("trace", flags->trace, "A CSV file with the sizes of one request in each row")
       ->type_name("TRACE.csv");
+  app.add_option("--axes", flags->options.axes,
+                 "The columns that make up a shape. Default: all but labels")
+      ->type_name("LIST")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   app.add_option("--policy", flags->options.policies,
                  "Some of " + joined_names(named_policies()) + ". Default: all")
       ->type_name("LIST")

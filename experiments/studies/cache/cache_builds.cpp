@@ -4,13 +4,15 @@
 
 #include <deque>
 
+#include "assay/tuning/core_share.h"
+
 namespace assay {
 namespace {
 
-void record_costs(const CacheStatistics& statistics, SkeletonCosts& costs) {
+void record_costs(const CacheStatistics& statistics, double request_ms, SkeletonCosts& costs) {
+  if (statistics.hits == costs.hits) costs.build_ms += request_ms;
   costs.requests = statistics.hits + statistics.misses;
   costs.hits = statistics.hits;
-  costs.build_ms = statistics.build_ms;
   costs.final_bytes = statistics.bytes;
   costs.peak_bytes = std::max(costs.peak_bytes, statistics.bytes);
 }
@@ -20,9 +22,9 @@ void record_costs(const CacheStatistics& statistics, SkeletonCosts& costs) {
 TraceBuilder::TraceBuilder(const PreparedTrace& trace, DimensionBinding binding,
                            SkeletonBuilder builder)
     : trace_(trace), binding_(std::move(binding)), builder_(std::move(builder)) {
-  const Stopwatch stopwatch;
+  const CoreShareWatch watch;
   with_layouts(0, [&](std::span<const Layout> layouts) { first_ = builder_(layouts); });
-  model_.first_build_ms = stopwatch.elapsed_ms();
+  model_.first_build_ms = watch.cpu_ms();
   model_.shared_weight_bytes = static_cast<int64_t>(first_->packed_weight_bytes());
   model_.inputs = binding_.describe();
 }
@@ -59,8 +61,11 @@ void TraceBuilder::build_runs(std::span<CacheRun* const> runs, int64_t max_bytes
       with_layouts(request, [&](std::span<const Layout> layouts) {
         for (size_t i = 0; i < runs.size(); ++i) {
           monitor.check();
+          // In CPU time, so that drawing and other work on the machine do not count.
+          const CoreShareWatch watch;
           caches[i].skeleton_for(layouts);
-          record_costs(caches[i].statistics(), *runs[i]->skeletons);
+          const double request_ms = watch.cpu_ms();
+          record_costs(caches[i].statistics(), request_ms, *runs[i]->skeletons);
         }
       });
     }

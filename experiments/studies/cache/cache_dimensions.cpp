@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "assay/formats/table_words.h"
+
 namespace assay {
 namespace {
 
@@ -17,6 +19,11 @@ std::string axis_symbol(const Graph& graph, const GraphInput& input, size_t axis
   const Dimension& dimension = (*input.dimensions)[axis];
   if (dimension.size) return {};
   return dimension.symbol.empty() ? axis_place(graph, input, axis) : dimension.symbol;
+}
+
+bool is_width_and_height(std::string_view first, std::string_view second) {
+  return is_one_of(first, {"w", "width", "cols", "columns"}) &&
+         is_one_of(second, {"h", "height", "rows"});
 }
 
 }  // namespace
@@ -45,16 +52,31 @@ std::vector<std::string> guess_dimension_sources(const std::vector<OpenDimension
                                                  std::vector<std::string> columns) {
   const size_t column_count = columns.size();
   std::vector<std::string> sources(dimensions.size());
+  std::vector<size_t> unfilled;
   for (size_t i = 0; i < sources.size(); ++i) {
-    if (std::erase(columns, dimensions[i].symbol) > 0) sources[i] = dimensions[i].symbol;
+    const auto named = std::ranges::find(columns, lower_case(dimensions[i].symbol), lower_case);
+    if (named != columns.end()) {
+      sources[i] = *named;
+      columns.erase(named);
+    } else if (dimensions[i].is_batch) {
+      sources[i] = "1";
+    } else {
+      unfilled.push_back(i);
+    }
   }
-  size_t next = 0;
-  for (size_t i = 0; i < sources.size(); ++i) {
-    if (!sources[i].empty()) continue;
-    sources[i] = !dimensions[i].is_batch && next < columns.size() ? columns[next++] : "1";
+  // With only batches open, one of them is what varies.
+  if (unfilled.empty() && columns.size() == column_count && !sources.empty()) {
+    sources.front().clear();
+    unfilled.push_back(0);
   }
-  const bool none_used = next == 0 && columns.size() == column_count;
-  if (none_used && !columns.empty() && !sources.empty()) sources.front() = columns.front();
+  if (columns.size() == 2 && is_width_and_height(columns[0], columns[1]))
+    std::swap(columns[0], columns[1]);
+  // An image has its height before its width in every layout. Other columns' order shows nothing.
+  const bool is_evident =
+      columns.size() == 1 || (columns.size() == 2 && is_width_and_height(columns[1], columns[0]));
+  for (size_t i = 0; is_evident && unfilled.size() == columns.size() && i < columns.size(); ++i) {
+    sources[unfilled[i]] = columns[i];
+  }
   return sources;
 }
 
@@ -137,6 +159,8 @@ void DimensionBinding::apply(const std::string& rule, const std::vector<std::str
   }
   const std::string from = rule.substr(0, equals);
   const std::string to = rule.substr(equals + 1);
+
+  if (from.empty()) refuse("choose the column, or the number, that fills {}", to);
 
   Source source{.column = from};
   if (std::ranges::count(columns, from) == 0) {

@@ -20,8 +20,9 @@ struct OpenDimension {
 /// Throws InputError if there are none, or if an input's rank is open too.
 std::vector<OpenDimension> open_dimensions(const Graph& graph);
 
-/// For each dimension, a column or "1", as a starting point for a user to check. Columns go by
-/// name, then in order to the dimensions that are not a batch, or failing those to the first.
+/// For each dimension, the column that evidently fills it, "1" for a batch, or else nothing.
+/// Columns go by name, or where only one column and one dimension are left, or a height and a
+/// width.
 std::vector<std::string> guess_dimension_sources(const std::vector<OpenDimension>& dimensions,
                                                  std::vector<std::string> columns);
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "assay/formats/file.h"
+#include "assay/formats/trace_columns.h"
 #include "experiments/studies/cache/cache_advice.h"
 #include "experiments/studies/cache/cache_buckets.h"
 #include "experiments/studies/cache/cache_builds.h"
@@ -21,6 +22,7 @@ void check_cache_options(const CacheOptions& options) {
   if (options.model.empty() && (options.max_bytes != 0 || !options.dimensions.empty())) {
     refuse("--max-bytes and --dim need --model");
   }
+  if (options.trace.empty() && !options.axes.empty()) refuse("--axes needs a trace file");
   if (options.max_bytes < 0) refuse("the byte limit cannot be negative");
   if (!std::isfinite(options.build_seconds) || options.build_seconds < 0) {
     refuse("the time for building must be 0 seconds or more, not {}", options.build_seconds);
@@ -37,6 +39,7 @@ std::map<std::string, std::string> cache_flags(const CacheOptions& options) {
              {"period", fmt::to_string(options.generation.period)}};
   }
   if (options.focus_capacity) flags["focus-capacity"] = fmt::to_string(*options.focus_capacity);
+  if (!options.axes.empty()) flags["axes"] = fmt::format("{}", fmt::join(options.axes, ","));
   if (!options.column.empty()) flags["column"] = options.column;
   if (options.buckets) {
     flags["buckets"] = fmt::to_string(*options.buckets);
@@ -54,7 +57,12 @@ Trace load_cache_trace(const CacheOptions& options, Provenance& provenance) {
   if (options.trace.empty()) return generated_trace(options);
   const std::string text = read_file(options.trace);
   provenance.inputs.push_back({"trace", options.trace.string(), content_hash(text)});
-  return located_at(options.trace.string(), [&] { return parse_trace(text); });
+  return located_at(options.trace.string(), [&] {
+    Trace trace = parse_trace(text, options.axes);
+    // A model takes only the columns that are bound to its dimensions.
+    if (options.axes.empty() && options.model.empty()) require_evident_axes(trace);
+    return trace;
+  });
 }
 
 size_t chosen_column(const CacheOptions& options, const Trace& trace) {
@@ -87,9 +95,10 @@ void add_build_notes(const SkeletonCosts& costs, const CacheOptions& options, Ca
         options.build_seconds, costs.requests, result.trace.requests));
   }
   if (options.max_bytes > 0) {
-    result.notes.push_back(fmt::format(
-        "Caches that evict also keep within {}. Belady's rule ignores sizes, so it may be beaten.",
-        format_bytes(options.max_bytes)));
+    result.notes.push_back(
+        fmt::format("Caches that evict also keep within {}. Belady's rule ignores sizes, so here "
+                    "it is a reference and not a bound.",
+                    format_bytes(options.max_bytes)));
   }
 }
 
@@ -114,6 +123,7 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
 
   monitor.report("Reading", 0);
   Trace source = load_cache_trace(options, result.provenance);
+  result.notes = source.notes;
   std::optional<DimensionBinding> binding;
   SkeletonBuilder builder;
   if (!options.model.empty()) {

@@ -34,6 +34,9 @@ struct CacheOptions {
   std::vector<std::string> dimensions{};  ///< Rules for a DimensionBinding.
   int64_t max_bytes = 0;                  ///< Of a cache's skeletons. 0 for no limit.
   double build_seconds = 30;              ///< Building stops after this long. 0 for no limit.
+
+  /// The trace's columns that make up a shape. Empty for all but its labels, if that is evident.
+  std::vector<std::string> axes{};
 };
 
 /// The trace that `options.generator` stands for.

@@ -3,13 +3,15 @@
 #include "experiments/studies/cache/cache_file.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/figure_text.h"
+#include "gui/views/column_list.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 namespace {
 
-TraceFile readTraceFile(const QString& path) {
-  const Trace trace = read_trace(toPath(path));
-  return {path, trace.columns, trace.requests()};
+TraceFile readTraceFile(const QString& path, const QString& axes = {}) {
+  const Trace trace = read_trace(toPath(path), columnList(axes));
+  return {path, trace.columns, trace.requests(), axes};
 }
 
 ModelFile readModelFile(const QString& path) {
@@ -18,9 +20,9 @@ ModelFile readModelFile(const QString& path) {
   return {path, located_at(path.toStdString(), [&] { return open_dimensions(graph); })};
 }
 
-template <class File>
+template <class File, class Read>
 std::optional<File> readIfPossible(const Provenance& provenance, std::string_view role,
-                                   File (*read)(const QString&)) {
+                                   const Read& read) {
   for (const InputFile& input : provenance.inputs) {
     // It may have come from another machine, and name anything.
     std::error_code missing;
@@ -40,8 +42,11 @@ CacheInputs CacheInputs::read(const QString& trace, const QString& model, const 
   CacheInputs inputs;
   if (!result.isEmpty()) {
     inputs.result = std::make_shared<const CacheResult>(load_cache_result(toPath(result)));
-    inputs.trace = readIfPossible(inputs.result->provenance, "trace", readTraceFile);
-    inputs.model = readIfPossible(inputs.result->provenance, "model", readModelFile);
+    const QString axes = savedFlag(inputs.result->provenance.options, "axes");
+    inputs.trace =
+        readIfPossible<TraceFile>(inputs.result->provenance, "trace",
+                                  [&](const QString& path) { return readTraceFile(path, axes); });
+    inputs.model = readIfPossible<ModelFile>(inputs.result->provenance, "model", readModelFile);
   }
   if (!trace.isEmpty()) inputs.trace = readTraceFile(trace);
   if (!model.isEmpty()) inputs.model = readModelFile(model);

@@ -13,6 +13,7 @@ struct TraceFile {
   QString path{};
   std::vector<std::string> columns{};
   size_t requests = 0;
+  QString axes{};  ///< Those that a saved result named, with commas between them.
 };
 
 struct ModelFile {

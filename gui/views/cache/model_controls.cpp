@@ -1,5 +1,6 @@
 #include "gui/views/cache/model_controls.h"
 
+#include <QLineEdit>
 #include <QMenu>
 #include <algorithm>
 
@@ -88,6 +89,7 @@ void ModelControls::offerDimensions() {
     for (const std::string& column : columns_) source->addItem(toText(column));
     source->addItem("1");
     source->setEditable(true);
+    source->lineEdit()->setPlaceholderText("Choose…");
     source->setCurrentIndex(source->findText(toText(guesses[i])));
     addSetting(*detailForm_, symbol.size() <= kLongestSymbolLabel ? symbol : place, source,
                "The column, or the number, that fills " + symbol + " (" + place + ')');

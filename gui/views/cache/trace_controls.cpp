@@ -3,6 +3,7 @@
 #include <QFileInfo>
 
 #include "gui/figures/figure_text.h"
+#include "gui/views/column_list.h"
 #include "gui/views/dialogs.h"
 
 namespace assay::gui {
@@ -17,6 +18,8 @@ constexpr TraceGeneratorOptions kUsualGeneration;
 // The list holds the file if there is one, then the generators, then the command to open a file.
 TraceControls::TraceControls()
     : source_(newNarrowChoice()),
+      reading_(new QWidget),
+      axes_(new QLineEdit),
       generation_(new QWidget),
       requests_(newCountBox(1, kMostGenerated, kUsualGeneration.requests)),
       shapes_(newCountBox(1, kMostGenerated, kUsualGeneration.shapes)),
@@ -41,7 +44,13 @@ TraceControls::TraceControls()
   addSetting(options, "Seed", seed_, "The same seed gives the same trace");
   QFormLayout& form = *newSettingsForm(this);
   addSetting(form, "Trace", source_, "A CSV file of request shapes, or a generator");
+  axes_->setPlaceholderText("all");
+  axes_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  addSetting(*newSettingsForm(reading_), "Axes", axes_,
+             "The columns that make up a shape, with commas between them (--axes)");
+  form.addRow(reading_);
   form.addRow(generation_);
+  connect(axes_, &QLineEdit::textChanged, this, &TraceControls::changed);
   choose(0);
   connect(source_, &QComboBox::activated, this, &TraceControls::onActivated);
 }
@@ -49,6 +58,7 @@ TraceControls::TraceControls()
 void TraceControls::setFile(const TraceFile& file) {
   if (file_) source_->removeItem(0);
   file_ = file;
+  axes_->setText(file.axes);
   source_->insertItem(0, QFileInfo(file.path).fileName());
   source_->setItemData(0, literalToolTip(file.path), Qt::ToolTipRole);
   choose(0);
@@ -67,7 +77,7 @@ void TraceControls::restore(const Provenance& provenance) {
 
 std::vector<std::string> TraceControls::columns() const {
   if (chosen_ < 0) return {};
-  if (generator().isEmpty()) return file_->columns;
+  if (generator().isEmpty()) return axes().empty() ? file_->columns : axes();
   return find_trace_generator(generator().toStdString())
       .generate({.requests = 1, .shapes = 1})
       .columns;
@@ -82,6 +92,7 @@ void TraceControls::fill(CacheOptions& options) const {
   options.generator = generator().toStdString();
   if (options.generator.empty()) {
     if (chosen_ >= 0) options.trace = toPath(file_->path);
+    options.axes = axes();
     return;
   }
   options.generation = {requests_->value(), shapes_->value(), skew_->value(), period_->value()};
@@ -102,8 +113,12 @@ void TraceControls::choose(int index) {
   chosen_ = index;
   source_->setCurrentIndex(index);
   generation_->setVisible(!generator().isEmpty());
+  reading_->setVisible(index == 0 && file_ &&
+                       (file_->columns.size() > 1 || !file_->axes.isEmpty()));
   changed();
 }
+
+std::vector<std::string> TraceControls::axes() const { return columnList(axes_->text()); }
 
 QString TraceControls::generator() const { return source_->itemData(chosen_).toString(); }
 

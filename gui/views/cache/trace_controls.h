@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QLineEdit>
+
 #include "experiments/studies/cache/cache_study.h"
 #include "gui/views/cache/cache_inputs.h"
 #include "gui/views/settings_form.h"
@@ -32,10 +34,13 @@ class TraceControls : public QWidget {
   void onActivated(int index);
   void choose(int index);
   QString generator() const;
+  std::vector<std::string> axes() const;
 
   std::optional<TraceFile> file_;
   int chosen_ = -1;
   QComboBox* source_;
+  QWidget* reading_;
+  QLineEdit* axes_;
   QWidget* generation_;
   QSpinBox* requests_;
   QSpinBox* shapes_;

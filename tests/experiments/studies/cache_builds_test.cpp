@@ -46,12 +46,15 @@ class CacheBuildsTest : public QObject {
     ASSAY_VERIFY_REFUSED(bind({"n"}, {"length"}), "COLUMN=SYMBOL");
   }
 
-  void guessesGoByNameThenInOrderAndSpareTheBatch() {
+  void onlyEvidentSourcesAreGuessed() {
     using Names = std::vector<std::string>;
     const std::vector<OpenDimension> open{{"n", "x:0", true}, {"h", "x:2"}, {"w", "x:3"}};
     QCOMPARE(guess_dimension_sources(open, {"rows", "cols"}), (Names{"1", "rows", "cols"}));
     QCOMPARE(guess_dimension_sources(open, {"cols", "h"}), (Names{"1", "h", "cols"}));
-    QCOMPARE(guess_dimension_sources({open[0]}, {"rows", "cols"}), Names{"rows"});
+    QCOMPARE(guess_dimension_sources(open, {"Width", "Height"}), (Names{"1", "Height", "Width"}));
+    QCOMPARE(guess_dimension_sources(open, {"a", "b"}), (Names{"1", "", ""}));
+    QCOMPARE(guess_dimension_sources({open[0]}, {"rows"}), Names{"rows"});
+    QCOMPARE(guess_dimension_sources({open[0]}, {"rows", "cols"}), Names{""});
   }
 
   void memoryIsThatOfTheResidentSkeletons() {

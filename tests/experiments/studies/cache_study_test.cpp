@@ -21,6 +21,19 @@ class CacheStudyTest : public QObject {
   }
 
  private slots:
+  void aColumnOfTimesIsNoPartOfTheShape() {
+    // Five lengths in turn miss once each, in a cache that holds them all.
+    std::string rows;
+    for (int k = 0; k < 100; ++k) rows += fmt::format("{},{}\n", 3 + 11 * k, 10 + k % 5);
+    TraceFileOptions named("time_ms,tokens\n" + rows);
+    QCOMPARE(run_cache(named).find_run("lru", 8)->hits, 95);
+    QVERIFY(run_cache(named).notes.at(0).find("time_ms") != std::string::npos);
+    TraceFileOptions unclear("t,tokens\n" + rows);
+    ASSAY_VERIFY_REFUSED(run_cache(unclear), "trace.csv: the column \"t\" moves one way");
+    unclear.axes = {"tokens"};
+    QCOMPARE(run_cache(unclear).find_run("lru", 8)->hits, 95);
+  }
+
   void listsOnlyWhatWasAskedButMeasuresItAgainstBelady() {
     TraceFileOptions options(kTextbook);
     options.policies = {"FIFO", "unbounded", "fifo"};
