@@ -75,6 +75,17 @@ class CacheViewTest : public QObject {
                                &QPointF::y, &QPointF::y));
   }
 
+  void theAxesCanBeNamedWhenAColumnMayBeAClock() {
+    const TraceFileOptions log("t,tokens\n1,8\n5,16\n9,8\n12,16\n");
+    CacheUser user;
+    user.open({toText(log.trace.string())});
+    QVERIFY(user.answer().contains("--axes tokens"));
+    QTest::keyClicks(user.find<QLineEdit>("Axes"), "tokens");
+    user.click("Run");
+    user.wait();
+    QCOMPARE(user.moment().result->trace.shapes, 2);
+  }
+
   void theOtherChartsShowTheResult() {
     CacheUser user;
     user.open({kDriftingTrace});

@@ -264,6 +264,23 @@ class OptimizeViewTest : public QObject {
     QCOMPARE(read_history(toPath(history)).size(), kOptimizationAlgorithms.size());
   }
 
+  void aTablesColumnsCanBeChosenOnceItIsRefused() {
+    OptimizeUser user;
+    user.open({fileWith("flats.csv", "area,town,price\n1.5,x,3\n2.5,y,5\n0.5,x,1\n")});
+    QVERIFY(user.answer().contains("town"));
+    QTest::keyClicks(user.view.findChild<QLineEdit*>("Column"), "price");
+    QTest::keyClicks(user.view.findChild<QLineEdit*>("Ignore"), "town");
+    user.run();
+    QCOMPARE(user.moment().result->weights.size(), 1U);
+    QCOMPARE(user.moment().result->weights[0], 2.0);
+  }
+
+  void aLibsvmFileOpensWithNoExtension() {
+    OptimizeUser user;
+    user.open({fileWith("a9a", "1 1:2\n-1 2:4\n")});
+    QCOMPARE(user.moment().result->weights.size(), 2U);
+  }
+
   void aBrokenMatrixNamesItsLine() {
     OptimizeUser user;
     user.open({fileWith("broken.libsvm", "1 1:2\n-1 1:x\n")});
