@@ -29,7 +29,6 @@ class ArrayReader {
 
  private:
   void take(std::span<std::byte> bytes);
-  std::string take_header();
   Tensor take_tensor(const Layout& layout);
   void take_the_rest();
 

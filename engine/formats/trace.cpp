@@ -6,6 +6,7 @@
 #include <cmath>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "assay/formats/csv_number_style.h"
 #include "assay/formats/file.h"
