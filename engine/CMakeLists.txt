@@ -1,5 +1,4 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(xtensor REQUIRED)
 find_package(nlohmann_json REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/engine_dependencies.cmake)
 set_target_properties(assay_onnx_proto PROPERTIES IMPORTED_GLOBAL ON)
@@ -22,7 +21,7 @@ target_compile_features(assay_engine PUBLIC cxx_std_20)
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine
   PUBLIC fmt::fmt
-  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb $<BUILD_INTERFACE:xtensor>
+  PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> assay_onnx_proto
           PkgConfig::fftw3f PkgConfig::libzip PkgConfig::stb PkgConfig::xxhash assay_libcsv)
 

@@ -3,13 +3,15 @@ find_package(nlohmann_json REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
+find_library(ASSAY_UTF8PROC utf8proc REQUIRED)
 
 add_library(assay_experiments STATIC)
 assay_add_folders(assay_experiments
   studies studies/analyze studies/cache studies/conv studies/optimize studies/precision
   studies/model)
 target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json)
+target_link_libraries(assay_experiments
+  PUBLIC assay::engine nlohmann_json::nlohmann_json PRIVATE ${ASSAY_UTF8PROC})
 
 # Experiments drive the studies through the commands' flags, in the window too.
 add_library(assay_commands STATIC)

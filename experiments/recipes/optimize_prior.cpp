@@ -78,7 +78,7 @@ std::string prior_row(int64_t index) {
 
   PerAlgorithm<double> scores{};
   for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
-    scores[index_of(algorithm)] = minimize(problem, algorithm).summary.score;
+    scores[index_of(algorithm)] = minimize(problem, algorithm, {.refine = false}).summary.score;
   }
   const TensorCharacteristics& data = specimen.characteristics;
   const ProblemTraits traits = ProblemTraits::of(problem);

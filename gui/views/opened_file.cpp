@@ -5,6 +5,7 @@
 
 #include "assay/core/error.h"
 #include "assay/formats/file.h"
+#include "assay/formats/matrix_file.h"
 #include "assay/formats/trace.h"
 #include "assay/tuning/layer_list.h"
 #include "experiments/studies/experiment/trial_store.h"
@@ -25,7 +26,7 @@ bool readsAsLayerList(const QString& path) {
 bool readsAsTrace(const QString& path) {
   try {
     const Trace trace = read_trace(toPath(path));
-    const bool headed = trace.columns.front() != "axis1";  // The reader's name where none is given.
+    const bool headed = !trace.columns.front().starts_with("axis");  // The reader's own names.
     return headed && trace.columns.size() <= kMostTraceColumns;
   } catch (const InputError&) {
     return false;
@@ -41,6 +42,7 @@ OpenedFile OpenedFile::probe(const QString& path) {
   file.path = info.absoluteFilePath();
   file.folder = info.isDir();
   if (!file.folder) file.extension = toText(extension_of(toPath(path)));
+  if (!file.folder && is_libsvm_file(toPath(path))) file.extension = ".libsvm";  // As "a9a" is.
   if (file.extension == ".csv" || file.extension == ".tsv") {
     file.layerList = readsAsLayerList(path);
     file.trace = !file.layerList && readsAsTrace(path);
