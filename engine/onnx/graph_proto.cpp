@@ -48,7 +48,8 @@ std::vector<Dimension> decode_dimensions(const onnx::TensorShapeProto& shape) {
 
 class GraphDecoder {
  public:
-  GraphDecoder(int opset, ExternalData& external) : opset_(opset), external_(external) {}
+  GraphDecoder(int opset, ExternalData& external, const std::set<std::string>& given)
+      : opset_(opset), external_(external), given_(given) {}
 
   Graph decode(onnx::GraphProto& proto) && {
     Subgraph body = decode_body(proto, nullptr);
@@ -101,10 +102,15 @@ class GraphDecoder {
   }
 
   void add_input(const onnx::ValueInfoProto& proto) {
-    // Older files list their initializers as inputs too.
-    if (scopes_.back().values.contains(proto.name())) return;
-    GraphInput input{define(proto.name())};
+    // An input that has an initializer is a constant, unless it is given.
+    const auto& defined = scopes_.back().values;
+    const auto initializer = defined.find(proto.name());
+    const bool has_default = initializer != defined.end();
+    if (has_default && !(given_.contains(proto.name()) && graph_.constant(initializer->second)))
+      return;
+    GraphInput input{has_default ? initializer->second : define(proto.name())};
     if (scopes_.size() > 1) return;
+    graph_.values[input.value].constant.reset();
     const auto& type = proto.type().tensor_type();
     graph_.values[input.value].stated_element = type.elem_type();
     std::string& problem = graph_.values[input.value].problem;
@@ -209,6 +215,7 @@ class GraphDecoder {
 
   int opset_;
   ExternalData& external_;
+  const std::set<std::string>& given_;
   int64_t node_count_ = 0;
   Graph graph_;
   std::vector<Scope> scopes_;
@@ -234,8 +241,9 @@ void parse_model(std::string_view bytes, onnx::ModelProto& model) {
   }
 }
 
-Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external) {
-  return GraphDecoder(opset, external).decode(proto);
+Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external,
+                   const std::set<std::string>& given) {
+  return GraphDecoder(opset, external, given).decode(proto);
 }
 
 }  // namespace assay

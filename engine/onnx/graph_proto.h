@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "assay/graph/graph.h"
 #include "assay/onnx/external_data.h"
 
@@ -15,7 +17,9 @@ inline constexpr int64_t kLastIrWithoutDefaults = 3;
 
 /// Resolves names to values, numbers and lifts the nodes, and sorts them. Throws InputError.
 /// It frees each initializer's bytes in `proto` once it has them, so that no model is held twice.
-Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external);
+/// The inputs that `given` names lose their defaults.
+Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external,
+                   const std::set<std::string>& given);
 
 /// Whether a domain's operators are the standard ones.
 inline bool is_standard_domain(const std::string& domain) {

@@ -69,14 +69,16 @@ void mark_defaults(const onnx::ModelProto& model, Graph& graph) {
   for (Value& value : initializers) value.is_default = inputs.contains(value.name);
   if (initializers.empty() || !std::ranges::all_of(initializers, &Value::is_default)) return;
   for (const ValueId value : parameters_of_layers(graph)) {
-    if (value != kNoValue) graph.values[value].is_default = false;
+    if (graph.constant(value) != nullptr) graph.values[value].is_default = false;
   }
 }
 
-Graph decode_model(ParsedModel model, GraphOrigin origin) {
+Graph decode_model(ParsedModel model, GraphOrigin origin, const std::set<std::string>& given) {
   ExternalData external(origin.path);
   const int opset = standard_opset(*model.proto);
-  Graph graph = decode_graph(*model.proto->mutable_graph(), opset, external);
+  const bool has_defaults = model.proto->ir_version() > kLastIrWithoutDefaults;
+  Graph graph = decode_graph(*model.proto->mutable_graph(), opset, external,
+                             has_defaults ? given : std::set<std::string>());
   mark_defaults(*model.proto, graph);
   graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
   origin.hash = model.hash;
@@ -86,17 +88,24 @@ Graph decode_model(ParsedModel model, GraphOrigin origin) {
 
 }  // namespace
 
-Graph decode_onnx(std::string_view bytes) {
+Graph decode_onnx(std::string_view bytes, const std::set<std::string>& given) {
   ParsedModel model = parsed(bytes);
-  return decode_model(std::move(model), {.bytes = std::make_shared<const std::string>(bytes)});
+  return decode_model(std::move(model), {.bytes = std::make_shared<const std::string>(bytes)},
+                      given);
 }
 
-Graph import_onnx(const std::filesystem::path& path) {
+Graph import_onnx(const std::filesystem::path& path, const std::set<std::string>& given) {
   std::string bytes = read_file(path);
   return located_at(path.string(), [&] {
     ParsedModel model = parsed(std::exchange(bytes, {}));
-    return decode_model(std::move(model), {std::filesystem::absolute(path)});
+    return decode_model(std::move(model), {std::filesystem::absolute(path)}, given);
   });
+}
+
+std::set<std::string> input_names(const Graph& graph) {
+  std::set<std::string> names;
+  for (const GraphInput& input : graph.inputs) names.insert(graph.values[input.value].name);
+  return names;
 }
 
 }  // namespace assay

@@ -8,6 +8,7 @@
 
 #include "assay/core/child_process.h"
 #include "assay/onnx/export.h"
+#include "assay/onnx/given_defaults.h"
 
 namespace assay {
 namespace {
@@ -230,7 +231,8 @@ class WorkerRuntime : public Runtime {
   std::unique_ptr<Session> prepare(const RuntimeModel& model, const Plan& plan,
                                    const SessionOptions& options, const Monitor& monitor) override {
     if (!worker_->is_running()) worker_ = std::make_shared<Worker>(options_, monitor);
-    const std::string file = encode_onnx(model.file, plan, {options.watched, options.profiles});
+    const std::string file = without_given_defaults(
+        encode_onnx(model.file, plan, {options.watched, options.profiles}), model.file);
     return std::make_unique<WorkerSession>(worker_, ++sessions_, model.file, file, options,
                                            monitor);
   }
