@@ -12,6 +12,6 @@ if(ASSAY_GUI)
 endif()
 # What find_package(assay) looks for.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  libcsv-dev libfftw3-dev libfmt-dev libonnx-dev libprotobuf-dev libsqlite3-dev libsqlitecpp-dev
-  libstb-dev libtbb-dev libxxhash-dev libzip-dev pkg-config)
+  libcsv-dev libfftw3-dev libfmt-dev libgraphicsmagick1-dev libonnx-dev libprotobuf-dev
+  libsqlite3-dev libsqlitecpp-dev libtbb-dev libxxhash-dev libzip-dev pkg-config)
 include(CPack)

@@ -24,7 +24,11 @@ target_link_libraries(assay_engine
   PUBLIC fmt::fmt
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb $<BUILD_INTERFACE:xtensor>
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> assay_onnx_proto
-          PkgConfig::fftw3f PkgConfig::libzip PkgConfig::stb PkgConfig::xxhash assay_libcsv)
+          PkgConfig::fftw3f PkgConfig::graphicsmagick PkgConfig::libzip PkgConfig::xxhash
+          assay_libcsv)
+
+# GraphicsMagick's headers put names such as Image and Exit in the global namespace.
+set_source_files_properties(formats/image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)

@@ -1,48 +1,64 @@
 #pragma once
 
+// Start here for images. A file is decoded and turned upright (formats/image), brought to size
+// (image_geometry), and normalised. The model says what shape it takes; how it was trained to see
+// images comes from the caller (image_options), or from a file beside it (preprocessor_config).
+
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "assay/graph/graph.h"
+#include "assay/skeleton/image_options.h"
+#include "assay/skeleton/preprocessor_config.h"
 
 namespace assay {
 
-/// How pixels become a model's input: (pixel - mean) / std. Pixels run from 0 to 1, or from 0 to
-/// 255 if any mean or std is above 1.
-struct ImageOptions {
-  // Each is empty, one number, or one for each channel in the order that the model takes them.
-  std::vector<float> mean{};
-  std::vector<float> std{};
-  bool bgr = false;
+/// Enough to see how images are cropped, and few enough to keep in every result.
+inline constexpr size_t kShownSamples = 4;
 
-  bool operator==(const ImageOptions&) const = default;
+/// A prepared image, for a person to check.
+struct SamplePicture {
+  std::string name;  ///< Of its file.
+  ImageSize size;    ///< As the model got it.
+  double least = 0;  ///< Of the values that the model got.
+  double greatest = 0;
+  std::string png_base64;  ///< A small copy, in its natural colours.
 };
 
 /// Turns image files into a model's one input. It takes from the model the number of channels,
 /// whether they come first or last, and any fixed height and width.
 class ImageFeed {
  public:
-  /// Throws InputError if the model takes no image, or the options do not fit it.
+  /// Throws InputError if the model takes no image, the options do not fit it, or the range of its
+  /// pixels cannot be known.
   ImageFeed(const Graph& graph, const ImageOptions& options);
 
-  /// Throws InputError for bytes that are not a whole PNG or JPEG image.
-  Tensor decode(std::string_view bytes) const;
-  /// A sentence on what decode() does.
+  /// The image, upright and at its final size. Throws InputError for bytes that are not a whole PNG
+  /// or JPEG image, and if it cannot be known how to bring that to the model's size.
+  Tensor pixels(std::string_view bytes) const;
+  /// What the model takes for those.
+  Tensor input_of(const Tensor& pixels) const;
+  /// Both in turn.
+  Tensor decode(std::string_view bytes) const { return input_of(pixels(bytes)); }
+
+  SamplePicture picture_of(const Tensor& pixels, std::string name) const;
+  /// Sentences on what decode() does.
   std::string describe() const;
+  /// The config that it follows; empty if it follows none.
+  const std::filesystem::path& preprocessor() const { return preprocessor_; }
 
  private:
   void read_dimensions(const GraphInput& input);
-  Tensor normalized(const Tensor& pixels) const;
 
   DType dtype_ = DType::Float32;
   bool batched_ = true;
   bool channels_last_ = false;
   int channels_ = 3;
-  std::optional<int64_t> height_;
-  std::optional<int64_t> width_;
-  ImageOptions options_;  // With a mean and a std for each channel.
-  float full_scale_ = 1;
+  ImageSize fixed_size_;  // 0 for a side that the model leaves open.
+  ImageGeometry geometry_;
+  PixelValues values_;  // With a mean and a std for each channel.
+  std::filesystem::path preprocessor_;
+  std::string preprocessor_gives_;
 };
 
 }  // namespace assay

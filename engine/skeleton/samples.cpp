@@ -115,6 +115,36 @@ ArrayReader* find_labels(ArrayReaders& arrays, const std::vector<InputRows>& inp
   return labels;
 }
 
+// To leave out such an array would give other outputs than its maker expects.
+void require_spare(const Graph& graph, const std::string& name, const Shape& shape) {
+  for (const Value& value : graph.values) {
+    if (!value.constant || value.name != name) continue;
+    refuse("\"{}\" is a constant of the model, and cannot be given: the model takes {}", name,
+           quoted_input_names(graph));
+  }
+  const auto is_output = [&](ValueId value) { return graph.values[value].name == name; };
+  if (std::ranges::any_of(graph.outputs, is_output)) return;
+  for (const Value& value : graph.values) {
+    if (!could_replace_default(shape, value)) continue;
+    refuse(
+        "the model has no input \"{0}\", but the array would fit \"{1}\", which has a default: "
+        "rename it \"{1}\", or remove it",
+        name, value.name);
+  }
+}
+
+std::vector<std::string> notes_on_spare_arrays(const Graph& graph, const ArrayReaders& arrays,
+                                               const std::vector<InputRows>& inputs) {
+  std::vector<std::string> notes;
+  for (const auto& [name, array] : arrays) {
+    if (name == kLabelsName || std::ranges::count(inputs, &array, &InputRows::array) > 0) continue;
+    require_spare(graph, name, array.shape());
+    notes.push_back(
+        fmt::format("The array \"{}\" is not used: the model has no such input.", name));
+  }
+  return notes;
+}
+
 std::vector<int64_t> next_classes(ArrayReader& labels) {
   const std::vector<double> given =
       located_at("\"labels\"", [&] { return labels.next_row().to_vector<double>(); });
@@ -127,6 +157,13 @@ std::vector<int64_t> next_classes(ArrayReader& labels) {
 }
 
 }  // namespace
+
+bool could_replace_default(const Shape& shape, const Value& value) {
+  if (!value.is_default || !value.constant || shape.empty() || shape[0] == 0) return false;
+  Shape row(shape.begin() + 1, shape.end());
+  if (row.size() < value.constant->shape().size()) row.insert(row.begin(), 1);
+  return row == value.constant->shape();
+}
 
 Sample Sample::of(std::vector<Tensor> inputs, std::string origin) {
   std::vector<Layout> layouts = layouts_of(inputs);
@@ -144,7 +181,7 @@ Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string
   const std::vector<InputRows> matched = match_inputs(graph, arrays);
   ArrayReader* labels = find_labels(arrays, matched);
   const int64_t count = matched.front().array->shape()[0];
-  Samples samples;
+  Samples samples{.notes = notes_on_spare_arrays(graph, arrays, matched)};
   samples.items.reserve(count);
   for (int64_t index = 0; index < count; ++index) {
     monitor.report("Reading", static_cast<double>(index) / static_cast<double>(count));

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,8 +21,7 @@ inline constexpr const char* kLabelsName = "labels";
 inline constexpr int64_t kMaxSamplesInFile = int64_t{1} << 22;
 
 struct Sample {
-  /// Gives the inputs in the graph's order, each contiguous. It may read a file, and throw
-  /// InputError if that has changed. Safe from many threads.
+  /// Gives the inputs in the graph's order, each contiguous. Safe from many threads.
   std::function<std::vector<Tensor>()> inputs;
   std::vector<Layout> layouts;    ///< Of those inputs.
   std::vector<int64_t> labels{};  ///< The true classes, if given; -1 for a label that is none.
@@ -36,23 +36,39 @@ struct Samples {
   std::string hash{};                ///< Of the files that they came from.
   bool synthetic = false;            ///< Made up, so that losses measured on them are only a guide.
   std::vector<std::string> notes{};  ///< Sentences on how they were prepared.
+  std::vector<SamplePicture> pictures{};  ///< Of the first few, if they are images.
+  std::filesystem::path preprocessor{};   ///< The config that images followed, if any.
 };
 
 struct SampleOptions {
   ImageOptions images{};
-  /// The first inputs stay in memory up to this size. Past it, arrays wait in a temporary file, and
-  /// images are read again when needed.
+  /// The first inputs stay in memory up to this size, and the rest wait in a temporary file.
   size_t held_bytes = kHeldTensorBytes;
 };
 
 /// Splits arrays, keyed by input name, along their first axis. That is an extra axis or, when the
 /// rank is the input's own, the batch axis. Floats convert to the input's type of float, and
 /// integers to its type of integer if they fit; an array "labels" holds true classes. Throws
-/// InputError if a name, shape or type does not fit.
+/// InputError if a name, shape or type does not fit. Any other array is named in the notes, or is
+/// refused if it was plainly meant to change what the model computes.
 Samples split_samples(const Graph& graph, const NamedTensors& arrays, const std::string& origin);
 /// The same, row by row, into `store` if there is one.
 Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string& origin,
                       const std::shared_ptr<TensorStore>& store, const Monitor& monitor);
+
+/// The names of the arrays that read_samples() would find. Import the model with these as given, so
+/// that an input which has a default takes its array. Throws InputError.
+std::set<std::string> sample_array_names(const std::filesystem::path& path,
+                                         const ImageOptions& images = {});
+
+/// The files that read_samples() would read, in order: all arrays, or all images.
+std::vector<std::filesystem::path> list_sample_files(const std::filesystem::path& path,
+                                                     const ImageOptions& images = {});
+
+bool is_image_file(const std::filesystem::path& path);
+
+/// Whether the rows of an array of `shape` could stand in for an input's default.
+bool could_replace_default(const Shape& shape, const Value& value);
 
 /// Reads an .npz or, for a model with one input, an .npy, PNG or JPEG file; or a folder of arrays
 /// or of images, in order of name. Every file is checked now. Throws InputError and Cancelled.

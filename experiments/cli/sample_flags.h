@@ -9,7 +9,7 @@ namespace assay {
 inline constexpr const char* kSamplesHelp =
     "An .npz or .npy file, a folder of them, or a folder of PNG or JPEG images";
 
-/// Adds --mean, --std and --bgr, which need --samples. `options` must outlive the parsing.
+/// Adds the flags that prepare images, which need --samples. `options` must outlive the parsing.
 void add_image_flags(CLI::App& app, ImageOptions& options);
 
 }  // namespace assay

@@ -4,16 +4,33 @@
 
 #include <charconv>
 
+#include "assay/formats/file.h"
 #include "assay/onnx/import.h"
 #include "assay/ops/registry.h"
+#include "experiments/studies/image_flags.h"
 
 namespace assay {
 
-Graph load_runnable_model(const std::filesystem::path& path, Provenance& provenance) {
-  Graph graph = import_onnx(path);
+Graph load_runnable_model(const std::filesystem::path& path, Provenance& provenance,
+                          const std::filesystem::path& samples, const ImageOptions& images) {
+  Graph graph = import_onnx(
+      path, samples.empty() ? std::set<std::string>() : sample_array_names(samples, images));
   located_at(path.string(), [&] { require_runnable(graph); });
   provenance.inputs.push_back({"model", path.string(), graph.hash});
   return graph;
+}
+
+void require_inputs_of_plan(const GraphSummary& planned, const Graph& graph) {
+  std::set<std::string> given = input_names(graph);
+  for (const PortSummary& input : planned.inputs) {
+    if (given.erase(input.name) > 0) continue;
+    refuse("the plan was made with samples of \"{}\", and these have none", input.name);
+  }
+  if (given.empty()) return;
+  refuse(
+      "the plan was made with the default of \"{}\", and these samples give it: make a plan with "
+      "them",
+      *given.begin());
 }
 
 std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags) {
@@ -47,12 +64,11 @@ Samples load_samples(const Graph& graph, const std::filesystem::path& path,
                      const ImageOptions& images, Provenance& provenance, const Monitor& monitor) {
   Samples samples = read_samples(graph, path, {images}, monitor);
   provenance.inputs.push_back({"samples", path.string(), samples.hash});
-  const auto record = [&](const char* flag, const std::vector<float>& values) {
-    if (!values.empty()) provenance.options[flag] = fmt::format("{}", fmt::join(values, ","));
-  };
-  record("mean", images.mean);
-  record("std", images.std);
-  if (images.bgr) provenance.options["bgr"] = "true";
+  provenance.options.merge(flags_of(images));
+  if (!samples.preprocessor.empty()) {
+    provenance.inputs.push_back(
+        {"preprocessor", samples.preprocessor.string(), file_hash(samples.preprocessor)});
+  }
   return samples;
 }
 

@@ -1,6 +1,7 @@
 #include "experiments/studies/model/infer_file.h"
 
 #include "experiments/studies/json_fields.h"
+#include "experiments/studies/pictures_file.h"
 
 namespace assay {
 namespace {
@@ -62,6 +63,7 @@ Json to_json(const InferResult& result) {
                    {"bytes", result.cache.bytes},
                    {"build_ms", result.cache.build_ms}};
   json["notes"] = result.notes;
+  write_pictures(result.pictures, json);
   if (result.profile) write_profile_fields(*result.profile, json);
   return json;
 }
@@ -91,6 +93,7 @@ InferResult infer_result_from_json(const Json& json) {
     result.cache.bytes = cache.at("bytes");
     result.cache.build_ms = cache.at("build_ms");
     json.at("notes").get_to(result.notes);
+    result.pictures = read_pictures(json);
     if (json.contains("nodes")) result.profile = read_profile_fields(json);
   });
   return result;

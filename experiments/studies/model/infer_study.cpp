@@ -18,11 +18,14 @@ constexpr double kReadingShare = 0.1;
 Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance& provenance) {
   Plan plan;
   if (!options.plan.empty()) {
-    plan = load_plan(options.plan);
+    PrecisionResult planned = load_precision_result(options.plan);
+    if (!planned.arrays_problem.empty()) throw InputError(planned.arrays_problem);
+    plan = std::move(planned.report.plan);
     if (plan.model_hash != graph.hash) {
       refuse("{}: the plan was made for another model than {}", options.plan.string(),
              options.model.string());
     }
+    located_at(options.plan.string(), [&] { require_inputs_of_plan(planned.graph, graph); });
     provenance.inputs.push_back(
         {"plan", options.plan.string(), content_hash(read_file(options.plan))});
   }
@@ -122,9 +125,11 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
       {"repeat", std::to_string(options.repeat)}};
   if (options.profile) result.provenance.options["profile"] = "true";
   monitor.report("Reading", 0);
-  Graph graph = load_runnable_model(options.model, result.provenance);
+  Graph graph =
+      load_runnable_model(options.model, result.provenance, options.samples, options.images);
   const Samples samples = load_samples(graph, options.samples, options.images, result.provenance,
                                        monitor.part(0, kReadingShare));
+  result.pictures = samples.pictures;
   result.notes = samples.notes;
   result.notes.insert(result.notes.end(), graph.notes.begin(), graph.notes.end());
   result.samples = std::ssize(samples.items);

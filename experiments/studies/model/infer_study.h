@@ -39,6 +39,7 @@ struct InferResult {
   NamedTensors outputs;
   std::optional<ModelProfile> profile;
   std::vector<std::string> notes;  ///< Sentences on how the samples and the model were prepared.
+  std::vector<SamplePicture> pictures;  ///< Of the first samples, if they are images.
 };
 
 /// Throws InputError and Cancelled.

@@ -2,6 +2,7 @@
 
 #include <QRegularExpression>
 
+#include "experiments/studies/image_flags.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/precision/precision_document.h"
@@ -77,13 +78,14 @@ PrecisionOptions savedOptions(const PrecisionResult& result) {
   strategy.performance_weight = number("performance-weight", strategy.performance_weight);
   strategy.accuracy_weight = number("accuracy-weight", strategy.accuracy_weight);
   if (flags.contains("weight-bits")) options.weight_bits = savedFlag(flags, "weight-bits").toInt();
-  for (const auto& [flag, values] :
-       {std::pair("mean", &options.images.mean), {"std", &options.images.std}}) {
-    for (const QString& part : savedFlag(flags, flag).split(',', Qt::SkipEmptyParts)) {
-      values->push_back(static_cast<float>(savedNumber(part)));
-    }
+  for (const auto& [flag, word] : flags) set_image_flag(options.images, flag, word);
+  // One that was found beside the model is found again, and must not follow to another model.
+  const std::filesystem::path config = toPath(inputPath(result.provenance, "preprocessor"));
+  std::error_code missing;
+  if (exists(config, missing) &&
+      !equivalent(config, find_preprocessor_config(options.model), missing)) {
+    options.images.preprocessor = config;
   }
-  options.images.bgr = flags.contains("bgr");
   return options;
 }
 

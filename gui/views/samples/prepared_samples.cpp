@@ -20,8 +20,7 @@ constexpr qint64 kOldestDraftSeconds = 86'400;  // No window is still writing on
 /// Returns a hash of what it has written.
 std::string writeCopy(const SampleSource& source, const SamplesChoice& choice,
                       const fs::path& folder, const Monitor& monitor) {
-  std::string hash = fmt::format("{} {}x{}", folder.filename().string(), choice.imageSize.height(),
-                                 choice.imageSize.width());
+  std::string hash = folder.filename().string();
   for (const auto& [input, array] : choice.arrays) hash += fmt::format(" {}={}", input, array);
   for (size_t index = 0; index < source.files.size(); ++index) {
     monitor.report("Preparing",
@@ -31,15 +30,10 @@ std::string writeCopy(const SampleSource& source, const SamplesChoice& choice,
     hash =
         content_hash(fmt::format("{} {} {}", hash, file.filename().string(), content_hash(bytes)));
     fs::path copy = folder / file.filename();
-    if (source.kind == SampleSource::Kind::Images) {
-      write_file(copy.concat(".png"),
-                 located_at(file.string(), [&] { return choice.resized(bytes); }));
-    } else {
-      // "a.npy" and "a.npz" must not become one file.
-      if (extension_of(file) != ".npz") copy.concat(".npz");
-      const NamedTensors arrays = source.arraysIn(file);
-      write_npz(copy, located_at(file.string(), [&] { return choice.renamed(arrays); }));
-    }
+    // "a.npy" and "a.npz" must not become one file.
+    if (extension_of(file) != ".npz") copy.concat(".npz");
+    const NamedTensors arrays = source.arraysIn(file);
+    write_npz(copy, located_at(file.string(), [&] { return choice.renamed(arrays); }));
   }
   return hash.substr(hash.find(':') + 1);
 }
@@ -72,7 +66,7 @@ void deleteOldCopies(const QDir& home, const QString& newest, uintmax_t mostByte
 
 QString prepareSamples(const SampleSource& source, const SamplesChoice& choice,
                        const Monitor& monitor, uintmax_t mostBytes) {
-  if (choice.arrays.empty() && !choice.imageSize.isValid()) return {};
+  if (choice.arrays.empty()) return {};
   if (default_tuning_file().empty()) refuse("there is no cache folder: set ASSAY_CACHE_DIR");
   const fs::path home = absolute(default_tuning_file()).parent_path() / "samples";
   create_directories(home);

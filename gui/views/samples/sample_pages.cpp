@@ -2,6 +2,7 @@
 
 #include <QCheckBox>
 #include <QComboBox>
+#include <QDoubleSpinBox>
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QSpinBox>
@@ -11,6 +12,7 @@
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
+#include "gui/views/samples/sample_gallery.h"
 #include "gui/views/settings_form.h"
 #include "gui/views/themed_label.h"
 
@@ -104,7 +106,7 @@ class ArraysPage : public SamplePage {
     const auto& start = choice.arrays.empty() ? source.likelyArrays : choice.arrays;
     const auto addRow = [&](const std::string& name, const QString& label, const QString& help) {
       QComboBox* box = boxes_[name] = newNarrowChoice();
-      box->addItem("None", QString());
+      box->addItem(source.optional.contains(name) ? "Its default" : "None", QString());
       for (const auto& [array, tensor] : source.arrays) {
         box->addItem(toText(array) + "   " + toText(kDTypeNames.name(tensor.dtype())) + ' ' +
                          shapeText(tensor.shape()),
@@ -149,7 +151,7 @@ struct Normalisation {
 };
 
 constexpr auto kNormalisations = std::to_array<Normalisation>({
-    {"0 to 1", "", ""},
+    {"None", "", ""},
     {"−1 to 1", "0.5", "0.5"},
     {"ImageNet", "0.485, 0.456, 0.406", "0.229, 0.224, 0.225"},
 });
@@ -180,62 +182,144 @@ bool takesAnyImageSize(const Graph& ports) {
   return dimensions->size() >= 3 && std::any_of(dimensions->end() - 3, dimensions->end(), open);
 }
 
+/// A choice among an enumeration's values, or none.
+template <class Enum, size_t Count>
+class OptionalChoice : public QComboBox {
+ public:
+  OptionalChoice(const EnumNames<Enum, Count>& names, const QString& unset,
+                 std::optional<Enum> start) {
+    addItem(unset);
+    for (const auto& [entry, name] : names.entries) {
+      addItem(capitalised(toText(name)).replace('-', " to "), static_cast<int>(entry));
+    }
+    if (start) setValue(*start);
+  }
+
+  void setValue(Enum entry) { setCurrentIndex(findData(static_cast<int>(entry))); }
+  std::optional<Enum> value() const {
+    return currentIndex() > 0 ? std::optional(static_cast<Enum>(currentData().toInt()))
+                              : std::nullopt;
+  }
+};
+
+/// What a field says while nothing is chosen in it.
+QString unsetText(const SampleSource& source, const ImageOptions& images, const QString& usual) {
+  const bool hasConfig =
+      !images.preprocessor.empty() || !find_preprocessor_config(source.ports.origin.path).empty();
+  return hasConfig ? "From the model's config" : usual;
+}
+
 class ImagesPage : public SamplePage {
  public:
-  ImagesPage(const SampleSource& source, const SamplesChoice& choice)
-      : mean_(new QLineEdit(numbersText(choice.images.mean))),
-        deviation_(new QLineEdit(numbersText(choice.images.std))),
-        resizable_(takesAnyImageSize(source.ports)) {
-    auto* form = new QFormLayout;
-    resize_->setObjectName("Resize");
-    resize_->setEnabled(resizable_);
-    resize_->setChecked(resizable_ && choice.imageSize.isValid());
-    if (!resizable_) resize_->setText("The model fixes the size");
-    form->addRow(resize_);
-    addSide(*form, "Height", height_, choice.imageSize.height());
-    addSide(*form, "Width", width_, choice.imageSize.width());
-    addNormalisation(*form);
-    bgr_->setChecked(choice.images.bgr);
-    form->addRow(bgr_);
-    fed_->setObjectName("Fed picture");
-    auto* layout = new QHBoxLayout(this);
-    layout->addLayout(form, 3);
-    layout->addWidget(original_, 2);
-    layout->addWidget(fed_, 2);
+  ImagesPage(const SampleSource& source, const ImageOptions& start)
+      : fit_(new OptionalChoice(kImageFitNames, unsetText(source, start, "Not chosen"), start.fit)),
+        resample_(new OptionalChoice(kResampleNames, unsetText(source, start, "Default"),
+                                     start.resample)),
+        range_(new OptionalChoice(kPixelRangeNames, unsetText(source, start, "Not chosen"),
+                                  start.pixel_range)),
+        mean_(new QLineEdit(numbersText(start.mean))),
+        deviation_(new QLineEdit(numbersText(start.std))),
+        preprocessor_(start.preprocessor) {
+    auto* sizing = new QFormLayout;
+    addSize(*sizing, takesAnyImageSize(source.ports), start.size);
+    addFit(*sizing, start);
+    auto* values = new QFormLayout;
+    addChoice(*values, "Pixel range", range_);
+    addNormalisation(*values);
+    bgr_->setChecked(start.bgr);
+    values->addRow(bgr_);
     for (QCheckBox* box : {resize_, bgr_})
       connect(box, &QCheckBox::toggled, this, &SamplePage::edited);
+
+    auto* top = new QHBoxLayout;
+    top->addLayout(sizing, 3);
+    top->addSpacing(fontMetrics().height());
+    top->addLayout(values, 3);
+    top->addWidget(original_, 2);
+    auto* layout = new QVBoxLayout(this);
+    layout->addLayout(top);
+    layout->addWidget(gallery_, 1);
   }
 
   void apply(SamplesChoice& choice) const override {
-    choice.images = {numbersIn(*mean_), numbersIn(*deviation_), bgr_->isChecked()};
-    if (resize_->isChecked()) choice.imageSize = {width_->value(), height_->value()};
+    ImageOptions& images = choice.images;
+    images = {.mean = numbersIn(*mean_),
+              .std = numbersIn(*deviation_),
+              .bgr = bgr_->isChecked(),
+              .pixel_range = range_->value(),
+              .fit = fit_->value(),
+              .resample = resample_->value(),
+              .preprocessor = preprocessor_};
+    if (resize_->isChecked()) images.size = {height_->value(), width_->value()};
+    if (images.fit == ImageFit::Crop && kept_->value() < 1) images.crop_pct = kept_->value();
+    if (images.fit == ImageFit::Letterbox && padding_->value() > 0)
+      images.pad_level = padding_->value();
   }
 
   void showPreview(const SamplesPreview& preview) override {
-    original_->setPicture(
-        preview.original,
-        QString("The file, %1×%2").arg(preview.original.height()).arg(preview.original.width()));
-    fed_->setPicture(preview.fed, "Fed, " + preview.fedRange);
-    if (resize_->isChecked() || preview.fed.isNull()) return;
+    gallery_->setPictures(preview.pictures);
+    if (preview.pictures.empty()) return;
+    original_->setPicture(preview.original, QString("The first file, %1×%2")
+                                                .arg(preview.original.height())
+                                                .arg(preview.original.width()));
+    if (resize_->isChecked()) return;
     const QSignalBlocker quiet(this);
-    height_->setValue(preview.fed.height());
-    width_->setValue(preview.fed.width());
+    height_->setValue(static_cast<int>(preview.pictures.front().size.height));
+    width_->setValue(static_cast<int>(preview.pictures.front().size.width));
   }
 
  private:
-  void addSide(QFormLayout& form, const QString& label, QSpinBox* box, int value) {
-    box->setValue(value);
-    box->setEnabled(resize_->isChecked());
+  void addChoice(QFormLayout& form, const QString& label, QComboBox* box) {
     addField(form, label, box);
-    connect(resize_, &QCheckBox::toggled, box, &QWidget::setEnabled);
-    connect(box, &QSpinBox::valueChanged, this, &SamplePage::edited);
+    connect(box, &QComboBox::currentIndexChanged, this, &SamplePage::edited);
+  }
+
+  void addSize(QFormLayout& form, bool isOpen, std::optional<ImageSize> start) {
+    resize_->setObjectName("Resize");
+    resize_->setEnabled(isOpen);
+    resize_->setChecked(isOpen && start);
+    if (!isOpen) resize_->setText("The model fixes the size");
+    form.addRow(resize_);
+    const auto addSide = [&](const QString& label, QSpinBox* box, int64_t side) {
+      box->setValue(static_cast<int>(side));
+      box->setEnabled(resize_->isChecked());
+      box->setSpecialValueText(" ");
+      addField(form, label, box);
+      connect(resize_, &QCheckBox::toggled, box, &QWidget::setEnabled);
+      connect(box, &QSpinBox::valueChanged, this, &SamplePage::edited);
+    };
+    addSide("Height", height_, start.value_or(ImageSize()).height);
+    addSide("Width", width_, start.value_or(ImageSize()).width);
+  }
+
+  void addFit(QFormLayout& form, const ImageOptions& start) {
+    addChoice(form, "Fit", fit_);
+    kept_->setDecimals(4);
+    kept_->setRange(0.01, 1);
+    kept_->setSingleStep(0.025);
+    kept_->setValue(start.crop_pct.value_or(1));
+    kept_->setToolTip(
+        "The share of the resized image that a crop keeps: 0.875 resizes to 256 for 224");
+    addField(form, "Crop keeps", kept_);
+    connect(kept_, &QDoubleSpinBox::valueChanged, this, &SamplePage::edited);
+    padding_->setValue(start.pad_level.value_or(0));
+    padding_->setToolTip("The grey of a letterbox's bars, from 0 for black to 255 for white");
+    addField(form, "Pad level", padding_);
+    connect(padding_, &QSpinBox::valueChanged, this, &SamplePage::edited);
+    addChoice(form, "Resample", resample_);
+    const auto follow = [this] {
+      kept_->setEnabled(fit_->value() == ImageFit::Crop);
+      padding_->setEnabled(fit_->value() == ImageFit::Letterbox);
+    };
+    connect(fit_, &QComboBox::currentIndexChanged, this, follow);
+    follow();
   }
 
   void addNormalisation(QFormLayout& form) {
     auto* preset = new QComboBox;
     for (const Normalisation& known : kNormalisations) preset->addItem(known.name);
     preset->setPlaceholderText("Custom");
-    addField(form, "Pixels", preset);
+    addField(form, "Normalise", preset);
     const auto follow = [this, preset] {
       const auto* match = std::ranges::find_if(kNormalisations, [this](const Normalisation& known) {
         return mean_->text() == known.mean && deviation_->text() == known.deviation;
@@ -244,35 +328,40 @@ class ImagesPage : public SamplePage {
       edited();
     };
     connect(preset, &QComboBox::activated, this, [this](int index) {
+      // The presets' numbers are on that scale.
+      if (index > 0) range_->setValue(PixelRange::Unit);
       mean_->setText(kNormalisations[index].mean);
       deviation_->setText(kNormalisations[index].deviation);
     });
     for (QLineEdit* field : {mean_, deviation_}) {
-      field->setPlaceholderText(field == mean_ ? "0" : "1");
-      field->setToolTip(
-          "One number, or one for each channel. With any above 1, pixels run from 0 to 255.");
+      field->setToolTip("One number, or one for each channel, on the scale of the pixel range");
       addField(form, field == mean_ ? "Mean" : "Std", field);
       connect(field, &QLineEdit::textChanged, this, follow);
     }
     follow();
   }
 
-  QCheckBox* resize_ = new QCheckBox("Stretch all to one size");
-  QSpinBox* height_ = newCountBox(1, kLargestImageSide, 1);
-  QSpinBox* width_ = newCountBox(1, kLargestImageSide, 1);
+  QCheckBox* resize_ = new QCheckBox("Bring all to one size");
+  QSpinBox* height_ = newCountBox(0, kLargestImageSide, 0);
+  QSpinBox* width_ = newCountBox(0, kLargestImageSide, 0);
+  QDoubleSpinBox* kept_ = new QDoubleSpinBox;
+  QSpinBox* padding_ = newCountBox(0, UINT8_MAX, 0);
   QCheckBox* bgr_ = new QCheckBox("Blue first (BGR)");
   PictureBox* original_ = new PictureBox;
-  PictureBox* fed_ = new PictureBox;
+  SampleGallery* gallery_ = new SampleGallery;
+  OptionalChoice<ImageFit, kImageFitNames.entries.size()>* fit_;
+  OptionalChoice<Resample, kResampleNames.entries.size()>* resample_;
+  OptionalChoice<PixelRange, kPixelRangeNames.entries.size()>* range_;
   QLineEdit* mean_;
   QLineEdit* deviation_;
-  bool resizable_;
+  std::filesystem::path preprocessor_;
 };
 
 }  // namespace
 
 SamplePage* SamplePage::create(const SampleSource& source, const SamplesChoice& choice) {
   if (source.kind == SampleSource::Kind::Arrays) return new ArraysPage(source, choice);
-  if (source.kind == SampleSource::Kind::Images) return new ImagesPage(source, choice);
+  if (source.kind == SampleSource::Kind::Images) return new ImagesPage(source, choice.images);
   return new SyntheticPage(source, choice);
 }
 

@@ -1,7 +1,5 @@
 #include "gui/views/samples/sample_source.h"
 
-#include <QBuffer>
-#include <QDir>
 #include <algorithm>
 #include <set>
 
@@ -11,24 +9,11 @@
 #include "assay/onnx/import.h"
 #include "assay/skeleton/input_layouts.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/tensor_picture.h"
 
 namespace assay::gui {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::vector<fs::path> filesMatching(const QString& path, const QStringList& patterns) {
-  if (!QFileInfo(path).isDir()) {
-    if (!QDir::match(patterns, QFileInfo(path).fileName())) return {};
-    return {toPath(path)};
-  }
-  std::vector<fs::path> files;
-  for (const QFileInfo& file : QDir(path).entryInfoList(patterns, QDir::Files, QDir::Name)) {
-    files.push_back(toPath(file.filePath()));
-  }
-  return files;
-}
 
 bool fits(const SampleSource& source, const GraphInput& input, const Tensor& array) {
   Graph alone = source.ports;
@@ -47,6 +32,7 @@ void guessArrays(SampleSource& source) {
     if (source.arrays.contains(name)) source.likelyArrays[name] = name;
   }
   for (const GraphInput& input : source.ports.inputs) {
+    if (source.optional.contains(source.nameOf(input))) continue;
     for (const auto& [name, array] : source.arrays) {
       if (source.likelyArrays.contains(source.nameOf(input))) break;
       if (taken.contains(name) || !fits(source, input, array)) continue;
@@ -70,43 +56,78 @@ QString shapesText(const std::vector<Layout>& layouts) {
   return shapes.join(", ");
 }
 
-SamplesPreview previewImage(const SampleSource& source, const SamplesChoice& choice) {
+SamplesPreview previewImages(const SampleSource& source, const SamplesChoice& choice) {
   const ImageFeed feed(source.ports, choice.images);
-  const std::string bytes = read_file(source.files.front());
-  return located_at(source.files.front().string(), [&] {
-    const Tensor fed = feed.decode(choice.resized(bytes));
-    const std::pair<float, float> range = finiteRange(fed);
-    return SamplesPreview{pluralText(std::ssize(source.files), "image") + ", the first as " +
-                              shapesText({fed.layout()}) + ". " + toText(feed.describe()),
-                          imageOfPixels(decode_image(bytes, 4)),
-                          pictureOf(fed, range),
-                          numberText(range.first) + " to " + numberText(range.second),
-                          {{source.nameOf(source.ports.inputs.front()), fed.shape()}}};
-  });
+  SamplesPreview preview;
+  for (const fs::path& file :
+       std::span(source.files).first(std::min(source.files.size(), kShownSamples))) {
+    const std::string bytes = read_image_bytes(file);
+    const Tensor pixels = located_at(file.string(), [&] { return feed.pixels(bytes); });
+    preview.pictures.push_back(feed.picture_of(pixels, file.filename().string()));
+    if (preview.pictures.size() > 1) continue;
+    const Layout fed = feed.input_of(pixels).layout();
+    preview.summary = pluralText(std::ssize(source.files), "image") + ", the first as " +
+                      shapesText({fed}) + ". " + toText(feed.describe());
+    preview.original = imageOfPixels(decode_image(bytes, 4));
+    preview.shapes = {{source.nameOf(source.ports.inputs.front()), fed.shape()}};
+  }
+  return preview;
+}
+
+void takePorts(const Graph& graph, SampleSource& source) {
+  source.ports = {};
+  source.ports.origin = graph.origin;
+  source.ports.inputs = graph.inputs;
+  for (GraphInput& input : source.ports.inputs) {
+    const Value& value = graph.values[input.value];
+    if (value.is_default) source.optional.insert(value.name);
+    input.value = source.ports.add_value(value.name);
+  }
+}
+
+// The names that arrays have, and those of the defaults that they could replace under another name.
+std::set<std::string> namesToOffer(const Graph& graph, const NamedTensors& arrays) {
+  const std::set<std::string> required = input_names(graph);
+  std::set<std::string> names;
+  for (const auto& [name, array] : arrays) {
+    if (name == kLabelsName || required.contains(name)) continue;
+    for (const Value& value : graph.values) {
+      if (value.constant && (value.name == name || could_replace_default(array.shape(), value))) {
+        names.insert(value.name);
+      }
+    }
+  }
+  return names;
+}
+
+QString unusedText(const SampleSource& source, const SamplesChoice& choice) {
+  std::set<std::string> used = input_names(source.ports);
+  used.insert(kLabelsName);
+  if (!choice.arrays.empty()) used.clear();
+  for (const auto& entry : choice.arrays) used.insert(entry.second);
+  QStringList unused;
+  for (const auto& entry : source.arrays) {
+    if (!used.contains(entry.first)) unused << toText(entry.first);
+  }
+  return unused.isEmpty() ? QString() : " Not used: " + unused.join(", ") + '.';
 }
 
 }  // namespace
 
-SampleSource SampleSource::read(const QString& model, const QString& path) {
+SampleSource SampleSource::read(const QString& model, const QString& path,
+                                const ImageOptions& images) {
   const Graph graph = import_onnx(toPath(model));
   SampleSource source;
-  source.ports.inputs = graph.inputs;
-  for (GraphInput& input : source.ports.inputs) {
-    input.value = source.ports.add_value(graph.values[input.value].name);
-  }
+  takePorts(graph, source);
   if (path.isEmpty()) return source;
-  source.files = filesMatching(path, {"*.npz", "*.npy"});
-  source.kind = source.files.empty() ? Kind::Images : Kind::Arrays;
-  if (source.kind == Kind::Images) {
-    source.files = filesMatching(path, {"*.png", "*.jpg", "*.jpeg"});
-    if (source.files.empty()) {
-      refuse("{}: samples must be an .npz, .npy, PNG or JPEG file, or a folder of them",
-             path.toStdString());
-    }
-  } else {
-    source.arrays = source.arraysIn(source.files.front());
-    guessArrays(source);
+  source.files = list_sample_files(toPath(path), images);
+  source.kind = is_image_file(source.files.front()) ? Kind::Images : Kind::Arrays;
+  if (source.kind == Kind::Images) return source;
+  source.arrays = source.arraysIn(source.files.front());
+  if (const auto names = namesToOffer(graph, source.arrays); !names.empty()) {
+    takePorts(import_onnx(toPath(model), names), source);
   }
+  guessArrays(source);
   return source;
 }
 
@@ -117,6 +138,10 @@ NamedTensors SampleSource::arraysIn(const fs::path& file) const {
              quoted_input_names(ports));
     }
     return {{nameOf(ports.inputs.front()), read_npy(file)}};
+  }
+  if (extension_of(file) != ".npz") {
+    refuse("{}: samples must be an .npz, .npy, PNG or JPEG file, or a folder of them",
+           file.string());
   }
   const std::string bytes = read_file(file);
   std::vector<std::string> names;
@@ -150,36 +175,33 @@ NamedTensors SamplesChoice::renamed(const NamedTensors& stored) const {
   return fed;
 }
 
-std::string SamplesChoice::resized(const std::string& bytes) const {
-  if (!imageSize.isValid()) return bytes;
-  QBuffer png;
-  imageOfPixels(resize_image(decode_image(bytes, 4), imageSize.height(), imageSize.width()))
-      .save(&png, "PNG");
-  return png.data().toStdString();
-}
-
 SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice) {
-  if (source.kind == SampleSource::Kind::Images) return previewImage(source, choice);
+  if (source.kind == SampleSource::Kind::Images) return previewImages(source, choice);
   if (source.kind == SampleSource::Kind::Synthetic) {
     return {"Seeded random inputs of " +
             shapesText(assume_layouts(source.ports, choice.shapes).require_all()) +
             ". Losses measured on them are only a guide."};
   }
-  for (const Value& input : source.ports.values) {
-    const auto chosen = choice.arrays.find(input.name);
-    if (chosen == choice.arrays.end() || !chosen->second.empty()) continue;
-    refuse("choose the array that feeds \"{}\"", input.name);
-  }
-  const Samples samples = split_samples(source.ports, choice.renamed(source.arrays), {});
+  Graph fed = source.ports;
+  std::erase_if(fed.inputs, [&](const GraphInput& input) {
+    const std::string& name = source.nameOf(input);
+    const auto chosen = choice.arrays.find(name);
+    if (chosen == choice.arrays.end() || !chosen->second.empty()) return false;
+    if (!source.optional.contains(name)) refuse("choose the array that feeds \"{}\"", name);
+    return true;
+  });
+  const Samples samples = split_samples(fed, choice.renamed(source.arrays), {});
   const Sample& first = samples.items.front();
   const auto files = std::ssize(source.files);
   std::map<std::string, Shape> shapes;
   for (size_t input = 0; input < first.layouts.size(); ++input) {
-    shapes[source.nameOf(source.ports.inputs[input])] = first.layouts[input].shape();
+    const std::string& name = source.nameOf(fed.inputs[input]);
+    if (!source.optional.contains(name)) shapes[name] = first.layouts[input].shape();
   }
   return {.summary = pluralText(std::ssize(samples.items), "sample") + " of " +
                      shapesText(first.layouts) + (first.labels.empty() ? "" : ", with labels") +
-                     (files == 1 ? "." : QString(", in the first of %1 files.").arg(files)),
+                     (files == 1 ? "." : QString(", in the first of %1 files.").arg(files)) +
+                     unusedText(source, choice),
           .shapes = shapes};
 }
 

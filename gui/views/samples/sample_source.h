@@ -15,25 +15,24 @@ namespace assay::gui {
 struct SamplesChoice {
   QString path{};                         ///< Empty for synthetic inputs.
   std::map<std::string, Shape> shapes{};  ///< Of synthetic inputs.
-  /// The array that feeds each input, and "labels". Empty if the names already match.
+  /// The array that feeds each input, and "labels"; or no name, for a default. Empty if the names
+  /// already match.
   std::map<std::string, std::string> arrays{};
   ImageOptions images{};
-  QSize imageSize{};   ///< For a model that takes any size. If not valid, each keeps its own.
-  QString prepared{};  ///< A copy with the arrays renamed or the images resized, if one is needed.
+  QString prepared{};  ///< A copy with the arrays renamed, if one is needed.
 
   /// What a study should read.
   QString readablePath() const { return prepared.isEmpty() ? path : prepared; }
   /// The arrays under their inputs' names.
   NamedTensors renamed(const NamedTensors& stored) const;
-  /// An image file's bytes, at `imageSize`.
-  std::string resized(const std::string& bytes) const;
 };
 
 /// A model's inputs, and what a file or folder offers for them.
 struct SampleSource {
   enum class Kind { Synthetic, Arrays, Images };
 
-  static SampleSource read(const QString& model, const QString& path);
+  static SampleSource read(const QString& model, const QString& path,
+                           const ImageOptions& images = {});
 
   const std::string& nameOf(const GraphInput& input) const {
     return ports.values[input.value].name;
@@ -43,6 +42,8 @@ struct SampleSource {
   NamedTensors arraysIn(const std::filesystem::path& file) const;
 
   Graph ports{};  ///< Inputs only.
+  /// Those of them that have a default: it is offered wherever an array could replace it.
+  std::set<std::string> optional{};
   Kind kind = Kind::Synthetic;
   std::vector<std::filesystem::path> files{};
   NamedTensors arrays{};  ///< Of the first file.
@@ -52,13 +53,12 @@ struct SampleSource {
 
 struct SamplesPreview {
   QString summary{};
-  QImage original{};  ///< The first image, and the same as the model gets it.
-  QImage fed{};
-  QString fedRange{};
+  QImage original{};  ///< The first image, upright.
+  std::vector<SamplePicture> pictures{};
   std::map<std::string, Shape> shapes{};  ///< Of the first sample, unless it is synthetic.
 };
 
-/// Tries the choice on the first file.
+/// Tries the choice on the first file of arrays, or the first few images.
 SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice);
 
 }  // namespace assay::gui

@@ -24,7 +24,7 @@ SamplesDialog::SamplesDialog(JobRunner& jobs, QString model, const SamplesChoice
       status_(new ThemedLabel) {
   setWindowTitle("Samples");
   setAttribute(Qt::WA_DeleteOnClose);
-  resize(fontMetrics().horizontalAdvance('0') * 92, fontMetrics().height() * 26);
+  resize(fontMetrics().horizontalAdvance('0') * 108, fontMetrics().height() * 40);
   path_->emphasise();
   path_->elide();
   auto* sources = new QHBoxLayout;
@@ -93,8 +93,9 @@ void SamplesDialog::readSource(const SamplesChoice& start) {
   report("Reading…", false);
   work_.start(
       JobKind::Plain,
-      [model = model_, path = start.path](JobLink& /*link*/) {
-        return std::make_shared<const SampleSource>(SampleSource::read(model, path));
+      [model = model_, start](JobLink& /*link*/) {
+        return std::make_shared<const SampleSource>(
+            SampleSource::read(model, start.path, start.images));
       },
       [this](std::shared_ptr<const SampleSource> source) {
         source_ = std::move(source);
@@ -128,6 +129,7 @@ void SamplesDialog::tryChoice() {
 }
 
 void SamplesDialog::report(const QString& text, bool failed) {
+  if (failed && page_ != nullptr) page_->showPreview({});
   status_->setText(failed ? "✕ " + text : text);
   status_->setTone(failed ? ThemedLabel::Tone::Bad : ThemedLabel::Tone::Normal);
 }

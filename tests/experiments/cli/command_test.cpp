@@ -93,9 +93,10 @@ class CommandTest : public QObject {
     std::filesystem::create_directory(path("pictures"));
     std::filesystem::copy(ASSAY_SOURCE_DIR "/docs/images/window.png", path("pictures"));
     for (const char* command : {"infer", "precision"}) {
-      const Json result = Json::parse(run_assay({command, model_, "--samples", path("pictures"),
-                                                 "--mean", "72", "--std", "90", "--json"})
-                                          .out);
+      const Json result =
+          Json::parse(run_assay({command, model_, "--samples", path("pictures"), "--mean", "72",
+                                 "--std", "90", "--fit", "stretch", "--json"})
+                          .out);
       QVERIFY(result["provenance"]["options"]["mean"] == "72");
       QVERIFY(result["notes"][0].get<std::string>().starts_with(
           "Images are fed as grey from 0 to 255"));

@@ -4,12 +4,15 @@
 #include <QDialogButtonBox>
 #include <QSpinBox>
 #include <QTemporaryDir>
+#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/onnx/import.h"
+#include "experiments/studies/precision/precision_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/precision/precision_controls.h"
+#include "gui/views/precision/saved_options.h"
 #include "gui/views/samples/prepared_samples.h"
 #include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
@@ -127,6 +130,8 @@ class SamplesDialogTest : public QObject {
     SamplesUser user(anySize_);
     user.click("Folder…");
     user.typeFileName(folder_.filePath("images"));
+    QVERIFY(user.status().contains("what range its pixels have") && !user.ok()->isEnabled());
+    QTest::keyClick(user.field<QComboBox>("Pixel range"), Qt::Key_Down);
     QVERIFY(user.status().contains("2 images, the first as 1×3×20×30"));
 
     QTest::keyClick(user.field<QCheckBox>("Resize"), Qt::Key_Space);
@@ -136,13 +141,15 @@ class SamplesDialogTest : public QObject {
     QVERIFY(user.status().contains("\"half\" is not a number") && !user.ok()->isEnabled());
     user.type("Mean", "0.5");
     user.type("Std", "0.25");
+    QVERIFY(user.status().contains("b.png: the image is 9x9") && !user.ok()->isEnabled());
+    QTest::keyClick(user.field<QComboBox>("Fit"), Qt::Key_Down);
     QVERIFY(user.status().contains("1×3×8×12"));
-    const auto* fed = dynamic_cast<PictureBox*>(user.field<QWidget>("Fed picture"));
+    const auto* fed = dynamic_cast<PictureBox*>(user.field<QWidget>("Sample 2"));
     QCOMPARE(fed->image().size(), QSize(12, 8));
     QCOMPARE(fed->image().pixelColor(3, 3), Qt::red);
-    QCOMPARE(fed->accessibleName(), "Fed, -2 to 2");
+    QCOMPARE(fed->accessibleName(), "-2 to 2");
 
-    const PrecisionOptions options = user.accept();
+    PrecisionOptions options = user.accept();
     QCOMPARE(user.document().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 8, 12}));
     const Samples samples =
         read_samples(import_onnx(options.model), options.samples, {options.images});
@@ -150,6 +157,43 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(second.shape(), Shape({1, 3, 8, 12}));
     QCOMPARE(second.to_vector<float>().front(), 2.0F);
     QCOMPARE(second.to_vector<float>().back(), -2.0F);
+
+    options.runtime.name = "assay";
+    const PrecisionResult saved = precision_result_from_json(to_json(run_precision(options)));
+    QVERIFY(savedOptions(saved).images == options.images);
+    auto& board = childOf<PrecisionBoard>(user.window);
+    board.setDocument(PrecisionDocument::ofResult(saved));
+    const auto* shown = dynamic_cast<PictureBox*>(board.findChild<QWidget*>("Sample 1"));
+    QCOMPARE(shown->image().pixelColor(11, 7), Qt::red);
+  }
+
+  void aDefaultTakesItsArrayOrAnotherOrNone() {
+    const QString model = folder_.filePath("gain.onnx");
+    write_file(toPath(model), TestModel()
+                                  .input("x", {1, 2})
+                                  .input("gain", {1, 2})
+                                  .weight("gain", Tensor::zeros(DType::Float32, {1, 2}))
+                                  .node("Mul", {"x", "gain"}, "y")
+                                  .output("y")
+                                  .bytes());
+    const auto inputsFed = [&](const std::string& array, Qt::Key key, const QString& status) {
+      const QString path = folder_.filePath("gains.npz");
+      const Tensor rows = Tensor::zeros(DType::Float32, {3, 1, 2});
+      write_npz(toPath(path), {{"x", rows}, {array, rows}});
+      SamplesUser user(model);
+      user.click("File…");
+      user.typeFileName(path);
+      user.wait();
+      QTest::keyClick(user.field<QComboBox>("Input gain"), key);
+      if (!user.status().endsWith(status)) return size_t{0};
+      const PrecisionOptions options = user.accept();
+      const Graph graph = import_onnx(options.model, sample_array_names(options.samples));
+      return read_samples(graph, options.samples).items.front().layouts.size();
+    };
+    QCOMPARE(inputsFed("gain", Qt::Key_Shift, "3 samples of 1×2, 1×2."), 2U);
+    QCOMPARE(inputsFed("gain", Qt::Key_Up, "Not used: gain."), 1U);
+    QCOMPARE(inputsFed("level", Qt::Key_Shift, "Not used: level."), 1U);
+    QCOMPARE(inputsFed("level", Qt::Key_Down, "3 samples of 1×2, 1×2."), 2U);
   }
 };
 
