@@ -6,6 +6,7 @@
 #include "experiments/studies/experiment/digest.h"
 #include "gui/figures/figure_text.h"
 #include "gui/report/report_parts.h"
+#include "gui/report/sample_figures.h"
 #include "gui/report/study_sections.h"
 #include "gui/views/file_button.h"
 #include "gui/views/headline.h"
@@ -72,7 +73,10 @@ Report reportOfResult(const Json& json) {
   const std::vector<Report::KeyFigure> figures =
       study.keyFigures != nullptr ? study.keyFigures(json) : keyFiguresOf(digest);
   if (!figures.empty()) report.blocks.emplace_back(figures);
-  read_result_fields([&] { study.addSections(report, json); });
+  read_result_fields([&] {
+    addSampleFigures(report, json);
+    study.addSections(report, json);
+  });
 
   addTable(report, "Provenance",
            {{"Assay", "CPU", "vector path", ">threads", ">seed"},
