@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "assay/formats/file.h"
+#include "assay/onnx/dialects/dialect.h"
+#include "assay/onnx/given_defaults.h"
 #include "assay/onnx/graph_proto.h"
 #include "assay/onnx/model_editor.h"
 #include "assay/onnx/plan_nodes.h"
@@ -114,6 +116,7 @@ void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
     if (raised != stated) model.clear_functions();
   }
   edit_model(model, graph, std::move(edited), options.is_tagged ? tag_of : nullptr);
+  if (dialect_of(plan.runtime).freezes_defaults) drop_given_defaults(model, graph);
   model.set_ir_version(std::max<int64_t>(model.ir_version(), kLastIrWithoutDefaults + 1));
   for (const auto& [first_opset, ir_version] : kIrVersions) {
     if (opset >= first_opset) model.set_ir_version(std::max(model.ir_version(), ir_version));

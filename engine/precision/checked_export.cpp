@@ -65,7 +65,7 @@ ExportCheck export_model(const Graph& graph, const Plan& plan, std::span<const S
   ExportCheck check;
   if (quantizes_any(plan)) {
     const size_t most = bytes.size() > kLargeFileBytes ? kLargeFileSamples : samples.size();
-    check = check_export(graph, plan, decode_onnx(bytes),
+    check = check_export(graph, plan, decode_onnx(bytes, input_names(graph)),
                          samples.first(std::min(most, samples.size())), target, monitor);
   }
   write_file(path, bytes);

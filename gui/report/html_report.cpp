@@ -74,7 +74,8 @@ QByteArray htmlOf(const Report& report) {
   QString html = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 )";
   html += element("title", report.title) + "\n<style>\n" + style.readAll() +
           "</style></head><body><main>\n" + element("h1", report.title) +

@@ -24,6 +24,8 @@ struct Dialect {
   /// Whether nodes that only pick elements take the 8-bit values themselves, with no conversions
   /// around them to keep it from merging those nodes.
   bool moves_quantized_values = false;
+  /// Whether it takes an input that has a default for a constant, which no caller can give.
+  bool freezes_defaults = false;
 };
 
 /// Assay's own engine first.

@@ -21,11 +21,12 @@ std::vector<Form> openvino_forms(LayerKind kind) {
 }  // namespace
 
 Dialect openvino_dialect() {
-  return {"openvino",
-          "OpenVINO",
-          "openvino",
-          {.forms = openvino_forms, .region_operators = kOpenVinoRegions},
-          [](LayerWriter& layer) { return layer.between_dequantizers({}); }};
+  return {.runtime = "openvino",
+          .title = "OpenVINO",
+          .package = "openvino",
+          .rules = {.forms = openvino_forms, .region_operators = kOpenVinoRegions},
+          .write_layer = [](LayerWriter& layer) { return layer.between_dequantizers({}); },
+          .freezes_defaults = true};
 }
 
 }  // namespace assay

@@ -14,14 +14,15 @@ constexpr auto kTensorRtRegions = std::to_array<std::string_view>({"Add", "Clip"
 }  // namespace
 
 Dialect tensorrt_dialect() {
-  return {"tensorrt",
-          "TensorRT",
-          "onnxruntime-gpu tensorrt",
-          {.forms = [](LayerKind /*kind*/) { return std::vector<Form>{{Scheme::Int8}}; },
-           .region_operators = kTensorRtRegions,
-           .quantizes_added_sums = false,
-           .is_symmetric = true},
-          [](LayerWriter& layer) { return layer.between_dequantizers({}); }};
+  return {.runtime = "tensorrt",
+          .title = "TensorRT",
+          .package = "onnxruntime-gpu tensorrt",
+          .rules = {.forms = [](LayerKind /*kind*/) { return std::vector<Form>{{Scheme::Int8}}; },
+                    .region_operators = kTensorRtRegions,
+                    .quantizes_added_sums = false,
+                    .is_symmetric = true},
+          .write_layer = [](LayerWriter& layer) { return layer.between_dequantizers({}); },
+          .freezes_defaults = true};
 }
 
 }  // namespace assay

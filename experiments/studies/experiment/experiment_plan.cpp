@@ -8,6 +8,7 @@
 
 #include "assay/formats/file.h"
 #include "assay/onnx/import.h"
+#include "assay/skeleton/preprocessor_config.h"
 #include "experiments/studies/experiment/experiment_file.h"
 
 namespace assay {
@@ -91,6 +92,9 @@ class TrialPlanner {
       const InputFile& input = draft.planned.inputs.emplace_back(input_of(option, value));
       value = input.path;
       identity = fs::path(value).filename().string() + input.hash;
+      // Images follow the config beside a model, so another config makes another trial.
+      const fs::path config = flag.name == "model" ? find_preprocessor_config(value) : "";
+      if (!config.empty()) identity += hash_of_file(config);
     }
     draft.identity[flag.name] += identity + '\0';
     if (flag.kind == TrialFlag::Kind::Output) {

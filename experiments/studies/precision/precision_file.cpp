@@ -3,6 +3,7 @@
 #include "assay/onnx/dialects/dialect.h"
 #include "experiments/studies/graph_file.h"
 #include "experiments/studies/json_fields.h"
+#include "experiments/studies/pictures_file.h"
 #include "experiments/studies/precision/plan_file.h"
 #include "experiments/studies/precision/recommendation_file.h"
 
@@ -233,6 +234,7 @@ Json to_json(const PrecisionResult& result) {
   json["export"] = result.exported ? export_to_json(*result.exported) : Json();
   // Never null for a plan that has lost its weights, lest it pass for one that needs none.
   json["arrays"] = result.arrays_problem.empty() ? arrays_field(to_arrays(result)) : Json("lost");
+  write_pictures(result.pictures, json);
   write_graph_fields(result.graph, json);
   Json& nodes = json["nodes"];
   for (const auto& [id, node] : report.nodes) write_recommendation(node, nodes.at(id));
@@ -263,6 +265,7 @@ PrecisionResult precision_result_from_json(const Json& json, const NamedTensors&
     result.metric = kLossMetricNames.parse(json.at("metric").get<std::string>());
     result.cost = kCostMeasureNames.parse(json.at("cost").get<std::string>());
     result.graph = read_graph_fields(json);
+    result.pictures = read_pictures(json);
     result.report = read_report(json, result.graph.nodes.size(), arrays);
     result.report.runtime = read_runtime(json, result.provenance);
     result.report.plan.runtime = result.report.runtime.name;
@@ -288,12 +291,6 @@ PrecisionResult load_precision_result(const std::filesystem::path& path) {
       located_at(path.string(), [&] { return precision_result_from_json(json, arrays); });
   result.arrays_problem = problem;
   return result;
-}
-
-Plan load_plan(const std::filesystem::path& path) {
-  PrecisionResult result = load_precision_result(path);
-  if (!result.arrays_problem.empty()) throw InputError(result.arrays_problem);
-  return std::move(result.report.plan);
 }
 
 }  // namespace assay

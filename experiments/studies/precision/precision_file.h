@@ -20,7 +20,4 @@ PrecisionResult precision_result_from_json(const Json& json, const NamedTensors&
 /// at.
 PrecisionResult load_precision_result(const std::filesystem::path& path);
 
-/// A saved result's plan, to be run. Throws InputError without the arrays.
-Plan load_plan(const std::filesystem::path& path);
-
 }  // namespace assay

@@ -68,6 +68,7 @@ struct PrecisionSession::Parts {
     PrecisionResult result{provenance,       asked.criteria, options.metric,
                            cost_of(options), summary,        {}};
     result.report.runtime = runtime;
+    result.pictures = pictures;
     result.provenance.options.merge(describe_options(asked));
     return result;
   }
@@ -77,6 +78,7 @@ struct PrecisionSession::Parts {
   RuntimeIdentity runtime{};
   Graph graph{};
   GraphSummary summary{};
+  std::vector<SamplePicture> pictures{};
   std::unique_ptr<PrecisionAnalysis> analysis{};
 };
 
@@ -85,11 +87,13 @@ PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monito
     : parts_(std::make_unique<Parts>(options, provenance_of(options.run))) {
   monitor.report("Reading", 0);
   Parts& parts = *parts_;
-  parts.graph = load_runnable_model(options.model, parts.provenance);
+  parts.graph =
+      load_runnable_model(options.model, parts.provenance, options.samples, options.images);
   const std::shared_ptr<Runtime> runtime = runtime_for(options, monitor);
   parts.runtime = runtime ? runtime->identity() : RuntimeIdentity{runtime_of(options)};
   Samples samples = samples_for(options, parts.graph, parts.provenance, monitor.part(0, 0.03));
   parts.summary = summary_for(options, parts.graph, samples);
+  parts.pictures = samples.pictures;
   selector_for(options).validate(parts.summary);
   if (on_update) on_update(parts.unfinished(options));
 
@@ -110,9 +114,8 @@ PrecisionSession::~PrecisionSession() = default;
 bool PrecisionSession::serves(const PrecisionOptions& options) const {
   const auto analysed = [](const PrecisionOptions& of) {
     return std::tie(of.model, of.samples, of.shapes, of.metric, of.cost, of.weight_bits,
-                    of.run.seed, of.run.threads, of.run.isa, of.images.mean, of.images.std,
-                    of.images.bgr, of.measure_with, of.runtime.provider, of.runtime.worker,
-                    of.runtime.worker_timeout_s);
+                    of.run.seed, of.run.threads, of.run.isa, of.images, of.measure_with,
+                    of.runtime.provider, of.runtime.worker, of.runtime.worker_timeout_s);
   };
   return analysed(options) == analysed(parts_->options) &&
          runtime_of(options) == parts_->runtime.name;

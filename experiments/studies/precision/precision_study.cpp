@@ -64,10 +64,11 @@ ExportedModel export_result(const PrecisionResult& result, const PrecisionOption
                             const Monitor& monitor) {
   if (!result.arrays_problem.empty()) throw InputError(result.arrays_problem);
   Provenance unused;
-  const Graph graph = load_runnable_model(options.model, unused);
+  const Graph graph = load_runnable_model(options.model, unused, options.samples, options.images);
   if (graph.hash != result.report.plan.model_hash) {
     refuse("{}: the plan was made for another model", options.model.string());
   }
+  require_inputs_of_plan(result.graph, graph);
   const Samples samples = samples_for(options, graph, unused, monitor.part(0, 0.1));
   const Target target = target_of(options.run);
   ExportedModel exported{options.export_path.string(), {}};

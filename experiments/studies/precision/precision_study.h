@@ -57,6 +57,7 @@ struct PrecisionResult {
   std::optional<ExportedModel> exported{};
   /// Set if it was opened without its arrays: why. The plan then has no weights, and cannot run.
   std::string arrays_problem{};
+  std::vector<SamplePicture> pictures{};  ///< Of the first samples, if they are images.
 };
 
 /// Sentences on an export: its size, and its speed and loss where it was measured.

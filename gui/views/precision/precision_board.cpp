@@ -18,6 +18,7 @@
 #include "gui/views/precision/precision_headline.h"
 #include "gui/views/precision/ranges_panel.h"
 #include "gui/views/precision/runtimes_panel.h"
+#include "gui/views/samples/sample_gallery.h"
 
 namespace assay::gui {
 
@@ -38,7 +39,8 @@ PrecisionBoard::PrecisionBoard(JobRunner& jobs)
       inspector_(new NodeInspector),
       ranges_(new RangesPanel),
       outputs_(new OutputsPanel),
-      runtimes_(new RuntimesPanel) {
+      runtimes_(new RuntimesPanel),
+      samples_(new SampleGallery) {
   timeLayer_->setIconText("Algorithms…");
   timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
   auto* dismiss = new QAction("Dismiss", this);
@@ -76,6 +78,8 @@ void PrecisionBoard::setDocument(PrecisionDocument document) {
   const bool exported = document_.report() && document_.result->exported;
   announceExport(exported ? toText(describe_export(*document_.result)) : QString());
   runtimes_->setDocument(document_);
+  samples_->setPictures(document_.result ? document_.result->pictures
+                                         : std::vector<SamplePicture>());
   comparisons_->setDocument(document_);
   table_->setDocument(document_);
   outputs_->setReport(document_.report());
@@ -135,6 +139,7 @@ QWidget* PrecisionBoard::newDetails() {
     }
   }
   area->tabifyDockWidget(outputs, new Dock(runtimes_));
+  area->tabifyDockWidget(outputs, new Dock(new gui::Panel("Samples", samples_)));
   (roomy ? outputs : plans)->raise();
   advice->raise();
   return area;

@@ -19,6 +19,7 @@ class PlanBar;
 class PlanGraph;
 class RangesPanel;
 class RuntimesPanel;
+class SampleGallery;
 
 /// Shows a document as a headline, a graph and docks of details, which share one selected node. It
 /// measures nothing: what the user would change, it signals. Its actions() fill the Study menu.
@@ -66,6 +67,7 @@ class PrecisionBoard : public QWidget {
   RangesPanel* ranges_;
   OutputsPanel* outputs_;
   RuntimesPanel* runtimes_;
+  SampleGallery* samples_;
   PlanBar* exportBar_ = nullptr;
   PrecisionDocument document_;
   std::optional<NodeId> selected_;

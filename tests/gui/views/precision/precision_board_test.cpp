@@ -271,7 +271,7 @@ class PrecisionBoardTest : public QObject {
 
     auto* output = board.findChild<QComboBox*>("Output on show");
     QTest::keyClick(output, Qt::Key_Down);
-    const auto& fp32 = childOf<PictureBox>(board);
+    const auto& fp32 = childOf<PictureBox>(*board.findChild<QDockWidget*>("Outputs dock"));
     QVERIFY(fp32.isVisible() && fp32.image().size() == QSize(20, 16));
     QVERIFY(fp32.image().pixelColor(1, 1) == Qt::white &&
             fp32.image().pixelColor(2, 1) == Qt::black);
