@@ -6,6 +6,7 @@
 
 #include "assay/analysis/element_statistics.h"
 #include "assay/core/parallel.h"
+#include "assay/core/resource_limits.h"
 #include "assay/quantize/equalization.h"
 #include "assay/quantize/idle_inputs.h"
 #include "assay/quantize/rounded_values.h"
@@ -96,7 +97,7 @@ int64_t batch_bytes_for(const Graph& graph) {
   int64_t bytes = 0;
   for (const Value& value : graph.values)
     bytes += value.constant ? value.constant->layout().bytes() : 0;
-  return std::clamp(2 * bytes, kLeastBatchBytes, kMostBatchBytes);
+  return static_cast<int64_t>(memory_cap(std::clamp(2 * bytes, kLeastBatchBytes, kMostBatchBytes)));
 }
 
 class ModelFitter {

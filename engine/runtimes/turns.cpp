@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "assay/core/resource_limits.h"
+
 namespace assay {
 namespace {
 
@@ -35,7 +37,7 @@ class Turns {
     }
   }
 
-  bool is_full() const { return loaded_bytes_ >= kLoadedBytes; }
+  bool is_full() const { return loaded_bytes_ >= static_cast<int64_t>(memory_cap(kLoadedBytes)); }
 
   void time_loaded(double duration_ms) {
     std::vector<double> original_ms;

@@ -9,6 +9,7 @@
 #include "assay/formats/file.h"
 #include "assay/formats/input_guard.h"
 #include "assay/onnx/import.h"
+#include "assay/skeleton/preprocessor_config.h"
 #include "experiments/studies/experiment/experiment_file.h"
 #include "experiments/studies/result_paths.h"
 
@@ -22,9 +23,9 @@ constexpr size_t kIdDigits = 16;
 
 std::string hash_of_model(const fs::path& path) {
   const std::string hash = import_onnx(path).hash;
-  const fs::path preparation = path.parent_path() / "preprocessor_config.json";
-  std::error_code ignored;
-  return exists(preparation, ignored) ? content_hash(hash + file_hash(preparation)) : hash;
+  // Images follow the config beside a model, so another config makes another trial.
+  const fs::path config = find_preprocessor_config(path);
+  return config.empty() ? hash : content_hash(hash + file_hash(config));
 }
 
 std::string hash_of_file(const fs::path& path) {

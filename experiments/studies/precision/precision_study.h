@@ -57,6 +57,7 @@ struct PrecisionResult {
   std::optional<ExportedModel> exported{};
   /// Set if it was opened without its arrays: why. The plan then has no weights, and cannot run.
   std::string arrays_problem{};
+  std::vector<SamplePicture> pictures{};  ///< Of the first samples, if they are images.
 };
 
 /// A sentence for each way in which outputs were judged.

@@ -46,7 +46,7 @@ class BranchesTest : public QObject {
 
  private slots:
   void each_branch_is_calibrated_on_its_own_samples_and_weighted_by_them() {
-    PrecisionAnalysis analysis(forked_layers(), forked_samples(24), {.cost = CostMeasure::Bitops});
+    PrecisionAnalysis analysis(forked_layers(), forked_samples(64), {.cost = CostMeasure::Bitops});
     const std::vector<NodeEvidence>& layers = analysis.evidence().nodes;
     QCOMPARE(layers.size(), 2U);
     QCOMPARE(layers[0].macs, 4 * 16 * 16 * 3 / 4);

@@ -146,12 +146,15 @@ class ExportTest : public QObject {
     Exported(product_with(weights, random_tensor({8}, 3, 50, 100)), rows_).verify(1e-3);
   }
 
-  void a_constant_or_all_zero_input_has_a_range() {
-    for (const float value : {0.0F, 3.0F, -3.0F}) {
-      Exported(product_with(random_tensor({16, 8}, 1), random_tensor({8}, 2)),
-               Tensor::from_scalar(value, {8, 4, 16}))
-          .verify(0.01);
-    }
+  void one_constant_sample_has_a_range_unless_it_is_all_zero() {
+    const auto exported = [](float value) {
+      return Exported(product_with(random_tensor({16, 8}, 1), random_tensor({8}, 2)),
+                      Tensor::from_scalar(value, {8, 4, 16}));
+    };
+    exported(3).verify(0.01);
+    exported(-3).verify(0.01);
+    QVERIFY(
+        test::mentions(exported(0).analysis.evidence().nodes.at(0).obstacle, "the same in every"));
   }
 
   void a_shared_weight_may_take_another_scheme_in_each_node() {
