@@ -10,7 +10,6 @@
 #include "assay/onnx/export.h"
 #include "assay/precision/evidence/costs.h"
 #include "assay/precision/evidence/sensitivity.h"
-#include "assay/precision/loss/output_loss.h"
 #include "assay/runtimes/engine_runtime.h"
 #include "assay/skeleton/summarize.h"
 
@@ -368,8 +367,8 @@ std::vector<KernelProfile> PrecisionAnalysis::kernels_of(const Selection& plan,
 
 std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& plan,
                                                           const Monitor& monitor) {
-  const std::vector<size_t> places = held_out_loss(plan, monitor).worst_samples;
-  if (places.empty()) return {};
+  const MeasuredLoss loss = held_out_loss(plan, monitor);
+  if (loss.worst_samples.empty()) return {};
   const Graph& graph = model_.compiled.graph();
   SampleRunner exact(model_.compiled, {}, options_.target);
   const std::shared_ptr<Runtime> runtime =
@@ -377,18 +376,16 @@ std::vector<WorstSample> PrecisionAnalysis::worst_samples(const Selection& plan,
   const std::unique_ptr<Session> planned =
       runtime->prepare(model_, without_algorithms(plan_for(plan)), {}, monitor);
   std::vector<WorstSample> worst;
-  for (const size_t index : places) {
+  for (const size_t index : loss.worst_samples) {
     monitor.check();
     const Sample& sample = final_meter().samples()[index];
     const std::vector<Tensor> inputs = sample.inputs();
     const std::vector<Tensor> before = exact.run(inputs);
     const std::vector<Tensor> after = planned->run(inputs, monitor);
     WorstSample& shown = worst.emplace_back(WorstSample{sample.origin, 0, {}});
+    for (const LossColumn& column : loss.error_columns)
+      shown.loss = std::max(shown.loss, column.value_of(index));
     for (size_t i = 0; i < before.size(); ++i) {
-      const LossColumn column{
-          {difference_term(after[i], before[i])},
-          is_floating(before[i].dtype()) ? LossScale::Squares : LossScale::Answers};
-      shown.loss = std::max(shown.loss, column.value());
       if (std::max(before[i].size(), after[i].size()) > kMostShownElements) continue;
       shown.outputs.push_back({graph.values[graph.outputs[i]].name, before[i], after[i]});
     }

@@ -20,9 +20,10 @@ def kernels_in(result):
 
 class DialectsTest(PlanCase):
     def check_loss(self, result, runtime):
-        """What was reported of a quarter of the samples is near what all of them lose."""
-        loss = self.export_loss(runtime)
-        self.assertLess(loss, 0.05)
+        """What was reported of the held-out samples is near what all of them lose."""
+        self.assertLess(self.export_loss(runtime), 0.05)
+        got, wanted = (np.array(self.outputs(one, runtime)) for one in (self.export, self.model))
+        loss = loss_between(got - wanted.mean(axis=0), wanted - wanted.mean(axis=0))
         self.assertAlmostEqual(result["plan"]["loss"] / loss, 1, delta=0.5)
         self.assertEqual(result["runtime"]["name"], runtime)
         self.assertLess(result["plan"]["bytes"], result["plan"]["original_bytes"] / 2)

@@ -90,7 +90,7 @@ class PromisesTest(PlanCase):
         counts = [plan[f"{kind}_samples"] for kind in ("search", "held_out", "repeated")]
         self.assertEqual(counts, [2, 2, 60])
         self.assertEqual(self.export, self.model)
-        self.assertIn("samples like these would show", plan["finding"])
+        self.assertIn("at least 7 different samples", plan["finding"])
 
     def test_the_samples_that_it_asks_for_allow_a_faster_plan(self):
         nodes, weights = stack(1, result="scores")

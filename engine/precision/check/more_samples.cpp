@@ -29,6 +29,8 @@ bool would_pass(const Entrant& entrant, size_t samples, const LossBudget& budget
 std::optional<UnprovenPlan> fastest_unproven(std::span<const Entrant> entrants,
                                              const Evidence& evidence,
                                              const PrecisionRules& rules) {
+  // So few flatter a plan that was fitted to them.
+  if (evidence.search_samples < kFewestBoundedSamples) return std::nullopt;
   const Entrant& chosen = *std::ranges::find(entrants, Fate::Chosen, &Entrant::fate);
   const LossBudget budget(evidence, rules);
   std::vector<const Entrant*> faster;

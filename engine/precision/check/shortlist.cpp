@@ -23,7 +23,7 @@ constexpr double kHopelessCost = 1.25;
 // A few samples settle a plan whose loss is this much of the budget.
 constexpr double kClearlyOver = 1.1;
 // Shares of the first choice's squared loss, for plans to take its place should it fail.
-constexpr std::array kSteppedBackRisks{0.75, 0.5, 0.25};
+constexpr std::array kSteppedBackRisks{0.9, 0.7, 0.5, 0.25};
 
 // How many plans can be measured for so many MACs, within bounds.
 int affordable(const Evidence& evidence, double macs, int fewest, int most) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "assay/precision/evidence/sample_split.h"
 #include "assay/precision/loss/loss_format.h"
 
 namespace assay {
@@ -58,11 +59,11 @@ std::string describe_loss(const PlanVerdict& verdict) {
   std::vector<std::string> bounds;
   if (std::ranges::count(verdict.outputs, budget, &OutputVerdict::budget) ==
       std::ssize(verdict.outputs)) {
-    bounds.push_back(fmt::format("{}, against a budget of {}", format_loss(*verdict.loss_bound),
+    bounds.push_back(fmt::format("{}, against a budget of {}", format_bound(*verdict.loss_bound),
                                  format_loss(budget)));
   } else {
     for (const OutputVerdict& output : verdict.outputs) {
-      bounds.push_back(fmt::format("{} of {} in \"{}\"", format_loss(*output.loss_bound),
+      bounds.push_back(fmt::format("{} of {} in \"{}\"", format_bound(*output.loss_bound),
                                    format_loss(output.budget), output.name));
     }
   }
@@ -120,6 +121,8 @@ std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) 
   const auto format = [&](const Entrant& entrant) {
     return format_speedup(speed_of(entrant), entrant.speed ? entrant.speed->noise : 0);
   };
+  if (nearest != nullptr && evidence.is_synthetic)
+    return " On synthetic inputs, the faster plans seem to lose too much.";
   if (nearest != nullptr && std::isinf(nearest->search_loss.loss.upper_bound) &&
       std::isfinite(nearest->search_loss.loss.value)) {
     return " The samples are too few to show that any plan fits.";
@@ -184,7 +187,8 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
                                  describe_schemes(evidence, chosen), 100 * verdict.int8_mac_share,
                                  describe_speed(report), describe_loss(verdict));
   if (std::ranges::any_of(verdict.outputs, [](const OutputVerdict& output) {
-        return output.loss_bound.value_or(0) > output.budget;
+        const double bound = output.loss_bound.value_or(0);
+        return (std::isfinite(bound) ? bound : output.loss) > output.budget;
       })) {
     text += " The nodes that may not run in fp32 put it over the budget.";
   }
@@ -208,6 +212,11 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
                     verdict.repeated_samples);
   }
   if (verdict.held_out_samples == 0) text += " With one sample, nothing could be held out.";
+  if (verdict.held_out_samples < kFewestBoundedSamples && !evidence.is_synthetic) {
+    size_t fewest = 1;
+    while (held_out_count(fewest) < kFewestBoundedSamples) ++fewest;
+    text += fmt::format(" A bound needs at least {} different samples.", fewest);
+  }
   if (evidence.is_synthetic && verdict.is_loss_known)
     text += " With no samples, only schemes that need no calibration were tried.";
   return text;

@@ -96,7 +96,8 @@ class NodeExplainer {
 
   std::string loss_of(size_t index) const {
     const Option& option = node_.options[index];
-    return fmt::format("alone loses {} at the outputs{}", format_loss(option.loss.loss.value),
+    return fmt::format("alone loses {} {}{}", format_loss(option.loss.loss.value),
+                       evidence_.is_synthetic ? "on synthetic inputs" : "at the outputs",
                        option.loss_is_estimate ? " (estimated)" : "");
   }
 
@@ -153,6 +154,7 @@ class NodeExplainer {
       case Objection::ZeroBudget:
         return {"no budget", ", but the budget is 0"};
       case Objection::OverBudgetAlone:
+        if (evidence_.is_synthetic) return {"over budget alone", ": too much for the budget"};
         return {"over budget alone",
                 std::isinf(option.loss.loss.upper_bound) && std::isfinite(option.loss.loss.value)
                     ? ", but the samples are too few for a bound on that"

@@ -4,114 +4,195 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "assay/precision/loss/matching.h"
 #include "assay/precision/loss/output_loss.h"
 
 namespace assay {
+namespace {
 
-Judge::Judge(LossMetric metric, std::optional<Selected> selected, const References& references)
-    : selected_(selected) {
-  bool has_classes = false;
-  bool has_rows = false;
-  bool is_chance = true;
-  double margin = std::numeric_limits<double>::infinity();
+constexpr int64_t kMostColours = 4;
+// Neighbouring channels often move together, so an offset that they share must be most of all.
+constexpr double kChannelOffsetShare = 0.25;
+
+Tensor with_channels_last(const Tensor& image) {
+  if (image.rank() < 3) return image;
+  std::vector<int> order(image.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return image.transpose(order).contiguous();
+}
+
+template <class Change>
+References changed(const References& references, const Change& change) {
+  return [&references, change](const std::function<void(const Tensor&)>& visit) {
+    references([&](const Tensor& reference) { visit(change(reference)); });
+  };
+}
+
+}  // namespace
+
+Judge::Survey::Survey(const References& references) {
+  double low = std::numeric_limits<double>::infinity();
+  double high = -low;
   references([&](const Tensor& reference) {
-    is_float_ = is_float_ && is_floating(reference.dtype());
-    if (reference.rank() >= 2) is_one_list_ = is_one_list_ && reference.shape()[0] == 1;
+    is_float = is_float && is_floating(reference.dtype());
+    if (reference.rank() >= 2) is_one_list = is_one_list && reference.shape()[0] == 1;
+    has_one_shape =
+        has_one_shape && reference.size() > 0 && (!first || first->shape() == reference.shape());
     // A part inside a branch is an empty float32 for the samples that do not take it.
     if (reference.size() == 0) return;
+    if (!first) first = reference;
     has_classes = has_classes || has_answers(reference);
     has_rows = has_rows || (reference.rank() > 0 && reference.shape().back() > 1);
-    is_chance = is_chance && are_chances(reference);
-    are_distributions_ = are_distributions_ && are_distributions(reference);
-    if (is_chance) margin = std::min(margin, nearest_call(reference, reference).margin);
+    has_channels = has_channels && reference.rank() >= 4 && reference.shape()[1] > kMostColours;
+    are_chances = are_chances && assay::are_chances(reference);
+    are_distributions = are_distributions && are_chances && rows_add_up_to_one(reference);
+    if (are_chances)
+      least_margin = std::min(least_margin, nearest_call(reference, reference).margin);
+    const auto [own_low, own_high] = std::ranges::minmax(reference.to_vector<double>());
+    low = std::min(low, own_low);
+    high = std::max(high, own_high);
+    spread = high - low;
   });
-  if (is_chance && std::isfinite(margin)) least_margin_ = margin;
+}
 
-  if (counts_answers(metric)) {
-    uses_metric_ = has_classes;
+Judge::Judge(LossMetric metric, const ValueKind& kind, const References& references)
+    : kind_(kind), seen_(references) {
+  // Chances that add up along another axis, or along none, would pass for logits that never differ.
+  const bool suits_kl = seen_.are_distributions || !(seen_.are_chances && kind.is_squashed);
+  if (kind.selected && kind.may_change && !seen_.first) {
+    rule_ = Rule::Blind;
+  } else if (counts_answers(metric)) {
+    uses_metric_ = seen_.has_classes;
     if (uses_metric_) rule_ = metric == LossMetric::Top1 ? Rule::Top1 : Rule::Accuracy;
-  } else if (!is_relative_error(metric) && is_float_ && has_rows) {
-    rule_ = metric == LossMetric::Cosine ? Rule::Cosine : Rule::Kl;
+  } else if (metric == LossMetric::Cosine && seen_.is_float && seen_.has_rows) {
+    rule_ = Rule::Cosine;
+  } else if (metric == LossMetric::Kl && seen_.is_float && seen_.has_rows && suits_kl) {
+    rule_ = Rule::Kl;
   } else if (metric != LossMetric::L2) {
     uses_metric_ = metric == LossMetric::Auto;
-    if (is_float_) judge_by_variation(references);
-    if (!is_float_ && selected_) rule_ = Rule::MatchedAnswers;
+    if (!judge_by_matching(references) && seen_.is_float) judge_by_variation(references);
   }
+  seen_.first.reset();
+}
+
+bool Judge::judge_by_matching(const References& references) {
+  if (!kind_.selected || !seen_.first) return false;
+  if (seen_.is_float) {
+    // So many single numbers are sorted scores, or a vector that a selection merely picked.
+    if (seen_.has_one_shape && rows_of(*seen_.first).shape()[1] == 1) return false;
+    variation_.emplace(
+        changed(references,
+                [&](const Tensor& items) { return rows_of(items).cast(DType::Float32); }),
+        /*are_items=*/true);
+    if (!variation_->exists()) return false;
+  }
+  // If every sample has the same items, as after a full sort, their order is all that it says.
+  bool differs = false;
+  references([&](const Tensor& reference) {
+    differs = differs || matched_term(*seen_.first, reference, true).error > 0;
+  });
+  if (differs) rule_ = seen_.is_float ? Rule::MatchedRows : Rule::MatchedAnswers;
+  return differs;
 }
 
 void Judge::judge_by_variation(const References& references) {
-  const auto in_floats = [&](const std::function<void(const Tensor&)>& visit) {
-    references([&](const Tensor& reference) {
-      visit((selected_ ? rows_of(reference) : reference).cast(DType::Float32));
-    });
-  };
-  variation_.emplace(in_floats, selected_.has_value());
-  if (variation_->exists()) rule_ = selected_ ? Rule::MatchedRows : Rule::Variation;
+  variation_.emplace(references, /*are_items=*/false);
+  if (!variation_->exists()) return;
+  rule_ = Rule::Variation;
+  if (!seen_.has_channels) return;
+  Variation by_pixel(changed(references, with_channels_last), /*are_items=*/false);
+  rows_are_channels_ =
+      by_pixel.offset_share() < std::min(kChannelOffsetShare, variation_->offset_share());
+  if (rows_are_channels_) variation_ = std::move(by_pixel);
 }
 
 Tensor Judge::rows_of(const Tensor& items) const {
   if (items.size() == 0) return Tensor(items.dtype(), {0, 1});
   const int64_t count =
-      items.rank() == 0 ? 1 : items.shape()[is_one_list_ && items.rank() >= 2 ? 1 : 0];
+      items.rank() == 0 ? 1 : items.shape()[seen_.is_one_list && items.rank() >= 2 ? 1 : 0];
   return items.contiguous().reshape({count, items.size() / count});
 }
 
-// A confident classifier's probabilities hardly move, however wrong its logits, until an input
-// comes near a boundary. Log-odds that shift by s move two probabilities by s·p·(1 − p) each, and
-// the squares of those have a mean of s² / 6m over margins from 0 to m, the least that was seen.
+LossTerm Judge::matched_term(const Tensor& actual, const Tensor& reference, bool is_fitted) const {
+  if (seen_.is_float) {
+    return matched_rows_term(rows_of(actual).cast(DType::Float32),
+                             rows_of(reference).cast(DType::Float32), *variation_, is_fitted);
+  }
+  const Selected& selected = *kind_.selected;
+  return selected.keeps_layout()
+             ? matched_answers_term(actual, reference, selected)
+             : matched_answers_term(rows_of(actual), rows_of(reference), selected);
+}
+
+LossTerm Judge::variation_term(const Tensor& actual, const Tensor& reference,
+                               bool is_fitted) const {
+  const bool is_reshaped = actual.shape() != reference.shape();
+  const Tensor& got = is_reshaped ? reference : actual;
+  LossTerm term = rows_are_channels_ ? variation_->term(with_channels_last(got),
+                                                        with_channels_last(reference), is_fitted)
+                                     : variation_->term(got, reference, is_fitted);
+  if (is_reshaped) term.error = difference_term(actual, reference).error;
+  return term;
+}
+
 double Judge::borderline_error(const Tensor& actual, const Tensor& reference) const {
-  if (!least_margin_) return 0;
+  // That no step was seen says little of the next input, in which one element may take one.
+  if (kind_.is_stepped) return seen_.spread > 0 ? seen_.spread * seen_.spread : 1;
+  if (!seen_.are_chances || !(kind_.is_squashed || seen_.are_distributions)) return 0;
+  // A confident classifier's probabilities hardly move, however wrong its logits, until an input
+  // comes near a boundary. Log-odds that shift by s move two probabilities by s·p·(1 − p) each, and
+  // the squares of those have a mean of s² / 6m over margins from 0 to m, the least that was seen.
   const double shift = nearest_call(actual, reference).shift;
-  return std::min(shift * shift / (6 * std::max(*least_margin_, 1.0)), 2.0);
+  return std::min(shift * shift / (6 * std::max(seen_.least_margin, 1.0)), 2.0);
 }
 
 LossTerm Judge::term(const Tensor& actual, const Tensor& reference, std::span<const int64_t> labels,
                      bool is_fitted) const {
+  LossTerm term;
   switch (rule_) {
+    case Rule::Blind:
+      return {1, 1};
     case Rule::Top1:
       return top1_term(actual, reference);
     case Rule::Accuracy:
       return accuracy_term(actual, reference, labels);
-    case Rule::Cosine:
-      return cosine_term(actual, reference);
-    case Rule::Kl:
-      return kl_term(actual, reference, are_distributions_);
     case Rule::MatchedAnswers:
-      return matched_answers_term(selected_->keeps_layout() ? actual : rows_of(actual),
-                                  selected_->keeps_layout() ? reference : rows_of(reference),
-                                  *selected_);
     case Rule::MatchedRows:
-      return matched_rows_term(rows_of(actual).cast(DType::Float32),
-                               rows_of(reference).cast(DType::Float32), *variation_, is_fitted);
+      return matched_term(actual, reference, is_fitted);
+    case Rule::Cosine:
+    case Rule::Kl:
+      term = rule_ == Rule::Kl ? kl_term(actual, reference, seen_.are_distributions)
+                               : cosine_term(actual, reference);
+      term.borderline_error = kind_.is_stepped ? 1 : 0;
+      return term;
     case Rule::Difference:
+      term = difference_term(actual, reference);
+      break;
     case Rule::Variation:
+      term = variation_term(actual, reference, is_fitted);
       break;
   }
-  LossTerm term;
-  if (rule_ == Rule::Difference) {
-    term = difference_term(actual, reference);
-  } else {
-    const Tensor wanted = reference.cast(DType::Float32);
-    const bool is_reshaped = actual.shape() != reference.shape();
-    term = variation_->term(is_reshaped ? wanted : actual.cast(DType::Float32), wanted, is_fitted);
-    if (is_reshaped) term.error = difference_term(actual, reference).error;
-  }
-  term.borderline_error = borderline_error(actual, reference);
+  if (seen_.is_float) term.borderline_error = borderline_error(actual, reference);
   return term;
 }
 
 LossScale Judge::scale() const {
-  if (rule_ == Rule::Cosine || rule_ == Rule::Kl) return LossScale::Amounts;
-  const bool is_counted = !is_float_ || rule_ == Rule::Top1 || rule_ == Rule::Accuracy;
-  return is_counted ? LossScale::Answers : LossScale::Squares;
+  if (rule_ == Rule::Cosine || rule_ == Rule::Kl || rule_ == Rule::Blind) return LossScale::Amounts;
+  if (seen_.is_float && rule_ != Rule::Top1 && rule_ != Rule::Accuracy) return LossScale::Squares;
+  // Answers that no layer bears on need no proof.
+  return kind_.may_change ? LossScale::Answers : LossScale::Amounts;
 }
 
 std::string Judge::describe() const {
   switch (rule_) {
+    case Rule::Blind:
+      return "taken as everything, since it is empty in every search sample";
     case Rule::Difference:
-      return is_float_ ? "the L2 error relative to its size" : "the share of elements that changed";
+      return seen_.is_float ? "the L2 error relative to its size"
+                            : "the share of elements that changed";
     case Rule::Top1:
       return "the share of top-1 answers that changed";
     case Rule::Accuracy:
@@ -120,17 +201,18 @@ std::string Judge::describe() const {
       return "1 less the cosine along its last axis";
     case Rule::Kl:
       return fmt::format("the KL divergence of its {} (1% is 0.01 nats)",
-                         are_distributions_ ? "probabilities" : "softmax");
+                         seen_.are_distributions ? "probabilities" : "softmax");
     case Rule::MatchedAnswers:
       return "the share of its items that have no match, in any order";
     case Rule::MatchedRows:
-      return "matching its items in any order: their L2 error relative to what varies, and the "
-             "share with no match";
+      return "found by matching its items in any order: their L2 error relative to what varies, "
+             "and the share with no match";
     case Rule::Variation:
       break;
   }
   std::string text = "the L2 error relative to what varies between samples";
-  if (variation_->has_row_offsets()) text += ", with each row's offset apart";
+  if (variation_->offset_share() < 1)
+    text += fmt::format(", with each {}'s offset apart", rows_are_channels_ ? "pixel" : "row");
   if (std::isfinite(variation_->mask_limit()))
     text += fmt::format(", with values below {:.3g} as masks", variation_->mask_limit());
   return text;

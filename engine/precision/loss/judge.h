@@ -13,7 +13,7 @@ namespace assay {
 class Judge {
  public:
   /// `references` are the part's values in fp32, for the search samples.
-  Judge(LossMetric metric, std::optional<Selected> selected, const References& references);
+  Judge(LossMetric metric, const ValueKind& kind, const References& references);
 
   bool uses_metric() const { return uses_metric_; }
   /// Such as "the share of top-1 answers that changed".
@@ -25,7 +25,7 @@ class Judge {
   LossScale scale() const;
 
   /// Whether its terms are too coarse to rank nodes by, since a node may change no answer.
-  bool is_coarse() const { return is_float_ && scale() == LossScale::Answers; }
+  bool is_coarse() const { return seen_.is_float && scale() == LossScale::Answers; }
 
  private:
   enum class Rule {
@@ -36,23 +36,40 @@ class Judge {
     Top1,
     Accuracy,
     Cosine,
-    Kl
+    Kl,
+    Blind
+  };
+
+  // What all the references have in common.
+  struct Survey {
+    explicit Survey(const References& references);
+
+    bool is_float = true;
+    bool has_classes = false;
+    bool has_rows = false;
+    bool has_channels = true;  // Along the second of four axes or more, and more than colours are.
+    bool is_one_list = true;   // Its first axis is a batch of 1, so any items lie along the second.
+    bool has_one_shape = true;
+    bool are_chances = true;
+    bool are_distributions = true;
+    double least_margin = std::numeric_limits<double>::infinity();  // From even, in log-odds.
+    double spread = 0;                                              // From least to greatest.
+    std::optional<Tensor> first;                                    // That is not empty.
   };
 
   void judge_by_variation(const References& references);
+  bool judge_by_matching(const References& references);
   Tensor rows_of(const Tensor& items) const;
+  LossTerm matched_term(const Tensor& actual, const Tensor& reference, bool is_fitted) const;
+  LossTerm variation_term(const Tensor& actual, const Tensor& reference, bool is_fitted) const;
   double borderline_error(const Tensor& actual, const Tensor& reference) const;
 
+  ValueKind kind_;
+  Survey seen_;
   Rule rule_ = Rule::Difference;
-  std::optional<Selected> selected_;
   bool uses_metric_ = true;
-  bool is_float_ = true;
-  bool are_distributions_ = true;
-  // Whether its first axis is a batch of 1, so that its items lie along the second.
-  bool is_one_list_ = true;
   std::optional<Variation> variation_;
-  // For probabilities: how near to even the nearest of them came, in log-odds.
-  std::optional<double> least_margin_;
+  bool rows_are_channels_ = false;
 };
 
 }  // namespace assay

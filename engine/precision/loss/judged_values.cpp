@@ -8,6 +8,15 @@
 namespace assay {
 namespace {
 
+// As many as scale a box's coordinates. More would spread a list over a dense tensor.
+constexpr int64_t kMostItemConstants = 8;
+
+bool is_any_of(const Node& node, std::initializer_list<std::string_view> ops) {
+  return std::ranges::count(ops, node.op) > 0;
+}
+
+bool reads_only_shapes(const Node& node) { return is_any_of(node, {"Shape", "Size"}); }
+
 bool only_rearranges(const Node& node) {
   static constexpr std::array<std::string_view, 6> kOps{"Reshape",   "Flatten",  "Squeeze",
                                                         "Unsqueeze", "Identity", "Transpose"};
@@ -16,24 +25,73 @@ bool only_rearranges(const Node& node) {
          type == onnx_code(DType::Float32);
 }
 
-// Notes, for each value that is put together by Concat, the values that stand for its parts.
-void find_parts(const std::vector<Node>& nodes, std::vector<std::vector<ValueId>>& parts) {
-  for (const Node& node : nodes) {
-    for (const Subgraph& branch : node.subgraphs) find_parts(branch.nodes, parts);
-    for (size_t index = 0; index < node.outputs.size(); ++index) {
-      if (node.outputs[index] == kNoValue) continue;
-      std::vector<ValueId> sources;
-      if (node.op == "Concat" || only_rearranges(node)) sources = node.inputs;
-      if (only_rearranges(node)) sources.resize(1, kNoValue);
-      for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[index]);
-      std::erase(sources, kNoValue);
-      const auto has_parts = [&](ValueId source) { return !parts[source].empty(); };
-      if (node.op == "Concat" || std::ranges::any_of(sources, has_parts)) {
-        parts[node.outputs[index]] = std::move(sources);
+// For each value that is put together, the values that stand for its parts.
+class PartFinder {
+ public:
+  PartFinder(const Graph& graph, bool sees_behind_grids)
+      : graph_(graph),
+        parts_(graph.values.size()),
+        varies_(graph.values.size(), !sees_behind_grids) {
+    for (const GraphInput& input : graph.inputs) varies_[input.value] = true;
+    find(graph.nodes);
+  }
+
+  // Calls `visit(value, is_part)` once for each output, and all that it is put together from.
+  template <class Visitor>
+  void walk(std::span<const ValueId> outputs, const Visitor& visit) const {
+    std::vector<bool> seen(parts_.size());
+    std::vector<ValueId> pending(outputs.rbegin(), outputs.rend());
+    while (!pending.empty()) {
+      const ValueId value = pending.back();
+      pending.pop_back();
+      if (seen[value]) continue;
+      seen[value] = true;
+      visit(value, parts_[value].empty());
+      pending.insert(pending.end(), parts_[value].rbegin(), parts_[value].rend());
+    }
+  }
+
+ private:
+  void find(const std::vector<Node>& nodes) {
+    for (const Node& node : nodes) {
+      for (const Subgraph& branch : node.subgraphs) find(branch.nodes);
+      const bool varies =
+          !reads_only_shapes(node) &&
+          std::ranges::any_of(node.reads(), [&](ValueId value) { return varies_[value]; });
+      for (size_t index = 0; index < node.outputs.size(); ++index) {
+        if (node.outputs[index] == kNoValue) continue;
+        varies_[node.outputs[index]] = varies_[node.outputs[index]] || varies;
+        parts_[node.outputs[index]] = parts_of(node, index);
       }
     }
   }
-}
+
+  std::vector<ValueId> parts_of(const Node& node, size_t output) const {
+    std::vector<ValueId> sources;
+    bool splits = node.op == "Concat";
+    if (splits) {
+      sources = node.inputs;
+    } else if (only_rearranges(node)) {
+      sources = {node.input(0)};
+    } else if (is_any_of(node, {"Add", "Sub", "Mul", "Div"}) &&
+               varies_[node.input(0)] != varies_[node.input(1)] &&
+               (node.op != "Div" || varies_[node.input(0)])) {
+      const bool is_first = varies_[node.input(0)];
+      sources = {node.input(is_first ? 0 : 1)};
+      // A constant is in the mean. A grid is not, if the samples differ in size.
+      splits = is_any_of(node, {"Add", "Sub"}) &&
+               graph_.constant(node.input(is_first ? 1 : 0)) == nullptr;
+    }
+    for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[output]);
+    std::erase(sources, kNoValue);
+    const auto has_parts = [&](ValueId source) { return !parts_[source].empty(); };
+    return splits || std::ranges::any_of(sources, has_parts) ? sources : std::vector<ValueId>();
+  }
+
+  const Graph& graph_;
+  std::vector<std::vector<ValueId>> parts_;
+  std::vector<bool> varies_;  // With the inputs' elements.
+};
 
 // Such as 0, 2, 3, 1.
 bool moves_channels_last(const Ints& order) {
@@ -41,80 +99,90 @@ bool moves_channels_last(const Ints& order) {
          std::is_sorted(order.begin(), order.end() - 1);
 }
 
-// What a node's outputs are, if it keeps the items of a selection apart and in their order.
-std::optional<Selected> selection_through(const Node& node,
-                                          const std::map<ValueId, Selected>& selected) {
-  const auto source = std::ranges::find_if(
-      node.inputs, [&](ValueId input) { return input != kNoValue && selected.contains(input); });
+// What an output is, if the node picks a list, or keeps the items of one apart and in their order.
+std::optional<Selected> selection_in(const Graph& graph, const Node& node, size_t output,
+                                     const std::vector<ValueKind>& kinds) {
+  if (node.op == "TopK" && output == 1) {
+    // The first of one has no order to differ in.
+    const Tensor* count = graph.constant(node.input(1));
+    if (count != nullptr && count->to_vector<int64_t>() == Ints{1}) return std::nullopt;
+    return Selected{.axis = node.attributes.integer("axis", -1)};
+  }
+  if (is_any_of(node, {"NonMaxSuppression", "NonZero"}))
+    return Selected{.is_by_column = node.op == "NonZero"};
+  const auto is_list = [&](ValueId input) { return input != kNoValue && kinds[input].selected; };
+  const auto source = std::ranges::find_if(node.inputs, is_list);
   if (source == node.inputs.end()) return std::nullopt;
-  const Selected& from = selected.at(*source);
-  const auto is_any = [&](std::initializer_list<std::string_view> ops) {
-    return std::ranges::count(ops, node.op) > 0;
+  const auto goes_with_items = [&](ValueId input) {
+    const Tensor* constant = graph.constant(input);
+    return input == kNoValue || is_list(input) ||
+           (constant != nullptr ? constant->size() <= kMostItemConstants
+                                : !kinds[input].may_change);
   };
-  if (is_any({"Identity", "Cast", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Clip",
-              "Sigmoid"})) {
-    return from;
+  if (is_any_of(node, {"Identity", "Cast", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Clip",
+                       "Sigmoid", "Exp", "Sqrt", "Neg", "Round", "Where"})) {
+    return std::ranges::all_of(node.inputs, goes_with_items) ? kinds[*source].selected
+                                                             : std::nullopt;
   }
-  if (node.op.starts_with("Gather") && source != node.inputs.begin()) return Selected{};
-  if (node.op.starts_with("Gather") ||
-      is_any({"Squeeze", "Unsqueeze", "Slice", "Split", "Concat", "Expand", "Tile"}) ||
-      (from.are_indices && is_any({"Reshape", "Flatten", "Transpose"}))) {
-    return Selected{.are_indices = from.are_indices};
+  const bool keeps_items = node.op.starts_with("Gather") ||
+                           (node.op == "Transpose" && kinds[*source].is_stepped) ||
+                           is_any_of(node, {"Squeeze", "Unsqueeze", "Reshape", "Flatten", "Slice",
+                                            "Split", "Concat", "Expand", "Tile", "Pad"});
+  return keeps_items ? std::optional(Selected{}) : std::nullopt;
+}
+
+bool makes_steps(const Node& node, size_t output) {
+  const int64_t type = node.op == "Cast" ? node.attributes.integer("to", 0) : 0;
+  return (node.op == "TopK" && output == 1) ||
+         (type != 0 && !only_rearranges(node) && type != onnx_code(DType::Float64)) ||
+         is_any_of(node,
+                   {"ArgMax", "ArgMin", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal",
+                    "Round", "Floor", "Ceil", "Sign", "Hardmax", "NonMaxSuppression", "NonZero"});
+}
+
+void find_kinds(const Graph& graph, const std::vector<Node>& nodes, std::vector<ValueKind>& kinds) {
+  for (const Node& node : nodes) {
+    for (const Subgraph& branch : node.subgraphs) find_kinds(graph, branch.nodes, kinds);
+    const bool is_layer = is_layer_op(node.op);
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] == kNoValue || reads_only_shapes(node)) continue;
+      std::vector<ValueId> sources = node.inputs;
+      for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[index]);
+      std::erase(sources, kNoValue);
+      ValueKind own{.may_change = is_layer,
+                    .is_squashed = is_any_of(node, {"Sigmoid", "Softmax", "Exp"}),
+                    .selected = selection_in(graph, node, index, kinds)};
+      bool is_smooth = is_layer;
+      for (const ValueId source : sources) {
+        const ValueKind& from = kinds[source];
+        own.may_change = own.may_change || from.may_change;
+        own.is_squashed = own.is_squashed || (from.is_squashed && !is_layer);
+        is_smooth = is_smooth || (from.may_change && !from.is_stepped);
+        if (!node.subgraphs.empty() && from.selected) own.selected = from.selected;
+      }
+      own.is_stepped = own.may_change && (!is_smooth || makes_steps(node, index));
+      kinds[node.outputs[index]] = own;
+    }
   }
-  return std::nullopt;
 }
 
 }  // namespace
 
-std::vector<ValueId> judged_parts(const Graph& graph) { return judged_parts(graph, graph.outputs); }
-
-std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs) {
-  std::vector<std::vector<ValueId>> parts(graph.values.size());
-  find_parts(graph.nodes, parts);
-  std::vector<ValueId> judged;
-  std::vector<bool> seen(graph.values.size());
-  std::vector<ValueId> pending(outputs.rbegin(), outputs.rend());
-  while (!pending.empty()) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    if (seen[value]) continue;
-    seen[value] = true;
-    if (parts[value].empty()) judged.push_back(value);
-    pending.insert(pending.end(), parts[value].rbegin(), parts[value].rend());
-  }
-  return judged;
+std::vector<ValueId> judged_parts(const Graph& graph) {
+  return judged_values(graph, graph.outputs, LossMetric::L2);
 }
 
 std::set<NodeId> assembling_nodes(const Graph& graph) {
-  std::vector<std::vector<ValueId>> parts(graph.values.size());
-  find_parts(graph.nodes, parts);
   std::set<ValueId> assembled;
-  for (std::vector<ValueId> pending = graph.outputs; !pending.empty();) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    if (!parts[value].empty() && assembled.insert(value).second)
-      pending.insert(pending.end(), parts[value].begin(), parts[value].end());
-  }
+  PartFinder(graph, /*sees_behind_grids=*/true)
+      .walk(graph.outputs, [&](ValueId value, bool is_part) {
+        if (!is_part) assembled.insert(value);
+      });
   std::set<NodeId> nodes;
   for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
     if (!node.outputs.empty() && assembled.contains(node.outputs[0])) nodes.insert(node.id);
   });
   return nodes;
-}
-
-std::vector<bool> values_after_layers(const Graph& graph) {
-  std::vector<bool> after(graph.values.size());
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    const bool reads_values = node.op != "Shape" && node.op != "Size";
-    const bool is_after = is_layer_op(node.op) || !node.subgraphs.empty() ||
-                          (reads_values && std::ranges::any_of(node.reads(), [&](ValueId value) {
-                             return after[value];
-                           }));
-    for (const ValueId value : node.outputs) {
-      if (value != kNoValue) after[value] = is_after;
-    }
-  });
-  return after;
 }
 
 ValueId with_channels_first(const Graph& graph, ValueId scores) {
@@ -144,8 +212,14 @@ ValueId with_channels_first(const Graph& graph, ValueId scores) {
 
 std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> outputs,
                                    LossMetric metric) {
-  if (is_relative_error(metric)) return judged_parts(graph, outputs);
-  std::vector<ValueId> values(outputs.begin(), outputs.end());
+  std::vector<ValueId> values;
+  if (is_relative_error(metric)) {
+    PartFinder(graph, metric == LossMetric::Auto).walk(outputs, [&](ValueId value, bool is_part) {
+      if (is_part) values.push_back(value);
+    });
+    return values;
+  }
+  values.assign(outputs.begin(), outputs.end());
   if (!counts_answers(metric)) return values;
   // Labels speak of the first output.
   if (metric == LossMetric::Accuracy) {
@@ -155,22 +229,10 @@ std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> 
   return values;
 }
 
-std::map<ValueId, Selected> selected_values(const Graph& graph) {
-  std::map<ValueId, Selected> selected;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    if (node.op == "TopK" && node.outputs.size() > 1) {
-      // The first of one has no order to differ in.
-      const Tensor* count = graph.constant(node.input(1));
-      if (count != nullptr && count->to_vector<int64_t>() == Ints{1}) return;
-      selected[node.outputs[1]] = {.are_indices = true,
-                                   .axis = node.attributes.integer("axis", -1)};
-    } else if (node.op == "NonMaxSuppression" || node.op == "NonZero") {
-      selected[node.outputs[0]] = {.are_indices = true, .is_by_column = node.op == "NonZero"};
-    } else if (const std::optional<Selected> passed = selection_through(node, selected)) {
-      for (const ValueId output : node.outputs) selected[output] = *passed;
-    }
-  });
-  return selected;
+std::vector<ValueKind> value_kinds(const Graph& graph) {
+  std::vector<ValueKind> kinds(graph.values.size());
+  find_kinds(graph, graph.nodes, kinds);
+  return kinds;
 }
 
 }  // namespace assay

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -11,7 +10,8 @@
 
 namespace assay {
 
-/// The values at which a metric judges some of a graph's outputs.
+/// The values at which a metric judges some of a graph's outputs. The default one also looks behind
+/// the addition of what only the inputs' shapes decide, as a detector's grid is.
 std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> outputs,
                                    LossMetric metric);
 
@@ -19,21 +19,15 @@ std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> 
 /// Concat's inputs, and those in turn, so that large values in one part cannot hide the ruin of
 /// another.
 std::vector<ValueId> judged_parts(const Graph& graph);
-/// The same for some of them.
-std::vector<ValueId> judged_parts(const Graph& graph, std::span<const ValueId> outputs);
 
 /// The nodes that put those parts together. No loss would show their rounding.
 std::set<NodeId> assembling_nodes(const Graph& graph);
-
-/// For each value, whether a layer's rounding might change its elements.
-std::vector<bool> values_after_layers(const Graph& graph);
 
 /// The value before `scores` was transposed to have its channels last, or else `scores`.
 ValueId with_channels_first(const Graph& graph, ValueId scores);
 
 /// A list of items that the model picks, whose order or count the least change may alter.
 struct Selected {
-  bool are_indices = false;  ///< Or else what was gathered by some.
   /// Set for TopK's own indices, which are a list along this axis at each place of the others.
   std::optional<int64_t> axis{};
   bool is_by_column = false;  ///< Whether an item is a column, as NonZero has it, and not a row.
@@ -42,7 +36,17 @@ struct Selected {
   bool keeps_layout() const { return axis || is_by_column; }
 };
 
-/// What TopK, NonMaxSuppression and NonZero pick, and what is made of that item by item.
-std::map<ValueId, Selected> selected_values(const Graph& graph);
+/// What the graph says of a value.
+struct ValueKind {
+  bool may_change = false;  ///< Whether a layer's rounding might change its elements.
+  /// Whether it then changes only in steps, as after a comparison, and so mostly not at all.
+  bool is_stepped = false;
+  bool is_squashed = false;  ///< Whether a sigmoid or a softmax lies between it and the last layer.
+  /// Set for what TopK, NonMaxSuppression and NonZero pick, and what is made of that item by item.
+  std::optional<Selected> selected{};
+};
+
+/// For each of the graph's values.
+std::vector<ValueKind> value_kinds(const Graph& graph);
 
 }  // namespace assay

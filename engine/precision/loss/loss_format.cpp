@@ -15,10 +15,15 @@ std::string format_loss(double loss) {
                          : fmt::format("{:.{}g}%", percent, percent >= 1 ? 3 : 2);
 }
 
+std::string format_bound(double loss) {
+  return format_loss(loss > 0 ? std::max(loss, 1.001e-5) : 0);
+}
+
 std::string describe_tail(const LossTail& tail) {
   if (tail.share == 0) return "no input loses anything";
-  return fmt::format("at most {} of inputs {}", format_loss(tail.share),
-                     tail.loss == 0 ? "lose anything" : "lose more than " + format_loss(tail.loss));
+  return fmt::format(
+      "at most {} of inputs {}", format_loss(tail.share),
+      tail.loss == 0 ? "lose anything" : "lose more than " + format_bound(tail.loss));
 }
 
 std::string format_time(double ms) {

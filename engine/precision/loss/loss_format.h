@@ -9,6 +9,9 @@ namespace assay {
 /// Such as "0.42%", to two or three figures.
 std::string format_loss(double loss);
 
+/// The same for an upper bound, which may be rounded up.
+std::string format_bound(double loss);
+
 /// Such as "at most 13% of inputs lose more than 2.4%".
 std::string describe_tail(const LossTail& tail);
 

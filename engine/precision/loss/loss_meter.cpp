@@ -44,8 +44,6 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       references_(samples.size()),
       is_fitted_(like == nullptr) {
   const Graph& judged = compiler_.graph();
-  const std::vector<bool> after_layers = values_after_layers(judged);
-  for (const ValueId value : judged.outputs) may_change_.push_back(after_layers[value]);
   baseline_.run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& outputs) {
     size_t bytes = 0;
     for (size_t part = 0; part < outputs.size(); ++part) {
@@ -69,10 +67,9 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
 }
 
 void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monitor& monitor) {
-  const std::map<ValueId, Selected> selected = selected_values(graph);
+  const std::vector<ValueKind> kinds = value_kinds(graph);
   for (size_t part = 0; part < graph.outputs.size(); ++part) {
-    const auto own = selected.find(graph.outputs[part]);
-    judges_.emplace_back(metric, own == selected.end() ? std::nullopt : std::optional(own->second),
+    judges_.emplace_back(metric, kinds[graph.outputs[part]],
                          [&](const std::function<void(const Tensor&)>& visit) {
                            for (const std::vector<TensorStore::Ticket>& parts : references_) {
                              monitor.check();
@@ -82,7 +79,9 @@ void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monit
   }
   if (!is_relative_error(metric) && std::ranges::none_of(judges_, &Judge::uses_metric)) {
     refuse("no output that the metric judges has {}: use the auto or l2 metric",
-           counts_answers(metric) ? "classes to choose from" : "rows of floats to compare");
+           counts_answers(metric)     ? "classes to choose from"
+           : metric == LossMetric::Kl ? "logits or probabilities along its last axis"
+                                      : "rows of floats");
   }
 }
 
@@ -112,8 +111,7 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
   MeasuredLoss measured;
   for (size_t part = 0; part < judges_.size(); ++part) {
     const std::vector<LossTerm> terms(samples.size());
-    // Answers that no layer bears on need no proof.
-    const LossScale scale = may_change_[part] ? judges_[part].scale() : LossScale::Amounts;
+    const LossScale scale = judges_[part].scale();
     measured.columns.push_back({.terms = terms, .scale = scale, .is_held_out = !is_fitted_});
     measured.error_columns.push_back(
         {terms, judges_[part].is_coarse() ? LossScale::Squares : scale});

@@ -48,7 +48,6 @@ class LossMeter {
   // The judges are made from those that are kept.
   std::vector<std::vector<TensorStore::Ticket>> references_;
   std::vector<Judge> judges_;
-  std::vector<bool> may_change_;
   bool is_fitted_;
 };
 

@@ -85,9 +85,10 @@ LossTerm matched_rows_term(const Tensor& actual, const Tensor& reference,
   }
   LossTerm term = variation.term(paired, reference, is_fitted);
   const auto count = static_cast<double>(std::max(got, wanted));
-  if (count == 0) return term;
-  term.error +=
-      std::pow(1 - static_cast<double>(pairs) / count, 2) * std::max(term.weight, row_variance);
+  const double size = std::max(term.weight, row_variance);
+  if (count > 0) term.error += std::pow(1 - static_cast<double>(pairs) / count, 2) * size;
+  // The next input may gain or lose an item, though no sample did.
+  term.borderline_error = size / std::pow(static_cast<double>(wanted + 1), 2);
   return term;
 }
 

@@ -166,15 +166,15 @@ LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabi
 }
 
 bool are_chances(const Tensor& scores) {
-  return scores.dtype() == DType::Float32 &&
-         std::ranges::all_of(scores.values<float>(), [](float p) { return p >= 0 && p <= 1; });
+  return is_floating(scores.dtype()) &&
+         std::ranges::all_of(scores.to_vector<float>(), [](float p) { return p >= 0 && p <= 1; });
 }
 
-bool are_distributions(const Tensor& scores) {
+bool rows_add_up_to_one(const Tensor& scores) {
   // Wide enough for a softmax in float16.
   constexpr double kSumTolerance = 1e-2;
-  if (scores.rank() == 0 || !are_chances(scores)) return false;
-  const std::span<const float> all = scores.values<float>();
+  if (scores.rank() == 0) return false;
+  const std::vector<float> all = scores.to_vector<float>();
   for (auto row = all.begin(); row != all.end(); row += scores.shape().back()) {
     if (std::abs(std::accumulate(row, row + scores.shape().back(), 0.0) - 1) > kSumTolerance)
       return false;

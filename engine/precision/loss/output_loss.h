@@ -39,8 +39,7 @@ LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabi
 
 /// Whether every element is from 0 to 1.
 bool are_chances(const Tensor& scores);
-/// Whether besides, each row adds up to 1.
-bool are_distributions(const Tensor& scores);
+bool rows_add_up_to_one(const Tensor& scores);
 
 /// Of the probability that is nearest to even: the size of its log-odds, and how far those moved.
 struct NearestCall {

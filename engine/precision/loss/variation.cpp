@@ -9,12 +9,10 @@
 namespace assay {
 namespace {
 
-// Masks are negative, of 2⁹ or more, all within two octaves, and four clear of any other value.
-constexpr int kLeastMaskExponent = 9;
-constexpr int kMaskGapOctaves = 4;
+// Masks are negative, of 2⁶ or more, all within two octaves, and three clear of any other value.
+constexpr int kLeastMaskExponent = 6;
+constexpr int kMaskGapOctaves = 3;
 constexpr int kOctaves = std::numeric_limits<float>::max_exponent;
-// Less variation than this, beside the size of the values, is float32's own rounding.
-constexpr double kRoundingShare = 1e-13;
 // Rows' offsets are judged apart if they vary this much beside the rest, so that they would hide a
 // tenth of a loss, and twice as much as the means of independent elements do.
 constexpr double kNoticedOffsetShare = 0.25;
@@ -62,15 +60,20 @@ struct Variation::Sums {
   double elements = 0;
   double rows = 0;
   double mask_error = 0;
+  bool varies = false;  // Whether any element does, by more than its own rounding.
 };
 
 Variation::Variation(const References& references, bool are_items) {
   find_shape_and_masks(references, are_items);
-  find_mean(references);
+  if (!find_mean(references) && std::isfinite(mask_limit_)) {
+    // The mean takes in masks that never move, and such values may as well be data.
+    mask_limit_ = -std::numeric_limits<float>::infinity();
+    find_mean(references);
+  }
   find_row_offsets(references);
 }
 
-bool Variation::is_mask(float value) const { return value < mask_limit_ || std::isinf(value); }
+bool Variation::is_mask(double value) const { return value < mask_limit_ || std::isinf(value); }
 
 void Variation::find_shape_and_masks(const References& references, bool are_items) {
   std::optional<Shape> common;
@@ -78,7 +81,7 @@ void Variation::find_shape_and_masks(const References& references, bool are_item
   references([&](const Tensor& reference) {
     if (reference.size() == 0) return;
     samples_ += 1;
-    octaves.add(reference.values<float>());
+    octaves.add(reference.to_vector<float>());
     if (!common) common = reference.shape();
     if (common->size() != reference.shape().size()) common = Shape{};
     for (size_t axis = 0; axis < common->size(); ++axis) {
@@ -87,7 +90,7 @@ void Variation::find_shape_and_masks(const References& references, bool are_item
     }
   });
   mask_limit_ = octaves.mask_limit();
-  mean_ = Tensor::zeros(DType::Float32, common.value_or(Shape{}));
+  mean_ = Tensor::zeros(DType::Float64, common.value_or(Shape{}));
 }
 
 Tensor Variation::spread(const Tensor& values, const Shape& shape) const {
@@ -99,28 +102,33 @@ Tensor Variation::spread(const Tensor& values, const Shape& shape) const {
   // A shape that the fitted samples never had gets the mean of all elements.
   const std::vector<double> all = values.to_vector<double>();
   const double mean = std::reduce(all.begin(), all.end()) / static_cast<double>(all.size());
-  return Tensor::from_scalar(static_cast<float>(mean), shape);
+  return Tensor::from_scalar(mean, shape);
 }
 
-void Variation::find_mean(const References& references) {
+bool Variation::find_mean(const References& references) {
   Tensor places(DType::Int64, mean_.shape());
   std::iota(places.data<int64_t>(), places.data<int64_t>() + places.size(), 0);
   std::vector<double> sums(mean_.size());
   std::vector<double> counts(mean_.size());
+  std::vector<bool> has_mask(mean_.size());
   references([&](const Tensor& reference) {
     if (reference.size() == 0) return;
     const Tensor own = spread(places, reference.shape());
     const auto* place = own.data<int64_t>();
-    for (const float value : reference.values<float>()) {
+    for (const double value : reference.to_vector<double>()) {
       const int64_t at = *place++;
+      has_mask[at] = has_mask[at] || is_mask(value);
       if (is_mask(value)) continue;
       sums[at] += value;
       counts[at] += 1;
     }
   });
-  std::ranges::transform(sums, counts, mean_.data<float>(), [](double sum, double count) {
-    return static_cast<float>(sum / std::max(count, 1.0));
-  });
+  bool masks_move = false;
+  for (size_t at = 0; at < sums.size(); ++at) {
+    mean_.data<double>()[at] = sums[at] / std::max(counts[at], 1.0);
+    masks_move = masks_move || (has_mask[at] && counts[at] > 0);
+  }
+  return masks_move;
 }
 
 void Variation::find_row_offsets(const References& references) {
@@ -128,27 +136,28 @@ void Variation::find_row_offsets(const References& references) {
   references([&](const Tensor& reference) {
     const Sums own = sums_of(reference, reference);
     all.distance += own.distance;
-    all.size += own.size;
+    all.varies = all.varies || own.varies;
     all.offset_distance += own.offset_distance;
     all.elements += own.elements;
     all.rows += own.rows;
   });
-  if (samples_ < 2 || all.distance <= kRoundingShare * all.size) return;
+  if (!all.varies) return;
   variance_ = all.distance / all.elements;
   const double within = all.distance - all.offset_distance;
-  if (all.elements == all.rows || within <= kRoundingShare * all.size) return;
+  // Rows may be nothing but their offsets.
+  if (all.elements == all.rows || within <= 1e-12 * all.distance) return;
   const double chance_share = all.rows / (all.elements - all.rows);
   if (all.offset_distance > std::max(kNoticedOffsetShare, kChanceMultiple * chance_share) * within)
     offset_share_ = std::min(within / all.offset_distance, std::nextafter(1.0, 0.0));
 }
 
-Variation::Sums Variation::sums_of(const Tensor& actual, const Tensor& reference) const {
+template <class T>
+Variation::Sums Variation::sums_in(const Tensor& actual, const Tensor& reference) const {
   Sums sums;
-  if (reference.size() == 0) return sums;
   const Tensor means = spread(mean_, reference.shape());
-  const auto* mean = means.data<float>();
-  const auto* got = actual.data<float>();
-  const auto* wanted = reference.data<float>();
+  const auto* mean = means.data<double>();
+  const auto* got = actual.data<T>();
+  const auto* wanted = reference.data<T>();
   const int64_t length = reference.rank() == 0 ? 1 : reference.shape().back();
   for (int64_t first = 0; first < reference.size(); first += length) {
     double error_sum = 0;
@@ -156,14 +165,14 @@ Variation::Sums Variation::sums_of(const Tensor& actual, const Tensor& reference
     double count = 0;
     for (int64_t i = first; i < first + length; ++i) {
       const double error = got[i] == wanted[i] ? 0 : double{got[i]} - wanted[i];
+      const double rounding = 4 * std::numeric_limits<T>::epsilon() * std::abs(wanted[i]);
       if (is_mask(wanted[i])) {
         // What was added to a huge mask is lost in its rounding.
-        const bool is_rounding =
-            std::abs(error) < 4 * std::numeric_limits<float>::epsilon() * std::abs(wanted[i]);
-        if (!is_rounding) sums.mask_error += error * error;
+        if (!(std::abs(error) < rounding)) sums.mask_error += error * error;
         continue;
       }
       const double distance = double{wanted[i]} - mean[i];
+      sums.varies = sums.varies || std::abs(distance) > rounding;
       sums.error += error * error;
       sums.distance += distance * distance;
       sums.size += double{wanted[i]} * wanted[i];
@@ -180,9 +189,15 @@ Variation::Sums Variation::sums_of(const Tensor& actual, const Tensor& reference
   return sums;
 }
 
+Variation::Sums Variation::sums_of(const Tensor& actual, const Tensor& reference) const {
+  if (reference.size() == 0) return {};
+  return reference.dtype() == DType::Float64 ? sums_in<double>(actual, reference)
+                                             : sums_in<float>(actual, reference);
+}
+
 LossTerm Variation::term(const Tensor& actual, const Tensor& reference, bool is_fitted) const {
   Sums sums = sums_of(actual, reference);
-  if (has_row_offsets()) {
+  if (offset_share_ < 1) {
     sums.error -= (1 - offset_share_) * sums.offset_error;
     sums.distance = std::max(sums.distance - sums.offset_distance, 0.0);
   }

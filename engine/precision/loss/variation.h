@@ -15,7 +15,7 @@ using References = std::function<void(const std::function<void(const Tensor&)>&)
 /// element's mean, masks, and an offset that a whole row shares.
 class Variation {
  public:
-  /// The references are float32. Where they `are_items`, places along their first axis are alike.
+  /// Where the references `are_items`, places along their first axis are alike.
   Variation(const References& references, bool are_items);
 
   /// False if the references do not differ, which leaves nothing to judge by.
@@ -23,28 +23,32 @@ class Variation {
   double variance() const { return variance_; }  ///< Of the average element.
   /// Values below it are masks. Minus infinity if there are none.
   float mask_limit() const { return mask_limit_; }
-  bool has_row_offsets() const { return offset_share_ < 1; }
+  /// How much an error in a row's offset counts: 1, unless offsets are judged apart.
+  double offset_share() const { return offset_share_; }
 
   /// The squared error, and the reference's squared distance from the mean. `is_fitted` says that
-  /// it is among those which that is the mean of. The tensors have one shape.
+  /// it is among those which that is the mean of. The tensors have one layout.
   LossTerm term(const Tensor& actual, const Tensor& reference, bool is_fitted) const;
 
  private:
   struct Sums;
 
   void find_shape_and_masks(const References& references, bool are_items);
-  void find_mean(const References& references);
+  // Returns whether any place is a mask in only some samples.
+  bool find_mean(const References& references);
   void find_row_offsets(const References& references);
-  bool is_mask(float value) const;
+  bool is_mask(double value) const;
   // Something of the mean's shape, with an element for each of a reference's.
   Tensor spread(const Tensor& values, const Shape& shape) const;
   Sums sums_of(const Tensor& actual, const Tensor& reference) const;
+  template <class T>
+  Sums sums_in(const Tensor& actual, const Tensor& reference) const;
 
   Tensor mean_;  // Of length 1 along each axis whose length varies.
   double samples_ = 0;
   double variance_ = 0;
   float mask_limit_ = -std::numeric_limits<float>::infinity();
-  double offset_share_ = 1;  // How much an error in a row's offset counts.
+  double offset_share_ = 1;
 };
 
 }  // namespace assay

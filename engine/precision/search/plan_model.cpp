@@ -445,7 +445,10 @@ double PlanModel::cost(const Selection& selection) const {
 }
 
 double PlanModel::risk(const Selection& selection) const {
-  return peak_of(risks_of(evidence_.errors(selection)));
+  double risk = peak_of(risks_of(evidence_.errors(selection)));
+  for (size_t node = 0; node < selection.size(); ++node)
+    risk += is_quantized(evidence_.option(selection, node).form.scheme) ? kNegligibleRisk : 0;
+  return risk;
 }
 
 double PlanModel::least_risk() const {

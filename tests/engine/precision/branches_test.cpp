@@ -30,11 +30,11 @@ Graph forked_layers() {
   return model.branch("c", {"y"}, then_side, else_side.output("right")).output("y").graph();
 }
 
-// Of 32 samples, the first `taking_then` take the "then" branch.
+// Of 64 samples, the first `taking_then` take the "then" branch.
 Samples forked_samples(int taking_then) {
-  std::vector<float> flags(32);
+  std::vector<float> flags(64);
   std::fill_n(flags.begin(), taking_then, 1.0F);
-  const NamedTensors arrays{{"x", test::random_tensor({32, 4, 16}, 3)},
+  const NamedTensors arrays{{"x", test::random_tensor({64, 4, 16}, 3)},
                             {"flag", Tensor::from_values(flags)}};
   return split_samples(forked_layers(), arrays, "samples");
 }
@@ -46,7 +46,7 @@ class BranchesTest : public QObject {
 
  private slots:
   void each_branch_is_calibrated_on_its_own_samples_and_weighted_by_them() {
-    PrecisionAnalysis analysis(forked_layers(), forked_samples(64), {.cost = CostMeasure::Bitops});
+    PrecisionAnalysis analysis(forked_layers(), forked_samples(48), {.cost = CostMeasure::Bitops});
     const std::vector<NodeEvidence>& layers = analysis.evidence().nodes;
     QCOMPARE(layers.size(), 2U);
     QCOMPARE(layers[0].macs, 4 * 16 * 16 * 3 / 4);
@@ -64,7 +64,7 @@ class BranchesTest : public QObject {
   }
 
   void an_export_keeps_a_branch_s_quantised_weights_in_that_branch() {
-    const PrecisionAnalysis analysis(forked_layers(), forked_samples(16),
+    const PrecisionAnalysis analysis(forked_layers(), forked_samples(32),
                                      {.cost = CostMeasure::Bitops});
     onnx::ModelProto exported;
     QVERIFY(exported.ParseFromString(encode_onnx(
@@ -91,7 +91,7 @@ class BranchesTest : public QObject {
   }
 
   void layers_of_every_route_are_timed() {
-    const PrecisionAnalysis analysis(forked_layers(), forked_samples(16));
+    const PrecisionAnalysis analysis(forked_layers(), forked_samples(32));
     QCOMPARE(analysis.evidence().nodes.size(), 2U);
     for (const NodeEvidence& layer : analysis.evidence().nodes) {
       for (const Option& candidate : layer.options) {
@@ -102,7 +102,7 @@ class BranchesTest : public QObject {
 
   void a_layer_that_no_sample_reaches_stays_in_fp32() {
     const auto nodes = AutomaticPrecisionSelector().analyze_graph(
-        forked_layers(), forked_samples(32), {.cost = CostMeasure::Bitops});
+        forked_layers(), forked_samples(64), {.cost = CostMeasure::Bitops});
     QCOMPARE(nodes.at(kThenLayer).scheme, Scheme::Int8);
     QCOMPARE(nodes.at(kElseLayer).scheme, Scheme::Fp32);
     QVERIFY(nodes.at(kElseLayer).reasoning.starts_with("No sample reaches it"));
@@ -110,7 +110,7 @@ class BranchesTest : public QObject {
 
   void a_layer_that_only_a_held_out_sample_reaches_has_no_int8_form() {
     const AnalysisOptions options{.cost = CostMeasure::Bitops};
-    Samples samples = forked_samples(32);
+    Samples samples = forked_samples(64);
     const PrecisionAnalysis trial(forked_layers(), samples, options);
     const auto held =
         std::ranges::find(samples.items, trial.held_out_samples()[0].origin, &Sample::origin);

@@ -115,7 +115,7 @@ class ExportTest : public QObject {
                      "a");
           model.weight("v", random_tensor({8, 1, 1, 1}, 3));
           model.node("Conv", {"a", "v"}, "y", {{"group", int64_t{8}}}).output("y");
-          Exported(model, uneven({16, 8, 6, 6}, 4, 1)).verify();
+          Exported(model, uneven({48, 8, 6, 6}, 4, 1)).verify();
         }
       }
     }

@@ -14,9 +14,9 @@ namespace {
 constexpr int kJudgedSamples = 40;
 constexpr int64_t kRowLength = 50;
 
-Judge judge_of(const std::vector<Tensor>& references, std::optional<Selected> selected = {},
+Judge judge_of(const std::vector<Tensor>& references, const ValueKind& kind = {.may_change = true},
                LossMetric metric = LossMetric::Auto) {
-  return {metric, selected, [&](const auto& visit) { std::ranges::for_each(references, visit); }};
+  return {metric, kind, [&](const auto& visit) { std::ranges::for_each(references, visit); }};
 }
 
 // Gives what is added to an element of a signal, which has errors of a tenth of its size.
@@ -35,7 +35,7 @@ std::pair<double, std::string> disguised_loss(const Disguise& disguise, bool row
       got.data<float>()[i] += wanted.data<float>()[i];
     }
   }
-  const Judge judge = judge_of(references, {}, metric);
+  const Judge judge = judge_of(references, {.may_change = true}, metric);
   LossColumn column;
   for (int sample = 0; sample < kJudgedSamples; ++sample)
     column.terms.push_back(judge.term(actuals[sample], references[sample], {}, true));
@@ -62,6 +62,10 @@ class JudgeTest : public QObject {
       QVERIFY(disguised_loss(disguise, false, LossMetric::L2).first < 0.001);
     }
     const Disguise columns = [](int, int64_t, int64_t column) { return 8 * column; };
+    const Disguise huge = [](int, int64_t row, int64_t column) {
+      return row + column == 0 ? 1e12 : 0;
+    };
+    QVERIFY(is_a_tenth(disguised_loss(huge).first));
     QVERIFY(is_a_tenth(disguised_loss(columns, /*rows_vary=*/true).first));
   }
 
@@ -73,7 +77,7 @@ class JudgeTest : public QObject {
   }
 
   void masks_are_left_out_wherever_they_fall() {
-    for (const float mask : {-1e3F, -1e4F, -1e9F, -INFINITY}) {
+    for (const float mask : {-100.F, -1e4F, -1e9F, -INFINITY}) {
       const auto [loss, how] = disguised_loss([&](int sample, int64_t, int64_t column) {
         return (column + sample) % 5 == 0 ? mask : 0;
       });
@@ -83,7 +87,8 @@ class JudgeTest : public QObject {
   }
 
   void a_mask_that_lifts_is_an_error_and_large_data_is_no_mask() {
-    const std::vector references{matrix_of({1, 2, -1e4}, 3), matrix_of({-1e4, 0, 1}, 3)};
+    const std::vector references{matrix_of({1, 2, -1e4}, 3), matrix_of({-1e4, 0, 1}, 3),
+                                 matrix_of({3, -1e4, 1}, 3)};
     QVERIFY(judge_of(references).term(matrix_of({1, 2, 0}, 3), references[0], {}, true).error >
             1e7);
     const std::vector large{test::random_tensor({400}, 1, -1e6F, 1e6F),
@@ -102,17 +107,23 @@ class JudgeTest : public QObject {
       return Tensor::from_values(values).reshape(shape);
     };
     const Tensor top = indices({1, 2, 3, 4, 5, 6}, {2, 3});
-    const LossTerm lists = judge_of({top}, Selected{.are_indices = true, .axis = -1})
+    const Tensor other = indices({0, 2, 3, 4, 5, 6}, {2, 3});
+    const LossTerm lists = judge_of({top, other}, {.selected = Selected{.axis = -1}})
                                .term(indices({3, 1, 2, 5, 4, 1}, {2, 3}), top, {}, true);
     QVERIFY(lists.error == 1 && lists.weight == 6);
-    const LossTerm kept = judge_of({top}, Selected{.are_indices = true})
+    const LossTerm kept = judge_of({top, other}, {.selected = Selected{}})
                               .term(indices({7, 8, 9, 4, 5, 6, 1, 2, 3}, {3, 3}), top, {}, true);
     QVERIFY(kept.error == 1 && kept.weight == 3);
+    // A full sort has nothing but its order.
+    const Tensor sorted = indices({2, 0, 1}, {1, 3});
+    const Tensor swapped = indices({0, 2, 1}, {1, 3});
+    const Judge ranking = judge_of({sorted, swapped}, {.selected = Selected{.axis = -1}});
+    QCOMPARE(ranking.term(swapped, sorted, {}, true).error, 2.0);
   }
 
   void boxes_are_matched_though_their_order_and_count_change() {
     const Tensor boxes = matrix_of({0, 0, 100, 0, 0, 100, 100, 100}, 2);
-    const Judge judge = judge_of({boxes, matrix_of({0, 100, 100, 0}, 2)}, Selected{});
+    const Judge judge = judge_of({boxes, matrix_of({0, 100, 100, 0}, 2)}, {.selected = Selected{}});
     const auto term = [&](const std::vector<float>& values) {
       return judge.term(matrix_of(values, 2), boxes, {}, false);
     };
@@ -134,9 +145,57 @@ class JudgeTest : public QObject {
         {.op = "Gather", .inputs = {graph.value_named("table"), where}, .outputs = {rows}});
     graph.nodes.push_back(
         {.op = "ReduceSum", .inputs = {rows}, .outputs = {graph.add_value("sum")}});
-    const std::map<ValueId, Selected> selected = selected_values(graph);
-    QCOMPARE(selected.size(), 2U);
-    QVERIFY(selected.at(where).axis == -1 && !selected.at(rows).are_indices);
+    graph.nodes.push_back(
+        {.op = "MatMul", .inputs = {rows, rows}, .outputs = {graph.add_value("dense")}});
+    graph.nodes.push_back({.op = "Mul",
+                           .inputs = {graph.value_named("dense"), rows},
+                           .outputs = {graph.add_value("gated")}});
+    const std::vector<ValueKind> kinds = value_kinds(graph);
+    QCOMPARE(std::ranges::count_if(kinds,
+                                   [](const ValueKind& kind) { return kind.selected.has_value(); }),
+             2);
+    QVERIFY(kinds[where].selected->axis == -1 && kinds[rows].selected);
+  }
+
+  void an_output_of_steps_or_of_nothing_is_not_proved_by_no_change() {
+    test::TestModel model;
+    model.input("x", {1, 4}).weight("w", test::random_tensor({4, 4}, 1));
+    model.node("MatMul", {"x", "w"}, "p")
+        .node("Sign", {"p"}, "signs")
+        .node("Mul", {"signs", "p"}, "y");
+    const Graph graph = model.output("y").graph();
+    const std::vector<ValueKind> kinds = value_kinds(graph);
+    QVERIFY(!kinds[graph.value_named("y")].is_stepped);
+    const Tensor signs = matrix_of({1, -1}, 2);
+    const Judge stepped =
+        judge_of({signs, matrix_of({1, 1}, 2)}, kinds[graph.value_named("signs")]);
+    QCOMPARE(stepped.term(signs, signs, {}, true).borderline_error, 4.0);
+    const Tensor none(DType::Float32, {0, 4});
+    const Judge blind = judge_of({none, none}, {.may_change = true, .selected = Selected{}});
+    QCOMPARE(LossColumn{{blind.term(none, none, {}, true)}}.value(), 1.0);
+  }
+
+  void a_grid_that_follows_the_input_s_size_is_judged_behind() {
+    test::TestModel model;
+    model.input("x", {4}).weight("stride", Tensor::from_scalar(8.0F));
+    model.node("Shape", {"x"}, "size").node("Cast", {"size"}, "grid", {{"to", int64_t{1}}});
+    model.node("Add", {"x", "grid"}, "cells").node("Mul", {"cells", "stride"}, "y");
+    const Graph graph = model.output("y").graph();
+    QCOMPARE(judged_values(graph, graph.outputs, LossMetric::Auto),
+             std::vector{graph.value_named("x")});
+    QCOMPARE(judged_values(graph, graph.outputs, LossMetric::L2), graph.outputs);
+  }
+
+  void a_pixel_s_offset_is_judged_apart_and_kl_takes_no_softmax_of_chances() {
+    std::vector<Tensor> logits;
+    for (int sample = 0; sample < 8; ++sample) {
+      Tensor& own = logits.emplace_back(test::random_tensor({1, 8, 3, 3}, sample));
+      const Tensor offsets = test::random_tensor({9}, 50 + sample, -100, 100);
+      for (int i = 0; i < 72; ++i) own.data<float>()[i] += offsets.data<float>()[i % 9];
+    }
+    QVERIFY(test::mentions(judge_of(logits).describe(), "each pixel's offset"));
+    const std::vector chances{matrix_of({0.9, 0.8}, 2), matrix_of({0.1, 0.3}, 2)};
+    QVERIFY(!judge_of(chances, {.is_squashed = true}, LossMetric::Kl).uses_metric());
   }
 
   void confident_probabilities_are_charged_for_a_borderline_input() {

@@ -76,23 +76,29 @@ class PrecisionSelectorTest : public QObject {
   }
 
   void the_reported_loss_is_that_of_the_plan_on_the_held_out_samples() {
-    const PrecisionReport report = int8_selector().select(analysis_);
-    QCOMPARE(report.verdict.held_out_samples, 8);
-    const auto layouts = layouts_of(analysis_.search_samples()[0].inputs());
+    AnalysisOptions options = by_bitops();
+    options.metric = LossMetric::L2;
+    PrecisionAnalysis analysis(two_heads(), uniform_samples(32), options);
+    const PrecisionReport report = int8_selector().select(analysis);
+    QCOMPARE(report.verdict.held_out_samples, 11);
+    const auto layouts = layouts_of(analysis.search_samples()[0].inputs());
     const Skeleton exact(two_heads(), layouts);
     const Skeleton planned(two_heads(), layouts, {.plan = report.plan});
-    const Tensor wanted(DType::Float32, {8, 4, 24});
-    const Tensor got(DType::Float32, {8, 4, 24});
-    for (int i = 0; i < 8; ++i) {
-      wanted.row(i).assign(exact.run(analysis_.held_out_samples()[i].inputs())[0]);
-      got.row(i).assign(planned.run(analysis_.held_out_samples()[i].inputs())[0]);
+    const Tensor wanted(DType::Float32, {11, 4, 24});
+    const Tensor got(DType::Float32, {11, 4, 24});
+    for (int i = 0; i < 11; ++i) {
+      wanted.row(i).assign(exact.run(analysis.held_out_samples()[i].inputs())[0]);
+      got.row(i).assign(planned.run(analysis.held_out_samples()[i].inputs())[0]);
     }
+    const double clipping = test::option_in(analysis.evidence().nodes[0], Scheme::Int8).clipping;
     const auto [low, high] = *report.verdict.loss_interval;
     QVERIFY(0 < low && low < report.verdict.loss && report.verdict.loss < high);
-    QVERIFY(std::abs(*report.verdict.predicted_loss / report.chosen.loss - 1) < 1e-3);
+    QVERIFY(std::abs(*report.verdict.predicted_loss / report.chosen.loss / std::sqrt(1 + clipping) -
+                     1) < 1e-3);
     const OutputPair& worst = report.worst_samples.at(0).outputs.at(0);
     QVERIFY(
-        std::abs(report.worst_samples[0].loss / test::relative_error(worst.planned, worst.fp32) -
+        std::abs(report.worst_samples[0].loss / test::relative_error(worst.planned.slice(1, 0, 16),
+                                                                     worst.fp32.slice(1, 0, 16)) -
                  1) < 1e-6);
     QVERIFY(report.worst_samples[0].loss > report.verdict.loss);
     QVERIFY(std::abs(report.verdict.loss /
@@ -104,7 +110,7 @@ class PrecisionSelectorTest : public QObject {
     Samples samples = uniform_samples(32);
     for (Sample& sample : samples.items) {
       if (sample.origin != analysis_.held_out_samples()[0].origin) continue;
-      sample = Sample::of({test::random_tensor({4, 32}, 4, -5, 5)});
+      sample = Sample::of({test::random_tensor({4, 32}, 4, -50, 50)});
     }
     PrecisionAnalysis shifted(two_heads(), samples, by_bitops());
     QCOMPARE(shifted.plan_for(shifted.evidence().all_in(Scheme::Int8)),
@@ -157,7 +163,7 @@ class PrecisionSelectorTest : public QObject {
           .parts.at(0)
           .value;
     };
-    ASSAY_VERIFY_REFUSED(loss_by(LossMetric::Top1), "use the l2 metric");
+    ASSAY_VERIFY_REFUSED(loss_by(LossMetric::Top1), "use the auto or l2 metric");
     model.output("y");
     QVERIFY(loss_by(LossMetric::L2) > 0);
     QCOMPARE(loss_by(LossMetric::Top1), loss_by(LossMetric::L2));
@@ -246,7 +252,8 @@ class PrecisionSelectorTest : public QObject {
     test::TestModel model;
     model.input("x", {1, 16, 8, 8}).weight("w", test::random_tensor({128, 16, 3, 3}, 1));
     model.node("Conv", {"x", "w"}, "y", {{"strides", std::vector<int64_t>{2, 2}}}).output("y");
-    const auto node = AutomaticPrecisionSelector().analyze_graph(model.graph()).at(0);
+    const Samples images = test::samples_of(model.graph(), test::random_tensor({12, 16, 8, 8}, 2));
+    const auto node = AutomaticPrecisionSelector().analyze_graph(model.graph(), images).at(0);
     for (const Scheme scheme : {Scheme::Fp32, Scheme::Int8}) {
       QVERIFY(std::ranges::count(node.candidates, scheme, &PrecisionCandidate::scheme) > 1);
     }
@@ -258,7 +265,14 @@ class PrecisionSelectorTest : public QObject {
       if (chosen == node.candidates.begin() || other.scheme != node.scheme) continue;
       QVERIFY(other.time->median_ms >= chosen->time->median_ms);
     }
-    QVERIFY(node.confidence <= 0.25 && mentions(node.reasoning, "synthetic"));
+  }
+
+  void with_no_samples_there_is_no_calibrated_scheme_and_no_confidence() {
+    const auto node =
+        AutomaticPrecisionSelector().analyze_graph(two_heads(), {}, by_bitops()).at(kRobust);
+    QCOMPARE(node.candidates.size(), 2U);
+    QVERIFY(node.scheme == Scheme::Dynamic && node.confidence == 0 &&
+            mentions(node.reasoning, "synthetic"));
   }
 
   void one_sample_leaves_nothing_to_hold_out() {

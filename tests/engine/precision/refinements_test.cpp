@@ -94,7 +94,7 @@ class RefinementsTest : public QObject {
       model.node("Mul", {"x", "sizes"}, "sized").node("MatMul", {"sized", "w"}, "y").output("y");
       PrecisionAnalysis analysis(
           model.graph(), test::samples_of(model.graph(), test::random_tensor({16, 8, kInputs}, 6)),
-          test::by_bitops());
+          {.metric = LossMetric::L2, .cost = CostMeasure::Bitops});
       const NodeEvidence& layer = analysis.evidence().nodes.at(0);
       QCOMPARE(layer.rounding->equalized, size > 1);
       const double loss = test::option_in(layer, Scheme::Int8).loss.loss.value;

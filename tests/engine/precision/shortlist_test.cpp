@@ -52,7 +52,7 @@ class ShortlistTest : public QObject {
   Q_OBJECT
 
  private slots:
-  void the_plan_costs_at_most_5_percent_more_than_the_best_of_all() {
+  void the_search_s_choice_costs_at_most_5_percent_more_than_the_best_of_all() {
     int mixed_plans = 0;
     for (uint64_t seed = 1; seed <= 6; ++seed) {
       PrecisionAnalysis analysis = analyse_network(seed, test::by_bitops(1));
@@ -60,19 +60,19 @@ class ShortlistTest : public QObject {
         const PrecisionRules rules{.criteria = {budget}};
         Shortlist search(analysis.evidence(), rules, analysis);
         std::vector<Entrant> entrants = search.entrants({}, {});
-        const Selection chosen =
-            entrants[run_race(entrants, analysis.evidence(), rules, analysis, {})].selection;
-        QVERIFY(analysis.held_out_loss(chosen, {}).loss.value <= budget);
+        const Selection chosen = entrants.at(1).selection;
+        const Entrant& winner =
+            entrants[run_race(entrants, analysis.evidence(), rules, analysis, {})];
+        QVERIFY(analysis.held_out_loss(winner.selection, {}).loss.upper_bound <= budget);
         mixed_plans += std::ranges::count(chosen, chosen[0]) < 5 ? 1 : 0;
         for (size_t code = 0; code < 1024; ++code) {
           Selection other(5);
           for (size_t layer = 0; layer < 5; ++layer) other[layer] = code >> 2 * layer & 3;
           if (1.05 * bitops_of(analysis, other) >= bitops_of(analysis, chosen)) continue;
-          QVERIFY2(
-              !search.is_within(other, {}) || analysis.held_out_loss(other, {}).loss.value > budget,
-              fmt::format("seed {}, budget {}: {} against {}", seed, budget,
-                          bitops_of(analysis, chosen), bitops_of(analysis, other))
-                  .c_str());
+          QVERIFY2(!search.is_within(other, {}),
+                   fmt::format("seed {}, budget {}: {} against {}", seed, budget,
+                               bitops_of(analysis, chosen), bitops_of(analysis, other))
+                       .c_str());
         }
       }
     }
