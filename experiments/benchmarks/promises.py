@@ -54,7 +54,7 @@ class Builder:
 
     def constant(self, array: Array) -> str:
         self.weights.append(numpy_helper.from_array(array, f"w{len(self.weights)}"))
-        return self.weights[-1].name
+        return str(self.weights[-1].name)
 
     def add(self, op: str, *inputs: str, **attributes: Any) -> str:
         self.count += 1

@@ -12,7 +12,8 @@
 namespace assay {
 namespace {
 
-constexpr int64_t kMostColours = 4;
+// What a picture's colours share is its brightness, which is no mere offset.
+constexpr int64_t kColours = 3;
 // Neighbouring channels often move together, so an offset that they share must be most of all.
 constexpr double kChannelOffsetShare = 0.25;
 
@@ -46,7 +47,8 @@ Judge::Survey::Survey(const References& references) {
     if (!first) first = reference;
     has_classes = has_classes || has_answers(reference);
     has_rows = has_rows || (reference.rank() > 0 && reference.shape().back() > 1);
-    has_channels = has_channels && reference.rank() >= 4 && reference.shape()[1] > kMostColours;
+    has_channels = has_channels && reference.rank() >= 4 && reference.shape()[1] > 1 &&
+                   reference.shape()[1] != kColours;
     are_chances = are_chances && assay::are_chances(reference);
     are_distributions = are_distributions && are_chances && rows_add_up_to_one(reference);
     if (are_chances)

@@ -47,7 +47,7 @@ class Judge {
     bool is_float = true;
     bool has_classes = false;
     bool has_rows = false;
-    bool has_channels = true;  // Along the second of four axes or more, and more than colours are.
+    bool has_channels = true;  // Along the second of four axes or more, that are not colours.
     bool is_one_list = true;   // Its first axis is a batch of 1, so any items lie along the second.
     bool has_one_shape = true;
     bool are_chances = true;

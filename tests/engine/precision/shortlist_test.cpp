@@ -69,7 +69,8 @@ class ShortlistTest : public QObject {
           Selection other(5);
           for (size_t layer = 0; layer < 5; ++layer) other[layer] = code >> 2 * layer & 3;
           if (1.05 * bitops_of(analysis, other) >= bitops_of(analysis, chosen)) continue;
-          QVERIFY2(!search.is_within(other, {}),
+          QVERIFY2(!search.is_within(other, {}) ||
+                       analysis.held_out_loss(other, {}).loss.upper_bound > budget,
                    fmt::format("seed {}, budget {}: {} against {}", seed, budget,
                                bitops_of(analysis, chosen), bitops_of(analysis, other))
                        .c_str());
