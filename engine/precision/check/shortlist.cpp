@@ -7,6 +7,7 @@ namespace assay {
 namespace {
 
 constexpr int kBisections = 9;
+constexpr int kMostNeighbours = 24;
 // Counts of operations and not times, so that the result does not depend on the machine.
 constexpr double kNeighbourMacs = 2e11;
 constexpr double kLadderMacs = 3e11;
@@ -168,8 +169,10 @@ Selection Shortlist::cheapest_within(const PlanModel& model, int most_neighbours
   if (consider(model.propose(high))) return best;
   // Predictions of a relative error are near enough to start from.
   double guess = is_relative_error(evidence_.metric) ? 1 : 0;
-  constexpr double kCloseEnough = 1.1;
-  for (int i = 0; i < kBisections && high > kCloseEnough * low; ++i) {
+  // A bound also depends on how a plan's errors are spread, so where plans are cheap to measure it
+  // pays to look closely at the edge.
+  const double close_enough = most_neighbours == kMostNeighbours ? 1.02 : 1.1;
+  for (int i = 0; i < kBisections && high > close_enough * low; ++i) {
     const double limit = guess > low && guess < high ? guess : std::sqrt(low * high);
     const bool fits = consider(model.propose(limit));
     (fits ? low : high) = limit;
@@ -209,8 +212,8 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
   const bool is_forced = evidence_.quantizes_any(safest);
   add_entrant(list, is_forced ? "least loss" : "original",
               is_forced ? safest : evidence_.untouched());
-  const Selection best =
-      cheapest_within(model_, affordable(evidence_, kNeighbourMacs, 1, 24), monitor.part(0, 0.6));
+  const Selection best = cheapest_within(
+      model_, affordable(evidence_, kNeighbourMacs, 1, kMostNeighbours), monitor.part(0, 0.6));
   add_entrant(list, "best predicted", best);
   for (const double share : kSteppedBackRisks) {
     const double limit = share * model_.risk(best);
