@@ -211,10 +211,10 @@ Resample resample_of(const ProcessorConfig& config, const ProcessorClass& type) 
                                 Resample::Bicubic};
   const ConfigJson* code = config.find("resample");
   if (code == nullptr) return type.resample;
-  if (!code->is_number_unsigned() || *code >= kFilters.size()) {
-    refuse("\"resample\" must be from 0 to {}", kFilters.size() - 1);
+  for (size_t place = 0; place < kFilters.size(); ++place) {
+    if (*code == place) return kFilters[place];
   }
-  return kFilters[code->get<size_t>()];
+  refuse("\"resample\" must be from 0 to {}", kFilters.size() - 1);
 }
 
 void require_no_further_steps(const ProcessorConfig& config) {

@@ -35,7 +35,9 @@ std::string describe_fate(const Entrant& entrant, const DecisionLog& log) {
     case Fate::Untested:
       return "a safer plan missed the budget on the held-out samples";
     case Fate::Outrun:
-      if (!is_timed) return "another plan within the budget is cheaper";
+      if (!is_timed)
+        return "another plan within the budget is cheaper, or as cheap in schemes of higher "
+               "priority";
       return log.chosen == 0 ? "other plans were faster in the heats"
                              : "another plan within the budget was faster";
     case Fate::NoBetter:

@@ -68,7 +68,9 @@ std::string describe_loss(const PlanVerdict& verdict) {
     }
   }
   text += fmt::format(", and with 95% confidence at most {}.", fmt::join(bounds, ", "));
-  return verdict.tail ? fmt::format("{} As surely, {}.", text, describe_tail(*verdict.tail)) : text;
+  return verdict.tail
+             ? fmt::format("{} With the same confidence, {}.", text, describe_tail(*verdict.tail))
+             : text;
 }
 
 std::string describe_unproven(const DecisionLog& log) {

@@ -36,7 +36,7 @@ double chance_below(std::span<const WeightedTerm> terms, double ratio) {
     if (slope * slope < 1e-12 * curvature) break;
     (slope > 0 ? high : low) = point;
     point -= slope / curvature;
-    if (!(point > low && point < high)) point = (low + high) / 2;
+    if (point <= low || point >= high) point = (low + high) / 2;
   }
   double depth = 0;
   for (const WeightedTerm& term : terms) depth += term.count * std::log1p(-point * residual(term));

@@ -109,12 +109,10 @@ MeasuredLoss LossMeter::measure(const Plan& plan, const Monitor& monitor, size_t
 MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& outputs_of,
                               const Monitor& monitor) {
   MeasuredLoss measured;
-  for (size_t part = 0; part < judges_.size(); ++part) {
+  for (const Judge& own : judges_) {
     const std::vector<LossTerm> terms(samples.size());
-    const LossScale scale = judges_[part].scale();
-    measured.columns.push_back({.terms = terms, .scale = scale, .is_held_out = !is_fitted_});
-    measured.error_columns.push_back(
-        {terms, judges_[part].is_coarse() ? LossScale::Squares : scale});
+    measured.columns.push_back({.terms = terms, .scale = own.scale(), .is_held_out = !is_fitted_});
+    measured.error_columns.push_back({terms, own.is_coarse() ? LossScale::Squares : own.scale()});
   }
   parallel_for(std::ssize(samples), target_.threads, [&](int64_t place, int /*worker*/) {
     monitor.check();
