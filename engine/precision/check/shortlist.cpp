@@ -24,7 +24,8 @@ constexpr double kHopelessCost = 1.25;
 // A few samples settle a plan whose loss is this much of the budget.
 constexpr double kClearlyOver = 1.1;
 // Shares of the first choice's squared loss, for plans to take its place should it fail.
-constexpr std::array kSteppedBackRisks{0.9, 0.7, 0.5, 0.25};
+constexpr std::array kSteppedBackRisks{0.7, 0.25, 0.9, 0.5};
+constexpr size_t kTimedStepsBack = 2;  // The first so many, since each must be loaded and timed.
 
 // How many plans can be measured for so many MACs, within bounds.
 int affordable(const Evidence& evidence, double macs, int fewest, int most) {
@@ -215,7 +216,9 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
   const Selection best = cheapest_within(
       model_, affordable(evidence_, kNeighbourMacs, 1, kMostNeighbours), monitor.part(0, 0.6));
   add_entrant(list, "best predicted", best);
-  for (const double share : kSteppedBackRisks) {
+  for (const double share :
+       std::span(kSteppedBackRisks)
+           .first(tester_.is_timed() ? kTimedStepsBack : kSteppedBackRisks.size())) {
     const double limit = share * model_.risk(best);
     if (limit <= model_.least_risk()) continue;
     const Selection plan = model_.propose(limit);
