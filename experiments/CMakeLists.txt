@@ -6,18 +6,18 @@ pkg_check_modules(tomlplusplus REQUIRED IMPORTED_TARGET tomlplusplus)
 find_library(ASSAY_UTF8PROC utf8proc REQUIRED)
 
 add_library(assay_experiments STATIC)
-assay_add_folders(assay_experiments
-  studies studies/analyze studies/cache studies/conv studies/optimize studies/precision
-  studies/model)
+file(GLOB study_folders LIST_DIRECTORIES ON CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} studies/*)
+list(FILTER study_folders EXCLUDE REGEX "\\.")
+assay_add_folders(assay_experiments schema document studies ${study_folders})
+# On its own, so that a program can link another list in its place.
+set_source_files_properties(studies/list.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(assay_experiments
-  PUBLIC assay::engine nlohmann_json::nlohmann_json PRIVATE ${ASSAY_UTF8PROC})
+target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json
+  PRIVATE ${ASSAY_UTF8PROC} PkgConfig::tomlplusplus)
 
-# Experiments drive the studies through the commands' flags, in the window too.
 add_library(assay_commands STATIC)
-assay_add_folders(assay_commands studies/experiment cli)
-target_link_libraries(assay_commands
-  PUBLIC assay_experiments PRIVATE CLI11::CLI11 PkgConfig::tomlplusplus)
+assay_add_folders(assay_commands cli)
+target_link_libraries(assay_commands PUBLIC assay_experiments PRIVATE CLI11::CLI11)
 
 # The programs look for the worker where an installation has it.
 configure_file(${PROJECT_SOURCE_DIR}/resources/workers/worker.py
@@ -26,9 +26,9 @@ configure_file(${PROJECT_SOURCE_DIR}/resources/workers/worker.py
 add_executable(assay cli/main.cpp)
 target_link_libraries(assay PRIVATE assay_commands)
 
-
-# Parsing flags and files is not worth the minutes that optimising their libraries takes.
-foreach(target IN ITEMS assay assay_commands)
+# The engine does the work. Parsing and formatting are not worth the minutes that optimising them
+# further takes.
+foreach(target IN ITEMS assay assay_commands assay_experiments)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()
 

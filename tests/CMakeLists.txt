@@ -80,6 +80,8 @@ foreach(suite IN LISTS suites)
     ${ASSAY_TEST_PYTHON} -B ${suite})
 endforeach()
 
+include(toy/toy.cmake)
+
 # fuzz/run links these with libFuzzer. Compiling them here keeps them in step with the readers.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.cpp)
 add_library(assay_fuzz_targets OBJECT ${fuzz_targets})

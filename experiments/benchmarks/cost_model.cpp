@@ -11,8 +11,8 @@
 #include "assay/formats/file.h"
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/tuner.h"
+#include "experiments/document/render.h"
 #include "experiments/studies/conv/conv_picks.h"
-#include "experiments/studies/table.h"
 
 namespace assay {
 namespace {
@@ -221,7 +221,7 @@ void judge_cost_model(const Settings& settings) {
     }
   });
   print_summary(result);
-  if (!settings.csv.empty()) write_file(settings.csv, format_csv(work_table(result, target)));
+  if (!settings.csv.empty()) write_file(settings.csv, csv_of(work_table(result, target)));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "assay/optimize/algorithm_selector.h"
-#include "experiments/studies/optimize/optimize_file.h"
+#include "experiments/studies/optimize/optimize_study.h"
 
 namespace assay {
 namespace {
@@ -81,7 +81,7 @@ int main(int argc, char** argv) {
     if (argc < 2) assay::refuse("usage: assay-bench-selector RESULT.json...");
     std::vector<assay::ProblemOutcome> problems;
     for (const char* path : std::span(argv + 1, argc - 1)) {
-      for (assay::ProblemOutcome& problem : assay::load_optimize_result(path).problems) {
+      for (assay::ProblemOutcome& problem : assay::load_as<assay::OptimizeResult>(path).problems) {
         if (!problem.regret) assay::refuse("{}: not every optimiser ran", path);
         problems.push_back(std::move(problem));
       }

@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "experiments/cli/text_table.h"
+#include "assay/core/printable.h"
 
 namespace assay {
 namespace {

@@ -6,10 +6,29 @@
 #include <string>
 #include <vector>
 
+#include "assay/kernels/convolution_algorithm.h"
 #include "assay/kernels/target.h"
-#include "experiments/studies/run_options.h"
+#include "assay/schemes/scheme.h"
+#include "experiments/schema/fields.h"
+#include "experiments/schema/options.h"
 
 namespace assay {
+
+inline const auto& names_of(Isa /*value*/) { return kIsaNames; }
+inline const auto& names_of(Scheme /*value*/) { return kSchemeNames; }
+inline const auto& names_of(ConvolutionAlgorithm /*value*/) { return kConvolutionAlgorithmNames; }
+
+/// Of the JSON that every study writes. Fields may be added without changing it.
+inline constexpr int kResultVersion = 1;
+
+/// The options that every study has.
+struct RunOptions {
+  int threads = 0;  ///< 0 means usable_cores().
+  uint64_t seed = 1;
+  std::optional<Isa> isa{};  ///< Empty means the best that the CPU has.
+};
+
+void fields(OptionList& list, RunOptions& options);
 
 struct InputFile {
   std::string role;  ///< Such as "model" or "samples".
@@ -27,6 +46,15 @@ struct Provenance {
   std::map<std::string, std::string> options;  ///< By flag, without its dashes.
   std::vector<InputFile> inputs;
 };
+
+void fields(Fields& f, Provenance& provenance);
+
+/// The fields that every result starts with: `version`, `study` and `provenance`. Reading throws
+/// InputError for a result of another study.
+void header_fields(Fields& f, std::string_view study, Provenance& provenance);
+
+/// The CPU, the vector path and the threads.
+std::string describe_machine(const Provenance& provenance);
 
 /// The path and thread count that `options` stand for. Throws InputError for a path that this
 /// CPU lacks.

@@ -1,9 +1,14 @@
 #include "experiments/studies/report_file.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
+#include <sstream>
+
 #include "assay/core/child_process.h"
 #include "assay/formats/file.h"
 #include "assay/formats/input_guard.h"
-#include "experiments/studies/sibling_program.h"
+#include "experiments/document/render.h"
 
 namespace assay {
 namespace {
@@ -11,40 +16,46 @@ namespace {
 constexpr std::string_view kDrawingProgram = "assay-gui";
 constexpr int kBadInputStatus = 2;
 
-std::filesystem::path find_drawing_program(const std::filesystem::path& report) {
-  if (const auto program = find_sibling_program(kDrawingProgram)) return *program;
-  refuse("{}: {} draws this kind of report, and is not installed: ask for a .csv, or use --save",
-         report.string(), kDrawingProgram);
+}  // namespace
+
+std::optional<std::filesystem::path> find_sibling_program(std::string_view name) {
+  std::error_code ignored;
+  std::string folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  const char* search_path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
+  std::istringstream others(search_path != nullptr ? search_path : "");
+  do {
+    std::filesystem::path program = std::filesystem::path(folder) / name;
+    if (program.is_absolute() && access(program.c_str(), X_OK) == 0) return program;
+  } while (std::getline(others, folder, ':'));
+  return std::nullopt;
 }
 
-void draw_report(const std::filesystem::path& path, const Json& result, const Monitor& monitor) {
+void require_report_kind(const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".csv" || extension == ".html") return;
+  if (extension != ".pdf")
+    refuse("{}: a report's name must end in .html, .pdf or .csv", path.string());
+  if (find_sibling_program(kDrawingProgram)) return;
+  refuse("{}: {} draws this kind of report, and is not installed: ask for .html or .csv",
+         path.string(), kDrawingProgram);
+}
+
+void write_report(const std::filesystem::path& path, const Outcome& outcome,
+                  const Monitor& monitor) {
+  require_report_kind(path);
+  if (extension_of(path) == ".csv")
+    return write_file(path, csv_of(outcome.document(Detail::Full).data));
+  const std::optional<std::filesystem::path> program = find_sibling_program(kDrawingProgram);
+  if (!program) return write_file(path, html_of(outcome.document(Detail::Full)));
   claim_output(path);  // The child does not know what this process has read.
   monitor.report("Drawing the report", 1);
-  const ChildOutcome child = run_child({find_drawing_program(path), "--report", path, "/dev/stdin"},
-                                       format_result(result), monitor);
+  const ChildOutcome child = run_child({*program, "--report", path, "/dev/stdin"},
+                                       format_result(outcome.stored().json), monitor);
   if (child.status == 0) return;
   std::string cause = child.last_error_line;
   if (cause.starts_with(kDrawingProgram)) cause.erase(0, cause.find(' ') + 1);
   if (child.status == kBadInputStatus) throw InputError(cause);
   throw Error(fmt::format("{}: {} failed to draw it: {}", path.string(), kDrawingProgram, cause));
-}
-
-}  // namespace
-
-void require_report_kind(const std::filesystem::path& path) {
-  const std::string extension = extension_of(path);
-  if (extension == ".csv") return;
-  if (extension != ".html" && extension != ".pdf") {
-    refuse("{}: a report's name must end in .html, .pdf or .csv", path.string());
-  }
-  find_drawing_program(path);
-}
-
-void write_report(const std::filesystem::path& path, const Json& result, const Table& table,
-                  const Monitor& monitor) {
-  require_report_kind(path);
-  if (extension_of(path) == ".csv") return write_file(path, format_csv(table));
-  draw_report(path, result, monitor);
 }
 
 }  // namespace assay

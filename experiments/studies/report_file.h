@@ -1,21 +1,23 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 
-#include "assay/core/monitor.h"
-#include "experiments/studies/result_file.h"
-#include "experiments/studies/table.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
+
+/// Finds "assay" or "assay-gui": beside the running program, or else on the PATH.
+std::optional<std::filesystem::path> find_sibling_program(std::string_view name);
 
 /// Throws InputError unless the name ends in .html, .pdf or .csv, and this installation can write
 /// that kind.
 void require_report_kind(const std::filesystem::path& path);
 
-/// Writes `table` as CSV, or has `result` drawn as HTML or PDF by the assay-gui that is beside this
-/// program or on the PATH. That runs off screen, so the caller needs no Qt, display or UI thread.
-/// Throws InputError and Cancelled.
-void write_report(const std::filesystem::path& path, const Json& result, const Table& table,
+/// Writes the result's Document as CSV, HTML or PDF. The assay-gui that is beside this program or
+/// on the PATH draws the last two, off screen, so the caller needs no Qt, display or UI thread.
+/// With none, HTML has plainer figures. Throws InputError and Cancelled.
+void write_report(const std::filesystem::path& path, const Outcome& outcome,
                   const Monitor& monitor = {});
 
 }  // namespace assay

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <nlohmann/json.hpp>
 
 namespace assay {
 namespace {
@@ -25,6 +24,15 @@ fs::path real_folder_of(const fs::path& file) { return real_place_of(file).paren
 
 bool lies_in(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+void cut_prefixes(Json& result, std::span<const std::string> prefixes) {
+  if (result.is_string()) {
+    auto& text = result.get_ref<std::string&>();
+    text = without_prefixes(std::move(text), prefixes);
+  } else if (result.is_structured()) {
+    for (Json& part : result) cut_prefixes(part, prefixes);
+  }
 }
 
 }  // namespace
@@ -61,13 +69,18 @@ std::string without_prefixes(std::string text, std::span<const std::string> pref
   return text;
 }
 
-void cut_prefixes(Json& result, std::span<const std::string> prefixes) {
-  if (result.is_string()) {
-    auto& text = result.get_ref<std::string&>();
-    text = without_prefixes(std::move(text), prefixes);
-  } else if (result.is_structured()) {
-    for (Json& part : result) cut_prefixes(part, prefixes);
-  }
+std::array<std::string, 2> trial_prefixes(const std::filesystem::path& experiment_folder,
+                                          const std::filesystem::path& result) {
+  std::array prefixes{marked_prefix(experiment_folder), marked_prefix(result.parent_path())};
+  // One may end with the other.
+  if (prefixes[0].size() < prefixes[1].size()) std::swap(prefixes[0], prefixes[1]);
+  return prefixes;
+}
+
+void make_trial_movable(Json& result, const std::filesystem::path& experiment_folder,
+                        const std::filesystem::path& file) {
+  cut_prefixes(result, trial_prefixes(experiment_folder, file));
+  record_inputs_folder(result, file.parent_path(), experiment_folder);
 }
 
 void record_inputs_folder(Json& result, const fs::path& result_folder,

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
 
-#include "experiments/studies/result_file.h"
+#include "experiments/schema/fields.h"
 
 // An experiment's files hold no absolute paths, so that they can be moved and shared. Their paths
 // are made relative as they are stored, and are resolved as they are loaded.
@@ -29,8 +30,14 @@ std::string marked_prefix(const std::filesystem::path& folder);
 
 std::string without_prefixes(std::string text, std::span<const std::string> prefixes);
 
-/// The same for every string of a result.
-void cut_prefixes(Json& result, std::span<const std::string> prefixes);
+/// What the paths of a trial's inputs, and of its outputs, start with.
+std::array<std::string, 2> trial_prefixes(const std::filesystem::path& experiment_folder,
+                                          const std::filesystem::path& result);
+
+/// For a trial's process, before it saves `result` as `file`. It was given absolute paths, since
+/// it runs in the user's current folder; this makes them those of the experiment file again.
+void make_trial_movable(Json& result, const std::filesystem::path& experiment_folder,
+                        const std::filesystem::path& file);
 
 /// Records that the relative paths of a result's inputs start from `inputs_folder`, as the way
 /// there from `result_folder`, if there is one.

@@ -2,12 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "assay/formats/file.h"
 #include "assay/onnx/import.h"
 #include "assay/ops/registry.h"
-#include "experiments/studies/image_flags.h"
 
 namespace assay {
 
@@ -33,43 +30,74 @@ void require_inputs_of_plan(const GraphSummary& planned, const Graph& graph) {
       *given.begin());
 }
 
-std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags) {
-  std::map<std::string, Shape> shapes;
-  for (const std::string& flag : flags) {
-    const auto malformed = [&] { refuse("--shape {}: write it as NAME=1x3x224x224", flag); };
-    const size_t equals = flag.rfind('=');
-    if (equals == std::string::npos) malformed();
-    Shape shape;
-    const char* end = flag.data() + flag.size();
-    for (const char* at = flag.data() + equals; at != end;) {
-      const auto [next, error] = std::from_chars(at + 1, end, shape.emplace_back());
-      const bool separated = next == end || *next == 'x' || *next == 'X' || *next == ',';
-      if (error != std::errc() || shape.back() < 0 || !separated) malformed();
-      at = next;
-    }
-    shapes[flag.substr(0, equals)] = shape;
-  }
-  return shapes;
-}
-
-std::string format_shapes(const std::map<std::string, Shape>& shapes) {
-  std::string text;
-  for (const auto& [name, shape] : shapes) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : " ", name, format_shape(shape));
-  }
-  return text;
-}
-
 Samples load_samples(const Graph& graph, const std::filesystem::path& path,
                      const ImageOptions& images, Provenance& provenance, const Monitor& monitor) {
   Samples samples = read_samples(graph, path, {images}, monitor);
   provenance.inputs.push_back({"samples", path.string(), samples.hash});
-  provenance.options.merge(flags_of(images));
   if (!samples.preprocessor.empty()) {
     provenance.inputs.push_back(
         {"preprocessor", samples.preprocessor.string(), file_hash(samples.preprocessor)});
   }
   return samples;
+}
+
+OptionSpec& add_model_option(OptionList& list, std::filesystem::path& model) {
+  return list.input("model", model, "MODEL.onnx", "An ONNX file").positional();
+}
+
+OptionSpec& add_shape_option(OptionList& list, std::map<std::string, Shape>& shapes) {
+  return list.add("shape", shapes, "Fill in an input's symbolic dimensions")
+      .shown_as("NAME=1x3x224x224");
+}
+
+OptionSpec& add_samples_option(OptionList& list, std::filesystem::path& samples) {
+  return list.input("samples", samples, "PATH",
+                    "An .npz or .npy file, a folder of them, or a folder of PNG or JPEG images");
+}
+
+void fields(OptionList& list, ImageOptions& options) {
+  const auto add = [&](const char* name, auto& value, const char* help) -> OptionSpec& {
+    return list.add(name, value, help).needs("samples");
+  };
+  const auto set_size = [&options](const std::string& word) {
+    const Shape sides = parse_shape(word);
+    if (sides.size() > 2) refuse("give a height and a width, such as 224x224");
+    options.size = {sides.front(), sides.back()};
+  };
+  const auto size = [&options] {
+    return options.size ? Words{format_shape(Shape{options.size->height, options.size->width})}
+                        : Words();
+  };
+  add("fit", options.fit, "How to bring images to another aspect ratio");
+  list.add("image-size", "Images' height and width, for a model that leaves them open", set_size,
+           size)
+      .shown_as("HxW")
+      .needs("samples");
+  add("crop-pct", options.crop_pct,
+      "With --fit crop, the share kept: 0.875 resizes to 256 for 224");
+  add("pad-level", options.pad_level, "With --fit letterbox, the bars' grey, up to 255")
+      .by_default("0");
+  add("resample", options.resample, "How to resize images").by_default("bilinear");
+  add("pixel-range", options.pixel_range, "What images' pixels run over");
+  add("mean", options.mean, "Subtract this from the pixels").shown_as("X[,X,X]");
+  add("std", options.std, "Then divide the pixels by this").shown_as("X[,X,X]");
+  add("bgr", options.bgr, "Feed images with blue first");
+  list.input("preprocessor", options.preprocessor, "FILE",
+             "A preprocessor_config.json that is not beside the model")
+      .needs("samples");
+}
+
+void picture_fields(Fields& f, std::vector<SamplePicture>& pictures) {
+  f.add("pictures", pictures, "The first samples, if they are images", LeftOutIfEmpty,
+        [](Fields& g, SamplePicture& picture) {
+          g.add("name", picture.name, "Of its file");
+          g.add("height", picture.size.height, "As the model got it");
+          g.add("width", picture.size.width, "As the model got it");
+          g.add("least", picture.least, "Of the values that the model got", NullIsInfinite);
+          g.add("greatest", picture.greatest, "Of the values that the model got", NullIsInfinite);
+          g.add("png", picture.png_base64, "A small copy in its natural colours, in Base64");
+        });
+  f.require([&] { return pictures.size() <= kShownSamples; }, "it has too many pictures");
 }
 
 }  // namespace assay

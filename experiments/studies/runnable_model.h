@@ -1,3 +1,4 @@
+// A model and its samples, as the studies that run one take them.
 #pragma once
 
 #include <filesystem>
@@ -7,6 +8,7 @@
 
 #include "assay/graph/graph.h"
 #include "assay/graph/graph_summary.h"
+#include "assay/skeleton/image_feed.h"
 #include "assay/skeleton/samples.h"
 #include "experiments/studies/provenance.h"
 
@@ -23,15 +25,22 @@ Graph load_runnable_model(const std::filesystem::path& path, Provenance& provena
 /// was made with. So this throws InputError unless the samples give just those.
 void require_inputs_of_plan(const GraphSummary& planned, const Graph& graph);
 
-/// Reads values of --shape, such as "image=1x3x224x224".
-std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& flags);
-
-/// As the --shape flag takes them, for a result's provenance.
-std::string format_shapes(const std::map<std::string, Shape>& shapes);
-
-/// Reads samples for the model, and records them, any options for images, and any config that those
-/// followed.
+/// Reads samples for the model, and records them and any config that images followed.
 Samples load_samples(const Graph& graph, const std::filesystem::path& path,
                      const ImageOptions& images, Provenance& provenance, const Monitor& monitor);
+
+inline const auto& names_of(ImageFit /*value*/) { return kImageFitNames; }
+inline const auto& names_of(PixelRange /*value*/) { return kPixelRangeNames; }
+inline const auto& names_of(Resample /*value*/) { return kResampleNames; }
+
+OptionSpec& add_model_option(OptionList& list, std::filesystem::path& model);
+OptionSpec& add_shape_option(OptionList& list, std::map<std::string, Shape>& shapes);
+OptionSpec& add_samples_option(OptionList& list, std::filesystem::path& samples);
+
+/// The options that prepare images. They need "samples".
+void fields(OptionList& list, ImageOptions& options);
+
+/// They are in the JSON itself, so that a report needs no other file to show them.
+void picture_fields(Fields& f, std::vector<SamplePicture>& pictures);
 
 }  // namespace assay

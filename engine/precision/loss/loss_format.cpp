@@ -27,7 +27,11 @@ std::string describe_tail(const LossTail& tail) {
 }
 
 std::string format_time(double ms) {
-  return ms < 999.5 ? fmt::format("{:.3g} ms", ms) : fmt::format("{:.0f} ms", ms);
+  // Three figures round 999.5 up to the next unit.
+  if (ms > 0 && ms < 0.9995e-3) return fmt::format("{:.3g} ns", ms * 1e6);
+  if (ms > 0 && ms < 0.9995) return fmt::format("{:.3g} µs", ms * 1e3);
+  if (ms < 999.5) return fmt::format("{:.3g} ms", ms);
+  return ms < 999'500 ? fmt::format("{:.3g} s", ms / 1e3) : fmt::format("{:.0f} s", ms / 1e3);
 }
 
 std::string format_speedup(double speedup, double noise) {

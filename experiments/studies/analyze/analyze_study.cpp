@@ -51,10 +51,7 @@ AnalyzedTensor analyze_one_tensor(const MatrixFile& matrix, const SpectrumEffort
 
 AnalyzeResult run_analyze(const AnalyzeOptions& options, const Monitor& monitor,
                           const std::function<void(const AnalyzedTensor&)>& on_tensor) {
-  AnalyzeResult result{provenance_of(options.run), {}, {}};
-  if (options.max_passes > 0) {
-    result.provenance.options["max-passes"] = std::to_string(options.max_passes);
-  }
+  AnalyzeResult result{provenance_with(options), {}, {}};
   monitor.report("Reading", 0);
   const std::vector<MatrixFile> matrices = read_tensors_to_analyze(options.file, result);
   const SpectrumEffort effort{.max_passes = options.max_passes, .seed = options.run.seed};
@@ -70,14 +67,11 @@ AnalyzeResult run_analyze(const AnalyzeOptions& options, const Monitor& monitor,
   return result;
 }
 
-std::string format_condition(const TensorCharacteristics& characteristics) {
-  const double condition = characteristics.condition_number;
-  if (std::isnan(condition)) return "undefined";
-  if (std::isinf(condition)) return "singular";
-  const char* mark = !characteristics.condition_converged    ? ">="
-                     : characteristics.condition_is_estimate ? "~"
-                                                             : "";
-  return fmt::format("{}{:.4g}", mark, condition);
+Study define_analyze() {
+  return make_study<AnalyzeOptions>(
+      {"analyze", "Measure the tensors of a matrix file or a model",
+       "model.onnx --report weights.csv"},
+      [](const auto& options, const Monitor& monitor) { return run_analyze(options, monitor); });
 }
 
 }  // namespace assay

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "assay/analysis/tensor_analysis.h"
-#include "experiments/studies/provenance.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
@@ -38,5 +38,12 @@ AnalyzeResult run_analyze(const AnalyzeOptions& options, const Monitor& monitor 
 
 /// Such as "1578", "singular", "~9940" for an estimate, or ">=65.1" for one that has not converged.
 std::string format_condition(const TensorCharacteristics& characteristics);
+
+void fields(OptionList& list, AnalyzeOptions& options);
+void fields(Fields& f, AnalyzeResult& result);
+void describe(Document& document, const AnalyzeResult& result);
+
+/// For any result that holds some.
+void fields(Fields& f, TensorCharacteristics& found);
 
 }  // namespace assay

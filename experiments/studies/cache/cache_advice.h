@@ -8,6 +8,12 @@
 
 namespace assay {
 
+/// Learns `count` edges for one column from the first half of a trace, and replays the second half
+/// with that column rounded up and the others as they are. Throws InputError for a count or a
+/// capacity below 1, or fewer than two requests.
+BucketReport judge_buckets(const Trace& trace, size_t column, int64_t count, int64_t capacity,
+                           const Monitor& monitor);
+
 /// The smallest capacity whose best hit rate is close to the best of all, and the best policy at
 /// it, with LRU kept unless another is clearly better. It chooses among `result.runs`, and never
 /// an oracle or a policy that does not evict: with only those, it advises on LRU's capacity.

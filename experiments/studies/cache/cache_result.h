@@ -6,7 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include "experiments/studies/byte_text.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -44,8 +43,7 @@ struct TraceSummary {
 /// What it cost to build a run's skeletons. Bytes are those of the resident skeletons, without the
 /// weights that they share.
 struct SkeletonCosts {
-  int64_t requests =
-      0;  ///< From the start of the trace. Not all, if the time for building ran out.
+  int64_t requests = 0;  ///< From the start. Not all, if the time for building ran out.
   int64_t hits = 0;
   double build_ms = 0;
   int64_t peak_bytes = 0;

@@ -6,8 +6,8 @@
 
 #include "assay/formats/file.h"
 #include "assay/formats/trace_columns.h"
+#include "experiments/document/format.h"
 #include "experiments/studies/cache/cache_advice.h"
-#include "experiments/studies/cache/cache_buckets.h"
 #include "experiments/studies/cache/cache_builds.h"
 #include "experiments/studies/cache/cache_sweep.h"
 #include "experiments/studies/runnable_model.h"
@@ -27,30 +27,6 @@ void check_cache_options(const CacheOptions& options) {
   if (!std::isfinite(options.build_seconds) || options.build_seconds < 0) {
     refuse("the time for building must be 0 seconds or more, not {}", options.build_seconds);
   }
-}
-
-std::map<std::string, std::string> cache_flags(const CacheOptions& options) {
-  std::map<std::string, std::string> flags;
-  if (!options.generator.empty()) {
-    flags = {{"generate", std::string(find_trace_generator(options.generator).name)},
-             {"requests", fmt::to_string(options.generation.requests)},
-             {"shapes", fmt::to_string(options.generation.shapes)},
-             {"skew", fmt::to_string(options.generation.skew)},
-             {"period", fmt::to_string(options.generation.period)}};
-  }
-  if (options.focus_capacity) flags["focus-capacity"] = fmt::to_string(*options.focus_capacity);
-  if (!options.axes.empty()) flags["axes"] = fmt::format("{}", fmt::join(options.axes, ","));
-  if (!options.column.empty()) flags["column"] = options.column;
-  if (options.buckets) {
-    flags["buckets"] = fmt::to_string(*options.buckets);
-    flags["bucket-capacity"] = fmt::to_string(options.bucket_capacity);
-  }
-  if (!options.model.empty()) {
-    flags["dim"] = fmt::format("{}", fmt::join(options.dimensions, ","));
-    flags["max-bytes"] = fmt::to_string(options.max_bytes);
-    flags["build-seconds"] = fmt::to_string(options.build_seconds);
-  }
-  return flags;
 }
 
 Trace load_cache_trace(const CacheOptions& options, Provenance& provenance) {
@@ -117,8 +93,7 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
   const auto publish = [&] {
     if (on_update) on_update(result);
   };
-  result.provenance = provenance_of(options.run);
-  result.provenance.options = cache_flags(options);
+  result.provenance = provenance_with(options);
   result.max_bytes = options.max_bytes;
 
   monitor.report("Reading", 0);
@@ -142,8 +117,9 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
   monitor.check();
   const size_t column = chosen_column(options, source);
   const PreparedTrace trace(std::move(source),
-                            options.trace.empty() ? result.provenance.options["generate"]
-                                                  : options.trace.filename().string(),
+                            options.trace.empty()
+                                ? std::string(find_trace_generator(options.generator).name)
+                                : options.trace.filename().string(),
                             column);
   const CacheSweep sweep(options, trace.summary.shapes);
   sweep.record_in(result.provenance);
@@ -170,9 +146,17 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
                        publish);
     add_build_notes(*runs.front()->skeletons, options, result);
   }
+  if (!options.write_trace.empty()) write_trace(options.write_trace, generated_trace(options));
   result.finished = true;
   publish();
   return result;
+}
+
+Study define_cache() {
+  return make_study<CacheOptions>(
+      {"cache", "Replay request shapes through the cache of compiled models, and compare policies",
+       "--generate zipf --policy lru,arc --capacity 16,64"},
+      [](const auto& options, const Monitor& monitor) { return run_cache(options, monitor); });
 }
 
 }  // namespace assay

@@ -9,6 +9,7 @@
 #include "assay/cache/trace_generators.h"
 #include "assay/core/monitor.h"
 #include "experiments/studies/cache/cache_result.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
@@ -37,6 +38,7 @@ struct CacheOptions {
 
   /// The trace's columns that make up a shape. Empty for all but its labels, if that is evident.
   std::vector<std::string> axes{};
+  std::filesystem::path write_trace{};  ///< Where to store a generated trace.
 };
 
 /// The trace that `options.generator` stands for.
@@ -46,5 +48,9 @@ Trace generated_trace(const CacheOptions& options);
 /// whenever the result has grown. Throws InputError for bad input, and Cancelled.
 CacheResult run_cache(const CacheOptions& options, const Monitor& monitor = {},
                       const std::function<void(const CacheResult&)>& on_update = {});
+
+void fields(OptionList& list, CacheOptions& options);
+void fields(Fields& f, CacheResult& result);
+void describe(Document& document, const CacheResult& result);
 
 }  // namespace assay

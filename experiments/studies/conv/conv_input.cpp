@@ -1,4 +1,4 @@
-#include "experiments/studies/conv/conv_input.h"
+#include "experiments/studies/conv/conv_study.h"
 
 #include <fmt/format.h>
 

@@ -57,6 +57,8 @@ enum class WinnerMapKind { Dense, Depthwise };
 inline constexpr EnumNames<WinnerMapKind, 2> kWinnerMapKindNames{
     "map", {{{WinnerMapKind::Dense, "dense"}, {WinnerMapKind::Depthwise, "depthwise"}}}};
 
+inline const auto& names_of(WinnerMapKind /*value*/) { return kWinnerMapKindNames; }
+
 /// Square layers of every pair of a kernel side and a channel count.
 struct WinnerMap {
   WinnerMapKind kind = WinnerMapKind::Dense;
@@ -96,6 +98,16 @@ struct ConvResult {
   /// Above 1 for a method that does less arithmetic than the plain sum, or finds its data in cache.
   double roofline_share(const ConvLayer& layer, const MethodTrial& trial) const;
 };
+
+/// Which algorithms won and what the fixed rule loses, in a few sentences. Empty until a layer has
+/// been timed.
+std::string conv_finding(const ConvResult& result);
+
+/// What GFLOP/s counts, and why this result's shares of the roofline may pass 100%.
+std::string roofline_caveat(const ConvResult& result);
+
+/// Which timings are from an earlier run. Empty if none is.
+std::string records_note(const ConvResult& result);
 
 /// Such as "cost model".
 std::string_view title_of(ConvChooser chooser);

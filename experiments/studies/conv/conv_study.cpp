@@ -5,9 +5,7 @@
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/tuner.h"
 #include "assay/tuning/tuning_store.h"
-#include "experiments/studies/conv/conv_input.h"
 #include "experiments/studies/conv/conv_picks.h"
-#include "experiments/studies/runnable_model.h"
 
 namespace assay {
 namespace {
@@ -31,15 +29,6 @@ void note_disturbed_layers(ConvResult& result) {
       "Other work held up every run of {:?}{}, so those times are not recorded. The next run "
       "measures them again.",
       names.front(), names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : ""));
-}
-
-std::map<std::string, std::string> describe_conv_options(const ConvOptions& options) {
-  std::map<std::string, std::string> flags{
-      {"precision", std::string(kSchemeNames.name(options.scheme))}};
-  if (!options.shapes.empty()) flags["shape"] = format_shapes(options.shapes);
-  if (options.retune) flags["retune"] = "true";
-  if (options.map) flags["map"] = kWinnerMapKindNames.name(options.map->kind);
-  return flags;
 }
 
 WinnerMap with_cells(WinnerMap map) {
@@ -104,8 +93,7 @@ class LayerTimer {
 
 ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
                     const std::function<void(const ConvResult&)>& on_update) {
-  ConvResult result{provenance_of(options.run), options.scheme};
-  result.provenance.options = describe_conv_options(options);
+  ConvResult result{provenance_with(options), options.scheme};
   const auto publish = [&] {
     if (on_update) on_update(result);
   };
@@ -152,6 +140,13 @@ ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
   result.finished = true;
   publish();
   return result;
+}
+
+Study define_conv() {
+  return make_study<ConvOptions>(
+      {"conv", "Time each convolution algorithm on a list of layers, or on a model's",
+       "model.onnx --report layers.pdf"},
+      [](const auto& options, const Monitor& monitor) { return run_conv(options, monitor); });
 }
 
 }  // namespace assay

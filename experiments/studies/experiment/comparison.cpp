@@ -5,6 +5,8 @@
 #include <map>
 #include <numeric>
 
+#include "experiments/document/format.h"
+
 namespace assay {
 namespace {
 
@@ -58,6 +60,10 @@ int64_t Comparison::count(TrialStatus status) const {
   return std::ranges::count(trials, status, &TrialRecord::status);
 }
 
+bool Comparison::is_lone_result() const {
+  return trials.size() == 1 && source.empty() && trials.front().status == TrialStatus::Done;
+}
+
 double Spread::mean() const {
   // Rounding must not make equal values seem to vary.
   if (std::ranges::count(values, values.front()) == std::ssize(values)) return values.front();
@@ -100,7 +106,7 @@ std::vector<std::string> StudySummary::measure_names(bool of_items) const {
 
 std::string StudySummary::label_of(const TrialGroup& group) const {
   const std::string label = group.settings.empty() ? name : format_settings(group.settings);
-  return machines.size() == 1 ? label : label + " on " + machine_letter(group.machine);
+  return machines.size() == 1 ? label : label + " on " + format_letter(group.machine);
 }
 
 std::vector<StudySummary> summarize(const Comparison& comparison) {
@@ -118,12 +124,6 @@ std::vector<StudySummary> summarize(const Comparison& comparison) {
     summaries.push_back(summarize_study(comparison, trials));
   }
   return summaries;
-}
-
-std::string machine_letter(size_t machine) {
-  constexpr size_t kLetters = 26;
-  const char letter = static_cast<char>('A' + machine % kLetters);
-  return (machine < kLetters ? "" : machine_letter(machine / kLetters - 1)) + letter;
 }
 
 }  // namespace assay

@@ -1,10 +1,12 @@
-#include "experiments/studies/experiment/comparison_text.h"
-
-#include <fmt/format.h>
+// A comparison in words and tables, for the terminal, the window and reports alike.
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+
+#include "experiments/document/format.h"
+#include "experiments/studies/experiment/comparison.h"
 
 namespace assay {
 namespace {
@@ -26,7 +28,7 @@ std::string describe_counts(const Comparison& comparison) {
 
 // Such as "In "sweep" on machine B, the".
 std::string start_of_range(const StudySummary& study, size_t machine, bool names_study) {
-  const std::string letter = study.machines.size() > 1 ? machine_letter(machine) : "";
+  const std::string letter = study.machines.size() > 1 ? format_letter(machine) : "";
   if (!names_study) return letter.empty() ? "The" : fmt::format("On machine {}, the", letter);
   return fmt::format(R"(In "{}"{}{}, the)", study.name, letter.empty() ? "" : " on machine ",
                      letter);
@@ -68,10 +70,10 @@ std::vector<std::string> setting_keys(const StudySummary& study) {
 }
 
 // With `of_items`, a row for each item of each group, and otherwise for each group.
-ShownTable table_of_spreads(const StudySummary& study, bool of_items) {
+Table table_of_spreads(const StudySummary& study, bool of_items) {
   const std::vector<std::string> keys = setting_keys(study);
   const std::vector<std::string> measures = study.measure_names(of_items);
-  ShownTable table{keys};
+  Table table{keys};
   if (study.machines.size() > 1) table.headings.emplace_back("machine");
   table.headings.emplace_back(of_items ? "item" : ">trials");
   const size_t first_measure = table.headings.size();
@@ -80,18 +82,18 @@ ShownTable table_of_spreads(const StudySummary& study, bool of_items) {
   }
   for (const TrialGroup& group : study.groups) {
     std::map<std::string, std::string> settings(group.settings.begin(), group.settings.end());
-    std::vector<std::string> blank(table.headings.size());
+    Table::Row blank(table.headings.size());
     std::ranges::transform(keys, blank.begin(), [&](const auto& key) { return settings[key]; });
-    if (study.machines.size() > 1) blank[keys.size()] = machine_letter(group.machine);
+    if (study.machines.size() > 1) blank[keys.size()] = format_letter(group.machine);
     std::map<std::string, size_t> rows;
     for (const Spread& spread : group.spreads) {
       if (spread.item.empty() == of_items) continue;
       const auto [place, is_new] = rows.try_emplace(spread.item, table.rows.size());
       if (is_new) table.rows.push_back(blank);
-      std::vector<std::string>& row = table.rows[place->second];
-      row[first_measure - 1] = of_items ? spread.item : std::to_string(group.trials.size());
-      row[first_measure + (std::ranges::find(measures, spread.name) - measures.begin())] =
-          spread.format();
+      Table::Row& row = table.rows[place->second];
+      row[first_measure - 1] = of_items ? Cell(spread.item) : Cell(group.trials.size());
+      row[first_measure + (std::ranges::find(measures, spread.name) - measures.begin())] = {
+          spread.format(), spread.mean()};
     }
   }
   return table;
@@ -117,19 +119,8 @@ std::string comparison_finding(const Comparison& comparison) {
   return text;
 }
 
-std::vector<std::string> trial_problems(const Comparison& comparison) {
-  std::vector<std::string> problems;
-  for (const TrialRecord& record : comparison.trials) {
-    if (record.status == TrialStatus::Done) continue;
-    problems.push_back(fmt::format("{}: {}, {}{}{}", kTrialStatusNames.name(record.status),
-                                   record.trial.id, describe_trial(record.trial),
-                                   record.message.empty() ? "" : ": ", record.message));
-  }
-  return problems;
-}
+Table summary_table(const StudySummary& study) { return table_of_spreads(study, false); }
 
-ShownTable summary_table(const StudySummary& study) { return table_of_spreads(study, false); }
-
-ShownTable item_table(const StudySummary& study) { return table_of_spreads(study, true); }
+Table item_table(const StudySummary& study) { return table_of_spreads(study, true); }
 
 }  // namespace assay

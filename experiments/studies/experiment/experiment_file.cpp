@@ -7,12 +7,50 @@
 #include <set>
 
 #include "assay/core/error.h"
-#include "experiments/studies/experiment/nearest_name.h"
 
 namespace assay {
 namespace {
 
-using FlagKind = TrialFlag::Kind;
+size_t edit_distance(std::string_view from, std::string_view to) {
+  const auto same = [&](size_t i, size_t j) {
+    return std::tolower(static_cast<unsigned char>(from[i - 1])) == to[j - 1];
+  };
+  std::vector edits(from.size() + 1, std::vector<size_t>(to.size() + 1));
+  for (size_t i = 0; i <= from.size(); ++i) {
+    for (size_t j = 0; j <= to.size(); ++j) {
+      size_t& least = edits[i][j] = i + j;
+      if (i == 0 || j == 0) continue;
+      least = std::min(
+          {edits[i - 1][j] + 1, edits[i][j - 1] + 1, edits[i - 1][j - 1] + (same(i, j) ? 0 : 1)});
+      if (i > 1 && j > 1 && same(i, j - 1) && same(i - 1, j)) {
+        least = std::min(least, edits[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return edits.back().back();
+}
+
+// The first of `names` that the fewest edits make of `typed`. A swap of neighbours is one edit.
+const std::string& nearest_name(std::string_view typed, std::span<const std::string> names) {
+  constexpr size_t kLongestCompared = 64;
+  return *std::ranges::min_element(names, {}, [&](const std::string& name) {
+    return edit_distance(typed.substr(0, kLongestCompared), name);
+  });
+}
+
+// The experiment sets the seed, and stores and reports the results.
+bool is_key(const OptionSpec& option) {
+  return !option.is_hidden && option.name != "seed" && option.name != "save" &&
+         option.name != "report";
+}
+
+Words keys_of(const StudyOptions& options) {
+  Words keys;
+  for (const OptionSpec& option : options.list().options()) {
+    if (is_key(option)) keys.push_back(option.name);
+  }
+  return keys;
+}
 
 // Flags that the top of a file may set for every study.
 constexpr std::array<std::string_view, 2> kSharedFlags{"threads", "isa"};
@@ -51,14 +89,15 @@ std::string read_name(const TomlEntry& entry) {
   return name;
 }
 
-std::string read_flag_value(const TomlEntry& entry, const TrialFlag& flag, const toml::node& node) {
-  if (flag.kind == FlagKind::Switch) {
+std::string read_flag_value(const TomlEntry& entry, const OptionSpec& flag,
+                            const toml::node& node) {
+  if (flag.type == OptionSpec::Type::Switch) {
     if (!node.is_boolean()) entry.fail(R"("{}" takes true or false)", entry.typed);
     return fmt::to_string(node.as_boolean()->get());
   }
   if (const auto* whole = node.as_integer()) return fmt::to_string(whole->get());
   if (const auto* real = node.as_floating_point()) return fmt::to_string(real->get());
-  if (node.is_array() && flag.kind != FlagKind::List) {
+  if (node.is_array() && flag.count == OptionSpec::Count::One) {
     entry.fail(R"("{}" takes one value: to try several, list them under [study.grid])",
                entry.typed);
   }
@@ -69,9 +108,10 @@ std::string read_flag_value(const TomlEntry& entry, const TrialFlag& flag, const
   return text;
 }
 
-std::vector<std::string> read_choice(const TomlEntry& entry, const TrialFlag& flag,
+std::vector<std::string> read_choice(const TomlEntry& entry, const OptionSpec& flag,
                                      const toml::node& node) {
-  if (flag.kind != FlagKind::List || !node.is_array()) return {read_flag_value(entry, flag, node)};
+  if (flag.count == OptionSpec::Count::One || !node.is_array())
+    return {read_flag_value(entry, flag, node)};
   std::vector<std::string> values;
   for (const toml::node& each : *node.as_array()) {
     values.push_back(read_flag_value(entry, flag, each));
@@ -110,11 +150,9 @@ bool sets_flag(const StudyBlock& study, std::string_view name) {
 }
 
 void read_option(const TomlEntry& entry, bool in_grid, StudyBlock& study) {
-  const std::vector<TrialFlag>& flags = study.command->flags;
-  const auto flag = std::ranges::find(flags, entry.key, &TrialFlag::name);
-  if (flag == flags.end()) {
-    std::vector<std::string> keys(flags.size());
-    std::ranges::transform(flags, keys.begin(), &TrialFlag::name);
+  const OptionSpec* flag = study.keys->list().find(entry.key);
+  if (flag == nullptr || !is_key(*flag)) {
+    Words keys = keys_of(*study.keys);
     const auto own_keys = {"command", "name", "seeds", "repeats", "grid"};
     if (in_grid && (entry.key == "seed" || std::ranges::count(own_keys, entry.key) > 0)) {
       entry.fail(R"("{}" belongs above [study.grid])", entry.key == "seed" ? "seeds" : entry.key);
@@ -122,7 +160,7 @@ void read_option(const TomlEntry& entry, bool in_grid, StudyBlock& study) {
     if (!in_grid) keys.insert(keys.end(), own_keys.begin(), own_keys.end());
     entry.fail_as_unknown(keys, "for " + study.command->name);
   }
-  if (flag->kind == FlagKind::Updated) {
+  if (flag->type == OptionSpec::Type::Updated) {
     entry.fail(R"(an experiment takes no "{}", as each trial would change the next)", entry.typed);
   }
   if (sets_flag(study, flag->name)) entry.fail(R"(this study already sets "{}")", entry.typed);
@@ -136,12 +174,13 @@ void read_option(const TomlEntry& entry, bool in_grid, StudyBlock& study) {
   require_distinct(entry, option.choices);
 }
 
-const TrialCommand& read_command(const toml::table& table, std::span<const TrialCommand> commands) {
-  std::vector<std::string> names(commands.size());
-  std::ranges::transform(commands, names.begin(), &TrialCommand::name);
-  std::vector<std::string> keys{"command", "name", "seeds", "repeats", "grid"};
-  for (const TrialCommand& command : commands) {
-    for (const TrialFlag& flag : command.flags) keys.push_back(flag.name);
+const Study& read_command(const toml::table& table) {
+  Words names;
+  Words keys{"command", "name", "seeds", "repeats", "grid"};
+  for (const Study& study : studies()) {
+    if (!study.is_trial) continue;
+    names.push_back(study.name);
+    std::ranges::move(keys_of(StudyOptions(study)), std::back_inserter(keys));
   }
   for (const TomlEntry& entry : entries_of(table)) {
     if (!table.contains("command") && nearest_name(entry.key, keys) == "command") {
@@ -149,17 +188,17 @@ const TrialCommand& read_command(const toml::table& table, std::span<const Trial
     }
     if (entry.key != "command") continue;
     const std::string name = read_name(entry);
-    const auto command = std::ranges::find(commands, name, &TrialCommand::name);
-    if (command != commands.end()) return *command;
+    if (std::ranges::count(names, name) > 0) return find_study(name);
     entry.fail(R"(unknown command "{}": the nearest is "{}")", name, nearest_name(name, names));
   }
   refuse(R"(line {}: this study needs a "command": one of {})", table.source().begin.line,
          fmt::join(names, ", "));
 }
 
-StudyBlock read_study(const toml::table& table, StudyBlock study, std::span<const TomlEntry> shared,
-                      std::span<const TrialCommand> commands) {
-  study.command = &read_command(table, commands);
+StudyBlock read_study(const toml::table& table, StudyBlock study,
+                      std::span<const TomlEntry> shared) {
+  study.command = &read_command(table);
+  study.keys = std::make_shared<const StudyOptions>(*study.command);
   study.name = study.command->name;
   study.line = table.source().begin.line;
   for (const TomlEntry& entry : entries_of(table)) {
@@ -182,8 +221,8 @@ StudyBlock read_study(const toml::table& table, StudyBlock study, std::span<cons
 
 void add_default_flags(const RunOptions& run, StudyBlock& study) {
   const auto add = [&](std::string_view name, std::string_view value) {
-    const auto flag = std::ranges::find(study.command->flags, name, &TrialFlag::name);
-    if (flag == study.command->flags.end() || sets_flag(study, name)) return;
+    const OptionSpec* flag = study.keys->list().find(name);
+    if (flag == nullptr || sets_flag(study, name)) return;
     study.options.push_back({*flag, study.line, false, {{std::string(value)}}});
   };
   if (run.threads > 0) add("threads", std::to_string(run.threads));
@@ -210,8 +249,7 @@ toml::table parse_toml(std::string_view text) {
 
 }  // namespace
 
-ExperimentFile parse_experiment(std::string_view text, std::span<const TrialCommand> commands,
-                                const RunOptions& run) {
+ExperimentFile parse_experiment(std::string_view text, const RunOptions& run) {
   const toml::table document = parse_toml(text);
   ExperimentFile file;
   StudyBlock defaults{.seeds = {run.seed}};
@@ -235,7 +273,7 @@ ExperimentFile parse_experiment(std::string_view text, std::span<const TrialComm
   if (tables.empty()) refuse("it has no [[study]] table");
   std::set<std::string> names;
   for (const toml::table* table : tables) {
-    StudyBlock& study = file.studies.emplace_back(read_study(*table, defaults, shared, commands));
+    StudyBlock& study = file.studies.emplace_back(read_study(*table, defaults, shared));
     add_default_flags(run, study);
     const std::string wanted = study.name;
     for (int number = 2; !names.insert(study.name).second; ++number) {

@@ -2,18 +2,17 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <span>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "experiments/studies/experiment/trial_command.h"
-#include "experiments/studies/run_options.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
 /// What an experiment file gives one flag.
 struct StudyOption {
-  TrialFlag flag;
+  const OptionSpec& flag;  ///< In its study's `keys`.
   int64_t line = 0;
   bool in_grid = false;
   /// Only one, outside the grid. Each is the flag's values, of which only a list has several.
@@ -23,7 +22,8 @@ struct StudyOption {
 /// One [[study]] table.
 struct StudyBlock {
   std::string name{};
-  const TrialCommand* command = nullptr;
+  const Study* command = nullptr;
+  std::shared_ptr<const StudyOptions> keys{};
   int64_t line = 0;
   std::vector<StudyOption> options{};  ///< In the order of the file.
   std::vector<uint64_t> seeds{1};
@@ -36,9 +36,7 @@ struct ExperimentFile {
 };
 
 /// Reads TOML. Throws an InputError that names the line, and for an unknown key the nearest valid
-/// one. `run` stands where the file sets no seeds, threads or vector path. The result points into
-/// `commands`.
-ExperimentFile parse_experiment(std::string_view text, std::span<const TrialCommand> commands,
-                                const RunOptions& run = {});
+/// one. `run` stands where the file sets no seeds, threads or vector path.
+ExperimentFile parse_experiment(std::string_view text, const RunOptions& run = {});
 
 }  // namespace assay

@@ -47,7 +47,7 @@ fs::path resolved_path(const fs::path& path) {
 
 // Paths are shortened to their file names where that still tells them apart.
 std::string label_of_choice(const StudyOption& option, const std::vector<std::string>& choice) {
-  if (option.flag.kind == TrialFlag::Kind::Input) {
+  if (option.flag.type == OptionSpec::Type::Input) {
     const auto name_of = [](const auto& each) { return fs::path(each.front()).filename(); };
     const fs::path name = name_of(choice);
     if (!name.empty() && std::ranges::count(option.choices, name, name_of) == 1) return name;
@@ -78,6 +78,7 @@ class TrialPlanner {
     PlannedTrial planned;
     std::vector<std::string> positional{};
     std::map<std::string, std::string> identity{};
+    Arguments arguments{};
   };
 
   InputFile input_of(const StudyOption& option, const std::string& written) {
@@ -98,36 +99,33 @@ class TrialPlanner {
   }
 
   void add_value(const StudyOption& option, std::string value, Draft& draft) {
-    const TrialFlag& flag = option.flag;
+    const OptionSpec& flag = option.flag;
     std::string identity = value;
-    if (flag.kind == TrialFlag::Kind::Switch && value == "false") return;
-    if (flag.kind == TrialFlag::Kind::Input) {
+    if (flag.type == OptionSpec::Type::Switch && value == "false") return;
+    if (flag.type == OptionSpec::Type::Input) {
       const InputFile& input = draft.planned.inputs.emplace_back(input_of(option, value));
       value = input.path;
       identity = resolved_path(value).filename().string() + input.hash;
     }
     draft.identity[flag.name] += identity + '\0';
-    if (flag.kind == TrialFlag::Kind::Output) {
+    draft.arguments[flag.name].push_back(value);
+    if (flag.type == OptionSpec::Type::Output) {
       if (value.find('/') != std::string::npos) {
         refuse("line {}: give only a name: each trial writes it beside its result", option.line);
       }
       draft.planned.outputs.emplace_back(flag.name, value);
-    } else if (flag.positional) {
+    } else if (flag.is_positional) {
       draft.positional.push_back(value);
     } else {
-      const bool bare = flag.kind == TrialFlag::Kind::Switch;
+      const bool bare = flag.type == OptionSpec::Type::Switch;
       draft.planned.arguments.push_back("--" + flag.name + (bare ? "" : '=' + value));
     }
   }
 
   // The parser's messages name a flag, which gives the line.
-  static void check_draft(const StudyBlock& study, const PlannedTrial& planned) {
-    TrialCommand::Arguments arguments = planned.arguments;
-    for (const auto& [flag, name] : planned.outputs) {
-      arguments.push_back(fmt::format("--{}={}", flag, name));
-    }
+  static void check_draft(const StudyBlock& study, const Draft& draft) {
     try {
-      study.command->check(arguments);
+      StudyOptions(*study.command).parse(draft.arguments);
     } catch (const InputError& error) {
       const std::string message = error.what();
       const auto culprit = std::ranges::find_if(study.options, [&](const StudyOption& option) {
@@ -148,9 +146,9 @@ class TrialPlanner {
       if (!option.in_grid) continue;
       draft.planned.trial.settings.emplace_back(option.flag.name, label_of_choice(option, choice));
     }
-    TrialCommand::Arguments& arguments = draft.planned.arguments;
+    Words& arguments = draft.planned.arguments;
     arguments.insert(arguments.begin(), draft.positional.begin(), draft.positional.end());
-    check_draft(study, draft.planned);
+    check_draft(study, draft);
     std::string identity;
     for (const auto& [flag, values] : draft.identity)
       identity += fmt::format("{}={}\n", flag, values);
@@ -173,8 +171,8 @@ class TrialPlanner {
 
 }  // namespace
 
-ExperimentPlan plan_experiment(const fs::path& path, std::span<const TrialCommand> commands,
-                               const RunOptions& run, const Monitor& monitor) {
+ExperimentPlan plan_experiment(const fs::path& path, const RunOptions& run,
+                               const Monitor& monitor) {
   ExperimentPlan plan;
   plan.provenance = provenance_of(run);
   auto& flags = plan.provenance.options;
@@ -184,7 +182,7 @@ ExperimentPlan plan_experiment(const fs::path& path, std::span<const TrialComman
   plan.source = read_file(path);
   plan.provenance.inputs = {{"experiment", resolved_path(path), content_hash(plan.source)}};
   located_at(path.string(), [&] {
-    const ExperimentFile file = parse_experiment(plan.source, commands, run);
+    const ExperimentFile file = parse_experiment(plan.source, run);
     plan.title = file.title.empty() ? path.stem().string() : file.title;
     TrialPlanner planner(plan.folder(), monitor);
     for (const StudyBlock& study : file.studies) planner.add_study(study, plan.trials);

@@ -1,13 +1,11 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "assay/core/monitor.h"
 #include "experiments/studies/experiment/trial.h"
-#include "experiments/studies/experiment/trial_command.h"
 
 namespace assay {
 
@@ -16,7 +14,7 @@ inline constexpr int64_t kMostTrials = 100'000;
 
 struct PlannedTrial {
   Trial trial;
-  TrialCommand::Arguments arguments;
+  Words arguments;                ///< Of its `assay` command, after the command's name.
   std::vector<InputFile> inputs;  ///< Each with its hash_of_input().
   Settings outputs;               ///< Flags that write a file, with the name that each gave it.
 };
@@ -38,8 +36,7 @@ struct ExperimentPlan {
 
 /// Reads an experiment file, hashes its inputs and has every trial's flags parsed. Throws
 /// Cancelled, and an InputError that names the file and the line.
-ExperimentPlan plan_experiment(const std::filesystem::path& path,
-                               std::span<const TrialCommand> commands, const RunOptions& run = {},
+ExperimentPlan plan_experiment(const std::filesystem::path& path, const RunOptions& run = {},
                                const Monitor& monitor = {});
 
 /// Of a file's contents, with what is read beside a model, or of the files in a folder. Trials read

@@ -9,6 +9,9 @@
 
 namespace assay {
 
+/// The hidden flag that gives a trial's process the id of the one that runs the experiment.
+inline constexpr std::string_view kParentFlag = "parent-pid";
+
 /// Every `count`th trial, starting from the `index`th. Both count from 1.
 struct Shard {
   /// Reads "K/N". Throws InputError.
@@ -29,8 +32,8 @@ Comparison survey_experiment(const ExperimentPlan& plan, const ExperimentOptions
                              const Monitor& monitor = {});
 
 /// Runs each of the shard's trials that is missing or has failed, stores it, and then calls
-/// `on_trial` with its index in the result. A failure is recorded, and the rest go on. Throws as
-/// run_trial() does.
+/// `on_trial` with its index in the result. A failure is recorded, and the rest go on. Throws
+/// Cancelled, and InputError if the command is not installed or the folder cannot be written.
 Comparison run_experiment(const ExperimentPlan& plan, const ExperimentOptions& options,
                           const Monitor& monitor = {},
                           const std::function<void(size_t, const TrialRecord&)>& on_trial = {});

@@ -1,15 +1,11 @@
-#include "experiments/studies/experiment/report_study.h"
-
 #include <algorithm>
 #include <set>
 
+#include "assay/core/child_process.h"
 #include "assay/formats/file.h"
 #include "assay/formats/input_guard.h"
-#include "experiments/studies/command_line.h"
-#include "experiments/studies/experiment/comparison_file.h"
-#include "experiments/studies/experiment/saved_results.h"
+#include "experiments/studies/experiment/comparison.h"
 #include "experiments/studies/experiment/trial_store.h"
-#include "experiments/studies/json_fields.h"
 #include "experiments/studies/result_paths.h"
 
 namespace assay {
@@ -117,6 +113,19 @@ void add_experiment(const ShardedExperiment& experiment, const Settings& label, 
   result.commands.push_back(experiment.shards.front().command_for(manifest.provenance));
 }
 
+struct ReportOptions {
+  RunOptions run{};
+  std::vector<std::filesystem::path> results{};
+};
+
+void fields(OptionList& list, ReportOptions& options) {
+  list.add("results", options.results, "Saved results, folders of them, or an experiment's folders")
+      .as(OptionSpec::Type::Input)
+      .shown_as("RESULT.json|DIR")
+      .positional()
+      .repeated();
+}
+
 }  // namespace
 
 Comparison compare_results(std::span<const std::filesystem::path> paths, const Monitor& monitor,
@@ -127,9 +136,9 @@ Comparison compare_results(std::span<const std::filesystem::path> paths, const M
   const std::vector<std::filesystem::path>& files = sources.files;
   if (experiments.empty() && files.size() == 1) {
     const Json json = load_result(files.front());
-    if (is_comparison(json)) {
+    if (names_trial_files(json)) {
       Comparison saved =
-          located_at(files.front().string(), [&] { return comparison_from_json(json); });
+          located_at(files.front().string(), [&] { return from_json<Comparison>(json); });
       // Another process reads them, to draw the report.
       for (const TrialRecord& record : saved.trials) list_input(record.file);
       return saved;
@@ -163,6 +172,15 @@ Comparison compare_results(std::span<const std::filesystem::path> paths, const M
     command += ' ' + shell_quoted(path_seen_from(base, path).string());
   }
   return result;
+}
+
+Study define_report() {
+  return make_study<ReportOptions>(
+      {"report", "Merge an experiment's shards, or compare saved results",
+       "results plan.json --report all.pdf", false},
+      [](const auto& options, const Monitor& monitor) {
+        return compare_results(options.results, monitor);
+      });
 }
 
 }  // namespace assay

@@ -1,10 +1,9 @@
-#include "experiments/studies/experiment/saved_results.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "assay/formats/file.h"
+#include "experiments/studies/experiment/comparison.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/result_paths.h"
 

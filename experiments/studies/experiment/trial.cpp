@@ -16,6 +16,30 @@ std::string TrialRecord::machine() const {
                      provenance.threads == 1 ? "" : "s");
 }
 
+void settings_field(Fields& f, Settings& settings) {
+  const auto get = [&] {
+    Json object = Json::object();
+    for (const auto& [key, value] : settings) object[key] = value;
+    return object;
+  };
+  const auto set = [&](const Json& object) {
+    for (const auto& setting : object.items()) {
+      if (!setting.value().is_string()) refuse("a setting is no text");
+      settings.emplace_back(setting.key(), setting.value().get<std::string>());
+    }
+  };
+  f.converted("settings", get, set, "What tells it from the others of its study");
+}
+
+void fields(Fields& f, Trial& trial) {
+  f.add("id", trial.id, "Its command, and a hash of all that its result depends on");
+  f.add("name", trial.study, "Of its study in the experiment");
+  f.add("command", trial.command, "Such as `precision`");
+  settings_field(f, trial.settings);
+  f.add("seed", trial.seed, "Of its random choices");
+  f.add("repeat", trial.repeat, "From 1");
+}
+
 std::string format_settings(const Settings& settings) {
   std::string text;
   for (const auto& [key, value] : settings) {

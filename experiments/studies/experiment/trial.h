@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "assay/core/enum_names.h"
-#include "experiments/studies/experiment/measure.h"
+#include "experiments/document/document.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -45,6 +45,8 @@ inline constexpr EnumNames<TrialStatus, 5> kTrialStatusNames{
       {TrialStatus::Damaged, "damaged"},
       {TrialStatus::Duplicate, "duplicate"}}}};
 
+inline const auto& names_of(TrialStatus /*value*/) { return kTrialStatusNames; }
+
 /// A trial, and what became of it.
 struct TrialRecord {
   Trial trial;
@@ -58,6 +60,11 @@ struct TrialRecord {
   /// The CPU, with the vector path and threads unless they are among the settings.
   std::string machine() const;
 };
+
+void fields(Fields& f, Trial& trial);
+
+/// An object that keeps their order.
+void settings_field(Fields& f, Settings& settings);
 
 /// Such as "trace=zipf.csv, capacity=8".
 std::string format_settings(const Settings& settings);

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include "assay/core/child_process.h"
 #include "assay/formats/file.h"
 #include "assay/formats/input_guard.h"
-#include "experiments/studies/command_line.h"
-#include "experiments/studies/experiment/comparison_file.h"
-#include "experiments/studies/experiment/digest.h"
-#include "experiments/studies/free_space.h"
-#include "experiments/studies/json_fields.h"
 #include "experiments/studies/result_paths.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 namespace {
@@ -47,7 +44,30 @@ void update_record(const std::filesystem::path& path, const Json& json) {
   list_input(path);
 }
 
+struct Failure {
+  Provenance provenance;
+  std::string message;
+};
+
+void fields(Fields& f, Failure& failure) {
+  header_fields(f, "failure", failure.provenance);
+  f.add("message", failure.message, "What went wrong");
+}
+
 }  // namespace
+
+void fields(Fields& f, Manifest& manifest) {
+  const auto is_path = [](const std::string& id) { return id.find('/') != std::string::npos; };
+  header_fields(f, "experiment", manifest.provenance);
+  f.add("id", manifest.id, "Tells it from other experiments in the folder", MayBeMissing);
+  f.add("title", manifest.title, "The experiment's");
+  f.add("source", manifest.source, "The experiment file's text");
+  f.add("trials", manifest.trials, "All that it asks for");
+  f.require([&] { return manifest.provenance.inputs.size() == 1; }, "it names no experiment file");
+  f.require([&] { return !is_path(manifest.id); }, "its id is a path");
+  f.require([&] { return std::ranges::none_of(manifest.trials, is_path, &Trial::id); },
+            "a trial's id is a path");
+}
 
 TrialStore::TrialStore(const std::filesystem::path& folder, std::filesystem::path base)
     : folder_(std::filesystem::absolute(folder)),
@@ -69,22 +89,9 @@ std::string TrialStore::experiment_id(const Provenance& experiment) const {
 }
 
 Manifest TrialStore::read_manifest(const std::filesystem::path& path) const {
-  const Json json = load_result(path);
-  return located_at(path.string(), [&] {
-    Manifest manifest{read_result_header(json, "experiment"), {}, {}, {}};
-    require_intact(manifest.provenance.inputs.size() == 1, "it names no experiment file");
-    read_result_fields([&] {
-      json.at("title").get_to(manifest.title);
-      json.at("source").get_to(manifest.source);
-      manifest.id = json.value("id", experiment_id(manifest.provenance));
-      require_intact(manifest.id.find('/') == std::string::npos, "its id is a path");
-      for (const Json& fields : json.at("trials")) {
-        const Trial& trial = manifest.trials.emplace_back(read_trial_fields(fields));
-        require_intact(trial.id.find('/') == std::string::npos, "a trial's id is a path");
-      }
-    });
-    return manifest;
-  });
+  auto manifest = load_as<Manifest>(path);
+  if (manifest.id.empty()) manifest.id = experiment_id(manifest.provenance);
+  return manifest;
 }
 
 std::vector<Manifest> TrialStore::read_manifests() const {
@@ -137,14 +144,11 @@ void TrialStore::begin(const ExperimentPlan& plan) const {
   if (latest_id != id && !is_there(manifest_path(latest_id))) {
     update_record(manifest_path(latest_id), load_result_to_show(latest));
   }
-  Provenance provenance = plan.provenance;
-  std::string& file = provenance.inputs.front().path;
+  Manifest manifest{plan.provenance, plan.title, plan.source, {}, id};
+  std::string& file = manifest.provenance.inputs.front().path;
   file = std::filesystem::path(file).filename();
-  Json json = result_header("experiment", provenance);
-  json["id"] = id;
-  json["title"] = plan.title;
-  json["source"] = plan.source;
-  for (const PlannedTrial& planned : plan.trials) json["trials"].push_back(to_json(planned.trial));
+  for (const PlannedTrial& planned : plan.trials) manifest.trials.push_back(planned.trial);
+  const Json json = to_json(manifest);
   // Each experiment has a file of its own, so that two that start together lose nothing.
   for (const std::filesystem::path& path : {manifest_path(id), latest}) {
     Json placed = json;
@@ -173,11 +177,9 @@ TrialRecord TrialStore::read(const Trial& trial) const {
     if (is_there(record.file)) return read_trial_result(record.file, trial);
     record.file = path_of(trial, kFailureSuffix);
     if (!is_there(record.file)) return {trial};
-    const Json json = load_result(record.file);
-    located_at(record.file.string(), [&] {
-      record.provenance = read_result_header(json, "failure");
-      read_result_fields([&] { json.at("message").get_to(record.message); });
-    });
+    auto [provenance, message] = load_as<Failure>(record.file);
+    record.provenance = std::move(provenance);
+    record.message = std::move(message);
   } catch (const InputError& error) {
     record.status = TrialStatus::Damaged;
     const std::array prefixes{(folder_ / "").string()};
@@ -195,9 +197,8 @@ TrialRecord TrialStore::read_to_resume(const Trial& trial) const {
 
 void TrialStore::record_failure(const Trial& trial, const std::string& message) const {
   require_room_for(path_of(trial, kFailureSuffix));
-  Json json = result_header("failure", provenance_of({.seed = trial.seed}));
-  json["message"] = message;
-  update_record(path_of(trial, kFailureSuffix), json);
+  update_record(path_of(trial, kFailureSuffix),
+                to_json(Failure{provenance_of({.seed = trial.seed}), message}));
 }
 
 void TrialStore::forget(const Trial& trial, std::string_view suffix) const {
@@ -206,16 +207,22 @@ void TrialStore::forget(const Trial& trial, std::string_view suffix) const {
 }
 
 TrialRecord read_trial_result(const std::filesystem::path& file, Trial trial) {
-  const Json json = load_result_to_show(file);
-  Digest digest = located_at(file.string(), [&] { return digest_of(json); });
-  json.at("study").get_to(trial.command);
-  return {std::move(trial),
-          TrialStatus::Done,
-          absolute(file),
-          std::move(digest.finding),
-          std::move(digest.provenance),
-          std::move(digest.measures),
-          !json.value("arrays", Json()).is_null()};
+  const StoredResult stored{load_result_to_show(file)};
+  const Outcome outcome = located_at(file.string(), [&] { return open_result(stored); });
+  if (!find_study(outcome.study()).is_trial) {
+    refuse(R"({}: this holds no study's result, but a "{}")", file.string(), outcome.study());
+  }
+  Document document = outcome.document(Detail::Brief);
+  trial.command = outcome.study();
+  TrialRecord record{std::move(trial),
+                     TrialStatus::Done,
+                     absolute(file),
+                     std::move(document.finding),
+                     outcome.provenance(),
+                     std::move(document.measures),
+                     !stored.json.value("arrays", Json()).is_null()};
+  if (!document.timed_on.empty()) record.provenance.cpu = document.timed_on;
+  return record;
 }
 
 }  // namespace assay

@@ -20,6 +20,8 @@ struct Manifest {
   std::string id{};
 };
 
+void fields(Fields& f, Manifest& manifest);
+
 /// The folder that `assay run` writes. Each file in it is replaced in one step, so shards may share
 /// it, and a killed run leaves only whole trials.
 class TrialStore {

@@ -1,12 +1,10 @@
 #include "experiments/studies/model/infer_study.h"
 
-#include <nlohmann/json.hpp>
-
 #include "assay/core/resource_limits.h"
 #include "assay/formats/file.h"
 #include "assay/skeleton/dynamic_skeleton.h"
 #include "assay/skeleton/samples.h"
-#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/runnable_model.h"
 
 namespace assay {
@@ -19,7 +17,7 @@ constexpr double kReadingShare = 0.1;
 Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance& provenance) {
   Plan plan;
   if (!options.plan.empty()) {
-    PrecisionResult planned = load_precision_result(options.plan);
+    PrecisionResult planned = load_as<PrecisionResult>(options.plan);
     if (!planned.arrays_problem.empty()) throw InputError(planned.arrays_problem);
     plan = std::move(planned.report.plan);
     if (plan.model_hash != graph.hash) {
@@ -122,11 +120,7 @@ TimedRunner make_runner(Graph graph, const Samples& samples, const CompileOption
 InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   if (options.repeat < 1) refuse("the repeat count must be at least 1");
   InferResult result;
-  result.provenance = provenance_of(options.run);
-  result.provenance.options = {
-      {"algorithm", std::string(kConvolutionAlgorithmNames.name(options.algorithm))},
-      {"repeat", std::to_string(options.repeat)}};
-  if (options.profile) result.provenance.options["profile"] = "true";
+  result.provenance = provenance_with(options);
   monitor.report("Reading", 0);
   Graph graph =
       load_runnable_model(options.model, result.provenance, options.samples, options.images);
@@ -143,7 +137,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   std::ranges::transform(graph.outputs, output_names.begin(),
                          [&](ValueId value) { return graph.values[value].name; });
   TimedRunner runner = make_runner(std::move(graph), samples, compile, options.profile);
-  std::vector<std::vector<Tensor>> kept(options.keep_outputs ? output_names.size() : 0);
+  std::vector<std::vector<Tensor>> kept(options.outputs.empty() ? 0 : output_names.size());
   with_threads(compile.target.threads, [&] {
     const Monitor running = monitor.part(kReadingShare, 1);
     const int64_t runs = result.samples * options.repeat;
@@ -160,10 +154,18 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
     }
   });
   runner.report(result);
+  NamedTensors arrays;
   for (size_t i = 0; i < kept.size(); ++i) {
-    gather_output(output_names[i], std::exchange(kept[i], {}), result.outputs);
+    gather_output(output_names[i], std::exchange(kept[i], {}), arrays);
   }
+  if (!options.outputs.empty()) write_npz(options.outputs, arrays);
   return result;
+}
+
+Study define_infer() {
+  return make_study<InferOptions>({"infer", "Run a model on samples, and time it",
+                                   "model.onnx --samples samples.npz --outputs out.npz"},
+                                  run_infer);
 }
 
 }  // namespace assay

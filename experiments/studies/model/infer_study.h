@@ -8,11 +8,10 @@
 #include "assay/cache/cache_statistics.h"
 #include "assay/core/monitor.h"
 #include "assay/core/timing.h"
-#include "assay/formats/npz.h"
 #include "assay/kernels/convolution_algorithm.h"
 #include "assay/skeleton/image_feed.h"
 #include "experiments/studies/model/node_profile.h"
-#include "experiments/studies/provenance.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
@@ -23,7 +22,9 @@ struct InferOptions {
   std::filesystem::path plan{};  ///< A saved precision result; empty for fp32.
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;  ///< Any other overrides the plan's.
   int repeat = 1;
-  bool keep_outputs = false;
+  /// An .npz file for each output by name, with a first axis that counts samples, or as "NAME/i"
+  /// where its shape varies.
+  std::filesystem::path outputs{};
   bool profile = false;  ///< Follows each timed run by one that times every kernel.
   ImageOptions images{};
 };
@@ -34,9 +35,6 @@ struct InferResult {
   int64_t runs = 0;
   Timing time;  ///< Of one sample, warm, from inputs to outputs.
   CacheStatistics cache;
-  /// If kept: each output by name with a first axis that counts samples, or as "NAME/i" where its
-  /// shape varies.
-  NamedTensors outputs;
   std::optional<ModelProfile> profile;
   std::vector<std::string> notes;  ///< Sentences on how the samples and the model were prepared.
   std::vector<SamplePicture> pictures;  ///< Of the first samples, if they are images.
@@ -44,5 +42,9 @@ struct InferResult {
 
 /// Throws InputError and Cancelled.
 InferResult run_infer(const InferOptions& options, const Monitor& monitor = {});
+
+void fields(OptionList& list, InferOptions& options);
+void fields(Fields& f, InferResult& result);
+void describe(Document& document, const InferResult& result);
 
 }  // namespace assay

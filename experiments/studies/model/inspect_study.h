@@ -5,7 +5,7 @@
 #include <string>
 
 #include "assay/graph/graph_summary.h"
-#include "experiments/studies/result_file.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
@@ -23,6 +23,8 @@ struct InspectResult {
 /// Lists a model's nodes, even if it cannot run. Throws InputError for a broken file.
 InspectResult run_inspect(const InspectOptions& options);
 
-Json to_json(const InspectResult& result);
+void fields(OptionList& list, InspectOptions& options);
+void fields(Fields& f, InspectResult& result);
+void describe(Document& document, const InspectResult& result);
 
 }  // namespace assay

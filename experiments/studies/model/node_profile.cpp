@@ -1,7 +1,5 @@
 #include "experiments/studies/model/node_profile.h"
 
-#include <nlohmann/json.hpp>
-
 #include "assay/core/timing.h"
 
 namespace assay {

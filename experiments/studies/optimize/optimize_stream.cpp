@@ -1,7 +1,6 @@
 #include "experiments/studies/optimize/optimize_stream.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/problem_generator.h"
@@ -17,23 +16,17 @@ constexpr double kSparsityScatter = 0.5;
 // Odd and irregular, so that the streams of nearby seeds share no problem.
 constexpr uint64_t kSeedStride = 0x9E3779B97F4A7C15;
 
-template <class Number>
-void parse_family_number(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) refuse("\"{}\" is not a valid number", text);
-}
-
-void set_family_field(std::string_view key, std::string_view value, ProblemFamily& family) {
+void set_family_field(const std::string& key, const std::string& value, ProblemFamily& family) {
   if (key == "objective") {
     family.objective = kObjectiveNames.parse(value);
   } else if (key == "spectrum") {
     family.spectrum = kSpectrumShapeNames.parse(value);
   } else if (key == "rows" || key == "columns") {
-    parse_family_number(value, key == "rows" ? family.rows : family.columns);
+    (key == "rows" ? family.rows : family.columns) = parse_word<int64_t>(value);
   } else if (key == "condition" || key == "sparsity") {
-    parse_family_number(value, key == "sparsity" ? family.sparsity : family.condition_number);
+    (key == "sparsity" ? family.sparsity : family.condition_number) = parse_word<double>(value);
   } else if (key == "batch") {
-    parse_family_number(value, family.batch);
+    family.batch = parse_word<int64_t>(value);
   } else {
     refuse("unknown setting \"{}\": write some of {}", key, format_family(family));
   }
@@ -78,7 +71,7 @@ std::string format_family(const ProblemFamily& family) {
 
 ProblemFamily parse_family(std::string_view text, ProblemFamily family) {
   while (!text.empty()) {
-    const std::string_view setting = text.substr(0, text.find(','));
+    const std::string setting(text.substr(0, text.find(',')));
     text.remove_prefix(std::min(setting.size() + 1, text.size()));
     const size_t equals = setting.find('=');
     if (equals == std::string_view::npos) refuse("write \"{}\" as NAME=VALUE", setting);

@@ -94,7 +94,7 @@ class OptimizeStudy {
       result_.planned_problems = std::ssize(files_);
     }
     result_.budget = options.budget;
-    describe_options();
+    result_.provenance = provenance_with(options);
     if (!options.history.empty()) recall_history();
   }
 
@@ -122,30 +122,6 @@ class OptimizeStudy {
 
  private:
   bool runs_all() const { return is_stream_ || options_.run_all; }
-
-  void describe_options() {
-    result_.provenance = provenance_of(options_.run);
-    auto& flags = result_.provenance.options;
-    if (options_.input.empty()) {
-      flags["stream"] = std::to_string(options_.stream.problems);
-      flags["before"] = format_family(options_.stream.before);
-      flags["after"] = format_family(options_.stream.after);
-    } else {
-      flags["objective"] = kObjectiveNames.name(options_.objective);
-      flags["batch"] = std::to_string(options_.batch);
-    }
-    flags["algorithm"] = options_.run_all ? "all" : "auto";
-    if (options_.algorithm) {
-      flags["algorithm"] = kOptimizationAlgorithmNames.name(*options_.algorithm);
-    }
-    if (!options_.target.empty()) flags["target"] = options_.target;
-    if (!options_.ignore.empty())
-      flags["ignore"] = fmt::format("{}", fmt::join(options_.ignore, ","));
-    flags["budget"] = fmt::format("{}", options_.budget);
-    if (options_.lambda) flags["lambda"] = fmt::format("{}", *options_.lambda);
-    if (options_.tolerance) flags["tolerance"] = fmt::format("{}", *options_.tolerance);
-    if (!options_.history.empty()) flags["history"] = options_.history.string();
-  }
 
   // As in RecordedRun.
   std::string settings() const {
@@ -247,6 +223,13 @@ OptimizeResult run_optimize(const OptimizeOptions& options, const Monitor& monit
   with_threads(options.run.threads,
                [&] { result = OptimizeStudy(options).run(monitor, on_update); });
   return result;
+}
+
+Study define_optimize() {
+  return make_study<OptimizeOptions>(
+      {"optimize", "Choose an optimiser for a problem, and learn from how it fares",
+       "--stream 40 --after objective=hinge"},
+      [](const auto& options, const Monitor& monitor) { return run_optimize(options, monitor); });
 }
 
 }  // namespace assay

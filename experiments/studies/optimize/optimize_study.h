@@ -10,7 +10,7 @@
 #include "assay/core/monitor.h"
 #include "assay/optimize/problem_family.h"
 #include "assay/optimize/run_summary.h"
-#include "experiments/studies/provenance.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
@@ -109,8 +109,16 @@ struct OptimizeResult {
 };
 
 /// `on_update` is called on the calling thread after each problem. Throws InputError for bad
-/// input, and Cancelled. optimize_file.h turns the result into JSON and a table.
+/// input, and Cancelled.
 OptimizeResult run_optimize(const OptimizeOptions& options, const Monitor& monitor = {},
                             const std::function<void(const OptimizeResult&)>& on_update = {});
+
+inline const auto& names_of(OptimizationAlgorithm /*value*/) { return kOptimizationAlgorithmNames; }
+inline const auto& names_of(ObjectiveKind /*value*/) { return kObjectiveNames; }
+inline const auto& names_of(Diagnosis /*value*/) { return kDiagnosisNames; }
+
+void fields(OptionList& list, OptimizeOptions& options);
+void fields(Fields& f, OptimizeResult& result);
+void describe(Document& document, const OptimizeResult& result);
 
 }  // namespace assay

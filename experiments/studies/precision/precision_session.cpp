@@ -5,7 +5,6 @@
 #include "assay/precision/precision_selector.h"
 #include "assay/runtimes/command_runtime.h"
 #include "assay/skeleton/summarize.h"
-#include "experiments/studies/precision/precision_inputs.h"
 #include "experiments/studies/runnable_model.h"
 
 namespace assay {
@@ -69,12 +68,12 @@ struct PrecisionSession::Parts {
                            cost_of(options), summary,        {}};
     result.report.runtime = runtime;
     result.pictures = pictures;
-    result.provenance.options.merge(describe_options(asked));
+    result.provenance.options = provenance_with(asked).options;
     return result;
   }
 
   PrecisionOptions options;
-  Provenance provenance;  // With only the flags that reading the samples recorded.
+  Provenance provenance;  // With the inputs, and no options.
   RuntimeIdentity runtime{};
   Graph graph{};
   GraphSummary summary{};

@@ -1,12 +1,9 @@
 #include "experiments/studies/precision/precision_study.h"
 
-#include <fmt/format.h>
-
 #include "assay/core/parallel.h"
 #include "assay/onnx/dialects/dialect.h"
-#include "assay/precision/loss/loss_format.h"
-#include "experiments/studies/byte_text.h"
-#include "experiments/studies/precision/precision_inputs.h"
+#include "assay/precision/precision_selector.h"
+#include "assay/skeleton/input_layouts.h"
 #include "experiments/studies/precision/precision_session.h"
 #include "experiments/studies/runnable_model.h"
 
@@ -20,48 +17,18 @@ std::string runtime_of(const PrecisionOptions& options) {
   return is_elsewhere ? kUsualRuntime : RuntimeIdentity().name;
 }
 
-std::vector<std::string> describe_judging(const PlanVerdict& verdict) {
-  std::map<std::string, std::vector<std::string>> outputs;
-  for (const OutputVerdict& output : verdict.outputs) {
-    if (!output.judged_by.empty()) outputs[output.judged_by].push_back('"' + output.name + '"');
+Samples samples_for(const PrecisionOptions& options, const Graph& graph, Provenance& provenance,
+                    const Monitor& monitor) {
+  if (!options.samples.empty()) {
+    return load_samples(graph, options.samples, options.images, provenance, monitor);
   }
-  std::vector<std::string> sentences;
-  sentences.reserve(outputs.size());
-  for (const auto& [how, names] : outputs)
-    sentences.push_back(fmt::format("The loss of {} is {}.", fmt::join(names, " and of "), how));
-  return sentences;
-}
-
-std::string describe_export(const PrecisionResult& result) {
-  const auto& [path, check] = *result.exported;
-  const PlanVerdict& verdict = result.report.verdict;
-  const RuntimeIdentity& runtime = result.report.runtime;
-  if (result.report.chosen.schemes.empty() && check.samples == 0) {
-    return fmt::format("Wrote {} ({}): the original, unchanged, in one file.", path,
-                       format_bytes(check.bytes));
-  }
-  std::string text = fmt::format("Wrote {} ({}", path, format_bytes(check.bytes));
-  if (verdict.original_bytes) {
-    text +=
-        fmt::format(", {:.0f}% of the original", 100 * static_cast<double>(check.bytes) /
-                                                     static_cast<double>(*verdict.original_bytes));
-  }
-  const bool is_timed = verdict.time && (runtime.name != RuntimeIdentity().name ||
-                                         runtime.provider == kCommandProvider);
-  text += is_timed ? fmt::format("). In {} it runs at {} the original's speed",
-                                 describe_runtime(runtime),
-                                 format_speedup(verdict.speedup, verdict.speedup_noise))
-                   : "). No other runtime has timed it";
-  if (!verdict.is_loss_known) return text + ". Its loss is not known.";
-  if (is_timed && runtime.provider != kCommandProvider) {
-    return text + fmt::format(", and loses {} on the {} samples.", format_loss(verdict.loss),
-                              verdict.held_out_samples > 0 ? "held-out" : "search");
-  }
-  return text + fmt::format(
-                    ". Read back and run in Assay on {} sample{}, it loses {} (L2) where the plan "
-                    "loses {}.",
-                    check.samples, check.samples == 1 ? "" : "s", format_loss(check.file_loss),
-                    format_loss(check.plan_loss));
+  return located_at(options.model.string(), [&] {
+    const AssumedLayouts assumed = assume_layouts(graph, options.shapes);
+    Samples samples =
+        synthetic_samples(assumed.require_all(), kSyntheticSampleCount, options.run.seed);
+    samples.notes = assumed.notes;
+    return samples;
+  });
 }
 
 PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& monitor,
@@ -92,6 +59,13 @@ ExportedModel export_result(const PrecisionResult& result, const PrecisionOption
                                   target, monitor.part(0.1, 1));
   });
   return exported;
+}
+
+Study define_precision() {
+  return make_study<PrecisionOptions>(
+      {"precision", "Choose each node's precision by measurement",
+       "model.onnx --samples samples.npz --export small.onnx --report plan.html"},
+      [](const auto& options, const Monitor& monitor) { return run_precision(options, monitor); });
 }
 
 }  // namespace assay

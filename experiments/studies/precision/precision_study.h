@@ -11,8 +11,9 @@
 #include "assay/precision/checked_export.h"
 #include "assay/precision/recommendation.h"
 #include "assay/skeleton/image_feed.h"
+#include "assay/skeleton/samples.h"
 #include "experiments/studies/precision/runtime_choice.h"
-#include "experiments/studies/provenance.h"
+#include "experiments/studies/study.h"
 
 namespace assay {
 
@@ -60,12 +61,6 @@ struct PrecisionResult {
   std::vector<SamplePicture> pictures{};  ///< Of the first samples, if they are images.
 };
 
-/// A sentence for each way in which outputs were judged.
-std::vector<std::string> describe_judging(const PlanVerdict& verdict);
-
-/// Sentences on an export: its size, and its speed and loss where it was measured.
-std::string describe_export(const PrecisionResult& result);
-
 /// Called on the job's own thread whenever the result has grown.
 using PrecisionWatcher = std::function<void(const PrecisionResult&)>;
 
@@ -79,5 +74,16 @@ PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& mo
 /// is for another model.
 ExportedModel export_result(const PrecisionResult& result, const PrecisionOptions& options,
                             const Monitor& monitor = {});
+
+/// Reads the samples, or makes some up, and says how in their notes.
+Samples samples_for(const PrecisionOptions& options, const Graph& graph, Provenance& provenance,
+                    const Monitor& monitor);
+
+inline const auto& names_of(LossMetric /*value*/) { return kLossMetricNames; }
+inline const auto& names_of(CostMeasure /*value*/) { return kCostMeasureNames; }
+
+void fields(OptionList& list, PrecisionOptions& options);
+void fields(Fields& f, PrecisionResult& result);
+void describe(Document& document, const PrecisionResult& result);
 
 }  // namespace assay

@@ -8,7 +8,7 @@
 
 namespace assay::test {
 
-using Arguments = std::vector<std::string>;
+using CommandLine = std::vector<std::string>;
 
 struct Finished {
   int status;  ///< -1 if it was killed.
@@ -16,7 +16,7 @@ struct Finished {
   QString err;
 };
 
-inline void start_assay(QProcess& process, const Arguments& arguments) {
+inline void start_assay(QProcess& process, const CommandLine& arguments) {
   QStringList list;
   for (const std::string& argument : arguments) list << QString::fromStdString(argument);
   process.start(ASSAY_COMMAND, list);
@@ -28,14 +28,14 @@ inline Finished finish(QProcess& process) {
           process.readAllStandardOutput().toStdString(), process.readAllStandardError()};
 }
 
-inline Finished run_assay(const Arguments& arguments) {
+inline Finished run_assay(const CommandLine& arguments) {
   QProcess process;
   start_assay(process, arguments);
   return finish(process);
 }
 
 /// Checks that the command is refused with one line, which contains `cause`.
-inline void verify_exits_2(const Arguments& arguments, const char* cause) {
+inline void verify_exits_2(const CommandLine& arguments, const char* cause) {
   const Finished run = run_assay(arguments);
   QVERIFY2(
       run.status == 2 && run.out.empty() && run.err.count('\n') == 1 && run.err.contains(cause),

@@ -7,7 +7,7 @@
 #include "assay/formats/csv.h"
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "tests/experiments/cli/assay_process.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -118,7 +118,7 @@ class CommandTest : public QObject {
         run_assay({"precision", model_, "--samples", write_samples("some.npz", 100, 48), "--cost",
                    "bitops", "--save", path("plan.json"), "--json"});
     QCOMPARE(run.out, read_file(path("plan.json")));
-    QCOMPARE(format_result(to_json(load_precision_result(path("plan.json")))), run.out);
+    QCOMPARE(format_result(to_json(load_as<PrecisionResult>(path("plan.json")))), run.out);
     QVERIFY(Json::parse(run.out)["plan"]["int8_mac_share"] > 0.9);
     QVERIFY(Json::parse(run.out)["nodes"][0]["weights"]["size"] == 32 * 7 * 7);
 
@@ -133,7 +133,7 @@ class CommandTest : public QObject {
   void a_result_of_format_version_1_opens_and_runs() {
     const std::string stored = ASSAY_SOURCE_DIR "/tests/stored/precision-v1.json";
     for (const Json& change :
-         Json::diff(load_result(stored), to_json(load_precision_result(stored)))) {
+         Json::diff(load_result(stored), to_json(load_as<PrecisionResult>(stored)))) {
       QVERIFY2(change["op"] == "add", change.dump().c_str());
     }
     QCOMPARE(
@@ -187,7 +187,7 @@ class CommandTest : public QObject {
       Json changed = stored;
       changed[Json::json_pointer(pointer)] = value;
       save_result(path("changed.json"), changed);
-      return load_precision_result(path("changed.json"));
+      return load_as<PrecisionResult>(path("changed.json"));
     };
     ASSAY_VERIFY_REFUSED(load_with("/version", 2), "format version 2");
     ASSAY_VERIFY_REFUSED(load_with("/study", "infer"), "result of \"assay infer\"");

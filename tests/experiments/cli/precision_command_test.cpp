@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
-#include "experiments/studies/precision/precision_file.h"
 #include "experiments/studies/precision/precision_session.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "tests/experiments/cli/assay_process.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -55,7 +55,7 @@ class PrecisionCommandTest : public QObject {
     QVERIFY(result["nodes"][0]["scheme"] == "int8" && result["plan"]["int8_mac_share"] == 1);
     QVERIFY(result["nodes"][0]["snr_db"] > 30 && result["nodes"][0]["clip_rate"] == 0);
     QVERIFY(result["export"]["hash"] == content_hash(read_file(path("q.onnx"))));
-    QCOMPARE(format_result(to_json(load_precision_result(path("plan.json")))),
+    QCOMPARE(format_result(to_json(load_as<PrecisionResult>(path("plan.json")))),
              format_result(result));
     const Tensor planned = inferred("m.onnx", {"--plan", path("plan.json")});
     const double loss = relative_error(planned, inferred("m.onnx"));
@@ -71,9 +71,9 @@ class PrecisionCommandTest : public QObject {
     verify_exits_2(infer, "is not the file that was saved with it");
     std::filesystem::remove(path("a.npz"));
     verify_exits_2(infer, "that file is missing");
-    const PrecisionResult opened = load_precision_result(path("a.json"));
+    const PrecisionResult opened = load_as<PrecisionResult>(path("a.json"));
     QCOMPARE(opened.report.verdict.int8_mac_share, 1.0);
-    save_result(path("a.json"), to_json(opened), to_arrays(opened));
+    save_result(path("a.json"), store(opened));
     verify_exits_2(infer, "that file is missing");
   }
 
@@ -96,8 +96,8 @@ class PrecisionCommandTest : public QObject {
   }
 
   void a_runtime_that_cannot_be_found_names_both_ways_out() {
-    Arguments timed{"precision",         path("m.onnx"), "--samples",
-                    path("samples.npz"), "--export",     path("none.onnx")};
+    CommandLine timed{"precision",         path("m.onnx"), "--samples",
+                      path("samples.npz"), "--export",     path("none.onnx")};
     const QByteArray python = qgetenv("ASSAY_PYTHON");
     qputenv("ASSAY_PYTHON", path("no-python").c_str());
     verify_exits_2(timed, "pip install onnxruntime");

@@ -46,7 +46,7 @@ grid.stream = [10000, 1]
 
   std::string path(const char* name) const { return folder_->filePath(name).toStdString(); }
 
-  Arguments run_of(const std::string& toml, const char* out = "out") const {
+  CommandLine run_of(const std::string& toml, const char* out = "out") const {
     write_file(path("e.toml"), toml);
     return {"run", path("e.toml"), "--out", path(out), "--json"};
   }
@@ -61,7 +61,7 @@ grid.stream = [10000, 1]
   }
 
   bool runs_just(int trials, const std::string& toml) const {
-    Arguments arguments = run_of(toml);
+    CommandLine arguments = run_of(toml);
     std::erase(arguments, "--json");
     return run_assay(arguments).out.find(fmt::format("took on {} of", trials)) != std::string::npos;
   }
@@ -207,7 +207,7 @@ grid.stream = [10000, 1]
 
   void timings_of_different_cpus_are_never_pooled() {
     Json result = load_result(ASSAY_SOURCE_DIR "/tests/stored/infer-v1.json");
-    Arguments arguments{"report", "--json", "--report", path("all.csv")};
+    CommandLine arguments{"report", "--json", "--report", path("all.csv")};
     for (const auto& [cpu, time] : {std::pair{"one", 1.0}, {"two", 10.0}, {"one", 3.0}}) {
       result["provenance"]["cpu"] = cpu;
       result["median_ms"] = time;

@@ -2,9 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "assay/core/child_process.h"
 #include "assay/formats/file.h"
-#include "experiments/studies/command_line.h"
-#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_study.h"
+#include "experiments/studies/study.h"
 #include "tests/experiments/cli/assay_process.h"
 
 using namespace assay;
@@ -30,8 +31,27 @@ class StoredFormatsTest : public QObject {
                                              "optimize", "precision", "run"}));
   }
 
+  void every_stored_result_is_written_again_with_nothing_lost() {
+    for (const auto& entry : std::filesystem::directory_iterator(stored_)) {
+      if (extension_of(entry) != ".json") continue;
+      const Json again = Json::parse(format_result(open_result(entry.path()).stored().json));
+      // The keys of an object may have moved, and a sentence that is worked out may be reworded.
+      for (const auto& change : nlohmann::json::diff(load_result(entry), again)) {
+        QVERIFY2(change["op"] == "add" || change["path"] == "/finding",
+                 (entry.path().string() + change.dump()).c_str());
+      }
+    }
+  }
+
+  void the_manuals_reference_is_current() {
+    const char* path = ASSAY_SOURCE_DIR "/docs/reference.md";
+    const std::string page = run_assay({"--reference"}).out;
+    if (qEnvironmentVariableIsSet("ASSAY_UPDATE_DOCS")) write_file(path, page);
+    QVERIFY2(read_file(path) == page, "run again with ASSAY_UPDATE_DOCS=1");
+  }
+
   void a_stored_result_opens_with_its_arrays() {
-    const PrecisionResult result = load_precision_result(stored_ + "precision-arrays-v1.json");
+    const PrecisionResult result = load_as<PrecisionResult>(stored_ + "precision-arrays-v1.json");
     QCOMPARE(result.arrays_problem, "");
     QCOMPARE(result.report.worst_samples.at(0).outputs.at(0).fp32.shape(), (Shape{1, 4}));
   }
@@ -50,13 +70,12 @@ class StoredFormatsTest : public QObject {
     const std::string trace = folder_.filePath("it's $(a) trace.csv").toStdString();
     write_file(trace, "a b,c\n1,2\n3,2\n1,2\n5,2\n");
     const std::string model = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/model.onnx";
-    for (const Arguments& arguments :
-         {Arguments{"cache", trace, "--buckets", "1", "--column", "a b", "--seed", "4", "--json"},
-          Arguments{"inspect", model, "--shape", "image=2x1x28x28", "--isa", "portable",
-                    "--json"}}) {
+    for (const CommandLine& arguments :
+         {CommandLine{"cache", trace, "--buckets", "1", "--column", "a b", "--seed", "4", "--json"},
+          CommandLine{"inspect", model, "--shape", "image=2x1x28x28", "--isa", "portable",
+                      "--json"}}) {
       const std::string first = run_assay(arguments).out;
-      const std::string line =
-          command_line(arguments[0], read_result_header(Json::parse(first), arguments[0]));
+      const std::string line = open_result(StoredResult{Json::parse(first)}).command();
       QProcess shell;
       const std::string program = shell_quoted(ASSAY_COMMAND);
       shell.start("sh", {"-c", (program + line.substr(line.find(' ')) + " --json").c_str()});

@@ -6,7 +6,8 @@
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/analyze/analyze_file.h"
+#include "experiments/studies/analyze/analyze_study.h"
+#include "tests/experiments/studies/data_of.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
@@ -45,17 +46,17 @@ class AnalyzeStudyTest : public QObject {
                                 {"d", test::random_tensor({5, 4}, 1)}});
     const Json saved = to_json(run_analyze({.file = path("odd.npz")}));
     save_result(path("odd.json"), saved);
-    const AnalyzeResult loaded = load_analyze_result(path("odd.json"));
+    const AnalyzeResult loaded = load_as<AnalyzeResult>(path("odd.json"));
     QCOMPARE(format_result(to_json(loaded)), format_result(saved));
     QVERIFY(load_result(path("odd.json"))["tensors"][0]["condition_number"].is_null());
     QCOMPARE(format_condition(loaded.tensors[0].analysis.characteristics), "singular");
     QVERIFY(std::isinf(loaded.tensors[0].analysis.distribution.int8_snr_db));
     QCOMPARE(format_condition(loaded.tensors[1].analysis.characteristics), "undefined");
-    QCOMPARE(to_table(loaded).rows.size(), 4U);
+    QCOMPARE(test::data_of(loaded).rows.size(), 4U);
 
     Json damaged = saved;
     damaged["tensors"][3]["spectrum"]["indices"].erase(0);
-    ASSAY_VERIFY_REFUSED(analyze_result_from_json(damaged), "the result is damaged");
+    ASSAY_VERIFY_REFUSED(from_json<AnalyzeResult>(damaged), "the result is damaged");
   }
 
   void a_model_that_cannot_run_gives_its_initializers_and_constants() {

@@ -1,9 +1,9 @@
-#include "experiments/studies/cache/cache_file.h"
+#include "experiments/studies/cache/cache_study.h"
 
 #include <nlohmann/json.hpp>
 
-#include "experiments/studies/cache/cache_table.h"
 #include "tests/experiments/studies/cache_trace_file.h"
+#include "tests/experiments/studies/data_of.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -37,7 +37,7 @@ class CacheFileTest : public QObject {
 
   void aResultReadsBackWhole() {
     const std::string text = format_result(to_json(result_));
-    QCOMPARE(format_result(to_json(cache_result_from_json(Json::parse(text)))), text);
+    QCOMPARE(format_result(to_json(from_json<CacheResult>(Json::parse(text)))), text);
   }
 
   void aDamagedResultIsRefused() {
@@ -50,12 +50,12 @@ class CacheFileTest : public QObject {
     for (const auto& [place, value] : damages) {
       Json json = to_json(result_);
       json.at(Json::json_pointer(place)) = value;
-      ASSAY_VERIFY_REFUSED(cache_result_from_json(json), "damaged");
+      ASSAY_VERIFY_REFUSED(from_json<CacheResult>(json), "damaged");
     }
   }
 
   void theTableHasARowForEachRunAndRounding() {
-    const QStringList lines = QString::fromStdString(format_csv(to_table(result_))).split('\n');
+    const QStringList lines = QString::fromStdString(csv_of(test::data_of(result_))).split('\n');
     QCOMPARE(lines.size(), 6);
     QVERIFY(lines[0].startsWith("trace,policy,capacity,requests,hits,misses,evictions,"));
     QVERIFY(lines[1].startsWith("trace.csv,fifo,2,8,2,6,4,25,"));

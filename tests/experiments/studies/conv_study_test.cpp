@@ -4,12 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include "assay/tuning/cost_model.h"
-#include "experiments/studies/conv/conv_file.h"
 #include "experiments/studies/conv/conv_picks.h"
-#include "experiments/studies/conv/conv_table.h"
+#include "experiments/studies/conv/conv_study.h"
 #include "experiments/studies/model/infer_study.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "tests/experiments/studies/conv_layers.h"
+#include "tests/experiments/studies/data_of.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
@@ -133,15 +133,15 @@ class ConvStudyTest : public QObject {
     QVERIFY(result.map->cells.at(1).geometry == square_layer(5, 3, 8, 3));
     const Json json = to_json(result);
     save_result(list.path("result.json"), json);
-    QVERIFY(to_json(load_conv_result(list.path("result.json"))) == json);
-    const Table table = to_table(result);
+    QVERIFY(to_json(load_as<ConvResult>(list.path("result.json"))) == json);
+    const Table table = test::data_of(result);
     QCOMPARE(table.rows.size(), 4 * convolution_algorithms().size());
-    QVERIFY(format_csv(table).find("input,'=large,") != std::string::npos);
+    QVERIFY(csv_of(table).find("input,'=large,") != std::string::npos);
   }
 
   void a_stored_result_opens_and_a_damaged_one_is_refused() {
     const Json stored = load_result(ASSAY_SOURCE_DIR "/tests/stored/conv-v1.json");
-    const double regret = conv_result_from_json(stored).standing(ConvChooser::FixedRule).regret;
+    const double regret = from_json<ConvResult>(stored).standing(ConvChooser::FixedRule).regret;
     QCOMPARE(regret, stored["regret"]["fixed_rule"].get<double>());
     const std::pair<const char*, Json> damages[] = {{"/layers", Json::array()},
                                                     {"/layers/0/candidates", Json::array()},
@@ -154,7 +154,7 @@ class ConvStudyTest : public QObject {
     for (const auto& [place, value] : damages) {
       Json json = stored;
       json[Json::json_pointer(place)] = value;
-      ASSAY_VERIFY_REFUSED(conv_result_from_json(json), "damaged");
+      ASSAY_VERIFY_REFUSED(from_json<ConvResult>(json), "damaged");
     }
   }
 };

@@ -6,8 +6,9 @@
 #include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/run_history.h"
-#include "experiments/studies/optimize/optimize_file.h"
 #include "experiments/studies/optimize/optimize_stream.h"
+#include "experiments/studies/optimize/optimize_study.h"
+#include "tests/experiments/studies/data_of.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -139,20 +140,20 @@ class OptimizeStudyTest : public QObject {
     QCOMPARE(result.problems.size(), 2U);
     QCOMPARE(result.provenance.inputs.size(), 2U);
     QCOMPARE(result.problems[1].spectrum.at(0), 4.0);
-    QCOMPARE(to_table(result).rows.size(), 2 * kOptimizationAlgorithms.size());
-    QCOMPARE(to_table(result).rows[0].size(), to_table(result).columns.size());
+    QCOMPARE(test::data_of(result).rows.size(), 2 * kOptimizationAlgorithms.size());
+    QCOMPARE(test::data_of(result).rows[0].size(), test::data_of(result).headings.size());
   }
 
   void a_result_survives_json_and_a_damaged_one_is_refused() {
     const Json single = to_json(run_optimize({.input = write("singular.csv", "1,1\n1,1\n")}));
     const Json stream = to_json(run_optimize(short_stream_));
     for (const std::string& text : {format_result(single), format_result(stream)}) {
-      QCOMPARE(format_result(to_json(optimize_result_from_json(Json::parse(text)))), text);
+      QCOMPARE(format_result(to_json(from_json<OptimizeResult>(Json::parse(text)))), text);
     }
     const auto with = [&](const char* pointer, const Json& value) {
       Json damaged = stream;
       damaged.at(Json::json_pointer(pointer)) = value;
-      return optimize_result_from_json(damaged);
+      return from_json<OptimizeResult>(damaged);
     };
     ASSAY_VERIFY_REFUSED(with("/problems", Json::array()), "damaged");
     ASSAY_VERIFY_REFUSED(with("/problems/1/runs/0/algorithm", "cg"), "lacks some of its runs");

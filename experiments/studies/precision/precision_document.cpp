@@ -1,0 +1,295 @@
+#include <fmt/ranges.h>
+#include <algorithm>
+
+#include "experiments/document/format.h"
+#include "experiments/studies/graph_fields.h"
+#include "experiments/studies/precision/plan_text.h"
+
+namespace assay {
+namespace {
+
+Cell loss_cell(double loss) { return measure_cell("loss", loss); }
+Cell share_cell(const PlanPoint& plan) {
+  return measure_cell("int8_mac_share", plan.int8_mac_share);
+}
+
+std::string speedup_title(const PrecisionResult& result) {
+  return result.cost == CostMeasure::Time ? "speed-up in " + runtime_title(result.report.runtime)
+                                          : std::string(MeasureStyle::of("bitops_ratio").title);
+}
+
+// The fastest of a node's candidates that `suits`. Null if there is none.
+template <class Test>
+const PrecisionCandidate* fastest_of(const PrecisionRecommendation& node, const Test& suits) {
+  const PrecisionCandidate* best = nullptr;
+  for (const PrecisionCandidate& candidate : node.candidates) {
+    if (suits(candidate.scheme) &&
+        (best == nullptr || candidate.speedup_ratio > best->speedup_ratio))
+      best = &candidate;
+  }
+  return best;
+}
+
+void add_answer(Document& document, const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  const PlanVerdict& verdict = report.verdict;
+  document.title = "Precision plan";
+  document.finding = verdict.finding;
+  document.add_measure(result.cost == CostMeasure::Time ? "speedup" : "bitops_ratio",
+                       verdict.speedup);
+  document.add_measure("loss", verdict.loss);
+  document.add_measure("int8_mac_share", verdict.int8_mac_share);
+  document.add_measure("meets_criteria", verdict.meets_criteria);
+  document.add_measure("fixed_rule_loss", report.fixed_rule.loss);
+  if (verdict.time) document.add_measure("time_ms", verdict.time->median_ms);
+  // Times from another version of a runtime, or from a worker on another CPU, must not be pooled.
+  if (report.runtime.name != RuntimeIdentity().name && !report.runtime.version.empty()) {
+    document.timed_on = describe_runtime(report.runtime);
+  }
+
+  auto& keys = document.key_figures;
+  keys.push_back(
+      {speedup_text({0, verdict.speedup, 0, {}, verdict.speedup_noise}), speedup_title(result)});
+  if (verdict.bytes && verdict.original_bytes) {
+    keys.push_back({format_bytes(*verdict.bytes),
+                    "in size; the original has " + format_bytes(*verdict.original_bytes)});
+  }
+  keys.push_back({verdict.is_loss_known ? loss_cell(verdict.loss).text : "not known", "loss"});
+  if (verdict.is_loss_known && verdict.loss_bound > 0) {
+    keys.back().caption +=
+        fmt::format("; at most {} with 95% confidence", format_bound(*verdict.loss_bound));
+  }
+  keys.push_back({format_percent(verdict.int8_mac_share), "of the MACs in 8 bits"});
+  keys.push_back({verdict.meets_criteria  ? "yes"
+                  : verdict.is_loss_known ? "NO"
+                                          : "not known",
+                  "criteria met"});
+
+  document.add_notes(describe_judging(verdict));
+  document.add_notes(result.graph.notes);
+  document.add_note(
+      result.cost == CostMeasure::Time
+          ? fmt::format("Every time and speed-up was measured in {}. After a speed-up, ± is one "
+                        "standard error.",
+                        describe_runtime(report.runtime))
+          : fmt::format("The plan is for {}. Nothing was timed, so every speed-up is an estimate.",
+                        runtime_title(report.runtime)));
+  if (result.exported) document.add_paragraph(describe_export(result));
+}
+
+std::string next_step(const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  const bool is_timed = result.cost == CostMeasure::Time;
+  if (!report.verdict.is_loss_known)
+    return "give real inputs with --samples, so that the loss can be measured.";
+  if (report.chosen.schemes.empty()) {
+    return fmt::format(
+        "keep the original, or allow more loss with --max-loss.{}",
+        is_timed ? " If a smaller file matters more than speed on this CPU, use --cost bitops."
+                 : "");
+  }
+  if (result.exported) {
+    return fmt::format(
+        "load {} in {} in place of the original.{}", result.exported->path,
+        runtime_title(report.runtime),
+        is_timed ? "" : " To learn whether it is faster there, leave out --cost bitops.");
+  }
+  if (report.runtime.name != RuntimeIdentity().name)
+    return "add --export OUT.onnx to write the quantised model.";
+  return "add --export OUT.onnx for a model that is planned for ONNX Runtime, or --save PLAN.json "
+         "to run this plan in Assay's engine.";
+}
+
+Chart front_chart(const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  const auto series = [](const char* name, std::span<const PlanPoint> plans) {
+    Chart::Series made{name, {}, false};
+    for (const PlanPoint& plan : plans) {
+      if (plan.speedup > 0) made.points.emplace_back(100 * plan.loss, plan.speedup);
+    }
+    return made;
+  };
+  return {"Loss against speed-up.",
+          fmt::format("Each point is a whole plan. The budget is {}.",
+                      format_loss(result.criteria.max_accuracy_loss)),
+          {"loss on the search samples, %"},
+          {speedup_title(result)},
+          {series("Pareto front", report.front), series("fixed rule", {&report.fixed_rule, 1}),
+           series("chosen", {&report.chosen, 1})}};
+}
+
+Table plans_table(const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  const PlanVerdict& verdict = report.verdict;
+  Table table{{"plan", ">8-bit MACs", '>' + speedup_title(result),
+               verdict.is_loss_known ? ">loss on search samples" : ">loss on synthetic inputs"}};
+  const auto add = [&](const std::string& name, const PlanPoint& plan) {
+    table.add({name, share_cell(plan), speedup_text(plan), loss_cell(plan.loss)});
+  };
+  add("chosen", report.chosen);
+  if (verdict.predicted_loss || verdict.predicted_speedup) {
+    table.add({"chosen, as predicted", "",
+               verdict.predicted_speedup ? format_ratio(*verdict.predicted_speedup) : "",
+               verdict.predicted_loss ? loss_cell(*verdict.predicted_loss) : ""});
+  }
+  add(fmt::format("fixed rule (all {})", name_of(kFixedRuleScheme)), report.fixed_rule);
+  if (report.oracle)
+    add(fmt::format("oracle (regret {:.2f})", report.regret.value_or(1)), *report.oracle);
+  return table;
+}
+
+Table outputs_table(const PlanVerdict& verdict) {
+  Table table{{"output", verdict.held_out_samples > 0 ? ">loss, held out" : ">loss", ">95% bound",
+               ">budget"}};
+  for (const OutputVerdict& output : verdict.outputs) {
+    table.add({output.name, verdict.is_loss_known ? loss_cell(output.loss) : "not known",
+               output.loss_bound ? loss_cell(*output.loss_bound) : "", loss_cell(output.budget)});
+  }
+  return table;
+}
+
+void add_race(Document& document, const PrecisionReport& report) {
+  Table table{{"plan", ">8-bit MACs", ">loss, held out", ">time", ">speed-up", "outcome"}};
+  for (const auto& [name, point, loss, time, chosen] : report.finalists) {
+    // Results of the first release hold no verdicts, and timed only the plans that kept the budget.
+    const std::string lost = point.verdict.empty() && !time ? "over the budget" : point.verdict;
+    table.add({name, share_cell(point), loss ? loss_cell(*loss) : "",
+               time ? format_time(time->median_ms) : "", time ? speedup_text(point) : "",
+               chosen ? "chosen" : lost});
+  }
+  document.add_table("The race in " + runtime_text(report.runtime), std::move(table), true);
+  if (report.finalists.size() < 2) return;
+  document.add_note(
+      "Each plan was timed alternately with the original, whose own time drifts between rounds. "
+      "So compare the speed-ups, and not the times.");
+}
+
+// By what each costs in fp32: its time where that was measured, and else its MACs.
+std::vector<NodeId> choices_by_cost(const PrecisionReport& report) {
+  std::vector<NodeId> ids;
+  for (const auto& [id, advice] : report.nodes) {
+    if (chosen_candidate(advice) != nullptr) ids.push_back(id);
+  }
+  std::ranges::stable_sort(ids, std::greater(), [&](NodeId id) {
+    const PrecisionCandidate* fp32 = fastest_of(report.nodes.at(id), std::not_fn(is_quantized));
+    return fp32 == nullptr ? 0 : fp32->time ? fp32->time->median_ms : fp32->bitops;
+  });
+  return ids;
+}
+
+// A terminal has no room for a sentence in each row, and most differ only in their figures. So each
+// kind of reason gets a letter, and is given once.
+class Reasons {
+ public:
+  std::string letter_of(const NodeSummary& node, const std::string& reasoning) {
+    std::string pattern = reasoning;
+    std::erase_if(pattern, [](char c) { return c == '.' || (c >= '0' && c <= '9'); });
+    const auto [entry, is_new] = letters_.try_emplace(pattern, format_letter(letters_.size()));
+    if (is_new)
+      notes_.push_back(fmt::format("{}, as for {}: {}", entry->second, node.name, reasoning));
+    return entry->second;
+  }
+
+  const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  std::map<std::string, std::string> letters_;
+  std::vector<std::string> notes_;
+};
+
+void add_choices(Document& document, const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  const std::vector<NodeId> ids = choices_by_cost(report);
+  Reasons reasons;
+  bool has_brackets = false;
+  Table table{
+      {">id", "name", ">MACs", "scheme", "runs as", ">loss", ">speed-up", ">confidence", "why"}};
+  for (const NodeId id : std::span(ids).first(document.rows_shown(ids.size()))) {
+    const NodeSummary& node = result.graph.nodes[id];
+    const PrecisionRecommendation& advice = report.nodes.at(id);
+    const PrecisionCandidate& chosen = *chosen_candidate(advice);
+    const PrecisionCandidate* rival =
+        is_quantized(chosen.scheme) ? nullptr : fastest_of(advice, is_quantized);
+    const std::string algorithm = algorithm_text(node, chosen, report.runtime);
+    has_brackets = has_brackets || rival != nullptr;
+    table.add(
+        {id, node.name, macs_cell(node), name_of(advice.scheme),
+         algorithm.empty() ? advice.runs_as : algorithm,
+         rival != nullptr ? '(' + loss_text(*rival) + ')' : loss_text(chosen),
+         rival != nullptr ? '(' + speedup_text(advice, *rival) + ')' : speedup_text(advice, chosen),
+         fmt::format("{:.2f}", advice.confidence),
+         document.detail == Detail::Full ? advice.reasoning
+                                         : reasons.letter_of(node, advice.reasoning)});
+  }
+  if (table.rows.empty()) return;
+  table.drop_empty_columns();
+  table.rows.resize(ids.size());
+  document.add_ranking("The choice for each node, costliest first", std::move(table));
+  if (has_brackets)
+    document.add_note(
+        "Figures in brackets are of the fastest quantised form, which was not chosen.");
+  document.add_notes(reasons.notes());
+  if (document.is_brief()) return;
+  // Results from before there were bounds hold a score.
+  const bool is_probability = report.verdict.loss_bound || !report.verdict.is_loss_known;
+  document.add_note(fmt::format(
+      "A node's loss is at the model's outputs, with every other node left alone; ≈ marks an "
+      "estimate. Its confidence is {}.",
+      is_probability
+          ? "the probability that other samples and timings would give it the same scheme"
+          : "a score from 0 to 1"));
+}
+
+Table other_nodes_table(const PrecisionResult& result) {
+  Table table{{">id", "name", "operator", "runs as"}};
+  for (const auto& [id, advice] : result.report.nodes) {
+    const NodeSummary& node = result.graph.nodes[id];
+    if (!advice.candidates.empty() || advice.runs_as.empty() || node.folded) continue;
+    table.add({id, node.name, node.op, advice.runs_as});
+  }
+  return table;
+}
+
+Table plan_data(const PrecisionResult& result) {
+  Table table = graph_data(result.graph);
+  table.headings.pop_back();  // No node of a model that ran has a problem.
+  for (Table::Row& row : table.rows) row.pop_back();
+  table.headings.insert(
+      table.headings.end(),
+      {"scheme", "algorithm", "time_ms", "accuracy_loss", "speedup_ratio", "confidence",
+       "int8_loss", "int8_speedup", "reasoning", "clip_rate", "snr_db", "runs_as"});
+  for (const auto& [id, node] : result.report.nodes) {
+    const PrecisionCandidate* chosen = chosen_candidate(node);
+    const PrecisionCandidate* int8 =
+        fastest_of(node, [](Scheme scheme) { return scheme == kFixedRuleScheme; });
+    Table::Row& row = table.rows.at(id);
+    row.insert(
+        row.end(),
+        {name_of(node.scheme), chosen != nullptr ? format_word(chosen->algorithm) : "",
+         chosen != nullptr && chosen->time ? chosen->time->median_ms : Cell(), node.accuracy_loss,
+         node.speedup_ratio, node.confidence, int8 != nullptr ? int8->accuracy_loss : Cell(),
+         int8 != nullptr ? int8->speedup_ratio : Cell(), node.reasoning,
+         node.rounding ? node.rounding->clip_rate : Cell(),
+         node.rounding ? reported_snr_db(node) : Cell(), node.runs_as});
+  }
+  return table;
+}
+
+}  // namespace
+
+void describe(Document& document, const PrecisionResult& result) {
+  add_answer(document, result);
+  if (document.detail != Detail::Full) document.add_paragraph("Next: " + next_step(result));
+  document.add_figures("samples", {}, result.pictures);
+  document.add_figures("front", {front_chart(result)});
+  if (document.is_brief()) return add_choices(document, result);
+  document.add_table("Beside the alternatives", plans_table(result), true);
+  document.add_table("Each output", outputs_table(result.report.verdict), true);
+  add_race(document, result.report);
+  document.add_figures("plan");
+  add_choices(document, result);
+  document.add_table("What became of the other nodes", other_nodes_table(result), true);
+  document.data = plan_data(result);
+}
+
+}  // namespace assay

@@ -1,0 +1,130 @@
+#include <algorithm>
+
+#include "assay/onnx/dialects/dialect.h"
+#include "experiments/studies/precision/precision_study.h"
+#include "experiments/studies/runnable_model.h"
+
+namespace assay {
+namespace {
+
+constexpr EnumNames<std::string_view, 4> kLayerOperators{"layer type",
+                                                         {{{"Conv", "conv"},
+                                                           {"ConvTranspose", "convtranspose"},
+                                                           {"MatMul", "matmul"},
+                                                           {"Gemm", "gemm"}}}};
+
+// A rule for one of these changes nothing, but the window offers one for every type that has MACs.
+constexpr auto kUnquantizedLayers =
+    std::to_array<std::string_view>({"LSTM", "GRU", "RNN", "Einsum", "ConvInteger", "MatMulInteger",
+                                     "QLinearConv", "QLinearMatMul"});
+
+void add_criteria_options(OptionList& list, PrecisionOptions& options) {
+  PrecisionCriteria& criteria = options.criteria;
+  list.add(
+          "criteria", "A loss budget of 0.01, 0.02 or 0.05",
+          [&criteria](const std::string& name) { criteria = kCriteriaNames.parse(name); },
+          [] { return Words(); })
+      .one_of(names_in(kCriteriaNames))
+      .by_default("balanced");
+  list.add("max-loss", criteria.max_accuracy_loss, "A loss budget of your own").recorded();
+  list.add("min-speedup", criteria.min_speedup, "The least speed-up that meets the criteria")
+      .recorded();
+  list.add("output-budget", options.output_budgets, "One output's own loss budget")
+      .shown_as("NAME=LOSS");
+  list.add("metric", options.metric, "What the loss is; auto takes the error in what varies")
+      .recorded();
+  list.add("cost", options.cost, "What is minimised: measured time, or MACs × bits × bits")
+      .recorded();
+}
+
+void add_profile_options(OptionList& list, std::map<std::string, PrecisionProfile>& profiles) {
+  const auto profile_of = [&profiles](const std::string& op) -> PrecisionProfile& {
+    const bool is_kept = std::ranges::count(kUnquantizedLayers, op) > 0;
+    return profiles[is_kept ? op : std::string(kLayerOperators.parse(op))];
+  };
+  const auto words_of = [&profiles](bool sensitive) {
+    Words words;
+    for (const auto& [op, profile] : profiles) {
+      if (profile.quantization_sensitive != sensitive) continue;
+      words.push_back(sensitive ? op : op + '=' + format_word(profile.recommended_scheme));
+    }
+    return words;
+  };
+  const auto prefer = [profile_of](const std::string& word) {
+    const auto [op, scheme] = parse_assignment(word);
+    profile_of(op).recommended_scheme = kSchemeNames.parse(scheme);
+  };
+  list.add("prefer", "The scheme that wins an operator type's ties", prefer,
+           std::bind_front(words_of, false))
+      .shown_as("OP=SCHEME,...")
+      .listed();
+  list.add(
+          "sensitive", "Operator types that stay in fp32",
+          [profile_of](const std::string& op) { profile_of(op).quantization_sensitive = true; },
+          std::bind_front(words_of, true))
+      .shown_as("OP,...")
+      .listed();
+}
+
+void add_rule_options(OptionList& list, PrecisionOptions& options) {
+  const auto pin = [&options](const std::string& word) {
+    const auto [pattern, scheme] = parse_assignment(word);
+    options.pins.push_back({pattern, kSchemeNames.parse(scheme)});
+  };
+  const auto pins = [&options] {
+    return names_in(options.pins, [](const SchemePin& each) {
+      return each.pattern + '=' + format_word(each.scheme);
+    });
+  };
+  PrecisionStrategy& strategy = options.strategy;
+  list.add("schemes", options.schemes, "Allow only these").by_default("all");
+  list.add("pin", "Fix nodes by name. The last match counts, and overrides --schemes", pin, pins)
+      .shown_as("GLOB=SCHEME")
+      .repeated();
+  add_profile_options(list, options.profiles);
+  list.add("priority", strategy.priorities, "Breaks ties between schemes, and 0 forbids one")
+      .shown_as("SCHEME=X,...");
+  list.add("performance-weight", strategy.performance_weight,
+           "More lets a small gain spend more of the budget");
+  list.add("accuracy-weight", strategy.accuracy_weight, "More lets a small gain spend less of it");
+  list.add("weight-bits", options.weight_bits, "7 or 8 for every 8-bit layer")
+      .within(7, 8)
+      .by_default("the better for each");
+}
+
+void add_runtime_options(OptionList& list, PrecisionOptions& options) {
+  RuntimeOptions& runtime = options.runtime;
+  list.add(
+          "runtime", "Where the plan will run",
+          [&runtime](const std::string& name) { runtime.name = dialect_of(name).runtime; },
+          [&options] { return Words{runtime_of(options)}; })
+      .one_of(names_in(dialects(), &Dialect::runtime))
+      .by_default(fmt::format("{} with --export, else {}", kUsualRuntime, RuntimeIdentity().name))
+      .recorded();
+  list.add("provider", runtime.provider, "The runtime's execution provider or device")
+      .by_default("its CPU");
+  list.add("worker", runtime.worker, "Start the runtime's worker this way, as over ssh")
+      .as(OptionSpec::Type::Command);
+  list.add("worker-timeout", runtime.worker_timeout_s,
+           "How long a worker may be silent, besides 1 s for each MB of the model")
+      .shown_as("SECONDS");
+  list.add("measure-with", options.measure_with,
+           "Time plans with a command that prints milliseconds for the model at {}")
+      .as(OptionSpec::Type::Command);
+}
+
+}  // namespace
+
+void fields(OptionList& list, PrecisionOptions& options) {
+  add_model_option(list, options.model);
+  add_samples_option(list, options.samples)
+      .by_default("synthetic inputs, with no range fitted and no loss claimed");
+  add_shape_option(list, options.shapes).excludes("samples");
+  add_criteria_options(list, options);
+  add_runtime_options(list, options);
+  add_rule_options(list, options);
+  fields(list, options.images);
+  list.output("export", options.export_path, "OUT.onnx", "Write the quantised model");
+}
+
+}  // namespace assay
