@@ -38,7 +38,7 @@ struct TerminalFlags {
 
 std::string help_of(const OptionSpec& option) {
   std::string help = option.help;
-  if (!option.choices.empty()) help += fmt::format(": {}", fmt::join(option.choices, ", "));
+  if (!option.choices.empty()) help += fmt::format(" ({})", fmt::join(option.choices, ", "));
   if (option.count == OptionSpec::Count::Repeated && !option.is_positional)
     help += ". May be repeated";
   if (option.is_required && option.stand_in.empty() && !option.is_positional) help += ". Required";
@@ -56,9 +56,10 @@ void add_flags(CLI::App& command, const Study& study, TerminalFlags& terminal) {
     CLI::Option* flag =
         is_switch ? command.add_flag(name) : command.add_option(name)->type_name(option.form);
     flag->description(help_of(option));
-    if (!is_switch && option.count != OptionSpec::Count::One) {
-      flag->expected(1, -1)->allow_extra_args(option.is_positional);
-    }
+    if (!is_switch) flag->take_all();
+    if (option.is_positional && option.count != OptionSpec::Count::One)
+      flag->expected(1, -1)->allow_extra_args();
+    if (option.is_positional && option.stand_in.empty()) flag->required();
     if (index++ >= options.own_count()) flag->group(kCommon);
     if (option.type == OptionSpec::Type::Output) flag->group("Files to write");
     if (option.is_hidden) flag->group("");

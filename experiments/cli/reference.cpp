@@ -36,7 +36,7 @@ std::string options_table(const StudyOptions& options, bool own) {
     if ((index++ < options.own_count()) != own || option.is_hidden) continue;
     std::string meaning = option.help;
     if (!option.choices.empty())
-      meaning += fmt::format(": `{}`", fmt::join(option.choices, "`, `"));
+      meaning += fmt::format(" (`{}`)", fmt::join(option.choices, "`, `"));
     if (option.count == OptionSpec::Count::Repeated) meaning += ". May be repeated";
     if (!option.needed.empty()) meaning += fmt::format(". Needs `{}`", option.needed);
     const std::string required = option.stand_in.empty()

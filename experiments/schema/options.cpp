@@ -197,13 +197,7 @@ void OptionList::check(const Arguments& arguments) const {
            (find(name)->type != OptionSpec::Type::Switch || words->second.back() != "false");
   };
   for (const auto& [name, words] : arguments) {
-    const OptionSpec* option = find(name);
-    if (option == nullptr) refuse("there is no option --{}", name);
-    // Most likely an unset shell variable, which must not pass for the default.
-    if (std::ranges::count(words, "") > 0) refuse("{} is empty", flag_of(*option));
-    if (option->count == OptionSpec::Count::One && words.size() > 1) {
-      refuse("{} takes one value, and has {}", flag_of(*option), words.size());
-    }
+    if (find(name) == nullptr) refuse("there is no option --{}", name);
   }
   for (const OptionSpec& option : options_) {
     const std::string flag = flag_of(option);
@@ -226,6 +220,11 @@ void OptionList::set(const Arguments& arguments) const {
   for (const OptionSpec& option : options_) {
     const auto given = arguments.find(option.name);
     if (given == arguments.end()) continue;
+    // Most likely an unset shell variable, which must not pass for the default.
+    if (std::ranges::count(given->second, "") > 0) refuse("{} is empty", flag_of(option));
+    if (option.count == OptionSpec::Count::One && given->second.size() > 1) {
+      refuse("{} takes one value, and has {}", flag_of(option), given->second.size());
+    }
     const bool is_list = option.count == OptionSpec::Count::List;
     for (const std::string& word : is_list ? split_at_commas(given->second) : given->second) {
       try {

@@ -113,8 +113,8 @@ StudyOptions::StudyOptions(const Study& study) : values_(study.bind(list_)) {
 }
 
 void StudyOptions::parse(const Arguments& arguments) {
-  list_.check(arguments);
   list_.set(arguments);
+  list_.check(arguments);
 }
 
 Outcome run_study(const Study& study, const Arguments& arguments, const Monitor& monitor) {

@@ -98,7 +98,7 @@ Table trials_table(const ConvResult& result) {
                    picks_of_trial(layer, *trial)});
       } else if (layer.obstacles.contains(algorithm)) {
         table.add({*first_cell++, format_word(algorithm)}).back() =
-            "none: " + layer.obstacles.at(algorithm);
+            "does not apply: " + layer.obstacles.at(algorithm);
       }
     }
   }

@@ -25,7 +25,7 @@ class CacheCommandTest : public QObject {
       const QString flags =
           "--generate %1 --requests 8000 --shapes 200 --period 1000 --write-trace";
       QCOMPARE(run_with(flags.arg(name.c_str()), copy), 0);
-      QVERIFY(process_.readAllStandardOutput().contains("Recommended: "));
+      QVERIFY(process_.readAllStandardOutput().contains("recommended capacity"));
       QVERIFY(assay::read_file(copy.toStdString()) ==
               assay::read_file(ASSAY_SOURCE_DIR "/datasets/traces/" + name + ".csv"));
     }

@@ -193,7 +193,8 @@ class CommandTest : public QObject {
     ASSAY_VERIFY_REFUSED(load_with("/study", "infer"), "result of \"assay infer\"");
     ASSAY_VERIFY_REFUSED(load_with("/plan", 3), "changed.json: the result is damaged");
     ASSAY_VERIFY_REFUSED(load_with("/nodes/3/input_scale", 0), "impossible scale");
-    ASSAY_VERIFY_REFUSED(load_with("/nodes/3/input_zero_point", 4294967299), "impossible");
+    ASSAY_VERIFY_REFUSED(load_with("/nodes/3/input_zero_point", 4294967299), "out of range");
+    ASSAY_VERIFY_REFUSED(load_with("/nodes/3/input_zero_point", 256), "impossible");
     ASSAY_VERIFY_REFUSED(load_with("/nodes/2/predecessors/0", 999), "no node 999");
     write_file(path("deep.json"), std::string(100000, '['));
     ASSAY_VERIFY_REFUSED(load_result(path("deep.json")), "nested");

@@ -38,9 +38,9 @@ class ConvCommandTest : public QObject {
     QVERIFY(small["candidates"][1]["time_ms"] == 3 && small["candidates"][1]["error"] == 1e-7);
     QVERIFY(assay::read_file(list_->path("layers-report.csv")).starts_with("source,name,"));
 
-    QCOMPARE(run_with("layers.csv"), 0);
+    QCOMPARE(run_with("layers.csv --details"), 0);
     const QString text = process_.readAllStandardOutput();
-    for (const char* part : {"fixed rule (2.00)", "no winograd: ", "plain sum", "--retune"}) {
+    for (const char* part : {"fixed rule (2.00)", "does not apply: ", "plain sum", "--retune"}) {
       QVERIFY2(text.contains(part), part);
     }
   }

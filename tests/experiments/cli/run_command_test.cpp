@@ -201,8 +201,8 @@ grid.stream = [10000, 1]
     const Json slipped = report("s2");
     QVERIFY(slipped["counts"]["missing"] == 8 && slipped["counts"]["duplicate"] == 8);
     const std::string text = run_assay({"report", path("s1"), path("s2")}).out;
-    QVERIFY(text.find("missing: " + clean["trials"][2]["id"].get<std::string>()) !=
-            std::string::npos);
+    const size_t row = text.find(clean["trials"][2]["id"].get<std::string>());
+    QVERIFY(text.substr(row, text.find('\n', row) - row).ends_with("missing"));
   }
 
   void timings_of_different_cpus_are_never_pooled() {

@@ -105,11 +105,13 @@ class ConvStudyTest : public QObject {
     const PlantedRecords records;
     const std::string model = example_file("model.onnx");
     const auto outputs = [&](ConvolutionAlgorithm algorithm) {
-      const InferResult result = run_infer({.model = model,
-                                            .samples = example_file("samples.npz"),
-                                            .algorithm = algorithm,
-                                            .keep_outputs = true});
-      return result.outputs.begin()->second.to_vector<float>();
+      const QTemporaryDir folder;
+      const std::string file = folder.filePath("outputs.npz").toStdString();
+      run_infer({.model = model,
+                 .samples = example_file("samples.npz"),
+                 .algorithm = algorithm,
+                 .outputs = file});
+      return read_npz(file).begin()->second.to_vector<float>();
     };
     const auto by_bitops = [&] {
       return run_precision({.model = model, .cost = CostMeasure::Bitops}).report.plan;

@@ -166,7 +166,7 @@ class OptimizeStudyTest : public QObject {
   void a_family_is_read_as_it_is_written() {
     const ProblemFamily family{ObjectiveKind::Hinge, 7, 3, 2.5, SpectrumShape::Linear, 0.25, 2};
     QCOMPARE(format_family(parse_family(format_family(family), {})), format_family(family));
-    ASSAY_VERIFY_REFUSED(parse_family("rows=1.5", {}), "not a valid number");
+    ASSAY_VERIFY_REFUSED(parse_family("rows=1.5", {}), "not a whole number");
     ASSAY_VERIFY_REFUSED(parse_family("depth=1", {}), "unknown setting");
   }
 
