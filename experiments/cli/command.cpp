@@ -42,6 +42,7 @@ std::string help_of(const OptionSpec& option) {
   if (option.count == OptionSpec::Count::Repeated && !option.is_positional)
     help += ". May be repeated";
   if (option.is_required && option.stand_in.empty() && !option.is_positional) help += ". Required";
+  if (!option.needed.empty()) help += ". Needs --" + option.needed;
   return option.default_text.empty() ? help : help + ". Default: " + option.default_text;
 }
 

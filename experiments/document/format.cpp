@@ -41,7 +41,7 @@ constexpr auto kMeasureStyles = std::to_array<MeasureStyle>({
     {"condition_number", "condition number"},
     {"worst_condition_number", "worst condition number"},
     {"sparsity", "sparsity", "%", 100},
-    {"tensors", "tensors"},
+    {"tensors", "tensor count"},
     {"size", "elements"},
 });
 

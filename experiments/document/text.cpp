@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "assay/core/printable.h"
 #include "assay/formats/csv.h"
@@ -16,15 +17,29 @@ size_t text_width(std::string_view text) {
   return std::ranges::count_if(text, [](char c) { return (c & 0xC0) != 0x80; });
 }
 
+// A figure stays on one line with its unit and its noise.
+bool may_break_at(std::string_view text, size_t space) {
+  constexpr std::array kUnits{"ns", "µs", "ms", "s", "KiB", "MiB", "GiB", "±"};
+  const std::string_view rest = text.substr(space + 1);
+  return !text.substr(0, space).ends_with("±") &&
+         std::ranges::count(kUnits, rest.substr(0, rest.find_first_of(" ,.;:)"))) == 0;
+}
+
 std::string wrapped(std::string_view paragraph) {
-  std::string text = printable(paragraph);
-  for (size_t start = 0; text.size() - start > kLineWidth;) {
-    const size_t space = text.rfind(' ', start + kLineWidth);
-    if (space == std::string::npos || space < start) break;
-    text[space] = '\n';
-    start = space + 1;
+  std::string text = printable(paragraph) + ' ';
+  size_t line = 0;  // Where it starts.
+  size_t last = 0;  // The latest space at which it could end.
+  for (size_t space = text.find(' '); space != std::string::npos;
+       space = text.find(' ', space + 1)) {
+    if (!may_break_at(text, space)) continue;
+    if (last > line && text_width(std::string_view(text).substr(line, space - line)) > kLineWidth) {
+      text[last] = '\n';
+      line = last + 1;
+    }
+    last = space;
   }
-  return text + '\n';
+  text.back() = '\n';
+  return text;
 }
 
 struct TextOfBlock {

@@ -220,13 +220,15 @@ void OptionList::set(const Arguments& arguments) const {
   for (const OptionSpec& option : options_) {
     const auto given = arguments.find(option.name);
     if (given == arguments.end()) continue;
+    const Words words =
+        option.count == OptionSpec::Count::List ? split_at_commas(given->second) : given->second;
     // Most likely an unset shell variable, which must not pass for the default.
-    if (std::ranges::count(given->second, "") > 0) refuse("{} is empty", flag_of(option));
+    if (std::ranges::count(given->second, "") > 0 || words.empty() != given->second.empty())
+      refuse("{} is empty", flag_of(option));
     if (option.count == OptionSpec::Count::One && given->second.size() > 1) {
       refuse("{} takes one value, and has {}", flag_of(option), given->second.size());
     }
-    const bool is_list = option.count == OptionSpec::Count::List;
-    for (const std::string& word : is_list ? split_at_commas(given->second) : given->second) {
+    for (const std::string& word : words) {
       try {
         option.set(word);
       } catch (const InputError& error) {

@@ -185,12 +185,11 @@ class OptionList {
   /// Null if there is none.
   const OptionSpec* find(std::string_view name) const;
 
-  /// Throws an InputError that names the flag, for one that is unknown, missing, empty, given twice
-  /// or out of place.
+  /// Throws an InputError that names the flag, for one that is unknown, missing or out of place.
   void check(const Arguments& arguments) const;
 
   /// Sets the options that `arguments` has, and ignores its others. Throws as check() does for a
-  /// value that is wrong.
+  /// value that is wrong, empty or given twice.
   void set(const Arguments& arguments) const;
 
   /// What a result stores of the struct's values, given a list that was made for its defaults.

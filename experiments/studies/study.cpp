@@ -28,8 +28,8 @@ bool names_same_file(const std::filesystem::path& output, const std::filesystem:
 
 // Before any work is done. The file is then announced, so that the run stops if it comes to read
 // it.
-void check_output(const OptionList& list, const Arguments& arguments, const std::string& name) {
-  const std::filesystem::path path = arguments.at(name).front();
+void check_output(const OptionList& list, const Arguments& arguments, const std::string& name,
+                  const std::filesystem::path& path) {
   const std::filesystem::path folder = absolute(path).parent_path() / "";
   bool is_in_new_folder = false;
   std::error_code ignored;
@@ -122,9 +122,12 @@ Outcome run_study(const Study& study, const Arguments& arguments, const Monitor&
   options.parse(arguments);
   for (const auto& [name, words] : arguments) {
     if (words.empty() || options.list().find(name)->type != OptionSpec::Type::Output) continue;
-    check_output(options.list(), arguments, name);
+    check_output(options.list(), arguments, name, words.front());
   }
-  if (!options.save.empty() && has_arrays(study)) require_place_for_arrays(options.save);
+  if (!options.save.empty() && has_arrays(study)) {
+    require_place_for_arrays(options.save);
+    check_output(options.list(), arguments, "save", arrays_path(options.save));
+  }
   if (!options.report.empty()) require_report_kind(options.report);
 
   Outcome outcome = study.run(arguments, monitor);
@@ -170,6 +173,10 @@ Arguments recorded_arguments(std::string_view study, const Provenance& provenanc
         option != nullptr ? role : subject->name,
         Words{is_folder ? std::filesystem::path(path).parent_path().string() : path});
   }
+  // Assay records no file to write, so one that is there was put there by someone else.
+  std::erase_if(arguments, [&](const auto& entry) {
+    return list.find(entry.first)->type == OptionSpec::Type::Output;
+  });
   if (provenance.seed != RunOptions().seed) arguments["seed"] = {std::to_string(provenance.seed)};
   arguments["threads"] = {std::to_string(provenance.threads)};
   if (provenance.isa != kIsaNames.name(best_isa())) arguments["isa"] = {provenance.isa};
@@ -180,8 +187,9 @@ Arguments resumed_arguments(std::string_view study, const Provenance& provenance
   const StudyOptions options(find_study(study));
   Arguments arguments = recorded_arguments(study, provenance);
   std::erase_if(arguments, [&](const auto& entry) {
-    return entry.first == "threads" || entry.first == "isa" ||
-           options.list().find(entry.first)->type == OptionSpec::Type::Command;
+    const OptionSpec::Type type = options.list().find(entry.first)->type;
+    return entry.first == "threads" || entry.first == "isa" || type == OptionSpec::Type::Command ||
+           type == OptionSpec::Type::Updated || type == OptionSpec::Type::Folder;
   });
   return arguments;
 }

@@ -139,7 +139,8 @@ Options options_from(const Arguments& arguments) {
 }
 
 /// The options that a result was made with, for going on from it here. A result may come from
-/// anyone, so no shell command is taken from it; nor are its machine's threads and vector path.
+/// anyone, so no shell command or file to write is taken from it; nor are its machine's threads and
+/// vector path.
 Arguments resumed_arguments(std::string_view study, const Provenance& provenance);
 
 /// Describes this build and machine, and records the options. The study adds its inputs.

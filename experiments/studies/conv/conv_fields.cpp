@@ -204,8 +204,8 @@ void fields(Fields& f, ConvResult& result) {
   f.add("precision", result.scheme, "In which the layers were timed");
   f.derived("finding", [&] { return conv_finding(result); }, "The answer, in a few sentences");
   f.add("notes", result.notes, "What was assumed or left out");
-  f.add("hints", result.hints ? *result.hints : result.hints.emplace(), "Measured on this machine",
-        Required, hints_fields);
+  f.add("hints", result.hints, "Measured on this machine", Required, hints_fields);
+  f.require([&] { return result.hints.has_value(); }, "it has no hints");
   f.add("hints_recorded", result.hints_recorded, "Whether an earlier run measured them");
   if (!f.reading()) {
     f.group("total_ms", "The time of all layers", [&](Fields& g) {

@@ -143,11 +143,15 @@ void add_first_trials(Document& document, const Comparison& comparison, const St
 }
 
 Table trials_table(const Comparison& comparison, bool done) {
-  Table table{{"trial", "study", "settings", ">seed", ">repeat", done ? "result" : "problem"}};
+  Table table{{"trial", "study", "settings", ">seed", ">repeat", done ? "result" : "status"}};
+  std::string_view last_message;
   for (const TrialRecord& record : comparison.trials) {
     if ((record.status == TrialStatus::Done) != done) continue;
     std::string outcome(kTrialStatusNames.name(record.status));
-    if (!done && !record.message.empty()) outcome += ": " + record.message;
+    if (!done && !record.message.empty()) {
+      outcome += record.message == last_message ? ", likewise" : ": " + record.message;
+    }
+    last_message = record.message;
     if (!record.measures.empty() && record.measures.front().item.empty()) {
       const auto& [item, name, value] = record.measures.front();
       outcome = fmt::format("{} {}", MeasureStyle::of(name).title, measure_cell(name, value).text);
@@ -239,7 +243,8 @@ void describe(Document& document, const Comparison& comparison) {
     if (left > 0) document.failure = fmt::format("{} of {} trials gave no result", left, total);
   }
   document.add_notes(comparison.notes);
-  document.add_table("Trials that do not count", trials_table(comparison, false));
+  document.add_table("Trials that are left to run, or do not count",
+                     trials_table(comparison, false));
   for (const StudySummary& study : studies) add_study_summary(document, comparison, study);
   if (document.is_brief()) return;
   if (document.detail == Detail::Full && !studies.empty()) {

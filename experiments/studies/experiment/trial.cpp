@@ -32,7 +32,8 @@ void settings_field(Fields& f, Settings& settings) {
 }
 
 void fields(Fields& f, Trial& trial) {
-  f.add("id", trial.id, "Its command, and a hash of all that its result depends on");
+  f.add("id", trial.id,
+        "Its command and a hash of all that its result depends on, or a saved result's file");
   f.add("name", trial.study, "Of its study in the experiment");
   f.add("command", trial.command, "Such as `precision`");
   settings_field(f, trial.settings);

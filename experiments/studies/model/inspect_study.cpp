@@ -44,6 +44,8 @@ void describe(Document& document, const InspectResult& result) {
                           ? " Assay has all of the model's operators."
                           : fmt::format(" Assay lacks {}.", fmt::join(graph.unsupported_ops, ", "));
 
+  document.key_figures = {{format_number(static_cast<double>(graph.nodes.size())), "nodes"},
+                          {macs ? format_count(*macs) : "unknown", "MACs in one run"}};
   document.add_notes(graph.notes);
   document.add_figures("graph");
 

@@ -30,6 +30,37 @@ const PrecisionCandidate* fastest_of(const PrecisionRecommendation& node, const 
   return best;
 }
 
+std::vector<Document::KeyFigure> key_figures_of(const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  const PlanVerdict& verdict = report.verdict;
+  const auto is_layer = [&](const auto& entry) {
+    return result.graph.nodes[entry.first].is_layer();
+  };
+  std::vector<Document::KeyFigure> keys{
+      {fmt::format("{} of {}", std::ranges::count_if(report.chosen.schemes, is_layer),
+                   std::ranges::count_if(report.nodes, is_layer)),
+       report.chosen.schemes.empty()
+           ? "layers quantised: the original is kept"
+           : fmt::format("layers quantised, with {} of the MACs in 8 bits",
+                         format_percent(verdict.int8_mac_share))}};
+  if (!report.chosen.schemes.empty()) {
+    keys.push_back(
+        {speedup_text({0, verdict.speedup, 0, {}, verdict.speedup_noise}), speedup_title(result)});
+    if (verdict.bytes && verdict.original_bytes) {
+      keys.push_back({format_bytes(*verdict.bytes),
+                      "in size; the original has " + format_bytes(*verdict.original_bytes)});
+    }
+    keys.push_back({verdict.is_loss_known ? loss_cell(verdict.loss).text : "not known", "loss"});
+    if (verdict.is_loss_known && verdict.loss_bound > 0) {
+      keys.back().caption += fmt::format("; at most {} with 95% confidence; the budget is {}",
+                                         format_bound(*verdict.loss_bound),
+                                         format_loss(result.criteria.max_accuracy_loss));
+    }
+  }
+  if (verdict.is_loss_known && !verdict.meets_criteria) keys.push_back({"NOT met", "the criteria"});
+  return keys;
+}
+
 void add_answer(Document& document, const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
   const PlanVerdict& verdict = report.verdict;
@@ -37,9 +68,9 @@ void add_answer(Document& document, const PrecisionResult& result) {
   document.finding = verdict.finding;
   document.add_measure(result.cost == CostMeasure::Time ? "speedup" : "bitops_ratio",
                        verdict.speedup);
-  document.add_measure("loss", verdict.loss);
+  if (verdict.is_loss_known) document.add_measure("loss", verdict.loss);
   document.add_measure("int8_mac_share", verdict.int8_mac_share);
-  document.add_measure("meets_criteria", verdict.meets_criteria);
+  if (verdict.is_loss_known) document.add_measure("meets_criteria", verdict.meets_criteria);
   document.add_measure("fixed_rule_loss", report.fixed_rule.loss);
   if (verdict.time) document.add_measure("time_ms", verdict.time->median_ms);
   // Times from another version of a runtime, or from a worker on another CPU, must not be pooled.
@@ -47,57 +78,70 @@ void add_answer(Document& document, const PrecisionResult& result) {
     document.timed_on = describe_runtime(report.runtime);
   }
 
-  auto& keys = document.key_figures;
-  keys.push_back(
-      {speedup_text({0, verdict.speedup, 0, {}, verdict.speedup_noise}), speedup_title(result)});
-  if (verdict.bytes && verdict.original_bytes) {
-    keys.push_back({format_bytes(*verdict.bytes),
-                    "in size; the original has " + format_bytes(*verdict.original_bytes)});
-  }
-  keys.push_back({verdict.is_loss_known ? loss_cell(verdict.loss).text : "not known", "loss"});
-  if (verdict.is_loss_known && verdict.loss_bound > 0) {
-    keys.back().caption +=
-        fmt::format("; at most {} with 95% confidence", format_bound(*verdict.loss_bound));
-  }
-  keys.push_back({format_percent(verdict.int8_mac_share), "of the MACs in 8 bits"});
-  keys.push_back({verdict.meets_criteria  ? "yes"
-                  : verdict.is_loss_known ? "NO"
-                                          : "not known",
-                  "criteria met"});
-
+  document.key_figures = key_figures_of(result);
   document.add_notes(describe_judging(verdict));
   document.add_notes(result.graph.notes);
-  document.add_note(
-      result.cost == CostMeasure::Time
-          ? fmt::format("Every time and speed-up was measured in {}. After a speed-up, ± is one "
-                        "standard error.",
-                        describe_runtime(report.runtime))
-          : fmt::format("The plan is for {}. Nothing was timed, so every speed-up is an estimate.",
-                        runtime_title(report.runtime)));
-  if (result.exported) document.add_paragraph(describe_export(result));
+  if (result.cost != CostMeasure::Time) {
+    document.add_note(
+        fmt::format("The plan is for {}. Nothing was timed, so every speed-up is an estimate.",
+                    runtime_title(report.runtime)));
+  } else if (!document.is_brief()) {
+    document.add_note(fmt::format(
+        "Every time and speed-up was measured in {}. After a speed-up, ± is one standard error.",
+        describe_runtime(report.runtime)));
+  }
+  if (!result.exported) return;
+  document.add_paragraph(document.is_brief() && !report.chosen.schemes.empty()
+                             ? fmt::format("Wrote {}.", result.exported->path)
+                             : describe_export(result));
+}
+
+bool has_samples(const PrecisionResult& result) {
+  return std::ranges::count(result.provenance.inputs, "samples", &InputFile::role) > 0;
+}
+
+// What might give a plan where none was chosen.
+std::string way_past_the_original(const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
+  if (const auto wanted = report.verdict.samples_wanted)
+    return fmt::format("or try again with about {} samples.", *wanted);
+  const bool budget_binds = std::ranges::any_of(report.front, [&](const PlanPoint& plan) {
+    return plan.speedup - 2 * plan.speedup_noise > 1 &&
+           plan.least_budget > result.criteria.max_accuracy_loss;
+  });
+  if (budget_binds) return "or allow more loss with --max-loss.";
+  return result.cost == CostMeasure::Time
+             ? "or use --cost bitops if a smaller file matters more than speed on this CPU."
+             : "since no plan is cheaper.";
 }
 
 std::string next_step(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
-  const bool is_timed = result.cost == CostMeasure::Time;
-  if (!report.verdict.is_loss_known)
+  const PlanVerdict& verdict = report.verdict;
+  if (!has_samples(result))
     return "give real inputs with --samples, so that the loss can be measured.";
-  if (report.chosen.schemes.empty()) {
-    return fmt::format(
-        "keep the original, or allow more loss with --max-loss.{}",
-        is_timed ? " If a smaller file matters more than speed on this CPU, use --cost bitops."
-                 : "");
+  if (report.chosen.schemes.empty()) return "keep the original, " + way_past_the_original(result);
+  if (!verdict.meets_criteria) {
+    const bool is_within_budget =
+        std::ranges::all_of(verdict.outputs, [](const OutputVerdict& output) {
+          return output.loss_bound.value_or(HUGE_VAL) <= output.budget;
+        });
+    return is_within_budget ? "this plan is slower than was asked. Take out a --pin, allow more "
+                              "loss, or lower --min-speedup."
+                            : "do not deploy this plan, which may lose more than its budget. Take "
+                              "out a --pin, or give more samples.";
   }
   if (result.exported) {
-    return fmt::format(
-        "load {} in {} in place of the original.{}", result.exported->path,
-        runtime_title(report.runtime),
-        is_timed ? "" : " To learn whether it is faster there, leave out --cost bitops.");
+    return fmt::format("load {} in {} in place of the original.{}", result.exported->path,
+                       runtime_title(report.runtime),
+                       result.cost == CostMeasure::Time
+                           ? ""
+                           : " To learn whether it is faster there, leave out --cost bitops.");
   }
   if (report.runtime.name != RuntimeIdentity().name)
     return "add --export OUT.onnx to write the quantised model.";
-  return "add --export OUT.onnx for a model that is planned for ONNX Runtime, or --save PLAN.json "
-         "to run this plan in Assay's engine.";
+  return "run the saved plan (--save) in Assay's engine, with assay infer --plan or "
+         "assay.InferenceSession. For ONNX Runtime, plan again with --export OUT.onnx.";
 }
 
 Chart front_chart(const PrecisionResult& result) {
@@ -132,7 +176,8 @@ Table plans_table(const PrecisionResult& result) {
                verdict.predicted_speedup ? format_ratio(*verdict.predicted_speedup) : "",
                verdict.predicted_loss ? loss_cell(*verdict.predicted_loss) : ""});
   }
-  add(fmt::format("fixed rule (all {})", name_of(kFixedRuleScheme)), report.fixed_rule);
+  if (has_samples(result))
+    add(fmt::format("fixed rule (all {})", name_of(kFixedRuleScheme)), report.fixed_rule);
   if (report.oracle)
     add(fmt::format("oracle (regret {:.2f})", report.regret.value_or(1)), *report.oracle);
   return table;
@@ -182,11 +227,17 @@ std::vector<NodeId> choices_by_cost(const PrecisionReport& report) {
 class Reasons {
  public:
   std::string letter_of(const NodeSummary& node, const std::string& reasoning) {
-    std::string pattern = reasoning;
-    std::erase_if(pattern, [](char c) { return c == '.' || (c >= '0' && c <= '9'); });
+    std::string pattern;
+    for (const char c : reasoning) {
+      // Digits that follow a letter are part of a name, as in "int8".
+      const bool ends_in_name =
+          !pattern.empty() && std::isalnum(static_cast<unsigned char>(pattern.back())) != 0;
+      if (ends_in_name || (c != '.' && (c < '0' || c > '9'))) pattern += c;
+    }
     const auto [entry, is_new] = letters_.try_emplace(pattern, format_letter(letters_.size()));
     if (is_new)
-      notes_.push_back(fmt::format("{}, as for {}: {}", entry->second, node.name, reasoning));
+      notes_.push_back(
+          fmt::format("{} (with the figures of {}): {}", entry->second, node.name, reasoning));
     return entry->second;
   }
 
@@ -202,8 +253,9 @@ void add_choices(Document& document, const PrecisionResult& result) {
   const std::vector<NodeId> ids = choices_by_cost(report);
   Reasons reasons;
   bool has_brackets = false;
-  Table table{
-      {">id", "name", ">MACs", "scheme", "runs as", ">loss", ">speed-up", ">confidence", "why"}};
+  Table table{{">id", "name", ">MACs", "scheme", "runs as", ">loss",
+               result.cost == CostMeasure::Time ? ">speed-up" : ">fewer bitops", ">SNR", ">clipped",
+               ">confidence", "why"}};
   for (const NodeId id : std::span(ids).first(document.rows_shown(ids.size()))) {
     const NodeSummary& node = result.graph.nodes[id];
     const PrecisionRecommendation& advice = report.nodes.at(id);
@@ -211,12 +263,15 @@ void add_choices(Document& document, const PrecisionResult& result) {
     const PrecisionCandidate* rival =
         is_quantized(chosen.scheme) ? nullptr : fastest_of(advice, is_quantized);
     const std::string algorithm = algorithm_text(node, chosen, report.runtime);
+    const bool shows_rounding = advice.rounding && document.detail == Detail::Listing;
     has_brackets = has_brackets || rival != nullptr;
     table.add(
         {id, node.name, macs_cell(node), name_of(advice.scheme),
          algorithm.empty() ? advice.runs_as : algorithm,
          rival != nullptr ? '(' + loss_text(*rival) + ')' : loss_text(chosen),
          rival != nullptr ? '(' + speedup_text(advice, *rival) + ')' : speedup_text(advice, chosen),
+         shows_rounding ? fmt::format("{:.0f} dB", reported_snr_db(advice)) : "",
+         shows_rounding ? fmt::format("{:.3f}%", 100 * advice.rounding->clip_rate) : "",
          fmt::format("{:.2f}", advice.confidence),
          document.detail == Detail::Full ? advice.reasoning
                                          : reasons.letter_of(node, advice.reasoning)});

@@ -68,8 +68,8 @@ void verdict_fields(Fields& f, PrecisionReport& report) {
           g.add("share", tail.share, "From 0 to 1");
           g.add("loss", tail.loss, "Of one input", NullIsInfinite);
         });
-  f.add("is_loss_known", verdict.is_loss_known, "False with no samples, and then losses are null",
-        MayBeMissing);
+  f.add("is_loss_known", verdict.is_loss_known,
+        "False for a quantised plan with no samples, whose losses are null", MayBeMissing);
   f.add("outputs", verdict.outputs, "The same for each output", MayBeMissing, output_fields);
   f.add("speedup", verdict.speedup, "Over the untouched file in `runtime`, or by bitops",
         NullIsInfinite);

@@ -21,7 +21,7 @@ constexpr auto kUnquantizedLayers =
 void add_criteria_options(OptionList& list, PrecisionOptions& options) {
   PrecisionCriteria& criteria = options.criteria;
   list.add(
-          "criteria", "A preset loss budget: 0.01, 0.02 or 0.05",
+          "criteria", "A preset, by name, for a loss budget of 1%, 2% or 5%",
           [&criteria](const std::string& name) { criteria = kCriteriaNames.parse(name); },
           [] { return Words(); })
       .one_of(names_in(kCriteriaNames))

@@ -49,6 +49,31 @@ class PrecisionCommandTest : public QObject {
     write_npz(path("samples.npz"), {{"x", random_tensor({32, 16, 4, 4}, 3)}});
   }
 
+  void the_terminal_leads_with_the_answer_and_advises_by_it() {
+    const auto text = [&](CommandLine words) {
+      words.insert(words.begin(), {"precision", path("m.onnx"), "--cost", "bitops"});
+      return QString::fromStdString(run_assay(words).out).replace('\n', ' ');
+    };
+    const std::string samples = "--samples=" + path("samples.npz");
+    const std::string exported = "--export=" + path("told.onnx");
+    const QString good = text({samples, exported, "--max-loss=0.2"});
+    QVERIFY2(good.indexOf("2 of 2  layers quantised") > 0 && good.indexOf("Next: load") > 0 &&
+                 good.indexOf("Next: load") < good.indexOf("The choice for each node"),
+             qPrintable(good));
+    const QString bad = text({samples, exported, "--max-loss=1e-6", "--pin=*=int8"});
+    QVERIFY2(bad.contains("NOT met") && bad.contains("Next: do not deploy"), qPrintable(bad));
+    QVERIFY(text({samples, "--max-loss=0"}).contains("Next: keep the original"));
+    QVERIFY(text({"--schemes=fp32"}).contains("Next: give real inputs"));
+  }
+
+  void a_plans_arrays_are_not_saved_among_its_samples() {
+    std::filesystem::create_directory(path("many"));
+    write_npz(path("many/a.npz"), {{"x", random_tensor({1, 16, 4, 4}, 3)}});
+    verify_exits_2(
+        {"precision", path("m.onnx"), "--samples", path("many"), "--save", path("many/p.json")},
+        "clashes with --samples");
+  }
+
   void the_export_and_the_saved_plan_give_the_same_outputs() {
     const Json result =
         result_of({"--pin", "y=dynamic", "--export", path("q.onnx"), "--save", path("plan.json")});

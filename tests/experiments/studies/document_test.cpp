@@ -28,6 +28,12 @@ class DocumentTest : public QObject {
     QCOMPARE(csv_of(table), "name,time\n\"'=a,b\",0.25\nlonger name,\n");
   }
 
+  void a_line_ends_between_words_and_never_before_a_unit() {
+    const std::string start(93, 'x');
+    const Document document{.title = std::string(120, 'y') + ' ' + start + " 1.2 ms ± 22.3 µs."};
+    QCOMPARE(text_of(document), std::string(120, 'y') + '\n' + start + "\n1.2 ms ± 22.3 µs.\n");
+  }
+
   void users_text_stays_text_in_every_renderer() {
     const std::string hostile =
         "<script>\"\x1b[2J\xe2\x80\xae";  // NOLINT(misc-misleading-bidirectional)

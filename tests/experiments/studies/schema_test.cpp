@@ -81,6 +81,7 @@ class SchemaTest : public QObject {
     ASSAY_VERIFY_REFUSED(parse_precision({{"max-loss", {"a bit"}}}), "--max-loss a bit: ");
     ASSAY_VERIFY_REFUSED(parse_precision({{"max-los", {"1"}}}), "no option --max-los");
     ASSAY_VERIFY_REFUSED(parse_precision({{"metric", {"l2", "kl"}}}), "--metric takes one value");
+    ASSAY_VERIFY_REFUSED(parse_precision({{"schemes", {","}}}), "--schemes is empty");
     ASSAY_VERIFY_REFUSED(parse_precision({{"bgr", {"true"}}}), "--bgr requires --samples");
     ASSAY_VERIFY_REFUSED(parse_precision({{"pin", {"conv"}}}), "write it as GLOB=SCHEME");
     ASSAY_VERIFY_REFUSED(parse_precision({{"model", {}}}), "MODEL.onnx is required");
@@ -94,7 +95,7 @@ class SchemaTest : public QObject {
     QCOMPARE(budget({{"criteria", {"performance"}}, {"max-loss", {"0.3"}}}), 0.3);
   }
 
-  void any_options_come_back_from_their_record_but_for_shell_commands() {
+  void any_options_come_back_from_their_record_but_for_commands_and_outputs() {
     std::mt19937 random(7);
     const auto name = [&] {
       std::string text = "n";
@@ -111,6 +112,7 @@ class SchemaTest : public QObject {
           .mean = {0.1F, 0.2F, 0.3F}, .bgr = round % 2 == 0, .size = ImageSize{round + 1, 3}};
       Provenance provenance = provenance_with(options);
       provenance.inputs = {{"model", options.model, ""}, {"samples", options.samples, ""}};
+      provenance.options["export"] = "victim.onnx";
 
       const auto again = options_from<PrecisionOptions>(resumed_arguments("precision", provenance));
       QVERIFY(again.model == options.model && again.samples == options.samples);
@@ -119,7 +121,7 @@ class SchemaTest : public QObject {
       QVERIFY(again.output_budgets == options.output_budgets && again.images == options.images);
       QVERIFY(again.strategy.priorities == options.strategy.priorities);
       QVERIFY(again.profiles.at("Conv").quantization_sensitive);
-      QCOMPARE(again.measure_with, "");
+      QVERIFY(again.measure_with.empty() && again.export_path.empty());
       QVERIFY(command_line("precision", provenance).find("--measure-with 'touch x'") !=
               std::string::npos);
     }
