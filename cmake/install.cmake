@@ -46,3 +46,10 @@ if(TARGET assay-gui)
   install(FILES resources/icons/assay.svg
     DESTINATION ${CMAKE_INSTALL_DATADIR}/icons/hicolor/scalable/apps)
 endif()
+
+install(FILES CONTRIBUTING.md resources/copyright TYPE DOC)
+if(TARGET assay-gui)
+  # Defines the type that the desktop entry names, so that a file manager offers Assay for a model.
+  install(FILES resources/assay-mime.xml
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/mime/packages RENAME assay.xml)
+endif()

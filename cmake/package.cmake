@@ -1,5 +1,7 @@
 set(CPACK_GENERATOR DEB)
-set(CPACK_PACKAGE_CONTACT "The Assay developers")
+# On a reserved domain. Whoever distributes the package gives an address that reaches them.
+set(CPACK_PACKAGE_CONTACT "The Assay developers <maintainers@assay.example>"
+  CACHE STRING "The maintainer of the .deb, as NAME <ADDRESS>")
 set(CPACK_PACKAGE_DESCRIPTION "Assay measures the choices that ML runtimes make by rules of thumb.
 This package has its programs, its examples, and its engine as a CMake package.")
 set(CPACK_STRIP_FILES ON)
