@@ -86,3 +86,12 @@ add_library(assay_fuzz_targets OBJECT ${fuzz_targets})
 set_target_properties(assay_fuzz_targets PROPERTIES UNITY_BUILD OFF)
 target_include_directories(assay_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(assay_fuzz_targets PRIVATE assay::engine assay_onnx_proto)
+
+# These run the manual's examples. The tutorial's downloads a model, and is skipped if it cannot.
+foreach(name IN ITEMS manual_test tutorial_test)
+  add_test(NAME manual/${name}
+    COMMAND ${ASSAY_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual/${name}.py)
+  set_tests_properties(manual/${name} PROPERTIES PROCESSORS 2
+    ENVIRONMENT "ASSAY_COMMAND=$<TARGET_FILE:assay>;ASSAY_PYTHON=${ASSAY_TEST_PYTHON}")
+endforeach()
+set_tests_properties(manual/tutorial_test PROPERTIES SKIP_RETURN_CODE 77)
