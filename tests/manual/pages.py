@@ -63,6 +63,8 @@ def blocks_of(page: Path) -> list[Block]:
         skips_all |= mark["skip"] == "skip all"
         code = re.sub(f"(?m)^{found['indent']}", "", found["code"])
         is_skipped = skips_all or bool(mark["skip"])
+        if found["language"] == "sh" and "sudo " in code and not is_skipped:
+            raise ValueError(f"{place}: a test must not change the machine, so mark it to skip")
         blocks.append(Block(place, found["language"], code, mark["file"], is_skipped))
     return blocks
 
