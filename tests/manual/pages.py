@@ -8,7 +8,8 @@ which readers do not see, changes that:
     <!-- test: skip, REASON -->        leaves out a block that cannot run here
     <!-- test: skip all, REASON -->    the same for the rest of the page
 
-Set ASSAY_SHOW_OUTPUT=1 to print what the examples print, when a page's copy of it needs renewing.
+Output varies with the machine, so no test compares it. To renew a page's copy, set
+ASSAY_SHOW_OUTPUT=1: that prints the output, and then the page's lines that are not in it.
 """
 
 import itertools
@@ -109,6 +110,16 @@ def environment_in(folder: Path) -> dict[str, str]:
     return environment
 
 
+def stale_lines(page: Path, output: str) -> list[str]:
+    return [
+        f"STALE {block.place}: {line}"
+        for block in blocks_of(page)
+        if block.language == "text"
+        for line in block.code.splitlines()
+        if line not in output
+    ]
+
+
 def run_examples(page: Path) -> str | None:
     """Returns the last of what they printed if one fails, and otherwise nothing."""
     with tempfile.TemporaryDirectory() as name:
@@ -125,7 +136,7 @@ def run_examples(page: Path) -> str | None:
             text=True,
         )
     if os.environ.get("ASSAY_SHOW_OUTPUT"):
-        print(finished.stdout, flush=True)
+        print(finished.stdout, *stale_lines(page, finished.stdout), sep="\n", flush=True)
     if finished.returncode == 0:
         return None
     return f"status {finished.returncode} from {finished.stdout.rpartition('==== ')[2]}"
