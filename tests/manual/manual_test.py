@@ -111,6 +111,8 @@ class Text(unittest.TestCase):
             for line in command_lines_of(page)
             for name in path.findall(line)
             if not (ROOT / name).exists()
+            # The layout table counts a public header as part of its engine folder.
+            and not (ROOT / name.replace("engine/", "engine/include/assay/", 1)).exists()
         ]
         self.assertEqual(missing, [])
 
