@@ -8,7 +8,8 @@ add_compile_options($<$<CONFIG:Release>:-O1>)
 
 add_library(assay_gui STATIC)
 assay_add_folders(assay_gui
-  figures models jobs views views/cache views/conv views/optimize views/samples views/precision app)
+  figures models jobs views views/cache views/conv views/optimize views/samples views/precision
+  views/experiment app)
 set_target_properties(assay_gui PROPERTIES AUTOMOC ON)
 # TBB's headers have a function named emit.
 target_compile_definitions(assay_gui PUBLIC QT_NO_EMIT)
@@ -16,14 +17,11 @@ target_link_libraries(assay_gui
   PUBLIC assay_experiments Qt6::Widgets Qt6::PrintSupport QCustomPlotQt6::QCustomPlotQt6
   PRIVATE Qt6::Svg PkgConfig::igraph)
 
-assay_add_folders(assay_gui views/experiment)
-target_link_libraries(assay_gui PUBLIC assay_commands)
-
 add_executable(assay-gui app/main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.qrc)
 set_target_properties(assay-gui PROPERTIES AUTORCC ON)
 # Only this program draws reports: the command and the window both start it to do so.
 assay_add_folders(assay-gui report)
-target_link_libraries(assay-gui PRIVATE assay_gui Qt6::Svg)
+target_link_libraries(assay-gui PRIVATE assay_gui)
 
 if(ASSAY_TESTS)
   add_executable(assay-bench-window benchmarks/window.cpp)

@@ -4,7 +4,7 @@
 #include <QToolButton>
 
 #include "gui/figures/figure_text.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {

@@ -4,7 +4,7 @@
 #include <QTimer>
 #include <QWidget>
 
-#include "gui/jobs/job_slot.h"
+#include "gui/jobs/jobs.h"
 
 class QToolButton;
 

@@ -6,8 +6,8 @@
 #include "assay/core/version.h"
 #include "assay/formats/file.h"
 #include "assay/formats/input_guard.h"
+#include "gui/app/appearance.h"
 #include "gui/app/main_window.h"
-#include "gui/app/window_style.h"
 #include "gui/figures/figure_text.h"
 #include "gui/report/report_program.h"
 

@@ -14,20 +14,60 @@
 #include <QTabWidget>
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "assay/core/version.h"
 #include "gui/app/activity_notice.h"
-#include "gui/app/key_help.h"
+#include "gui/app/appearance.h"
 #include "gui/app/layout_memory.h"
 #include "gui/app/start_page.h"
-#include "gui/app/study_views.h"
-#include "gui/app/theme_menu.h"
 #include "gui/figures/figure_text.h"
+#include "gui/views/any_study_view.h"
+#include "gui/views/cache/cache_view.h"
+#include "gui/views/conv/conv_view.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/experiment/experiment_view.h"
+#include "gui/views/optimize/optimize_view.h"
 #include "gui/views/plot_menu.h"
+#include "gui/views/precision/precision_view.h"
+#include "gui/views/study_view.h"
 
 namespace assay::gui {
 namespace {
+
+constexpr auto kKeyHelp = R"(<table cellspacing=4>
+<tr><td colspan=2><b>Graph</b></td></tr>
+<tr><td>Up, Down</td><td>Follow an edge</td></tr>
+<tr><td>Left, Right</td><td>Go to the node beside this one</td></tr>
+<tr><td>Drag, Shift+arrows&nbsp;&nbsp;</td><td>Pan</td></tr>
+<tr><td>Wheel</td><td>Zoom</td></tr>
+<tr><td>Enter, double click</td><td>Unfold a group, or time a convolution</td></tr>
+<tr><td>Right click</td><td>Fold a scope, or pin a node</td></tr>
+<tr><td colspan=2><br><b>Charts</b></td></tr>
+<tr><td>Wheel, +, −</td><td>Zoom</td></tr>
+<tr><td>Double click, 0</td><td>Show everything again</td></tr>
+<tr><td>Click in the legend</td><td>Hide or show a series</td></tr>
+<tr><td>Right click, Menu</td><td>Copy or export</td></tr>
+<tr><td colspan=2><br><b>Loss against speed-up</b></td></tr>
+<tr><td>Drag the budget</td><td>Choose a plan for another budget</td></tr>
+<tr><td>Click, Left, Right</td><td>Colour the graph by a plan</td></tr>
+</table>)";
+
+/// Lists the gestures and keys that no menu shows.
+void showKeyHelp(QWidget* parent) {
+  auto* box =
+      new QMessageBox(QMessageBox::NoIcon, "Mouse and Keys", kKeyHelp, QMessageBox::Close, parent);
+  box->setAttribute(Qt::WA_DeleteOnClose);
+  box->open();
+}
+
+// A file goes to the first view that can open it.
+std::vector<StudyView*> makeStudyViews(JobRunner& jobs) {
+  std::vector<StudyView*> views{new PrecisionView(jobs), new ConvView(jobs), new CacheView(jobs),
+                                new OptimizeView(jobs), new ExperimentView(jobs)};
+  views.push_back(new AnyStudyView(jobs, views));
+  return views;
+}
 
 constexpr QSize kOpeningSize(1600, 960);  // Or the whole screen, if that is smaller.
 constexpr auto kGeometryKey = "geometry";
@@ -131,7 +171,7 @@ void MainWindow::addView(StudyView* view) {
     notice_->announce("Wrote " + path.section('/', -1));
     if (path.endsWith(".json")) recent_.add({path});
   });
-  addPlotMenus(*view);
+  addPlotMenus(*view, *view);
   layouts_->track(view->info().title, *view);
 }
 
@@ -154,6 +194,7 @@ void MainWindow::addFileMenu() {
   });
   QMenu* examples = file->addMenu("Run an E&xample");
   for (const StudyView* view : views_) {
+    if (view->info().inputs.isEmpty()) continue;
     examples->addAction(view->info().title, this, [this, view] { runExample(view->info().title); })
         ->setEnabled(findExample(view->info()).has_value());
   }
@@ -253,9 +294,11 @@ void MainWindow::handOut(StudyView* favoured, const std::vector<OpenedFile>& fil
     QString cause = file.path + ": ";
     if (file.study.isEmpty()) {
       cause += "Assay opens a saved result (.json)";
-      for (const StudyView* view : views_) cause += ", or " + view->info().inputs;
+      for (const StudyView* view : views_) {
+        if (!view->info().inputs.isEmpty()) cause += ", or " + view->info().inputs;
+      }
     } else {
-      cause += "the window has no view for a result of \"" + file.study + '"';
+      cause += "this version of Assay has no study \"" + file.study + '"';
     }
     showFailure(this, "The file cannot be opened.", cause + '.');
     return;

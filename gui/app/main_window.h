@@ -3,8 +3,8 @@
 #include <QMainWindow>
 #include <vector>
 
-#include "gui/app/recent_files.h"
-#include "gui/jobs/job_slot.h"
+#include "gui/app/start_page.h"
+#include "gui/jobs/jobs.h"
 #include "gui/views/study_view.h"
 
 class QSettings;

@@ -5,26 +5,24 @@
 #include <QDir>
 #include <QListWidget>
 #include <QPushButton>
+#include <QSettings>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
+#include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
-#include "gui/views/themed_label.h"
 
 namespace assay::gui {
 namespace {
+
+constexpr auto kRecentKey = "recent";
+constexpr int kMostRecentEntries = 10;
 
 constexpr int kCardWidthChars = 56;
 constexpr int kRecentWidthChars = 42;
 constexpr int kCardColumns = 2;  // One column would not fit on a laptop's screen.
 constexpr int kIconPixels = 48;
 constexpr int kFoldersAbove = 2;  // From build/bin to the top of the tree.
-
-ThemedLabel* wrappedLabel(const QString& text, ThemedLabel::Tone tone) {
-  auto* label = new ThemedLabel(text, tone);
-  label->setWordWrap(true);
-  return label;
-}
 
 Panel* newCard(const QString& title, int widthChars) {
   auto* heading = new ThemedLabel(title);
@@ -38,6 +36,41 @@ Panel* newCard(const QString& title, int widthChars) {
 }
 
 }  // namespace
+
+RecentFiles::RecentFiles(QSettings* settings) : settings_(settings) {
+  if (settings_ == nullptr) return;
+  for (const QVariant& entry : settings_->value(kRecentKey).toList()) {
+    if (!entry.toStringList().isEmpty()) entries_ << entry.toStringList();
+  }
+}
+
+void RecentFiles::add(QStringList paths) {
+  paths.removeAll(QString());
+  if (paths.isEmpty()) return;
+  entries_.removeAll(paths);
+  entries_.prepend(paths);
+  entries_ = entries_.mid(0, kMostRecentEntries);
+  store();
+}
+
+void RecentFiles::clear() {
+  entries_.clear();
+  store();
+}
+
+QString RecentFiles::titleOf(const QStringList& paths) {
+  QStringList names;
+  for (const QString& path : paths)
+    names << (names.isEmpty() ? shortPath(path) : path.section('/', -1));
+  return names.join(" + ");
+}
+
+void RecentFiles::store() {
+  if (settings_ != nullptr) {
+    settings_->setValue(kRecentKey, QVariantList(entries_.begin(), entries_.end()));
+  }
+  changed();
+}
 
 StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent) {
   auto* icon = new QLabel;
@@ -75,9 +108,9 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& r
 }
 
 QWidget* StartPage::cardFor(const StudyInfo& study) {
-  auto* example = new QPushButton("Run the example");
+  auto* example = new QPushButton(study.start);
   example->setObjectName(study.title + " example");
-  example->setAccessibleName("Run the " + study.title + " example");
+  example->setAccessibleName(study.title + ": " + study.start);
   example->setDefault(true);
   const bool found = findExample(study).has_value();
   example->setEnabled(found);
@@ -94,8 +127,10 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
   buttons->addStretch();
 
   Panel* card = newCard(study.title, kCardWidthChars);
-  card->body().addWidget(wrappedLabel(study.purpose, ThemedLabel::Tone::Normal));
-  card->body().addWidget(wrappedLabel("It takes " + study.inputs + '.', ThemedLabel::Tone::Muted));
+  card->body().addWidget(newNote(study.purpose, ThemedLabel::Tone::Normal));
+  const QString inputs =
+      study.inputs.isEmpty() ? "the results that no other view shows" : study.inputs;
+  card->body().addWidget(newNote("It takes " + inputs + '.'));
   card->body().addStretch();
   card->body().addLayout(buttons);
   return card;
@@ -110,8 +145,7 @@ QWidget* StartPage::recentCard(const RecentFiles& recent) {
   list->setTextElideMode(Qt::ElideMiddle);
   list->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   list->viewport()->setCursor(Qt::PointingHandCursor);
-  ThemedLabel* none =
-      wrappedLabel("The files that you open or save are listed here.", ThemedLabel::Tone::Muted);
+  ThemedLabel* none = newNote("The files that you open or save are listed here.");
   none->setAlignment(Qt::AlignTop);
   const auto fill = [list, none, &recent] {
     list->clear();

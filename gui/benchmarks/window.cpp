@@ -22,7 +22,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/figures/graph_canvas.h"
 #include "gui/figures/plot.h"
-#include "gui/views/file_button.h"
+#include "gui/views/dialogs.h"
 
 namespace assay::gui {
 namespace {

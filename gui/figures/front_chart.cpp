@@ -2,16 +2,81 @@
 
 #include <qcustomplot.h>
 
+#include <QPainter>
+#include <QRect>
+#include <QString>
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <span>
 #include <utility>
 
-#include "gui/figures/callout.h"
 #include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
 #include "gui/figures/plan_text.h"
 
 namespace assay::gui {
 namespace {
+
+constexpr int kCalloutChars = 40;  // About the widest that it may be.
+constexpr int kCalloutPadding = 4;
+constexpr int kCalloutStep = 8;  // Between the places that are tried.
+constexpr double kCalloutRing = 8;
+
+QPointF nearestIn(const QRectF& box, QPointF point) {
+  return {std::clamp(point.x(), box.left(), box.right()),
+          std::clamp(point.y(), box.top(), box.bottom())};
+}
+
+QRectF calloutPlace(QSize size, QPointF target, const QRect& room,
+                    std::span<const QPointF> obstacles) {
+  QRectF best(room.topLeft(), size);
+  std::pair<ptrdiff_t, double> least(std::numeric_limits<ptrdiff_t>::max(), 0);
+  for (int top = room.top() + 1; top + size.height() < room.bottom(); top += kCalloutStep) {
+    for (int left = room.left() + kCalloutPadding; left + size.width() < room.right();
+         left += kCalloutStep) {
+      const QRectF box(QPointF(left, top), size);
+      const double distance = QLineF(nearestIn(box, target), target).length();
+      if (distance < 2 * kCalloutRing) continue;
+      const QRectF wider =
+          box + QMarginsF(kCalloutRing, kCalloutRing, kCalloutRing, kCalloutRing) * 0.75;
+      const std::pair cost(
+          std::ranges::count_if(obstacles, [&](QPointF point) { return wider.contains(point); }),
+          distance);
+      if (cost >= least) continue;
+      least = cost;
+      best = box;
+    }
+  }
+  return best;
+}
+
+/// Rings `target`, and joins it to a box of plain text. The box goes where in `room` it hides the
+/// fewest of `obstacles`, and otherwise near the target. All places are in pixels.
+void paintCallout(QPainter& painter, const QString& text, QPointF target, const QRect& room,
+                  std::span<const QPointF> obstacles, const Theme& theme) {
+  constexpr QMargins kPadding(kCalloutPadding + 2, kCalloutPadding, kCalloutPadding + 2,
+                              kCalloutPadding);
+  const QFontMetrics metrics = painter.fontMetrics();
+  const int width = std::min(metrics.horizontalAdvance('0') * kCalloutChars, room.width() * 3 / 4);
+  // A pixel more, or a printer's finer metrics might wrap the last word out of the box.
+  const QSize size =
+      metrics.boundingRect({0, 0, width, room.height()}, Qt::TextWordWrap, text).size() +
+      QSize(2, 0);
+  const QRectF box = calloutPlace(size.grownBy(kPadding), target, room, obstacles);
+
+  QLineF leader(nearestIn(box, target), target);
+  leader.setLength(std::max(leader.length() - kCalloutRing, 0.0));
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(theme.mutedText);
+  painter.setBrush(Qt::NoBrush);
+  painter.drawEllipse(target, kCalloutRing, kCalloutRing);
+  painter.drawLine(leader);
+  painter.setBrush(theme.background);
+  painter.drawRoundedRect(box, 3, 3);
+  painter.setPen(theme.text);
+  painter.drawText(box - QMarginsF(kPadding), Qt::TextWordWrap | Qt::TextDontClip, text);
+}
 
 // On a linear axis, a loss of more than this many budgets would flatten the plans that matter.
 constexpr double kMostLinearBudgets = 5;
@@ -23,27 +88,28 @@ constexpr int kLineSamples = 12;
 
 QPointF chartPoint(const PlanPoint& plan) { return {plan.speedup, plan.loss * 100}; }
 
-bool beats(const PlanPoint& one, const PlanPoint& other) {
+bool dominates(const PlanPoint& one, const PlanPoint& other) {
   return one.speedup >= other.speedup && one.loss <= other.loss &&
          (one.speedup > other.speedup || one.loss < other.loss);
 }
 
 /// Those that no other plan beats in both loss and speed.
-std::vector<PlanPoint> unbeatenPlans(const std::vector<PlanPoint>& plans) {
-  std::vector<PlanPoint> unbeaten;
+std::vector<PlanPoint> paretoFront(const std::vector<PlanPoint>& plans) {
+  std::vector<PlanPoint> front;
   for (const PlanPoint& plan : plans) {
-    const auto beatsIt = [&](const PlanPoint& other) { return beats(other, plan); };
-    if (std::isfinite(plan.loss) && std::ranges::none_of(plans, beatsIt)) unbeaten.push_back(plan);
+    const auto dominatesIt = [&](const PlanPoint& other) { return dominates(other, plan); };
+    if (std::isfinite(plan.loss) && std::ranges::none_of(plans, dominatesIt)) front.push_back(plan);
   }
-  return unbeaten;
+  return front;
 }
 
-std::optional<PlanPoint> rivalOf(const PrecisionReport& report) {
-  std::optional<PlanPoint> rival;
+std::optional<PlanPoint> fastestDominating(const PrecisionReport& report) {
+  std::optional<PlanPoint> fastest;
   for (const PlanPoint& plan : report.front) {
-    if (beats(plan, report.chosen) && (!rival || plan.speedup > rival->speedup)) rival = plan;
+    if (dominates(plan, report.chosen) && (!fastest || plan.speedup > fastest->speedup))
+      fastest = plan;
   }
-  return rival;
+  return fastest;
 }
 
 PlotAxis speedupAxis(const PrecisionResult& result) {
@@ -101,7 +167,7 @@ FrontChart::FrontChart(QWidget* parent) : Plot(parent) {
 void FrontChart::setResult(const PrecisionResult* result) {
   clearSeries();
   plans_.clear();
-  rival_.reset();
+  dominating_.reset();
   onShow_.reset();
   compared_.reset();
   budgetBeforeDrag_.reset();
@@ -117,7 +183,7 @@ void FrontChart::setResult(const PrecisionResult* result) {
   const PrecisionReport& report = result->report;
   plans_.push_back({kFront, "front", Look::Dots, report.front});
   if (finished_) {
-    rival_ = rivalOf(report);
+    dominating_ = fastestDominating(report);
     if (report.fixed_rule.speedup == 0) {
       plans_.push_back({kRefusedRule, "fixed-rule", Look::Markers, {}});
     } else {
@@ -142,11 +208,11 @@ void FrontChart::markPlans(std::optional<PlanPoint> onShow, std::optional<PlanPo
 }
 
 QString FrontChart::objection() const {
-  if (!rival_) return {};
-  const QString start = speedupText(*rival_) + " with no more loss, but not chosen";
+  if (!dominating_) return {};
+  const QString start = speedupText(*dominating_) + " with no more loss, but not chosen";
   // Results of the first release hold no verdicts.
-  return start + (rival_->verdict.empty() ? "; the result does not say why."
-                                          : ": " + toText(rival_->verdict) + '.');
+  return start + (dominating_->verdict.empty() ? "; the result does not say why."
+                                               : ": " + toText(dominating_->verdict) + '.');
 }
 
 QString FrontChart::detailOf(int series, QPointF point) const {
@@ -164,9 +230,9 @@ QString FrontChart::detailOf(int series, QPointF point) const {
 
 void FrontChart::paintUnderlay(QPainter& painter) const {
   paintNoise(painter);
-  if (!rival_ || !isShown(kFront)) return;
+  if (!dominating_ || !isShown(kFront)) return;
   const QRect room = canvas().axisRect()->rect();
-  const QPointF target = pixelOf(chartPoint(*rival_));
+  const QPointF target = pixelOf(chartPoint(*dominating_));
   if (!QRectF(room).contains(target)) return;
   painter.setFont(font());
   paintCallout(painter, objection(), target, room, inkedPixels(), Theme(palette()));
@@ -203,7 +269,7 @@ std::vector<QPointF> FrontChart::inkedPixels() const {
       addLine({pixelOf(chartPoint(plan) - reach), pixelOf(chartPoint(plan) + reach)});
     }
   }
-  const std::vector<QPointF> front = points(kBest);
+  const std::vector<QPointF> front = points(kParetoFront);
   for (size_t i = 1; i < front.size(); ++i) addLine({pixelOf(front[i - 1]), pixelOf(front[i])});
   const QRect room = canvas().axisRect()->rect();
   const double level = pixelOf({1, budget_ * 100}).y();
@@ -235,7 +301,7 @@ void FrontChart::draw() {
     addPoints(addSeries(series.title, series.style, series.look), points);
   };
   std::ranges::for_each(plans_, add);
-  add({kBest, "front", Look::Line, unbeatenPlans(plans_.front().plans)});
+  add({kParetoFront, "front", Look::Line, paretoFront(plans_.front().plans)});
   if (compared_) add({kCompared, "compared", Look::Markers, {*compared_}});
   // A new row of the legend would move the chart under a drag.
   if (onShow_ && !budgetBeforeDrag_) add({kOnShow, "on-show", Look::Markers, {*onShow_}});

@@ -16,7 +16,7 @@ class FrontChart : public Plot {
 
  public:
   static constexpr auto kFront = "Plans tried";
-  static constexpr auto kBest = "Front";
+  static constexpr auto kParetoFront = "Pareto front";
   static constexpr auto kChosen = "Chosen";
   static constexpr auto kHeldOut = "Chosen, held out";
   static constexpr auto kFixedRule = "Fixed rule (all 8-bit)";
@@ -70,8 +70,8 @@ class FrontChart : public Plot {
   void drag(const QMouseEvent& event);
   void release(const QMouseEvent& event);
 
-  std::vector<PlanSeries> plans_;   ///< The front first.
-  std::optional<PlanPoint> rival_;  ///< The fastest plan that beats the chosen one.
+  std::vector<PlanSeries> plans_;        ///< The front first.
+  std::optional<PlanPoint> dominating_;  ///< The fastest plan that beats the chosen one.
   std::optional<PlanPoint> onShow_;
   std::optional<PlanPoint> compared_;
   double budget_ = 0;

@@ -3,6 +3,7 @@
 #include <QApplication>
 #include <QMouseEvent>
 #include <QPainter>
+#include <QRegion>
 #include <QToolTip>
 #include <QtMath>
 #include <algorithm>
@@ -49,6 +50,26 @@ std::vector<int> neighboursOf(const GraphLayout& layout, int box, Qt::Key arrow)
 }
 
 }  // namespace
+
+const QPixmap& PanBuffer::view(QSize size, QPoint origin, const Paint& paint) {
+  if (pixels_.size() != size) {
+    pixels_ = QPixmap(size);
+    forget();
+  }
+  QRegion exposed(pixels_.rect());
+  if (origin_) {
+    const QPoint moved = origin - *origin_;
+    exposed -= pixels_.rect().translated(moved);
+    pixels_.scroll(moved.x(), moved.y(), pixels_.rect());
+  }
+  origin_ = origin;
+  for (const QRect& area : exposed) {
+    QPainter painter(&pixels_);
+    painter.setClipRect(area);
+    paint(painter, area);
+  }
+  return pixels_;
+}
 
 GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
   setAccessibleName("Graph");

@@ -3,9 +3,11 @@
 #include <QString>
 #include <QStringList>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "assay/graph/graph_summary.h"
+#include "assay/precision/recommendation.h"
 #include "gui/figures/graph_layout.h"
 
 namespace assay::gui {
@@ -41,5 +43,21 @@ struct GraphDiagram {
   std::vector<std::optional<int>> boxOfNode;  ///< By NodeId.
   GraphLayout layout;                         ///< Its boxes are indexed like `boxes`.
 };
+
+using Scopes = std::set<QString>;
+
+/// The scopes worth folding: those with several boxes, but not most of the graph's.
+Scopes foldableScopes(const GraphDiagram& whole);
+
+/// `whole` with one box for each of the outermost of `scopes`. A scope that a path leaves and
+/// enters again takes a box for each visit, so that every edge still runs downwards. An unsupported
+/// node is never folded away. It lays the graph out, so call it in a job.
+GraphDiagram foldScopes(const GraphDiagram& whole, const Scopes& scopes);
+
+/// A summary fuses nodes as Assay's engine does. Another runtime may run one of those alone, such
+/// as a residual Add, with a scheme of its own, and then it needs its own box to be seen and
+/// pinned. Returns the graph with such nodes set apart, or nothing if there are none.
+std::optional<GraphSummary> withChoicesApart(const GraphSummary& graph,
+                                             const PrecisionReport& report);
 
 }  // namespace assay::gui

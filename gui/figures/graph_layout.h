@@ -4,9 +4,14 @@
 #include <span>
 #include <vector>
 
-#include "gui/figures/layered_graph.h"
-
 namespace assay::gui {
+
+struct Edge {
+  int from = 0;
+  int to = 0;
+
+  auto operator<=>(const Edge&) const = default;
+};
 
 /// An edge's way from the bottom of one box to the top of another. It moves sideways only in the
 /// gaps between layers, so the rectangle between two consecutive points holds no part of a box.

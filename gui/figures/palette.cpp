@@ -128,6 +128,11 @@ QColor Theme::heat(double share) const {
   return blend(kViridis[step], kViridis[step + 1], static_cast<float>(place - step));
 }
 
+QString numberedStyle(size_t number) {
+  constexpr std::array kNames{"gd", "momentum", "adam", "lbfgs", "cg", "single-regret"};
+  return kNames[number % kNames.size()];
+}
+
 QColor blend(const QColor& from, const QColor& to, float share) {
   const auto mix = [share](float a, float b) { return a + (b - a) * share; };
   return QColor::fromRgbF(mix(from.redF(), to.redF()), mix(from.greenF(), to.greenF()),

@@ -43,6 +43,9 @@ struct Theme {
   QColor bad;
 };
 
+/// The name of a style, for series that have only a number. Neighbours differ in colour and marker.
+QString numberedStyle(size_t number);
+
 /// From `from` at 0 to `to` at 1.
 QColor blend(const QColor& from, const QColor& to, float share);
 

@@ -1,45 +1,37 @@
 #pragma once
 
-#include <QString>
+#include "experiments/studies/precision/plan_text.h"
+#include "gui/figures/figure_text.h"
 
-#include "experiments/studies/precision/precision_study.h"
-
-// How the window and reports word a plan's figures, so that the two agree.
+// A plan's figures in the study's own words, for Qt.
 
 namespace assay::gui {
 
-QString schemeText(Scheme scheme);
+inline QString schemeText(Scheme scheme) { return toText(name_of(scheme)); }
+inline QString metricText(LossMetric metric) { return toText(metric_text(metric)); }
+inline QString runtimeText(const RuntimeIdentity& runtime) { return toText(runtime_text(runtime)); }
+inline QString lossText(const PrecisionCandidate& candidate) {
+  return toText(loss_text(candidate));
+}
+inline QString speedupText(const PlanPoint& plan) { return toText(speedup_text(plan)); }
 
-/// "1.66× ± 0.04", or "1.66×" where nothing was timed.
-QString speedupText(double speedup, double noise);
-/// The same for a whole plan, or "refused" for one that its runtime would not run.
-QString speedupText(const PlanPoint& plan);
-/// The same for the chosen plan.
-QString speedupText(const PrecisionReport& report);
-/// The same for one of a node's candidates, from the noise of the two times that it compares.
-QString speedupText(const PrecisionRecommendation& choice, const PrecisionCandidate& candidate);
-/// The same for the node's chosen candidate.
-QString speedupText(const PrecisionRecommendation& choice);
+inline QString speedupText(const PrecisionRecommendation& choice,
+                           const PrecisionCandidate& candidate) {
+  return toText(speedup_text(choice, candidate));
+}
 
-/// With "≈" in front if it is an estimate.
-QString lossText(const PrecisionCandidate& candidate);
-QString lossText(const PrecisionRecommendation& choice);
+/// These two are of the node's chosen candidate.
+inline QString speedupText(const PrecisionRecommendation& choice) {
+  const PrecisionCandidate* chosen = chosen_candidate(choice);
+  return chosen != nullptr ? speedupText(choice, *chosen) : ratioText(choice.speedup_ratio);
+}
 
-/// Its scheme, with any variant, as in "int8 (7-bit weights)".
-QString labelText(const PrecisionCandidate& candidate);
-QString labelText(const PrecisionRecommendation& choice);
-
-/// Assay's algorithm for a layer. Empty in another runtime, which chooses for itself.
-QString algorithmText(const NodeSummary& node, const PrecisionCandidate& candidate,
-                      const RuntimeIdentity& runtime);
-
-/// As describe_runtime() without the CPU, for where that is named once for many figures.
-QString runtimeText(RuntimeIdentity runtime);
+inline QString lossText(const PrecisionRecommendation& choice) {
+  const PrecisionCandidate* chosen = chosen_candidate(choice);
+  return chosen != nullptr ? lossText(*chosen) : percentText(choice.accuracy_loss);
+}
 
 /// Whether it is Assay's own engine, which needs no worker.
-bool isOwnRuntime(const std::string& name);
-
-/// Null if the node has no candidates.
-const PrecisionCandidate* chosenOf(const PrecisionRecommendation& choice);
+inline bool isOwnRuntime(const std::string& name) { return name == RuntimeIdentity().name; }
 
 }  // namespace assay::gui

@@ -2,19 +2,115 @@
 
 #include <qcustomplot.h>
 
+#include <QColor>
 #include <QLabel>
+#include <QPainter>
 #include <QVBoxLayout>
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
-#include "gui/figures/plot_legend.h"
-#include "gui/figures/series_look.h"
 
 namespace assay::gui {
 namespace {
+
+/// Past this many points a line is a hairline: Qt takes seconds to stroke a wide, dense one.
+constexpr int kMostPointsOfAWideLine = 4000;
+
+QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, double size) {
+  const auto filled = [&](QCPScatterStyle::ScatterShape shape, double scale) {
+    return QCPScatterStyle(shape, QPen(outline, 0.8), style.color, size * scale);
+  };
+  switch (style.marker) {
+    case Marker::Disc:
+      return filled(QCPScatterStyle::ssCircle, 1);
+    case Marker::Square:
+      return filled(QCPScatterStyle::ssSquare, 0.9);
+    case Marker::Triangle:
+      return filled(QCPScatterStyle::ssTriangle, 1.1);
+    case Marker::InvertedTriangle:
+      return filled(QCPScatterStyle::ssTriangleInverted, 1.1);
+    case Marker::Diamond:
+      return filled(QCPScatterStyle::ssDiamond, 1.15);
+    case Marker::Cross:
+      return {QCPScatterStyle::ssCross, QPen(style.color, 2), Qt::NoBrush, size * 0.7};
+    case Marker::Ring:
+      break;
+  }
+  return {QCPScatterStyle::ssCircle, QPen(style.color, 1.3), Qt::NoBrush, size * 1.12};
+}
+
+/// Gives a series the pen and the markers of the style `name`.
+void styleSeries(QCPGraph& graph, const QString& name, Plot::Look look, const Theme& theme) {
+  using Look = Plot::Look;
+  const SeriesStyle style = theme.style(name);
+  graph.setPen(QPen(style.color, 1.5, style.line));
+  if (look == Look::Faint) {
+    graph.setPen(QPen(blend(theme.background, style.color, 0.55F), 1, style.line));
+  } else if (look == Look::LineAndDots) {
+    graph.setScatterStyle(scatterOf(style, theme.background, 7));
+  } else if (look == Look::Markers) {
+    graph.setScatterStyle(scatterOf(style, theme.background, 11.5));
+    graph.setLineStyle(QCPGraph::lsNone);
+  } else if (look == Look::Dots || look == Look::Cloud) {
+    graph.setScatterStyle(look == Look::Dots ? scatterOf(style, theme.background, 7)
+                                             : scatterOf(style, style.color, 3.5));
+    graph.setLineStyle(QCPGraph::lsNone);
+  }
+  if (graph.dataCount() > kMostPointsOfAWideLine) {
+    QPen hairline = graph.pen();
+    hairline.setWidth(0);
+    graph.setPen(hairline);
+    graph.setAntialiased(false);
+  }
+}
+
+/// Lists the series under the chart, in as few rows as `width` allows. Hidden ones are struck out.
+void layOutLegend(QCustomPlot& canvas, std::span<QCPGraph* const> listed, int width,
+                  const QColor& hiddenColor) {
+  QCPLegend& legend = *canvas.legend;
+  const QFontMetrics metrics(legend.font());
+  const int padding =
+      legend.iconSize().width() + legend.iconTextPadding() + legend.columnSpacing() + 1;
+  const auto widthWith = [&](size_t columns) {
+    std::vector<int> widths(columns);
+    for (size_t i = 0; i < listed.size(); ++i) {
+      const int needed = metrics.size(0, listed[i]->name()).width() + padding;
+      widths[i % columns] = std::max(widths[i % columns], needed);
+    }
+    return std::accumulate(widths.begin(), widths.end(), 2 * legend.margins().left());
+  };
+  size_t columns = std::max<size_t>(listed.size(), 1);
+  while (columns > 1 && widthWith(columns) > width) --columns;
+
+  legend.clearItems();
+  legend.setWrap(static_cast<int>(columns));
+  legend.setFillOrder(QCPLegend::foColumnsFirst);
+  for (QCPGraph* graph : listed) {
+    graph->addToLegend();
+    if (graph->visible()) continue;
+    QFont struck = legend.font();
+    struck.setStrikeOut(true);
+    legend.itemWithPlottable(graph)->setFont(struck);
+    legend.itemWithPlottable(graph)->setTextColor(hiddenColor);
+  }
+
+  // The legend has a row of its own, so that it hides no data. Empty, it would narrow the chart.
+  QCPLayoutGrid& rows = *canvas.plotLayout();
+  legend.setVisible(!listed.empty());
+  if (listed.empty() && legend.layout() == &rows) {
+    rows.take(&legend);
+    rows.simplify();
+  } else if (!listed.empty() && legend.layout() != &rows) {
+    rows.addElement(1, 0, &legend);
+    rows.setRowStretchFactor(1, 0.001);
+  }
+}
 
 constexpr int kReadOutReach = 12;       // Pixels from the pointer to a point.
 constexpr double kAxisHeadroom = 0.07;  // Of the range, so that no marker is cut by the frame.
@@ -186,8 +282,7 @@ Table Plot::table() const {
     const std::string title = series.title.toStdString();
     for (const QCPGraphData& placed : *series.graph->data()) {
       const bool level = series.look == Look::Level;
-      table.rows.push_back(
-          {title, level ? Table::Cell() : x_.value(placed.key), y_.value(placed.value)});
+      table.rows.push_back({title, level ? Cell() : x_.value(placed.key), y_.value(placed.value)});
       if (level) break;
     }
   }
@@ -365,6 +460,53 @@ void Plot::showReadOut(QPoint pointer) {
   const int above = pointer.y() - readOut_->height() - kReadOutReach;
   readOut_->move(std::max(0, std::min(pointer.x(), canvas_->width() - readOut_->width())),
                  above >= 0 ? above : pointer.y() + 2 * kReadOutReach);
+}
+
+Table BarChart::table() const {
+  Table table{{"from", "to", counted_ + 's'}, {}};
+  table.rows.reserve(bars_.size());
+  for (const QRectF& bar : bars_) table.rows.push_back({bar.left(), bar.right(), bar.height()});
+  return table;
+}
+
+void BarChart::setBars(double left, double width, std::span<const int64_t> counts) {
+  clearBars();
+  if (counts.empty()) return;
+  bars_.reserve(counts.size());
+  for (const int64_t count : counts)
+    bars_.emplace_back(left + width * std::ssize(bars_), 0, width, count);
+  setFrame(QRectF(left, 0, width * std::ssize(bars_), std::ranges::max(counts)));
+}
+
+void BarChart::clearBars() {
+  bars_.clear();
+  setFrame({});
+}
+
+const QRectF* BarChart::barAt(double x) const {
+  const auto bar = std::ranges::lower_bound(bars_, x, {}, &QRectF::right);
+  return bar == bars_.end() || x < bar->left() ? nullptr : &*bar;
+}
+
+void BarChart::paintBars(QPainter& painter, double foot) const {
+  const QColor color = Theme(palette()).style("tensor").color;
+  const double floor = std::round(pixelOf({0, foot}).y());
+  for (const QRectF& bar : bars_) {
+    if (bar.height() == 0) continue;
+    const QPointF top = pixelOf(bar.bottomLeft());
+    const double left = std::round(top.x());
+    const double right = std::max(left + 1, std::round(pixelOf(bar.bottomRight()).x()));
+    painter.fillRect(
+        QRectF(QPointF(left, std::min(std::round(top.y()), floor - 1)), QPointF(right, floor)),
+        color);
+  }
+}
+
+QString BarChart::underlayAt(QPointF point) const {
+  const QRectF* bar = barAt(point.x());
+  if (bar == nullptr) return {};
+  return pluralText(std::llround(bar->height()), counted_) + " from " + numberText(bar->left()) +
+         " to " + numberText(bar->right());
 }
 
 }  // namespace assay::gui

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QRectF>
+#include <QString>
 #include <QWidget>
 #include <limits>
 #include <optional>
@@ -8,14 +9,33 @@
 #include <span>
 #include <vector>
 
-#include "experiments/studies/table.h"
-#include "gui/figures/plot_axis.h"
+#include "experiments/document/document.h"
 
+class QCPAxis;
 class QCPGraph;
 class QCustomPlot;
 class QLabel;
 
 namespace assay::gui {
+
+/// What an axis shows, and how values map to positions on it.
+struct PlotAxis {
+  QString label{};
+  QString unit{};  ///< Follows each number, as in "%" or " ms".
+  /// Above this positive value the axis is logarithmic, and each tenfold step is as long as the
+  /// stretch from 0 to here. Unlike a plain logarithmic axis, it can show zero beside an outlier.
+  double linearUpTo = std::numeric_limits<double>::infinity();
+  /// Logarithmic throughout, for values that are all positive.
+  bool logarithmic = false;
+  /// Its values are whole numbers, and so are its ticks.
+  bool counts = false;
+
+  double position(double value) const;
+  double value(double position) const;
+
+  /// Sets the label and the ticks.
+  void applyTo(QCPAxis& axis) const;
+};
 
 /// The base of every chart: the theme, axes with units, a legend whose entries hide and show their
 /// series, a read-out under the pointer, and zoom (wheel, drag, + and -; a double click or 0 goes
@@ -124,6 +144,34 @@ class Plot : public QWidget {
   std::set<QString> hidden_;
   bool legendHidden_ = false;
   bool zoomed_ = false;
+};
+
+/// The base of the histograms, whose bars are of one width and stand on the x axis.
+class BarChart : public Plot {
+ public:
+  /// From left to right, each as high as its count.
+  const std::vector<QRectF>& bars() const { return bars_; }
+  Table table() const override;
+
+ protected:
+  /// `counted` is what a bar counts, as in "request".
+  explicit BarChart(std::string counted) : counted_(std::move(counted)) {}
+
+  void setBars(double left, double width, std::span<const int64_t> counts);
+  /// Empties the chart.
+  void clearBars();
+  /// Null beside the bars.
+  const QRectF* barAt(double x) const;
+  /// Each bar that counts anything is at least a pixel each way. `foot` is the y that they rise
+  /// from.
+  void paintBars(QPainter& painter, double foot) const;
+
+  void paintUnderlay(QPainter& painter) const override { paintBars(painter, 0); }
+  QString underlayAt(QPointF point) const override;
+
+ private:
+  std::string counted_;
+  std::vector<QRectF> bars_;
 };
 
 }  // namespace assay::gui

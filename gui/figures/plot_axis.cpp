@@ -1,8 +1,8 @@
-#include "gui/figures/plot_axis.h"
-
 #include <qcustomplot.h>
 
 #include <cmath>
+
+#include "gui/figures/plot.h"
 
 namespace assay::gui {
 namespace {

@@ -16,12 +16,6 @@ constexpr size_t kMostSpreadLabels = 32;
 constexpr int kWidestSpreadLabel = 300;
 constexpr double kTrialTickLength = 5;
 
-// Any styles that differ in both colour and marker serve.
-QString machineStyle(size_t machine) {
-  constexpr std::array kStyleNames{"gd", "momentum", "adam", "lbfgs", "cg"};
-  return kStyleNames[machine % kStyleNames.size()];
-}
-
 }  // namespace
 
 SpreadChart::SpreadChart() {
@@ -43,7 +37,7 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
     const Spread* spread = group.find(measure);
     if (spread == nullptr) continue;
     Row& row =
-        rows_.emplace_back(toText(printable(study->label_of(group))), machineStyle(group.machine));
+        rows_.emplace_back(toText(printable(study->label_of(group))), numberedStyle(group.machine));
     means[group.machine].emplace_back(spread->mean() * style.scale, rows_.size());
     for (const double value : spread->values) {
       if (!std::isfinite(value)) continue;
@@ -52,8 +46,8 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
     }
   }
   for (size_t machine = 0; machine < means.size(); ++machine) {
-    const QString name = means.size() == 1 ? "Mean" : "Machine " + toText(machine_letter(machine));
-    addPoints(addSeries(name, machineStyle(machine), Look::Markers), means[machine]);
+    const QString name = means.size() == 1 ? "Mean" : "Machine " + toText(format_letter(machine));
+    addPoints(addSeries(name, numberedStyle(machine), Look::Markers), means[machine]);
   }
   hideLegend(means.size() == 1);
   setFrame(QRectF(least, 0.6, most - least, static_cast<double>(rows_.size()) - 0.2));

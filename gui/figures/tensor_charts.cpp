@@ -1,9 +1,20 @@
 #include "gui/figures/tensor_charts.h"
 
+#include <qcustomplot.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
+
 namespace assay::gui {
 namespace {
 
 constexpr size_t kMostSpectrumDots = 64;  // More would run together.
+
+constexpr double kLeastBarFoot = 0.5;  // On the logarithmic axis, a count of 1 needs some height.
 
 }  // namespace
 
@@ -46,6 +57,51 @@ void HistogramChart::setTensor(const TensorAnalysis* tensor) {
     setBars(from, width, counts);
   }
   resetZoom();
+}
+
+RangeChart::RangeChart(const QString& values) : BarChart("value"), values_(values) {
+  setAccessibleName(values + " histogram");
+  setMinimumSize(200, 120);
+}
+
+void RangeChart::setHistogram(const Histogram* histogram, Interval covered) {
+  clearBars();
+  covered_ = covered;
+  if (histogram != nullptr && !histogram->counts.empty()) {
+    const auto& [span, counts, zeros] = *histogram;
+    const double range = span.high > span.low ? double{span.high} - span.low : 1;
+    setBars(span.low, range / static_cast<double>(counts.size()), counts);
+    const double all = std::accumulate(counts.begin(), counts.end(), static_cast<double>(zeros));
+    const QString apart = zeros > 0 ? " (without " + percentText(zeros / all) + " zeros)" : "";
+    setAxes({values_ + apart}, {.label = "Count", .logarithmic = true});
+    setFrame(QRectF(QPointF(std::min(span.low, covered.low), 1),
+                    QPointF(std::max<double>(span.low + range, covered.high),
+                            std::max<double>(10, std::ranges::max(counts)))));
+  }
+  resetZoom();
+}
+
+void RangeChart::paintUnderlay(QPainter& painter) const {
+  if (bars().empty()) return;
+  const Theme theme(palette());
+  const QRectF area = canvas().axisRect()->rect();
+  paintBars(painter, kLeastBarFoot);
+  const QColor color = theme.style("budget").color;
+  const QBrush hatching(blend(theme.background, color, 0.55F), Qt::BDiagPattern);
+  painter.setPen(QPen(color, 1.5, Qt::DashLine));
+  for (const auto& [end, side] :
+       {std::pair(covered_.low, area.left()), {covered_.high, area.right()}}) {
+    const double x = pixelOf({end, 1}).x();
+    painter.fillRect(QRectF(QPointF(side, area.top()), QPointF(x, area.bottom())).normalized(),
+                     hatching);
+    painter.drawLine(QLineF(x, area.top(), x, area.bottom()));
+  }
+}
+
+QString RangeChart::underlayAt(QPointF point) const {
+  const QString text = BarChart::underlayAt(point);
+  const bool clipped = point.x() < covered_.low || point.x() > covered_.high;
+  return clipped && !text.isEmpty() ? text + ", clipped" : text;
 }
 
 }  // namespace assay::gui

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "assay/analysis/tensor_analysis.h"
-#include "gui/figures/bar_chart.h"
+#include "assay/quantize/histogram.h"
 #include "gui/figures/plot.h"
 
 namespace assay::gui {
@@ -21,6 +21,26 @@ class HistogramChart : public BarChart {
 
   /// Null for none.
   void setTensor(const TensorAnalysis* tensor);
+};
+
+/// How a layer's inputs or weights are spread, with the range that quantisation covers. What lies
+/// outside the range is hatched.
+class RangeChart : public BarChart {
+ public:
+  /// `values` names them on the axis, as in "Weight".
+  explicit RangeChart(const QString& values);
+
+  /// Null for none.
+  void setHistogram(const Histogram* histogram, Interval covered = {});
+  Interval covered() const { return covered_; }
+
+ protected:
+  void paintUnderlay(QPainter& painter) const override;
+  QString underlayAt(QPointF point) const override;
+
+ private:
+  QString values_;
+  Interval covered_;
 };
 
 }  // namespace assay::gui

@@ -1,9 +1,12 @@
 #include "gui/figures/tensor_picture.h"
 
+#include <QBuffer>
+#include <QImageReader>
 #include <QPainter>
 #include <algorithm>
 #include <cmath>
 
+#include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
 namespace assay::gui {
@@ -58,6 +61,25 @@ QImage pictureOf(const Tensor& tensor, std::pair<float, float> range) {
     out[pixel] = qRgb(level(pixel, 0), level(pixel, 1), level(pixel, 2));
   }
   return image;
+}
+
+QImage imageOf(const SamplePicture& picture) {
+  // A saved result may be anyone's, and its PNG may claim any size.
+  constexpr int kLongestSavedSide = 1024;
+  QBuffer png;
+  png.setData(QByteArray::fromBase64(QByteArray::fromStdString(picture.png_base64)));
+  QImageReader reader(&png, "PNG");
+  reader.setAutoDetectImageFormat(false);
+  const QSize size = reader.size();
+  return std::max(size.width(), size.height()) > kLongestSavedSide ? QImage() : reader.read();
+}
+
+QString fedSizeText(const SamplePicture& picture) {
+  return shapeText(Shape{picture.size.height, picture.size.width});
+}
+
+QString fedRangeText(const SamplePicture& picture) {
+  return numberText(picture.least) + " to " + numberText(picture.greatest);
 }
 
 PictureBox::PictureBox() { setMinimumSize(80, 80); }

@@ -3,6 +3,7 @@
 #include <QImage>
 #include <QWidget>
 
+#include "assay/skeleton/image_feed.h"
 #include "assay/tensor/tensor.h"
 
 namespace assay::gui {
@@ -16,6 +17,13 @@ QSize pictureSize(const Shape& shape);
 
 /// Black at `range.first` and white at `range.second`. Null unless pictureSize() is valid.
 QImage pictureOf(const Tensor& tensor, std::pair<float, float> range);
+
+/// Null if a saved result's is damaged.
+QImage imageOf(const SamplePicture& picture);
+/// Such as "224×224".
+QString fedSizeText(const SamplePicture& picture);
+/// Such as "-2.12 to 2.64".
+QString fedRangeText(const SamplePicture& picture);
 
 /// A picture scaled to fit, over a caption.
 class PictureBox : public QWidget {

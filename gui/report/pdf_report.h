@@ -2,11 +2,11 @@
 
 #include <QByteArray>
 
-#include "gui/report/report.h"
+#include "experiments/document/document.h"
 
 namespace assay::gui {
 
 /// Numbered A4 pages, with text that can be selected and figures as vectors.
-QByteArray pdfOf(const Report& report);
+QByteArray pdfOf(const Document& document);
 
 }  // namespace assay::gui

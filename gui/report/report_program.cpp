@@ -4,29 +4,30 @@
 #include <QFont>
 #include <QPalette>
 #include <cstdio>
-#include <nlohmann/json.hpp>
 
 #include "assay/core/printable.h"
 #include "assay/formats/file.h"
 #include "assay/formats/input_guard.h"
-#include "experiments/studies/experiment/comparison_file.h"
-#include "gui/report/comparison_report.h"
-#include "gui/report/html_report.h"
+#include "experiments/document/render.h"
+#include "experiments/studies/study.h"
+#include "gui/figures/document_figures.h"
 #include "gui/report/pdf_report.h"
-#include "gui/report/report_parts.h"
-#include "gui/report/result_report.h"
 
 namespace assay::gui {
 namespace {
 
 constexpr int kChartFontPixels = 11;
 
-Report reportOf(const Json& json) {
-  if (!is_comparison(json)) return reportOfResult(json);
-  const Comparison comparison = comparison_from_json(json);
-  return is_lone_result(comparison)
-             ? reportOfResult(loadPrintableResult(comparison.trials.front().file))
-             : reportOfComparison(comparison);
+FigureRows svgFigures(const Document::Figures& block) {
+  FigureRows rows;
+  for (const FigureRow& row : figuresOf(block)) {
+    rows.emplace_back();
+    for (const Figure& figure : row) {
+      rows.back().push_back({figure.title.toStdString(), figure.caption.toStdString(),
+                             figure.onPaper().svg(figure.title, kReportDpi).toStdString()});
+    }
+  }
+  return rows;
 }
 
 void usePaperLook() {
@@ -45,7 +46,7 @@ void drawReport(int argc, char** argv) {
   if (extension != ".html" && extension != ".pdf") {
     refuse("write it as --report FILE.html|FILE.pdf RESULT.json");
   }
-  const Json json = loadPrintableResult(argv[3]);
+  const Document document = open_result_to_show(argv[3]).document(Detail::Full);
   qputenv("QT_QPA_PLATFORM", "offscreen");
   qputenv("QT_FONT_DPI", QByteArray::number(kReportDpi));
   qputenv("QT_ENABLE_HIGHDPI_SCALING", "0");
@@ -56,8 +57,9 @@ void drawReport(int argc, char** argv) {
   int programOnly = 1;
   const QApplication application(programOnly, argv);
   usePaperLook();
-  const Report report = reportOf(json);
-  write_file(argv[2], (extension == ".pdf" ? pdfOf(report) : htmlOf(report)).toStdString());
+
+  write_file(argv[2],
+             extension == ".pdf" ? pdfOf(document).toStdString() : html_of(document, svgFigures));
 }
 
 }  // namespace

@@ -4,19 +4,16 @@
 #include <QBoxLayout>
 #include <QChildEvent>
 #include <QComboBox>
-#include <QHeaderView>
 #include <QLineEdit>
 #include <QMainWindow>
 #include <QPushButton>
 #include <QScrollArea>
 #include <QSplitter>
 #include <QTabBar>
-#include <QTableView>
 
 namespace assay::gui {
 namespace {
 
-constexpr int kSidebarChars = 31;
 constexpr int kSearchChars = 18;
 
 constexpr auto kOpeningSizes = "openingSizes";
@@ -29,24 +26,6 @@ class DockArea : public QMainWindow {
     if (tabs != nullptr) tabs->setAccessibleName("Panels");
   }
 };
-
-Panel* newSidebar(std::initializer_list<QWidget*> settings) {
-  auto* column = new QWidget;
-  auto* layout = new QVBoxLayout(column);
-  layout->setContentsMargins(10, 8, 10, 4);
-  for (QWidget* part : settings) layout->addWidget(part);
-  layout->addStretch();
-  auto* scroller = new QScrollArea;
-  scroller->setWidget(column);
-  scroller->setWidgetResizable(true);
-  scroller->setFrameShape(QFrame::NoFrame);
-  scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
-  scroller->setBackgroundRole(QPalette::Base);
-  auto* panel = new Panel("Settings", scroller);
-  scroller->setFocusPolicy(Qt::NoFocus);
-  panel->setFixedWidth(panel->fontMetrics().horizontalAdvance('0') * kSidebarChars);
-  return panel;
-}
 
 }  // namespace
 
@@ -118,53 +97,21 @@ QMainWindow* newDockArea() {
   return area;
 }
 
-void setUpRowTable(QTableView& table, const QString& name, int rowPadding) {
-  table.setAccessibleName(name);
-  table.setFrameShape(QFrame::NoFrame);
-  table.setShowGrid(false);
-  table.setWordWrap(false);
-  table.setTextElideMode(Qt::ElideMiddle);
-  table.setAlternatingRowColors(true);
-  table.setTabKeyNavigation(false);
-  table.setSelectionBehavior(QAbstractItemView::SelectRows);
-  table.setSelectionMode(QAbstractItemView::SingleSelection);
-  table.setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
-  table.setSortingEnabled(true);
-  table.sortByColumn(0, Qt::AscendingOrder);
-  table.verticalHeader()->hide();
-  table.verticalHeader()->setDefaultSectionSize(table.fontMetrics().height() + rowPadding);
-  table.horizontalHeader()->setHighlightSections(false);
+void layOutColumn(QWidget* owner, std::initializer_list<QWidget*> parts) {
+  auto* layout = new QVBoxLayout(owner);
+  layout->setContentsMargins({});
+  layout->setSpacing(kBoardGap);
+  for (QWidget* part : parts) layout->addWidget(part);
+  layout->setStretch(layout->count() - 1, 1);
 }
 
-void selectRow(QTableView& table, const QModelIndex& row) {
-  if (!row.isValid()) {
-    table.clearSelection();
-  } else if (!table.selectionModel()->isRowSelected(row.row())) {
-    table.setCurrentIndex(row);
-    table.scrollTo(row);
-  }
-}
-
-void layOutPlayedView(QWidget& view, std::initializer_list<QWidget*> settings, QWidget* runBar,
-                      QWidget* player, QWidget* board) {
-  auto* top = new QHBoxLayout;
-  top->setSpacing(24);
-  top->addWidget(runBar, 2);
-  if (player != nullptr) top->addWidget(captioned("Playback", player), 3);
-  auto* centre = new QWidget;
-  auto* column = new QVBoxLayout(centre);
-  column->setContentsMargins({});
-  column->setSpacing(kBoardGap);
-  column->addLayout(top);
-  column->addWidget(board, 1);
-  QMainWindow* area = newDockArea();
-  area->setCentralWidget(centre);
-  auto* sidebar = new Dock(newSidebar(settings));
-  sidebar->setAllowedAreas(Qt::LeftDockWidgetArea | Qt::RightDockWidgetArea);
-  area->addDockWidget(Qt::LeftDockWidgetArea, sidebar);
-  auto* layout = new QVBoxLayout(&view);
-  layout->setContentsMargins(8, 4, 8, 8);
-  layout->addWidget(area);
+QScrollArea* newScroller(QWidget* page) {
+  auto* scroller = new QScrollArea;
+  scroller->setWidget(page);
+  scroller->setWidgetResizable(true);
+  scroller->setFrameShape(QFrame::NoFrame);
+  scroller->setFocusPolicy(Qt::NoFocus);
+  return scroller;
 }
 
 }  // namespace assay::gui

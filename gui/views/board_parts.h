@@ -9,10 +9,10 @@
 class QComboBox;
 class QLineEdit;
 class QMainWindow;
-class QModelIndex;
+
 class QPushButton;
+class QScrollArea;
 class QSplitter;
-class QTableView;
 
 // What the views are put together from.
 
@@ -41,13 +41,10 @@ void resetSplitter(QSplitter& splitter);
 /// Room for Docks, inside a view.
 QMainWindow* newDockArea();
 
-/// A flat table whose rows are selected one at a time, and sorted by the first column.
-void setUpRowTable(QTableView& table, const QString& name, int rowPadding);
-/// Selects the row and scrolls to it, or with an invalid index selects none.
-void selectRow(QTableView& table, const QModelIndex& row);
+/// Fills `owner` with the parts, from the top. The last takes the spare height.
+void layOutColumn(QWidget* owner, std::initializer_list<QWidget*> parts);
 
-/// A dock of settings at the left, and the board under the run bar and any player.
-void layOutPlayedView(QWidget& view, std::initializer_list<QWidget*> settings, QWidget* runBar,
-                      QWidget* player, QWidget* board);
+/// A frameless area that scrolls `page` up and down, and takes no focus itself.
+QScrollArea* newScroller(QWidget* page);
 
 }  // namespace assay::gui

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QPushButton>
 #include <QStringList>
 #include <functional>
 
@@ -22,5 +23,28 @@ void askForFolder(QWidget* parent, const QString& title, const PathsCallback& on
 void askWhereToSave(QWidget* parent, const QString& title, const QString& filter,
                     const QString& suggestedName,
                     const std::function<void(const QString&)>& onChosen);
+
+/// A button that shows the end of a chosen file's path.
+class FileButton : public QPushButton {
+ public:
+  /// `emptyText` is shown while there is no path.
+  explicit FileButton(QString emptyText);
+
+  void setPath(const QString& path);
+  const QString& path() const { return path_; }
+
+  QSize sizeHint() const override;
+  QSize minimumSizeHint() const override;
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  QString emptyText_;
+  QString path_;
+};
+
+/// A file's name with its folder, since many models are named model.onnx.
+QString shortPath(const QString& path);
 
 }  // namespace assay::gui

@@ -8,11 +8,10 @@
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
-#include "gui/figures/graph_legend.h"
-#include "gui/figures/graph_overview.h"
+#include "gui/figures/graph_guides.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {

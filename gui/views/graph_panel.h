@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gui/figures/graph_canvas.h"
-#include "gui/figures/graph_folding.h"
-#include "gui/jobs/job_slot.h"
+#include "gui/figures/graph_diagram.h"
+#include "gui/jobs/jobs.h"
 #include "gui/views/panel.h"
 
 class QLineEdit;

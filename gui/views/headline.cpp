@@ -28,10 +28,8 @@ QWidget* figureTile(const HeadlineFigure& figure) {
 
 Headline::Headline()
     : figures_(new QHBoxLayout),
-      finding_(new ThemedLabel),
+      finding_(newNote({}, ThemedLabel::Tone::Normal)),
       footnote_(new ThemedLabel({}, ThemedLabel::Tone::Muted)) {
-  finding_->setWordWrap(true);
-  finding_->setMinimumWidth(1);  // Or one long name would widen the window.
   finding_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
   footnote_->elide();
   figures_->setSpacing(20);
@@ -54,11 +52,6 @@ void Headline::setText(const HeadlineText& text) {
   finding_->setText(cut ? text.finding.left(kLongestFinding) + "…" : text.finding);
   footnote_->setText(text.footnote);
   footnote_->setVisible(!text.footnote.isEmpty());
-}
-
-QString machineText(const Provenance& provenance) {
-  return toText(provenance.cpu) + " · " + toText(provenance.isa) + " · " +
-         pluralText(provenance.threads, "thread");
 }
 
 }  // namespace assay::gui

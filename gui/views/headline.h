@@ -2,9 +2,7 @@
 
 #include <vector>
 
-#include "experiments/studies/provenance.h"
 #include "gui/views/panel.h"
-#include "gui/views/themed_label.h"
 
 namespace assay::gui {
 
@@ -32,8 +30,5 @@ class Headline : public Panel {
   ThemedLabel* finding_;
   ThemedLabel* footnote_;
 };
-
-/// The CPU, the vector path and the threads.
-QString machineText(const Provenance& provenance);
 
 }  // namespace assay::gui

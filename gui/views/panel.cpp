@@ -1,14 +1,15 @@
 #include "gui/views/panel.h"
 
 #include <QBoxLayout>
+#include <QEvent>
 #include <QPainter>
 #include <QToolButton>
 
+#include "assay/core/printable.h"
+#include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
-#include "gui/views/themed_label.h"
 
 namespace assay::gui {
-
 namespace {
 
 void paintCard(QWidget& card, const QWidget* heading) {
@@ -23,6 +24,62 @@ void paintCard(QWidget& card, const QWidget* heading) {
 }
 
 }  // namespace
+
+ThemedLabel::ThemedLabel(const QString& text, Tone tone) : tone_(tone) {
+  setTextFormat(Qt::PlainText);
+  setText(text);
+}
+
+void ThemedLabel::setTone(Tone tone) {
+  tone_ = tone;
+  update();
+}
+
+void ThemedLabel::emphasise(double scale) {
+  QFont strong = font();
+  strong.setPointSizeF(QFontInfo(strong).pointSizeF() * scale);
+  strong.setBold(true);
+  setFont(strong);
+}
+
+void ThemedLabel::elide() {
+  elided_ = true;
+  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+}
+
+// Painting it here keeps the colour in step with the system palette, with no palette of its own.
+void ThemedLabel::paintEvent(QPaintEvent* /*event*/) {
+  const Theme theme(palette());
+  const QColor colors[] = {theme.text, theme.mutedText, theme.good, theme.bad};
+  QPainter painter(this);
+  painter.setPen(colors[static_cast<int>(tone_)]);
+  const QRect area = contentsRect();
+  const QString shown = toText(printable_lines(text().toStdString()));
+  painter.drawText(area, static_cast<int>(alignment()) | (wordWrap() ? Qt::TextWordWrap : 0),
+                   elided_ ? fontMetrics().elidedText(shown, Qt::ElideRight, area.width()) : shown);
+}
+
+bool ThemedLabel::event(QEvent* event) {
+  if (event->type() == QEvent::ToolTip && elided_) {
+    const bool cut = fontMetrics().horizontalAdvance(text()) > contentsRect().width();
+    setToolTip(cut ? literalToolTip(text()) : QString());
+  }
+  return QLabel::event(event);
+}
+
+ThemedLabel* newNote(const QString& text, ThemedLabel::Tone tone) {
+  auto* label = new ThemedLabel(text, tone);
+  label->setWordWrap(true);
+  label->setMinimumWidth(1);
+  return label;
+}
+
+ThemedLabel* newHeading(const QString& text, double scale) {
+  ThemedLabel* label = newNote(text, ThemedLabel::Tone::Normal);
+  label->emphasise(scale);
+  label->setContentsMargins(0, 8, 0, 0);
+  return label;
+}
 
 Panel::Panel(const QString& title, QWidget* content) : body_(new QVBoxLayout(this)), title_(title) {
   body_->setContentsMargins(1, 1, 1, 4);  // Keeps the content off the rounded corners.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QDockWidget>
+#include <QLabel>
 #include <QWidget>
 
 class QHBoxLayout;
@@ -8,6 +9,34 @@ class QMenu;
 class QVBoxLayout;
 
 namespace assay::gui {
+
+/// A label that never reads its text as markup, in one of the theme's colours.
+class ThemedLabel : public QLabel {
+ public:
+  enum class Tone { Normal, Muted, Good, Bad };
+
+  explicit ThemedLabel(const QString& text = {}, Tone tone = Tone::Normal);
+
+  void setTone(Tone tone);
+  /// Scales the font, and makes it bold.
+  void emphasise(double scale = 1);
+  /// Lets the label shrink below its text, which then ends in an ellipsis.
+  void elide();
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+  bool event(QEvent* event) override;
+
+ private:
+  Tone tone_;
+  bool elided_ = false;
+};
+
+/// A label that wraps, and that one long name does not widen.
+ThemedLabel* newNote(const QString& text = {}, ThemedLabel::Tone tone = ThemedLabel::Tone::Muted);
+
+/// A bold label, with room above it.
+ThemedLabel* newHeading(const QString& text, double scale = 1);
 
 /// The card that each part of a view sits on.
 class Panel : public QWidget {

@@ -8,8 +8,9 @@
 #include <QToolButton>
 
 #include "assay/formats/file.h"
+#include "experiments/document/render.h"
+#include "gui/figures/drawing.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/plot_export.h"
 #include "gui/views/dialogs.h"
 
 namespace assay::gui {
@@ -32,7 +33,7 @@ std::function<std::string()> encodeDrawing(const Plot& plot) {
 }
 
 std::function<std::string()> encodeCsv(const Plot& plot) {
-  return [table = std::make_shared<const Table>(plot.table())] { return format_csv(*table); };
+  return [table = std::make_shared<const Table>(plot.table())] { return csv_of(*table); };
 }
 
 class PlotMenu : public QObject {
@@ -113,8 +114,8 @@ class PlotMenu : public QObject {
 
 }  // namespace
 
-void addPlotMenus(StudyView& view) {
-  for (QWidget* child : view.findChildren<QWidget*>()) {
+void addPlotMenus(StudyView& view, const QWidget& part) {
+  for (QWidget* child : part.findChildren<QWidget*>()) {
     if (auto* plot = dynamic_cast<Plot*>(child)) new PlotMenu(*plot, view);  // The plot owns it.
   }
 }

@@ -4,8 +4,8 @@
 
 namespace assay::gui {
 
-/// Gives each of the view's charts a menu that hides series, resets the zoom, copies and exports.
-/// It opens on a right click, or from a button that appears under the pointer.
-void addPlotMenus(StudyView& view);
+/// Gives each chart in `part` of the view a menu that hides series, resets the zoom, copies and
+/// exports. It opens on a right click, or from a button that appears under the pointer.
+void addPlotMenus(StudyView& view, const QWidget& part);
 
 }  // namespace assay::gui

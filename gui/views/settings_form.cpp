@@ -1,14 +1,10 @@
 #include "gui/views/settings_form.h"
 
+#include <QWheelEvent>
 #include "gui/figures/figure_text.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
-
-QString savedFlag(const SavedFlags& flags, const std::string& name) {
-  const auto flag = flags.find(name);
-  return flag == flags.end() ? QString() : toText(flag->second);
-}
 
 QFormLayout* newSettingsForm(QWidget* owner) {
   auto* form = new QFormLayout(owner);
@@ -18,11 +14,18 @@ QFormLayout* newSettingsForm(QWidget* owner) {
   return form;
 }
 
-void addSetting(QFormLayout& form, const QString& label, QWidget* field, const QString& help) {
+void addField(QFormLayout& form, const QString& label, QWidget* field) {
+  field->setObjectName(label);
+  field->setAccessibleName(label);
+  form.addRow(new ThemedLabel(label), field);
+}
+
+void addSetting(QFormLayout& form, const QString& label, QWidget* field, const QString& help,
+                int labelChars) {
   auto* caption = new ThemedLabel(label, ThemedLabel::Tone::Muted);
   caption->elide();
   caption->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
-  caption->setFixedWidth(caption->fontMetrics().horizontalAdvance('0') * 8);
+  caption->setFixedWidth(caption->fontMetrics().horizontalAdvance('0') * labelChars);
   field->setObjectName(label);
   field->setAccessibleName(label);
   field->setToolTip(literalToolTip(help));
@@ -37,7 +40,11 @@ QSpinBox* newCountBox(int least, int most, int64_t value) {
 }
 
 QComboBox* newNarrowChoice() {
-  auto* choice = new QComboBox;
+  // Or scrolling through a long form would change each choice that passes under the pointer.
+  struct Choice : QComboBox {
+    void wheelEvent(QWheelEvent* event) override { event->ignore(); }
+  };
+  auto* choice = new Choice;
   choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   choice->setMinimumContentsLength(6);
   return choice;

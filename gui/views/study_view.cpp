@@ -1,24 +1,131 @@
 #include "gui/views/study_view.h"
 
-#include <QMessageBox>
-#include <algorithm>
-#include <nlohmann/json.hpp>
+#include <fmt/ranges.h>
 
+#include <QBoxLayout>
+#include <QFileInfo>
+#include <QMainWindow>
+#include <QMessageBox>
+#include <QScrollArea>
+#include <algorithm>
+
+#include "assay/core/child_process.h"
+#include "assay/core/error.h"
+#include "assay/formats/file.h"
+#include "assay/formats/matrix_file.h"
+#include "assay/formats/trace.h"
+#include "assay/tuning/layer_list.h"
+#include "experiments/studies/experiment/comparison.h"
+#include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/report_file.h"
+#include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
-#include "gui/jobs/job_slot.h"
+#include "gui/jobs/jobs.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 
 namespace assay::gui {
+namespace {
 
-StudyView::StudyView(JobRunner& jobs) : jobs_(jobs) {}
+constexpr size_t kMostTraceColumns = 8;  // More than a request's shape has axes.
+
+bool readsAsLayerList(const QString& path) {
+  QFile file(path);
+  return file.open(QIODevice::ReadOnly) &&
+         is_layer_list(file.read(kLayerHeaderBytes).toStdString());
+}
+
+bool readsAsTrace(const QString& path) {
+  try {
+    const Trace trace = read_trace(toPath(path));
+    const bool headed = !trace.columns.front().starts_with("axis");  // The reader's own names.
+    return headed && trace.columns.size() <= kMostTraceColumns;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+/// For an outcome's files, with no extension.
+QString suggestedName(const Outcome& outcome) {
+  for (const InputFile& input : outcome.provenance().inputs) {
+    if (input.role == "history") continue;
+    return QFileInfo(toText(input.path)).completeBaseName() + '-' + toText(outcome.study());
+  }
+  return toText(outcome.study());
+}
+
+}  // namespace
+
+OpenedFile OpenedFile::probe(const QString& path) {
+  const QFileInfo info(path);
+  if (!info.exists()) refuse("{}: no such file or folder", path.toStdString());
+  OpenedFile file;
+  file.path = info.absoluteFilePath();
+  file.folder = info.isDir();
+  if (!file.folder) file.extension = toText(extension_of(toPath(path)));
+  if (!file.folder && is_libsvm_file(toPath(path))) file.extension = ".libsvm";  // As "a9a" is.
+  if (file.extension == ".csv" || file.extension == ".tsv") {
+    file.layerList = readsAsLayerList(path);
+    file.trace = !file.layerList && readsAsTrace(path);
+  }
+  if (file.folder && TrialStore(toPath(path)).has_manifest()) file.study = "run";
+  if (file.extension == ".json") {
+    file.study = toText(load_result(toPath(path)).at("study").get<std::string>());
+  }
+  return file;
+}
+
+QStringList pathsOf(const std::vector<OpenedFile>& files) {
+  QStringList paths;
+  for (const OpenedFile& file : files) paths << file.path;
+  return paths;
+}
+
+QString inputPath(const Provenance& provenance, std::string_view role) {
+  const auto input = std::ranges::find(provenance.inputs, role, &InputFile::role);
+  return input == provenance.inputs.end() ? QString() : toText(input->path);
+}
+
+QString ifItExists(const std::filesystem::path& path) {
+  return QFileInfo::exists(toText(path.string())) ? toText(path.string()) : QString();
+}
+
+StudyView::StudyView(JobRunner& jobs, QString failure, const QString& verb)
+    : loading_(jobs),
+      study_(jobs),
+      runBar_(new RunBar(study_, verb)),
+      failure_(std::move(failure)),
+      jobs_(jobs) {
+  addActions({runBar_->runAction(), runBar_->cancelAction()});
+  connect(runBar_->runAction(), &QAction::triggered, this, &StudyView::run);
+  connect(&study_, &JobSlot::cancelled, this, &StudyView::rest);
+  connect(&study_, &JobSlot::failed, this, [this](const QString& cause) {
+    rest();
+    showFailure(this, failure_, cause);
+  });
+  connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
+    if (busy) fileJobStarted(&loading_, "Opening");
+  });
+  connect(&loading_, &JobSlot::failed, this,
+          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+}
+
+QString StudyView::command() const {
+  if (!output_) return {};
+  if (output_->study() != "run" && output_->study() != "report") return toText(output_->command());
+  // A comparison may take a line for each of its results, which name files from its own folder.
+  const auto& comparison = output_->as<Comparison>();
+  const std::string cd =
+      comparison.base.empty() ? "" : "cd " + shell_quoted(comparison.base.string()) + " && ";
+  return toText(fmt::format("{}{}", cd, fmt::join(comparison.commands, "\n")));
+}
 
 void StudyView::saveResult(const std::function<void()>& onSaved) {
   if (!output_) return;
   const FileWriter writer = [output = output_](const auto& path, const Monitor& /*monitor*/) {
-    const Json result = output->json();
-    unlist_result_of_same_study(path, result);
-    save_result(path, result, output->arrays());
+    const StoredResult result = output->stored();
+    unlist_result_of_same_study(path, result.json);
+    save_result(path, result);
   };
   const auto onWritten = [this, output = output_, onSaved] {
     if (output == output_) saved_ = true;
@@ -26,18 +133,19 @@ void StudyView::saveResult(const std::function<void()>& onSaved) {
     if (onSaved) onSaved();
   };
   askWhereToSave(
-      this, "Save Result", "Assay results (*.json)", output_->name + ".json",
+      this, "Save Result", "Assay results (*.json)", suggestedName(*output_) + ".json",
       [this, writer, onWritten](const QString& path) { writeInJob(path, writer, onWritten); });
 }
 
 void StudyView::exportReport() {
   if (!output_) return;
   const FileWriter writer = [output = output_](const auto& path, const Monitor& monitor) {
-    write_report(path, output->json(), output->table(), monitor);
+    write_report(path, *output, monitor);
   };
-  askWhereToSave(
-      this, "Export Report", "Web pages (*.html);;PDF documents (*.pdf);;CSV tables (*.csv)",
-      output_->name + ".html", [this, writer](const QString& path) { writeInJob(path, writer); });
+  askWhereToSave(this, "Export Report",
+                 "Web pages (*.html);;PDF documents (*.pdf);;CSV tables (*.csv)",
+                 suggestedName(*output_) + ".html",
+                 [this, writer](const QString& path) { writeInJob(path, writer); });
 }
 
 void StudyView::writeInJob(const QString& path, const FileWriter& writer,
@@ -67,14 +175,6 @@ bool StudyView::isWriting() const {
   return std::ranges::any_of(findChildren<JobSlot*>(Qt::FindDirectChildrenOnly), &JobSlot::busy);
 }
 
-void StudyView::watchLoading(JobSlot& slot) {
-  connect(&slot, &JobSlot::busyChanged, this, [this, &slot](bool busy) {
-    if (busy) fileJobStarted(&slot, "Opening");
-  });
-  connect(&slot, &JobSlot::failed, this,
-          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
-}
-
 void StudyView::confirmDiscard(const std::function<void()>& proceed) {
   if (!hasUnsavedOutput()) {
     proceed();
@@ -93,15 +193,55 @@ void StudyView::confirmDiscard(const std::function<void()>& proceed) {
   question->open();
 }
 
-void StudyView::setOutput(StudyOutput output, bool saved) {
-  output_ = std::make_shared<const StudyOutput>(std::move(output));
+void StudyView::setOutput(std::optional<Outcome> outcome, bool saved) {
+  output_ = outcome ? std::make_shared<const Outcome>(std::move(*outcome)) : nullptr;
   saved_ = saved;
   outputChanged();
 }
 
-void StudyView::clearOutput() {
-  output_.reset();
-  outputChanged();
+void StudyView::loadResult(const QString& path, const std::function<void(const Outcome&)>& adopt) {
+  loading_.start(
+      JobKind::Plain, [path](JobLink& /*link*/) { return open_result(toPath(path)); },
+      [this, path, adopt](const Outcome& outcome) {
+        confirmDiscard([this, path, adopt, outcome] {
+          study_.cancel();
+          opened({path});
+          adopt(outcome);
+        });
+      });
+}
+
+bool StudyView::refusesSeveral(const std::vector<OpenedFile>& files, const QString& advice) {
+  if (files.size() > 1) showFailure(this, advice, files[0].path + '\n' + files[1].path);
+  return files.size() > 1;
+}
+
+void StudyView::layOutWithSidebar(std::initializer_list<QWidget*> settings, QWidget* board,
+                                  QWidget* player, int sidebarChars) {
+  auto* column = new QVBoxLayout(new QWidget);
+  column->setContentsMargins(10, 8, 10, 4);
+  for (QWidget* part : settings) column->addWidget(part);
+  column->addStretch();
+  connect(&study_, &JobSlot::busyChanged, column->parentWidget(), &QWidget::setDisabled);
+  QScrollArea* scroller = newScroller(column->parentWidget());
+  scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
+  scroller->setBackgroundRole(QPalette::Base);
+  auto* panel = new Panel("Settings", scroller);
+  panel->setFixedWidth(fontMetrics().horizontalAdvance('0') * sidebarChars);
+  auto* sidebar = new Dock(panel);
+  sidebar->setAllowedAreas(Qt::LeftDockWidgetArea | Qt::RightDockWidgetArea);
+
+  auto* top = new QHBoxLayout(new QWidget);
+  top->setContentsMargins({});
+  top->setSpacing(24);
+  top->addWidget(runBar_, 2);
+  if (player != nullptr) top->addWidget(captioned("Playback", player), 3);
+  QMainWindow* area = newDockArea();
+  area->setCentralWidget(new QWidget);
+  layOutColumn(area->centralWidget(), {top->parentWidget(), board});
+  area->addDockWidget(Qt::LeftDockWidgetArea, sidebar);
+  layOutColumn(this, {area});
+  layout()->setContentsMargins(8, 4, 8, 8);
 }
 
 }  // namespace assay::gui

@@ -1,43 +1,77 @@
 #pragma once
 
+#include <QString>
+#include <QStringList>
 #include <QWidget>
 #include <functional>
 #include <memory>
 #include <vector>
 
 #include "assay/graph/plan.h"
-#include "experiments/studies/result_arrays.h"
-#include "experiments/studies/table.h"
-#include "gui/jobs/job_slot.h"
-#include "gui/views/opened_file.h"
+#include "experiments/studies/study.h"
+#include "gui/jobs/jobs.h"
+#include "gui/views/run_bar.h"
 
 namespace assay::gui {
+
+/// Enough about a file to tell which view it belongs to.
+struct OpenedFile {
+  /// Reads the disk, so call it in a job. Throws InputError if the file is missing, or is a
+  /// .json file that holds no result.
+  static OpenedFile probe(const QString& path);
+
+  QString path;
+  QString extension;  ///< In lower case, with its dot. Empty for a folder.
+  bool folder = false;
+  bool layerList = false;  ///< A CSV with the columns of a list of convolutions.
+  bool trace = false;  ///< A CSV with a header over a few columns of sizes. Others are matrices.
+  QString study;       ///< Of a saved result, or "run" for an experiment's folder. Else empty.
+
+  bool isFolderOfInputs() const { return folder && study.isEmpty(); }
+};
+
+QStringList pathsOf(const std::vector<OpenedFile>& files);
+
+/// The path of the input with this role, such as "model". Empty if there is none.
+QString inputPath(const Provenance& provenance, std::string_view role);
+
+/// Empty if it is not there: a saved result may have come from another machine.
+QString ifItExists(const std::filesystem::path& path);
+
+/// The outcome's result, which keeps a share in it.
+template <class Result>
+std::shared_ptr<const Result> resultOf(const Outcome& outcome) {
+  return {std::make_shared<Outcome>(outcome), &outcome.as<Result>()};
+}
 
 /// What the window says about a study.
 struct StudyInfo {
   QString title;
-  QString purpose;       ///< A sentence for the start page.
-  QString inputs;        ///< The files it takes, in words.
-  QStringList patterns;  ///< The same, for a file dialog, as in "*.onnx".
+  QString purpose;         ///< A sentence for the start page.
+  QString inputs{};        ///< The files it takes, in words. Empty if it takes only results.
+  QStringList patterns{};  ///< The same, for a file dialog, as in "*.onnx".
   /// Files to open together, relative to datasets/. With none, open() generates the example.
-  QStringList example;
-};
-
-/// A finished result, as it is written. The functions run in jobs, so they own what they read.
-struct StudyOutput {
-  QString name;  ///< Suggested for its files, with no extension.
-  std::function<Json()> json;
-  std::function<Table()> table;
-  QString command{};  ///< The `assay` line that gives it.
-  std::function<NamedTensors()> arrays = [] { return NamedTensors(); };
+  QStringList example{};
+  QString start = "Run the example";  ///< The start page's button for that.
 };
 
 /// A Conv or ConvTranspose node, as one view hands it to another.
 struct ModelLayer {
   QString model;
-  QString shapes;  ///< Of the model's inputs, as --shape takes them, separated by spaces.
+  Words shapes;  ///< Of the model's inputs, as --shape takes them.
   NodeId node = 0;
 };
+
+/// Calls `work(monitor, onUpdate)` in a job, and posts copies of its growing result to `show`.
+template <class Work, class Show>
+auto withSnapshots(JobLink& link, const Work& work, const Show& show) {
+  const auto share = []<class Result>(Result result) {
+    return std::make_shared<const Result>(std::move(result));
+  };
+  return share(work(link.monitor(), [&](const auto& growing) {
+    if (!growing.finished) link.postLatest([show, copy = share(growing)] { show(copy); });
+  }));
+}
 
 /// One study's page. A subclass says which files it takes, opens them, and calls setOutput() when
 /// it has a result. Its QWidget::actions() fill the Study menu while it is in front.
@@ -45,8 +79,8 @@ class StudyView : public QWidget {
   Q_OBJECT
 
  public:
-  /// `jobs` must outlive the view.
-  explicit StudyView(JobRunner& jobs);
+  /// `jobs` must outlive the view. `failure` heads the dialog about a run that has failed.
+  StudyView(JobRunner& jobs, QString failure, const QString& verb = "Run");
 
   virtual StudyInfo info() const = 0;
   virtual bool canOpen(const OpenedFile& file) const = 0;
@@ -56,7 +90,7 @@ class StudyView : public QWidget {
   virtual bool openLayer(const ModelLayer& /*layer*/) { return false; }
 
   /// The `assay` line for what is on screen. Empty if there is nothing.
-  virtual QString command() const { return output_ ? output_->command : QString(); }
+  virtual QString command() const;
   /// What it adds to the Edit menu.
   virtual QList<QAction*> editActions() const { return {}; }
 
@@ -89,15 +123,33 @@ class StudyView : public QWidget {
   void fileJobStarted(assay::gui::JobSlot* slot, const QString& activity);
 
  protected:
+  /// The run bar's button has been pressed.
+  virtual void run() = 0;
+  /// A run has failed or was cancelled: bring back what was on screen before it.
+  virtual void rest() {}
+
   JobRunner& jobs() const { return jobs_; }
-  void setOutput(StudyOutput output, bool saved);
-  void clearOutput();
-  /// Shows the jobs of a slot that opens files, and their failures.
-  void watchLoading(JobSlot& slot);
+  /// Null if there is none.
+  const Outcome* output() const { return output_.get(); }
+  void setOutput(std::optional<Outcome> outcome, bool saved);
+  /// Reads a saved result in a job. Once no unsaved one can be lost, it ends any run and calls
+  /// `adopt`.
+  void loadResult(const QString& path, const std::function<void(const Outcome&)>& adopt);
+  /// Whether there are several files, which a dialog then refuses with `advice`.
+  bool refusesSeveral(const std::vector<OpenedFile>& files, const QString& advice);
+  /// A dock of settings at the left, which a run greys, and the board under the run bar and any
+  /// player.
+  void layOutWithSidebar(std::initializer_list<QWidget*> settings, QWidget* board,
+                         QWidget* player = nullptr, int sidebarChars = 31);
+
+  JobSlot loading_;  ///< Opens files. The window shows its jobs, and a dialog their failures.
+  JobSlot study_;    ///< Runs the study, under the run bar.
+  RunBar* runBar_;
+  QString failure_;
 
  private:
   JobRunner& jobs_;
-  std::shared_ptr<const StudyOutput> output_;
+  std::shared_ptr<const Outcome> output_;
   bool saved_ = false;
 };
 

@@ -14,9 +14,7 @@ class User : public ViewUser<gui::PrecisionView> {
     pick("runtime", Qt::Key_Home);
   }
 
-  const gui::PrecisionDocument& document() const {
-    return childOf<gui::PrecisionBoard>(view).document();
-  }
+  const gui::PrecisionScene& scene() const { return childOf<gui::PrecisionBoard>(view).scene(); }
 };
 
 }  // namespace assay::test

@@ -10,6 +10,7 @@
 #include <QSlider>
 #include <QStandardPaths>
 
+#include "experiments/document/render.h"
 #include "gui/app/main_window.h"
 #include "tests/gui/widget_probes.h"
 
@@ -19,6 +20,14 @@ inline constexpr auto kModel = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/model.onn
 inline constexpr auto kAllSamples = ASSAY_SOURCE_DIR "/datasets/fashion_cnn/samples.npz";
 inline constexpr auto kDriftingTrace = ASSAY_SOURCE_DIR "/datasets/traces/drifting.csv";
 inline constexpr int kPatienceMs = 240'000;  // A study under the sanitizers, on a busy machine.
+
+/// What a CSV report of it must hold.
+template <class Result>
+Table dataOf(const Result& result) {
+  Document document;
+  describe(document, result);
+  return document.data;
+}
 
 /// A window, used as a person would use one of its views.
 template <class View>
@@ -48,6 +57,12 @@ class ViewUser {
   QPushButton* button(const QString& name) const { return find<QPushButton>(name); }
   void click(const QString& name) { QTest::mouseClick(button(name), Qt::LeftButton); }
   void pick(const QString& name, Qt::Key key) { QTest::keyClick(find<QComboBox>(name), key); }
+  /// Replaces the text of a field.
+  void type(const QString& name, const QString& text) {
+    auto* field = find<QWidget>(name);
+    QTest::keyClick(field, Qt::Key_A, Qt::ControlModifier);
+    QTest::keyClicks(field, text);
+  }
   /// Moves the playback's slider.
   void seek(Qt::Key key) { QTest::keyClick(find<QSlider>(), key); }
   bool playing() const { return button("Play")->text() == "Pause"; }
@@ -91,6 +106,9 @@ class ViewUser {
     return QApplication::clipboard()->text();
   }
 
+  /// The window looks for its examples near the program, and a test may be built anywhere.
+  const bool madeLink = QFile::link(ASSAY_SOURCE_DIR "/datasets",
+                                    QCoreApplication::applicationDirPath() + "/datasets");
   gui::MainWindow window;
   View& view = childOf<View>(window);
 };

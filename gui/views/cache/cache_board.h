@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "gui/figures/cache_moment.h"
+#include "gui/figures/cache_charts.h"
 
 class QComboBox;
 
@@ -28,7 +28,7 @@ class CacheBoard : public QWidget {
   /// growth, and keeps the zoom and the capacity on show.
   void setResult(std::shared_ptr<const CacheResult> result, std::vector<CacheMoment> earlier,
                  int played);
-  void setPlayed(int played);
+  void setPosition(int played);
 
   const CacheMoment& moment() const { return moment_; }
 

@@ -1,19 +1,230 @@
 #include "gui/views/cache/cache_controls.h"
 
 #include <QCheckBox>
+#include <QFileInfo>
+#include <QLineEdit>
+#include <QMenu>
+#include <algorithm>
 
 #include "assay/cache/policies.h"
-#include "gui/figures/cache_moment.h"
+#include "experiments/studies/cache/cache_study.h"
+#include "experiments/studies/runnable_model.h"
+#include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 namespace {
+
+TraceFile readTraceFile(const QString& path, const Words& axes = {}) {
+  const Trace trace = read_trace(toPath(path), axes);
+  return {path, trace.columns, trace.requests(), axes};
+}
+
+ModelFile readModelFile(const QString& path) {
+  Provenance unused;
+  const Graph graph = load_runnable_model(toPath(path), unused);
+  return {path, located_at(path.toStdString(), [&] { return open_dimensions(graph); })};
+}
+
+template <class File, class Read>
+std::optional<File> readIfPossible(const Provenance& provenance, std::string_view role,
+                                   const Read& read) {
+  for (const InputFile& input : provenance.inputs) {
+    // It may have come from another machine, and name anything.
+    std::error_code missing;
+    if (input.role != role || !std::filesystem::is_regular_file(input.path, missing)) continue;
+    try {
+      return read(toText(input.path));
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+  }
+  return std::nullopt;
+}
+
+constexpr int64_t kMib = 1 << 20;
+constexpr int kLongestSymbolLabel = 8;  // Exporters' own names are long and say nothing.
 
 constexpr int kOpeningCapacity = 32;
 constexpr int kMostEntries = 1'000'000;
 constexpr int kMostBuckets = 4096;
 
 }  // namespace
+
+CacheInputs CacheInputs::read(const QString& trace, const QString& model, const QString& result) {
+  CacheInputs inputs;
+  if (!result.isEmpty()) {
+    inputs.result = std::make_shared<const CacheResult>(load_as<CacheResult>(toPath(result)));
+    inputs.saved = resumedOptions<CacheOptions>("cache", inputs.result->provenance);
+    inputs.trace = readIfPossible<TraceFile>(
+        inputs.result->provenance, "trace",
+        [&](const QString& path) { return readTraceFile(path, inputs.saved.axes); });
+    inputs.model = readIfPossible<ModelFile>(inputs.result->provenance, "model", readModelFile);
+  }
+  if (!trace.isEmpty()) inputs.trace = readTraceFile(trace);
+  if (!model.isEmpty()) inputs.model = readModelFile(model);
+  return inputs;
+}
+
+// The list holds the file if there is one, then the generators, then the command to open a file.
+TraceControls::TraceControls()
+    : source_(newNarrowChoice()),
+      reading_(OptionForm::of<CacheOptions>({{"axes"}})),
+      generation_(OptionForm::of<CacheOptions>(
+          {{"requests"}, {"shapes"}, {"skew"}, {"period"}, {"seed"}})) {
+  for (const TraceGenerator& generator : trace_generators()) {
+    source_->addItem("Generate " + toText(generator.name), toText(generator.name));
+    source_->setItemData(source_->count() - 1, toText(generator.summary), Qt::ToolTipRole);
+  }
+  source_->addItem("Open a file…");
+  source_->setPlaceholderText("Choose…");
+
+  QFormLayout& form = *newSettingsForm(this);
+  addSetting(form, "Trace", source_, "A CSV file of request shapes, or a generator");
+  form.addRow(reading_);
+  form.addRow(generation_);
+  connect(reading_, &OptionForm::changed, this, &TraceControls::changed);
+  choose(0);
+  connect(source_, &QComboBox::activated, this, &TraceControls::onActivated);
+}
+
+void TraceControls::setFile(const TraceFile& file) {
+  if (file_) source_->removeItem(0);
+  file_ = file;
+  reading_->setArguments({{"axes", file.axes}});
+  source_->insertItem(0, QFileInfo(file.path).fileName());
+  source_->setItemData(0, literalToolTip(file.path), Qt::ToolTipRole);
+  choose(0);
+}
+
+void TraceControls::restore(const Provenance& provenance) {
+  const Arguments saved = resumed_arguments("cache", provenance);
+  choose(saved.contains("generate") ? source_->findData(toText(saved.at("generate").front())) : -1);
+  if (chosen_ >= 0) generation_->setArguments(saved);
+}
+
+std::vector<std::string> TraceControls::columns() const {
+  if (chosen_ < 0) return {};
+  const Arguments reading = reading_->arguments();
+  if (generator().isEmpty()) return reading.empty() ? file_->columns : reading.at("axes");
+  return find_trace_generator(generator().toStdString())
+      .generate({.requests = 1, .shapes = 1})
+      .columns;
+}
+
+size_t TraceControls::requests(const CacheOptions& options) const {
+  return generator().isEmpty() && file_ ? file_->requests : options.generation.requests;
+}
+
+CacheOptions TraceControls::options() const {
+  auto options =
+      options_from<CacheOptions>((generator().isEmpty() ? reading_ : generation_)->arguments());
+  options.generator = generator().toStdString();
+  if (options.generator.empty() && chosen_ >= 0) options.trace = toPath(file_->path);
+  return options;
+}
+
+void TraceControls::onActivated(int index) {
+  if (index + 1 < source_->count()) {
+    choose(index);
+    return;
+  }
+  source_->setCurrentIndex(chosen_);
+  askForFiles(this, "Open Trace", "Traces (*.csv *.tsv);;All files (*)",
+              [this](const QStringList& paths) { fileChosen(paths.front()); });
+}
+
+void TraceControls::choose(int index) {
+  chosen_ = index;
+  source_->setCurrentIndex(index);
+  generation_->setVisible(!generator().isEmpty());
+  reading_->setVisible(index == 0 && file_ && (file_->columns.size() > 1 || !file_->axes.empty()));
+  changed();
+}
+
+QString TraceControls::generator() const { return source_->itemData(chosen_).toString(); }
+
+ModelControls::ModelControls()
+    : file_(new FileButton("None")),
+      details_(new QWidget),
+      detailForm_(newSettingsForm(details_)),
+      memory_(newCountBox(0, 1 << 24, 0)) {
+  auto* menu = new QMenu(this);
+  menu->addAction("File…", this, [this] {
+    askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
+                [this](const QStringList& paths) { fileChosen(paths.front()); });
+  });
+  menu->addAction("None", this, [this] { setModel({}); });
+  file_->setMenu(menu);
+  file_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  memory_->setSpecialValueText("No limit");
+  memory_->setSuffix(" MiB");
+  memory_->setSingleStep(16);
+  addSetting(*detailForm_, "Memory", memory_, "The most that a cache's skeletons may take");
+
+  QFormLayout& form = *newSettingsForm(this);
+  addSetting(form, "Model", file_, {});
+  form.addRow(details_);
+  setModel({});
+}
+
+void ModelControls::setModel(const ModelFile& model) {
+  model_ = model;
+  file_->setPath(model.path);
+  details_->setVisible(!model.path.isEmpty());
+  offerDimensions();
+}
+
+void ModelControls::setColumns(const std::vector<std::string>& columns) {
+  if (std::exchange(columns_, columns) != columns) offerDimensions();
+}
+
+void ModelControls::restore(const CacheOptions& saved) {
+  memory_->setValue(static_cast<int>((saved.max_bytes + kMib - 1) / kMib));
+  for (const std::string& text : saved.dimensions) {
+    const QString rule = toText(text);
+    const std::string target = rule.section('=', 1).toStdString();
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      const OpenDimension& dimension = model_.dimensions[i];
+      if (target == dimension.place || target == dimension.symbol) {
+        sources_[i]->setCurrentText(rule.section('=', 0, 0));
+      }
+    }
+  }
+}
+
+void ModelControls::fill(CacheOptions& options) const {
+  if (model_.path.isEmpty()) return;
+  options.model = toPath(model_.path);
+  options.max_bytes = memory_->value() * kMib;
+  for (size_t i = 0; i < sources_.size(); ++i) {
+    options.dimensions.push_back(sources_[i]->currentText().toStdString() + '=' +
+                                 model_.dimensions[i].place);
+  }
+}
+
+bool ModelControls::takes(const QString& column) const {
+  return sources_.empty() || std::ranges::count(sources_, column, &QComboBox::currentText) > 0;
+}
+
+void ModelControls::offerDimensions() {
+  for (QComboBox* source : std::exchange(sources_, {})) detailForm_->removeRow(source);
+  const std::vector<std::string> guesses = guess_dimension_sources(model_.dimensions, columns_);
+  for (size_t i = 0; i < guesses.size(); ++i) {
+    const QString symbol = toText(model_.dimensions[i].symbol);
+    const QString place = toText(model_.dimensions[i].place);
+    QComboBox* source = sources_.emplace_back(newNarrowChoice());
+    for (const std::string& column : columns_) source->addItem(toText(column));
+    source->addItem("1");
+    source->setEditable(true);
+    source->lineEdit()->setPlaceholderText("Choose…");
+    source->setCurrentIndex(source->findText(toText(guesses[i])));
+    addSetting(*detailForm_, symbol.size() <= kLongestSymbolLabel ? symbol : place, source,
+               "The column, or the number, that fills " + symbol + " (" + place + ')');
+  }
+}
 
 CacheControls::CacheControls()
     : trace_(new TraceControls),
@@ -42,19 +253,18 @@ void CacheControls::adopt(const CacheInputs& inputs) {
   if (inputs.result) trace_->restore(inputs.result->provenance);
   if (inputs.trace) trace_->setFile(*inputs.trace);
   if (inputs.model || inputs.result) model_->setModel(inputs.model.value_or(ModelFile{}));
-  if (inputs.result) restore(*inputs.result);
+  if (inputs.result) restore(*inputs.result, inputs.saved);
 }
 
 CacheOptions CacheControls::options() const {
-  CacheOptions options;
-  trace_->fill(options);
+  CacheOptions options = trace_->options();
   model_->fill(options);
   for (const QCheckBox* policy : policies_) {
     if (policy->isChecked()) options.policies.push_back(policy->objectName().toStdString());
   }
   options.policies.emplace_back(kOraclePolicy);
   options.focus_capacity = options.bucket_capacity = capacity_->value();
-  if (buckets_->value() > 0 && trace_->requests() > 1) options.buckets = buckets_->value();
+  if (buckets_->value() > 0 && trace_->requests(options) > 1) options.buckets = buckets_->value();
   // The chosen column, or the next one that the model takes.
   for (int i = 0; i < column_->count() && options.column.empty(); ++i) {
     const QString column = column_->itemText((column_->currentIndex() + i) % column_->count());
@@ -91,16 +301,17 @@ void CacheControls::followTrace() {
   readyChanged(ready());
 }
 
-void CacheControls::restore(const CacheResult& result) {
-  const SavedFlags& flags = result.provenance.options;
-  const QStringList policies = savedFlag(flags, "policy").split(',');
-  for (QCheckBox* policy : policies_) policy->setChecked(policies.contains(policy->objectName()));
+void CacheControls::restore(const CacheResult& result, const CacheOptions& saved) {
+  for (QCheckBox* policy : policies_) {
+    policy->setChecked(saved.policies.empty() ||
+                       std::ranges::count(saved.policies, policy->objectName().toStdString()) > 0);
+  }
   if (const int64_t capacity = openingCapacity(result); capacity > 0) {
     capacity_->setValue(static_cast<int>(std::min<int64_t>(capacity, kMostEntries)));
   }
-  buckets_->setValue(savedFlag(flags, "buckets").toInt());
+  buckets_->setValue(static_cast<int>(std::min<int64_t>(saved.buckets.value_or(0), kMostBuckets)));
   column_->setCurrentText(toText(result.trace.histogram.column));
-  model_->restore(flags);
+  model_->restore(saved);
 }
 
 }  // namespace assay::gui

@@ -1,20 +1,13 @@
 #pragma once
 
-#include "gui/figures/cache_moment.h"
-#include "gui/jobs/job_slot.h"
-#include "gui/views/study_view.h"
+#include "gui/views/cache/cache_board.h"
+#include "gui/views/cache/cache_controls.h"
+#include "gui/views/played_view.h"
 
 namespace assay::gui {
 
-class CacheBoard;
-class CacheControls;
-struct CacheInputs;
-class EarlierRuns;
-class RunBar;
-class Player;
-
 /// The cache study: opens its files, runs it, and plays what comes back on the board.
-class CacheView : public StudyView {
+class CacheView : public PlayedView<CacheBoard, CacheMoment> {
  public:
   explicit CacheView(JobRunner& jobs);
 
@@ -24,29 +17,13 @@ class CacheView : public StudyView {
   void open(const std::vector<OpenedFile>& files) override;
 
  private:
-  /// A result, and the earlier runs beside it.
-  struct Scene {
-    std::shared_ptr<const CacheResult> result{};
-    std::vector<CacheMoment> earlier{};
-  };
-
+  void run() override;
+  std::pair<int, int> extentOf(const Result& result) const override;
+  QString nameOf(const CacheMoment& run) const override;
   void load(const QString& trace, const QString& model, const QString& result);
   void adopt(const CacheInputs& inputs);
-  void run();
-  void present(const Scene& scene);
-  /// Shows `scene`, and makes it what a failed or cancelled run goes back to.
-  void settle(const Scene& scene, bool saved);
-  /// Shows all of the settled scene, at rest.
-  void rest();
 
-  JobSlot loading_;
-  JobSlot study_;
-  CacheControls* controls_;
-  EarlierRuns* earlierRuns_;
-  RunBar* runBar_;
-  Player* player_;
-  CacheBoard* board_;
-  Scene settled_;
+  CacheControls* controls_ = new CacheControls;
 };
 
 }  // namespace assay::gui

@@ -4,15 +4,60 @@
 #include <QSplitter>
 #include <algorithm>
 
-#include "gui/figures/roofline_chart.h"
-#include "gui/figures/winner_chart.h"
+#include "experiments/studies/conv/conv_result.h"
+#include "gui/figures/conv_charts.h"
+#include "gui/figures/figure_text.h"
+#include "gui/models/layer_table_model.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/conv/conv_headline.h"
 #include "gui/views/conv/layer_inspector.h"
 #include "gui/views/conv/layer_table.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/headline.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
+namespace {
+
+HeadlineFigure regretFigure(const ConvResult& result, ConvChooser chooser, bool edited) {
+  const ConvStanding standing = result.standing(chooser);
+  QString caption = "regret of the " + toText(title_of(chooser));
+  if (edited && chooser != ConvChooser::FixedRule) caption += ", edited";
+  return {regretText(standing.regret, standing.estimated) + "×", caption};
+}
+
+QString convSourceText(const ConvResult& result) {
+  QStringList parts;
+  for (const InputFile& input : result.provenance.inputs) parts << shortPath(toText(input.path));
+  parts << toText(kSchemeNames.name(result.scheme)) << toText(describe_machine(result.provenance));
+  return parts.join(" · ");
+}
+
+/// `result` may be null. `edited` says that its hints are the user's, and not the measured ones.
+HeadlineText headlineOf(const ConvResult* result, bool edited) {
+  if (result == nullptr) {
+    return {.finding = "Choose a layer list or a model, and press Run to time its layers."};
+  }
+  HeadlineText text{.footnote = convSourceText(*result)};
+  const int64_t timed = result->timed_layers();
+  if (timed == 0) {
+    text.finding = result->hints ? "Timing the layers…" : "Measuring this machine…";
+    return text;
+  }
+  const QString all = pluralText(std::ssize(result->layers), "layer");
+  const QString counted =
+      timed < std::ssize(result->layers) ? QString::number(timed) + " of " + all : all;
+  text.figures.push_back({durationText(result->total_ms()), "for " + counted + ", as chosen",
+                          ThemedLabel::Tone::Good});
+  for (const auto& [chooser, name] : kConvChooserNames.entries) {
+    text.figures.push_back(regretFigure(*result, chooser, edited));
+  }
+  QStringList sentences{toText(conv_finding(*result))};
+  for (const std::string& note : result->notes) sentences << toText(note);
+  text.finding = (sentences << toText(records_note(*result))).join(' ').trimmed();
+  return text;
+}
+
+}  // namespace
 
 ConvBoard::ConvBoard()
     : headline_(new Headline),
@@ -31,11 +76,7 @@ ConvBoard::ConvBoard()
       Qt::Vertical,
       {{chartPanel("Roofline", roofline_, {key("less arithmetic can pass the roof")}), 50},
        {chartPanel("Winner", winners_, {key("× over direct    ◥ the hints' rule misses")}), 50}});
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->setSpacing(kBoardGap);
-  layout->addWidget(headline_);
-  layout->addWidget(splitterOf(Qt::Horizontal, {{layers, 62}, {charts, 38}}), 1);
+  layOutColumn(this, {headline_, splitterOf(Qt::Horizontal, {{layers, 62}, {charts, 38}})});
 
   const auto selectLayer = [this](int layer) { select(layer, std::nullopt); };
   connect(table_, &LayerTable::layerPicked, this, selectLayer);

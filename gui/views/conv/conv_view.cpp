@@ -1,32 +1,17 @@
 #include "gui/views/conv/conv_view.h"
 
-#include <QAction>
-#include <QFileInfo>
-#include <nlohmann/json.hpp>
+#include <QFormLayout>
 
-#include "experiments/studies/command_line.h"
-#include "experiments/studies/conv/conv_file.h"
 #include "experiments/studies/conv/conv_picks.h"
-#include "experiments/studies/conv/conv_table.h"
+#include "experiments/studies/conv/conv_study.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/board_parts.h"
 #include "gui/views/conv/conv_board.h"
-#include "gui/views/conv/conv_controls.h"
 #include "gui/views/conv/hints_editor.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/run_bar.h"
-#include "gui/views/settings_form.h"
+#include "gui/views/option_form.h"
 
 namespace assay::gui {
 namespace {
-
-constexpr auto kNotTimed = "The layers cannot be timed.";
-
-QStringList sortedWords(const QString& text) {
-  QStringList words = text.split(' ');
-  words.sort();
-  return words;
-}
 
 QString convInputOf(const ConvResult& result) {
   const std::vector<InputFile>& inputs = result.provenance.inputs;
@@ -36,33 +21,30 @@ QString convInputOf(const ConvResult& result) {
 }  // namespace
 
 ConvView::ConvView(JobRunner& jobs)
-    : StudyView(jobs),
-      loading_(jobs),
-      study_(jobs),
+    : StudyView(jobs, "The layers cannot be timed."),
       judging_(jobs),
-      controls_(new ConvControls),
+      input_(new FileButton("Choose…")),
+      shapes_(OptionForm::of<ConvOptions>({{"shape", "Shapes"}})),
+      settings_(OptionForm::of<ConvOptions>({{"precision"}, {"map"}, {"retune"}})),
       hints_(new HintsEditor),
-      runBar_(new RunBar(study_, "Run")),
       board_(new ConvBoard) {
-  layOutPlayedView(*this, {controls_, hints_}, runBar_, nullptr, board_);
-  addActions({runBar_->runAction(), runBar_->cancelAction()});
+  QFormLayout& form = *newSettingsForm(new QWidget);
+  addSetting(form, "Layers", input_, "A layer list (.csv) or a model (.onnx)");
+  form.addRow(shapes_);
+  form.addRow(settings_);
+  layOutWithSidebar({form.parentWidget(), hints_}, board_);
+  settings_->setArguments({{"map", {std::string(kWinnerMapKindNames.entries.front().second)}}});
+  setInput({}, {});
   present(nullptr);
 
-  connect(controls_, &ConvControls::inputChosen, this,
-          [this](const QString& path) { openInput(path); });
-  connect(runBar_->runAction(), &QAction::triggered, this,
-          [this] { confirmDiscard([this] { run(); }); });
+  connect(input_, &QPushButton::clicked, this, [this] {
+    askForFiles(this, "Open Layers", "Layer lists and models (*.csv *.tsv *.onnx);;All files (*)",
+                [this](const QStringList& paths) { openInput(paths.front()); });
+  });
   connect(hints_, &HintsEditor::changed, this, &ConvView::applyHints);
-  watchLoading(loading_);
   connect(&judging_, &JobSlot::failed, this, [this](const QString& cause) {
     present(settled_);
     showFailure(this, "Other hints cannot be tried on this result.", cause);
-  });
-  connect(&study_, &JobSlot::busyChanged, controls_, &QWidget::setDisabled);
-  connect(&study_, &JobSlot::cancelled, this, [this] { present(settled_); });
-  connect(&study_, &JobSlot::failed, this, [this](const QString& cause) {
-    present(settled_);
-    showFailure(this, kNotTimed, cause);
   });
 }
 
@@ -80,20 +62,23 @@ bool ConvView::canOpen(const OpenedFile& file) const {
 }
 
 void ConvView::open(const std::vector<OpenedFile>& files) {
-  if (files.size() > 1) {
-    showFailure(this, "Open one layer list, model or result at a time.",
-                files[0].path + '\n' + files[1].path);
-  } else if (files.front().study.isEmpty()) {
-    openInput(files.front().path);
-  } else {
-    openResult(files.front().path);
-  }
+  if (refusesSeveral(files, "Open one layer list, model or result at a time.")) return;
+  if (files.front().study.isEmpty()) return openInput(files.front().path);
+  loadResult(files.front().path, [this](const Outcome& outcome) {
+    const Result result = resultOf<ConvResult>(outcome);
+    Arguments saved = resumed_arguments("conv", result->provenance);
+    saved.erase("retune");
+    settings_->setArguments(saved);
+    setInput(ifItExists(toPath(convInputOf(*result))), saved["shape"]);
+    settle(result, true);
+  });
 }
 
 bool ConvView::openLayer(const ModelLayer& layer) {
   const ConvResult* shown = board_->result().get();
   if (shown != nullptr && convInputOf(*shown) == layer.model &&
-      sortedWords(savedFlag(shown->provenance.options, "shape")) == sortedWords(layer.shapes)) {
+      std::ranges::is_permutation(resumed_arguments("conv", shown->provenance)["shape"],
+                                  layer.shapes)) {
     opened();
     board_->selectNode(layer.node);
   } else {
@@ -102,59 +87,48 @@ bool ConvView::openLayer(const ModelLayer& layer) {
   return true;
 }
 
-void ConvView::openInput(const QString& path, const QString& shapes, std::optional<NodeId> node) {
+void ConvView::run() {
+  confirmDiscard([this] { timeLayers({}); });
+}
+
+void ConvView::setInput(const QString& path, const Words& shapes) {
+  const bool isModel = path.endsWith(".onnx", Qt::CaseInsensitive);
+  input_->setPath(path);
+  shapes_->setArguments({{"shape", isModel ? shapes : Words()}});
+  shapes_->setVisible(isModel);
+  runBar_->setReady(!path.isEmpty());
+}
+
+void ConvView::openInput(const QString& path, const Words& shapes, std::optional<NodeId> node) {
   confirmDiscard([this, path, shapes, node] {
     loading_.cancel();
-    controls_->setInput(path, shapes);
-    runBar_->setReady(true);
+    setInput(path, shapes);
     opened({path});
-    run(node);
+    timeLayers(node);
   });
 }
 
-void ConvView::openResult(const QString& path) {
-  loading_.start(
-      JobKind::Plain,
-      [path](JobLink& /*link*/) {
-        return std::make_shared<const ConvResult>(load_conv_result(toPath(path)));
-      },
-      [this, path](const Result& result) {
-        confirmDiscard([this, path, result] {
-          study_.cancel();
-          controls_->restore(*result);
-          runBar_->setReady(!controls_->input().isEmpty());
-          opened({path});
-          settle(result, true);
-        });
-      });
-}
-
-void ConvView::run(std::optional<NodeId> node) {
-  ConvOptions options;
-  try {
-    options = controls_->options();
-  } catch (const InputError& error) {
-    return showFailure(this, kNotTimed, toText(error.what()));
-  }
+void ConvView::timeLayers(std::optional<NodeId> node) {
   judging_.cancel();
-  hints_->setEnabled(false);
   wantedNode_ = node;
+  Arguments arguments = settings_->arguments();
+  arguments.merge(shapes_->arguments());
+  const auto work = [arguments, input = toPath(input_->path())](const Monitor& monitor,
+                                                                const auto& onUpdate) {
+    auto options = options_from<ConvOptions>(arguments);
+    options.input = input;
+    return run_conv(options, monitor, onUpdate);
+  };
   const auto grow = [this](const Result& result) {
     present(result);
     if (wantedNode_) board_->selectNode(*std::exchange(wantedNode_, std::nullopt));
   };
   study_.start(
-      JobKind::Timed,
-      [options, grow](JobLink& link) {
-        const auto onUpdate = [&](const ConvResult& result) {
-          if (result.finished) return;
-          link.postLatest(
-              [grow, copy = std::make_shared<const ConvResult>(result)] { grow(copy); });
-        };
-        return std::make_shared<const ConvResult>(run_conv(options, link.monitor(), onUpdate));
-      },
+      JobKind::Timed, [work, grow](JobLink& link) { return withSnapshots(link, work, grow); },
       [this](const Result& result) {
-        controls_->clearRetune();
+        Arguments kept = settings_->arguments();
+        kept.erase("retune");  // It is a request for one run.
+        settings_->setArguments(kept);
         settle(result, false);
       });
 }
@@ -169,10 +143,7 @@ void ConvView::present(const Result& result) {
 void ConvView::settle(const Result& result, bool saved) {
   settled_ = result;
   present(result);
-  setOutput({QFileInfo(convInputOf(*result)).completeBaseName() + "-conv",
-             [result] { return to_json(*result); }, [result] { return to_table(*result); },
-             toText(command_line("conv", result->provenance))},
-            saved);
+  setOutput(Outcome("conv", result), saved);
 }
 
 void ConvView::applyHints() {

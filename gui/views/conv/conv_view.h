@@ -1,15 +1,15 @@
 #pragma once
 
 #include "experiments/studies/conv/conv_result.h"
-#include "gui/jobs/job_slot.h"
+#include "gui/jobs/jobs.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
 
 class ConvBoard;
-class ConvControls;
+class FileButton;
 class HintsEditor;
-class RunBar;
+class OptionForm;
 
 /// The convolution study: opens its files, runs it, and shows what edited hints would pick.
 class ConvView : public StudyView {
@@ -26,21 +26,23 @@ class ConvView : public StudyView {
  private:
   using Result = std::shared_ptr<const ConvResult>;
 
-  void openInput(const QString& path, const QString& shapes = {}, std::optional<NodeId> node = {});
-  void openResult(const QString& path);
+  void run() override;
+  void rest() override { present(settled_); }
+  void setInput(const QString& path, const Words& shapes);
+  void openInput(const QString& path, const Words& shapes = {}, std::optional<NodeId> node = {});
   /// `node` is selected as soon as the layers are known.
-  void run(std::optional<NodeId> node = {});
+  void timeLayers(std::optional<NodeId> node);
   void present(const Result& result);
   /// Shows `result`, and makes it what a failed or cancelled run goes back to.
   void settle(const Result& result, bool saved);
   void applyHints();
 
-  JobSlot loading_;
-  JobSlot study_;
   JobSlot judging_;
-  ConvControls* controls_;
+  FileButton* input_;
+  OptionForm* shapes_;
+  OptionForm* settings_;
   HintsEditor* hints_;
-  RunBar* runBar_;
+
   ConvBoard* board_;
   Result settled_;
   std::optional<NodeId> wantedNode_;

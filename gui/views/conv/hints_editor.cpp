@@ -3,8 +3,8 @@
 #include <QPushButton>
 
 #include "gui/figures/figure_text.h"
+#include "gui/views/panel.h"
 #include "gui/views/settings_form.h"
-#include "gui/views/themed_label.h"
 
 namespace assay::gui {
 namespace {
@@ -16,11 +16,8 @@ constexpr double kMostEditedRate = 99'999;
 }  // namespace
 
 HintsEditor::HintsEditor() : toMeasured_(new QPushButton("Measured")) {
-  auto* title = new ThemedLabel("Hints");
-  title->emphasise();
-  title->setContentsMargins(0, 12, 0, 2);
   QFormLayout* form = newSettingsForm(this);
-  form->addRow(title);
+  form->addRow(newHeading("Hints"));
   addSetting(*form, "Small", newAlgorithmField(hints_.small_kernel_algorithm),
              "small_kernel_algorithm: what the rule runs on a kernel that is not large");
   addSetting(*form, "Large", newAlgorithmField(hints_.large_kernel_algorithm),
@@ -36,11 +33,8 @@ HintsEditor::HintsEditor() : toMeasured_(new QPushButton("Measured")) {
   addSetting(*form, "Compute", newRateField(hints_.compute_throughput, " GOPS"),
              "compute_throughput: moves the roof, and the cost model's price of arithmetic");
   form->addRow(newPresetButtons());
-  auto* help = new ThemedLabel(
-      "Edit them to see the regret that they cause. Nothing is timed again, or stored.",
-      ThemedLabel::Tone::Muted);
-  help->setWordWrap(true);
-  form->addRow(help);
+  form->addRow(
+      newNote("Edit them to see the regret that they cause. Nothing is timed again, or stored."));
   setMeasured({});
 }
 

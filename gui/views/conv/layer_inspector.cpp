@@ -3,8 +3,8 @@
 #include <array>
 
 #include "assay/tuning/layer_sizes.h"
-#include "experiments/studies/byte_text.h"
-#include "experiments/studies/conv/conv_finding.h"
+#include "experiments/document/format.h"
+#include "experiments/studies/conv/conv_result.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 #include "gui/models/layer_table_model.h"

@@ -2,55 +2,43 @@
 
 #include <QComboBox>
 #include <QHeaderView>
-#include <QSortFilterProxyModel>
 #include <QSplitter>
-#include <QTableView>
 #include <QVBoxLayout>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/spread_chart.h"
-#include "gui/models/shown_table_model.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/headline.h"
+#include "gui/views/table_view.h"
 
 namespace assay::gui {
 namespace {
 
+Table::Row rowOfTrial(const TrialRecord& record, size_t index) {
+  Cell value;
+  std::string remark = record.message;
+  if (!record.measures.empty() && record.measures.front().item.empty()) {
+    const Measure& first = record.measures.front();
+    value = measure_cell(first.name, first.value);
+    remark = MeasureStyle::of(first.name).title;
+  }
+  const Trial& trial = record.trial;
+  return {index + 1,
+          kTrialStatusNames.name(record.status),
+          trial.study,
+          format_settings(trial.settings),
+          Cell(std::to_string(trial.seed), trial.seed),
+          trial.repeat,
+          value,
+          remark};
+}
+
 // A finding has a sentence for each study, and the headline has room for a few.
 constexpr qsizetype kLongestExperimentFinding = 480;
-constexpr int kTrialRowPadding = 8;
-
-QTableView* newShownTable(const QString& name) {
-  auto* table = new QTableView;
-  auto* sorted = new QSortFilterProxyModel(table);
-  sorted->setSourceModel(new ShownTableModel(table));
-  sorted->setSortRole(Qt::UserRole);
-  table->setModel(sorted);
-  setUpRowTable(*table, name, kTrialRowPadding);
-  table->setObjectName(name);
-  table->sortByColumn(-1, Qt::AscendingOrder);  // As the experiment lists them.
-  return table;
-}
-
-QSortFilterProxyModel& sorterOf(const QTableView& table) {
-  return *static_cast<QSortFilterProxyModel*>(table.model());
-}
-
-void showTable(QTableView& view, const ExperimentDocument::Pointer& owner,
-               const ShownTable* table) {
-  static_cast<ShownTableModel*>(sorterOf(view).sourceModel())
-      ->setTable(table == nullptr ? std::make_shared<const ShownTable>()
-                                  : std::shared_ptr<const ShownTable>(owner, table));
-  // A stretched column keeps at least the width that it had.
-  const bool stretched = view.horizontalHeader()->stretchLastSection();
-  view.horizontalHeader()->setStretchLastSection(false);
-  view.resizeColumnsToContents();
-  view.horizontalHeader()->setStretchLastSection(stretched);
-}
 
 // Where all the trials have the same study or repeat, the notes can have its room.
-void hideIdleColumns(QTableView& view, const ShownTable& table) {
+void hideIdleColumns(QTableView& view, const Table& table) {
   for (int column = 0; column < std::ssize(table.headings); ++column) {
     const bool optional = table.headings[column] == "study" || table.headings[column] == ">repeat";
     const auto same = [&](const auto& row) { return row[column] == table.rows.front()[column]; };
@@ -70,16 +58,16 @@ void offer(QComboBox& choice, const QStringList& items) {
   choice.setCurrentText(chosen);
 }
 
-HeadlineText headlineOfExperiment(const ExperimentDocument* document) {
-  if (document == nullptr) {
+HeadlineText headlineOfExperiment(const ExperimentScene* scene) {
+  if (scene == nullptr) {
     return {.finding = "Choose an experiment file, and press Run to run the trials that are left."};
   }
-  const Comparison& comparison = document->comparison;
+  const Comparison& comparison = scene->comparison;
   const int64_t done = comparison.count(TrialStatus::Done);
   const bool whole = done == std::ssize(comparison.trials);
   HeadlineText text{{{QString("%1 of %2").arg(done).arg(comparison.trials.size()), "trials done",
                       whole ? ThemedLabel::Tone::Good : ThemedLabel::Tone::Normal}},
-                    toText(document->finding),
+                    toText(scene->finding),
                     toText(comparison.title) + " · double-click a trial to open its result"};
   for (const auto status : {TrialStatus::Failed, TrialStatus::Damaged, TrialStatus::Duplicate}) {
     if (comparison.count(status) == 0) continue;
@@ -94,10 +82,27 @@ HeadlineText headlineOfExperiment(const ExperimentDocument* document) {
 
 }  // namespace
 
+ExperimentScene::Pointer ExperimentScene::of(Comparison comparison) {
+  const auto scene = std::make_shared<ExperimentScene>(std::move(comparison));
+  const std::vector<TrialRecord>& records = scene->comparison.trials;
+  scene->finding = comparison_finding(scene->comparison);
+  scene->trials.headings = {">#",    "status",  "study",   "settings",
+                            ">seed", ">repeat", ">result", "note"};
+  for (size_t index = 0; index < records.size(); ++index) {
+    scene->trials.rows.push_back(rowOfTrial(records[index], index));
+  }
+  scene->studies = summarize(scene->comparison);
+  for (const StudySummary& study : scene->studies) {
+    scene->summaries.push_back(summary_table(study));
+    scene->details.push_back(item_table(study));
+  }
+  return scene;
+}
+
 ExperimentBoard::ExperimentBoard()
     : headline_(new Headline),
-      trials_(newShownTable("Trials")),
-      summary_(newShownTable("Summary")),
+      trials_(new TableView("Trials")),
+      summary_(new TableView("Summary")),
       chart_(new SpreadChart),
       study_(headingChoice("Study on show")),
       measure_(headingChoice("Measure on show")),
@@ -108,11 +113,7 @@ ExperimentBoard::ExperimentBoard()
       Qt::Horizontal,
       {{new Panel("Trials", trials_), 55}, {chartPanel("Spread", chart_, {study_, measure_}), 45}});
   Panel* summary = chartPanel("Mean ± standard deviation", summary_, {level_});
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->setSpacing(kBoardGap);
-  layout->addWidget(headline_);
-  layout->addWidget(splitterOf(Qt::Vertical, {{top, 62}, {summary, 38}}), 1);
+  layOutColumn(this, {headline_, splitterOf(Qt::Vertical, {{top, 62}, {summary, 38}})});
 
   connect(study_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
   connect(level_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
@@ -129,46 +130,46 @@ ExperimentBoard::ExperimentBoard()
     if (record == nullptr || record->status != TrialStatus::Done) return;
     trialActivated(toText(record->file.string()));
   });
-  setDocument(nullptr);
+  setScene(nullptr);
 }
 
-void ExperimentBoard::setDocument(ExperimentDocument::Pointer document) {
-  document_ = std::move(document);
+void ExperimentBoard::setScene(ExperimentScene::Pointer scene) {
+  scene_ = std::move(scene);
   QStringList names;
-  if (document_) {
-    for (const StudySummary& study : document_->studies) names << toText(study.name);
+  if (scene_) {
+    for (const StudySummary& study : scene_->studies) names << toText(study.name);
   }
   offer(*study_, names);
-  headline_->setText(headlineOfExperiment(document_.get()));
-  showTable(*trials_, document_, document_ ? &document_->trials : nullptr);
-  if (document_) hideIdleColumns(*trials_, document_->trials);
+  headline_->setText(headlineOfExperiment(scene_.get()));
+  trials_->setTable({scene_, scene_ ? &scene_->trials : nullptr});
+  if (scene_) hideIdleColumns(*trials_, scene_->trials);
   showStudy();
 }
 
 const TrialRecord* ExperimentBoard::recordAt(const QModelIndex& row) const {
-  const int index = sorterOf(*trials_).mapToSource(row).row();
-  const bool known = document_ && index >= 0 && index < std::ssize(document_->comparison.trials);
-  return known ? &document_->comparison.trials[index] : nullptr;
+  const int index = trials_->rowOf(row);
+  const bool known = scene_ && index >= 0 && index < std::ssize(scene_->comparison.trials);
+  return known ? &scene_->comparison.trials[index] : nullptr;
 }
 
 void ExperimentBoard::showStudy() {
   const int index = study_->currentIndex();
-  const ShownTable* table = nullptr;
+  const Table* table = nullptr;
   QStringList titles;
   if (index >= 0) {
-    table = &(level_->currentIndex() == 0 ? document_->summaries : document_->details)[index];
-    for (const std::string& name : document_->studies[index].measure_names()) {
+    table = &(level_->currentIndex() == 0 ? scene_->summaries : scene_->details)[index];
+    for (const std::string& name : scene_->studies[index].measure_names()) {
       titles << toText(MeasureStyle::of(name).title);
     }
   }
-  showTable(*summary_, document_, table);
+  summary_->setTable({scene_, table});
   offer(*measure_, titles);
   showMeasure();
 }
 
 void ExperimentBoard::showMeasure() {
   if (measure_->currentIndex() < 0) return chart_->setStudy(nullptr, {});
-  const StudySummary& study = document_->studies[study_->currentIndex()];
+  const StudySummary& study = scene_->studies[study_->currentIndex()];
   chart_->setStudy(&study, study.measure_names()[measure_->currentIndex()]);
 }
 

@@ -1,16 +1,30 @@
 #pragma once
 
 #include <QWidget>
+#include <memory>
 
-#include "gui/views/experiment/experiment_document.h"
+#include "experiments/studies/experiment/comparison.h"
 
 class QComboBox;
-class QTableView;
 
 namespace assay::gui {
 
 class Headline;
 class SpreadChart;
+class TableView;
+
+/// Everything that the experiment view shows. A large one takes a while, so make it in a job.
+struct ExperimentScene {
+  using Pointer = std::shared_ptr<const ExperimentScene>;
+  static Pointer of(Comparison comparison);
+
+  Comparison comparison;
+  std::string finding{};
+  Table trials{};  ///< A row for each of the comparison's.
+  std::vector<StudySummary> studies{};
+  std::vector<Table> summaries{};  ///< These two have one for each study.
+  std::vector<Table> details{};
+};
 
 /// An experiment's trials, and one study's settings compared in a chart and a table.
 class ExperimentBoard : public QWidget {
@@ -20,8 +34,8 @@ class ExperimentBoard : public QWidget {
   ExperimentBoard();
 
   /// Null empties it. The study and the measure on show stay, if the new one has them.
-  void setDocument(ExperimentDocument::Pointer document);
-  const ExperimentDocument::Pointer& document() const { return document_; }
+  void setScene(ExperimentScene::Pointer scene);
+  const ExperimentScene::Pointer& scene() const { return scene_; }
 
  signals:
   /// A double click or Enter, on a trial that is done.
@@ -33,10 +47,10 @@ class ExperimentBoard : public QWidget {
   void showStudy();
   void showMeasure();
 
-  ExperimentDocument::Pointer document_;
+  ExperimentScene::Pointer scene_;
   Headline* headline_;
-  QTableView* trials_;
-  QTableView* summary_;
+  TableView* trials_;
+  TableView* summary_;
   SpreadChart* chart_;
   QComboBox* study_;
   QComboBox* measure_;

@@ -1,25 +1,17 @@
 #include "gui/views/experiment/experiment_view.h"
 
-#include <fmt/format.h>
-
 #include <QAction>
 #include <QDir>
 #include <QFileInfo>
 #include <QVBoxLayout>
-#include <nlohmann/json.hpp>
 
-#include "assay/core/child_process.h"
 #include "assay/core/timing.h"
 #include "assay/formats/file.h"
-#include "experiments/cli/invocation.h"
-#include "experiments/studies/experiment/comparison_file.h"
 #include "experiments/studies/experiment/experiment_study.h"
-#include "experiments/studies/experiment/report_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/experiment/experiment_board.h"
-#include "gui/views/file_button.h"
 #include "gui/views/run_bar.h"
 
 namespace assay::gui {
@@ -41,14 +33,13 @@ generate = ["zipf", "scan", "drifting"]
 skew = [0.6, 1.2]
 )";
 
-using ShowExperiment = std::function<void(const ExperimentDocument::Pointer&)>;
+using ShowExperiment = std::function<void(const ExperimentScene::Pointer&)>;
 
-ExperimentDocument::Pointer runInJob(const std::filesystem::path& file,
-                                     const ExperimentOptions& options, JobLink& link,
-                                     const ShowExperiment& show) {
-  const std::vector<TrialCommand> commands = trial_commands();
+ExperimentScene::Pointer runInJob(const std::filesystem::path& file,
+                                  const ExperimentOptions& options, JobLink& link,
+                                  const ShowExperiment& show) {
   const Monitor monitor = link.monitor();
-  const ExperimentPlan plan = plan_experiment(file, commands, {}, monitor);
+  const ExperimentPlan plan = plan_experiment(file, {}, monitor);
   Comparison growing = survey_experiment(plan, options, monitor);
   Stopwatch sinceShown;
   double summaryMs = 0;
@@ -56,21 +47,19 @@ ExperimentDocument::Pointer runInJob(const std::filesystem::path& file,
     growing.trials[index] = record;
     if (sinceShown.elapsed_ms() < kLeastTrialMsPerSummaryMs * summaryMs) return;
     sinceShown = {};
-    link.postLatest([show, document = ExperimentDocument::of(growing)] { show(document); });
+    link.postLatest([show, scene = ExperimentScene::of(growing)] { show(scene); });
     summaryMs = sinceShown.elapsed_ms();
   };
-  return ExperimentDocument::of(run_experiment(plan, options, monitor, onTrial));
+  return ExperimentScene::of(run_experiment(plan, options, monitor, onTrial));
 }
 
 }  // namespace
 
 ExperimentView::ExperimentView(JobRunner& jobs)
-    : StudyView(jobs),
-      loading_(jobs),
-      study_(jobs),
+    : StudyView(jobs, "The experiment has stopped."),
       file_(new FileButton("Choose a file…")),
       folder_(new FileButton("Choose a folder…")),
-      runBar_(new RunBar(study_, "Run")),
+
       board_(new ExperimentBoard) {
   auto* controls = new QHBoxLayout;
   controls->addWidget(captioned("Experiment", file_));
@@ -81,7 +70,7 @@ ExperimentView::ExperimentView(JobRunner& jobs)
   layout->setSpacing(kBoardGap);
   layout->addLayout(controls);
   layout->addWidget(board_, 1);
-  addActions({runBar_->runAction(), runBar_->cancelAction()});
+
   folder_->setEnabled(false);
 
   connect(file_, &QPushButton::clicked, this, [this] {
@@ -92,15 +81,12 @@ ExperimentView::ExperimentView(JobRunner& jobs)
     askForFolder(this, "Folder of Results",
                  [this](const QStringList& paths) { survey(file_->path(), paths.front()); });
   });
-  connect(runBar_->runAction(), &QAction::triggered, this, &ExperimentView::run);
+
   connect(board_, &ExperimentBoard::trialActivated, this,
           [this](const QString& path) { openRequested({path}); });
-  watchLoading(loading_);
+
   // The finished trials are on disk, and may be ahead of those on show.
   connect(&study_, &JobSlot::cancelled, this, [this] { survey(file_->path(), folder_->path()); });
-  connect(&study_, &JobSlot::failed, this, [this](const QString& cause) {
-    showFailure(this, "The experiment has stopped.", cause);
-  });
 }
 
 StudyInfo ExperimentView::info() const {
@@ -120,8 +106,7 @@ void ExperimentView::open(const std::vector<OpenedFile>& files) {
   if (files.empty()) return openExample();
   const auto experiments = std::ranges::count(files, ".toml", &OpenedFile::extension);
   if (experiments == 0) return openResults(files);
-  if (files.size() == 1) return survey(files.front().path);
-  showFailure(this, "Open an experiment file on its own.", files[0].path + '\n' + files[1].path);
+  if (!refusesSeveral(files, "Open an experiment file on its own.")) survey(files.front().path);
 }
 
 void ExperimentView::openExample() {
@@ -150,16 +135,15 @@ void ExperimentView::survey(const QString& file, QString folder) {
   loading_.start(
       JobKind::Plain,
       [file, folder](JobLink& link) {
-        const std::vector<TrialCommand> commands = trial_commands();
-        const ExperimentPlan plan = plan_experiment(toPath(file), commands, {}, link.monitor());
-        return ExperimentDocument::of(
+        const ExperimentPlan plan = plan_experiment(toPath(file), {}, link.monitor());
+        return ExperimentScene::of(
             survey_experiment(plan, {toPath(folder), {}, plan.folder()}, link.monitor()));
       },
-      [this, file, folder](const ExperimentDocument::Pointer& document) {
+      [this, file, folder](const ExperimentScene::Pointer& scene) {
         const bool another = file != file_->path();
         file_->setPath(file);
         folder_->setPath(folder);
-        settle(document);
+        settle(scene);
         opened(another ? QStringList(file) : QStringList());
       });
 }
@@ -170,44 +154,38 @@ void ExperimentView::openResults(const std::vector<OpenedFile>& files) {
   loading_.start(
       JobKind::Plain,
       [paths](JobLink& link) {
-        return ExperimentDocument::of(
+        return ExperimentScene::of(
             compare_results(paths, link.monitor(), paths.front().parent_path()));
       },
-      [this, files](const ExperimentDocument::Pointer& document) {
+      [this, files](const ExperimentScene::Pointer& scene) {
         file_->setPath({});
         folder_->setPath({});
-        settle(document);
+        settle(scene);
         opened(pathsOf(files));
       });
 }
 
 void ExperimentView::run() {
   loading_.cancel();
-  const ShowExperiment show = [this](const auto& document) { board_->setDocument(document); };
+  const ShowExperiment show = [this](const auto& scene) { board_->setScene(scene); };
   study_.start(
       JobKind::Timed,
       [file = toPath(file_->path()), folder = toPath(folder_->path()), show, example = example_](
           JobLink& link) { return runInJob(file, {folder, {}, file.parent_path()}, link, show); },
-      [this](const ExperimentDocument::Pointer& document) { settle(document); });
+      [this](const ExperimentScene::Pointer& scene) { settle(scene); });
 }
 
-void ExperimentView::settle(const ExperimentDocument::Pointer& document) {
+void ExperimentView::settle(const ExperimentScene::Pointer& scene) {
   if (study_.busy()) {
     study_.cancel();
-    loading_.cancel();  // Cancelling starts a survey, which this document replaces.
+    loading_.cancel();  // Cancelling starts a survey, which this scene replaces.
   }
   const bool runnable = !file_->path().isEmpty();
   runBar_->setReady(runnable);
   folder_->setEnabled(runnable);
-  board_->setDocument(document);
-  std::vector<std::string> commands = document->comparison.commands;
-  if (const std::filesystem::path& base = document->comparison.base; !base.empty()) {
-    commands.front().insert(0, "cd " + shell_quoted(base.string()) + " && ");
-  }
-  setOutput({runnable ? QFileInfo(file_->path()).completeBaseName() : "comparison",
-             [document] { return to_json(document->comparison); },
-             [document] { return to_table(document->comparison); },
-             toText(fmt::format("{}", fmt::join(commands, "\n")))},
+  board_->setScene(scene);
+  setOutput(Outcome(scene->comparison.study,
+                    std::shared_ptr<const Comparison>(scene, &scene->comparison)),
             true);
 }
 

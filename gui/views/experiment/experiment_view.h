@@ -3,15 +3,14 @@
 #include <QTemporaryDir>
 #include <memory>
 
-#include "gui/jobs/job_slot.h"
-#include "gui/views/experiment/experiment_document.h"
+#include "gui/jobs/jobs.h"
+#include "gui/views/experiment/experiment_board.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
 
 class ExperimentBoard;
 class FileButton;
-class RunBar;
 
 /// Opens an experiment file, runs the trials that its folder lacks, and compares them. Opening a
 /// file runs nothing, since it may name commands.
@@ -28,14 +27,12 @@ class ExperimentView : public StudyView {
   /// Shows what the folder has of the experiment. With no folder, one beside the file is used.
   void survey(const QString& file, QString folder = {});
   void openResults(const std::vector<OpenedFile>& files);
-  void run();
-  void settle(const ExperimentDocument::Pointer& document);
+  void run() override;
+  void settle(const ExperimentScene::Pointer& scene);
 
-  JobSlot loading_;
-  JobSlot study_;
   FileButton* file_;
   FileButton* folder_;
-  RunBar* runBar_;
+
   ExperimentBoard* board_;
   std::shared_ptr<QTemporaryDir> example_;  ///< A run shares it, since a run may outlive the view.
 };

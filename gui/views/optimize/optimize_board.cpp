@@ -4,24 +4,136 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QGridLayout>
 #include <QSplitter>
+#include <algorithm>
+#include <cmath>
 
-#include "gui/figures/choice_chart.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/race_chart.h"
-#include "gui/figures/regret_chart.h"
-#include "gui/figures/score_chart.h"
+#include "gui/figures/optimize_charts.h"
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/optimize/choice_inspector.h"
-#include "gui/views/optimize/optimize_text.h"
+#include "gui/views/headline.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {
 
+QString objectiveText(const ProblemOutcome& problem) {
+  return toText(kObjectiveNames.name(problem.objective)).replace('-', ' ');
+}
+
+HeadlineText streamHeadline(const StreamMoment& moment) {
+  const ProblemOutcome* problem = moment.latest();
+  const bool known = problem != nullptr && problem->regret;
+  const RunningRegret regret = known ? *problem->regret : RunningRegret{};
+  const auto shown = [known](double value) { return known ? ratioText(value) : "–"; };
+  const bool leads = known && regret.adaptive < std::min(regret.fixed_rule, regret.best_single);
+  return {{{shown(regret.adaptive), "adaptive selector's regret",
+            leads ? ThemedLabel::Tone::Good : ThemedLabel::Tone::Normal},
+           {shown(regret.best_single),
+            known ? "best single: " + optimizerText(regret.best_algorithm) : "best single"},
+           {shown(regret.fixed_rule), "fixed rule"},
+           {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems),
+            "problems played"}},
+          "Regret is a choice's passes over the best optimiser's, as a geometric mean so far. "
+          "The selector learns only from the runs it chose."};
+}
+
+HeadlineText problemHeadline(const ProblemOutcome& problem, const Provenance& provenance) {
+  const RunSummary& run = *std::ranges::find(problem.runs, problem.chosen, &RunSummary::algorithm);
+  HeadlineText text{{{optimizerTitle(problem.chosen), "chosen"},
+                     {outcomeText(run), "in " + durationText(run.time_ms),
+                      run.converged() ? ThemedLabel::Tone::Good : ThemedLabel::Tone::Bad},
+                     {QString::number(run.objective, 'g', 7), "objective reached"}},
+                    toText(problem.name) + ": " + toText(run.finding),
+                    toText(describe_machine(provenance))};
+  if (problem.regret) text.figures.push_back({ratioText(problem.regret->adaptive), "regret"});
+  return text;
+}
+
+/// The running regrets of a stream, or how a single problem went.
+HeadlineText headlineOf(const StreamMoment& moment) {
+  if (moment.isStream()) return streamHeadline(moment);
+  if (moment.latest() != nullptr) {
+    return problemHeadline(*moment.latest(), moment.result->provenance);
+  }
+  return {{{"–", "no result yet"}}, "Choose a stream or a matrix file, and run it."};
+}
+
+/// Such as "200×40 lasso, batches of 16".
+QString problemText(const ProblemOutcome& problem) {
+  const QString text =
+      QString("%1×%2 ").arg(problem.rows).arg(problem.columns) + objectiveText(problem);
+  return problem.batch == 0 ? text : text + QString(", batches of %1").arg(problem.batch);
+}
+
+/// The characteristics, as the selector saw them.
+QString characteristicsText(const ProblemOutcome& problem) {
+  const TensorCharacteristics& found = problem.characteristics;
+  return QString("%1\nCondition %2 · sparsity %3\nPrecision %4 · layout %5 · %6 flops a pass")
+      .arg(problemText(problem), conditionText(found), percentText(found.sparsity),
+           QString::number(found.numerical_precision, 'f', 2),
+           numberText(found.memory_layout_score), countText(found.computational_complexity));
+}
+
 constexpr int kReplayMs = 2500;
 
 }  // namespace
+
+ChoiceInspector::ChoiceInspector() : reasoning_(new ThemedLabel), table_(new QWidget) {
+  using Tone = ThemedLabel::Tone;
+  reasoning_->setWordWrap(true);
+  auto* grid = new QGridLayout(table_);
+  grid->setContentsMargins({});
+  grid->setVerticalSpacing(0);
+  grid->addWidget(new ThemedLabel("Expected", Tone::Muted), 0, 1, Qt::AlignRight);
+  grid->addWidget(new ThemedLabel("Outcome", Tone::Muted), 0, 2, Qt::AlignRight);
+  grid->setColumnMinimumWidth(2, fontMetrics().horizontalAdvance("best: 9999 passes"));
+  int line = 0;
+  for (Row& row : rows_) {
+    row = {new ThemedLabel, new ThemedLabel, new ThemedLabel};
+    grid->addWidget(row.name, ++line, 0);
+    grid->addWidget(row.expected, line, 1, Qt::AlignRight);
+    grid->addWidget(row.outcome, line, 2, Qt::AlignRight);
+  }
+
+  auto* page = new QWidget;
+  auto* layout = new QVBoxLayout(page);
+  layout->setContentsMargins(10, 4, 10, 4);
+  layout->addWidget(table_);
+  layout->addWidget(reasoning_);
+  layout->addStretch();
+  setWidget(page);
+  setWidgetResizable(true);
+  setFrameShape(QFrame::NoFrame);
+  setBackgroundRole(QPalette::Base);
+  setAccessibleName("The selector's reasons");
+}
+
+void ChoiceInspector::setProblem(const ProblemOutcome* problem) {
+  using Tone = ThemedLabel::Tone;
+  table_->setVisible(problem != nullptr);
+  reasoning_->setTone(problem != nullptr ? Tone::Normal : Tone::Muted);
+  reasoning_->setText(problem != nullptr ? toText(problem->reasoning)
+                                         : "The selector explains each choice here.");
+  if (problem == nullptr) return;
+  for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
+    const Row& row = rows_[index_of(algorithm)];
+    QFont weight = font();
+    weight.setBold(algorithm == problem->chosen);
+    row.name->setFont(weight);
+    row.name->setText(optimizerTitle(algorithm));
+    row.expected->setText(QString::number(problem->expected_scores[index_of(algorithm)], 'f', 2));
+    const auto run = std::ranges::find(problem->runs, algorithm, &RunSummary::algorithm);
+    const bool ran = run != problem->runs.end();
+    const QString best = algorithm == problem->oracle ? "best: " : "";
+    row.outcome->setText(ran ? best + outcomeText(*run) : "not run");
+    row.outcome->setToolTip(ran ? literalToolTip(toText(run->finding)) : QString());
+    const Tone plain = ran && run->converged() ? Tone::Normal : Tone::Muted;
+    row.outcome->setTone(algorithm == problem->oracle ? Tone::Good : plain);
+  }
+}
 
 OptimizeBoard::OptimizeBoard()
     : headline_(new Headline),
@@ -44,11 +156,7 @@ OptimizeBoard::OptimizeBoard()
   bottom_ = splitterOf(Qt::Horizontal, {{racePanel_, 33},
                                         {new Panel("The problem's data", newTensorPage()), 30},
                                         {new Panel("Why this choice", inspector_), 37}});
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->setSpacing(kBoardGap);
-  layout->addWidget(headline_);
-  layout->addWidget(splitterOf(Qt::Vertical, {{top_, 52}, {bottom_, 48}}), 1);
+  layOutColumn(this, {headline_, splitterOf(Qt::Vertical, {{top_, 52}, {bottom_, 48}})});
   for (Plot* chart : std::initializer_list<Plot*>{scores_, regrets_, choices_, race_, spectrum_}) {
     chart->setMinimumSize(200, 120);  // Five must fit on a laptop's screen.
   }
@@ -144,6 +252,15 @@ void OptimizeBoard::drawTensor() {
   notes_->setText(notes.join(' '));
   notes_->setVisible(!notes.isEmpty());
   spectrum_->setValues(values, false);
+}
+
+QString runText(const OptimizeResult& result) {
+  const ProblemOutcome& first = result.problems.front();
+  const ProblemOutcome& last = result.problems.back();
+  if (result.problems.size() == 1) return toText(first.name) + ", " + problemText(first);
+  QString text = pluralText(std::ssize(result.problems), "problem") + ", " + objectiveText(first);
+  if (last.objective != first.objective) text += " then " + objectiveText(last);
+  return last.regret ? text + ": " + ratioText(last.regret->adaptive) : text;
 }
 
 }  // namespace assay::gui

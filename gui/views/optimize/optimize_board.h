@@ -1,10 +1,12 @@
 #pragma once
 
+#include <QScrollArea>
 #include <QVariantAnimation>
 #include <QWidget>
 #include <vector>
 
-#include "gui/figures/stream_moment.h"
+#include "experiments/studies/optimize/optimize_study.h"
+#include "gui/figures/optimize_charts.h"
 
 class QComboBox;
 class QSplitter;
@@ -12,7 +14,6 @@ class QSplitter;
 namespace assay::gui {
 
 class ChoiceChart;
-class ChoiceInspector;
 class Headline;
 class Panel;
 class RaceChart;
@@ -20,6 +21,26 @@ class RegretChart;
 class ScoreChart;
 class SpectrumChart;
 class ThemedLabel;
+
+/// The selector's reasons for one choice, and how each optimiser then fared.
+class ChoiceInspector : public QScrollArea {
+ public:
+  ChoiceInspector();
+
+  /// Null for none.
+  void setProblem(const ProblemOutcome* problem);
+
+ private:
+  struct Row {
+    ThemedLabel* name;
+    ThemedLabel* expected;
+    ThemedLabel* outcome;
+  };
+
+  ThemedLabel* reasoning_;
+  QWidget* table_;
+  PerAlgorithm<Row> rows_{};
+};
 
 /// The optimiser view's headline and charts, drawn from results alone.
 class OptimizeBoard : public QWidget {
@@ -67,5 +88,8 @@ class OptimizeBoard : public QWidget {
   QSplitter* bottom_ = nullptr;
   std::vector<QWidget*> streamPanels_;
 };
+
+/// Such as "80 problems, least squares then lasso: 1.12×".
+QString runText(const OptimizeResult& result);
 
 }  // namespace assay::gui

@@ -2,11 +2,32 @@
 
 #include <QLineEdit>
 
+#include "assay/optimize/problem_family.h"
 #include "experiments/studies/optimize/optimize_study.h"
-#include "gui/views/file_button.h"
-#include "gui/views/optimize/family_controls.h"
+#include "gui/figures/figure_text.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/option_form.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
+
+/// What the generated problems of one half of a stream are like.
+class FamilyControls : public QWidget {
+ public:
+  FamilyControls();
+
+  void setFamily(const ProblemFamily& family);
+  ProblemFamily family() const;
+
+ private:
+  QComboBox* objective_;
+  QSpinBox* rows_;
+  QSpinBox* columns_;
+  QDoubleSpinBox* condition_;
+  QComboBox* spectrum_;
+  QDoubleSpinBox* sparsity_;
+  QSpinBox* batch_;
+};
 
 /// The options of the optimize study, as a column of settings.
 class OptimizeControls : public QWidget {
@@ -20,35 +41,25 @@ class OptimizeControls : public QWidget {
   void reset();
   /// Takes up the options of a saved result, as far as they can be read, with its matrix `input`.
   /// Its history is left out, since a run would write to that file.
-  void restore(const OptimizeResult& result, const QString& input);
-
+  void restore(const Provenance& provenance, const QString& input);
+  /// Throws InputError.
   OptimizeOptions options() const;
 
  private:
+  void setStream(const ProblemStream& stream);
   void onSourceActivated(int index);
-  void addRunSettings(QFormLayout& form);
-  void addStreamSettings();
-  void addFileSettings();
 
   QString fileFilter_;
   QString input_;
   QComboBox* source_;
-  QSpinBox* budget_;
-  QSpinBox* seed_;
-  QLineEdit* lambda_;
-  QLineEdit* tolerance_;
-  FileButton* history_;
+  OptionForm* limits_;
   QWidget* streamPart_;
   QSpinBox* problems_;
   FamilyControls* before_;
   FamilyControls* after_;
-  QWidget* filePart_;
-  QComboBox* objective_;
-  QSpinBox* batch_ = nullptr;
-  FileButton* targets_;
-  QWidget* tablePart_;
-  QLineEdit* targetColumn_;
-  QLineEdit* ignoredColumns_;
+  OptionForm* objective_;
+  OptionForm* targets_;
+  OptionForm* columns_;  ///< Of a table.
 };
 
 }  // namespace assay::gui

@@ -1,24 +1,17 @@
 #pragma once
 
-#include "experiments/studies/analyze/analyze_study.h"
-#include "gui/figures/stream_moment.h"
-#include "gui/jobs/job_slot.h"
-#include "gui/views/study_view.h"
+#include <QStackedWidget>
 
-class QStackedWidget;
+#include "gui/views/optimize/optimize_board.h"
+#include "gui/views/optimize/optimize_controls.h"
+#include "gui/views/optimize/tensor_board.h"
+#include "gui/views/played_view.h"
 
 namespace assay::gui {
 
-class EarlierRuns;
-class OptimizeBoard;
-class OptimizeControls;
-class Player;
-class RunBar;
-class TensorBoard;
-
 /// The optimize study: runs a stream or a matrix, and plays what comes back on the board. It also
 /// shows a saved analysis of tensors.
-class OptimizeView : public StudyView {
+class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
  public:
   explicit OptimizeView(JobRunner& jobs);
 
@@ -28,34 +21,16 @@ class OptimizeView : public StudyView {
   void open(const std::vector<OpenedFile>& files) override;
 
  private:
-  /// A result of either study, and the earlier runs beside it.
-  struct Scene {
-    std::shared_ptr<const OptimizeResult> result{};
-    std::vector<StreamMoment> earlier{};
-    std::shared_ptr<const AnalyzeResult> analysis{};
-  };
+  void run() override;
+  void rest() override;
+  std::pair<int, int> extentOf(const Result& result) const override;
+  QString nameOf(const StreamMoment& run) const override { return runText(*run.result); }
+  void adopt(const Outcome& saved);
+  void race(const std::vector<StreamMoment>& earlier);
 
-  void connectJobs();
-  void load(const OpenedFile& saved);
-
-  void runAgain();
-  void run(const std::vector<StreamMoment>& earlier);
-  void present(const Scene& scene);
-  /// Shows `scene`, and makes it what a failed or cancelled run goes back to.
-  void settle(const Scene& scene, bool saved);
-  /// Shows all of the settled scene, at rest.
-  void rest();
-
-  JobSlot loading_;
-  JobSlot study_;
   OptimizeControls* controls_;
-  EarlierRuns* earlierRuns_;
-  RunBar* runBar_;
-  Player* player_;
-  OptimizeBoard* board_;
-  TensorBoard* tensors_;
-  QStackedWidget* boards_;
-  Scene settled_;
+  TensorBoard* tensors_ = new TensorBoard;
+  QStackedWidget* boards_ = new QStackedWidget;
 };
 
 }  // namespace assay::gui

@@ -8,7 +8,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/optimize/optimize_text.h"
+#include "gui/views/headline.h"
 #include "gui/views/settings_form.h"
 
 namespace assay::gui {
@@ -45,14 +45,9 @@ TensorBoard::TensorBoard()
       spectrum_(new SpectrumChart),
       histogram_(new HistogramChart) {
   tensor_->setObjectName("Tensor");
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->setSpacing(kBoardGap);
-  layout->addWidget(captioned("Tensor", tensor_));
-  layout->addWidget(headline_);
-  layout->addWidget(splitterOf(Qt::Horizontal, {{new Panel("Spectrum", spectrum_), 50},
-                                                {new Panel("Histogram", histogram_), 50}}),
-                    1);
+  layOutColumn(this, {captioned("Tensor", tensor_), headline_,
+                      splitterOf(Qt::Horizontal, {{new Panel("Spectrum", spectrum_), 50},
+                                                  {new Panel("Histogram", histogram_), 50}})});
   connect(tensor_, &QComboBox::activated, this, &TensorBoard::draw);
 }
 

@@ -28,15 +28,19 @@ QString schemeHtml(Scheme scheme, const QString& label, const Theme& theme) {
   return swatchHtml(theme.style(schemeText(scheme)).color) + label.toHtmlEscaped();
 }
 
+/// Its scheme, with any variant, as in "int8 (7-bit weights)".
+QString labelText(const PrecisionCandidate& candidate) {
+  return candidate.label.empty() ? schemeText(candidate.scheme) : toText(candidate.label);
+}
+
 QString runsAsRow(const PrecisionRecommendation& choice) {
   return choice.runs_as.empty() ? QString() : factRow("Runs&nbsp;as", escaped(choice.runs_as));
 }
 
-QString identityHtml(const PrecisionDocument& document, const NodeSummary& node) {
+QString identityHtml(const PrecisionScene& scene, const NodeSummary& node) {
   QString title = "<b>" + escaped(node.op) + "</b>";
-  if (const std::optional<int> box = document.diagram->boxOfNode[node.id];
-      box && !node.fused_into) {
-    const DiagramBox& drawn = document.diagram->boxes[*box];
+  if (const std::optional<int> box = scene.diagram->boxOfNode[node.id]; box && !node.fused_into) {
+    const DiagramBox& drawn = scene.diagram->boxes[*box];
     title = "<b>" + drawn.title.toHtmlEscaped() + "</b>";
     for (const QString& op : drawn.fused) title += " + " + op.toHtmlEscaped();
   }
@@ -54,7 +58,7 @@ QString remarkHtml(const NodeSummary& node, const PrecisionCandidate& candidate,
   QString variant = labelText(candidate).mid(schemeText(candidate.scheme).size()).trimmed();
   if (variant.startsWith('(') && variant.endsWith(')')) variant = variant.mid(1).chopped(1);
   parts << variant
-        << (isOwnRuntime(runtime.name) ? algorithmText(node, candidate, runtime)
+        << (isOwnRuntime(runtime.name) ? toText(algorithm_text(node, candidate, runtime))
                                        : toText(candidate.kernel))
         << (candidate.chosen ? "✓ " : "") + toText(candidate.verdict);
   parts.removeAll(QString());
@@ -108,10 +112,11 @@ QString weightsHtml(const TensorCharacteristics& weights) {
 QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
                    const PrecisionResult& result, const Theme& theme) {
   const RuntimeIdentity& runtime = result.report.runtime;
-  const PrecisionCandidate* chosen = chosenOf(choice);
-  QString facts =
-      factRow("Scheme", "<b>" + schemeHtml(choice.scheme, labelText(choice), theme) + "</b>");
-  const QString algorithm = chosen != nullptr ? algorithmText(node, *chosen, runtime) : QString();
+  const PrecisionCandidate* chosen = chosen_candidate(choice);
+  const QString label = chosen != nullptr ? labelText(*chosen) : schemeText(choice.scheme);
+  QString facts = factRow("Scheme", "<b>" + schemeHtml(choice.scheme, label, theme) + "</b>");
+  const QString algorithm =
+      chosen != nullptr ? toText(algorithm_text(node, *chosen, runtime)) : QString();
   if (!algorithm.isEmpty()) facts += factRow("Kernel", algorithm);
   facts += runsAsRow(choice);
   facts += factRow("Loss", lossText(choice) + " at the model's outputs");
@@ -129,19 +134,19 @@ QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choic
          (choice.weights ? weightsHtml(*choice.weights) : QString());
 }
 
-QString nodeHtml(const PrecisionDocument& document, NodeId id, const Theme& theme) {
-  const GraphSummary& graph = *document.graph;
+QString nodeHtml(const PrecisionScene& scene, NodeId id, const Theme& theme) {
+  const GraphSummary& graph = *scene.graph;
   const NodeSummary& node = graph.nodes[id];
   const auto mention = [&](NodeId other) {
     return escaped(graph.nodes[other].op) + " “" + escaped(graph.nodes[other].name) + "”";
   };
-  QString html = identityHtml(document, node);
+  QString html = identityHtml(scene, node);
   if (node.parent) html += paragraph("In a subgraph of " + mention(*node.parent) + '.');
   if (!node.problem.empty()) return html + paragraph("Cannot run: " + escaped(node.problem), "bad");
 
-  if (const auto report = document.report()) {
+  if (const auto report = scene.report()) {
     if (const PrecisionRecommendation* choice = choiceOf(*report, id)) {
-      return html + choiceHtml(node, *choice, *document.result, theme);
+      return html + choiceHtml(node, *choice, *scene.result, theme);
     }
     const auto found = report->nodes.find(id);
     if (found != report->nodes.end()) {
@@ -200,16 +205,16 @@ NodeInspector::NodeInspector()
           [this](const QUrl& link) { nodePicked(link.fragment().toInt()); });
 }
 
-void NodeInspector::showNode(const PrecisionDocument& document, std::optional<NodeId> node) {
-  document_ = document;
+void NodeInspector::showNode(const PrecisionScene& scene, std::optional<NodeId> node) {
+  scene_ = scene;
   if (std::exchange(node_, node) != node) verticalScrollBar()->setValue(0);
   writePage();
 }
 
 QString NodeInspector::html(const Theme& theme) const {
   if (node_) {
-    return nodeHtml(document_, *node_, theme) + attributesHtml(document_.graph->nodes[*node_]) +
-           neighboursHtml(*document_.diagram, *node_);
+    return nodeHtml(scene_, *node_, theme) + attributesHtml(scene_.graph->nodes[*node_]) +
+           neighboursHtml(*scene_.diagram, *node_);
   }
   return paragraph(
       "Click a node in the graph or the table to see what is recommended for it, and why.",

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "gui/views/inspector_page.h"
-#include "gui/views/precision/precision_document.h"
+#include "gui/views/precision/precision_scene.h"
 
 namespace assay::gui {
 
@@ -14,7 +14,7 @@ class NodeInspector : public InspectorPage {
  public:
   NodeInspector();
 
-  void showNode(const PrecisionDocument& document, std::optional<NodeId> node);
+  void showNode(const PrecisionScene& scene, std::optional<NodeId> node);
 
  signals:
   /// By a link to a node that this one reads or feeds.
@@ -24,7 +24,7 @@ class NodeInspector : public InspectorPage {
   QString html(const Theme& theme) const override;
 
  private:
-  PrecisionDocument document_;
+  PrecisionScene scene_;
   std::optional<NodeId> node_;
 };
 

@@ -12,6 +12,7 @@
 #include <numeric>
 
 #include "gui/views/board_parts.h"
+#include "gui/views/table_view.h"
 
 namespace assay::gui {
 namespace {
@@ -82,14 +83,13 @@ NodeTable::NodeTable()
           });
 }
 
-void NodeTable::setDocument(const PrecisionDocument& document) {
-  model_->setNodes(document.graph, document.report());
-  const auto absorbed =
-      document.graph ? std::ranges::count_if(document.graph->nodes, isAbsorbed) : 0;
+void NodeTable::setScene(const PrecisionScene& scene) {
+  model_->setNodes(scene.graph, scene.report());
+  const auto absorbed = scene.graph ? std::ranges::count_if(scene.graph->nodes, isAbsorbed) : 0;
   showAbsorbed_->setText(QString("%1 fused or folded").arg(absorbed));
   showAbsorbed_->setVisible(absorbed > 0);
 
-  const auto report = document.report();
+  const auto report = scene.report();
   analysed_ = report != nullptr;
   ran_ = report && std::ranges::any_of(report->nodes, [](const auto& entry) {
            return !entry.second.runs_as.empty();

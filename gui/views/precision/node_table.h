@@ -4,7 +4,7 @@
 
 #include "gui/models/node_table_model.h"
 #include "gui/views/panel.h"
-#include "gui/views/precision/precision_document.h"
+#include "gui/views/precision/precision_scene.h"
 
 class QToolButton;
 class QTableView;
@@ -18,7 +18,7 @@ class NodeTable : public Panel {
  public:
   NodeTable();
 
-  void setDocument(const PrecisionDocument& document);
+  void setScene(const PrecisionScene& scene);
   void setNotes(std::map<NodeId, QString> notes);
   /// Selects the node's row and scrolls to it, without signalling.
   void select(std::optional<NodeId> node);

@@ -10,7 +10,7 @@
 #include "gui/figures/output_charts.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {

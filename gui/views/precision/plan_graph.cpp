@@ -3,14 +3,30 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QComboBox>
+#include <QPainter>
+#include <QToolButton>
+#include <algorithm>
+#include <cmath>
 
 #include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
 #include "gui/figures/plan_text.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/precision/plan_bar.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {
+
+/// The chosen candidate if it has this scheme, and else the scheme's fastest. Null if it has none.
+const PrecisionCandidate* candidateIn(const PrecisionRecommendation& choice, Scheme scheme) {
+  const PrecisionCandidate* best = nullptr;
+  for (const PrecisionCandidate& candidate : choice.candidates) {
+    if (candidate.scheme != scheme) continue;
+    if (candidate.chosen) return &candidate;
+    if (best == nullptr || candidate.speedup_ratio > best->speedup_ratio) best = &candidate;
+  }
+  return best;
+}
 
 /// The other plan's scheme, for each node where it is another.
 std::map<NodeId, QString> differencesOf(const NodeSchemes& shown, const NodeSchemes& other) {
@@ -25,8 +41,8 @@ QString differText(size_t nodes) {
   return nodes == 1 ? "1 node differs" : QString("%1 nodes differ").arg(nodes);
 }
 
-QString standingText(const PlanPoint& plan) {
-  return speedupText(plan) + " at a loss of " + percentText(plan.loss);
+QString tradeOffText(const PlanPoint& plan) {
+  return speedupText(plan) + " at a loss of " + toText(format_loss(plan.loss));
 }
 
 std::map<NodeId, QString> kernelDetails(const GraphSummary& graph, const PrecisionReport& report) {
@@ -40,6 +56,99 @@ std::map<NodeId, QString> kernelDetails(const GraphSummary& graph, const Precisi
 }
 
 }  // namespace
+
+NodeSchemes schemesOf(const PrecisionReport& report) {
+  NodeSchemes schemes;
+  for (const auto& [node, choice] : report.nodes) {
+    if (!choice.candidates.empty()) schemes[node] = choice.scheme;
+  }
+  return schemes;
+}
+
+NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan) {
+  NodeSchemes schemes = schemesOf(report);
+  for (auto& [node, scheme] : schemes) {
+    scheme = plan.schemes.contains(node) ? plan.schemes.at(node) : kOriginalScheme;
+  }
+  return schemes;
+}
+
+std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes) {
+  std::map<NodeId, QString> tags;
+  for (const auto& [node, scheme] : schemes) tags[node] = toText(kSchemeNames.name(scheme));
+  return tags;
+}
+
+std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& report,
+                                  const NodeSchemes& schemes) {
+  if (colouring == Colouring::Scheme) return std::nullopt;
+  std::map<NodeId, double> values;
+  std::map<NodeId, QString>
+      texts;  // Where the value alone would hide its noise, or that it is an estimate.
+  bool timed = false;
+  for (const auto& [node, choice] : report.nodes) {
+    const auto* run = schemes.contains(node) ? candidateIn(choice, schemes.at(node)) : nullptr;
+    if (run == nullptr) continue;
+    timed = timed || run->time;
+    values[node] = run->time ? run->time->median_ms : run->bitops;
+    if (colouring == Colouring::Loss) {
+      values[node] = run->accuracy_loss;
+      texts[node] = lossText(*run);
+    } else if (colouring == Colouring::Speedup) {
+      values[node] = run->speedup_ratio;
+      texts[node] = speedupText(choice, *run);
+    }
+  }
+  GraphScale scale;
+  scale.title = timed ? "Time" : "Bitops";
+  QString (*format)(double) = timed ? durationText : countText;
+  if (colouring == Colouring::Loss) {
+    scale.title = "Loss";
+    format = percentText;
+  } else if (colouring == Colouring::Speedup) {
+    scale.title = timed ? "Speed-up" : "Estimate";
+    format = ratioText;
+  }
+
+  double least = colouring == Colouring::Speedup ? 1 : 0;
+  double most = least;
+  for (const auto& [node, value] : values) {
+    if (!std::isfinite(value)) continue;
+    least = std::min(least, value);
+    most = std::max(most, value);
+  }
+  scale.least = format(least);
+  scale.most = format(most);
+  for (const auto& [node, value] : values) {
+    const double share = most > least ? (value - least) / (most - least) : 0;
+    scale.readings[node] = {std::isfinite(value) ? share : 1,
+                            texts.contains(node) ? texts.at(node) : format(value)};
+  }
+  return scale;
+}
+
+PlanBar::PlanBar(const QList<QAction*>& buttons) : text_(newNote({}, ThemedLabel::Tone::Normal)) {
+  auto* layout = new QHBoxLayout(this);
+  layout->setContentsMargins(10, 4, 4, 4);
+  layout->addWidget(text_, 1);
+  for (QAction* action : buttons) {
+    auto* button = new QToolButton;
+    button->setDefaultAction(action);
+    button->setObjectName(action->iconText());
+    layout->addWidget(button);
+  }
+  hide();
+}
+
+void PlanBar::setText(const QString& text) {
+  text_->setText(text);
+  setHidden(text.isEmpty());
+}
+
+void PlanBar::paintEvent(QPaintEvent* /*event*/) {
+  const Theme theme(palette());
+  QPainter(this).fillRect(rect(), theme.tint(theme.style("compared").color));
+}
 
 PlanGraph::PlanGraph(JobRunner& jobs)
     : GraphPanel(jobs),
@@ -56,23 +165,23 @@ PlanGraph::PlanGraph(JobRunner& jobs)
 
   connect(colouring_, &QComboBox::currentIndexChanged, this, &PlanGraph::recolour);
   connect(adopt_, &QAction::triggered, this,
-          [this] { planAdopted(schemesOf(*document_.report(), *onShow_)); });
+          [this] { planAdopted(schemesOf(*scene_.report(), *onShow_)); });
   connect(back, &QAction::triggered, this, [this] { showPlan(std::nullopt); });
   connect(stop, &QAction::triggered, this, [this] { compareWith(std::nullopt); });
 }
 
-void PlanGraph::setDocument(const PrecisionDocument& document) {
-  if (!document.hasNodesOf(document_)) compared_.reset();
-  document_ = document;
+void PlanGraph::setScene(const PrecisionScene& scene) {
+  if (!scene.hasNodesOf(scene_)) compared_.reset();
+  scene_ = scene;
   onShow_.reset();
   const QSignalBlocker quiet(colouring_);
-  const bool counted = document.result && document.result->cost == CostMeasure::Bitops;
+  const bool counted = scene.result && scene.result->cost == CostMeasure::Bitops;
   colouring_->setItemText(static_cast<int>(Colouring::Cost), counted ? "Bitops" : "Time");
   recolour();
 }
 
 void PlanGraph::showPlan(std::optional<PlanPoint> plan) {
-  const auto report = document_.report();
+  const auto report = scene_.report();
   const bool another = plan && report && schemesOf(*report, *plan) != schemesOf(*report);
   onShow_ = another ? std::move(plan) : std::nullopt;
   recolour();
@@ -86,14 +195,14 @@ void PlanGraph::compareWith(std::optional<ComparedPlan> other) {
 std::map<NodeId, QString> PlanGraph::notesOnChosenPlan() const {
   std::map<NodeId, QString> notes = canvas().picture().marks.notes;
   if (!onShow_) return notes;
-  const PrecisionReport& report = *document_.report();
+  const PrecisionReport& report = *scene_.report();
   notes = differencesOf(schemesOf(report), schemesOf(report, *onShow_));
   for (auto& [node, note] : notes) note.prepend("on show: ");
   return notes;
 }
 
 void PlanGraph::recolour() {
-  const auto report = document_.report();
+  const auto report = scene_.report();
   NodeSchemes schemes;
   GraphMarks marks;
   QString showText;
@@ -102,20 +211,20 @@ void PlanGraph::recolour() {
     schemes = onShow_ ? schemesOf(*report, *onShow_) : schemesOf(*report);
     marks.scale = scaleOf(static_cast<Colouring>(colouring_->currentIndex()), *report, schemes);
     // Only the chosen plan was read back from its runtime.
-    if (!onShow_) marks.details = kernelDetails(*document_.graph, *report);
-    for (const NodeId node : document_.pinned) marks.notes[node] = "pinned";
+    if (!onShow_) marks.details = kernelDetails(*scene_.graph, *report);
+    for (const NodeId node : scene_.pinned) marks.notes[node] = "pinned";
     const auto flag = [&](const NodeSchemes& other, const QString& prefix) {
       const std::map<NodeId, QString> differences = differencesOf(schemes, other);
       for (const auto& [node, scheme] : differences) marks.notes[node] = prefix + scheme;
       return differText(differences.size());
     };
-    if (onShow_) showText = "Another plan: " + standingText(*onShow_) + '.';
+    if (onShow_) showText = "Another plan: " + tradeOffText(*onShow_) + '.';
     if (onShow_ && !onShow_->verdict.empty()) {
       showText += " Not chosen: " + toText(onShow_->verdict) + '.';
     }
     if (compared_) {
       compareText = "Against " + compared_->name +
-                    (compared_->sameAxes ? " (" + standingText(compared_->plan) + "): " : ": ") +
+                    (compared_->sameAxes ? " (" + tradeOffText(compared_->plan) + "): " : ": ") +
                     flag(schemesOf(*report, compared_->plan), "other: ") + '.';
     } else if (onShow_) {
       showText += ' ' + flag(schemesOf(*report), "chosen: ") + '.';
@@ -124,7 +233,7 @@ void PlanGraph::recolour() {
   colouring_->setEnabled(report != nullptr);
   showBar_->setText(showText);
   compareBar_->setText(compareText);
-  setPicture(document_.diagram, schemeTags(schemes));
+  setPicture(scene_.diagram, schemeTags(schemes));
   canvas().setMarks(std::move(marks));
   recoloured();
 }

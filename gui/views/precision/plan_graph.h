@@ -1,14 +1,49 @@
 #pragma once
 
+#include <QWidget>
+
+#include "assay/precision/recommendation.h"
+#include "gui/figures/graph_picture.h"
 #include "gui/views/graph_panel.h"
-#include "gui/views/precision/graph_colouring.h"
-#include "gui/views/precision/precision_document.h"
+#include "gui/views/precision/precision_scene.h"
 
 class QComboBox;
 
 namespace assay::gui {
 
-class PlanBar;
+class ThemedLabel;
+
+using NodeSchemes = std::map<NodeId, Scheme>;
+
+/// What the graph's colours stand for, in the order that the view offers them.
+enum class Colouring { Scheme, Loss, Cost, Speedup };
+
+/// The recommended scheme of each node that has a choice.
+NodeSchemes schemesOf(const PrecisionReport& report);
+
+/// The same in another of the report's plans.
+NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan);
+
+std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes);
+
+/// Each node's own figures in the scheme that `schemes` gives it. Empty for Colouring::Scheme.
+std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& report,
+                                  const NodeSchemes& schemes);
+
+/// A strip with a remark and its buttons, such as which other plan the graph shows, and the way
+/// back. It is hidden while it has no text.
+class PlanBar : public QWidget {
+ public:
+  explicit PlanBar(const QList<QAction*>& buttons);
+
+  void setText(const QString& text);
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+
+ private:
+  ThemedLabel* text_;
+};
 
 /// A plan of the same model, to compare with.
 struct ComparedPlan {
@@ -26,7 +61,7 @@ class PlanGraph : public GraphPanel {
   explicit PlanGraph(JobRunner& jobs);
 
   /// Goes back to the chosen plan. A comparison stays as long as the model does.
-  void setDocument(const PrecisionDocument& document);
+  void setScene(const PrecisionScene& scene);
   /// Empty for the chosen plan.
   void showPlan(std::optional<PlanPoint> plan);
   void compareWith(std::optional<ComparedPlan> other);
@@ -49,7 +84,7 @@ class PlanGraph : public GraphPanel {
   QAction* adopt_;
   PlanBar* showBar_;
   PlanBar* compareBar_;
-  PrecisionDocument document_;
+  PrecisionScene scene_;
   std::optional<PlanPoint> onShow_;
   std::optional<ComparedPlan> compared_;
 };

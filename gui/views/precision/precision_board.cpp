@@ -8,21 +8,135 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
+#include "gui/figures/plan_text.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/precision/compare_menu.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/headline.h"
 #include "gui/views/precision/node_inspector.h"
 #include "gui/views/precision/node_table.h"
 #include "gui/views/precision/outputs_panel.h"
-#include "gui/views/precision/plan_bar.h"
 #include "gui/views/precision/plan_graph.h"
-#include "gui/views/precision/precision_headline.h"
+#include "gui/views/precision/plan_menus.h"
+#include "gui/views/precision/precision_scene.h"
 #include "gui/views/precision/ranges_panel.h"
 #include "gui/views/precision/runtimes_panel.h"
 #include "gui/views/samples/sample_gallery.h"
+#include "gui/views/study_view.h"
 
 namespace assay::gui {
-
 namespace {
+
+using Tone = ThemedLabel::Tone;
+
+HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
+  int folded = 0;
+  int fused = 0;
+  int unsupported = 0;
+  double macs = 0;
+  bool macsKnown = true;
+  for (const NodeSummary& node : graph.nodes) {
+    folded += node.folded ? 1 : 0;
+    fused += node.fused_into ? 1 : 0;
+    unsupported += node.problem.empty() ? 0 : 1;
+    macs += static_cast<double>(node.macs.value_or(0));
+    macsKnown = macsKnown && node.macs;
+  }
+  QString macsText = macsKnown ? countText(macs) : "≥ " + countText(macs);
+  if (!macsKnown && macs == 0) macsText = "Unknown";
+
+  HeadlineText text;
+  text.figures = {
+      unsupported == 0
+          ? HeadlineFigure{running ? "Analysing…" : "Ready", "every node is supported"}
+          : HeadlineFigure{"✕ Cannot run", pluralText(unsupported, "unsupported node"), Tone::Bad},
+      {pluralText(std::ssize(graph.nodes), "node"),
+       QString("%1 fused, %2 folded").arg(fused).arg(folded)},
+      {macsText, "multiply-accumulates in one run"}};
+
+  QStringList sentences;
+  if (!graph.unsupported_ops.empty()) {
+    QStringList operators;
+    for (const std::string& op : graph.unsupported_ops) operators << toText(op);
+    sentences << "Assay can draw this model, but lacks these operators: " + operators.join(", ") +
+                     '.';
+  } else if (unsupported > 0) {
+    sentences << "Assay can draw this model, but not run it. Click a marked node to see why.";
+  } else if (running) {
+    sentences << "Plans appear in the chart as they are measured.";
+  } else {
+    sentences << "Choose samples and criteria, then press Analyse to find a scheme for each node.";
+  }
+  for (const std::string& note : graph.notes) sentences << toText(note);
+  text.finding = sentences.join(' ');
+  return text;
+}
+
+/// Where the figures are from. The vector path and the threads are those of Assay's own engine.
+QString originText(const PrecisionResult& result) {
+  const RuntimeIdentity& runtime = result.report.runtime;
+  if (result.cost != CostMeasure::Time) {
+    return "For " + toText(runtime_title(runtime)) + ", not timed · " +
+           toText(describe_machine(result.provenance));
+  }
+  if (!isOwnRuntime(runtime.name) || runtime.provider == kCommandProvider) {
+    return toText(describe_runtime(runtime));
+  }
+  return runtimeText(runtime) + " on " + toText(describe_machine(result.provenance));
+}
+
+HeadlineFigure lossFigure(const PlanVerdict& verdict, double budget) {
+  if (!verdict.is_loss_known) return {"Not known", "loss: there are no samples", Tone::Bad};
+  const Tone tone = verdict.loss_bound.value_or(verdict.loss) <= budget ? Tone::Normal : Tone::Bad;
+  const QString samples = verdict.held_out_samples > 0
+                              ? pluralText(verdict.held_out_samples, "held-out sample")
+                              : pluralText(verdict.search_samples, "search sample");
+  if (verdict.loss_bound.value_or(0) == 0)
+    return {toText(format_loss(verdict.loss)), "loss on " + samples, tone};
+  return {toText(format_loss(verdict.loss) + " (≤ " + format_bound(*verdict.loss_bound) + ')'),
+          "loss on " + samples + " (95% bound)", tone};
+}
+
+HeadlineText planHeadline(const PrecisionResult& result) {
+  const PlanVerdict& verdict = result.report.verdict;
+  const PrecisionCriteria& criteria = result.criteria;
+  QString demands = "loss ≤ " + toText(format_loss(criteria.max_accuracy_loss));
+  const bool slow = verdict.speedup < criteria.min_speedup && !verdict.meets_criteria;
+  if (criteria.min_speedup > 1 || slow)
+    demands += ", speed-up ≥ " + ratioText(criteria.min_speedup);
+
+  QString speedup = "speed-up, estimated from bitops";
+  if (result.cost == CostMeasure::Time) {
+    speedup = "speed-up in " + toText(runtime_title(result.report.runtime));
+  }
+  QString predicted;
+  if (verdict.predicted_speedup) predicted += ' ' + ratioText(*verdict.predicted_speedup);
+  if (verdict.predicted_loss) predicted += ' ' + percentText(*verdict.predicted_loss);
+  if (!predicted.isEmpty()) predicted = " · predicted " + predicted.trimmed().replace(' ', ", ");
+  QStringList sentences{toText(verdict.finding)};
+  for (const std::string& note : describe_judging(verdict)) sentences << toText(note);
+  for (const std::string& note : result.graph.notes) sentences << toText(note);
+  const QString samples = inputPath(result.provenance, "samples");
+
+  return {{verdict.meets_criteria
+               ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
+               : HeadlineFigure{verdict.is_loss_known ? "✕ Misses criteria" : "? Not checked",
+                                demands, Tone::Bad},
+           {toText(format_speedup(verdict.speedup, verdict.speedup_noise)), speedup,
+            slow ? Tone::Bad : Tone::Normal},
+           lossFigure(verdict, criteria.max_accuracy_loss),
+           {percentText(verdict.int8_mac_share), "of MACs in 8 bits"}},
+          sentences.join(' '),
+          originText(result) + " · " +
+              (samples.isEmpty() ? "synthetic inputs" : shortPath(samples)) + predicted};
+}
+
+/// The plan's figures once there are any, and until then the model's.
+HeadlineText headlineOf(const PrecisionScene& scene) {
+  if (scene.report()) return planHeadline(*scene.result);
+  if (scene.graph) return modelHeadline(*scene.graph, scene.result != nullptr);
+  return {{{"No model", "nothing to analyse"}},
+          "Choose a model above, or drop an .onnx file here."};
+}
 
 constexpr int kRoomyScreenHeight = 1000;
 
@@ -48,12 +162,7 @@ PrecisionBoard::PrecisionBoard(JobRunner& jobs)
   exportBar_ = new PlanBar({dismiss});
   exportBar_->setObjectName("Exported");
   auto* right = new QWidget;
-  auto* column = new QVBoxLayout(right);
-  column->setContentsMargins({});
-  column->setSpacing(kBoardGap);
-  column->addWidget(headline_);
-  column->addWidget(exportBar_);
-  column->addWidget(newDetails(), 1);
+  layOutColumn(right, {headline_, exportBar_, newDetails()});
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->addWidget(splitterOf(Qt::Horizontal, {{graph_, 35}, {right, 65}}));
@@ -61,29 +170,28 @@ PrecisionBoard::PrecisionBoard(JobRunner& jobs)
   addAction(QString())->setSeparator(true);
   addActions(graph_->actions());
   connectParts();
-  setDocument({});
+  setScene({});
 }
 
-void PrecisionBoard::setDocument(PrecisionDocument document) {
+void PrecisionBoard::setScene(PrecisionScene scene) {
   // While the front grows nothing else changes, and a needless repaint would skew the timings.
-  const bool onlyFront = document.result && document_.result && !document.result->finished &&
-                         !document_.result->finished && document.diagram == document_.diagram;
-  if (!document.hasNodesOf(document_)) selected_.reset();
-  document_ = std::move(document);
-  chart_->setResult(document_.result.get());
+  const bool onlyFront = scene.result && scene_.result && !scene.result->finished &&
+                         !scene_.result->finished && scene.diagram == scene_.diagram;
+  if (!scene.hasNodesOf(scene_)) selected_.reset();
+  scene_ = std::move(scene);
+  chart_->setResult(scene_.result.get());
   if (onlyFront) return;
 
   chart_->resetZoom();
-  headline_->setText(headlineOf(document_));
-  const bool exported = document_.report() && document_.result->exported;
-  announceExport(exported ? toText(describe_export(*document_.result)) : QString());
-  runtimes_->setDocument(document_);
-  samples_->setPictures(document_.result ? document_.result->pictures
-                                         : std::vector<SamplePicture>());
-  comparisons_->setDocument(document_);
-  table_->setDocument(document_);
-  outputs_->setReport(document_.report());
-  graph_->setDocument(document_);
+  headline_->setText(headlineOf(scene_));
+  const bool exported = scene_.report() && scene_.result->exported;
+  announceExport(exported ? toText(describe_export(*scene_.result)) : QString());
+  runtimes_->setScene(scene_);
+  samples_->setPictures(scene_.result ? scene_.result->pictures : std::vector<SamplePicture>());
+  comparisons_->setScene(scene_);
+  table_->setScene(scene_);
+  outputs_->setReport(scene_.report());
+  graph_->setScene(scene_);
   const std::map<NodeId, QString>& tags = graph_->canvas().picture().tags;
   if (!selected_ && !tags.empty()) selected_ = tags.begin()->first;
   select(selected_);
@@ -95,14 +203,14 @@ void PrecisionBoard::announceExport(const QString& description) {
 
 void PrecisionBoard::select(std::optional<NodeId> node) {
   selected_ = node;
-  const std::string op = node ? document_.graph->nodes[*node].op : "";
+  const std::string op = node ? scene_.graph->nodes[*node].op : "";
   timeLayer_->setEnabled(op == "Conv" || op == "ConvTranspose");
   graph_->select(node);
   table_->select(node);
-  inspector_->showNode(document_, node);
-  const auto report = document_.report();
+  inspector_->showNode(scene_, node);
+  const auto report = scene_.report();
   ranges_->showChoice(report && node ? choiceOf(*report, *node) : nullptr);
-  pins_->setNodes(document_, node ? std::vector{*node} : std::vector<NodeId>());
+  pins_->setNodes(scene_, node ? std::vector{*node} : std::vector<NodeId>());
 }
 
 QList<QAction*> PrecisionBoard::editActions() const {
@@ -156,7 +264,7 @@ void PrecisionBoard::connectParts() {
   });
   connect(graph_, &PlanGraph::recoloured, this, [this] {
     const std::optional<ComparedPlan>& other = graph_->compared();
-    const bool plotted = other && other->sameAxes && document_.report();
+    const bool plotted = other && other->sameAxes && scene_.report();
     chart_->markPlans(graph_->planOnShow(), plotted ? std::optional(other->plan) : std::nullopt);
     table_->setNotes(graph_->notesOnChosenPlan());
   });
@@ -171,7 +279,7 @@ void PrecisionBoard::connectParts() {
   connect(comparisons_, &CompareMenu::planChosen, graph_, &PlanGraph::compareWith);
   connect(runtimes_, &RuntimesPanel::showRequested, this, &PrecisionBoard::planRequested);
   connect(runtimes_, &RuntimesPanel::comparisonRequested, this,
-          [this](const PrecisionDocument& other) {
+          [this](const PrecisionScene& other) {
             comparisons_->choose("the plan for " + toText(runtime_title(other.report()->runtime)),
                                  *other.result);
           });
@@ -182,7 +290,7 @@ void PrecisionBoard::connectParts() {
 // A group that is picked in the graph is pinned as a whole.
 void PrecisionBoard::offerPins() {
   const DiagramBox* box = graph_->canvas().selectedBox();
-  if (box != nullptr && box->isGroup()) pins_->setNodes(document_, box->members);
+  if (box != nullptr && box->isGroup()) pins_->setNodes(scene_, box->members);
 }
 
 }  // namespace assay::gui

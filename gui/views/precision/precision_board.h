@@ -3,9 +3,9 @@
 #include <QWidget>
 #include <optional>
 
-#include "gui/jobs/job_runner.h"
-#include "gui/views/precision/pin_menu.h"
-#include "gui/views/precision/precision_document.h"
+#include "gui/jobs/jobs.h"
+#include "gui/views/precision/plan_menus.h"
+#include "gui/views/precision/precision_scene.h"
 
 namespace assay::gui {
 
@@ -21,7 +21,7 @@ class RangesPanel;
 class RuntimesPanel;
 class SampleGallery;
 
-/// Shows a document as a headline, a graph and docks of details, which share one selected node. It
+/// Shows a scene as a headline, a graph and docks of details, which share one selected node. It
 /// measures nothing: what the user would change, it signals. Its actions() fill the Study menu.
 class PrecisionBoard : public QWidget {
   Q_OBJECT
@@ -31,10 +31,10 @@ class PrecisionBoard : public QWidget {
   explicit PrecisionBoard(JobRunner& jobs);
 
   /// The selection stays as long as the model does.
-  void setDocument(PrecisionDocument document);
-  const PrecisionDocument& document() const { return document_; }
+  void setScene(PrecisionScene scene);
+  const PrecisionScene& scene() const { return scene_; }
 
-  /// Says how an export went, until the user dismisses it or another document is set.
+  /// Says how an export went, until the user dismisses it or another scene is set.
   void announceExport(const QString& description);
 
   void select(std::optional<NodeId> node);
@@ -49,7 +49,7 @@ class PrecisionBoard : public QWidget {
   void unpinAllRequested();
   void budgetChosen(double budget);
   /// The user wants an earlier plan of this model back, from another runtime.
-  void planRequested(const assay::gui::PrecisionDocument& document);
+  void planRequested(const assay::gui::PrecisionScene& scene);
 
  private:
   QWidget* newDetails();
@@ -69,7 +69,7 @@ class PrecisionBoard : public QWidget {
   RuntimesPanel* runtimes_;
   SampleGallery* samples_;
   PlanBar* exportBar_ = nullptr;
-  PrecisionDocument document_;
+  PrecisionScene scene_;
   std::optional<NodeId> selected_;
 };
 

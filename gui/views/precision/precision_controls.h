@@ -3,7 +3,7 @@
 #include <QWidget>
 
 #include "experiments/studies/precision/precision_study.h"
-#include "gui/views/file_button.h"
+#include "gui/views/dialogs.h"
 #include "gui/views/samples/sample_source.h"
 
 class QComboBox;

@@ -4,21 +4,16 @@
 #include <QBoxLayout>
 #include <QFileInfo>
 #include <QPushButton>
-#include <QRegularExpression>
-#include <nlohmann/json.hpp>
 
-#include "experiments/studies/command_line.h"
+#include "assay/core/child_process.h"
 #include "experiments/studies/model/inspect_study.h"
-#include "experiments/studies/precision/precision_file.h"
-#include "experiments/studies/precision/precision_table.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
-#include "gui/views/precision/default_runtime.h"
 #include "gui/views/precision/plan_maker.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
-#include "gui/views/precision/saved_options.h"
 #include "gui/views/precision/strategy_dialog.h"
 #include "gui/views/run_bar.h"
 #include "gui/views/samples/samples_dialog.h"
@@ -32,72 +27,62 @@ bool isSamples(const OpenedFile& file) {
   return file.isFolderOfInputs() || file.extension == ".npz" || file.extension == ".npy";
 }
 
-/// A saved result may have come from another machine.
-QString ifItExists(const std::filesystem::path& path) {
-  return QFileInfo::exists(toText(path.string())) ? toText(path.string()) : QString();
-}
-
 JobKind kindOf(const PrecisionOptions& options) {
   return options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Heavy;
 }
 
-PrecisionDocument readResult(const std::filesystem::path& path) {
-  PrecisionResult result = load_precision_result(path);
+PrecisionScene readResult(const std::filesystem::path& path) {
+  auto result = load_as<PrecisionResult>(path);
   PrecisionOptions options = located_at(path.string(), [&] { return savedOptions(result); });
-  return PrecisionDocument::ofResult(std::move(result), std::move(options));
+  return PrecisionScene::ofResult(std::move(result), std::move(options));
 }
 
-std::vector<PrecisionDocument> readResults(const QStringList& paths) {
-  std::vector<PrecisionDocument> documents;
+std::vector<PrecisionScene> readResults(const QStringList& paths) {
+  std::vector<PrecisionScene> scenes;
   for (const QString& path : paths) {
-    const PrecisionDocument& read = documents.emplace_back(readResult(toPath(path)));
-    if (read.result->report.plan.model_hash != documents.front().result->report.plan.model_hash) {
+    const PrecisionScene& read = scenes.emplace_back(readResult(toPath(path)));
+    if (read.result->report.plan.model_hash != scenes.front().result->report.plan.model_hash) {
       refuse("{} and {} are results of different models: open one at a time",
              paths.front().toStdString(), path.toStdString());
     }
   }
-  return documents;
+  return scenes;
 }
 
 /// As --shape takes them, for the inputs whose shapes are known.
-QString inputShapes(const GraphSummary& graph) {
-  static const QRegularExpression known(R"( (\d+(x\d+)*)$)");
-  QStringList shapes;
+Words inputShapes(const GraphSummary& graph) {
+  Words shapes;
   for (const PortSummary& input : graph.inputs) {
-    const QRegularExpressionMatch match = known.match(toText(input.type));
-    if (match.hasMatch()) shapes << toText(input.name) + '=' + match.captured(1);
+    const std::string shape = input.type.substr(input.type.rfind(' ') + 1);
+    const bool known =
+        !shape.empty() && shape.find_first_not_of("0123456789x") == std::string::npos;
+    if (known) shapes.push_back(input.name + '=' + shape);
   }
-  return shapes.join(' ');
+  return shapes;
 }
 
-StudyOutput outputOf(const std::shared_ptr<const PrecisionResult>& result) {
-  const QString model = QFileInfo(inputPath(result->provenance, "model")).completeBaseName();
-  return {model + "-precision", [result] { return to_json(*result); },
-          [result] { return to_table(*result); },
-          toText(command_line("precision", result->provenance)),
-          [result] { return to_arrays(*result); }};
-}
+constexpr int kMostPlanSteps = 30;  // Each holds a plan's changed weights.
+
+/// It keeps both results, so undoing measures nothing.
+struct PlanStep : QUndoCommand {
+  void undo() override { show(before); }
+  void redo() override { show(after); }
+
+  std::function<void(const PrecisionScene&)> show;
+  PrecisionScene before;
+  PrecisionScene after;
+};
 
 }  // namespace
 
 PrecisionView::PrecisionView(JobRunner& jobs)
-    : StudyView(jobs),
-      loading_(jobs),
-      analysis_(jobs),
+    : StudyView(jobs, {}, "Analyse"),
       finding_(jobs),
       defaultRuntime_(std::make_shared<DefaultRuntime>()),
       controls_(new PrecisionControls),
-      runBar_(new RunBar(analysis_, "Analyse")),
+
       board_(new PrecisionBoard(jobs)),
       export_(new QAction("Export the &Model…", this)),
-      history_([this](const PrecisionDocument& document) {
-        const PrecisionOptions options = withRules(controls_->options(), document.options);
-        // A step to another runtime's plan changes what is measured, and not only the rules.
-        const bool sameAnalysis = document.options.runtime == settled_.options.runtime &&
-                                  document.options.cost == settled_.options.cost;
-        controls_->setOptions(sameAnalysis ? options : document.options);
-        settle(document);
-      }),
       undo_(history_.createUndoAction(this, "&Undo")),
       redo_(history_.createRedoAction(this, "&Redo")) {
   auto* exportButton = new QPushButton("Export…");
@@ -118,35 +103,30 @@ PrecisionView::PrecisionView(JobRunner& jobs)
   layout->setSpacing(8);
   layout->addLayout(top);
   layout->addWidget(board_, 1);
-  addActions({runBar_->runAction(), runBar_->cancelAction(), export_});
+  addAction(export_);
   addActions(board_->actions());
 
   connect(controls_, &PrecisionControls::modelChosen, this,
           [this](const QString& path) { load({.model = path}); });
   connect(controls_, &PrecisionControls::samplesRequested, this, &PrecisionView::chooseSamples);
-  connect(runBar_->runAction(), &QAction::triggered, this,
-          [this] { confirmDiscard([this] { analyse(); }); });
+
   connect(export_, &QAction::triggered, this, &PrecisionView::exportModel);
   connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
   connect(this, &StudyView::outputChanged, this, [this] {
     if (hasOutput() && !hasUnsavedOutput()) onDisk_.insert(settled_.result);
   });
-  watchLoading(loading_);
-  connect(&analysis_, &JobSlot::busyChanged, this, [this](bool busy) {
+
+  connect(&study_, &JobSlot::busyChanged, this, [this](bool busy) {
     controls_->setDisabled(busy && !trying_);
     export_->setEnabled(!busy && settled_.report());
     undo_->setEnabled(!busy && history_.canUndo());
     redo_->setEnabled(!busy && history_.canRedo());
   });
-  connect(&analysis_, &JobSlot::cancelled, this, &PrecisionView::dropAttempt);
-  connect(&analysis_, &JobSlot::failed, this, [this](const QString& cause) {
-    dropAttempt();
-    showFailure(this, trying_ ? "The plan cannot be measured." : "The analysis failed.", cause);
-  });
   connectEditing();
 }
 
 void PrecisionView::connectEditing() {
+  history_.setUndoLimit(kMostPlanSteps);
   undo_->setShortcuts(QKeySequence::Undo);
   redo_->setShortcuts(QKeySequence::Redo);
   const auto edit = [this](const QString& description, const auto& change) {
@@ -162,10 +142,9 @@ void PrecisionView::connectEditing() {
     edit("Move the Budget",
          [&](PrecisionOptions& options) { options.criteria.max_accuracy_loss = budget; });
   });
-  connect(board_, &PrecisionBoard::planRequested, this, [this](const PrecisionDocument& document) {
-    analysis_.cancel();
-    history_.add("Show the Plan for " + toText(runtime_title(document.report()->runtime)), settled_,
-                 document);
+  connect(board_, &PrecisionBoard::planRequested, this, [this](const PrecisionScene& scene) {
+    study_.cancel();
+    addStep("Show the Plan for " + toText(runtime_title(scene.report()->runtime)), scene);
   });
   connect(board_, &PrecisionBoard::unpinAllRequested, this,
           [edit] { edit("Unpin All", [](PrecisionOptions& options) { options.pins.clear(); }); });
@@ -230,25 +209,25 @@ void PrecisionView::load(const Paths& paths) {
       [paths](JobLink& /*link*/) {
         if (!paths.results.isEmpty()) return readResults(paths.results);
         return std::vector{
-            PrecisionDocument::ofModel(run_inspect({.model = toPath(paths.model)}).graph)};
+            PrecisionScene::ofModel(run_inspect({.model = toPath(paths.model)}).graph)};
       },
-      [this, paths](const std::vector<PrecisionDocument>& documents) {
-        confirmDiscard([this, paths, documents] { adopt(paths, documents); });
+      [this, paths](const std::vector<PrecisionScene>& scenes) {
+        confirmDiscard([this, paths, scenes] { adopt(paths, scenes); });
       });
 }
 
-void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionDocument> documents) {
-  analysis_.cancel();
+void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes) {
+  study_.cancel();
   // Files that come with a result stand in for those that it names.
-  for (PrecisionDocument& read : documents) {
+  for (PrecisionScene& read : scenes) {
     if (!read.result) continue;
     if (!paths.model.isEmpty()) read.options.model = toPath(paths.model);
     if (!paths.samples.isEmpty()) read.options.samples = toPath(paths.samples);
     onDisk_.insert(read.result);
   }
-  const PrecisionDocument& document = documents.back();
-  if (document.result) {
-    const PrecisionOptions& saved = document.options;
+  const PrecisionScene& scene = scenes.back();
+  if (scene.result) {
+    const PrecisionOptions& saved = scene.options;
     controls_->setModel(ifItExists(saved.model));
     controls_->setSamples(
         {.path = ifItExists(saved.samples), .shapes = saved.shapes, .images = saved.images});
@@ -260,30 +239,30 @@ void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionDocument> doc
   history_.clear();
   maker_ = std::make_shared<PlanMaker>();
   opened(paths.results + QStringList{paths.model, paths.samples});
-  for (const PrecisionDocument& each : documents) settle(each);
+  for (const PrecisionScene& each : scenes) settle(each);
 
-  const bool runnable = document.graph->unsupported_ops.empty();
+  const bool runnable = scene.graph->unsupported_ops.empty();
   runBar_->setReady(runnable && !controls_->options().model.empty());
-  if (runnable && !document.result && !paths.samples.isEmpty()) analyse();
+  if (runnable && !scene.result && !paths.samples.isEmpty()) analyse();
 }
 
 void PrecisionView::chooseSamples() {
   const QString model = toText(controls_->options().model.string());
   auto* dialog = new SamplesDialog(jobs(), model, controls_->samples(), this);
-  connect(dialog, &SamplesDialog::chosen, this,
-          [this](const SamplesChoice& choice, const std::map<std::string, Shape>& shapes) {
-            controls_->setSamples(choice);
-            if (settled_.result || shapes.empty()) return;
-            loading_.start(
-                JobKind::Plain,
-                [model = controls_->options().model, shapes](JobLink& /*link*/) {
-                  return PrecisionDocument::ofModel(
-                      run_inspect({.model = model, .shapes = shapes}).graph);
-                },
-                [this](const PrecisionDocument& document) {
-                  if (!analysis_.busy() && !settled_.result) settle(document);
-                });
-          });
+  connect(
+      dialog, &SamplesDialog::chosen, this,
+      [this](const SamplesChoice& choice, const std::map<std::string, Shape>& shapes) {
+        controls_->setSamples(choice);
+        if (settled_.result || shapes.empty()) return;
+        loading_.start(
+            JobKind::Plain,
+            [model = controls_->options().model, shapes](JobLink& /*link*/) {
+              return PrecisionScene::ofModel(run_inspect({.model = model, .shapes = shapes}).graph);
+            },
+            [this](const PrecisionScene& scene) {
+              if (!study_.busy() && !settled_.result) settle(scene);
+            });
+      });
   dialog->open();
 }
 
@@ -311,7 +290,7 @@ void PrecisionView::editStrategy() {
         (options.runtime == before.runtime || options.runtime.name.empty())) {
       tryRules("Change the Strategy");
     } else if (settled_.report()) {
-      analysis_.cancel();
+      study_.cancel();
       controls_->setOptions(options);
       runBar_->runAction()->trigger();
     }
@@ -319,61 +298,81 @@ void PrecisionView::editStrategy() {
   dialog->open();
 }
 
+void PrecisionView::run() {
+  confirmDiscard([this] { analyse(); });
+}
+
 void PrecisionView::analyse() {
   const PrecisionOptions options = controls_->options();
   const auto maker = std::make_shared<PlanMaker>();  // The files may have changed since the last.
   trying_ = false;
-  analysis_.start(
+  failure_ = "The analysis failed.";
+  study_.start(
       kindOf(options),
       [options, maker, usual = defaultRuntime_, board = board_](JobLink& link) {
         // A model from the command line gets here before the default runtime has been found.
         PrecisionOptions named = options;
         if (named.runtime.name.empty()) named.runtime.name = usual->find(link.monitor());
-        return maker->plan(named, link.monitor(), [&](const PrecisionDocument& growing) {
-          link.postLatest([board, growing] { board->setDocument(growing); });
+        return maker->plan(named, link.monitor(), [&](const PrecisionScene& growing) {
+          link.postLatest([board, growing] { board->setScene(growing); });
         });
       },
-      [this, maker](const PrecisionDocument& document) {
+      [this, maker](const PrecisionScene& scene) {
         maker_ = maker;
         history_.clear();
-        settle(document);
+        settle(scene);
       });
 }
 
 void PrecisionView::tryRules(const QString& description) {
-  if (!board_->document().report()) return;
+  if (!board_->scene().report()) return;
   const PrecisionOptions options = withRules(settled_.options, controls_->options());
   trying_ = true;
-  analysis_.start(
+  failure_ = "The plan cannot be measured.";
+  study_.start(
       kindOf(options),
       [options, maker = maker_](JobLink& link) { return maker->plan(options, link.monitor(), {}); },
-      [this, description](const PrecisionDocument& document) {
-        history_.add(description, settled_, document);
-      });
+      [this, description](const PrecisionScene& scene) { addStep(description, scene); });
 }
 
-void PrecisionView::dropAttempt() {
+void PrecisionView::addStep(const QString& description, const PrecisionScene& after) {
+  auto* step = new PlanStep;
+  step->setText(description);
+  step->before = settled_;
+  step->after = after;
+  step->show = [this](const PrecisionScene& scene) {
+    const PrecisionOptions options = withRules(controls_->options(), scene.options);
+    // A step to another runtime's plan changes what is measured, and not only the rules.
+    const bool sameAnalysis = scene.options.runtime == settled_.options.runtime &&
+                              scene.options.cost == settled_.options.cost;
+    controls_->setOptions(sameAnalysis ? options : scene.options);
+    settle(scene);
+  };
+  history_.push(step);
+}
+
+void PrecisionView::rest() {
   if (trying_) controls_->setOptions(withRules(controls_->options(), settled_.options));
-  board_->setDocument(settled_);
+  board_->setScene(settled_);
 }
 
 void PrecisionView::exportModel() {
   const QString name = QFileInfo(toText(settled_.options.model.string())).completeBaseName();
-  askWhereToSave(
-      this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
-      [this, document = settled_](const QString& path) {
-        const auto description = std::make_shared<std::string>();
-        const FileWriter writer = [document, description](const std::filesystem::path& file,
-                                                          const Monitor& monitor) {
-          PrecisionOptions options = document.options;
-          options.export_path = file;
-          PrecisionResult result = *document.result;
-          result.exported = export_result(result, options, monitor);
-          *description = describe_export(result);
-        };
-        writeInJob(path, writer,
-                   [this, description] { board_->announceExport(toText(*description)); });
-      });
+  askWhereToSave(this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
+                 [this, scene = settled_](const QString& path) {
+                   const auto description = std::make_shared<std::string>();
+                   const FileWriter writer = [scene, description](const std::filesystem::path& file,
+                                                                  const Monitor& monitor) {
+                     PrecisionOptions options = scene.options;
+                     options.export_path = file;
+                     PrecisionResult result = *scene.result;
+                     result.exported = export_result(result, options, monitor);
+                     *description = describe_export(result);
+                   };
+                   writeInJob(path, writer, [this, description] {
+                     board_->announceExport(toText(*description));
+                   });
+                 });
 }
 
 void PrecisionView::requestLayer() {
@@ -382,18 +381,15 @@ void PrecisionView::requestLayer() {
     return showFailure(this, "The layer cannot be timed without its model.",
                        "The model of this result is no longer where it was. Open it first.");
   }
-  layerRequested({model, inputShapes(*board_->document().graph), *board_->selected()});
+  layerRequested({model, inputShapes(*board_->scene().graph), *board_->selected()});
 }
 
-void PrecisionView::settle(const PrecisionDocument& document) {
-  settled_ = document;
-  board_->setDocument(document);
-  export_->setEnabled(document.report() != nullptr);
-  if (document.report()) {
-    setOutput(outputOf(document.result), onDisk_.contains(document.result));
-  } else {
-    clearOutput();
-  }
+void PrecisionView::settle(const PrecisionScene& scene) {
+  settled_ = scene;
+  board_->setScene(scene);
+  export_->setEnabled(scene.report() != nullptr);
+  setOutput(scene.report() ? std::optional(Outcome("precision", scene.result)) : std::nullopt,
+            onDisk_.contains(scene.result));
 }
 
 }  // namespace assay::gui

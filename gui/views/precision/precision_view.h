@@ -1,19 +1,17 @@
 #pragma once
 
+#include <QUndoStack>
 #include <set>
 
-#include "gui/jobs/job_slot.h"
-#include "gui/views/precision/plan_history.h"
-#include "gui/views/precision/precision_document.h"
+#include "gui/jobs/jobs.h"
+#include "gui/views/precision/plan_maker.h"
+#include "gui/views/precision/precision_scene.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
 
-class DefaultRuntime;
-class PlanMaker;
 class PrecisionBoard;
 class PrecisionControls;
-class RunBar;
 
 /// The precision study: opens its files, runs it, tries the user's changes on the same analysis,
 /// and hands what comes back to the board.
@@ -41,37 +39,38 @@ class PrecisionView : public StudyView {
     QStringList results{};
   };
 
+  void run() override;
   void connectEditing();
   /// Starts the search for the default runtime, unless one has been chosen.
   void findRuntime();
   void load(const Paths& paths);
-  void adopt(const Paths& paths, std::vector<PrecisionDocument> documents);
+  void adopt(const Paths& paths, std::vector<PrecisionScene> scenes);
   void chooseSamples();
   void editStrategy();
   void analyse();
   /// Measures the result's plan again under the controls' rules, as a step that can be undone.
   /// Without a result, the rules wait for the next analysis.
   void tryRules(const QString& description);
-  /// Goes back to the settled document, and to its rules.
-  void dropAttempt();
+  /// Goes back to the settled scene, and to its rules.
+  void rest() override;
+  /// Shows `after`, as a step that can be undone.
+  void addStep(const QString& description, const PrecisionScene& after);
   void exportModel();
   void requestLayer();
-  /// Shows `document`, and makes it what a failed or cancelled analysis goes back to.
-  void settle(const PrecisionDocument& document);
+  /// Shows `scene`, and makes it what a failed or cancelled analysis goes back to.
+  void settle(const PrecisionScene& scene);
 
-  JobSlot loading_;
-  JobSlot analysis_;
   JobSlot finding_;
   std::shared_ptr<DefaultRuntime> defaultRuntime_;
   PrecisionControls* controls_;
-  RunBar* runBar_;
+
   PrecisionBoard* board_;
   QAction* export_;
-  PlanHistory history_;
+  QUndoStack history_;
   QAction* undo_;
   QAction* redo_;
   std::shared_ptr<PlanMaker> maker_;
-  PrecisionDocument settled_;
+  PrecisionScene settled_;
   /// Those that were opened or saved.
   std::set<std::weak_ptr<const PrecisionResult>, std::owner_less<>> onDisk_;
   bool trying_ = false;  ///< The job is tryRules()'s.

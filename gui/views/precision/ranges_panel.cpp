@@ -4,8 +4,8 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/plan_text.h"
-#include "gui/figures/range_chart.h"
-#include "gui/views/themed_label.h"
+#include "gui/figures/tensor_charts.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {

@@ -3,13 +3,11 @@
 #include <vector>
 
 #include "gui/views/panel.h"
-#include "gui/views/precision/precision_document.h"
-
-class QTableView;
+#include "gui/views/precision/precision_scene.h"
 
 namespace assay::gui {
 
-class ShownTableModel;
+class TableView;
 class ThemedLabel;
 
 /// The latest plan for each runtime that this model has been analysed or opened in, side by side.
@@ -19,25 +17,24 @@ class RuntimesPanel : public Panel {
  public:
   RuntimesPanel();
 
-  /// The document on show. A finished one takes its runtime's row, and other models' rows go.
-  void setDocument(const PrecisionDocument& document);
+  /// The scene on show. A finished one takes its runtime's row, and other models' rows go.
+  void setScene(const PrecisionScene& scene);
 
  signals:
-  void showRequested(const assay::gui::PrecisionDocument& document);
-  void comparisonRequested(const assay::gui::PrecisionDocument& document);
+  void showRequested(const assay::gui::PrecisionScene& scene);
+  void comparisonRequested(const assay::gui::PrecisionScene& scene);
 
  private:
   /// Null unless the selected row is another plan than the finished one on show.
-  const PrecisionDocument* selectedOther() const;
+  const PrecisionScene* selectedOther() const;
   void fillTable();
   void offerActions();
 
-  ShownTableModel* model_;
-  QTableView* table_;
+  TableView* table_;
   ThemedLabel* note_;
   QAction* show_;
   QAction* compare_;
-  std::vector<PrecisionDocument> plans_;
+  std::vector<PrecisionScene> plans_;
   std::shared_ptr<const PrecisionResult> onShow_;
 };
 

@@ -11,9 +11,10 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/plan_text.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 namespace {
@@ -36,27 +37,20 @@ constexpr AmountForm kWeightForm{100, 0.1};
 QDoubleSpinBox* addAmount(QFormLayout& form, const QString& label, const AmountForm& shown,
                           double value, const std::function<void(double)>& onEdit) {
   auto* box = new QDoubleSpinBox;
-  box->setObjectName(label);
-  box->setAccessibleName(label);
+
   box->setRange(0, shown.most);
   box->setSingleStep(shown.step);
   box->setSuffix(shown.unit);
   box->setValue(value * shown.scale);
   QObject::connect(box, &QDoubleSpinBox::valueChanged, box,
                    [onEdit, scale = shown.scale](double amount) { onEdit(amount / scale); });
-  form.addRow(new ThemedLabel(label), box);
+  addField(form, label, box);
   return box;
-}
-
-ThemedLabel* newExplanation(const QString& text) {
-  auto* label = new ThemedLabel(text, ThemedLabel::Tone::Muted);
-  label->setWordWrap(true);
-  return label;
 }
 
 }  // namespace
 
-StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionDocument& document,
+StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionScene& scene,
                                QWidget* parent)
     : QDialog(parent), options_(std::move(options)) {
   setWindowTitle("Criteria, Strategy, Runtime and Profiles");
@@ -64,20 +58,15 @@ StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionDocument
   auto* parts = new QWidget;
   auto* grid = new QGridLayout(parts);
   grid->setContentsMargins({});
-  grid->addWidget(new Panel("Criteria", newCriteria(*document.graph)), 0, 0);
+  grid->addWidget(new Panel("Criteria", newCriteria(*scene.graph)), 0, 0);
   grid->addWidget(new Panel("Strategy", newStrategy()), 0, 1);
   grid->addWidget(new Panel("Runtime", newRuntime()), 1, 0, 1, 2);
-  grid->addWidget(new Panel("Profiles", newProfiles(document)), 2, 0, 1, 2);
+  grid->addWidget(new Panel("Profiles", newProfiles(scene)), 2, 0, 1, 2);
   for (const int column : {0, 1}) grid->setColumnStretch(column, 1);
   grid->setRowStretch(2, 1);
-  auto* scroller = new QScrollArea;
-  scroller->setWidget(parts);
-  scroller->setWidgetResizable(true);
-  scroller->setFrameShape(QFrame::NoFrame);
-  scroller->setFocusPolicy(Qt::NoFocus);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
   auto* layout = new QVBoxLayout(this);
-  layout->addWidget(scroller, 1);
+  layout->addWidget(newScroller(parts), 1);
   layout->addWidget(buttons);
   resize(fontMetrics().horizontalAdvance('0') * 92, fontMetrics().height() * 42);
   connect(buttons, &QDialogButtonBox::accepted, this, &StrategyDialog::accept);
@@ -102,8 +91,7 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
   addAmount(*form, "Least speed-up", kSpeedupForm, criteria.min_speedup,
             [&criteria](double ratio) { criteria.min_speedup = ratio; });
   auto* metric = new QComboBox;
-  metric->setObjectName("Loss");
-  metric->setAccessibleName("Loss");
+
   metric->setToolTip("Another kind of loss needs a new analysis");
   for (const auto& [kind, name] : kLossMetricNames.entries) {
     metric->addItem(metricText(kind), static_cast<int>(kind));
@@ -112,10 +100,9 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
   connect(metric, &QComboBox::currentIndexChanged, this, [this, metric] {
     options_.metric = static_cast<LossMetric>(metric->currentData().toInt());
   });
-  form->addRow(new ThemedLabel("Loss"), metric);
+  addField(*form, "Loss", metric);
   auto* bits = new QComboBox;
-  bits->setObjectName("Weights");
-  bits->setAccessibleName("Weights");
+
   bits->setToolTip(
       "Seven bits lose more, but run faster on some CPUs. Automatic tries what the runtime offers");
   bits->addItem("Automatic", 0);
@@ -123,10 +110,10 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
   bits->setCurrentIndex(bits->findData(options_.weight_bits));
   connect(bits, &QComboBox::currentIndexChanged, this,
           [this, bits] { options_.weight_bits = bits->currentData().toInt(); });
-  form->addRow(new ThemedLabel("Weights"), bits);
+  addField(*form, "Weights", bits);
   if (graph.outputs.size() < 2 || graph.outputs.size() > kMostOutputRows) return page;
 
-  form->addRow(newExplanation("An output may have a budget of its own."));
+  form->addRow(newNote("An output may have a budget of its own."));
   const int room = fontMetrics().horizontalAdvance('0') * kOutputLabelChars;
   for (const PortSummary& output : graph.outputs) {
     const std::string& name = output.name;
@@ -161,8 +148,8 @@ QWidget* StrategyDialog::newStrategy() {
   addAmount(*form, "Accuracy weight", kWeightForm, strategy.accuracy_weight,
             [&strategy](double weight) { strategy.accuracy_weight = weight; });
   form->addRow(
-      newExplanation("Priorities break ties within timing noise. The weights decide how "
-                     "much of the budget a small gain may spend."));
+      newNote("Priorities break ties within timing noise. The weights decide how "
+              "much of the budget a small gain may spend."));
   return page;
 }
 
@@ -171,18 +158,17 @@ QWidget* StrategyDialog::newRuntime() {
   auto* form = new QFormLayout(page);
   RuntimeOptions& runtime = options_.runtime;
   if (runtime.name.empty() || isOwnRuntime(runtime.name)) {
-    form->addRow(newExplanation(
-        "Choose a runtime other than Assay's own to set its provider and its worker."));
+    form->addRow(
+        newNote("Choose a runtime other than Assay's own to set its provider and its worker."));
     return page;
   }
   const auto addText = [form](const QString& label, std::string& value, const QString& usual) {
     auto* field = new QLineEdit(toText(value));
-    field->setObjectName(label);
-    field->setAccessibleName(label);
+
     field->setPlaceholderText(usual);
     connect(field, &QLineEdit::textChanged, field,
             [&value](const QString& text) { value = text.trimmed().toStdString(); });
-    form->addRow(new ThemedLabel(label), field);
+    addField(*form, label, field);
   };
   const QString title = toText(runtime_title({runtime.name}));
   addText("Provider", runtime.provider,
@@ -191,7 +177,7 @@ QWidget* StrategyDialog::newRuntime() {
   return page;
 }
 
-QWidget* StrategyDialog::newProfiles(const PrecisionDocument& document) {
+QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
   auto* page = new QWidget;
   auto* grid = new QGridLayout(page);
   const auto addRow = [grid](const QStringList& cells, ThemedLabel::Tone tone) {
@@ -205,10 +191,10 @@ QWidget* StrategyDialog::newProfiles(const PrecisionDocument& document) {
   addRow({"Operator", "Mostly in", "Mean loss in " + usual, "Speed-up in " + usual, "Rule"},
          ThemedLabel::Tone::Muted);
   std::set<std::string> operators;
-  for (const NodeSummary& node : document.graph->nodes) {
+  for (const NodeSummary& node : scene.graph->nodes) {
     if (node.is_layer()) operators.insert(node.op);
   }
-  const auto report = document.report();
+  const auto report = scene.report();
   for (const std::string& op : operators) {
     QStringList cells{toText(op), "–", "–", "–"};
     if (report && report->operation_profiles.contains(op)) {
@@ -219,7 +205,7 @@ QWidget* StrategyDialog::newProfiles(const PrecisionDocument& document) {
     grid->addWidget(newRuleChoice(op), addRow(cells, ThemedLabel::Tone::Normal), 4);
   }
   if (report && report->verdict.time) {
-    grid->addWidget(newExplanation("Timed in " + toText(describe_runtime(report->runtime)) + '.'),
+    grid->addWidget(newNote("Timed in " + toText(describe_runtime(report->runtime)) + '.'),
                     grid->rowCount(), 0, 1, grid->columnCount());
   }
   grid->setRowStretch(grid->rowCount(), 1);

@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "gui/views/precision/precision_document.h"
+#include "gui/views/precision/precision_scene.h"
 
 namespace assay::gui {
 
@@ -12,8 +12,8 @@ class StrategyDialog : public QDialog {
   Q_OBJECT
 
  public:
-  /// The document gives the outputs, the operators and what was measured of them.
-  StrategyDialog(PrecisionOptions options, const PrecisionDocument& document, QWidget* parent);
+  /// The scene gives the outputs, the operators and what was measured of them.
+  StrategyDialog(PrecisionOptions options, const PrecisionScene& scene, QWidget* parent);
 
   void accept() override;
 
@@ -24,7 +24,7 @@ class StrategyDialog : public QDialog {
   QWidget* newCriteria(const GraphSummary& graph);
   QWidget* newStrategy();
   QWidget* newRuntime();
-  QWidget* newProfiles(const PrecisionDocument& document);
+  QWidget* newProfiles(const PrecisionScene& scene);
 
   QWidget* newRuleChoice(const std::string& op);
 

@@ -1,32 +1,11 @@
 #include "gui/views/samples/sample_gallery.h"
 
-#include <QBuffer>
 #include <QGridLayout>
-#include <QImageReader>
 
 #include "gui/figures/figure_text.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
-
-QImage imageOf(const SamplePicture& picture) {
-  // A saved result may be anyone's, and its PNG may claim any size.
-  constexpr int kLongestSavedSide = 1024;
-  QBuffer png;
-  png.setData(QByteArray::fromBase64(QByteArray::fromStdString(picture.png_base64)));
-  QImageReader reader(&png, "PNG");
-  reader.setAutoDetectImageFormat(false);
-  const QSize size = reader.size();
-  return std::max(size.width(), size.height()) > kLongestSavedSide ? QImage() : reader.read();
-}
-
-QString fedSizeText(const SamplePicture& picture) {
-  return shapeText(Shape{picture.size.height, picture.size.width});
-}
-
-QString fedRangeText(const SamplePicture& picture) {
-  return numberText(picture.least) + " to " + numberText(picture.greatest);
-}
 
 SampleGallery::SampleGallery()
     : hint_(new ThemedLabel("Samples that are images appear here, as the model gets them.",

@@ -10,13 +10,6 @@ namespace assay::gui {
 
 class ThemedLabel;
 
-/// Null if a saved result's is damaged.
-QImage imageOf(const SamplePicture& picture);
-/// Such as "224×224".
-QString fedSizeText(const SamplePicture& picture);
-/// Such as "-2.12 to 2.64".
-QString fedRangeText(const SamplePicture& picture);
-
 /// The first prepared images side by side, each with its size, its name and its values' range.
 class SampleGallery : public QWidget {
  public:

@@ -9,12 +9,13 @@
 #include <algorithm>
 #include <array>
 
+#include "experiments/schema/options.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
+#include "gui/views/panel.h"
 #include "gui/views/samples/sample_gallery.h"
 #include "gui/views/settings_form.h"
-#include "gui/views/themed_label.h"
 
 namespace assay::gui {
 namespace {
@@ -25,12 +26,6 @@ constexpr int kFirstGuessAtAnExtent = 64;  // Large enough for the strides of mo
 
 QString declaredText(const GraphInput& input) {
   return typeText(fmt::format("{} {}", kDTypeNames.name(input.dtype), input.format_dimensions()));
-}
-
-void addField(QFormLayout& form, const QString& label, QWidget* field) {
-  field->setObjectName(label);
-  field->setAccessibleName(label);
-  form.addRow(new ThemedLabel(label), field);
 }
 
 /// A box for each open dimension. Those with the same symbol share one.
@@ -59,7 +54,9 @@ class SyntheticPage : public SamplePage {
       });
     }
     for (const auto& [name, field] : freeShapes_) {
-      choice.shapes.merge(parse_shapes({name + '=' + field->text().toStdString()}));
+      choice.shapes[name] = located_at(field->objectName().toStdString(), [&, line = field] {
+        return parse_shape(line->text().toStdString());
+      });
     }
   }
 

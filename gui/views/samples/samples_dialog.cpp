@@ -7,10 +7,9 @@
 
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/file_button.h"
-#include "gui/views/samples/prepared_samples.h"
+#include "gui/views/panel.h"
 #include "gui/views/samples/sample_pages.h"
-#include "gui/views/themed_label.h"
+#include "gui/views/samples/sample_source.h"
 
 namespace assay::gui {
 

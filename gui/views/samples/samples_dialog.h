@@ -2,7 +2,7 @@
 
 #include <QDialog>
 
-#include "gui/jobs/job_slot.h"
+#include "gui/jobs/jobs.h"
 #include "gui/views/samples/sample_source.h"
 
 class QScrollArea;

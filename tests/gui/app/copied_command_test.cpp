@@ -1,7 +1,7 @@
+#include <QDoubleSpinBox>
 #include <QProcess>
 #include <QSpinBox>
 #include <QTemporaryDir>
-#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/formats/npy.h"
@@ -72,8 +72,7 @@ class CopiedCommandTest : public QObject {
   void aModelAloneIsInspected() {
     User user;
     user.open({fileWith("model.onnx", read_file(kModel))});
-    QCOMPARE(resultOfLine(user.copyCommand()).at("nodes").size(),
-             user.document().graph->nodes.size());
+    QCOMPARE(resultOfLine(user.copyCommand()).at("nodes").size(), user.scene().graph->nodes.size());
   }
 
   void aPlanWithAPinAndAnotherBudget() {
@@ -86,14 +85,14 @@ class CopiedCommandTest : public QObject {
     user.wait();
     QVERIFY(chooseFromMenu(childOf<GraphCanvas>(user.view), "Pin to fp32"));
     user.wait();
-    QVERIFY(!user.document().pinned.empty());
+    QVERIFY(!user.scene().pinned.empty());
     QCOMPARE(differencesFromLine(user), "");
   }
 
   void layersWithRecordedTimes() {
     const PlantedLayerList list;
     ViewUser<ConvView> user;
-    user.find<QComboBox>("Map")->setCurrentText("none");
+    user.pick("Map", Qt::Key_Home);
     user.open({toText(list.path().string())});
     QCOMPARE(differencesFromLine(user), "");
   }
@@ -104,8 +103,8 @@ class CopiedCommandTest : public QObject {
     user.open({fileWith("trace.csv", read_file(kDriftingTrace))});
     QCOMPARE(differencesFromLine(user, viewOnly), "");
     user.pick("Trace", Qt::Key_Down);
-    for (const char* name : {"Capacity", "Seed"})
-      QTest::keyClick(user.find<QSpinBox>(name), Qt::Key_Up);
+    user.type("Capacity", "33");
+    user.type("Seed", "2");
     user.click("Run");
     user.wait();
     QCOMPARE(differencesFromLine(user, viewOnly), "");
@@ -124,7 +123,18 @@ class CopiedCommandTest : public QObject {
 
     user.pick("Source", Qt::Key_Home);
     user.find<QSpinBox>("Problems")->setValue(4);
-    user.find<QSpinBox>("Budget")->setValue(200);
+    user.type("Budget", "200");
+    user.click("Run");
+    user.wait();
+    QCOMPARE(differencesFromLine(user), "");
+  }
+
+  void anyOtherStudy() {
+    ViewUser<AnyStudyView> user;
+    user.click("Any study example");
+    user.find<QComboBox>("Study")->setCurrentText("analyze");
+    user.type("File", fileWith("a.csv", "3,0\n1,2\n"));
+    user.type("Seed", "5");
     user.click("Run");
     user.wait();
     QCOMPARE(differencesFromLine(user), "");
@@ -142,3 +152,4 @@ class CopiedCommandTest : public QObject {
 
 ASSAY_SUITE_IN(CopiedCommandTest, QApplication)
 #include "copied_command_test.moc"
+#include "gui/views/any_study_view.h"

@@ -23,7 +23,7 @@ class ExperimentUser : public ViewUser<ExperimentView> {
  public:
   QTableView& trials() const { return *find<QTableView>("Trials"); }
   int64_t count(TrialStatus status) const {
-    return childOf<ExperimentBoard>(view).document()->comparison.count(status);
+    return childOf<ExperimentBoard>(view).scene()->comparison.count(status);
   }
 };
 

@@ -11,8 +11,7 @@
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/precision/precision_file.h"
-#include "experiments/studies/precision/precision_table.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/views/headline.h"
@@ -45,8 +44,8 @@ class MainWindowTest : public QObject {
     user.pressControl(Qt::Key_O);
     user.typeFileName(kModel);
     QVERIFY(childOf<GraphCanvas>(user.window).isVisible());
-    QCOMPARE(user.document().graph->nodes.size(), 35U);
-    QVERIFY(!user.document().result);
+    QCOMPARE(user.scene().graph->nodes.size(), 35U);
+    QVERIFY(!user.scene().result);
     QVERIFY(user.button("Analyse")->isEnabled() && !user.button("Cancel")->isEnabled());
   }
 
@@ -59,7 +58,7 @@ class MainWindowTest : public QObject {
     user.click("Analyse");
     user.wait();
     QCOMPARE(user.answer(), "");
-    const PrecisionResult& result = *user.document().result;
+    const PrecisionResult& result = *user.scene().result;
     QVERIFY(result.finished && result.cost == CostMeasure::Bitops);
     QCOMPARE(result.criteria.max_accuracy_loss, 0.025);
     QCOMPARE(result.report.verdict.search_samples + result.report.verdict.held_out_samples, 12);
@@ -98,12 +97,12 @@ class MainWindowTest : public QObject {
     QApplication::sendEvent(&user.window, &enter);
     QApplication::sendEvent(&user.window, &drop);
     user.wait();
-    QVERIFY(user.document().report());
+    QVERIFY(user.scene().report());
   }
 
   void theExampleStartsWithOneClickAndTheWindowClosesInMidRun() {
     User user;
-    if (!user.button("Precision example")->isEnabled()) QSKIP("built outside the source tree");
+    QVERIFY(user.button("Precision example")->isEnabled());
     user.click("Precision example");
     QTRY_VERIFY_WITH_TIMEOUT(user.button("Cancel")->isEnabled(), kPatienceMs);
     QVERIFY(user.window.close());
@@ -112,15 +111,15 @@ class MainWindowTest : public QObject {
   void cancelBringsBackWhatWasOnScreen() {
     User user;
     user.open({kModel, samples_});
-    const auto before = user.document().result;
+    const auto before = user.scene().result;
     childOf<PrecisionControls>(user.window).setSamples({kAllSamples});
     user.click("Analyse");
     QVERIFY(user.answer(QMessageBox::Discard).contains("not been saved"));
-    QVERIFY(QTest::qWaitFor([&] { return user.document().result != before; }, kPatienceMs));
+    QVERIFY(QTest::qWaitFor([&] { return user.scene().result != before; }, kPatienceMs));
     user.click("Cancel");
     QVERIFY(user.button("Analyse")->isEnabled());
     user.wait();
-    QCOMPARE(user.document().result, before);
+    QCOMPARE(user.scene().result, before);
     QCOMPARE(user.answer(), "");
   }
 
@@ -130,13 +129,13 @@ class MainWindowTest : public QObject {
     user.open({kModel});
     user.click("Analyse");
     user.open({kModel});
-    QVERIFY(user.document().graph && !user.document().result);
+    QVERIFY(user.scene().graph && !user.scene().result);
   }
 
   void aBadFileIsNamedInADialogAndTheResultStays() {
     User user;
     user.open({kModel, samples_});
-    const auto before = user.document().result;
+    const auto before = user.scene().result;
     write_file(toPath(folder_.filePath("cut.onnx")), read_file(kModel).substr(0, 5000));
     write_file(toPath(folder_.filePath("<b>list.json")), "[1]");
     write_file(toPath(folder_.filePath("notes.txt")), "text");
@@ -154,7 +153,7 @@ class MainWindowTest : public QObject {
     user.answer(QMessageBox::Discard);
     user.wait();
     QVERIFY(user.answer().contains("wrong.npz"));
-    QCOMPARE(user.document().result, before);
+    QCOMPARE(user.scene().result, before);
   }
 
   void aSavedResultReopensTheSameAndExports() {
@@ -176,7 +175,7 @@ class MainWindowTest : public QObject {
 
     user.exportReport(folder_.filePath("report.csv"));
     QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
-             format_csv(to_table(*user.document().result)));
+             csv_of(dataOf(*user.scene().result)));
   }
 
   void closingWithAnUnsavedResultAsksFirst() {
@@ -196,7 +195,7 @@ class MainWindowTest : public QObject {
     user.answer(QMessageBox::Save);
     user.typeFileName(folder_.filePath("last.json"));
     QVERIFY(!user.window.isVisible());
-    QVERIFY(load_precision_result(toPath(folder_.filePath("last.json"))).finished);
+    QVERIFY(load_as<PrecisionResult>(toPath(folder_.filePath("last.json"))).finished);
   }
 };
 

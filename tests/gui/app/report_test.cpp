@@ -1,10 +1,9 @@
 #include <QTemporaryDir>
 #include <QXmlStreamReader>
-#include <nlohmann/json.hpp>
 
 #include "assay/core/printable.h"
 #include "assay/formats/file.h"
-#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/result_file.h"
 #include "tests/experiments/cli/assay_process.h"
 #include "tests/gui/small_result.h"
@@ -21,7 +20,7 @@ class ReportTest : public QObject {
 
   std::string path(const char* name) const { return folder_.filePath(name).toStdString(); }
 
-  QString reportOf(test::Arguments arguments, const char* name) const {
+  QString reportOf(test::CommandLine arguments, const char* name) const {
     std::filesystem::remove(path(name));
     arguments.insert(arguments.end(), {"--report", path(name)});
     const test::Finished run = test::run_assay(arguments);
@@ -49,7 +48,7 @@ class ReportTest : public QObject {
   }
 
   std::string saved(const PrecisionResult& result, const char* name) const {
-    save_result(path(name), to_json(result), to_arrays(result));
+    save_result(path(name), store(result));
     return path(name);
   }
 
@@ -61,7 +60,7 @@ class ReportTest : public QObject {
     report.front.push_back({0.01, 2.3, 0.9, {}, 0.1, {}, 0, "it is <b>larger"});
     report.finalists = {{"ours", report.chosen, 0.015, Timing{0.8, 0}, true},
                         {"theirs", report.front.back(), std::nullopt, Timing{0.7, 0}}};
-    const test::Arguments arguments{"report", saved(result, "far.json")};
+    const test::CommandLine arguments{"report", saved(result, "far.json")};
     const QString html = reportOf(arguments, "r.html");
     for (const char* part :
          {"ONNX Runtime 1.2.3 on &lt;i&gt;Far&lt;/i&gt; CPU", "2.10× ± 0.04", ">refused<",
@@ -87,7 +86,7 @@ class ReportTest : public QObject {
     QTest::addColumn<QString>("study");
     QTest::addColumn<QString>("figureText");
     QTest::newRow("inspect") << "inspect" << "stem/conv";
-    QTest::newRow("infer") << "infer" << "";
+
     QTest::newRow("precision") << "precision" << "int8";
     QTest::newRow("conv") << "conv" << "Operations per byte";
     QTest::newRow("cache") << "cache" << "Belady";
@@ -98,16 +97,28 @@ class ReportTest : public QObject {
   void eachStudyHasItsFindingFiguresAndCommand() {
     QFETCH(QString, study);
     QFETCH(QString, figureText);
-    const test::Arguments report{"report", stored_ + study.toStdString() + "-v1.json"};
+    const test::CommandLine report{"report", stored_ + study.toStdString() + "-v1.json"};
     const Json summary = Json::parse(test::run_assay({"report", report[1], "--json"}).out);
     const auto finding = QString::fromStdString(summary["trials"][0]["message"]);
     const QString html = reportOf(report, "r.html");
     QVERIFY2(html.contains(finding.toHtmlEscaped()), qPrintable(html.left(300)));
     QVERIFY(html.contains("<pre>assay " + study + ' ') && html.contains("Provenance"));
     QVERIFY(!html.contains(QRegularExpression("(href|src)=|url\\([^#]|@import")));
-    QVERIFY(figureText.isEmpty() || figureTexts(html).contains(figureText));
+    QVERIFY(figureTexts(html).contains(figureText));
     const QString pdf = reportOf(report, "r.pdf");
     QVERIFY(pdf.contains(figureText) && pdf.contains("assay " + study));
+  }
+
+  void aStudyWithNoFigureHasItsFindingTablesAndCommand() {
+    const test::CommandLine report{"report", stored_ + "infer-v1.json"};
+    const QString html = reportOf(report, "r.html");
+    QVERIFY2(html.contains("<pre>assay infer ") && !html.contains("<figure"),
+             qPrintable(html.left(300)));
+    for (const QString& text : {html, reportOf(report, "r.pdf")}) {
+      for (const char* part : {"One sample takes", "cache misses", "Provenance", "assay infer"}) {
+        QVERIFY2(text.contains(part), part);
+      }
+    }
   }
 
   void aHostileNameStaysText() {
@@ -115,7 +126,7 @@ class ReportTest : public QObject {
     test::TestModel model;
     model.input("x", {2, 4}).weight("w", test::random_tensor({4, 4}, 1));
     write_file(path("<b>.onnx"), model.node("MatMul", {"x", "w"}, name).output(name).bytes());
-    const test::Arguments precision{"precision", path("<b>.onnx"), "--cost", "bitops"};
+    const test::CommandLine precision{"precision", path("<b>.onnx"), "--cost", "bitops"};
     const QString html = reportOf(precision, "r.html");
     QVERIFY(!html.contains("<script") && !html.contains("<b>"));
     QVERIFY(html.contains("<td>&lt;script&gt;%1&amp;amp;</td>"));

@@ -11,8 +11,8 @@
 #include <QTemporaryDir>
 
 #include "assay/formats/file.h"
+#include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/hit_rate_chart.h"
 #include "gui/figures/palette.h"
 #include "gui/views/cache/cache_view.h"
 #include "tests/gui/precision_user.h"
@@ -83,7 +83,7 @@ class WorkbenchTest : public QObject {
     QTest::mouseClick(recent->viewport(), Qt::LeftButton, {},
                       recent->visualItemRect(recent->item(0)).center());
     user.wait();
-    QCOMPARE(user.document().graph->nodes.size(), 35U);
+    QCOMPARE(user.scene().graph->nodes.size(), 35U);
     QTRY_VERIFY(!nodes(user)->isVisible());
     QCOMPARE(childOf<QSplitter>(user.view).sizes().front(), graphWidth);
     triggerEntry(user.window, "Reset the Layout");
@@ -165,7 +165,7 @@ class WorkbenchTest : public QObject {
   void aRunCanBeCancelledReplacedOrClosed() {
     QFETCH(QString, study);
     User user;
-    if (!user.button(study + " example")->isEnabled()) QSKIP("built outside the source tree");
+    QVERIFY(user.button(study + " example")->isEnabled());
     std::vector<std::unique_ptr<QAbstractItemModelTester>> testers;
     for (const QTableView* table : user.window.findChildren<QTableView*>()) {
       testers.push_back(std::make_unique<QAbstractItemModelTester>(table->model()));

@@ -56,7 +56,7 @@ class FrontChartTest : public QObject {
     FrontChart chart;
     draw(chart, result);
     QCOMPARE(chart.points(FrontChart::kFront).size(), 4U);
-    QCOMPARE(chart.points(FrontChart::kBest), Points({{1, 0}, {2.1, 1.25}, {2.4, 6.25}}));
+    QCOMPARE(chart.points(FrontChart::kParetoFront), Points({{1, 0}, {2.1, 1.25}, {2.4, 6.25}}));
   }
 
   void aGrowingResultShowsOnlyItsFront() {
@@ -117,13 +117,13 @@ class FrontChartTest : public QObject {
     FrontChart chart;
     draw(chart, test::smallResult());
     QVERIFY(readOutAt(chart, {2.4, 6.25})
-                .contains("Fixed rule (all 8-bit): 6.25% at 2.4×, 100% of MACs in 8 bits"));
+                .contains("Fixed rule (all 8-bit): 6.25% at 2.40×, 100% of MACs in 8 bits"));
   }
 
   void aReadOutHasThePlansNoiseAndVerdict() {
     FrontChart chart;
     draw(chart, test::foreignResult());
-    QVERIFY(readOutAt(chart, {2.1, 1.25}).contains("Chosen: 1.25% at 2.1× ± 0.04,"));
+    QVERIFY(readOutAt(chart, {2.1, 1.25}).contains("Chosen: 1.25% at 2.10× ± 0.04,"));
     QVERIFY(readOutAt(chart, {2.4, 6.25}).contains("Not chosen: it is <b>over</b> the budget."));
   }
 

@@ -2,7 +2,7 @@
 
 #include <QApplication>
 
-#include "gui/figures/graph_overview.h"
+#include "gui/figures/graph_guides.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -1,4 +1,4 @@
-#include "gui/figures/graph_folding.h"
+#include "gui/figures/graph_diagram.h"
 
 #include <random>
 

@@ -4,8 +4,9 @@
 
 #include <QXmlStreamReader>
 
+#include "experiments/document/render.h"
+#include "gui/figures/drawing.h"
 #include "gui/figures/palette.h"
-#include "gui/figures/plot_export.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -53,7 +54,7 @@ class PlotTest : public QObject {
     Plot plot;
     drawTwoSeries(plot);
     plot.setShown("High", false);
-    QCOMPARE(QString::fromStdString(format_csv(plot.table())).remove('\r'),
+    QCOMPARE(QString::fromStdString(csv_of(plot.table())).remove('\r'),
              "series,Step,Time (ms)\nLow <&>,1,2\nLow <&>,2,3\n");
   }
 

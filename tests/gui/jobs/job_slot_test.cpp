@@ -1,4 +1,4 @@
-#include "gui/jobs/job_slot.h"
+#include "gui/jobs/jobs.h"
 
 #include <QSignalSpy>
 #include <latch>

@@ -3,16 +3,10 @@
 #include <QCheckBox>
 #include <QLineEdit>
 #include <QSpinBox>
-#include <nlohmann/json.hpp>
 
-#include "experiments/studies/cache/cache_file.h"
-#include "experiments/studies/cache/cache_table.h"
-#include "gui/figures/build_chart.h"
-#include "gui/figures/capacity_chart.h"
+#include "experiments/studies/cache/cache_study.h"
+#include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/hit_rate_chart.h"
-#include "gui/figures/residency_chart.h"
-#include "gui/figures/size_chart.h"
 #include "gui/views/cache/cache_board.h"
 #include "tests/experiments/studies/cache_trace_file.h"
 #include "tests/gui/window_user.h"
@@ -149,7 +143,7 @@ class CacheViewTest : public QObject {
       user.save(saved);
       user.exportReport(folder_.filePath("report.csv"));
       QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
-               format_csv(to_table(*user.moment().result)));
+               csv_of(dataOf(*user.moment().result)));
     }
     CacheUser user;
     user.open({saved});

@@ -3,12 +3,12 @@
 #include <qcustomplot.h>
 
 #include <QAbstractItemModelTester>
-#include <nlohmann/json.hpp>
+#include <QDoubleSpinBox>
+#include <QTableView>
 
-#include "experiments/studies/conv/conv_file.h"
+#include "experiments/studies/conv/conv_study.h"
+#include "gui/figures/conv_charts.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/roofline_chart.h"
-#include "gui/figures/winner_chart.h"
 #include "gui/models/layer_table_model.h"
 #include "gui/views/conv/conv_board.h"
 #include "gui/views/conv/layer_inspector.h"
@@ -26,8 +26,8 @@ namespace assay::test {
 /// A window with planted records, used as a person would use its convolution view.
 class ConvUser : public ViewUser<ConvView> {
  public:
-  explicit ConvUser(const QString& map = "none") {
-    find<QComboBox>("Map")->setCurrentText(map);
+  explicit ConvUser(const QString& map = {}) {
+    map.isEmpty() ? pick("Map", Qt::Key_Home) : find<QComboBox>("Map")->setCurrentText(map);
     window.resize(1600, 900);
   }
 
@@ -110,7 +110,7 @@ class ConvViewTest : public QObject {
     QCOMPARE(childOf<RooflineChart>(user.view).points("Roof").at(1), QPointF(10, 200));
 
     user.save(toText(user.list.path("saved.json").string()));
-    QVERIFY(load_conv_result(user.list.path("saved.json")).hints == kPlantedHints);
+    QVERIFY(load_as<ConvResult>(user.list.path("saved.json")).hints == kPlantedHints);
 
     user.clickAndWait("Fixed rule");
     QCOMPARE(labelsOf(user.view).count("4.00×"), 2);
@@ -162,7 +162,7 @@ class ConvViewTest : public QObject {
     user.open(example_file("model.onnx"));
     auto& precision = childOf<PrecisionBoard>(user.window);
     std::vector<NodeId> convolutions;
-    for (const NodeSummary& node : precision.document().graph->nodes) {
+    for (const NodeSummary& node : precision.scene().graph->nodes) {
       if (node.op == "Conv") convolutions.push_back(node.id);
     }
     clickNode(childOf<GraphCanvas>(precision), convolutions.back(), true);
@@ -173,17 +173,18 @@ class ConvViewTest : public QObject {
     precision.select(convolutions.front());
     precision.layerAction()->trigger();
     QVERIFY(user.board.result() == timed && user.board.selected()->id == convolutions.front());
-    precision.select(precision.document().graph->nodes.back().id);
+    precision.select(precision.scene().graph->nodes.back().id);
     QVERIFY(!precision.layerAction()->isEnabled());
   }
 
   void theExampleStartsWithOneClickAndTheWindowClosesInMidRun() {
     ConvUser user;
     auto* example = user.window.findChild<QPushButton*>("Convolution example");
-    if (!example->isEnabled()) QSKIP("built outside the source tree");
+    QVERIFY(example->isEnabled());
     QTest::mouseClick(example, Qt::LeftButton);
     QTRY_VERIFY_WITH_TIMEOUT(user.board.result() && user.board.result()->timed_layers() > 0,
                              kPatienceMs);
+    QVERIFY(user.button("Cancel")->isEnabled() && user.window.close());
   }
 };
 

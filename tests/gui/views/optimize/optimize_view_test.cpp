@@ -5,20 +5,16 @@
 #include <QSpinBox>
 #include <QTemporaryDir>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/minimize.h"
 #include "assay/optimize/run_history.h"
-#include "experiments/studies/analyze/analyze_file.h"
-#include "experiments/studies/optimize/optimize_file.h"
+#include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/optimize/optimize_stream.h"
-#include "gui/figures/choice_chart.h"
+#include "experiments/studies/optimize/optimize_study.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/race_chart.h"
-#include "gui/figures/regret_chart.h"
-#include "gui/figures/score_chart.h"
+#include "gui/figures/optimize_charts.h"
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/optimize/optimize_board.h"
 #include "gui/views/optimize/tensor_board.h"
@@ -35,11 +31,7 @@ constexpr int kShortBudget = 300;
 
 class OptimizeUser : public ViewUser<OptimizeView> {
  public:
-  void type(const QString& name, int value) {
-    auto* box = view.findChild<QSpinBox*>(name);
-    box->selectAll();
-    QTest::keyClicks(box, QString::number(value));
-  }
+  void type(const QString& name, int value) { ViewUser::type(name, QString::number(value)); }
 
   /// Starts the example, and swaps it for a shorter stream, which it leaves paused at its end.
   void runShortStream() {
@@ -57,7 +49,8 @@ class OptimizeUser : public ViewUser<OptimizeView> {
   }
 
   void chooseFile(const QString& setting, const QString& path) {
-    view.findChild<QPushButton*>(setting)->menu()->actions().back()->trigger();
+    const auto* menu = find<QLineEdit>(setting)->findChild<QMenu*>();
+    menu->actions().at(QFileInfo::exists(path) ? 0 : 1)->trigger();  // File…, or New file…
     typeFileName(path);
   }
 
@@ -194,7 +187,7 @@ class OptimizeViewTest : public QObject {
       user.save(saved);
       user.exportReport(folder_.filePath("report.csv"));
       QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
-               format_csv(to_table(*user.moment().result)));
+               csv_of(dataOf(*user.moment().result)));
     }
     OptimizeUser user;
     user.open({saved});

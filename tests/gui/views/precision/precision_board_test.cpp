@@ -10,7 +10,7 @@
 #include <QToolTip>
 
 #include "gui/figures/output_charts.h"
-#include "gui/figures/range_chart.h"
+#include "gui/figures/tensor_charts.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/headline.h"
 #include "gui/views/precision/node_inspector.h"
@@ -25,10 +25,10 @@ using test::childOf;
 
 namespace {
 
-void present(PrecisionBoard& board, const PrecisionDocument& document) {
+void present(PrecisionBoard& board, const PrecisionScene& document) {
   board.resize(1350, 690);
   board.show();
-  board.setDocument(document);
+  board.setScene(document);
   QApplication::processEvents();
 }
 
@@ -52,7 +52,7 @@ class PrecisionBoardTest : public QObject {
  private slots:
   void clickingANodeShowsItsCandidatesWithMarkupAsText() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    present(board, PrecisionScene::ofResult(test::smallResult()));
     test::clickNode(childOf<GraphCanvas>(board), 4);
     const QString page = childOf<NodeInspector>(board).toPlainText().simplified();
     for (const char* part :
@@ -65,7 +65,7 @@ class PrecisionBoardTest : public QObject {
 
   void anotherRuntimesFiguresNameItAndShowTheirNoise() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::foreignResult()));
+    present(board, PrecisionScene::ofResult(test::foreignResult()));
     test::clickNode(childOf<GraphCanvas>(board), 4);
     const QString shown = childOf<NodeInspector>(board).toPlainText().simplified() +
                           test::labelsOf(childOf<Headline>(board)).join('|');
@@ -81,7 +81,7 @@ class PrecisionBoardTest : public QObject {
 
   void aBoxsToolTipSaysWhatBecameOfTheNodesInIt() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::foreignResult()));
+    present(board, PrecisionScene::ofResult(test::foreignResult()));
     auto& canvas = childOf<GraphCanvas>(board);
     test::clickNode(canvas, 0);
     const QPoint pixel =
@@ -105,7 +105,7 @@ class PrecisionBoardTest : public QObject {
     relu.predecessors = {5};
     result.graph.nodes.push_back(relu);
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(result));
+    present(board, PrecisionScene::ofResult(result));
     auto& canvas = childOf<GraphCanvas>(board);
     test::clickNode(canvas, 5);
     QCOMPARE(board.selected(), 5);
@@ -117,14 +117,14 @@ class PrecisionBoardTest : public QObject {
     }
     QCOMPARE(offered, QStringList({"Pin to fp32", "Pin to int8"}));
 
-    const auto pins = withChanges({{"*", Scheme::Int8}}, {{4, std::nullopt}}, board.document());
+    const auto pins = withChanges({{"*", Scheme::Int8}}, {{4, std::nullopt}}, board.scene());
     QCOMPARE(pins.size(), 2U);
     QCOMPARE(pins.back().pattern, "sum");
   }
 
   void theInspectorLinksToWhatANodeReadsAndFeeds() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofModel(test::smallGraph()));
+    present(board, PrecisionScene::ofModel(test::smallGraph()));
     test::clickNode(childOf<GraphCanvas>(board), 5);
     auto& inspector = childOf<NodeInspector>(board);
     QVERIFY(inspector.toPlainText().simplified().endsWith(
@@ -140,7 +140,7 @@ class PrecisionBoardTest : public QObject {
     GraphSummary graph = test::smallGraph();
     graph.nodes[0].attributes = {{"<i>mode", "<b>same"}, {"pads", "[1, 1]"}};
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofModel(graph));
+    present(board, PrecisionScene::ofModel(graph));
     test::clickNode(childOf<GraphCanvas>(board), 0);
     QVERIFY(childOf<NodeInspector>(board).toPlainText().simplified().contains(
         "Attributes <i>mode <b>same pads [1, 1]"));
@@ -148,7 +148,7 @@ class PrecisionBoardTest : public QObject {
 
   void theSortedTableAndTheGraphFollowEachOther() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    present(board, PrecisionScene::ofResult(test::smallResult()));
     auto& canvas = childOf<GraphCanvas>(board);
     auto& table = childOf<QTableView>(childOf<NodeTable>(board));
     table.sortByColumn(0, Qt::DescendingOrder);
@@ -166,14 +166,14 @@ class PrecisionBoardTest : public QObject {
 
   void onlyNodesWithAChoiceAreColoured() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    present(board, PrecisionScene::ofResult(test::smallResult()));
     const std::map<NodeId, QString> expected{{0, "fp32"}, {4, "int8"}};
     QCOMPARE(childOf<GraphCanvas>(board).picture().tags, expected);
   }
 
   void theGraphCanBeColouredByEachNodesFigures() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    present(board, PrecisionScene::ofResult(test::smallResult()));
     const GraphPicture& picture = childOf<GraphCanvas>(board).picture();
     const Theme theme(board.palette());
     const auto badge = [&](NodeId node) {
@@ -189,7 +189,7 @@ class PrecisionBoardTest : public QObject {
 
   void aSearchStepsThroughItsMatches() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofModel(test::smallGraph()));
+    present(board, PrecisionScene::ofModel(test::smallGraph()));
     auto* find = board.findChild<QLineEdit*>("Find");
     QTest::keyClicks(find, "conv");
     for (const NodeId expected : {0, 4, 0}) {
@@ -205,7 +205,7 @@ class PrecisionBoardTest : public QObject {
 
   void theFilterKeepsMatchingRowsAndTheSelection() {
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(test::smallResult()));
+    present(board, PrecisionScene::ofResult(test::smallResult()));
     const auto& table = childOf<QTableView>(childOf<NodeTable>(board));
     const QAbstractItemModelTester tester(table.model());
     auto* filter = board.findChild<QLineEdit*>("Filter");
@@ -221,14 +221,14 @@ class PrecisionBoardTest : public QObject {
     graph.nodes[4].name = "block/conv";
     graph.nodes[5].name = "block/sum";
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofModel(graph));
+    present(board, PrecisionScene::ofModel(graph));
     auto& canvas = childOf<GraphCanvas>(board);
     test::clickNode(canvas, 5);
     QVERIFY(test::chooseFromMenu(canvas, "Fold block"));
     QTRY_VERIFY(canvas.selectedBox()->isGroup());
     QCOMPARE(canvas.selectedBox()->members, std::vector({4, 5}));
     test::clickNode(canvas, 5, true);
-    QCOMPARE(canvas.picture().diagram, board.document().diagram);
+    QCOMPARE(canvas.picture().diagram, board.scene().diagram);
   }
 
   void aLayersHistogramsShowItsClipRange() {
@@ -237,7 +237,7 @@ class PrecisionBoardTest : public QObject {
         {{-2, 6}, {5, 0, 70, 1}, 24}, {-2, 4}, 0.01, RangeMethod::Mse, {{-1, 1}, {3, 4}}};
     result.report.nodes[4].weights = {.size = 7, .condition_number = 12.5};
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(result));
+    present(board, PrecisionScene::ofResult(result));
     const auto& input = childOf<RangeChart>(board);
     QVERIFY(input.isEmpty());
     test::clickNode(childOf<GraphCanvas>(board), 4);
@@ -262,7 +262,7 @@ class PrecisionBoardTest : public QObject {
           {"image", dotted, Tensor::zeros(DType::Float32, dotted.shape())},
           {"boxes", values({1, 2, 3, 4}).reshape({2, 2}), values({1, 2, 3, 9}).reshape({2, 2})}}}};
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(result));
+    present(board, PrecisionScene::ofResult(result));
     board.findChild<QDockWidget*>("Outputs dock")->raise();
     const auto& classes = childOf<TopClassChart>(board);
     QVERIFY(classes.isVisible());
@@ -283,16 +283,16 @@ class PrecisionBoardTest : public QObject {
   void theHeadlineGivesTheVerdictAndTheMachine() {
     PrecisionResult result = test::smallResult();
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofResult(result));
+    present(board, PrecisionScene::ofResult(result));
     QString headline = test::labelsOf(childOf<Headline>(board)).join('|');
     for (const char* part : {"Meets criteria", "loss ≤ 2%", "2.10×", "1.5%|loss on 10 held-out",
-                             "93%", "<u>Good</u>.", "Assay 0.1.0 on Some CPU · avx2 · 3 threads"}) {
+                             "93%", "<u>Good</u>.", "Assay 0.1.0 on Some CPU, avx2, 3 threads"}) {
       QVERIFY2(headline.contains(part), part);
     }
 
     result.report.verdict.meets_criteria = false;
     result.report.verdict.held_out_samples = 0;
-    present(board, PrecisionDocument::ofResult(result));
+    present(board, PrecisionScene::ofResult(result));
     headline = test::labelsOf(childOf<Headline>(board)).join('|');
     QVERIFY(headline.contains("Misses criteria") && headline.contains("30 search samples"));
   }
@@ -302,7 +302,7 @@ class PrecisionBoardTest : public QObject {
     graph.nodes[5].problem = "Assay lacks this operator";
     graph.unsupported_ops = {"Add"};
     PrecisionBoard board(jobs_);
-    present(board, PrecisionDocument::ofModel(graph));
+    present(board, PrecisionScene::ofModel(graph));
     auto& canvas = childOf<GraphCanvas>(board);
     test::clickNode(canvas, 5);
     QCOMPARE(canvas.picture().tagOf(*canvas.picture().selectedBox), "unsupported");
@@ -313,7 +313,7 @@ class PrecisionBoardTest : public QObject {
   void aGrowingFrontRepaintsNeitherGraphNorTable() {
     PrecisionResult result = test::smallResult();
     result.finished = false;
-    PrecisionDocument document = PrecisionDocument::ofResult(result);
+    PrecisionScene document = PrecisionScene::ofResult(result);
     PaintCounter counter;
     PrecisionBoard board(jobs_);
     present(board, document);
@@ -322,7 +322,7 @@ class PrecisionBoardTest : public QObject {
     childOf<QTableView>(childOf<NodeTable>(board)).viewport()->installEventFilter(&counter);
     result.report.front.push_back({0.07, 2.5, 1, {}});
     document.result = std::make_shared<PrecisionResult>(result);
-    board.setDocument(document);
+    board.setScene(document);
     QTest::qWait(50);
     QCOMPARE(counter.paints, 0);
   }

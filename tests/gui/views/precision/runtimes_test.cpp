@@ -2,11 +2,10 @@
 #include <QScopeGuard>
 #include <QTableView>
 #include <QTemporaryDir>
-#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
-#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/views/headline.h"
@@ -32,7 +31,7 @@ RuntimeOptions runtimeIn(const PlainUser& user) {
 }
 
 const PrecisionResult& resultIn(const PlainUser& user) {
-  return *childOf<PrecisionBoard>(user.view).document().result;
+  return *childOf<PrecisionBoard>(user.view).scene().result;
 }
 
 QTableView& plansIn(const PlainUser& user) {
@@ -72,7 +71,7 @@ class RuntimesTest : public QObject {
   QStringList files_{folder_.filePath("two.onnx"), folder_.filePath("two.npz")};
 
   QString saved(const PrecisionResult& result, const char* name) const {
-    save_result(toPath(folder_.filePath(name)), to_json(result), to_arrays(result));
+    save_result(toPath(folder_.filePath(name)), store(result));
     return folder_.filePath(name);
   }
 
@@ -149,7 +148,7 @@ class RuntimesTest : public QObject {
     User user;
     user.open({saved(result, "commands.json")});
     for (const PrecisionOptions& options :
-         {user.document().options, childOf<PrecisionControls>(user.view).options()}) {
+         {user.scene().options, childOf<PrecisionControls>(user.view).options()}) {
       QVERIFY(options.runtime == RuntimeOptions({"onnxruntime", "CUDAExecutionProvider"}));
       QVERIFY(options.measure_with.empty());
     }

@@ -6,19 +6,16 @@
 #include <QTableView>
 #include <QTemporaryDir>
 #include <QToolButton>
-#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/formats/npz.h"
 #include "assay/onnx/import.h"
-#include "experiments/studies/precision/precision_file.h"
-#include "experiments/studies/precision/precision_inputs.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/views/precision/node_table.h"
 #include "gui/views/precision/precision_controls.h"
-#include "gui/views/precision/saved_options.h"
 #include "gui/views/precision/strategy_dialog.h"
 #include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
@@ -41,7 +38,7 @@ class Planner : public User {
     open(files);
   }
 
-  const PrecisionReport& report() const { return document().result->report; }
+  const PrecisionReport& report() const { return scene().result->report; }
   Scheme schemeOf(NodeId node) const { return report().nodes.at(node).scheme; }
   GraphCanvas& canvas() const { return childOf<GraphCanvas>(view); }
   FrontChart& chart() const { return childOf<FrontChart>(view); }
@@ -93,23 +90,23 @@ class WhatIfTest : public QObject {
 
   void aPinIsMeasuredAndCanBeUndoneAndRedone() {
     Planner user(files_);
-    const auto before = user.document().result;
+    const auto before = user.scene().result;
     QVERIFY(user.schemeOf(kStarredNode) != Scheme::Fp32);
     user.pin(kStarredNode, "Pin to fp32");
     user.wait();
-    const auto after = user.document().result;
+    const auto after = user.scene().result;
     QCOMPARE(user.schemeOf(kStarredNode), Scheme::Fp32);
     QVERIFY(after->report.verdict.speedup < before->report.verdict.speedup);
-    QCOMPARE(user.document().pinned, std::set{kStarredNode});
+    QCOMPARE(user.scene().pinned, std::set{kStarredNode});
     QCOMPARE(user.drawnSchemes(), user.report().chosen.schemes);
     QCOMPARE(user.canvas().picture().marks.notes.at(kStarredNode), "pinned");
     QVERIFY(user.copyCommand().contains(R"( --pin 's\*=fp32' )"));
 
     user.pressControl(Qt::Key_Z);
-    QVERIFY(user.document().result == before && user.window.jobs().idle());
+    QVERIFY(user.scene().result == before && user.window.jobs().idle());
     QVERIFY(childOf<PrecisionControls>(user.window).options().pins.empty());
     user.pressControl(Qt::Key_Z, Qt::ShiftModifier);
-    QVERIFY(user.document().result == after);
+    QVERIFY(user.scene().result == after);
     user.pin(kStarredNode, "Unpin");
     user.wait();
     QCOMPARE(user.report().chosen.schemes, before->report.chosen.schemes);
@@ -117,15 +114,15 @@ class WhatIfTest : public QObject {
 
   void aCancelledPinIsForgotten() {
     Planner user(files_);
-    const auto before = user.document().result;
+    const auto before = user.scene().result;
     user.pin(kStarredNode, "Pin to fp32");
     user.click("Cancel");
     user.pin(0, "Pin to dynamic");
     user.wait();
-    QCOMPARE(user.document().pinned, std::set{0});
+    QCOMPARE(user.scene().pinned, std::set{0});
     QCOMPARE(user.schemeOf(0), Scheme::Dynamic);
     user.pressControl(Qt::Key_Z);
-    QVERIFY(user.document().result == before);
+    QVERIFY(user.scene().result == before);
   }
 
   void aClickOnTheFrontRecoloursTheGraphAtOnceAndThePlanCanBeUsed() {
@@ -153,7 +150,7 @@ class WhatIfTest : public QObject {
     QVERIFY(user.drawnSchemes().empty() && user.window.jobs().idle());
     QTest::mouseRelease(canvas, Qt::LeftButton, {}, under);
     user.wait();
-    QCOMPARE(user.document().result->criteria.max_accuracy_loss, 0.0);
+    QCOMPARE(user.scene().result->criteria.max_accuracy_loss, 0.0);
     QVERIFY(user.report().chosen.schemes.empty());
     QCOMPARE(childOf<QDoubleSpinBox>(user.view).value(), 0.0);
   }
@@ -173,7 +170,7 @@ class WhatIfTest : public QObject {
     const double loss = user.report().nodes.at(0).accuracy_loss;
     user.save(folder_.filePath("eight.json"));
     user.editStrategy("Weights", Qt::Key_Down);
-    QCOMPARE(savedOptions(*user.document().result).weight_bits, 7);
+    QCOMPARE(savedOptions(*user.scene().result).weight_bits, 7);
     QVERIFY(user.report().nodes.at(0).accuracy_loss != loss);
   }
 
@@ -202,9 +199,9 @@ class WhatIfTest : public QObject {
     Planner user(files_);
     const Scheme before = user.schemeOf(kStarredNode);
     user.save(saved);
-    PrecisionResult other = *user.document().result;
+    PrecisionResult other = *user.scene().result;
     other.graph.nodes[0].name = "renamed";
-    save_result(toPath(foreign), to_json(other), to_arrays(other));
+    save_result(toPath(foreign), store(other));
     user.pin(kStarredNode, "Pin to fp32");
     user.wait();
     const auto compareWith = [&](const QString& path) {
@@ -237,10 +234,10 @@ class WhatIfTest : public QObject {
     QCOMPARE(both.size(), 2U);
 
     user.editStrategy("scores", Qt::Key_Up);  // From "The same" to 0%.
-    QCOMPARE(user.document().options.output_budgets.at("scores"), 0.0);
+    QCOMPARE(user.scene().options.output_budgets.at("scores"), 0.0);
     QVERIFY(user.schemeOf(0) != Scheme::Fp32 && user.schemeOf(1) == Scheme::Fp32);
     user.editStrategy("scores", Qt::Key_Down);
-    QVERIFY(user.document().options.output_budgets.empty());
+    QVERIFY(user.scene().options.output_budgets.empty());
     QCOMPARE(user.report().chosen.schemes, both);
   }
 
@@ -253,7 +250,7 @@ class WhatIfTest : public QObject {
       user.save(saved);
     }
     Planner user({saved});
-    QCOMPARE(user.document().pinned, std::set{kStarredNode});
+    QCOMPARE(user.scene().pinned, std::set{kStarredNode});
     user.click("Export");
     user.typeFileName(folder_.filePath("small"));
     QCOMPARE(user.answer(), "");
@@ -270,7 +267,7 @@ class WhatIfTest : public QObject {
 
     user.pin(0, "Pin to fp32");
     user.wait();
-    QCOMPARE(user.document().pinned, std::set({0, kStarredNode}));
+    QCOMPARE(user.scene().pinned, std::set({0, kStarredNode}));
     QVERIFY(user.window.isWindowModified());
     user.pressControl(Qt::Key_Z);
     QVERIFY(!user.window.isWindowModified());
@@ -284,11 +281,16 @@ class WhatIfTest : public QObject {
         .profiles = {{"Conv", {Scheme::Dynamic}}, {"Gemm", {.quantization_sensitive = true}}},
         .output_budgets = {{"out 1", 0.125}},
         .weight_bits = 7};
-    const auto expected = describe_options(options);
+    const auto expected = provenance_with(options).options;
     options.measure_with = "true {}";
+    options.runtime.worker = "true";
     PrecisionResult result;
-    result.provenance.options = describe_options(options);
-    QVERIFY(describe_options(savedOptions(result)) == expected);
+    result.provenance = provenance_with(options);
+    result.provenance.options["export"] = "theirs.onnx";
+    QVERIFY(result.provenance.options.contains("measure-with") &&
+            result.provenance.options.contains("worker"));
+    QVERIFY(provenance_with(savedOptions(result)).options == expected);
+    QVERIFY(savedOptions(result).export_path.empty());
     QCOMPARE(savedOptions(result).pins.at(0).pattern, "x y=z*");
   }
 };

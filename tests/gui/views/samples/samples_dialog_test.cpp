@@ -4,16 +4,14 @@
 #include <QDialogButtonBox>
 #include <QSpinBox>
 #include <QTemporaryDir>
-#include <nlohmann/json.hpp>
 
 #include "assay/formats/file.h"
 #include "assay/onnx/import.h"
-#include "experiments/studies/precision/precision_file.h"
+#include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
 #include "gui/views/precision/precision_controls.h"
-#include "gui/views/precision/saved_options.h"
-#include "gui/views/samples/prepared_samples.h"
+#include "gui/views/samples/sample_source.h"
 #include "tests/gui/precision_user.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
@@ -69,12 +67,12 @@ class SamplesDialogTest : public QObject {
 
   void openDimensionsAreFilledInAndReachTheGraph() {
     SamplesUser user(anySize_);
-    QVERIFY(!user.document().graph->nodes[0].output_shapes.at(0));
+    QVERIFY(!user.scene().graph->nodes[0].output_shapes.at(0));
     for (QSpinBox* box : childOf<SamplesDialog>(user.window).findChildren<QSpinBox*>()) {
       user.type(box->objectName(), "20");
     }
     QCOMPARE(user.accept().shapes.at("x"), Shape({1, 3, 20, 20}));
-    QCOMPARE(user.document().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 20, 20}));
+    QCOMPARE(user.scene().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 20, 20}));
   }
 
   void anArrayOfAnotherNameFeedsTheInput() {
@@ -150,7 +148,7 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(fed->accessibleName(), "-2 to 2");
 
     PrecisionOptions options = user.accept();
-    QCOMPARE(user.document().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 8, 12}));
+    QCOMPARE(user.scene().graph->nodes[0].output_shapes.at(0), Shape({1, 3, 8, 12}));
     const Samples samples =
         read_samples(import_onnx(options.model), options.samples, {options.images});
     const Tensor second = samples.items.at(1).inputs()[0];
@@ -159,10 +157,10 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(second.to_vector<float>().back(), -2.0F);
 
     options.runtime.name = "assay";
-    const PrecisionResult saved = precision_result_from_json(to_json(run_precision(options)));
+    const PrecisionResult saved = from_json<PrecisionResult>(to_json(run_precision(options)));
     QVERIFY(savedOptions(saved).images == options.images);
     auto& board = childOf<PrecisionBoard>(user.window);
-    board.setDocument(PrecisionDocument::ofResult(saved));
+    board.setScene(PrecisionScene::ofResult(saved));
     const auto* shown = dynamic_cast<PictureBox*>(board.findChild<QWidget*>("Sample 1"));
     QCOMPARE(shown->image().pixelColor(11, 7), Qt::red);
   }

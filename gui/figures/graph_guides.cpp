@@ -1,0 +1,170 @@
+#include "gui/figures/graph_guides.h"
+
+#include <QMouseEvent>
+#include <QPainter>
+#include <algorithm>
+
+namespace assay::gui {
+namespace {
+
+constexpr int kStripWidth = 76;
+constexpr double kStripMargin = 8;
+constexpr double kGreatestStripZoom = 0.25;  // Keeps a small graph's boxes from filling the strip.
+
+constexpr int kSwatch = 11;
+constexpr int kLongestScale = 140;
+constexpr int kScaleStops = 12;
+
+void paintScale(QPainter& painter, const GraphScale& scale, const Theme& theme, QRect room) {
+  const QString start = scale.title + "   " + scale.least + ' ';
+  const QString end = ' ' + scale.most;
+  room.adjust(kSwatch, 1, -kSwatch, 0);
+  painter.setPen(theme.text);
+  painter.drawText(room, Qt::AlignVCenter, start);
+  room.setLeft(room.left() + painter.fontMetrics().horizontalAdvance(start));
+  const int length = std::clamp(room.width() - painter.fontMetrics().horizontalAdvance(end),
+                                kSwatch, kLongestScale);
+  QLinearGradient ramp(room.left(), 0, room.left() + length, 0);
+  for (int stop = 0; stop <= kScaleStops; ++stop) {
+    ramp.setColorAt(1.0 * stop / kScaleStops, theme.heat(1.0 * stop / kScaleStops));
+  }
+  painter.fillRect(QRect(room.left(), room.center().y() - kSwatch / 2, length, kSwatch), ramp);
+  painter.drawText(room.adjusted(length, 0, kSwatch, 0), Qt::AlignVCenter, end);
+}
+
+}  // namespace
+
+GraphOverview::GraphOverview(GraphCanvas& canvas, QWidget* parent)
+    : QWidget(parent), canvas_(canvas) {
+  setAccessibleName("Overview of the graph");
+  setToolTip("The whole graph. Click, drag or scroll to move through it.");
+  setFixedWidth(kStripWidth);
+  setCursor(Qt::PointingHandCursor);
+  connect(&canvas, &GraphCanvas::viewMoved, this, qOverload<>(&QWidget::update));
+  connect(&canvas, &GraphCanvas::pictureChanged, this, &GraphOverview::forgetOutline);
+}
+
+void GraphOverview::paintEvent(QPaintEvent* /*event*/) {
+  const GraphPicture& picture = canvas_.picture();
+  if (!picture.diagram) return;
+  const Theme theme(palette());
+  if (outline_.size() != size() * devicePixelRatioF()) {
+    outline_ = QPixmap(size() * devicePixelRatioF());
+    outline_.setDevicePixelRatio(devicePixelRatioF());
+    outline_.fill(theme.background);
+    QPainter painter(&outline_);
+    paintGraphOutline(painter, picture, theme, toStrip(), picture.diagram->layout.bounds);
+  }
+  QPainter painter(this);
+  painter.drawPixmap(0, 0, outline_);
+  painter.fillRect(0, 0, 1, height(), theme.grid);
+
+  QRectF frame = toStrip().mapRect(canvas_.visibleArea()).adjusted(-2, -1, 2, 1);
+  frame &= QRectF(rect()).adjusted(2, 1, -2, -2);
+  QColor shade = palette().color(QPalette::Active, QPalette::Highlight);
+  painter.setPen(shade);
+  shade.setAlphaF(0.12F);
+  painter.setBrush(shade);
+  painter.drawRect(frame.toRect());
+}
+
+void GraphOverview::changeEvent(QEvent* event) {
+  if (event->type() == QEvent::PaletteChange) forgetOutline();
+}
+
+void GraphOverview::mousePressEvent(QMouseEvent* event) { mouseMoveEvent(event); }
+
+void GraphOverview::mouseMoveEvent(QMouseEvent* event) {
+  if (!canvas_.picture().diagram) return;
+  const GraphLayout& layout = canvas_.picture().diagram->layout;
+  QPointF target = toStrip().inverted().map(event->position());
+  const double reach = canvas_.visibleArea().width() / 2;
+  if (2 * reach >= layout.bounds.width()) {
+    target.setX(layout.bounds.center().x());
+  } else {
+    // A pixel of the strip is many of the canvas, so a near miss would show only blank space.
+    const QRectF& nearest = *std::ranges::min_element(layout.boxes, {}, [&](const QRectF& box) {
+      return (box.center() - target).manhattanLength();
+    });
+    const double x = nearest.center().x();
+    target.setX(std::clamp(target.x(), x - reach / 3, x + reach / 3));
+  }
+  canvas_.centreOn(target);
+}
+
+void GraphOverview::wheelEvent(QWheelEvent* event) {
+  canvas_.centreOn(canvas_.visibleArea().center() - QPointF(event->angleDelta()) / canvas_.zoom());
+}
+
+// The two directions have their own scales, or a long graph would be a hairline.
+QTransform GraphOverview::toStrip() const {
+  const QRectF& bounds = canvas_.picture().diagram->layout.bounds;
+  const auto scale = [](double room, double length) {
+    return std::min((room - 2 * kStripMargin) / std::max(length, 1.0), kGreatestStripZoom);
+  };
+  return QTransform::fromTranslate(width() / 2.0, kStripMargin)
+      .scale(scale(width(), bounds.width()), scale(height(), bounds.height()))
+      .translate(-bounds.center().x(), -bounds.top());
+}
+
+void GraphOverview::forgetOutline() {
+  outline_ = {};
+  update();
+}
+
+GraphLegend::GraphLegend(GraphCanvas& canvas, QWidget* parent) : QWidget(parent), canvas_(canvas) {
+  setAccessibleName("Legend of the graph");
+  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  connect(&canvas, &GraphCanvas::pictureChanged, this, qOverload<>(&QWidget::update));
+}
+
+QSize GraphLegend::sizeHint() const { return {0, fontMetrics().height() + 12}; }
+
+void GraphLegend::paintEvent(QPaintEvent* /*event*/) {
+  const GraphPicture& picture = canvas_.picture();
+  if (!picture.diagram) return;
+  // Kernels are counted, whether or not they are folded into a group.
+  std::map<QString, int> counts;
+  for (int box = 0; box < std::ssize(picture.diagram->boxes); ++box) {
+    const DiagramBox& drawn = picture.diagram->boxes[box];
+    if (drawn.node && !drawn.isGroup()) ++counts[picture.tagOf(box)];
+    for (const NodeId member : drawn.members) {
+      const auto tag = picture.tags.find(member);
+      ++counts[tag == picture.tags.end() ? QString() : tag->second];
+    }
+  }
+
+  const Theme theme(palette());
+  QPainter painter(this);
+  painter.setPen(theme.grid);
+  painter.drawLine(0, 0, width(), 0);
+  painter.setRenderHint(QPainter::Antialiasing);
+  if (picture.marks.scale) return paintScale(painter, *picture.marks.scale, theme, rect());
+  const QString untagged = picture.tags.empty() ? "not analysed" : "no choice";
+  int needed = 0;
+  for (const auto& [tag, count] : counts) {
+    needed += fontMetrics().horizontalAdvance(
+                  QString("%1 (%2)").arg(tag.isEmpty() ? untagged : tag).arg(count)) +
+              kSwatch + 19;
+  }
+  const bool counted = needed <= width();
+  int left = kSwatch;
+  const auto entry = [&](const QString& label, int count, const QColor& color) {
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(color);
+    painter.drawRoundedRect(left, (height() - kSwatch + 1) / 2, kSwatch, kSwatch, 3, 3);
+    left += kSwatch + 5;
+    const QString text = counted ? QString("%1 (%2)").arg(label, QString::number(count)) : label;
+    painter.setPen(theme.text);
+    painter.drawText(QRect(left, 1, width(), height()), Qt::AlignVCenter, text);
+    left += fontMetrics().horizontalAdvance(text) + 14;
+  };
+  for (const auto& [tag, count] : counts) {
+    if (!tag.isEmpty()) entry(tag, count, theme.style(tag).color);
+  }
+  if (counts.contains({})) {
+    entry(untagged, counts[{}], theme.neutral);
+  }
+}
+
+}  // namespace assay::gui

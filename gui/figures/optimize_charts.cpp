@@ -1,0 +1,399 @@
+#include "gui/figures/optimize_charts.h"
+
+#include <qcustomplot.h>
+
+#include <QApplication>
+#include <QPainter>
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "assay/core/printable.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/palette.h"
+
+namespace assay::gui {
+namespace {
+
+// The strips' places, as multiples of the highest score.
+constexpr double kBestStripFrom = 1.06;
+constexpr double kStripHeight = 0.12;
+constexpr double kStripsFrameTop = 1.38;
+constexpr double kStripLabelRoom = 1.1;  // Of the stream's length.
+constexpr double kLeastScoreRange = 0.1;
+
+/// Writes an optimiser's name on each of its runs in a strip that has room for it.
+void nameRuns(QPainter& painter, std::span<const ProblemOutcome> problems, bool chosen,
+              const Theme& theme, const std::function<QRect(double)>& cell) {
+  const auto algorithmAt = [&](int index) {
+    return chosen ? problems[index].chosen : problems[index].oracle;
+  };
+  painter.save();
+  QFont small = painter.font();
+  small.setPixelSize(std::clamp(cell(1).height() - 1, 1, QFontInfo(small).pixelSize()));
+  painter.setFont(small);
+  for (int first = 0, end = 1; end <= std::ssize(problems); ++end) {
+    const auto algorithm = algorithmAt(first);
+    if (end < std::ssize(problems) && algorithmAt(end) == algorithm) continue;
+    const QRect run = cell(std::exchange(first, end) + 1) | cell(end);
+    if (!algorithm) continue;
+    const QString name = optimizerStyle(*algorithm);
+    if (painter.fontMetrics().horizontalAdvance(name) > run.width()) continue;
+    painter.setPen(textOn(theme.style(name).color));
+    painter.drawText(run, Qt::AlignCenter | Qt::TextDontClip, name);
+  }
+  painter.restore();
+}
+
+constexpr double kLeastRegretTop = 1.1;  // Keeps an axis when every choice is perfect.
+constexpr double kRegretLabelRoom = 1.1;
+
+constexpr float kChoiceCellStrength = 0.35F;  // Pale enough for text and dots.
+constexpr double kProblemDotRadius = 2.5;
+
+QPointF placeOfProblem(const ProblemOutcome& problem) {
+  return {problem.characteristics.condition_number, 100 * problem.characteristics.sparsity};
+}
+
+constexpr double kFloorUnderTolerance = 0.1;
+constexpr double kLowestErrorFloor = 1e-16;
+constexpr double kLeastPassesShown = 10;
+
+/// As in a run's cost, less than a pass counts as one.
+std::vector<QPointF> racePoints(const RunSummary& run, double floor, double mostPasses) {
+  std::vector<QPointF> points;
+  for (const CurvePoint& point : run.curve) {
+    if (point.passes > mostPasses) break;
+    if (point.passes <= 1) points.clear();
+    points.emplace_back(std::max(point.passes, 1.0), std::max(point.error, floor));
+  }
+  return points;
+}
+
+}  // namespace
+
+std::span<const ProblemOutcome> StreamMoment::problems() const {
+  if (!result) return {};
+  return std::span(result->problems).first(std::min<size_t>(played, result->problems.size()));
+}
+
+const ProblemOutcome* StreamMoment::latest() const {
+  return problems().empty() ? nullptr : &problems().back();
+}
+
+const ChoiceMap* StreamMoment::map() const {
+  if (!result) return nullptr;
+  const ChoiceMap* newest = nullptr;
+  for (const ChoiceMap& map : result->maps) {
+    if (map.problems_seen <= played) newest = &map;
+  }
+  return newest;
+}
+
+QString optimizerText(OptimizationAlgorithm algorithm) { return toText(title_of(algorithm)); }
+
+QString optimizerTitle(OptimizationAlgorithm algorithm) {
+  return capitalised(optimizerText(algorithm));
+}
+
+QString optimizerStyle(OptimizationAlgorithm algorithm) {
+  return toText(kOptimizationAlgorithmNames.name(algorithm));
+}
+
+QString outcomeText(const RunSummary& run) {
+  if (!run.converged()) return toText(kDiagnosisNames.name(run.diagnosis)).replace('-', ' ');
+  return numberText(run.passes) + (run.passes == 1 ? " pass" : " passes");
+}
+
+StreamChart::StreamChart() {
+  connect(&canvas(), &QCustomPlot::mousePress, this,
+          [this](const QMouseEvent* event) { pressed_ = event->pos(); });
+  connect(&canvas(), &QCustomPlot::mouseRelease, this, [this](const QMouseEvent* event) {
+    const int moved = (event->pos() - pressed_).manhattanLength();
+    if (event->button() != Qt::LeftButton || moved >= QApplication::startDragDistance()) return;
+    if (!canvas().axisRect()->rect().contains(pressed_)) return;
+    problemClicked(qRound(qBound(0.0, canvas().xAxis->pixelToCoord(pressed_.x()), 1.0 * INT_MAX)));
+  });
+}
+
+double StreamChart::setTracks(const StreamMoment& now, std::span<const StreamMoment> earlier,
+                              std::span<const Track> tracks) {
+  moment_ = now;
+  clearSeries();
+  double highest = 0;
+  const auto add = [&](const StreamMoment& run, const QString& suffix, Look look) {
+    if (!run.isStream()) return;
+    for (const Track& track : tracks) {
+      std::vector<QPointF> points;
+      for (const ProblemOutcome& problem : run.result->problems) {
+        points.emplace_back(points.size() + 1.0, track.value(problem));
+        if (std::isfinite(points.back().y())) highest = std::max(highest, points.back().y());
+      }
+      addPoints(addSeries(track.title + suffix, track.style, look),
+                std::span(points).first(run.problems().size()));
+    }
+  };
+  for (size_t i = 0; i < earlier.size(); ++i) {
+    add(earlier[i], runSuffix(i), Look::Faint);
+  }
+  add(now, {}, now.played == 1 ? Look::LineAndDots : Look::Line);
+  return highest;
+}
+
+void StreamChart::paintUnderlay(QPainter& painter) const {
+  if (!moment_.isStream()) return;
+  const Theme theme(palette());
+  const QRectF area = canvas().axisRect()->rect();
+  const auto across = [this](double number) { return canvas().xAxis->coordToPixel(number); };
+  if (const auto change = moment_.result->regime_change) {
+    const QRectF after(QPointF(across(*change + 0.5), area.top()), area.bottomRight());
+    QColor shade = theme.text;
+    shade.setAlphaF(0.05F);
+    if (after.isValid()) painter.fillRect(after, shade);
+    painter.setPen(QPen(theme.line, 1, Qt::DashLine));
+    painter.drawLine(after.topLeft(), after.bottomLeft());
+    painter.setPen(theme.mutedText);
+    painter.setFont(font());
+    painter.drawText(after.topLeft() + QPointF(5, fontMetrics().ascent()), "new regime");
+  }
+  if (moment_.played > 0) {
+    const double top = area.top() + fontMetrics().height();  // Clear of the label.
+    painter.fillRect(QRectF(across(moment_.played), top, 1, area.bottom() - top), theme.line);
+  }
+}
+
+ScoreChart::ScoreChart() {
+  setAccessibleName("Scores");
+  setEmptyText("Each optimiser's score is drawn here as the stream plays.");
+  setAxes({.label = "Problem", .counts = true}, {"Score"});
+}
+
+void ScoreChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier,
+                           Score score) {
+  const auto scores =
+      score == Score::Recorded ? &ProblemOutcome::scores : &ProblemOutcome::expected_scores;
+  std::vector<Track> tracks;
+  tracks.reserve(kOptimizationAlgorithms.size());
+  for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
+    tracks.push_back(
+        {optimizerTitle(algorithm), optimizerStyle(algorithm),
+         [=](const ProblemOutcome& problem) { return (problem.*scores)[index_of(algorithm)]; }});
+  }
+  highest_ = std::max(kLeastScoreRange, setTracks(now, earlier, tracks));
+  setFrame({});
+  if (now.isStream()) {
+    setFrame(
+        QRectF(1, 0, kStripLabelRoom * now.result->planned_problems, kStripsFrameTop * highest_));
+  }
+  redraw();
+}
+
+void ScoreChart::paintUnderlay(QPainter& painter) const {
+  StreamChart::paintUnderlay(painter);
+  if (!moment().isStream()) return;
+  const Theme theme(palette());
+  painter.setPen(theme.mutedText);
+  painter.setFont(font());
+  for (const bool chosen : {false, true}) {
+    const double from = highest_ * (kBestStripFrom + (chosen ? kStripHeight : 0));
+    const auto cell = [&](double number) {
+      return QRect(pixelOf({number - 0.5, from + highest_ * kStripHeight}).toPoint() + QPoint(0, 2),
+                   pixelOf({number + 0.5, from}).toPoint());
+    };
+    int number = 0;
+    for (const ProblemOutcome& problem : moment().problems()) {
+      const auto algorithm = chosen ? problem.chosen : problem.oracle;
+      painter.fillRect(cell(++number),
+                       algorithm ? theme.style(optimizerStyle(*algorithm)).color : theme.grid);
+    }
+    nameRuns(painter, moment().problems(), chosen, theme, cell);
+    const QRect last = cell(number);
+    painter.drawText(last.translated(last.width() + 4, 0), Qt::AlignVCenter | Qt::TextDontClip,
+                     chosen ? "chosen" : "best");
+  }
+}
+
+QString ScoreChart::underlayAt(QPointF point) const {
+  const double number = std::round(point.x());
+  const auto problems = moment().problems();
+  if (number < 1 || number > std::ssize(problems) || point.y() < highest_) return {};
+  const ProblemOutcome& problem = problems[static_cast<size_t>(number) - 1];
+  return QString("Problem %1\nChosen: %2\nBest: %3")
+      .arg(number)
+      .arg(optimizerText(problem.chosen),
+           problem.oracle ? optimizerText(*problem.oracle) : "none converged");
+}
+
+RegretChart::RegretChart() {
+  setAccessibleName("Running regret");
+  setEmptyText("What each way of choosing costs, over the best choice, is drawn here.");
+  setAxes({.label = "Problem", .counts = true},
+          {.label = "Regret", .unit = "×", .logarithmic = true});
+}
+
+void RegretChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier) {
+  const auto of = [](double RunningRegret::* way) {
+    return [way](const ProblemOutcome& problem) {
+      return problem.regret ? (*problem.regret).*way : qQNaN();
+    };
+  };
+  const std::array tracks{Track{"Fixed rule", "rule-regret", of(&RunningRegret::fixed_rule)},
+                          Track{"Best single", "single-regret", of(&RunningRegret::best_single)},
+                          Track{"Adaptive", "adaptive-regret", of(&RunningRegret::adaptive)}};
+  const double top = kRegretLabelRoom * std::max(kLeastRegretTop, setTracks(now, earlier, tracks));
+  setFrame({});
+  if (now.isStream()) setFrame(QRectF(QPointF(1, 1), QPointF(now.result->planned_problems, top)));
+  setAnchor({1, 1});
+  redraw();
+}
+
+ChoiceChart::ChoiceChart() {
+  setAccessibleName("Map of the choice");
+  setEmptyText("The selector's choice for other problems is mapped here as it learns.");
+  setAxes({.label = "Condition number", .logarithmic = true}, {"Sparsity", "%"});
+  setAnchor({1, 0});
+  hideLegend();
+}
+
+void ChoiceChart::setMoment(const StreamMoment& moment) {
+  moment_ = moment;
+  cells_.clear();
+  clearSeries();
+  setFrame({});
+  const ChoiceMap* map = moment.map();
+  if (map == nullptr || map->condition_numbers.size() < 2 || map->sparsities.size() < 2) {
+    return redraw();
+  }
+  const double across = std::sqrt(map->condition_numbers[1] / map->condition_numbers[0]);
+  const double up = (map->sparsities[1] - map->sparsities[0]) / 2;
+  for (const double sparsity : map->sparsities) {
+    for (const double condition : map->condition_numbers) {
+      cells_.push_back({QRectF(QPointF(condition / across, 100 * (sparsity - up)),
+                               QPointF(condition * across, 100 * (sparsity + up))),
+                        map->choices.at(cells_.size())});
+    }
+  }
+  setFrame(QRectF(QPointF(map->condition_numbers.front(), 0),
+                  QPointF(map->condition_numbers.back(), 100)));
+  if (const ProblemOutcome* problem = moment.latest()) {
+    addPoints(addSeries(toText(printable(problem->name)), "oracle", Look::Markers),
+              std::array{placeOfProblem(*problem)});
+  }
+  redraw();
+}
+
+Table ChoiceChart::table() const {
+  Table table{{"condition number", "sparsity (%)", "choice"}, {}};
+  table.rows.reserve(cells_.size());
+  for (const auto& [area, choice] : cells_) {
+    table.rows.push_back({std::sqrt(area.left() * area.right()), area.center().y(),
+                          optimizerStyle(choice).toStdString()});
+  }
+  return table;
+}
+
+void ChoiceChart::paintUnderlay(QPainter& painter) const {
+  if (cells_.empty()) return;
+  const Theme theme(palette());
+  const auto colorOf = [&](OptimizationAlgorithm algorithm) {
+    return theme.style(optimizerStyle(algorithm)).color;
+  };
+  for (const Patch& cell : cells_) {
+    painter.fillRect(QRectF(pixelOf(cell.area.bottomLeft()), pixelOf(cell.area.topRight())),
+                     blend(theme.background, colorOf(cell.choice), kChoiceCellStrength));
+  }
+  const int64_t change = moment_.result->regime_change.value_or(0);
+  const auto problems = moment_.problems();
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(QPen(theme.background, 0.6));
+  for (const ProblemOutcome& problem :
+       problems.subspan(std::ssize(problems) > change ? change : 0)) {
+    const QPointF centre = pixelOf(placeOfProblem(problem));
+    if (!std::isfinite(centre.x())) continue;
+    painter.setBrush(colorOf(problem.chosen));
+    painter.drawEllipse(centre, kProblemDotRadius, kProblemDotRadius);
+  }
+  painter.setPen(theme.text);
+  painter.setFont(font());
+  paintNames(painter);
+}
+
+// Each name goes on its optimiser's widest stretch of a row, nearest the middle, if it fits there.
+void ChoiceChart::paintNames(QPainter& painter) const {
+  PerAlgorithm<QRectF> widest;
+  const auto merit = [middle = pixelOf({1, 50}).y()](const QRectF& stretch) {
+    return std::pair(std::round(stretch.width()), -std::abs(stretch.center().y() - middle));
+  };
+  size_t first = 0;
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    const Patch& cell = cells_[i];
+    if (cell.choice != cells_[first].choice || cell.area.top() != cells_[first].area.top())
+      first = i;
+    const QRectF stretch(pixelOf(cells_[first].area.bottomLeft()), pixelOf(cell.area.topRight()));
+    QRectF& best = widest[index_of(cell.choice)];
+    if (merit(stretch) > merit(best)) best = stretch;
+  }
+  for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
+    const QRectF& stretch = widest[index_of(algorithm)];
+    for (const QString& name : {optimizerTitle(algorithm), optimizerStyle(algorithm).toUpper()}) {
+      if (fontMetrics().horizontalAdvance(name) > stretch.width()) continue;
+      painter.drawText(stretch, Qt::AlignCenter | Qt::TextDontClip, name);
+      break;
+    }
+  }
+}
+
+QString ChoiceChart::underlayAt(QPointF point) const {
+  for (const Patch& cell : cells_) {
+    if (cell.area.contains(point)) return "It would choose " + optimizerText(cell.choice);
+  }
+  return {};
+}
+
+RaceChart::RaceChart() {
+  setAccessibleName("Convergence");
+  setEmptyText("The optimisers race here, on the problem on show.");
+  setAxes({.label = "Passes over the data", .logarithmic = true},
+          {.label = "Error", .logarithmic = true});
+  setAnchor({1, 1});
+}
+
+void RaceChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier,
+                          double share) {
+  clearSeries();
+  setFrame({});
+  hideLegend(now.isStream());  // The chart of scores names them.
+  const ProblemOutcome* problem = now.latest();
+  if (problem == nullptr) return redraw();
+
+  floor_ = std::max(kLowestErrorFloor, problem->tolerance * kFloorUnderTolerance);
+  for (size_t i = 0; i < earlier.size() && !now.isStream(); ++i) {
+    if (earlier[i].isStream()) continue;
+    for (const RunSummary& run : earlier[i].latest()->runs) {
+      const QString title = optimizerTitle(run.algorithm) + runSuffix(i);
+      addPoints(addSeries(title, optimizerStyle(run.algorithm), Look::Faint),
+                racePoints(run, floor_, qInf()));
+    }
+  }
+  double longest = kLeastPassesShown;
+  for (const RunSummary& run : problem->runs) longest = std::max(longest, run.passes);
+  const double reached = share < 1 ? std::pow(longest, share) : qInf();
+  for (const RunSummary& run : problem->runs) {
+    const QString title = optimizerTitle(run.algorithm);
+    addPoints(addSeries(title, optimizerStyle(run.algorithm), Look::Line),
+              racePoints(run, floor_, reached));
+  }
+  addPoints(addSeries("Tolerance", "front", Look::Level),
+            std::array{QPointF(1, problem->tolerance)});
+  setFrame(QRectF(QPointF(1, floor_), QPointF(longest, 1)));
+  redraw();
+}
+
+QString RaceChart::detailOf(int /*series*/, QPointF point) const {
+  const bool floored = point.y() < floor_ || qFuzzyCompare(point.y(), floor_);
+  return floored ? " passes (or a lower error)" : " passes";
+}
+
+}  // namespace assay::gui

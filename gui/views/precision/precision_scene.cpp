@@ -1,0 +1,81 @@
+#include "gui/views/precision/precision_scene.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "assay/skeleton/preprocessor_config.h"
+#include "gui/figures/figure_text.h"
+#include "gui/figures/graph_diagram.h"
+
+namespace assay::gui {
+
+PrecisionScene PrecisionScene::ofModel(GraphSummary graph) {
+  const auto shared = std::make_shared<const GraphSummary>(std::move(graph));
+  return {shared, std::make_shared<const GraphDiagram>(*shared)};
+}
+
+PrecisionScene PrecisionScene::ofResult(PrecisionResult result, PrecisionOptions options) {
+  const PrecisionScene laidOut =
+      ofModel(withChoicesApart(result.graph, result.report).value_or(result.graph));
+  return laidOut.withResult(std::move(result), std::move(options));
+}
+
+PrecisionScene PrecisionScene::withResult(PrecisionResult other, PrecisionOptions asked) const {
+  PrecisionScene next{graph, diagram, std::make_shared<const PrecisionResult>(std::move(other)),
+                      std::move(asked)};
+  if (std::optional<GraphSummary> apart = withChoicesApart(*graph, next.result->report)) {
+    next.graph = std::make_shared<const GraphSummary>(std::move(*apart));
+    next.diagram = std::make_shared<const GraphDiagram>(*next.graph);
+  }
+  for (const auto& [node, choice] : next.result->report.nodes) {
+    const auto covers = [&, id = node](const SchemePin& pin) {
+      return pinMatches(pin, graph->nodes[id]);
+    };
+    if (!choice.candidates.empty() && std::ranges::any_of(next.options.pins, covers))
+      next.pinned.insert(node);
+  }
+  return next;
+}
+
+std::shared_ptr<const PrecisionReport> PrecisionScene::report() const {
+  if (!result || !result->finished) return nullptr;
+  return {result, &result->report};
+}
+
+bool PrecisionScene::hasNodesOf(const PrecisionScene& other) const {
+  return graph && other.graph && (graph == other.graph || sameNodes(*graph, *other.graph));
+}
+
+PrecisionOptions savedOptions(const PrecisionResult& result) {
+  auto options = options_from<PrecisionOptions>(resumed_arguments("precision", result.provenance));
+  options.criteria = result.criteria;
+  options.metric = result.metric;
+  options.cost = result.cost;
+  options.runtime.name = result.report.runtime.name;
+  options.export_path.clear();
+  // The window's dialog forbids a scheme by its priority alone.
+  const std::vector<Scheme> allowed = std::exchange(options.schemes, {});
+  for (const auto& [scheme, name] : kSchemeNames.entries) {
+    if (!allowed.empty() && std::ranges::count(allowed, scheme) == 0)
+      options.strategy.priorities[scheme] = 0;
+  }
+  // One that was found beside the model is found again, and must not follow to another model.
+  std::filesystem::path& config = options.images.preprocessor;
+  std::error_code missing;
+  if (!exists(config, missing) ||
+      equivalent(config, find_preprocessor_config(options.model), missing)) {
+    config.clear();
+  }
+  return options;
+}
+
+bool sameNodes(const GraphSummary& a, const GraphSummary& b) {
+  return std::ranges::equal(a.nodes, b.nodes, {}, &NodeSummary::name, &NodeSummary::name);
+}
+
+bool pinMatches(const SchemePin& pin, const NodeSummary& node) {
+  return pin.pattern == node.name || fnmatch(pin.pattern.c_str(), node.name.c_str(), 0) == 0;
+}
+
+}  // namespace assay::gui
