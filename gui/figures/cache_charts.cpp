@@ -258,7 +258,7 @@ void BuildChart::setMoment(const CacheMoment& moment, Cost cost) {
   clearSeries();
   setFrame({});
   setAxes({.label = "Requests", .counts = true},
-          cost == Cost::Time ? PlotAxis{"Building so far", " s"} : PlotAxis{"Resident", " MiB"});
+          cost == Cost::Time ? PlotAxis{"Building so far", " ms"} : PlotAxis{"Resident", " MiB"});
   for (const CacheRun* run : moment.runs()) {
     if (!run->skeletons) continue;
     const TraceSummary& trace = moment.result->trace;
@@ -267,7 +267,7 @@ void BuildChart::setMoment(const CacheMoment& moment, Cost cost) {
     for (size_t i = 0; i < points.size(); ++i) {
       points[i] = {static_cast<double>(trace.checkpoints[i]),
                    cost == Cost::Time
-                       ? costs.build_ms_over_time[i] / 1000
+                       ? costs.build_ms_over_time[i]
                        : static_cast<double>(costs.bytes_over_time[i]) / kBytesPerMib};
     }
     addPoints(addSeries(policyText(run->policy), toText(run->policy), Look::Line), points);

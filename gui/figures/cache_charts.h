@@ -98,7 +98,7 @@ class ResidencyChart : public Plot {
 class BuildChart : public Plot {
  public:
   enum class Cost {
-    Time,   ///< Spent building so far, in seconds.
+    Time,   ///< Spent building so far, in milliseconds.
     Memory  ///< Of the resident skeletons, in MiB.
   };
 

@@ -2,6 +2,7 @@
 
 #include <qcustomplot.h>
 
+#include <QMetaMethod>
 #include <QPainter>
 #include <QRect>
 #include <QString>
@@ -309,6 +310,8 @@ void FrontChart::draw() {
 }
 
 bool FrontChart::isOnBudget(QPoint pixel) const {
+  // Where nobody would choose a plan for another budget, as in a document, the line stays put.
+  if (!isSignalConnected(QMetaMethod::fromSignal(&FrontChart::budgetChosen))) return false;
   return finished_ && isShown(kBudget) && canvas().axisRect()->rect().contains(pixel) &&
          std::abs(pixelOf({1, budget_ * 100}).y() - pixel.y()) <= kBudgetReach;
 }

@@ -443,8 +443,8 @@ void Plot::showReadOut(QPoint pointer) {
       nearest = QPointF(x_.value(at->key), y_.value(at->value));
     }
     if (!nearest) continue;
-    lines << series.title + ": " + numberText(nearest->y()) + y_.unit + " at " +
-                 numberText(nearest->x()) + x_.unit + detailOf(index, *nearest);
+    lines << series.title + ": " + y_.text(nearest->y(), numberText(nearest->y())) + " at " +
+                 x_.text(nearest->x(), numberText(nearest->x())) + detailOf(index, *nearest);
   }
   if (lines.isEmpty() && canvas_->axisRect()->rect().contains(pointer)) {
     lines = underlayAt(pointAt(pointer)).split('\n', Qt::SkipEmptyParts);

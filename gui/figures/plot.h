@@ -21,7 +21,8 @@ namespace assay::gui {
 /// What an axis shows, and how values map to positions on it.
 struct PlotAxis {
   QString label{};
-  QString unit{};  ///< Follows each number, as in "%" or " ms".
+  /// Follows each number, as "%" does. Values in " ms" are each written in the unit that fits.
+  QString unit{};
   /// Above this positive value the axis is logarithmic, and each tenfold step is as long as the
   /// stretch from 0 to here. Unlike a plain logarithmic axis, it can show zero beside an outlier.
   double linearUpTo = std::numeric_limits<double>::infinity();
@@ -32,6 +33,9 @@ struct PlotAxis {
 
   double position(double value) const;
   double value(double position) const;
+
+  /// With its unit. `digits` are what to write for the value, unless it is a time.
+  QString text(double value, const QString& digits) const;
 
   /// Sets the label and the ticks.
   void applyTo(QCPAxis& axis) const;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "gui/figures/figure_text.h"
 #include "gui/figures/plot.h"
 
 namespace assay::gui {
@@ -35,7 +36,7 @@ class UnitTicker : public QCPAxisTicker {
     if (axis_.logarithmic && std::abs(tick) >= kFirstPowerDecade && tick == std::round(tick)) {
       return powerOfTenText(qRound(tick)) + axis_.unit;
     }
-    return QString::number(axis_.value(tick), 'g', 7) + axis_.unit;
+    return axis_.text(axis_.value(tick), QString::number(axis_.value(tick), 'g', 7));
   }
 
   QVector<double> createTickVector(double step, const QCPRange& range) override {
@@ -99,6 +100,10 @@ double PlotAxis::position(double value) const {
 double PlotAxis::value(double position) const {
   if (logarithmic) return std::pow(10.0, position);
   return position <= linearUpTo ? position : linearUpTo * std::pow(10.0, position / linearUpTo - 1);
+}
+
+QString PlotAxis::text(double value, const QString& digits) const {
+  return unit == " ms" && value > 0 ? durationText(value) : digits + unit;
 }
 
 void PlotAxis::applyTo(QCPAxis& axis) const {

@@ -29,7 +29,8 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
   setFrame({});
   if (study == nullptr) return resetZoom();
   const MeasureStyle style = MeasureStyle::of(measure);
-  setAxes({capitalised(toText(style.title)), toText(style.unit)}, {"Setting"});
+  setAxes({capitalised(toText(style.title)), measure.ends_with("_ms") ? " ms" : toText(style.unit)},
+          {"Setting"});
   std::vector<std::vector<QPointF>> means(study->machines.size());
   double least = style.unit == "×" ? 1 : 0;  // No change.
   double most = least;

@@ -25,6 +25,7 @@ QWidget* newTable(const QString& name, const std::shared_ptr<const Table>& table
   view->setSortingEnabled(false);  // A study has put its rows in the order that matters.
   const int digit = view->fontMetrics().horizontalAdvance('0');
   view->horizontalHeader()->setMaximumSectionSize(digit * kWidestCellChars);
+  view->setTextElideMode(Qt::ElideRight);
   view->setTable(table);
   for (int column = 0; column < std::ssize(table->headings); ++column) {
     view->setColumnWidth(column, view->columnWidth(column) + digit);  // A page has room to spare.

@@ -100,6 +100,17 @@ class PlotTest : public QObject {
     QCOMPARE(clips, QList({plot.canvas().rect(), plot.canvas().axisRect()->rect()}));
   }
 
+  void timesOnAnAxisHaveFittingUnits() {
+    Plot plot;
+    plot.setAxes({"Step"}, {"Time", " ms"});
+    plot.addPoints(plot.addSeries("Quick", "lru", Plot::Look::Line),
+                   std::array{QPointF(1, 0.0074)});
+    plot.redraw();
+    plot.canvas().replot();
+    const QStringList ticks = plot.canvas().yAxis->tickVectorLabels();
+    QVERIFY2(ticks.contains("6 µs"), qPrintable(ticks.join(", ")));
+  }
+
   void theSvgIsWellFormedAndKeepsItsTextAsText() {
     Plot plot;
     drawTwoSeries(plot);

@@ -171,7 +171,7 @@ class CacheViewTest : public QObject {
     const auto& chart = childOf<BuildChart>(user.view);
     QVERIFY(chart.isVisible());
     const SkeletonCosts& costs = *user.moment().chosenRun()->skeletons;
-    QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.build_ms / 1000));
+    QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.build_ms));
     user.pick("Cost on show", Qt::Key_Down);
     QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.final_bytes / 1048576.0));
     QVERIFY(labelsOf(user.view).contains("to build 3 skeletons"));
