@@ -56,6 +56,7 @@ class ReportTest : public QObject {
   void aPlansReportNamesItsRuntimeAndHasTheRace() {
     PrecisionResult result = test::foreignResult();
     PrecisionReport& report = result.report;
+    result.provenance.inputs = {{"samples", "samples.npz", ""}};
     report.fixed_rule.speedup = 0;
     report.front.push_back({0.01, 2.3, 0.9, {}, 0.1, {}, 0, "it is <b>larger"});
     report.finalists = {{"ours", report.chosen, 0.015, Timing{0.8, 0}, true},
