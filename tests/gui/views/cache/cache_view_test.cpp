@@ -3,16 +3,10 @@
 #include <QCheckBox>
 #include <QLineEdit>
 #include <QSpinBox>
-#include <nlohmann/json.hpp>
 
-#include "experiments/studies/cache/cache_file.h"
-#include "experiments/studies/cache/cache_table.h"
-#include "gui/figures/build_chart.h"
-#include "gui/figures/capacity_chart.h"
+#include "experiments/studies/cache/cache_study.h"
+#include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/hit_rate_chart.h"
-#include "gui/figures/residency_chart.h"
-#include "gui/figures/size_chart.h"
 #include "gui/views/cache/cache_board.h"
 #include "tests/experiments/studies/cache_trace_file.h"
 #include "tests/gui/window_user.h"
@@ -149,7 +143,7 @@ class CacheViewTest : public QObject {
       user.save(saved);
       user.exportReport(folder_.filePath("report.csv"));
       QCOMPARE(read_file(toPath(folder_.filePath("report.csv"))),
-               format_csv(to_table(*user.moment().result)));
+               csv_of(dataOf(*user.moment().result)));
     }
     CacheUser user;
     user.open({saved});
@@ -177,7 +171,7 @@ class CacheViewTest : public QObject {
     const auto& chart = childOf<BuildChart>(user.view);
     QVERIFY(chart.isVisible());
     const SkeletonCosts& costs = *user.moment().chosenRun()->skeletons;
-    QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.build_ms / 1000));
+    QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.build_ms));
     user.pick("Cost on show", Qt::Key_Down);
     QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.final_bytes / 1048576.0));
     QVERIFY(labelsOf(user.view).contains("to build 3 skeletons"));
