@@ -18,8 +18,7 @@ Tensor decode_npy(std::string_view bytes) {
 
 std::string encode_npy(const Tensor& tensor) {
   const Tensor packed = tensor.contiguous();
-  return encode_npy_header(tensor.dtype(), tensor.shape())
-      .append(reinterpret_cast<const char*>(packed.raw()), packed.layout().bytes());
+  return encode_npy_header(tensor.dtype(), tensor.shape()).append(packed.bytes());
 }
 
 Tensor read_npy(const std::filesystem::path& path) {

@@ -4,6 +4,10 @@
 
 namespace assay {
 
+bool Node::is_one_of(std::initializer_list<std::string_view> ops) const {
+  return std::ranges::count(ops, op) > 0;
+}
+
 std::vector<ValueId> Node::reads() const {
   std::vector<ValueId> values = inputs;
   std::erase(values, kNoValue);

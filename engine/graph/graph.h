@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "assay/graph/attributes.h"
@@ -64,6 +65,9 @@ struct Node {
   NodePlan plan{};
 
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
+  bool is_one_of(std::initializer_list<std::string_view> ops) const;
+  /// Whether its results depend on its input's shape, and not on the elements.
+  bool reads_only_shapes() const { return is_one_of({"Shape", "Size"}); }
   /// The inputs that are present, then the captures.
   std::vector<ValueId> reads() const;
   /// Such as `node "stem" (Conv)`, for messages.

@@ -39,6 +39,10 @@ struct NodePlan {
   /// Only of a node that joins a region, such as an Add or a pool: how each input is quantised, if
   /// it is. Of the fields above it has just `scheme` and `output`.
   std::vector<std::optional<Quantization>> operands{};
+  /// Per-token quantisation, in a scheme that finds its range in each run. Each row of the input
+  /// (for a Conv, the channels of each pixel) is divided by its own largest magnitude, and its
+  /// products are multiplied by that, so that one loud row does not coarsen all the others.
+  bool has_row_scales = false;
 
   bool joins_region() const { return !operands.empty(); }
 

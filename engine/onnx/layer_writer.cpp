@@ -18,6 +18,10 @@ LinearLayer planned_layer(const Graph& planned, const Node& node) {
   if (!layer || !weights || weights->levels.shape() != layer->filters.shape()) {
     refuse("the plan holds no weights that fit it: run the analysis again to export it");
   }
+  if (node.plan.has_row_scales &&
+      !(finds_range_each_run(node.plan.scheme) && can_scale_rows(node, *layer))) {
+    refuse("it cannot have the row scales that its plan asks for");
+  }
   return std::move(*layer);
 }
 
@@ -49,11 +53,55 @@ bool LayerWriter::has_bias() const {
   return std::ranges::any_of(weights_.bias, [](float bias) { return bias != 0; });
 }
 
+ValueId LayerWriter::input() {
+  if (!node_.attributes.flag("transA")) return node_.input(0);
+  return writer_.add("Transpose", {values_.widened(writer_, node_.input(0))});
+}
+
 QuantizedValue LayerWriter::quantized_input() {
-  ValueId x = node_.input(0);
-  if (node_.attributes.flag("transA")) x = writer_.add("Transpose", {values_.widened(writer_, x)});
-  return values_.quantized(
-      writer_, x, {kNoValue, plan().scheme, plan().input, plan().input_factors}, trailing_axes());
+  return values_.quantized(writer_, input(),
+                           {kNoValue, plan().scheme, plan().input, plan().input_factors},
+                           trailing_axes());
+}
+
+Ints LayerWriter::window_list(const char* name, int length, int64_t absent) const {
+  Ints numbers = node_.attributes.find<Ints>(name).value_or(Ints{});
+  numbers.resize(length, absent);
+  return numbers;
+}
+
+ValueId LayerWriter::padded(ValueId image) {
+  Ints pads = window_list("pads", 2 * trailing_axes(), 0);
+  if (pads == Ints(pads.size(), 0) || node_.attributes.text("auto_pad", "") == "VALID")
+    return image;
+  // None for the batch and the channels.
+  pads.insert(pads.begin() + trailing_axes(), 2, 0);
+  pads.insert(pads.begin(), 2, 0);
+  return writer_.add("Pad", {image, writer_.constant("pads", Tensor::from_values(pads))});
+}
+
+// The pixels of a padded image that one tap reads, as an image of the output's size.
+ValueId LayerWriter::under_tap(ValueId image, int64_t tap) {
+  const int count = trailing_axes();
+  const Ints strides = window_list("strides", count, 1);
+  if (layer_.taps == 1 && strides == Ints(count, 1)) return image;
+  const Ints dilations = window_list("dilations", count, 1);
+  Ints starts(count);
+  Ints ends(count);
+  Ints axes(count);
+  for (int place = count - 1; place >= 0; --place) {
+    axes[place] = place + 2;
+    const int64_t side = stored_shape_[axes[place]];
+    const int64_t later_taps = side - 1 - tap % side;
+    starts[place] = tap % side * dilations[place];
+    ends[place] = later_taps > 0 ? -later_taps * dilations[place] : INT64_MAX;
+    tap /= side;
+  }
+  const auto list = [&](const char* role, const Ints& numbers) {
+    return writer_.constant(role, Tensor::from_values(numbers));
+  };
+  return writer_.add("Slice", {image, list("starts", starts), list("ends", ends),
+                               list("axes", axes), list("steps", strides)});
 }
 
 // With their zero point.
@@ -133,8 +181,8 @@ ValueId LayerWriter::between_dequantizers(const Dequantizers& style) {
   return bias == kNoValue ? product : writer_.add("Add", {product, bias});
 }
 
-ValueId LayerWriter::integer_operator(bool signed_weights) {
-  const QuantizedValue x = quantized_input();
+ValueId LayerWriter::scaled_products(const QuantizedValue& x, const Tensor& arranged,
+                                     bool signed_weights, const Attributes& window) {
   auto [scale, zero_point] = values_.parameters(writer_, x);
   if (is_calibrated(x.scheme)) {
     // A runtime fuses the scaling into the product only if it sees both scales, and would fold two
@@ -142,24 +190,58 @@ ValueId LayerWriter::integer_operator(bool signed_weights) {
     scale = writer_.add("DequantizeLinear",
                         {writer_.constant("one", Tensor::from_scalar(uint8_t{1})), scale});
   }
-  const auto [filters, zero] = stored_weights(
-      is_convolution() ? weights_.levels.reshape(stored_shape_) : weights_.levels.transpose({1, 0}),
-      signed_weights);
-  ValueId y =
-      writer_.add_main(is_convolution() ? "ConvInteger" : "MatMulInteger",
-                       {x.values, filters, zero_point, writer_.constant("weight_zero_point", zero)},
-                       is_convolution() ? node_.attributes : Attributes{});
+  const auto [filters, zero] =
+      stored_weights(is_convolution() ? arranged : arranged.transpose({1, 0}), signed_weights);
+  ValueId y = writer_.add_main(
+      is_convolution() ? "ConvInteger" : "MatMulInteger",
+      {x.values, filters, zero_point, writer_.constant("weight_zero_point", zero)}, window);
   y = writer_.add("Cast", {y}, {{{"to", int64_t{onnx_code(DType::Float32)}}}});
-  const auto per_channel = [&](const char* role, const std::vector<float>& numbers) {
-    return per_channel_constant(writer_, role, Tensor::from_values(numbers), trailing_axes());
-  };
   const bool are_equal =
       std::ranges::count(weights_.scales, weights_.scales[0]) == std::ssize(weights_.scales);
   const ValueId scales =
       are_equal ? writer_.constant("weight_scale", Tensor::from_scalar(weights_.scales[0]))
-                : per_channel("weight_scales", weights_.scales);
-  y = writer_.add("Mul", {y, writer_.add("Mul", {scale, scales})});
-  return has_bias() ? writer_.add("Add", {y, per_channel("bias", weights_.bias)}) : y;
+                : per_channel_constant(writer_, "weight_scales",
+                                       Tensor::from_values(weights_.scales), trailing_axes());
+  return writer_.add("Mul", {y, writer_.add("Mul", {scale, scales})});
+}
+
+// An integer sum cannot mix scales, so each tap of a Conv is a pointwise Conv of its own.
+ValueId LayerWriter::products_with_row_scales(bool signed_weights) {
+  const ValueId x =
+      padded(values_.equalized(writer_, input(), plan().input_factors, trailing_axes()));
+  const ValueId peaks = writer_.add("ReduceMax", {writer_.add("Abs", {x})},
+                                    {{{"axes", Ints{is_convolution() ? 1 : -1}}}});
+  const ValueId scales = writer_.add(
+      "Max", {peaks, writer_.constant("least_scale", Tensor::from_scalar(kLeastRowScale))});
+  const ValueId rows = writer_.add("Div", {x, scales});
+  Shape pointwise{layer_.outputs(), layer_.inputs()};
+  pointwise.resize(stored_shape_.size(), 1);
+  ValueId sums = kNoValue;
+  for (int64_t tap = 0; tap < layer_.taps; ++tap) {
+    const QuantizedValue quantized =
+        values_.quantized_results(writer_, under_tap(rows, tap), {kNoValue, plan().scheme});
+    const Tensor filters = weights_.levels.slice(1, tap, layer_.inputs(), layer_.taps);
+    ValueId y = scaled_products(quantized, filters.reshape(pointwise), signed_weights, {});
+    y = writer_.add("Mul", {y, under_tap(scales, tap)});
+    sums = tap == 0 ? y : writer_.add("Add", {sums, y});
+  }
+  return sums;
+}
+
+ValueId LayerWriter::integer_operator(bool signed_weights) {
+  ValueId y = kNoValue;
+  if (plan().has_row_scales) {
+    y = products_with_row_scales(signed_weights);
+  } else if (is_convolution()) {
+    y = scaled_products(quantized_input(), weights_.levels.reshape(stored_shape_), signed_weights,
+                        node_.attributes);
+  } else {
+    y = scaled_products(quantized_input(), weights_.levels, signed_weights, {});
+  }
+  if (!has_bias()) return y;
+  return writer_.add("Add",
+                     {y, per_channel_constant(writer_, "bias", Tensor::from_values(weights_.bias),
+                                              trailing_axes())});
 }
 
 ValueId LayerWriter::with_addend(ValueId sums, const std::function<int()>& product_rank) {

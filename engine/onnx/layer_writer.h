@@ -39,7 +39,14 @@ class LayerWriter {
  private:
   bool is_convolution() const { return node_.op.starts_with("Conv"); }
   bool has_bias() const;
+  ValueId input();
   QuantizedValue quantized_input();
+  Ints window_list(const char* name, int length, int64_t absent) const;
+  ValueId padded(ValueId image);
+  ValueId under_tap(ValueId image, int64_t tap);
+  ValueId scaled_products(const QuantizedValue& x, const Tensor& arranged, bool signed_weights,
+                          const Attributes& window);
+  ValueId products_with_row_scales(bool signed_weights);
   std::pair<ValueId, Tensor> stored_weights(const Tensor& arranged, bool is_signed);
   ValueId dequantized_weights(const Tensor& arranged, int64_t axis, bool is_signed);
   ValueId transposed_weights(bool is_signed);

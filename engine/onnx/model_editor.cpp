@@ -147,9 +147,8 @@ class ModelEditor {
     if (value == kNoValue) return {};
     if (is_new_constant(value)) {
       const Tensor packed = edited_.constant(value)->contiguous();
-      const std::string_view bytes(reinterpret_cast<const char*>(packed.raw()),
-                                   packed.layout().bytes());
-      value = constants_.try_emplace(format_layout(packed.layout()) + content_hash(bytes), value)
+      value = constants_
+                  .try_emplace(format_layout(packed.layout()) + content_hash(packed.bytes()), value)
                   .first->second;
       Scopes& home = homes_.try_emplace(value, scopes).first->second;
       home.erase(std::ranges::mismatch(home, scopes).in1, home.end());

@@ -16,10 +16,6 @@ namespace {
 // Integer forms of the operators that join regions date from here.
 constexpr int kRegionOpset = 13;
 
-bool is_one_of(const Node& node, std::initializer_list<std::string_view> ops) {
-  return std::ranges::count(ops, node.op) > 0;
-}
-
 // As the engine simplifies it, but with activations left as the file's own nodes.
 Graph with_folded_weights(Graph graph, const Plan& plan) {
   remove_unused(graph);
@@ -39,16 +35,16 @@ Graph with_folded_weights(Graph graph, const Plan& plan) {
 bool may_follow_dequantizer(const Graph& planned, const Node& node,
                             const std::set<ValueId>& hidden) {
   // With a constant it may do nothing, and be dropped.
-  if (is_one_of(node, {"Add", "Mul"})) {
+  if (node.is_one_of({"Add", "Mul"})) {
     return planned.constant(node.input(0)) == nullptr && planned.constant(node.input(1)) == nullptr;
   }
-  if (is_one_of(node, {"Clip", "Concat", "Flatten", "Identity", "MaxPool", "Relu", "Reshape",
-                       "Transpose"})) {
+  if (node.is_one_of(
+          {"Clip", "Concat", "Flatten", "Identity", "MaxPool", "Relu", "Reshape", "Transpose"})) {
     return !hidden.contains(node.outputs[0]);
   }
   return !node.subgraphs.empty() ||
-         is_one_of(node, {"Gelu", "GlobalAveragePool", "HardSigmoid", "HardSwish", "LeakyRelu",
-                          "Shape", "Sigmoid", "Swish"});
+         node.is_one_of({"Gelu", "GlobalAveragePool", "HardSigmoid", "HardSwish", "LeakyRelu",
+                         "Shape", "Sigmoid", "Swish"});
 }
 
 // ONNX Runtime moves DequantizeLinear along, and turns what it then finds before a QuantizeLinear
@@ -221,7 +217,7 @@ class PlanWriter {
   }
 
   std::optional<Activation> clip_of(const Node& node) const {
-    if (!is_one_of(node, {"Relu", "Clip"}) || node.outputs.empty()) return std::nullopt;
+    if (!node.is_one_of({"Relu", "Clip"}) || node.outputs.empty()) return std::nullopt;
     return activation_of(node, [&](size_t index) {
       const Tensor* bound = planned_.constant(node.input(index));
       return bound == nullptr || planned_.values[node.input(index)].is_default

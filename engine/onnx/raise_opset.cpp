@@ -42,6 +42,7 @@ constexpr auto kChanges =
 constexpr int kBooleanMaskOpset = 10;
 constexpr int kAllowZeroOpset = 14;
 constexpr int kCountedSplitOpset = 18;
+constexpr int kReducedAxesInputOpset = 18;
 
 // Importing has turned old attributes into inputs already, in whichever type was handy.
 class OpsetRaiser {
@@ -56,6 +57,7 @@ class OpsetRaiser {
       const auto has_changed = [&](const auto& change) {
         return change.first == node.op && from_ < change.second && change.second <= to_;
       };
+      if (!node.is_from_file && to_ >= kReducedAxesInputOpset) move_axes_to_input(node);
       if (node.is_from_file && std::ranges::any_of(kChanges, has_changed)) {
         node.is_from_file = false;
         rewrite(std::move(node), raised);
@@ -67,6 +69,14 @@ class OpsetRaiser {
   }
 
  private:
+  // A plan's nodes are written before the opset is known, and so in their oldest form.
+  void move_axes_to_input(Node& node) {
+    const std::optional<Ints> axes = node.attributes.find<Ints>("axes");
+    if (node.op != "ReduceMax" || !axes) return;
+    node.inputs.push_back(graph_.add_value(node.name + "/axes", Tensor::from_values(*axes)));
+    node.attributes.entries.erase("axes");
+  }
+
   void rewrite(Node node, std::vector<Node>& nodes) {
     NodeWriter writer(graph_, nodes, node);
     if (node.attributes.flag(kThroughLastAxis)) {

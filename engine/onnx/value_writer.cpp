@@ -58,6 +58,14 @@ QuantizedValue ValueWriter::quantized_results(NodeWriter& writer, ValueId result
   return wanted;
 }
 
+ValueId ValueWriter::equalized(NodeWriter& writer, ValueId value, const std::vector<float>& factors,
+                               int trailing_axes) {
+  const ValueId x = widened(writer, value);
+  if (factors.empty()) return x;
+  return writer.add("Mul", {x, per_channel_constant(writer, "inverse_factors",
+                                                    inverse_factors(factors), trailing_axes)});
+}
+
 QuantizedValue ValueWriter::quantized(NodeWriter& writer, ValueId value, QuantizedValue wanted,
                                       int trailing_axes) {
   for (auto [form, end] = scope_.forms.equal_range(value); form != end; ++form) {
@@ -66,12 +74,7 @@ QuantizedValue ValueWriter::quantized(NodeWriter& writer, ValueId value, Quantiz
         made.factors == wanted.factors)
       return made;
   }
-  ValueId x = widened(writer, value);
-  if (!wanted.factors.empty()) {
-    x = writer.add(
-        "Mul", {x, per_channel_constant(writer, "inverse_factors", inverse_factors(wanted.factors),
-                                        trailing_axes)});
-  }
+  const ValueId x = equalized(writer, value, wanted.factors, trailing_axes);
   wanted = quantized_results(writer, x, std::move(wanted));
   remember(value, wanted);
   return wanted;

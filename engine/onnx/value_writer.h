@@ -28,7 +28,11 @@ class ValueWriter {
   /// Has what the last node made as float32 become the file's `value`.
   void finish(NodeWriter& writer, ValueId value);
 
-  /// `value` in the form of `wanted`. Channels lie on the axis that has `trailing_axes` after it.
+  /// As float32, with each channel divided by its factor, if there are any. Channels lie on the
+  /// axis that has `trailing_axes` after it.
+  ValueId equalized(NodeWriter& writer, ValueId value, const std::vector<float>& factors,
+                    int trailing_axes);
+  /// `value` in the form of `wanted`.
   QuantizedValue quantized(NodeWriter& writer, ValueId value, QuantizedValue wanted,
                            int trailing_axes = 0);
   /// The same for the float32 results of a node, which are divided by their factors already.

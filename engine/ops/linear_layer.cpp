@@ -62,6 +62,13 @@ Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed)
       .reshape({outputs, weights.size() / outputs});
 }
 
+bool can_scale_rows(const Node& node, const LinearLayer& layer) {
+  // An export has several nodes for each tap, and must know the padding without the input's size.
+  constexpr int64_t kMostTaps = 9;
+  return node.op != "ConvTranspose" && layer.groups == 1 && layer.taps <= kMostTaps &&
+         !node.attributes.text("auto_pad", "").starts_with("SAME");
+}
+
 bool rounds_its_output(const Node& conv) {
   return conv.input(kResidualInput) == kNoValue && only_clips(conv.activation);
 }

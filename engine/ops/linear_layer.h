@@ -30,6 +30,12 @@ struct LinearLayer {
 /// A convolution's weights as LinearLayer::filters. A transposed one's have their inputs first.
 Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed);
 
+/// Row scales are at least this, so that a row of zeros can be divided by its own.
+inline constexpr float kLeastRowScale = 1e-30F;
+
+/// Whether the layer can be run and exported with NodePlan::has_row_scales.
+bool can_scale_rows(const Node& node, const LinearLayer& layer);
+
 /// Whether rounding a Conv's sums is as good as rounding its output: nothing but a clip follows.
 bool rounds_its_output(const Node& conv);
 

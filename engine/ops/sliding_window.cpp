@@ -107,4 +107,22 @@ std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shap
   return axes;
 }
 
+int64_t pixel_under(const std::array<WindowAxis, 3>& axes, bool transposed, int64_t output,
+                    int64_t tap) {
+  int64_t pixel = 0;
+  int64_t stride = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    const int64_t reach = tap % axis->kernel * axis->dilation - axis->pad_begin;
+    const int64_t place = output % axis->output;
+    if (transposed && (place - reach) % axis->stride != 0) return -1;
+    const int64_t at = transposed ? (place - reach) / axis->stride : place * axis->stride + reach;
+    if (at < 0 || at >= axis->input) return -1;
+    pixel += at * stride;
+    stride *= axis->input;
+    tap /= axis->kernel;
+    output /= axis->output;
+  }
+  return pixel;
+}
+
 }  // namespace assay

@@ -14,4 +14,9 @@ std::vector<WindowAxis> sliding_axes(const Attributes& attributes, const Shape& 
 std::vector<WindowAxis> transposed_axes(const Attributes& attributes, const Shape& input,
                                         const Shape& kernel);
 
+/// The pixel of an image that one tap of one output reads, or -1 for padding. All three are counted
+/// in row-major order over the axes.
+int64_t pixel_under(const std::array<WindowAxis, 3>& axes, bool transposed, int64_t output,
+                    int64_t tap);
+
 }  // namespace assay

@@ -1,6 +1,10 @@
 #include "assay/ops/weighted_layer.h"
 
+#include <utility>
+
 #include "assay/ops/linear_layer.h"
+#include "assay/ops/sliding_window.h"
+#include "assay/ops/term.h"
 #include "assay/tuning/cost_model.h"
 
 namespace assay {
@@ -56,39 +60,14 @@ bool is_rounded_by_links(const ConvolutionOptions& options, bool has_residual) {
          options.rounding->factors.empty() && !has_residual && only_clips(options.activation);
 }
 
-}  // namespace
-
-void record_fp32_work(Lowering& lowering, NodeWork work) {
-  if (is_quantized(lowering.node().plan.scheme)) {
-    refuse("it cannot run in {}: {}", kSchemeNames.name(lowering.node().plan.scheme),
-           work.int8_obstacle);
-  }
-  lowering.record_work(std::move(work));
-}
-
-void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
-  if (layer.weights.size() == 0) {
-    refuse("its weights are empty: {}", format_shape(layer.weights.shape()));
-  }
-  if (layer.output.size() == 0) return;
-  const ConvolutionGeometry& geometry = layer.geometry;
+void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedLayer& layer,
+                 ConvolutionOptions options) {
   const Node& node = lowering.node();
-  const bool is_convolution = node.op.starts_with("Conv");
-  NodeWork work{geometry.macs()};
-  if (is_convolution) work.geometry = geometry;
-  if (Convolution::supports_int8(geometry)) {
-    lowering.record_work(std::move(work));
-  } else {
-    work.int8_obstacle = "its sums could overflow 32 bits";
-    record_fp32_work(lowering, std::move(work));
-  }
-
-  ConvolutionOptions options = planned_options(node.plan, layer);
-  std::vector<Operand> reads{equalized_input(lowering, layer, options)};
-  if (layer.residual != nullptr) reads.push_back(*layer.residual);
+  const ConvolutionGeometry& geometry = layer.geometry;
   const auto make_kernel =
-      [geometry, weights = layer.weights, is_convolution, has_residual = layer.residual != nullptr,
-       options = std::move(options), plan = NodePlan{node.plan.scheme, node.plan.algorithm},
+      [geometry, weights = layer.weights, is_convolution = node.op.starts_with("Conv"),
+       has_residual = layer.residual != nullptr, options = std::move(options),
+       plan = NodePlan{node.plan.scheme, node.plan.algorithm},
        store = lowering.weights()](const Target& target, const LevelLinks& links = {}) {
         ConvolutionOptions chosen = options;
         if (is_convolution) chosen.method = choose_method(geometry, plan, target);
@@ -107,6 +86,94 @@ void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
     if (node.plan.input_factors.empty()) int8->input = node.plan.input;
   }
   lowering.emit(std::move(reads), layer.output, make_kernel, std::move(int8));
+}
+
+// A matrix with a row for each output pixel: the channels under one tap of its window.
+Operand rows_under(Lowering& lowering, const Operand& input, const ConvolutionGeometry& geometry,
+                   int64_t tap) {
+  const Layout layout(DType::Float32, {geometry.output_pixels(), geometry.in_channels});
+  const std::array axes{geometry.depth, geometry.window.height, geometry.window.width};
+  const auto is_plain = [](const WindowAxis& axis) {
+    return axis == WindowAxis{axis.input, axis.input};
+  };
+  if (std::ranges::all_of(axes, is_plain)) return input.viewed(layout);
+  const auto gather = [=](const KernelArguments& at, const Target& /*target*/) {
+    const int64_t channels = geometry.in_channels;
+    const int64_t outputs = geometry.output_pixels() / geometry.batch;
+    float* next = at.output();
+    for (int64_t row = 0; row < geometry.output_pixels(); ++row) {
+      const int64_t image = row / outputs * (geometry.input_pixels() / geometry.batch);
+      const int64_t pixel = pixel_under(axes, /*transposed=*/false, row % outputs, tap);
+      next = pixel < 0 ? std::fill_n(next, channels, 0.0F)
+                       : std::copy_n(at.input() + (image + pixel) * channels, channels, next);
+    }
+  };
+  return lowering.compute({input}, layout, gather);
+}
+
+// An integer sum cannot mix scales, so each tap is a product of its own, and all that follows the
+// sums has to wait until their scales are back.
+void emit_with_row_scales(Lowering& lowering, const Operand& input, const WeightedLayer& layer,
+                          ConvolutionOptions options) {
+  const ConvolutionGeometry& whole = layer.geometry;
+  if (!finds_range_each_run(options.scheme) || whole.groups != 1 || whole.transposed)
+    refuse("it cannot have the row scales that its plan asks for");
+  const int64_t count = whole.output_pixels();
+  const ConvolutionGeometry geometry{
+      1, whole.in_channels, whole.out_channels, 1, {.width = {count, count}}};
+  const Layout matrix(DType::Float32, {count, whole.out_channels});
+  const Tensor taps =
+      layer.weights.reshape({whole.out_channels, whole.in_channels, 1, 1, whole.taps()});
+  options.bias.resize(whole.out_channels);
+  Term sums(lowering, Operand::of(Tensor::from_values(std::exchange(options.bias, {}))));
+  options.activation = {};
+  for (int64_t tap = 0; tap < whole.taps(); ++tap) {
+    const Term rows(lowering, rows_under(lowering, input, whole, tap));
+    const Term scales = maximum(rows.map(PointwiseOp::Abs).reduced(Reducer::Max, {1}),
+                                rows.literal(kLeastRowScale));
+    const WeightedLayer product{geometry, lowering.contiguous(rows / scales), taps.slice(4, tap, 1),
+                                {},       lowering.allocate(matrix),          {}};
+    emit_kernel(lowering, {product.input}, product, options);
+    sums = sums + Term(lowering, product.output) * scales;
+  }
+  if (layer.residual != nullptr) sums = sums + Term(lowering, layer.residual->viewed(matrix));
+  lowering.copy(sums.activated(layer.activation), layer.output.viewed(matrix));
+}
+
+}  // namespace
+
+void record_fp32_work(Lowering& lowering, NodeWork work) {
+  if (is_quantized(lowering.node().plan.scheme)) {
+    refuse("it cannot run in {}: {}", kSchemeNames.name(lowering.node().plan.scheme),
+           work.int8_obstacle);
+  }
+  lowering.record_work(std::move(work));
+}
+
+void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
+  if (layer.weights.size() == 0) {
+    refuse("its weights are empty: {}", format_shape(layer.weights.shape()));
+  }
+  if (layer.output.size() == 0) return;
+  const ConvolutionGeometry& geometry = layer.geometry;
+  const Node& node = lowering.node();
+  NodeWork work{geometry.macs()};
+  if (node.op.starts_with("Conv")) work.geometry = geometry;
+  if (Convolution::supports_int8(geometry)) {
+    lowering.record_work(std::move(work));
+  } else {
+    work.int8_obstacle = "its sums could overflow 32 bits";
+    record_fp32_work(lowering, std::move(work));
+  }
+
+  ConvolutionOptions options = planned_options(node.plan, layer);
+  std::vector<Operand> reads{equalized_input(lowering, layer, options)};
+  if (node.plan.has_row_scales) {
+    emit_with_row_scales(lowering, reads[0], layer, std::move(options));
+    return;
+  }
+  if (layer.residual != nullptr) reads.push_back(*layer.residual);
+  emit_kernel(lowering, std::move(reads), layer, std::move(options));
 }
 
 }  // namespace assay

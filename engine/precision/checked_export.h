@@ -20,8 +20,9 @@ struct ExportCheck {
 };
 
 /// Throws Error unless `exported` gives what `plan` does for `graph`, on some of the samples. They
-/// may differ by the order of the plan's own loss, since a sum that rounds the other way in one
-/// layer changes the roundings of all that follow.
+/// may differ by twice the plan's own loss on those samples, since a sum that rounds the other way
+/// in one layer changes the roundings of all that follow. A miss on the first 8 may be chance, so
+/// up to 64 then decide, with the plan's worst sample counted three more times.
 ExportCheck check_export(const Graph& graph, const Plan& plan, Graph exported,
                          std::span<const Sample> samples, const Target& target,
                          const Monitor& monitor = {});

@@ -9,6 +9,7 @@
 #include "assay/onnx/dialects/dialect.h"
 #include "assay/onnx/export.h"
 #include "assay/precision/evidence/costs.h"
+#include "assay/precision/evidence/sample_split.h"
 #include "assay/precision/evidence/sensitivity.h"
 #include "assay/runtimes/engine_runtime.h"
 #include "assay/skeleton/summarize.h"
@@ -74,9 +75,10 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
   routes_ = find_routes(model_.compiled, samples_.items, options.target, monitor);
   const std::vector<Layout>& layouts = first_full_sample(samples_.items).layouts;
   summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
-  require_finite(graph, samples_.items, monitor);
+  repeated_samples_ = split_for_check(graph, samples_.items, options.seed, monitor);
+  evidence_.held_out_samples = held_out_count(samples_.items.size());
+  evidence_.search_samples = samples_.items.size() - evidence_.held_out_samples;
   if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
-  split_ = split_for_check(samples_.items, options.seed, monitor);
   const auto meter_for = [&](std::span<const Sample> part) {
     return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,
                                        options.target, monitor, search_meter_.get());
@@ -84,8 +86,6 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
   search_meter_ = meter_for(search_samples());
   if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
   evidence_.metric = options.metric;
-  evidence_.search_samples = search_samples().size();
-  evidence_.held_out_samples = held_out_samples().size();
   evidence_.is_synthetic = samples_.synthetic;
   list_outputs();
 
@@ -98,21 +98,22 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
 }
 
 std::span<const Sample> PrecisionAnalysis::held_out_samples() const {
-  return std::span(samples_.items).last(split_.held_out);
+  return std::span(samples_.items).last(evidence_.held_out_samples);
 }
 
 std::span<const Sample> PrecisionAnalysis::search_samples() const {
-  return std::span(samples_.items).first(split_.search);
+  return std::span(samples_.items).first(evidence_.search_samples);
 }
 
 void PrecisionAnalysis::list_outputs() {
   const Graph& graph = model_.compiled.graph();
   const std::vector<ValueId>& all = search_meter_->judged_model().graph().outputs;
-  for (const ValueId& output : graph.outputs) {
+  for (const std::vector<ValueId>& parts : judged_values_by_output(graph, options_.metric)) {
+    const ValueId output = graph.outputs[evidence_.outputs.size()];
     OutputEvidence& listed =
         evidence_.outputs.emplace_back(OutputEvidence{graph.values[output].name, {}});
     std::vector<std::string> ways;
-    for (const ValueId part : judged_values(graph, {&output, 1}, options_.metric)) {
+    for (const ValueId part : parts) {
       listed.parts.push_back(std::ranges::find(all, part) - all.begin());
       const std::string how = search_meter_->judges()[listed.parts.back()].describe();
       if (std::ranges::count(ways, how) == 0) ways.push_back(how);
@@ -247,9 +248,11 @@ size_t PrecisionAnalysis::quick_sample_count() const {
   return 2 * count > search_samples().size() ? search_samples().size() : count;
 }
 
-MeasuredLoss PrecisionAnalysis::with_clipping(const Selection& plan, MeasuredLoss loss) const {
+MeasuredLoss PrecisionAnalysis::with_bounds(const Selection& plan, MeasuredLoss loss,
+                                            double repeats) const {
   for (size_t part = 0; part < loss.columns.size(); ++part)
     loss.columns[part].clipping = evidence_.clipping(plan, part);
+  loss.estimate(repeats);
   return loss;
 }
 
@@ -258,11 +261,11 @@ MeasuredLoss PrecisionAnalysis::search_loss(const Selection& plan, bool is_thoro
   if (!evidence_.quantizes_any(plan)) return {};
   const std::pair key(plan, is_thorough ? search_samples().size() : quick_sample_count());
   if (!search_losses_.contains(key)) {
-    MeasuredLoss loss = with_clipping(
-        plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second));
-    loss.estimate(static_cast<double>(second_bound_samples(split_.search, split_.held_out)) /
-                  static_cast<double>(split_.search));
-    search_losses_.emplace(key, std::move(loss));
+    const size_t searched = evidence_.search_samples;
+    const size_t pooled = second_bound_samples(searched, evidence_.held_out_samples);
+    search_losses_[key] = with_bounds(
+        plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second),
+        static_cast<double>(pooled) / static_cast<double>(searched));
   }
   return search_losses_[key];
 }
@@ -284,8 +287,7 @@ MeasuredLoss PrecisionAnalysis::run_held_out(const Selection& plan, const Monito
 MeasuredLoss PrecisionAnalysis::held_out_loss(const Selection& plan, const Monitor& monitor) {
   if (!evidence_.quantizes_any(plan)) return {};
   if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
-  MeasuredLoss loss = with_clipping(plan, run_held_out(plan, monitor));
-  loss.estimate();
+  const MeasuredLoss loss = with_bounds(plan, run_held_out(plan, monitor));
   return held_out_losses_[plan] = with_second_bound(loss, search_loss(plan, true, monitor));
 }
 
@@ -352,6 +354,7 @@ const Entrant& PrecisionAnalysis::fixed_rule(const Monitor& monitor) {
     const Plan plan = fixed_rule_plan();
     entrant.search_loss =
         search_meter_->measure(without_algorithms(plan), monitor, quick_sample_count());
+    entrant.search_loss.estimate();
     if (is_timed()) entrant.speed = time_plans({&plan, 1}, effort_for(Round::Heat), monitor)[0];
   }
   if (!evidence_.refusals.empty() && !entrant.speed)

@@ -7,7 +7,6 @@
 
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/check/entrant.h"
-#include "assay/precision/evidence/sample_split.h"
 #include "assay/precision/loss/loss_meter.h"
 #include "assay/quantize/quantized_model.h"
 
@@ -43,7 +42,7 @@ class PrecisionAnalysis : public PlanTester {
   const Evidence& evidence() const { return evidence_; }
   std::span<const Sample> search_samples() const;
   std::span<const Sample> held_out_samples() const;
-  size_t repeated_samples() const { return split_.repeats; }
+  size_t repeated_samples() const { return repeated_samples_; }
   /// For each node that simplifying has folded into another, that one.
   const std::map<NodeId, NodeId>& hosts() const { return hosts_; }
 
@@ -78,7 +77,7 @@ class PrecisionAnalysis : public PlanTester {
                                 const Monitor& monitor);
   TimingEffort effort_for(Round round) const;
   size_t quick_sample_count() const;
-  MeasuredLoss with_clipping(const Selection& plan, MeasuredLoss loss) const;
+  MeasuredLoss with_bounds(const Selection& plan, MeasuredLoss loss, double repeats = 1) const;
   MeasuredLoss run_held_out(const Selection& plan, const Monitor& monitor);
   LossMeter& final_meter() { return held_out_meter_ ? *held_out_meter_ : *search_meter_; }
 
@@ -86,7 +85,7 @@ class PrecisionAnalysis : public PlanTester {
   RuntimeIdentity identity_;
   RuntimeModel model_;
   Samples samples_;  // With the held-out ones last.
-  SampleSplit split_;
+  size_t repeated_samples_ = 0;
   std::vector<Route> routes_;
   GraphSummary summary_;
   std::map<NodeId, NodeId> hosts_;

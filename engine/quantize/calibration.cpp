@@ -84,22 +84,6 @@ Quantization quantization_over(Interval range, Scheme scheme, bool symmetric) {
   return {std::max(-low, high) / static_cast<float>(middle - 1), middle};
 }
 
-void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor) {
-  for (const Sample& sample : samples) {
-    monitor.check();
-    const std::vector<Tensor> inputs = sample.inputs();
-    for (size_t index = 0; index < inputs.size(); ++index) {
-      if (!is_floating(inputs[index].dtype())) continue;
-      const std::vector<double> values = inputs[index].to_vector<double>();
-      const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
-      if (bad == values.end()) continue;
-      refuse("{}: \"{}\" has {} at element {}, and calibration needs finite values", sample.origin,
-             graph.values[graph.inputs.at(index).value].name,
-             std::isnan(*bad) ? "NaN" : "an infinity", bad - values.begin());
-    }
-  }
-}
-
 void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const {
   std::mutex mutex;
   observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
@@ -114,7 +98,7 @@ void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& mon
     const std::scoped_lock lock(mutex);
     value.elements += tensor.size();
     if (value.variants.size() < kFewestVariants)
-      value.variants.insert(std::hash<std::string_view>()(bytes_of(tensor)));
+      value.variants.insert(std::hash<std::string_view>()(tensor.bytes()));
     value.finite = value.finite && finite;
     value.channels.resize(seen.size());
     for (size_t channel = 0; channel < seen.size(); ++channel) {

@@ -2,7 +2,6 @@
 
 #include <set>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "assay/core/monitor.h"
@@ -14,12 +13,6 @@ namespace assay {
 
 /// A range needs a tensor to have been so many different things, if there are as many samples.
 inline constexpr size_t kFewestVariants = 4;
-
-/// Of a contiguous tensor.
-inline std::string_view bytes_of(const Tensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.raw()),
-          static_cast<size_t>(tensor.layout().bytes())};
-}
 
 /// A float32 tensor that integer layers round, and what the samples showed of it.
 struct RoundedValue {
@@ -51,9 +44,6 @@ struct RoundedValue {
 /// Spreads a scheme's values over a range that holds 0. A runtime may ask for `symmetric` ones even
 /// where the scheme does not.
 Quantization quantization_over(Interval range, Scheme scheme, bool symmetric = false);
-
-/// Throws an InputError that names the first sample and input with a NaN or an infinity.
-void require_finite(const Graph& graph, std::span<const Sample> samples, const Monitor& monitor);
 
 /// Runs a model in fp32 to look at its intermediates.
 struct Calibration {

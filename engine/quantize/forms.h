@@ -19,6 +19,7 @@ struct Form {
   /// Whether all output channels share a scale. That loses more, and saves only a fixed cost, so it
   /// is offered only to products of a few rows.
   bool has_one_scale = false;
+  bool has_row_scales = false;  ///< As in NodePlan.
 
   bool operator==(const Form&) const = default;
 };

@@ -19,13 +19,14 @@ std::vector<std::string> idle_inputs_behind(const Calibration& calibration,
     if (idle.empty()) return behind;
     monitor.check();
     const std::vector<Tensor> inputs = sample.inputs();
-    std::erase_if(idle,
-                  [&](size_t index) { return bytes_of(inputs[index]) != bytes_of(first[index]); });
+    std::erase_if(idle, [&](size_t index) {
+      return inputs[index].contiguous().bytes() != first[index].contiguous().bytes();
+    });
   }
   for (const size_t index : idle)
     behind[graph.inputs[index].value] = graph.values[graph.inputs[index].value].name;
   for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
-    if (node.op == "Shape" || node.op == "Size") return;
+    if (node.reads_only_shapes()) return;
     for (const ValueId input : node.reads()) {
       for (const ValueId output : node.outputs) {
         if (output != kNoValue && behind[output].empty()) behind[output] = behind[input];

@@ -7,6 +7,7 @@
 #include "assay/core/aligned_buffer.h"
 #include "assay/kernels/gemm.h"
 #include "assay/ops/axes.h"
+#include "assay/ops/sliding_window.h"
 #include "assay/rewrites/rewrites.h"
 #include "assay/skeleton/sample_runner.h"
 
@@ -43,25 +44,6 @@ std::array<WindowAxis, 3> axes_for(const ConvolutionGeometry& geometry, const Sh
     axis.output = std::max<int64_t>(axis.output, 1);
   }
   return axes;
-}
-
-// The pixel that one tap of one output reads, or -1 for padding.
-int64_t pixel_under(const std::array<WindowAxis, 3>& axes, bool transposed, int64_t output,
-                    int64_t tap) {
-  int64_t pixel = 0;
-  int64_t stride = 1;
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    const int64_t reach = tap % axis->kernel * axis->dilation - axis->pad_begin;
-    const int64_t place = output % axis->output;
-    if (transposed && (place - reach) % axis->stride != 0) return -1;
-    const int64_t at = transposed ? (place - reach) / axis->stride : place * axis->stride + reach;
-    if (at < 0 || at >= axis->input) return -1;
-    pixel += at * stride;
-    stride *= axis->input;
-    tap /= axis->kernel;
-    output /= axis->output;
-  }
-  return pixel;
 }
 
 std::vector<float> take_patches(const PatchSource& source, const Tensor& input, int64_t wanted,

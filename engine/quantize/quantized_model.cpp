@@ -286,6 +286,7 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   if (!node.is_layer) return region_plan(node, form.scheme, true);
   const RoundedValue& input = values[*node.inputs[0]];
   if (form.equalized) plan.input_factors = input.factors;
+  plan.has_row_scales = form.has_row_scales;
   plan.weights = node.weights.at(weight_key(form)).weights;
   if (!is_calibrated(form.scheme)) return plan;
   plan.input = quantization_over(input_range(input, form).range, form.scheme, is_symmetric);

@@ -36,6 +36,7 @@ struct QuantizedNode {
   bool is_exact = false;
   /// Whether equalising its input takes a pass of its own, which a plan may do without.
   bool pays_to_equalize = false;
+  bool may_scale_rows = false;  ///< Whether its forms may be given NodePlan::has_row_scales.
   /// The first of the layers that read the same stored weights, if there are several.
   std::optional<NodeId> shares_weights_with{};
   std::map<WeightKey, FittedWeights> weights{};

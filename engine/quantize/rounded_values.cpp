@@ -177,8 +177,12 @@ class ValueFinder {
       return;
     }
     const LinearLayer& layer = layers_.at(node.id);
-    added.forms = forms_of(kind_of(node, layer), added.work.macs / layer.filters.size());
+    const int64_t rows = added.work.macs / layer.filters.size();
+    added.forms = forms_of(kind_of(node, layer), rows);
     added.shares_weights_with = sources_[node.id].shared_with;
+    // Row scales take several passes over the input, which would cost more time than integers save.
+    added.may_scale_rows = !options_.is_for_speed && rows > 1 && !added.shares_weights_with &&
+                           can_scale_rows(node, layer);
     // Equalising would give each of the layers weights of its own.
     const auto axis = added.shares_weights_with ? std::nullopt : std::optional(layer.channel_axis);
     added.inputs = {entry_for(node.input(0), axis)};

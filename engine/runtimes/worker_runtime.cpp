@@ -206,7 +206,7 @@ class WorkerSession : public Session {
       tensors.push_back({{"name", graph_.values[graph_.inputs.at(index).value].name},
                          {"type", kDTypeNames.name(packed.dtype())},
                          {"shape", packed.shape()}});
-      payload.append(reinterpret_cast<const char*>(packed.raw()), packed.layout().bytes());
+      payload.append(packed.bytes());
     }
     return ask(std::move(request), payload, monitor);
   }

@@ -71,8 +71,7 @@ std::string elements_key(Tensor tensor) {
     if (tensor.layout().stride(axis) == 0) tensor = tensor.slice(axis, 0, 1);
   }
   if (!tensor.layout().is_contiguous()) tensor = tensor.clone();
-  const std::string_view bytes(reinterpret_cast<const char*>(tensor.raw()),
-                               tensor.layout().bytes());
+  const std::string_view bytes = tensor.bytes();
   return bytes.size() > kMostKeyBytes ? content_hash(bytes) : std::string(bytes);
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "assay/tensor/layout.h"
@@ -69,6 +70,12 @@ class Tensor {
   std::span<T> values() {
     require(dtype_of<T>(), true);
     return {reinterpret_cast<T*>(raw()), static_cast<size_t>(size())};
+  }
+
+  /// The same, untyped. Throws Error unless the tensor is contiguous.
+  std::string_view bytes() const {
+    require(dtype(), true);
+    return {reinterpret_cast<const char*>(raw()), static_cast<size_t>(layout_.bytes())};
   }
 
   /// The elements in row-major order, converted to `T`.

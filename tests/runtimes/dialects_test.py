@@ -103,6 +103,30 @@ class DialectsTest(PlanCase):
         self.assertEqual(self.export.opset_import[0].version, 11)
         self.check_loss(result, "onnxruntime")
 
+    def test_one_loud_position_does_not_coarsen_the_others(self):
+        loudness = np.ones((40, 1), np.float32)
+        loudness[0] = 100
+        weights = {"loudness": loudness, "w": normal(8, 16, 3, 2), "v": normal(3, 8)}
+        nodes = [
+            node("Mul", ["x", "loudness"], ["a"]),
+            node("Conv", ["a", "w"], ["b"], "window", pads=[1, 0, 1, 1], strides=[1, 2]),
+            node("MatMul", ["b", "v"], ["y"], "product"),
+        ]
+        for opset in (9, 17, 18):
+            self.prepare(make_model(nodes, weights, [1, 16, 40, 6], opset))
+            result = self.plan("--pin", "*=dynamic", "--cost", "bitops", "--save", "plan.json")
+            labels = [one["label"] for n in result["nodes"] for one in n.get("candidates", [])]
+            self.assertEqual(labels.count("dynamic (row scales)"), 2)
+            # One scale for all would have steps nearly as large as these positions' values.
+            got, wanted = (np.array(self.outputs(one)) for one in (self.export, self.model))
+            self.assertLess(loss_between(got[..., 2:, :], wanted[..., 2:, :]), 0.05)
+
+        words = ["infer", "model.onnx", "--samples", "samples.npz", "--plan", "plan.json"]
+        command = [os.environ["ASSAY_COMMAND"], *words, "--outputs", "out.npz"]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        planned = np.load(self.folder / "out.npz")["y"]
+        self.assertLess(loss_between(planned, got), self.export_loss() / 2)
+
     def check_between_convolutions(self, nodes, weights, runtime, opset=17):
         """From a to b, with no timing."""
         weights = {"w": normal(8, 8, 1, 1), "v": normal(8, 8, 1, 1), **weights}

@@ -172,6 +172,7 @@ class ImagesTest(PlanCase):
             ("CLIP", {"size": 32, **cropped}, (46, 32), Image.BICUBIC, 28),
             ("Bit", {"size": {"shortest_edge": 25}, **cropped}, (36, 25), Image.BICUBIC, 28),
             ("ConvNext", {"size": 28, "crop_pct": 0.8, "resample": 2}, (51, 35), 2, 28),
+            (None, {"size": 28, "resample": 3.0}, (28, 28), Image.BICUBIC, None),
             ("ConvNext", {"size": 384, "crop_pct": 0.8}, (384, 384), Image.BICUBIC, None),
             ("PoolFormer", {"size": 28, **cropped}, (45, 31), Image.BICUBIC, 28),
             ("Levit", {"size": 28, **cropped}, (46, 32), Image.BICUBIC, 28),

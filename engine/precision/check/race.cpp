@@ -22,7 +22,16 @@ class Race {
         evidence_(evidence),
         rules_(rules),
         budget_(evidence, rules),
-        tester_(tester) {}
+        tester_(tester) {
+    for (const Entrant& entrant : entrants) {
+      double& share = predicted_shares_.emplace_back();
+      const std::vector<double> errors = evidence.errors(entrant.selection);
+      for (size_t part = 0; part < errors.size(); ++part) {
+        if (budget_.parts()[part] > 0)
+          share = std::max(share, std::sqrt(errors[part]) / budget_.parts()[part]);
+      }
+    }
+  }
 
   void run_heats(const Monitor& monitor) {
     std::vector<Entrant*> all;
@@ -162,12 +171,23 @@ class Race {
   }
   double spent(const Entrant& entrant) const { return budget_.share_spent(entrant.search_loss); }
 
+  // A range with headroom is passed too seldom to count.
+  bool may_clip(const Selection& plan) const {
+    for (size_t node = 0; node < plan.size(); ++node) {
+      const Scheme scheme = evidence_.option(plan, node).form.scheme;
+      if (is_calibrated(scheme) && definition_of(scheme).headroom == 1) return true;
+    }
+    return false;
+  }
+
   // A failure stops all later tests, so the least likely to fail go first: those with room to spare
-  // and no range that a held-out sample can pass, and then the rest by their bounds.
+  // and no range that a held-out sample can pass, and then the rest. A bound alone would
+  // misplace them, as the search favours plans that were lucky on its samples. So it is multiplied
+  // by what the nodes' own losses predict, in which such luck averages out.
   std::tuple<bool, double, double> danger_of(const Entrant& entrant) const {
     const double share = budget_.share_at_risk(entrant.search_loss);
-    return {share > kClearlyWithin || evidence_.calibrates_any(entrant.selection), share,
-            -entrant.cost};
+    return {share > kClearlyWithin || may_clip(entrant.selection),
+            share * predicted_shares_[&entrant - entrants_.data()], -entrant.cost};
   }
 
   // A plan that cannot win is not tested, since its failure would stop those that can.
@@ -194,6 +214,7 @@ class Race {
   const PrecisionRules& rules_;
   LossBudget budget_;
   PlanTester& tester_;
+  std::vector<double> predicted_shares_;  // Of the budget, by entrant.
   bool fallback_holds_ = true;
 };
 

@@ -153,8 +153,9 @@ bool Shortlist::is_within(const Selection& plan, const Monitor& monitor) {
   return !budget_.is_zero() && budget_.share_at_risk(loss_of(plan, monitor)) <= 1;
 }
 
-Selection Shortlist::cheapest_within(const PlanModel& model, int most_neighbours,
+Selection Shortlist::cheapest_within(const PlanModel& model, const Effort& effort,
                                      const Monitor& monitor) {
+  const int most_neighbours = effort.most_neighbours;
   Selection best = model.safest();
   if (budget_.is_zero()) return best;
   int step = 0;
@@ -172,7 +173,7 @@ Selection Shortlist::cheapest_within(const PlanModel& model, int most_neighbours
   double guess = is_relative_error(evidence_.metric) ? 1 : 0;
   // A bound also depends on how a plan's errors are spread, so where plans are cheap to measure it
   // pays to look closely at the edge.
-  const double close_enough = most_neighbours == kMostNeighbours ? 1.02 : 1.1;
+  const double close_enough = effort.is_cheap_to_measure ? 1.02 : 1.1;
   for (int i = 0; i < kBisections && high > close_enough * low; ++i) {
     const double limit = guess > low && guess < high ? guess : std::sqrt(low * high);
     const bool fits = consider(model.propose(limit));
@@ -213,8 +214,10 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
   const bool is_forced = evidence_.quantizes_any(safest);
   add_entrant(list, is_forced ? "least loss" : "original",
               is_forced ? safest : evidence_.untouched());
+  const int neighbours = affordable(evidence_, kNeighbourMacs, 1, kMostNeighbours);
   const Selection best = cheapest_within(
-      model_, affordable(evidence_, kNeighbourMacs, 1, kMostNeighbours), monitor.part(0, 0.6));
+      model_, {.most_neighbours = neighbours, .is_cheap_to_measure = neighbours == kMostNeighbours},
+      monitor.part(0, 0.6));
   add_entrant(list, "best predicted", best);
   for (const double share :
        std::span(kSteppedBackRisks)
@@ -228,7 +231,7 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
   if (evidence_.calibrates_any(best)) {
     const PlanModel uncalibrated = narrowed(
         [](const NodeEvidence& /*node*/, const Form& form) { return !is_calibrated(form.scheme); });
-    add_entrant(list, "no calibration", cheapest_within(uncalibrated, 0, monitor.part(0.6, 0.75)));
+    add_entrant(list, "no calibration", cheapest_within(uncalibrated, {}, monitor.part(0.6, 0.75)));
   }
   // Bitops cannot tell which form a runtime is quick in, so the race must.
   if (tester_.is_timed() && !evidence_.has_times()) {
@@ -239,7 +242,7 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
         return form == evidence_.option(uniform.selection, &node - evidence_.nodes.data()).form;
       });
       add_entrant(list, "most " + describe_form(evidence_.nodes[uniform.nodes[0]], kind),
-                  cheapest_within(alike, 0, monitor.part(0.75, 0.75)));
+                  cheapest_within(alike, {}, monitor.part(0.75, 0.75)));
     }
   }
   for (Entrant& other : others)

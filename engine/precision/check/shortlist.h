@@ -31,7 +31,12 @@ class Shortlist {
   std::optional<Selection> exhaustive(const Selection& known, const Monitor& monitor);
 
  private:
-  Selection cheapest_within(const PlanModel& model, int most_neighbours, const Monitor& monitor);
+  struct Effort {
+    int most_neighbours = 0;
+    bool is_cheap_to_measure = false;
+  };
+
+  Selection cheapest_within(const PlanModel& model, const Effort& effort, const Monitor& monitor);
   // With only those of each node's quantised options that are `wanted`, where that leaves it any.
   PlanModel narrowed(const std::function<bool(const NodeEvidence&, const Form&)>& wanted) const;
 

@@ -162,6 +162,7 @@ std::string describe_form(const NodeEvidence& node, const Form& form) {
     details.push_back(fmt::format("{}-bit weights", form.weight_bits));
   }
   if (form.has_one_scale) details.emplace_back("one scale");
+  if (form.has_row_scales) details.emplace_back("row scales");
   if (forgoes_equalizing(node, form)) details.emplace_back("not equalised");
   if (details.empty()) return std::string(name_of(form.scheme));
   return fmt::format("{} ({})", name_of(form.scheme), fmt::join(details, ", "));

@@ -3,24 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <random>
 #include <unordered_set>
 
 #include "assay/formats/file.h"
-#include "assay/quantize/calibration.h"
 
 namespace assay {
 namespace {
 
-size_t drop_repeats(std::vector<Sample>& samples, const Monitor& monitor) {
+void require_finite(const Tensor& input, const std::string& name, const Sample& sample) {
+  if (!is_floating(input.dtype())) return;
+  const std::vector<double> values = input.to_vector<double>();
+  const auto bad = std::ranges::find_if(values, [](double x) { return !std::isfinite(x); });
+  if (bad == values.end()) return;
+  refuse("{}: \"{}\" has {} at element {}, and calibration needs finite values", sample.origin,
+         name, std::isnan(*bad) ? "NaN" : "an infinity", bad - values.begin());
+}
+
+size_t drop_repeats(const Graph& graph, std::vector<Sample>& samples, const Monitor& monitor) {
   std::unordered_set<std::string> seen;
   std::vector<Sample> distinct;
   for (Sample& sample : samples) {
     monitor.check();
     std::string key;
-    for (const Tensor& input : sample.inputs())
-      key += fmt::format("{}:{};", fmt::join(input.shape(), "x"), content_hash(bytes_of(input)));
+    for (size_t index = 0; const Tensor& input : sample.inputs()) {
+      require_finite(input, graph.values[graph.inputs.at(index++).value].name, sample);
+      key += fmt::format("{}:{};", fmt::join(input.shape(), "x"),
+                         content_hash(input.contiguous().bytes()));
+    }
     if (seen.insert(content_hash(key)).second) distinct.push_back(std::move(sample));
   }
   const size_t dropped = samples.size() - distinct.size();
@@ -38,8 +50,9 @@ size_t held_out_count(size_t samples) {
                   std::min(samples - std::min(samples, kEnoughToSearch), samples / 2));
 }
 
-SampleSplit split_for_check(std::vector<Sample>& samples, uint64_t seed, const Monitor& monitor) {
-  const size_t repeats = drop_repeats(samples, monitor);
+size_t split_for_check(const Graph& graph, std::vector<Sample>& samples, uint64_t seed,
+                       const Monitor& monitor) {
+  const size_t repeats = drop_repeats(graph, samples, monitor);
   const size_t held = held_out_count(samples.size());
   std::vector<size_t> order(samples.size());
   std::iota(order.begin(), order.end(), 0);
@@ -54,7 +67,7 @@ SampleSplit split_for_check(std::vector<Sample>& samples, uint64_t seed, const M
   arranged.reserve(order.size());
   for (const size_t index : order) arranged.push_back(std::move(samples[index]));
   samples = std::move(arranged);
-  return {samples.size() - held, held, repeats};
+  return repeats;
 }
 
 }  // namespace assay

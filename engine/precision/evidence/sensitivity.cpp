@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 
 #include "assay/precision/evidence/downstream.h"
@@ -20,6 +19,8 @@ constexpr size_t kMostProbes = 256;
 // the outputs it leaves that share, both with the clipping that new inputs are expected to add.
 constexpr double kPromisingShare = 0.8;
 constexpr double kProvenShare = 0.75;
+// Row scales add nodes to an export, so they must leave at most 60% of a layer's squared error.
+constexpr double kRowScalesGainDb = 2.2;
 // Squared losses below this are not worth a trial.
 constexpr double kUnnoticedError = 1e-8;
 
@@ -49,7 +50,9 @@ std::vector<size_t> probe_samples(const Evidence& evidence, const QuantizedModel
 }
 
 double total_error(const NodeEffect& effect) {
-  return std::accumulate(effect.at_outputs.errors.begin(), effect.at_outputs.errors.end(), 0.0);
+  double total = 0;
+  for (const LossColumn& column : effect.at_outputs.error_columns) total += column.error();
+  return total;
 }
 
 // `best` is what `trial` gives with the value's present method.
@@ -78,6 +81,23 @@ void choose_method(RoundedValue& value, NodeEffect& best,
   }
 }
 
+void choose_row_scales(NodeEvidence& node, size_t index, QuantizedModel& model,
+                       Downstream& downstream, const Monitor& monitor) {
+  const auto snr_db = [&](const Form& form) {
+    return downstream.own_snr_db(model.node_plan(index, form), monitor);
+  };
+  for (Form& form : model.nodes[index].forms) {
+    if (!finds_range_each_run(form.scheme)) continue;
+    Form finer = form;
+    finer.has_row_scales = true;
+    if (!(snr_db(finer) > snr_db(form) + kRowScalesGainDb)) continue;
+    for (Option& option : node.options) {
+      if (option.form == form) option.form = finer;
+    }
+    form = finer;
+  }
+}
+
 // As if each element's error was `factor` times as large.
 MeasuredLoss scaled(MeasuredLoss loss, double factor) {
   for (std::vector<LossColumn>* columns : {&loss.columns, &loss.error_columns}) {
@@ -96,11 +116,13 @@ MeasuredLoss scaled(MeasuredLoss loss, double factor) {
 void measure_node(Evidence& evidence, size_t index, QuantizedModel& model, Downstream& downstream,
                   std::vector<bool>& is_settled, const Monitor& monitor) {
   NodeEvidence& node = evidence.nodes[index];
+  if (model.nodes[index].may_scale_rows) choose_row_scales(node, index, model, downstream, monitor);
   const auto record = [&](const Form& form, const NodeEffect& effect, bool is_estimate) {
+    const double clipping = model.clipping_share(index, form);
     for (Option& option : node.options) {
       if (option.form != form) continue;
       option.loss = effect.at_outputs;
-      option.clipping = model.clipping_share(index, form);
+      option.clipping = clipping;
       for (LossColumn& column : option.loss.columns) column.clipping = option.clipping;
       // Its bounds are those that a plan of this node alone would get.
       option.loss.estimate(static_cast<double>(evidence.search_samples) /

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "assay/precision/loss/matching.h"
 #include "assay/precision/loss/output_loss.h"
@@ -16,14 +15,6 @@ namespace {
 constexpr int64_t kColours = 3;
 // Neighbouring channels often move together, so an offset that they share must be most of all.
 constexpr double kChannelOffsetShare = 0.25;
-
-Tensor with_channels_last(const Tensor& image) {
-  if (image.rank() < 3) return image;
-  std::vector<int> order(image.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  return image.transpose(order).contiguous();
-}
 
 template <class Change>
 References changed(const References& references, const Change& change) {

@@ -11,18 +11,10 @@ namespace {
 // As many as scale a box's coordinates. More would spread a list over a dense tensor.
 constexpr int64_t kMostItemConstants = 8;
 
-bool is_any_of(const Node& node, std::initializer_list<std::string_view> ops) {
-  return std::ranges::count(ops, node.op) > 0;
-}
-
-bool reads_only_shapes(const Node& node) { return is_any_of(node, {"Shape", "Size"}); }
-
 bool only_rearranges(const Node& node) {
-  static constexpr std::array<std::string_view, 6> kOps{"Reshape",   "Flatten",  "Squeeze",
-                                                        "Unsqueeze", "Identity", "Transpose"};
   const int64_t type = node.op == "Cast" ? node.attributes.integer("to", 0) : 0;
-  return std::ranges::count(kOps, node.op) > 0 || type == kOnnxFloat16 ||
-         type == onnx_code(DType::Float32);
+  return node.is_one_of({"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Transpose"}) ||
+         type == kOnnxFloat16 || type == onnx_code(DType::Float32);
 }
 
 // For each value that is put together, the values that stand for its parts.
@@ -56,7 +48,7 @@ class PartFinder {
     for (const Node& node : nodes) {
       for (const Subgraph& branch : node.subgraphs) find(branch.nodes);
       const bool varies =
-          !reads_only_shapes(node) &&
+          !node.reads_only_shapes() &&
           std::ranges::any_of(node.reads(), [&](ValueId value) { return varies_[value]; });
       for (size_t index = 0; index < node.outputs.size(); ++index) {
         if (node.outputs[index] == kNoValue) continue;
@@ -73,13 +65,13 @@ class PartFinder {
       sources = node.inputs;
     } else if (only_rearranges(node)) {
       sources = {node.input(0)};
-    } else if (is_any_of(node, {"Add", "Sub", "Mul", "Div"}) &&
+    } else if (node.is_one_of({"Add", "Sub", "Mul", "Div"}) &&
                varies_[node.input(0)] != varies_[node.input(1)] &&
                (node.op != "Div" || varies_[node.input(0)])) {
       const bool is_first = varies_[node.input(0)];
       sources = {node.input(is_first ? 0 : 1)};
       // A constant is in the mean. A grid is not, if the samples differ in size.
-      splits = is_any_of(node, {"Add", "Sub"}) &&
+      splits = node.is_one_of({"Add", "Sub"}) &&
                graph_.constant(node.input(is_first ? 1 : 0)) == nullptr;
     }
     for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[output]);
@@ -108,7 +100,7 @@ std::optional<Selected> selection_in(const Graph& graph, const Node& node, size_
     if (count != nullptr && count->to_vector<int64_t>() == Ints{1}) return std::nullopt;
     return Selected{.axis = node.attributes.integer("axis", -1)};
   }
-  if (is_any_of(node, {"NonMaxSuppression", "NonZero"}))
+  if (node.is_one_of({"NonMaxSuppression", "NonZero"}))
     return Selected{.is_by_column = node.op == "NonZero"};
   const auto is_list = [&](ValueId input) { return input != kNoValue && kinds[input].selected; };
   const auto source = std::ranges::find_if(node.inputs, is_list);
@@ -119,15 +111,15 @@ std::optional<Selected> selection_in(const Graph& graph, const Node& node, size_
            (constant != nullptr ? constant->size() <= kMostItemConstants
                                 : !kinds[input].may_change);
   };
-  if (is_any_of(node, {"Identity", "Cast", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Clip",
-                       "Sigmoid", "Exp", "Sqrt", "Neg", "Round", "Where"})) {
+  if (node.is_one_of({"Identity", "Cast", "Add", "Sub", "Mul", "Div", "Mod", "Min", "Max", "Clip",
+                      "Sigmoid", "Exp", "Sqrt", "Neg", "Round", "Where"})) {
     return std::ranges::all_of(node.inputs, goes_with_items) ? kinds[*source].selected
                                                              : std::nullopt;
   }
   const bool keeps_items = node.op.starts_with("Gather") ||
                            (node.op == "Transpose" && kinds[*source].is_stepped) ||
-                           is_any_of(node, {"Squeeze", "Unsqueeze", "Reshape", "Flatten", "Slice",
-                                            "Split", "Concat", "Expand", "Tile", "Pad"});
+                           node.is_one_of({"Squeeze", "Unsqueeze", "Reshape", "Flatten", "Slice",
+                                           "Split", "Concat", "Expand", "Tile", "Pad"});
   return keeps_items ? std::optional(Selected{}) : std::nullopt;
 }
 
@@ -135,9 +127,9 @@ bool makes_steps(const Node& node, size_t output) {
   const int64_t type = node.op == "Cast" ? node.attributes.integer("to", 0) : 0;
   return (node.op == "TopK" && output == 1) ||
          (type != 0 && !only_rearranges(node) && type != onnx_code(DType::Float64)) ||
-         is_any_of(node,
-                   {"ArgMax", "ArgMin", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal",
-                    "Round", "Floor", "Ceil", "Sign", "Hardmax", "NonMaxSuppression", "NonZero"});
+         node.is_one_of({"ArgMax", "ArgMin", "Greater", "GreaterOrEqual", "Less", "LessOrEqual",
+                         "Equal", "Round", "Floor", "Ceil", "Sign", "Hardmax", "NonMaxSuppression",
+                         "NonZero"});
 }
 
 void find_kinds(const Graph& graph, const std::vector<Node>& nodes, std::vector<ValueKind>& kinds) {
@@ -145,12 +137,12 @@ void find_kinds(const Graph& graph, const std::vector<Node>& nodes, std::vector<
     for (const Subgraph& branch : node.subgraphs) find_kinds(graph, branch.nodes, kinds);
     const bool is_layer = is_layer_op(node.op);
     for (size_t index = 0; index < node.outputs.size(); ++index) {
-      if (node.outputs[index] == kNoValue || reads_only_shapes(node)) continue;
+      if (node.outputs[index] == kNoValue || node.reads_only_shapes()) continue;
       std::vector<ValueId> sources = node.inputs;
       for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[index]);
       std::erase(sources, kNoValue);
       ValueKind own{.may_change = is_layer,
-                    .is_squashed = is_any_of(node, {"Sigmoid", "Softmax", "Exp"}),
+                    .is_squashed = node.is_one_of({"Sigmoid", "Softmax", "Exp"}),
                     .selected = selection_in(graph, node, index, kinds)};
       bool is_smooth = is_layer;
       for (const ValueId source : sources) {
@@ -167,10 +159,6 @@ void find_kinds(const Graph& graph, const std::vector<Node>& nodes, std::vector<
 }
 
 }  // namespace
-
-std::vector<ValueId> judged_parts(const Graph& graph) {
-  return judged_values(graph, graph.outputs, LossMetric::L2);
-}
 
 std::set<NodeId> assembling_nodes(const Graph& graph) {
   std::set<ValueId> assembled;
@@ -210,22 +198,30 @@ ValueId with_channels_first(const Graph& graph, ValueId scores) {
   return scores;
 }
 
-std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> outputs,
-                                   LossMetric metric) {
+std::vector<std::vector<ValueId>> judged_values_by_output(const Graph& graph, LossMetric metric) {
+  const PartFinder finder(graph, metric == LossMetric::Auto);
+  std::vector<std::vector<ValueId>> all;
+  for (const ValueId& output : graph.outputs) {
+    std::vector<ValueId>& own = all.emplace_back();
+    if (is_relative_error(metric)) {
+      finder.walk({&output, 1}, [&](ValueId value, bool is_part) {
+        if (is_part) own.push_back(value);
+      });
+    } else if (metric != LossMetric::Accuracy || output == graph.outputs.front()) {
+      // Labels speak of the first output.
+      own.push_back(counts_answers(metric) ? with_channels_first(graph, output) : output);
+    }
+  }
+  return all;
+}
+
+std::vector<ValueId> judged_values(const Graph& graph, LossMetric metric) {
   std::vector<ValueId> values;
-  if (is_relative_error(metric)) {
-    PartFinder(graph, metric == LossMetric::Auto).walk(outputs, [&](ValueId value, bool is_part) {
-      if (is_part) values.push_back(value);
-    });
-    return values;
+  for (const std::vector<ValueId>& own : judged_values_by_output(graph, metric)) {
+    for (const ValueId value : own) {
+      if (std::ranges::count(values, value) == 0) values.push_back(value);
+    }
   }
-  values.assign(outputs.begin(), outputs.end());
-  if (!counts_answers(metric)) return values;
-  // Labels speak of the first output.
-  if (metric == LossMetric::Accuracy) {
-    std::erase_if(values, [&](ValueId value) { return value != graph.outputs.front(); });
-  }
-  for (ValueId& value : values) value = with_channels_first(graph, value);
   return values;
 }
 

@@ -10,15 +10,14 @@
 
 namespace assay {
 
-/// The values at which a metric judges some of a graph's outputs. The default one also looks behind
-/// the addition of what only the inputs' shapes decide, as a detector's grid is.
-std::vector<ValueId> judged_values(const Graph& graph, std::span<const ValueId> outputs,
-                                   LossMetric metric);
+/// The values at which a metric judges each of a graph's outputs. A relative error replaces an
+/// output that a Concat makes (through any reshapes or If) by that Concat's inputs, and those in
+/// turn, so that large values in one part cannot hide the ruin of another. The default metric also
+/// looks behind the addition of what only the inputs' shapes decide, as a detector's grid is.
+std::vector<std::vector<ValueId>> judged_values_by_output(const Graph& graph, LossMetric metric);
 
-/// The graph's outputs, with each that a Concat makes (through any reshapes or If) replaced by that
-/// Concat's inputs, and those in turn, so that large values in one part cannot hide the ruin of
-/// another.
-std::vector<ValueId> judged_parts(const Graph& graph);
+/// All of those, each once.
+std::vector<ValueId> judged_values(const Graph& graph, LossMetric metric);
 
 /// The nodes that put those parts together. No loss would show their rounding.
 std::set<NodeId> assembling_nodes(const Graph& graph);

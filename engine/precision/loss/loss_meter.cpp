@@ -36,8 +36,7 @@ std::vector<size_t> worst_places(const std::vector<LossColumn>& columns) {
 LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
                      std::span<const Sample> samples, LossMetric metric, const Target& target,
                      const Monitor& monitor, const LossMeter* like)
-    : compiler_(model.for_variant(
-          cut(model.graph(), judged_values(model.graph(), model.graph().outputs, metric)))),
+    : compiler_(model.for_variant(cut(model.graph(), judged_values(model.graph(), metric)))),
       baseline_(compiler_, baseline, target),
       samples_(samples),
       target_(target),
@@ -130,7 +129,6 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
       }
     });
   });
-  measured.estimate();
   measured.worst_samples = worst_places(measured.error_columns);
   for (size_t& place : measured.worst_samples) place = samples[place];
   return measured;

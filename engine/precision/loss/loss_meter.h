@@ -27,7 +27,8 @@ class LossMeter {
   std::span<const Sample> samples() const { return samples_; }
   const std::vector<Judge>& judges() const { return judges_; }  ///< One for each of those values.
 
-  /// On at most so many of the samples.
+  /// On at most so many of the samples. Bounds are slow to work out and depend on what the plan may
+  /// clip, so this and judge() leave MeasuredLoss::estimate() to the caller.
   MeasuredLoss measure(const Plan& plan, const Monitor& monitor, size_t most_samples = SIZE_MAX);
   /// For some of the samples, and any way of computing their outputs.
   MeasuredLoss judge(std::span<const size_t> samples, const Producer& outputs_of,

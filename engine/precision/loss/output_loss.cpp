@@ -86,16 +86,21 @@ LossTerm difference_term(const Tensor& actual, const Tensor& reference) {
   return top1_term(actual, reference);
 }
 
+Tensor with_channels_last(const Tensor& image) {
+  if (image.rank() < 3) return image;
+  std::vector<int> order(image.rank());
+  std::iota(order.begin(), order.end(), 0);
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return image.transpose(order).contiguous();
+}
+
 bool has_answers(const Tensor& scores) { return !is_floating(scores.dtype()) || scores.size() > 1; }
 
 std::vector<int64_t> top_answers(const Tensor& scores) {
   if (!is_floating(scores.dtype()) || scores.size() == 0) return scores.to_vector<int64_t>();
   // Images have their channels first.
-  std::vector<int> order(scores.rank());
-  std::iota(order.begin(), order.end(), 0);
-  if (scores.rank() >= 4 && scores.shape()[1] > 1)
-    std::rotate(&order[1], &order[2], &order.back() + 1);
-  const Tensor rows = scores.transpose(order);
+  const Tensor rows =
+      scores.rank() >= 4 && scores.shape()[1] > 1 ? with_channels_last(scores) : scores;
   int64_t classes = 1;
   for (const int64_t extent : rows.shape()) classes = extent > 1 ? extent : classes;
   const std::vector<float> values = rows.to_vector<float>();

@@ -15,6 +15,9 @@ namespace assay {
 /// For other types, how many elements differ, and how many there are.
 LossTerm difference_term(const Tensor& actual, const Tensor& reference);
 
+/// With its second axis moved to the end.
+Tensor with_channels_last(const Tensor& image);
+
 /// False for floats with no classes to choose from.
 bool has_answers(const Tensor& scores);
 

@@ -121,8 +121,9 @@ class BranchesTest : public QObject {
 
   void a_concat_inside_a_branch_is_judged_in_parts() {
     const Graph graph = forked_layers();
-    QCOMPARE(judged_parts(graph), (std::vector{graph.value_named("left"), graph.value_named("x"),
-                                               graph.value_named("right")}));
+    QCOMPARE(judged_values(graph, LossMetric::L2),
+             (std::vector{graph.value_named("left"), graph.value_named("x"),
+                          graph.value_named("right")}));
   }
 };
 

@@ -26,6 +26,8 @@ Tensor uneven(const Shape& shape, uint64_t seed, int axis) {
   return values;
 }
 
+}  // namespace
+
 // The exported file, run node by node in floats, is the independent account of a plan.
 struct Exported {
   Exported(const TestModel& model, const Tensor& inputs, int weight_bits = 0)
@@ -58,6 +60,8 @@ struct Exported {
   Samples samples;
   PrecisionAnalysis analysis;
 };
+
+namespace {
 
 QString operators_of(const Graph& graph) {
   std::string text;
@@ -370,6 +374,79 @@ class ExportTest : public QObject {
       const ExportCheck check = check_export(graph, plan, file, analysis.search_samples(), {});
       QVERIFY(check.plan_loss < 0.05 && check.difference < 0.25 * check.plan_loss);
     }
+  }
+
+  void rows_get_scales_of_their_own_only_where_some_are_loud() {
+    for (const float loudness : {1.0F, 100.0F}) {
+      Tensor inputs = random_tensor({16, 64, 16}, 1);
+      inputs.slice(1, 0, 1).assign(random_tensor({16, 1, 16}, 2, -loudness, loudness));
+      inputs.slice(1, 1, 1).assign(Tensor::from_scalar(0.0F));
+      TestModel model;
+      model.input("x", {64, 16}).weight("w", random_tensor({16, 8}, 3));
+      const Exported exported(model.node("MatMul", {"x", "w"}, "y").output("y"), inputs);
+      Plan plan = exported.plan({Scheme::Dynamic});
+      QCOMPARE(plan.nodes.at(0).has_row_scales, loudness > 1);
+      const auto loss = [&] {
+        const Graph file = decode_onnx(encode_onnx(exported.graph, plan));
+        return check_export(exported.graph, plan, file, exported.samples.items, {}).file_loss;
+      };
+      // Uniform values in 255 steps lose 1/255, and so do the weights. With one scale for all, the
+      // 62 quiet rows each add as much noise as the loud one.
+      QVERIFY(loss() < 2.0 / 255);
+      plan.nodes.at(0).has_row_scales = false;
+      QCOMPARE(loss() > 5.0 / 255, loudness > 1);
+    }
+  }
+
+  void row_scales_follow_any_window_and_keep_what_was_fused() {
+    using Window = std::map<std::string, Attribute>;
+    const std::vector<std::pair<Shape, Window>> cases{
+        {{1, 1}, {}},
+        {{1, 1}, {{"strides", Ints{2, 3}}}},
+        {{3, 3}, {{"pads", Ints{1, 1, 1, 1}}}},
+        {{3, 2}, {{"pads", Ints{0, 2, 1, 0}}, {"strides", Ints{2, 1}}, {"dilations", Ints{1, 3}}}},
+        {{5}, {{"auto_pad", std::string("VALID")}}},
+        {{2, 1, 2}, {{"pads", Ints{1, 0, 0, 0, 0, 1}}}}};
+    for (const auto& [kernel, window] : cases) {
+      Shape image{2, 8};
+      Shape weights{8, 8};
+      image.resize(2 + kernel.size(), 12);
+      weights.insert(weights.end(), kernel.begin(), kernel.end());
+      TestModel model(kernel.size() == 2 ? 17 : 21);
+      model.input("x", image).weight("w", random_tensor(weights, 1));
+      model.weight("b", random_tensor({8}, 2)).node("Conv", {"x", "w", "b"}, "c", window);
+      const bool has_residual = kernel == Shape{3, 3};
+      if (has_residual) model.node("Add", {"c", "x"}, "sum");
+      model.node("Relu", {has_residual ? "sum" : "c"}, "y").output("y");
+      image.insert(image.begin(), 8);
+      const Exported exported(model, uneven(image, 3, 2));
+      Plan plan = exported.plan({Scheme::Dynamic});
+      plan.nodes.at(0).has_row_scales = true;
+      const ExportCheck check =
+          check_export(exported.graph, plan, decode_onnx(encode_onnx(exported.graph, plan)),
+                       exported.samples.items, {});
+      QVERIFY2(check.plan_loss < 0.02 && check.difference < 0.25 * check.plan_loss,
+               format_shape(kernel).c_str());
+    }
+  }
+
+  void a_file_may_differ_from_its_plan_by_twice_the_plans_loss() {
+    TestModel model;
+    model.input("x", {4, 16}).weight("w", random_tensor({16, 8}, 1, -0.3F, 0.3F));
+    model.weight("gain", Tensor::from_scalar(0.5F)).node("MatMul", {"x", "w"}, "logits");
+    model.node("Softmax", {"logits"}, "p").node("Mul", {"p", "gain"}, "y").output("y");
+    const Exported exported(model, random_tensor({64, 4, 16}, 2));
+    const auto check_off_by = [&](double share) {
+      Graph file = exported.file({Scheme::Int8});
+      file.values[file.value_named("gain")].constant->values<float>()[0] *= 1 + share;
+      return check_export(exported.graph, exported.plan({Scheme::Int8}), file,
+                          exported.samples.items, {});
+    };
+    const double loss = check_off_by(0).plan_loss;
+    QCOMPARE(check_off_by(1.9 * loss + 1e-3).samples, 8);
+    QVERIFY(test::message_of<Error>([&] {
+              check_off_by(2.6 * loss + 1e-3);
+            }).contains("differs from the plan"));
   }
 
   void a_file_that_is_not_the_plan_fails_the_check() {

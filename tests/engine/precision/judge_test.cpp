@@ -181,9 +181,8 @@ class JudgeTest : public QObject {
     model.node("Shape", {"x"}, "size").node("Cast", {"size"}, "grid", {{"to", int64_t{1}}});
     model.node("Add", {"x", "grid"}, "cells").node("Mul", {"cells", "stride"}, "y");
     const Graph graph = model.output("y").graph();
-    QCOMPARE(judged_values(graph, graph.outputs, LossMetric::Auto),
-             std::vector{graph.value_named("x")});
-    QCOMPARE(judged_values(graph, graph.outputs, LossMetric::L2), graph.outputs);
+    QCOMPARE(judged_values(graph, LossMetric::Auto), std::vector{graph.value_named("x")});
+    QCOMPARE(judged_values(graph, LossMetric::L2), graph.outputs);
   }
 
   void a_pixel_s_offset_is_judged_apart_and_kl_takes_no_softmax_of_chances() {

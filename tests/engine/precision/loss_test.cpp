@@ -83,7 +83,8 @@ class LossTest : public QObject {
     model.node("Flatten", {"c"}, "flat")
         .node("Concat", {"flat", "flat"}, "y", {{"axis", int64_t{0}}});
     const Graph graph = model.output("y").graph();
-    QCOMPARE(judged_parts(graph), (std::vector{graph.value_named("a"), graph.value_named("b")}));
+    QCOMPARE(judged_values(graph, LossMetric::L2),
+             (std::vector{graph.value_named("a"), graph.value_named("b")}));
   }
 };
 

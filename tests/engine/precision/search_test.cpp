@@ -58,7 +58,7 @@ struct ScriptedTester : PlanTester {
 
   MeasuredLoss search_loss(const Selection& plan, bool /*is_thorough*/,
                            const Monitor& /*monitor*/) override {
-    return exact_loss(std::sqrt(evidence.errors(plan).at(0)));
+    return exact_loss(std::sqrt(evidence.errors(plan).at(0)) * (plan == lucky ? 0.4 : 1));
   }
   MeasuredLoss held_out_loss(const Selection& plan, const Monitor& monitor) override {
     tested.push_back(plan);
@@ -84,7 +84,7 @@ struct ScriptedTester : PlanTester {
   const Evidence& evidence;
   std::map<Selection, double> speedups;
   double noise = 0;
-  Selection failing, refused, larger;
+  Selection failing, refused, larger, lucky;
   std::vector<Selection> tested;
 };
 
@@ -234,6 +234,27 @@ class SearchTest : public QObject {
     QCOMPARE(race.tester.tested, (std::vector{race.evidence.untouched(), race.one, race.two}));
     QVERIFY(race.fate_of(race.two) == Fate::FailedHeldOut &&
             race.fate_of(race.all) == Fate::Untested);
+  }
+
+  void a_plan_that_was_lucky_on_the_search_samples_does_not_go_first() {
+    SmallRace race;
+    race.tester.failing = race.all;
+    race.tester.lucky = race.all;  // It then seems to lose 0.37%, and `two` 0.45%.
+    QCOMPARE(race.winner(), race.two);
+  }
+
+  void a_wide_range_is_tested_before_a_plan_that_has_none_and_loses_more() {
+    Evidence evidence = chain_of({{4, 2, 0.001}}, 0);
+    evidence.nodes[0].options[1].form = {Scheme::Int16};
+    evidence.nodes[0].options.push_back(timed_option({Scheme::Dynamic}, 1, 0.01));
+    ScriptedTester tester(evidence);
+    tester.failing = {2};
+    std::vector<Entrant> entrants;
+    for (const size_t option : {0, 2, 1}) {
+      const Selection plan{option};
+      entrants.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
+    }
+    QCOMPARE(entrants[run_race(entrants, evidence, {}, tester, {})].selection, Selection{1});
   }
 
   void a_plan_that_is_refused_or_larger_is_out_and_stops_no_other() {
