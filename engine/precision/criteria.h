@@ -62,16 +62,18 @@ enum class LossMetric {
   Top1,      ///< The share of top-1 answers that changed.
   Accuracy,  ///< The drop in accuracy on the samples' labels.
   Cosine,    ///< The mean of 1 less the cosine along the last axis.
-  Kl         ///< The mean KL divergence of the softmax along that axis from fp32's, in nats.
+  Kl,        ///< The mean KL divergence of the softmax along that axis from fp32's, in nats.
+  Custom     ///< The caller's own function: see CustomLoss.
 };
 
-inline constexpr EnumNames<LossMetric, 6> kLossMetricNames{"metric",
+inline constexpr EnumNames<LossMetric, 7> kLossMetricNames{"metric",
                                                            {{{LossMetric::Auto, "auto"},
                                                              {LossMetric::L2, "l2"},
                                                              {LossMetric::Top1, "top1"},
                                                              {LossMetric::Accuracy, "accuracy"},
                                                              {LossMetric::Cosine, "cosine"},
-                                                             {LossMetric::Kl, "kl"}}}};
+                                                             {LossMetric::Kl, "kl"},
+                                                             {LossMetric::Custom, "custom"}}}};
 
 /// Whether its squares nearly add up over nodes, so that theirs predict a plan's.
 constexpr bool is_relative_error(LossMetric metric) {

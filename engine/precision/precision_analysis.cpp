@@ -41,6 +41,9 @@ AnalysisOptions completed(AnalysisOptions options) {
   if (options.weight_bits != 0 && options.weight_bits != 7 && options.weight_bits != 8) {
     refuse("weights have 7 or 8 bits, not {}", options.weight_bits);
   }
+  if ((options.metric == LossMetric::Custom) != (options.custom_loss != nullptr)) {
+    refuse("the custom metric goes with a function of your own, which Python and C++ can give");
+  }
   if (options.runtime) options.dialect = options.runtime->identity().name;
   const Dialect& dialect = options.dialect.empty() ? dialects()[0] : dialect_of(options.dialect);
   options.dialect = dialect.runtime;
@@ -81,7 +84,8 @@ PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
   if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
   const auto meter_for = [&](std::span<const Sample> part) {
     return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,
-                                       options.target, monitor, search_meter_.get());
+                                       options.target, monitor, search_meter_.get(),
+                                       options.custom_loss);
   };
   search_meter_ = meter_for(search_samples());
   if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
@@ -121,6 +125,8 @@ void PrecisionAnalysis::list_outputs() {
     listed.judged_by = fmt::format("{}", fmt::join(ways, "; or "));
     if (listed.parts.size() > 1)
       listed.judged_by += fmt::format(", in the worst of its {} parts", listed.parts.size());
+    if (options_.custom_loss)
+      listed.judged_by = "the rise in the caller's " + options_.custom_loss->name;
   }
 }
 

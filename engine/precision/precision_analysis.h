@@ -23,6 +23,7 @@ struct AnalysisOptions {
   std::shared_ptr<Runtime> runtime{};
   /// Names that runtime in its absence, as bitops need none to measure in. Empty for Assay's own.
   std::string dialect{};
+  std::shared_ptr<const CustomLoss> custom_loss{};  ///< For LossMetric::Custom, and only for that.
 };
 
 /// A model with its calibration, and the Evidence on each node. Making it is the slow part of the

@@ -141,8 +141,9 @@ Shortlist::Shortlist(const Evidence& evidence, const PrecisionRules& rules, Plan
 MeasuredLoss Shortlist::loss_of(const Selection& plan, const Monitor& monitor) {
   MeasuredLoss loss = tester_.search_loss(plan, false, monitor);
   // One changed answer in a few says too little.
-  const bool is_over =
-      !counts_answers(evidence_.metric) && budget_.share_spent(loss) > kClearlyOver;
+  const bool is_over = !counts_answers(evidence_.metric) &&
+                       evidence_.metric != LossMetric::Custom &&
+                       budget_.share_spent(loss) > kClearlyOver;
   return is_over || budget_.share_at_risk(loss) < kClearlyWithin
              ? loss
              : tester_.search_loss(plan, true, monitor);

@@ -31,17 +31,34 @@ std::vector<size_t> worst_places(const std::vector<LossColumn>& columns) {
   return places;
 }
 
+// A caller's loss may move only in steps, so that seeing none does not prove that there will be
+// none. Whole errors are bounded as changed answers are.
+LossColumn custom_column(std::vector<LossTerm> terms, bool is_held_out) {
+  const bool is_counted = std::ranges::all_of(terms, [](const LossTerm& term) {
+    return term.error == std::floor(term.error) && std::abs(term.error) <= term.weight;
+  });
+  for (LossTerm& term : terms) {
+    if (term.error == 0) term.borderline_error = std::min(term.weight, 1.0);
+  }
+  return {.terms = std::move(terms),
+          .scale = is_counted ? LossScale::Answers : LossScale::Amounts,
+          .is_held_out = is_held_out};
+}
+
 }  // namespace
 
 LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
                      std::span<const Sample> samples, LossMetric metric, const Target& target,
-                     const Monitor& monitor, const LossMeter* like)
+                     const Monitor& monitor, const LossMeter* like,
+                     std::shared_ptr<const CustomLoss> custom)
     : compiler_(model.for_variant(cut(model.graph(), judged_values(model.graph(), metric)))),
       baseline_(compiler_, baseline, target),
       samples_(samples),
       target_(target),
       references_(samples.size()),
-      is_fitted_(like == nullptr) {
+      is_fitted_(like == nullptr),
+      custom_(std::move(custom)),
+      model_outputs_(model.graph().outputs) {
   const Graph& judged = compiler_.graph();
   baseline_.run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& outputs) {
     size_t bytes = 0;
@@ -76,7 +93,8 @@ void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monit
                            }
                          });
   }
-  if (!is_relative_error(metric) && std::ranges::none_of(judges_, &Judge::uses_metric)) {
+  if (!custom_ && !is_relative_error(metric) &&
+      std::ranges::none_of(judges_, &Judge::uses_metric)) {
     refuse("no output that the metric judges has {}: use the auto or l2 metric",
            counts_answers(metric)     ? "classes to choose from"
            : metric == LossMetric::Kl ? "logits or probabilities along its last axis"
@@ -90,6 +108,19 @@ std::vector<Tensor> LossMeter::reference_of(size_t sample) {
   for (size_t part = 0; part < parts.size(); ++part)
     parts[part] = store_.fetch(references_[sample][part])[0];
   return parts;
+}
+
+LossTerm LossMeter::custom_term(std::span<const Tensor> actual, std::span<const Tensor> reference,
+                                size_t sample) const {
+  const std::vector<ValueId>& parts = compiler_.graph().outputs;
+  std::vector<Tensor> got;
+  std::vector<Tensor> wanted;
+  for (const ValueId output : model_outputs_) {
+    const size_t part = std::ranges::find(parts, output) - parts.begin();
+    got.push_back(actual[part].cast(reference[part].dtype()));
+    wanted.push_back(reference[part]);
+  }
+  return custom_->term(got, wanted, samples_[sample]);
 }
 
 MeasuredLoss LossMeter::measure(const Plan& plan, const Monitor& monitor, size_t most_samples) {
@@ -113,6 +144,7 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
     measured.columns.push_back({.terms = terms, .scale = own.scale(), .is_held_out = !is_fitted_});
     measured.error_columns.push_back({terms, own.is_coarse() ? LossScale::Squares : own.scale()});
   }
+  std::vector<LossTerm> custom_terms(samples.size());
   parallel_for(std::ssize(samples), target_.threads, [&](int64_t place, int /*worker*/) {
     monitor.check();
     const size_t sample = samples[place];
@@ -127,8 +159,14 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
         measured.error_columns[part].terms[place] =
             judges_[part].is_coarse() ? difference_term(actual, reference[part]) : term;
       }
+      if (custom_) custom_terms[place] = custom_term(outputs, reference, sample);
     });
   });
+  if (custom_) {
+    if (samples.size() == samples_.size() && std::ranges::none_of(custom_terms, &LossTerm::weight))
+      refuse("{} gives a count of 0 for every sample, so no loss can be measured", custom_->name);
+    std::ranges::fill(measured.columns, custom_column(std::move(custom_terms), !is_fitted_));
+  }
   measured.worst_samples = worst_places(measured.error_columns);
   for (size_t& place : measured.worst_samples) place = samples[place];
   return measured;

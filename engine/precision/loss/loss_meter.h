@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "assay/precision/loss/custom_loss.h"
 #include "assay/precision/loss/judge.h"
 #include "assay/skeleton/sample_runner.h"
 
@@ -17,10 +18,11 @@ class LossMeter {
 
   /// Runs the baseline. Throws InputError if it gives NaN, or the metric does not fit the outputs.
   /// `samples` must outlive the meter. It judges as `like` does, if there is one, and otherwise
-  /// finds out how from these samples.
+  /// finds out how from these samples. With `custom`, that gives the loss, and the judges only rank
+  /// nodes, for which a loss that changes in steps is too coarse.
   LossMeter(const SkeletonCompiler& model, const Plan& baseline, std::span<const Sample> samples,
             LossMetric metric, const Target& target, const Monitor& monitor,
-            const LossMeter* like = nullptr);
+            const LossMeter* like = nullptr, std::shared_ptr<const CustomLoss> custom = {});
 
   /// The model, with the judged values as its outputs.
   const SkeletonCompiler& judged_model() const { return compiler_; }
@@ -37,6 +39,8 @@ class LossMeter {
  private:
   void choose_judges(const Graph& graph, LossMetric metric, const Monitor& monitor);
   std::vector<Tensor> reference_of(size_t sample);
+  LossTerm custom_term(std::span<const Tensor> actual, std::span<const Tensor> reference,
+                       size_t sample) const;
 
   SkeletonCompiler compiler_;
   // These two are kept so that their weights stay packed for the next plan.
@@ -50,6 +54,8 @@ class LossMeter {
   std::vector<std::vector<TensorStore::Ticket>> references_;
   std::vector<Judge> judges_;
   bool is_fitted_;
+  std::shared_ptr<const CustomLoss> custom_;
+  std::vector<ValueId> model_outputs_;  // Two of them may be one judged value.
 };
 
 }  // namespace assay

@@ -81,6 +81,8 @@ std::string metric_text(LossMetric metric) {
       return "relative L2 error";
     case LossMetric::Top1:
       return "top-1 answers changed";
+    case LossMetric::Custom:
+      return "loss by your own function";
     case LossMetric::Accuracy:
       return "drop in accuracy";
   }

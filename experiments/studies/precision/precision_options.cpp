@@ -31,7 +31,10 @@ void add_criteria_options(OptionList& list, PrecisionOptions& options) {
       .recorded();
   list.add("output-budget", options.output_budgets, "One output's own loss budget")
       .shown_as("NAME=LOSS");
+  Words metrics = names_in(kLossMetricNames);
+  std::erase(metrics, format_word(LossMetric::Custom));  // It takes a function, and so Python.
   list.add("metric", options.metric, "What the loss is; auto takes the error in what varies")
+      .one_of(metrics)
       .recorded();
   list.add("cost", options.cost, "What is minimised: measured time, or MACs × bits × bits")
       .recorded();

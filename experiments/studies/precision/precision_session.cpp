@@ -99,9 +99,9 @@ PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monito
   // A plan by bitops must not depend on any timing, and so not on a record of one.
   const Target target =
       cost_of(options) == CostMeasure::Time ? tuned_target_of(options.run) : target_of(options.run);
-  const AnalysisOptions measuring{options.metric,    cost_of(options),    target,
-                                  options.run.seed,  options.weight_bits, runtime,
-                                  parts.runtime.name};
+  const AnalysisOptions measuring{options.metric,     cost_of(options),    target,
+                                  options.run.seed,   options.weight_bits, runtime,
+                                  parts.runtime.name, options.custom_loss};
   with_threads(target.threads, [&] {
     parts.analysis = std::make_unique<PrecisionAnalysis>(parts.graph, std::move(samples), measuring,
                                                          monitor.part(0.03, 1));
@@ -114,7 +114,8 @@ bool PrecisionSession::serves(const PrecisionOptions& options) const {
   const auto analysed = [](const PrecisionOptions& of) {
     return std::tie(of.model, of.samples, of.shapes, of.metric, of.cost, of.weight_bits,
                     of.run.seed, of.run.threads, of.run.isa, of.images, of.measure_with,
-                    of.runtime.provider, of.runtime.worker, of.runtime.worker_timeout_s);
+                    of.runtime.provider, of.runtime.worker, of.runtime.worker_timeout_s,
+                    of.custom_loss);
   };
   return analysed(options) == analysed(parts_->options) &&
          runtime_of(options) == parts_->runtime.name;

@@ -9,6 +9,7 @@
 #include "assay/core/monitor.h"
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/checked_export.h"
+#include "assay/precision/loss/custom_loss.h"
 #include "assay/precision/recommendation.h"
 #include "assay/skeleton/image_feed.h"
 #include "assay/skeleton/samples.h"
@@ -35,7 +36,8 @@ struct PrecisionOptions {
   RuntimeOptions runtime{};
   /// A shell command that times an ONNX file, with {} for its path. It takes the runtime's place.
   std::string measure_with{};
-  std::filesystem::path export_path{};  ///< Empty for no export.
+  std::filesystem::path export_path{};              ///< Empty for no export.
+  std::shared_ptr<const CustomLoss> custom_loss{};  ///< For LossMetric::Custom. No flag gives it.
 };
 
 /// The one named, or else ONNX Runtime if any file is written, and Assay's own engine if none is.
