@@ -1,5 +1,7 @@
 #include "experiments/studies/report_file.h"
 
+#include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -18,9 +20,19 @@ constexpr int kBadInputStatus = 2;
 
 }  // namespace
 
-std::optional<std::filesystem::path> find_sibling_program(std::string_view name) {
+std::filesystem::path program_folder() {
+  // The file that this code was loaded from, which has no name if it is the program itself.
+  Dl_info unused;
+  link_map* own = nullptr;
+  dladdr1(&kBadInputStatus, &unused, reinterpret_cast<void**>(&own), RTLD_DL_LINKMAP);
+  const bool is_module = own != nullptr && *own->l_name != '\0';
   std::error_code ignored;
-  std::string folder = std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+  return std::filesystem::canonical(is_module ? own->l_name : "/proc/self/exe", ignored)
+      .parent_path();
+}
+
+std::optional<std::filesystem::path> find_sibling_program(std::string_view name) {
+  std::string folder = program_folder();
   const char* search_path = std::getenv("PATH");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
   std::istringstream others(search_path != nullptr ? search_path : "");
   do {

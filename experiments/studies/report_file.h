@@ -7,6 +7,9 @@
 
 namespace assay {
 
+/// Where the running program is, or in Python, Assay's module.
+std::filesystem::path program_folder();
+
 /// Finds "assay" or "assay-gui": beside the running program, or else on the PATH.
 std::optional<std::filesystem::path> find_sibling_program(std::string_view name);
 

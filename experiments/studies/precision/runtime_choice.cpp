@@ -6,6 +6,7 @@
 #include "assay/onnx/dialects/dialect.h"
 #include "assay/runtimes/engine_runtime.h"
 #include "assay/runtimes/worker_runtime.h"
+#include "experiments/studies/report_file.h"
 
 namespace assay {
 namespace {
@@ -14,11 +15,10 @@ namespace {
 constexpr const char* kWorkerScript = "share/assay/resources/workers/worker.py";
 constexpr const char* kBuiltPython = "runtimes/bin/python";
 
-// The running program is in bin/, or in libexec/assay/.
+// The running program is in the Python package, in bin/, or in libexec/assay/.
 std::filesystem::path find_prefix() {
-  const std::filesystem::path program = std::filesystem::read_symlink("/proc/self/exe");
-  for (const auto& prefix :
-       {program.parent_path().parent_path(), program.parent_path().parent_path().parent_path()}) {
+  const std::filesystem::path folder = program_folder();
+  for (const auto& prefix : {folder, folder.parent_path(), folder.parent_path().parent_path()}) {
     if (std::filesystem::exists(prefix / kWorkerScript)) return prefix;
   }
   throw RuntimeMissing(fmt::format("Assay's own {} is missing", kWorkerScript));
