@@ -1,0 +1,169 @@
+"""Runs a model in Assay's engine, behind the interface of ONNX Runtime's InferenceSession."""
+
+import copy
+import os
+import threading
+import warnings
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from assay import _native
+from assay._errors import Error, InputError
+from assay._model import FilePath, Model, ModelMetadata, NodeArg, Signature, bytes_of, encoded_path
+from assay._results import PlanResult, load
+from assay._samples import Array, as_array, is_array
+from assay._session_options import CPU_PROVIDER, RunOptions, SessionOptions
+
+Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
+
+# The engine holds float16 as float32, which loses nothing.
+HALF = np.dtype(np.float16)
+
+
+def fitted(value: Any, port: NodeArg) -> Array:
+    """As ONNX Runtime does, this converts a list, and refuses an array of another type."""
+    array = as_array(value) if is_array(value) else np.asarray(value, port.dtype)
+    if array.dtype != port.dtype:
+        raise InputError(f'"{port.name}" is {array.dtype}, but the model takes {port.dtype}')
+    return np.require(array, np.float32 if port.dtype == HALF else port.dtype, ["C", "A"])
+
+
+def warn_of_other_providers(providers: Providers | None) -> None:
+    for provider in providers or ():
+        name = provider if isinstance(provider, str) else provider[0]
+        if name != CPU_PROVIDER:
+            warnings.warn(f"Assay has no {name}, and runs on the CPU", stacklevel=3)
+
+
+class InferenceSession:
+    """A model that is ready to run in Assay's engine. Any number of threads may share it.
+
+    The first run on inputs of a new shape compiles the model for that shape.
+
+    Args:
+        path_or_bytes: An ONNX model, as a path, bytes or an onnx.ModelProto.
+        sess_options: Its `intra_op_num_threads` limits the threads of one run.
+        providers: Any but the CPU's gives a warning.
+        provider_options: Changes nothing.
+        plan: A result of assay.precision() for this model, or the path of a saved one.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: Model,
+        sess_options: SessionOptions | None = None,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        plan: PlanResult | FilePath | None = None,
+    ) -> None:
+        warn_of_other_providers(providers)
+        self._options = copy.copy(sess_options or SessionOptions())
+        if isinstance(path_or_bytes, str | os.PathLike):
+            self._source, self._is_path = os.path.abspath(encoded_path(path_or_bytes)), True
+        elif (content := bytes_of(path_or_bytes)) is not None:
+            self._source, self._is_path = content, False
+        else:
+            kind = type(path_or_bytes).__name__
+            raise TypeError(f"a model is a path, bytes or an onnx.ModelProto, not {kind}")
+        planned = load(plan) if isinstance(plan, str | os.PathLike) else plan
+        if planned is not None and not isinstance(planned, PlanResult):
+            raise InputError("a plan must be a result of assay.precision()")
+        self._plan = planned._outcome if planned else None
+        self._model = Signature(self._source, self._is_path)
+        outputs = self._model.outputs
+        self._places = {port.name: place for place, port in enumerate(outputs)}
+        self._has_halves = any(
+            port.dtype == HALF for port in [*self._model.takes.values(), *outputs]
+        )
+
+        # A default is folded into the weights, so each set of names needs an engine of its own.
+        self._engines: dict[frozenset[str], _native.Engine] = {}
+        self._opening = threading.Lock()
+        names = [port.name for port in (planned["inputs"] if planned else self._model.inputs)]
+        self._usual = self._open(frozenset(names))
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[Array]:
+        """Gives the outputs that are named, or with None, all of them. They are new arrays."""
+        if run_options is not None and run_options.terminate:
+            raise Error("the run was not started, since its options have terminate set")
+        outputs = None if self._has_halves else self._usual.run(input_feed)
+        if outputs is None:
+            outputs = self._run_converted(input_feed)
+        if not output_names:
+            return outputs
+        try:
+            return [outputs[self._places[name]] for name in output_names]
+        except KeyError as name:
+            raise InputError(f"the model has no output {name}, but {list(self._places)}") from None
+
+    def get_inputs(self) -> list[NodeArg]:
+        """The inputs that each run must give."""
+        return copy.deepcopy(self._model.inputs)
+
+    def get_outputs(self) -> list[NodeArg]:
+        """The outputs, with the shapes that the file declares."""
+        return copy.deepcopy(self._model.outputs)
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """The inputs that have a default, and that a run may give."""
+        return copy.deepcopy(self._model.defaults)
+
+    def get_modelmeta(self) -> ModelMetadata:
+        """What the file says of itself."""
+        return copy.deepcopy(self._model.metadata)
+
+    def get_providers(self) -> list[str]:
+        """Always the CPU's."""
+        return [CPU_PROVIDER]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        """The CPU's provider has none."""
+        return {CPU_PROVIDER: {}}
+
+    def set_providers(
+        self,
+        providers: Providers | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        """Any but the CPU's gives a warning."""
+        warn_of_other_providers(providers)
+
+    def get_session_options(self) -> SessionOptions:
+        """Those that it was made with."""
+        return copy.copy(self._options)
+
+    def _run_converted(self, feed: Mapping[str, Any]) -> list[Array]:
+        engine = self._engine_for(feed.keys())
+        outputs = engine.run({name: fitted(feed[name], self._model.takes[name]) for name in feed})
+        assert outputs is not None
+        return [
+            array.astype(HALF) if port.dtype == HALF else array
+            for array, port in zip(outputs, self._model.outputs, strict=True)
+        ]
+
+    def _engine_for(self, given: Collection[str]) -> _native.Engine:
+        names = frozenset(given)
+        if names in self._engines:
+            return self._engines[names]
+        if missing := [port.name for port in self._model.inputs if port.name not in names]:
+            raise InputError(f"the model takes {missing}, and the feed has only {list(given)}")
+        if unknown := [name for name in given if name not in self._model.takes]:
+            raise InputError(f"the model has no input {unknown}, but {list(self._model.takes)}")
+        with self._opening:
+            return self._engines.get(names) or self._open(names)
+
+    def _open(self, names: frozenset[str]) -> _native.Engine:
+        threads = self._options.intra_op_num_threads
+        engine = _native.Engine(self._source, self._is_path, set(names), self._plan, threads)
+        if self._engines and engine.hash != self._usual.hash:
+            raise Error(f"{os.fsdecode(self._source)} has changed since the session was made")
+        self._engines[names] = engine
+        return engine
