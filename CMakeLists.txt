@@ -6,6 +6,10 @@ project(assay VERSION 0.1.0 LANGUAGES C CXX
 option(ASSAY_PROGRAMS "Build the studies and the assay command" ${PROJECT_IS_TOP_LEVEL})
 option(ASSAY_GUI "Build the assay-gui window" ${PROJECT_IS_TOP_LEVEL})
 option(ASSAY_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+# Building the package imports its module, which a sanitised or foreign build does not allow.
+include(CMakeDependentOption)
+cmake_dependent_option(ASSAY_PYTHON_PACKAGE "Build the Python package" ${PROJECT_IS_TOP_LEVEL}
+  "ASSAY_PROGRAMS;NOT CMAKE_CROSSCOMPILING;NOT CMAKE_CXX_FLAGS MATCHES -fsanitize" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -16,10 +20,15 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
+# The Python module is a shared library with the engine in it. Nothing replaces a function of
+# Assay's at load time, so calls are inlined as freely as in a program.
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 
 find_program(ASSAY_CCACHE ccache)
 if(ASSAY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${ASSAY_CCACHE})
+  # With paths taken from the checkout, pip's build reuses the objects of build/, even in a clone.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${ASSAY_CCACHE})
 endif()
 
 include(GNUInstallDirs)
@@ -28,6 +37,9 @@ include(cmake/folders.cmake)
 add_subdirectory(engine)
 if(ASSAY_PROGRAMS OR ASSAY_GUI OR ASSAY_TESTS)
   add_subdirectory(experiments)
+endif()
+if(ASSAY_PYTHON_PACKAGE)
+  add_subdirectory(experiments/python)
 endif()
 if(ASSAY_GUI)
   add_subdirectory(gui)
@@ -39,4 +51,7 @@ endif()
 if(ASSAY_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  if(ASSAY_PYTHON_PACKAGE)
+    add_subdirectory(tests/python)
+  endif()
 endif()
