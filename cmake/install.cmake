@@ -5,8 +5,7 @@ set(examples_folder ${CMAKE_INSTALL_DATADIR}/assay)
 
 set_target_properties(assay_engine PROPERTIES EXPORT_NAME engine)
 install(TARGETS assay_engine EXPORT assay-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY engine/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/assay
-  FILES_MATCHING PATTERN "*.h" PATTERN operators EXCLUDE)
+install(DIRECTORY engine/include/assay TYPE INCLUDE)
 install(EXPORT assay-targets NAMESPACE assay:: DESTINATION ${package_folder})
 write_basic_package_version_file(assay-config-version.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/assay-config.cmake cmake/engine_dependencies.cmake

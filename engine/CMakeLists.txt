@@ -6,16 +6,17 @@ set_target_properties(assay_onnx_proto PROPERTIES IMPORTED_GLOBAL ON)
 add_library(assay_engine STATIC)
 add_library(assay::engine ALIAS assay_engine)
 assay_add_folders(assay_engine
-  core schemes tensor formats cache kernels tuning graph ops rewrites skeleton quantize
+  core tensor formats cache kernels tuning graph ops rewrites skeleton quantize
   onnx onnx/dialects runtimes
   precision precision/loss precision/evidence precision/search precision/check precision/explain)
 
 assay_add_folders(assay_engine ops/operators ops/operators/maths ops/operators/movement)
 
-# Headers are included as "assay/...", in the tree as when installed.
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include)
-file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/assay SYMBOLIC)
-target_include_directories(assay_engine PUBLIC $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include>)
+# The installed headers are included as "assay/...", and the private ones as "engine/...".
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*.h)
+target_sources(assay_engine PRIVATE ${public_headers})
+target_include_directories(assay_engine
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
 
 target_compile_features(assay_engine PUBLIC cxx_std_20)
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")

@@ -70,6 +70,7 @@ endif()
 # These run exports in the runtimes that they are for.
 add_executable(raise_opsets runtimes/raise_opsets.cpp)
 set_target_properties(raise_opsets PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(raise_opsets PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(raise_opsets PRIVATE assay::engine)
 file(GLOB suites CONFIGURE_DEPENDS runtimes/*_test.py)
 foreach(suite IN LISTS suites)

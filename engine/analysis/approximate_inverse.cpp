@@ -1,11 +1,10 @@
-#include "assay/analysis/approximate_inverse.h"
-
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "assay/core/parallel.h"
+#include "engine/analysis/symmetric_matrix.h"
 
 namespace assay {
 namespace {

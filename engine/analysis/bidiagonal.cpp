@@ -1,4 +1,4 @@
-#include "assay/analysis/bidiagonal.h"
+#include "engine/analysis/bidiagonal.h"
 
 #include <algorithm>
 #include <array>

@@ -4,6 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "assay/core/monitor.h"
+#include "assay/tensor/tensor.h"
+
 namespace assay {
 
 /// A view of an upper bidiagonal matrix. Its entries are not negative. They alternate between
@@ -33,5 +36,9 @@ class Bidiagonal {
  private:
   std::span<const double> entries_;
 };
+
+/// The singular values of a contiguous float64 matrix with no fewer rows than columns, largest
+/// first. Throws Cancelled if the monitor asks.
+std::vector<double> dense_singular_values(const Tensor& matrix, const Monitor& monitor);
 
 }  // namespace assay

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "assay/analysis/unit_scale.h"
 #include "assay/core/parallel.h"
+#include "engine/analysis/tall_matrix.h"
 
 namespace assay {
 namespace {

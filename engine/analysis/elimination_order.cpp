@@ -1,8 +1,8 @@
-#include "assay/analysis/elimination_order.h"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>
+
+#include "engine/analysis/symmetric_matrix.h"
 
 namespace assay {
 namespace {

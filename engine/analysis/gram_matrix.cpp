@@ -1,5 +1,3 @@
-#include "assay/analysis/gram_matrix.h"
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -7,6 +5,7 @@
 #include <utility>
 
 #include "assay/core/parallel.h"
+#include "engine/analysis/symmetric_matrix.h"
 
 namespace assay {
 namespace {

@@ -1,11 +1,9 @@
-#include "assay/analysis/inverse_factor.h"
+#include "engine/analysis/inverse_factor.h"
 
 #include <Eigen/SparseCholesky>
 #include <optional>
 
-#include "assay/analysis/approximate_inverse.h"
-#include "assay/analysis/elimination_order.h"
-#include "assay/analysis/gram_matrix.h"
+#include "engine/analysis/symmetric_matrix.h"
 
 namespace assay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "assay/analysis/tall_matrix.h"
 #include "assay/core/monitor.h"
+#include "engine/analysis/tall_matrix.h"
 
 namespace assay {
 

@@ -1,12 +1,11 @@
-#include "assay/analysis/lanczos.h"
+#include "engine/analysis/lanczos.h"
 
 #include <cmath>
 #include <limits>
 
-#include "assay/analysis/bidiagonal.h"
-#include "assay/analysis/inverse_factor.h"
-#include "assay/analysis/lanczos_process.h"
-#include "assay/analysis/rayleigh_descent.h"
+#include "engine/analysis/bidiagonal.h"
+#include "engine/analysis/inverse_factor.h"
+#include "engine/analysis/lanczos_process.h"
 
 namespace assay {
 namespace {

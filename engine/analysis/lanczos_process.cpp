@@ -1,4 +1,4 @@
-#include "assay/analysis/lanczos_process.h"
+#include "engine/analysis/lanczos_process.h"
 
 #include <algorithm>
 #include <cmath>

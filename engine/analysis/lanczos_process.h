@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "assay/analysis/bidiagonal.h"
-#include "assay/analysis/tall_matrix.h"
+#include "engine/analysis/bidiagonal.h"
+#include "engine/analysis/tall_matrix.h"
 
 namespace assay {
 

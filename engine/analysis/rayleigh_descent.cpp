@@ -1,8 +1,7 @@
-#include "assay/analysis/rayleigh_descent.h"
-
 #include <Eigen/SVD>
 
-#include "assay/analysis/lanczos_process.h"
+#include "engine/analysis/lanczos.h"
+#include "engine/analysis/lanczos_process.h"
 
 namespace assay {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "assay/analysis/dense_svd.h"
-#include "assay/analysis/lanczos.h"
-#include "assay/analysis/tall_matrix.h"
+#include "engine/analysis/bidiagonal.h"
+#include "engine/analysis/lanczos.h"
+#include "engine/analysis/tall_matrix.h"
 
 namespace assay {
 namespace {

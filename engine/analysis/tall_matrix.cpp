@@ -1,11 +1,10 @@
-#include "assay/analysis/tall_matrix.h"
+#include "engine/analysis/tall_matrix.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
-#include "assay/analysis/unit_scale.h"
 #include "assay/core/parallel.h"
 
 namespace assay {

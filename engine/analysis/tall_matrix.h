@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <span>
 
@@ -38,5 +40,11 @@ class TallMatrix : public LinearMap {
   /// Contiguous, in float64.
   virtual Tensor dense() const = 0;
 };
+
+/// A power of two that brings `magnitude` near 1, so that squares neither overflow nor vanish.
+inline double unit_scale(double magnitude) {
+  constexpr int kLargestExponent = 1000;  // The scale and its inverse must be normal doubles.
+  return std::ldexp(1.0, -std::clamp(std::ilogb(magnitude), -kLargestExponent, kLargestExponent));
+}
 
 }  // namespace assay

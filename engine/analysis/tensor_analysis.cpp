@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "assay/analysis/tensor_characteristics.h"
+
 namespace assay {
 namespace {
 
@@ -95,6 +97,31 @@ TensorCharacteristics characterize(const Tensor& tensor, const SpectrumEffort& e
 TensorCharacteristics characterize(const SparseMatrix& matrix, const SpectrumEffort& effort,
                                    const Monitor& monitor) {
   return analysis_without_distribution(matrix, effort, monitor).characteristics;
+}
+
+namespace {
+
+SpectrumEffort effort_of_passes(int passes) {
+  return {.max_svd_flops = 0, .max_passes = std::max(passes, 1), .max_factor_flops = 0};
+}
+
+}  // namespace
+
+TensorCharacteristics TensorCharacteristics::analyze(const Tensor& tensor, const Monitor& monitor) {
+  return characterize(tensor, {}, monitor);
+}
+
+TensorCharacteristics TensorCharacteristics::analyze(const SparseMatrix& matrix,
+                                                     const Monitor& monitor) {
+  return characterize(matrix, {}, monitor);
+}
+
+TensorCharacteristics TensorCharacteristics::estimate(const Tensor& tensor, int passes) {
+  return characterize(tensor, effort_of_passes(passes));
+}
+
+TensorCharacteristics TensorCharacteristics::estimate(const SparseMatrix& matrix, int passes) {
+  return characterize(matrix, effort_of_passes(passes));
 }
 
 }  // namespace assay

@@ -1,10 +1,10 @@
-#include "assay/cache/buckets.h"
+#include "engine/cache/buckets.h"
 
 #include <algorithm>
 #include <bit>
 
 #include "assay/core/error.h"
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 
 // Choosing edges is a shortest path over the sorted distinct lengths, where a step from j to i is
 // one bucket and costs length[i] * (requests_up_to[i] - requests_up_to[j]). These costs form a

@@ -3,11 +3,11 @@
 #include "assay/cache/arc_policy.h"
 #include "assay/cache/belady_policy.h"
 #include "assay/cache/fifo_policy.h"
-#include "assay/cache/find_by_name.h"
 #include "assay/cache/lfu_policy.h"
 #include "assay/cache/lru_policy.h"
 #include "assay/cache/sieve_policy.h"
 #include "assay/cache/unbounded_policy.h"
+#include "assay/core/enum_names.h"
 
 namespace assay {
 namespace {

@@ -1,11 +1,11 @@
-#include "assay/cache/trace_generators.h"
+#include "engine/cache/trace_generators.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
 
-#include "assay/cache/find_by_name.h"
+#include "assay/core/enum_names.h"
 
 // The standard fixes what mt19937_64 yields, but not its distributions, std::shuffle or std::pow,
 // so none of those is used here.

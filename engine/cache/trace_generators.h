@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/cache/trace_keys.h"
+#include "engine/cache/trace_keys.h"
 
 #include <xxhash.h>
 

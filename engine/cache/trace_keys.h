@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 
 namespace assay {
 

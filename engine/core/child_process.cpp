@@ -1,4 +1,4 @@
-#include "assay/core/child_process.h"
+#include "engine/core/child_process.h"
 
 #include <poll.h>
 #include <spawn.h>

@@ -8,8 +8,8 @@
 #include <algorithm>
 
 #include <utility>
-#include "assay/core/resource_limits.h"
-#include "assay/core/subnormals.h"
+#include "engine/core/resource_limits.h"
+#include "engine/core/subnormals.h"
 
 namespace assay {
 

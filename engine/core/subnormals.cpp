@@ -1,4 +1,4 @@
-#include "assay/core/subnormals.h"
+#include "engine/core/subnormals.h"
 
 namespace assay {
 namespace {

@@ -3,9 +3,9 @@
 #include <bit>
 #include <numeric>
 
-#include "assay/formats/half.h"
-#include "assay/formats/npy_header.h"
-#include "assay/formats/word_reader.h"
+#include "engine/formats/half.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

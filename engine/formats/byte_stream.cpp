@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "assay/core/error.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/formats/csv.h"
+#include "engine/formats/csv.h"
 
 #include <csv.h>
 
@@ -8,9 +8,9 @@
 #include <cmath>
 #include <new>
 
-#include "assay/formats/csv_number_style.h"
-#include "assay/formats/text_lines.h"
-#include "assay/formats/word_reader.h"
+#include "engine/formats/csv_number_style.h"
+#include "engine/formats/text_lines.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

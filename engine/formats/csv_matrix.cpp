@@ -1,12 +1,11 @@
-#include "assay/formats/csv_matrix.h"
-
 #include <algorithm>
 #include <array>
 #include <map>
 
-#include "assay/formats/csv_number_style.h"
-#include "assay/formats/table_words.h"
-#include "assay/formats/word_reader.h"
+#include "assay/formats/matrix_file.h"
+#include "engine/formats/csv_number_style.h"
+#include "engine/formats/table_words.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

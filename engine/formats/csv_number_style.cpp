@@ -1,8 +1,8 @@
-#include "assay/formats/csv_number_style.h"
+#include "engine/formats/csv_number_style.h"
 
 #include <algorithm>
 
-#include "assay/formats/word_reader.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

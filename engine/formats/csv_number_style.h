@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "assay/formats/csv.h"
+#include "engine/formats/csv.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 
 #include <unistd.h>
 #include <xxhash.h>
@@ -12,9 +12,9 @@
 
 #include <csignal>
 #include "assay/core/error.h"
-#include "assay/core/resource_limits.h"
 #include "assay/formats/byte_stream.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/resource_limits.h"
+#include "engine/formats/input_guard.h"
 
 namespace assay {
 namespace {

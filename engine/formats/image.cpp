@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 
 namespace assay {
 namespace {

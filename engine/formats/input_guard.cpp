@@ -1,4 +1,4 @@
-#include "assay/formats/input_guard.h"
+#include "engine/formats/input_guard.h"
 
 #include <sys/stat.h>
 

@@ -1,9 +1,8 @@
-#include "assay/formats/libsvm.h"
-
 #include <algorithm>
 #include <cmath>
 
-#include "assay/formats/word_reader.h"
+#include "assay/formats/matrix_file.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

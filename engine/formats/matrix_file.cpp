@@ -1,13 +1,9 @@
 #include "assay/formats/matrix_file.h"
 
-#include "assay/formats/csv_matrix.h"
-#include "assay/formats/file.h"
-#include "assay/formats/libsvm.h"
-#include "assay/formats/matrix_market.h"
-#include "assay/formats/npy.h"
 #include "assay/formats/npz.h"
-#include "assay/formats/sparse_npz.h"
-#include "assay/formats/table_words.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
+#include "engine/formats/table_words.h"
 
 namespace assay {
 namespace {

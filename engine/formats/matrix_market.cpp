@@ -1,9 +1,8 @@
-#include "assay/formats/matrix_market.h"
-
 #include <cmath>
 
-#include "assay/formats/table_words.h"
-#include "assay/formats/word_reader.h"
+#include "assay/formats/matrix_file.h"
+#include "engine/formats/table_words.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

@@ -5,10 +5,8 @@
 #include <deque>
 #include <memory>
 
-#include "assay/formats/file.h"
-#include "assay/formats/npy.h"
-#include "assay/formats/npy_header.h"
-#include "assay/formats/npz_text.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 
 namespace assay {
 namespace {

@@ -1,10 +1,8 @@
-#include "assay/formats/sparse_npz.h"
-
 #include <algorithm>
 
+#include "assay/formats/matrix_file.h"
 #include "assay/formats/npz.h"
-#include "assay/formats/npz_text.h"
-#include "assay/formats/word_reader.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

@@ -1,10 +1,10 @@
-#include "assay/formats/table_words.h"
+#include "engine/formats/table_words.h"
 
 #include <algorithm>
 
-#include "assay/formats/csv_number_style.h"
-#include "assay/formats/text_lines.h"
-#include "assay/formats/word_reader.h"
+#include "engine/formats/csv_number_style.h"
+#include "engine/formats/text_lines.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "assay/formats/csv.h"
+#include "engine/formats/csv.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/formats/text_lines.h"
+#include "engine/formats/text_lines.h"
 
 #include <algorithm>
 

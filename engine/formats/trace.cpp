@@ -1,4 +1,4 @@
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 
 #include <fmt/format.h>
 
@@ -8,12 +8,12 @@
 #include <set>
 #include <utility>
 
-#include "assay/formats/csv_number_style.h"
-#include "assay/formats/file.h"
-#include "assay/formats/table_words.h"
-#include "assay/formats/trace_columns.h"
-#include "assay/formats/trace_header.h"
-#include "assay/formats/word_reader.h"
+#include "engine/formats/csv_number_style.h"
+#include "engine/formats/file.h"
+#include "engine/formats/table_words.h"
+#include "engine/formats/trace_columns.h"
+#include "engine/formats/trace_header.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

@@ -1,11 +1,11 @@
-#include "assay/formats/trace_columns.h"
+#include "engine/formats/trace_columns.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "assay/formats/table_words.h"
-#include "assay/formats/word_reader.h"
+#include "engine/formats/table_words.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

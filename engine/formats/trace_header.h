@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "assay/formats/csv.h"
+#include "engine/formats/csv.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/formats/word_reader.h"
+#include "engine/formats/word_reader.h"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,8 @@
 #include <charconv>
 #include <cmath>
 
-#include "assay/formats/text_lines.h"
 #include "assay/tensor/sparse_matrix.h"
+#include "engine/formats/text_lines.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,9 @@
 #include "assay/graph/graph.h"
 
 #include <algorithm>
+#include <cstring>
+
+#include "assay/graph/plan.h"
 
 namespace assay {
 
@@ -77,6 +80,16 @@ std::vector<int> Graph::use_counts() const {
   }
   for (const ValueId value : outputs) ++counts[value];
   return counts;
+}
+
+bool QuantizedWeights::operator==(const QuantizedWeights& other) const {
+  if (scales != other.scales || bias != other.bias ||
+      integers.layout() != other.integers.layout()) {
+    return false;
+  }
+  return integers.raw() == other.integers.raw() ||
+         std::memcmp(integers.contiguous().raw(), other.integers.contiguous().raw(),
+                     integers.layout().bytes()) == 0;
 }
 
 }  // namespace assay

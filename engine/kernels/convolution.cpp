@@ -5,11 +5,11 @@
 #include <limits>
 
 #include "assay/core/error.h"
-#include "assay/core/subnormals.h"
-#include "assay/kernels/drivers/algorithm.h"
-#include "assay/kernels/drivers/levels.h"
-#include "assay/kernels/drivers/planes.h"
-#include "assay/kernels/drivers/transposed.h"
+#include "engine/core/subnormals.h"
+#include "engine/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/planes.h"
+#include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/transposed.h"
 
 namespace assay {
 namespace {
@@ -34,7 +34,7 @@ void check_integers(const ConvolutionGeometry& geometry, Scheme scheme,
            kInt16ZeroPoint);
   }
   if (forms_regions(scheme) &&
-      (quantization.zero_point < 0 || quantization.zero_point > kTopLevel)) {
+      (quantization.zero_point < 0 || quantization.zero_point > kQuantizedMax)) {
     refuse("the int8 zero point is {}, but it must be from 0 to 255", quantization.zero_point);
   }
 }
@@ -81,13 +81,13 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
       outputs_(geometry.output_pixels() * geometry.out_channels) {
   serial_.threads = 1;
   check_weights(geometry, weights);
-  if ((links_.reads_levels || links_.output) &&
-      (!forms_regions(options.scheme) || !supports_levels(geometry))) {
-    throw Error("this layer cannot read or write levels");
+  if ((links_.reads_quantized || links_.output) &&
+      (!forms_regions(options.scheme) || !supports_quantized_io(geometry))) {
+    throw Error("this layer cannot read or write quantised values");
   }
   if (!multipliers_.empty()) {
-    if (!forms_regions(options.scheme) || !supports_levels(geometry) || links_.reads_levels ||
-        std::ssize(multipliers_) != geometry.in_channels) {
+    if (!forms_regions(options.scheme) || !supports_quantized_io(geometry) ||
+        links_.reads_quantized || std::ssize(multipliers_) != geometry.in_channels) {
       throw Error("this layer cannot take these multipliers");
     }
     multipliers_.resize(multipliers_.size() + kMaxLanes);
@@ -117,7 +117,7 @@ bool Convolution::supports_residual(const ConvolutionGeometry& geometry) {
   return geometry.groups == 1 && !geometry.transposed;
 }
 
-bool Convolution::supports_levels(const ConvolutionGeometry& geometry) {
+bool Convolution::supports_quantized_io(const ConvolutionGeometry& geometry) {
   return !geometry.transposed && !geometry.is_3d() &&
          (!geometry.is_depthwise() || geometry.group_outputs() == 1);
 }
@@ -155,18 +155,18 @@ void Convolution::run(const void* input, void* output, std::byte* scratch,
                        find_quantization(static_cast<const float*>(input)),
                        multipliers_.empty() ? nullptr : multipliers_.data()};
   bool has_nan = false;
-  if (links_.reads_levels) {
-    data.input_levels = static_cast<const std::byte*>(input);
-    has_nan = data.input_levels[level_bytes(inputs_) - 1] != std::byte{0};
+  if (links_.reads_quantized) {
+    data.quantized_input = static_cast<const std::byte*>(input);
+    has_nan = data.quantized_input[quantized_bytes(inputs_) - 1] != std::byte{0};
   }
   std::atomic<bool> wrote_nan = has_nan;
   if (links_.output) {
-    data.output_levels = static_cast<std::byte*>(output);
+    data.quantized_output = static_cast<std::byte*>(output);
     data.wrote_nan = &wrote_nan;
   }
   driver_->run(data);
   if (links_.output) {
-    data.output_levels[level_bytes(outputs_) - 1] = static_cast<std::byte>(wrote_nan.load());
+    data.quantized_output[quantized_bytes(outputs_) - 1] = static_cast<std::byte>(wrote_nan.load());
   } else if (has_nan) {
     std::fill_n(data.output, outputs_, std::numeric_limits<float>::quiet_NaN());
   }

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "assay/kernels/drivers/algorithm.h"
-#include "assay/kernels/drivers/planes.h"
-#include "assay/kernels/drivers/transposed.h"
+#include "engine/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/planes.h"
+#include "engine/kernels/drivers/transposed.h"
 
 namespace assay {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/drivers/workers.h"
-#include "assay/tensor/transpose.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/workers.h"
+#include "engine/tensor/strided_copy.h"
 
 namespace assay {
 namespace {

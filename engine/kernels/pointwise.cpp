@@ -4,9 +4,8 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/error.h"
-#include "assay/kernels/drivers/pointwise_blocks.h"
-#include "assay/kernels/drivers/prefetcher.h"
-#include "assay/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/pointwise_blocks.h"
+#include "engine/kernels/drivers/vector_path.h"
 
 namespace assay {
 namespace {

@@ -1,8 +1,8 @@
 #include "assay/kernels/pooling.h"
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/kernels/drivers/bands.h"
-#include "assay/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/bands.h"
+#include "engine/kernels/drivers/vector_path.h"
 
 namespace assay {
 

@@ -1,8 +1,8 @@
 #include "assay/kernels/reduction.h"
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/drivers/workers.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/workers.h"
 
 namespace assay {
 namespace {

@@ -7,16 +7,14 @@
 #include <unordered_map>
 #include <utility>
 
-#include "assay/formats/file.h"
-#include "assay/onnx/dialects/dialect.h"
-#include "assay/onnx/given_defaults.h"
-#include "assay/onnx/graph_proto.h"
-#include "assay/onnx/model_editor.h"
-#include "assay/onnx/plan_nodes.h"
-#include "assay/onnx/raise_opset.h"
-#include "assay/onnx/tensor_proto.h"
-#include "assay/ops/registry.h"
-#include "assay/rewrites/node_writer.h"
+#include "engine/formats/file.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/onnx/file_edits.h"
+#include "engine/onnx/given_defaults.h"
+#include "engine/onnx/graph_proto.h"
+#include "engine/onnx/tensor_proto.h"
+#include "engine/ops/registry.h"
+#include "engine/rewrites/node_writer.h"
 
 namespace assay {
 namespace {

@@ -1,11 +1,11 @@
-#include "assay/onnx/external_data.h"
+#include "engine/onnx/external_data.h"
 
 #include <algorithm>
 #include <charconv>
 #include <fstream>
 
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 
 namespace assay {
 namespace {

@@ -1,9 +1,8 @@
-#include "assay/onnx/file_facts.h"
-
 #include <algorithm>
 
-#include "assay/ops/element_code.h"
-#include "assay/skeleton/summarize.h"
+#include "engine/onnx/file_edits.h"
+#include "engine/ops/element_code.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {

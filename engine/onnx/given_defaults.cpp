@@ -1,11 +1,11 @@
-#include "assay/onnx/given_defaults.h"
+#include "engine/onnx/given_defaults.h"
 
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
 
-#include "assay/onnx/graph_proto.h"
 #include "assay/onnx/import.h"
+#include "engine/onnx/graph_proto.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/onnx/graph_proto.h"
+#include "engine/onnx/graph_proto.h"
 
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
@@ -6,15 +6,58 @@
 
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
+#include "assay/graph/graph.h"
 #include "assay/onnx/import.h"
-#include "assay/onnx/node_order.h"
-#include "assay/onnx/tensor_proto.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/registry.h"
+#include "engine/onnx/tensor_proto.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/registry.h"
 
 namespace assay {
 namespace {
+
+// Puts every node after those that it reads from, and otherwise keeps the order. Throws an
+// InputError that names a node on a cycle.
+void sort_topologically(std::vector<Node>& nodes) {
+  std::unordered_map<ValueId, size_t> makers;
+  makers.reserve(nodes.size());
+  for (size_t position = 0; position < nodes.size(); ++position) {
+    for (const ValueId value : nodes[position].outputs) makers[value] = position;
+  }
+
+  // Depth first with a stack of our own, as a chain may be longer than the call stack is deep.
+  enum class State { Unseen, Open, Placed };
+  std::vector<State> states(nodes.size(), State::Unseen);
+  std::vector<std::pair<size_t, std::vector<ValueId>>> path;
+  const auto open = [&](size_t position) {
+    if (states[position] == State::Open) {
+      refuse("the graph has a cycle: {} depends on its own output", nodes[position].label());
+    }
+    if (states[position] == State::Placed) return;
+    states[position] = State::Open;
+    path.emplace_back(position, nodes[position].reads());
+  };
+
+  std::vector<Node> sorted;
+  sorted.reserve(nodes.size());
+  for (size_t root = 0; root < nodes.size(); ++root) {
+    open(root);
+    while (!path.empty()) {
+      auto& [position, unvisited] = path.back();
+      if (unvisited.empty()) {
+        states[position] = State::Placed;
+        sorted.push_back(std::move(nodes[position]));
+        path.pop_back();
+        continue;
+      }
+      const auto maker = makers.find(unvisited.back());
+      unvisited.pop_back();
+      if (maker != makers.end()) open(maker->second);
+    }
+  }
+  nodes = std::move(sorted);
+}
 
 struct AttributeText {
   static constexpr size_t kMostItems = 16;

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "assay/formats/file.h"
 #include "assay/graph/graph.h"
-#include "assay/onnx/external_data.h"
+#include "engine/formats/file.h"
+#include "engine/onnx/external_data.h"
 
 namespace onnx {
 class GraphProto;

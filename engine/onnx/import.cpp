@@ -6,10 +6,10 @@
 #include <set>
 #include <utility>
 
-#include "assay/formats/file.h"
 #include "assay/graph/graph_summary.h"
-#include "assay/onnx/graph_proto.h"
-#include "assay/quantize/weight_sources.h"
+#include "engine/formats/file.h"
+#include "engine/onnx/graph_proto.h"
+#include "engine/quantize/weight_sources.h"
 
 namespace assay {
 namespace {

@@ -1,9 +1,9 @@
-#include "assay/onnx/layer_writer.h"
+#include "engine/onnx/layer_writer.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/ops/element_code.h"
+#include "engine/ops/element_code.h"
 
 namespace assay {
 namespace {
@@ -15,7 +15,7 @@ constexpr int kPerAxisOpset = 13;
 LinearLayer planned_layer(const Graph& planned, const Node& node) {
   std::optional<LinearLayer> layer = LinearLayer::of(planned, node);
   const std::optional<QuantizedWeights>& weights = node.plan.weights;
-  if (!layer || !weights || weights->levels.shape() != layer->filters.shape()) {
+  if (!layer || !weights || weights->integers.shape() != layer->filters.shape()) {
     refuse("the plan holds no weights that fit it: run the analysis again to export it");
   }
   if (node.plan.has_row_scales &&
@@ -38,11 +38,11 @@ LayerWriter::LayerWriter(NodeWriter& writer, ValueWriter& values, const Graph& p
       weights_(divided_by_factors(*plan().weights, plan().output_factors)) {}
 
 bool LayerWriter::weights_fit(int bits) const {
-  if (weights_.levels.dtype() != DType::Int8) return false;
-  const Tensor packed = weights_.levels.contiguous();
+  if (weights_.integers.dtype() != DType::Int8) return false;
+  const Tensor packed = weights_.integers.contiguous();
   int largest = 0;
   for (const int8_t weight : packed.values<int8_t>()) largest = std::max(largest, std::abs(weight));
-  return largest <= max_weight_level(bits);
+  return largest <= max_quantized_weight(bits);
 }
 
 int LayerWriter::trailing_axes() const {
@@ -106,22 +106,22 @@ ValueId LayerWriter::under_tap(ValueId image, int64_t tap) {
 
 // With their zero point.
 std::pair<ValueId, Tensor> LayerWriter::stored_weights(const Tensor& arranged, bool is_signed) {
-  const Tensor levels = arranged.contiguous();
-  if (levels.dtype() != DType::Int8 || is_signed) {
-    return {writer_.constant("weights", levels), Tensor::zeros(levels.dtype(), {})};
+  const Tensor integers = arranged.contiguous();
+  if (integers.dtype() != DType::Int8 || is_signed) {
+    return {writer_.constant("weights", integers), Tensor::zeros(integers.dtype(), {})};
   }
-  Tensor shifted(DType::UInt8, levels.shape());
-  std::ranges::transform(levels.values<int8_t>(), shifted.data<uint8_t>(),
-                         [](int8_t level) { return level + kUnsignedZero; });
+  Tensor shifted(DType::UInt8, integers.shape());
+  std::ranges::transform(integers.values<int8_t>(), shifted.data<uint8_t>(),
+                         [](int8_t integer) { return integer + kUnsignedZero; });
   return {writer_.constant("weights", shifted), Tensor::from_scalar(uint8_t{kUnsignedZero})};
 }
 
 ValueId LayerWriter::dequantized_weights(const Tensor& arranged, int64_t axis, bool is_signed) {
   values_.need_opset(kPerAxisOpset);
-  const auto [levels, zero] = stored_weights(arranged, is_signed);
+  const auto [integers, zero] = stored_weights(arranged, is_signed);
   return writer_.add(
       "DequantizeLinear",
-      {levels, writer_.constant("weight_scales", Tensor::from_values(weights_.scales)),
+      {integers, writer_.constant("weight_scales", Tensor::from_values(weights_.scales)),
        writer_.constant("weight_zero_points", zero.broadcast_to({layer_.outputs()}))},
       {{{"axis", axis}}});
 }
@@ -131,27 +131,27 @@ ValueId LayerWriter::transposed_weights(bool is_signed) {
   const Shape parts{groups, layer_.outputs() / groups, layer_.inputs() / groups, layer_.taps};
   if (groups == 1) {
     return dequantized_weights(
-        weights_.levels.reshape(parts).transpose({0, 2, 1, 3}).reshape(stored_shape_), 1,
+        weights_.integers.reshape(parts).transpose({0, 2, 1, 3}).reshape(stored_shape_), 1,
         is_signed);
   }
   // With groups, no one axis of the stored form counts the output channels.
   const auto reshaped = [&](ValueId x, const Shape& shape) {
     return writer_.add("Reshape", {x, writer_.constant("shape", Tensor::from_values(shape))});
   };
-  const ValueId filters = reshaped(dequantized_weights(weights_.levels, 0, is_signed), parts);
+  const ValueId filters = reshaped(dequantized_weights(weights_.integers, 0, is_signed), parts);
   return reshaped(writer_.add("Transpose", {filters}, {{{"perm", Ints{0, 2, 1, 3}}}}),
                   stored_shape_);
 }
 
 ValueId LayerWriter::integer_bias() {
-  Tensor levels(DType::Float64, {layer_.outputs()});
+  Tensor integers(DType::Float64, {layer_.outputs()});
   std::vector<float> steps = weights_.scales;
   for (size_t channel = 0; channel < steps.size(); ++channel) {
     steps[channel] *= plan().input.scale;
-    levels.values<double>()[channel] = std::rint(double{weights_.bias[channel]} / steps[channel]);
+    integers.values<double>()[channel] = std::rint(double{weights_.bias[channel]} / steps[channel]);
   }
   return writer_.add("DequantizeLinear",
-                     {writer_.constant("bias", levels.cast(DType::Int32)),
+                     {writer_.constant("bias", integers.cast(DType::Int32)),
                       writer_.constant("bias_scales", Tensor::from_values(steps))},
                      {{{"axis", int64_t{0}}}});
 }
@@ -166,17 +166,17 @@ ValueId LayerWriter::between_dequantizers(const Dequantizers& style) {
   if (is_convolution()) {
     const ValueId filters =
         node_.op == "Conv"
-            ? dequantized_weights(weights_.levels.reshape(stored_shape_), 0, style.signed_weights)
+            ? dequantized_weights(weights_.integers.reshape(stored_shape_), 0, style.signed_weights)
             : transposed_weights(style.signed_weights);
     return writer_.add_main(node_.op, {x, filters, bias}, node_.attributes);
   }
   // Only products of two matrices round their results.
   if (node_.op == "Gemm" || plan().output) {
-    const ValueId rows = dequantized_weights(weights_.levels, 0, style.signed_weights);
+    const ValueId rows = dequantized_weights(weights_.integers, 0, style.signed_weights);
     return writer_.add_main("Gemm", {x, rows, bias}, {{{"transB", int64_t{1}}}});
   }
   const ValueId columns =
-      dequantized_weights(weights_.levels.transpose({1, 0}), 1, style.signed_weights);
+      dequantized_weights(weights_.integers.transpose({1, 0}), 1, style.signed_weights);
   const ValueId product = writer_.add_main("MatMul", {x, columns});
   return bias == kNoValue ? product : writer_.add("Add", {product, bias});
 }
@@ -220,7 +220,7 @@ ValueId LayerWriter::products_with_row_scales(bool signed_weights) {
   for (int64_t tap = 0; tap < layer_.taps; ++tap) {
     const QuantizedValue quantized =
         values_.quantized_results(writer_, under_tap(rows, tap), {kNoValue, plan().scheme});
-    const Tensor filters = weights_.levels.slice(1, tap, layer_.inputs(), layer_.taps);
+    const Tensor filters = weights_.integers.slice(1, tap, layer_.inputs(), layer_.taps);
     ValueId y = scaled_products(quantized, filters.reshape(pointwise), signed_weights, {});
     y = writer_.add("Mul", {y, under_tap(scales, tap)});
     sums = tap == 0 ? y : writer_.add("Add", {sums, y});
@@ -233,10 +233,10 @@ ValueId LayerWriter::integer_operator(bool signed_weights) {
   if (plan().has_row_scales) {
     y = products_with_row_scales(signed_weights);
   } else if (is_convolution()) {
-    y = scaled_products(quantized_input(), weights_.levels.reshape(stored_shape_), signed_weights,
+    y = scaled_products(quantized_input(), weights_.integers.reshape(stored_shape_), signed_weights,
                         node_.attributes);
   } else {
-    y = scaled_products(quantized_input(), weights_.levels, signed_weights, {});
+    y = scaled_products(quantized_input(), weights_.integers, signed_weights, {});
   }
   if (!has_bias()) return y;
   return writer_.add("Add",

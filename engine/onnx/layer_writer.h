@@ -2,9 +2,9 @@
 
 #include <functional>
 
-#include "assay/onnx/value_writer.h"
-#include "assay/ops/linear_layer.h"
-#include "assay/quantize/forms.h"
+#include "engine/onnx/value_writer.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/quantize/forms.h"
 
 namespace assay {
 

@@ -1,14 +1,13 @@
-#include "assay/onnx/model_editor.h"
-
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
-#include "assay/formats/file.h"
-#include "assay/onnx/graph_proto.h"
-#include "assay/onnx/tensor_proto.h"
+#include "engine/formats/file.h"
+#include "engine/onnx/file_edits.h"
+#include "engine/onnx/graph_proto.h"
+#include "engine/onnx/tensor_proto.h"
 
 namespace assay {
 namespace {

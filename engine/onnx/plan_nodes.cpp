@@ -1,14 +1,12 @@
-#include "assay/onnx/plan_nodes.h"
-
 #include <algorithm>
 #include <set>
 
-#include "assay/onnx/dialects/dialect.h"
-#include "assay/onnx/layer_writer.h"
-#include "assay/ops/activation_of.h"
-#include "assay/quantize/regions.h"
-#include "assay/rewrites/each_body.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/onnx/file_edits.h"
+#include "engine/onnx/layer_writer.h"
+#include "engine/ops/activation_of.h"
+#include "engine/quantize/regions.h"
 
 namespace assay {
 namespace {
@@ -78,7 +76,8 @@ bool is_within(const QuantizedValue& form, const Activation& clip, float slack) 
     return false;
   const auto [scale, zero_point] = form.quantization;
   const auto zero = static_cast<float>(zero_point);
-  return (slack - zero) * scale >= clip.alpha && (kTopLevel - slack - zero) * scale <= clip.beta;
+  return (slack - zero) * scale >= clip.alpha &&
+         (kQuantizedMax - slack - zero) * scale <= clip.beta;
 }
 
 class PlanWriter {

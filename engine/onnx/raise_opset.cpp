@@ -1,11 +1,10 @@
-#include "assay/onnx/raise_opset.h"
-
 #include <algorithm>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/resized_axis.h"
-#include "assay/rewrites/node_writer.h"
+#include "engine/onnx/file_edits.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/resized_axis.h"
+#include "engine/rewrites/node_writer.h"
 
 namespace assay {
 namespace {

@@ -1,8 +1,7 @@
-#include "assay/onnx/stored_weights.h"
-
 #include <set>
 
-#include "assay/ops/operator.h"
+#include "assay/onnx/import.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

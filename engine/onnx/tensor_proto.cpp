@@ -1,12 +1,12 @@
-#include "assay/onnx/tensor_proto.h"
+#include "engine/onnx/tensor_proto.h"
 
 #include <onnx/onnx_pb.h>
 
 #include <cstring>
 #include <sstream>
 
-#include "assay/formats/half.h"
-#include "assay/ops/element_code.h"
+#include "engine/formats/half.h"
+#include "engine/ops/element_code.h"
 
 namespace assay {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "assay/graph/attributes.h"
-#include "assay/onnx/external_data.h"
 #include "assay/tensor/tensor.h"
+#include "engine/onnx/external_data.h"
 
 namespace onnx {
 class AttributeProto;

@@ -1,7 +1,7 @@
-#include "assay/onnx/value_writer.h"
+#include "engine/onnx/value_writer.h"
 
-#include "assay/ops/element_code.h"
-#include "assay/ops/linear_layer.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/linear_layer.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "assay/rewrites/node_writer.h"
+#include "engine/rewrites/node_writer.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/ops/activation_of.h"
+#include "engine/ops/activation_of.h"
 
 #include <limits>
 

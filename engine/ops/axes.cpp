@@ -1,4 +1,4 @@
-#include "assay/ops/axes.h"
+#include "engine/ops/axes.h"
 
 #include <algorithm>
 #include <numeric>

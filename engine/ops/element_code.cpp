@@ -1,4 +1,4 @@
-#include "assay/ops/element_code.h"
+#include "engine/ops/element_code.h"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
-#include "assay/ops/element_rows.h"
+#include "engine/ops/element_rows.h"
 
 #include <algorithm>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/kernels/drivers/workers.h"
-#include "assay/tensor/loop_nest.h"
+#include "engine/kernels/drivers/workers.h"
+#include "engine/tensor/loop_nest.h"
 
 namespace assay {
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <functional>
 
-#include "assay/ops/lowering.h"
+#include "engine/ops/lowering.h"
 
 namespace assay {
 

@@ -1,10 +1,10 @@
-#include "assay/ops/gather_along.h"
+#include "engine/ops/gather_along.h"
 
 #include <cstring>
 
-#include "assay/kernels/drivers/workers.h"
-#include "assay/ops/axes.h"
-#include "assay/tensor/loop_nest.h"
+#include "engine/kernels/drivers/workers.h"
+#include "engine/ops/axes.h"
+#include "engine/tensor/loop_nest.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/ops/lowering.h"
+#include "engine/ops/lowering.h"
 
 namespace assay {
 

@@ -1,8 +1,8 @@
-#include "assay/ops/linear_layer.h"
+#include "engine/ops/linear_layer.h"
 
 #include <cmath>
 
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/ops/lowering.h"
+#include "engine/ops/lowering.h"
 
 #include <algorithm>
 

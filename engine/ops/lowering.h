@@ -6,13 +6,13 @@
 
 #include "assay/graph/graph.h"
 #include "assay/kernels/weight_store.h"
-#include "assay/ops/program.h"
+#include "engine/ops/program.h"
 
 namespace assay {
 
 /// How many elements compiling may make out of nothing, such as by broadcasting a constant. It
 /// keeps a tiny file from taking minutes or gigabytes to inspect.
-inline constexpr int64_t kMaxConjuredElements = int64_t{1} << 24;
+inline constexpr int64_t kMaxMaterializedElements = int64_t{1} << 24;
 
 /// Thrown when a node cannot be lowered until a run has computed `operand`. A skeleton ends a stage
 /// there, and lowers the node again with the value as a constant.
@@ -104,7 +104,7 @@ class Lowering {
   Program& program_;
   std::shared_ptr<WeightStore> weights_;
   std::optional<Survey>* survey_;
-  int64_t most_folded_elements_ = kMaxConjuredElements;
+  int64_t most_folded_elements_ = kMaxMaterializedElements;
   bool folding_ = true;
 };
 

@@ -1,4 +1,4 @@
-#include "assay/ops/operator.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "assay/ops/lowering.h"
+#include "engine/ops/lowering.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
-#include "assay/ops/program.h"
+#include "engine/ops/program.h"
 
 #include "assay/kernels/pointwise.h"
-#include "assay/tensor/strided_copy.h"
+#include "engine/tensor/strided_copy.h"
 
 namespace assay {
 

@@ -1,8 +1,8 @@
-#include "assay/ops/program_builder.h"
+#include "engine/ops/program_builder.h"
 
 #include <algorithm>
 
-#include "assay/ops/registry.h"
+#include "engine/ops/registry.h"
 
 namespace assay {
 namespace {

@@ -4,12 +4,26 @@
 #include <optional>
 #include <span>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "assay/ops/constant_tally.h"
-#include "assay/ops/operator.h"
+#include "assay/tensor/tensor.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
+
+/// Measures the memory of constants, several of which may be the same tensor.
+class ConstantTally {
+ public:
+  /// The bytes of its distinct elements, or 0 if they have been counted before.
+  int64_t add(const Tensor& constant) {
+    if (!counted_.insert(constant.raw()).second) return 0;
+    return constant.layout().distinct_size() * element_bytes(constant.dtype());
+  }
+
+ private:
+  std::unordered_set<const std::byte*> counted_;
+};
 
 /// Lowers a graph's nodes, in order, into a Program. The graph must outlive it.
 class ProgramBuilder {

@@ -1,9 +1,9 @@
-#include "assay/ops/recurrent_cells.h"
+#include "engine/ops/recurrent_cells.h"
 
 #include <algorithm>
 #include <sstream>
 
-#include "assay/ops/registry.h"
+#include "engine/ops/registry.h"
 
 namespace assay {
 namespace {

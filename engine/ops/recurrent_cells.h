@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "assay/ops/operator.h"
-#include "assay/ops/term.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 
@@ -20,7 +20,7 @@ struct GateFunction {
 std::vector<GateFunction> gate_functions(const Attributes& attributes,
                                          const std::vector<std::string>& defaults, int directions);
 
-/// What one turn of one direction works with. Matrices have a row for each of the batch.
+/// What one iteration of one direction works with. Matrices have a row for each of the batch.
 struct CellInputs {
   Term projected;            ///< X Wᵀ + the bias of W, with the gates side by side.
   std::vector<Term> states;  ///< The hidden state, then an LSTM's cell state.

@@ -1,4 +1,4 @@
-#include "assay/ops/registry.h"
+#include "engine/ops/registry.h"
 
 #include <fmt/format.h>
 
@@ -35,7 +35,7 @@ std::vector<OperatorFamily> operator_families() {
   ASSAY_REGISTER(ordering_operators, "reductions", "");
   ASSAY_REGISTER(cast_operators, "types", "");
   ASSAY_REGISTER(quantization_operators, "types",
-                 "Scales are float32, and levels have 8 or 16 bits.");
+                 "Scales are float32, and quantised values have 8 or 16 bits.");
   ASSAY_REGISTER(reshape_operators, "shapes",
                  "Dropout drops nothing, so training with a ratio above 0 is refused.");
   ASSAY_REGISTER(block_operators, "shapes", "");

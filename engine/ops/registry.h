@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "assay/ops/operator.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/ops/resized_axis.h"
+#include "engine/ops/resized_axis.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "assay/ops/scalar_arithmetic.h"
+#include "engine/ops/scalar_arithmetic.h"
 
 #include <numbers>
 

@@ -1,7 +1,7 @@
-#include "assay/ops/sliding_window.h"
+#include "engine/ops/sliding_window.h"
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/ops/axes.h"
+#include "engine/ops/axes.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "assay/kernels/window.h"
-#include "assay/ops/operator.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 

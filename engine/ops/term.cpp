@@ -1,10 +1,10 @@
-#include "assay/ops/term.h"
+#include "engine/ops/term.h"
 
 #include <cstring>
 #include <numeric>
 
-#include "assay/ops/element_rows.h"
-#include "assay/ops/scalar_arithmetic.h"
+#include "engine/ops/element_rows.h"
+#include "engine/ops/scalar_arithmetic.h"
 
 namespace assay {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "assay/ops/lowering.h"
+#include "engine/ops/lowering.h"
 
 namespace assay {
 

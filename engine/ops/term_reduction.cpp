@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/scalar_arithmetic.h"
-#include "assay/ops/term.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/scalar_arithmetic.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

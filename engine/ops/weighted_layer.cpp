@@ -1,11 +1,11 @@
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/weighted_layer.h"
 
 #include <utility>
 
-#include "assay/ops/linear_layer.h"
-#include "assay/ops/sliding_window.h"
-#include "assay/ops/term.h"
-#include "assay/tuning/cost_model.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/ops/sliding_window.h"
+#include "engine/ops/term.h"
+#include "engine/tuning/cost_model.h"
 
 namespace assay {
 namespace {
@@ -29,7 +29,7 @@ Operand equalized_input(Lowering& lowering, const WeightedLayer& layer,
            layer.geometry.in_channels);
   }
   const Tensor inverses = inverse_factors(factors);
-  if (forms_regions(options.scheme) && Convolution::supports_levels(layer.geometry)) {
+  if (forms_regions(options.scheme) && Convolution::supports_quantized_io(layer.geometry)) {
     options.input_multipliers = inverses.to_vector<float>();
     return input;
   }
@@ -45,16 +45,17 @@ ConvolutionOptions planned_options(const NodePlan& plan, WeightedLayer& layer) {
   ConvolutionOptions options{plan.scheme, {}, plan.input, std::move(layer.bias), layer.activation};
   if (plan.output) options.rounding = {*plan.output, plan.output_factors};
   if (!plan.weights) return options;
-  if (plan.weights->levels.size() != layer.weights.size()) {
-    refuse("the plan has {} weights for its {}", plan.weights->levels.size(), layer.weights.size());
+  if (plan.weights->integers.size() != layer.weights.size()) {
+    refuse("the plan has {} weights for its {}", plan.weights->integers.size(),
+           layer.weights.size());
   }
-  layer.weights = plan.weights->levels.reshape(layer.geometry.weights_shape());
+  layer.weights = plan.weights->integers.reshape(layer.geometry.weights_shape());
   options.weight_scales = plan.weights->scales;
   options.bias = plan.weights->bias;
   return options;
 }
 
-// Whether writing levels already does what rounding the results would.
+// Whether writing quantised values already does what rounding the results would.
 bool is_rounded_by_links(const ConvolutionOptions& options, bool has_residual) {
   return options.rounding && options.links.output == options.rounding->quantization &&
          options.rounding->factors.empty() && !has_residual && only_clips(options.activation);
@@ -68,7 +69,7 @@ void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedL
       [geometry, weights = layer.weights, is_convolution = node.op.starts_with("Conv"),
        has_residual = layer.residual != nullptr, options = std::move(options),
        plan = NodePlan{node.plan.scheme, node.plan.algorithm},
-       store = lowering.weights()](const Target& target, const LevelLinks& links = {}) {
+       store = lowering.weights()](const Target& target, const QuantizedLinks& links = {}) {
         ConvolutionOptions chosen = options;
         if (is_convolution) chosen.method = choose_method(geometry, plan, target);
         chosen.links = links;
@@ -81,7 +82,7 @@ void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedL
                       kernel.scratch_bytes(), kernel.weight_bytes()};
       };
   std::optional<Int8Step> int8;
-  if (forms_regions(node.plan.scheme) && Convolution::supports_levels(geometry)) {
+  if (forms_regions(node.plan.scheme) && Convolution::supports_quantized_io(geometry)) {
     int8 = Int8Step{std::nullopt, make_kernel};
     if (node.plan.input_factors.empty()) int8->input = node.plan.input;
   }

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "assay/kernels/convolution.h"
-#include "assay/ops/lowering.h"
+#include "engine/ops/lowering.h"
 
 namespace assay {
 

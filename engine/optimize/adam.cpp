@@ -1,7 +1,7 @@
 // Adam, with the running maximum of AMSGrad, without which its steps do not shrink near the
 // optimum. The L1 term's proximal map is taken in Adam's own diagonal metric.
 
-#include "assay/optimize/epochs.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "assay/optimize/prior.h"
+#include "assay/optimize/score_model.h"
 
 namespace assay {
 namespace {

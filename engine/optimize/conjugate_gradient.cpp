@@ -2,7 +2,7 @@
 // is Jacobi's preconditioner. Elsewhere it is Polak-Ribière+ with a strong Wolfe search, which is
 // orthant-wise under an L1 term.
 
-#include "assay/optimize/line_search.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

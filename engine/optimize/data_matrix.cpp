@@ -1,6 +1,6 @@
 #include "assay/optimize/data_matrix.h"
 
-#include "assay/optimize/vectors.h"
+#include "engine/optimize/vectors.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/optimize/data_objective.h"
+#include "engine/optimize/data_objective.h"
 
 #include <algorithm>
 

@@ -1,11 +1,39 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
 
-#include "assay/optimize/objective.h"
+#include "assay/core/monitor.h"
 #include "assay/optimize/problem.h"
+#include "assay/optimize/run_summary.h"
+#include "engine/optimize/vectors.h"
 
 namespace assay::optimize {
+
+/// What one evaluation tells about the problem itself, rather than its smoothed form.
+struct Evaluation {
+  double smooth_value = 0;            ///< Of the function whose gradient was given. No L1 term.
+  double exact_value = 0;             ///< With no smoothing, and no L1 term.
+  std::optional<double> lower_bound;  ///< On the optimum, from the dual, if that is the test.
+  /// The part of the duality gap that the smoothing causes, once that outweighs what further
+  /// descent can gain. Until then, 0.
+  double smoothing_gap = 0;
+};
+
+/// A smooth function and an L1 term, in the caller's own variables.
+class Objective {
+ public:
+  virtual ~Objective() = default;
+
+  virtual Vector start() const = 0;
+  /// A step of `scales()[j]` in each variable j should change the gradient about equally.
+  virtual const Vector& scales() const = 0;
+  virtual double l1_weight() const = 0;
+  virtual Evaluation evaluate(const Vector& weights, Vector& gradient) = 0;
+  /// Smooths less from now on.
+  virtual void sharpen() {}
+};
 
 /// A Problem's objective. The hinge's corner is rounded off, less so after each sharpen().
 class DataObjective final : public Objective {
@@ -49,5 +77,12 @@ class DataObjective final : public Objective {
   Vector scales_;
   Vector slopes_;
 };
+
+/// Takes `weights` at which the gradient of a least-squares or logistic problem is small to the
+/// minimum itself. On ill-conditioned data that can be far away: a gradient of 10⁻⁶ says nothing
+/// about the directions whose singular values are under 10⁻³ of the largest. The objective never
+/// rises. Throws Cancelled.
+Refinement refine_weights(const Problem& problem, std::vector<double>& weights,
+                          const Monitor& monitor);
 
 }  // namespace assay::optimize

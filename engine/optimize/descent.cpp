@@ -1,4 +1,4 @@
-#include "assay/optimize/descent.h"
+#include "engine/optimize/descent.h"
 
 #include <numeric>
 #include <utility>
@@ -23,11 +23,11 @@ void shuffle_rows(std::vector<int64_t>& rows, std::mt19937_64& random) {
 
 }  // namespace
 
-Descent::Descent(Objective& objective, DataObjective* data, Referee& referee, double budget,
-                 uint64_t seed, const Monitor& monitor)
+Descent::Descent(Objective& objective, DataObjective* data, ConvergenceTest& convergence,
+                 double budget, uint64_t seed, const Monitor& monitor)
     : objective_(objective),
       data_(data),
-      referee_(referee),
+      convergence_(convergence),
       monitor_(monitor),
       scales_(objective.scales()),
       budget_(budget),
@@ -45,16 +45,16 @@ RunSummary Descent::run(Optimizer optimizer) {
   while (true) {
     evaluate(start_);
     if (active()) optimizer(*this);
-    if (!stage_end_ || referee_.decided() || exhausted()) break;
+    if (!stage_end_ || convergence_.decided() || exhausted()) break;
     start_ = *std::exchange(stage_end_, std::nullopt);
     objective_.sharpen();
   }
-  return referee_.summarize(passes_, exhausted());
+  return convergence_.summarize(passes_, exhausted());
 }
 
 bool Descent::active() const {
   monitor_.check();
-  return !referee_.decided() && !exhausted() && !stage_end_;
+  return !convergence_.decided() && !exhausted() && !stage_end_;
 }
 
 void Descent::spend(double passes) {
@@ -94,9 +94,9 @@ void Descent::evaluate(Point& point) {
   complete(point, evaluation.smooth_value);
   if (batches() > 1) point.slopes = data_->slopes();
   pseudo_gradient(point, scratch_);
-  referee_.observe(passes_, weights_, evaluation.exact_value + l1_term(), norm(scratch_),
-                   evaluation.lower_bound);
-  const double allowed_gap = referee_.tolerance() * std::abs(evaluation.exact_value);
+  convergence_.observe(passes_, weights_, evaluation.exact_value + l1_term(), norm(scratch_),
+                       evaluation.lower_bound);
+  const double allowed_gap = convergence_.tolerance() * std::abs(evaluation.exact_value);
   if (evaluation.smoothing_gap > kSmoothingShare * allowed_gap) stage_end_ = point;
 }
 
@@ -137,7 +137,7 @@ void Descent::multiply_hessian(const Vector& direction, Vector& product) {
 
 bool Descent::should_confirm(const Point& point) {
   // Rounding can take a recurrence below zero, where no sum of squares goes.
-  return referee_.observe_estimate(passes_, std::max(point.value, 0.0), norm(point.gradient)) ||
+  return convergence_.observe_estimate(passes_, std::max(point.value, 0.0), norm(point.gradient)) ||
          passes_ + 2 > budget_;
 }
 

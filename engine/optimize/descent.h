@@ -1,11 +1,12 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <random>
 
 #include "assay/core/monitor.h"
-#include "assay/optimize/data_objective.h"
-#include "assay/optimize/referee.h"
+#include "engine/optimize/convergence.h"
+#include "engine/optimize/data_objective.h"
 
 namespace assay::optimize {
 
@@ -25,12 +26,13 @@ class Descent;
 using Optimizer = void (*)(Descent& descent);
 
 /// All that an optimiser sees of a problem. It scales the variables, counts every product with the
-/// data, shows each point to the Referee, and restarts the optimiser for each stage of smoothing.
+/// data, shows each point to the ConvergenceTest, and restarts the optimiser for each stage of
+/// smoothing.
 class Descent {
  public:
   /// `data` is the same object as `objective`, or null for a caller's function.
-  Descent(Objective& objective, DataObjective* data, Referee& referee, double budget, uint64_t seed,
-          const Monitor& monitor);
+  Descent(Objective& objective, DataObjective* data, ConvergenceTest& convergence, double budget,
+          uint64_t seed, const Monitor& monitor);
 
   RunSummary run(Optimizer optimizer);
 
@@ -92,7 +94,7 @@ class Descent {
 
   Objective& objective_;
   DataObjective* data_;
-  Referee& referee_;
+  ConvergenceTest& convergence_;
   const Monitor& monitor_;
   const Vector& scales_;
   double budget_;
@@ -111,5 +113,31 @@ class Descent {
   Point sample_best_;
   bool warmed_up_ = false;
 };
+
+/// Zeroes the parts of `direction` that would move a zero variable uphill under an L1 term.
+void confine_to_orthant(const Descent& descent, const Point& from, const Vector& pseudo_gradient,
+                        Vector& direction);
+
+/// Finds a step along a downhill `direction` that meets the strong Wolfe conditions: enough
+/// decrease, and a slope no steeper than `flatness` times the first. Under an L1 term, variables
+/// stop at zero rather than change sign, and a step that stops one needs only the decrease.
+/// Tries `step` first. Returns the step taken, with the point in `to`, or 0 if none lowers the
+/// value.
+double search_line(Descent& descent, const Point& from, const Vector& pseudo_gradient,
+                   const Vector& direction, double step, double flatness, Point& to);
+
+/// An update that needs only a gradient, however noisy, and a learning rate.
+struct StepRule {
+  std::function<void(Vector& position, const Vector& gradient, double rate)> step;
+  /// Forgets any momentum, because the position has been put back to this one.
+  std::function<void(const Vector& position)> restart = [](const Vector&) {};
+};
+
+/// Applies `rule` an epoch at a time: once for each mini-batch, or ten times with full batches.
+/// An epoch that lowers the objective raises the rate. Any other is undone, and halves it.
+void run_epochs(Descent& descent, double rate, const StepRule& rule);
+
+/// A rate at which plain mini-batch steps should be stable.
+double mini_batch_rate(const Descent& descent);
 
 }  // namespace assay::optimize

@@ -1,4 +1,4 @@
-#include "assay/optimize/epochs.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "assay/optimize/epochs.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

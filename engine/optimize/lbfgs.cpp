@@ -3,7 +3,7 @@
 
 #include <deque>
 
-#include "assay/optimize/line_search.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

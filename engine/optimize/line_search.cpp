@@ -1,4 +1,4 @@
-#include "assay/optimize/line_search.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

@@ -1,9 +1,9 @@
 #include "assay/optimize/minimize.h"
 
 #include "assay/core/timing.h"
-#include "assay/optimize/descent.h"
 #include "assay/optimize/problem_context.h"
-#include "assay/optimize/refinement.h"
+#include "engine/optimize/data_objective.h"
+#include "engine/optimize/descent.h"
 
 namespace assay {
 namespace optimize {
@@ -44,12 +44,12 @@ Solution descend(Objective& objective, DataObjective* data, OptimizationAlgorith
                  const MinimizeOptions& options, const Monitor& monitor, const Stopwatch& watch) {
   validate(options);
   const ObjectiveKind kind = data ? data->problem().objective : ObjectiveKind::LeastSquares;
-  Referee referee(options.tolerance.value_or(default_tolerance(kind)), options.budget);
-  RunSummary summary = Descent(objective, data, referee, options.budget, options.seed, monitor)
+  ConvergenceTest convergence(options.tolerance.value_or(default_tolerance(kind)), options.budget);
+  RunSummary summary = Descent(objective, data, convergence, options.budget, options.seed, monitor)
                            .run(kOptimizers.at(index_of(algorithm)));
   summary.algorithm = algorithm;
   summary.time_ms = watch.elapsed_ms();
-  return {referee.best_weights(), std::move(summary)};
+  return {convergence.best_weights(), std::move(summary)};
 }
 
 }  // namespace

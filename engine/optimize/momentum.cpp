@@ -1,7 +1,7 @@
 // Nesterov's momentum in its proximal form (FISTA). The momentum restarts when it points uphill or
 // the objective rises, and the step follows the curvature seen between successive gradients.
 
-#include "assay/optimize/epochs.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

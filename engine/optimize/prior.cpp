@@ -1,7 +1,7 @@
-#include "assay/optimize/prior.h"
-
 #include <cmath>
 #include <vector>
+
+#include "assay/optimize/score_model.h"
 
 namespace assay::optimize {
 namespace {
@@ -16,7 +16,7 @@ struct PriorRow {
 };
 
 constexpr PriorRow kPriorRows[] = {
-#include "assay/optimize/prior_table.inc"
+#include "engine/optimize/prior_table.inc"
 };
 
 // Weights fall with the eighth power of the distance beyond this one. The heavy tail gives a

@@ -1,10 +1,10 @@
-#include "assay/optimize/problem_generator.h"
+#include "engine/optimize/problem_generator.h"
 
 #include <algorithm>
 #include <limits>
 #include <numbers>
 
-#include "assay/optimize/vectors.h"
+#include "engine/optimize/vectors.h"
 
 namespace assay {
 namespace {

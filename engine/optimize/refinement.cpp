@@ -2,12 +2,10 @@
 // Saunders, 1982). LSQR never forms XᵀX, so its error grows with the condition number and not with
 // its square, and it can tell when its answer is as good as a direct solver's.
 
-#include "assay/optimize/refinement.h"
-
 #include <algorithm>
 
-#include "assay/optimize/data_objective.h"
-#include "assay/optimize/referee.h"
+#include "engine/optimize/convergence.h"
+#include "engine/optimize/data_objective.h"
 
 namespace assay::optimize {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/optimize/run_history.h"
+#include "engine/optimize/run_history.h"
 
 #include <SQLiteCpp/SQLiteCpp.h>
 #include <SQLiteCpp/VariadicBind.h>

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "assay/optimize/vectors.h"
+#include "engine/optimize/vectors.h"
 
 namespace assay::optimize {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "assay/formats/file.h"
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
-#include "assay/precision/loss/loss_format.h"
-#include "assay/precision/loss/loss_meter.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/formats/file.h"
+#include "engine/precision/loss/loss_format.h"
+#include "engine/precision/loss/loss_meter.h"
 
 namespace assay {
 namespace {

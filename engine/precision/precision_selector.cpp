@@ -1,14 +1,21 @@
+// Start here. The main job is a pipeline, in which each stage is a function of the one before:
+//
+//   model, samples → Evidence → proposals → shortlist → race → report
+//                    evidence/   search/     check/      check/  explain/
+//
+// MeasuredModel measures the Evidence, and later any whole plan that it is asked about.
+// select() runs the rest. loss/ says what a loss is.
+
 #include "assay/precision/precision_selector.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/precision/check/confidence.h"
-#include "assay/precision/check/race.h"
-#include "assay/precision/check/shortlist.h"
-#include "assay/precision/explain/finding.h"
-#include "assay/precision/explain/node_reasons.h"
-#include "assay/skeleton/input_layouts.h"
+#include "engine/precision/check/check.h"
+#include "engine/precision/check/shortlist.h"
+#include "engine/precision/explain/decision_log.h"
+#include "engine/precision/measured_model.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {
@@ -16,54 +23,54 @@ namespace {
 // So that it fits no budget.
 constexpr double kUnknownLoss = std::numeric_limits<double>::infinity();
 
-PlanPoint point_of(const Evidence& evidence, const Entrant& entrant) {
+PlanPoint point_of(const Evidence& evidence, const CandidatePlan& candidate) {
   PlanPoint point;
-  point.loss = entrant.search_loss.loss.value;
+  point.loss = candidate.search_loss.loss.value;
   double all_macs = 0;
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     const NodeEvidence& node = evidence.nodes[index];
-    const Scheme scheme = evidence.option(entrant.selection, index).form.scheme;
+    const Scheme scheme = evidence.option(candidate.selection, index).form.scheme;
     all_macs += static_cast<double>(node.macs);
     if (is_quantized(scheme)) point.schemes[node.id] = scheme;
     if (!multiplies_integers(scheme, 8)) continue;
     point.int8_nodes.push_back(node.id);
     point.int8_mac_share += static_cast<double>(node.macs);
   }
-  if (entrant.speed) {
-    point.speedup = entrant.speed->refusal.empty() ? entrant.speed->speedup : 0;
-    point.speedup_noise = entrant.speed->noise;
+  if (candidate.speed) {
+    point.speedup = candidate.speed->refusal.empty() ? candidate.speed->speedup : 0;
+    point.speedup_noise = candidate.speed->noise;
   }
   if (point.schemes.empty()) return point;
   point.least_budget =
-      std::max(entrant.search_loss.loss.upper_bound,
-               entrant.held_out_loss ? entrant.held_out_loss->loss.upper_bound : 0);
+      std::max(candidate.search_loss.loss.upper_bound,
+               candidate.held_out_loss ? candidate.held_out_loss->loss.upper_bound : 0);
   point.int8_mac_share /= all_macs;
-  if (!entrant.speed)
-    point.speedup = evidence.bitops(evidence.untouched()) / evidence.bitops(entrant.selection);
+  if (!candidate.speed)
+    point.speedup = evidence.bitops(evidence.untouched()) / evidence.bitops(candidate.selection);
   return point;
 }
 
 // So that the front can be drawn while it is measured.
-void place_on_front(std::vector<Entrant>& entrants, PrecisionAnalysis& analysis,
+void place_on_front(std::vector<CandidatePlan>& candidates, MeasuredModel& analysis,
                     Shortlist& shortlist, const Monitor& monitor,
                     const std::function<void(const PlanPoint&)>& on_point) {
   monitor.report("Measuring loss against speed-up", 0);
-  std::vector<Selection> plans(entrants.size());
-  std::ranges::transform(entrants, plans.begin(), &Entrant::selection);
-  const std::vector<Speed> speeds = analysis.is_timed()
-                                        ? analysis.time(plans, PlanTester::Round::Heat, monitor)
-                                        : std::vector<Speed>();
-  for (size_t index = 0; index < entrants.size(); ++index) {
+  std::vector<Selection> plans(candidates.size());
+  std::ranges::transform(candidates, plans.begin(), &CandidatePlan::selection);
+  const std::vector<Speed> speeds =
+      analysis.is_timed() ? analysis.time(plans, PlanTester::Round::Screening, monitor)
+                          : std::vector<Speed>();
+  for (size_t index = 0; index < candidates.size(); ++index) {
     monitor.report("Measuring loss against speed-up",
-                   static_cast<double>(index + 1) / static_cast<double>(entrants.size() + 1));
-    entrants[index].search_loss = shortlist.loss_of(plans[index], monitor);
-    if (!speeds.empty()) entrants[index].speed = speeds[index];
+                   static_cast<double>(index + 1) / static_cast<double>(candidates.size() + 1));
+    candidates[index].search_loss = shortlist.loss_of(plans[index], monitor);
+    if (!speeds.empty()) candidates[index].speed = speeds[index];
     if (on_point && (speeds.empty() || speeds[index].refusal.empty()))
-      on_point(point_of(analysis.evidence(), entrants[index]));
+      on_point(point_of(analysis.evidence(), candidates[index]));
   }
 }
 
-void add_loss(const Evidence& evidence, const PrecisionRules& rules, const Entrant& winner,
+void add_loss(const Evidence& evidence, const PrecisionRules& rules, const CandidatePlan& winner,
               PlanVerdict& verdict) {
   verdict.is_loss_known = !evidence.is_synthetic || !evidence.quantizes_any(winner.selection);
   const MeasuredLoss& loss = *winner.held_out_loss;
@@ -93,8 +100,8 @@ void add_loss(const Evidence& evidence, const PrecisionRules& rules, const Entra
   }
 }
 
-PlanVerdict judge_plan(PrecisionAnalysis& analysis, const PrecisionRules& rules,
-                       const Entrant& winner) {
+PlanVerdict judge_plan(MeasuredModel& analysis, const PrecisionRules& rules,
+                       const CandidatePlan& winner) {
   const Evidence& evidence = analysis.evidence();
   const PlanPoint point = point_of(evidence, winner);
   PlanVerdict verdict;
@@ -168,42 +175,43 @@ std::vector<PlanPoint> front_of(std::vector<PlanPoint> points) {
   return front;
 }
 
-void add_entrants(const Evidence& evidence, const DecisionLog& log, PrecisionReport& report) {
+void add_candidates(const Evidence& evidence, const DecisionLog& log, PrecisionReport& report) {
   const bool is_timed = log.winner().speed.has_value();
   std::vector<PlanPoint> points;
-  for (const Entrant& entrant : log.entrants) {
-    if (is_timed && !entrant.speed) continue;
-    PlanPoint& point = points.emplace_back(point_of(evidence, entrant));
-    point.verdict = describe_fate(entrant, log);
-    if (entrant.fate == Fate::Chosen) report.chosen = point;
-    if (!is_timed || entrant.fate == Fate::OverBudget) continue;
-    const std::optional<MeasuredLoss>& loss = entrant.held_out_loss;
+  for (const CandidatePlan& candidate : log.candidates) {
+    if (is_timed && !candidate.speed) continue;
+    PlanPoint& point = points.emplace_back(point_of(evidence, candidate));
+    point.verdict = describe_outcome(candidate, log);
+    if (candidate.outcome == PlanOutcome::Chosen) report.chosen = point;
+    if (!is_timed || candidate.outcome == PlanOutcome::OverBudget) continue;
+    const std::optional<MeasuredLoss>& loss = candidate.held_out_loss;
     // All from one time for the original, since the machine changes speed between rounds.
     report.finalists.push_back(
-        {entrant.name, point, loss ? std::optional(loss->loss.value) : std::nullopt,
-         Timing{log.winner().speed->original.median_ms / entrant.speed->speedup,
-                entrant.speed->time.noise_ms},
-         entrant.fate == Fate::Chosen});
+        {candidate.name, point, loss ? std::optional(loss->loss.value) : std::nullopt,
+         Timing{log.winner().speed->original.median_ms / candidate.speed->speedup,
+                candidate.speed->time.noise_ms},
+         candidate.outcome == PlanOutcome::Chosen});
   }
   report.front = front_of(std::move(points));
 }
 
 // The best plan by the nodes' own costs is no yardstick once the race has found those wrong.
-void add_oracle(PrecisionAnalysis& analysis, Shortlist& shortlist, const DecisionLog& log,
+void add_oracle(MeasuredModel& analysis, Shortlist& shortlist, const DecisionLog& log,
                 const Monitor& monitor, PrecisionReport& report) {
   const Evidence& evidence = analysis.evidence();
-  const Entrant& winner = log.winner();
-  const bool is_overruled = std::ranges::any_of(log.entrants, [&](const Entrant& entrant) {
-    return entrant.fate != Fate::OverBudget && entrant.cost < winner.cost;
-  });
+  const CandidatePlan& winner = log.winner();
+  const bool is_overruled =
+      std::ranges::any_of(log.candidates, [&](const CandidatePlan& candidate) {
+        return candidate.outcome != PlanOutcome::OverBudget && candidate.cost < winner.cost;
+      });
   if (is_overruled || analysis.is_timed() != evidence.has_times()) return;
   const std::optional<Selection> best = shortlist.exhaustive(winner.selection, monitor);
   if (!best) return;
-  Entrant oracle = winner;
+  CandidatePlan oracle = winner;
   if (*best != winner.selection) {
     oracle = {"oracle", *best, 0, shortlist.loss_of(*best, monitor)};
     if (analysis.is_timed())
-      oracle.speed = analysis.time({&*best, 1}, PlanTester::Round::Heat, monitor)[0];
+      oracle.speed = analysis.time({&*best, 1}, PlanTester::Round::Screening, monitor)[0];
   }
   report.oracle = point_of(evidence, oracle);
   report.regret =
@@ -211,6 +219,15 @@ void add_oracle(PrecisionAnalysis& analysis, Shortlist& shortlist, const Decisio
 }
 
 }  // namespace
+
+PrecisionAnalysis::PrecisionAnalysis(const Graph& graph, Samples samples,
+                                     const AnalysisOptions& options, const Monitor& monitor)
+    : measured_(std::make_unique<MeasuredModel>(graph, std::move(samples), options, monitor)) {}
+PrecisionAnalysis::PrecisionAnalysis(PrecisionAnalysis&& other) noexcept = default;
+PrecisionAnalysis& PrecisionAnalysis::operator=(PrecisionAnalysis&& other) noexcept = default;
+PrecisionAnalysis::~PrecisionAnalysis() = default;
+
+const AnalysisOptions& PrecisionAnalysis::options() const { return measured_->options(); }
 
 AutomaticPrecisionSelector AutomaticPrecisionSelector::with_strategy(PrecisionCriteria criteria,
                                                                      PrecisionStrategy strategy) {
@@ -231,24 +248,24 @@ std::map<NodeId, PrecisionRecommendation> AutomaticPrecisionSelector::analyze_gr
 }
 
 PrecisionReport AutomaticPrecisionSelector::select(
-    PrecisionAnalysis& analysis, const Monitor& monitor,
+    MeasuredModel& analysis, const Monitor& monitor,
     const std::function<void(const PlanPoint&)>& on_point) const {
   const Evidence& evidence = analysis.evidence();
   validate(analysis.summary(), &evidence);
   Shortlist shortlist(evidence, *this, analysis);
   // A command is too slow to time a whole front.
-  std::vector<Entrant> front;
+  std::vector<CandidatePlan> front;
   if (analysis.is_timed() == evidence.has_times()) {
     front = front_plans(evidence, *this);
     place_on_front(front, analysis, shortlist, monitor.part(0, 0.35), on_point);
   }
   DecisionLog log{shortlist.allowed(),
-                  shortlist.entrants(std::move(front), monitor.part(0.35, 0.6))};
-  log.chosen = run_race(log.entrants, evidence, *this, analysis, monitor.part(0.6, 0.88));
+                  shortlist.candidates(std::move(front), monitor.part(0.35, 0.6))};
+  log.chosen = run_race(log.candidates, evidence, *this, analysis, monitor.part(0.6, 0.88));
   if (!evidence.is_synthetic) {
-    log.confidences = confidences(evidence, *this, log.entrants, analysis.options().seed,
+    log.confidences = confidences(evidence, *this, log.candidates, analysis.options().seed,
                                   analysis.options().target.threads, monitor);
-    log.unproven = fastest_unproven(log.entrants, evidence, *this);
+    log.unproven = fastest_unproven(log.candidates, evidence, *this);
   }
   const Selection& chosen = log.winner().selection;
   for (size_t node = 0; node < evidence.nodes.size(); ++node) {
@@ -272,7 +289,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   report.operation_profiles = measured_profiles(evidence, chosen, operation_profiles);
   report.worst_samples = analysis.worst_samples(chosen, monitor);
   report.fixed_rule = point_of(evidence, analysis.fixed_rule(monitor));
-  add_entrants(evidence, log, report);
+  add_candidates(evidence, log, report);
   add_oracle(analysis, shortlist, log, monitor.part(0.92, 1), report);
   report.verdict.finding = explain_plan(evidence, log, report, *this);
   return report;

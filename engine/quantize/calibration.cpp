@@ -1,12 +1,12 @@
-#include "assay/quantize/calibration.h"
+#include "engine/quantize/calibration.h"
 
 #include <algorithm>
 #include <cmath>
 #include <mutex>
 
-#include "assay/ops/axes.h"
 #include "assay/rewrites/rewrites.h"
-#include "assay/skeleton/sample_runner.h"
+#include "engine/ops/axes.h"
+#include "engine/skeleton/sample_runner.h"
 
 namespace assay {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "assay/core/monitor.h"
-#include "assay/quantize/distribution.h"
 #include "assay/skeleton/samples.h"
 #include "assay/skeleton/skeleton.h"
+#include "engine/quantize/distribution.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/quantize/distribution.h"
+#include "engine/quantize/distribution.h"
 
 #include <algorithm>
 #include <cmath>

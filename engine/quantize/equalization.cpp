@@ -1,9 +1,9 @@
-#include "assay/quantize/equalization.h"
+#include "engine/quantize/equalization.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/quantize/weight_rounding.h"
+#include "engine/quantize/weight_rounding.h"
 
 namespace assay {
 namespace {
@@ -103,7 +103,7 @@ Tensor rounded_responses(const RoundedValue& value, const ValueReader& reader,
 }  // namespace
 
 std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> readers,
-                                  int top_weight_level, Isa isa) {
+                                  int max_weight, Isa isa) {
   if (value.channels.size() < 2 || value.elements / std::ssize(value.channels) < kFewestOfChannel)
     return {};
   const std::vector<float> sizes = channel_sizes(value);
@@ -117,7 +117,7 @@ std::vector<float> choose_factors(const RoundedValue& value, std::span<const Val
     double error = 0;
     for (size_t i = 0; i < readers.size(); ++i) {
       error += relative_squared_error(
-          rounded_responses(value, readers[i], factors, top_weight_level, isa), exact[i]);
+          rounded_responses(value, readers[i], factors, max_weight, isa), exact[i]);
     }
     if (!readers.empty()) return error;
     const double step = step_of(value, factors);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/quantize/patches.h"
+#include "engine/quantize/patches.h"
 
 namespace assay {
 
@@ -10,11 +10,12 @@ struct ValueReader {
   const Patches* patches;
 };
 
-/// What to divide each channel of a value by, so that small channels get their share of the levels.
-/// The readers' weights grow to make up for it, and round worse. Empty unless some choice clearly
-/// lowers the error of the readers' outputs, or with no readers, that of the value itself.
+/// What to divide each channel of a value by, so that small channels get their share of the
+/// quantised values. The readers' weights grow to make up for it, and round worse. Empty unless
+/// some choice clearly lowers the error of the readers' outputs, or with no readers, that of the
+/// value itself.
 std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> readers,
-                                  int top_weight_level, Isa isa);
+                                  int max_weight, Isa isa);
 
 /// The layer that gives the same results from an input divided by `factors`, which may be empty.
 LinearLayer equalized_layer(const LinearLayer& layer, std::span<const float> factors);

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "assay/ops/linear_layer.h"
+#include "engine/ops/linear_layer.h"
 
 namespace assay {
 

@@ -91,7 +91,7 @@ Interval Histogram::range(RangeMethod method) const {
 }
 
 double Histogram::rounding_error(const Interval& range) const {
-  const double inside = std::pow((double{range.high} - range.low) / kTopLevel, 2) / 12;
+  const double inside = std::pow((double{range.high} - range.low) / kQuantizedMax, 2) / 12;
   double error = 0;
   for (size_t bin = 0; bin < counts.size(); ++bin) {
     const double value = edge_of(*this, static_cast<double>(bin) + 0.5);

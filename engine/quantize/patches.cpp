@@ -1,4 +1,4 @@
-#include "assay/quantize/patches.h"
+#include "engine/quantize/patches.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,10 +6,10 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/kernels/gemm.h"
-#include "assay/ops/axes.h"
-#include "assay/ops/sliding_window.h"
 #include "assay/rewrites/rewrites.h"
-#include "assay/skeleton/sample_runner.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/sliding_window.h"
+#include "engine/skeleton/sample_runner.h"
 
 namespace assay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "assay/ops/linear_layer.h"
-#include "assay/quantize/calibration.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/quantize/calibration.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/quantize/quantized_model.h"
+#include "engine/quantize/quantized_model.h"
 
 #include <algorithm>
 #include <climits>
@@ -6,13 +6,47 @@
 
 #include "assay/analysis/element_statistics.h"
 #include "assay/core/parallel.h"
-#include "assay/core/resource_limits.h"
-#include "assay/quantize/equalization.h"
-#include "assay/quantize/idle_inputs.h"
-#include "assay/quantize/rounded_values.h"
+#include "engine/core/resource_limits.h"
+#include "engine/quantize/calibration.h"
+#include "engine/quantize/equalization.h"
 
 namespace assay {
 namespace {
+
+// For each value, the name of an input that it depends on and that is the same array of floats in
+// every sample, as a stream's state is at its first step; or else nothing. Such samples say
+// nothing of the value's range.
+std::vector<std::string> idle_inputs_behind(const Calibration& calibration,
+                                            const Monitor& monitor) {
+  const Graph& graph = calibration.model.graph();
+  std::vector<std::string> behind(graph.values.size());
+  if (calibration.samples.size() < 2) return behind;
+  const std::vector<Tensor> first = calibration.samples[0].inputs();
+  std::vector<size_t> idle;
+  for (size_t index = 0; index < first.size(); ++index) {
+    // One number is a setting, such as a threshold.
+    if (is_floating(first[index].dtype()) && first[index].size() > 1) idle.push_back(index);
+  }
+  for (const Sample& sample : calibration.samples.subspan(1)) {
+    if (idle.empty()) return behind;
+    monitor.check();
+    const std::vector<Tensor> inputs = sample.inputs();
+    std::erase_if(idle, [&](size_t index) {
+      return inputs[index].contiguous().bytes() != first[index].contiguous().bytes();
+    });
+  }
+  for (const size_t index : idle)
+    behind[graph.inputs[index].value] = graph.values[graph.inputs[index].value].name;
+  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    if (node.reads_only_shapes()) return;
+    for (const ValueId input : node.reads()) {
+      for (const ValueId output : node.outputs) {
+        if (output != kNoValue && behind[output].empty()) behind[output] = behind[input];
+      }
+    }
+  });
+  return behind;
+}
 
 // Layers are fitted in batches, for each of which the model runs again. A batch's patches take
 // twice the memory of the model's weights, within these bounds.
@@ -27,7 +61,7 @@ std::string obstacle_in(const RoundedValue& value, const char* role) {
   if (!value.finite) return fmt::format("its {} is not always finite", role);
   const float peak = std::max(-value.span().low, value.span().high);
   if (peak <= kLargestValue) return {};
-  return fmt::format("its {} reaches {:.2g}, as a mask would, which leaves the rest no levels",
+  return fmt::format("its {} reaches {:.2g}, as a mask would, which leaves the rest no precision",
                      role, peak);
 }
 
@@ -164,7 +198,7 @@ class ModelFitter {
     if (std::isinf(value.useful.low) &&
         std::ranges::all_of(readers_[index], &std::string::empty, &QuantizedNode::range_obstacle)) {
       value.factors =
-          choose_factors(value, readers, max_weight_level(bits), calibration_.target.isa);
+          choose_factors(value, readers, max_quantized_weight(bits), calibration_.target.isa);
     }
     for (size_t reader = 0; reader < readers.size(); ++reader) {
       fit_layer(*readers_[index][reader], readers[reader], value.factors, monitor);
@@ -197,7 +231,7 @@ class ModelFitter {
         const WeightKey key = weight_key(form);
         if (form.has_kernel != has_kernel || node.weights.contains(key)) continue;
         monitor.check();
-        const int top = max_weight_level(form.weight_bits);
+        const int top = max_quantized_weight(form.weight_bits);
         if (!node.range_obstacle.empty()) {
           node.weights[key] = {
               round_to_nearest(filters, reader.layer->bias, top, form.has_one_scale)};
@@ -307,7 +341,7 @@ NodePlan QuantizedModel::plain_node_plan(size_t index, const Form& form, const G
   if (node.output) plan.output = quantization_of(*node.output, form.scheme, false);
   const LinearLayer layer = *LinearLayer::of(graph, source);
   plan.weights = with_integer_bias(
-      round_to_nearest(layer.filters, layer.bias, max_weight_level(form.weight_bits)),
+      round_to_nearest(layer.filters, layer.bias, max_quantized_weight(form.weight_bits)),
       plan.input.scale);
   return plan;
 }

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "assay/graph/graph_summary.h"
-#include "assay/quantize/forms.h"
-#include "assay/quantize/weight_rounding.h"
+#include "engine/quantize/forms.h"
+#include "engine/quantize/weight_rounding.h"
 
 namespace assay {
 
@@ -97,5 +97,10 @@ struct QuantizedModel {
 /// Calibrates on the samples.
 QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOptions& options,
                               const Monitor& monitor);
+
+/// The nodes that can be quantised, and the values that they would round, not yet calibrated. Where
+/// a Conv's sums go straight into a residual or an activation, a node that shows them is added to
+/// `graph`, which has been simplified.
+QuantizedModel find_rounded_values(Graph& graph, const QuantizingOptions& options);
 
 }  // namespace assay

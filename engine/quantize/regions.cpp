@@ -1,4 +1,4 @@
-#include "assay/quantize/regions.h"
+#include "engine/quantize/regions.h"
 
 #include <algorithm>
 #include <array>

@@ -1,12 +1,11 @@
-#include "assay/quantize/rounded_values.h"
-
 #include <algorithm>
 #include <numeric>
 
-#include "assay/ops/activation_of.h"
-#include "assay/ops/weighted_layer.h"
-#include "assay/quantize/regions.h"
-#include "assay/quantize/weight_sources.h"
+#include "engine/ops/activation_of.h"
+#include "engine/ops/weighted_layer.h"
+#include "engine/quantize/quantized_model.h"
+#include "engine/quantize/regions.h"
+#include "engine/quantize/weight_sources.h"
 
 namespace assay {
 namespace {

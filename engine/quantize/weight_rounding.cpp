@@ -1,4 +1,4 @@
-#include "assay/quantize/weight_rounding.h"
+#include "engine/quantize/weight_rounding.h"
 
 #include <algorithm>
 #include <cmath>
@@ -18,11 +18,11 @@ constexpr double kDamping = 0.01;
 // A refinement is kept if it leaves at most this share of the squared error.
 constexpr double kHelpfulShare = 0.95;
 // The bias may take half of an int32, which leaves the rest to the products.
-constexpr double kMostBiasLevel = 1 << 30;
+constexpr double kMaxQuantizedBias = 1 << 30;
 constexpr float kLeastBiasStep = 1e-30F;
 
 // Ties go to even. Unlike std::rint, it vectorises on every path.
-float nearest_level(float value, float top) {
+float nearest_integer(float value, float top) {
   constexpr float kShift = 12582912.0F;
   return std::min(std::max(-top, value), top) + kShift - kShift;
 }
@@ -62,8 +62,9 @@ std::vector<double> feedback_factors(const Tensor& covariance, const std::vector
   return upper;
 }
 
-// Rounds `weights`, which are [filters, columns] in units of a level, so that the error in their
-// products with `inputs` is small: Babai's nearest plane, with the busiest inputs rounded first.
+// Rounds `weights`, which are [filters, columns] in units of their scales, so that the error in
+// their products with `inputs` is small: Babai's nearest plane, with the busiest inputs rounded
+// first.
 void round_with_feedback(Tensor weights, const Tensor& inputs, float top, Isa isa) {
   const int64_t size = weights.shape()[1];
   const Tensor covariance = multiply_matrices(inputs.transpose({1, 0}), inputs, isa);
@@ -86,29 +87,29 @@ void round_with_feedback(Tensor weights, const Tensor& inputs, float top, Isa is
       }
       for (int64_t i = 0; i < count; ++i) {
         float& weight = weights.data<float>()[(first + i) * stride + order[k]];
-        const float level = nearest_level(weight + owed[i], top);
-        errors[k][i] = weight - level;
-        weight = level;
+        const float integer = nearest_integer(weight + owed[i], top);
+        errors[k][i] = weight - integer;
+        weight = integer;
       }
     }
   }
 }
 
-Tensor in_levels(const Tensor& filters, const std::vector<float>& scales) {
-  Tensor levels = filters.clone();
+Tensor divided_by_scales(const Tensor& filters, const std::vector<float>& scales) {
+  Tensor integers = filters.clone();
   for (int64_t channel = 0; channel < std::ssize(scales); ++channel) {
-    Tensor filter = levels.row(channel);
+    Tensor filter = integers.row(channel);
     const float scale = scales[channel] > 0 ? scales[channel] : 1;
     for (float& weight : filter.values<float>()) weight /= scale;
   }
-  return levels;
+  return integers;
 }
 
 // The inputs are centred, since the bias will take back the mean error.
-Tensor compensated_levels(const LinearLayer& layer, const std::vector<float>& scales,
-                          const Tensor& patches, const std::vector<float>& means, int top,
-                          Isa isa) {
-  const Tensor levels = in_levels(layer.filters, scales);
+Tensor compensated_integers(const LinearLayer& layer, const std::vector<float>& scales,
+                            const Tensor& patches, const std::vector<float>& means, int top,
+                            Isa isa) {
+  const Tensor integers = divided_by_scales(layer.filters, scales);
   const int64_t filters = layer.outputs() / layer.groups;
   const int64_t blocks = ceil_div(layer.depth(), kMostBlockWeights);
   for (int64_t group = 0; group < layer.groups; ++group) {
@@ -121,11 +122,11 @@ Tensor compensated_levels(const LinearLayer& layer, const std::vector<float>& sc
       for (size_t row = 0; row < values.size(); row += size) {
         for (int64_t i = 0; i < size; ++i) values[row + i] -= means[column + i];
       }
-      round_with_feedback(levels.slice(0, group * filters, filters).slice(1, first, size), inputs,
+      round_with_feedback(integers.slice(0, group * filters, filters).slice(1, first, size), inputs,
                           static_cast<float>(top), isa);
     }
   }
-  return levels;
+  return integers;
 }
 
 // What rounding has added to each weight.
@@ -178,14 +179,15 @@ QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias
     scales[channel] = peak / static_cast<float>(top);
   }
   if (has_one_scale) std::ranges::fill(scales, std::ranges::max(scales));
-  Tensor levels = in_levels(packed, scales);
-  for (float& level : levels.values<float>()) level = nearest_level(level, static_cast<float>(top));
-  return {levels.cast(top > INT8_MAX ? DType::Int16 : DType::Int8), std::move(scales),
+  Tensor integers = divided_by_scales(packed, scales);
+  for (float& integer : integers.values<float>())
+    integer = nearest_integer(integer, static_cast<float>(top));
+  return {integers.cast(top > INT8_MAX ? DType::Int16 : DType::Int8), std::move(scales),
           std::move(bias)};
 }
 
 Tensor dequantized_filters(const QuantizedWeights& weights) {
-  Tensor filters = weights.levels.cast(DType::Float32);
+  Tensor filters = weights.integers.cast(DType::Float32);
   for (int64_t channel = 0; channel < std::ssize(weights.scales); ++channel) {
     Tensor filter = filters.row(channel);
     const float scale = weights.scales[channel];
@@ -211,8 +213,8 @@ FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int 
   // With fewer patches than this, the errors would only be hidden where no patch looks.
   if (!options.may_compensate || count < std::min(layer.depth(), kMostBlockWeights)) return best;
   QuantizedWeights traded = best.weights;
-  traded.levels = compensated_levels(layer, traded.scales, patches.fitting, means, top, isa)
-                      .cast(traded.levels.dtype());
+  traded.integers = compensated_integers(layer, traded.scales, patches.fitting, means, top, isa)
+                        .cast(traded.integers.dtype());
   BiasTrial trial = try_correcting(layer, traded, patches.judging, means, isa);
   if (!(trial.corrected_error < kHelpfulShare * least_error)) return best;
   traded.bias = std::move(trial.bias);
@@ -220,17 +222,19 @@ FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int 
 }
 
 QuantizedWeights with_integer_bias(QuantizedWeights weights, float input_scale) {
-  bool owns_levels = false;
+  bool owns_integers = false;
   for (int64_t channel = 0; channel < std::ssize(weights.scales); ++channel) {
     float& scale = weights.scales[channel];
     float& bias = weights.bias[channel];
     const float least =
-        std::max(static_cast<float>(std::abs(bias) / kMostBiasLevel), kLeastBiasStep) / input_scale;
+        std::max(static_cast<float>(std::abs(bias) / kMaxQuantizedBias), kLeastBiasStep) /
+        input_scale;
     if (scale < least) {
-      if (!std::exchange(owns_levels, true)) weights.levels = weights.levels.clone();
-      Tensor levels = weights.levels.row(channel).cast(DType::Float32);
-      for (float& level : levels.values<float>()) level = std::rint(level * (scale / least));
-      weights.levels.row(channel).assign(levels);
+      if (!std::exchange(owns_integers, true)) weights.integers = weights.integers.clone();
+      Tensor integers = weights.integers.row(channel).cast(DType::Float32);
+      for (float& integer : integers.values<float>())
+        integer = std::rint(integer * (scale / least));
+      weights.integers.row(channel).assign(integers);
       scale = least;
     }
     const double step = scale * input_scale;

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "assay/quantize/patches.h"
+#include "engine/quantize/patches.h"
 
 namespace assay {
 
-/// Scales each filter, or all alike, so that its largest weight is level `top`, and rounds to
-/// nearest. The levels are int8 if they fit.
+/// Scales each filter, or all alike, so that its largest weight is `top`, and rounds to
+/// nearest. The quantised values are int8 if they fit.
 QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias, int top,
                                   bool has_one_scale = false);
 
-/// What the levels stand for.
+/// What the quantised values stand for.
 Tensor dequantized_filters(const QuantizedWeights& weights);
 
 struct FittedWeights {
@@ -28,7 +28,7 @@ struct FittingOptions {
 FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int top, Isa isa,
                           const FittingOptions& options = {});
 
-/// With the bias on the grid of an int32 sum. A channel whose bias would not fit there, as its
+/// With the bias at the scale of an int32 sum. A channel whose bias would not fit there, as its
 /// weights are tiny or zero, is first given a coarser scale.
 QuantizedWeights with_integer_bias(QuantizedWeights weights, float input_scale);
 

@@ -1,4 +1,4 @@
-#include "assay/quantize/weight_sources.h"
+#include "engine/quantize/weight_sources.h"
 
 #include "assay/graph/graph_summary.h"
 

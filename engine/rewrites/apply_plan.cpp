@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "assay/graph/graph_summary.h"
-#include "assay/rewrites/node_writer.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/rewrites/node_writer.h"
 
 namespace assay {
 namespace {
@@ -15,7 +15,7 @@ ValueId write_rounding(NodeWriter& writer, ValueId x, const Quantization& quanti
   const ValueId scale = number(quantization.scale);
   const ValueId steps = writer.add("Round", {writer.add("Div", {x, scale})});
   const ValueId clipped = writer.add("Clip", {steps, number(-quantization.zero_point),
-                                              number(kTopLevel - quantization.zero_point)});
+                                              number(kQuantizedMax - quantization.zero_point)});
   return writer.add("Mul", {clipped, scale});
 }
 

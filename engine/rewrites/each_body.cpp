@@ -1,6 +1,6 @@
-#include "assay/rewrites/each_body.h"
-
 #include <unordered_map>
+
+#include "assay/rewrites/rewrites.h"
 
 namespace assay {
 namespace {

@@ -1,9 +1,8 @@
-#include "assay/rewrites/int8_links.h"
-
 #include <algorithm>
 #include <utility>
 
-#include "assay/ops/linear_layer.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/rewrites/program_rewrites.h"
 
 namespace assay {
 namespace {
@@ -28,17 +27,17 @@ std::vector<BufferUse> buffer_uses(Program& program) {
     for (const Operand& read : step.reads) {
       if (read.is_constant()) continue;
       BufferUse& use = uses[read.buffer];
-      const bool takes_levels = step.int8 && step.int8->input && &read == step.reads.data() &&
-                                fills_buffer(program, read);
-      use.needs_floats |= !takes_levels ||
+      const bool takes_quantized = step.int8 && step.int8->input && &read == step.reads.data() &&
+                                   fills_buffer(program, read);
+      use.needs_floats |= !takes_quantized ||
                           (!use.readers.empty() && use.readers[0]->int8->input != step.int8->input);
-      if (takes_levels) use.readers.push_back(&step);
+      if (takes_quantized) use.readers.push_back(&step);
     }
   }
   return uses;
 }
 
-bool shares_levels(const Node& writer, const Node& reader) {
+bool shares_quantization(const Node& writer, const Node& reader) {
   return writer.plan.output == reader.plan.input && forms_regions(reader.plan.scheme) &&
          reader.input(0) == writer.outputs[0] && rounds_its_output(writer) &&
          writer.plan.output_factors == reader.plan.input_factors &&
@@ -61,7 +60,7 @@ Graph with_shared_factors(Graph planned) {
     NodePlan& plan = writer.plan;
     if (plan.output_factors.empty() || !plan.weights || parent != nullptr) return;
     const std::vector<Node*>& next = readers[writer.outputs[0]];
-    const auto shares = [&](const Node* reader) { return shares_levels(writer, *reader); };
+    const auto shares = [&](const Node* reader) { return shares_quantization(writer, *reader); };
     if (std::ssize(next) != uses[writer.outputs[0]] || !std::ranges::all_of(next, shares)) return;
     plan.weights = divided_by_factors(*plan.weights, std::exchange(plan.output_factors, {}));
     for (Node* reader : next) reader->plan.input_factors.clear();
@@ -73,11 +72,11 @@ int link_int8_layers(Program& program) {
   int count = 0;
   for (const BufferUse& use : buffer_uses(program)) {
     if (use.writer == nullptr || use.needs_floats || use.readers.empty()) continue;
-    // The levels stay in the buffer that was meant for floats.
+    // The quantised values stay in the buffer that was meant for floats.
     const Layout& layout = use.writer->write.layout;
-    if (level_bytes(layout.size()) > layout.bytes()) continue;
+    if (quantized_bytes(layout.size()) > layout.bytes()) continue;
     use.writer->int8->links.output = use.readers[0]->int8->input;
-    for (Step* reader : use.readers) reader->int8->links.reads_levels = true;
+    for (Step* reader : use.readers) reader->int8->links.reads_quantized = true;
     ++count;
   }
   return count;

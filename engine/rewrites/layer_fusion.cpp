@@ -1,18 +1,51 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
 
-#include "assay/ops/activation_of.h"
-#include "assay/ops/channel_affine.h"
-#include "assay/ops/weighted_layer.h"
+#include "assay/graph/attributes.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/ops/activation_of.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {
+
+// x * scale + shift, for each channel.
+struct ChannelAffine {
+  std::vector<float> scale;
+  std::vector<float> shift;
+};
+
+// A BatchNormalization as one affine map, from its scale, bias, mean and variance. Throws
+// InputError in training mode, or unless all four are vectors of one length.
+ChannelAffine batch_norm_affine(const Attributes& attributes,
+                                const std::array<Tensor, 4>& parameters) {
+  if (attributes.flag("training_mode")) refuse("training_mode is not supported");
+  std::array<std::vector<double>, 4> vectors;
+  for (size_t i = 0; i < vectors.size(); ++i) {
+    if (parameters[i].shape() != Shape{parameters[0].size()}) {
+      refuse("input {} is {}, not a vector of {}", i + 1, format_shape(parameters[i].shape()),
+             parameters[0].size());
+    }
+    vectors[i] = parameters[i].to_vector<double>();
+  }
+  const auto& [gain, bias, mean, variance] = vectors;
+  const double epsilon = attributes.real("epsilon", 1e-5F);
+  ChannelAffine affine;
+  for (size_t channel = 0; channel < gain.size(); ++channel) {
+    const double scale = gain[channel] / std::sqrt(variance[channel] + epsilon);
+    affine.scale.push_back(static_cast<float>(scale));
+    affine.shift.push_back(static_cast<float>(bias[channel] - mean[channel] * scale));
+  }
+  return affine;
+}
 
 const Tensor* float_constant(const Graph& graph, ValueId value) {
   const Tensor* tensor = graph.constant(value);
   return tensor != nullptr && !graph.values[value].is_default &&
                  tensor->dtype() == DType::Float32 &&
-                 tensor->size() <= kMaxConjuredElements + tensor->layout().distinct_size()
+                 tensor->size() <= kMaxMaterializedElements + tensor->layout().distinct_size()
              ? tensor
              : nullptr;
 }

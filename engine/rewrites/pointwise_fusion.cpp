@@ -1,8 +1,7 @@
-#include "assay/rewrites/pointwise_fusion.h"
-
 #include <algorithm>
 
 #include "assay/kernels/pointwise.h"
+#include "engine/rewrites/program_rewrites.h"
 
 namespace assay {
 namespace {

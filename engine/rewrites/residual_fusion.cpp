@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "assay/ops/weighted_layer.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {

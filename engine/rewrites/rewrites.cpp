@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "assay/ops/program_builder.h"
-#include "assay/rewrites/each_body.h"
+#include "engine/ops/program_builder.h"
 
 namespace assay {
 namespace {

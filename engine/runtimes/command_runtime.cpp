@@ -1,12 +1,11 @@
-#include "assay/runtimes/command_runtime.h"
-
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
-#include "assay/core/child_process.h"
-#include "assay/formats/file.h"
 #include "assay/onnx/export.h"
+#include "assay/runtimes/runtime.h"
+#include "engine/core/child_process.h"
+#include "engine/formats/file.h"
 
 namespace assay {
 namespace {

@@ -1,12 +1,11 @@
-#include "assay/runtimes/engine_runtime.h"
-
 #include <algorithm>
 
 #include "assay/core/timing.h"
 #include "assay/core/version.h"
 #include "assay/rewrites/rewrites.h"
-#include "assay/skeleton/sample_runner.h"
-#include "assay/tuning/cost_model.h"
+#include "assay/runtimes/runtime.h"
+#include "engine/skeleton/sample_runner.h"
+#include "engine/tuning/cost_model.h"
 
 namespace assay {
 namespace {
@@ -49,13 +48,14 @@ class EngineSession : public Session {
     }
     std::map<NodeId, double> node_ms = skeleton->profile(inputs, outputs);
     latest_ms_ = stopwatch.elapsed_ms();
-    for (KernelProfile& kernel : kernels_) kernel.turns_ms.push_back(node_ms[kernel.nodes[0]]);
+    for (KernelProfile& kernel : kernels_)
+      kernel.repetitions_ms.push_back(node_ms[kernel.nodes[0]]);
     return latest_ms_;
   }
 
   std::vector<KernelProfile> profile(const Monitor& /*monitor*/) override {
     std::erase_if(kernels_, [](const KernelProfile& kernel) {
-      return std::ranges::max(kernel.turns_ms) == 0;
+      return std::ranges::max(kernel.repetitions_ms) == 0;
     });
     return std::move(kernels_);
   }

@@ -1,6 +1,6 @@
 #include "assay/runtimes/runtime_identity.h"
 
-#include "assay/onnx/dialects/dialect.h"
+#include "engine/onnx/dialects/dialect.h"
 
 namespace assay {
 

@@ -6,9 +6,9 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
-#include "assay/core/child_process.h"
 #include "assay/onnx/export.h"
-#include "assay/onnx/given_defaults.h"
+#include "engine/core/child_process.h"
+#include "engine/onnx/given_defaults.h"
 
 namespace assay {
 namespace {
@@ -17,7 +17,7 @@ using Fields = nlohmann::json;
 
 constexpr int kWorkerProtocol = 1;
 // Long enough for a median on a small model, and short enough that noise hits all plans alike.
-constexpr double kWorkerTurnMs = 12;
+constexpr double kWorkerRepetitionMs = 12;
 constexpr double kSlowestBytesPerSecond = 1e6;
 constexpr size_t kMostReplyBytes = size_t{1} << 32;
 // As a login script may print.
@@ -115,9 +115,9 @@ class Worker {
   std::exception_ptr failure_;
 };
 
-KernelProfile read_kernel(const Fields& fields, size_t turns, size_t node_count) {
+KernelProfile read_kernel(const Fields& fields, size_t repetitions, size_t node_count) {
   KernelProfile kernel{fields.at("kernel"), {}, fields.at("converts"), fields.at("ms")};
-  kernel.turns_ms.resize(turns);
+  kernel.repetitions_ms.resize(repetitions);
   std::vector<NodeId> served;
   for (const Fields& name : fields.at("names")) {
     const std::optional<NodeTag> tag = read_tag(name.get<std::string>());
@@ -172,11 +172,11 @@ class WorkerSession : public Session {
   }
 
   double time(std::span<const Tensor> inputs, const Monitor& monitor) override {
-    const double ms =
-        worker_->read_reply(ask_with({{"request", "time"}, {"ms", kWorkerTurnMs}}, inputs, monitor),
-                            [](const Reply& reply) { return reply.fields.at("ms").get<double>(); });
+    const double ms = worker_->read_reply(
+        ask_with({{"request", "time"}, {"ms", kWorkerRepetitionMs}}, inputs, monitor),
+        [](const Reply& reply) { return reply.fields.at("ms").get<double>(); });
     if (ms <= 0) throw Error(fmt::format("the worker gave a time of {} ms", ms));
-    ++turns_;
+    ++repetitions_;
     return ms;
   }
 
@@ -185,7 +185,7 @@ class WorkerSession : public Session {
     return worker_->read_reply(ask({{"request", "profile"}}, "", monitor), [&](const Reply& reply) {
       std::vector<KernelProfile> kernels;
       for (const Fields& one : reply.fields.at("kernels"))
-        kernels.push_back(read_kernel(one, turns_, node_count));
+        kernels.push_back(read_kernel(one, repetitions_, node_count));
       return kernels;
     });
   }
@@ -216,7 +216,7 @@ class WorkerSession : public Session {
   const Graph& graph_;
   int64_t bytes_;
   size_t outputs_;
-  size_t turns_ = 0;
+  size_t repetitions_ = 0;
 };
 
 class WorkerRuntime : public Runtime {

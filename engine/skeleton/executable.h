@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/ops/program.h"
+#include "engine/ops/program.h"
 
 namespace assay {
 

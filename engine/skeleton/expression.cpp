@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "assay/ops/registry.h"
+#include "engine/ops/registry.h"
 
 namespace assay {
 namespace {

@@ -1,11 +1,11 @@
-#include "assay/skeleton/image_feed.h"
+#include "engine/skeleton/image_feed.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/skeleton/input_layouts.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {

@@ -9,21 +9,12 @@
 
 #include "assay/graph/graph.h"
 #include "assay/skeleton/image_options.h"
-#include "assay/skeleton/preprocessor_config.h"
+#include "engine/skeleton/preprocessor_config.h"
 
 namespace assay {
 
 /// Enough to see how images are cropped, and few enough to keep in every result.
 inline constexpr size_t kShownSamples = 4;
-
-/// A prepared image, for a person to check.
-struct SamplePicture {
-  std::string name;  ///< Of its file.
-  ImageSize size;    ///< As the model got it.
-  double least = 0;  ///< Of the values that the model got.
-  double greatest = 0;
-  std::string png_base64;  ///< A small copy, in its natural colours.
-};
 
 /// Turns image files into a model's one input. It takes from the model the number of channels,
 /// whether they come first or last, and any fixed height and width.

@@ -1,7 +1,7 @@
-#include "assay/skeleton/image_geometry.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "assay/skeleton/image_options.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/skeleton/input_layouts.h"
+#include "engine/skeleton/input_layouts.h"
 
 #include <fmt/format.h>
 

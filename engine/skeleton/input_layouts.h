@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "assay/graph/graph.h"
+#include "assay/graph/graph_summary.h"
 
 namespace assay {
 
@@ -24,5 +25,9 @@ AssumedLayouts assume_layouts(const Graph& graph, const std::map<std::string, Sh
 
 /// Such as `"image", "mask"`.
 std::string quoted_input_names(const Graph& graph);
+
+/// Describes an imported graph: shapes, MACs, and what compiling would fold and fuse. It goes as
+/// far as it can past open shapes and nodes that cannot run, and packs no weights.
+GraphSummary summarize(const Graph& graph, const AssumedLayouts& inputs);
 
 }  // namespace assay

@@ -1,11 +1,11 @@
-#include "assay/skeleton/preprocessor_config.h"
+#include "engine/skeleton/preprocessor_config.h"
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/file.h"
 #include "assay/skeleton/image_options.h"
+#include "engine/formats/file.h"
 
 namespace assay {
 namespace {

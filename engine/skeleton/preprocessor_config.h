@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "assay/skeleton/image_geometry.h"
+#include "assay/skeleton/image_options.h"
 
 namespace assay {
 

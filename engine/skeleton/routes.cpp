@@ -1,4 +1,4 @@
-#include "assay/skeleton/routes.h"
+#include "engine/skeleton/routes.h"
 
 #include <algorithm>
 #include <cmath>

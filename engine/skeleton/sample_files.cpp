@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <memory>
 
-#include "assay/formats/file.h"
-#include "assay/skeleton/input_layouts.h"
 #include "assay/skeleton/samples.h"
+#include "engine/formats/file.h"
+#include "engine/skeleton/image_feed.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/skeleton/sample_runner.h"
+#include "engine/skeleton/sample_runner.h"
 
 namespace assay {
 

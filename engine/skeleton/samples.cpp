@@ -4,9 +4,9 @@
 #include <cmath>
 #include <random>
 
-#include "assay/core/resource_limits.h"
-#include "assay/skeleton/input_layouts.h"
 #include "assay/skeleton/skeleton.h"
+#include "engine/core/resource_limits.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {
@@ -214,11 +214,11 @@ Samples synthetic_samples(std::span<const Layout> layouts, int count, uint64_t s
     inputs.reserve(layouts.size());
     for (const Layout& layout : layouts) {
       // 0 and 1 are valid as a token, a mask or an index.
-      const uint64_t levels = layout.dtype() == DType::UInt8 ? 256 : 2;
+      const uint64_t choices = layout.dtype() == DType::UInt8 ? 256 : 2;
       Tensor tensor(DType::Float32, layout.shape());
       for (float& value : tensor.values<float>()) {
         value =
-            is_floating(layout.dtype()) ? normal(random) : static_cast<float>(random() % levels);
+            is_floating(layout.dtype()) ? normal(random) : static_cast<float>(random() % choices);
       }
       inputs.push_back(tensor.cast(layout.dtype()));
     }

@@ -1,4 +1,4 @@
-#include "assay/skeleton/shape_walk.h"
+#include "engine/skeleton/shape_walk.h"
 
 #include <algorithm>
 

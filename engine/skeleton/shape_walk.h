@@ -5,8 +5,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "assay/ops/program_builder.h"
-#include "assay/skeleton/input_layouts.h"
+#include "engine/ops/program_builder.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 

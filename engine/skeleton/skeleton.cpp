@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include "assay/cache/concurrent_cache.h"
-#include "assay/ops/constant_tally.h"
-#include "assay/ops/registry.h"
+#include "engine/ops/program_builder.h"
+#include "engine/ops/registry.h"
 
-#include "assay/core/resource_limits.h"
 #include "assay/rewrites/rewrites.h"
-#include "assay/skeleton/stage.h"
+#include "engine/core/resource_limits.h"
+#include "engine/skeleton/stage.h"
 
 namespace assay {
 

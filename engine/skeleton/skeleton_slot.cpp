@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/registry.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/registry.h"
 
 namespace assay {
 namespace {

@@ -1,12 +1,11 @@
-#include "assay/skeleton/summarize.h"
-
 #include <algorithm>
 #include <set>
 
-#include "assay/ops/registry.h"
-#include "assay/rewrites/pointwise_fusion.h"
 #include "assay/rewrites/rewrites.h"
-#include "assay/skeleton/shape_walk.h"
+#include "engine/ops/registry.h"
+#include "engine/rewrites/program_rewrites.h"
+#include "engine/skeleton/input_layouts.h"
+#include "engine/skeleton/shape_walk.h"
 
 namespace assay {
 namespace {

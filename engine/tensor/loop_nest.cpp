@@ -1,4 +1,4 @@
-#include "assay/tensor/loop_nest.h"
+#include "engine/tensor/loop_nest.h"
 
 #include <algorithm>
 #include <numeric>

@@ -1,4 +1,4 @@
-#include "assay/tensor/strided_copy.h"
+#include "engine/tensor/strided_copy.h"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,6 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/parallel.h"
-#include "assay/tensor/transpose.h"
 
 namespace assay {
 namespace {

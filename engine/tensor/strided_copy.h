@@ -1,8 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
-#include "assay/tensor/loop_nest.h"
+#include "engine/tensor/loop_nest.h"
 
 namespace assay {
 
@@ -28,5 +29,10 @@ class StridedCopy {
   int64_t rows_per_task_ = 1;
   int workers_;
 };
+
+/// Writes the columns of a matrix of 4-byte elements as rows. Pitches are the distances between
+/// rows, in elements.
+void transpose_words(const std::byte* source, int64_t source_pitch, int64_t rows, int64_t columns,
+                     std::byte* target, int64_t target_pitch);
 
 }  // namespace assay

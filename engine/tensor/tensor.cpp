@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/tensor/strided_copy.h"
+#include "engine/tensor/strided_copy.h"
 
 namespace assay {
 

@@ -1,7 +1,7 @@
-#include "assay/tensor/transpose.h"
-
 #include <algorithm>
 #include <cstring>
+
+#include "engine/tensor/strided_copy.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #include "assay/tuning/convolution_selector.h"
 
-#include "assay/tuning/cost_model.h"
 #include "assay/tuning/layer_sizes.h"
+#include "engine/tuning/cost_model.h"
 
 namespace assay {
 namespace {

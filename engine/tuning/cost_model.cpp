@@ -1,4 +1,4 @@
-#include "assay/tuning/cost_model.h"
+#include "engine/tuning/cost_model.h"
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,6 @@
 # Included, this adds the source that defines kernel_build(). Run as a script, it writes that source.
-set(kernel_sources ${CMAKE_CURRENT_LIST_DIR}/../kernels/*)
+set(kernel_sources
+  ${CMAKE_CURRENT_LIST_DIR}/../kernels/* ${CMAKE_CURRENT_LIST_DIR}/../include/assay/kernels/*)
 
 if(CMAKE_SCRIPT_MODE_FILE)
   file(GLOB_RECURSE sources ${kernel_sources})
@@ -9,7 +10,7 @@ if(CMAKE_SCRIPT_MODE_FILE)
   endforeach()
   string(SHA256 hash "${TOOLCHAIN}")
   string(SUBSTRING ${hash} 0 16 hash)
-  file(WRITE ${OUTPUT} "#include \"assay/tuning/kernel_build.h\"\n\n"
+  file(WRITE ${OUTPUT} "#include \"assay/tuning/tuning_store.h\"\n\n"
                        "std::string_view assay::kernel_build() { return \"${hash}\"; }\n")
   return()
 endif()

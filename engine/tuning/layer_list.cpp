@@ -1,4 +1,4 @@
-#include "assay/tuning/layer_list.h"
+#include "engine/tuning/layer_list.h"
 
 #include <fmt/format.h>
 
@@ -9,11 +9,11 @@
 #include <optional>
 
 #include "assay/core/error.h"
-#include "assay/formats/csv_number_style.h"
-#include "assay/formats/file.h"
-#include "assay/formats/table_words.h"
-#include "assay/formats/word_reader.h"
 #include "assay/tuning/layer_sizes.h"
+#include "engine/formats/csv_number_style.h"
+#include "engine/formats/file.h"
+#include "engine/formats/table_words.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

@@ -5,11 +5,11 @@
 #include <cmath>
 #include <map>
 
-#include "assay/core/resource_limits.h"
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/performance_hints.h"
-#include "assay/tuning/trial_layer.h"
 #include "assay/tuning/tuner.h"
+#include "engine/core/resource_limits.h"
+#include "engine/tuning/trial_layer.h"
 
 namespace assay {
 namespace {

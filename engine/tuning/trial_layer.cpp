@@ -1,4 +1,4 @@
-#include "assay/tuning/trial_layer.h"
+#include "engine/tuning/trial_layer.h"
 
 #include <algorithm>
 #include <cmath>

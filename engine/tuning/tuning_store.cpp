@@ -9,7 +9,6 @@
 #include <set>
 
 #include "assay/core/version.h"
-#include "assay/tuning/kernel_build.h"
 #include "assay/tuning/layer_sizes.h"
 
 namespace assay {

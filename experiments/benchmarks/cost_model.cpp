@@ -1,16 +1,16 @@
 // Tunes seeded random layers, and judges the cost model and the rules on them. With --csv it also
 // writes each timed method's work and time, to which the cost model's constants are fitted.
 
-#include "assay/tuning/cost_model.h"
+#include "engine/tuning/cost_model.h"
 
 #include <CLI/CLI.hpp>
 #include <cmath>
 #include <cstdio>
 #include <random>
 
-#include "assay/formats/file.h"
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/tuner.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/conv/conv_picks.h"
 #include "experiments/studies/table.h"
 

@@ -13,13 +13,13 @@
 
 #include "assay/onnx/import.h"
 #include "assay/skeleton/skeleton.h"
-#include "assay/skeleton/summarize.h"
+#include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {
 
 constexpr int64_t kChannels = 8;
-constexpr int kTurns = 3;
+constexpr int kRepetitions = 3;
 
 using Names = std::vector<std::string>;
 
@@ -161,13 +161,13 @@ struct Costs {
   double compile_ms = INFINITY;  // With the first run, which compiles any later stages.
 };
 
-// The least processor time of a few turns, which other work on the machine disturbs least.
+// The least processor time of a few repetitions, which other work on the machine disturbs least.
 Costs measure(const std::string& bytes) {
   const std::vector inputs{Tensor::from_scalar(1.0F, {1, kChannels, 2, 2}),
                            Tensor::from_scalar(true)};
   const std::vector<Layout> layouts = layouts_of(inputs);
   Costs costs;
-  for (int turn = 0; turn < kTurns; ++turn) {
+  for (int repetition = 0; repetition < kRepetitions; ++repetition) {
     std::clock_t start = std::clock();
     const auto lap = [&](double& least_ms) {
       const std::clock_t now = std::clock();

@@ -12,8 +12,8 @@
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/timing.h"
 #include "assay/kernels/convolution.h"
-#include "assay/tuning/layer_list.h"
 #include "assay/tuning/layer_tuning.h"
+#include "engine/tuning/layer_list.h"
 #include "experiments/benchmarks/onednn/peer.h"
 
 namespace assay {
@@ -77,8 +77,8 @@ class Trial {
         input_(uniform_tensor({geometry.input_pixels(), geometry.in_channels}, 0)),
         weights_(uniform_tensor(geometry.weights_shape(), -1)),
         output_(DType::Float32, {geometry.output_pixels(), geometry.out_channels}),
-        levels_(level_bytes(input_.size())) {
-    std::ranges::transform(input_.values<float>(), levels_.begin(),
+        integers_(quantized_bytes(input_.size())) {
+    std::ranges::transform(input_.values<float>(), integers_.begin(),
                            [](float x) { return static_cast<uint8_t>(255 * x); });
   }
 
@@ -86,10 +86,11 @@ class Trial {
     ConvolutionOptions options{scheme_, method, {.scale = 1.0F / 255}};
     if (multiplies_integers(scheme_, 16))
       options.input_quantization = {1.0F / 32767, kInt16ZeroPoint};
-    const bool has_levels = forms_regions(scheme_) && Convolution::supports_levels(geometry_);
-    if (has_levels) options.links = {true, Quantization{0.1F, 128}};
+    const bool reads_bytes =
+        forms_regions(scheme_) && Convolution::supports_quantized_io(geometry_);
+    if (reads_bytes) options.links = {true, Quantization{0.1F, 128}};
     const Convolution layer(geometry_, weights_, options, target_);
-    const void* input = has_levels ? static_cast<const void*>(levels_.data()) : input_.raw();
+    const void* input = reads_bytes ? static_cast<const void*>(integers_.data()) : input_.raw();
     return [this, layer, input, scratch = std::make_shared<AlignedBuffer>(layer.scratch_bytes())] {
       layer.run(input, output_.data<float>(), scratch->data());
     };
@@ -123,10 +124,10 @@ class Trial {
   Tensor input_;
   Tensor weights_;
   Tensor output_;
-  std::vector<uint8_t> levels_;  ///< In int8, both sides read and write bytes.
+  std::vector<uint8_t> integers_;  ///< In int8, both sides read and write bytes.
 };
 
-/// A heat before the race, so that Assay enters once, as each peer does.
+/// Screens the methods first, so that Assay is timed once, as each peer does.
 ConvolutionMethod quickest_method(Trial& trial, const std::vector<ConvolutionMethod>& methods,
                                   const Settings& settings) {
   std::vector<Contender> contenders(methods.size());

@@ -5,15 +5,15 @@
 #include <cstdio>
 
 #include "assay/cache/policies.h"
-#include "assay/cache/trace_generators.h"
-#include "assay/cache/trace_keys.h"
 #include "assay/skeleton/dynamic_skeleton.h"
+#include "engine/cache/trace_generators.h"
+#include "engine/cache/trace_keys.h"
 #include "experiments/benchmarks/heap_meter.h"
 
 namespace assay {
 namespace {
 
-constexpr int kTurns = 21;
+constexpr int kRepetitions = 21;
 
 void time_hits() {
   constexpr int kShapes = 32;
@@ -26,7 +26,7 @@ void time_hits() {
   for (int side = 1; side <= kShapes; ++side) {
     doubled.run(requests.emplace_back(1, Tensor::zeros(DType::Float32, {1, 3, side, side})));
   }
-  std::vector<double> runs_ms(kTurns);
+  std::vector<double> runs_ms(kRepetitions);
   const int64_t before = HeapMeter::allocations;
   for (double& run_ms : runs_ms) {
     const Stopwatch stopwatch;
@@ -35,7 +35,7 @@ void time_hits() {
   }
   const int64_t allocations = HeapMeter::allocations - before;
   fmt::print("A hit among {} skeletons: {:.0f} ns, and {} allocations in {} hits\n", kShapes,
-             Timing::of(runs_ms).median_ms * 1e6 / kHits, allocations, kHits * kTurns);
+             Timing::of(runs_ms).median_ms * 1e6 / kHits, allocations, kHits * kRepetitions);
 }
 
 void time_chain(int threads) {
@@ -54,7 +54,7 @@ void time_chain(int threads) {
   std::vector<Tensor> outputs = chain.make_outputs();
   std::vector<double> own_ms;
   std::vector<double> eigen_ms;
-  for (int turn = 0; turn < kTurns; ++turn) {
+  for (int repetition = 0; repetition < kRepetitions; ++repetition) {
     const Stopwatch own;
     chain.run_into(inputs, outputs);
     own_ms.push_back(own.elapsed_ms());

@@ -1,4 +1,4 @@
-#include "assay/formats/matrix_market.h"
+#include "assay/formats/matrix_file.h"
 #include "tests/fuzz/check_reader.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "assay/formats/npy.h"
+#include "engine/formats/npy.h"
 
 // An array that is read holds no more than its file did, and is written back as the same array.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

@@ -4,10 +4,9 @@
 #include <random>
 
 #include "assay/onnx/import.h"
-#include "assay/onnx/stored_weights.h"
 #include "assay/skeleton/samples.h"
 #include "assay/skeleton/skeleton.h"
-#include "assay/skeleton/summarize.h"
+#include "engine/skeleton/input_layouts.h"
 #include "tests/fuzz/onnx_mutator.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)

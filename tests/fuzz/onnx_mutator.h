@@ -8,7 +8,7 @@
 #include <cstring>
 #include <random>
 
-#include "assay/ops/registry.h"
+#include "engine/ops/registry.h"
 
 namespace assay::test {
 

@@ -2,7 +2,7 @@
 #include <cstdlib>
 
 #include "assay/core/error.h"
-#include "assay/formats/trace_columns.h"
+#include "engine/formats/trace_columns.h"
 
 // A trace that is read has whole requests, of sizes that an axis can have.
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {

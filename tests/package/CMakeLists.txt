@@ -12,3 +12,17 @@ endif()
 
 add_executable(outside outside.cpp)
 target_link_libraries(outside PRIVATE assay::engine)
+
+# Each installed header must compile by itself, with only what the package gives.
+if(NOT ASSAY_GIT)
+  get_target_property(folder assay::engine INTERFACE_INCLUDE_DIRECTORIES)
+  file(GLOB_RECURSE headers ${folder}/assay/*.h)
+  if(NOT headers)
+    message(FATAL_ERROR "No headers are installed in ${folder}")
+  endif()
+  add_library(each_header INTERFACE)
+  target_sources(each_header INTERFACE FILE_SET HEADERS BASE_DIRS ${folder} FILES ${headers})
+  target_link_libraries(each_header INTERFACE assay::engine)
+  set_target_properties(each_header PROPERTIES VERIFY_INTERFACE_HEADER_SETS ON)
+  add_dependencies(outside all_verify_interface_header_sets)
+endif()

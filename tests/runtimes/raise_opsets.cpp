@@ -1,10 +1,10 @@
 // raise_opsets FOLDER MODEL...: exports each model that Assay can run, as FOLDER/INDEX-OPSET.onnx,
 // at each opset that a plan may raise it to.
 
-#include "assay/formats/file.h"
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
-#include "assay/ops/registry.h"
+#include "engine/formats/file.h"
+#include "engine/ops/registry.h"
 
 int main(int argc, char** argv) {
   using namespace assay;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/ops/program_builder.h"
+#include "engine/ops/program_builder.h"
 
 namespace assay {
 

@@ -3,8 +3,8 @@
 #include <onnx/onnx_pb.h>
 
 #include "assay/onnx/import.h"
-#include "assay/onnx/tensor_proto.h"
 #include "assay/skeleton/skeleton.h"
+#include "engine/onnx/tensor_proto.h"
 
 namespace assay::test {
 

@@ -1,5 +1,7 @@
 #pragma once
 
+// What a convolution algorithm provides. It sees only plain layers: 1-D or 2-D, and not transposed.
+
 #include <fmt/core.h>
 
 #include <atomic>
@@ -7,9 +9,7 @@
 #include <span>
 
 #include "assay/kernels/convolution.h"
-#include "assay/kernels/drivers/vector_path.h"
-
-// What a convolution algorithm provides. It sees only plain layers: 1-D or 2-D, and not transposed.
+#include "engine/kernels/drivers/vector_path.h"
 
 namespace assay {
 
@@ -29,9 +29,10 @@ struct LayerSource {
   /// For a part of a transposed layer: the whole's max|w| of each channel, which sets int8 scales.
   std::vector<float> weight_peaks{};
 
-  /// Replaces an output channel's weights with their levels, and returns what they were divided by:
-  /// 1 if they were given as levels, since layers that share those may scale them differently.
-  float to_levels(std::span<float> filter, int64_t channel) const;
+  /// Replaces an output channel's weights with their quantised values, and returns what they were
+  /// divided by: 1 if they were given as quantised values, since layers that share those may scale
+  /// them differently.
+  float quantize_filter(std::span<float> filter, int64_t channel) const;
 
   /// What `pack` returns, shared with the other layers that want these weights in this `form`.
   template <class Pack>
@@ -56,8 +57,8 @@ struct ConvolutionData {
   Quantization quantization{};         ///< Of the input.
   const float* multipliers = nullptr;  ///< For each input channel, and kMaxLanes more.
   // Where these are set, they stand in for `input` and `output`.
-  const std::byte* input_levels = nullptr;
-  std::byte* output_levels = nullptr;
+  const std::byte* quantized_input = nullptr;
+  std::byte* quantized_output = nullptr;
   std::atomic<bool>* wrote_nan = nullptr;
 };
 
@@ -94,5 +95,12 @@ AlgorithmEntry fft_algorithm();
 
 /// `algorithm` is not Auto.
 const AlgorithmEntry& algorithm_entry(ConvolutionAlgorithm algorithm);
+
+SharedDriver make_depthwise(const LayerSource& source);
+ConvolutionWork depthwise_work(const LayerShape& shape);
+
+/// FFT for layers with one input and one output channel in each group.
+SharedDriver make_depthwise_fft(const LayerSource& source, TileSize tile);
+ConvolutionWork depthwise_fft_work(const LayerShape& layer, TileSize tile);
 
 }  // namespace assay

@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/bands.h"
+#include "engine/kernels/drivers/bands.h"
 
 #include <numeric>
 

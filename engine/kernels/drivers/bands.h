@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "assay/kernels/drivers/workers.h"
 #include "assay/kernels/window.h"
+#include "engine/kernels/drivers/workers.h"
 
 namespace assay {
 

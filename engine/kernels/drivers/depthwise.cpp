@@ -1,9 +1,8 @@
-#include "assay/kernels/drivers/depthwise.h"
-
 #include <algorithm>
 
 #include "assay/core/parallel.h"
-#include "assay/kernels/drivers/staging.h"
+#include "engine/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/staging.h"
 
 namespace assay {
 namespace {
@@ -13,8 +12,8 @@ constexpr int64_t kDepthwiseBandBytes = 128 << 10;
 /// Neighbouring bands stage the same rows again, so a band is at least this many windows high.
 constexpr int64_t kMinWindowsPerBand = 2;
 
-/// Results on their way to becoming levels stay in the first-level cache.
-constexpr int64_t kLevelsBandBytes = 32 << 10;
+/// Results on their way to becoming quantised values stay in the first-level cache.
+constexpr int64_t kQuantizedBandBytes = 32 << 10;
 
 int64_t depthwise_vectors(const LayerShape& shape) {
   return shape.geometry.output_pixels() * ceil_div(shape.geometry.out_channels, shape.path->lanes);
@@ -29,13 +28,13 @@ bool stages_depthwise(const LayerShape& shape) {
   return is_quantized(shape.scheme) || shape.geometry.group_outputs() > 1;
 }
 
-int64_t depthwise_band_pixels(const LayerShape& shape, const LevelLinks& links) {
+int64_t depthwise_band_pixels(const LayerShape& shape, const QuantizedLinks& links) {
   const ConvolutionGeometry& geometry = shape.geometry;
-  if (links.reads_levels && links.output) {
-    return std::max(kLevelsBandBytes / (geometry.out_channels * kWordBytes),
+  if (links.reads_quantized && links.output) {
+    return std::max(kQuantizedBandBytes / (geometry.out_channels * kWordBytes),
                     geometry.window.width.output);
   }
-  if (!stages_depthwise(shape) || links.reads_levels)
+  if (!stages_depthwise(shape) || links.reads_quantized)
     return std::max<int64_t>(geometry.output_pixels(), 1);
   const auto& [height, width] = geometry.window;
   const int64_t bytes = height.stride * width.stride * geometry.out_channels * kWordBytes;
@@ -52,7 +51,7 @@ class DepthwiseDriver final : public ConvolutionDriver {
         bands_(layer_.geometry().batch, layer_.geometry().window,
                depthwise_band_pixels(layer_.shape(), source.options->links), workers_),
         staging_(layer_.geometry(), layer_.weights(), bands_, false),
-        staged_bytes_(source.options->links.reads_levels ? 0 : staging_.bytes()) {}
+        staged_bytes_(source.options->links.reads_quantized ? 0 : staging_.bytes()) {}
 
   size_t scratch_bytes() const override { return workers_ * worker_bytes(); }
 
@@ -71,13 +70,13 @@ class DepthwiseDriver final : public ConvolutionDriver {
     const int64_t channels = layer_.geometry().out_channels;
     const std::byte* weights = layer_.weights().words(layer_.weights().panels().front());
     float* results = layer_.results(data, band, scratch + staged_bytes_);
-    if (data.input_levels != nullptr) {
+    if (data.quantized_input != nullptr) {
       // Widening them as they are loaded is quicker than staging floats, which are four times as
       // large.
       const Window& window = layer_.geometry().window;
       const std::byte* image =
-          data.input_levels + band.image * window.height.input * window.width.input * channels;
-      layer_.shape().path->depthwise_of_levels({image, crop(window, band), channels, results},
+          data.quantized_input + band.image * window.height.input * window.width.input * channels;
+      layer_.shape().path->depthwise_quantized({image, crop(window, band), channels, results},
                                                weights, layer_.epilogue(data));
       layer_.finish(data, band, {0, channels}, false, results);
       return;
@@ -120,7 +119,8 @@ ConvolutionWork depthwise_work(const LayerShape& shape) {
   // Loads hold back a dilated or far-striding window, which shares none between its outputs.
   const WindowAxis& width = geometry.window.width;
   const double load_factor = width.dilation == 1 && width.stride <= 2 ? 1 : 2;
-  // As the tuner times it, from floats: a method is chosen before it is known to read levels.
+  // As the tuner times it, from floats: a method is chosen before it is known to read quantised
+  // values.
   return {
       .product_steps = vectors * static_cast<double>(geometry.taps()) * load_factor,
       .result_vectors = vectors,

@@ -1,5 +1,5 @@
-#include "assay/kernels/drivers/depthwise.h"
-#include "assay/kernels/drivers/product_driver.h"
+#include "engine/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/product_driver.h"
 
 namespace assay {
 namespace {

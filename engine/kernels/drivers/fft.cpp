@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <bit>
 
-#include "assay/kernels/drivers/fft_depthwise.h"
-#include "assay/kernels/drivers/fourier_tile.h"
-#include "assay/kernels/drivers/transform_driver.h"
+#include "engine/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/fourier_tile.h"
+#include "engine/kernels/drivers/transform_driver.h"
 
 namespace assay {
 namespace {

@@ -1,10 +1,9 @@
-#include "assay/kernels/drivers/fft_depthwise.h"
-
 #include <algorithm>
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/parallel.h"
-#include "assay/kernels/drivers/fourier_tile.h"
+#include "engine/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/fourier_tile.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/fourier_tile.h"
+#include "engine/kernels/drivers/fourier_tile.h"
 
 #include <fftw3.h>
 
@@ -10,7 +10,7 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/error.h"
-#include "assay/kernels/drivers/levels.h"
+#include "engine/kernels/drivers/quantized_values.h"
 
 namespace assay {
 namespace {

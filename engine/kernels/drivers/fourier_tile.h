@@ -4,11 +4,11 @@
 #include <memory>
 #include <vector>
 
-#include "assay/kernels/drivers/levels.h"
-#include "assay/kernels/drivers/tile_grid.h"
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/drivers/workers.h"
 #include "assay/tensor/tensor.h"
+#include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/tile_grid.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/workers.h"
 
 struct fftwf_plan_s;
 

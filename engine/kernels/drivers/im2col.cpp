@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "assay/kernels/drivers/product_driver.h"
+#include "engine/kernels/drivers/product_driver.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/layer.h"
+#include "engine/kernels/drivers/layer.h"
 
 #include <algorithm>
 #include <cmath>
@@ -26,12 +26,12 @@ Layer::Layer(const LayerSource& source, Arrangement arrangement)
     : shape_(flattened(source.shape)),
       weights_(source.shared(fmt::format("packed {}", static_cast<int>(arrangement)),
                              [&] { return PackedWeights(source, arrangement); })),
-      output_levels_(source.options->links.output),
+      output_quantization_(source.options->links.output),
       tables_(source, weights_->scales()) {
   if (!is_quantized()) return;
   integer_start_.resize(geometry().out_channels + kMaxLanes);
   if (weights_->encoding() != Encoding::Uint8) return;
-  std::ranges::transform(weights_->level_sums(), integer_start_.begin(),
+  std::ranges::transform(weights_->weight_sums(), integer_start_.begin(),
                          [](int64_t sum) { return static_cast<int32_t>(-sum); });
 }
 
@@ -81,25 +81,25 @@ void Layer::restore_nans(const float* input, const Band& band, const Share& chan
 }
 
 int64_t Layer::result_bytes(const Bands& bands) const {
-  if (!output_levels_) return 0;
+  if (!output_quantization_) return 0;
   return round_up(bands.max_rows() * bands.max_columns() * geometry().out_channels * kWordBytes,
                   kAlignment);
 }
 
 float* Layer::results(const ConvolutionData& data, const Band& band, std::byte* scratch) const {
-  return output_levels_ ? reinterpret_cast<float*>(scratch)
-                        : data.output + band.first_pixel * geometry().out_channels;
+  return output_quantization_ ? reinterpret_cast<float*>(scratch)
+                              : data.output + band.first_pixel * geometry().out_channels;
 }
 
 void Layer::finish(const ConvolutionData& data, const Band& band, const Share& channels,
                    bool had_nan, float* results) const {
   if (had_nan) restore_nans(data.input, band, channels, results);
-  if (!output_levels_) return;
+  if (!output_quantization_) return;
   const int64_t stride = geometry().out_channels;
-  write_levels(*shape_.path,
-               {results + channels.first, stride, band.first_pixel * stride + channels.first,
-                stride, band.pixels(), channels.count},
-               *output_levels_, data);
+  write_quantized(*shape_.path,
+                  {results + channels.first, stride, band.first_pixel * stride + channels.first,
+                   stride, band.pixels(), channels.count},
+                  *output_quantization_, data);
 }
 
 }  // namespace assay

@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "assay/kernels/drivers/bands.h"
-#include "assay/kernels/drivers/levels.h"
-#include "assay/kernels/drivers/packed_weights.h"
+#include "engine/kernels/drivers/bands.h"
+#include "engine/kernels/drivers/packed_weights.h"
+#include "engine/kernels/drivers/quantized_values.h"
 
 namespace assay {
 
@@ -26,12 +26,12 @@ class Layer {
 
   const float* image(const float* input, const Band& band) const;
 
-  /// The scratch that holds a band's results on their way to becoming levels.
+  /// The scratch that holds a band's results on their way to becoming quantised values.
   int64_t result_bytes(const Bands& bands) const;
   /// Where a band's first result is to be written.
   float* results(const ConvolutionData& data, const Band& band, std::byte* scratch) const;
-  /// Call when `channels` of the band's results have been written. Levels cannot hold a NaN, so if
-  /// the input had one, this puts one in each result whose window has.
+  /// Call when `channels` of the band's results have been written. Quantised values cannot hold a
+  /// NaN, so if the input had one, this puts one in each result whose window has.
   void finish(const ConvolutionData& data, const Band& band, const Share& channels, bool had_nan,
               float* results) const;
 
@@ -42,7 +42,7 @@ class Layer {
 
   LayerShape shape_;
   std::shared_ptr<const PackedWeights> weights_;
-  std::optional<Quantization> output_levels_;
+  std::optional<Quantization> output_quantization_;
   ResultTables tables_;
   std::vector<int32_t> integer_start_;
 };

@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/packed_weights.h"
+#include "engine/kernels/drivers/packed_weights.h"
 
 #include <cstring>
 #include <numeric>
@@ -17,8 +17,8 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
       if (is_quantized(source.shape.scheme)) {
-        scales_.push_back(source.to_levels(filter, channel));
-        level_sums_.push_back(
+        scales_.push_back(source.quantize_filter(filter, channel));
+        weight_sums_.push_back(
             static_cast<int64_t>(std::accumulate(filter.begin(), filter.end(), 0.0)));
       }
       if (encoding() == Encoding::Float) {

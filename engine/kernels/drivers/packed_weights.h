@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "assay/kernels/drivers/weight_layout.h"
+#include "engine/kernels/drivers/weight_layout.h"
 
 namespace assay {
 
@@ -17,7 +17,7 @@ class PackedWeights : public WeightLayout {
   }
   /// For each output channel of an int8 layer.
   const std::vector<float>& scales() const { return scales_; }
-  const std::vector<int64_t>& level_sums() const { return level_sums_; }
+  const std::vector<int64_t>& weight_sums() const { return weight_sums_; }
 
  private:
   template <class Value>
@@ -25,7 +25,7 @@ class PackedWeights : public WeightLayout {
 
   AlignedBuffer words_;
   std::vector<float> scales_;
-  std::vector<int64_t> level_sums_;
+  std::vector<int64_t> weight_sums_;
 };
 
 }  // namespace assay

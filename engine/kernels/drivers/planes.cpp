@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/planes.h"
+#include "engine/kernels/drivers/planes.h"
 
 #include "assay/core/aligned_buffer.h"
 

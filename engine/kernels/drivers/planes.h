@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "assay/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/algorithm.h"
 
 namespace assay {
 

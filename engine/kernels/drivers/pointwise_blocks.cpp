@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/pointwise_blocks.h"
+#include "engine/kernels/drivers/pointwise_blocks.h"
 
 #include "assay/core/aligned_buffer.h"
 

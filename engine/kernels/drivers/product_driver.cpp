@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/product_driver.h"
+#include "engine/kernels/drivers/product_driver.h"
 
 #include <algorithm>
 

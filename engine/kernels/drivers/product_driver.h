@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "assay/kernels/drivers/product_split.h"
+#include "engine/kernels/drivers/product_split.h"
 
 namespace assay {
 

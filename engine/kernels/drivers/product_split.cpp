@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/product_split.h"
+#include "engine/kernels/drivers/product_split.h"
 
 #include <algorithm>
 #include <numeric>

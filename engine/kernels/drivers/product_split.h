@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/drivers/staging.h"
+#include "engine/kernels/drivers/staging.h"
 
 namespace assay {
 

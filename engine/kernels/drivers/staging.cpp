@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/staging.h"
+#include "engine/kernels/drivers/staging.h"
 
 #include <algorithm>
 #include <cstring>
@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "assay/kernels/drivers/levels.h"
+#include "engine/kernels/drivers/quantized_values.h"
 
 namespace assay {
 namespace {
@@ -60,8 +60,8 @@ Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weight
 
 bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t first,
                       int64_t pixels, std::byte* target) const {
-  const bool has_levels = data.input_levels != nullptr;
-  const float* source = has_levels ? nullptr : data.input + first;
+  const bool reads_bytes = data.quantized_input != nullptr;
+  const float* source = reads_bytes ? nullptr : data.input + first;
   const int64_t groups = layer.geometry().groups;
   int64_t channels = layer.geometry().in_channels;
   int64_t stride = columns_.step * channels;
@@ -85,9 +85,9 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   const int32_t zero_point = data.quantization.zero_point;
   const int32_t top = (1 << scheme_bits(layer.shape().scheme)) - 1;
   const ProductKernels& kernels = layer.weights().kernels();
-  const QuantizeKernel encode = has_levels ? kernels.recode : kernels.quantize;
+  const QuantizeKernel encode = reads_bytes ? kernels.recode : kernels.quantize;
   const auto at = [&](int64_t offset) -> const void* {
-    if (has_levels) return data.input_levels + first + offset;
+    if (reads_bytes) return data.quantized_input + first + offset;
     return source + offset;
   };
   if (fills_words || groups == 1) {

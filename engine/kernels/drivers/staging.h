@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/drivers/layer.h"
+#include "engine/kernels/drivers/layer.h"
 
 namespace assay {
 

@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/tile_grid.h"
+#include "engine/kernels/drivers/tile_grid.h"
 
 #include <algorithm>
 

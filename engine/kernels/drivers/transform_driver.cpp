@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/transform_driver.h"
+#include "engine/kernels/drivers/transform_driver.h"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "assay/core/parallel.h"
-#include "assay/kernels/drivers/product_split.h"
+#include "engine/kernels/drivers/product_split.h"
 
 namespace assay {
 namespace {
@@ -163,7 +163,7 @@ void TransformDriver::run(const ConvolutionData& data) const {
                          scratch);
       }
     }
-    if (lost_nan && data.output_levels != nullptr) {
+    if (lost_nan && data.quantized_output != nullptr) {
       *data.wrote_nan = true;
       return;
     }

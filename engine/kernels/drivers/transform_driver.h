@@ -1,9 +1,9 @@
 #pragma once
 
-#include "assay/kernels/drivers/levels.h"
-#include "assay/kernels/drivers/tile_grid.h"
-#include "assay/kernels/drivers/transformed_weights.h"
-#include "assay/kernels/drivers/workers.h"
+#include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/tile_grid.h"
+#include "engine/kernels/drivers/transformed_weights.h"
+#include "engine/kernels/drivers/workers.h"
 
 namespace assay {
 

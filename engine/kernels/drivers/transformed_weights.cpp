@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/transformed_weights.h"
+#include "engine/kernels/drivers/transformed_weights.h"
 
 #include <algorithm>
 #include <cstring>

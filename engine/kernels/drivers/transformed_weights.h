@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "assay/kernels/drivers/weight_layout.h"
+#include "engine/kernels/drivers/weight_layout.h"
 
 namespace assay {
 

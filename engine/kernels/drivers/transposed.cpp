@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/transposed.h"
+#include "engine/kernels/drivers/transposed.h"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/parallel.h"
-#include "assay/kernels/drivers/levels.h"
-#include "assay/kernels/drivers/workers.h"
+#include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/workers.h"
 
 namespace assay {
 namespace {

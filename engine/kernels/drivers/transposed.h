@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "assay/kernels/drivers/planes.h"
+#include "engine/kernels/drivers/planes.h"
 
 namespace assay {
 

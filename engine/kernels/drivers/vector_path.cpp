@@ -1,4 +1,4 @@
-#include "assay/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/vector_path.h"
 
 #include <algorithm>
 

@@ -35,13 +35,13 @@ inline constexpr int kMaxFewColumns = 4;
 
 /// How a micro-kernel wants its input.
 enum class Encoding {
-  Float,  ///< As it is, or in int8 level − zero_point.
-  Int16,  ///< level − zero_point, two to a word.
-  Uint8,  ///< The level, four to a word.
+  Float,  ///< As it is, or in int8 quantised value − zero_point.
+  Int16,  ///< quantised value − zero_point, two to a word.
+  Uint8,  ///< The quantised value, four to a word.
 };
 
 /// Rounds each result to a whole number of its channel's steps, from `low` to `high`.
-struct ResultGrid {
+struct Requantization {
   const float* steps;  ///< Null for no rounding.
   const float* inverse_steps;
   float low;
@@ -58,7 +58,7 @@ struct Epilogue {
   Activation activation;
   float input_scale{};
   int32_t input_zero_point{};
-  ResultGrid grid{};
+  Requantization requantization{};
 };
 
 /// Neighbouring words of input, `offset` bytes from the start of a row.
@@ -95,8 +95,8 @@ struct SlidingTask {
   float* output;
 };
 
-/// Turns `pieces` stretches of `length` floats, or of levels, into an Encoding. It may write a
-/// vector past each, and read one past levels.
+/// Turns `pieces` stretches of `length` floats, or of quantised values, into an Encoding. It may
+/// write a vector past each, and read one past quantised values.
 struct QuantizeTask {
   const void* input;
   int64_t input_stride;  ///< In elements.
@@ -106,7 +106,7 @@ struct QuantizeTask {
   int64_t length;
   float inverse_scale;
   int32_t zero_point;
-  int32_t top_level = 255;
+  int32_t quantized_max = 255;
   /// If given, each piece is first multiplied by these, which are read in whole vectors.
   const float* multipliers = nullptr;
   int64_t multiplier_stride = 0;  ///< From one piece to the next.
@@ -148,9 +148,9 @@ struct WinogradInputTask {
 };
 
 /// The same for F(2×2, 3×3) in integers. It quantises on the way, and writes int16.
-struct WinogradLevelsTask {
+struct WinogradQuantizedTask {
   WinogradInputTask tile;
-  bool reads_levels;
+  bool reads_quantized;
   float inverse_scale;
   int32_t zero_point;
   const float* multipliers;  ///< As in a QuantizeTask.
@@ -247,7 +247,7 @@ using QuantizeKernel = bool (*)(const QuantizeTask&);
 struct ProductKernels {
   Encoding encoding;
   QuantizeKernel quantize;  ///< Null in fp32, as is the next.
-  QuantizeKernel recode;    ///< From levels.
+  QuantizeKernel recode;    ///< From quantised values.
   void (*multiply)(const ProductTask&);
   /// The most vectors across a panel. A last panel may use them to take in a narrow remainder.
   int64_t max_vectors;
@@ -265,9 +265,9 @@ struct VectorPath {
   ProductKernels int16_product;
   /// `weights` has a float for each tap and channel, channels innermost, and kMaxLanes more.
   void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
-  void (*depthwise_of_levels)(const SlidingTask&, const std::byte* weights, const Epilogue&);
+  void (*depthwise_quantized)(const SlidingTask&, const std::byte* weights, const Epilogue&);
   QuantizeKernel quantize_to_floats;
-  QuantizeKernel write_levels;  ///< One byte each, and nothing past them.
+  QuantizeKernel write_quantized;  ///< One byte each, and nothing past them.
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);
   void (*multiply_small_groups)(const ProductTask&);
@@ -276,7 +276,7 @@ struct VectorPath {
   void (*copy_pixels)(const PixelCopyTask&);
   void (*finish)(const FinishTask&);
   void (*winograd_input)(const WinogradInputTask&);
-  bool (*winograd_levels)(const WinogradLevelsTask&);  ///< Returns whether it met a NaN.
+  bool (*winograd_quantized)(const WinogradQuantizedTask&);  ///< Returns whether it met a NaN.
   void (*winograd_output)(const WinogradOutputTask&);
   /// Writes twice the real parts, twice the imaginary parts, and the first row again, negated,
   /// each channel times its factor.

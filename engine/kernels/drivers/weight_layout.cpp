@@ -1,8 +1,8 @@
-#include "assay/kernels/drivers/weight_layout.h"
+#include "engine/kernels/drivers/weight_layout.h"
 
 #include <bit>
 
-#include "assay/kernels/drivers/levels.h"
+#include "engine/kernels/drivers/quantized_values.h"
 
 namespace assay {
 namespace {
@@ -28,8 +28,8 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
 
 Arrangement best_arrangement(const LayerShape& shape) {
   const ConvolutionGeometry& geometry = shape.geometry;
-  // The depthwise kernel sums levels in floats, which are exact up to 2²⁴.
-  constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxLevelProduct;
+  // The depthwise kernel sums quantised values in floats, which are exact up to 2²⁴.
+  constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxInt8Product;
   if (geometry.is_depthwise() &&
       (!multiplies_integers(shape.scheme, 8) || geometry.taps() <= kMaxExactTaps)) {
     return Arrangement::Depthwise;

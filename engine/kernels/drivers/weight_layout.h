@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/kernels/drivers/algorithm.h"
+#include "engine/kernels/drivers/algorithm.h"
 
 namespace assay {
 

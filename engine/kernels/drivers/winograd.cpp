@@ -1,13 +1,99 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
-#include "assay/kernels/drivers/levels.h"
-#include "assay/kernels/drivers/transform_driver.h"
-#include "assay/kernels/drivers/winograd_points.h"
-#include "assay/kernels/drivers/winograd_weights.h"
+#include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/transform_driver.h"
+#include "engine/kernels/drivers/transformed_weights.h"
+#include "engine/kernels/drivers/winograd_points.h"
 
 namespace assay {
 namespace {
+
+/// Row by row, the matrix that evaluates a kernel at each point, and divides by the factor that the
+/// input transform leaves there.
+std::vector<float> kernel_transform(int64_t side, int64_t kernel) {
+  std::vector<double> points{0};
+  for (int64_t pair = 0; pair < side / 2 - 1; ++pair) {
+    const double point = kWinogradPoints[side / 2 - 2][pair];
+    points.insert(points.end(), {point, -point});
+  }
+  std::vector<float> matrix(side * kernel);
+  for (int64_t row = 0; row < side - 1; ++row) {
+    double factor = 1;
+    for (const double other : points) factor *= other == points[row] ? 1 : points[row] - other;
+    for (int64_t tap = 0; tap < kernel; ++tap) {
+      matrix[row * kernel + tap] = static_cast<float>(std::pow(points[row], tap) / factor);
+    }
+  }
+  matrix.back() = 1;
+  return matrix;
+}
+
+/// The sum of `count` rows of `length` floats, `stride` apart, each times its factor.
+void combine_rows(const float* factors, int64_t count, const float* rows, int64_t stride,
+                  int64_t length, float* sum) {
+  std::fill_n(sum, length, 0.0F);
+  for (int64_t row = 0; row < count; ++row) {
+    const float factor = factors[row];
+    for (int64_t i = 0; i < length; ++i) sum[i] += factor * rows[row * stride + i];
+  }
+}
+
+/// Calls `use(position, input channel, values for each output channel)`, input by input.
+template <class Use>
+void transform_kernels(const Tensor& weights, int64_t side, const Use& use) {
+  const int64_t kernel = weights.shape().back();
+  const int64_t outputs = weights.shape()[0];
+  const std::vector<float> matrix = kernel_transform(side, kernel);
+  const Tensor by_input = weights.transpose({1, 2, 3, 4, 0});
+  std::vector<float> line(kernel * outputs);
+  std::vector<float> values(outputs);
+  for (int64_t input = 0; input < by_input.shape()[0]; ++input) {
+    const Tensor taps = by_input.row(input).contiguous();
+    for (int64_t y = 0; y < side; ++y) {
+      combine_rows(&matrix[y * kernel], kernel, taps.data<float>(), std::ssize(line),
+                   std::ssize(line), line.data());
+      for (int64_t x = 0; x < side; ++x) {
+        combine_rows(&matrix[x * kernel], kernel, line.data(), outputs, outputs, values.data());
+        use(y * side + x, input, values);
+      }
+    }
+  }
+}
+
+// For transforms of `side` × `side` points. In int8 the side is 4, and the weights are four times
+// the transforms of the quantised values: whole numbers, in pairs of int16.
+TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
+  const int64_t inputs = source.shape.geometry.in_channels;
+  const int64_t outputs = source.shape.geometry.out_channels;
+  if (!is_quantized(source.shape.scheme)) {
+    TransformedWeights weights(side * side, inputs, source.shape);
+    transform_kernels(source.weights, side,
+                      [&](int64_t position, int64_t input, const std::vector<float>& values) {
+                        weights.set_row(position, input, values.data());
+                      });
+    return weights;
+  }
+  TransformedWeights weights(side * side, ceil_div(inputs, 2), source.shape);
+  Tensor integers = source.weights.cast(DType::Float32).clone();
+  for (int64_t channel = 0; channel < outputs; ++channel) {
+    weights.scales.push_back(
+        source.quantize_filter(integers.row(channel).values<float>(), channel));
+  }
+  std::vector<int16_t> pairs(side * side * 2 * outputs);
+  transform_kernels(integers, side,
+                    [&](int64_t position, int64_t input, const std::vector<float>& values) {
+                      int16_t* row = &pairs[position * 2 * outputs];
+                      for (int64_t i = 0; i < outputs; ++i) {
+                        if (input % 2 == 0) row[2 * i + 1] = 0;
+                        row[2 * i + input % 2] = static_cast<int16_t>(4 * values[i]);
+                      }
+                      if (input % 2 == 1 || input == inputs - 1)
+                        weights.set_row(position, input / 2, row);
+                    });
+  return weights;
+}
 
 int64_t winograd_side(const ConvolutionGeometry& geometry, TileSize tile) {
   return tile.width + geometry.window.width.kernel - 1;
@@ -29,16 +115,16 @@ class WinogradDriver final : public TransformDriver {
         outputs_(tile.width),
         links_(source.options->links),
         padding_(source.shape.geometry.in_channels * kWordBytes + kMaxLanes,
-                 links_.reads_levels ? source.options->input_quantization.zero_point : 0) {}
+                 links_.reads_quantized ? source.options->input_quantization.zero_point : 0) {}
 
  private:
   bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
                        float* /*scratch*/) const override {
     std::array<const void*, size_t{kMaxWinogradSide} * kMaxWinogradSide> pixels;
     std::fill_n(pixels.begin(), side_ * side_, padding_.data());
-    const auto* input =
-        links_.reads_levels ? data.input_levels : reinterpret_cast<const std::byte*>(data.input);
-    const int64_t value_bytes = links_.reads_levels ? 1 : kWordBytes;
+    const auto* input = links_.reads_quantized ? data.quantized_input
+                                               : reinterpret_cast<const std::byte*>(data.input);
+    const int64_t value_bytes = links_.reads_quantized ? 1 : kWordBytes;
     const int64_t row_stride = grid().input_row_stride();
     const int64_t column_stride = grid().input_column_stride();
     for (int64_t y = tile.rows.begin; y < tile.rows.end; ++y) {
@@ -50,8 +136,9 @@ class WinogradDriver final : public TransformDriver {
     const WinogradInputTask task{side_, pixels.data(), grid().geometry().in_channels, target,
                                  split().input_position_stride};
     if (!weights().scales.empty())
-      return path().winograd_levels({task, links_.reads_levels, inverse_scale(data.quantization),
-                                     data.quantization.zero_point, data.multipliers});
+      return path().winograd_quantized({task, links_.reads_quantized,
+                                        inverse_scale(data.quantization),
+                                        data.quantization.zero_point, data.multipliers});
     path().winograd_input(task);
     return false;
   }
@@ -84,18 +171,18 @@ class WinogradDriver final : public TransformDriver {
     task.row_stride = 2 * channels.count;
     path().winograd_output(task);
     for (int64_t y = 0; y < task.rows; ++y) {
-      write_levels(path(),
-                   {&results[y * task.row_stride], task.column_stride,
-                    first + y * grid().output_row_stride(), grid().output_column_stride(),
-                    task.columns, channels.count},
-                   *links_.output, data);
+      write_quantized(path(),
+                      {&results[y * task.row_stride], task.column_stride,
+                       first + y * grid().output_row_stride(), grid().output_column_stride(),
+                       task.columns, channels.count},
+                      *links_.output, data);
     }
   }
 
   int64_t side_;
   int64_t outputs_;
-  LevelLinks links_;
-  std::vector<uint8_t> padding_;  ///< One pixel of zeros, as floats or as levels.
+  QuantizedLinks links_;
+  std::vector<uint8_t> padding_;  ///< One pixel of zeros, as floats or as quantised values.
 };
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {

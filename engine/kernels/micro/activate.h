@@ -1,7 +1,7 @@
 #pragma once
 
 #include "assay/kernels/activation.h"
-#include "assay/kernels/micro/vector.h"
+#include "engine/kernels/micro/vector.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/micro/activate.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/micro/activate.h"
 
 // An arithmetic says how words of input and weights multiply, and how their sum becomes a float.
 
@@ -16,14 +16,15 @@ ASSAY_INLINE Floats dequantized(Floats sums, const Epilogue& epilogue, int64_t c
 
 /// `values` are rows of `Vectors` vectors, which start at `channel`.
 template <int Vectors, int Count>
-ASSAY_INLINE void round_to_grid(const ResultGrid& grid, int64_t channel, Floats (&values)[Count]) {
-  if (grid.steps == nullptr) return;
+ASSAY_INLINE void requantize(const Requantization& requantization, int64_t channel,
+                             Floats (&values)[Count]) {
+  if (requantization.steps == nullptr) return;
   ASSAY_UNROLL
   for (int i = 0; i < Count; ++i) {
     const int64_t at = channel + i % Vectors * kLanes;
-    const Floats level =
-        clip(values[i] * load(grid.inverse_steps + at), splat(grid.low), splat(grid.high));
-    values[i] = (level + kRoundingShift - kRoundingShift) * load(grid.steps + at);
+    const Floats integer = clip(values[i] * load(requantization.inverse_steps + at),
+                                splat(requantization.low), splat(requantization.high));
+    values[i] = (integer + kRoundingShift - kRoundingShift) * load(requantization.steps + at);
   }
 }
 
@@ -60,7 +61,7 @@ template <class Exact>
 struct Chunked {
   using Chunk = Exact;
   using Vector = Floats;
-  /// Its totals are not, and int16 has neither a zero point to cancel nor a grid.
+  /// Its totals are not, and int16 has neither a zero point to cancel nor results to round.
   static constexpr bool kInIntegers = false;
   static ASSAY_INLINE Floats result(Floats sums, const Epilogue& epilogue, int64_t channel) {
     return dequantized(sums, epilogue, channel);

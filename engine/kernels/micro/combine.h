@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/micro/vector.h"
+#include "engine/kernels/micro/vector.h"
 
 // The ways in which pooling and reductions combine values.
 

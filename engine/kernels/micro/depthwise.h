@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/micro/arithmetic.h"
-#include "assay/kernels/micro/taps.h"
+#include "engine/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/taps.h"
 
 namespace assay {
 namespace {
@@ -26,7 +26,7 @@ struct Strips {
 /// once for all the outputs that use it; a Stride of 0 takes any window, and a partial vector. A
 /// `Width` of 0 takes any number of taps to a row. Unless it is `Ragged`, a strip has all its
 /// pixels, and reaches no further into the padding than half a window. An
-/// `Element` of the input is a float, or an int8 level.
+/// `Element` of the input is a float, or an int8 quantised value.
 template <class Element, int Width, int Stride, int Pixels, bool Ragged>
 class DepthwiseStrip {
  public:
@@ -56,7 +56,7 @@ class DepthwiseStrip {
         if (epilogue.scales != nullptr) {
           ASSAY_UNROLL
           for (Floats& sum : sums) sum = dequantized(sum, epilogue, channel);
-          round_to_grid<1>(epilogue.grid, channel, sums);
+          requantize<1>(epilogue.requantization, channel, sums);
         }
         activate(epilogue.activation, sums);
         write(sums, Ragged ? strips.pixels : Pixels, lanes, output, channels);
@@ -77,11 +77,11 @@ class DepthwiseStrip {
 
     ASSAY_INLINE int64_t tap_bytes() const { return pixel_bytes * (kWordBytes / kElementBytes); }
 
-    /// Levels are followed by room for a whole last vector.
+    /// Quantised values are followed by room for a whole last vector.
     ASSAY_INLINE Floats read(uintptr_t address) const {
       if constexpr (kElementBytes == kWordBytes) return load(as_pointer(address));
-      const Ints levels = load_uint8(static_cast<const std::byte*>(as_pointer(address)));
-      return __builtin_convertvector(levels - zero_point, Floats);
+      const Ints integers = load_uint8(static_cast<const std::byte*>(as_pointer(address)));
+      return __builtin_convertvector(integers - zero_point, Floats);
     }
 
     ASSAY_INLINE bool has(int64_t x) const {

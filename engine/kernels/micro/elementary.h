@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "assay/kernels/micro/vector.h"
+#include "engine/kernels/micro/vector.h"
 
 // Elementary functions, within 1e-6 relative and right at infinities and NaN.
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/arithmetic.h"
 
 // Products with too few columns to fill a vector. The lanes run along each sum instead.
 

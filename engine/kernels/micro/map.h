@@ -1,8 +1,8 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/micro/activate.h"
-#include "assay/kernels/micro/elementary.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/micro/activate.h"
+#include "engine/kernels/micro/elementary.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/micro/reduce.h"
+#include "engine/kernels/micro/reduce.h"
 
 namespace assay {
 namespace {

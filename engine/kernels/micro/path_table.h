@@ -2,21 +2,21 @@
 
 #include <type_traits>
 
-#include "assay/kernels/micro/depthwise.h"
-#include "assay/kernels/micro/few_columns.h"
-#include "assay/kernels/micro/map.h"
-#include "assay/kernels/micro/normalize.h"
-#include "assay/kernels/micro/pixels.h"
-#include "assay/kernels/micro/pool.h"
-#include "assay/kernels/micro/product.h"
-#include "assay/kernels/micro/quantize.h"
-#include "assay/kernels/micro/reduce.h"
-#include "assay/kernels/micro/resample.h"
-#include "assay/kernels/micro/small_groups.h"
-#include "assay/kernels/micro/softmax.h"
-#include "assay/kernels/micro/spectrum.h"
-#include "assay/kernels/micro/vector_product.h"
-#include "assay/kernels/micro/winograd.h"
+#include "engine/kernels/micro/depthwise.h"
+#include "engine/kernels/micro/few_columns.h"
+#include "engine/kernels/micro/map.h"
+#include "engine/kernels/micro/normalize.h"
+#include "engine/kernels/micro/pixels.h"
+#include "engine/kernels/micro/pool.h"
+#include "engine/kernels/micro/product.h"
+#include "engine/kernels/micro/quantize.h"
+#include "engine/kernels/micro/reduce.h"
+#include "engine/kernels/micro/resample.h"
+#include "engine/kernels/micro/small_groups.h"
+#include "engine/kernels/micro/softmax.h"
+#include "engine/kernels/micro/spectrum.h"
+#include "engine/kernels/micro/vector_product.h"
+#include "engine/kernels/micro/winograd.h"
 
 namespace assay {
 namespace {
@@ -51,16 +51,16 @@ inline constexpr VectorPath kPathTable{
     .int16_product = {Encoding::Int16, quantize<2, store_as_int16>, nullptr,
                       multiply_panel<Chunked<Int16Arithmetic>, kTileVectors>, kTileVectors},
     .depthwise = convolve_depthwise<float>,
-    .depthwise_of_levels = convolve_depthwise<uint8_t>,
+    .depthwise_quantized = convolve_depthwise<uint8_t>,
     .quantize_to_floats = quantize<4, store_as_float>,
-    .write_levels = write_levels,
+    .write_quantized = write_quantized,
     .multiply_columns = multiply_columns,
     .multiply_small_groups = multiply_small_groups,
     .raise_peaks = raise_peaks,
     .copy_pixels = copy_pixels,
     .finish = finish_pixels,
     .winograd_input = winograd_input,
-    .winograd_levels = winograd_levels,
+    .winograd_quantized = winograd_quantized,
     .winograd_output = winograd_output,
     .split_spectrum = split_spectrum,
     .merge_spectrum = merge_spectrum,

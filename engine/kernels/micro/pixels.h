@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/arithmetic.h"
 
 namespace assay {
 namespace {

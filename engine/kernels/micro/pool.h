@@ -1,8 +1,8 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/micro/combine.h"
-#include "assay/kernels/micro/taps.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/micro/combine.h"
+#include "engine/kernels/micro/taps.h"
 
 namespace assay {
 namespace {
@@ -48,7 +48,7 @@ void pool_row(PoolingKind kind, const SlidingTask& task, int64_t y, int64_t chan
     ASSAY_UNROLL
     for (Floats& total : totals) total = splat(Combine::kNeutral);
     const float* corner = input + (rows.position * width.input + columns.position) * channels;
-    // Loops of two or three turns cost more than the work in them.
+    // Loops of two or three iterations cost more than the work in them.
     if (rows.count == 2 && columns.count == 2) {
       ASSAY_UNROLL
       for (int tap = 0; tap < 4; ++tap)

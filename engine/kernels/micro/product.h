@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/arithmetic.h"
 
 namespace assay {
 namespace {
@@ -147,7 +147,7 @@ class ProductTile {
       results[i] = Arithmetic::result(sums[i], *task.epilogue, task.channel + i % Vectors * kLanes);
     }
     if constexpr (Arithmetic::kInIntegers) {
-      round_to_grid<Vectors>(task.epilogue->grid, task.channel, results);
+      requantize<Vectors>(task.epilogue->requantization, task.channel, results);
     }
     if (task.residual != nullptr) {
       const LaneMask mask = first_lanes(task.columns - kLast * kLanes);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/micro/vector.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/micro/vector.h"
 
 namespace assay {
 namespace {
@@ -12,15 +12,15 @@ ASSAY_INLINE void store_as_float(std::byte* target, Ints x) {
 
 class Quantizer {
  public:
-  ASSAY_INLINE Quantizer(float inverse_scale, int32_t zero_point, int32_t top_level = 255)
+  ASSAY_INLINE Quantizer(float inverse_scale, int32_t zero_point, int32_t quantized_max = 255)
       : factor_(splat(inverse_scale)),
         low_(splat(static_cast<float>(-zero_point))),
-        high_(low_ + static_cast<float>(top_level)) {}
+        high_(low_ + static_cast<float>(quantized_max)) {}
 
-  /// level − zero_point + kRoundingShift.
-  ASSAY_INLINE Floats shifted_level(Floats x) {
+  /// quantised value − zero_point + kRoundingShift.
+  ASSAY_INLINE Floats shifted_integer(Floats x) {
     nans_ |= is_nan(x);
-    // In this order a NaN becomes the lowest level.
+    // In this order a NaN becomes the lowest quantised value.
     return lesser(greater(x * factor_, low_), high_) + kRoundingShift;
   }
 
@@ -37,11 +37,12 @@ class Quantizer {
   Ints nans_{};
 };
 
-/// Stores each level in `Bytes` bytes. Where there is room for a sign, the zero point is left out.
+/// Stores each quantised value in `Bytes` bytes. Where there is room for a sign, the zero point is
+/// left out.
 template <int Bytes, void (*Store)(std::byte*, Ints)>
 bool quantize(const QuantizeTask& shared) {
   const QuantizeTask task = shared;  // The stores cannot alias a copy.
-  Quantizer quantizer(task.inverse_scale, task.zero_point, task.top_level);
+  Quantizer quantizer(task.inverse_scale, task.zero_point, task.quantized_max);
   const int32_t excess = kRoundingShiftBits - (Bytes == 1 ? task.zero_point : 0);
   const int64_t whole = task.length / kLanes * kLanes;
   const LaneMask tail = first_lanes(whole < task.length ? task.length - whole : kLanes);
@@ -50,7 +51,7 @@ bool quantize(const QuantizeTask& shared) {
       const float* input = static_cast<const float*>(task.input) + piece * task.input_stride;
       std::byte* output = task.output + piece * task.output_stride;
       const auto convert = [&](Floats x, int64_t i) ASSAY_INLINE_LAMBDA {
-        Store(output + i * Bytes, bits_as<Ints>(quantizer.shifted_level(
+        Store(output + i * Bytes, bits_as<Ints>(quantizer.shifted_integer(
                                       multiplied(x, piece * task.multiplier_stride + i))) -
                                       excess);
       };
@@ -80,7 +81,7 @@ bool recode(const QuantizeTask& shared) {
   return false;
 }
 
-inline bool write_levels(const QuantizeTask& task) {
+inline bool write_quantized(const QuantizeTask& task) {
   QuantizeTask part = task;
   part.length = task.length / kLanes * kLanes;
   bool has_nan = quantize<1, store_as_uint8>(part);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/arithmetic.h"
 
 // Layers with several groups to a vector. Each input lane keeps a sum for every output of its
 // group, so the loop over taps moves nothing between lanes.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/micro/elementary.h"
-#include "assay/kernels/micro/reduce.h"
+#include "engine/kernels/micro/elementary.h"
+#include "engine/kernels/micro/reduce.h"
 
 namespace assay {
 namespace {

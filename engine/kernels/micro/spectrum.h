@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/micro/vector.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/micro/vector.h"
 
 // Two real channels a and b are transformed as z = a + ib. Their own spectra are the parts of Z
 // that are even and odd under conjugation: A(f) = (Z(f) + Z(−f)*) / 2, iB(f) = (Z(f) − Z(−f)*) / 2.

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "assay/kernels/micro/compiler.h"
 #include "assay/kernels/window.h"
+#include "engine/kernels/micro/compiler.h"
 
 namespace assay {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "assay/kernels/micro/compiler.h"
+#include "engine/kernels/micro/compiler.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
-#include "assay/kernels/micro/combine.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/micro/combine.h"
 
 namespace assay {
 namespace {

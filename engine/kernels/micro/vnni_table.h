@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/kernels/micro/product.h"
-#include "assay/kernels/micro/quantize.h"
+#include "engine/kernels/micro/product.h"
+#include "engine/kernels/micro/quantize.h"
 
 namespace assay {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "assay/kernels/drivers/winograd_points.h"
-#include "assay/kernels/micro/arithmetic.h"
-#include "assay/kernels/micro/quantize.h"
+#include "engine/kernels/drivers/winograd_points.h"
+#include "engine/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/quantize.h"
 
 // Winograd's input and output transforms, on a vector of channels at a time. Positions are in the
 // order 0, +p₁, −p₁, +p₂, −p₂ … ∞, and each pair of points shares its even and its odd terms.
@@ -128,17 +128,17 @@ void evaluate_floats(const WinogradInputTask& task) {
           ASSAY_INLINE_LAMBDA { store(position + channel, x); });
 }
 
-/// Levels and their sums are small whole numbers, which floats hold exactly.
-inline bool winograd_levels(const WinogradLevelsTask& shared) {
-  const WinogradLevelsTask task = shared;  // The stores cannot alias a copy.
+/// Quantised values and their sums are small whole numbers, which floats hold exactly.
+inline bool winograd_quantized(const WinogradQuantizedTask& shared) {
+  const WinogradQuantizedTask task = shared;  // The stores cannot alias a copy.
   Quantizer quantizer(task.inverse_scale, task.zero_point);
   const auto read = [&](const void* const* row, int64_t channel,
                         Floats(&line)[4]) ASSAY_INLINE_LAMBDA {
-    if (task.reads_levels) {
+    if (task.reads_quantized) {
       ASSAY_UNROLL
       for (int x = 0; x < 4; ++x) {
-        const Ints levels = load_uint8(static_cast<const std::byte*>(row[x]) + channel);
-        line[x] = __builtin_convertvector(levels - task.zero_point, Floats);
+        const Ints integers = load_uint8(static_cast<const std::byte*>(row[x]) + channel);
+        line[x] = __builtin_convertvector(integers - task.zero_point, Floats);
       }
       return;
     }
@@ -148,7 +148,7 @@ inline bool winograd_levels(const WinogradLevelsTask& shared) {
       for (Floats& x : line) x *= load(task.multipliers + channel);
     }
     ASSAY_UNROLL
-    for (Floats& x : line) x = quantizer.shifted_level(x) - kRoundingShift;
+    for (Floats& x : line) x = quantizer.shifted_integer(x) - kRoundingShift;
   };
   evaluate_tile<4>(task.tile, read,
                    [](float* position, int64_t channel, Floats x) ASSAY_INLINE_LAMBDA {
@@ -216,7 +216,7 @@ void interpolate_tile(const WinogradOutputTask& shared) {
 }
 
 /// F(2×2, 3×3) only adds and subtracts. Its partial sums may wrap around, but its results do not.
-inline void interpolate_levels(const WinogradOutputTask& shared) {
+inline void interpolate_quantized(const WinogradOutputTask& shared) {
   using Words = uint32_t __attribute__((vector_size(sizeof(Ints))));
   const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
@@ -233,7 +233,7 @@ inline void interpolate_levels(const WinogradOutputTask& shared) {
         return IntegerArithmetic::result(bits_as<Ints>(quadruple) >> 2, task.epilogue, channel);
       };
       Floats results[] = {result(line[0] + line[1] + line[2]), result(line[1] - line[2] + line[3])};
-      round_to_grid<1>(task.epilogue.grid, channel, results);
+      requantize<1>(task.epilogue.requantization, channel, results);
       finish_line(task, results, y, channel);
     }
   }
@@ -246,7 +246,7 @@ inline void winograd_input(const WinogradInputTask& task) {
 }
 
 inline void winograd_output(const WinogradOutputTask& task) {
-  if (task.epilogue.scales != nullptr) return interpolate_levels(task);
+  if (task.epilogue.scales != nullptr) return interpolate_quantized(task);
   if (task.side == 4) return interpolate_tile<4, 2>(task);
   if (task.side == 6) return interpolate_tile<6, 4>(task);
   interpolate_tile<8, 6>(task);

@@ -7,7 +7,7 @@
 #include <immintrin.h>
 #endif
 
-#include "assay/kernels/micro/compiler.h"
+#include "engine/kernels/micro/compiler.h"
 
 // portable_primitives.h says what each of these does.
 

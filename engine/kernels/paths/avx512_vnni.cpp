@@ -1,5 +1,5 @@
-#include "assay/kernels/paths/avx512_vnni_primitives.h"
+#include "engine/kernels/paths/avx512_vnni_primitives.h"
 // The primitives come first.
-#include "assay/kernels/micro/vnni_table.h"
+#include "engine/kernels/micro/vnni_table.h"
 
 constinit const assay::ProductKernels assay::kAvx512VnniProduct = kVnniTable;

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "assay/kernels/paths/avx512_primitives.h"
+#include "engine/kernels/paths/avx512_primitives.h"
 
 // avx_vnni_primitives.h says what each of these does.
 
 namespace assay {
 namespace {
 
-ASSAY_INLINE Ints add_quad_products(Ints sums, Ints levels, Ints weights) {
+ASSAY_INLINE Ints add_quad_products(Ints sums, Ints integers, Ints weights) {
   return __builtin_bit_cast(Ints,
-                            _mm512_dpbusd_epi32(native(sums), native(levels), native(weights)));
+                            _mm512_dpbusd_epi32(native(sums), native(integers), native(weights)));
 }
 
 }  // namespace

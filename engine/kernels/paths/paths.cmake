@@ -1,7 +1,7 @@
 # Each vector path is one file, compiled on its own with its instruction set switched on.
 add_library(assay_paths OBJECT)
 set_target_properties(assay_paths PROPERTIES UNITY_BUILD OFF)
-target_include_directories(assay_paths PRIVATE ${PROJECT_BINARY_DIR}/include)
+target_include_directories(assay_paths PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/engine/include)
 target_link_libraries(assay_paths PRIVATE fmt::fmt)
 # Only the fusing that the source asks for, so that int8 layers round alike on every path.
 target_compile_options(assay_paths PRIVATE -ffp-contract=off -fno-math-errno $<$<CONFIG:Release>:-O2>)

@@ -1,5 +1,5 @@
-#include "assay/kernels/paths/portable_primitives.h"
+#include "engine/kernels/paths/portable_primitives.h"
 // The primitives come first.
-#include "assay/kernels/micro/path_table.h"
+#include "engine/kernels/micro/path_table.h"
 
 constinit const assay::VectorPath assay::kPortablePath = kPathTable;

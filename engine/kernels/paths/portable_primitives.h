@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "assay/kernels/micro/compiler.h"
+#include "engine/kernels/micro/compiler.h"
 
 // The few operations that vector extensions cannot express well. Every path defines these names.
 

@@ -1,4 +1,4 @@
-#include "assay/onnx/dialects/dialect.h"
+#include "engine/onnx/dialects/dialect.h"
 
 #include <fmt/format.h>
 #include <strings.h>

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "assay/graph/graph.h"
-#include "assay/quantize/forms.h"
+#include "engine/quantize/forms.h"
 
 namespace assay {
 

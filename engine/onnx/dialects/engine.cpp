@@ -1,7 +1,7 @@
 // Assay's own engine runs plans and not files, and is exact in every scheme on every CPU. Should
 // such a plan be exported, it is spelt as ONNX Runtime would have it.
 
-#include "assay/onnx/dialects/dialect.h"
+#include "engine/onnx/dialects/dialect.h"
 
 namespace assay {
 

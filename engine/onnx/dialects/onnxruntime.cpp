@@ -2,8 +2,8 @@
 // whose result goes to QuantizeLinear. Whatever it fails to match runs in floats, and dequantises
 // its weights in every run.
 
-#include "assay/onnx/dialects/dialect.h"
-#include "assay/onnx/layer_writer.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/onnx/layer_writer.h"
 
 namespace assay {
 namespace {

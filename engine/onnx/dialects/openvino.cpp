@@ -1,8 +1,8 @@
 // OpenVINO runs a layer in integers if its input and its signed weights are dequantised. Results
 // may stay floats: it fuses the activation and the next node's QuantizeLinear by itself.
 
-#include "assay/onnx/dialects/dialect.h"
-#include "assay/onnx/layer_writer.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/onnx/layer_writer.h"
 
 namespace assay {
 namespace {

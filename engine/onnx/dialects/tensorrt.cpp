@@ -2,8 +2,8 @@
 // one for each output channel of the weights. A bias stays in floats. It fuses a residual Add into
 // the Conv before it if the other operand is quantised and the Conv's own sums are not.
 
-#include "assay/onnx/dialects/dialect.h"
-#include "assay/onnx/layer_writer.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/onnx/layer_writer.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "assay/ops/operator.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

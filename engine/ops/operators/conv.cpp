@@ -1,8 +1,8 @@
 #include "assay/core/aligned_buffer.h"
-#include "assay/ops/linear_layer.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/sliding_window.h"
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/sliding_window.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {

@@ -2,9 +2,9 @@
 #include <cctype>
 #include <map>
 
-#include "assay/ops/registry.h"
-#include "assay/ops/term.h"
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/registry.h"
+#include "engine/ops/term.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {

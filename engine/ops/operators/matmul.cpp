@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include "assay/kernels/gemm.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/scalar_arithmetic.h"
-#include "assay/ops/term.h"
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/scalar_arithmetic.h"
+#include "engine/ops/term.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {

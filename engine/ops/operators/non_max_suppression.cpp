@@ -2,7 +2,7 @@
 #include <cmath>
 #include <optional>
 
-#include "assay/ops/operator.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

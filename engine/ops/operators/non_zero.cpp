@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include "assay/ops/operator.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

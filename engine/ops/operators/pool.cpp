@@ -2,10 +2,10 @@
 #include <cmath>
 
 #include "assay/kernels/pooling.h"
-#include "assay/ops/axes.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/sliding_window.h"
-#include "assay/ops/term.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/sliding_window.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

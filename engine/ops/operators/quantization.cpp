@@ -1,17 +1,17 @@
 #include <bit>
 #include <cmath>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/gather_along.h"
-#include "assay/ops/registry.h"
-#include "assay/ops/term.h"
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/gather_along.h"
+#include "engine/ops/registry.h"
+#include "engine/ops/term.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {
 
-constexpr int64_t kLargestLevel = 255;
+constexpr int64_t kLargestByte = 255;
 
 Term as_float(Lowering& lowering, size_t index) {
   return Term::input(lowering, index).cast(DType::Float32);
@@ -47,25 +47,25 @@ Operands lower_quantize(Lowering& lowering) {
   std::ignore = lowering.float_input(1);
   const int64_t code = lowering.attributes().integer("output_dtype", 0);
   DType dtype = code == 0 ? DType::UInt8 : dtype_from_onnx(code);
-  Term levels = (as_float(lowering, 0) / spread_parameter(lowering, 1)).map(PointwiseOp::Round);
+  Term integers = (as_float(lowering, 0) / spread_parameter(lowering, 1)).map(PointwiseOp::Round);
   if (lowering.has_input(2)) {
     if (code != 0 && lowering.input(2).dtype() != dtype)
       refuse("output_dtype is not its zero point's");
     dtype = lowering.input(2).dtype();
-    levels = levels + spread_parameter(lowering, 2);
+    integers = integers + spread_parameter(lowering, 2);
   }
   if (element_bytes(dtype) > 2 || dtype == DType::Bool) {
     refuse("quantising to {} is not supported", kDTypeNames.name(dtype));
   }
-  return {levels.cast(dtype)};
+  return {integers.cast(dtype)};
 }
 
 Operands lower_dequantize(Lowering& lowering) {
   require_float32_code(lowering, "output_dtype");
   std::ignore = lowering.float_input(1);
-  Term levels = as_float(lowering, 0);
-  if (lowering.has_input(2)) levels = levels - spread_parameter(lowering, 2);
-  return {levels * spread_parameter(lowering, 1)};
+  Term integers = as_float(lowering, 0);
+  if (lowering.has_input(2)) integers = integers - spread_parameter(lowering, 2);
+  return {integers * spread_parameter(lowering, 1)};
 }
 
 Operands lower_dynamic_quantize(Lowering& lowering) {
@@ -74,20 +74,20 @@ Operands lower_dynamic_quantize(Lowering& lowering) {
   const Term zero = x.literal(0);
   const Term low = minimum(x.reduced(Reducer::Min, axes).reshaped({}), zero);
   const Term range = maximum(x.reduced(Reducer::Max, axes).reshaped({}), zero) - low;
-  const Term scale = where(equal(range, zero), x.literal(1), range / x.literal(kLargestLevel));
+  const Term scale = where(equal(range, zero), x.literal(1), range / x.literal(kLargestByte));
   const Term zero_point = (zero - low / scale).map(PointwiseOp::Round);
   return {((x / scale).map(PointwiseOp::Round) + zero_point).cast(DType::UInt8), scale,
           zero_point.cast(DType::UInt8)};
 }
 
 // Input `index` less its zero point, as floats. A vector of zero points lies along `axis`.
-Term centered_levels(Lowering& lowering, size_t index, int axis) {
+Term less_zero_point(Lowering& lowering, size_t index, int axis) {
   const Operand& data = lowering.input(index);
   if (data.dtype() != DType::Int8 && data.dtype() != DType::UInt8) {
     refuse("input {} is {}, not int8 or uint8", index, kDTypeNames.name(data.dtype()));
   }
-  Term levels = as_float(lowering, index);
-  if (!lowering.has_input(index + 2)) return levels;
+  Term integers = as_float(lowering, index);
+  if (!lowering.has_input(index + 2)) return integers;
   require_same_type(data, lowering.input(index + 2));
   Term zero_point = as_float(lowering, index + 2);
   if (zero_point.operand().size() == 1) {
@@ -95,18 +95,18 @@ Term centered_levels(Lowering& lowering, size_t index, int axis) {
   } else if (zero_point.operand().rank() == 1) {
     zero_point = zero_point.along(resolve_axis(axis, data.rank()), data.rank());
   }
-  return levels - Term(lowering, zero_point.operand().broadcast_to(data.shape()));
+  return integers - Term(lowering, zero_point.operand().broadcast_to(data.shape()));
 }
 
 // The float32 kernels are exact while sums stay within 2^24. Weights that could carry a sum over
 // `summed_axes` past that are taken a digit at a time, and the digits' products added as integers.
-Operands multiply_exactly(const char* op, const Term& levels, Term weights,
+Operands multiply_exactly(const char* op, const Term& integers, Term weights,
                           const std::vector<int>& summed_axes) {
-  constexpr int64_t kMostWeight = (int64_t{1} << 24) / kLargestLevel;
-  Lowering& lowering = levels.lowering();
+  constexpr int64_t kMostWeight = (int64_t{1} << 24) / kLargestByte;
+  Lowering& lowering = integers.lowering();
   int64_t terms = 1;
   for (const int axis : summed_axes) terms *= weights.shape()[axis];
-  int64_t largest = kLargestLevel;
+  int64_t largest = kLargestByte;
   if (lowering.is_foldable(weights)) {
     const Operand heaviest = weights.map(PointwiseOp::Abs)
                                  .reduced(Reducer::Sum, summed_axes)
@@ -118,7 +118,7 @@ Operands multiply_exactly(const char* op, const Term& levels, Term weights,
   if (largest > 0 && base < 2) refuse("sums of {} terms are not supported", terms);
 
   const auto product = [&](const Term& digits, double place) {
-    const Operand sums = lower_as(lowering, op, {levels, digits}, lowering.attributes());
+    const Operand sums = lower_as(lowering, op, {integers, digits}, lowering.attributes());
     return Term(lowering, sums).cast(DType::Int32) * place;
   };
   std::vector<Term> parts;
@@ -137,15 +137,15 @@ Operands multiply_exactly(const char* op, const Term& levels, Term weights,
 }
 
 Operands lower_matmul_integer(Lowering& lowering) {
-  const Term b = centered_levels(lowering, 1, -1);
+  const Term b = less_zero_point(lowering, 1, -1);
   const int rank = b.operand().rank();
-  return multiply_exactly("MatMul", centered_levels(lowering, 0, -2), b,
+  return multiply_exactly("MatMul", less_zero_point(lowering, 0, -2), b,
                           {resolve_axis(std::max(rank - 2, 0), rank)});
 }
 
 Operands lower_conv_integer(Lowering& lowering) {
-  const Term weights = centered_levels(lowering, 1, 0);
-  return multiply_exactly("Conv", centered_levels(lowering, 0, 1), weights,
+  const Term weights = less_zero_point(lowering, 1, 0);
+  return multiply_exactly("Conv", less_zero_point(lowering, 0, 1), weights,
                           all_axes(weights.operand().rank(), 1));
 }
 

@@ -1,8 +1,8 @@
-#include "assay/ops/axes.h"
-#include "assay/ops/recurrent_cells.h"
-#include "assay/ops/registry.h"
-#include "assay/ops/scan.h"
-#include "assay/ops/weighted_layer.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/recurrent_cells.h"
+#include "engine/ops/registry.h"
+#include "engine/ops/scan.h"
+#include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {
@@ -39,7 +39,7 @@ class RecurrentLayer {
     // Checking the weights' shapes first keeps the count inside 64 bits.
     const int64_t weights = parameter(kW, 0, {width(), x_.extent(2)}).size() +
                             parameter(kR, 0, {width(), hidden_}).size();
-    const int64_t macs = directions_ * turns() * batch() * weights;
+    const int64_t macs = directions_ * iterations() * batch() * weights;
     lowering_.expect_macs(macs);
     // Y, then the last of each state; for each, one part for each direction.
     std::vector<Operands> parts(1 + kind_.states);
@@ -68,7 +68,7 @@ class RecurrentLayer {
   static constexpr size_t kFirstState = 5;
   static constexpr size_t kPeepholes = 7;
 
-  int64_t turns() const { return x_.extent(0); }
+  int64_t iterations() const { return x_.extent(0); }
   int64_t batch() const { return x_.extent(1); }
   int64_t width() const { return kind_.gates * hidden_; }
 
@@ -93,26 +93,27 @@ class RecurrentLayer {
     return all.sliced(0, direction, 1).viewed(all.layout.without_axis(0));
   }
 
-  // [turn, batch, 1]: whether each sequence reaches that turn.
+  // [iteration, batch, 1]: whether each sequence reaches that iteration.
   Term live_mask() const {
     const Term lengths = Term::input(lowering_, kLengths).cast(DType::Int64);
-    return less(Term::counting(lowering_, turns()).along(0, 3), lengths.reshaped({1, batch(), 1}));
+    return less(Term::counting(lowering_, iterations()).along(0, 3),
+                lengths.reshaped({1, batch(), 1}));
   }
 
-  Operands lower_turn(Lowering& turn, int direction) const {
+  Operands lower_iteration(Lowering& iteration, int direction) const {
     const bool masked = lowering_.has_input(kLengths);
     size_t next_input = masked ? 2 : 1;
-    const auto take = [&] { return Term::input(turn, next_input++); };
+    const auto take = [&] { return Term::input(iteration, next_input++); };
     std::vector<Term> states{take()};
     if (kind_.states > 1) states.push_back(take());
     const size_t count = kind_.default_functions.size();
     const std::vector<Term> next =
-        kind_.next({Term::input(turn, 0), states, take(), take(),
+        kind_.next({Term::input(iteration, 0), states, take(), take(),
                     lowering_.has_input(kPeepholes) ? std::optional(take()) : std::nullopt,
                     std::span(functions_).subspan(direction * count, count)});
     Operands results(next.size());
     for (size_t i = 0; i < next.size(); ++i) {
-      results[i] = masked ? where(Term::input(turn, 1), next[i], states[i]) : next[i];
+      results[i] = masked ? where(Term::input(iteration, 1), next[i], states[i]) : next[i];
     }
     return results;
   }
@@ -121,7 +122,7 @@ class RecurrentLayer {
   Operands run_direction(int direction) const {
     const auto in_order = [&](const Operand& sequence) {
       const bool reversed = direction == 1 || direction_ == "reverse";
-      return reversed ? sequence.sliced(0, turns() - 1, turns(), -1) : sequence;
+      return reversed ? sequence.sliced(0, iterations() - 1, iterations(), -1) : sequence;
     };
     const Operand bias = parameter(kBias, direction, {2 * width()});
     const Operand projected =
@@ -132,7 +133,7 @@ class RecurrentLayer {
               Operands(kind_.states),
               {parameter(kR, direction, {width(), hidden_}).transposed({1, 0}),
                bias.sliced(0, width(), width())},
-              [&](Lowering& turn) { return lower_turn(turn, direction); }};
+              [&](Lowering& iteration) { return lower_iteration(iteration, direction); }};
     for (size_t i = 0; i < kind_.states; ++i) {
       scan.states[i] = parameter(kFirstState + i, direction, {batch(), hidden_});
     }
@@ -146,10 +147,10 @@ class RecurrentLayer {
     const Operands histories = empty ? Operands() : emit_scan(lowering_, scan);
     Term y(lowering_, empty ? projected.sliced(2, 0, hidden_) : in_order(histories[0]));
     if (mask) y = where(*mask, y, y.literal(0));
-    Operands results(1 + kind_.states, y.reshaped({turns(), 1, batch(), hidden_}));
+    Operands results(1 + kind_.states, y.reshaped({iterations(), 1, batch(), hidden_}));
     for (size_t i = 0; i < kind_.states; ++i) {
       results[1 + i] = empty ? scan.states[i].broadcast_to({1, batch(), hidden_})
-                             : histories[i].sliced(0, turns() - 1, 1);
+                             : histories[i].sliced(0, iterations() - 1, 1);
     }
     return results;
   }

@@ -2,11 +2,11 @@
 #include <cmath>
 #include <utility>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/gather_along.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/resized_axis.h"
-#include "assay/ops/term.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/gather_along.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/resized_axis.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {
@@ -44,7 +44,7 @@ std::vector<ResizedAxis> resized_axes(Lowering& lowering) {
   }
   const auto check = [](float input, float scale) {
     const bool sensible =
-        scale > 0 && std::max(scale, 1.0F) * input < static_cast<float>(kMaxConjuredElements);
+        scale > 0 && std::max(scale, 1.0F) * input < static_cast<float>(kMaxMaterializedElements);
     if (!sensible) refuse("scaling an axis of {} by {} is not supported", input, scale);
   };
   std::vector<ResizedAxis> result(axes.size());

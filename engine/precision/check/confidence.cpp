@@ -1,13 +1,11 @@
-#include "assay/precision/check/confidence.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <random>
 
 #include "assay/core/parallel.h"
-#include "assay/precision/check/race.h"
-#include "assay/precision/search/plan_model.h"
+#include "engine/precision/check/check.h"
+#include "engine/precision/search/plan_model.h"
 
 namespace assay {
 namespace {
@@ -75,44 +73,44 @@ Evidence resampled(Evidence evidence, Draws& draws) {
 // Answers from what the real race measured.
 class ResampledRace : public PlanTester {
  public:
-  ResampledRace(std::span<const Entrant> entrants, const Evidence& evidence,
+  ResampledRace(std::span<const CandidatePlan> candidates, const Evidence& evidence,
                 const PrecisionRules& rules, Draws& draws)
-      : evidence_(evidence), rules_(rules), is_timed_(entrants[0].speed.has_value()) {
+      : evidence_(evidence), rules_(rules), is_timed_(candidates[0].speed.has_value()) {
     const LossBudget budget(evidence, rules);
     const uint64_t search = draws.resampling();
     const uint64_t held_out = draws.resampling();
-    for (const Entrant& entrant : entrants) {
-      if (entrant.fate == Fate::Refused || entrant.fate == Fate::Larger ||
-          (is_timed_ && !entrant.speed)) {
+    for (const CandidatePlan& candidate : candidates) {
+      if (candidate.outcome == PlanOutcome::Refused || candidate.outcome == PlanOutcome::Larger ||
+          (is_timed_ && !candidate.speed)) {
         continue;
       }
-      Entrant& own = entrants_.emplace_back(
-          Entrant{{},
-                  entrant.selection,
-                  entrant.cost,
-                  resampled(entrant.search_loss, entrant.search_loss.sample_count(), search)});
-      if (budget.share_at_risk(own.search_loss) > 1) own.fate = Fate::OverBudget;
+      CandidatePlan& own = candidates_.emplace_back(CandidatePlan{
+          {},
+          candidate.selection,
+          candidate.cost,
+          resampled(candidate.search_loss, candidate.search_loss.sample_count(), search)});
+      if (budget.share_at_risk(own.search_loss) > 1) own.outcome = PlanOutcome::OverBudget;
       // The search samples stand in where a plan was never tested.
-      own.held_out_loss = resampled(entrant.held_out_loss.value_or(entrant.search_loss),
+      own.held_out_loss = resampled(candidate.held_out_loss.value_or(candidate.search_loss),
                                     std::max<size_t>(evidence.held_out_samples, 1), held_out);
       if (!is_timed_) continue;
-      const Speed& speed = *entrant.speed;
+      const Speed& speed = *candidate.speed;
       own.speed =
           Speed{.speedup = speed.speedup + speed.noise * draws.normal(), .noise = speed.noise};
     }
   }
 
   Selection winner() {
-    std::vector<Entrant> entrants = entrants_;
-    return entrants[run_race(entrants, evidence_, rules_, *this, {})].selection;
+    std::vector<CandidatePlan> candidates = candidates_;
+    return candidates[run_race(candidates, evidence_, rules_, *this, {})].selection;
   }
 
   MeasuredLoss search_loss(const Selection& plan, bool /*is_thorough*/,
                            const Monitor& /*monitor*/) override {
-    return entrant_of(plan).search_loss;
+    return candidate_of(plan).search_loss;
   }
   MeasuredLoss held_out_loss(const Selection& plan, const Monitor& /*monitor*/) override {
-    return *entrant_of(plan).held_out_loss;
+    return *candidate_of(plan).held_out_loss;
   }
   int64_t bytes(const Selection& /*plan*/) override { return 0; }
   bool is_timed() const override { return is_timed_; }
@@ -120,19 +118,19 @@ class ResampledRace : public PlanTester {
                           const Monitor& /*monitor*/) override {
     std::vector<Speed> speeds(plans.size());
     std::ranges::transform(plans, speeds.begin(),
-                           [&](const Selection& plan) { return *entrant_of(plan).speed; });
+                           [&](const Selection& plan) { return *candidate_of(plan).speed; });
     return speeds;
   }
 
  private:
-  const Entrant& entrant_of(const Selection& plan) const {
-    return *std::ranges::find(entrants_, plan, &Entrant::selection);
+  const CandidatePlan& candidate_of(const Selection& plan) const {
+    return *std::ranges::find(candidates_, plan, &CandidatePlan::selection);
   }
 
   const Evidence& evidence_;
   const PrecisionRules& rules_;
   bool is_timed_;
-  std::vector<Entrant> entrants_;
+  std::vector<CandidatePlan> candidates_;
 };
 
 PlanModel model_of(const Evidence& evidence, const PrecisionRules& rules) {
@@ -142,11 +140,12 @@ PlanModel model_of(const Evidence& evidence, const PrecisionRules& rules) {
 }  // namespace
 
 std::vector<double> confidences(const Evidence& evidence, const PrecisionRules& rules,
-                                std::span<const Entrant> entrants, uint64_t seed, int threads,
-                                const Monitor& monitor) {
+                                std::span<const CandidatePlan> candidates, uint64_t seed,
+                                int threads, const Monitor& monitor) {
   const size_t nodes = evidence.nodes.size();
   if (nodes == 0) return {};
-  const Entrant& chosen = *std::ranges::find(entrants, Fate::Chosen, &Entrant::fate);
+  const CandidatePlan& chosen =
+      *std::ranges::find(candidates, PlanOutcome::Chosen, &CandidatePlan::outcome);
   // The race picks among a few plans. Which nodes those have is the search's doing, so that is run
   // again too, up to the risk at which the chosen plan's bound would just fit.
   const double share =
@@ -161,7 +160,7 @@ std::vector<double> confidences(const Evidence& evidence, const PrecisionRules& 
   parallel_for(std::ssize(stands), threads, [&](int64_t replicate, int /*worker*/) {
     monitor.check();
     Draws draws(seed * kMostReplicates + replicate);
-    const Selection winner = ResampledRace(entrants, evidence, rules, draws).winner();
+    const Selection winner = ResampledRace(candidates, evidence, rules, draws).winner();
     const Selection again =
         is_searched ? model_of(resampled(evidence, draws), rules).propose(limit) : Selection();
     for (size_t node = 0; node < nodes; ++node) {

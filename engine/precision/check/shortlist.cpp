@@ -1,4 +1,4 @@
-#include "assay/precision/check/shortlist.h"
+#include "engine/precision/check/shortlist.h"
 
 #include <algorithm>
 #include <cmath>
@@ -10,15 +10,15 @@ constexpr int kBisections = 9;
 constexpr int kMostNeighbours = 24;
 // Counts of operations and not times, so that the result does not depend on the machine.
 constexpr double kNeighbourMacs = 2e11;
-constexpr double kLadderMacs = 3e11;
+constexpr double kFrontMacs = 3e11;
 constexpr double kExhaustiveMacs = 1e11;
 constexpr int kMostExhaustivePlans = 512;
 constexpr size_t kMostListedPlans = 1 << 16;
 // The front starts at this share of the default budget, or of the cheapest plan's loss if less.
-constexpr double kLadderLossSpan = 1.0 / 16;
+constexpr double kFrontLossSpan = 1.0 / 16;
 // A timed plan takes far longer to place than one whose bitops are counted.
-constexpr int kMostTimedRungs = 8;
-constexpr int kMostCountedRungs = 20;
+constexpr int kMostTimedBudgets = 8;
+constexpr int kMostCountedBudgets = 20;
 // A uniform plan that is predicted to cost this much more than the original is not worth timing.
 constexpr double kHopelessCost = 1.25;
 // A few samples settle a plan whose loss is this much of the budget.
@@ -34,9 +34,9 @@ int affordable(const Evidence& evidence, double macs, int fewest, int most) {
   return static_cast<int>(std::clamp<double>(macs / each, fewest, most));
 }
 
-void add_entrant(std::vector<Entrant>& entrants, std::string name, Selection selection) {
-  if (std::ranges::count(entrants, selection, &Entrant::selection) > 0) return;
-  entrants.push_back({std::move(name), std::move(selection)});
+void add_candidate(std::vector<CandidatePlan>& candidates, std::string name, Selection selection) {
+  if (std::ranges::count(candidates, selection, &CandidatePlan::selection) > 0) return;
+  candidates.push_back({std::move(name), std::move(selection)});
 }
 
 std::string count_layers(const Evidence& evidence, const Selection& plan) {
@@ -62,9 +62,9 @@ bool quantizes_most(const Evidence& evidence, const Selection& plan) {
 }
 
 // Those that may be quick, or else the one that comes nearest, to show how near that is.
-void add_uniform_plans(std::vector<Entrant>& entrants, const Evidence& evidence,
+void add_uniform_plans(std::vector<CandidatePlan>& candidates, const Evidence& evidence,
                        const std::vector<Permission>& allowed, const Selection& safest) {
-  std::vector<Entrant> plans;
+  std::vector<CandidatePlan> plans;
   for (auto& [option, selection, nodes] : uniform_plans(evidence)) {
     if (!is_quantized(option.form.scheme) || !option.form.has_kernel ||
         !quantizes_most(evidence, selection))
@@ -76,15 +76,15 @@ void add_uniform_plans(std::vector<Entrant>& entrants, const Evidence& evidence,
     const auto layer =
         std::ranges::find_if(nodes, [&](size_t node) { return evidence.nodes[node].is_layer; });
     if (selection != safest)
-      add_entrant(plans, "all " + describe_form(evidence.nodes[*layer], option.form), selection);
+      add_candidate(plans, "all " + describe_form(evidence.nodes[*layer], option.form), selection);
   }
-  std::ranges::stable_sort(plans, {},
-                           [&](const Entrant& plan) { return evidence.cost(plan.selection); });
-  for (const Entrant& plan : plans) {
+  std::ranges::stable_sort(
+      plans, {}, [&](const CandidatePlan& plan) { return evidence.cost(plan.selection); });
+  for (const CandidatePlan& plan : plans) {
     if (&plan != plans.data() &&
         evidence.cost(plan.selection) > kHopelessCost * evidence.cost(safest))
       break;
-    add_entrant(entrants, plan.name, plan.selection);
+    add_candidate(candidates, plan.name, plan.selection);
   }
 }
 
@@ -105,29 +105,29 @@ std::vector<Selection> all_selections(const std::vector<Permission>& allowed) {
 
 }  // namespace
 
-std::vector<Entrant> front_plans(const Evidence& evidence, PrecisionRules rules) {
+std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules rules) {
   rules.criteria = {};
   rules.output_budgets.clear();
   const std::vector<Permission> allowed = permissions(evidence, rules);
   const PlanModel model(evidence, allowed, LossBudget(evidence, rules), rules.strategy);
-  std::vector<Entrant> entrants;
+  std::vector<CandidatePlan> candidates;
   if (!evidence.quantizes_any(model.safest()))
-    add_entrant(entrants, "original", evidence.untouched());
-  add_entrant(entrants, "least loss", model.safest());
+    add_candidate(candidates, "original", evidence.untouched());
+  add_candidate(candidates, "least loss", model.safest());
   if (evidence.has_times() && rules.strategy.performance_weight > 0)
-    add_uniform_plans(entrants, evidence, allowed, model.safest());
-  // Room for rounding, so that the last rung admits the cheapest plan.
+    add_uniform_plans(candidates, evidence, allowed, model.safest());
+  // Room for rounding, so that the last budget admits the cheapest plan.
   const double high = model.risk(model.cheapest()) * (1 + 1e-6);
   const double low =
-      std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kLadderLossSpan, 2));
-  const int steps = affordable(evidence, kLadderMacs, 4,
-                               evidence.has_times() ? kMostTimedRungs : kMostCountedRungs);
+      std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kFrontLossSpan, 2));
+  const int steps = affordable(evidence, kFrontMacs, 4,
+                               evidence.has_times() ? kMostTimedBudgets : kMostCountedBudgets);
   for (int step = 0; step <= steps && high > 0; ++step) {
     const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
     const Selection plan = model.propose(limit, limit);
-    add_entrant(entrants, count_layers(evidence, plan), plan);
+    add_candidate(candidates, count_layers(evidence, plan), plan);
   }
-  return entrants;
+  return candidates;
 }
 
 Shortlist::Shortlist(const Evidence& evidence, const PrecisionRules& rules, PlanTester& tester)
@@ -208,30 +208,32 @@ PlanModel Shortlist::narrowed(
   return {evidence_, std::move(fewer), budget_, strategy_};
 }
 
-std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Monitor& monitor) {
-  std::vector<Entrant> list;
+std::vector<CandidatePlan> Shortlist::candidates(std::vector<CandidatePlan> others,
+                                                 const Monitor& monitor) {
+  std::vector<CandidatePlan> list;
   const Selection safest = model_.safest();
   const bool is_forced = evidence_.quantizes_any(safest);
-  add_entrant(list, is_forced ? "least loss" : "original",
-              is_forced ? safest : evidence_.untouched());
+  add_candidate(list, is_forced ? "least loss" : "original",
+                is_forced ? safest : evidence_.untouched());
   const int neighbours = affordable(evidence_, kNeighbourMacs, 1, kMostNeighbours);
   const Selection best = cheapest_within(
       model_, {.most_neighbours = neighbours, .is_cheap_to_measure = neighbours == kMostNeighbours},
       monitor.part(0, 0.6));
-  add_entrant(list, "best predicted", best);
+  add_candidate(list, "best predicted", best);
   for (const double share :
        std::span(kSteppedBackRisks)
            .first(tester_.is_timed() ? kTimedStepsBack : kSteppedBackRisks.size())) {
     const double limit = share * model_.risk(best);
     if (limit <= model_.least_risk()) continue;
     const Selection plan = model_.propose(limit);
-    add_entrant(list, count_layers(evidence_, plan), plan);
+    add_candidate(list, count_layers(evidence_, plan), plan);
   }
   // New inputs often pass the calibrated ranges, which the nodes' own figures cannot show.
   if (evidence_.calibrates_any(best)) {
     const PlanModel uncalibrated = narrowed(
         [](const NodeEvidence& /*node*/, const Form& form) { return !is_calibrated(form.scheme); });
-    add_entrant(list, "no calibration", cheapest_within(uncalibrated, {}, monitor.part(0.6, 0.75)));
+    add_candidate(list, "no calibration",
+                  cheapest_within(uncalibrated, {}, monitor.part(0.6, 0.75)));
   }
   // Bitops cannot tell which form a runtime is quick in, so the race must.
   if (tester_.is_timed() && !evidence_.has_times()) {
@@ -241,17 +243,17 @@ std::vector<Entrant> Shortlist::entrants(std::vector<Entrant> others, const Moni
       const PlanModel alike = narrowed([&](const NodeEvidence& node, const Form& form) {
         return form == evidence_.option(uniform.selection, &node - evidence_.nodes.data()).form;
       });
-      add_entrant(list, "most " + describe_form(evidence_.nodes[uniform.nodes[0]], kind),
-                  cheapest_within(alike, {}, monitor.part(0.75, 0.75)));
+      add_candidate(list, "most " + describe_form(evidence_.nodes[uniform.nodes[0]], kind),
+                    cheapest_within(alike, {}, monitor.part(0.75, 0.75)));
     }
   }
-  for (Entrant& other : others)
-    add_entrant(list, std::move(other.name), std::move(other.selection));
+  for (CandidatePlan& other : others)
+    add_candidate(list, std::move(other.name), std::move(other.selection));
   monitor.report("Searching for the cheapest plan", 0.75);
-  for (Entrant& entrant : list) {
-    entrant.cost = model_.cost(entrant.selection);
-    entrant.search_loss = loss_of(entrant.selection, monitor);
-    if (!is_within(entrant.selection, monitor)) entrant.fate = Fate::OverBudget;
+  for (CandidatePlan& candidate : list) {
+    candidate.cost = model_.cost(candidate.selection);
+    candidate.search_loss = loss_of(candidate.selection, monitor);
+    if (!is_within(candidate.selection, monitor)) candidate.outcome = PlanOutcome::OverBudget;
   }
   return list;
 }

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "assay/precision/check/entrant.h"
-#include "assay/precision/search/plan_model.h"
+#include "engine/precision/check/check.h"
+#include "engine/precision/search/plan_model.h"
 
 namespace assay {
 
-/// Plans for a ladder of budgets, and under time cost the plans with one form throughout, which
+/// Plans for a range of budgets, and under time cost the plans with one form throughout, which
 /// guard against a wrong prediction. They do not depend on the rules' own budgets.
-std::vector<Entrant> front_plans(const Evidence& evidence, PrecisionRules rules);
+std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules rules);
 
 /// Finds the cheapest plans within a budget. Predictions only propose them: each is admitted on its
 /// own loss, whose upper bound on the search samples must fit.
@@ -20,7 +20,7 @@ class Shortlist {
 
   /// The first is the plan to fall back on: the untouched model, unless the rules forbid that. The
   /// second is the search's own choice, if that is another. Then come its variants and `others`.
-  std::vector<Entrant> entrants(std::vector<Entrant> others, const Monitor& monitor);
+  std::vector<CandidatePlan> candidates(std::vector<CandidatePlan> others, const Monitor& monitor);
 
   /// With as many samples as it takes to tell whether it is within the budget.
   MeasuredLoss loss_of(const Selection& plan, const Monitor& monitor);

@@ -1,25 +1,26 @@
-#include "assay/precision/evidence/costs.h"
-
 #include <algorithm>
 #include <cmath>
+
+#include "engine/precision/evidence/measurement.h"
 
 namespace assay {
 namespace {
 
-constexpr TimingEffort kProfileEffort{.fewest_turns = 5, .duration_ms = 3000, .profiles = true};
+constexpr TimingEffort kProfileEffort{
+    .fewest_repetitions = 5, .duration_ms = 3000, .profiles = true};
 // Forms with no kernel are far too slow for noise to matter.
-constexpr TimingEffort kSlowFormEffort{.fewest_turns = 2, .profiles = true};
+constexpr TimingEffort kSlowFormEffort{.fewest_repetitions = 2, .profiles = true};
 // Starting a kernel takes about as long as converting this many elements.
 constexpr double kElementsPerKernel = 2000;
 // Converting an element, with the change of layout that goes with it, as a few float MACs.
 constexpr double kBitopsPerElement = 8 * 32 * 32;
 constexpr double kNoticedStandardErrors = 2;
 
-void add_turns(std::vector<double>& sums, const std::vector<double>& turns, double overhead_ms,
-               double share = 1) {
-  sums.resize(std::max(sums.size(), turns.size()));
-  for (size_t turn = 0; turn < turns.size(); ++turn)
-    sums[turn] += share * std::max(turns[turn] - overhead_ms, 0.0);
+void add_repetitions(std::vector<double>& sums, const std::vector<double>& repetitions,
+                     double overhead_ms, double share = 1) {
+  sums.resize(std::max(sums.size(), repetitions.size()));
+  for (size_t repetition = 0; repetition < repetitions.size(); ++repetition)
+    sums[repetition] += share * std::max(repetitions[repetition] - overhead_ms, 0.0);
 }
 
 // A kernel that does the work of several nodes is the layer's.
@@ -46,7 +47,7 @@ double profiling_overhead_ms(const Speed& untouched) {
   double sum = 0;
   double least = untouched.original.median_ms;
   for (const KernelProfile& kernel : untouched.kernels) {
-    const double ms = Timing::of(kernel.turns_ms).median_ms;
+    const double ms = Timing::of(kernel.repetitions_ms).median_ms;
     sum += ms;
     least = std::min(least, ms);
   }
@@ -183,7 +184,7 @@ class CostReader {
 NodeTimes attribute_kernels(const Evidence& evidence, const std::map<NodeId, size_t>& hosts,
                             std::span<const KernelProfile> kernels, double overhead_ms) {
   NodeTimes times{{}, std::vector<std::string>(evidence.nodes.size()), {}};
-  std::vector<std::vector<double>> turns(evidence.nodes.size());
+  std::vector<std::vector<double>> repetitions(evidence.nodes.size());
   std::vector<double> rest;
   std::vector<double> nameless;
   std::optional<size_t> previous;
@@ -199,24 +200,24 @@ NodeTimes attribute_kernels(const Evidence& evidence, const std::map<NodeId, siz
       if (next != kernels.end()) owner = owner_of(evidence, hosts, *next);
       if (!owner) owner = previous;
     }
-    add_turns(owner                   ? turns[*owner]
-              : kernel->nodes.empty() ? nameless
-                                      : rest,
-              kernel->turns_ms, overhead_ms);
+    add_repetitions(owner                   ? repetitions[*owner]
+                    : kernel->nodes.empty() ? nameless
+                                            : rest,
+                    kernel->repetitions_ms, overhead_ms);
   }
   // Layers that have vanished are in kernels whose names say nothing of them, such as Attention.
   const auto hidden_macs = [&](size_t node) {
     return times.kernels[node].empty() ? static_cast<double>(evidence.nodes[node].macs) : 0;
   };
   double all_hidden = 0;
-  for (size_t node = 0; node < turns.size(); ++node) all_hidden += hidden_macs(node);
-  if (all_hidden == 0) add_turns(rest, nameless, 0);
-  for (size_t node = 0; node < turns.size(); ++node) {
+  for (size_t node = 0; node < repetitions.size(); ++node) all_hidden += hidden_macs(node);
+  if (all_hidden == 0) add_repetitions(rest, nameless, 0);
+  for (size_t node = 0; node < repetitions.size(); ++node) {
     if (hidden_macs(node) > 0 && !nameless.empty()) {
-      add_turns(turns[node], nameless, 0, hidden_macs(node) / all_hidden);
+      add_repetitions(repetitions[node], nameless, 0, hidden_macs(node) / all_hidden);
       times.kernels[node] = "part of a fused kernel";
     }
-    times.nodes.push_back(Timing::of(std::move(turns[node])));
+    times.nodes.push_back(Timing::of(std::move(repetitions[node])));
   }
   times.rest = Timing::of(std::move(rest));
   return times;

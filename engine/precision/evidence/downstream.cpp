@@ -1,10 +1,10 @@
-#include "assay/precision/evidence/downstream.h"
+#include "engine/precision/evidence/downstream.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/precision/loss/output_loss.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/precision/loss/output_loss.h"
 
 namespace assay {
 namespace {

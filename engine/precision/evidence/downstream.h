@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/precision/loss/loss_meter.h"
+#include "engine/precision/loss/loss_meter.h"
 
 namespace assay {
 

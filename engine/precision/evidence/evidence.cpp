@@ -1,4 +1,4 @@
-#include "assay/precision/evidence/evidence.h"
+#include "engine/precision/evidence/evidence.h"
 
 #include <fmt/format.h>
 

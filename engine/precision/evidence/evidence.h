@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "assay/precision/loss/loss_table.h"
 #include "assay/precision/recommendation.h"
-#include "assay/quantize/forms.h"
+#include "engine/precision/loss/loss_table.h"
+#include "engine/quantize/forms.h"
 
 namespace assay {
 

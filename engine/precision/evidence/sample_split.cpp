@@ -1,5 +1,3 @@
-#include "assay/precision/evidence/sample_split.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +6,8 @@
 #include <random>
 #include <unordered_set>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
+#include "engine/precision/evidence/measurement.h"
 
 namespace assay {
 namespace {

@@ -1,10 +1,9 @@
-#include "assay/precision/evidence/sensitivity.h"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "assay/precision/evidence/downstream.h"
+#include "engine/precision/evidence/downstream.h"
+#include "engine/precision/evidence/measurement.h"
 
 namespace assay {
 namespace {

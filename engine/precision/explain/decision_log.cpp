@@ -1,8 +1,8 @@
-#include "assay/precision/explain/decision_log.h"
+#include "engine/precision/explain/decision_log.h"
 
 #include <cmath>
 
-#include "assay/precision/loss/loss_format.h"
+#include "engine/precision/loss/loss_format.h"
 
 namespace assay {
 namespace {
@@ -17,34 +17,34 @@ std::string describe_bound(const LossEstimate& loss, const char* samples) {
 
 }  // namespace
 
-std::string describe_fate(const Entrant& entrant, const DecisionLog& log) {
+std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& log) {
   const bool is_timed = log.winner().speed.has_value();
-  switch (entrant.fate) {
-    case Fate::OverBudget:
-      return describe_bound(entrant.search_loss.loss, "search");
-    case Fate::Refused:
-      return "the runtime refused it: " + entrant.refusal;
-    case Fate::NoFaster:
-      return fmt::format("it {} than the {}",
-                         is_timed ? "was not measurably faster" : "takes no fewer bitops",
-                         log.entrants[0].name == "original" ? "original" : "plan that loses least");
-    case Fate::Larger:
+  switch (candidate.outcome) {
+    case PlanOutcome::OverBudget:
+      return describe_bound(candidate.search_loss.loss, "search");
+    case PlanOutcome::Refused:
+      return "the runtime refused it: " + candidate.refusal;
+    case PlanOutcome::NoFaster:
+      return fmt::format(
+          "it {} than the {}", is_timed ? "was not measurably faster" : "takes no fewer bitops",
+          log.candidates[0].name == "original" ? "original" : "plan that loses least");
+    case PlanOutcome::Larger:
       return "its file would be larger than the original";
-    case Fate::FailedHeldOut:
-      return describe_bound(entrant.held_out_loss->loss, "held-out");
-    case Fate::Untested:
+    case PlanOutcome::FailedHeldOut:
+      return describe_bound(candidate.held_out_loss->loss, "held-out");
+    case PlanOutcome::Untested:
       return "a safer plan missed the budget on the held-out samples";
-    case Fate::Outrun:
+    case PlanOutcome::Dominated:
       if (!is_timed)
         return "another plan within the budget is cheaper, or as cheap in schemes of higher "
                "priority";
-      return log.chosen == 0 ? "other plans were faster in the heats"
+      return log.chosen == 0 ? "other plans were faster in the first timing"
                              : "another plan within the budget was faster";
-    case Fate::NoBetter:
+    case PlanOutcome::NoBetter:
       return is_timed ? "it loses more, for no clear gain in speed"
                       : "it gains too little for what more it loses";
-    case Fate::Open:
-    case Fate::Chosen:
+    case PlanOutcome::Open:
+    case PlanOutcome::Chosen:
       break;
   }
   return {};

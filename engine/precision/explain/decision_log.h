@@ -3,24 +3,43 @@
 // What users read is the log of the search and the race, put into words: for each node
 // (node_reasons), and for the whole plan (finding). Nothing here decides anything.
 
-#include "assay/precision/check/more_samples.h"
-#include "assay/precision/search/plan_model.h"
+#include <map>
+#include <string>
+
+#include "engine/precision/check/check.h"
+#include "engine/precision/search/plan_model.h"
 
 namespace assay {
 
 struct DecisionLog {
   std::vector<Permission> allowed;
-  std::vector<Entrant> entrants;
+  std::vector<CandidatePlan> candidates;
   size_t chosen = 0;
   /// For each node and option, why the search would not put it in the chosen plan.
   std::vector<std::vector<Objection>> objections{};
   std::vector<double> confidences{};  ///< By node. Empty if there were no samples.
   std::optional<UnprovenPlan> unproven{};
 
-  const Entrant& winner() const { return entrants[chosen]; }
+  const CandidatePlan& winner() const { return candidates[chosen]; }
 };
 
-/// Why an entrant lost, as a clause such as "it is over the budget". Empty for the winner.
-std::string describe_fate(const Entrant& entrant, const DecisionLog& log);
+/// Why a candidate lost, as a clause such as "it is over the budget". Empty for the winner.
+std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& log);
+
+/// The verdict's `finding`, from the log and the rest of the report.
+std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
+                         const PrecisionReport& report, const PrecisionRules& rules);
+
+/// A recommendation, with its reasons, for every node of the model.
+std::map<NodeId, PrecisionRecommendation> explain_nodes(const GraphSummary& graph,
+                                                        const Evidence& evidence,
+                                                        const DecisionLog& log,
+                                                        const RuntimeIdentity& runtime);
+
+/// Fills in each node's `runs_as` from a profile of the chosen plan. `hosts` gives, for a node that
+/// was folded into another, that one.
+void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& hosts,
+                     std::span<const KernelProfile> kernels,
+                     std::map<NodeId, PrecisionRecommendation>& nodes);
 
 }  // namespace assay

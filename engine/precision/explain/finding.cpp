@@ -1,12 +1,11 @@
-#include "assay/precision/explain/finding.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/precision/evidence/sample_split.h"
-#include "assay/precision/loss/loss_format.h"
+#include "engine/precision/evidence/measurement.h"
+#include "engine/precision/explain/decision_log.h"
+#include "engine/precision/loss/loss_format.h"
 
 namespace assay {
 namespace {
@@ -74,7 +73,7 @@ std::string describe_loss(const PlanVerdict& verdict) {
 }
 
 std::string describe_unproven(const DecisionLog& log) {
-  const Entrant& plan = log.entrants[log.unproven->entrant];
+  const CandidatePlan& plan = log.candidates[log.unproven->candidate];
   return fmt::format(
       " About {} samples like these would show that a plan {} fits.", log.unproven->samples,
       plan.speed ? "at " + format_speedup(plan.speed->speedup, plan.speed->noise)
@@ -105,23 +104,26 @@ std::string describe_kernels(const Evidence& evidence) {
 
 // What stands in the way of any quantised plan.
 std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) {
-  const Entrant* fastest = nullptr;
-  const Entrant* nearest = nullptr;  // Of those that are faster but over the budget.
-  const auto speed_of = [&](const Entrant& entrant) { return speedup_over(entrant, log.winner()); };
-  for (const Entrant& entrant : log.entrants) {
-    if (!evidence.quantizes_any(entrant.selection)) continue;
-    if (entrant.fate == Fate::FailedHeldOut || entrant.fate == Fate::Larger ||
-        entrant.fate == Fate::Refused) {
-      return fmt::format(" A quantised plan was put out: {}.", describe_fate(entrant, log));
+  const CandidatePlan* fastest = nullptr;
+  const CandidatePlan* nearest = nullptr;  // Of those that are faster but over the budget.
+  const auto speed_of = [&](const CandidatePlan& candidate) {
+    return speedup_over(candidate, log.winner());
+  };
+  for (const CandidatePlan& candidate : log.candidates) {
+    if (!evidence.quantizes_any(candidate.selection)) continue;
+    if (candidate.outcome == PlanOutcome::FailedHeldOut ||
+        candidate.outcome == PlanOutcome::Larger || candidate.outcome == PlanOutcome::Refused) {
+      return fmt::format(" A quantised plan was rejected: {}.", describe_outcome(candidate, log));
     }
-    if (log.winner().speed && !entrant.speed) continue;
-    if (fastest == nullptr || speed_of(entrant) > speed_of(*fastest)) fastest = &entrant;
-    if (entrant.fate == Fate::OverBudget && is_noticeably_faster(entrant, log.winner()) &&
-        (nearest == nullptr || entrant.search_loss.loss.value < nearest->search_loss.loss.value))
-      nearest = &entrant;
+    if (log.winner().speed && !candidate.speed) continue;
+    if (fastest == nullptr || speed_of(candidate) > speed_of(*fastest)) fastest = &candidate;
+    if (candidate.outcome == PlanOutcome::OverBudget &&
+        is_noticeably_faster(candidate, log.winner()) &&
+        (nearest == nullptr || candidate.search_loss.loss.value < nearest->search_loss.loss.value))
+      nearest = &candidate;
   }
-  const auto format = [&](const Entrant& entrant) {
-    return format_speedup(speed_of(entrant), entrant.speed ? entrant.speed->noise : 0);
+  const auto format = [&](const CandidatePlan& candidate) {
+    return format_speedup(speed_of(candidate), candidate.speed ? candidate.speed->noise : 0);
   };
   if (nearest != nullptr && evidence.is_synthetic)
     return " On synthetic inputs, the faster plans seem to lose too much.";
@@ -196,13 +198,16 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
   }
   if (verdict.speedup < rules.criteria.min_speedup)
     text += describe_shortfall(report, rules.criteria);
-  const auto failed = std::ranges::find(log.entrants, Fate::FailedHeldOut, &Entrant::fate);
-  const auto is_stopped = [&](const Entrant& entrant) {
-    return (entrant.fate == Fate::FailedHeldOut || entrant.fate == Fate::Untested) &&
-           entrant.cost < log.winner().cost;
+  const auto failed =
+      std::ranges::find(log.candidates, PlanOutcome::FailedHeldOut, &CandidatePlan::outcome);
+  const auto is_stopped = [&](const CandidatePlan& candidate) {
+    return (candidate.outcome == PlanOutcome::FailedHeldOut ||
+            candidate.outcome == PlanOutcome::Untested) &&
+           candidate.cost < log.winner().cost;
   };
-  if (!is_untouched && std::ranges::any_of(log.entrants, is_stopped)) {
-    text += fmt::format(" A bolder plan was put out: {}.", describe_fate(*failed, log));
+  if (!is_untouched && std::ranges::any_of(log.candidates, is_stopped)) {
+    text +=
+        fmt::format(" A more aggressive plan was rejected: {}.", describe_outcome(*failed, log));
   }
   // The others are most often the same message again.
   if (!evidence.refusals.empty()) text += fmt::format(" {}.", evidence.refusals.back());

@@ -1,10 +1,9 @@
-#include "assay/precision/explain/node_reasons.h"
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "assay/precision/loss/loss_format.h"
+#include "engine/precision/explain/decision_log.h"
+#include "engine/precision/loss/loss_format.h"
 
 namespace assay {
 namespace {
@@ -16,13 +15,13 @@ struct Reason {
 };
 
 // The more telling first.
-constexpr auto kFateVerdicts = std::to_array<std::pair<Fate, const char*>>({
-    {Fate::FailedHeldOut, "failed the held-out check"},
-    {Fate::Refused, "refused by the runtime"},
-    {Fate::Larger, "makes the file larger"},
-    {Fate::Untested, "behind a plan that failed"},
-    {Fate::NoFaster, "no gain end to end"},
-    {Fate::NoBetter, "gains too little"},
+constexpr auto kOutcomeVerdicts = std::to_array<std::pair<PlanOutcome, const char*>>({
+    {PlanOutcome::FailedHeldOut, "failed the held-out check"},
+    {PlanOutcome::Refused, "refused by the runtime"},
+    {PlanOutcome::Larger, "makes the file larger"},
+    {PlanOutcome::Untested, "behind a plan that failed"},
+    {PlanOutcome::NoFaster, "no gain end to end"},
+    {PlanOutcome::NoBetter, "gains too little"},
 });
 
 class NodeExplainer {
@@ -114,13 +113,14 @@ class NodeExplainer {
   }
 
   // What became of a whole plan that had the option.
-  std::optional<Reason> fate_of_plans_with(size_t option) const {
-    for (const auto& [fate, verdict] : kFateVerdicts) {
-      for (const Entrant& entrant : log_.entrants) {
-        if (entrant.fate != fate || entrant.selection[index_] != option ||
-            entrant.cost >= log_.winner().cost)
+  std::optional<Reason> outcome_of_plans_with(size_t option) const {
+    for (const auto& [outcome, verdict] : kOutcomeVerdicts) {
+      for (const CandidatePlan& candidate : log_.candidates) {
+        if (candidate.outcome != outcome || candidate.selection[index_] != option ||
+            candidate.cost >= log_.winner().cost)
           continue;
-        return Reason{verdict, ", but a plan with it was put out: " + describe_fate(entrant, log_)};
+        return Reason{verdict,
+                      ", but a plan with it was rejected: " + describe_outcome(candidate, log_)};
       }
     }
     return std::nullopt;
@@ -130,7 +130,7 @@ class NodeExplainer {
     const Option& option = node_.options[index];
     const Objection objection = log_.objections[index_][index];
     if (objection == Objection::NoRoom || objection == Objection::NeedsConversions) {
-      if (std::optional<Reason> fate = fate_of_plans_with(index)) return *fate;
+      if (std::optional<Reason> outcome = outcome_of_plans_with(index)) return *outcome;
     }
     switch (objection) {
       case Objection::None:

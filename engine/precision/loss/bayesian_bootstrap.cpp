@@ -1,9 +1,9 @@
-#include "assay/precision/loss/bayesian_bootstrap.h"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
+
+#include "engine/precision/loss/loss_table.h"
 
 namespace assay {
 namespace {

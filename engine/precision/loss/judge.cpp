@@ -1,12 +1,12 @@
-#include "assay/precision/loss/judge.h"
+#include "engine/precision/loss/judge.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "assay/precision/loss/matching.h"
-#include "assay/precision/loss/output_loss.h"
+#include "engine/precision/loss/output_loss.h"
+#include "engine/precision/loss/variation.h"
 
 namespace assay {
 namespace {
@@ -40,9 +40,9 @@ Judge::Survey::Survey(const References& references) {
     has_rows = has_rows || (reference.rank() > 0 && reference.shape().back() > 1);
     has_channels = has_channels && reference.rank() >= 4 && reference.shape()[1] > 1 &&
                    reference.shape()[1] != kColours;
-    are_chances = are_chances && assay::are_chances(reference);
-    are_distributions = are_distributions && are_chances && rows_add_up_to_one(reference);
-    if (are_chances)
+    are_probabilities = are_probabilities && lie_from_0_to_1(reference);
+    are_distributions = are_distributions && are_probabilities && rows_add_up_to_one(reference);
+    if (are_probabilities)
       least_margin = std::min(least_margin, nearest_call(reference, reference).margin);
     const auto [own_low, own_high] = std::ranges::minmax(reference.to_vector<double>());
     low = std::min(low, own_low);
@@ -53,8 +53,9 @@ Judge::Survey::Survey(const References& references) {
 
 Judge::Judge(LossMetric metric, const ValueKind& kind, const References& references)
     : kind_(kind), seen_(references) {
-  // Chances that add up along another axis, or along none, would pass for logits that never differ.
-  const bool suits_kl = seen_.are_distributions || !(seen_.are_chances && kind.is_squashed);
+  // Probabilities that add up along another axis, or along none, would pass for logits that never
+  // differ.
+  const bool suits_kl = seen_.are_distributions || !(seen_.are_probabilities && kind.is_squashed);
   if (kind.selected && kind.may_change && !seen_.first) {
     rule_ = Rule::Blind;
   } else if (counts_answers(metric)) {
@@ -134,7 +135,7 @@ LossTerm Judge::variation_term(const Tensor& actual, const Tensor& reference,
 double Judge::borderline_error(const Tensor& actual, const Tensor& reference) const {
   // That no step was seen says little of the next input, in which one element may take one.
   if (kind_.is_stepped) return seen_.spread > 0 ? seen_.spread * seen_.spread : 1;
-  if (!seen_.are_chances || !(kind_.is_squashed || seen_.are_distributions)) return 0;
+  if (!seen_.are_probabilities || !(kind_.is_squashed || seen_.are_distributions)) return 0;
   // A confident classifier's probabilities hardly move, however wrong its logits, until an input
   // comes near a boundary. Log-odds that shift by s move two probabilities by s·p·(1 − p) each, and
   // the squares of those have a mean of s² / 6m over margins from 0 to m, the least that was seen.

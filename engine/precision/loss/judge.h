@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "assay/precision/loss/judged_values.h"
-#include "assay/precision/loss/variation.h"
+#include "engine/precision/loss/judged_values.h"
+#include "engine/precision/loss/variation.h"
 
 namespace assay {
 
@@ -50,7 +50,7 @@ class Judge {
     bool has_channels = true;  // Along the second of four axes or more, that are not colours.
     bool is_one_list = true;   // Its first axis is a batch of 1, so any items lie along the second.
     bool has_one_shape = true;
-    bool are_chances = true;
+    bool are_probabilities = true;
     bool are_distributions = true;
     double least_margin = std::numeric_limits<double>::infinity();  // From even, in log-odds.
     double spread = 0;                                              // From least to greatest.

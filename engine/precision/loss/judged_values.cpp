@@ -1,9 +1,9 @@
-#include "assay/precision/loss/judged_values.h"
+#include "engine/precision/loss/judged_values.h"
 
 #include <algorithm>
 
 #include "assay/graph/graph_summary.h"
-#include "assay/ops/element_code.h"
+#include "engine/ops/element_code.h"
 
 namespace assay {
 namespace {

@@ -1,4 +1,4 @@
-#include "assay/precision/loss/loss_format.h"
+#include "engine/precision/loss/loss_format.h"
 
 #include <fmt/core.h>
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "assay/precision/loss/loss_table.h"
+#include "engine/precision/loss/loss_table.h"
 
 namespace assay {
 

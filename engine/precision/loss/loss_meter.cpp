@@ -1,11 +1,11 @@
-#include "assay/precision/loss/loss_meter.h"
+#include "engine/precision/loss/loss_meter.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "assay/precision/loss/output_loss.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/precision/loss/output_loss.h"
 
 namespace assay {
 namespace {

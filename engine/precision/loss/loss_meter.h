@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "assay/precision/loss/judge.h"
-#include "assay/skeleton/sample_runner.h"
+#include "engine/precision/loss/judge.h"
+#include "engine/skeleton/sample_runner.h"
 
 namespace assay {
 

@@ -1,9 +1,7 @@
-#include "assay/precision/loss/loss_table.h"
+#include "engine/precision/loss/loss_table.h"
 
 #include <algorithm>
 #include <cmath>
-
-#include "assay/precision/loss/bayesian_bootstrap.h"
 
 namespace assay {
 namespace {

@@ -8,6 +8,8 @@
 #include <span>
 #include <vector>
 
+#include "assay/precision/criteria.h"
+
 namespace assay {
 
 /// Of every bound and statement about unseen inputs.
@@ -92,14 +94,19 @@ size_t second_bound_samples(size_t search, size_t held_out);
 /// The held-out loss, with the higher of the two upper bounds.
 MeasuredLoss with_second_bound(MeasuredLoss held_out, const MeasuredLoss& search);
 
-/// With kConfidence, at most `share` of all inputs each lose more than `loss`.
-struct LossTail {
-  double share = 1;
-  double loss = 0;
-};
-
 /// It assumes only that the held-out samples are independent draws from those inputs. The search
 /// samples can raise the loss, but do not lower the share.
 LossTail tail_of(const MeasuredLoss& held_out, const MeasuredLoss& search);
+
+struct WeightedTerm {
+  double error = 0;
+  double weight = 0;
+  double count = 1;  ///< How many samples it stands for.
+};
+
+/// A quantile of Σ g·error / Σ g·weight, where each g is an independent gamma variable whose shape
+/// is its term's count (Rubin's Bayesian bootstrap). It draws nothing: a saddlepoint approximation
+/// gives the distribution, well even for two terms. Some weight must be positive.
+double bootstrap_quantile(std::span<const WeightedTerm> terms, double probability);
 
 }  // namespace assay

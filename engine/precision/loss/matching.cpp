@@ -1,8 +1,8 @@
-#include "assay/precision/loss/matching.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+
+#include "engine/precision/loss/variation.h"
 
 namespace assay {
 namespace {

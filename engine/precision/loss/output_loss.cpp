@@ -1,4 +1,4 @@
-#include "assay/precision/loss/output_loss.h"
+#include "engine/precision/loss/output_loss.h"
 
 #include <algorithm>
 #include <cmath>
@@ -170,7 +170,7 @@ LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabi
   return sum_over_rows(actual, reference, std::numeric_limits<double>::infinity(), divergence);
 }
 
-bool are_chances(const Tensor& scores) {
+bool lie_from_0_to_1(const Tensor& scores) {
   return is_floating(scores.dtype()) &&
          std::ranges::all_of(scores.to_vector<float>(), [](float p) { return p >= 0 && p <= 1; });
 }

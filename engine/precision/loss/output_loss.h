@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "assay/precision/loss/loss_table.h"
 #include "assay/tensor/tensor.h"
+#include "engine/precision/loss/loss_table.h"
 
 namespace assay {
 
@@ -41,7 +41,7 @@ LossTerm cosine_term(const Tensor& actual, const Tensor& reference);
 LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabilities);
 
 /// Whether every element is from 0 to 1.
-bool are_chances(const Tensor& scores);
+bool lie_from_0_to_1(const Tensor& scores);
 bool rows_add_up_to_one(const Tensor& scores);
 
 /// Of the probability that is nearest to even: the size of its log-odds, and how far those moved.

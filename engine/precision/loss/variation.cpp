@@ -1,4 +1,4 @@
-#include "assay/precision/loss/variation.h"
+#include "engine/precision/loss/variation.h"
 
 #include <algorithm>
 #include <bitset>

@@ -1,4 +1,4 @@
-#include "assay/precision/search/min_cut.h"
+#include "engine/precision/search/min_cut.h"
 
 #include <algorithm>
 #include <limits>

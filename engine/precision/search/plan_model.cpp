@@ -1,10 +1,10 @@
-#include "assay/precision/search/plan_model.h"
+#include "engine/precision/search/plan_model.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
-#include "assay/precision/search/min_cut.h"
+#include "engine/precision/search/min_cut.h"
 
 namespace assay {
 namespace {
@@ -317,9 +317,9 @@ void PlanModel::advance(State& state, double limit, double unit) const {
   }
 }
 
-// A region that is too bold as a whole may pay in part, though no node of that part pays alone. So
-// this tries runs of consecutive units, as far as the limit lets each go.
-std::vector<PlanModel::State> PlanModel::with_runs(const State& start, const State& bold,
+// A region that is too aggressive as a whole may pay in part, though no node of that part pays
+// alone. So this tries runs of consecutive units, as far as the limit lets each go.
+std::vector<PlanModel::State> PlanModel::with_runs(const State& start, const State& aggressive,
                                                    double limit) const {
   std::vector<State> found;
   const size_t step = units_.size() / kMostRunStarts + 1;
@@ -327,8 +327,8 @@ std::vector<PlanModel::State> PlanModel::with_runs(const State& start, const Sta
     State state = start;
     std::optional<State> best;
     for (size_t unit = first; unit < units_.size() && peak_of(state.risks) <= limit; ++unit) {
-      if (state.picks[unit] == bold.picks[unit]) continue;
-      make(state, unit, bold.picks[unit]);
+      if (state.picks[unit] == aggressive.picks[unit]) continue;
+      make(state, unit, aggressive.picks[unit]);
       if (peak_of(state.risks) <= limit && state.cost < (best ? best->cost : start.cost))
         best = state;
     }
@@ -354,14 +354,14 @@ Selection PlanModel::propose(double limit, double unit) const {
                kLowestPrice * safest_.cost);
   double high = kHighestPrice * safest_.cost;
   const State unlimited = best_at_price(low);
-  State bold = unlimited;
+  State aggressive = unlimited;
   State best = safest_;
-  for (int step = 0; step < kPriceBisections && peak_of(bold.risks) > limit; ++step) {
+  for (int step = 0; step < kPriceBisections && peak_of(aggressive.risks) > limit; ++step) {
     const double price = std::sqrt(low * high);
     State state = best_at_price(price);
     const bool fits = peak_of(state.risks) <= limit;
     (fits ? high : low) = price;
-    (fits ? best : bold) = std::move(state);
+    (fits ? best : aggressive) = std::move(state);
   }
   const auto improve_from = [&](State state, size_t kept_unit) {
     retreat(state, limit, unit, kept_unit);
@@ -370,8 +370,8 @@ Selection PlanModel::propose(double limit, double unit) const {
   };
   const State careful = best;
   improve_from(careful, kNoUnit);
-  improve_from(bold, kNoUnit);
-  if (!evidence_.edges.empty() && peak_of(bold.risks) > limit) {
+  improve_from(aggressive, kNoUnit);
+  if (!evidence_.edges.empty() && peak_of(aggressive.risks) > limit) {
     for (const State& start : {safest_, careful}) {
       for (State& state : with_runs(start, unlimited, limit))
         improve_from(std::move(state), kNoUnit);

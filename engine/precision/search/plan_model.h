@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "assay/precision/search/rules.h"
+#include "engine/precision/search/rules.h"
 
 namespace assay {
 
@@ -96,7 +96,7 @@ class PlanModel {
   double least_price(double unit) const;
   std::vector<Move> moves_from(const State& state) const;
   std::vector<Move> trades_from(const State& state, double unit) const;
-  std::vector<State> with_runs(const State& start, const State& bold, double limit) const;
+  std::vector<State> with_runs(const State& start, const State& aggressive, double limit) const;
   void retreat(State& state, double limit, double unit, size_t kept_unit) const;
   void advance(State& state, double limit, double unit) const;
 

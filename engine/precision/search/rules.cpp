@@ -1,4 +1,4 @@
-#include "assay/precision/search/rules.h"
+#include "engine/precision/search/rules.h"
 
 #include <fnmatch.h>
 

@@ -6,26 +6,9 @@
 #include <vector>
 
 #include "assay/graph/graph_summary.h"
-#include "assay/precision/evidence/evidence.h"
+#include "engine/precision/evidence/evidence.h"
 
 namespace assay {
-
-/// What the caller asks of a plan.
-struct PrecisionRules {
-  PrecisionCriteria criteria{};
-  PrecisionStrategy strategy{};
-  std::map<std::string, PrecisionProfile> operation_profiles{};  ///< By operator type.
-  std::vector<SchemePin> pins{};
-  /// By the name of an output: its budget, in place of the criteria's.
-  std::map<std::string, double> output_budgets{};
-  /// Whether the plan will be exported, so that it must not make the file larger.
-  bool is_exported = false;
-
-  /// Throws InputError for a figure out of range, a pin that matches none of `graph`'s nodes, or a
-  /// budget for an output that it lacks. With `evidence`, also for a pin that fixes nothing.
-  void validate(const GraphSummary& graph, const Evidence* evidence = nullptr) const;
-  double budget_of(const std::string& output) const;
-};
 
 /// Which options the search may give a node, and why not others.
 struct Permission {

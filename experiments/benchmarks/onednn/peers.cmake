@@ -14,6 +14,6 @@ foreach(prefix IN LISTS ASSAY_ONEDNN_PREFIXES)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   target_include_directories(assay-peer-${name} SYSTEM PRIVATE ${prefix}/include)
   target_include_directories(assay-peer-${name}
-    PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include)
+    PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/engine/include)
   target_link_libraries(assay-peer-${name} PRIVATE ${ASSAY_ONEDNN_${name}} OpenMP::OpenMP_CXX)
 endforeach()

@@ -1,4 +1,4 @@
-#include "assay/analysis/elimination_order.h"
+#include "engine/analysis/symmetric_matrix.h"
 
 #include <random>
 #include <set>

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <numbers>
 
-#include "assay/analysis/inverse_factor.h"
 #include "assay/core/parallel.h"
+#include "engine/analysis/inverse_factor.h"
 #include "experiments/benchmarks/known_spectrum.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"

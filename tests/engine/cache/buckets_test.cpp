@@ -1,4 +1,4 @@
-#include "assay/cache/buckets.h"
+#include "engine/cache/buckets.h"
 
 #include <algorithm>
 #include <numeric>
@@ -6,7 +6,7 @@
 #include <set>
 
 #include "assay/core/error.h"
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

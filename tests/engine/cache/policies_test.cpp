@@ -4,9 +4,9 @@
 
 #include "assay/cache/arc_policy.h"
 #include "assay/cache/concurrent_cache.h"
-#include "assay/cache/trace_generators.h"
-#include "assay/cache/trace_keys.h"
 #include "docs/eviction-policies.inc"
+#include "engine/cache/trace_generators.h"
+#include "engine/cache/trace_keys.h"
 #include "tests/engine/cache/naive_caches.h"
 #include "tests/support/suite.h"
 

@@ -1,11 +1,11 @@
-#include "assay/cache/trace_generators.h"
+#include "engine/cache/trace_generators.h"
 
 #include <cmath>
 #include <map>
 #include <set>
 
-#include "assay/cache/trace_keys.h"
 #include "assay/core/error.h"
+#include "engine/cache/trace_keys.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

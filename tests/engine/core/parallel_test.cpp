@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "assay/core/error.h"
-#include "assay/core/subnormals.h"
+#include "engine/core/subnormals.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

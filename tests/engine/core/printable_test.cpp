@@ -1,4 +1,4 @@
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 
 #include "tests/support/suite.h"
 

@@ -1,4 +1,4 @@
-#include "assay/core/resource_limits.h"
+#include "engine/core/resource_limits.h"
 
 #include <QTemporaryDir>
 #include <fstream>

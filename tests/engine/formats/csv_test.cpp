@@ -1,4 +1,4 @@
-#include "assay/formats/csv.h"
+#include "engine/formats/csv.h"
 
 #include "assay/core/error.h"
 #include "tests/support/suite.h"

@@ -1,8 +1,8 @@
-#include "assay/formats/half.h"
+#include "engine/formats/half.h"
 
 #include <cmath>
 
-#include "assay/formats/npy.h"
+#include "engine/formats/npy.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -1,9 +1,9 @@
-#include "assay/formats/input_guard.h"
+#include "engine/formats/input_guard.h"
 
 #include <QTemporaryDir>
 #include <thread>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

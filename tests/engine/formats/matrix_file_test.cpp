@@ -4,11 +4,8 @@
 
 #include <QTemporaryDir>
 
-#include "assay/formats/csv_matrix.h"
-#include "assay/formats/file.h"
-#include "assay/formats/libsvm.h"
-#include "assay/formats/matrix_market.h"
 #include "assay/formats/npz.h"
+#include "engine/formats/file.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -1,12 +1,11 @@
-#include "assay/formats/sparse_npz.h"
+#include "assay/formats/matrix_file.h"
 
 #include <zip.h>
 
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
-#include "assay/formats/matrix_file.h"
-#include "assay/formats/npy.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -1,10 +1,10 @@
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 
 #include <QTemporaryDir>
 
 #include "assay/core/error.h"
-#include "assay/formats/file.h"
-#include "assay/formats/trace_columns.h"
+#include "engine/formats/file.h"
+#include "engine/formats/trace_columns.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

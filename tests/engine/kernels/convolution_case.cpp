@@ -24,7 +24,7 @@ std::vector<Link> links_to(const WindowAxis& axis, bool transposed, int64_t outp
   return links;
 }
 
-/// The sums alone. Doubles hold every sum of levels exactly.
+/// The sums alone. Doubles hold every sum of quantised values exactly.
 std::vector<double> naive_sums(const ConvolutionGeometry& layer, const std::vector<float>& input,
                                const std::vector<float>& weights) {
   const auto& [h, w] = layer.window;
@@ -94,16 +94,18 @@ std::vector<double> ConvolutionCase::fp32_reference() const {
   return results;
 }
 
-std::vector<double> ConvolutionCase::integer_reference(float top_level, float top_weight) const {
+std::vector<double> ConvolutionCase::integer_reference(float quantized_max,
+                                                       float top_weight) const {
   const float scale = options.input_quantization.scale;
   const auto zero = static_cast<float>(options.input_quantization.zero_point);
-  std::vector<float> levels = input;
-  for (float& x : levels) x = std::clamp(std::rint(x * (1 / scale)) + zero, 0.0F, top_level) - zero;
+  std::vector<float> integers = input;
+  for (float& x : integers)
+    x = std::clamp(std::rint(x * (1 / scale)) + zero, 0.0F, quantized_max) - zero;
 
-  std::vector<float> weight_levels = weights;
+  std::vector<float> weight_integers = weights;
   std::vector<float> steps;
   for (int64_t k = 0; k < geometry.out_channels; ++k) {
-    const std::span<float> filter(&weight_levels[k * terms()], terms());
+    const std::span<float> filter(&weight_integers[k * terms()], terms());
     float largest = 0;
     for (const float weight : filter) largest = std::max(largest, std::abs(weight));
     const float step = largest / top_weight;
@@ -112,7 +114,7 @@ std::vector<double> ConvolutionCase::integer_reference(float top_level, float to
     steps.push_back(step);
   }
 
-  std::vector<double> results = naive_sums(geometry, levels, weight_levels);
+  std::vector<double> results = naive_sums(geometry, integers, weight_integers);
   for (size_t i = 0; i < results.size(); ++i) {
     const size_t k = i % geometry.out_channels;
     // Volatile, so that no compiler fuses the product with the sum.

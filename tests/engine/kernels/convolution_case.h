@@ -21,7 +21,7 @@ struct ConvolutionCase {
   std::vector<double> fp32_reference() const;
   /// Exact, but for the rounding of an activation.
   std::vector<double> int8_reference() const { return integer_reference(255, 127); }
-  std::vector<double> integer_reference(float top_level, float top_weight) const;
+  std::vector<double> integer_reference(float quantized_max, float top_weight) const;
 
   ConvolutionGeometry geometry;
   std::vector<float> input;     ///< Channels last.

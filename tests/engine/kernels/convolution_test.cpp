@@ -247,7 +247,7 @@ class ConvolutionTest : public QObject {
     Dice dice(12);
     int place = 0;
     for (ConvolutionCase& layer : property_cases()) {
-      if (!Convolution::supports_levels(layer.geometry)) continue;
+      if (!Convolution::supports_quantized_io(layer.geometry)) continue;
       layer.options.activation = {};
       ConvolutionCase multiplied = layer;
       const std::vector<float> multipliers = dice.floats(layer.geometry.in_channels);
@@ -297,7 +297,7 @@ class ConvolutionTest : public QObject {
     }
   }
 
-  void the_longest_int8_sums_of_extreme_levels_do_not_saturate() {
+  void the_longest_int8_sums_of_extreme_values_do_not_saturate() {
     Dice dice(4);
     std::vector<ConvolutionCase> cases;
     for (const ConvolutionGeometry& shape :
@@ -321,25 +321,25 @@ class ConvolutionTest : public QObject {
     verify_int8_is_exact(cases);
   }
 
-  void levels_stand_in_for_floats_at_either_end() {
+  void quantised_values_stand_in_for_floats_at_either_end() {
     QFETCH_GLOBAL(Target, target);
     const Quantization next{0.02F, 100};
-    const auto levels_of = [](const auto& values, const Quantization& quantization) {
-      std::vector<uint8_t> levels(level_bytes(std::ssize(values)));
-      std::ranges::transform(values, levels.begin(), [&](double x) {
-        const float level = std::rint(static_cast<float>(x) * (1 / quantization.scale));
+    const auto integers_of = [](const auto& values, const Quantization& quantization) {
+      std::vector<uint8_t> integers(quantized_bytes(std::ssize(values)));
+      std::ranges::transform(values, integers.begin(), [&](double x) {
+        const float integer = std::rint(static_cast<float>(x) * (1 / quantization.scale));
         return static_cast<uint8_t>(
-            std::clamp(level + static_cast<float>(quantization.zero_point), 0.0F, 255.0F));
+            std::clamp(integer + static_cast<float>(quantization.zero_point), 0.0F, 255.0F));
       });
-      return levels;
+      return integers;
     };
     for (ConvolutionCase& layer : property_cases()) {
-      if (!Convolution::supports_levels(layer.geometry)) continue;
+      if (!Convolution::supports_quantized_io(layer.geometry)) continue;
       layer.options.activation = {};
       layer.options.scheme = Scheme::Int8;
       layer.options.links = {true, next};
-      const std::vector<uint8_t> input = levels_of(layer.input, layer.options.input_quantization);
-      const std::vector<uint8_t> expected = levels_of(layer.int8_reference(), next);
+      const std::vector<uint8_t> input = integers_of(layer.input, layer.options.input_quantization);
+      const std::vector<uint8_t> expected = integers_of(layer.int8_reference(), next);
       const Tensor weights =
           Tensor::from_values(layer.weights).reshape(layer.geometry.weights_shape());
       for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
@@ -354,7 +354,7 @@ class ConvolutionTest : public QObject {
     }
   }
 
-  void int16_matches_its_levels_and_cannot_overflow() {
+  void int16_matches_its_integers_and_cannot_overflow() {
     QFETCH_GLOBAL(Target, target);
     std::vector<ConvolutionCase> cases = property_cases();
     Dice dice(8);

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/ops/scalar_arithmetic.h"
+#include "engine/ops/scalar_arithmetic.h"
 #include "tests/engine/kernels/emulated/tables.h"
 
 namespace assay::test {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "assay/ops/scalar_arithmetic.h"
+#include "engine/ops/scalar_arithmetic.h"
 #include "tests/engine/kernels/harness.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"

@@ -3,8 +3,8 @@
 
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
 #include "assay/onnx/import.h"
+#include "engine/formats/file.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
 

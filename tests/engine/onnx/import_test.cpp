@@ -6,7 +6,7 @@
 #include <random>
 
 #include "assay/skeleton/skeleton.h"
-#include "assay/skeleton/summarize.h"
+#include "engine/skeleton/input_layouts.h"
 #include "tests/support/lower_graph.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -160,7 +160,7 @@ class ImportTest : public QObject {
       TestModel leaf;
       leaf.output("x");
       TestModel model = TestModel().node("Neg", {"x"}, "y").output("y");
-      for (int level = 0; level < depth; ++level) {
+      for (int integer = 0; integer < depth; ++integer) {
         model = TestModel().branch("c", {"y"}, model, leaf).output("y");
       }
       return model.input("x", {}).node("Cast", {"x"}, "c", {{"to", int64_t{9}}}).graph();

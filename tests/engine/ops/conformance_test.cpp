@@ -4,13 +4,13 @@
 #include <cmath>
 #include <set>
 
-#include "assay/formats/file.h"
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
-#include "assay/onnx/tensor_proto.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/registry.h"
 #include "assay/skeleton/skeleton.h"
+#include "engine/formats/file.h"
+#include "engine/onnx/tensor_proto.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/registry.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -65,7 +65,7 @@ Tensor as_channels_last(const Tensor& tensor) {
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
-// One direction of one sequence. `x` is [turn, features], and the result [turn, hidden].
+// One direction of one sequence. `x` is [iteration, features], and the result [iteration, hidden].
 Tensor naive_lstm(const Tensor& x, const Tensor& w, const Tensor& r, const Tensor& bias) {
   const int64_t hidden = r.shape()[1];
   std::vector<double> state(hidden);
@@ -74,10 +74,10 @@ Tensor naive_lstm(const Tensor& x, const Tensor& w, const Tensor& r, const Tenso
   const auto dot = [](const Tensor& row, const std::vector<double>& values) {
     return std::inner_product(values.begin(), values.end(), row.to_vector<double>().begin(), 0.0);
   };
-  for (int64_t turn = 0; turn < x.shape()[0]; ++turn) {
+  for (int64_t iteration = 0; iteration < x.shape()[0]; ++iteration) {
     std::vector<double> sums = bias.to_vector<double>();
     for (int64_t i = 0; i < 4 * hidden; ++i) {
-      sums[i] += sums[4 * hidden + i] + dot(w.row(i), x.row(turn).to_vector<double>()) +
+      sums[i] += sums[4 * hidden + i] + dot(w.row(i), x.row(iteration).to_vector<double>()) +
                  dot(r.row(i), state);
     }
     for (int64_t i = 0; i < hidden; ++i) {
@@ -85,7 +85,7 @@ Tensor naive_lstm(const Tensor& x, const Tensor& w, const Tensor& r, const Tenso
                 logistic(sums[i]) * std::tanh(sums[3 * hidden + i]);
       state[i] = logistic(sums[hidden + i]) * std::tanh(cell[i]);
     }
-    history.row(turn).assign(Tensor::from_values(state));
+    history.row(iteration).assign(Tensor::from_values(state));
   }
   return history;
 }
@@ -155,9 +155,9 @@ class OperatorsTest : public QObject {
     const Tensor a = test::random_tensor({1, kDepth}, 1, 200, 256).cast(DType::UInt8);
     const Tensor b = test::random_tensor({kDepth, 1}, 2, -128, -60).cast(DType::Int8);
     const Tensor zero_point = Tensor::from_scalar(int8_t{100});
-    const Ints levels = a.to_vector<int64_t>();
+    const Ints integers = a.to_vector<int64_t>();
     int64_t expected = 0;
-    for (int64_t i = 0; i < kDepth; ++i) expected += levels[i] * (b.data<int8_t>()[i] - 100);
+    for (int64_t i = 0; i < kDepth; ++i) expected += integers[i] * (b.data<int8_t>()[i] - 100);
     for (const size_t varying : {0, 1, 4}) {
       QCOMPARE(
           run_node("MatMulInteger", {a, b, {}, zero_point}, {}, varying)[0].to_vector<int64_t>(),
@@ -173,12 +173,12 @@ class OperatorsTest : public QObject {
   void quantizing_takes_blocks_and_sixteen_bits() {
     const Tensor x = list_of({5.0F, 7.0F, 1e6F}).reshape({1, 3});
     const Settings settings{{"block_size", int64_t{2}}, {"output_dtype", int64_t{5}}};
-    const Tensor levels =
+    const Tensor integers =
         run_node("QuantizeLinear", {x, list_of({2.0F, 0.5F}).reshape({1, 2})}, settings)[0];
-    QCOMPARE(levels.dtype(), DType::Int16);
-    QCOMPARE(levels.to_vector<int64_t>(), (Ints{2, 4, 32767}));
+    QCOMPARE(integers.dtype(), DType::Int16);
+    QCOMPARE(integers.to_vector<int64_t>(), (Ints{2, 4, 32767}));
     QCOMPARE(values_of("DequantizeLinear",
-                       {levels, list_of({1.0F, 2.0F, 1.0F}), list_of<int16_t>({0, 1, -1})}),
+                       {integers, list_of({1.0F, 2.0F, 1.0F}), list_of<int16_t>({0, 1, -1})}),
              (std::vector{2.0F, 6.0F, 32768.0F}));
   }
 
@@ -188,13 +188,13 @@ class OperatorsTest : public QObject {
     const Tensor r = test::random_tensor({2, 36, 9}, 3);
     const Tensor bias = test::random_tensor({2, 72}, 4);
     const std::vector<int32_t> lengths{6, 4};
-    Tensor y = Tensor::zeros(DType::Float32, {2, 2, 6, 9});  // Direction, sequence, turn.
+    Tensor y = Tensor::zeros(DType::Float32, {2, 2, 6, 9});  // Direction, sequence, iteration.
     Tensor last(DType::Float32, {2, 2, 9});
     for (int way = 0; way < 2; ++way) {
       for (int sequence = 0; sequence < 2; ++sequence) {
         const int64_t length = lengths[sequence];
-        const auto walked = [&](const Tensor& turns) {
-          return turns.slice(0, way * (length - 1), length, 1 - 2 * way);
+        const auto walked = [&](const Tensor& iterations) {
+          return iterations.slice(0, way * (length - 1), length, 1 - 2 * way);
         };
         const Tensor history = naive_lstm(walked(x.transpose({1, 0, 2}).row(sequence)), w.row(way),
                                           r.row(way), bias.row(way));

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "assay/optimize/minimize.h"
-#include "assay/optimize/problem_generator.h"
+#include "engine/optimize/problem_generator.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

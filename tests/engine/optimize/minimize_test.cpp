@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "assay/optimize/problem_generator.h"
+#include "engine/optimize/problem_generator.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -1,4 +1,4 @@
-#include "assay/optimize/problem_generator.h"
+#include "engine/optimize/problem_generator.h"
 
 #include <cmath>
 

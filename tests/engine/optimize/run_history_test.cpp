@@ -1,4 +1,4 @@
-#include "assay/optimize/run_history.h"
+#include "engine/optimize/run_history.h"
 
 #include <SQLiteCpp/Database.h>
 #include <sys/wait.h>
@@ -9,8 +9,8 @@
 #include <cmath>
 #include <csignal>
 
-#include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
+#include "engine/formats/file.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -3,9 +3,8 @@
 #include <cmath>
 #include <random>
 
-#include "assay/precision/evidence/sample_split.h"
-#include "assay/precision/loss/bayesian_bootstrap.h"
-#include "assay/precision/loss/loss_table.h"
+#include "engine/precision/evidence/measurement.h"
+#include "engine/precision/loss/loss_table.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

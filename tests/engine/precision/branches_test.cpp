@@ -3,8 +3,8 @@
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
 #include "assay/precision/checked_export.h"
-#include "assay/precision/loss/output_loss.h"
 #include "assay/precision/precision_selector.h"
+#include "engine/precision/loss/output_loss.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
@@ -46,7 +46,7 @@ class BranchesTest : public QObject {
 
  private slots:
   void each_branch_is_calibrated_on_its_own_samples_and_weighted_by_them() {
-    PrecisionAnalysis analysis(forked_layers(), forked_samples(48), {.cost = CostMeasure::Bitops});
+    MeasuredModel analysis(forked_layers(), forked_samples(48), {.cost = CostMeasure::Bitops});
     const std::vector<NodeEvidence>& layers = analysis.evidence().nodes;
     QCOMPARE(layers.size(), 2U);
     QCOMPARE(layers[0].macs, 4 * 16 * 16 * 3 / 4);
@@ -64,8 +64,8 @@ class BranchesTest : public QObject {
   }
 
   void an_export_keeps_a_branch_s_quantised_weights_in_that_branch() {
-    const PrecisionAnalysis analysis(forked_layers(), forked_samples(32),
-                                     {.cost = CostMeasure::Bitops});
+    const MeasuredModel analysis(forked_layers(), forked_samples(32),
+                                 {.cost = CostMeasure::Bitops});
     onnx::ModelProto exported;
     QVERIFY(exported.ParseFromString(encode_onnx(
         forked_layers(), analysis.plan_for(analysis.evidence().all_in(Scheme::Dynamic)))));
@@ -91,7 +91,7 @@ class BranchesTest : public QObject {
   }
 
   void layers_of_every_route_are_timed() {
-    const PrecisionAnalysis analysis(forked_layers(), forked_samples(32));
+    const MeasuredModel analysis(forked_layers(), forked_samples(32));
     QCOMPARE(analysis.evidence().nodes.size(), 2U);
     for (const NodeEvidence& layer : analysis.evidence().nodes) {
       for (const Option& candidate : layer.options) {
@@ -111,11 +111,11 @@ class BranchesTest : public QObject {
   void a_layer_that_only_a_held_out_sample_reaches_has_no_int8_form() {
     const AnalysisOptions options{.cost = CostMeasure::Bitops};
     Samples samples = forked_samples(64);
-    const PrecisionAnalysis trial(forked_layers(), samples, options);
+    const MeasuredModel trial(forked_layers(), samples, options);
     const auto held =
         std::ranges::find(samples.items, trial.held_out_samples()[0].origin, &Sample::origin);
     *held = forked_samples(0).items[0];
-    const PrecisionAnalysis analysis(forked_layers(), samples, options);
+    const MeasuredModel analysis(forked_layers(), samples, options);
     QVERIFY(analysis.evidence().nodes.at(1).obstacle.starts_with("only held-out samples"));
   }
 

@@ -58,7 +58,7 @@ struct Exported {
 
   Graph graph;
   Samples samples;
-  PrecisionAnalysis analysis;
+  MeasuredModel analysis;
 };
 
 namespace {
@@ -200,21 +200,21 @@ class ExportTest : public QObject {
     Samples samples = test::samples_of(graph, rows_);
     for (const size_t index : {0, 5, 6})
       samples.items[index] = Sample::of({Tensor(DType::Float32, {0, 16})});
-    PrecisionAnalysis analysis(graph, samples, test::by_bitops());
+    MeasuredModel analysis(graph, samples, test::by_bitops());
     const PrecisionReport report = AutomaticPrecisionSelector().select(analysis);
     QCOMPARE(report.verdict.int8_mac_share, 1.0);
     QVERIFY(check_export(graph, report.plan, decode_onnx(encode_onnx(graph, report.plan)),
                          samples.items, {})
                 .file_loss < 0.02);
 
-    PrecisionAnalysis nothing(graph, {{samples.items[0], samples.items[5]}}, test::by_bitops());
+    MeasuredModel nothing(graph, {{samples.items[0], samples.items[5]}}, test::by_bitops());
     QVERIFY(AutomaticPrecisionSelector().select(nothing).verdict.meets_criteria);
   }
 
   void a_model_that_is_quantised_already_stays_as_it_is() {
     const Exported first(conv_chain(2), images_);
     const Graph quantized = first.file({Scheme::Int8, Scheme::Dynamic});
-    PrecisionAnalysis again(quantized, first.samples, test::by_bitops());
+    MeasuredModel again(quantized, first.samples, test::by_bitops());
     const PrecisionReport report = AutomaticPrecisionSelector().select(again);
     QVERIFY(report.chosen.schemes.empty() &&
             test::mentions(report.verdict.finding, "quantised it already"));
@@ -232,7 +232,7 @@ class ExportTest : public QObject {
     QVERIFY(mixed.contains("DynamicQuantizeLinear ConvInteger Cast Mul Mul "));
   }
 
-  void levels_reach_only_operators_that_a_runtime_fuses_safely() {
+  void quantised_values_reach_only_operators_that_a_runtime_fuses_safely() {
     for (const std::string op : {"MaxPool", "AveragePool"}) {
       TestModel model = conv_chain(1);
       model.proto().mutable_graph()->clear_output();
@@ -246,9 +246,9 @@ class ExportTest : public QObject {
   void weights_are_signed_only_where_they_cannot_saturate() {
     for (const int bits : {7, 8}) {
       const Graph file = Exported(conv_chain(1), images_, bits).file({Scheme::Int8});
-      const Tensor& levels = *file.constant(file.value_named("conv0/weights"));
-      QCOMPARE(levels.dtype(), bits == 7 ? DType::Int8 : DType::UInt8);
-      QCOMPARE(std::ranges::max(levels.to_vector<int32_t>()), bits == 7 ? 63 : 255);
+      const Tensor& integers = *file.constant(file.value_named("conv0/weights"));
+      QCOMPARE(integers.dtype(), bits == 7 ? DType::Int8 : DType::UInt8);
+      QCOMPARE(std::ranges::max(integers.to_vector<int32_t>()), bits == 7 ? 63 : 255);
     }
   }
 
@@ -338,7 +338,7 @@ class ExportTest : public QObject {
     const Samples samples = test::samples_of(graph, images_);
     for (const auto& [runtime, joined] :
          {std::pair("onnxruntime", 8), {"openvino", 6}, {"tensorrt", 2}}) {
-      const PrecisionAnalysis analysis(graph, samples, test::timed_by_script(runtime));
+      const MeasuredModel analysis(graph, samples, test::timed_by_script(runtime));
       const Evidence& evidence = analysis.evidence();
       QCOMPARE(std::ranges::count(evidence.nodes, false, &NodeEvidence::is_layer), joined);
       for (const size_t left_out : {2, 0, 1}) {
@@ -363,9 +363,8 @@ class ExportTest : public QObject {
           .weight("w", uneven({16, 8}, 1, 1))
           .node("MatMul", {"x", "w"}, "y");
       const Graph graph = model.output("y").graph();
-      const PrecisionAnalysis analysis(graph,
-                                       test::samples_of(graph, random_tensor({16, rows, 16}, 2)),
-                                       test::timed_by_script("onnxruntime"));
+      const MeasuredModel analysis(graph, test::samples_of(graph, random_tensor({16, rows, 16}, 2)),
+                                   test::timed_by_script("onnxruntime"));
       const std::vector<Option>& options = analysis.evidence().nodes.at(0).options;
       QCOMPARE(options.back().form.has_one_scale, rows == 1);
       const Plan plan = analysis.plan_for({options.size() - 1});

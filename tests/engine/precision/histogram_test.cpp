@@ -3,7 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "assay/quantize/calibration.h"
+#include "engine/quantize/calibration.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -27,8 +27,8 @@ class HistogramTest : public QObject {
     const auto [scale, zero] = quantization_over(range, Scheme::Int8);
     double error = 0;
     for (const double value : values) {
-      const double level = std::clamp(std::rint(value / scale) + zero, 0.0, 255.0);
-      error += std::pow((level - zero) * scale - value, 2);
+      const double integer = std::clamp(std::rint(value / scale) + zero, 0.0, 255.0);
+      error += std::pow((integer - zero) * scale - value, 2);
     }
     return error;
   }
@@ -64,7 +64,7 @@ class HistogramTest : public QObject {
     QCOMPARE(histogram_.clip_rate(histogram_.span), 0.0);
   }
 
-  void a_grid_always_holds_zero_exactly() {
+  void a_quantisation_always_holds_zero_exactly() {
     QCOMPARE(quantization_over({-1, 1.55F}, Scheme::Int8).zero_point, 100);
     QCOMPARE(quantization_over({-1, 1.55F}, Scheme::Int8).scale, 0.01F);
     QCOMPARE(Quantization::spanning(-2, -1).zero_point, 255);

@@ -1,6 +1,6 @@
 // What the default metric makes of outputs in which something large could hide the damage.
 
-#include "assay/precision/loss/judge.h"
+#include "engine/precision/loss/judge.h"
 
 #include <cmath>
 
@@ -185,7 +185,7 @@ class JudgeTest : public QObject {
     QCOMPARE(judged_values(graph, LossMetric::L2), graph.outputs);
   }
 
-  void a_pixel_s_offset_is_judged_apart_and_kl_takes_no_softmax_of_chances() {
+  void a_pixel_s_offset_is_judged_apart_and_kl_takes_no_softmax_of_probabilities() {
     std::vector<Tensor> logits;
     for (int sample = 0; sample < 8; ++sample) {
       Tensor& own = logits.emplace_back(test::random_tensor({1, 8, 3, 3}, sample));

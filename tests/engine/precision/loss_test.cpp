@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "assay/precision/loss/judged_values.h"
-#include "assay/precision/loss/output_loss.h"
+#include "engine/precision/loss/judged_values.h"
+#include "engine/precision/loss/output_loss.h"
 #include "tests/support/suite.h"
 #include "tests/support/test_model.h"
 

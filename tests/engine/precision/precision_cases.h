@@ -1,6 +1,7 @@
 #pragma once
 
-#include "assay/precision/precision_selector.h"
+#include "engine/precision/measured_model.h"
+#include "engine/precision/search/rules.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
 

@@ -15,8 +15,8 @@ constexpr NodeId kRobust = 0;
 constexpr NodeId kFragile = 2;
 
 // Two products, joined. The fragile one's input has a huge column that its weights ignore, which
-// leaves too few levels for the columns that matter, even when equalised. Its outputs are tiny
-// beside the robust one's.
+// leaves too few quantised values for the columns that matter, even when equalised. Its outputs are
+// tiny beside the robust one's.
 Graph two_heads() {
   Tensor stretch = Tensor::from_scalar(1.0F, {32});
   stretch.values<float>()[0] = 1e7F;
@@ -51,7 +51,7 @@ const std::string& verdict_on(const PrecisionRecommendation& node, Scheme scheme
 class PrecisionSelectorTest : public QObject {
   Q_OBJECT
 
-  PrecisionAnalysis analysis_{two_heads(), uniform_samples(32), by_bitops()};
+  MeasuredModel analysis_{two_heads(), uniform_samples(32), by_bitops()};
 
  private slots:
   void a_layer_s_recommendation_describes_its_weights() {
@@ -78,7 +78,7 @@ class PrecisionSelectorTest : public QObject {
   void the_reported_loss_is_that_of_the_plan_on_the_held_out_samples() {
     AnalysisOptions options = by_bitops();
     options.metric = LossMetric::L2;
-    PrecisionAnalysis analysis(two_heads(), uniform_samples(32), options);
+    MeasuredModel analysis(two_heads(), uniform_samples(32), options);
     const PrecisionReport report = int8_selector().select(analysis);
     QCOMPARE(report.verdict.held_out_samples, 11);
     const auto layouts = layouts_of(analysis.search_samples()[0].inputs());
@@ -112,7 +112,7 @@ class PrecisionSelectorTest : public QObject {
       if (sample.origin != analysis_.held_out_samples()[0].origin) continue;
       sample = Sample::of({test::random_tensor({4, 32}, 4, -50, 50)});
     }
-    PrecisionAnalysis shifted(two_heads(), samples, by_bitops());
+    MeasuredModel shifted(two_heads(), samples, by_bitops());
     QCOMPARE(shifted.plan_for(shifted.evidence().all_in(Scheme::Int8)),
              analysis_.plan_for(analysis_.evidence().all_in(Scheme::Int8)));
     const PrecisionReport report = int8_selector().select(shifted);
@@ -121,9 +121,10 @@ class PrecisionSelectorTest : public QObject {
     QCOMPARE(verdict_on(report.nodes.at(kRobust), Scheme::Int8), "failed the held-out check");
     QVERIFY(!report.regret);
     // Ranges that are found at run time cannot be passed.
-    const PrecisionReport hedged = AutomaticPrecisionSelector().select(shifted);
-    QCOMPARE(hedged.nodes.at(kRobust).scheme, Scheme::Dynamic);
-    QVERIFY(hedged.verdict.meets_criteria && mentions(hedged.verdict.finding, "A bolder plan"));
+    const PrecisionReport fallback = AutomaticPrecisionSelector().select(shifted);
+    QCOMPARE(fallback.nodes.at(kRobust).scheme, Scheme::Dynamic);
+    QVERIFY(fallback.verdict.meets_criteria &&
+            mentions(fallback.verdict.finding, "A more aggressive plan"));
     // The plan that loses least on the search samples is no refuge if it has such ranges.
     AutomaticPrecisionSelector no_fp32;
     no_fp32.strategy.priorities = {{Scheme::Int16, 1}, {Scheme::Dynamic, 0.5}};
@@ -136,7 +137,7 @@ class PrecisionSelectorTest : public QObject {
   void a_few_unchanged_answers_do_not_prove_a_small_budget() {
     AnalysisOptions options = by_bitops();
     options.metric = LossMetric::Top1;
-    PrecisionAnalysis few(two_heads(), uniform_samples(4), options);
+    MeasuredModel few(two_heads(), uniform_samples(4), options);
     QCOMPARE(test::option_in(few.evidence().nodes[1], Scheme::Int8).loss.loss.value, 0.0);
     QVERIFY(int8_selector().select(few).chosen.int8_nodes.empty());
   }
@@ -146,7 +147,7 @@ class PrecisionSelectorTest : public QObject {
       test::TestModel model;
       model.input("x", {4, 32}).weight("w", test::random_tensor({32, 3}, 1));
       model.node("MatMul", {"x", "w"}, "y").node(op, {"y"}, "answers").output("y");
-      PrecisionAnalysis few(model.output("answers").graph(), uniform_samples(8), by_bitops());
+      MeasuredModel few(model.output("answers").graph(), uniform_samples(8), by_bitops());
       QCOMPARE(int8_selector().select(few).chosen.schemes.empty(), op == "ArgMax");
     }
   }
@@ -158,7 +159,7 @@ class PrecisionSelectorTest : public QObject {
     const auto loss_by = [&](LossMetric metric) {
       AnalysisOptions options = by_bitops();
       options.metric = metric;
-      PrecisionAnalysis analysis(model.graph(), uniform_samples(8), options);
+      MeasuredModel analysis(model.graph(), uniform_samples(8), options);
       return analysis.search_loss(analysis.evidence().all_in(Scheme::Int8), true, {})
           .parts.at(0)
           .value;
@@ -223,8 +224,8 @@ class PrecisionSelectorTest : public QObject {
         return plan.nodes.contains(kRobust) && plan.nodes.at(kRobust).scheme == quickest ? quick_ms
                                                                                          : 10;
       };
-      PrecisionAnalysis analysis(two_heads(), uniform_samples(32),
-                                 test::timed_by_script("onnxruntime", script));
+      MeasuredModel analysis(two_heads(), uniform_samples(32),
+                             test::timed_by_script("onnxruntime", script));
       return AutomaticPrecisionSelector().select(analysis);
     };
     const PrecisionReport report = report_if(Scheme::Dynamic, 5);
@@ -241,7 +242,7 @@ class PrecisionSelectorTest : public QObject {
   }
 
   void bitops_give_one_plan_at_any_thread_count() {
-    PrecisionAnalysis serial(two_heads(), uniform_samples(32), by_bitops(1));
+    MeasuredModel serial(two_heads(), uniform_samples(32), by_bitops(1));
     const AutomaticPrecisionSelector selector;
     QCOMPARE(selector.select(serial).plan, selector.select(analysis_).plan);
     QCOMPARE(selector.select(serial).verdict.loss, selector.select(analysis_).verdict.loss);
@@ -276,7 +277,7 @@ class PrecisionSelectorTest : public QObject {
   }
 
   void one_sample_leaves_nothing_to_hold_out() {
-    PrecisionAnalysis single(two_heads(), uniform_samples(1), by_bitops());
+    MeasuredModel single(two_heads(), uniform_samples(1), by_bitops());
     const PlanVerdict verdict = int8_selector().select(single).verdict;
     QVERIFY(verdict.held_out_samples == 0 &&
             mentions(verdict.finding, "nothing could be held out"));
@@ -285,11 +286,11 @@ class PrecisionSelectorTest : public QObject {
   void nan_in_a_sample_or_an_output_is_refused() {
     Samples samples = uniform_samples(4);
     samples.items[2].inputs()[0].values<float>()[5] = NAN;
-    ASSAY_VERIFY_REFUSED(PrecisionAnalysis(two_heads(), samples),
+    ASSAY_VERIFY_REFUSED(MeasuredModel(two_heads(), samples),
                          "sample 2: \"x\" has NaN at element 5");
     const Graph root =
         test::TestModel().input("x", {4, 32}).node("Sqrt", {"x"}, "y").output("y").graph();
-    ASSAY_VERIFY_REFUSED(PrecisionAnalysis(root, uniform_samples(4)), "gives NaN in \"y\"");
+    ASSAY_VERIFY_REFUSED(MeasuredModel(root, uniform_samples(4)), "gives NaN in \"y\"");
   }
 
   void progress_only_advances_and_a_monitor_can_stop_it() {

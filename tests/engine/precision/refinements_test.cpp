@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "assay/quantize/equalization.h"
-#include "assay/quantize/weight_rounding.h"
+#include "engine/quantize/equalization.h"
+#include "engine/quantize/weight_rounding.h"
 #include "tests/engine/precision/precision_cases.h"
 #include "tests/support/suite.h"
 
@@ -26,7 +26,7 @@ class RefinementsTest : public QObject {
   }
 
   double naive_error(const QuantizedWeights& weights, const Tensor& inputs) const {
-    const std::vector<double> levels = weights.levels.to_vector<double>();
+    const std::vector<double> integers = weights.integers.to_vector<double>();
     const std::vector<double> exact = layer_.filters.to_vector<double>();
     double error = 0;
     for (int64_t row = 0; row < inputs.shape()[0]; ++row) {
@@ -34,7 +34,7 @@ class RefinementsTest : public QObject {
       for (int64_t k = 0; k < kOutputs; ++k) {
         double sum = weights.bias[k] - layer_.bias[k];
         for (int64_t i = 0; i < kInputs; ++i) {
-          sum += x[i] * (levels[k * kInputs + i] * weights.scales[k] - exact[k * kInputs + i]);
+          sum += x[i] * (integers[k * kInputs + i] * weights.scales[k] - exact[k * kInputs + i]);
         }
         error += sum * sum;
       }
@@ -72,13 +72,13 @@ class RefinementsTest : public QObject {
     model.input("x", {64, kInputs}).weight("w", layer_.filters.transpose({1, 0}).clone());
     model.weight("b", Tensor::from_values(layer_.bias));
     const Graph graph = model.node("Gemm", {"x", "w", "b"}, "y").output("y").graph();
-    const PrecisionAnalysis analysis(
+    const MeasuredModel analysis(
         graph, test::samples_of(graph, rows(1024, 2, 0, 10).reshape({16, 64, kInputs})),
         test::by_bitops());
     const Plan plan = analysis.plan_for(analysis.evidence().all_in(Scheme::Int16));
     const Tensor fresh = rows(300, 4, 0, 10);
     const QuantizedWeights nearest =
-        round_to_nearest(layer_.filters, layer_.bias, max_weight_level(Scheme::Int16));
+        round_to_nearest(layer_.filters, layer_.bias, max_quantized_weight(Scheme::Int16));
     QVERIFY(naive_error(plan.nodes.begin()->second.weights.value(), fresh) <
             0.1 * naive_error(nearest, fresh));
   }
@@ -92,7 +92,7 @@ class RefinementsTest : public QObject {
       test::TestModel model;
       model.input("x", {8, kInputs}).weight("sizes", sizes).weight("w", weights);
       model.node("Mul", {"x", "sizes"}, "sized").node("MatMul", {"sized", "w"}, "y").output("y");
-      PrecisionAnalysis analysis(
+      MeasuredModel analysis(
           model.graph(), test::samples_of(model.graph(), test::random_tensor({16, 8, kInputs}, 6)),
           {.metric = LossMetric::L2, .cost = CostMeasure::Bitops});
       const NodeEvidence& layer = analysis.evidence().nodes.at(0);

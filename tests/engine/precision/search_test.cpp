@@ -3,10 +3,9 @@
 #include <cmath>
 #include <random>
 
-#include "assay/precision/check/confidence.h"
-#include "assay/precision/check/race.h"
-#include "assay/precision/check/shortlist.h"
-#include "assay/precision/evidence/costs.h"
+#include "engine/precision/check/check.h"
+#include "engine/precision/check/shortlist.h"
+#include "engine/precision/evidence/measurement.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -90,23 +89,23 @@ struct ScriptedTester : PlanTester {
 
 // Three layers that each save a quarter of the time, and lose more and more.
 struct SmallRace {
-  Fate fate_of(const Selection& plan) const {
-    return std::ranges::find(entrants, plan, &Entrant::selection)->fate;
+  PlanOutcome outcome_of(const Selection& plan) const {
+    return std::ranges::find(candidates, plan, &CandidatePlan::selection)->outcome;
   }
 
   Selection winner() {
-    entrants.clear();
+    candidates.clear();
     tester.tested.clear();
     for (const Selection& plan : {evidence.untouched(), all, one, two}) {
-      entrants.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
+      candidates.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
     }
-    return entrants[run_race(entrants, evidence, {.is_exported = true}, tester, {})].selection;
+    return candidates[run_race(candidates, evidence, {.is_exported = true}, tester, {})].selection;
   }
 
   const Selection one{1, 0, 0}, two{1, 1, 0}, all{1, 1, 1};
   const Evidence evidence = chain_of({{4, 1, 0.002}, {4, 1, 0.004}, {4, 1, 0.008}}, 0);
   ScriptedTester tester{evidence};
-  std::vector<Entrant> entrants;
+  std::vector<CandidatePlan> candidates;
 };
 
 }  // namespace
@@ -202,9 +201,9 @@ class SearchTest : public QObject {
     const Evidence evidence = chain_of({{4, 4.2, 0.001}, {4, 4.2, 0.001}}, 1);
     ScriptedTester tester(evidence);
     tester.speedups[{1, 1}] = 1.5;
-    std::vector<Entrant> entrants =
-        Shortlist(evidence, {}, tester).entrants(front_plans(evidence, {}), {});
-    QCOMPARE(entrants[run_race(entrants, evidence, {}, tester, {})].name, "all int8");
+    std::vector<CandidatePlan> candidates =
+        Shortlist(evidence, {}, tester).candidates(front_plans(evidence, {}), {});
+    QCOMPARE(candidates[run_race(candidates, evidence, {}, tester, {})].name, "all int8");
   }
 
   void the_original_wins_unless_it_is_beaten_beyond_noise() {
@@ -216,7 +215,7 @@ class SearchTest : public QObject {
     QCOMPARE(race.winner(), race.two);
     race.tester.noise = 0.06;
     QCOMPARE(race.winner(), race.evidence.untouched());
-    QCOMPARE(race.fate_of(race.two), Fate::NoFaster);
+    QCOMPARE(race.outcome_of(race.two), PlanOutcome::NoFaster);
   }
 
   void among_plans_of_equal_speed_the_one_that_loses_least_wins() {
@@ -224,7 +223,7 @@ class SearchTest : public QObject {
     race.tester.speedups = {{race.one, 1.2}, {race.two, 2}, {race.all, 2.05}};
     race.tester.noise = 0.05;
     QCOMPARE(race.winner(), race.two);
-    QCOMPARE(race.fate_of(race.all), Fate::NoBetter);
+    QCOMPARE(race.outcome_of(race.all), PlanOutcome::NoBetter);
   }
 
   void held_out_tests_go_from_the_safest_plan_and_stop_at_the_first_failure() {
@@ -232,8 +231,8 @@ class SearchTest : public QObject {
     race.tester.failing = race.two;
     QCOMPARE(race.winner(), race.one);
     QCOMPARE(race.tester.tested, (std::vector{race.evidence.untouched(), race.one, race.two}));
-    QVERIFY(race.fate_of(race.two) == Fate::FailedHeldOut &&
-            race.fate_of(race.all) == Fate::Untested);
+    QVERIFY(race.outcome_of(race.two) == PlanOutcome::FailedHeldOut &&
+            race.outcome_of(race.all) == PlanOutcome::Untested);
   }
 
   void a_plan_that_was_lucky_on_the_search_samples_does_not_go_first() {
@@ -249,12 +248,12 @@ class SearchTest : public QObject {
     evidence.nodes[0].options.push_back(timed_option({Scheme::Dynamic}, 1, 0.01));
     ScriptedTester tester(evidence);
     tester.failing = {2};
-    std::vector<Entrant> entrants;
+    std::vector<CandidatePlan> candidates;
     for (const size_t option : {0, 2, 1}) {
       const Selection plan{option};
-      entrants.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
+      candidates.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
     }
-    QCOMPARE(entrants[run_race(entrants, evidence, {}, tester, {})].selection, Selection{1});
+    QCOMPARE(candidates[run_race(candidates, evidence, {}, tester, {})].selection, Selection{1});
   }
 
   void a_plan_that_is_refused_or_larger_is_out_and_stops_no_other() {
@@ -262,7 +261,8 @@ class SearchTest : public QObject {
     race.tester.refused = race.one;
     race.tester.larger = race.all;
     QCOMPARE(race.winner(), race.two);
-    QVERIFY(race.fate_of(race.one) == Fate::Refused && race.fate_of(race.all) == Fate::Larger);
+    QVERIFY(race.outcome_of(race.one) == PlanOutcome::Refused &&
+            race.outcome_of(race.all) == PlanOutcome::Larger);
   }
 
   void a_node_s_confidence_is_the_chance_that_other_timings_would_agree() {
@@ -271,7 +271,7 @@ class SearchTest : public QObject {
       race.tester.speedups = {{race.one, speedup}, {race.two, 0.5}, {race.all, 0.5}};
       race.tester.noise = 0.1;
       race.winner();
-      return confidences(race.evidence, {}, race.entrants, 1, 2, {});
+      return confidences(race.evidence, {}, race.candidates, 1, 2, {});
     };
     // A plan must lead by two standard errors, so this one wins unless it falls by one: Φ(1).
     QVERIFY(std::abs(confidence_at(1.3)[0] - 0.84) < 0.1);

@@ -1,9 +1,9 @@
-#include "assay/precision/check/shortlist.h"
+#include "engine/precision/check/shortlist.h"
 
 #include <cmath>
 #include <random>
 
-#include "assay/precision/check/race.h"
+#include "engine/precision/check/check.h"
 #include "tests/engine/precision/precision_cases.h"
 #include "tests/support/suite.h"
 
@@ -32,12 +32,12 @@ Graph uneven_network(uint64_t seed) {
   return model.output(last).output("layer2").graph();
 }
 
-PrecisionAnalysis analyse_network(uint64_t seed, const AnalysisOptions& options) {
+MeasuredModel analyse_network(uint64_t seed, const AnalysisOptions& options) {
   const Graph graph = uneven_network(seed);
   return {graph, test::samples_of(graph, test::random_tensor({24, 4, 4, 4}, seed)), options};
 }
 
-double bitops_of(const PrecisionAnalysis& analysis, const Selection& selection) {
+double bitops_of(const MeasuredModel& analysis, const Selection& selection) {
   double bitops = 0;
   for (size_t layer = 0; layer < selection.size(); ++layer) {
     bitops += static_cast<double>(analysis.evidence().nodes[layer].macs) *
@@ -55,14 +55,14 @@ class ShortlistTest : public QObject {
   void the_search_s_choice_costs_at_most_5_percent_more_than_the_best_of_all() {
     int mixed_plans = 0;
     for (uint64_t seed = 1; seed <= 6; ++seed) {
-      PrecisionAnalysis analysis = analyse_network(seed, test::by_bitops(1));
+      MeasuredModel analysis = analyse_network(seed, test::by_bitops(1));
       for (const double budget : {0.002, 0.008, 0.012, 0.018}) {
         const PrecisionRules rules{.criteria = {budget}};
         Shortlist search(analysis.evidence(), rules, analysis);
-        std::vector<Entrant> entrants = search.entrants({}, {});
-        const Selection chosen = entrants.at(1).selection;
-        const Entrant& winner =
-            entrants[run_race(entrants, analysis.evidence(), rules, analysis, {})];
+        std::vector<CandidatePlan> candidates = search.candidates({}, {});
+        const Selection chosen = candidates.at(1).selection;
+        const CandidatePlan& winner =
+            candidates[run_race(candidates, analysis.evidence(), rules, analysis, {})];
         QVERIFY(analysis.held_out_loss(winner.selection, {}).loss.upper_bound <= budget);
         mixed_plans += std::ranges::count(chosen, chosen[0]) < 5 ? 1 : 0;
         for (size_t code = 0; code < 1024; ++code) {
@@ -81,7 +81,7 @@ class ShortlistTest : public QObject {
   }
 
   void rerunning_only_what_is_downstream_gives_the_whole_model_s_loss() {
-    PrecisionAnalysis analysis = analyse_network(1, test::by_bitops());
+    MeasuredModel analysis = analyse_network(1, test::by_bitops());
     for (size_t layer = 0; layer < 5; ++layer) {
       for (const Scheme scheme : {Scheme::Int8, Scheme::Int16, Scheme::Dynamic}) {
         Selection alone(5);
@@ -94,7 +94,7 @@ class ShortlistTest : public QObject {
   }
 
   void an_output_s_own_budget_binds_only_the_layers_before_it() {
-    PrecisionAnalysis analysis = analyse_network(2, test::by_bitops());
+    MeasuredModel analysis = analyse_network(2, test::by_bitops());
     AutomaticPrecisionSelector selector(PrecisionCriteria::Custom{0.2, 1});
     selector.output_budgets["layer2"] = 0;
     const PrecisionReport report = selector.select(analysis);
@@ -112,8 +112,8 @@ class ShortlistTest : public QObject {
     model.node("Conv", {"x", "w"}, "a").node("Conv", {"a", "w"}, "b").node("Conv", {"a", "w"}, "c");
     const Graph graph =
         model.node("Conv", {"b", "w"}, "d").output("b").output("c").output("d").graph();
-    const PrecisionAnalysis analysis(graph,
-                                     test::samples_of(graph, test::random_tensor({4, 4, 4, 4}, 1)));
+    const MeasuredModel analysis(graph,
+                                 test::samples_of(graph, test::random_tensor({4, 4, 4, 4}, 1)));
     const std::vector<EdgeEvidence>& edges = analysis.evidence().edges;
     QCOMPARE(edges.size(), 2U);
     QVERIFY(edges[0].writer == 0 && edges[0].readers == (std::vector<size_t>{1, 2}));
@@ -123,8 +123,8 @@ class ShortlistTest : public QObject {
   }
 
   void the_same_seed_gives_the_same_weights_at_any_thread_count() {
-    PrecisionAnalysis serial = analyse_network(3, test::by_bitops(1));
-    PrecisionAnalysis parallel = analyse_network(3, test::by_bitops(5));
+    MeasuredModel serial = analyse_network(3, test::by_bitops(1));
+    MeasuredModel parallel = analyse_network(3, test::by_bitops(5));
     const AutomaticPrecisionSelector selector(PrecisionCriteria::Accuracy);
     QCOMPARE(selector.select(serial).plan, selector.select(parallel).plan);
   }

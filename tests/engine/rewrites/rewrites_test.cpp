@@ -3,8 +3,7 @@
 #include <cmath>
 #include <random>
 
-#include "assay/rewrites/int8_links.h"
-#include "assay/rewrites/pointwise_fusion.h"
+#include "engine/rewrites/program_rewrites.h"
 #include "tests/support/lower_graph.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
@@ -104,7 +103,7 @@ class RewritesTest : public QObject {
     }
   }
 
-  void int8_layers_hand_on_levels_without_changing_a_result() {
+  void int8_layers_hand_on_quantised_values_without_changing_a_result() {
     TestModel model;
     model.input("x", {1, 9, 6, 7})
         .weight("dense", test::random_tensor({9, 9, 3, 3}, 1, -0.2F, 0.2F))

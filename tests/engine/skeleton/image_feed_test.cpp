@@ -1,10 +1,10 @@
-#include "assay/skeleton/image_feed.h"
+#include "engine/skeleton/image_feed.h"
 
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
-#include "assay/formats/npy.h"
 #include "assay/skeleton/samples.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"

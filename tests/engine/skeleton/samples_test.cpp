@@ -2,8 +2,8 @@
 
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
-#include "assay/formats/npy.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"

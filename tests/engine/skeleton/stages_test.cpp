@@ -6,7 +6,7 @@
 
 #include "assay/rewrites/rewrites.h"
 #include "assay/skeleton/skeleton_slot.h"
-#include "assay/skeleton/summarize.h"
+#include "engine/skeleton/input_layouts.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 #include "tests/support/test_model.h"

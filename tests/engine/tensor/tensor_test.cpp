@@ -5,7 +5,7 @@
 #include <random>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/tensor/strided_copy.h"
+#include "engine/tensor/strided_copy.h"
 #include "tests/support/suite.h"
 #include "tests/support/tensors.h"
 

@@ -1,4 +1,4 @@
-#include "assay/tuning/layer_list.h"
+#include "engine/tuning/layer_list.h"
 
 #include "assay/core/error.h"
 #include "assay/tuning/layer_sizes.h"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "assay/tuning/layer_list.h"
 #include "assay/tuning/layer_sizes.h"
-#include "assay/tuning/trial_layer.h"
+#include "engine/tuning/layer_list.h"
+#include "engine/tuning/trial_layer.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

@@ -7,8 +7,8 @@
 #include <set>
 #include <thread>
 
-#include "assay/formats/file.h"
 #include "assay/tuning/layer_sizes.h"
+#include "engine/formats/file.h"
 #include "tests/support/planted_records.h"
 #include "tests/support/suite.h"
 

@@ -1,6 +1,6 @@
-#include "assay/ops/activation_of.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/term.h"
+#include "engine/ops/activation_of.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
-#include "assay/ops/element_rows.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/scalar_arithmetic.h"
-#include "assay/ops/term.h"
+#include "engine/ops/element_rows.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/scalar_arithmetic.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

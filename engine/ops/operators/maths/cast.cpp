@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "assay/formats/half.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/term.h"
+#include "engine/formats/half.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

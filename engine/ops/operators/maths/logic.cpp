@@ -1,7 +1,7 @@
 #include <limits>
 
-#include "assay/ops/operator.h"
-#include "assay/ops/term.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/gather_along.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/scalar_arithmetic.h"
-#include "assay/ops/term.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/gather_along.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/scalar_arithmetic.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

@@ -1,6 +1,6 @@
-#include "assay/ops/axes.h"
-#include "assay/ops/registry.h"
-#include "assay/ops/term.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/registry.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

@@ -1,5 +1,5 @@
-#include "assay/ops/axes.h"
-#include "assay/ops/operator.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

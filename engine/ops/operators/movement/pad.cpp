@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/gather_along.h"
-#include "assay/ops/operator.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/gather_along.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {
@@ -21,7 +21,7 @@ Operand pad_axis(Lowering& lowering, const std::string& mode, const Operand& dat
   const Layout layout = with_extent(data.layout, axis, before + extent + after);
   if (mode != "constant") {
     if (extent == 0) refuse("an empty axis cannot be padded in {} mode", mode);
-    if (layout.extent(axis) > kMaxConjuredElements)
+    if (layout.extent(axis) > kMaxMaterializedElements)
       refuse("padding an axis to {} is not supported", layout.extent(axis));
     Ints sources(layout.extent(axis));
     for (int64_t i = 0; i < std::ssize(sources); ++i) {

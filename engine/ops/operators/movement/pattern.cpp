@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/operator.h"
-#include "assay/ops/term.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/term.h"
 
 namespace assay {
 namespace {

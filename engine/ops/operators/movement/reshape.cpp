@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "assay/ops/axes.h"
-#include "assay/ops/operator.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

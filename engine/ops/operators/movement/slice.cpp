@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "assay/core/aligned_buffer.h"
-#include "assay/ops/axes.h"
-#include "assay/ops/operator.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/operator.h"
 
 namespace assay {
 namespace {

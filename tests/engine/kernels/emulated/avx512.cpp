@@ -1,8 +1,8 @@
 #include "tests/engine/kernels/emulated/intrinsics.h"
 // Then the path's own source, primitives first.
-#include "assay/kernels/paths/avx512_primitives.h"
+#include "engine/kernels/paths/avx512_primitives.h"
 // Then the micro-kernels over them.
-#include "assay/kernels/micro/path_table.h"
+#include "engine/kernels/micro/path_table.h"
 #include "tests/engine/kernels/emulated/tables.h"
 
 constinit const assay::VectorPath assay::test::kEmulatedAvx512Path = assay::kPathTable;

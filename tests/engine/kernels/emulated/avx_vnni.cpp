@@ -1,8 +1,8 @@
 #include "tests/engine/kernels/emulated/intrinsics.h"
 // Then the path's own source, primitives first.
-#include "assay/kernels/paths/avx_vnni_primitives.h"
+#include "engine/kernels/paths/avx_vnni_primitives.h"
 // Then the micro-kernels over them.
-#include "assay/kernels/micro/vnni_table.h"
+#include "engine/kernels/micro/vnni_table.h"
 #include "tests/engine/kernels/emulated/tables.h"
 
 constinit const assay::ProductKernels assay::test::kEmulatedAvxVnniProduct = assay::kVnniTable;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "assay/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/vector_path.h"
 
 namespace assay::test {
 

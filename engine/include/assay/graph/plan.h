@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "assay/kernels/convolution_algorithm.h"
+#include "assay/kernels/quantization.h"
+#include "assay/tensor/tensor.h"
+
+namespace assay {
+
+/// A node's position in a depth-first walk of its file's graph, subgraphs included.
+using NodeId = int;
+
+/// A layer's weights and bias as they run in an integer scheme, in place of the model's own.
+struct QuantizedWeights {
+  /// int8 or int16, [output channels, input channels of a group × taps], with taps innermost.
+  Tensor integers{};
+  std::vector<float> scales{};  ///< One for each output channel, as for the bias.
+  std::vector<float> bias{};
+
+  bool operator==(const QuantizedWeights& other) const;
+};
+
+/// How one Conv, ConvTranspose, MatMul or Gemm runs, or another node inside an integer region.
+struct NodePlan {
+  Scheme scheme = kOriginalScheme;
+  ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;
+  Quantization input{};  ///< Of the node's first input, in int8 and int16.
+  /// Equalisation: each input channel is first divided by its factor, which `weights` make up for.
+  std::vector<float> input_factors{};
+  /// Without them, the model's weights are scaled for each output channel and rounded to nearest.
+  std::optional<QuantizedWeights> weights{};
+  /// An int8 Conv's sums are rounded too, as runtimes need in order to use an integer kernel.
+  std::optional<Quantization> output{};
+  std::vector<float> output_factors{};  ///< Of each channel, for that rounding alone.
+  /// Only of a node that joins a region, such as an Add or a pool: how each input is quantised, if
+  /// it is. Of the fields above it has just `scheme` and `output`.
+  std::vector<std::optional<Quantization>> operands{};
+  /// Per-token quantisation, in a scheme that finds its range in each run. Each row of the input
+  /// (for a Conv, the channels of each pixel) is divided by its own largest magnitude, and its
+  /// products are multiplied by that, so that one loud row does not coarsen all the others.
+  bool has_row_scales = false;
+
+  bool joins_region() const { return !operands.empty(); }
+
+  bool operator==(const NodePlan&) const = default;
+};
+
+/// Enough to run a model as recommended, with no samples. Nodes left out take the defaults.
+struct Plan {
+  std::string model_hash;
+  std::map<NodeId, NodePlan> nodes;
+  std::string runtime = "assay";  ///< That it was made for, which decides how an export spells it.
+
+  bool operator==(const Plan&) const = default;
+};
+
+}  // namespace assay

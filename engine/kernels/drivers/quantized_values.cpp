@@ -1,0 +1,87 @@
+#include "engine/kernels/drivers/quantized_values.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+namespace assay {
+
+std::vector<float> channel_peaks(const Tensor& weights) {
+  std::vector<float> peaks(weights.shape()[0]);
+  for (int64_t channel = 0; channel < std::ssize(peaks); ++channel) {
+    for (const float weight : weights.row(channel).to_vector<float>()) {
+      peaks[channel] = std::max(peaks[channel], std::abs(weight));
+    }
+  }
+  return peaks;
+}
+
+float LayerSource::quantize_filter(std::span<float> filter, int64_t channel) const {
+  if (!options->weight_scales.empty()) return 1;
+  const auto top = static_cast<float>(max_quantized_weight(shape.scheme));
+  float largest = weight_peaks.empty() ? 0 : weight_peaks[channel];
+  bool finite = true;
+  for (const float weight : filter) {
+    largest = std::max(largest, std::abs(weight));
+    finite &= std::isfinite(weight);
+  }
+  // No quantised values can stand for a weight that is not finite.
+  const float scale = finite ? largest / top : std::numeric_limits<float>::quiet_NaN();
+  for (float& weight : filter) {
+    weight = scale > 0 ? std::rint(std::clamp(weight / scale, -top, top)) : 0;
+  }
+  return scale;
+}
+
+ResultTables::ResultTables(const LayerSource& source, const std::vector<float>& packed_scales)
+    : activation_(source.options->activation), bias_(source.options->bias) {
+  const ConvolutionOptions& options = *source.options;
+  const size_t length = source.shape.geometry.out_channels + kMaxLanes;
+  bias_.resize(length);
+  if (!is_quantized(source.shape.scheme)) return;
+  scales_ = options.weight_scales.empty() ? packed_scales : options.weight_scales;
+  scales_.resize(length);
+  if (!options.rounding) return;
+  result_zero_point_ = options.rounding->quantization.zero_point;
+  steps_ = options.rounding->factors;
+  steps_.resize(length, 1);
+  for (float& step : steps_) {
+    step *= options.rounding->quantization.scale;
+    inverse_steps_.push_back(inverse_scale({step}));
+  }
+}
+
+Epilogue ResultTables::epilogue(const Quantization& input, int64_t channel) const {
+  const auto from = [channel](const std::vector<float>& table) {
+    return table.empty() ? nullptr : table.data() + channel;
+  };
+  return {nullptr,
+          from(scales_),
+          from(bias_),
+          activation_,
+          input.scale,
+          input.zero_point,
+          {from(steps_), from(inverse_steps_), static_cast<float>(-result_zero_point_),
+           static_cast<float>(kQuantizedMax - result_zero_point_)}};
+}
+
+float inverse_scale(const Quantization& quantization) {
+  // An infinite factor would turn zero into NaN.
+  return std::min(1 / quantization.scale, std::numeric_limits<float>::max());
+}
+
+void write_quantized(const VectorPath& path, ResultBlock block, const Quantization& quantization,
+                     const ConvolutionData& data) {
+  if (block.result_stride == block.channels && block.output_stride == block.channels) {
+    block.channels *= std::exchange(block.pixels, 1);
+  }
+  if (path.write_quantized({block.results, block.result_stride,
+                            data.quantized_output + block.first_output, block.output_stride,
+                            block.pixels, block.channels, inverse_scale(quantization),
+                            quantization.zero_point})) {
+    *data.wrote_nan = true;
+  }
+}
+
+}  // namespace assay

@@ -1,0 +1,399 @@
+#include "engine/precision/measured_model.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+
+#include "assay/analysis/tensor_analysis.h"
+#include "assay/onnx/export.h"
+#include "assay/runtimes/runtime.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/precision/evidence/measurement.h"
+#include "engine/skeleton/input_layouts.h"
+
+namespace assay {
+namespace {
+
+// Some tens of milliseconds for a layer: exact up to about 330x330, and an estimate beyond.
+constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
+constexpr size_t kShownBins = 64;
+constexpr int64_t kMostShownElements = int64_t{1} << 20;
+// A first look at a plan's loss takes this many MACs, and at least so many samples.
+constexpr double kQuickLookMacs = 3e10;
+constexpr size_t kFewestQuickSamples = 8;
+// Screening has about this long for each plan.
+constexpr TimingEffort kScreeningEffort{
+    .fewest_repetitions = 5, .duration_ms = 400, .small_noise = 0.015};
+constexpr TimingEffort kFinalEffort{
+    .fewest_repetitions = 5, .duration_ms = 2500, .small_noise = 0.01, .rounds = 3};
+// Large weights take seconds to load, and lie in no cache wherever they are put.
+constexpr int64_t kLargeWeightBytes = int64_t{32} << 20;
+constexpr TimingEffort kLargeFinalEffort{
+    .fewest_repetitions = 13, .duration_ms = 8000, .small_noise = 0.01};
+constexpr TimingEffort kReadBackEffort{.fewest_repetitions = 1, .profiles = true};
+// Each repetition of a command starts a program, which may build an engine.
+constexpr int kCommandScreeningRepetitions = 1;
+constexpr int kCommandFinalRepetitions = 3;
+
+AnalysisOptions completed(AnalysisOptions options) {
+  if (options.weight_bits != 0 && options.weight_bits != 7 && options.weight_bits != 8) {
+    refuse("weights have 7 or 8 bits, not {}", options.weight_bits);
+  }
+  if (options.runtime) options.dialect = options.runtime->identity().name;
+  const Dialect& dialect = options.dialect.empty() ? dialects()[0] : dialect_of(options.dialect);
+  options.dialect = dialect.runtime;
+  if (!options.runtime && &dialect == dialects().data()) options.runtime = make_engine_runtime();
+  if (!options.runtime && options.cost == CostMeasure::Time)
+    refuse("there is no {} to time plans in", dialect.title);
+  return options;
+}
+
+// So that no timing bears on a loss.
+Plan without_algorithms(Plan plan) {
+  for (auto& [id, node] : plan.nodes) node.algorithm = ConvolutionAlgorithm::Auto;
+  return plan;
+}
+
+}  // namespace
+
+MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const AnalysisOptions& options,
+                             const Monitor& monitor)
+    : options_(completed(options)),
+      identity_(options_.runtime ? options_.runtime->identity()
+                                 : RuntimeIdentity{options_.dialect}),
+      model_{graph, SkeletonCompiler(graph), options.target},
+      samples_(std::move(samples)) {
+  if (is_timed() && !dialect_of(identity_.name).rules.region_operators.empty()) {
+    model_.compiled = model_.compiled.with_residuals_apart();
+  }
+  for_each_node(model_.compiled.graph().nodes, [&](const Node& node, const Node* /*parent*/) {
+    for (const NodeId id : node.fused) hosts_[id] = node.id;
+  });
+  monitor.report("Running the model in fp32", 0);
+  routes_ = find_routes(model_.compiled, samples_.items, options.target, monitor);
+  const std::vector<Layout>& layouts = first_full_sample(samples_.items).layouts;
+  summary_ = summarize(graph, {{layouts.begin(), layouts.end()}, {}});
+  repeated_samples_ = split_for_check(graph, samples_.items, options.seed, monitor);
+  evidence_.held_out_samples = held_out_count(samples_.items.size());
+  evidence_.search_samples = samples_.items.size() - evidence_.held_out_samples;
+  if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
+  const auto meter_for = [&](std::span<const Sample> part) {
+    return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,
+                                       options.target, monitor, search_meter_.get());
+  };
+  search_meter_ = meter_for(search_samples());
+  if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
+  evidence_.metric = options.metric;
+  evidence_.is_synthetic = samples_.synthetic;
+  list_outputs();
+
+  quantize(monitor.part(0.03, 0.35));
+  list_nodes(monitor);
+  measure_sensitivities(evidence_, quantized_, *search_meter_, options.target,
+                        monitor.part(0.35, 0.8));
+  if (is_timed()) measure_node_costs(monitor.part(0.8, 1));
+  report_roundings();
+}
+
+std::span<const Sample> MeasuredModel::held_out_samples() const {
+  return std::span(samples_.items).last(evidence_.held_out_samples);
+}
+
+std::span<const Sample> MeasuredModel::search_samples() const {
+  return std::span(samples_.items).first(evidence_.search_samples);
+}
+
+void MeasuredModel::list_outputs() {
+  const Graph& graph = model_.compiled.graph();
+  const std::vector<ValueId>& all = search_meter_->judged_model().graph().outputs;
+  for (const std::vector<ValueId>& parts : judged_values_by_output(graph, options_.metric)) {
+    const ValueId output = graph.outputs[evidence_.outputs.size()];
+    OutputEvidence& listed =
+        evidence_.outputs.emplace_back(OutputEvidence{graph.values[output].name, {}});
+    std::vector<std::string> ways;
+    for (const ValueId part : parts) {
+      listed.parts.push_back(std::ranges::find(all, part) - all.begin());
+      const std::string how = search_meter_->judges()[listed.parts.back()].describe();
+      if (std::ranges::count(ways, how) == 0) ways.push_back(how);
+    }
+    listed.judged_by = fmt::format("{}", fmt::join(ways, "; or "));
+    if (listed.parts.size() > 1)
+      listed.judged_by += fmt::format(", in the worst of its {} parts", listed.parts.size());
+  }
+}
+
+void MeasuredModel::quantize(const Monitor& monitor) {
+  const QuantizingOptions quantizing{model_.file,
+                                     summary_,
+                                     average_work(routes_),
+                                     dialect_of(identity_.name).rules,
+                                     is_timed(),
+                                     options_.weight_bits,
+                                     options_.seed,
+                                     assembling_nodes(model_.compiled.graph()),
+                                     samples_.synthetic};
+  quantized_ =
+      quantize_model({model_.compiled, search_samples(), options_.target}, quantizing, monitor);
+}
+
+void MeasuredModel::list_nodes(const Monitor& monitor) {
+  const Graph& graph = model_.compiled.graph();
+  const std::map<NodeId, const Node*> nodes = graph.nodes_by_id();
+  // Bitops cannot tell algorithms apart, and their plan must not depend on the threads.
+  const Target target = is_timed() ? options_.target : Target{options_.target.isa, 1};
+  for (const QuantizedNode& quantized : quantized_.nodes) {
+    const Node& node = *nodes.at(quantized.id);
+    NodeEvidence& listed =
+        evidence_.nodes.emplace_back(NodeEvidence{node.id,
+                                                  node.name,
+                                                  node.op,
+                                                  quantized.work.macs,
+                                                  {},
+                                                  quantized.is_layer,
+                                                  quantized.work.int8_obstacle,
+                                                  quantized.shares_weights_with});
+    listed.range_obstacle = quantized.range_obstacle;
+    const Tensor* weights = quantized.is_layer ? graph.constant(node.input(1)) : nullptr;
+    if (weights != nullptr)
+      listed.weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
+    std::vector<Form> forms{{}};
+    forms.insert(forms.end(), quantized.forms.begin(), quantized.forms.end());
+    for (const Form& form : forms) {
+      std::vector algorithms{ConvolutionAlgorithm::Auto};
+      if (options_.runtime && quantized.is_layer)
+        algorithms = options_.runtime->algorithms(quantized.work, form.scheme, target);
+      if (!is_timed()) algorithms.resize(1);
+      const int weight_bits = definition_of(form.scheme).weights.bits;
+      for (const ConvolutionAlgorithm algorithm : algorithms) {
+        listed.options.push_back(
+            {.form = form,
+             .algorithm = algorithm,
+             .bitops = static_cast<double>(listed.macs) * scheme_bits(form.scheme) * weight_bits,
+             .bytes = weights == nullptr ? 0 : weights->size() * weight_bits / CHAR_BIT});
+      }
+    }
+  }
+}
+
+void MeasuredModel::measure_node_costs(const Monitor& monitor) {
+  if (!runs_in_runtime()) {
+    assume_edge_costs(evidence_, quantized_.edges);
+    return;
+  }
+  if (evidence_.nodes.empty()) return;
+  std::map<NodeId, size_t> places;
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index)
+    places[evidence_.nodes[index].id] = index;
+  for (const auto& [id, host] : hosts_) {
+    if (places.contains(host)) places[id] = places[host];
+  }
+  const auto timer = [&](std::span<const Selection> selections, const TimingEffort& effort) {
+    std::vector<Plan> plans;
+    for (const Selection& selection : selections) plans.push_back(plan_for(selection));
+    return time_plans(plans, effort, monitor);
+  };
+  measure_costs(evidence_, quantized_.edges, places, timer, monitor);
+}
+
+void MeasuredModel::report_roundings() {
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const QuantizedNode& node = quantized_.nodes[index];
+    const auto form = std::ranges::find(node.forms, kFixedRuleScheme, &Form::scheme);
+    if (!node.is_layer || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
+    const RoundedValue& input = quantized_.values[*node.inputs[0]];
+    const FittedWeights& weights = node.weights.at(weight_key(*form));
+    evidence_.nodes[index].rounding = {input.distribution.histogram.coarsened(kShownBins),
+                                       input.range,
+                                       input.distribution.histogram.clip_rate(input.range),
+                                       input.method,
+                                       node.weight_histogram,
+                                       form->equalized,
+                                       weights.corrects_bias,
+                                       weights.compensates};
+  }
+}
+
+Plan MeasuredModel::plan_for(const Selection& selection) const {
+  Plan plan{model_.file.hash, {}, identity_.name};
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const Option& option = evidence_.option(selection, index);
+    if (!evidence_.nodes[index].is_layer && !is_quantized(option.form.scheme)) continue;
+    NodePlan& node = plan.nodes[evidence_.nodes[index].id] =
+        quantized_.node_plan(index, option.form);
+    node.algorithm = option.algorithm;
+  }
+  return plan;
+}
+
+Plan MeasuredModel::fixed_rule_plan() const {
+  const Selection selection = evidence_.all_in(kFixedRuleScheme);
+  const std::map<NodeId, const Node*> nodes = model_.compiled.graph().nodes_by_id();
+  Plan plan = plan_for(evidence_.untouched());
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const Option& option = evidence_.option(selection, index);
+    if (!is_quantized(option.form.scheme)) continue;
+    const NodeId id = evidence_.nodes[index].id;
+    plan.nodes[id] =
+        quantized_.plain_node_plan(index, option.form, model_.compiled.graph(), *nodes.at(id));
+    plan.nodes[id].algorithm = option.algorithm;
+  }
+  return plan;
+}
+
+size_t MeasuredModel::quick_sample_count() const {
+  const size_t count =
+      std::max(static_cast<size_t>(kQuickLookMacs / evidence_.macs()), kFewestQuickSamples);
+  return 2 * count > search_samples().size() ? search_samples().size() : count;
+}
+
+MeasuredLoss MeasuredModel::with_bounds(const Selection& plan, MeasuredLoss loss,
+                                        double repeats) const {
+  for (size_t part = 0; part < loss.columns.size(); ++part)
+    loss.columns[part].clipping = evidence_.clipping(plan, part);
+  loss.estimate(repeats);
+  return loss;
+}
+
+MeasuredLoss MeasuredModel::search_loss(const Selection& plan, bool is_thorough,
+                                        const Monitor& monitor) {
+  if (!evidence_.quantizes_any(plan)) return {};
+  const std::pair key(plan, is_thorough ? search_samples().size() : quick_sample_count());
+  if (!search_losses_.contains(key)) {
+    const size_t searched = evidence_.search_samples;
+    const size_t pooled = second_bound_samples(searched, evidence_.held_out_samples);
+    search_losses_[key] = with_bounds(
+        plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second),
+        static_cast<double>(pooled) / static_cast<double>(searched));
+  }
+  return search_losses_[key];
+}
+
+MeasuredLoss MeasuredModel::run_held_out(const Selection& plan, const Monitor& monitor) {
+  LossMeter& meter = final_meter();
+  if (!runs_in_runtime()) return meter.measure(without_algorithms(plan_for(plan)), monitor);
+  SessionOptions watching{meter.judged_model().graph().outputs};
+  if (watching.watched == model_.file.outputs) watching.watched.clear();
+  const std::unique_ptr<Session> session =
+      options_.runtime->prepare(model_, plan_for(plan), watching, monitor);
+  const size_t count = meter.samples().size();
+  return meter.judge(
+      evenly_spread(count, count),
+      [&](size_t sample) { return session->run(meter.samples()[sample].inputs(), monitor); },
+      monitor);
+}
+
+MeasuredLoss MeasuredModel::held_out_loss(const Selection& plan, const Monitor& monitor) {
+  if (!evidence_.quantizes_any(plan)) return {};
+  if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
+  const MeasuredLoss loss = with_bounds(plan, run_held_out(plan, monitor));
+  return held_out_losses_[plan] = with_second_bound(loss, search_loss(plan, true, monitor));
+}
+
+int64_t MeasuredModel::bytes(const Selection& plan) {
+  if (!bytes_.contains(plan))
+    bytes_.emplace(plan, std::ssize(encode_onnx(model_.file, plan_for(plan))));
+  return bytes_[plan];
+}
+
+TimingEffort MeasuredModel::effort_for(Round round) const {
+  if (!runs_in_runtime())
+    return {.fewest_repetitions = round == Round::Screening ? kCommandScreeningRepetitions
+                                                            : kCommandFinalRepetitions};
+  if (round == Round::Screening) return kScreeningEffort;
+  int64_t weight_bytes = 0;
+  for (const NodeEvidence& node : evidence_.nodes) weight_bytes += node.options[0].bytes;
+  return weight_bytes < kLargeWeightBytes ? kFinalEffort : kLargeFinalEffort;
+}
+
+std::vector<Speed> MeasuredModel::time_plans(std::span<const Plan> plans,
+                                             const TimingEffort& effort, const Monitor& monitor) {
+  // A command chooses its own inputs.
+  const std::vector<Route> any_route(1);
+  return time_interleaved(*options_.runtime, model_, runs_in_runtime() ? routes_ : any_route, plans,
+                          effort, monitor);
+}
+
+std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round round,
+                                       const Monitor& monitor) {
+  const Selection untouched = evidence_.untouched();
+  std::map<Selection, Speed> finals;
+  std::map<Selection, Speed>& known = round == Round::Screening ? screenings_ : finals;
+  std::vector<Selection> wanted;
+  std::vector<Plan> loaded;
+  for (const Selection& plan : plans) {
+    if (plan == untouched || known.contains(plan)) continue;
+    wanted.push_back(plan);
+    loaded.push_back(plan_for(plan));
+  }
+  TimingEffort effort = effort_for(round);
+  if (round == Round::Screening) effort.duration_ms *= static_cast<double>(wanted.size());
+  std::vector<Speed> speeds =
+      wanted.empty() ? std::vector<Speed>() : time_plans(loaded, effort, monitor);
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    const Speed& speed = known[wanted[index]] = speeds[index];
+    if (speed.bytes > 0) bytes_[wanted[index]] = speed.bytes;
+    // The original takes part in every timing.
+    if (speed.refusal.empty()) known[untouched] = {speed.original, speed.original};
+  }
+  if (!known.contains(untouched) && !screenings_.contains(untouched)) {
+    const Timing alone = time_plans({{Plan{}}}, effort_for(Round::Screening), monitor)[0].original;
+    screenings_[untouched] = {alone, alone};
+  }
+  known.insert(*(known.contains(untouched) ? known : screenings_).find(untouched));
+  speeds.clear();
+  for (const Selection& plan : plans) speeds.push_back(known.at(plan));
+  return speeds;
+}
+
+const CandidatePlan& MeasuredModel::fixed_rule(const Monitor& monitor) {
+  if (fixed_rule_) return *fixed_rule_;
+  CandidatePlan candidate{"fixed rule", evidence_.all_in(kFixedRuleScheme)};
+  if (evidence_.quantizes_any(candidate.selection)) {
+    const Plan plan = fixed_rule_plan();
+    candidate.search_loss =
+        search_meter_->measure(without_algorithms(plan), monitor, quick_sample_count());
+    candidate.search_loss.estimate();
+    if (is_timed())
+      candidate.speed = time_plans({&plan, 1}, effort_for(Round::Screening), monitor)[0];
+  }
+  if (!evidence_.refusals.empty() && !candidate.speed)
+    candidate.speed = Speed{.refusal = evidence_.refusals.back()};
+  return fixed_rule_.emplace(std::move(candidate));
+}
+
+std::vector<KernelProfile> MeasuredModel::kernels_of(const Selection& plan,
+                                                     const Monitor& monitor) {
+  if (!runs_in_runtime()) return {};
+  return time_plans({{plan_for(plan)}}, kReadBackEffort, monitor)[0].kernels;
+}
+
+std::vector<WorstSample> MeasuredModel::worst_samples(const Selection& plan,
+                                                      const Monitor& monitor) {
+  const MeasuredLoss loss = held_out_loss(plan, monitor);
+  if (loss.worst_samples.empty()) return {};
+  const Graph& graph = model_.compiled.graph();
+  SampleRunner exact(model_.compiled, {}, options_.target);
+  const std::shared_ptr<Runtime> runtime =
+      runs_in_runtime() ? options_.runtime : make_engine_runtime();
+  const std::unique_ptr<Session> planned =
+      runtime->prepare(model_, without_algorithms(plan_for(plan)), {}, monitor);
+  std::vector<WorstSample> worst;
+  for (const size_t index : loss.worst_samples) {
+    monitor.check();
+    const Sample& sample = final_meter().samples()[index];
+    const std::vector<Tensor> inputs = sample.inputs();
+    const std::vector<Tensor> before = exact.run(inputs);
+    const std::vector<Tensor> after = planned->run(inputs, monitor);
+    WorstSample& shown = worst.emplace_back(WorstSample{sample.origin, 0, {}});
+    for (const LossColumn& column : loss.error_columns)
+      shown.loss = std::max(shown.loss, column.value_of(index));
+    for (size_t i = 0; i < before.size(); ++i) {
+      if (std::max(before[i].size(), after[i].size()) > kMostShownElements) continue;
+      shown.outputs.push_back({graph.values[graph.outputs[i]].name, before[i], after[i]});
+    }
+  }
+  return worst;
+}
+
+}  // namespace assay

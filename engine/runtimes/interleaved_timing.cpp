@@ -1,0 +1,174 @@
+#include "engine/runtimes/interleaved_timing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/core/resource_limits.h"
+
+namespace assay {
+namespace {
+
+// More adds nothing to a median.
+constexpr int kMostRepetitions = 400;
+// Of the files that are loaded at once. A runtime holds each two or three times over.
+constexpr int64_t kLoadedBytes = int64_t{160} << 20;
+
+struct Entry {
+  Speed* speed;
+  std::unique_ptr<Session> session;
+  std::vector<double> repetitions_ms{};
+};
+
+class InterleavedTimer {
+ public:
+  InterleavedTimer(Runtime& runtime, const RuntimeModel& model, std::span<const Route> routes,
+                   const TimingEffort& effort, const Monitor& monitor)
+      : runtime_(runtime), model_(model), routes_(routes), effort_(effort), monitor_(monitor) {
+    with_original([&] { original_ = runtime.prepare(model, {}, {}, monitor); });
+  }
+
+  void load(const Plan& plan, Speed& speed) {
+    try {
+      entries_.push_back(
+          {&speed, runtime_.prepare(model_, plan, {.profiles = effort_.profiles}, monitor_)});
+      loaded_bytes_ += speed.bytes = entries_.back().session->bytes();
+    } catch (const PlanRefused& refusal) {
+      speed.refusal = refusal.what();
+    }
+  }
+
+  bool is_full() const { return loaded_bytes_ >= static_cast<int64_t>(memory_cap(kLoadedBytes)); }
+
+  void time_loaded(double duration_ms) {
+    std::vector<double> original_ms;
+    const Stopwatch total;
+    for (int repetition = 1; repetition <= kMostRepetitions; ++repetition) {
+      with_original([&] { original_ms.push_back(time_once(*original_)); });
+      bool is_settled = true;
+      for (Entry& entry : entries_) {
+        if (!entry.speed->refusal.empty()) continue;
+        time_once(entry, original_ms);
+        is_settled = is_settled && entry.speed->noise < effort_.small_noise * entry.speed->speedup;
+      }
+      if (repetition >= effort_.fewest_repetitions &&
+          (is_settled || total.elapsed_ms() >= duration_ms))
+        break;
+    }
+    for (Entry& entry : entries_) {
+      if (effort_.profiles && entry.speed->refusal.empty()) read_profile(entry);
+    }
+    entries_.clear();
+    loaded_bytes_ = 0;
+  }
+
+ private:
+  template <class Action>
+  void with_original(const Action& action) const {
+    try {
+      action();
+    } catch (const PlanRefused& refusal) {
+      refuse("{} cannot run the model as it is, so choose another --runtime. It says: {}",
+             runtime_title(runtime_.identity()), refusal.what());
+    }
+  }
+
+  double time_once(Session& session) const {
+    double ms = 0;
+    for (const Route& route : routes_) ms += route.share * session.time(route.inputs, monitor_);
+    return ms;
+  }
+
+  void time_once(Entry& entry, const std::vector<double>& original_ms) const {
+    Speed& speed = *entry.speed;
+    try {
+      entry.repetitions_ms.push_back(time_once(*entry.session));
+    } catch (const PlanRefused& refusal) {
+      speed.refusal = refusal.what();
+      return;
+    }
+    std::vector<double> ratios(original_ms.size());
+    std::ranges::transform(original_ms, entry.repetitions_ms, ratios.begin(), std::divides<>());
+    const Timing ratio = Timing::of(std::move(ratios));
+    speed.speedup = ratio.median_ms;
+    speed.noise = ratio.noise_ms;
+    speed.original = Timing::of(original_ms);
+    speed.time = Timing::of(entry.repetitions_ms);
+  }
+
+  void read_profile(Entry& entry) const {
+    entry.speed->kernels = entry.session->profile(monitor_);
+    for (KernelProfile& kernel : entry.speed->kernels) {
+      std::vector<double> repetitions_ms(entry.repetitions_ms.size());
+      for (size_t call = 0; call < kernel.repetitions_ms.size(); ++call) {
+        repetitions_ms.at(call / routes_.size()) +=
+            routes_[call % routes_.size()].share * kernel.repetitions_ms[call];
+      }
+      kernel.repetitions_ms = std::move(repetitions_ms);
+    }
+  }
+
+  Runtime& runtime_;
+  const RuntimeModel& model_;
+  std::span<const Route> routes_;
+  TimingEffort effort_;
+  const Monitor& monitor_;
+  std::unique_ptr<Session> original_;
+  std::vector<Entry> entries_;
+  int64_t loaded_bytes_ = 0;
+};
+
+std::vector<Speed> time_one_round(Runtime& runtime, const RuntimeModel& model,
+                                  std::span<const Route> routes, std::span<const Plan> plans,
+                                  const TimingEffort& effort, const Monitor& monitor) {
+  std::vector<Speed> speeds(plans.size());
+  InterleavedTimer timer(runtime, model, routes, effort, monitor);
+  size_t first = 0;
+  for (size_t index = 0; index < plans.size(); ++index) {
+    timer.load(plans[index], speeds[index]);
+    if (!timer.is_full() && index + 1 < plans.size()) continue;
+    timer.time_loaded(effort.duration_ms * static_cast<double>(index + 1 - first) /
+                      static_cast<double>(plans.size()));
+    first = index + 1;
+  }
+  return speeds;
+}
+
+// The middle round, with the spread between rounds as its noise if that is more.
+Speed combined(std::vector<Speed> rounds) {
+  const auto refused = std::ranges::find_if_not(rounds, &std::string::empty, &Speed::refusal);
+  if (refused != rounds.end()) return *refused;
+  std::ranges::sort(rounds, {}, &Speed::speedup);
+  Speed middle = rounds[rounds.size() / 2];
+  const auto count = static_cast<double>(rounds.size());
+  double within = 0;
+  double between = 0;
+  for (const Speed& round : rounds) {
+    within += round.noise * round.noise / count;
+    between += std::pow(round.speedup - middle.speedup, 2) / std::max(count - 1, 1.0);
+  }
+  middle.noise = std::sqrt(std::max(within, between) / count);
+  return middle;
+}
+
+}  // namespace
+
+std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
+                                    std::span<const Route> routes, std::span<const Plan> plans,
+                                    const TimingEffort& effort, const Monitor& monitor) {
+  std::vector<std::vector<Speed>> rounds(plans.size());
+  for (int round = 0; round < effort.rounds; ++round) {
+    std::vector<Speed> speeds = time_one_round(runtime, model, routes, plans, effort, monitor);
+    for (size_t index = 0; index < plans.size(); ++index)
+      rounds[index].push_back(std::move(speeds[index]));
+  }
+  std::vector<Speed> speeds(plans.size());
+  std::ranges::transform(rounds, speeds.begin(), combined);
+  return speeds;
+}
+
+void require_original_runs(Runtime& runtime, const RuntimeModel& model,
+                           std::span<const Route> routes, const Monitor& monitor) {
+  InterleavedTimer(runtime, model, routes, {.fewest_repetitions = 1}, monitor).time_loaded(0);
+}
+
+}  // namespace assay
