@@ -5,10 +5,10 @@
 #include <cerrno>
 #include <cstdio>
 
-#include "assay/core/printable.h"
 #include "assay/core/version.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/printable.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/cli/terminal.h"
 #include "experiments/document/render.h"
 #include "experiments/studies/experiment/experiment_study.h"

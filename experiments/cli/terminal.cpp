@@ -8,7 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 
 namespace assay {
 namespace {

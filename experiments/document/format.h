@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "assay/precision/loss/loss_format.h"
+#include "engine/precision/loss/loss_format.h"
 #include "experiments/document/document.h"
 
 namespace assay {

@@ -3,7 +3,7 @@
 #include <array>
 #include <utility>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "experiments/document/render.h"
 
 namespace assay {

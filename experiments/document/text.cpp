@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "assay/core/printable.h"
-#include "assay/formats/csv.h"
+#include "engine/core/printable.h"
+#include "engine/formats/csv.h"
 #include "experiments/document/render.h"
 
 namespace assay {

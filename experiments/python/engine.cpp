@@ -3,9 +3,9 @@
 #include <set>
 
 #include "assay/core/timing.h"
-#include "assay/onnx/graph_proto.h"
 #include "assay/onnx/import.h"
 #include "assay/skeleton/dynamic_skeleton.h"
+#include "engine/onnx/graph_proto.h"
 #include "experiments/python/module.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/runnable_model.h"

@@ -1,8 +1,8 @@
 #include "experiments/python/module.h"
 
-#include "assay/core/printable.h"
 #include "assay/core/version.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/printable.h"
+#include "engine/formats/input_guard.h"
 
 namespace assay::python {
 namespace {

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <mutex>
 
-#include "assay/core/printable.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/printable.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/document/render.h"
 #include "experiments/python/module.h"
 #include "experiments/studies/precision/precision_study.h"

@@ -8,9 +8,9 @@
 #include <cmath>
 
 #include "assay/core/parallel.h"
-#include "assay/formats/file.h"
 #include "assay/optimize/minimize.h"
-#include "assay/optimize/problem_generator.h"
+#include "engine/formats/file.h"
+#include "engine/optimize/problem_generator.h"
 
 namespace assay {
 namespace {

@@ -132,17 +132,16 @@ class Fields {
 
   template <class T>
   static std::string type_name() {
-    if constexpr (std::is_same_v<T, Json>) {
-      return "object";
-    } else if constexpr (IsOptional<T>) {
+    constexpr bool kIsJson = std::is_same_v<T, Json>;  // It passes for text, and for a list.
+    if constexpr (IsOptional<T>) {
       return type_name<typename T::value_type>() + " or null";
     } else if constexpr (std::is_arithmetic_v<T>) {
       return std::is_same_v<T, bool> ? "bool" : std::is_integral_v<T> ? "int" : "float";
-    } else if constexpr (kIsText<T>) {
+    } else if constexpr (kIsText<T> && !kIsJson) {
       return "text";
     } else if constexpr (IsMap<T>) {
       return type_name<typename T::mapped_type>() + " by name";
-    } else if constexpr (std::ranges::range<T>) {
+    } else if constexpr (std::ranges::range<T> && !kIsJson) {
       return "list of " + type_name<typename T::value_type>();
     } else {
       return "object";

@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "assay/core/child_process.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/child_process.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/document/render.h"
 
 namespace assay {

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "assay/core/printable.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/printable.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/document/format.h"
 #include "experiments/studies/provenance.h"
 #include "experiments/studies/result_paths.h"

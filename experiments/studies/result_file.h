@@ -16,7 +16,7 @@ std::string format_result(const Json& result);
 void save_result(const std::filesystem::path& path, const Json& result);
 
 /// Stores both files. A failure leaves any old pair as it was.
-void save_result(const std::filesystem::path& path, const StoredResult& result);
+void save_result(const std::filesystem::path& path, const StoredResult& stored);
 
 /// Throws an InputError that names the file unless it is JSON with a `study` and a `version`
 /// that this build reads.

@@ -2,9 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "assay/formats/file.h"
 #include "assay/onnx/import.h"
-#include "assay/ops/registry.h"
+#include "engine/formats/file.h"
+#include "engine/ops/registry.h"
+#include "engine/skeleton/image_feed.h"
 
 namespace assay {
 

@@ -8,8 +8,8 @@
 
 #include "assay/graph/graph.h"
 #include "assay/graph/graph_summary.h"
-#include "assay/skeleton/image_feed.h"
 #include "assay/skeleton/samples.h"
+#include "engine/skeleton/image_feed.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "assay/core/child_process.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/child_process.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/document/format.h"
 #include "experiments/studies/report_file.h"
 #include "experiments/studies/result_paths.h"

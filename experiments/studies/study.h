@@ -25,7 +25,7 @@ namespace assay {
 class Outcome {
  public:
   template <class Result>
-  Outcome(std::string study, std::shared_ptr<const Result> result)
+  Outcome(std::string study, const std::shared_ptr<const Result>& result)
       : study_(std::move(study)),
         provenance_(&result->provenance),
         result_(result),

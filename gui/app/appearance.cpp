@@ -8,7 +8,7 @@
 #include <QSettings>
 #include <QStyleOption>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/palette.h"
 
 namespace assay::gui {

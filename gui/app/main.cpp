@@ -4,8 +4,8 @@
 #include <QSettings>
 
 #include "assay/core/version.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "gui/app/appearance.h"
 #include "gui/app/main_window.h"
 #include "gui/figures/figure_text.h"

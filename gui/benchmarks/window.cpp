@@ -15,8 +15,8 @@
 #include <ctime>
 #include <random>
 
-#include "assay/formats/file.h"
 #include "assay/kernels/target.h"
+#include "engine/formats/file.h"
 #include "gui/app/main_window.h"
 #include "gui/app/start_page.h"
 #include "gui/figures/figure_text.h"

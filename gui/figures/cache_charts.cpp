@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 

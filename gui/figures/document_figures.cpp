@@ -2,7 +2,8 @@
 
 #include <qcustomplot.h>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
+#include "engine/skeleton/image_feed.h"
 #include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/model/inspect_study.h"
 #include "gui/figures/cache_charts.h"

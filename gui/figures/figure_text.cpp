@@ -3,7 +3,7 @@
 #include <QFile>
 #include <QRegularExpression>
 #include <cmath>
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "experiments/studies/analyze/analyze_study.h"
 
 namespace assay::gui {

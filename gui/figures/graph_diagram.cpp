@@ -6,7 +6,7 @@
 #include <numeric>
 #include <set>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {

@@ -10,7 +10,7 @@
 #include <functional>
 #include <utility>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 

@@ -3,8 +3,8 @@
 #include <QImage>
 #include <QWidget>
 
-#include "assay/skeleton/image_feed.h"
 #include "assay/tensor/tensor.h"
+#include "engine/skeleton/image_feed.h"
 
 namespace assay::gui {
 

@@ -4,7 +4,7 @@
 #include <new>
 #include <utility>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 
 namespace assay::gui {
 namespace {

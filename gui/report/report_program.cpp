@@ -5,9 +5,9 @@
 #include <QPalette>
 #include <cstdio>
 
-#include "assay/core/printable.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/printable.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/document/render.h"
 #include "experiments/studies/study.h"
 #include "gui/figures/document_figures.h"

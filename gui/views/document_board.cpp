@@ -8,7 +8,7 @@
 #include <QScrollBar>
 #include <QWheelEvent>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/headline.h"

@@ -3,7 +3,7 @@
 #include <QEvent>
 #include <QScrollBar>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {

@@ -5,7 +5,7 @@
 #include <QPainter>
 #include <QToolButton>
 
-#include "assay/core/printable.h"
+#include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 

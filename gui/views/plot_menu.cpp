@@ -7,7 +7,7 @@
 #include <QMenu>
 #include <QToolButton>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "experiments/document/render.h"
 #include "gui/figures/drawing.h"
 #include "gui/figures/figure_text.h"

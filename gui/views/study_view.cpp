@@ -9,12 +9,12 @@
 #include <QScrollArea>
 #include <algorithm>
 
-#include "assay/core/child_process.h"
 #include "assay/core/error.h"
-#include "assay/formats/file.h"
 #include "assay/formats/matrix_file.h"
-#include "assay/formats/trace.h"
-#include "assay/tuning/layer_list.h"
+#include "engine/core/child_process.h"
+#include "engine/formats/file.h"
+#include "engine/formats/trace.h"
+#include "engine/tuning/layer_list.h"
 #include "experiments/studies/experiment/comparison.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/report_file.h"

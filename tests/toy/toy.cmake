@@ -15,6 +15,14 @@ set_target_properties(assay-with-toy PROPERTIES
   OUTPUT_NAME assay RUNTIME_OUTPUT_DIRECTORY ${toy_folder}/bin)
 target_link_libraries(assay-with-toy PRIVATE assay_toy assay_commands)
 
+if(ASSAY_GUI)
+  assay_add_tests(toy/window assay_toy assay_gui)
+endif()
+if(ASSAY_PYTHON_PACKAGE)
+  assay_add_python_package(toy_python ${toy_folder}/python PROGRAM assay-with-toy OBJECTS assay_toy)
+  set(toy_package PYTHONPATH=${toy_folder}/python)
+endif()
+
 add_test(NAME toy/toy_test COMMAND ${CMAKE_COMMAND} -E env
-  ASSAY_COMMAND=$<TARGET_FILE:assay-with-toy>
+  ASSAY_COMMAND=$<TARGET_FILE:assay-with-toy> ${toy_package}
   ${ASSAY_TEST_PYTHON} -B ${CMAKE_CURRENT_LIST_DIR}/toy_test.py)

@@ -52,6 +52,15 @@ class ToyTest(unittest.TestCase):
         result = json.loads(self.assay("run", "toy.toml", "--out", "out", "--json"))
         self.assertEqual([each["measures"][0]["mean"] for each in result["summary"]], [10, 5])
 
+    @unittest.skipUnless("PYTHONPATH" in os.environ, "this build has no Python package")
+    def test_it_is_a_python_function(self):
+        import assay
+
+        self.assertIn("Multiply each of them by this", assay.toy.__doc__)
+        result = assay.toy(terms=3, scale_by=2)
+        self.assertEqual(list(result.sums), [2, 6, 12])
+        self.assertIn("<polyline", result._repr_html_())
+
     def test_it_is_in_the_manual(self):
         page = self.assay("--reference").split("## assay toy")[1]
         self.assertIn("| `--scale-by X` | Multiply each of them by this | 1 |", page)

@@ -4,8 +4,8 @@
 #include <span>
 #include <string>
 
-#include "assay/precision/loss/loss_table.h"
 #include "assay/skeleton/samples.h"
+#include "engine/precision/loss/loss_table.h"
 
 namespace assay {
 

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "assay/precision/loss/custom_loss.h"
-#include "assay/precision/loss/judge.h"
-#include "assay/skeleton/sample_runner.h"
+#include "engine/precision/loss/custom_loss.h"
+#include "engine/precision/loss/judge.h"
+#include "engine/skeleton/sample_runner.h"
 
 namespace assay {
 

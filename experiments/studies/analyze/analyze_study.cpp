@@ -4,10 +4,9 @@
 
 #include "assay/core/parallel.h"
 #include "assay/core/timing.h"
-#include "assay/formats/file.h"
 #include "assay/formats/matrix_file.h"
 #include "assay/onnx/import.h"
-#include "assay/onnx/stored_weights.h"
+#include "engine/formats/file.h"
 
 namespace assay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "assay/cache/buckets.h"
 #include "assay/cache/policies.h"
+#include "engine/cache/buckets.h"
 #include "experiments/studies/cache/cache_replay.h"
 
 namespace assay {

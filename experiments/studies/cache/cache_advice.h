@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "assay/core/monitor.h"
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 #include "experiments/studies/cache/cache_result.h"
 
 namespace assay {

@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "assay/tuning/core_share.h"
+#include "engine/tuning/core_share.h"
 
 namespace assay {
 namespace {

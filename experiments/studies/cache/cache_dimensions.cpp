@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "assay/formats/table_words.h"
+#include "engine/formats/table_words.h"
 
 namespace assay {
 namespace {

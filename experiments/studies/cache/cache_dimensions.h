@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "assay/formats/trace.h"
 #include "assay/graph/graph.h"
+#include "engine/formats/trace.h"
 
 namespace assay {
 

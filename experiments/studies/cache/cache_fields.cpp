@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "assay/cache/policies.h"
-#include "assay/formats/trace.h"
+#include "engine/formats/trace.h"
 #include "experiments/studies/cache/cache_study.h"
 
 namespace assay {

@@ -4,8 +4,8 @@
 
 #include "assay/cache/cache_limit.h"
 #include "assay/cache/policies.h"
-#include "assay/cache/trace_keys.h"
 #include "assay/core/monitor.h"
+#include "engine/cache/trace_keys.h"
 #include "experiments/studies/cache/cache_result.h"
 
 namespace assay {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "assay/formats/file.h"
-#include "assay/formats/trace_columns.h"
+#include "engine/formats/file.h"
+#include "engine/formats/trace_columns.h"
 #include "experiments/document/format.h"
 #include "experiments/studies/cache/cache_advice.h"
 #include "experiments/studies/cache/cache_builds.h"

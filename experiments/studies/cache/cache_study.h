@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "assay/cache/trace_generators.h"
 #include "assay/core/monitor.h"
+#include "engine/cache/trace_generators.h"
 #include "experiments/studies/cache/cache_result.h"
 #include "experiments/studies/study.h"
 

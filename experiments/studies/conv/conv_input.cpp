@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "assay/formats/file.h"
 #include "assay/kernels/convolution.h"
 #include "assay/onnx/import.h"
-#include "assay/skeleton/summarize.h"
-#include "assay/tuning/layer_list.h"
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/tuner.h"
+#include "engine/formats/file.h"
+#include "engine/skeleton/input_layouts.h"
+#include "engine/tuning/layer_list.h"
 
 namespace assay {
 namespace {

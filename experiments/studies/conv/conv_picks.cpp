@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "assay/tuning/convolution_selector.h"
-#include "assay/tuning/cost_model.h"
+#include "engine/tuning/cost_model.h"
 
 namespace assay {
 

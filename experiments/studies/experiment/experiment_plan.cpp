@@ -6,10 +6,10 @@
 #include <map>
 #include <set>
 
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
 #include "assay/onnx/import.h"
-#include "assay/skeleton/preprocessor_config.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
+#include "engine/skeleton/preprocessor_config.h"
 #include "experiments/studies/experiment/experiment_file.h"
 #include "experiments/studies/result_paths.h"
 

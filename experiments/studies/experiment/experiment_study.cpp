@@ -10,7 +10,7 @@
 #include <set>
 
 #include <algorithm>
-#include "assay/core/child_process.h"
+#include "engine/core/child_process.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/report_file.h"
 #include "experiments/studies/result_paths.h"

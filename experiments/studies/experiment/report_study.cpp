@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <set>
 
-#include "assay/core/child_process.h"
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/core/child_process.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "experiments/studies/experiment/comparison.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/result_paths.h"

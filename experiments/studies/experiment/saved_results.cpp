@@ -2,7 +2,7 @@
 #include <map>
 #include <set>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/experiment/comparison.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/result_paths.h"

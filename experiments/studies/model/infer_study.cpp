@@ -1,9 +1,9 @@
 #include "experiments/studies/model/infer_study.h"
 
-#include "assay/core/resource_limits.h"
-#include "assay/formats/file.h"
 #include "assay/skeleton/dynamic_skeleton.h"
 #include "assay/skeleton/samples.h"
+#include "engine/core/resource_limits.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/runnable_model.h"
 

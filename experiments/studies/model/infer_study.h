@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "assay/cache/cache_statistics.h"
+#include "assay/cache/cache_limit.h"
 #include "assay/core/monitor.h"
 #include "assay/core/timing.h"
 #include "assay/kernels/convolution_algorithm.h"
-#include "assay/skeleton/image_feed.h"
+#include "engine/skeleton/image_feed.h"
 #include "experiments/studies/model/node_profile.h"
 #include "experiments/studies/study.h"
 

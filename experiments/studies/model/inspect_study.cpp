@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "assay/onnx/import.h"
-#include "assay/skeleton/summarize.h"
+#include "engine/skeleton/input_layouts.h"
 #include "experiments/document/format.h"
 #include "experiments/studies/graph_fields.h"
 #include "experiments/studies/runnable_model.h"
@@ -62,11 +62,12 @@ void describe(Document& document, const InspectResult& result) {
   if (!document.is_brief()) return document.add_table("Nodes", std::move(nodes));
   std::ranges::stable_sort(nodes.rows, std::greater(), [&](const Table::Row& row) {
     const NodeSummary& node = graph.nodes[static_cast<size_t>(*row[0].number)];
-    return std::pair(!node.problem.empty(), node.macs);
+    return std::tuple(!node.problem.empty(), node.is_layer(), node.macs);
   });
-  document.add_ranking(
-      graph.unsupported_ops.empty() ? "Nodes, most MACs first" : "Nodes, unsupported ones first",
-      std::move(nodes));
+  document.add_ranking(graph.unsupported_ops.empty()
+                           ? macs ? "Nodes, most MACs first" : "Nodes, layers first"
+                           : "Nodes, unsupported ones first",
+                       std::move(nodes));
 }
 
 Study define_inspect() {

@@ -4,10 +4,10 @@
 
 #include "assay/analysis/tensor_analysis.h"
 #include "assay/core/timing.h"
-#include "assay/formats/file.h"
 #include "assay/formats/matrix_file.h"
-#include "assay/formats/table_words.h"
 #include "assay/optimize/algorithm_selector.h"
+#include "engine/formats/file.h"
+#include "engine/formats/table_words.h"
 #include "experiments/studies/optimize/table_targets.h"
 
 namespace assay {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "assay/optimize/algorithm_selector.h"
-#include "assay/optimize/problem_generator.h"
+#include "engine/optimize/problem_generator.h"
 
 namespace assay {
 namespace {

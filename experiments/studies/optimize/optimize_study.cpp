@@ -7,10 +7,10 @@
 
 #include "assay/core/parallel.h"
 #include "assay/core/timing.h"
-#include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/minimize.h"
-#include "assay/optimize/run_history.h"
+#include "engine/formats/file.h"
+#include "engine/optimize/run_history.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 
 namespace assay {

@@ -8,8 +8,8 @@
 
 #include "assay/analysis/tensor_characteristics.h"
 #include "assay/core/monitor.h"
-#include "assay/optimize/problem_family.h"
 #include "assay/optimize/run_summary.h"
+#include "engine/optimize/problem_generator.h"
 #include "experiments/studies/study.h"
 
 namespace assay {

@@ -8,9 +8,9 @@
 #include <memory>
 #include <set>
 
-#include "assay/formats/table_words.h"
-#include "assay/formats/word_reader.h"
 #include "assay/optimize/problem.h"
+#include "engine/formats/table_words.h"
+#include "engine/formats/word_reader.h"
 
 namespace assay {
 namespace {

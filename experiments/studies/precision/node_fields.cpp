@@ -95,6 +95,8 @@ class NodePlanFields {
   void list(Fields& f) const {
     f.add("algorithm", plan_.algorithm, "Of a layer, in Assay's own engine");
     if (!is_quantized(plan_.scheme)) return;
+    f.add("row_scales", plan_.has_row_scales,
+          "Whether `dynamic` gives each row of its input a scale", LeftOutIfEmpty);
     if (f.describing() || f.has("output_scale")) plan_.output.emplace();
     f.add("operands", plan_.operands, "How each input of a node other than a layer is quantised",
           LeftOutIfEmpty,
@@ -117,7 +119,7 @@ class NodePlanFields {
     f.add(end + "_zero_point", value.zero_point, "Goes with that scale");
     const int32_t zero = value.zero_point;
     const bool fits = multiplies_integers(plan_.scheme, 16) ? zero == kInt16ZeroPoint
-                                                            : zero >= 0 && zero <= kTopLevel;
+                                                            : zero >= 0 && zero <= kQuantizedMax;
     require(f, is_scale(value.scale) && fits, "scale or zero point");
   }
 
@@ -147,7 +149,7 @@ class NodePlanFields {
     if (f.writing()) stored[name] = integers;
     if (!f.reading()) return;
     const auto fits = [this](int value) {
-      return std::abs(value) <= max_weight_level(plan_.scheme);
+      return std::abs(value) <= max_quantized_weight(plan_.scheme);
     };
     require(
         f,

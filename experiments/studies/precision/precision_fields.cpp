@@ -1,4 +1,4 @@
-#include "assay/onnx/dialects/dialect.h"
+#include "engine/onnx/dialects/dialect.h"
 #include "experiments/studies/graph_fields.h"
 #include "experiments/studies/precision/node_fields.h"
 #include "experiments/studies/precision/precision_study.h"

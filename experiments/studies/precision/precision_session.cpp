@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "assay/precision/precision_selector.h"
-#include "assay/runtimes/command_runtime.h"
-#include "assay/skeleton/summarize.h"
+#include "assay/runtimes/runtime.h"
+#include "engine/skeleton/input_layouts.h"
+#include "engine/skeleton/routes.h"
 #include "experiments/studies/runnable_model.h"
 
 namespace assay {

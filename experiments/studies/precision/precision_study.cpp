@@ -1,9 +1,9 @@
 #include "experiments/studies/precision/precision_study.h"
 
 #include "assay/core/parallel.h"
-#include "assay/onnx/dialects/dialect.h"
 #include "assay/precision/precision_selector.h"
-#include "assay/skeleton/input_layouts.h"
+#include "engine/onnx/dialects/dialect.h"
+#include "engine/skeleton/input_layouts.h"
 #include "experiments/studies/precision/precision_session.h"
 #include "experiments/studies/runnable_model.h"
 

@@ -9,10 +9,10 @@
 #include "assay/core/monitor.h"
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/checked_export.h"
-#include "assay/precision/loss/custom_loss.h"
 #include "assay/precision/recommendation.h"
-#include "assay/skeleton/image_feed.h"
 #include "assay/skeleton/samples.h"
+#include "engine/precision/loss/custom_loss.h"
+#include "engine/skeleton/image_feed.h"
 #include "experiments/studies/precision/runtime_choice.h"
 #include "experiments/studies/study.h"
 

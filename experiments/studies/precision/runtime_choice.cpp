@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "assay/onnx/dialects/dialect.h"
-#include "assay/runtimes/engine_runtime.h"
+#include "assay/runtimes/runtime.h"
 #include "assay/runtimes/worker_runtime.h"
+#include "engine/onnx/dialects/dialect.h"
 #include "experiments/studies/report_file.h"
 
 namespace assay {

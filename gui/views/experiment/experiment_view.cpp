@@ -6,7 +6,7 @@
 #include <QVBoxLayout>
 
 #include "assay/core/timing.h"
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/experiment/experiment_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"

@@ -2,7 +2,7 @@
 
 #include <QFileInfo>
 
-#include "assay/optimize/problem_generator.h"
+#include "engine/optimize/problem_generator.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"

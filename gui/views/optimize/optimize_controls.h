@@ -2,7 +2,7 @@
 
 #include <QLineEdit>
 
-#include "assay/optimize/problem_family.h"
+#include "engine/optimize/problem_generator.h"
 #include "experiments/studies/optimize/optimize_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "assay/onnx/dialects/dialect.h"
+#include "engine/onnx/dialects/dialect.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "assay/skeleton/preprocessor_config.h"
+#include "engine/skeleton/preprocessor_config.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/graph_diagram.h"
 

@@ -5,7 +5,7 @@
 #include <QFileInfo>
 #include <QPushButton>
 
-#include "assay/core/child_process.h"
+#include "engine/core/child_process.h"
 #include "experiments/studies/model/inspect_study.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"

@@ -94,6 +94,7 @@ QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
 
   metric->setToolTip("Another kind of loss needs a new analysis");
   for (const auto& [kind, name] : kLossMetricNames.entries) {
+    if (kind == LossMetric::Custom) continue;  // Only Python can give one.
     metric->addItem(metricText(kind), static_cast<int>(kind));
   }
   metric->setCurrentIndex(metric->findData(static_cast<int>(options_.metric)));

@@ -3,7 +3,7 @@
 #include <array>
 #include <span>
 
-#include "assay/skeleton/image_feed.h"
+#include "engine/skeleton/image_feed.h"
 #include "gui/figures/tensor_picture.h"
 
 namespace assay::gui {

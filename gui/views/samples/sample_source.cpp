@@ -7,12 +7,13 @@
 #include <algorithm>
 #include <set>
 
-#include "assay/formats/file.h"
 #include "assay/formats/image.h"
-#include "assay/formats/npy.h"
 #include "assay/onnx/import.h"
-#include "assay/skeleton/input_layouts.h"
 #include "assay/tuning/tuning_store.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
+#include "engine/skeleton/image_feed.h"
+#include "engine/skeleton/input_layouts.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {

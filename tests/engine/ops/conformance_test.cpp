@@ -4,13 +4,13 @@
 #include <cmath>
 #include <set>
 
-#include "assay/formats/file.h"
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
-#include "assay/onnx/tensor_proto.h"
-#include "assay/ops/element_code.h"
-#include "assay/ops/registry.h"
 #include "assay/skeleton/skeleton.h"
+#include "engine/formats/file.h"
+#include "engine/onnx/tensor_proto.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/registry.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -129,6 +129,7 @@ class ConformanceTest : public QObject {
     // Another copy, such as that of a newer ONNX, can stand in for the installed one.
     const std::filesystem::path data =
         qEnvironmentVariable("ASSAY_ONNX_TEST_DATA", ASSAY_ONNX_TEST_DATA).toStdString();
+    constexpr int kNodeCasesInTheManual = 733;
     QStringList faults;
     int node_cases_passed = 0;
     for (const std::string group : {"node", "pytorch-converted", "pytorch-operator"}) {
@@ -153,7 +154,9 @@ class ConformanceTest : public QObject {
     QVERIFY(faults.isEmpty());
     qInfo("%d node cases pass", node_cases_passed);
     // So that a change cannot pass by claiming less.
-    QVERIFY(node_cases_passed >= 690);
+    QVERIFY(node_cases_passed >= kNodeCasesInTheManual);
+    const QString manual = QString::fromStdString(read_file(ASSAY_SOURCE_DIR "/docs/models.md"));
+    QVERIFY(manual.simplified().contains(QString("passes %1 of").arg(kNodeCasesInTheManual)));
   }
 
   void the_manuals_operator_table_is_current() {

@@ -2,7 +2,7 @@
 #include <QTemporaryDir>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "tests/support/suite.h"
 
 class CacheCommandTest : public QObject {

@@ -4,9 +4,9 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/csv.h"
-#include "assay/formats/file.h"
 #include "assay/formats/npz.h"
+#include "engine/formats/csv.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "tests/experiments/cli/assay_process.h"
 #include "tests/support/suite.h"

@@ -4,10 +4,10 @@
 #include <QTemporaryDir>
 #include <nlohmann/json.hpp>
 
-#include "assay/core/child_process.h"
-#include "assay/core/printable.h"
-#include "assay/formats/file.h"
 #include "assay/formats/npz.h"
+#include "engine/core/child_process.h"
+#include "engine/core/printable.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/result_file.h"
 #include "tests/experiments/cli/assay_process.h"
 #include "tests/support/tensors.h"

@@ -1,7 +1,7 @@
 #include <QTemporaryDir>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_session.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "tests/experiments/cli/assay_process.h"

@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "assay/formats/csv.h"
-#include "assay/formats/file.h"
+#include "engine/formats/csv.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/result_file.h"
 #include "tests/experiments/cli/assay_process.h"
 

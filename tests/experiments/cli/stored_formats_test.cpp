@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "assay/core/child_process.h"
-#include "assay/formats/file.h"
+#include "engine/core/child_process.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/study.h"
 #include "tests/experiments/cli/assay_process.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/file.h"
 #include "assay/formats/npz.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/analyze/analyze_study.h"
 #include "tests/experiments/studies/data_of.h"
 #include "tests/support/suite.h"

@@ -2,7 +2,7 @@
 
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/cache/cache_study.h"
 
 namespace assay::test {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "assay/formats/file.h"
 #include "assay/tuning/layer_sizes.h"
+#include "engine/formats/file.h"
 #include "tests/support/planted_records.h"
 
 namespace assay::test {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "assay/tuning/cost_model.h"
+#include "engine/tuning/cost_model.h"
 #include "experiments/studies/conv/conv_picks.h"
 #include "experiments/studies/conv/conv_study.h"
 #include "experiments/studies/model/infer_study.h"

@@ -3,9 +3,9 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
-#include "assay/optimize/run_history.h"
+#include "engine/formats/file.h"
+#include "engine/optimize/run_history.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "experiments/studies/optimize/optimize_study.h"
 #include "tests/experiments/studies/data_of.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "assay/formats/csv_matrix.h"
+#include "assay/formats/matrix_file.h"
 #include "tests/support/suite.h"
 
 using namespace assay;

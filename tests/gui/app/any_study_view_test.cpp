@@ -3,7 +3,7 @@
 #include <QTableView>
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/conv/conv_view.h"

@@ -3,8 +3,8 @@
 #include <QSpinBox>
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
-#include "assay/formats/npy.h"
+#include "engine/formats/file.h"
+#include "engine/formats/npy.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/cache/cache_view.h"

@@ -5,8 +5,8 @@
 #include <QTableView>
 
 #include <QTimer>
-#include "assay/formats/file.h"
-#include "assay/formats/input_guard.h"
+#include "engine/formats/file.h"
+#include "engine/formats/input_guard.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/spread_chart.h"
 #include "gui/views/cache/cache_view.h"

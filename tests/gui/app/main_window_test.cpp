@@ -9,8 +9,8 @@
 #include <QPushButton>
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
 #include "assay/formats/npz.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"

@@ -1,8 +1,8 @@
 #include <QTemporaryDir>
 #include <QXmlStreamReader>
 
-#include "assay/core/printable.h"
-#include "assay/formats/file.h"
+#include "engine/core/printable.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/result_file.h"
 #include "tests/experiments/cli/assay_process.h"

@@ -10,7 +10,7 @@
 #include <QTableView>
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
+#include "engine/formats/file.h"
 #include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"

@@ -6,10 +6,10 @@
 #include <QTemporaryDir>
 #include <cmath>
 
-#include "assay/formats/file.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/minimize.h"
-#include "assay/optimize/run_history.h"
+#include "engine/formats/file.h"
+#include "engine/optimize/run_history.h"
 #include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "experiments/studies/optimize/optimize_study.h"

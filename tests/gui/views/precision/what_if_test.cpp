@@ -7,9 +7,9 @@
 #include <QTemporaryDir>
 #include <QToolButton>
 
-#include "assay/formats/file.h"
 #include "assay/formats/npz.h"
 #include "assay/onnx/import.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"

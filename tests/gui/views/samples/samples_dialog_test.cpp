@@ -5,8 +5,8 @@
 #include <QSpinBox>
 #include <QTemporaryDir>
 
-#include "assay/formats/file.h"
 #include "assay/onnx/import.h"
+#include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/tensor_picture.h"
