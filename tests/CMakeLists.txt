@@ -95,6 +95,6 @@ foreach(name IN ITEMS manual_test tutorial_test)
   add_test(NAME manual/${name}
     COMMAND ${ASSAY_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/manual/${name}.py)
   set_tests_properties(manual/${name} PROPERTIES PROCESSORS 2
-    ENVIRONMENT "ASSAY_COMMAND=$<TARGET_FILE:assay>;ASSAY_PYTHON=${ASSAY_TEST_PYTHON}")
+    ENVIRONMENT "ASSAY_COMMAND=$<TARGET_FILE:assay>;ASSAY_PYTHON=${ASSAY_TEST_PYTHON};ASSAY_PACKAGE=${PROJECT_BINARY_DIR}/python")
 endforeach()
 set_tests_properties(manual/tutorial_test PROPERTIES SKIP_RETURN_CODE 77)
