@@ -11,6 +11,8 @@ namespace {
 constexpr double kLeastGain = 0.03;
 constexpr double kGainStandardErrors = 2;
 constexpr size_t kFinalists = 3;
+// A bound within this share of the budget still fits if the held-out samples double it.
+constexpr double kAmpleRoom = 0.5;
 
 class Race {
  public:
@@ -184,14 +186,16 @@ class Race {
     return false;
   }
 
-  // A failure stops all later tests, so the least likely to fail go first: those with room to spare
-  // and no range that a held-out sample can pass, and then the rest. A bound alone would
-  // misplace them, as the search favours plans that were lucky on its samples. So it is multiplied
-  // by what the nodes' own losses predict, in which such luck averages out.
-  std::tuple<bool, double, double> test_order_of(const CandidatePlan& candidate) const {
+  // A failure stops all later tests, so the least likely to fail go first: those with ample room
+  // and no range at all, which even a far larger input cannot upset; then those with room to spare
+  // and no range that a sample is likely to pass; then the rest. Within each group a bound alone
+  // would misplace them, as the search favours plans that were lucky on its samples. So it is
+  // multiplied by what the nodes' own losses predict, in which such luck averages out.
+  std::tuple<int, double, double> test_order_of(const CandidatePlan& candidate) const {
     const double share = budget_.share_at_risk(candidate.search_loss);
-    return {share > kClearlyWithin || may_clip(candidate.selection),
-            share * predicted_shares_[&candidate - candidates_.data()], -candidate.cost};
+    int group = share <= kClearlyWithin && !may_clip(candidate.selection) ? 1 : 2;
+    if (share <= kAmpleRoom && !evidence_.calibrates_any(candidate.selection)) group = 0;
+    return {group, share * predicted_shares_[&candidate - candidates_.data()], -candidate.cost};
   }
 
   // A plan that cannot win is not tested, since its failure would stop those that can.

@@ -245,7 +245,7 @@ class SearchTest : public QObject {
   void a_wide_range_is_tested_before_a_plan_that_has_none_and_loses_more() {
     Evidence evidence = chain_of({{4, 2, 0.001}}, 0);
     evidence.nodes[0].options[1].form = {Scheme::Int16};
-    evidence.nodes[0].options.push_back(timed_option({Scheme::Dynamic}, 1, 0.01));
+    evidence.nodes[0].options.push_back(timed_option({Scheme::Dynamic}, 1, 0.012));
     ScriptedTester tester(evidence);
     tester.failing = {2};
     std::vector<CandidatePlan> candidates;
