@@ -46,6 +46,7 @@ if(ASSAY_TESTS)
   include(benchmarks/onednn/peers.cmake)
 
   add_executable(assay-recipe-optimize_prior recipes/optimize_prior.cpp)
+  target_include_directories(assay-recipe-optimize_prior PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(assay-recipe-optimize_prior PRIVATE assay::engine)
 
   find_package(Eigen3 REQUIRED NO_MODULE)

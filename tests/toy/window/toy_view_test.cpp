@@ -1,3 +1,6 @@
+#include <QComboBox>
+#include <QTableView>
+
 #include "gui/views/any_study_view.h"
 #include "gui/views/document_board.h"
 #include "tests/gui/window_user.h"
