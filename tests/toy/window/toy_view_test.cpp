@@ -4,6 +4,7 @@
 #include "gui/views/any_study_view.h"
 #include "gui/views/document_board.h"
 #include "tests/gui/window_user.h"
+#include "tests/support/suite.h"
 
 using namespace assay;
 
