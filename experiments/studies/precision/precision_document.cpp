@@ -100,27 +100,21 @@ bool has_samples(const PrecisionResult& result) {
   return std::ranges::count(result.provenance.inputs, "samples", &InputFile::role) > 0;
 }
 
-// What might give a plan where none was chosen.
-std::string way_past_the_original(const PrecisionResult& result) {
-  const PrecisionReport& report = result.report;
-  if (const auto wanted = report.verdict.samples_wanted)
-    return fmt::format("or try again with about {} samples.", *wanted);
-  const bool budget_binds = std::ranges::any_of(report.front, [&](const PlanPoint& plan) {
-    return plan.speedup - 2 * plan.speedup_noise > 1 &&
-           plan.least_budget > result.criteria.max_accuracy_loss;
-  });
-  if (budget_binds) return "or allow more loss with --max-loss.";
-  return result.cost == CostMeasure::Time
-             ? "or use --cost bitops if a smaller file matters more than speed on this CPU."
-             : "since no plan is cheaper.";
-}
-
 std::string next_step(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
   const PlanVerdict& verdict = report.verdict;
   if (!has_samples(result))
     return "give real inputs with --samples, so that the loss can be measured.";
-  if (report.chosen.schemes.empty()) return "keep the original, " + way_past_the_original(result);
+  if (report.chosen.schemes.empty()) {
+    if (verdict.samples_wanted)
+      return fmt::format("keep the original, or try again with about {} samples.",
+                         *verdict.samples_wanted);
+    return fmt::format(
+        "keep the original, unless you can remove the obstacle that is named above.{}",
+        result.cost == CostMeasure::Time
+            ? " If a smaller file matters more than speed on this CPU, use --cost bitops."
+            : "");
+  }
   if (!verdict.meets_criteria) {
     const bool is_within_budget =
         std::ranges::all_of(verdict.outputs, [](const OutputVerdict& output) {
@@ -273,8 +267,9 @@ void add_choices(Document& document, const PrecisionResult& result) {
          shows_rounding ? fmt::format("{:.0f} dB", reported_snr_db(advice)) : "",
          shows_rounding ? fmt::format("{:.3f}%", 100 * advice.rounding->clip_rate) : "",
          fmt::format("{:.2f}", advice.confidence),
-         document.detail == Detail::Full ? advice.reasoning
-                                         : reasons.letter_of(node, advice.reasoning)});
+         document.is_brief()               ? ""
+         : document.detail == Detail::Full ? advice.reasoning
+                                           : reasons.letter_of(node, advice.reasoning)});
   }
   if (table.rows.empty()) return;
   table.drop_empty_columns();
@@ -284,7 +279,10 @@ void add_choices(Document& document, const PrecisionResult& result) {
     document.add_note(
         "Figures in brackets are of the fastest quantised form, which was not chosen.");
   document.add_notes(reasons.notes());
-  if (document.is_brief()) return;
+  if (document.is_brief()) {
+    return document.add_note(fmt::format("Why, for {}: {}", result.graph.nodes[ids.front()].name,
+                                         report.nodes.at(ids.front()).reasoning));
+  }
   // Results from before there were bounds hold a score.
   const bool is_probability = report.verdict.loss_bound || !report.verdict.is_loss_known;
   document.add_note(fmt::format(
