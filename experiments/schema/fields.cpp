@@ -50,7 +50,8 @@ void Fields::close(std::string_view name, unsigned traits) {
   if (!writing() || (traits & LeftOutIfEmpty) != LeftOutIfEmpty) return;
   const Json& written = (*json_)[name];
   // An id of 0 is something, so only a real number counts as empty.
-  if (written.empty() || written == false || written == "" ||
+  if (written.empty() || written == false ||
+      (written.is_string() && written.get_ref<const std::string&>().empty()) ||
       (written.is_number_float() && written == 0.0)) {
     json_->erase(std::string(name));
   }

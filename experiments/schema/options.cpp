@@ -146,7 +146,7 @@ int64_t parse_bytes(const std::string& word) {
   const std::string_view name = bare_number(std::string_view(word).substr(unit));
   const double bytes = parse_word<double>(unit == 0 ? word : word.substr(0, unit)) *
                        (name.empty() ? 1 : kUnits.parse(name));
-  if (!(bytes >= 0 && bytes < 0x1p62)) refuse("this is no size in bytes");
+  if (std::isnan(bytes) || bytes < 0 || bytes >= 0x1p62) refuse("this is no size in bytes");
   return std::llround(bytes);
 }
 

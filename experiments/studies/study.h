@@ -162,7 +162,7 @@ template <class Options, class Run>
 Study make_study(Study study, Run run) {
   using Result = std::invoke_result_t<Run, const Options&, const Monitor&>;
   study.bind = [](OptionList& list) {
-    const auto options = std::make_shared<Options>();
+    auto options = std::make_shared<Options>();
     fields(list, *options);
     fields(list, options->run);
     return options;

@@ -110,7 +110,7 @@ std::string next_step(const PrecisionResult& result) {
       return fmt::format("keep the original, or try again with about {} samples.",
                          *verdict.samples_wanted);
     return fmt::format(
-        "keep the original, unless you can remove the obstacle that is named above.{}",
+        "keep the original.{}",
         result.cost == CostMeasure::Time
             ? " If a smaller file matters more than speed on this CPU, use --cost bitops."
             : "");
