@@ -17,7 +17,7 @@ constexpr double kReadingShare = 0.1;
 Plan requested_plan(const InferOptions& options, const Graph& graph, Provenance& provenance) {
   Plan plan;
   if (!options.plan.empty()) {
-    PrecisionResult planned = load_as<PrecisionResult>(options.plan);
+    auto planned = load_as<PrecisionResult>(options.plan);
     if (!planned.arrays_problem.empty()) throw InputError(planned.arrays_problem);
     plan = std::move(planned.report.plan);
     if (plan.model_hash != graph.hash) {
