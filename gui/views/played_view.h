@@ -59,7 +59,7 @@ class PlayedView : public StudyView {
 
   /// Calls `work(monitor, onUpdate)` in a job, and plays its result as soon as there is any.
   template <class Work>
-  void play(JobKind kind, const std::vector<Moment>& earlier, Work work) {
+  void play(JobKind kind, const std::vector<Moment>& earlier, const Work& work) {
     present({nullptr, earlier});
     const auto grow = [this, earlier](const Result& result) {
       const bool first = board_->moment().result == nullptr;
