@@ -144,8 +144,8 @@ int64_t parse_bytes(const std::string& word) {
                                            {0x1p40, "tib"}}}};
   const size_t unit = word.find_last_of("0123456789") + 1;
   const std::string_view name = bare_number(std::string_view(word).substr(unit));
-  const double bytes = parse_word<double>(unit == 0 ? word : word.substr(0, unit)) *
-                       (name.empty() ? 1 : kUnits.parse(name));
+  const auto bytes = parse_word<double>(unit == 0 ? word : word.substr(0, unit)) *
+                     (name.empty() ? 1 : kUnits.parse(name));
   if (std::isnan(bytes) || bytes < 0 || bytes >= 0x1p62) refuse("this is no size in bytes");
   return std::llround(bytes);
 }

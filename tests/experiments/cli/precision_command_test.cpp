@@ -96,7 +96,7 @@ class PrecisionCommandTest : public QObject {
     verify_exits_2(infer, "is not the file that was saved with it");
     std::filesystem::remove(path("a.npz"));
     verify_exits_2(infer, "that file is missing");
-    const PrecisionResult opened = load_as<PrecisionResult>(path("a.json"));
+    const auto opened = load_as<PrecisionResult>(path("a.json"));
     QCOMPARE(opened.report.verdict.int8_mac_share, 1.0);
     save_result(path("a.json"), store(opened));
     verify_exits_2(infer, "that file is missing");

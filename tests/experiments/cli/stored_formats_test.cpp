@@ -51,7 +51,7 @@ class StoredFormatsTest : public QObject {
   }
 
   void a_stored_result_opens_with_its_arrays() {
-    const PrecisionResult result = load_as<PrecisionResult>(stored_ + "precision-arrays-v1.json");
+    const auto result = load_as<PrecisionResult>(stored_ + "precision-arrays-v1.json");
     QCOMPARE(result.arrays_problem, "");
     QCOMPARE(result.report.worst_samples.at(0).outputs.at(0).fp32.shape(), (Shape{1, 4}));
   }

@@ -46,7 +46,7 @@ class AnalyzeStudyTest : public QObject {
                                 {"d", test::random_tensor({5, 4}, 1)}});
     const Json saved = to_json(run_analyze({.file = path("odd.npz")}));
     save_result(path("odd.json"), saved);
-    const AnalyzeResult loaded = load_as<AnalyzeResult>(path("odd.json"));
+    const auto loaded = load_as<AnalyzeResult>(path("odd.json"));
     QCOMPARE(format_result(to_json(loaded)), format_result(saved));
     QVERIFY(load_result(path("odd.json"))["tensors"][0]["condition_number"].is_null());
     QCOMPARE(format_condition(loaded.tensors[0].analysis.characteristics), "singular");

@@ -157,7 +157,7 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(second.to_vector<float>().back(), -2.0F);
 
     options.runtime.name = "assay";
-    const PrecisionResult saved = from_json<PrecisionResult>(to_json(run_precision(options)));
+    const auto saved = from_json<PrecisionResult>(to_json(run_precision(options)));
     QVERIFY(savedOptions(saved).images == options.images);
     auto& board = childOf<PrecisionBoard>(user.window);
     board.setScene(PrecisionScene::ofResult(saved));
