@@ -12,7 +12,8 @@ namespace assay::python {
 
 namespace py = pybind11;
 
-/// A copy of `array`, if that is a contiguous array of `dtype`.
+/// A view of `array`, if that is a contiguous array of `dtype`. It is only to be read, and the last
+/// of its copies must end with the GIL held. A skeleton does no more with its inputs.
 std::optional<Tensor> tensor_from(py::handle array, DType dtype);
 
 /// Makes NumPy arrays. It holds Python objects, so all its use needs the GIL.

@@ -27,22 +27,31 @@ py::buffer_info buffer_of(Tensor& tensor) {
   return {tensor.raw(), width, std::string(1, code), tensor.rank(), tensor.shape(), strides};
 }
 
-using HeldBuffer = std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)>;
+// Null, with Python's error set, if the object has no such buffer.
+std::shared_ptr<Py_buffer> buffer_from(py::handle array, int flags) {
+  struct Held {
+    ~Held() { PyBuffer_Release(&view); }
+    Py_buffer view{};
+  };
+  const auto held = std::make_shared<Held>();
+  if (PyObject_GetBuffer(array.ptr(), &held->view, flags) != 0) return nullptr;
+  return {held, &held->view};
+}
 
 }  // namespace
 
 std::optional<Tensor> tensor_from(py::handle array, DType dtype) {
-  Py_buffer view;
-  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
-    PyErr_Clear();
+  const std::shared_ptr<Py_buffer> view = buffer_from(array, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT);
+  if (!view) PyErr_Clear();
+  if (!view || std::ranges::count(kElementCodes, ElementCode(dtype, view->format[0])) == 0) {
     return std::nullopt;
   }
-  const HeldBuffer held(&view, PyBuffer_Release);
-  if (std::ranges::count(kElementCodes, ElementCode(dtype, view.format[0])) == 0)
-    return std::nullopt;
-  Tensor tensor(dtype, Shape(view.shape, view.shape + view.ndim));
-  std::memcpy(tensor.raw(), view.buf, view.len);
-  return tensor;
+  Tensor tensor(Layout(dtype, Shape(view->shape, view->shape + view->ndim)),
+                {view, static_cast<std::byte*>(view->buf)});
+  if (reinterpret_cast<uintptr_t>(view->buf) % element_bytes(dtype) == 0) return tensor;
+  Tensor aligned(tensor.layout());
+  std::memcpy(aligned.raw(), view->buf, view->len);
+  return aligned;
 }
 
 ArrayMaker::ArrayMaker() {
@@ -57,10 +66,9 @@ py::object ArrayMaker::array_from(Tensor tensor) const {
   const py::tuple shape(tensor.rank());
   for (int axis = 0; axis < tensor.rank(); ++axis) shape[axis] = tensor.shape()[axis];
   py::object array = empty_(shape, dtypes_.at(tensor.dtype()));
-  Py_buffer view;
-  if (PyObject_GetBuffer(array.ptr(), &view, PyBUF_WRITABLE) != 0) throw py::error_already_set();
-  const HeldBuffer held(&view, PyBuffer_Release);
-  std::memcpy(view.buf, tensor.raw(), view.len);
+  const std::shared_ptr<Py_buffer> view = buffer_from(array, PyBUF_WRITABLE);
+  if (!view) throw py::error_already_set();
+  std::memcpy(view->buf, tensor.raw(), view->len);
   return array;
 }
 

@@ -11,15 +11,19 @@
 
 namespace assay {
 
-/// A Layout over shared, aligned storage. Copies and views share the elements; clone() does not.
+/// A Layout over shared storage. Copies and views share the elements; clone() does not.
 class Tensor {
  public:
   /// An empty float32 vector.
   Tensor() : Tensor(DType::Float32, {0}) {}
   /// Row-major, with uninitialised elements.
   Tensor(DType dtype, Shape shape) : Tensor(Layout(dtype, std::move(shape))) {}
-  /// Uninitialised storage for any layout.
+  /// Uninitialised storage for any layout, starting on a cache line.
   explicit Tensor(Layout layout);
+  /// Elements that lie elsewhere, such as in a NumPy array, so that they need no copy. `first` is
+  /// the one whose indices are all zero, aligned as its type asks, and keeps them all alive.
+  Tensor(Layout layout, std::shared_ptr<std::byte> first)
+      : layout_(std::move(layout)), data_(std::move(first)) {}
 
   static Tensor zeros(DType dtype, Shape shape);
 
