@@ -14,8 +14,11 @@
 
 namespace assay {
 
+/// A shell adds this to the number of the signal that ended a program, to make its exit status.
+inline constexpr int kKilledBySignal = 128;
+
 struct ChildOutcome {
-  int status = 0;  ///< As a shell gives it: 128 more than the number of any signal that ended it.
+  int status = 0;  ///< As a shell gives it.
   /// The last that are not blank, without the spaces around them.
   std::string last_output_line;
   std::string last_error_line;

@@ -12,7 +12,7 @@
 #include "assay/tuning/tuner.h"
 #include "engine/formats/file.h"
 #include "experiments/document/render.h"
-#include "experiments/studies/conv/conv_picks.h"
+#include "experiments/studies/conv/conv_result.h"
 
 namespace assay {
 namespace {
@@ -113,62 +113,34 @@ class LayerDrawer {
 };
 
 Table work_table(const ConvResult& result, const Target& target) {
-  Table table{{"layer",
-               "family",
-               "description",
-               "precision",
-               "macs",
-               "algorithm",
-               "tile_height",
-               "tile_width",
-               "time_ms",
-               "noise_ms",
-               "predicted_ms",
-               "error",
-               "product_steps",
-               "result_vectors",
-               "copied_vectors",
-               "pieces",
-               "transform_steps",
-               "fourier_steps",
-               "streamed_bytes",
-               "weight_bytes",
-               "workers",
-               "threads",
-               "lanes",
-               "memory_bandwidth",
-               "compute_throughput"},
-              {}};
-  const auto count = [](int64_t value) { return static_cast<double>(value); };
+  Table table{{"layer", "family", "description", "precision", "macs", "algorithm", "tile_height",
+               "tile_width", "time_ms", "noise_ms", "predicted_ms", "error"}};
+  table.headings.insert(table.headings.end(),
+                        {"product_steps", "result_vectors", "copied_vectors", "pieces",
+                         "transform_steps", "fourier_steps", "streamed_bytes", "weight_bytes",
+                         "workers", "threads", "lanes", "memory_bandwidth", "compute_throughput"});
   for (const ConvLayer& layer : result.layers) {
     for (const MethodTrial& trial : layer.tuning.trials) {
-      const ConvolutionWork work =
-          convolution_work(layer.geometry, result.scheme, trial.method, target);
-      table.rows.push_back({count(&layer - result.layers.data()),
-                            layer.name,
-                            describe_layer(layer.geometry),
-                            std::string(kSchemeNames.name(result.scheme)),
-                            count(layer.geometry.macs()),
-                            std::string(kConvolutionAlgorithmNames.name(trial.method.algorithm)),
-                            count(trial.method.tile.height),
-                            count(trial.method.tile.width),
-                            trial.time.median_ms,
-                            trial.time.noise_ms,
-                            layer.predicted_ms_of(trial),
-                            trial.error,
-                            work.product_steps,
-                            work.result_vectors,
-                            work.copied_vectors,
-                            work.pieces,
-                            work.transform_steps,
-                            work.fourier_steps,
-                            work.streamed_bytes,
-                            work.weight_bytes,
-                            count(work.workers),
-                            count(target.threads),
-                            count(vector_lanes(target)),
-                            result.hints->memory_bandwidth,
-                            result.hints->compute_throughput});
+      const ConvolutionMethod& method = trial.method;
+      const ConvolutionWork work = convolution_work(layer.geometry, result.scheme, method, target);
+      Table::Row row{&layer - result.layers.data(),
+                     layer.name,
+                     describe_layer(layer.geometry),
+                     name_of(result.scheme),
+                     layer.geometry.macs(),
+                     format_word(method.algorithm),
+                     method.tile.height,
+                     method.tile.width,
+                     trial.time.median_ms,
+                     trial.time.noise_ms,
+                     layer.predicted_ms_of(trial),
+                     trial.error};
+      row.insert(row.end(),
+                 {work.product_steps, work.result_vectors, work.copied_vectors, work.pieces,
+                  work.transform_steps, work.fourier_steps, work.streamed_bytes, work.weight_bytes,
+                  work.workers, target.threads, vector_lanes(target),
+                  result.hints->memory_bandwidth, result.hints->compute_throughput});
+      table.add(std::move(row));
     }
   }
   return table;

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 
+#include "engine/core/child_process.h"
 #include "engine/core/printable.h"
 
 namespace assay {
@@ -23,7 +24,6 @@ std::atomic<bool> interrupted = false;
 
 // A second Ctrl-C does not wait for the job to notice the first.
 void on_interrupt(int signal) {
-  constexpr int kKilledBySignal = 128;
   if (interrupted.exchange(true) && signal == SIGINT) _exit(kKilledBySignal + signal);
 }
 

@@ -88,6 +88,10 @@ std::string plural(int64_t count, std::string_view noun) {
                      count == 1 ? "" : "s");
 }
 
+std::string format_path(const std::filesystem::path& path) {
+  return path.parent_path().filename() / path.filename();
+}
+
 std::string format_letter(size_t index) {
   constexpr size_t kLetters = 26;
   const char letter = static_cast<char>('A' + index % kLetters);

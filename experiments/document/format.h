@@ -2,6 +2,7 @@
 // words its own findings with format_loss(), format_time() and format_speedup().
 #pragma once
 
+#include <filesystem>
 #include <string>
 
 #include "engine/precision/loss/loss_format.h"
@@ -26,6 +27,9 @@ std::string format_bytes(int64_t bytes);
 
 /// "1 node", "2 nodes"
 std::string plural(int64_t count, std::string_view noun);
+
+/// "mnist/model.onnx". Models are so often called model.onnx that the folder tells them apart.
+std::string format_path(const std::filesystem::path& path);
 
 /// "A", "B" and so on, from 0.
 std::string format_letter(size_t index);

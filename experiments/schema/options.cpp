@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/formats/table_words.h"
+
 namespace assay {
 namespace {
 
@@ -44,69 +46,12 @@ OptionSpec& OptionSpec::as(Type kind) {
   return *this;
 }
 
-OptionSpec& OptionSpec::shown_as(std::string text) {
-  form = std::move(text);
-  return *this;
-}
-
-OptionSpec& OptionSpec::by_default(std::string text) {
-  default_text = std::move(text);
-  return *this;
-}
-
-OptionSpec& OptionSpec::one_of(Words names) {
-  choices = std::move(names);
-  return *this;
-}
-
-OptionSpec& OptionSpec::listed() {
-  count = Count::List;
-  return *this;
-}
-
-OptionSpec& OptionSpec::repeated() {
-  count = Count::Repeated;
-  return *this;
-}
-
-OptionSpec& OptionSpec::positional() {
-  is_positional = true;
-  return required();
-}
-
-OptionSpec& OptionSpec::required(std::string unless) {
-  is_required = true;
-  stand_in = std::move(unless);
-  return by_default({});
-}
-
-OptionSpec& OptionSpec::hidden() {
-  is_hidden = true;
-  return *this;
-}
-
-OptionSpec& OptionSpec::needs(std::string other) {
-  needed = std::move(other);
-  return *this;
-}
-
-OptionSpec& OptionSpec::excludes(std::string other) {
-  excluded = std::move(other);
-  return *this;
-}
-
-OptionSpec& OptionSpec::recorded(bool always) {
-  is_recorded = always;
-  return *this;
-}
-
 OptionSpec& OptionSpec::within(int64_t least, int64_t most) {
-  set = [least, most, unchecked = set](const std::string& word) {
+  return set_by([least, most, unchecked = set](const std::string& word) {
     const auto number = parse_word<int64_t>(word);
     if (number < least || number > most) refuse("give a whole number from {} to {}", least, most);
     unchecked(word);
-  };
-  return *this;
+  });
 }
 
 std::string_view bare_number(std::string_view word) {
@@ -124,28 +69,17 @@ std::pair<std::string, std::string> parse_assignment(const std::string& word) {
 }
 
 int64_t parse_bytes(const std::string& word) {
-  constexpr EnumNames<double, 17> kUnits{"unit",
-                                         {{{1, "b"},
-                                           {1e3, "k"},
-                                           {1e3, "kb"},
-                                           {0x1p10, "ki"},
-                                           {0x1p10, "kib"},
-                                           {1e6, "m"},
-                                           {1e6, "mb"},
-                                           {0x1p20, "mi"},
-                                           {0x1p20, "mib"},
-                                           {1e9, "g"},
-                                           {1e9, "gb"},
-                                           {0x1p30, "gi"},
-                                           {0x1p30, "gib"},
-                                           {1e12, "t"},
-                                           {1e12, "tb"},
-                                           {0x1p40, "ti"},
-                                           {0x1p40, "tib"}}}};
-  const size_t unit = word.find_last_of("0123456789") + 1;
-  const std::string_view name = bare_number(std::string_view(word).substr(unit));
-  const auto bytes = parse_word<double>(unit == 0 ? word : word.substr(0, unit)) *
-                     (name.empty() ? 1 : kUnits.parse(name));
+  const size_t digits = word.find_last_of("0123456789") + 1;
+  auto bytes = parse_word<double>(digits == 0 ? word : word.substr(0, digits));
+  std::string unit = lower_case(bare_number(std::string_view(word).substr(digits)));
+  if (unit.ends_with('b')) unit.pop_back();
+  if (!unit.empty()) {
+    const size_t power = std::string_view("kmgt").find(unit.front()) + 1;
+    const bool is_binary = unit.substr(1) == "i";
+    if (power == 0 || (unit.size() > 1 && !is_binary))
+      refuse("unknown unit: choose from B, kB, MB, GB, TB, KiB, MiB, GiB and TiB");
+    bytes *= std::pow(is_binary ? 1024 : 1000, power);
+  }
   if (std::isnan(bytes) || bytes < 0 || bytes >= 0x1p62) refuse("this is no size in bytes");
   return std::llround(bytes);
 }

@@ -75,19 +75,29 @@ struct OptionSpec {
 
   // Each of these returns the option, so that one line describes it.
   OptionSpec& as(Type kind);
-  OptionSpec& shown_as(std::string text);
-  OptionSpec& by_default(std::string text);
-  OptionSpec& one_of(Words names);
-  OptionSpec& listed();
-  OptionSpec& repeated();
-  OptionSpec& positional();  ///< Which also makes it required.
-  OptionSpec& required(std::string unless = {});
-  OptionSpec& hidden();
-  OptionSpec& needs(std::string other);
-  OptionSpec& excludes(std::string other);
-  OptionSpec& recorded(bool always = true);
+  OptionSpec& shown_as(std::string text) { return with(form, std::move(text)); }
+  OptionSpec& by_default(std::string text) { return with(default_text, std::move(text)); }
+  OptionSpec& one_of(Words names) { return with(choices, std::move(names)); }
+  OptionSpec& listed() { return with(count, Count::List); }
+  OptionSpec& repeated() { return with(count, Count::Repeated); }
+  OptionSpec& positional() { return with(is_positional, true).required(); }
+  OptionSpec& required() { return with(is_required, true).by_default({}); }
+  OptionSpec& required(std::string unless) { return with(stand_in, std::move(unless)).required(); }
+  OptionSpec& hidden() { return with(is_hidden, true); }
+  OptionSpec& needs(std::string other) { return with(needed, std::move(other)); }
+  OptionSpec& excludes(std::string other) { return with(excluded, std::move(other)); }
+  OptionSpec& recorded(bool always = true) { return with(is_recorded, always); }
+  /// For a value that is written as its type is, but has another spelling too, or fewer.
+  OptionSpec& set_by(decltype(set) reader) { return with(set, std::move(reader)); }
   /// A default outside the range stands for "not given".
   OptionSpec& within(int64_t least, int64_t most);
+
+ private:
+  template <class Member, class Value>
+  OptionSpec& with(Member& member, Value&& value) {
+    member = std::forward<Value>(value);
+    return *this;
+  }
 };
 
 /// The names of what a list holds, such as the policies.

@@ -60,10 +60,29 @@ std::string subject_of(const Provenance& provenance) {
   });
   if (subject == provenance.inputs.end()) return {};
   const auto files = std::ranges::count(provenance.inputs, subject->role, &InputFile::role);
-  const std::filesystem::path path = subject->path;
-  // Models are so often called model.onnx that the folder is what tells them apart.
-  return ": " + (files > 1 ? plural(files, "file")
-                           : (path.parent_path().filename() / path.filename()).string());
+  return ": " + (files > 1 ? plural(files, "file") : format_path(subject->path));
+}
+
+Arguments arguments_in(const OptionList& list, const Provenance& provenance) {
+  Arguments arguments = list.recall(provenance.options);
+  const auto subject = std::ranges::find_if(list.options(), &OptionSpec::is_positional);
+  for (const auto& [role, path, hash] : provenance.inputs) {
+    // A role that is no option's name, such as "matrix", is that of the study's subject.
+    const OptionSpec* option = list.find(role);
+    if (option == nullptr && subject == list.options().end()) continue;
+    const bool is_folder = std::ranges::count(provenance.inputs, role, &InputFile::role) > 1;
+    arguments.try_emplace(
+        option != nullptr ? role : subject->name,
+        Words{is_folder ? std::filesystem::path(path).parent_path().string() : path});
+  }
+  // Assay records no file to write, so one that is there was put there by someone else.
+  std::erase_if(arguments, [&](const auto& entry) {
+    return list.find(entry.first)->type == OptionSpec::Type::Output;
+  });
+  if (provenance.seed != RunOptions().seed) arguments["seed"] = {std::to_string(provenance.seed)};
+  arguments["threads"] = {std::to_string(provenance.threads)};
+  if (provenance.isa != kIsaNames.name(best_isa())) arguments["isa"] = {provenance.isa};
+  return arguments;
 }
 
 }  // namespace
@@ -160,32 +179,12 @@ Outcome open_result_to_show(const std::filesystem::path& path) {
 }
 
 Arguments recorded_arguments(std::string_view study, const Provenance& provenance) {
-  const StudyOptions options(find_study(study));
-  const OptionList& list = options.list();
-  Arguments arguments = list.recall(provenance.options);
-  const auto subject = std::ranges::find_if(list.options(), &OptionSpec::is_positional);
-  for (const auto& [role, path, hash] : provenance.inputs) {
-    // A role that is no option's name, such as "matrix", is that of the study's subject.
-    const OptionSpec* option = list.find(role);
-    if (option == nullptr && subject == list.options().end()) continue;
-    const bool is_folder = std::ranges::count(provenance.inputs, role, &InputFile::role) > 1;
-    arguments.try_emplace(
-        option != nullptr ? role : subject->name,
-        Words{is_folder ? std::filesystem::path(path).parent_path().string() : path});
-  }
-  // Assay records no file to write, so one that is there was put there by someone else.
-  std::erase_if(arguments, [&](const auto& entry) {
-    return list.find(entry.first)->type == OptionSpec::Type::Output;
-  });
-  if (provenance.seed != RunOptions().seed) arguments["seed"] = {std::to_string(provenance.seed)};
-  arguments["threads"] = {std::to_string(provenance.threads)};
-  if (provenance.isa != kIsaNames.name(best_isa())) arguments["isa"] = {provenance.isa};
-  return arguments;
+  return arguments_in(StudyOptions(find_study(study)).list(), provenance);
 }
 
 Arguments resumed_arguments(std::string_view study, const Provenance& provenance) {
   const StudyOptions options(find_study(study));
-  Arguments arguments = recorded_arguments(study, provenance);
+  Arguments arguments = arguments_in(options.list(), provenance);
   std::erase_if(arguments, [&](const auto& entry) {
     const OptionSpec::Type type = options.list().find(entry.first)->type;
     return entry.first == "threads" || entry.first == "isa" || type == OptionSpec::Type::Command ||
@@ -205,7 +204,7 @@ void add_inputs(Document& document, std::span<const InputFile> inputs) {
 
 std::string command_line(std::string_view study, const Provenance& provenance) {
   const StudyOptions options(find_study(study));
-  Arguments arguments = recorded_arguments(study, provenance);
+  Arguments arguments = arguments_in(options.list(), provenance);
   std::string line = "assay " + shell_quoted(study);
   for (const OptionSpec& option : options.list().options()) {
     for (const std::string& word : option.is_hidden ? Words() : arguments[option.name]) {

@@ -1,6 +1,7 @@
 """InferenceSession does what ONNX Runtime's does."""
 
 import gc
+import sys
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -114,6 +115,22 @@ class SessionTest(FolderCase):
             Packed(x),
         ):
             assert_allclose(session.run(None, {"x": value})[0], wanted, atol=1e-5)
+
+    def test_an_input_is_only_read_and_not_kept(self):
+        model = make_model(
+            [node("Identity", ["x"], ["y"])], [port("x", [None])], [port("y", [None])]
+        )
+        session = assay.InferenceSession(model)
+        storage = bytearray(4 * 20_000 + 1)
+        for offset in (0, 1):  # The second is not aligned for floats.
+            given = np.frombuffer(storage, np.float32, 20_000, offset)
+            given[:] = np.arange(20_000)
+            given.flags.writeable = False
+            references = sys.getrefcount(given)
+            (output,) = session.run(None, {"x": given})
+            self.assertEqual(sys.getrefcount(given), references)
+            storage[:] = bytes(len(storage))
+            assert_array_equal(output, np.arange(20_000))
 
     def test_outputs_come_in_the_order_asked_for(self):
         self.model.graph.output.append(port("b", ["batch", 64]))

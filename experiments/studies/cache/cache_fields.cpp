@@ -15,21 +15,16 @@ void add_trace_options(OptionList& list, CacheOptions& options) {
       .required("generate")
       .excludes("generate");
   list.add("axes", options.axes, "The columns that make up a shape").by_default("all but labels");
-  list.add(
-          "generate", "Make up a trace, in place of a file",
-          [&options](const std::string& name) {
-            options.generator = find_trace_generator(name).name;
-          },
-          [&options] { return OptionList::words_of(options.generator); })
+  list.add("generate", options.generator, "Make up a trace, in place of a file")
+      .set_by([&](const std::string& name) { options.generator = find_trace_generator(name).name; })
       .one_of(names_in(trace_generators(), &TraceGenerator::name));
-  list.add("requests", generation.requests, "The generated trace's length")
-      .needs("generate")
-      .recorded();
-  list.add("shapes", generation.shapes, "How many shapes recur in it").needs("generate").recorded();
-  list.add("skew", generation.skew, "Its Zipf exponent; 0 is uniform").needs("generate").recorded();
-  list.add("period", generation.period, "Requests between its scans or drifts")
-      .needs("generate")
-      .recorded();
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    list.add(name, value, help).needs("generate").recorded();
+  };
+  add("requests", generation.requests, "The generated trace's length");
+  add("shapes", generation.shapes, "How many shapes recur in it");
+  add("skew", generation.skew, "Its Zipf exponent; 0 is uniform");
+  add("period", generation.period, "Requests between its scans or drifts");
   list.output("write-trace", options.write_trace, "FILE.csv", "Store the generated trace")
       .needs("generate");
 }

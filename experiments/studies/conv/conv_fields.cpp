@@ -181,10 +181,8 @@ void layer_fields(Fields& f, const ConvResult& result, ConvLayer& layer) {
 void fields(OptionList& list, ConvOptions& options) {
   list.input("file", options.input, "LAYERS.csv|MODEL.onnx", "A layer list, or a model")
       .positional();
-  list.add(
-          "precision", "The arithmetic in which the layers are timed",
-          [&options](const std::string& name) { options.scheme = kKernelSchemes.parse(name); },
-          [&options] { return OptionList::words_of(options.scheme); })
+  list.add("precision", options.scheme, "The arithmetic in which the layers are timed")
+      .set_by([&](const std::string& name) { options.scheme = kKernelSchemes.parse(name); })
       .one_of(names_in(kKernelSchemes))
       .recorded();
   add_shape_option(list, options.shapes);

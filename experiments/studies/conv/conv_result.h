@@ -109,6 +109,19 @@ std::string roofline_caveat(const ConvResult& result);
 /// Which timings are from an earlier run. Empty if none is.
 std::string records_note(const ConvResult& result);
 
+/// Sets each chooser's method, with no timing.
+void make_picks(ConvLayer& layer, Scheme scheme, const Target& target,
+                const ConvolutionPerformanceHints& hints);
+
+/// Sets each pick's time and each trial's predicted time, once the layer has been timed.
+void price_picks(ConvLayer& layer, Scheme scheme, const Target& target,
+                 const ConvolutionPerformanceHints& hints);
+
+/// A finished result as it would be with other hints. It times nothing, so a tile size that was not
+/// timed gets an estimate. Throws InputError for impossible hints, and for a result of a vector
+/// path that this CPU lacks.
+ConvResult with_hints(ConvResult result, const ConvolutionPerformanceHints& hints);
+
 /// Such as "cost model".
 std::string_view title_of(ConvChooser chooser);
 

@@ -5,7 +5,6 @@
 #include "assay/tuning/layer_sizes.h"
 #include "assay/tuning/tuner.h"
 #include "assay/tuning/tuning_store.h"
-#include "experiments/studies/conv/conv_picks.h"
 
 namespace assay {
 namespace {

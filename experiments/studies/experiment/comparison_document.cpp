@@ -16,10 +16,6 @@ bool has_repeats(const StudySummary& study) {
                              [](const auto& group) { return group.trials.size() > 1; });
 }
 
-std::string short_path(const std::filesystem::path& path) {
-  return path.parent_path().filename() / path.filename();
-}
-
 // An experiment may have thousands of trials, whose nodes would fill the memory.
 PrecisionResult outline_of(const PrecisionResult& whole) {
   PrecisionResult outline{{}, whole.criteria, whole.metric, whole.cost, {}, {}};
@@ -50,10 +46,11 @@ void add_plans_by_runtime(Document& document, const Comparison& comparison,
       auto model = std::ranges::find(models, hash, &ModelPlans::hash);
       if (model == models.end()) {
         const auto& inputs = result.provenance.inputs;
-        model = models.insert(model, {hash, inputs.empty() ? "" : short_path(inputs.front().path)});
+        model =
+            models.insert(model, {hash, inputs.empty() ? "" : format_path(inputs.front().path)});
       }
       model->results.push_back(outline_of(result));
-      model->trials.push_back(short_path(record.trial.id));
+      model->trials.push_back(format_path(record.trial.id));
     }
   }
   for (const ModelPlans& model : models) {

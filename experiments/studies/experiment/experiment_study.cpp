@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <charconv>
 #include <csignal>
 #include <cstring>
@@ -9,7 +10,6 @@
 #include <memory>
 #include <set>
 
-#include <algorithm>
 #include "engine/core/child_process.h"
 #include "experiments/studies/experiment/trial_store.h"
 #include "experiments/studies/report_file.h"
@@ -53,7 +53,6 @@ std::string cause_of_failure(const ChildOutcome& child) {
   const std::string& line = child.last_error_line;
   if (line.starts_with(kOwnMessage)) return line.substr(kOwnMessage.size());
 
-  constexpr int kKilledBySignal = 128;
   const int signal = child.status - kKilledBySignal;
   if (signal == SIGKILL) return "its process was killed, as happens when memory runs out";
   const char* name = sigdescr_np(signal);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "experiments/document/format.h"
+
 namespace assay {
 
 std::string TrialRecord::machine() const {
@@ -11,9 +13,7 @@ std::string TrialRecord::machine() const {
   std::string text = provenance.cpu;
   if (text.empty()) return text;
   if (!varies("isa")) text += ", " + provenance.isa;
-  if (varies("threads")) return text;
-  return fmt::format("{}, {} thread{}", text, provenance.threads,
-                     provenance.threads == 1 ? "" : "s");
+  return varies("threads") ? text : text + ", " + plural(provenance.threads, "thread");
 }
 
 void settings_field(Fields& f, Settings& settings) {
@@ -42,11 +42,8 @@ void fields(Fields& f, Trial& trial) {
 }
 
 std::string format_settings(const Settings& settings) {
-  std::string text;
-  for (const auto& [key, value] : settings) {
-    text += fmt::format("{}{}={}", text.empty() ? "" : ", ", key, value);
-  }
-  return text;
+  const auto assignment = [](const auto& setting) { return setting.first + '=' + setting.second; };
+  return fmt::to_string(fmt::join(names_in(settings, assignment), ", "));
 }
 
 std::string describe_trial(const Trial& trial) {

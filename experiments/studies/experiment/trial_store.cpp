@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <set>
+
 #include "engine/core/child_process.h"
 #include "engine/formats/file.h"
 #include "engine/formats/input_guard.h"
+#include "experiments/document/format.h"
 #include "experiments/studies/result_paths.h"
 #include "experiments/studies/study.h"
 
@@ -118,9 +120,9 @@ std::vector<std::string> TrialStore::notes_on_unlisted_trials(
   }
   if (files.empty()) return {};
   return {fmt::format(
-      "The folder also holds {} finished trial{} with other options or inputs. To compare all that "
-      "it holds: assay report {}",
-      files.size(), files.size() == 1 ? "" : "s",
+      "The folder also holds {} with other options or inputs. To compare all that it holds: "
+      "assay report {}",
+      plural(std::ssize(files), "finished trial"),
       shell_quoted((shown_folder_ / kTrialsFolder).string()))};
 }
 

@@ -8,9 +8,9 @@
 #include "assay/cache/cache_limit.h"
 #include "assay/core/monitor.h"
 #include "assay/core/timing.h"
+#include "assay/graph/graph.h"
 #include "assay/kernels/convolution_algorithm.h"
 #include "engine/skeleton/image_feed.h"
-#include "experiments/studies/model/node_profile.h"
 #include "experiments/studies/study.h"
 
 namespace assay {
@@ -27,6 +27,24 @@ struct InferOptions {
   std::filesystem::path outputs{};
   bool profile = false;  ///< Follows each timed run by one that times every kernel.
   ImageOptions images{};
+};
+
+/// What one of the file's nodes cost. One with no kernel of its own has no runs.
+struct NodeProfile {
+  NodeId id = 0;
+  std::string name{};
+  std::string op{};
+  int64_t runs = 0;
+  double time_ms = 0;              ///< The median over its runs.
+  double share = 0;                ///< Of all kernels' time over all runs, from 0 to 1.
+  std::optional<double> gflops{};  ///< At two operations to a MAC; empty for a node with no MACs.
+  std::optional<NodeId> fused_into{};
+};
+
+struct ModelProfile {
+  std::vector<NodeProfile> nodes;  ///< Indexed by NodeId.
+  /// Copying outputs into the caller's row-major tensors, which is no node's work.
+  NodeProfile output_copies;
 };
 
 struct InferResult {

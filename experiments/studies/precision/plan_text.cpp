@@ -70,23 +70,16 @@ std::string runtime_text(RuntimeIdentity runtime) {
 }
 
 std::string metric_text(LossMetric metric) {
-  switch (metric) {
-    case LossMetric::Auto:
-      return "error in what varies";
-    case LossMetric::Cosine:
-      return "1 − cosine";
-    case LossMetric::Kl:
-      return "KL divergence (1% is 0.01 nats)";
-    case LossMetric::L2:
-      return "relative L2 error";
-    case LossMetric::Top1:
-      return "top-1 answers changed";
-    case LossMetric::Custom:
-      return "loss by your own function";
-    case LossMetric::Accuracy:
-      return "drop in accuracy";
-  }
-  return {};
+  constexpr EnumNames<LossMetric, 7> kTexts{"metric",
+                                            {{{LossMetric::Auto, "error in what varies"},
+                                              {LossMetric::Cosine, "1 − cosine"},
+                                              {LossMetric::Kl, "KL divergence (1% is 0.01 nats)"},
+                                              {LossMetric::L2, "relative L2 error"},
+                                              {LossMetric::Top1, "top-1 answers changed"},
+                                              {LossMetric::Custom, "loss by your own function"},
+                                              {LossMetric::Accuracy, "drop in accuracy"}}}};
+  static_assert(kTexts.entries.size() == kLossMetricNames.entries.size());
+  return std::string(kTexts.name(metric));
 }
 
 std::vector<std::string> describe_judging(const PlanVerdict& verdict) {
@@ -127,9 +120,8 @@ std::string describe_export(const PrecisionResult& result) {
                               verdict.held_out_samples > 0 ? "held-out" : "search");
   }
   return text + fmt::format(
-                    ". Read back and run in Assay on {} sample{}, it loses {} (L2) where the plan "
-                    "loses {}.",
-                    check.samples, check.samples == 1 ? "" : "s", format_loss(check.file_loss),
+                    ". Read back and run in Assay on {}, it loses {} (L2) where the plan loses {}.",
+                    plural(check.samples, "sample"), format_loss(check.file_loss),
                     format_loss(check.plan_loss));
 }
 

@@ -2,7 +2,6 @@
 
 #include <QFormLayout>
 
-#include "experiments/studies/conv/conv_picks.h"
 #include "experiments/studies/conv/conv_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/conv/conv_board.h"

@@ -4,7 +4,6 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/tuning/cost_model.h"
-#include "experiments/studies/conv/conv_picks.h"
 #include "experiments/studies/model/infer_study.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "tests/experiments/studies/conv_layers.h"

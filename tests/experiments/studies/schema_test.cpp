@@ -74,7 +74,11 @@ class SchemaTest : public QObject {
     QCOMPARE(parse_shape("1X3,224x224"), (Shape{1, 3, 224, 224}));
     ASSAY_VERIFY_REFUSED(parse_word<uint64_t>("-1"), "from 0 to");
     ASSAY_VERIFY_REFUSED(parse_word<uint8_t>("256"), "from 0 to 255");
-    ASSAY_VERIFY_REFUSED(parse_bytes("3 furlongs"), "unknown unit");
+    QCOMPARE(parse_bytes("2Ti"), int64_t{2} << 40);
+    QCOMPARE(parse_bytes("7 B"), 7);
+    for (const char* size : {"3 furlongs", "3 kilobytes", "3iB"}) {
+      ASSAY_VERIFY_REFUSED(parse_bytes(size), "unknown unit");
+    }
   }
 
   void a_wrong_argument_is_named_by_its_flag() {
