@@ -33,6 +33,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/folders.cmake)
+include(cmake/precompiled_headers.cmake)
 
 add_subdirectory(engine)
 if(ASSAY_PROGRAMS OR ASSAY_GUI OR ASSAY_TESTS)

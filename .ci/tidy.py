@@ -14,7 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-CLANG_TIDY = "clang-tidy-19"
+CLANG_TIDY = "clang-tidy-22"  # Earlier ones search system headers too, and take twice as long.
 ROOT = Path(__file__).resolve().parent.parent
 CLEAN_UNITS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "assay-tidy"
 

@@ -18,6 +18,7 @@ target_sources(assay_engine PRIVATE ${public_headers})
 target_include_directories(assay_engine
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR})
 
+assay_precompile(assay_engine)
 target_compile_features(assay_engine PUBLIC cxx_std_20)
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine

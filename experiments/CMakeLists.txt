@@ -11,12 +11,14 @@ list(FILTER study_folders EXCLUDE REGEX "\\.")
 assay_add_folders(assay_experiments schema document studies ${study_folders})
 # On its own, so that a program can link another list in its place.
 set_source_files_properties(studies/list.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+assay_precompile(assay_experiments <nlohmann/json.hpp>)
 target_include_directories(assay_experiments PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(assay_experiments PUBLIC assay::engine nlohmann_json::nlohmann_json
   PRIVATE ${ASSAY_UTF8PROC} PkgConfig::tomlplusplus)
 
 add_library(assay_commands STATIC)
 assay_add_folders(assay_commands cli)
+assay_precompile_as(assay_commands assay_experiments)
 target_link_libraries(assay_commands PUBLIC assay_experiments PRIVATE CLI11::CLI11)
 
 # The programs look for the worker where an installation has it.

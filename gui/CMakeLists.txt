@@ -11,6 +11,7 @@ assay_add_folders(assay_gui
   figures models jobs views views/cache views/conv views/optimize views/samples views/precision
   views/experiment app)
 set_target_properties(assay_gui PROPERTIES AUTOMOC ON)
+assay_precompile(assay_gui <nlohmann/json.hpp> <QtWidgets> <qcustomplot.h>)
 # TBB's headers have a function named emit.
 target_compile_definitions(assay_gui PUBLIC QT_NO_EMIT)
 target_link_libraries(assay_gui
@@ -21,6 +22,7 @@ add_executable(assay-gui app/main.cpp ${PROJECT_SOURCE_DIR}/resources/resources.
 set_target_properties(assay-gui PROPERTIES AUTORCC ON)
 # Only this program draws reports: the command and the window both start it to do so.
 assay_add_folders(assay-gui report)
+assay_precompile_as(assay-gui assay_gui)
 target_link_libraries(assay-gui PRIVATE assay_gui)
 
 if(ASSAY_TESTS)

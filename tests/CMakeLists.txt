@@ -6,6 +6,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/doc_examples.cmake)
 add_library(assay_test_support STATIC)
 assay_add_folders(assay_test_support support)
 target_sources(assay_test_support PRIVATE support/main.cpp)
+assay_precompile(assay_test_support <QTest>)
 target_include_directories(assay_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(assay_test_support PUBLIC
   QT_NO_EMIT ASSAY_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -20,7 +21,12 @@ function(assay_add_tests folder)
   add_executable(${target})
   assay_add_folders(${target} ${folder})
   set_target_properties(${target} PROPERTIES
-    AUTOMOC ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    AUTOMOC ON UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  if(assay_gui IN_LIST ARGN)
+    assay_precompile_as(${target} assay_gui)
+  else()
+    assay_precompile_as(${target} assay_test_support)
+  endif()
   # Tests are mostly set-up code, which compiles far quicker at this level.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
   target_link_libraries(${target} PRIVATE assay_test_support ${ARGN})
@@ -83,12 +89,7 @@ endforeach()
 
 include(toy/toy.cmake)
 
-# fuzz/run links these with libFuzzer. Compiling them here keeps them in step with the readers.
-file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/*_fuzz.cpp)
-add_library(assay_fuzz_targets OBJECT ${fuzz_targets})
-set_target_properties(assay_fuzz_targets PROPERTIES UNITY_BUILD OFF)
-target_include_directories(assay_fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(assay_fuzz_targets PRIVATE assay::engine assay_onnx_proto)
+add_subdirectory(fuzz)
 
 # These run the manual's examples. The tutorial's downloads a model, and is skipped if it cannot.
 foreach(name IN ITEMS manual_test tutorial_test)
