@@ -17,6 +17,19 @@ std::optional<Shape> declared_shape(const GraphInput& input) {
   return shape;
 }
 
+// Such as "Ax3xBxC": a letter for each open extent. An input of open rank gets three.
+std::string suggested_shape(const GraphInput& input) {
+  constexpr int kLetters = 26;
+  std::string text;
+  int open = 0;
+  for (const Dimension& dimension : input.dimensions.value_or(std::vector<Dimension>(3))) {
+    if (!text.empty()) text += 'x';
+    text += dimension.size ? std::to_string(*dimension.size)
+                           : std::string(1, static_cast<char>('A' + open++ % kLetters));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string quoted_input_names(const Graph& graph) {
@@ -46,8 +59,8 @@ AssumedLayouts assume_layouts(const Graph& graph, const std::map<std::string, Sh
     } else if (!shape) {
       assumed.notes.push_back(
           fmt::format("Input \"{0}\" is {1}. Samples settle its sizes, as does the command's "
-                      "--shape {0}=AxBxC.",
-                      value.name, input.format_dimensions()));
+                      "--shape {0}={2}.",
+                      value.name, input.format_dimensions(), suggested_shape(input)));
     } else if (!input.accepts(*shape)) {
       refuse("the shape given for \"{}\" is {}, but the model takes {}", value.name,
              format_shape(*shape), input.format_dimensions());

@@ -80,6 +80,16 @@ class ImportTest : public QObject {
     ASSAY_VERIFY_REFUSED(assume_layouts(graph, {{"z", {1, 5}}}), "inputs are \"x\"");
   }
 
+  void the_suggested_shape_has_the_inputs_rank_and_known_extents() {
+    const auto refusal_for = [](const Shape& shape) {
+      const Graph graph =
+          TestModel().input("x", shape).node("Relu", {"x"}, "y").output("y").graph();
+      return assume_layouts(graph, {}).require_all();
+    };
+    ASSAY_VERIFY_REFUSED(refusal_for({1, -1}), "--shape x=1xA.");
+    ASSAY_VERIFY_REFUSED(refusal_for({-1, 3, -1, -1}), "--shape x=Ax3xBxC.");
+  }
+
   void nodes_out_of_order_run_and_keep_their_ids() {
     TestModel model;
     model.input("x", {2}).node("Neg", {"e"}, "y").node("Abs", {"x"}, "e").output("y");
