@@ -21,14 +21,11 @@ constexpr double kGraceMs = 500;
 constexpr int kSignalStatus = 128;
 constexpr size_t kMostLineBytes = size_t{256} << 20;
 
-struct CloseStream {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using NamelessFile = std::unique_ptr<std::FILE, CloseStream>;
+using NamelessFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
 // It has no name, so not even a killed run leaves it behind.
 NamelessFile nameless_file(std::string_view bytes = "") {
-  NamelessFile file(std::tmpfile());
+  NamelessFile file(std::tmpfile(), std::fclose);
   if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
       std::fseek(file.get(), 0, SEEK_SET) != 0) {
     throw Error("a temporary file cannot be written: " + std::generic_category().message(errno));

@@ -17,12 +17,10 @@ namespace {
 using CpuidRegisters = std::array<unsigned, 4>;
 
 CpuidRegisters query_cpuid(unsigned leaf, unsigned subleaf = 0) {
-  unsigned eax = 0;
-  unsigned ebx = 0;
-  unsigned ecx = 0;
-  unsigned edx = 0;
+  CpuidRegisters registers{};
+  auto& [eax, ebx, ecx, edx] = registers;
   __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx);
-  return {eax, ebx, ecx, edx};
+  return registers;
 }
 
 std::vector<Isa> detect_isas() {

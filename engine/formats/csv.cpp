@@ -9,7 +9,6 @@
 #include <new>
 
 #include "engine/formats/csv_number_style.h"
-#include "engine/formats/text_lines.h"
 #include "engine/formats/word_reader.h"
 
 namespace assay {

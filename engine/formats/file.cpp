@@ -5,26 +5,23 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <memory>
 #include <random>
 #include <vector>
 
-#include <csignal>
 #include "assay/core/error.h"
 #include "assay/formats/byte_stream.h"
 #include "engine/core/resource_limits.h"
 #include "engine/formats/input_guard.h"
+#include "engine/formats/table_words.h"
 
 namespace assay {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct CloseFile {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
 
 std::string last_os_error() { return std::generic_category().message(errno); }
 
@@ -63,7 +60,7 @@ class DraftFile {
   fs::path destination_;
   fs::path target_;
   fs::path path_;
-  OpenFile file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
 std::string hash_text(const XXH128_hash_t& hash) {
@@ -83,8 +80,30 @@ std::string all_bytes_of(const ByteStream& file) {
 
 }  // namespace
 
-std::string read_file(const fs::path& path) {
-  return located_at(path.string(), [&] { return all_bytes_of(stream_file(path)); });
+ByteStream stream_file(const std::filesystem::path& path) {
+  list_input(path);
+  return stream_output_file(path);
+}
+
+ByteStream stream_output_file(const std::filesystem::path& path) {
+  std::error_code error;
+  const uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) refuse("cannot be read: {}", error.message());
+  if (size == 0) refuse("the file is empty");
+  if (size > kMaxFileBytes) refuse("the file is past the limit of {} GiB", kMaxFileBytes >> 30);
+  const auto file = std::make_shared<std::ifstream>(path, std::ios::binary);
+  const auto read = [file](std::span<std::byte> bytes) {
+    if (file->read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) return;
+    refuse("cannot be read: {}", file->eof() ? "it has shrunk" : last_os_error());
+  };
+  constexpr std::string_view kLfsStart = "version https://git-lfs.";
+  std::string start(std::min(size, kLfsStart.size()), '\0');
+  read(std::as_writable_bytes(std::span(start)));
+  if (start == kLfsStart) {
+    refuse("this is a Git LFS pointer, not the file itself (run \"git lfs pull\")");
+  }
+  file->seekg(0);
+  return {size, read};
 }
 
 std::string read_file(const fs::path& path, const SizeLimit& limit) {
@@ -129,11 +148,6 @@ std::string file_hash(const fs::path& path) {
   });
 }
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
-  return extension;
-}
+std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
 
 }  // namespace assay

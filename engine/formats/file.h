@@ -9,18 +9,16 @@ namespace assay {
 /// Larger files are refused before they are read.
 inline constexpr uintmax_t kMaxFileBytes = uintmax_t{1} << 33;
 
-/// A file's bytes. Throws an InputError that names the file and says what is wrong: missing,
-/// a folder, empty, too large, or only a Git LFS pointer to the real file.
-std::string read_file(const std::filesystem::path& path);
-
 /// What a format can hold, where that is less than kMaxFileBytes.
 struct SizeLimit {
-  uintmax_t bytes;
-  std::string_view refusal;
+  uintmax_t bytes = kMaxFileBytes;
+  std::string_view refusal{};
 };
 
-/// The same, but a file past the limit is refused by its size, with no wait for its bytes.
-std::string read_file(const std::filesystem::path& path, const SizeLimit& limit);
+/// A file's bytes. Throws an InputError that names the file and says what is wrong: missing,
+/// a folder, empty, too large, or only a Git LFS pointer to the real file. One past the `limit` is
+/// refused by its size, with no wait for its bytes.
+std::string read_file(const std::filesystem::path& path, const SizeLimit& limit = {});
 
 /// The same for a file that is not an input, and so stays free to be replaced.
 std::string read_output_file(const std::filesystem::path& path);

@@ -28,7 +28,6 @@ fs::path real_name_of(const fs::path& path) {
 }
 
 struct InputList {
-  std::mutex mutex;
   int guards = 0;
   // By name too, since an editor that saves a file gives it a new identity.
   std::set<fs::path> names;
@@ -47,9 +46,10 @@ struct InputList {
   }
 };
 
-InputList& input_list() {
+std::pair<InputList&, std::unique_lock<std::mutex>> locked_list() {
   static InputList list;
-  return list;
+  static std::mutex mutex;
+  return {list, std::unique_lock(mutex)};
 }
 
 [[noreturn]] void refuse_to_overwrite(const fs::path& output, const fs::path& input) {
@@ -62,25 +62,19 @@ InputList& input_list() {
 }  // namespace
 
 InputGuard::InputGuard() {
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
+  const auto [list, lock] = locked_list();
   ++list.guards;
 }
 
 InputGuard::~InputGuard() {
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
-  if (--list.guards > 0) return;
-  list.names.clear();
-  list.identities.clear();
-  list.announced.clear();
+  const auto [list, lock] = locked_list();
+  if (--list.guards == 0) list = {};
 }
 
 void list_input(const fs::path& path) {
   const std::optional<FileIdentity> identity = identity_of(path);
   const fs::path name = real_name_of(path);
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
+  const auto [list, lock] = locked_list();
   if (list.guards == 0 || !identity || name.empty()) return;
   list.names.insert(name);
   list.identities[*identity] = name;
@@ -92,28 +86,24 @@ void list_input(const fs::path& path) {
 void unlist_input(const fs::path& path) {
   const std::optional<FileIdentity> identity = identity_of(path);
   const fs::path name = real_name_of(path);
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
+  const auto [list, lock] = locked_list();
   list.names.erase(name);
   if (identity) list.identities.erase(*identity);
 }
 
 bool is_listed_input(const fs::path& path) {
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
+  const auto [list, lock] = locked_list();
   return list.find(path).has_value();
 }
 
 void announce_output(const fs::path& path) {
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
+  const auto [list, lock] = locked_list();
   if (const auto input = list.find(path)) refuse_to_overwrite(path, *input);
   if (list.guards > 0) list.announced.push_back(path);
 }
 
 void claim_output(const fs::path& path) {
-  InputList& list = input_list();
-  const std::scoped_lock lock(list.mutex);
+  const auto [list, lock] = locked_list();
   if (const auto input = list.find(path)) refuse_to_overwrite(path, *input);
   std::erase(list.announced, path);
 }

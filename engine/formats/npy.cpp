@@ -2,37 +2,18 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <charconv>
 #include <cstring>
+#include <numeric>
 #include <set>
 
 #include "assay/formats/array_reader.h"
 #include "engine/formats/file.h"
+#include "engine/formats/half.h"
 #include "engine/formats/word_reader.h"
 
 namespace assay {
-
-Tensor decode_npy(std::string_view bytes) {
-  const auto read = [&](std::span<std::byte> next) {
-    std::memcpy(next.data(), bytes.data(), next.size());
-    bytes.remove_prefix(next.size());
-  };
-  return ArrayReader(ByteStream{bytes.size(), read}).read_all();
-}
-
-std::string encode_npy(const Tensor& tensor) {
-  const Tensor packed = tensor.contiguous();
-  return encode_npy_header(tensor.dtype(), tensor.shape()).append(packed.bytes());
-}
-
-Tensor read_npy(const std::filesystem::path& path) {
-  return located_at(path.string(), [&] { return ArrayReader(stream_file(path)).read_all(); });
-}
-
-void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
-  write_file(path, encode_npy(tensor));
-}
-
 namespace {
 
 constexpr std::string_view kNpyMagic = "\x93NUMPY";
@@ -128,7 +109,50 @@ class NpyDictionaryParser {
   std::string_view rest_;
 };
 
+static_assert(std::endian::native == std::endian::little);
+
+DType dtype_from_code(const std::string& code) {
+  for (const auto& entry : kDTypeNames.entries) {
+    if (code == numpy_type_code(entry.first)) return entry.first;
+  }
+  refuse("the element type {} is not supported (convert it with astype)", quote_excerpt(code));
+}
+
+// Of a little-endian, row-major array, in the first version of the format.
+std::string encode_npy_header(DType dtype, const Shape& shape) {
+  std::string dictionary =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  element_bytes(dtype) == 1 ? '|' : '<', numpy_type_code(dtype),
+                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  std::string header = std::string(kNpyMagic) + '\1' + '\0';
+  const size_t unpadded = header.size() + sizeof(uint16_t) + dictionary.size() + 1;
+  dictionary.append(kNpyAlignment - unpadded % kNpyAlignment, ' ').push_back('\n');
+  const auto length = static_cast<uint16_t>(dictionary.size());
+  return header.append(reinterpret_cast<const char*>(&length), sizeof length) + dictionary;
+}
+
 }  // namespace
+
+Tensor decode_npy(std::string_view bytes) {
+  const auto read = [&](std::span<std::byte> next) {
+    std::memcpy(next.data(), bytes.data(), next.size());
+    bytes.remove_prefix(next.size());
+  };
+  return ArrayReader(ByteStream{bytes.size(), read}).read_all();
+}
+
+std::string encode_npy(const Tensor& tensor) {
+  const Tensor packed = tensor.contiguous();
+  return encode_npy_header(tensor.dtype(), tensor.shape()).append(packed.bytes());
+}
+
+Tensor read_npy(const std::filesystem::path& path) {
+  return located_at(path.string(), [&] { return ArrayReader(stream_file(path)).read_all(); });
+}
+
+void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
+  write_file(path, encode_npy(tensor));
+}
 
 NpyHeader take_npy_header(ByteStream& npy) {
   const auto take_text = [&](uint64_t size) {
@@ -150,16 +174,65 @@ NpyHeader take_npy_header(ByteStream& npy) {
   return NpyDictionaryParser(take_text(length)).parse();
 }
 
-std::string encode_npy_header(DType dtype, const Shape& shape) {
-  std::string dictionary =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  element_bytes(dtype) == 1 ? '|' : '<', numpy_type_code(dtype),
-                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
-  std::string header = std::string(kNpyMagic) + '\1' + '\0';
-  const size_t unpadded = header.size() + sizeof(uint16_t) + dictionary.size() + 1;
-  dictionary.append(kNpyAlignment - unpadded % kNpyAlignment, ' ').push_back('\n');
-  const auto length = static_cast<uint16_t>(dictionary.size());
-  return header.append(reinterpret_cast<const char*>(&length), sizeof length) + dictionary;
+std::string numpy_type_code(DType dtype) {
+  return fmt::format("{}{}", kDTypeNames.name(dtype).front(), element_bytes(dtype));
+}
+
+ArrayReader::ArrayReader(ByteStream npy) : stream_(std::move(npy)) {
+  const NpyHeader header = take_npy_header(stream_);
+  std::vector<int> order(header.shape.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (header.is_column_major) std::ranges::reverse(order);
+  is_big_endian_ = header.is_big_endian;
+  holds_halves_ = header.type_code == "f2";
+  layout_ = Layout::in_order(holds_halves_ ? DType::UInt16 : dtype_from_code(header.type_code),
+                             header.shape, order);
+  if (std::cmp_less(stream_.size, layout_.bytes())) {
+    refuse("the array is cut short: {} needs {} bytes, and {} are there", format_layout(layout_),
+           layout_.bytes(), stream_.size);
+  }
+}
+
+Tensor ArrayReader::next_row() {
+  if (!whole_ && !layout_.is_contiguous()) whole_ = read_all();
+  const int64_t index = rows_taken_++;
+  if (whole_) return whole_->row(index).contiguous();
+  Tensor row = take_tensor(Layout(layout_.dtype(), {shape().begin() + 1, shape().end()}));
+  if (rows_taken_ == shape()[0]) take_the_rest();
+  return row;
+}
+
+Tensor ArrayReader::read_all() {
+  if (whole_) return whole_->contiguous();
+  Tensor all = take_tensor(layout_);
+  take_the_rest();
+  return all;
+}
+
+void ArrayReader::take(std::span<std::byte> bytes) {
+  if (bytes.empty()) return;
+  stream_.read(bytes);
+  stream_.size -= bytes.size();
+}
+
+Tensor ArrayReader::take_tensor(const Layout& layout) {
+  Tensor tensor(layout);
+  const std::span<std::byte> stored(tensor.raw(), layout.bytes());
+  take(stored);
+  if (is_big_endian_) {
+    const int64_t width = element_bytes(layout.dtype());
+    for (auto at = stored.begin(); at != stored.end(); at += width) std::reverse(at, at + width);
+  }
+  if (layout.dtype() == DType::Bool) {
+    for (std::byte& flag : stored) flag = std::min(flag, std::byte{1});
+  }
+  return holds_halves_ ? widen_halves(tensor) : tensor.contiguous();
+}
+
+// An archive checks an entry only at its end.
+void ArrayReader::take_the_rest() {
+  std::array<std::byte, 4096> unused{};
+  while (stream_.size > 0) take(std::span(unused).first(std::min(stream_.size, unused.size())));
 }
 
 }  // namespace assay

@@ -32,7 +32,4 @@ struct NpyHeader {
 /// Takes the header off the stream, whose `size` is then that of the elements. Throws InputError.
 NpyHeader take_npy_header(ByteStream& npy);
 
-/// Of a little-endian, row-major array, in the first version of the format.
-std::string encode_npy_header(DType dtype, const Shape& shape);
-
 }  // namespace assay

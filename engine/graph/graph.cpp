@@ -1,9 +1,12 @@
 #include "assay/graph/graph.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstring>
 
 #include "assay/graph/plan.h"
+#include "engine/core/transformed.h"
 
 namespace assay {
 
@@ -29,16 +32,12 @@ bool GraphInput::accepts(const Shape& shape) const {
 
 std::string GraphInput::format_dimensions() const {
   if (!dimensions) return "any shape";
-  std::string text;
-  for (const Dimension& dimension : *dimensions) {
-    if (!text.empty()) text += 'x';
-    if (dimension.size) {
-      text += std::to_string(*dimension.size);
-    } else {
-      text += dimension.symbol.empty() ? "?" : "<" + dimension.symbol + ">";
-    }
-  }
-  return text.empty() ? "scalar" : text;
+  const auto format = [](const Dimension& dimension) {
+    if (dimension.size) return std::to_string(*dimension.size);
+    return dimension.symbol.empty() ? "?" : "<" + dimension.symbol + ">";
+  };
+  return dimensions->empty() ? "scalar"
+                             : fmt::format("{}", fmt::join(transformed(*dimensions, format), "x"));
 }
 
 ValueId Graph::add_value(std::string name, std::optional<Tensor> constant) {
@@ -68,8 +67,7 @@ std::vector<int> Graph::producers() const {
 
 std::map<NodeId, const Node*> Graph::nodes_by_id() const {
   std::map<NodeId, const Node*> by_id;
-  for_each_node(nodes,
-                [&](const Node& node, const Node* /*parent*/) { by_id.emplace(node.id, &node); });
+  for_each_node(nodes, [&](const Node& node) { by_id.emplace(node.id, &node); });
   return by_id;
 }
 

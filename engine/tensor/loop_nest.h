@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
@@ -13,7 +15,25 @@ namespace assay {
 /// first layout, and axes that are adjacent in every layout are merged into one loop.
 class LoopNest {
  public:
-  explicit LoopNest(std::span<const Layout> layouts);
+  explicit LoopNest(std::span<const Layout> layouts) : layouts_(layouts.size()) {
+    const std::vector<int> order = layouts[0].axis_order();
+    for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+      const int64_t steps = layouts[0].extent(*axis);
+      if (steps == 1) continue;
+      bool continues_last = !extents_.empty();
+      for (size_t i = 0; continues_last && i < layouts_; ++i) {
+        continues_last = layouts[i].stride(*axis) == stride(depth() - 1, i) * extents_.back();
+      }
+      if (continues_last) {
+        extents_.back() *= steps;
+        continue;
+      }
+      extents_.push_back(steps);
+      for (const Layout& layout : layouts) strides_.push_back(layout.stride(*axis));
+    }
+    extents_.resize(std::max(depth(), 2), 1);
+    strides_.resize(extents_.size() * layouts_, 0);
+  }
 
   /// At least 2: loops of one step are added outermost as needed.
   int depth() const { return static_cast<int>(extents_.size()); }
@@ -23,7 +43,11 @@ class LoopNest {
   int64_t stride(int loop, size_t layout) const { return strides_[loop * layouts_ + layout]; }
 
   /// How many times the loops from `first_loop` outwards go round in all.
-  int64_t trips(int first_loop) const;
+  int64_t trips(int first_loop) const {
+    return std::accumulate(extents_.begin() + first_loop, extents_.end(), int64_t{1},
+                           std::multiplies<>());
+  }
+
   /// Where trip number `trip` of those loops starts in a layout, in elements.
   int64_t offset(int first_loop, int64_t trip, size_t layout) const {
     int64_t total = 0;
@@ -33,7 +57,12 @@ class LoopNest {
     return total;
   }
 
-  void swap_loops(int a, int b);
+  void swap_loops(int a, int b) {
+    std::swap(extents_[a], extents_[b]);
+    for (size_t i = 0; i < layouts_; ++i) {
+      std::swap(strides_[a * layouts_ + i], strides_[b * layouts_ + i]);
+    }
+  }
 
  private:
   size_t layouts_;

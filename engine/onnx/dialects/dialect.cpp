@@ -1,7 +1,8 @@
 #include "engine/onnx/dialects/dialect.h"
 
-#include <fmt/format.h>
-#include <strings.h>
+#include <array>
+
+#include "assay/core/enum_names.h"
 
 namespace assay {
 
@@ -12,13 +13,7 @@ std::span<const Dialect> dialects() {
 }
 
 const Dialect& dialect_of(std::string_view runtime) {
-  std::vector<std::string_view> names;
-  for (const Dialect& dialect : dialects()) {
-    if (strcasecmp(std::string(runtime).c_str(), std::string(dialect.runtime).c_str()) == 0)
-      return dialect;
-    names.push_back(dialect.runtime);
-  }
-  refuse("unknown runtime \"{}\": choose from {}", runtime, fmt::join(names, ", "));
+  return find_by_name(dialects(), "runtime", runtime, &Dialect::runtime);
 }
 
 }  // namespace assay

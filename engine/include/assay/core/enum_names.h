@@ -12,6 +12,20 @@
 
 namespace assay {
 
+/// The item whose lower-case `field` is this name, in any letter case. Throws an InputError that
+/// calls an item a `noun` and lists the valid names.
+template <class Item, class Name = decltype(Item::name)>
+const Item& find_by_name(std::span<const Item> items, std::string_view noun, std::string_view name,
+                         Name Item::* field = &Item::name) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  std::string names;
+  for (const Item& item : items) {
+    if (std::ranges::equal(name, item.*field, {}, lower, lower)) return item;
+    names.append(names.empty() ? "" : ", ").append(item.*field);
+  }
+  refuse("unknown {} \"{}\": choose from {}", noun, name, names);
+}
+
 /// The names by which users and stored files know an enumeration's values.
 template <class Enum, size_t Count>
 struct EnumNames {
@@ -27,12 +41,8 @@ struct EnumNames {
 
   /// Ignores letter case. Throws an InputError that lists the valid names.
   Enum parse(std::string_view text) const {
-    std::string lowered(text);
-    for (char& c : lowered) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    for (const auto& entry : entries) {
-      if (entry.second == lowered) return entry.first;
-    }
-    refuse("unknown {} \"{}\": choose from {}", noun, text, list());
+    using Entry = std::pair<Enum, std::string_view>;
+    return find_by_name<Entry>(entries, noun, text, &Entry::second).first;
   }
 
   std::string list() const {
@@ -41,19 +51,5 @@ struct EnumNames {
     return names;
   }
 };
-
-/// The item whose lower-case `name` is this one, in any letter case. Throws an InputError that
-/// calls an item a `noun` and lists the valid names.
-template <class Item>
-const Item& find_by_name(std::span<const Item> items, std::string_view noun,
-                         std::string_view name) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  std::string names;
-  for (const Item& item : items) {
-    if (std::ranges::equal(name, item.name, {}, lower, lower)) return item;
-    names.append(names.empty() ? "" : ", ").append(item.name);
-  }
-  refuse("unknown {} \"{}\": choose from {}", noun, name, names);
-}
 
 }  // namespace assay

@@ -120,11 +120,16 @@ struct Graph {
   std::map<NodeId, const Node*> nodes_by_id() const;
 };
 
-/// Calls `visit(node, parent)` for the nodes and those of their subgraphs, depth first.
+/// Calls `visit(node)` or `visit(node, parent)` for the nodes and those of their subgraphs, depth
+/// first.
 template <class Nodes, class Visitor>
 void for_each_node(Nodes& nodes, const Visitor& visit, const Node* parent = nullptr) {
   for (auto& node : nodes) {
-    visit(node, parent);
+    if constexpr (requires { visit(node); }) {
+      visit(node);
+    } else {
+      visit(node, parent);
+    }
     for (auto& subgraph : node.subgraphs) for_each_node(subgraph.nodes, visit, &node);
   }
 }
