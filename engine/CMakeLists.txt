@@ -37,8 +37,8 @@ include(tuning/kernel_build.cmake)
 
 assay_add_folders(assay_engine analysis)
 # Eigen is slow to compile, so it stays out of the folder's unit, and is optimised a little less.
-set_source_files_properties(analysis/approximate_inverse.cpp analysis/dense_svd.cpp
-  analysis/inverse_factor.cpp analysis/rayleigh_descent.cpp PROPERTIES
+set_source_files_properties(
+  analysis/dense_svd.cpp analysis/inverse_factor.cpp analysis/rayleigh_descent.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 assay_add_folders(assay_engine optimize)

@@ -1,14 +1,127 @@
 #include "engine/analysis/lanczos.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numeric>
+#include <random>
+#include <utility>
+#include <vector>
 
 #include "engine/analysis/bidiagonal.h"
 #include "engine/analysis/inverse_factor.h"
-#include "engine/analysis/lanczos_process.h"
+#include "engine/analysis/tall_matrix.h"
 
 namespace assay {
 namespace {
+
+// Both processes store their vectors unnormalised, which saves a sweep over each.
+
+double product_of(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+/// An iteration that grows a bidiagonal matrix by one row a step, and keeps only a few vectors. The
+/// matrix must outlive it.
+class LanczosProcess {
+ public:
+  enum class State {
+    Running,
+    Exact,   ///< The vectors span an invariant subspace, so the ends are exact.
+    Broken,  ///< The matrix is not of the kind that the process needs.
+  };
+
+  virtual ~LanczosProcess() = default;
+
+  /// Only while it is running.
+  virtual void step() = 0;
+
+  State state() const { return state_; }
+  Bidiagonal bidiagonal() const { return Bidiagonal(entries_); }
+
+ protected:
+  void append(double diagonal, double above) {
+    entries_.insert(entries_.end(), {diagonal, above});
+    largest_entry_ = std::max({largest_entry_, diagonal, above});
+    if (is_negligible(above)) state_ = State::Exact;
+  }
+
+  bool is_negligible(double entry) const {
+    return entry <= largest_entry_ * std::numeric_limits<double>::epsilon();
+  }
+
+  void break_down() { state_ = State::Broken; }
+
+ private:
+  State state_ = State::Running;
+  double largest_entry_ = 0;
+  std::vector<double> entries_;
+};
+
+/// Golub and Kahan's, for any matrix. The bidiagonal's extreme singular values approach the
+/// matrix's from inside, in about as many steps as its condition number. A step is one pass.
+class BidiagonalProcess final : public LanczosProcess {
+ public:
+  BidiagonalProcess(const LinearMap& matrix, uint64_t seed)
+      : matrix_(matrix),
+        left_(matrix.rows()),
+        right_(random_direction(matrix.columns(), seed)),
+        right_length_(std::sqrt(product_of(right_, right_))) {}
+
+  void step() override {
+    left_length_ =
+        matrix_.update(false, 1 / right_length_, right_, -right_length_ / left_length_, left_);
+    right_length_ =
+        is_negligible(left_length_)
+            ? 0
+            : matrix_.update(true, 1 / left_length_, left_, -left_length_ / right_length_, right_);
+    append(left_length_, right_length_);
+  }
+
+ private:
+  const LinearMap& matrix_;
+  std::vector<double> left_;
+  std::vector<double> right_;
+  double left_length_ = 1;
+  double right_length_ = 1;
+};
+
+/// For a symmetric matrix whose eigenvalues have one sign. The bidiagonal is the Cholesky factor of
+/// Lanczos's tridiagonal, so it tells the roots of the singular values, and the steps needed are
+/// also a root. A step is one product.
+class DefiniteProcess final : public LanczosProcess {
+ public:
+  DefiniteProcess(const LinearMap& matrix, uint64_t seed)
+      : matrix_(matrix),
+        previous_(matrix.columns()),
+        current_(random_direction(matrix.columns(), seed)),
+        current_length_(std::sqrt(product_of(current_, current_))) {}
+
+  void step() override {
+    std::vector<double>& next = previous_;
+    matrix_.update(false, 1 / current_length_, current_, -current_length_ / previous_length_, next);
+    const double quotient = product_of(next, current_) / current_length_;
+    if (sign_ == 0) sign_ = std::copysign(1, quotient);
+    const double pivot = sign_ * quotient - above_ * above_;
+    if (!(pivot > 0)) return break_down();
+
+    const double along = quotient / current_length_;
+    for (size_t i = 0; i < next.size(); ++i) next[i] -= along * current_[i];
+    previous_length_ = std::exchange(current_length_, std::sqrt(product_of(next, next)));
+    std::swap(previous_, current_);
+    above_ = current_length_ / std::sqrt(pivot);
+    append(std::sqrt(pivot), above_);
+  }
+
+ private:
+  const LinearMap& matrix_;
+  std::vector<double> previous_;
+  std::vector<double> current_;
+  double previous_length_ = 1;
+  double current_length_ = 1;
+  double sign_ = 0;
+  double above_ = 0;
+};
 
 // By default all the iterations together may visit this many elements of matrices and vectors.
 constexpr double kDefaultElementVisits = 7e9;
@@ -319,6 +432,13 @@ class SpectrumSearch {
 };
 
 }  // namespace
+
+std::vector<double> random_direction(int64_t length, uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<double> direction(length);
+  for (double& value : direction) value = std::ldexp(static_cast<double>(random()), -63) - 1;
+  return direction;
+}
 
 Spectrum lanczos_spectrum(const TallMatrix& matrix, double zero_ratio, const SpectrumEffort& effort,
                           const Monitor& monitor) {

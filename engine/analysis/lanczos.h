@@ -14,6 +14,9 @@ namespace assay {
 Spectrum lanczos_spectrum(const TallMatrix& matrix, double zero_ratio, const SpectrumEffort& effort,
                           const Monitor& monitor);
 
+/// Elements drawn evenly from -1 to 1, the same with every standard library.
+std::vector<double> random_direction(int64_t length, uint64_t seed);
+
 struct RayleighMinimum {
   double value = 0;  ///< ‖Ax‖ for a unit x, so never below the smallest singular value.
   bool settled = false;

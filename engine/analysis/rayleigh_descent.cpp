@@ -1,7 +1,6 @@
 #include <Eigen/SVD>
 
 #include "engine/analysis/lanczos.h"
-#include "engine/analysis/lanczos_process.h"
 
 namespace assay {
 namespace {

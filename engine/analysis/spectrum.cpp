@@ -1,7 +1,5 @@
 #include "assay/analysis/spectrum.h"
 
-#include <cmath>
-
 #include "engine/analysis/bidiagonal.h"
 #include "engine/analysis/lanczos.h"
 #include "engine/analysis/tall_matrix.h"

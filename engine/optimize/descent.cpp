@@ -1,10 +1,28 @@
 #include "engine/optimize/descent.h"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
 namespace assay::optimize {
 namespace {
+
+constexpr size_t kMostCurvePoints = 128;
+// A fall of this many times the first objective's size means that there is no bottom.
+constexpr double kBottomless = 1e30;
+// A run that lowers neither its objective nor its error for this many passes has stalled.
+constexpr double kPatiencePasses = 500;
+
+// Keeps every early point, where a curve moves fastest, and ever fewer of the later ones.
+std::vector<CurvePoint> thinned(const std::vector<CurvePoint>& curve) {
+  if (curve.size() <= kMostCurvePoints) return curve;
+  std::vector<CurvePoint> kept;
+  for (size_t i = 0; i < kMostCurvePoints; ++i) {
+    const double along = static_cast<double>(i) / (kMostCurvePoints - 1);
+    kept.push_back(curve[i + std::lround(along * along * (curve.size() - kMostCurvePoints))]);
+  }
+  return kept;
+}
 
 // Finding the columns' norms reads the data once, as one product does.
 constexpr double kScalingPasses = 0.5;
@@ -21,7 +39,98 @@ void shuffle_rows(std::vector<int64_t>& rows, std::mt19937_64& random) {
     std::swap(rows[left - 1], rows[random() % left]);
 }
 
+// Momentum of 0.9 takes about this many steps to show whether a rate is too high.
+constexpr int64_t kFullBatchEpoch = 10;
+constexpr double kRateGrowth = 1.2;
+// By then the rate has fallen by 10¹².
+constexpr int kMostFailedEpochs = 40;
+
 }  // namespace
+
+void ConvergenceTest::observe(double passes, const Vector& weights, double objective,
+                              double gradient_norm, std::optional<double> lower_bound) {
+  if (verdict_) return;
+  const bool finite = std::isfinite(objective) && std::isfinite(gradient_norm);
+  if (curve_.empty()) {
+    first_objective_ = objective;
+    first_gradient_norm_ = gradient_norm;
+    best_weights_ = weights;
+    if (!finite) verdict_ = Diagnosis::Diverged;
+  }
+  // Any later point that overflows is a trial, from which the optimiser steps back.
+  if (!finite) return;
+
+  bool keep = objective < best_objective_;
+  if (lower_bound) {
+    best_bound_ = std::max(best_bound_.value_or(0), *lower_bound);
+    const double gap = std::min(objective, best_objective_) - *best_bound_;
+    least_error_ = gap > 0 ? std::min(least_error_, gap / *best_bound_) : 0;
+  } else if (keep ||
+             objective - best_objective_ <= tolerance_ * (first_objective_ - best_objective_) +
+                                                kValueRounding * std::abs(best_objective_)) {
+    // A flat spot well above the best point, such as a trial on a plateau, does not count.
+    least_error_ =
+        gradient_norm > 0 ? std::min(least_error_, gradient_norm / first_gradient_norm_) : 0;
+    keep = keep || least_error_ <= tolerance_;
+  }
+  if (keep) {
+    best_objective_ = objective;
+    best_weights_ = weights;
+  }
+  extend_curve(passes, best_objective_, least_error_);
+  if (objective < -kBottomless * std::max(std::abs(first_objective_), 1.0)) {
+    verdict_ = Diagnosis::Diverged;
+  } else if (least_error_ <= tolerance_) {
+    verdict_ = Diagnosis::Converged;
+  } else if (passes - last_progress_ > kPatiencePasses) {
+    verdict_ = Diagnosis::Stalled;
+  }
+}
+
+bool ConvergenceTest::observe_estimate(double passes, double objective, double gradient_norm) {
+  const double error = gradient_norm / first_gradient_norm_;
+  if (error <= tolerance_) return true;
+  extend_curve(passes, objective, error);
+  return false;
+}
+
+void ConvergenceTest::extend_curve(double passes, double objective, double error) {
+  const CurvePoint last = curve_.empty() ? CurvePoint{0, objective, error} : curve_.back();
+  if (objective < last.objective || error < last.error) last_progress_ = passes;
+  curve_.push_back({passes, std::min(objective, last.objective), std::min(error, last.error)});
+}
+
+std::string ConvergenceTest::explain(Diagnosis diagnosis, double passes) const {
+  if (diagnosis == Diagnosis::Diverged) {
+    return curve_.empty()
+               ? "The objective or its gradient is not finite at the start."
+               : fmt::format("The objective fell to {:.3g}, and seems to have no minimum.",
+                             best_objective_);
+  }
+  const std::string progress =
+      best_bound_ ? fmt::format("the duality gap is {:.3g} of the optimum", least_error_)
+                  : fmt::format("the scaled gradient is {:.3g} of the first", least_error_);
+  if (diagnosis == Diagnosis::Converged) {
+    return fmt::format("After {:.1f} passes, {}.", passes, progress);
+  }
+  const std::string cause =
+      diagnosis == Diagnosis::Stalled
+          ? fmt::format("After {:.1f} passes no step lowers the objective", passes)
+          : fmt::format("The budget of {:g} passes is spent", budget_);
+  return fmt::format("{}: {}, and {:g} is needed.", cause, progress, tolerance_);
+}
+
+RunSummary ConvergenceTest::summarize(double passes, bool exhausted) const {
+  RunSummary summary;
+  summary.diagnosis = verdict_.value_or(exhausted ? Diagnosis::OutOfBudget : Diagnosis::Stalled);
+  summary.finding = explain(summary.diagnosis, passes);
+  summary.objective = best_objective_;
+  summary.passes = passes;
+  summary.cost = summary.converged() ? std::max(passes, 1.0) : 2 * budget_;
+  summary.score = 1 - std::log(summary.cost) / std::log(2 * budget_);
+  summary.curve = thinned(curve_);
+  return summary;
+}
 
 Descent::Descent(Objective& objective, DataObjective* data, ConvergenceTest& convergence,
                  double budget, uint64_t seed, const Monitor& monitor)
@@ -180,6 +289,41 @@ void Descent::warm_up(Optimizer optimizer) {
   sample_ = {};
   if (active()) evaluate(start_);
   if (start_.value > origin.value) start_ = origin;
+}
+
+void run_epochs(Descent& descent, double rate, const StepRule& rule) {
+  const bool sampled = descent.batches() > 1;
+  const int64_t steps = sampled ? descent.batches() : kFullBatchEpoch;
+  Point anchor = descent.start();
+  Point point;
+  for (int failures = 0; failures < kMostFailedEpochs;) {
+    point = anchor;
+    for (int64_t taken = 1; taken <= steps; ++taken) {
+      if (!descent.active()) return;
+      rule.step(point.position, point.gradient, rate);
+      if (sampled && taken < steps) {
+        descent.estimate_gradient(anchor, point.position, point.gradient);
+      } else {
+        descent.evaluate(point);
+        if (std::isinf(point.value)) break;
+      }
+    }
+    if (point.value <= anchor.value + anchor.rounding()) {
+      std::swap(anchor, point);
+      rate *= kRateGrowth;
+      failures = 0;
+    } else {
+      rule.restart(anchor.position);
+      rate /= 2;
+      ++failures;
+    }
+  }
+}
+
+double mini_batch_rate(const Descent& descent) {
+  // A scaled row's squared norm averages the number of variables, and a batch divides its effect.
+  const double noise = static_cast<double>(descent.start().position.size()) / descent.batch_rows();
+  return 0.5 / (1 / descent.first_step(descent.start()) + noise);
 }
 
 }  // namespace assay::optimize

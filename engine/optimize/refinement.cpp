@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "engine/optimize/convergence.h"
 #include "engine/optimize/data_objective.h"
+#include "engine/optimize/descent.h"
 
 namespace assay::optimize {
 namespace {

@@ -1,10 +1,13 @@
 #include "assay/tuning/layer_sizes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <vector>
 
 #include "assay/core/error.h"
+#include "engine/core/transformed.h"
 
 namespace assay {
 namespace {
@@ -111,11 +114,7 @@ std::string describe_layer(const ConvolutionGeometry& geometry) {
   }
   if (geometry.is_3d()) axes.insert(axes.begin(), geometry.depth);
   const auto along_axes = [&](int64_t WindowAxis::* field) {
-    std::string text;
-    for (const WindowAxis& axis : axes) {
-      text += fmt::format("{}{}", text.empty() ? "" : "×", axis.*field);
-    }
-    return text;
+    return fmt::format("{}", fmt::join(transformed(axes, field), "×"));
   };
   std::string text =
       fmt::format("{}{}{}, {}→{} on {}", axes.size() == 1 ? "1-D " : "",

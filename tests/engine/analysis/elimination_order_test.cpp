@@ -1,4 +1,4 @@
-#include "engine/analysis/symmetric_matrix.h"
+#include "engine/analysis/inverse_factor.h"
 
 #include <random>
 #include <set>
