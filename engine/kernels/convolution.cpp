@@ -7,9 +7,8 @@
 #include "assay/core/error.h"
 #include "engine/core/subnormals.h"
 #include "engine/kernels/drivers/algorithm.h"
-#include "engine/kernels/drivers/planes.h"
+#include "engine/kernels/drivers/plain_parts.h"
 #include "engine/kernels/drivers/quantized_values.h"
-#include "engine/kernels/drivers/transposed.h"
 
 namespace assay {
 namespace {

@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "engine/core/transformed.h"
 #include "engine/kernels/drivers/algorithm.h"
-#include "engine/kernels/drivers/planes.h"
-#include "engine/kernels/drivers/transposed.h"
+#include "engine/kernels/drivers/plain_parts.h"
 
 namespace assay {
 namespace {
@@ -74,9 +74,7 @@ const AlgorithmEntry& algorithm_entry(ConvolutionAlgorithm algorithm) {
 }
 
 std::vector<ConvolutionAlgorithm> convolution_algorithms() {
-  std::vector<ConvolutionAlgorithm> algorithms(algorithm_entries().size());
-  std::ranges::transform(algorithm_entries(), algorithms.begin(), &AlgorithmEntry::algorithm);
-  return algorithms;
+  return transformed(algorithm_entries(), &AlgorithmEntry::algorithm);
 }
 
 std::string convolution_obstacle(const ConvolutionGeometry& geometry, Scheme scheme,

@@ -1,13 +1,147 @@
 #include "assay/kernels/pointwise.h"
 
 #include <array>
+#include <cstdint>
+#include <vector>
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/error.h"
-#include "engine/kernels/drivers/pointwise_blocks.h"
 #include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/workers.h"
+#include "engine/tensor/loop_nest.h"
 
 namespace assay {
+
+/// Cuts a loop nest into blocks that are contiguous in its first layout. A block is some whole
+/// inner loops and a piece of the next, so short loops still make long blocks.
+class PointwiseBlocks {
+ public:
+  /// How the elements of any block lie in one layout.
+  struct Access {
+    enum class Kind { Contiguous, Scalar, Scattered };
+    Kind kind = Kind::Contiguous;
+    // Scattered elements are rows of one length and stride.
+    std::vector<int64_t> row_offsets{};
+    int64_t row_length = 1;
+    int64_t stride = 1;
+  };
+
+  PointwiseBlocks(std::span<const Layout> layouts, int64_t max_elements) : loops_(layouts) {
+    if (layouts[0].size() == 0) {
+      pieces_ = 0;
+      return;
+    }
+    while (cut_loop_ + 1 < loops_.depth() && inner_ * cut_extent() <= max_elements) {
+      inner_ *= loops_.extent(cut_loop_++);
+    }
+    piece_ = std::min(max_elements / inner_, cut_extent());
+    pieces_ = ceil_div(cut_extent(), piece_);
+  }
+
+  int64_t size() const { return pieces_ * loops_.trips(cut_loop_ + 1); }
+
+  Access access(size_t layout) const {
+    bool contiguous = true;
+    bool scalar = true;
+    for (int loop = 0; loop <= cut_loop_; ++loop) {
+      if (loop == cut_loop_ && piece_ == 1) break;
+      contiguous &= loops_.stride(loop, layout) == loops_.stride(loop, 0);
+      scalar &= loops_.stride(loop, layout) == 0;
+    }
+    if (contiguous) return {Access::Kind::Contiguous};
+    if (scalar) return {Access::Kind::Scalar};
+    Access access{.kind = Access::Kind::Scattered,
+                  .row_length = cut_loop_ == 0 ? piece_ : loops_.extent(0),
+                  .stride = loops_.stride(0, layout)};
+    for (int64_t row = 0; row < inner_ * piece_ / access.row_length; ++row) {
+      access.row_offsets.push_back(loops_.offset(1, row, layout));
+    }
+    return access;
+  }
+
+  /// Walks over blocks in order, dividing only when an outer loop moves on.
+  class Cursor {
+   public:
+    /// `offsets` has room for one offset for each layout, and follows the cursor.
+    Cursor(const PointwiseBlocks& blocks, int64_t block, std::span<int64_t> offsets)
+        : blocks_(&blocks),
+          offsets_(offsets),
+          trip_(block / blocks.pieces_),
+          piece_(block % blocks.pieces_) {
+      locate();
+    }
+
+    int64_t elements() const {
+      return blocks_->inner_ *
+             std::min(blocks_->piece_, blocks_->cut_extent() - piece_ * blocks_->piece_);
+    }
+
+    void advance() {
+      if (++piece_ == blocks_->pieces_) {
+        piece_ = 0;
+        ++trip_;
+        locate();
+        return;
+      }
+      for (size_t layout = 0; layout < offsets_.size(); ++layout) {
+        offsets_[layout] += blocks_->piece_ * blocks_->loops_.stride(blocks_->cut_loop_, layout);
+      }
+    }
+
+   private:
+    void locate() {
+      const LoopNest& loops = blocks_->loops_;
+      for (size_t layout = 0; layout < offsets_.size(); ++layout) {
+        offsets_[layout] = loops.offset(blocks_->cut_loop_ + 1, trip_, layout) +
+                           piece_ * blocks_->piece_ * loops.stride(blocks_->cut_loop_, layout);
+      }
+    }
+
+    const PointwiseBlocks* blocks_;
+    std::span<int64_t> offsets_;
+    int64_t trip_;
+    int64_t piece_;
+  };
+
+ private:
+  int64_t cut_extent() const { return loops_.extent(cut_loop_); }
+
+  LoopNest loops_;
+  int cut_loop_ = 0;
+  int64_t inner_ = 1;  ///< The elements of the loops inside the cut one.
+  int64_t piece_ = 1;  ///< The steps of the cut loop in a full block.
+  int64_t pieces_ = 1;
+};
+
+/// Asks for the next block of each of some streams, in instalments. Spread over the work on the
+/// present block, they keep memory busy while that work stays inside the cache.
+template <size_t MaxStreams>
+class Prefetcher {
+ public:
+  Prefetcher(int64_t block_bytes, int64_t instalments)
+      : instalment_bytes_(round_up(ceil_div(block_bytes, instalments), kAlignment)) {}
+
+  void clear() { streams_ = 0; }
+  /// `start` may be the end of its buffer, since a prefetch never faults.
+  void add(const void* start) { next_[streams_++] = reinterpret_cast<uintptr_t>(start); }
+
+  void request_instalment() {
+    for (size_t stream = 0; stream < streams_; ++stream) {
+      const uintptr_t end = next_[stream] + instalment_bytes_;
+      for (uintptr_t line = next_[stream]; line < end; line += kAlignment) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): no pointer may run past its buffer.
+        __builtin_prefetch(reinterpret_cast<const void*>(line));
+      }
+      next_[stream] = end;
+    }
+  }
+
+ private:
+  uintptr_t instalment_bytes_;
+  std::array<uintptr_t, MaxStreams> next_{};
+  size_t streams_ = 0;
+};
+
 namespace {
 
 /// Every value of a program has a block of this many floats, and all fit in the first-level cache.

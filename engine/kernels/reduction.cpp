@@ -1,6 +1,11 @@
+// The kernels that combine inputs along an axis or under a window. They have no weights to prepare.
+
 #include "assay/kernels/reduction.h"
 
 #include "assay/core/aligned_buffer.h"
+#include "assay/kernels/pooling.h"
+#include "assay/kernels/resampling.h"
+#include "engine/kernels/drivers/bands.h"
 #include "engine/kernels/drivers/vector_path.h"
 #include "engine/kernels/drivers/workers.h"
 
@@ -56,6 +61,44 @@ void normalize_rows(const RowNormalization& how, int64_t rows, const float* inpu
 void softmax_axis(const AxisSplit& split, const float* input, float* output, const Target& target) {
   share_axis_work(split, kSoftmaxSteps, split.length, input, output, target,
                   vector_path(target).softmax);
+}
+
+void pool_windows(PoolingKind kind, int64_t batch, int64_t channels, const Window& window,
+                  const float* input, float* output, const Target& target) {
+  constexpr int64_t kStepsPerTap = 4;
+  const VectorPath& path = vector_path(target);
+  const auto taps = [](const WindowAxis& axis) {
+    return axis.output * std::min(axis.kernel, axis.input);
+  };
+  const int64_t image_steps =
+      kStepsPerTap * taps(window.height) * taps(window.width) * ceil_div(channels, path.lanes);
+  const int workers = workers_for(batch * image_steps, target.threads);
+
+  const Bands bands(batch, window, window.height.output * window.width.output, workers);
+  const int64_t image_size = window.height.input * window.width.input * channels;
+  parallel_for(bands.size(), workers, [&](int64_t task, int) {
+    const Band band = bands[task];
+    path.pool(kind, {reinterpret_cast<const std::byte*>(input + band.image * image_size),
+                     crop(window, band), channels, output + band.first_pixel * channels});
+  });
+}
+
+void resample_axis(const Resampling& resampling, const AxisSplit& split, const float* input,
+                   float* output, const Target& target) {
+  constexpr int64_t kStepsPerTap = 2;
+  const VectorPath& path = vector_path(target);
+  const int64_t outputs = std::ssize(resampling.starts) - 1;
+  const int workers = workers_for(
+      split.outer * std::ssize(resampling.taps) * ceil_div(split.inner, path.lanes) * kStepsPerTap,
+      target.threads);
+  const int64_t parts = split.outer < workers ? workers : 1;
+  parallel_for(split.outer * parts, workers, [&](int64_t task, int /*worker*/) {
+    const int64_t slab = task / parts;
+    const Share share = share_of(outputs, task % parts, parts);
+    path.resample({resampling.starts.data() + share.first, resampling.taps.data(), share.count,
+                   split.inner, input + slab * split.length * split.inner,
+                   output + (slab * outputs + share.first) * split.inner});
+  });
 }
 
 }  // namespace assay

@@ -7,10 +7,10 @@
 #include <unordered_map>
 #include <utility>
 
+#include "assay/onnx/import.h"
 #include "engine/formats/file.h"
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/onnx/file_edits.h"
-#include "engine/onnx/given_defaults.h"
 #include "engine/onnx/graph_proto.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/registry.h"
@@ -97,6 +97,15 @@ void tag_values(onnx::GraphProto& body, std::unordered_map<std::string, std::str
   for (auto& info : *body.mutable_value_info()) rename(*info.mutable_name());
 }
 
+// Removes the initializers of those inputs that `graph` was imported as being given.
+void drop_given_defaults(onnx::ModelProto& model, const Graph& graph) {
+  const std::set<std::string> given = input_names(graph);
+  const auto is_given = [&](const onnx::TensorProto& one) { return given.contains(one.name()); };
+  auto& initializers = *model.mutable_graph()->mutable_initializer();
+  initializers.erase(std::remove_if(initializers.begin(), initializers.end(), is_given),
+                     initializers.end());
+}
+
 void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
           const ExportOptions& options) {
   Graph edited = graph;
@@ -152,6 +161,17 @@ std::optional<NodeTag> read_tag(std::string_view name) {
   if (error != std::errc() || end == last) return std::nullopt;
   tag.converts = *end == 'c';
   return tag;
+}
+
+std::string without_given_defaults(std::string file, const Graph& graph) {
+  const auto has_default = [&](const GraphInput& one) {
+    return graph.values[one.value].is_default;
+  };
+  if (std::ranges::none_of(graph.inputs, has_default)) return file;
+  onnx::ModelProto model;
+  parse_model(file, model);
+  drop_given_defaults(model, graph);
+  return model.SerializeAsString();
 }
 
 }  // namespace assay

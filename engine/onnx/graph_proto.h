@@ -1,13 +1,11 @@
 #pragma once
 
-#include <set>
+#include <string>
 
 #include "assay/graph/graph.h"
 #include "engine/formats/file.h"
-#include "engine/onnx/external_data.h"
 
 namespace onnx {
-class GraphProto;
 class ModelProto;
 }  // namespace onnx
 
@@ -19,12 +17,6 @@ inline constexpr SizeLimit kOnnxSizeLimit{
 
 /// Up to this IR version every initializer is listed as an input, and none can be given.
 inline constexpr int64_t kLastIrWithoutDefaults = 3;
-
-/// Resolves names to values, numbers and lifts the nodes, and sorts them. Throws InputError.
-/// It frees each initializer's bytes in `proto` once it has them, so that no model is held twice.
-/// The inputs that `given` names lose their defaults.
-Graph decode_graph(onnx::GraphProto& proto, int opset, ExternalData& external,
-                   const std::set<std::string>& given);
 
 /// Whether a domain's operators are the standard ones.
 inline bool is_standard_domain(const std::string& domain) {

@@ -1,18 +1,284 @@
 #include "assay/onnx/import.h"
 
+#include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
 #include <memory>
 #include <set>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
+#include <vector>
 
+#include "assay/graph/graph.h"
 #include "assay/graph/graph_summary.h"
+#include "engine/core/transformed.h"
 #include "engine/formats/file.h"
 #include "engine/onnx/graph_proto.h"
-#include "engine/quantize/weight_sources.h"
+#include "engine/onnx/tensor_proto.h"
+#include "engine/ops/element_code.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/ops/operator.h"
+#include "engine/ops/registry.h"
 
 namespace assay {
 namespace {
+
+// Puts every node after those that it reads from, and otherwise keeps the order. Throws an
+// InputError that names a node on a cycle.
+void sort_topologically(std::vector<Node>& nodes) {
+  std::unordered_map<ValueId, size_t> makers;
+  makers.reserve(nodes.size());
+  for (size_t position = 0; position < nodes.size(); ++position) {
+    for (const ValueId value : nodes[position].outputs) makers[value] = position;
+  }
+
+  // Depth first with a stack of our own, as a chain may be longer than the call stack is deep.
+  enum class State { Unseen, Open, Placed };
+  std::vector<State> states(nodes.size(), State::Unseen);
+  std::vector<std::pair<size_t, std::vector<ValueId>>> path;
+  const auto open = [&](size_t position) {
+    if (states[position] == State::Open) {
+      refuse("the graph has a cycle: {} depends on its own output", nodes[position].label());
+    }
+    if (states[position] == State::Placed) return;
+    states[position] = State::Open;
+    path.emplace_back(position, nodes[position].reads());
+  };
+
+  std::vector<Node> sorted;
+  sorted.reserve(nodes.size());
+  for (size_t root = 0; root < nodes.size(); ++root) {
+    open(root);
+    while (!path.empty()) {
+      auto& [position, unvisited] = path.back();
+      if (unvisited.empty()) {
+        states[position] = State::Placed;
+        sorted.push_back(std::move(nodes[position]));
+        path.pop_back();
+        continue;
+      }
+      const auto maker = makers.find(unvisited.back());
+      unvisited.pop_back();
+      if (maker != makers.end()) open(maker->second);
+    }
+  }
+  nodes = std::move(sorted);
+}
+
+struct AttributeText {
+  static constexpr size_t kMostItems = 16;
+  static constexpr int kMostCharacters = 200;
+
+  template <class Number>
+  std::string operator()(const std::vector<Number>& list) const {
+    const auto shown = std::span(list).first(std::min(list.size(), kMostItems));
+    return fmt::format("[{}{}]", fmt::join(shown, ", "), shown.size() < list.size() ? ", …" : "");
+  }
+  std::string operator()(const std::string& text) const {
+    // A character has at most four bytes, but fmt counts none in bytes that are not UTF-8.
+    const std::string shown =
+        fmt::format("{:.{}}", text.substr(0, size_t{4} * kMostCharacters), kMostCharacters);
+    return shown.size() < text.size() ? shown + "…" : shown;
+  }
+  std::string operator()(const Tensor& tensor) const { return format_layout(tensor.layout()); }
+  std::string operator()(auto number) const { return fmt::format("{}", number); }
+};
+
+std::vector<Dimension> decode_dimensions(const onnx::TensorShapeProto& shape) {
+  return transformed(shape.dim(), [](const auto& dimension) {
+    // Some exporters write -1 for an open dimension.
+    const bool fixed = dimension.has_dim_value() && dimension.dim_value() >= 0;
+    return fixed ? Dimension{dimension.dim_value()}
+                 : Dimension{std::nullopt, dimension.dim_param()};
+  });
+}
+
+// Resolves names to values, numbers and lifts the nodes, and sorts them. It frees each
+// initializer's bytes in the proto once it has them, so that no model is held twice. The inputs
+// that `given` names lose their defaults.
+class GraphDecoder {
+ public:
+  GraphDecoder(int opset, ExternalData& external, const std::set<std::string>& given)
+      : opset_(opset), external_(external), given_(given) {}
+
+  Graph decode(onnx::GraphProto& proto) && {
+    Subgraph body = decode_body(proto, nullptr);
+    if (body.outputs.empty()) refuse("the graph has no outputs");
+    graph_.nodes = std::move(body.nodes);
+    graph_.outputs = std::move(body.outputs);
+    return std::move(graph_);
+  }
+
+ private:
+  // The names of one graph. A subgraph also sees those of the graphs around it.
+  struct Scope {
+    std::unordered_map<std::string_view, ValueId> values;  // The text is the proto's.
+    Node* owner;
+  };
+
+  ValueId define(const std::string& name) {
+    const ValueId value = graph_.add_value(name);
+    if (!scopes_.back().values.emplace(name, value).second) {
+      refuse("the value \"{}\" is defined twice", name);
+    }
+    return value;
+  }
+
+  ValueId resolve(const std::string& name) {
+    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+      const auto found = scope->values.find(name);
+      if (found == scope->values.end()) continue;
+      if (scope != scopes_.rbegin()) std::prev(scope)->owner->captures.push_back(found->second);
+      return found->second;
+    }
+    refuse("nothing defines the value \"{}\"", name);
+  }
+
+  // Why Assay cannot hold an element type; empty if it can.
+  std::string obstacle_to(int element_code) {
+    if (element_code == kOnnxFloat16 && graph_.notes.empty()) {
+      graph_.notes.emplace_back("The model's float16 tensors are held and computed as float32.");
+    }
+    try {
+      dtype_from_onnx(element_code);
+    } catch (const InputError& error) {
+      return error.what();
+    }
+    return {};
+  }
+
+  void add_initializer(onnx::TensorProto& proto) {
+    Value& value = graph_.values[define(proto.name())];
+    value.stated_element = proto.data_type();
+    value.problem = obstacle_to(proto.data_type());
+    if (!value.problem.empty()) return;
+    value.constant = located_at(fmt::format("initializer \"{}\"", value.name),
+                                [&] { return decode_tensor(proto, external_); });
+    std::string().swap(*proto.mutable_raw_data());
+  }
+
+  void add_input(const onnx::ValueInfoProto& proto) {
+    // An input that has an initializer is a constant, unless it is given.
+    const auto& defined = scopes_.back().values;
+    const auto initializer = defined.find(proto.name());
+    const bool has_default = initializer != defined.end();
+    if (has_default && !(given_.contains(proto.name()) && graph_.constant(initializer->second)))
+      return;
+    GraphInput input{has_default ? initializer->second : define(proto.name())};
+    if (scopes_.size() > 1) return;
+    graph_.values[input.value].constant.reset();
+    const auto& type = proto.type().tensor_type();
+    graph_.values[input.value].stated_element = type.elem_type();
+    std::string& problem = graph_.values[input.value].problem;
+    problem = proto.type().has_tensor_type() ? obstacle_to(type.elem_type())
+                                             : "only tensors are supported";
+    if (problem.empty()) input.dtype = dtype_from_onnx(type.elem_type());
+    if (type.has_shape()) input.dimensions = decode_dimensions(type.shape());
+    graph_.inputs.push_back(std::move(input));
+  }
+
+  void add_attribute(onnx::AttributeProto& proto, Node& node) {
+    const auto set = [&](Attribute value) {
+      node.attribute_texts[proto.name()] = std::visit(AttributeText(), value);
+      node.attributes.entries[proto.name()] = std::move(value);
+    };
+    switch (proto.type()) {
+      case onnx::AttributeProto::INT:
+        return set(proto.i());
+      case onnx::AttributeProto::FLOAT:
+        return set(proto.f());
+      case onnx::AttributeProto::STRING:
+        return set(proto.s());
+      case onnx::AttributeProto::STRINGS:
+        return set(fmt::format("{}", fmt::join(proto.strings(), ",")));
+      case onnx::AttributeProto::INTS:
+        return set(Ints(proto.ints().begin(), proto.ints().end()));
+      case onnx::AttributeProto::FLOATS:
+        return set(std::vector<float>(proto.floats().begin(), proto.floats().end()));
+      case onnx::AttributeProto::GRAPH:
+        node.subgraphs.push_back(decode_body(*proto.mutable_g(), &node));
+        node.subgraphs.back().attribute = proto.name();
+        if (node.op != "If") {
+          node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
+        } else if (proto.g().input_size() > 0) {
+          node.problem = fmt::format("its {} has inputs of its own", proto.name());
+        }
+        return;
+      case onnx::AttributeProto::TENSOR:
+        if (std::string obstacle = obstacle_to(proto.t().data_type()); !obstacle.empty()) {
+          node.problem = std::move(obstacle);
+          return;
+        }
+        if (!node.outputs.empty() && node.outputs[0] != kNoValue) {
+          graph_.values[node.outputs[0]].stated_element = proto.t().data_type();
+        }
+        return set(decode_tensor(proto.t(), external_));
+      default:
+        node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
+    }
+  }
+
+  Node decode_node(onnx::NodeProto& proto) {
+    Node node{next_id_++, proto.name(), proto.op_type()};
+    node.is_from_file = true;
+    if (node.name.empty() && proto.output_size() > 0) node.name = proto.output(0);
+    if (!is_standard_domain(proto.domain())) node.op = proto.domain() + "." + node.op;
+    located_at(node.label(), [&] {
+      for (const std::string& name : proto.input()) {
+        node.inputs.push_back(name.empty() ? kNoValue : resolve(name));
+      }
+      for (const std::string& name : proto.output()) {
+        node.outputs.push_back(name.empty() ? kNoValue : resolve(name));
+      }
+      for (auto& attribute : *proto.mutable_attribute()) add_attribute(attribute, node);
+    });
+    for (const ValueId read : node.reads()) {
+      if (const Value& value = graph_.values[read]; !value.problem.empty()) {
+        node.problem = fmt::format("\"{}\": {}", value.name, value.problem);
+      }
+    }
+    lift_node(node, graph_, opset_);
+    return node;
+  }
+
+  Subgraph decode_body(onnx::GraphProto& proto, Node* owner) {
+    if (std::ssize(scopes_) > kMaxGraphNesting) {
+      refuse("graphs are nested more than {} deep", kMaxGraphNesting);
+    }
+    node_count_ += proto.node_size();
+    if (node_count_ > kMaxNodes) refuse("the model is past the limit of {} nodes", kMaxNodes);
+    scopes_.push_back({{}, owner});
+    scopes_.back().values.reserve(proto.initializer_size() + proto.node_size());
+    for (auto& initializer : *proto.mutable_initializer()) add_initializer(initializer);
+    for (const auto& sparse : proto.sparse_initializer()) {
+      graph_.values[define(sparse.values().name())].problem = "sparse weights are not supported";
+    }
+    for (const auto& input : proto.input()) add_input(input);
+    // All names first, since the nodes may be out of order.
+    for (const auto& node : proto.node()) {
+      for (const std::string& name : node.output()) {
+        if (!name.empty()) define(name);
+      }
+    }
+    Subgraph body;
+    body.nodes.reserve(proto.node_size());
+    for (auto& node : *proto.mutable_node()) body.nodes.push_back(decode_node(node));
+    for (const auto& output : proto.output()) body.outputs.push_back(resolve(output.name()));
+    sort_topologically(body.nodes);
+    scopes_.pop_back();
+    return body;
+  }
+
+  int opset_;
+  ExternalData& external_;
+  const std::set<std::string>& given_;
+  int64_t node_count_ = 0;
+  Graph graph_;
+  std::vector<Scope> scopes_;
+  NodeId next_id_ = 0;
+};
 
 int standard_opset(const onnx::ModelProto& model) {
   if (model.opset_import().empty()) refuse("the model names no opset: the file may be cut short");
@@ -43,8 +309,7 @@ ParsedModel parsed(std::string_view bytes) {
 // What becomes a layer's weights or bias, or a normalisation that is folded into those.
 std::set<ValueId> parameters_of_layers(const Graph& graph) {
   std::vector<const Node*> nodes;
-  for_each_node(graph.nodes,
-                [&](const Node& node, const Node* /*parent*/) { nodes.push_back(&node); });
+  for_each_node(graph.nodes, [&](const Node& node) { nodes.push_back(&node); });
   std::set<ValueId> parameters;
   for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
     const Node& node = **next;
@@ -77,8 +342,8 @@ Graph decode_model(ParsedModel model, GraphOrigin origin, const std::set<std::st
   ExternalData external(origin.path);
   const int opset = standard_opset(*model.proto);
   const bool has_defaults = model.proto->ir_version() > kLastIrWithoutDefaults;
-  Graph graph = decode_graph(*model.proto->mutable_graph(), opset, external,
-                             has_defaults ? given : std::set<std::string>());
+  Graph graph = GraphDecoder(opset, external, has_defaults ? given : std::set<std::string>())
+                    .decode(*model.proto->mutable_graph());
   mark_defaults(*model.proto, graph);
   graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
   origin.hash = model.hash;
@@ -86,12 +351,38 @@ Graph decode_model(ParsedModel model, GraphOrigin origin, const std::set<std::st
   return graph;
 }
 
+// Importing turns some attributes of older operators into constant inputs named "NODE:attribute".
+bool was_an_attribute(const Value& input, const Node& node) {
+  return input.name.starts_with(node.name + ':') && input.name.back() >= 'a';
+}
+
+Value constant_node_value(const Node& node, const std::string& name) {
+  if (!node.problem.empty()) return {name, std::nullopt, node.problem};
+  if (node.attributes.entries.size() != 1) return {name, std::nullopt, "it has no single value"};
+  return located_at(node.label(), [&] {
+    return Value{name, attribute_as_tensor(node.attributes.entries.begin()->second)};
+  });
+}
+
 }  // namespace
 
+void parse_model(std::string_view bytes, onnx::ModelProto& model) {
+  if (bytes.size() > kOnnxSizeLimit.bytes) refuse("{}", kOnnxSizeLimit.refusal);
+  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                                static_cast<int>(bytes.size()));
+  // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.
+  stream.SetRecursionLimit(2 * 3 * kMaxGraphNesting);
+  if (!model.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
+      !model.has_graph()) {
+    // Every exporter writes the IR version first, as field 1.
+    const bool starts_as_onnx = bytes.starts_with('\x08');
+    throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
+                                    : "this is not an ONNX model");
+  }
+}
+
 Graph decode_onnx(std::string_view bytes, const std::set<std::string>& given) {
-  ParsedModel model = parsed(bytes);
-  return decode_model(std::move(model), {.bytes = std::make_shared<const std::string>(bytes)},
-                      given);
+  return decode_model(parsed(bytes), {.bytes = std::make_shared<const std::string>(bytes)}, given);
 }
 
 Graph import_onnx(const std::filesystem::path& path, const std::set<std::string>& given) {
@@ -106,6 +397,31 @@ std::set<std::string> input_names(const Graph& graph) {
   std::set<std::string> names;
   for (const GraphInput& input : graph.inputs) names.insert(graph.values[input.value].name);
   return names;
+}
+
+std::vector<Value> stored_weights(const Graph& graph) {
+  std::set<ValueId> not_stored;
+  for (const GraphInput& input : graph.inputs) not_stored.insert(input.value);
+  std::vector<Value> of_nodes;
+  for_each_node(graph.nodes, [&](const Node& node) {
+    for (const ValueId input : node.inputs) {
+      if (input != kNoValue && was_an_attribute(graph.values[input], node))
+        not_stored.insert(input);
+    }
+    if (node.op == "Constant" && !node.outputs.empty() && node.outputs[0] != kNoValue) {
+      of_nodes.push_back(constant_node_value(node, graph.values[node.outputs[0]].name));
+    }
+  });
+
+  std::vector<Value> weights;
+  for (ValueId id = 0; id < std::ssize(graph.values); ++id) {
+    const Value& value = graph.values[id];
+    if ((value.constant || !value.problem.empty()) && !not_stored.contains(id)) {
+      weights.push_back(value);
+    }
+  }
+  weights.insert(weights.end(), of_nodes.begin(), of_nodes.end());
+  return weights;
 }
 
 }  // namespace assay

@@ -1,12 +1,87 @@
 #pragma once
 
 #include <functional>
+#include <map>
+#include <vector>
 
-#include "engine/onnx/value_writer.h"
 #include "engine/ops/linear_layer.h"
 #include "engine/quantize/forms.h"
+#include "engine/rewrites/node_writer.h"
 
 namespace assay {
+
+/// A tensor in its quantised form.
+struct QuantizedValue {
+  ValueId values = kNoValue;
+  Scheme scheme = kFixedRuleScheme;
+  Quantization quantization{};   ///< Unused if the range is found in each run.
+  std::vector<float> factors{};  ///< What its channels were divided by.
+};
+
+/// Writes the nodes that take tensors into and out of their quantised forms, each only once.
+class ValueWriter {
+ public:
+  /// `types` are from FileFacts. If `is_signed`, 8-bit values are int8, with no zero point.
+  ValueWriter(std::vector<int> types, bool is_signed)
+      : types_(std::move(types)), is_signed_(is_signed) {}
+
+  bool is_half(ValueId value) const;
+  /// The value as float32, if the file has it as float16.
+  ValueId widened(NodeWriter& writer, ValueId value);
+  /// Has what the last node made as float32 become the file's `value`.
+  void finish(NodeWriter& writer, ValueId value);
+
+  /// As float32, with each channel divided by its factor, if there are any. Channels lie on the
+  /// axis that has `trailing_axes` after it.
+  ValueId equalized(NodeWriter& writer, ValueId value, const std::vector<float>& factors,
+                    int trailing_axes);
+  /// `value` in the form of `wanted`.
+  QuantizedValue quantized(NodeWriter& writer, ValueId value, QuantizedValue wanted,
+                           int trailing_axes = 0);
+  /// The same for the float32 results of a node, which are divided by their factors already.
+  QuantizedValue quantized_results(NodeWriter& writer, ValueId results, QuantizedValue wanted);
+  /// As a quantised node reads it: still divided by its factors.
+  ValueId dequantized(NodeWriter& writer, const QuantizedValue& value);
+  /// Makes the file's `value` from its quantised form, which later nodes may then read instead. If
+  /// it `is_hidden`, no DequantizeLinear comes last.
+  void define(NodeWriter& writer, ValueId value, const QuantizedValue& form, int trailing_axes,
+              bool is_hidden);
+  /// Notes that quantising `value` would give `form`.
+  void remember(ValueId value, const QuantizedValue& form) { scope_.forms.emplace(value, form); }
+  const QuantizedValue* first_form_of(ValueId value) const;
+
+  /// The scale and the zero point, as nodes take them.
+  std::pair<ValueId, ValueId> parameters(NodeWriter& writer, const QuantizedValue& value);
+
+  /// Runs `write` for a branch, whose values nothing outside it can read.
+  template <class Write>
+  void in_branch(const Write& write) {
+    Scope outer = scope_;
+    // A runtime fuses only what is in one graph.
+    scope_.dequantized.clear();
+    write();
+    scope_ = std::move(outer);
+  }
+
+  void need_opset(int opset) { opset_ = std::max(opset_, opset); }
+  /// The oldest that has all that was written.
+  int opset() const { return opset_; }
+
+ private:
+  struct Scope {
+    std::multimap<ValueId, QuantizedValue> forms;
+    std::map<ValueId, ValueId> dequantized;
+  };
+
+  std::vector<int> types_;
+  bool is_signed_;
+  Scope scope_;
+  int opset_ = 0;
+};
+
+/// A constant that broadcasts along the axis that has `trailing_axes` after it.
+ValueId per_channel_constant(NodeWriter& writer, const char* role, const Tensor& values,
+                             int trailing_axes);
 
 /// The ways to spell one quantised layer in standard nodes, among which a dialect chooses. Each
 /// returns the layer's sums with their bias, as floats.

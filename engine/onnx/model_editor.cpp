@@ -37,7 +37,7 @@ std::vector<bool> values_read_in(const Graph& graph) {
     }
   };
   mark(graph.outputs);
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     mark(node.inputs);
     for (const Subgraph& branch : node.subgraphs) mark(branch.outputs);
   });
@@ -67,7 +67,7 @@ void drop_replaced(Graph& edited, const Graph& file) {
   const std::vector<bool> read = values_read_in(file);
   std::vector<bool> needed(edited.values.size());
   for (const ValueId value : edited.outputs) needed[value] = true;
-  for_each_node(file.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(file.nodes, [&](const Node& node) {
     const auto is_read = [&](ValueId value) { return value != kNoValue && read[value]; };
     if (std::ranges::any_of(node.outputs, is_read)) return;
     for (const ValueId value : node.outputs) {
@@ -94,7 +94,7 @@ class ModelEditor {
       if (is_made_by_import(static_cast<ValueId>(value))) continue;
       value_names_.reserve(names_[value] = file.values[value].name);
     }
-    for_each_node(edited.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(edited.nodes, [&](const Node& node) {
       if (node.is_from_file) node_names_.reserve(node.name);
     });
   }

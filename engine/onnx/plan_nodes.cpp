@@ -5,7 +5,7 @@
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/onnx/file_edits.h"
 #include "engine/onnx/layer_writer.h"
-#include "engine/ops/activation_of.h"
+#include "engine/ops/operator.h"
 #include "engine/quantize/regions.h"
 
 namespace assay {
@@ -22,7 +22,7 @@ Graph with_folded_weights(Graph graph, const Plan& plan) {
     fuse_formulas(body);
     fold_into_weights(body);
   });
-  for_each_node(graph.nodes, [&](Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](Node& node) {
     if (const auto entry = plan.nodes.find(node.id); entry != plan.nodes.end())
       node.plan = entry->second;
   });
@@ -51,7 +51,7 @@ bool may_follow_dequantizer(const Graph& planned, const Node& node,
 std::set<ValueId> values_to_hide(const Graph& planned) {
   std::vector<const Node*> nodes;
   std::set<ValueId> hidden;
-  for_each_node(planned.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(planned.nodes, [&](const Node& node) {
     nodes.push_back(&node);
     for (const Subgraph& branch : node.subgraphs)
       hidden.insert(branch.outputs.begin(), branch.outputs.end());
@@ -89,7 +89,7 @@ class PlanWriter {
         planned_(with_folded_weights(graph, plan)),
         values_(facts.float_types(), dialect_.rules.is_symmetric) {
     if (dialect_.quantizes_unasked) hidden_ = values_to_hide(planned_);
-    for_each_node(planned_.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(planned_.nodes, [&](const Node& node) {
       if (!is_quantized(node.plan.scheme)) return;
       if (node.plan.joins_region()) {
         joined_[node.id] = &node.plan;

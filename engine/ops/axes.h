@@ -11,6 +11,9 @@ namespace assay {
 /// as one vector.
 inline constexpr const char* kThroughLastAxis = "through_last_axis";
 
+/// A nearest_mode for opsets before 11, which round down when enlarging and up when shrinking.
+inline constexpr const char* kRoundByScale = "floor_or_ceil_by_scale";
+
 /// An axis from 0, given one that may count from the end. Throws InputError if it is outside.
 int resolve_axis(int64_t axis, int rank);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "assay/graph/graph.h"
@@ -29,6 +30,11 @@ struct LinearLayer {
 
 /// A convolution's weights as LinearLayer::filters. A transposed one's have their inputs first.
 Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed);
+
+/// Whether an operator gives its input again, in a new shape or type.
+inline bool only_restates_weights(const std::string& op) {
+  return op == "Identity" || op == "Transpose" || op == "Reshape" || op == "Cast";
+}
 
 /// Row scales are at least this, so that a row of zeros can be divided by its own.
 inline constexpr float kLeastRowScale = 1e-30F;

@@ -3,8 +3,35 @@
 #include <algorithm>
 
 #include "assay/core/aligned_buffer.h"
+#include "assay/kernels/pointwise.h"
+#include "engine/core/transformed.h"
+#include "engine/ops/axes.h"
+#include "engine/ops/program.h"
+#include "engine/tensor/strided_copy.h"
 
 namespace assay {
+
+Kernel Step::prepare(const Target& target) const {
+  if (int8) return int8->make_kernel(target, int8->links);
+  if (make_kernel) return make_kernel(target);
+  const std::vector<Layout> layouts = transformed(reads, &Operand::layout);
+  const auto kernel = std::make_shared<const Pointwise>(pointwise, layouts, write.layout, target);
+  return {[kernel](const KernelArguments& at) { kernel->run(at.reads, at.output(), at.scratch); },
+          kernel->scratch_bytes()};
+}
+
+Operand Program::add_buffer(Layout layout) {
+  buffer_bytes.push_back(layout.bytes());
+  return {std::move(layout), 0, static_cast<BufferId>(buffer_bytes.size() - 1)};
+}
+
+Step copy_step(NodeId node, const Operand& source, const Operand& target) {
+  return {node, {source}, target, [from = source.layout, to = target.layout](const Target& on) {
+            return Kernel{[copy = StridedCopy(from, to, on.threads)](const KernelArguments& at) {
+              copy.run(at.reads[0], at.write);
+            }};
+          }};
+}
 
 Layout broadcast_together(std::vector<Operand>& operands, DType dtype) {
   Shape shape;
@@ -80,6 +107,10 @@ Ints Lowering::ints_input(size_t index) const {
   return values.to_vector<int64_t>();
 }
 
+int Lowering::axis_attribute(int64_t fallback) const {
+  return resolve_axis(attributes().integer("axis", fallback), input(0).rank());
+}
+
 std::pair<int64_t, Operand> Lowering::survey(const std::function<Survey()>& emit_steps) {
   std::optional<Survey> own;
   std::optional<Survey>& made = survey_ != nullptr ? *survey_ : own;
@@ -116,6 +147,13 @@ void Lowering::emit(std::vector<Operand> reads, const Operand& write,
   add({node_.id, std::move(reads), write, std::move(make_kernel), {}, std::move(int8)});
 }
 
+void Lowering::fill(std::vector<Operand> reads, const Operand& write, PlainKernel run,
+                    size_t scratch_bytes) {
+  emit(std::move(reads), write, [run = std::move(run), scratch_bytes](const Target& target) {
+    return Kernel{[=](const KernelArguments& at) { run(at, target); }, scratch_bytes};
+  });
+}
+
 void Lowering::copy(const Operand& source, const Operand& target) {
   add(copy_step(node_.id, source.broadcast_to(target.shape()), target));
 }
@@ -129,8 +167,7 @@ Operand Lowering::result_of(const std::vector<Operand>& reads, const Layout& lay
   return allocate(layout);
 }
 
-Operand Lowering::compute(std::vector<Operand> reads, const Layout& layout,
-                          std::function<void(const KernelArguments&, const Target&)> run,
+Operand Lowering::compute(std::vector<Operand> reads, const Layout& layout, PlainKernel run,
                           size_t scratch_bytes) {
   Operand result = result_of(reads, layout);
   // Folding is part of lowering, whose errors are given the name already.
@@ -139,9 +176,7 @@ Operand Lowering::compute(std::vector<Operand> reads, const Layout& layout,
       located_at(place, [&] { run(at, target); });
     };
   }
-  emit(std::move(reads), result, [run = std::move(run), scratch_bytes](const Target& target) {
-    return Kernel{[=](const KernelArguments& at) { run(at, target); }, scratch_bytes};
-  });
+  fill(std::move(reads), result, std::move(run), scratch_bytes);
   return result;
 }
 

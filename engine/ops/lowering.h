@@ -34,6 +34,8 @@ struct Survey {
 /// gaps, and in the axis order of the largest.
 Layout broadcast_together(std::vector<Operand>& operands, DType dtype);
 
+using PlainKernel = std::function<void(const KernelArguments&, const Target&)>;
+
 /// What an operator uses to turn one node into steps. When all the node's inputs are constants,
 /// its steps run at once and its outputs are constants too, unless they would be far larger than
 /// what the file holds. Bad input throws InputError.
@@ -58,6 +60,8 @@ class Lowering {
   Tensor constant_input(size_t index) const;
   /// The same, as a list of integers. Empty if the input is left out.
   Ints ints_input(size_t index) const;
+  /// The axis of input 0 that the attribute "axis" names.
+  int axis_attribute(int64_t fallback) const;
   /// For a result whose shape depends on values. Calls `emit_steps` unless an earlier stage has,
   /// and returns its count and findings, or throws ValueNeeded while the count is unknown.
   std::pair<int64_t, Operand> survey(const std::function<Survey()>& emit_steps);
@@ -73,10 +77,12 @@ class Lowering {
   /// Adds a step, unless `write` has no elements.
   void emit(std::vector<Operand> reads, const Operand& write,
             std::function<Kernel(const Target&)> make_kernel, std::optional<Int8Step> int8 = {});
-  /// Allocates and emits at once, for a kernel that needs no preparing. The result is a constant
-  /// if all of `reads` are. An InputError from `run` is given the node's name.
-  Operand compute(std::vector<Operand> reads, const Layout& layout,
-                  std::function<void(const KernelArguments&, const Target&)> run,
+  /// The same, for a kernel that needs no preparing.
+  void fill(std::vector<Operand> reads, const Operand& write, PlainKernel run,
+            size_t scratch_bytes = 0);
+  /// Allocates and fills at once. The result is a constant if all of `reads` are. An InputError
+  /// from `run` is given the node's name.
+  Operand compute(std::vector<Operand> reads, const Layout& layout, PlainKernel run,
                   size_t scratch_bytes = 0);
   /// For another node that does part of this one's work, and must outlive the result.
   Lowering nested(const Node& node, std::vector<std::optional<Operand>> inputs) {

@@ -1,5 +1,7 @@
 #include "engine/ops/operator.h"
 
+#include <limits>
+
 namespace assay {
 
 Tensor attribute_as_tensor(const Attribute& attribute) {
@@ -31,6 +33,30 @@ std::function<void(Node&, Graph&, int)> lift_attribute(std::string name, size_t 
   return [name = std::move(name), index](Node& node, Graph& graph, int /*opset*/) {
     attribute_to_input(node, graph, name, index);
   };
+}
+
+std::optional<Activation> activation_of(const Node& node, const ConstantLookup& constant_input) {
+  using Kind = Activation::Kind;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const Attributes& given = node.attributes;
+  if (node.op == "Relu") return Activation{Kind::Clip, 0, kInfinity};
+  if (node.op == "LeakyRelu") return Activation{Kind::LeakyRelu, given.real("alpha", 0.01F)};
+  if (node.op == "HardSwish") return Activation{Kind::HardSwish};
+  if (node.op == "HardSigmoid") {
+    return Activation{Kind::HardSigmoid, given.real("alpha", 0.2F), given.real("beta", 0.5F)};
+  }
+  if (node.op != "Clip") return std::nullopt;
+
+  const auto bound = [&](size_t index, float absent) -> std::optional<float> {
+    if (node.input(index) == kNoValue) return absent;
+    const std::optional<Tensor> value = constant_input(index);
+    if (!value || value->size() != 1) return std::nullopt;
+    return value->to_vector<float>()[0];
+  };
+  const std::optional<float> low = bound(1, -kInfinity);
+  const std::optional<float> high = bound(2, kInfinity);
+  if (!low || !high) return std::nullopt;
+  return Activation{Kind::Clip, *low, *high};
 }
 
 }  // namespace assay

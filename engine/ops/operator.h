@@ -2,9 +2,11 @@
 
 #include <functional>
 #include <limits>
+#include <optional>
 #include <string_view>
 #include <vector>
 
+#include "assay/graph/graph.h"
 #include "engine/ops/lowering.h"
 
 namespace assay {
@@ -33,5 +35,11 @@ std::function<void(Node&, Graph&, int)> lift_attribute(std::string name, size_t 
 
 /// A number or a list of numbers as a tensor. Throws InputError for text.
 Tensor attribute_as_tensor(const Attribute& attribute);
+
+/// Gives a node's input by its index, or nothing unless it is a constant.
+using ConstantLookup = std::function<std::optional<Tensor>(size_t index)>;
+
+/// The Activation that `node` applies to its first input, if it is one with constant settings.
+std::optional<Activation> activation_of(const Node& node, const ConstantLookup& constant_input);
 
 }  // namespace assay

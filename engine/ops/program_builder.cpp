@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/core/transformed.h"
 #include "engine/ops/registry.h"
 
 namespace assay {
@@ -40,12 +41,10 @@ bool ProgramBuilder::knows_inputs_of(const Node& node) const {
 
 Lowering ProgramBuilder::lowering_of(const Node& node) {
   if (!node.problem.empty()) throw InputError(node.problem);
-  std::vector<std::optional<Operand>> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const ValueId value : node.inputs) {
-    inputs.push_back(value == kNoValue ? std::nullopt : operand(value));
-  }
-  return {node, std::move(inputs), program_, weights_, &survey_};
+  const auto given = [&](ValueId value) {
+    return value == kNoValue ? std::nullopt : operand(value);
+  };
+  return {node, transformed(node.inputs, given), program_, weights_, &survey_};
 }
 
 void ProgramBuilder::lower(const Node& node) {

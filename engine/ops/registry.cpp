@@ -7,8 +7,7 @@
 
 namespace assay {
 
-// Each family is the function of that name in operators/. Families of one kind share a row of the
-// manual's table, which shows the limits of them all.
+// Each family is the function of that name in operators/, and a row of the manual's table.
 #define ASSAY_REGISTER(family, kind, limits) \
   extern std::vector<Operator> family();     \
   families.push_back({kind, limits, family()})
@@ -17,38 +16,28 @@ std::vector<OperatorFamily> operator_families() {
   std::vector<OperatorFamily> families;
   ASSAY_REGISTER(conv_operators, "convolution",
                  "float32; 1-D to 3-D. Integer schemes need constant weights and bias.");
-  ASSAY_REGISTER(matmul_operators, "products",
+  ASSAY_REGISTER(product_operators, "products",
                  "Integer schemes need a constant matrix as the second input.");
-  ASSAY_REGISTER(einsum_operators, "products", "");
   ASSAY_REGISTER(recurrent_operators, "recurrent layers", "float32");
   ASSAY_REGISTER(
       pool_operators, "pooling",
       "Windows take float32, and MaxPool 8-bit integers too. Padding is narrower than the window.");
   ASSAY_REGISTER(resize_operators, "resizing", "Linear and cubic take float32 and 8-bit integers.");
   ASSAY_REGISTER(normalization_operators, "normalisation", "");
-  ASSAY_REGISTER(softmax_operators, "normalisation", "");
   ASSAY_REGISTER(activation_operators, "activations", "");
   ASSAY_REGISTER(unary_operators, "maths", "");
   ASSAY_REGISTER(arithmetic_operators, "arithmetic", "");
   ASSAY_REGISTER(logic_operators, "logic", "");
   ASSAY_REGISTER(reduce_operators, "reductions", "");
-  ASSAY_REGISTER(ordering_operators, "reductions", "");
-  ASSAY_REGISTER(cast_operators, "types", "");
-  ASSAY_REGISTER(quantization_operators, "types",
+  ASSAY_REGISTER(type_operators, "types",
                  "Scales are float32, and quantised values have 8 or 16 bits.");
   ASSAY_REGISTER(reshape_operators, "shapes",
                  "Dropout drops nothing, so training with a ratio above 0 is refused.");
-  ASSAY_REGISTER(block_operators, "shapes", "");
-  ASSAY_REGISTER(slice_operators, "parts", "");
-  ASSAY_REGISTER(concat_operators, "parts", "");
-  ASSAY_REGISTER(pad_operators, "parts", "");
+  ASSAY_REGISTER(part_operators, "parts", "");
   ASSAY_REGISTER(gather_operators, "indexing", "");
   ASSAY_REGISTER(constant_operators, "constants and patterns", "");
-  ASSAY_REGISTER(pattern_operators, "constants and patterns", "");
-  ASSAY_REGISTER(control_operators, "shapes from values",
+  ASSAY_REGISTER(value_shape_operators, "shapes from values",
                  "Each ends a [stage](skeletons.md#stages).");
-  ASSAY_REGISTER(non_max_suppression_operators, "shapes from values", "");
-  ASSAY_REGISTER(non_zero_operators, "shapes from values", "");
   return families;
 }
 
@@ -106,7 +95,7 @@ void lift_node(Node& node, Graph& graph, int opset) {
 
 std::vector<std::string> unsupported_operators(const Graph& graph) {
   std::set<std::string> names;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     if (!operators().contains(node.op)) names.insert(node.op);
   });
   return {names.begin(), names.end()};
@@ -116,7 +105,7 @@ void require_runnable(const Graph& graph) {
   if (const auto missing = unsupported_operators(graph); !missing.empty()) {
     refuse("the model uses operators that Assay does not support: {}", fmt::join(missing, ", "));
   }
-  for_each_node(graph.nodes, [](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [](const Node& node) {
     if (!node.problem.empty()) refuse("{}: {}", node.label(), node.problem);
   });
   for (const GraphInput& input : graph.inputs) {

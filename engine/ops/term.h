@@ -51,14 +51,14 @@ class Term {
   Operand operand_;
 };
 
-Term operator+(const Term& a, const Term& b);
-Term operator-(const Term& a, const Term& b);
-Term operator*(const Term& a, const Term& b);
-Term operator/(const Term& a, const Term& b);
-Term operator+(const Term& a, double b);
-Term operator*(const Term& a, double b);
-Term minimum(const Term& a, const Term& b);
-Term maximum(const Term& a, const Term& b);
+inline Term operator+(const Term& a, const Term& b) { return a.apply({PointwiseOp::Add}, b); }
+inline Term operator-(const Term& a, const Term& b) { return a.apply({PointwiseOp::Sub}, b); }
+inline Term operator*(const Term& a, const Term& b) { return a.apply({PointwiseOp::Mul}, b); }
+inline Term operator/(const Term& a, const Term& b) { return a.apply({PointwiseOp::Div}, b); }
+inline Term operator+(const Term& a, double b) { return a + a.literal(b); }
+inline Term operator*(const Term& a, double b) { return b == 1 ? a : a * a.literal(b); }
+inline Term minimum(const Term& a, const Term& b) { return a.apply({PointwiseOp::Min}, b); }
+inline Term maximum(const Term& a, const Term& b) { return a.apply({PointwiseOp::Max}, b); }
 Term power(const Term& base, double exponent);
 
 // These three give bool.

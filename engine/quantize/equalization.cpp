@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/transformed.h"
 #include "engine/quantize/weight_rounding.h"
 
 namespace assay {
@@ -31,12 +32,11 @@ void make_relative(std::vector<float>& sizes, float least) {
 
 // The share of the value's range that each channel needs, as all have one zero point.
 std::vector<float> channel_sizes(const RoundedValue& value) {
-  const auto [low, high] = value.span();
-  std::vector<float> sizes;
-  sizes.reserve(value.channels.size());
-  for (const Interval& channel : value.channels) {
-    sizes.push_back(std::max(low < 0 ? channel.low / low : 0, high > 0 ? channel.high / high : 0));
-  }
+  const Interval span = value.span();
+  std::vector<float> sizes = transformed(value.channels, [&](const Interval& channel) {
+    return std::max(span.low < 0 ? channel.low / span.low : 0,
+                    span.high > 0 ? channel.high / span.high : 0);
+  });
   // A channel that was always 0 is no smaller for that, when an input does wake it.
   std::vector<float> active = sizes;
   std::erase(active, 0.0F);
@@ -108,11 +108,9 @@ std::vector<float> choose_factors(const RoundedValue& value, std::span<const Val
     return {};
   const std::vector<float> sizes = channel_sizes(value);
   const std::vector<float> weights = weight_sizes(readers, sizes.size());
-  std::vector<Tensor> exact;
-  exact.reserve(readers.size());
-  for (const auto& [layer, patches] : readers) {
-    exact.push_back(filter_responses(patches->judging, layer->filters, layer->groups, isa));
-  }
+  const std::vector<Tensor> exact = transformed(readers, [&](const ValueReader& one) {
+    return filter_responses(one.patches->judging, one.layer->filters, one.layer->groups, isa);
+  });
   const auto error_with = [&](std::span<const float> factors) {
     double error = 0;
     for (size_t i = 0; i < readers.size(); ++i) {

@@ -1,12 +1,12 @@
 #include "engine/quantize/patches.h"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/kernels/gemm.h"
 #include "assay/rewrites/rewrites.h"
+#include "engine/core/transformed.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/sliding_window.h"
 #include "engine/skeleton/sample_runner.h"
@@ -112,12 +112,8 @@ int64_t PatchSource::bytes() const {
 std::vector<Patches> sample_patches(const Calibration& calibration,
                                     std::span<const PatchSource> sources, uint64_t seed,
                                     const Monitor& monitor) {
-  std::vector<Sample> samples;
-  for (const size_t index : evenly_spread(calibration.samples.size(), kMostPatchSamples)) {
-    samples.insert(samples.end(), calibration.samples[index]);
-  }
-  std::vector<ValueId> inputs(sources.size());
-  std::ranges::transform(sources, inputs.begin(), &PatchSource::input);
+  const std::vector<Sample> samples = spread_samples(calibration.samples, kMostPatchSamples);
+  const std::vector<ValueId> inputs = transformed(sources, &PatchSource::input);
   std::vector taken(sources.size(), std::vector<std::vector<float>>(samples.size()));
   const SkeletonCompiler& model = calibration.model;
   SampleRunner(model.for_variant(cut(model.graph(), inputs)), {}, calibration.target)

@@ -37,7 +37,7 @@ std::vector<std::string> idle_inputs_behind(const Calibration& calibration,
   }
   for (const size_t index : idle)
     behind[graph.inputs[index].value] = graph.values[graph.inputs[index].value].name;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     if (node.reads_only_shapes()) return;
     for (const ValueId input : node.reads()) {
       for (const ValueId output : node.outputs) {

@@ -47,7 +47,7 @@ std::set<NodeId> find_region_nodes(const Graph& graph, std::span<const std::stri
                                    std::set<ValueId> sources, std::set<ValueId> sinks,
                                    const std::set<NodeId>& kept_out) {
   std::vector<const Node*> reached;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     const std::span<const ValueId> data = data_inputs(node);
     const auto varies = [&](ValueId value) {
       return value != kNoValue && graph.constant(value) == nullptr;

@@ -1,14 +1,53 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <string>
 
-#include "engine/ops/activation_of.h"
+#include "assay/graph/graph.h"
+#include "assay/graph/graph_summary.h"
+#include "engine/ops/operator.h"
 #include "engine/ops/weighted_layer.h"
 #include "engine/quantize/quantized_model.h"
 #include "engine/quantize/regions.h"
-#include "engine/quantize/weight_sources.h"
 
 namespace assay {
 namespace {
+
+/// What the file says of where a layer's weights come from, which simplifying a graph hides.
+struct WeightSource {
+  std::optional<NodeId> shared_with{};  ///< The first of several layers that read them.
+  std::string obstacle{};               ///< Why they must stay as they are; empty if they need not.
+};
+
+// For each layer of an imported graph.
+std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
+  // For a value that is another in a new shape or type, the first of that chain.
+  std::map<ValueId, ValueId> roots;
+  const auto root_of = [&](ValueId value) { return roots.contains(value) ? roots[value] : value; };
+  std::vector<bool> is_dequantized(file.values.size());
+  std::map<ValueId, NodeId> first_readers;
+  std::map<NodeId, WeightSource> sources;
+  for_each_node(file.nodes, [&](const Node& node) {
+    if (node.outputs.empty() || node.outputs[0] == kNoValue) return;
+    if (node.op == "DequantizeLinear") is_dequantized[node.outputs[0]] = true;
+    if (only_restates_weights(node.op)) {
+      roots[node.outputs[0]] = root_of(node.input(0));
+    }
+    const ValueId weights = root_of(node.input(1));
+    if (!is_layer_op(node.op) || weights == kNoValue) return;
+    WeightSource& source = sources[node.id];
+    if (is_dequantized[weights]) source.obstacle = "the model has quantised it already";
+    for (const ValueId value : {weights, root_of(node.input(2))}) {
+      if (value == kNoValue || !file.values[value].is_default) continue;
+      source.obstacle = fmt::format("\"{}\" is an input, for which a caller may give other values",
+                                    file.values[value].name);
+    }
+    if (const auto [first, is_new] = first_readers.emplace(weights, node.id); !is_new) {
+      source.shared_with = sources[first->second].shared_with = first->second;
+    }
+  });
+  return sources;
+}
 
 // Past this many, a cost for each column of a product is lost beside the products.
 constexpr int64_t kFewRows = 8;
@@ -49,7 +88,7 @@ class ValueFinder {
         sources_(find_weight_sources(options.file)) {
     model_.is_symmetric = rules_.is_symmetric;
     for (const ValueId value : graph.outputs) readers_[value].push_back(nullptr);
-    for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(graph.nodes, [&](const Node& node) {
       for (const ValueId value : node.inputs) readers_[value].push_back(&node);
       for (const Subgraph& branch : node.subgraphs) {
         for (const ValueId value : branch.outputs) readers_[value].push_back(nullptr);
@@ -60,8 +99,8 @@ class ValueFinder {
 
   QuantizedModel find() && {
     if (has_regions_) find_regions();
-    for_each_node(graph_.nodes, [&](const Node& node, const Node* /*parent*/) { add_node(node); });
-    for_each_node(graph_.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(graph_.nodes, [&](const Node& node) { add_node(node); });
+    for_each_node(graph_.nodes, [&](const Node& node) {
       if (!node.outputs.empty() && entries_.contains(node.outputs[0]))
         model_.values[entries_[node.outputs[0]]].possible = possible_results(graph_, node);
     });
@@ -88,7 +127,7 @@ class ValueFinder {
   void find_regions() {
     std::set<ValueId> written;
     std::set<ValueId> read;
-    for_each_node(graph_.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(graph_.nodes, [&](const Node& node) {
       if (!layers_.contains(node.id)) return;
       read.insert(node.input(0));
       if (node.op == "Conv" && can_write_quantized(node)) written.insert(node.outputs[0]);

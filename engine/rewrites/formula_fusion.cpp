@@ -29,16 +29,21 @@ class FormulaReader {
   const std::vector<int>& taken() const { return taken_; }
 
   /// The operator, inputs and attributes of one node that does the work of `last` and taken().
+  /// A malformed node is left as it is, so that compiling reports it under its own name.
   std::optional<Node> read(const Node& last) {
     if (!is_plain(last) || last.inputs.size() != 2) return std::nullopt;
-    for (const size_t side : {0, 1}) {
+    try {
+      for (const size_t side : {0, 1}) {
+        taken_.clear();
+        if (auto node = read_gated(last, side)) return node;
+        taken_.clear();
+        if (auto node = read_affine_tail(last, side)) return node;
+      }
       taken_.clear();
-      if (auto node = read_gated(last, side)) return node;
-      taken_.clear();
-      if (auto node = read_affine_tail(last, side)) return node;
+      return read_layer_norm(last);
+    } catch (const InputError&) {
+      return std::nullopt;
     }
-    taken_.clear();
-    return read_layer_norm(last);
   }
 
  private:
@@ -208,15 +213,6 @@ class FormulaReader {
   std::vector<int> taken_;
 };
 
-// A malformed node is left as it is, so that compiling reports it under its own name.
-std::optional<Node> try_reading(FormulaReader& reader, const Node& last) {
-  try {
-    return reader.read(last);
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
-}
-
 }  // namespace
 
 void fuse_formulas(Graph& graph) {
@@ -227,7 +223,7 @@ void fuse_formulas(Graph& graph) {
   };
   for (Node& last : graph.nodes) {
     FormulaReader reader(graph, producers, uses);
-    std::optional<Node> whole = try_reading(reader, last);
+    std::optional<Node> whole = reader.read(last);
     if (!whole) continue;
     for (const int position : reader.taken()) {
       Node& part = graph.nodes[position];

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 #include <vector>
 
-#include "assay/graph/attributes.h"
 #include "assay/rewrites/rewrites.h"
-#include "engine/ops/activation_of.h"
+#include "engine/ops/operator.h"
 #include "engine/ops/weighted_layer.h"
 
 namespace assay {
@@ -17,30 +17,6 @@ struct ChannelAffine {
   std::vector<float> shift;
 };
 
-// A BatchNormalization as one affine map, from its scale, bias, mean and variance. Throws
-// InputError in training mode, or unless all four are vectors of one length.
-ChannelAffine batch_norm_affine(const Attributes& attributes,
-                                const std::array<Tensor, 4>& parameters) {
-  if (attributes.flag("training_mode")) refuse("training_mode is not supported");
-  std::array<std::vector<double>, 4> vectors;
-  for (size_t i = 0; i < vectors.size(); ++i) {
-    if (parameters[i].shape() != Shape{parameters[0].size()}) {
-      refuse("input {} is {}, not a vector of {}", i + 1, format_shape(parameters[i].shape()),
-             parameters[0].size());
-    }
-    vectors[i] = parameters[i].to_vector<double>();
-  }
-  const auto& [gain, bias, mean, variance] = vectors;
-  const double epsilon = attributes.real("epsilon", 1e-5F);
-  ChannelAffine affine;
-  for (size_t channel = 0; channel < gain.size(); ++channel) {
-    const double scale = gain[channel] / std::sqrt(variance[channel] + epsilon);
-    affine.scale.push_back(static_cast<float>(scale));
-    affine.shift.push_back(static_cast<float>(bias[channel] - mean[channel] * scale));
-  }
-  return affine;
-}
-
 const Tensor* float_constant(const Graph& graph, ValueId value) {
   const Tensor* tensor = graph.constant(value);
   return tensor != nullptr && !graph.values[value].is_default &&
@@ -48,6 +24,11 @@ const Tensor* float_constant(const Graph& graph, ValueId value) {
                  tensor->size() <= kMaxMaterializedElements + tensor->layout().distinct_size()
              ? tensor
              : nullptr;
+}
+
+bool is_per_channel(const Tensor* bias, int64_t channels) {
+  return bias != nullptr && bias->rank() > 0 && bias->size() == channels &&
+         bias->shape().back() == channels;
 }
 
 // The number of output channels of a layer that can take in more work, or else 0.
@@ -64,9 +45,7 @@ int64_t open_channels(const Graph& graph, const Node& layer) {
   }
   if (layer.input(2) == kNoValue) return channels;
   const Tensor* bias = float_constant(graph, layer.input(2));
-  const bool per_channel = bias != nullptr && bias->rank() > 0 && bias->size() == channels &&
-                           bias->shape().back() == channels;
-  return per_channel ? channels : 0;
+  return is_per_channel(bias, channels) ? channels : 0;
 }
 
 // The other operand of an Add or Mul, if it is a constant.
@@ -75,17 +54,31 @@ const Tensor* constant_partner(const Graph& graph, const Node& node, ValueId val
   return float_constant(graph, node.inputs[node.inputs[0] == value ? 1 : 0]);
 }
 
+// A BatchNormalization as one affine map. Empty in training mode, or unless its scale, bias, mean
+// and variance are all constant vectors of `channels`.
+std::optional<ChannelAffine> batch_norm_affine(const Graph& graph, const Node& norm,
+                                               int64_t channels) {
+  if (norm.attributes.flag("training_mode")) return std::nullopt;
+  std::array<std::vector<double>, 4> vectors;
+  for (size_t i = 0; i < vectors.size(); ++i) {
+    const Tensor* parameter = float_constant(graph, norm.input(i + 1));
+    if (parameter == nullptr || parameter->shape() != Shape{channels}) return std::nullopt;
+    vectors[i] = parameter->to_vector<double>();
+  }
+  const auto& [gain, bias, mean, variance] = vectors;
+  const double epsilon = norm.attributes.real("epsilon", 1e-5F);
+  ChannelAffine affine;
+  for (size_t channel = 0; channel < gain.size(); ++channel) {
+    const double scale = gain[channel] / std::sqrt(variance[channel] + epsilon);
+    affine.scale.push_back(static_cast<float>(scale));
+    affine.shift.push_back(static_cast<float>(bias[channel] - mean[channel] * scale));
+  }
+  return affine;
+}
+
 std::optional<ChannelAffine> affine_after(const Graph& graph, const Node& conv, const Node& next,
                                           int64_t channels) {
-  if (next.op == "BatchNormalization") {
-    std::array<Tensor, 4> parameters;
-    for (size_t i = 0; i < parameters.size(); ++i) {
-      const Tensor* parameter = float_constant(graph, next.input(i + 1));
-      if (parameter == nullptr || parameter->size() != channels) return std::nullopt;
-      parameters[i] = *parameter;
-    }
-    return batch_norm_affine(next.attributes, parameters);
-  }
+  if (next.op == "BatchNormalization") return batch_norm_affine(graph, next, channels);
   const Tensor* partner = constant_partner(graph, next, conv.outputs[0]);
   if ((next.op != "Add" && next.op != "Mul") || partner == nullptr) return std::nullopt;
   Shape per_channel(graph.constant(conv.inputs[1])->rank(), 1);
@@ -134,8 +127,8 @@ bool absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) 
     return affine.has_value();
   }
   const Tensor* bias = constant_partner(graph, next, layer.outputs[0]);
-  if (layer.op != "MatMul" || next.op != "Add" || layer.input(2) != kNoValue || bias == nullptr ||
-      bias->rank() == 0 || bias->size() != channels || bias->shape().back() != channels) {
+  if (layer.op != "MatMul" || next.op != "Add" || layer.input(2) != kNoValue ||
+      !is_per_channel(bias, channels)) {
     return false;
   }
   set_constant_input(graph, layer, 2, *bias);
@@ -174,10 +167,49 @@ void fuse(Graph& graph, bool takes_activations) {
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
 }
 
+bool is_residual_add(const Graph& graph, const Node& node) {
+  const auto varies = [&](ValueId value) {
+    return value != kNoValue && graph.constant(value) == nullptr;
+  };
+  return (node.op == "Add" || node.op == "Sum") && node.problem.empty() &&
+         node.inputs.size() == 2 && node.outputs.size() == 1 &&
+         std::ranges::all_of(node.inputs, varies);
+}
+
+bool takes_residual(const Graph& graph, const Node& node) {
+  const Tensor* weights = graph.constant(node.input(1));
+  return node.op == "Conv" && node.problem.empty() && node.outputs.size() == 1 &&
+         weights != nullptr && weights->rank() > 2 && weights->shape()[1] > 1 &&
+         node.input(kResidualInput) == kNoValue &&
+         node.activation.kind == Activation::Kind::Identity;
+}
+
 }  // namespace
 
 void fuse_into_layers(Graph& graph) { fuse(graph, true); }
 
 void fold_into_weights(Graph& graph) { fuse(graph, false); }
+
+bool fuse_residuals(Graph& graph) {
+  const std::vector<int> uses = graph.use_counts();
+  const std::vector<int> producers = graph.producers();
+  for (Node& add : graph.nodes) {
+    if (!is_residual_add(graph, add)) continue;
+    for (const size_t side : {0, 1}) {
+      const ValueId value = add.inputs[side];
+      if (producers[value] < 0 || uses[value] != 1) continue;
+      Node& conv = graph.nodes[producers[value]];
+      if (!takes_residual(graph, conv)) continue;
+      conv.inputs.resize(kResidualInput, kNoValue);
+      conv.inputs.push_back(add.inputs[1 - side]);
+      conv.outputs = std::exchange(add.outputs, {});
+      conv.fused.push_back(add.id);
+      // It takes the Add's place, where the residual has been made.
+      std::swap(conv, add);
+      break;
+    }
+  }
+  return std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); }) > 0;
+}
 
 }  // namespace assay

@@ -22,7 +22,7 @@ class EngineSession : public Session {
         samples_(compiler_, plan, model.target),
         timed_(0, model_builder(compiler_, {model.target, plan})),
         profiles_(options.profiles) {
-    for_each_node(compiler_.graph().nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(compiler_.graph().nodes, [&](const Node& node) {
       KernelProfile& kernel = kernels_.emplace_back(KernelProfile{node.op, {node.id}});
       kernel.nodes.insert(kernel.nodes.end(), node.fused.begin(), node.fused.end());
       const auto planned = plan.nodes.find(node.id);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/core/resource_limits.h"
+#include "engine/core/transformed.h"
 
 namespace assay {
 namespace {
@@ -161,9 +162,7 @@ std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
     for (size_t index = 0; index < plans.size(); ++index)
       rounds[index].push_back(std::move(speeds[index]));
   }
-  std::vector<Speed> speeds(plans.size());
-  std::ranges::transform(rounds, speeds.begin(), combined);
-  return speeds;
+  return transformed(rounds, combined);
 }
 
 void require_original_runs(Runtime& runtime, const RuntimeModel& model,

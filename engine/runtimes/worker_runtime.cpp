@@ -1,14 +1,12 @@
 #include "assay/runtimes/worker_runtime.h"
 
-#include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "assay/onnx/export.h"
 #include "engine/core/child_process.h"
-#include "engine/onnx/given_defaults.h"
+#include "engine/onnx/file_edits.h"
 
 namespace assay {
 namespace {

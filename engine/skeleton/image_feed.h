@@ -1,7 +1,7 @@
 #pragma once
 
 // Start here for images. A file is decoded and turned upright (formats/image), brought to size
-// (image_geometry), and normalised. The model says what shape it takes; how it was trained to see
+// (ImageGeometry), and normalised. The model says what shape it takes; how it was trained to see
 // images comes from the caller (image_options), or from a file beside it (preprocessor_config).
 
 #include <string>

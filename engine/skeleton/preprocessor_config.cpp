@@ -1,7 +1,6 @@
 #include "engine/skeleton/preprocessor_config.h"
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "assay/skeleton/image_options.h"

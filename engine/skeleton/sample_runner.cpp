@@ -1,5 +1,7 @@
 #include "engine/skeleton/sample_runner.h"
 
+#include "engine/core/transformed.h"
+
 namespace assay {
 
 SampleRunner::SampleRunner(const SkeletonCompiler& compiler, const Plan& plan, const Target& target)
@@ -21,6 +23,10 @@ std::vector<size_t> evenly_spread(size_t count, size_t most) {
   std::vector<size_t> indices(std::min(count, most));
   for (size_t i = 0; i < indices.size(); ++i) indices[i] = i * count / indices.size();
   return indices;
+}
+
+std::vector<Sample> spread_samples(std::span<const Sample> samples, size_t most) {
+  return transformed(evenly_spread(samples.size(), most), [&](size_t at) { return samples[at]; });
 }
 
 }  // namespace assay

@@ -31,5 +31,7 @@ class SampleRunner {
 
 /// At most `most` of the indices below `count`, at equal steps.
 std::vector<size_t> evenly_spread(size_t count, size_t most);
+/// The samples at those indices.
+std::vector<Sample> spread_samples(std::span<const Sample> samples, size_t most);
 
 }  // namespace assay

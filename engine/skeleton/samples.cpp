@@ -6,6 +6,7 @@
 
 #include "assay/skeleton/skeleton.h"
 #include "engine/core/resource_limits.h"
+#include "engine/core/transformed.h"
 #include "engine/skeleton/input_layouts.h"
 
 namespace assay {
@@ -149,12 +150,10 @@ std::vector<std::string> notes_on_spare_arrays(const Graph& graph, const ArrayRe
 std::vector<int64_t> next_classes(ArrayReader& labels) {
   const std::vector<double> given =
       located_at("\"labels\"", [&] { return labels.next_row().to_vector<double>(); });
-  std::vector<int64_t> classes(given.size());
-  std::ranges::transform(given, classes.begin(), [](double label) {
+  return transformed(given, [](double label) {
     const bool is_class = label >= 0 && label <= INT32_MAX && label == std::floor(label);
     return is_class ? static_cast<int64_t>(label) : -1;
   });
-  return classes;
 }
 
 }  // namespace
@@ -186,8 +185,7 @@ Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string
   samples.items.reserve(count);
   for (int64_t index = 0; index < count; ++index) {
     monitor.report("Reading", static_cast<double>(index) / static_cast<double>(count));
-    std::vector<Tensor> inputs(matched.size());
-    std::ranges::transform(matched, inputs.begin(), &InputRows::next);
+    const std::vector<Tensor> inputs = transformed(matched, &InputRows::next);
     Sample& sample =
         samples.items.emplace_back(Sample::of(inputs, fmt::format("{}, sample {}", origin, index)));
     if (store)
@@ -210,9 +208,7 @@ Samples synthetic_samples(std::span<const Layout> layouts, int count, uint64_t s
   std::normal_distribution<float> normal;
   Samples samples{.synthetic = true};
   for (int index = 0; index < count; ++index) {
-    std::vector<Tensor> inputs;
-    inputs.reserve(layouts.size());
-    for (const Layout& layout : layouts) {
+    std::vector<Tensor> inputs = transformed(layouts, [&](const Layout& layout) {
       // 0 and 1 are valid as a token, a mask or an index.
       const uint64_t choices = layout.dtype() == DType::UInt8 ? 256 : 2;
       Tensor tensor(DType::Float32, layout.shape());
@@ -220,8 +216,8 @@ Samples synthetic_samples(std::span<const Layout> layouts, int count, uint64_t s
         value =
             is_floating(layout.dtype()) ? normal(random) : static_cast<float>(random() % choices);
       }
-      inputs.push_back(tensor.cast(layout.dtype()));
-    }
+      return tensor.cast(layout.dtype());
+    });
     samples.items.push_back(
         Sample::of(std::move(inputs), fmt::format("synthetic sample {}", index)));
   }

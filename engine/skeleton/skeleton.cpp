@@ -3,51 +3,14 @@
 #include <fmt/format.h>
 
 #include "assay/cache/concurrent_cache.h"
-#include "engine/ops/program_builder.h"
-#include "engine/ops/registry.h"
-
 #include "assay/rewrites/rewrites.h"
 #include "engine/core/resource_limits.h"
+#include "engine/core/transformed.h"
+#include "engine/ops/program_builder.h"
+#include "engine/ops/registry.h"
 #include "engine/skeleton/stage.h"
 
 namespace assay {
-
-struct Skeleton::Parts {
-  // Unless they are `shared` with a compiler, the weights count as its own.
-  Parts(std::shared_ptr<const Stage> stage, std::shared_ptr<const Graph> compiled,
-        std::span<const Layout> inputs, bool shared);
-
-  // Runs the stages before the last, which it returns. `inputs` becomes that one's, which `held`
-  // keeps alive.
-  std::shared_ptr<const Stage> run_to_last(std::span<const Tensor>& inputs,
-                                           std::vector<Tensor>& held,
-                                           std::map<NodeId, double>* node_ms,
-                                           const std::function<void(const Stage&)>& visit) const {
-    std::shared_ptr<const Stage> stage = first;
-    while (!stage->is_last()) {
-      if (visit) visit(*stage);
-      held = stage->run(inputs, node_ms);
-      inputs = held;
-      stage =
-          later->get_or_build(stage->next_key(held), [&] { return stage->next(*source, held); });
-    }
-    return stage;
-  }
-
-  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
-           std::map<NodeId, double>* node_ms) const;
-
-  std::shared_ptr<const Stage> first;
-  // Both null when the first stage is the only one.
-  std::unique_ptr<const StageSource> source;
-  std::unique_ptr<ConcurrentCache<std::string, Stage>> later;
-
-  std::shared_ptr<const Graph> graph;
-  Plan plan;
-  std::vector<Layout> input_layouts;
-  size_t bytes;
-};
-
 namespace {
 
 void require_count(const char* role, size_t given, size_t expected) {
@@ -71,7 +34,7 @@ void require_layouts(const char* role, std::span<const Tensor> given,
 bool shares_weights(const Graph& graph) {
   const std::vector<int> uses = graph.use_counts();
   bool shares = false;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     const Tensor* weights = graph.constant(node.input(1));
     shares |= weights != nullptr && weights->rank() > 1 && uses[node.input(1)] > 1;
   });
@@ -94,38 +57,65 @@ size_t constant_bytes(const Graph& graph) {
 
 }  // namespace
 
-Skeleton::Parts::Parts(std::shared_ptr<const Stage> stage, std::shared_ptr<const Graph> compiled,
-                       std::span<const Layout> inputs, bool shared)
-    : first(std::move(stage)),
-      graph(std::move(compiled)),
-      input_layouts(inputs.begin(), inputs.end()),
-      bytes(first->bytes()) {
-  if (!shared) bytes += first->executable().packed_weight_bytes() + constant_bytes(*graph);
-}
+struct Skeleton::Parts {
+  // Unless they are `shared` with a compiler, the weights count as its own.
+  Parts(std::shared_ptr<const Stage> stage, std::shared_ptr<const Graph> compiled,
+        std::span<const Layout> inputs, bool shared)
+      : first(std::move(stage)),
+        graph(std::move(compiled)),
+        input_layouts(inputs.begin(), inputs.end()),
+        bytes(first->bytes()) {
+    if (!shared) bytes += first->executable().packed_weight_bytes() + constant_bytes(*graph);
+  }
 
-void Skeleton::Parts::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
-                          std::map<NodeId, double>* node_ms) const {
-  require_layouts("input", inputs, input_layouts);
-  if (first->is_last()) {
-    require_layouts("output", outputs, first->executable().output_layouts());
-    first->executable().run(inputs, outputs, node_ms);
-    return;
+  // Runs the stages before the last, which it returns. `inputs` becomes that one's, which `held`
+  // keeps alive.
+  std::shared_ptr<const Stage> run_to_last(std::span<const Tensor>& inputs,
+                                           std::vector<Tensor>& held,
+                                           std::map<NodeId, double>* node_ms,
+                                           const std::function<void(const Stage&)>& visit) const {
+    std::shared_ptr<const Stage> stage = first;
+    while (!stage->is_last()) {
+      if (visit) visit(*stage);
+      held = stage->run(inputs, node_ms);
+      inputs = held;
+      stage =
+          later->get_or_build(stage->next_key(held), [&] { return stage->next(*source, held); });
+    }
+    return stage;
   }
-  require_count("output", outputs.size(), graph->outputs.size());
-  std::vector<Tensor> held;
-  const std::shared_ptr<const Stage> last = run_to_last(inputs, held, node_ms, {});
-  const std::vector<Layout>& layouts = last->executable().output_layouts();
-  for (size_t index = 0; index < layouts.size(); ++index) {
-    if (outputs[index].layout() != layouts[index]) outputs[index] = Tensor(layouts[index]);
+
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+           std::map<NodeId, double>* node_ms) const {
+    require_layouts("input", inputs, input_layouts);
+    if (first->is_last()) {
+      require_layouts("output", outputs, first->executable().output_layouts());
+      first->executable().run(inputs, outputs, node_ms);
+      return;
+    }
+    require_count("output", outputs.size(), graph->outputs.size());
+    std::vector<Tensor> held;
+    const std::shared_ptr<const Stage> last = run_to_last(inputs, held, node_ms, {});
+    const std::vector<Layout>& layouts = last->executable().output_layouts();
+    for (size_t index = 0; index < layouts.size(); ++index) {
+      if (outputs[index].layout() != layouts[index]) outputs[index] = Tensor(layouts[index]);
+    }
+    last->executable().run(inputs, outputs, node_ms);
   }
-  last->executable().run(inputs, outputs, node_ms);
-}
+
+  std::shared_ptr<const Stage> first;
+  // Both null when the first stage is the only one.
+  std::unique_ptr<const StageSource> source;
+  std::unique_ptr<ConcurrentCache<std::string, Stage>> later;
+
+  std::shared_ptr<const Graph> graph;
+  Plan plan;
+  std::vector<Layout> input_layouts;
+  size_t bytes;
+};
 
 std::vector<Layout> layouts_of(std::span<const Tensor> tensors) {
-  std::vector<Layout> layouts;
-  layouts.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) layouts.push_back(tensor.layout());
-  return layouts;
+  return transformed(tensors, &Tensor::layout);
 }
 
 SkeletonCompiler::SkeletonCompiler(Graph graph) : weights_(std::make_shared<WeightStore>()) {

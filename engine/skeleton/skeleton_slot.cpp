@@ -1,21 +1,147 @@
 #include "assay/skeleton/skeleton_slot.h"
 
 #include <algorithm>
+#include <unordered_map>
 
+#include "assay/skeleton/expression.h"
+#include "engine/core/transformed.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/registry.h"
 
 namespace assay {
 namespace {
 
+// Adds expressions to a graph, each after its arguments.
+class ExpressionWalk {
+ public:
+  void add_input(const Expression& input) {
+    if (input.node || input.constants[0]) refuse("an input must be a slot made from a Layout");
+    const ValueId value = graph_.add_value(fmt::format("input {}", graph_.inputs.size()));
+    if (!first_values_.emplace(&input, value).second) refuse("a slot is listed twice as an input");
+    std::vector<Dimension> dimensions;
+    for (const int64_t extent : input.layouts[0].shape()) dimensions.push_back({extent});
+    graph_.inputs.push_back({value, input.layouts[0].dtype(), std::move(dimensions)});
+  }
+
+  // With a stack of its own, as a chain may be longer than the call stack is deep.
+  void add_output(const Expression::Result& output) {
+    std::vector<const Expression*> pending{output.source.get()};
+    while (!pending.empty()) {
+      const Expression& expression = *pending.back();
+      const size_t waiting = pending.size();
+      for (const Expression::Result& argument : expression.arguments) {
+        const Expression* source = argument.source.get();
+        if (source != nullptr && !first_values_.contains(source)) pending.push_back(source);
+      }
+      if (pending.size() > waiting) continue;
+      if (!first_values_.contains(&expression)) add(expression);
+      pending.pop_back();
+    }
+    graph_.outputs.push_back(value_of(output));
+  }
+
+  Graph finish() && { return std::move(graph_); }
+
+ private:
+  ValueId value_of(const Expression::Result& result) const {
+    if (!result.source) return kNoValue;
+    return first_values_.at(result.source.get()) + static_cast<ValueId>(result.index);
+  }
+
+  void add(const Expression& expression) {
+    if (!expression.node && !expression.constants[0]) {
+      refuse("the expression uses a slot of {} that is not among the skeleton's inputs",
+             format_layout(expression.layouts[0]));
+    }
+    std::vector<ValueId> outputs = transformed(expression.constants, [&](const auto& constant) {
+      return graph_.add_value(fmt::format("value {}", graph_.values.size()), constant);
+    });
+    first_values_[&expression] = outputs[0];
+    if (!expression.node) return;
+    Node& node = graph_.nodes.emplace_back(*expression.node);
+    node.id = static_cast<NodeId>(graph_.nodes.size() - 1);
+    node.fused.clear();
+    node.outputs = std::move(outputs);
+    node.inputs = transformed(expression.arguments, [&](const auto& one) { return value_of(one); });
+  }
+
+  Graph graph_;
+  std::unordered_map<const Expression*, ValueId> first_values_;
+};
+
+// An input, or else a constant.
+Expression::Result leaf_expression(const Layout& layout, std::optional<Tensor> constant = {}) {
+  const auto leaf = std::make_shared<Expression>();
+  leaf->layouts = {layout};
+  leaf->constants = {std::move(constant)};
+  return {leaf};
+}
+
 SkeletonSlot reduced(const char* op, const SkeletonSlot& slot, const Ints& axes, bool keep_axes) {
   return SkeletonSlot::apply(op, {slot, Tensor::from_values(axes)},
                              {{{"keepdims", int64_t{keep_axes ? 1 : 0}}}});
 }
 
+Expression::Result constant_expression(const Tensor& constant) {
+  return leaf_expression(constant.layout(), constant);
+}
+
+// Applies a node, checking at once that its arguments fit. Throws InputError if they do not.
+std::shared_ptr<const Expression> node_expression(Node node,
+                                                  std::vector<Expression::Result> arguments) {
+  // Lowering into a program that is then dropped gives the shapes, by the operator's own rule.
+  Program trial;
+  std::vector<std::optional<Operand>> operands;
+  for (const auto& [source, index] : arguments) {
+    if (!source) {
+      operands.emplace_back();
+    } else if (const auto& constant = source->constants[index]) {
+      operands.emplace_back(Operand::of(*constant));
+    } else {
+      operands.emplace_back(trial.add_buffer(source->layouts[index]));
+    }
+  }
+  Lowering lowering(node, std::move(operands), trial, std::make_shared<WeightStore>());
+  const Operands outputs =
+      located_at(node.op, [&] { return operators().at(node.op).lower(lowering); });
+
+  const auto expression = std::make_shared<Expression>();
+  for (const Operand& output : outputs) {
+    expression->layouts.push_back(output.layout);
+    expression->constants.push_back(output.is_constant() ? std::optional(output.constant())
+                                                         : std::nullopt);
+  }
+  if (!std::ranges::all_of(outputs, &Operand::is_constant)) {
+    expression->node = std::move(node);
+    expression->arguments = std::move(arguments);
+  }
+  return expression;
+}
+
+// The graph that computes `outputs` from `inputs`. Throws InputError if an input is not a leaf
+// or is listed twice, or if the outputs need one that is not listed.
+Graph expression_graph(std::span<const Expression::Result> inputs,
+                       std::span<const Expression::Result> outputs) {
+  ExpressionWalk walk;
+  for (const Expression::Result& input : inputs) walk.add_input(*input.source);
+  for (const Expression::Result& output : outputs) walk.add_output(output);
+  return std::move(walk).finish();
+}
+
 }  // namespace
 
-SkeletonSlot::SkeletonSlot(const Layout& layout) : result_(input_expression(layout)) {}
+Expression::~Expression() {
+  // Left to themselves, the destructors of a long chain would nest as deep as it is long.
+  std::vector<Result> orphans = std::move(arguments);
+  while (!orphans.empty()) {
+    const std::shared_ptr<const Expression> last = std::move(orphans.back().source);
+    orphans.pop_back();
+    if (last.use_count() != 1) continue;
+    for (Result& argument : last->arguments) orphans.push_back(std::move(argument));
+  }
+}
+
+SkeletonSlot::SkeletonSlot(const Layout& layout) : result_(leaf_expression(layout)) {}
 
 SkeletonSlot::SkeletonSlot(const Tensor& constant) : result_(constant_expression(constant)) {}
 
@@ -42,9 +168,7 @@ SkeletonSlot SkeletonSlot::apply(const std::string& op, const std::vector<Skelet
 
   const auto typed = std::ranges::find(inputs, false, &SkeletonSlot::untyped_);
   const DType dtype = typed == inputs.end() ? DType::Float32 : typed->dtype();
-  std::vector<Expression::Result> arguments;
-  arguments.reserve(inputs.size());
-  for (const SkeletonSlot& input : inputs) arguments.push_back(input.as_type(dtype));
+  auto arguments = transformed(inputs, [&](const SkeletonSlot& one) { return one.as_type(dtype); });
   return SkeletonSlot(Expression::Result{node_expression(std::move(node), std::move(arguments))});
 }
 
@@ -115,16 +239,10 @@ Skeleton SkeletonSlot::into_skeleton(const std::vector<SkeletonSlot>& inputs,
 
 Skeleton into_skeleton(const std::vector<SkeletonSlot>& outputs,
                        const std::vector<SkeletonSlot>& inputs, const CompileOptions& options) {
-  std::vector<Expression::Result> sources;
-  std::vector<Expression::Result> results;
-  std::vector<Layout> layouts;
-  for (const SkeletonSlot& input : inputs) {
-    sources.push_back(input.result_);
-    layouts.push_back(input.layout());
-  }
-  results.reserve(outputs.size());
-  for (const SkeletonSlot& output : outputs) results.push_back(output.as_type(DType::Float32));
-  return {expression_graph(sources, results), layouts, options};
+  const auto result_of = [](const SkeletonSlot& output) { return output.as_type(DType::Float32); };
+  return {expression_graph(transformed(inputs, &SkeletonSlot::result_),
+                           transformed(outputs, result_of)),
+          transformed(inputs, &SkeletonSlot::layout), options};
 }
 
 std::vector<SkeletonSlot> compose(const Skeleton& skeleton,
@@ -149,20 +267,15 @@ std::vector<SkeletonSlot> compose(const Skeleton& skeleton,
     results[graph.inputs[index].value] = input.result_;
   }
   for (const Node& node : graph.nodes) {
-    std::vector<Expression::Result> arguments;
-    arguments.reserve(node.inputs.size());
-    for (const ValueId value : node.inputs) {
-      arguments.push_back(value == kNoValue ? Expression::Result{} : results[value]);
-    }
+    auto arguments = transformed(node.inputs, [&](ValueId value) {
+      return value == kNoValue ? Expression::Result{} : results[value];
+    });
     const auto expression = node_expression(node, std::move(arguments));
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] != kNoValue) results[node.outputs[index]] = {expression, index};
     }
   }
-  std::vector<SkeletonSlot> outputs;
-  outputs.reserve(graph.outputs.size());
-  for (const ValueId value : graph.outputs) outputs.push_back(SkeletonSlot(results[value]));
-  return outputs;
+  return transformed(graph.outputs, [&](ValueId value) { return SkeletonSlot(results[value]); });
 }
 
 }  // namespace assay

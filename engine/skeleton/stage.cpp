@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/core/transformed.h"
 #include "engine/formats/file.h"
 #include "engine/ops/program_builder.h"
 #include "engine/rewrites/program_rewrites.h"
@@ -43,16 +44,13 @@ std::optional<Operand> lower_until_blocked(const Schedule& schedule, size_t& pos
 }
 
 Operands graph_outputs(const Graph& graph, const ProgramBuilder& builder) {
-  Operands outputs;
-  outputs.reserve(graph.outputs.size());
-  for (const ValueId id : graph.outputs) {
+  return transformed(graph.outputs, [&](ValueId id) {
     const Value& value = graph.values[id];
     if (!value.problem.empty()) refuse("output \"{}\": {}", value.name, value.problem);
     // Only a value inside a branch that was not taken has no operand.
     const std::optional<Operand>& operand = builder.operand(id);
-    outputs.push_back(operand ? *operand : Operand::of(Tensor()));
-  }
-  return outputs;
+    return operand ? *operand : Operand::of(Tensor());
+  });
 }
 
 template <class Visitor>
@@ -164,13 +162,10 @@ std::vector<Tensor> Stage::run(std::span<const Tensor> inputs,
   const std::vector<Layout>& layouts = executable_->output_layouts();
   std::vector<Tensor> outputs(layouts.begin(), layouts.end());
   executable_->run(inputs, outputs, node_ms);
-  std::vector<Tensor> next_inputs;
-  next_inputs.reserve(exit_->passed_inputs.size());
   auto output = std::move_iterator(outputs.begin());
-  for (const std::optional<size_t>& passed : exit_->passed_inputs) {
-    next_inputs.push_back(passed ? Tensor(inputs[*passed]) : *output++);
-  }
-  return next_inputs;
+  return transformed(exit_->passed_inputs, [&](const std::optional<size_t>& passed) {
+    return passed ? Tensor(inputs[*passed]) : *output++;
+  });
 }
 
 Tensor Stage::needed_value(std::span<const Tensor> next_inputs) const {

@@ -1,14 +1,135 @@
 #include <algorithm>
+#include <map>
 #include <set>
+#include <string>
+#include <unordered_set>
+#include <vector>
 
 #include "assay/rewrites/rewrites.h"
+#include "engine/ops/program_builder.h"
 #include "engine/ops/registry.h"
 #include "engine/rewrites/program_rewrites.h"
 #include "engine/skeleton/input_layouts.h"
-#include "engine/skeleton/shape_walk.h"
 
 namespace assay {
 namespace {
+
+/// Lowers every node that can be without a run, to learn shapes and costs. Where an If's condition
+/// is not known it goes through both branches. The graph must outlive it.
+class ShapeWalk {
+ public:
+  ShapeWalk(const Graph& graph, const AssumedLayouts& inputs) : builder_(graph) {
+    for (size_t index = 0; index < graph.inputs.size(); ++index) {
+      if (const auto& layout = inputs.layouts[index]) {
+        builder_.add_input(graph.inputs[index].value, *layout);
+      }
+    }
+    Failures failures;
+    walk(graph.nodes, failures);
+    for (auto& [node, problem] : failures) problems_[node->id] = std::move(problem);
+    hold(graph.outputs);
+  }
+
+  /// Empty where the shape is not known.
+  const std::optional<Operand>& operand(ValueId value) const { return builder_.operand(value); }
+  const std::unordered_set<NodeId>& lowered() const { return lowered_; }
+  /// The nodes of branches that these shapes rule out.
+  const std::unordered_set<NodeId>& untaken() const { return untaken_; }
+  /// Why each node that was tried failed. A branch that fails beside one that does not is a note.
+  const std::map<NodeId, std::string>& problems() const { return problems_; }
+  const std::vector<std::string>& notes() const { return notes_; }
+
+  /// Not fit to run. Its outputs are all that something beyond its steps would read.
+  Program finish() && { return std::move(builder_).finish(std::move(held_)); }
+
+ private:
+  using Failures = std::vector<std::pair<const Node*, std::string>>;
+
+  void hold(const std::vector<ValueId>& values) {
+    for (const ValueId value : values) {
+      if (value == kNoValue) continue;
+      if (const auto& known = operand(value)) held_.push_back(*known);
+    }
+  }
+
+  void walk(const std::vector<Node>& nodes, Failures& failures) {
+    for (const Node& node : nodes) {
+      try {
+        if (node.problem.empty() && !node.subgraphs.empty()) {
+          walk_if(node, failures);
+        } else if (node.problem.empty() && builder_.knows_inputs_of(node)) {
+          builder_.lower(node);
+          lowered_.insert(node.id);
+        }
+      } catch (const ValueNeeded&) {
+        if (!std::exchange(noted_values_, true)) {
+          notes_.push_back(fmt::format("Shapes that follow from {} depend on the inputs' values.",
+                                       node.label()));
+        }
+      } catch (const InputError& error) {
+        failures.emplace_back(&node, error.what());
+      }
+      if (!lowered_.contains(node.id)) hold(node.reads());
+    }
+  }
+
+  void walk_if(const Node& node, Failures& failures) {
+    if (node.input(0) != kNoValue && !operand(node.input(0))) {
+      walk_both_branches(node, failures);
+      return;
+    }
+    const Subgraph* taken = nullptr;
+    try {
+      taken = &builder_.branch_of(node);
+    } catch (const ValueNeeded&) {
+      walk_both_branches(node, failures);
+      return;
+    }
+    walk(taken->nodes, failures);
+    builder_.join(node, *taken);
+    lowered_.insert(node.id);
+    const Subgraph& other = node.subgraphs[taken == &node.subgraphs.front() ? 1 : 0];
+    for_each_node(other.nodes, [&](const Node& inner) { untaken_.insert(inner.id); });
+  }
+
+  void walk_both_branches(const Node& node, Failures& failures) {
+    hold(node.reads());
+    std::vector<const Subgraph*> sound;
+    Failures inner;
+    for (const Subgraph& branch : node.subgraphs) {
+      const size_t failed_before = inner.size();
+      walk(branch.nodes, inner);
+      hold(branch.outputs);
+      if (inner.size() == failed_before) sound.push_back(&branch);
+    }
+    if (sound.empty()) {
+      failures.insert(failures.end(), inner.begin(), inner.end());
+      return;
+    }
+    if (!inner.empty()) {
+      notes_.push_back(
+          fmt::format("With these shapes, only the {} of {} can run. In the other, {}: {}.",
+                      sound[0]->attribute, node.label(), inner[0].first->label(), inner[0].second));
+    }
+    lowered_.insert(node.id);
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      if (node.outputs[index] == kNoValue) continue;
+      const std::optional<Operand>& one = operand(sound.front()->outputs[index]);
+      const std::optional<Operand>& other = operand(sound.back()->outputs[index]);
+      if (one && other && one->shape() == other->shape() && one->dtype() == other->dtype()) {
+        builder_.add_input(node.outputs[index], Layout(one->dtype(), one->shape()));
+      }
+    }
+  }
+
+  ProgramBuilder builder_;
+  std::unordered_set<NodeId> lowered_;
+  std::unordered_set<NodeId> untaken_;
+  std::map<NodeId, std::string> problems_;
+  std::vector<std::string> notes_;
+  Operands held_;
+  bool noted_values_ = false;
+};
 
 // The nodes that make and that read each value, in subgraphs too.
 struct Wiring {
@@ -16,7 +137,7 @@ struct Wiring {
   std::vector<std::vector<NodeId>> readers;
 
   explicit Wiring(const Graph& graph) : makers(graph.values.size()), readers(graph.values.size()) {
-    for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+    for_each_node(graph.nodes, [&](const Node& node) {
       for (const ValueId value : node.outputs) {
         if (value != kNoValue) makers[value] = node.id;
       }
@@ -60,7 +181,7 @@ std::vector<NodeSummary> list_nodes(const Graph& graph, const Wiring& wiring) {
 }
 
 void add_shapes(const Graph& graph, const ShapeWalk& walk, std::vector<NodeSummary>& nodes) {
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     NodeSummary& summary = nodes[node.id];
     summary.untaken = walk.untaken().contains(node.id);
     if (!summary.untaken && !walk.lowered().contains(node.id)) return;
@@ -79,7 +200,7 @@ void add_shapes(const Graph& graph, const ShapeWalk& walk, std::vector<NodeSumma
 void add_fusions(const Graph& graph, const AssumedLayouts& inputs,
                  std::vector<NodeSummary>& nodes) {
   const Graph rewritten = simplified(graph);
-  for_each_node(rewritten.nodes, [&](const Node& host, const Node* /*parent*/) {
+  for_each_node(rewritten.nodes, [&](const Node& host) {
     for (const NodeId id : host.fused) nodes[id].fused_into = host.id;
   });
   ShapeWalk walk(rewritten, inputs);

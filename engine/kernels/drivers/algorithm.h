@@ -99,8 +99,4 @@ const AlgorithmEntry& algorithm_entry(ConvolutionAlgorithm algorithm);
 SharedDriver make_depthwise(const LayerSource& source);
 ConvolutionWork depthwise_work(const LayerShape& shape);
 
-/// FFT for layers with one input and one output channel in each group.
-SharedDriver make_depthwise_fft(const LayerSource& source, TileSize tile);
-ConvolutionWork depthwise_fft_work(const LayerShape& layer, TileSize tile);
-
 }  // namespace assay

@@ -2,7 +2,7 @@
 
 #include "assay/core/parallel.h"
 #include "engine/kernels/drivers/algorithm.h"
-#include "engine/kernels/drivers/staging.h"
+#include "engine/kernels/drivers/layer.h"
 
 namespace assay {
 namespace {

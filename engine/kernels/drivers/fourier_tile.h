@@ -6,7 +6,7 @@
 
 #include "assay/tensor/tensor.h"
 #include "engine/kernels/drivers/quantized_values.h"
-#include "engine/kernels/drivers/tile_grid.h"
+#include "engine/kernels/drivers/transform_driver.h"
 #include "engine/kernels/drivers/vector_path.h"
 #include "engine/kernels/drivers/workers.h"
 

@@ -1,9 +1,92 @@
 #include "engine/kernels/drivers/packed_weights.h"
 
+#include <bit>
 #include <cstring>
 #include <numeric>
 
+#include "engine/kernels/drivers/quantized_values.h"
+
 namespace assay {
+namespace {
+
+ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
+  const VectorPath& path = *shape.path;
+  const bool is_fp32 = !is_quantized(shape.scheme);
+  switch (arrangement) {
+    case Arrangement::Rows:
+      break;
+    case Arrangement::Columns:
+      return {Encoding::Float, nullptr, nullptr, path.multiply_columns, 1};
+    case Arrangement::SmallGroups:
+      return {Encoding::Float, nullptr, nullptr, path.multiply_small_groups, 1};
+    case Arrangement::Depthwise:
+      return {Encoding::Float, is_fp32 ? nullptr : path.quantize_to_floats, nullptr, nullptr, 1};
+  }
+  if (is_fp32) return path.fp32_product;
+  return multiplies_integers(shape.scheme, 8) ? path.int8_product : path.int16_product;
+}
+
+}  // namespace
+
+Arrangement best_arrangement(const LayerShape& shape) {
+  const ConvolutionGeometry& geometry = shape.geometry;
+  // The depthwise kernel sums quantised values in floats, which are exact up to 2²⁴.
+  constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxInt8Product;
+  if (geometry.is_depthwise() &&
+      (!multiplies_integers(shape.scheme, 8) || geometry.taps() <= kMaxExactTaps)) {
+    return Arrangement::Depthwise;
+  }
+  if (is_quantized(shape.scheme)) return Arrangement::Rows;
+  const int64_t lanes = shape.path->lanes;
+  const int64_t inputs = geometry.group_inputs();
+  const int64_t outputs = geometry.group_outputs();
+  if (geometry.groups > 1 && inputs == outputs && inputs < lanes &&
+      std::has_single_bit(static_cast<uint64_t>(inputs)) && geometry.in_channels % lanes == 0) {
+    return Arrangement::SmallGroups;
+  }
+  // Each sum ends by adding up a vector's lanes, which takes as long as a few vectors of terms.
+  constexpr int64_t kMinVectorsPerColumn = 4;
+  const bool is_long = inputs * geometry.taps() >= kMinVectorsPerColumn * lanes * outputs;
+  const bool is_narrow = outputs <= std::min<int64_t>(kMaxFewColumns, lanes / 2);
+  return is_narrow && is_long && inputs >= lanes ? Arrangement::Columns : Arrangement::Rows;
+}
+
+std::vector<int64_t> panel_columns(int64_t columns, const VectorPath& path,
+                                   const ProductKernels& kernels) {
+  std::vector<int64_t> widths;
+  for (; columns > kernels.max_vectors * path.lanes; columns -= path.panel_columns) {
+    widths.push_back(path.panel_columns);
+  }
+  widths.push_back(columns);
+  return widths;
+}
+
+WeightLayout::WeightLayout(const LayerShape& shape, Arrangement arrangement)
+    : path_(shape.path),
+      arrangement_(arrangement),
+      kernels_(kernels_for(shape, arrangement)),
+      taps_(shape.geometry.taps()),
+      group_words_(ceil_div(shape.geometry.group_inputs(), values_per_word(encoding()))) {
+  const ConvolutionGeometry& geometry = shape.geometry;
+  if (arrangement == Arrangement::Depthwise || arrangement == Arrangement::SmallGroups) {
+    add_panel(0, 0, geometry.out_channels, geometry.out_channels);
+    return;
+  }
+  const int64_t grain = arrangement == Arrangement::Rows ? path_->lanes : 1;
+  const std::vector<int64_t> widths = panel_columns(geometry.group_outputs(), *path_, kernels_);
+  int64_t channel = 0;
+  for (int64_t group = 0; group < geometry.groups; ++group) {
+    for (const int64_t columns : widths) {
+      add_panel(group, channel, columns, round_up(columns, grain));
+      channel += columns;
+    }
+  }
+}
+
+void WeightLayout::add_panel(int64_t group, int64_t channel, int64_t columns, int64_t width) {
+  panels_.push_back({group, channel, columns, width, words_});
+  words_ += width * depth();
+}
 
 PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
     : WeightLayout(source.shape, arrangement), words_(bytes() + kMaxLanes * kWordBytes) {

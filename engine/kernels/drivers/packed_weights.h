@@ -2,9 +2,68 @@
 
 #include <vector>
 
-#include "engine/kernels/drivers/weight_layout.h"
+#include "assay/core/aligned_buffer.h"
+#include "engine/kernels/drivers/algorithm.h"
 
 namespace assay {
+
+constexpr int64_t values_per_word(Encoding encoding) {
+  if (encoding == Encoding::Uint8) return 4;
+  return encoding == Encoding::Int16 ? 2 : 1;
+}
+
+/// The order of a panel's words, which goes with one micro-kernel.
+enum class Arrangement {
+  Rows,         ///< [tap][word of the group's inputs][column]: suits any layer.
+  Columns,      ///< [column][tap][input], for too few outputs to fill a vector.
+  SmallGroups,  ///< [vector of channels][tap][input lane ^ output lane][input lane], in one panel.
+  Depthwise,    ///< [tap][channel], in one panel.
+};
+
+/// The arrangement whose micro-kernel is quickest on a layer.
+Arrangement best_arrangement(const LayerShape& shape);
+
+/// Some output channels, which one call of a micro-kernel computes.
+struct Panel {
+  int64_t group;    ///< The first.
+  int64_t channel;  ///< The first, among all the layer's.
+  int64_t columns;
+  int64_t width;   ///< `columns`, with the padding that is stored.
+  int64_t offset;  ///< In words.
+};
+
+/// The widths of the register tiles that cover `columns`.
+std::vector<int64_t> panel_columns(int64_t columns, const VectorPath& path,
+                                   const ProductKernels& kernels);
+
+/// Where a layer's packed weights lie.
+class WeightLayout {
+ public:
+  WeightLayout(const LayerShape& shape, Arrangement arrangement);
+
+  const VectorPath& path() const { return *path_; }
+  Arrangement arrangement() const { return arrangement_; }
+  /// With no `multiply` for Depthwise.
+  const ProductKernels& kernels() const { return kernels_; }
+  Encoding encoding() const { return kernels_.encoding; }
+  /// The words that hold one pixel of one group's input. The last is padded with zero weights.
+  int64_t group_words() const { return group_words_; }
+  /// The words in one sum.
+  int64_t depth() const { return taps_ * group_words_; }
+  const std::vector<Panel>& panels() const { return panels_; }
+  int64_t bytes() const { return words_ * kWordBytes; }
+
+ private:
+  void add_panel(int64_t group, int64_t channel, int64_t columns, int64_t width);
+
+  const VectorPath* path_;
+  Arrangement arrangement_;
+  ProductKernels kernels_;
+  int64_t taps_;
+  int64_t group_words_;
+  std::vector<Panel> panels_;
+  int64_t words_ = 0;
+};
 
 /// A layer's weights in the order and type that a micro-kernel reads. They do not depend on the
 /// input's size.

@@ -2,14 +2,33 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <limits>
 #include <numeric>
 
+#include "assay/core/aligned_buffer.h"
 #include "assay/core/parallel.h"
-#include "engine/kernels/drivers/product_split.h"
+#include "engine/kernels/drivers/product_driver.h"
 
 namespace assay {
 namespace {
+
+std::vector<TileGrid::Span> tile_spans(const WindowAxis& axis, int64_t outputs_per_tile) {
+  const int64_t step = axis.dilation;
+  std::vector<TileGrid::Span> spans;
+  for (int64_t start = 0; start < axis.output; start += outputs_per_tile * step) {
+    for (int64_t first = start; first < std::min(start + step, axis.output); ++first) {
+      const int64_t outputs = std::min(ceil_div(axis.output - first, step), outputs_per_tile);
+      const int64_t input = first - axis.pad_begin;
+      const auto inputs_before = [&](int64_t limit) {
+        return std::min(ceil_div(std::max<int64_t>(limit - input, 0), step),
+                        outputs + axis.kernel - 1);
+      };
+      spans.push_back({first, outputs, input, inputs_before(0), inputs_before(axis.input)});
+    }
+  }
+  return spans;
+}
 
 constexpr int64_t kLineFloats = kAlignment / sizeof(float);
 /// A block's transformed inputs and products should stay in the second-level cache.
@@ -29,6 +48,64 @@ int64_t transformed_bytes(const LayerShape& layer, const TransformShape& transfo
 }
 
 }  // namespace
+
+TileGrid::TileGrid(const ConvolutionGeometry& geometry, TileSize tile)
+    : geometry_(geometry),
+      rows_(tile_spans(geometry.window.height, tile.height)),
+      columns_(tile_spans(geometry.window.width, tile.width)) {}
+
+int64_t TileGrid::count(const WindowAxis& axis, int64_t outputs_per_tile) {
+  const int64_t period = outputs_per_tile * axis.dilation;
+  return axis.output / period * axis.dilation + std::min(axis.output % period, axis.dilation);
+}
+
+int64_t TileGrid::count(const ConvolutionGeometry& geometry, TileSize tile) {
+  return geometry.batch * count(geometry.window.height, tile.height) *
+         count(geometry.window.width, tile.width);
+}
+
+TileGrid::Tile TileGrid::operator[](int64_t index) const {
+  const auto& [height, width] = geometry_.window;
+  const int64_t line = index / std::ssize(columns_);
+  const int64_t image = line / std::ssize(rows_);
+  const Span& rows = rows_[line % std::ssize(rows_)];
+  const Span& columns = columns_[index % std::ssize(columns_)];
+  return {rows, columns,
+          ((image * height.input + rows.first_input) * width.input + columns.first_input) *
+              geometry_.in_channels,
+          ((image * height.output + rows.first_output) * width.output + columns.first_output) *
+              geometry_.out_channels};
+}
+
+TransformedWeights::TransformedWeights(int64_t positions, int64_t depth, const LayerShape& layer) {
+  const VectorPath& path = *layer.path;
+  const int64_t columns = layer.geometry.out_channels;
+  int64_t words = 0;
+  for (int64_t channel = 0; channel < columns;) {
+    Chunk& chunk = chunks_.emplace_back();
+    for (const int64_t count : panel_columns(std::min(columns - channel, kChunkColumns), path,
+                                             transform_product(layer))) {
+      const int64_t width = round_up(count, path.lanes);
+      chunk.panels.push_back({0, channel, count, width, words + chunk.position_words});
+      chunk.position_words += width * depth;
+      channel += count;
+    }
+    words += positions * chunk.position_words;
+  }
+  words_ = AlignedBuffer(words * kWordBytes);
+  std::memset(words_.data(), 0, words_.size());
+}
+
+void TransformedWeights::set_row(int64_t position, int64_t row, const void* words) {
+  for (const Chunk& chunk : chunks_) {
+    for (const Panel& panel : chunk.panels) {
+      const int64_t word = panel.offset + position * chunk.position_words + row * panel.width;
+      std::memcpy(words_.data() + word * kWordBytes,
+                  static_cast<const std::byte*>(words) + panel.channel * kWordBytes,
+                  panel.columns * kWordBytes);
+    }
+  }
+}
 
 TransformSplit::TransformSplit(const LayerShape& layer, const TransformShape& transform)
     : tiles(TileGrid::count(layer.geometry, transform.tile)),

@@ -4,8 +4,7 @@
 
 #include "engine/kernels/drivers/quantized_values.h"
 #include "engine/kernels/drivers/transform_driver.h"
-#include "engine/kernels/drivers/transformed_weights.h"
-#include "engine/kernels/drivers/winograd_points.h"
+#include "engine/kernels/drivers/vector_path.h"
 
 namespace assay {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "engine/kernels/drivers/vector_path.h"
-#include "engine/kernels/micro/combine.h"
+#include "engine/kernels/micro/reduce.h"
 #include "engine/kernels/micro/taps.h"
 
 namespace assay {

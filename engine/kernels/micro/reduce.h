@@ -1,10 +1,28 @@
 #pragma once
 
 #include "engine/kernels/drivers/vector_path.h"
-#include "engine/kernels/micro/combine.h"
+#include "engine/kernels/micro/elementary.h"
+#include "engine/kernels/micro/vector.h"
 
 namespace assay {
 namespace {
+
+// The ways in which pooling and reductions combine values.
+
+struct Summing {
+  static constexpr float kNeutral = 0;
+  ASSAY_INLINE Floats operator()(Floats a, Floats b) const { return a + b; }
+};
+
+struct Maximizing {
+  static constexpr float kNeutral = -kInfinity;
+  ASSAY_INLINE Floats operator()(Floats a, Floats b) const { return maximum(a, b); }
+};
+
+struct Minimizing {
+  static constexpr float kNeutral = kInfinity;
+  ASSAY_INLINE Floats operator()(Floats a, Floats b) const { return minimum(a, b); }
+};
 
 /// Vectors that are combined among themselves before they join a total, which keeps the rounding
 /// error of a long sum small.
@@ -113,5 +131,118 @@ inline void reduce(ReductionKind kind, const AxisTask& task) {
   }
 }
 
+/// Σ (x − mean)². Taking the mean out first keeps the variance of a row far from zero accurate.
+ASSAY_INLINE float sum_squared_deviations(const float* input, int64_t length, Floats mean) {
+  const int64_t pairs_end = length / (2 * kLanes) * (2 * kLanes);
+  Floats total{};
+  for (int64_t i = 0; i < pairs_end;) {
+    Floats low{};
+    Floats high{};
+    for (const int64_t end = at_most(i + kReductionChunk * kLanes, pairs_end); i < end;
+         i += 2 * kLanes) {
+      const Floats first = load(input + i) - mean;
+      const Floats second = load(input + i + kLanes) - mean;
+      low = multiply_add(first, first, low);
+      high = multiply_add(second, second, high);
+    }
+    total += low + high;
+  }
+  for (int64_t i = pairs_end; i < length; i += kLanes) {
+    const Floats deviation = load_first_or(input + i, at_most(length - i, kLanes), mean) - mean;
+    total = multiply_add(deviation, deviation, total);
+  }
+  return fold_lanes(total, Summing{});
+}
+
+inline void normalize(const RowNormalization& shared, int64_t rows, const float* input,
+                      float* output) {
+  const RowNormalization how = shared;  // The stores cannot alias a copy.
+  const float share = 1.0F / static_cast<float>(how.length);
+  const int64_t whole = how.length / kLanes * kLanes;
+  for (int64_t row = 0; row < rows; ++row, input += how.length, output += how.length) {
+    const Floats mean = splat(how.centers ? reduce_row<Summing>(input, how.length) * share : 0.0F);
+    const float variance = sum_squared_deviations(input, how.length, mean) * share;
+    const Floats factor = 1.0F / square_root(splat(variance + how.epsilon));
+    const auto result = [&](auto read) ASSAY_INLINE_LAMBDA {
+      const Floats x = (read(input) - mean) * factor;
+      return how.scale == nullptr ? x : multiply_add(x, read(how.scale), read(how.bias));
+    };
+    for (int64_t i = 0; i < whole; i += kLanes) {
+      store(output + i, result([i](const float* values) { return load(values + i); }));
+    }
+    if (const int64_t rest = how.length - whole; rest > 0) {
+      const auto read = [=](const float* values) { return load_first(values + whole, rest); };
+      store_first(output + whole, result(read), rest);
+    }
+  }
+}
+
+/// Writes exp(x − peak) for `count` vectors of `lanes` that lie `stride` floats apart, and returns
+/// their sum.
+ASSAY_INLINE Floats write_exponentials(const float* input, int64_t count, int64_t stride,
+                                       int64_t lanes, Floats peak, float* output) {
+  const LaneMask mask = first_lanes(lanes);
+  Floats total{};
+  for (int64_t first = 0; first < count; first += kReductionChunk) {
+    Floats chunk{};
+    for (int64_t i = first; i < at_most(first + kReductionChunk, count); ++i) {
+      const Floats value = exponential(load_masked(input + i * stride, mask) - peak);
+      store_first(output + i * stride, value, lanes);
+      chunk += value;
+    }
+    total += chunk;
+  }
+  return total;
+}
+
+inline void softmax_row(const float* input, int64_t length, float* output) {
+  const Floats peak = splat(reduce_row<Maximizing>(input, length));
+  const int64_t whole = (length - 1) / kLanes * kLanes;
+  const Floats last =
+      exponential(load_first_or(input + whole, length - whole, splat(-kInfinity)) - peak);
+  const Floats sums = write_exponentials(input, whole / kLanes, kLanes, kLanes, peak, output);
+  const float share = 1.0F / fold_lanes(sums + last, Summing{});
+  for (int64_t i = 0; i < whole; i += kLanes) store(output + i, load(output + i) * share);
+  store_first(output + whole, last * share, length - whole);
+}
+
+inline void softmax_columns(const float* input, int64_t length, int64_t stride, int64_t columns,
+                            float* output) {
+  for (int64_t column = 0; column < columns; column += kLanes) {
+    const int64_t lanes = at_most(columns - column, kLanes);
+    const LaneMask mask = first_lanes(lanes);
+    const Floats peak = combine_vectors<Maximizing>(input + column, length, stride, mask);
+    const Floats share =
+        1.0F / write_exponentials(input + column, length, stride, lanes, peak, output + column);
+    for (int64_t i = 0; i < length; ++i) {
+      float* values = output + i * stride + column;
+      store_first(values, load_masked(values, mask) * share, lanes);
+    }
+  }
+}
+
+inline void softmax(const AxisTask& task) {
+  const auto [outer, length, inner] = task.split;
+  if (inner > 1) {
+    for (int64_t slab = 0; slab < outer; ++slab) {
+      const int64_t start = slab * length * inner;
+      softmax_columns(task.input + start, length, inner, task.columns, task.output + start);
+    }
+  } else if (length < kShortRow) {
+    float block[kShortRow * kShortRowBlock];
+    for (int64_t row = 0; row < outer; row += kShortRowBlock) {
+      const int64_t count = at_most(outer - row, kShortRowBlock);
+      transpose(task.input + row * length, count, length, block);
+      softmax_columns(block, length, count, count, block);
+      transpose(block, length, count, task.output + row * length);
+    }
+  } else {
+    for (int64_t row = 0; row < outer; ++row) {
+      softmax_row(task.input + row * length, length, task.output + row * length);
+    }
+  }
+}
+
 }  // namespace
+
 }  // namespace assay

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/drivers/winograd_points.h"
+#include "engine/kernels/drivers/vector_path.h"
 #include "engine/kernels/micro/arithmetic.h"
 #include "engine/kernels/micro/quantize.h"
 

@@ -49,22 +49,18 @@ void emit_varying_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
   std::vector<Operand> reads{input, lowering.contiguous(lowering.input(1))};
   if (lowering.has_input(2)) reads.push_back(lowering.contiguous(lowering.input(2)));
   const Shape shape = reads[1].shape();
-  lowering.emit(
-      std::move(reads), output,
-      [geometry, shape, algorithm = lowering.node().plan.algorithm](const Target& target) {
-        return Kernel{[=](const KernelArguments& at) {
-          Tensor weights(DType::Float32, shape);
-          std::copy_n(at.input(1), weights.size(), weights.data<float>());
-          ConvolutionOptions options{.method = {algorithm}};
-          if (at.reads.size() > 2)
-            options.bias.assign(at.input(2), at.input(2) + geometry.out_channels);
-          const Convolution layer(geometry,
-                                  by_output_channel(weights, geometry.groups, geometry.transposed)
-                                      .reshape(geometry.weights_shape()),
-                                  options, target);
-          layer.run(at.input(), at.output(), AlignedBuffer(layer.scratch_bytes()).data());
-        }};
-      });
+  const ConvolutionAlgorithm algorithm = lowering.node().plan.algorithm;
+  lowering.fill(std::move(reads), output, [=](const KernelArguments& at, const Target& target) {
+    Tensor weights(DType::Float32, shape);
+    std::copy_n(at.input(1), weights.size(), weights.data<float>());
+    ConvolutionOptions options{.method = {algorithm}};
+    if (at.reads.size() > 2) options.bias.assign(at.input(2), at.input(2) + geometry.out_channels);
+    const Convolution layer(geometry,
+                            by_output_channel(weights, geometry.groups, geometry.transposed)
+                                .reshape(geometry.weights_shape()),
+                            options, target);
+    layer.run(at.input(), at.output(), AlignedBuffer(layer.scratch_bytes()).data());
+  });
 }
 
 Operand add_residual(Lowering& lowering, const Operand& sums) {

@@ -45,9 +45,8 @@ Term pool_axes(PoolingKind kind, const Term& x, const std::vector<int>& order, i
   window.width = axes.back();
   if (axes.size() == 2) window.height = axes.front();
   const Operand output = lowering.allocate(Layout::in_order(DType::Float32, shape, order));
-  lowering.emit({data}, output, [=](const Target& target) {
-    const auto pooling = std::make_shared<const Pooling>(kind, batch, channels, window, target);
-    return Kernel{[pooling](const KernelArguments& at) { pooling->run(at.input(), at.output()); }};
+  lowering.fill({data}, output, [=](const KernelArguments& at, const Target& target) {
+    pool_windows(kind, batch, channels, window, at.input(), at.output(), target);
   });
   return {lowering, output};
 }

@@ -66,7 +66,7 @@ class PoolingTest : public QObject {
       }
       const auto results = on_any_threads(target, [&](const Target& threaded) {
         return run_kernel(std::ssize(expected), 0, [&](float* output, std::byte*) {
-          Pooling(kind, batch, channels, window, threaded).run(input.data(), output);
+          pool_windows(kind, batch, channels, window, input.data(), output, threaded);
         });
       });
       const int64_t terms =

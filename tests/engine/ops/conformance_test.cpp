@@ -39,7 +39,8 @@ std::vector<Tensor> read_case_tensors(const std::filesystem::path& folder, const
     if (!std::filesystem::exists(path)) return tensors;
     onnx::TensorProto proto;
     proto.ParseFromString(read_file(path));
-    tensors.push_back(decode_tensor(proto));
+    ExternalData none;
+    tensors.push_back(decode_tensor(proto, none));
   }
 }
 
@@ -86,16 +87,11 @@ bool is_claimed(const std::filesystem::path& folder) {
 
 std::string operator_table() {
   std::string table = "| kind | operators | limits |\n|---|---|---|\n";
-  const std::vector<OperatorFamily> families = operator_families();
-  for (auto family = families.begin(); family != families.end();) {
-    const std::string_view kind = family->kind;
+  for (const auto& [kind, limits, members] : operator_families()) {
     std::set<std::string_view> names;
-    std::string limits;
-    for (; family != families.end() && family->kind == kind; ++family) {
-      for (const Operator& member : family->members) names.insert(member.name);
-      if (!family->limits.empty()) limits += fmt::format("{} ", family->limits);
-    }
-    table += fmt::format("| {} | `{}` | {}|\n", kind, fmt::join(names, "`, `"), limits);
+    for (const Operator& member : members) names.insert(member.name);
+    table += fmt::format("| {} | `{}` | {}{}|\n", kind, fmt::join(names, "`, `"), limits,
+                         limits.empty() ? "" : " ");
   }
   return table;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 
 #include "assay/kernels/target.h"
 #include "assay/kernels/window.h"
@@ -16,16 +15,7 @@ enum class PoolingKind {
 };
 
 /// Pooling from float32 NHWC to NHWC, with no gaps.
-class Pooling {
- public:
-  Pooling(PoolingKind kind, int64_t batch, int64_t channels, const Window& window,
-          const Target& target);
-
-  void run(const float* input, float* output) const;
-
- private:
-  class Driver;
-  std::shared_ptr<const Driver> driver_;
-};
+void pool_windows(PoolingKind kind, int64_t batch, int64_t channels, const Window& window,
+                  const float* input, float* output, const Target& target);
 
 }  // namespace assay

@@ -28,17 +28,4 @@ struct Expression {
   std::vector<std::optional<Tensor>> constants;
 };
 
-Expression::Result input_expression(const Layout& layout);
-
-Expression::Result constant_expression(const Tensor& constant);
-
-/// Applies a node, checking at once that its arguments fit. Throws InputError if they do not.
-std::shared_ptr<const Expression> node_expression(Node node,
-                                                  std::vector<Expression::Result> arguments);
-
-/// The graph that computes `outputs` from `inputs`. Throws InputError if an input is not a leaf
-/// or is listed twice, or if the outputs need one that is not listed.
-Graph expression_graph(std::span<const Expression::Result> inputs,
-                       std::span<const Expression::Result> outputs);
-
 }  // namespace assay

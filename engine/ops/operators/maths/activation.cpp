@@ -1,4 +1,3 @@
-#include "engine/ops/activation_of.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/term.h"
 

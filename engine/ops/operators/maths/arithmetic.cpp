@@ -1,4 +1,3 @@
-#include "engine/ops/element_rows.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/scalar_arithmetic.h"
 #include "engine/ops/term.h"

@@ -3,6 +3,7 @@
 #include "engine/ops/axes.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/operator.h"
+#include "engine/ops/registry.h"
 #include "engine/ops/term.h"
 
 namespace assay {
@@ -74,13 +75,9 @@ Term normalized(const Term& x, int first, bool centers, const Term& scale, const
   return by_column ? result : result * scale + bias;
 }
 
-int first_normalized_axis(const Lowering& lowering) {
-  return resolve_axis(lowering.attributes().integer("axis", -1), lowering.input(0).rank());
-}
-
 Operands lower_layer_norm(Lowering& lowering) {
   const Term x = Term::real_input(lowering, 0);
-  const int first = first_normalized_axis(lowering);
+  const int first = lowering.axis_attribute(-1);
   // Only fusion leaves out the scale.
   const auto parameter = [&](size_t index, double absent) {
     return lowering.has_input(index) ? Term::input(lowering, index) : x.literal(absent);
@@ -96,8 +93,8 @@ Operands lower_layer_norm(Lowering& lowering) {
 
 Operands lower_rms_norm(Lowering& lowering) {
   const Term scale = Term::real_input(lowering, 1);
-  return {normalized(Term::real_input(lowering, 0).cast(scale.dtype()),
-                     first_normalized_axis(lowering), false, scale, scale.literal(0))};
+  return {normalized(Term::real_input(lowering, 0).cast(scale.dtype()), lowering.axis_attribute(-1),
+                     false, scale, scale.literal(0))};
 }
 
 // Normalises each of `groups` runs of channels. Before opset 21, parameters go by group.
@@ -184,9 +181,54 @@ Operands lower_lp_norm(Lowering& lowering) {
   const int64_t order = lowering.attributes().integer("p", 2);
   if (order != 1 && order != 2) refuse("p = {} is not supported", order);
   const Term sum = (order == 1 ? x.map(PointwiseOp::Abs) : x * x)
-                       .reduced(Reducer::Sum, {first_normalized_axis(lowering)});
+                       .reduced(Reducer::Sum, {lowering.axis_attribute(-1)});
   const Term norm = order == 1 ? sum : power(sum, 0.5);
   return {x / where(equal(norm, x.literal(0)), x.literal(1), norm)};
+}
+
+Term log_softmax(const Term& x, int axis) {
+  const Term shifted = x - x.reduced(Reducer::Max, {axis});
+  return shifted -
+         shifted.map(PointwiseOp::Exp).reduced(Reducer::Sum, {axis}).map(PointwiseOp::Log);
+}
+
+Term softmax(const Term& x, int axis) {
+  if (x.dtype() != DType::Float32) return log_softmax(x, axis).map(PointwiseOp::Exp);
+  const Operand data = x.lowering().packed(x);
+  const auto run = [split = split_around(data.layout, axis)](const KernelArguments& at,
+                                                             const Target& target) {
+    softmax_axis(split, at.input(), at.output(), target);
+  };
+  return {x.lowering(), x.lowering().compute({data}, data.layout, run)};
+}
+
+Term hardmax(const Term& x, int axis) {
+  Lowering& lowering = x.lowering();
+  if (x.operand().size() == 0) return x;
+  const Term winners(lowering, lower_as(lowering, "ArgMax", {x}, {{{"axis", int64_t{axis}}}}));
+  const Term places = Term::counting(lowering, x.shape()[axis]).along(axis, x.operand().rank());
+  return equal(winners, places).cast(x.dtype());
+}
+
+void lift_softmax(Node& node, Graph& /*graph*/, int opset) {
+  if (opset >= 13) return;
+  node.attributes.entries.try_emplace("axis", int64_t{1});
+  node.attributes.entries[kThroughLastAxis] = int64_t{1};
+}
+
+Operator along_axis(std::string_view name, Term (*formula)(const Term&, int axis)) {
+  const auto lower = [formula](Lowering& lowering) {
+    const Term x = Term::real_input(lowering, 0);
+    const int rank = x.operand().rank();
+    const int axis = lowering.axis_attribute(-1);
+    Shape shape = x.shape();
+    if (lowering.attributes().flag(kThroughLastAxis)) {
+      shape[axis] = extent_product(shape, axis, rank);
+      shape.resize(axis + 1);
+    }
+    return Operands{formula(x.reshaped(shape), axis).reshaped(x.shape())};
+  };
+  return {name, 1, {"axis", kThroughLastAxis}, lower, lift_softmax};
 }
 
 }  // namespace
@@ -202,7 +244,10 @@ std::vector<Operator> normalization_operators() {
           {"LayerNormalization", 3, {"axis", "epsilon", "stash_type"}, lower_layer_norm},
           {"RMSNormalization", 2, {"axis", "epsilon", "stash_type"}, lower_rms_norm},
           {"MeanVarianceNormalization", 1, {"axes"}, lower_mean_variance_norm},
-          {"LpNormalization", 1, {"axis", "p"}, lower_lp_norm}};
+          {"LpNormalization", 1, {"axis", "p"}, lower_lp_norm},
+          along_axis("Softmax", softmax),
+          along_axis("LogSoftmax", log_softmax),
+          along_axis("Hardmax", hardmax)};
 }
 
 }  // namespace assay

@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "engine/ops/axes.h"
+#include "engine/ops/gather_along.h"
 #include "engine/ops/operator.h"
+#include "engine/ops/scalar_arithmetic.h"
 #include "engine/ops/term.h"
 
 namespace assay {
@@ -63,9 +66,113 @@ Operator reducer(std::string_view name, Reduction reduce) {
           lift_attribute("axes", 1)};
 }
 
+struct Ranking {
+  int64_t count = 1;
+  bool largest = true;
+  bool prefers_last = false;  // Among equals.
+};
+
+// NaN counts as the largest number.
+template <class T>
+bool is_above(T a, T b) {
+  return a > b || (std::isnan(a) && !std::isnan(b));
+}
+
+template <class T>
+void rank_lines(const Ranking& how, const AxisSplit& split, const KernelArguments& at) {
+  const std::span order(reinterpret_cast<int64_t*>(at.scratch), how.count > 1 ? split.length : 0);
+  for (int64_t line = 0; line < split.outer * split.inner; ++line) {
+    const T* values = at.input<T>() + line_start(split, line);
+    int64_t* best = at.output<int64_t>() + line_start({split.outer, how.count, split.inner}, line);
+    const auto comes_before = [&](int64_t i, int64_t j) {
+      const T a = values[(how.largest ? i : j) * split.inner];
+      const T b = values[(how.largest ? j : i) * split.inner];
+      return is_above(a, b) || (!is_above(b, a) && (how.prefers_last ? i > j : i < j));
+    };
+    if (how.count == 1) {
+      int64_t leader = 0;
+      for (int64_t i = 1; i < split.length; ++i) leader = comes_before(i, leader) ? i : leader;
+      *best = leader;
+      continue;
+    }
+    std::iota(order.begin(), order.end(), int64_t{0});
+    std::partial_sort(order.begin(), order.begin() + how.count, order.end(), comes_before);
+    for (int64_t i = 0; i < how.count; ++i) best[i * split.inner] = order[i];
+  }
+}
+
+// The indices of the leading elements along `axis`, in order.
+Operand ranked_indices(Lowering& lowering, const Ranking& how, int axis) {
+  const Operand& input = lowering.input(0);
+  if (how.count < 0 || how.count > input.extent(axis)) {
+    refuse("{} elements cannot be chosen from an axis of {}", how.count, input.extent(axis));
+  }
+  const Operand data = lowering.packed(input, widened(input.dtype()));
+  const AxisSplit split = split_around(data.layout, axis);
+  Shape shape = data.shape();
+  shape[axis] = how.count;
+  const auto rank = visit_widened(data.dtype(), []<class T>(T /*zero*/) { return &rank_lines<T>; });
+  return lowering.compute(
+      {data}, Layout::in_order(DType::Int64, shape, data.layout.axis_order()),
+      [=](const KernelArguments& at, const Target& /*target*/) { rank(how, split, at); },
+      how.count > 1 ? Layout(DType::Int64, {split.length}).bytes() : 0);
+}
+
+Operator extreme_index(std::string_view name, bool largest) {
+  return {name, 1, {"axis", "keepdims", "select_last_index"}, [largest](Lowering& lowering) {
+            const Attributes& given = lowering.attributes();
+            const int axis = lowering.axis_attribute(0);
+            const Operand indices =
+                ranked_indices(lowering, {1, largest, given.flag("select_last_index")}, axis);
+            if (given.flag("keepdims", true)) return Operands{indices};
+            return Operands{indices.viewed(indices.layout.without_axis(axis))};
+          }};
+}
+
+Operands lower_top_k(Lowering& lowering) {
+  const int axis = lowering.axis_attribute(-1);
+  const Ints count = lowering.ints_input(1);
+  if (count.size() != 1) refuse("K must be one number");
+  const Operand indices =
+      ranked_indices(lowering, {count[0], lowering.attributes().flag("largest", true)}, axis);
+  return {gather_elements(lowering, lowering.input(0), axis, indices), indices};
+}
+
+template <class T>
+void accumulate_lines(const AxisSplit& split, bool exclusive, bool reverse,
+                      const KernelArguments& at) {
+  const int64_t step = reverse ? -split.inner : split.inner;
+  for (int64_t line = 0; line < split.outer * split.inner; ++line) {
+    int64_t place = line_start(split, line) + (reverse ? (split.length - 1) * split.inner : 0);
+    T total{};
+    for (int64_t i = 0; i < split.length; ++i, place += step) {
+      const T next = apply_scalar(PointwiseOp::Add, total, at.input<T>()[place]);
+      at.output<T>()[place] = exclusive ? total : next;
+      total = next;
+    }
+  }
+}
+
+Operands lower_cumulative_sum(Lowering& lowering) {
+  const Operand& input = lowering.input(0);
+  const Ints axis = lowering.ints_input(1);
+  if (axis.size() != 1) refuse("its axis must be one number");
+  const Operand data = lowering.packed(input, widened(input.dtype()));
+  const AxisSplit split = split_around(data.layout, resolve_axis(axis[0], data.rank()));
+  const bool exclusive = lowering.attributes().flag("exclusive");
+  const bool reverse = lowering.attributes().flag("reverse");
+  const auto accumulate =
+      visit_widened(data.dtype(), []<class T>(T /*zero*/) { return &accumulate_lines<T>; });
+  const Operand sums = lowering.compute(
+      {data}, data.layout,
+      [=](const KernelArguments& at, const Target&) { accumulate(split, exclusive, reverse, at); });
+  return {Term(lowering, sums).cast(input.dtype())};
+}
+
 }  // namespace
 
 std::vector<Operator> reduce_operators() {
+  // TopK always sorts, which `sorted` = 0 allows.
   return {reducer("ReduceSum", plainly<Reducer::Sum>),
           reducer("ReduceMean", plainly<Reducer::Mean>),
           reducer("ReduceMax", plainly<Reducer::Max>),
@@ -75,7 +182,11 @@ std::vector<Operator> reduce_operators() {
           reducer("ReduceL2", euclidean_norm),
           reducer("ReduceSumSquare", sum_of_squares),
           reducer("ReduceLogSum", log_of_sum),
-          reducer("ReduceLogSumExp", log_of_sum_of_exponentials)};
+          reducer("ReduceLogSumExp", log_of_sum_of_exponentials),
+          extreme_index("ArgMax", true),
+          extreme_index("ArgMin", false),
+          {"TopK", 2, {"axis", "largest", "sorted"}, lower_top_k, lift_attribute("k", 1)},
+          {"CumSum", 2, {"exclusive", "reverse"}, lower_cumulative_sum}};
 }
 
 }  // namespace assay

@@ -10,14 +10,10 @@
 namespace assay {
 namespace {
 
-int indexed_axis(const Lowering& lowering) {
-  return resolve_axis(lowering.attributes().integer("axis", 0), lowering.input(0).rank());
-}
-
 Operands lower_gather(Lowering& lowering) {
   const Operand& data = lowering.input(0);
   const Operand indices = as_indices(lowering, lowering.input(1));
-  const int axis = indexed_axis(lowering);
+  const int axis = lowering.axis_attribute(0);
   Shape shape = data.shape();
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
   if (indices.is_constant() && indices.size() == 1) {
@@ -28,7 +24,8 @@ Operands lower_gather(Lowering& lowering) {
 }
 
 Operands lower_gather_elements(Lowering& lowering) {
-  return {gather_elements(lowering, lowering.input(0), indexed_axis(lowering), lowering.input(1))};
+  return {
+      gather_elements(lowering, lowering.input(0), lowering.axis_attribute(0), lowering.input(1))};
 }
 
 // The data as a matrix, and the rows of it that tuples of indices name.
@@ -122,7 +119,7 @@ Operands scatter_rows(Lowering& lowering, const NamedRows& named) {
 Operands lower_scatter_elements(Lowering& lowering) {
   const Operand& data = lowering.input(0);
   const Operand positions =
-      element_positions(lowering, data.shape(), indexed_axis(lowering), lowering.input(1));
+      element_positions(lowering, data.shape(), lowering.axis_attribute(0), lowering.input(1));
   return scatter_rows(lowering,
                       {lowering.reshaped(data, {data.size(), 1}), positions, positions.shape()});
 }

@@ -1,15 +1,38 @@
+#include <algorithm>
 #include <bit>
-#include <cmath>
 
+#include "engine/formats/half.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/gather_along.h"
+#include "engine/ops/operator.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/term.h"
 #include "engine/ops/weighted_layer.h"
 
 namespace assay {
 namespace {
+
+// float16 is held as float32, so casting to it only rounds.
+Operand rounded_to_half(Lowering& lowering) {
+  const Operand source = lowering.packed(lowering.input(0), DType::Float32);
+  Operand result = lowering.allocate(source.layout);
+  lowering.fill({source}, result, [size = source.size()](const KernelArguments& at, const Target&) {
+    std::transform(at.input(), at.input() + size, at.output(),
+                   [](float value) { return round_to_half(value); });
+  });
+  return result;
+}
+
+Operands lower_cast(Lowering& lowering) {
+  const auto code = lowering.attributes().require<int64_t>("to");
+  if (code == kOnnxFloat16) return {rounded_to_half(lowering)};
+  return {Term::input(lowering, 0).cast(dtype_from_onnx(code))};
+}
+
+Operands lower_cast_like(Lowering& lowering) {
+  return {Term::input(lowering, 0).cast(lowering.input(1).dtype())};
+}
 
 constexpr int64_t kLargestByte = 255;
 
@@ -24,7 +47,7 @@ Term spread_parameter(Lowering& lowering, size_t index) {
   const int64_t block =
       checked_size(lowering.attributes().integer("block_size", 0), 0, "block_size");
   if (values.operand().size() == 1) return values.reshaped({});
-  const int axis = resolve_axis(lowering.attributes().integer("axis", 1), data.rank());
+  const int axis = lowering.axis_attribute(1);
   if (block == 0) {
     values = values.along(axis, data.rank());
   } else if (values.operand().rank() == data.rank()) {
@@ -151,9 +174,11 @@ Operands lower_conv_integer(Lowering& lowering) {
 
 }  // namespace
 
-std::vector<Operator> quantization_operators() {
-  // saturate bears only on 8-bit floats, which are refused.
-  return {{"QuantizeLinear",
+std::vector<Operator> type_operators() {
+  // saturate and round_mode bear only on 8-bit floats, which are refused.
+  return {{"Cast", 1, {"to", "saturate", "round_mode"}, lower_cast},
+          {"CastLike", 2, {"saturate", "round_mode"}, lower_cast_like},
+          {"QuantizeLinear",
            3,
            {"axis", "block_size", "output_dtype", "precision", "saturate"},
            lower_quantize},

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 
@@ -6,6 +7,25 @@
 
 namespace assay {
 namespace {
+
+// Puts the branches in a known order: "then" first.
+void lift_if(Node& node, Graph& /*graph*/, int /*opset*/) {
+  std::ranges::sort(node.subgraphs, std::greater(), &Subgraph::attribute);
+  if (node.subgraphs.size() != 2 || node.subgraphs[0].attribute != "then_branch" ||
+      node.subgraphs[1].attribute != "else_branch") {
+    refuse("it must have a then_branch and an else_branch, and no other graph");
+  }
+  for (const Subgraph& branch : node.subgraphs) {
+    if (branch.outputs.size() == node.outputs.size()) continue;
+    refuse("it has {} outputs, and its {} has {}", node.outputs.size(), branch.attribute,
+           branch.outputs.size());
+  }
+}
+
+// Compiling a skeleton follows ProgramBuilder::branch_of() instead of coming here.
+Operands lower_if(Lowering& /*lowering*/) {
+  refuse("branches are supported only in a skeleton compiled from a graph");
+}
 
 // A selection is a batch, a class and a box.
 constexpr int64_t kSelectionWidth = 3;
@@ -52,7 +72,7 @@ struct Suppression {
   }
 
   // Writes the number of selections, and then the selections.
-  void run(const KernelArguments& at) const {
+  void operator()(const KernelArguments& at, const Target& /*target*/) const {
     int64_t* const first = at.output<int64_t>() + 1;
     int64_t* next = first;
     for (int64_t list = 0; most_per_class > 0 && list < batches * classes; ++list) {
@@ -121,20 +141,50 @@ Operands lower_non_max_suppression(Lowering& lowering) {
     const int64_t most = job.most_per_class * job.batches * job.classes;
     lowering.expect_macs(most * job.boxes);
     const Operand found = lowering.allocate(Layout(DType::Int64, {1 + most * kSelectionWidth}));
-    lowering.emit({lowering.contiguous(lowering.input(0)), lowering.contiguous(lowering.input(1))},
-                  found, [job](const Target& /*target*/) {
-                    return Kernel{[job](const KernelArguments& at) { job.run(at); },
-                                  job.scratch_bytes()};
-                  });
+    lowering.fill({lowering.contiguous(lowering.input(0)), lowering.contiguous(lowering.input(1))},
+                  found, job, job.scratch_bytes());
     return Survey{found.sliced(0, 0, 1), found.sliced(0, 1, most * kSelectionWidth)};
   });
   return {selections.viewed(Layout(DType::Int64, {count, kSelectionWidth}))};
 }
 
+// Row `axis` of `indices` gets that coordinate of each of the `count` true elements.
+void write_coordinates(const bool* mask, const Shape& shape, int64_t count, int64_t* indices) {
+  const int rank = static_cast<int>(shape.size());
+  std::array<int64_t, kMaxRank> at{};
+  for (int64_t found = 0; found < count; ++mask) {
+    if (*mask) {
+      for (int axis = 0; axis < rank; ++axis) indices[axis * count + found] = at[axis];
+      ++found;
+    }
+    for (int axis = rank - 1; axis >= 0 && ++at[axis] == shape[axis]; --axis) at[axis] = 0;
+  }
+}
+
+Operands lower_non_zero(Lowering& lowering) {
+  const auto [count, findings] = lowering.survey([&] {
+    const Operand mask = lowering.contiguous(lowering.input(0), DType::Bool);
+    const Operand total = lowering.allocate(Layout(DType::Int64, {}));
+    lowering.fill({mask}, total, [size = mask.size()](const KernelArguments& at, const Target&) {
+      *at.output<int64_t>() = std::count(at.input<bool>(), at.input<bool>() + size, true);
+    });
+    return Survey{total, mask};
+  });
+  const Operand indices = lowering.allocate(Layout(DType::Int64, {findings.rank(), count}));
+  const auto write = [shape = findings.shape(), found = count](const KernelArguments& at,
+                                                               const Target&) {
+    write_coordinates(at.input<bool>(), shape, found, at.output<int64_t>());
+  };
+  lowering.fill({findings}, indices, write);
+  return {indices};
+}
+
 }  // namespace
 
-std::vector<Operator> non_max_suppression_operators() {
-  return {{"NonMaxSuppression", 5, {"center_point_box"}, lower_non_max_suppression}};
+std::vector<Operator> value_shape_operators() {
+  return {{"If", 1, {}, lower_if, lift_if},
+          {"NonMaxSuppression", 5, {"center_point_box"}, lower_non_max_suppression},
+          {"NonZero", 1, {}, lower_non_zero}};
 }
 
 }  // namespace assay

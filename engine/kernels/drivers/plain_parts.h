@@ -1,10 +1,21 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
-#include "engine/kernels/drivers/planes.h"
+#include "engine/kernels/drivers/algorithm.h"
 
 namespace assay {
+
+// Algorithms see only plain layers, so 3-D and transposed ones are cut into such parts.
+
+/// A 3-D layer makes each plane of its output with this 2-D one, whose channels are those of all
+/// the input planes in the window. Any other layer is returned as it is.
+ConvolutionGeometry plane_geometry(const ConvolutionGeometry& geometry);
+
+using PartMaker = std::function<SharedDriver(const LayerSource&)>;
+
+SharedDriver make_plane_stack(const LayerSource& source, const PartMaker& make_part);
 
 /// The outputs of a transposed layer that lie whole strides apart all use the same taps, so an
 /// ordinary layer computes them without multiplying by inserted zeros.
