@@ -56,11 +56,8 @@ ExportCheck compare_on(size_t first_look, const Graph& graph, const Plan& plan, 
   SampleRunner runner(file.for_variant(cut(file.graph(), std::move(parts))), {}, target);
   std::string failure;
   for (const bool is_second_look : {false, true}) {
-    std::vector<Sample> some;
-    for (const size_t index :
-         evenly_spread(samples.size(), is_second_look ? kSecondLookSamples : first_look)) {
-      some.insert(some.end(), samples[index]);
-    }
+    const std::vector<Sample> some =
+        spread_samples(samples, is_second_look ? kSecondLookSamples : first_look);
     const std::vector<size_t> all = evenly_spread(some.size(), some.size());
     const auto from_file = [&](size_t sample) { return runner.run(some[sample].inputs()); };
     LossMeter against_fp32(model, {}, some, LossMetric::L2, target, monitor);

@@ -8,6 +8,7 @@
 #include "assay/analysis/tensor_analysis.h"
 #include "assay/onnx/export.h"
 #include "assay/runtimes/runtime.h"
+#include "engine/core/transformed.h"
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/precision/evidence/measurement.h"
 #include "engine/skeleton/input_layouts.h"
@@ -70,7 +71,7 @@ MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const Analysis
   if (is_timed() && !dialect_of(identity_.name).rules.region_operators.empty()) {
     model_.compiled = model_.compiled.with_residuals_apart();
   }
-  for_each_node(model_.compiled.graph().nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(model_.compiled.graph().nodes, [&](const Node& node) {
     for (const NodeId id : node.fused) hosts_[id] = node.id;
   });
   monitor.report("Running the model in fp32", 0);
@@ -195,8 +196,7 @@ void MeasuredModel::measure_node_costs(const Monitor& monitor) {
     if (places.contains(host)) places[id] = places[host];
   }
   const auto timer = [&](std::span<const Selection> selections, const TimingEffort& effort) {
-    std::vector<Plan> plans;
-    for (const Selection& selection : selections) plans.push_back(plan_for(selection));
+    const auto plans = transformed(selections, [&](const Selection& one) { return plan_for(one); });
     return time_plans(plans, effort, monitor);
   };
   measure_costs(evidence_, quantized_.edges, places, timer, monitor);
@@ -334,7 +334,7 @@ std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round r
   }
   TimingEffort effort = effort_for(round);
   if (round == Round::Screening) effort.duration_ms *= static_cast<double>(wanted.size());
-  std::vector<Speed> speeds =
+  const std::vector<Speed> speeds =
       wanted.empty() ? std::vector<Speed>() : time_plans(loaded, effort, monitor);
   for (size_t index = 0; index < wanted.size(); ++index) {
     const Speed& speed = known[wanted[index]] = speeds[index];
@@ -347,9 +347,7 @@ std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round r
     screenings_[untouched] = {alone, alone};
   }
   known.insert(*(known.contains(untouched) ? known : screenings_).find(untouched));
-  speeds.clear();
-  for (const Selection& plan : plans) speeds.push_back(known.at(plan));
-  return speeds;
+  return transformed(plans, [&](const Selection& plan) { return known.at(plan); });
 }
 
 const CandidatePlan& MeasuredModel::fixed_rule(const Monitor& monitor) {

@@ -179,11 +179,9 @@ class Race {
 
   // A range with headroom is passed too seldom to count.
   bool may_clip(const Selection& plan) const {
-    for (size_t node = 0; node < plan.size(); ++node) {
-      const Scheme scheme = evidence_.option(plan, node).form.scheme;
-      if (is_calibrated(scheme) && definition_of(scheme).headroom == 1) return true;
-    }
-    return false;
+    return evidence_.has_any(plan, [](Scheme scheme) {
+      return is_calibrated(scheme) && definition_of(scheme).headroom == 1;
+    });
   }
 
   // A failure stops all later tests, so the least likely to fail go first: those with ample room

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <tuple>
 
+#include "engine/core/transformed.h"
+
 namespace assay {
 namespace {
 
@@ -69,25 +71,16 @@ double Evidence::macs() const {
   return sum;
 }
 
-bool Evidence::quantizes_any(const Selection& selection) const {
+bool Evidence::has_any(const Selection& selection, bool (*holds)(Scheme)) const {
   for (size_t node = 0; node < nodes.size(); ++node) {
-    if (is_quantized(option(selection, node).form.scheme)) return true;
-  }
-  return false;
-}
-
-bool Evidence::calibrates_any(const Selection& selection) const {
-  for (size_t node = 0; node < nodes.size(); ++node) {
-    if (is_calibrated(option(selection, node).form.scheme)) return true;
+    if (holds(option(selection, node).form.scheme)) return true;
   }
   return false;
 }
 
 Selection Evidence::all_in(Scheme scheme) const {
-  Selection selection = untouched();
-  std::ranges::transform(nodes, selection.begin(),
-                         [&](const NodeEvidence& node) { return node.find(scheme).value_or(0); });
-  return selection;
+  return transformed(nodes,
+                     [&](const NodeEvidence& node) { return node.find(scheme).value_or(0); });
 }
 
 double Evidence::cost(const Selection& selection) const {

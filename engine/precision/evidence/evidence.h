@@ -112,9 +112,13 @@ struct Evidence {
   bool has_times() const { return !nodes.empty() && nodes[0].options[0].time; }
   /// Of the average sample, and at least 1.
   double macs() const;
-  bool quantizes_any(const Selection& selection) const;
+  /// Whether any node has a scheme of which `holds` is true.
+  bool has_any(const Selection& selection, bool (*holds)(Scheme)) const;
+  bool quantizes_any(const Selection& selection) const { return has_any(selection, is_quantized); }
   /// Whether any range is calibrated, so that a new input can pass it.
-  bool calibrates_any(const Selection& selection) const;
+  bool calibrates_any(const Selection& selection) const {
+    return has_any(selection, is_calibrated);
+  }
   /// Each node's first form in the scheme, and the others as they are.
   Selection all_in(Scheme scheme) const;
 

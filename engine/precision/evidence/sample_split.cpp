@@ -6,6 +6,7 @@
 #include <random>
 #include <unordered_set>
 
+#include "engine/core/transformed.h"
 #include "engine/formats/file.h"
 #include "engine/precision/evidence/measurement.h"
 
@@ -62,10 +63,7 @@ size_t split_for_check(const Graph& graph, std::vector<Sample>& samples, uint64_
   }
   std::ranges::sort(std::span(order).first(order.size() - held));
   std::ranges::sort(std::span(order).last(held));
-  std::vector<Sample> arranged;
-  arranged.reserve(order.size());
-  for (const size_t index : order) arranged.push_back(std::move(samples[index]));
-  samples = std::move(arranged);
+  samples = transformed(order, [&](size_t index) { return std::move(samples[index]); });
   return repeats;
 }
 

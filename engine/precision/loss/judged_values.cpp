@@ -167,7 +167,7 @@ std::set<NodeId> assembling_nodes(const Graph& graph) {
         if (!is_part) assembled.insert(value);
       });
   std::set<NodeId> nodes;
-  for_each_node(graph.nodes, [&](const Node& node, const Node* /*parent*/) {
+  for_each_node(graph.nodes, [&](const Node& node) {
     if (!node.outputs.empty() && assembled.contains(node.outputs[0])) nodes.insert(node.id);
   });
   return nodes;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "assay/rewrites/rewrites.h"
+#include "engine/core/transformed.h"
 #include "engine/precision/loss/output_loss.h"
 
 namespace assay {
@@ -104,10 +105,7 @@ void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monit
 
 std::vector<Tensor> LossMeter::reference_of(size_t sample) {
   if (references_[sample].empty()) return baseline_.run(samples_[sample].inputs());
-  std::vector<Tensor> parts(references_[sample].size());
-  for (size_t part = 0; part < parts.size(); ++part)
-    parts[part] = store_.fetch(references_[sample][part])[0];
-  return parts;
+  return transformed(references_[sample], [&](const auto& part) { return store_.fetch(part)[0]; });
 }
 
 LossTerm LossMeter::custom_term(std::span<const Tensor> actual, std::span<const Tensor> reference,

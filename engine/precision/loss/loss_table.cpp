@@ -2,9 +2,52 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "engine/core/transformed.h"
 
 namespace assay {
 namespace {
+
+constexpr int kMostNewtonSteps = 60;
+constexpr int kQuantileBisections = 16;
+constexpr int kMostDoublings = 80;
+
+// The chance that the bootstrapped ratio is at most `ratio`: that Σ g·(error − ratio·weight) ≤ 0.
+double chance_below(std::span<const WeightedTerm> terms, double ratio) {
+  const auto residual = [&](const WeightedTerm& term) { return term.error - ratio * term.weight; };
+  const auto [lowest, highest] = std::ranges::minmax(terms, {}, residual);
+  if (residual(highest) <= 0) return 1;
+  if (residual(lowest) >= 0) return 0;
+
+  // The cumulant generating function is −Σ count·log(1 − t·residual). Its slope rises between two
+  // poles, and is 0 at the saddlepoint.
+  double low = 1 / residual(lowest);
+  double high = 1 / residual(highest);
+  double point = 0;
+  double curvature = 0;
+  for (int step = 0; step < kMostNewtonSteps; ++step) {
+    double slope = 0;
+    curvature = 0;
+    for (const WeightedTerm& term : terms) {
+      const double tilted = residual(term) / (1 - point * residual(term));
+      slope += term.count * tilted;
+      curvature += term.count * tilted * tilted;
+    }
+    if (slope * slope < 1e-12 * curvature) break;
+    (slope > 0 ? high : low) = point;
+    point -= slope / curvature;
+    if (point <= low || point >= high) point = (low + high) / 2;
+  }
+  double depth = 0;
+  for (const WeightedTerm& term : terms) depth += term.count * std::log1p(-point * residual(term));
+  const double root = std::copysign(std::sqrt(2 * std::max(depth, 0.0)), point);
+  if (std::abs(root) < 1e-2) return 0.5;
+  // Barndorff-Nielsen's r*.
+  const double normal = root + std::log(point * std::sqrt(curvature) / root) / root;
+  return std::erfc(-normal / std::numbers::sqrt2) / 2;
+}
 
 // Beyond any point of a Pareto tail of index 4/3, the mean is this many times that point. Heavier
 // tails hardly have a mean, and a few samples cannot tell them apart.
@@ -51,8 +94,7 @@ LossTerm unseen_term(std::span<const LossTerm> seen, LossScale scale, bool is_he
   const auto count = static_cast<double>(seen.size());
   const double least_step = scale == LossScale::Answers ? 1 : 0;
   // A loud sample's error is large for no fault of the plan's, and a quiet one's matters little.
-  std::vector<double> errors(seen.size());
-  std::ranges::transform(seen, errors.begin(), [&](const LossTerm& term) {
+  std::vector<double> errors = transformed(seen, [&](const LossTerm& term) {
     return (std::max(term.error, 0.0) + least_step) / std::max(term.weight, total.weight / count);
   });
   LossTerm worst = std::ranges::max(seen, {}, [&](const LossTerm& term) {
@@ -75,6 +117,37 @@ std::vector<double> sample_losses(const MeasuredLoss& loss) {
 }
 
 }  // namespace
+
+double bootstrap_quantile(std::span<const WeightedTerm> terms, double probability) {
+  double error = 0;
+  double weight = 0;
+  for (const WeightedTerm& term : terms) {
+    error += term.count * term.error;
+    weight += term.count * term.weight;
+  }
+  const double mean = error / weight;
+  double variance = 0;
+  for (const WeightedTerm& term : terms)
+    variance += term.count * std::pow((term.error - mean * term.weight) / weight, 2);
+  if (variance == 0) return mean;
+
+  const bool is_upper = probability > 0.5;
+  const auto is_past = [&](double ratio) {
+    return (chance_below(terms, ratio) >= probability) == is_upper;
+  };
+  double near = mean;
+  double far = mean + (is_upper ? 1 : -1) * std::sqrt(variance);
+  for (int doubling = 0; !is_past(far); ++doubling) {
+    if (doubling == kMostDoublings) return (far - mean) * std::numeric_limits<double>::infinity();
+    near = far;
+    far += far - mean;
+  }
+  for (int step = 0; step < kQuantileBisections; ++step) {
+    const double middle = (near + far) / 2;
+    (is_past(middle) ? far : near) = middle;
+  }
+  return far;
+}
 
 double LossColumn::value() const {
   const LossTerm total = total_of(terms);
@@ -131,12 +204,8 @@ LossEstimate worst_loss(std::span<const LossEstimate> losses) {
 }
 
 void MeasuredLoss::estimate(double repeats) {
-  parts.resize(columns.size());
-  std::ranges::transform(columns, parts.begin(),
-                         [&](const LossColumn& column) { return column.estimate(repeats); });
-  errors.resize(error_columns.size());
-  std::ranges::transform(error_columns, errors.begin(),
-                         [](const LossColumn& column) { return column.error(); });
+  parts = transformed(columns, [&](const LossColumn& column) { return column.estimate(repeats); });
+  errors = transformed(error_columns, &LossColumn::error);
   loss = worst_loss(parts);
 }
 

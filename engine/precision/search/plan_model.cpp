@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engine/core/transformed.h"
 #include "engine/precision/search/min_cut.h"
 
 namespace assay {
@@ -59,12 +60,10 @@ PlanModel::PlanModel(const Evidence& evidence, std::vector<Permission> allowed, 
   for (const SharedRounding& rounding : evidence.roundings)
     rounding_risks_.push_back(risks_of(rounding.errors));
   form_units();
-  std::vector<size_t> picks(units_.size());
-  std::ranges::transform(units_, picks.begin(), [](const Unit& unit) {
+  safest_ = state_of(transformed(units_, [](const Unit& unit) -> size_t {
     return std::ranges::min_element(unit.alternatives, {}, &Alternative::size) -
            unit.alternatives.begin();
-  });
-  safest_ = state_of(picks);
+  }));
   cheapest_ = best_at_price(kLowestPrice * safest_.cost);
 }
 
@@ -393,21 +392,17 @@ Selection PlanModel::propose(double limit, double unit) const {
 }
 
 std::vector<Selection> PlanModel::neighbours(const Selection& selection, double limit) const {
-  std::vector<size_t> picks(units_.size());
-  std::ranges::transform(units_, picks.begin(), [&](const Unit& own) {
+  const State state = state_of(transformed(units_, [&](const Unit& own) -> size_t {
     const auto is_chosen = [&](const Alternative& alternative) {
       return alternative.options[0] == selection[own.nodes[0]];
     };
     return std::ranges::find_if(own.alternatives, is_chosen) - own.alternatives.begin();
-  });
-  const State state = state_of(picks);
-  std::vector<Selection> plans;
-  for (const Move& move : trades_from(state, unit_for(limit))) {
+  }));
+  return transformed(trades_from(state, unit_for(limit)), [&](const Move& move) {
     State next = state;
     next.picks[move.unit] = move.pick;
-    plans.push_back(selection_of(next));
-  }
-  return plans;
+    return selection_of(next);
+  });
 }
 
 Objection PlanModel::objection_to(const Selection& selection, size_t node, size_t option) const {
