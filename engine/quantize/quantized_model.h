@@ -1,7 +1,7 @@
 #pragma once
 
 // Start here. Quantising a model finds the tensors that a runtime would round (rounded_values),
-// watches them on the samples (calibration, distribution), and fits each layer's weights to patches
+// watches them on the samples (calibration), and fits each layer's weights to patches
 // of its input (patches, equalization, weight_rounding). It chooses nothing: any node can then be
 // given any of its forms.
 

@@ -29,7 +29,7 @@ class MinCut {
   }
 
   /// For each vertex, whether it goes with the source. Where it makes no difference, it does not.
-  // Edmonds and Karp: fills the shortest path that has room, until there is none.
+  /// Edmonds and Karp: fills the shortest path that has room, until there is none.
   std::vector<bool> solve() {
     while (true) {
       std::vector<bool> reached(leaving_.size());
