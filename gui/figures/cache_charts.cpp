@@ -80,21 +80,19 @@ QString hitRateText(double percent) { return QString::number(percent, 'f', 1) + 
 
 QString policyText(const std::string& policy) { return toText(policy_title(policy)); }
 
-HitRateChart::HitRateChart() {
-  setAccessibleName("Hit rate over time");
-  setEmptyText("Each policy's hit rate is drawn here as the trace plays.");
+HitRateChart::HitRateChart()
+    : Plot("Hit rate over time", "Each policy's hit rate is drawn here as the trace plays.") {
   setAxes({.label = "Requests", .counts = true}, {"Hit rate", "%"});
 }
 
 void HitRateChart::setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier,
                              Window window) {
   clearSeries();
-  setFrame({});
   playhead_.reset();
   for (size_t i = 0; i < earlier.size(); ++i) {
     for (const CacheRun* run : earlier[i].runs()) {
       const QString title = policyText(run->policy) + runSuffix(i);
-      addPoints(addSeries(title, toText(run->policy), Look::Faint),
+      addSeries(title, toText(run->policy), Look::Faint,
                 hitRates(*run, earlier[i].result->trace, window));
     }
   }
@@ -104,7 +102,7 @@ void HitRateChart::setMoment(const CacheMoment& now, std::span<const CacheMoment
     const TraceSummary& trace = now.result->trace;
     const std::vector<QPointF> rates = hitRates(*run, trace, window);
     const Look look = rates.size() == 1 ? Look::LineAndDots : Look::Line;
-    addPoints(addSeries(policyText(run->policy), toText(run->policy), look),
+    addSeries(policyText(run->policy), toText(run->policy), look,
               std::span(rates).first(now.played));
     highest = std::max(highest, std::ranges::max(rates, {}, &QPointF::y).y());
     setFrame(QRectF(0, 0, static_cast<double>(trace.requests), highest));
@@ -118,9 +116,9 @@ void HitRateChart::paintUnderlay(QPainter& painter) const {
   painter.fillRect(QRectF(pixelOf({*playhead_, 0}).x(), 0, 1, height()), Theme(palette()).line);
 }
 
-CapacityChart::CapacityChart() {
-  setAccessibleName("Hit rate against capacity");
-  setEmptyText("Each policy's hit rate at other capacities appears here.");
+CapacityChart::CapacityChart()
+    : Plot("Hit rate against capacity",
+           "Each policy's hit rate at other capacities appears here.") {
   const PlotAxis entries{.linearUpTo = 1};
   setAxes(entries, {"Hit rate", "%"});
   canvas().xAxis->setLabel("Capacity, in entries");
@@ -143,7 +141,7 @@ void CapacityChart::setMoment(const CacheMoment& now, std::span<const CacheMomen
   if (now.result && now.result->advice) {
     const CacheAdvice& advice = *now.result->advice;
     const QPointF point = capacityPoint(*now.result->find_run(advice.policy, advice.capacity));
-    addPoints(addSeries(kRecommended, toText(advice.policy), Look::Markers), {&point, 1});
+    addSeries(kRecommended, toText(advice.policy), Look::Markers, {&point, 1});
   }
   setAnchor({static_cast<double>(std::max<int64_t>(marked_, 1)), 0});
   redraw();
@@ -157,8 +155,7 @@ void CapacityChart::addCurves(const CacheMoment& moment, const QString& suffix, 
     for (const CacheRun* run : moment.result->all_runs()) {
       if (run->policy == shown->policy) points.push_back(capacityPoint(*run));
     }
-    addPoints(addSeries(policyText(shown->policy) + suffix, toText(shown->policy),
-                        level ? Look::Level : look),
+    addSeries(policyText(shown->policy) + suffix, toText(shown->policy), level ? Look::Level : look,
               points);
   }
 }
@@ -169,9 +166,8 @@ void CapacityChart::paintUnderlay(QPainter& painter) const {
   painter.fillRect(QRectF(left, 0, kCapacityBandPixels, height()), Theme(palette()).grid);
 }
 
-ResidencyChart::ResidencyChart() {
-  setAccessibleName("Resident shapes");
-  setEmptyText("The shapes that a policy keeps appear here as the trace plays.");
+ResidencyChart::ResidencyChart()
+    : Plot("Resident shapes", "The shapes that a policy keeps appear here as the trace plays.") {
   setAxes({.label = "Requests", .counts = true}, {});
   canvas().yAxis->setRangeReversed(true);
   canvas().yAxis->grid()->setVisible(false);
@@ -247,16 +243,14 @@ QString ResidencyChart::underlayAt(QPointF point) const {
          " after request " + numberText(trace.checkpoints[at]);
 }
 
-BuildChart::BuildChart() {
-  setAccessibleName("Cost of the model's skeletons");
-  setEmptyText("No skeletons have been built at this capacity.");
+BuildChart::BuildChart()
+    : Plot("Cost of the model's skeletons", "No skeletons have been built at this capacity.") {
   hideLegend();
 }
 
 void BuildChart::setMoment(const CacheMoment& moment, Cost cost) {
   constexpr double kBytesPerMib = 1 << 20;
   clearSeries();
-  setFrame({});
   setAxes({.label = "Requests", .counts = true},
           cost == Cost::Time ? PlotAxis{"Building so far", " ms"} : PlotAxis{"Resident", " MiB"});
   for (const CacheRun* run : moment.runs()) {
@@ -270,15 +264,15 @@ void BuildChart::setMoment(const CacheMoment& moment, Cost cost) {
                        ? costs.build_ms_over_time[i]
                        : static_cast<double>(costs.bytes_over_time[i]) / kBytesPerMib};
     }
-    addPoints(addSeries(policyText(run->policy), toText(run->policy), Look::Line), points);
+    addSeries(policyText(run->policy), toText(run->policy), Look::Line, points);
     setFrame(QRectF(0, 0, static_cast<double>(trace.requests), 0));
   }
   redraw();
 }
 
-SizeChart::SizeChart() : BarChart("request") {
-  setAccessibleName("Sizes and learnt edges");
-  setEmptyText("The histogram of the trace's sizes appears here.");
+SizeChart::SizeChart()
+    : BarChart("request", "Sizes and learnt edges",
+               "The histogram of the trace's sizes appears here.") {
   canvas().xAxis->grid()->setVisible(false);  // Its lines would pass for edges.
 }
 

@@ -52,15 +52,15 @@ bool ruleMisses(const ConvLayer& cell) {
 
 }  // namespace
 
-RooflineChart::RooflineChart() {
-  setAccessibleName("Roofline");
-  setEmptyText("Each layer is placed under this machine's roof as it is timed.");
+RooflineChart::RooflineChart()
+    : Plot("Roofline", "Each layer is placed under this machine's roof as it is timed.") {
   setAxes({.label = "Operations per byte", .logarithmic = true},
           {.label = "GFLOP/s of the plain sum", .logarithmic = true});
   setAnchor({1, 1});
-  connect(&canvas(), &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
-    if (const std::optional<int> layer = layerNear(event->position())) layerClicked(*layer);
-  });
+}
+
+void RooflineChart::clickAt(QPoint pixel) {
+  if (const std::optional<int> layer = layerNear(pixel)) layerClicked(*layer);
 }
 
 void RooflineChart::setResult(std::shared_ptr<const ConvResult> result,
@@ -84,13 +84,11 @@ void RooflineChart::setResult(std::shared_ptr<const ConvResult> result,
     return QPointF(intensity, result_->roof_gflops(intensity));
   };
   setAnchor(roofAt(ridge));
-  addPoints(
-      addSeries(is_quantized(result_->scheme) ? schemeText(kOriginalScheme) + " roof" : "Roof",
-                "front", Look::Line),
-      std::array{roofAt(least), roofAt(ridge), roofAt(most)});
+  addSeries(is_quantized(result_->scheme) ? schemeText(kOriginalScheme) + " roof" : "Roof", "front",
+            Look::Line, std::array{roofAt(least), roofAt(ridge), roofAt(most)});
   for (const auto& [algorithm, points] : places) {
     const QString name = toText(kConvolutionAlgorithmNames.name(algorithm));
-    addPoints(addSeries(name, name, Look::Markers), points);
+    addSeries(name, name, Look::Markers, points);
   }
   redraw();
 }
@@ -130,15 +128,14 @@ std::optional<int> RooflineChart::layerNear(QPointF pixel) const {
   return nearest;
 }
 
-WinnerChart::WinnerChart() {
-  setAccessibleName("Map of the winner");
-  setEmptyText("Choose a map in the settings, and it fills in once the layers are timed.");
+WinnerChart::WinnerChart()
+    : Plot("Map of the winner",
+           "Choose a map in the settings, and it fills in once the layers are timed.") {
   canvas().setInteractions({});
-  connect(&canvas(), &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
-    const std::optional<int> cell = cellAt({canvas().xAxis->pixelToCoord(event->position().x()),
-                                            canvas().yAxis->pixelToCoord(event->position().y())});
-    if (cell) cellClicked(*cell);
-  });
+}
+
+void WinnerChart::clickAt(QPoint pixel) {
+  if (const std::optional<int> cell = cellAt(pointAt(pixel))) cellClicked(*cell);
 }
 
 void WinnerChart::setResult(std::shared_ptr<const ConvResult> result, std::optional<int> selected) {

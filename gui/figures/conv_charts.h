@@ -23,6 +23,7 @@ class RooflineChart : public Plot {
  protected:
   QString detailOf(int series, QPointF point) const override;
   void paintUnderlay(QPainter& painter) const override;
+  void clickAt(QPoint pixel) override;
 
  private:
   QPointF placeOf(const ConvLayer& layer) const;
@@ -53,6 +54,7 @@ class WinnerChart : public Plot {
 
  protected:
   void paintUnderlay(QPainter& painter) const override;
+  void clickAt(QPoint pixel) override;
 
  private:
   /// Null if there is none.

@@ -54,7 +54,7 @@ void addPlainChart(Rows& rows, const Chart& data) {
     }
     if (points.empty()) continue;
     const auto look = isJoined && points.size() > 1 ? Plot::Look::Line : Plot::Look::Markers;
-    chart.addPoints(chart.addSeries(toText(printable(name)), numberedStyle(index), look), points);
+    chart.addSeries(toText(printable(name)), numberedStyle(index), look, points);
     chart.setAnchor(points.front());
   }
   chart.redraw();

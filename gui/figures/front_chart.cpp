@@ -154,15 +154,11 @@ PlotAxis lossAxis(const PrecisionResult& result) {
 
 }  // namespace
 
-FrontChart::FrontChart(QWidget* parent) : Plot(parent) {
-  setAccessibleName("Loss against speed-up");
-  setEmptyText("Each plan that the analysis tries appears here.");
-  connect(&canvas(), &QCustomPlot::mousePress, this,
-          [this](const QMouseEvent* event) { press(*event); });
-  connect(&canvas(), &QCustomPlot::mouseMove, this,
-          [this](const QMouseEvent* event) { drag(*event); });
-  connect(&canvas(), &QCustomPlot::mouseRelease, this,
-          [this](const QMouseEvent* event) { release(*event); });
+FrontChart::FrontChart()
+    : Plot("Loss against speed-up", "Each plan that the analysis tries appears here.") {
+  connect(&canvas(), &QCustomPlot::mousePress, this, &FrontChart::press);
+  connect(&canvas(), &QCustomPlot::mouseMove, this, &FrontChart::drag);
+  connect(&canvas(), &QCustomPlot::mouseRelease, this, &FrontChart::release);
 }
 
 void FrontChart::setResult(const PrecisionResult* result) {
@@ -173,11 +169,8 @@ void FrontChart::setResult(const PrecisionResult* result) {
   compared_.reset();
   budgetBeforeDrag_.reset();
   finished_ = result != nullptr && result->finished;
-  setFrame(result != nullptr ? std::optional(frameOf(result->report)) : std::nullopt);
-  if (result == nullptr) {
-    resetZoom();
-    return;
-  }
+  if (result == nullptr) return resetZoom();
+  extent_ = frameOf(result->report);
   setAxes(speedupAxis(*result), lossAxis(*result));
 
   budget_ = result->criteria.max_accuracy_loss;
@@ -294,12 +287,13 @@ void FrontChart::keyPressEvent(QKeyEvent* event) {
 
 void FrontChart::draw() {
   clearSeries();
+  setFrame(extent_);
   const QPointF budget(1, budget_ * 100);
-  addPoints(addSeries(kBudget, "budget", Look::Level), {&budget, 1});
+  addSeries(kBudget, "budget", Look::Level, {&budget, 1});
   const auto add = [this](const PlanSeries& series) {
     std::vector<QPointF> points(series.plans.size());
     std::ranges::transform(series.plans, points.begin(), chartPoint);
-    addPoints(addSeries(series.title, series.style, series.look), points);
+    addSeries(series.title, series.style, series.look, points);
   };
   std::ranges::for_each(plans_, add);
   add({kParetoFront, "front", Look::Line, paretoFront(plans_.front().plans)});
@@ -331,24 +325,23 @@ const PlanPoint* FrontChart::planAt(QPoint pixel) const {
   return nearest;
 }
 
-void FrontChart::press(const QMouseEvent& event) {
-  pressed_ = event.pos();
-  const bool grabs =
-      event.button() == Qt::LeftButton && isOnBudget(pressed_) && planAt(pressed_) == nullptr;
+void FrontChart::press(const QMouseEvent* event) {
+  const bool grabs = event->button() == Qt::LeftButton && isOnBudget(event->pos()) &&
+                     planAt(event->pos()) == nullptr;
   canvas().setInteraction(QCP::iRangeDrag, !grabs);
   if (grabs) budgetBeforeDrag_ = budget_;
 }
 
-void FrontChart::drag(const QMouseEvent& event) {
+void FrontChart::drag(const QMouseEvent* event) {
   if (!budgetBeforeDrag_) {
-    canvas().setCursor(planAt(event.pos()) != nullptr ? Qt::PointingHandCursor
-                       : isOnBudget(event.pos())      ? Qt::SizeVerCursor
-                                                      : Qt::ArrowCursor);
+    canvas().setCursor(planAt(event->pos()) != nullptr ? Qt::PointingHandCursor
+                       : isOnBudget(event->pos())      ? Qt::SizeVerCursor
+                                                       : Qt::ArrowCursor);
     return;
   }
   holdAxes();
   budget_ =
-      QString::number(std::clamp(pointAt(event.pos()).y() / 100, 0.0, 1.0), 'g', 2).toDouble();
+      QString::number(std::clamp(pointAt(event->pos()).y() / 100, 0.0, 1.0), 'g', 2).toDouble();
   const PlanPoint* fastest = nullptr;
   for (const PlanPoint& plan : plans_.front().plans) {
     const bool within = plan.loss <= budget_ && plan.least_budget <= budget_;
@@ -358,16 +351,15 @@ void FrontChart::drag(const QMouseEvent& event) {
   if (fastest != nullptr) planPicked(*fastest);
 }
 
-void FrontChart::release(const QMouseEvent& event) {
-  if (const std::optional<double> before = std::exchange(budgetBeforeDrag_, std::nullopt)) {
-    draw();
-    if (budget_ != *before) budgetChosen(budget_);
-    return;
-  }
-  const bool clicked =
-      event.button() == Qt::LeftButton &&
-      (event.pos() - pressed_).manhattanLength() < QApplication::startDragDistance();
-  if (const PlanPoint* plan = planAt(pressed_); clicked && plan != nullptr) planPicked(*plan);
+void FrontChart::release() {
+  const std::optional<double> before = std::exchange(budgetBeforeDrag_, std::nullopt);
+  if (!before) return;
+  draw();
+  if (budget_ != *before) budgetChosen(budget_);
+}
+
+void FrontChart::clickAt(QPoint pixel) {
+  if (const PlanPoint* plan = planAt(pixel)) planPicked(*plan);
 }
 
 }  // namespace assay::gui

@@ -27,7 +27,7 @@ class FrontChart : public Plot {
   static constexpr auto kOnShow = "On show";
   static constexpr auto kCompared = "Compared";
 
-  explicit FrontChart(QWidget* parent = nullptr);
+  FrontChart();
 
   /// Takes a finished result or a growing one. Null empties the chart.
   void setResult(const PrecisionResult* result);
@@ -49,6 +49,7 @@ class FrontChart : public Plot {
  protected:
   QString detailOf(int series, QPointF point) const override;
   void paintUnderlay(QPainter& painter) const override;
+  void clickAt(QPoint pixel) override;
   void keyPressEvent(QKeyEvent* event) override;
 
  private:
@@ -66,18 +67,18 @@ class FrontChart : public Plot {
   bool isOnBudget(QPoint pixel) const;
   /// Null if no plan is near.
   const PlanPoint* planAt(QPoint pixel) const;
-  void press(const QMouseEvent& event);
-  void drag(const QMouseEvent& event);
-  void release(const QMouseEvent& event);
+  void press(const QMouseEvent* event);
+  void drag(const QMouseEvent* event);
+  void release();
 
   std::vector<PlanSeries> plans_;        ///< The front first.
   std::optional<PlanPoint> dominating_;  ///< The fastest plan that beats the chosen one.
   std::optional<PlanPoint> onShow_;
   std::optional<PlanPoint> compared_;
+  QRectF extent_;
   double budget_ = 0;
   bool finished_ = false;
   std::optional<double> budgetBeforeDrag_;
-  QPoint pressed_;
 };
 
 }  // namespace assay::gui

@@ -51,32 +51,11 @@ std::vector<int> neighboursOf(const GraphLayout& layout, int box, Qt::Key arrow)
 
 }  // namespace
 
-const QPixmap& PanBuffer::view(QSize size, QPoint origin, const Paint& paint) {
-  if (pixels_.size() != size) {
-    pixels_ = QPixmap(size);
-    forget();
-  }
-  QRegion exposed(pixels_.rect());
-  if (origin_) {
-    const QPoint moved = origin - *origin_;
-    exposed -= pixels_.rect().translated(moved);
-    pixels_.scroll(moved.x(), moved.y(), pixels_.rect());
-  }
-  origin_ = origin;
-  for (const QRect& area : exposed) {
-    QPainter painter(&pixels_);
-    painter.setClipRect(area);
-    paint(painter, area);
-  }
-  return pixels_;
-}
-
-GraphCanvas::GraphCanvas(QWidget* parent) : QWidget(parent) {
+GraphCanvas::GraphCanvas() {
   setAccessibleName("Graph");
   setFocusPolicy(Qt::StrongFocus);
   setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumSize(200, 200);
-  connect(this, &GraphCanvas::pictureChanged, this, [this] { buffer_.forget(); });
 }
 
 void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
@@ -91,22 +70,19 @@ void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
   picture_.diagram = std::move(diagram);
   picture_.tags = std::move(tags);
   if (!samePlace) frame(Framing::Opening);
-  update();
-  pictureChanged();
+  repaintPicture();
 }
 
 void GraphCanvas::setMarks(GraphMarks marks) {
   if (marks == picture_.marks) return;
   picture_.marks = std::move(marks);
-  update();
-  pictureChanged();
+  repaintPicture();
 }
 
 void GraphCanvas::setFound(std::optional<std::set<int>> boxes) {
   if (boxes == picture_.foundBoxes) return;
   picture_.foundBoxes = std::move(boxes);
-  update();
-  pictureChanged();
+  repaintPicture();
 }
 
 void GraphCanvas::select(std::optional<NodeId> node) {
@@ -125,8 +101,7 @@ void GraphCanvas::selectBox(std::optional<int> box) {
     if (!visibleArea().contains(rect)) centreOn(rect.center());
   }
   setAccessibleDescription(box ? describeBox(picture_, *selectedBox()) : QString());
-  update();
-  pictureChanged();
+  repaintPicture();
 }
 
 void GraphCanvas::step(Qt::Key arrow) {
@@ -163,7 +138,7 @@ QTransform GraphCanvas::toWidget() const {
 QRectF GraphCanvas::visibleArea() const { return toWidget().inverted().mapRect(QRectF(rect())); }
 
 bool GraphCanvas::event(QEvent* event) {
-  if (event->type() == QEvent::PaletteChange) buffer_.forget();
+  if (event->type() == QEvent::PaletteChange) origin_.reset();
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const DiagramBox* box = boxAt(help->pos());
@@ -181,7 +156,9 @@ void GraphCanvas::paintEvent(QPaintEvent* /*event*/) {
     painter.drawText(rect(), Qt::AlignCenter | Qt::TextWordWrap, "Open a model to see its graph.");
     return;
   }
-  paintBuffered(painter, theme);
+  refreshPixels(theme);
+  painter.scale(1 / devicePixelRatioF(), 1 / devicePixelRatioF());
+  painter.drawPixmap(0, 0, pixels_);
 }
 
 void GraphCanvas::resizeEvent(QResizeEvent* /*event*/) { frame(framing_); }
@@ -204,7 +181,7 @@ void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
 void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
   unsetCursor();
   if (dragging_) {
-    buffer_.forget();  // The edges' look may no longer suit.
+    origin_.reset();  // The edges' look may no longer suit.
     update();
   }
   if (dragging_ || event->button() != Qt::LeftButton) return;
@@ -245,21 +222,39 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
   }
 }
 
-void GraphCanvas::paintBuffered(QPainter& painter, const Theme& theme) {
+void GraphCanvas::refreshPixels(const Theme& theme) {
   const double ratio = devicePixelRatioF();
-  const QSize pixels(qCeil(width() * ratio), qCeil(height() * ratio));
+  if (const QSize needed(qCeil(width() * ratio), qCeil(height() * ratio));
+      pixels_.size() != needed) {
+    pixels_ = QPixmap(needed);
+    origin_.reset();
+  }
   const QPoint origin = (toWidget().map(QPointF()) * ratio).toPoint();
+  QRegion exposed(pixels_.rect());
+  if (origin_) {
+    const QPoint moved = origin - *origin_;
+    exposed -= pixels_.rect().translated(moved);
+    pixels_.scroll(moved.x(), moved.y(), pixels_.rect());
+  }
+  origin_ = origin;
+
   const QTransform toPixels(zoom_ * ratio, 0, 0, zoom_ * ratio, origin.x(), origin.y());
-  const auto paint = [&](QPainter& part, const QRect& area) {
-    if (area.size() == pixels) edges_ = edgeLookFor(picture_.diagram->layout, visibleArea());
-    part.fillRect(area, theme.background);
-    part.setFont(font());
-    part.setTransform(toPixels);
+  for (const QRect& area : exposed) {
+    if (area == pixels_.rect()) edges_ = edgeLookFor(picture_.diagram->layout, visibleArea());
+    QPainter painter(&pixels_);
+    painter.setClipRect(area);
+    painter.fillRect(area, theme.background);
+    painter.setFont(font());
+    painter.setTransform(toPixels);
     const QRectF visible = toPixels.inverted().mapRect(QRectF(area + kStripOverlap));
-    paintGraph(part, picture_, theme, visible, zoom_, edges_);
-  };
-  painter.scale(1 / ratio, 1 / ratio);
-  painter.drawPixmap(0, 0, buffer_.view(pixels, origin, paint));
+    paintGraph(painter, picture_, theme, visible, zoom_, edges_);
+  }
+}
+
+void GraphCanvas::repaintPicture() {
+  origin_.reset();
+  update();
+  pictureChanged();
 }
 
 void GraphCanvas::frame(Framing framing) {
@@ -295,7 +290,7 @@ void GraphCanvas::zoomAbout(QPointF pixel, double factor) {
 
 void GraphCanvas::moveView(QPointF centre, double zoom) {
   if (!picture_.diagram) return;
-  if (zoom != zoom_) buffer_.forget();
+  if (zoom != zoom_) origin_.reset();
   zoom_ = zoom;
   // Sideways, part of the graph stays in view. Up and down, the view stops at its ends.
   const QRectF& bounds = picture_.diagram->layout.bounds;

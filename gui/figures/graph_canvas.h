@@ -2,29 +2,11 @@
 
 #include <QPixmap>
 #include <QWidget>
-#include <functional>
 #include <optional>
 
 #include "gui/figures/graph_picture.h"
 
 namespace assay::gui {
-
-/// Keeps a view's pixels, so that a pan moves them and paints only what comes into sight. All its
-/// measures are in the device's pixels.
-class PanBuffer {
- public:
-  /// Must fill `area`, to which the painter is clipped.
-  using Paint = std::function<void(QPainter& painter, const QRect& area)>;
-
-  /// The view of `size`, in which the picture's origin is at `origin`.
-  const QPixmap& view(QSize size, QPoint origin, const Paint& paint);
-  /// Call it when the picture has changed.
-  void forget() { origin_.reset(); }
-
- private:
-  QPixmap pixels_;
-  std::optional<QPoint> origin_;
-};
 
 /// Shows part of a graph. Dragging pans, and the wheel zooms about the pointer. The arrow keys move
 /// the selection along edges and across layers, or with Shift they pan.
@@ -32,7 +14,7 @@ class GraphCanvas : public QWidget {
   Q_OBJECT
 
  public:
-  explicit GraphCanvas(QWidget* parent = nullptr);
+  GraphCanvas();
 
   /// A diagram with new bounds opens at a zoom that can be read: whole if it fits, else its top.
   void setPicture(std::shared_ptr<const GraphDiagram> diagram, std::map<NodeId, QString> tags);
@@ -82,7 +64,9 @@ class GraphCanvas : public QWidget {
   /// Until the user moves the view, it follows the widget's size.
   enum class Framing { Opening, Whole, Free };
 
-  void paintBuffered(QPainter& painter, const Theme& theme);
+  /// Moves the kept pixels after a pan, and paints only what comes into sight.
+  void refreshPixels(const Theme& theme);
+  void repaintPicture();
   void frame(Framing framing);
   void zoomAbout(QPointF pixel, double factor);
   void moveView(QPointF centre, double zoom);
@@ -96,7 +80,8 @@ class GraphCanvas : public QWidget {
   double zoom_ = 1;
   QPointF grabbedAt_;  ///< In the widget, when the button went down or the drag last moved.
   bool dragging_ = false;
-  PanBuffer buffer_;
+  QPixmap pixels_;
+  std::optional<QPoint> origin_;  ///< Of the picture, in `pixels_`. Empty while they are stale.
   EdgeLook edges_ = EdgeLook::Curved;  ///< Chosen for a whole view, so that its strips match.
 };
 

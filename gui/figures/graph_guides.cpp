@@ -34,8 +34,7 @@ void paintScale(QPainter& painter, const GraphScale& scale, const Theme& theme, 
 
 }  // namespace
 
-GraphOverview::GraphOverview(GraphCanvas& canvas, QWidget* parent)
-    : QWidget(parent), canvas_(canvas) {
+GraphOverview::GraphOverview(GraphCanvas& canvas) : canvas_(canvas) {
   setAccessibleName("Overview of the graph");
   setToolTip("The whole graph. Click, drag or scroll to move through it.");
   setFixedWidth(kStripWidth);
@@ -112,7 +111,7 @@ void GraphOverview::forgetOutline() {
   update();
 }
 
-GraphLegend::GraphLegend(GraphCanvas& canvas, QWidget* parent) : QWidget(parent), canvas_(canvas) {
+GraphLegend::GraphLegend(GraphCanvas& canvas) : canvas_(canvas) {
   setAccessibleName("Legend of the graph");
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   connect(&canvas, &GraphCanvas::pictureChanged, this, qOverload<>(&QWidget::update));
@@ -123,16 +122,7 @@ QSize GraphLegend::sizeHint() const { return {0, fontMetrics().height() + 12}; }
 void GraphLegend::paintEvent(QPaintEvent* /*event*/) {
   const GraphPicture& picture = canvas_.picture();
   if (!picture.diagram) return;
-  // Kernels are counted, whether or not they are folded into a group.
-  std::map<QString, int> counts;
-  for (int box = 0; box < std::ssize(picture.diagram->boxes); ++box) {
-    const DiagramBox& drawn = picture.diagram->boxes[box];
-    if (drawn.node && !drawn.isGroup()) ++counts[picture.tagOf(box)];
-    for (const NodeId member : drawn.members) {
-      const auto tag = picture.tags.find(member);
-      ++counts[tag == picture.tags.end() ? QString() : tag->second];
-    }
-  }
+  std::map<QString, int> counts = picture.tagCounts();
 
   const Theme theme(palette());
   QPainter painter(this);

@@ -11,7 +11,7 @@ namespace assay::gui {
 /// dragging or scrolling in it moves the canvas.
 class GraphOverview : public QWidget {
  public:
-  explicit GraphOverview(GraphCanvas& canvas, QWidget* parent = nullptr);
+  explicit GraphOverview(GraphCanvas& canvas);
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -31,7 +31,7 @@ class GraphOverview : public QWidget {
 /// One line that says what a canvas's colours mean, and how many boxes have each.
 class GraphLegend : public QWidget {
  public:
-  explicit GraphLegend(GraphCanvas& canvas, QWidget* parent = nullptr);
+  explicit GraphLegend(GraphCanvas& canvas);
 
   QSize sizeHint() const override;
 

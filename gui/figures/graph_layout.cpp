@@ -25,8 +25,10 @@ struct LayeredGraph {
 
   int size() const { return static_cast<int>(layer.size()); }
   bool isLane(int vertex) const { return vertex >= boxCount; }
-  /// The vertex that carries `box`'s output through `layer`: the box itself, or part of its lane.
-  int carrier(int box, int atLayer) const;
+  /// The vertex that carries `box`'s output through a layer: the box itself, or part of its lane.
+  int carrier(int box, int atLayer) const {
+    return atLayer == layer[box] ? box : laneStart[box] + atLayer - layer[box] - 1;
+  }
 
   int boxCount;                          ///< Boxes are the first vertices.
   std::vector<int> layer;                ///< By vertex.
@@ -198,10 +200,6 @@ LayeredGraph::LayeredGraph(int boxes, std::span<const Edge> edges)
     if (layer[vertex] >= std::ssize(layers)) layers.resize(layer[vertex] + 1);
     layers[layer[vertex]].push_back(vertex);
   }
-}
-
-int LayeredGraph::carrier(int box, int atLayer) const {
-  return atLayer == layer[box] ? box : laneStart[box] + atLayer - layer[box] - 1;
 }
 
 // Only the order is taken from igraph's Sugiyama layout. Its coordinates give a lane as much room

@@ -17,18 +17,13 @@ namespace {
 
 /// A tall graph, cut between layers into columns that stand side by side on pages.
 struct GraphPages {
-  static constexpr double kColumnGap = 24;    ///< On the page.
-  static constexpr double kTitledZoom = 0.3;  ///< Below it, boxes have no text.
-
-  /// The fewest pages at which every line of a box can be read, if those are few. Otherwise the
-  /// graph is drawn smaller, and so with less text. `layout` must have a box.
-  static GraphPages fit(const GraphLayout& layout, QSizeF room);
-
   double zoom = 1;
   /// Each page's columns, in the layout's coordinates, with the gaps above and below their layers.
   std::vector<std::vector<QRectF>> pages{};
 };
 
+constexpr double kColumnGap = 24;    // On the page.
+constexpr double kTitledZoom = 0.3;  // Below it, boxes have no text.
 constexpr double kLargestGraphZoom = 0.8;
 constexpr double kGraphZoomStep = 0.95;
 constexpr double kReadableGraphZoom = 0.6;  // As far as the painter draws every line of a box.
@@ -89,12 +84,14 @@ std::optional<GraphPages> pagesAt(const GraphLayout& layout, const std::vector<d
       left = room.width();
     }
     result.pages.back().push_back(column);
-    left -= width + GraphPages::kColumnGap;
+    left -= width + kColumnGap;
   }
   return result;
 }
 
-GraphPages GraphPages::fit(const GraphLayout& layout, QSizeF room) {
+/// The fewest pages at which every line of a box can be read, if those are few. Otherwise the graph
+/// is drawn smaller, and so with less text. `layout` must have a box.
+GraphPages fitPages(const GraphLayout& layout, QSizeF room) {
   std::set<double> distinct;
   for (const QRectF& box : layout.boxes) distinct.insert(box.top());
   const std::vector<double> tops(distinct.begin(), distinct.end());
@@ -117,8 +114,7 @@ constexpr int kGraphKeyHeight = 26;
 
 void paintGraphKey(QPainter& painter, const GraphPicture& picture, const Theme& theme) {
   constexpr int kKeySwatch = 11;
-  std::map<QString, int> counts;
-  for (int box = 0; box < std::ssize(picture.diagram->boxes); ++box) ++counts[picture.tagOf(box)];
+  std::map<QString, int> counts = picture.tagCounts();
   counts.erase(QString());
   int left = 0;
   painter.setPen(theme.text);
@@ -133,7 +129,7 @@ void paintGraphKey(QPainter& painter, const GraphPicture& picture, const Theme& 
 Drawing graphDrawing(const GraphPicture& picture, const std::vector<QRectF>& columns, double zoom) {
   const int height = qCeil(std::ranges::max(columns, {}, &QRectF::height).height() * zoom);
   Drawing drawing{{kReportRoom.width(), kGraphKeyHeight + height}, {}};
-  double spare = kReportRoom.width() - GraphPages::kColumnGap * (std::ssize(columns) - 1);
+  double spare = kReportRoom.width() - kColumnGap * (std::ssize(columns) - 1);
   for (const QRectF& column : columns) spare -= column.width() * zoom;
   const double margin = spare / std::ssize(columns) / 2;
   std::vector<QRectF> dividers;
@@ -147,7 +143,7 @@ Drawing graphDrawing(const GraphPicture& picture, const std::vector<QRectF>& col
                                 paintGraph(painter, picture, Theme(QApplication::palette()), column,
                                            zoom);
                               }});
-    left = place.right() + 2 * margin + GraphPages::kColumnGap;
+    left = place.right() + 2 * margin + kColumnGap;
     dividers.emplace_back((place.right() + left) / 2, kGraphKeyHeight, 1, height);
   }
   dividers.pop_back();
@@ -169,13 +165,13 @@ std::vector<FigureRow> graphFigures(const GraphSummary& graph, std::map<NodeId, 
   if (picture.diagram->boxes.empty()) return {};
   std::vector<FigureRow> rows;
   const auto [zoom, pages] =
-      GraphPages::fit(picture.diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
+      fitPages(picture.diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
   for (const std::vector<QRectF>& columns : pages) {
     Figure figure{"The graph, continued.", {}, graphDrawing(picture, columns, zoom)};
     if (&columns == pages.data()) {
       figure.title = "The graph.";
       figure.caption = "Each box is one kernel, with the nodes fused into it.";
-      if (zoom < GraphPages::kTitledZoom)
+      if (zoom < kTitledZoom)
         figure.caption += " It is too large to label: open the model in the window.";
       if (columns.size() > 1)
         figure.caption += " Each column carries on from the foot of the last.";

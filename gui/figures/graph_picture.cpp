@@ -271,6 +271,17 @@ QStringList GraphPicture::detailsOf(int box) const {
   return lines;
 }
 
+std::map<QString, int> GraphPicture::tagCounts() const {
+  std::map<QString, int> counts;
+  for (int box = 0; box < std::ssize(diagram->boxes); ++box) {
+    const DiagramBox& drawn = diagram->boxes[box];
+    if (drawn.node && !drawn.isGroup()) ++counts[tagOf(box)];
+    for (const NodeId member : drawn.members)
+      ++counts[tags.contains(member) ? tags.at(member) : ""];
+  }
+  return counts;
+}
+
 EdgeLook edgeLookFor(const GraphLayout& layout, const QRectF& visible) {
   const auto inView = std::ranges::count_if(
       layout.routes, [&](const Route& route) { return crosses(route, visible); });

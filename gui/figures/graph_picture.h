@@ -54,6 +54,8 @@ struct GraphPicture {
   QString noteOf(int box) const;
   /// Those of the nodes that it shows, fused ones included. A group has none.
   QStringList detailsOf(int box) const;
+  /// How many kernels have each tag, or none, whether or not they are folded into a group.
+  std::map<QString, int> tagCounts() const;
 
   std::shared_ptr<const GraphDiagram> diagram;
   std::map<NodeId, QString> tags;  ///< Such as each node's scheme.

@@ -2,7 +2,6 @@
 
 #include <qcustomplot.h>
 
-#include <QApplication>
 #include <QPainter>
 #include <algorithm>
 #include <array>
@@ -107,15 +106,9 @@ QString outcomeText(const RunSummary& run) {
   return numberText(run.passes) + (run.passes == 1 ? " pass" : " passes");
 }
 
-StreamChart::StreamChart() {
-  connect(&canvas(), &QCustomPlot::mousePress, this,
-          [this](const QMouseEvent* event) { pressed_ = event->pos(); });
-  connect(&canvas(), &QCustomPlot::mouseRelease, this, [this](const QMouseEvent* event) {
-    const int moved = (event->pos() - pressed_).manhattanLength();
-    if (event->button() != Qt::LeftButton || moved >= QApplication::startDragDistance()) return;
-    if (!canvas().axisRect()->rect().contains(pressed_)) return;
-    problemClicked(qRound(qBound(0.0, canvas().xAxis->pixelToCoord(pressed_.x()), 1.0 * INT_MAX)));
-  });
+void StreamChart::clickAt(QPoint pixel) {
+  if (!canvas().axisRect()->rect().contains(pixel)) return;
+  problemClicked(qRound(qBound(0.0, pointAt(pixel).x(), 1.0 * INT_MAX)));
 }
 
 double StreamChart::setTracks(const StreamMoment& now, std::span<const StreamMoment> earlier,
@@ -131,7 +124,7 @@ double StreamChart::setTracks(const StreamMoment& now, std::span<const StreamMom
         points.emplace_back(points.size() + 1.0, track.value(problem));
         if (std::isfinite(points.back().y())) highest = std::max(highest, points.back().y());
       }
-      addPoints(addSeries(track.title + suffix, track.style, look),
+      addSeries(track.title + suffix, track.style, look,
                 std::span(points).first(run.problems().size()));
     }
   };
@@ -164,9 +157,8 @@ void StreamChart::paintUnderlay(QPainter& painter) const {
   }
 }
 
-ScoreChart::ScoreChart() {
-  setAccessibleName("Scores");
-  setEmptyText("Each optimiser's score is drawn here as the stream plays.");
+ScoreChart::ScoreChart()
+    : StreamChart("Scores", "Each optimiser's score is drawn here as the stream plays.") {
   setAxes({.label = "Problem", .counts = true}, {"Score"});
 }
 
@@ -182,7 +174,6 @@ void ScoreChart::setMoment(const StreamMoment& now, std::span<const StreamMoment
          [=](const ProblemOutcome& problem) { return (problem.*scores)[index_of(algorithm)]; }});
   }
   highest_ = std::max(kLeastScoreRange, setTracks(now, earlier, tracks));
-  setFrame({});
   if (now.isStream()) {
     setFrame(
         QRectF(1, 0, kStripLabelRoom * now.result->planned_problems, kStripsFrameTop * highest_));
@@ -192,7 +183,7 @@ void ScoreChart::setMoment(const StreamMoment& now, std::span<const StreamMoment
 
 void ScoreChart::paintUnderlay(QPainter& painter) const {
   StreamChart::paintUnderlay(painter);
-  if (!moment().isStream()) return;
+  if (!moment_.isStream()) return;
   const Theme theme(palette());
   painter.setPen(theme.mutedText);
   painter.setFont(font());
@@ -203,12 +194,12 @@ void ScoreChart::paintUnderlay(QPainter& painter) const {
                    pixelOf({number + 0.5, from}).toPoint());
     };
     int number = 0;
-    for (const ProblemOutcome& problem : moment().problems()) {
+    for (const ProblemOutcome& problem : moment_.problems()) {
       const auto algorithm = chosen ? problem.chosen : problem.oracle;
       painter.fillRect(cell(++number),
                        algorithm ? theme.style(optimizerStyle(*algorithm)).color : theme.grid);
     }
-    nameRuns(painter, moment().problems(), chosen, theme, cell);
+    nameRuns(painter, moment_.problems(), chosen, theme, cell);
     const QRect last = cell(number);
     painter.drawText(last.translated(last.width() + 4, 0), Qt::AlignVCenter | Qt::TextDontClip,
                      chosen ? "chosen" : "best");
@@ -217,7 +208,7 @@ void ScoreChart::paintUnderlay(QPainter& painter) const {
 
 QString ScoreChart::underlayAt(QPointF point) const {
   const double number = std::round(point.x());
-  const auto problems = moment().problems();
+  const auto problems = moment_.problems();
   if (number < 1 || number > std::ssize(problems) || point.y() < highest_) return {};
   const ProblemOutcome& problem = problems[static_cast<size_t>(number) - 1];
   return QString("Problem %1\nChosen: %2\nBest: %3")
@@ -226,9 +217,9 @@ QString ScoreChart::underlayAt(QPointF point) const {
            problem.oracle ? optimizerText(*problem.oracle) : "none converged");
 }
 
-RegretChart::RegretChart() {
-  setAccessibleName("Running regret");
-  setEmptyText("What each way of choosing costs, over the best choice, is drawn here.");
+RegretChart::RegretChart()
+    : StreamChart("Running regret",
+                  "What each way of choosing costs, over the best choice, is drawn here.") {
   setAxes({.label = "Problem", .counts = true},
           {.label = "Regret", .unit = "×", .logarithmic = true});
 }
@@ -243,15 +234,14 @@ void RegretChart::setMoment(const StreamMoment& now, std::span<const StreamMomen
                           Track{"Best single", "single-regret", of(&RunningRegret::best_single)},
                           Track{"Adaptive", "adaptive-regret", of(&RunningRegret::adaptive)}};
   const double top = kRegretLabelRoom * std::max(kLeastRegretTop, setTracks(now, earlier, tracks));
-  setFrame({});
   if (now.isStream()) setFrame(QRectF(QPointF(1, 1), QPointF(now.result->planned_problems, top)));
   setAnchor({1, 1});
   redraw();
 }
 
-ChoiceChart::ChoiceChart() {
-  setAccessibleName("Map of the choice");
-  setEmptyText("The selector's choice for other problems is mapped here as it learns.");
+ChoiceChart::ChoiceChart()
+    : Plot("Map of the choice",
+           "The selector's choice for other problems is mapped here as it learns.") {
   setAxes({.label = "Condition number", .logarithmic = true}, {"Sparsity", "%"});
   setAnchor({1, 0});
   hideLegend();
@@ -261,7 +251,6 @@ void ChoiceChart::setMoment(const StreamMoment& moment) {
   moment_ = moment;
   cells_.clear();
   clearSeries();
-  setFrame({});
   const ChoiceMap* map = moment.map();
   if (map == nullptr || map->condition_numbers.size() < 2 || map->sparsities.size() < 2) {
     return redraw();
@@ -278,7 +267,7 @@ void ChoiceChart::setMoment(const StreamMoment& moment) {
   setFrame(QRectF(QPointF(map->condition_numbers.front(), 0),
                   QPointF(map->condition_numbers.back(), 100)));
   if (const ProblemOutcome* problem = moment.latest()) {
-    addPoints(addSeries(toText(printable(problem->name)), "oracle", Look::Markers),
+    addSeries(toText(printable(problem->name)), "oracle", Look::Markers,
               std::array{placeOfProblem(*problem)});
   }
   redraw();
@@ -352,9 +341,7 @@ QString ChoiceChart::underlayAt(QPointF point) const {
   return {};
 }
 
-RaceChart::RaceChart() {
-  setAccessibleName("Convergence");
-  setEmptyText("The optimisers race here, on the problem on show.");
+RaceChart::RaceChart() : Plot("Convergence", "The optimisers race here, on the problem on show.") {
   setAxes({.label = "Passes over the data", .logarithmic = true},
           {.label = "Error", .logarithmic = true});
   setAnchor({1, 1});
@@ -363,7 +350,6 @@ RaceChart::RaceChart() {
 void RaceChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier,
                           double share) {
   clearSeries();
-  setFrame({});
   hideLegend(now.isStream());  // The chart of scores names them.
   const ProblemOutcome* problem = now.latest();
   if (problem == nullptr) return redraw();
@@ -373,8 +359,7 @@ void RaceChart::setMoment(const StreamMoment& now, std::span<const StreamMoment>
     if (earlier[i].isStream()) continue;
     for (const RunSummary& run : earlier[i].latest()->runs) {
       const QString title = optimizerTitle(run.algorithm) + runSuffix(i);
-      addPoints(addSeries(title, optimizerStyle(run.algorithm), Look::Faint),
-                racePoints(run, floor_, qInf()));
+      addSeries(title, optimizerStyle(run.algorithm), Look::Faint, racePoints(run, floor_, qInf()));
     }
   }
   double longest = kLeastPassesShown;
@@ -382,11 +367,9 @@ void RaceChart::setMoment(const StreamMoment& now, std::span<const StreamMoment>
   const double reached = share < 1 ? std::pow(longest, share) : qInf();
   for (const RunSummary& run : problem->runs) {
     const QString title = optimizerTitle(run.algorithm);
-    addPoints(addSeries(title, optimizerStyle(run.algorithm), Look::Line),
-              racePoints(run, floor_, reached));
+    addSeries(title, optimizerStyle(run.algorithm), Look::Line, racePoints(run, floor_, reached));
   }
-  addPoints(addSeries("Tolerance", "front", Look::Level),
-            std::array{QPointF(1, problem->tolerance)});
+  addSeries("Tolerance", "front", Look::Level, std::array{QPointF(1, problem->tolerance)});
   setFrame(QRectF(QPointF(1, floor_), QPointF(longest, 1)));
   redraw();
 }

@@ -38,7 +38,7 @@ class StreamChart : public Plot {
   Q_OBJECT
 
  public:
-  StreamChart();
+  using Plot::Plot;
 
  signals:
   /// The number may be outside the stream.
@@ -54,13 +54,11 @@ class StreamChart : public Plot {
   /// Replaces the series. Returns the highest value, played or not, so that an axis can hold still.
   double setTracks(const StreamMoment& now, std::span<const StreamMoment> earlier,
                    std::span<const Track> tracks);
-  const StreamMoment& moment() const { return moment_; }
 
   void paintUnderlay(QPainter& painter) const override;
+  void clickAt(QPoint pixel) override;
 
- private:
   StreamMoment moment_;
-  QPoint pressed_;
 };
 
 /// Each optimiser's score along a stream, under two strips: the one chosen for each problem, and

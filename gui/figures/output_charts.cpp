@@ -29,8 +29,6 @@ std::vector<int64_t> placesOfHighest(const std::vector<float>& values, size_t co
 
 }  // namespace
 
-TopClassChart::TopClassChart() { setAccessibleName("Top classes"); }
-
 void TopClassChart::setOutputs(const Tensor& reference, const Tensor& planned) {
   reference_ = reference.to_vector<float>();
   planned_ = planned.to_vector<float>();
@@ -76,8 +74,6 @@ void TopClassChart::paintUnderlay(QPainter& painter) const {
   }
 }
 
-AgreementChart::AgreementChart() { setAccessibleName("Outputs against the original"); }
-
 void AgreementChart::setOutputs(const Tensor& reference, const Tensor& planned) {
   const std::vector<float> xs = reference.to_vector<float>();
   const std::vector<float> ys = planned.to_vector<float>();
@@ -98,7 +94,7 @@ void AgreementChart::setOutputs(const Tensor& reference, const Tensor& planned) 
   setAxes({"Value in the original" + (shown.size() < xs.size() ? part : QString())},
           {"Value in the plan"});
   const int equal = addSeries("Equal", "front", Look::Line);
-  addPoints(addSeries(kElements, "plan", Look::Cloud), dots);
+  addSeries(kElements, "plan", Look::Cloud, dots);
   if (const std::vector<QPointF> drawn = points(kElements); !drawn.empty()) {
     const QPointF least(drawn.front().x(), drawn.front().x());
     addPoints(equal, std::array{least, QPointF(drawn.back().x(), drawn.back().x())});

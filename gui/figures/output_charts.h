@@ -13,7 +13,7 @@ class TopClassChart : public Plot {
   static constexpr auto kReference = "original";
   static constexpr auto kPlanned = "Plan";
 
-  TopClassChart();
+  TopClassChart() : Plot("Top classes") {}
 
   void setOutputs(const Tensor& reference, const Tensor& planned);
   /// From left to right.
@@ -34,7 +34,7 @@ class AgreementChart : public Plot {
  public:
   static constexpr auto kElements = "Elements";
 
-  AgreementChart();
+  AgreementChart() : Plot("Outputs against the original") {}
 
   void setOutputs(const Tensor& reference, const Tensor& planned);
 };

@@ -145,21 +145,20 @@ class Plot::Underlay : public QCPLayerable {
   const Plot& plot_;
 };
 
-Plot::Plot(QWidget* parent)
-    : QWidget(parent),
-      canvas_(new QCustomPlot(this)),
-      readOut_(new QLabel(canvas_)),
-      emptyText_(new QLabel(this)) {
+Plot::Plot(const QString& name, const QString& emptyText)
+    : canvas_(new QCustomPlot(this)), readOut_(new QLabel(canvas_)), emptyText_(new QLabel(this)) {
   auto* layout = new QVBoxLayout(this);
   layout->setContentsMargins({});
   layout->addWidget(canvas_);
   layout->addWidget(emptyText_);
+  setAccessibleName(name);
   setMinimumSize(300, 200);
   setFocusPolicy(Qt::StrongFocus);
   canvas_->setFocusPolicy(Qt::NoFocus);
   new Underlay(*this);  // The canvas owns it.
 
   emptyText_->setTextFormat(Qt::PlainText);
+  emptyText_->setText(emptyText);
   emptyText_->setAlignment(Qt::AlignCenter);
   emptyText_->setWordWrap(true);
   emptyText_->setMargin(24);
@@ -181,7 +180,13 @@ Plot::Plot(QWidget* parent)
 
   connect(canvas_, &QCustomPlot::beforeReplot, this, &Plot::stretchLevels);
   connect(canvas_, &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
-    if (event->button() == Qt::LeftButton) toggleLegendEntry(event->pos());
+    pressed_ = event->pos();
+    if (event->button() == Qt::LeftButton) toggleLegendEntry(pressed_);
+  });
+  connect(canvas_, &QCustomPlot::mouseRelease, this, [this](const QMouseEvent* event) {
+    const bool still =
+        (event->pos() - pressed_).manhattanLength() < QApplication::startDragDistance();
+    if (event->button() == Qt::LeftButton && still) clickAt(pressed_);
   });
   connect(canvas_, &QCustomPlot::mouseDoubleClick, this, [this](const QMouseEvent* event) {
     if (!toggleLegendEntry(event->pos())) resetZoom();
@@ -208,11 +213,18 @@ void Plot::setAxes(const PlotAxis& x, const PlotAxis& y) {
 
 void Plot::setEmptyText(const QString& text) { emptyText_->setText(text); }
 
-int Plot::addSeries(const QString& title, const QString& style, Look look) {
+int Plot::addSeries(const QString& title, const QString& style, Look look,
+                    std::span<const QPointF> points) {
+  const int index = static_cast<int>(series_.size());
   series_.push_back({title, style, look, canvas_->addGraph()});
   series_.back().graph->setName(title);
   applyStyle(series_.back());
-  return static_cast<int>(series_.size()) - 1;
+  addPoints(index, points);
+  return index;
+}
+
+void Plot::applyStyle(const Series& series) const {
+  styleSeries(*series.graph, series.style, series.look, Theme(palette()));
 }
 
 void Plot::addPoints(int series, std::span<const QPointF> points) {
@@ -238,6 +250,7 @@ void Plot::addPoints(int series, std::span<const QPointF> points) {
 void Plot::clearSeries() {
   canvas_->clearGraphs();
   series_.clear();
+  frame_.reset();
   readOut_->hide();
 }
 
@@ -246,7 +259,11 @@ void Plot::redraw() {
   emptyText_->setVisible(isEmpty());
   showChosenSeries();
   if (!zoomed_) fitAxes();
-  fillLegend();
+  std::vector<QCPGraph*> listed;
+  for (const Series& series : series_) {
+    if (!legendHidden_ && series.look != Look::Faint) listed.push_back(series.graph);
+  }
+  layOutLegend(*canvas_, listed, width(), Theme(palette()).line);
   if (pointer_) showReadOut(*pointer_);  // It follows a chart that is redrawn live.
   canvas_->replot(QCustomPlot::rpQueuedReplot);
 }
@@ -310,12 +327,6 @@ QPointF Plot::pointAt(QPointF pixel) const {
           y_.value(canvas_->yAxis->pixelToCoord(pixel.y()))};
 }
 
-QString Plot::detailOf(int /*series*/, QPointF /*point*/) const { return {}; }
-
-void Plot::paintUnderlay(QPainter& /*painter*/) const {}
-
-QString Plot::underlayAt(QPointF /*point*/) const { return {}; }
-
 void Plot::changeEvent(QEvent* event) {
   if (event->type() == QEvent::PaletteChange || event->type() == QEvent::FontChange) applyTheme();
 }
@@ -369,10 +380,6 @@ void Plot::applyTheme() {
   redraw();
 }
 
-void Plot::applyStyle(const Series& series) const {
-  styleSeries(*series.graph, series.style, series.look, Theme(palette()));
-}
-
 // A faint line goes with the series of its style.
 void Plot::showChosenSeries() {
   std::set<QString> hiddenStyles;
@@ -415,14 +422,6 @@ void Plot::stretchLevels() {
     const double level = series.graph->dataMainValue(0);
     series.graph->setData({range.lower, range.upper}, {level, level}, true);
   }
-}
-
-void Plot::fillLegend() {
-  std::vector<QCPGraph*> listed;
-  for (const Series& series : series_) {
-    if (!legendHidden_ && series.look != Look::Faint) listed.push_back(series.graph);
-  }
-  layOutLegend(*canvas_, listed, width(), Theme(palette()).line);
 }
 
 void Plot::showReadOut(QPoint pointer) {
@@ -480,7 +479,7 @@ void BarChart::setBars(double left, double width, std::span<const int64_t> count
 
 void BarChart::clearBars() {
   bars_.clear();
-  setFrame({});
+  clearSeries();
 }
 
 const QRectF* BarChart::barAt(double x) const {

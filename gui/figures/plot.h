@@ -57,7 +57,8 @@ class Plot : public QWidget {
     Cloud     ///< Small ones, for thousands of points.
   };
 
-  explicit Plot(QWidget* parent = nullptr);
+  /// `name` is for screen readers and exported files. See setEmptyText() for the other.
+  explicit Plot(const QString& name = {}, const QString& emptyText = {});
 
   /// Call it before adding points.
   void setAxes(const PlotAxis& x, const PlotAxis& y);
@@ -65,9 +66,11 @@ class Plot : public QWidget {
   void setEmptyText(const QString& text);
 
   /// Returns the series' index. `style` is a name that Theme::style() knows.
-  int addSeries(const QString& title, const QString& style, Look look);
+  int addSeries(const QString& title, const QString& style, Look look,
+                std::span<const QPointF> points = {});
   /// Points that are not finite are left out, and the legend says so.
   void addPoints(int series, std::span<const QPointF> points);
+  /// Removes the frame too.
   void clearSeries();
 
   bool isEmpty() const { return series_.empty() && !frame_; }
@@ -98,11 +101,13 @@ class Plot : public QWidget {
 
  protected:
   /// Text to follow the read-out of a point.
-  virtual QString detailOf(int series, QPointF point) const;
+  virtual QString detailOf(int /*series*/, QPointF /*point*/) const { return {}; }
   /// Draws what is not a series, over the grid and under the series. Place it with pixelOf().
-  virtual void paintUnderlay(QPainter& painter) const;
+  virtual void paintUnderlay(QPainter& /*painter*/) const {}
   /// The read-out for the underlay at a point. Empty for none.
-  virtual QString underlayAt(QPointF point) const;
+  virtual QString underlayAt(QPointF /*point*/) const { return {}; }
+  /// A click that was no drag, in canvas() coordinates.
+  virtual void clickAt(QPoint /*pixel*/) {}
 
   /// Keeps the axes where they are, as a zoom does.
   void holdAxes() { zoomed_ = true; }
@@ -133,7 +138,6 @@ class Plot : public QWidget {
   bool toggleLegendEntry(QPoint pointer);
   void fitAxes();
   void stretchLevels();
-  void fillLegend();
   void showReadOut(QPoint pointer);
 
   QCustomPlot* canvas_;
@@ -144,6 +148,7 @@ class Plot : public QWidget {
   QPointF anchor_;
   std::optional<QRectF> frame_;
   std::optional<QPoint> pointer_;
+  QPoint pressed_;
   std::vector<Series> series_;
   std::set<QString> hidden_;
   bool legendHidden_ = false;
@@ -159,7 +164,8 @@ class BarChart : public Plot {
 
  protected:
   /// `counted` is what a bar counts, as in "request".
-  explicit BarChart(std::string counted) : counted_(std::move(counted)) {}
+  BarChart(std::string counted, const QString& name, const QString& emptyText = {})
+      : Plot(name, emptyText), counted_(std::move(counted)) {}
 
   void setBars(double left, double width, std::span<const int64_t> counts);
   /// Empties the chart.

@@ -18,15 +18,12 @@ constexpr double kTrialTickLength = 5;
 
 }  // namespace
 
-SpreadChart::SpreadChart() {
-  setAccessibleName("Spread over trials");
-  setEmptyText("Each setting appears here once a trial of it is done.");
-}
+SpreadChart::SpreadChart()
+    : Plot("Spread over trials", "Each setting appears here once a trial of it is done.") {}
 
 void SpreadChart::setStudy(const StudySummary* study, const std::string& measure) {
   clearSeries();
   rows_.clear();
-  setFrame({});
   if (study == nullptr) return resetZoom();
   const MeasureStyle style = MeasureStyle::of(measure);
   setAxes({capitalised(toText(style.title)), measure.ends_with("_ms") ? " ms" : toText(style.unit)},
@@ -48,7 +45,7 @@ void SpreadChart::setStudy(const StudySummary* study, const std::string& measure
   }
   for (size_t machine = 0; machine < means.size(); ++machine) {
     const QString name = means.size() == 1 ? "Mean" : "Machine " + toText(format_letter(machine));
-    addPoints(addSeries(name, numberedStyle(machine), Look::Markers), means[machine]);
+    addSeries(name, numberedStyle(machine), Look::Markers, means[machine]);
   }
   hideLegend(means.size() == 1);
   setFrame(QRectF(least, 0.6, most - least, static_cast<double>(rows_.size()) - 0.2));

@@ -18,11 +18,7 @@ constexpr double kLeastBarFoot = 0.5;  // On the logarithmic axis, a count of 1 
 
 }  // namespace
 
-SpectrumChart::SpectrumChart() {
-  setAccessibleName("Spectrum");
-  setEmptyText("No singular values to show.");
-  hideLegend();
-}
+SpectrumChart::SpectrumChart() : Plot("Spectrum", "No singular values to show.") { hideLegend(); }
 
 void SpectrumChart::setValues(std::span<const SingularValue> values, bool estimated) {
   clearSeries();
@@ -35,15 +31,13 @@ void SpectrumChart::setValues(std::span<const SingularValue> values, bool estima
   }
   if (!points.empty()) {
     const Look look = points.size() > kMostSpectrumDots ? Look::Line : Look::LineAndDots;
-    addPoints(addSeries("Singular value", "tensor", look), points);
+    addSeries("Singular value", "tensor", look, points);
     setAnchor(points.front());
   }
   redraw();
 }
 
-HistogramChart::HistogramChart() : BarChart("element") {
-  setAccessibleName("Histogram");
-  setEmptyText("No finite elements to show.");
+HistogramChart::HistogramChart() : BarChart("element", "Histogram", "No finite elements to show.") {
   setAxes({"Value"}, {.label = "Elements", .linearUpTo = 10});
 }
 
@@ -59,8 +53,8 @@ void HistogramChart::setTensor(const TensorAnalysis* tensor) {
   resetZoom();
 }
 
-RangeChart::RangeChart(const QString& values) : BarChart("value"), values_(values) {
-  setAccessibleName(values + " histogram");
+RangeChart::RangeChart(const QString& values)
+    : BarChart("value", values + " histogram"), values_(values) {
   setMinimumSize(200, 120);
 }
 
