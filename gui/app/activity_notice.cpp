@@ -14,18 +14,13 @@ constexpr int kNoticeChars = 70;
 
 }  // namespace
 
-ActivityNotice::ActivityNotice()
-    : text_(new ThemedLabel({}, ThemedLabel::Tone::Muted)), cancel_(new QToolButton) {
+ActivityNotice::ActivityNotice() : text_(newCaption()->elide()), cancel_(new QToolButton) {
   setFixedSize(fontMetrics().horizontalAdvance('0') * kNoticeChars, fontMetrics().height() + 4);
   text_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
-  text_->elide();
   cancel_->setText("Cancel");
   cancel_->setObjectName("Cancel the file");
   cancel_->hide();
-  auto* layout = new QHBoxLayout(this);
-  layout->setContentsMargins(0, 0, 8, 0);
-  layout->addWidget(text_, 1);
-  layout->addWidget(cancel_);
+  layOutRow(this, {{text_, 1}, cancel_}, kControlGap, {0, 0, 8, 0});
 
   expiry_.setSingleShot(true);
   expiry_.callOnTimeout(text_, &QLabel::clear);

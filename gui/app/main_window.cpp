@@ -264,8 +264,7 @@ void MainWindow::askToOpen(StudyView* favoured) {
 void MainWindow::openFor(StudyView* favoured, const QStringList& paths) {
   if (paths.isEmpty()) return;
   probing_.start(
-      JobKind::Plain,
-      [paths](JobLink& /*link*/) {
+      [paths] {
         std::vector<OpenedFile> files(paths.size());
         std::ranges::transform(paths, files.begin(), &OpenedFile::probe);
         return files;

@@ -25,13 +25,11 @@ constexpr int kIconPixels = 48;
 constexpr int kFoldersAbove = 2;  // From build/bin to the top of the tree.
 
 Panel* newCard(const QString& title, int widthChars) {
-  auto* heading = new ThemedLabel(title);
-  heading->emphasise(1.3);
   auto* card = new Panel;
   card->setPreferredSize({card->fontMetrics().horizontalAdvance('0') * widthChars, 0});
   card->body().setContentsMargins(20, 16, 20, 16);
   card->body().setSpacing(8);
-  card->body().addWidget(heading);
+  card->body().addWidget((new ThemedLabel(title))->emphasise(1.3));
   return card;
 }
 
@@ -75,56 +73,40 @@ void RecentFiles::store() {
 StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent) {
   auto* icon = new QLabel;
   icon->setPixmap(QApplication::windowIcon().pixmap(kIconPixels));
-  auto* name = new ThemedLabel("Assay");
-  name->emphasise(2.4);
+  QWidget* masthead =
+      layOutRow(new QWidget, {icon, (new ThemedLabel("Assay"))->emphasise(2.4)}, 12, {0, 0, 0, 10});
 
-  auto* column = new QVBoxLayout;
-  column->setSpacing(10);
-  column->addStretch(2);
-  auto* masthead = new QHBoxLayout;
-  masthead->setSpacing(12);
-  masthead->addStretch();
-  masthead->addWidget(icon);
-  masthead->addWidget(name);
-  masthead->addStretch();
-  column->addLayout(masthead);
-  column->addSpacing(10);
-  auto* cards = new QGridLayout;
+  auto* cards = new QGridLayout(new QWidget);
+  cards->setContentsMargins({});
+  cards->setSpacing(10);
   for (int i = 0; i < std::ssize(studies); ++i) {
     const int span = i + 1 == std::ssize(studies) ? kCardColumns - i % kCardColumns : 1;
     cards->addWidget(cardFor(studies[i]), i / kCardColumns, i % kCardColumns, 1, span);
   }
   cards->addWidget(recentCard(recent), 0, kCardColumns, cards->rowCount(), 1);
-  column->addLayout(cards);
-  column->addWidget(new ThemedLabel("You can also drop inputs or a saved result (.json) here.",
-                                    ThemedLabel::Tone::Muted),
-                    0, Qt::AlignHCenter);
-  column->addStretch(3);
 
-  auto* layout = new QHBoxLayout(this);
-  layout->addStretch();
-  layout->addLayout(column);
-  layout->addStretch();
+  QWidget* column = layOutColumn(
+      new QWidget, {{nullptr, 2},
+                    {masthead, 0, Qt::AlignHCenter},
+                    cards->parentWidget(),
+                    {newCaption("You can also drop inputs or a saved result (.json) here."), 0,
+                     Qt::AlignHCenter},
+                    {nullptr, 3}});
+  layOutRow(this, {kSpareRoom, column, kSpareRoom}, 0, QMargins() + kBoardGap);
 }
 
 QWidget* StartPage::cardFor(const StudyInfo& study) {
-  auto* example = new QPushButton(study.start);
+  const bool found = findExample(study).has_value();
+  QPushButton* example = newButton(
+      study.start, [this, study] { exampleChosen(study.title); },
+      found ? study.example.join('\n') : "The datasets folder was not found near the program");
   example->setObjectName(study.title + " example");
   example->setAccessibleName(study.title + ": " + study.start);
   example->setDefault(true);
-  const bool found = findExample(study).has_value();
   example->setEnabled(found);
-  example->setToolTip(found ? study.example.join('\n')
-                            : "The datasets folder was not found near the program");
-  connect(example, &QPushButton::clicked, this, [this, study] { exampleChosen(study.title); });
-  auto* open = new QPushButton("Open files…");
+  QPushButton* open = newButton("Open files…", [this, study] { openRequested(study.title); });
   open->setObjectName(study.title + " files");
   open->setAccessibleName("Open files for the " + study.title + " view");
-  connect(open, &QPushButton::clicked, this, [this, study] { openRequested(study.title); });
-  auto* buttons = new QHBoxLayout;
-  buttons->addWidget(example);
-  buttons->addWidget(open);
-  buttons->addStretch();
 
   Panel* card = newCard(study.title, kCardWidthChars);
   card->body().addWidget(newNote(study.purpose, ThemedLabel::Tone::Normal));
@@ -132,14 +114,12 @@ QWidget* StartPage::cardFor(const StudyInfo& study) {
       study.inputs.isEmpty() ? "the results that no other view shows" : study.inputs;
   card->body().addWidget(newNote("It takes " + inputs + '.'));
   card->body().addStretch();
-  card->body().addLayout(buttons);
+  card->body().addWidget(layOutRow(new QWidget, {example, open, kSpareRoom}));
   return card;
 }
 
 QWidget* StartPage::recentCard(const RecentFiles& recent) {
-  auto* list = new QListWidget;
-  list->setObjectName("Recent files");
-  list->setAccessibleName("Recent files");
+  QListWidget* list = named(new QListWidget, "Recent files");
   list->setFrameShape(QFrame::NoFrame);
   list->setSpacing(3);
   list->setTextElideMode(Qt::ElideMiddle);

@@ -12,6 +12,12 @@ QString toText(std::string_view utf8) {
   return QString::fromUtf8(utf8.data(), static_cast<qsizetype>(utf8.size()));
 }
 
+QStringList toTexts(std::span<const std::string> utf8) {
+  QStringList texts;
+  for (const std::string& text : utf8) texts << toText(text);
+  return texts;
+}
+
 std::filesystem::path toPath(const QString& path) { return QFile::encodeName(path).toStdString(); }
 
 QString capitalised(const QString& text) { return text.left(1).toUpper() + text.mid(1); }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <QString>
+#include <QStringList>
 #include <filesystem>
+#include <span>
 #include <string_view>
 
 #include "assay/analysis/tensor_characteristics.h"
@@ -12,6 +14,7 @@
 namespace assay::gui {
 
 QString toText(std::string_view utf8);
+QStringList toTexts(std::span<const std::string> utf8);
 std::filesystem::path toPath(const QString& path);
 
 // The formatters of format.h, for Qt.

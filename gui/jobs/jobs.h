@@ -117,6 +117,14 @@ class JobSlot : public QObject {
     });
   }
 
+  /// The same for a plain job whose `work()` reports no progress, and cannot be stopped early.
+  template <class Work, class Done>
+  void start(Work work, Done done) {
+    start(
+        JobKind::Plain, [work = std::move(work)](JobLink& /*link*/) { return work(); },
+        std::move(done));
+  }
+
   void cancel();
   bool busy() const { return number_.has_value(); }
 

@@ -73,7 +73,7 @@ void AnyStudyView::open(const std::vector<OpenedFile>& files) {
     settle(described, true);
   };
   loading_.start(
-      JobKind::Plain, [path](JobLink& /*link*/) { return withDocument(open_result(toPath(path))); },
+      [path] { return withDocument(open_result(toPath(path))); },
       [this, adopt](const Described& described) { confirmDiscard([=] { adopt(described); }); });
 }
 

@@ -27,22 +27,46 @@ class DockArea : public QMainWindow {
   }
 };
 
+QWidget* fill(QBoxLayout* layout, const std::vector<Part>& parts, int gap, QMargins margins) {
+  layout->setContentsMargins(margins);
+  layout->setSpacing(gap);
+  for (const auto& [widget, stretch, alignment] : parts) {
+    widget != nullptr ? layout->addWidget(widget, stretch, alignment) : layout->addStretch(stretch);
+  }
+  return layout->parentWidget();
+}
+
 }  // namespace
 
+QWidget* layOutRow(QWidget* owner, const std::vector<Part>& parts, int gap, QMargins margins) {
+  return fill(new QHBoxLayout(owner), parts, gap, margins);
+}
+
+QWidget* layOutColumn(QWidget* owner, const std::vector<Part>& parts, int gap, QMargins margins) {
+  return fill(new QVBoxLayout(owner), parts, gap, margins);
+}
+
+QWidget* captioned(const QString& caption, QWidget* control, const QString& help) {
+  control->setSizePolicy(control->sizePolicy().horizontalPolicy(), QSizePolicy::Preferred);
+  return layOutColumn(new QWidget, {newCaption(caption), {named(control, caption, help), 1}}, 2);
+}
+
+QPushButton* newButton(const QString& text, const std::function<void()>& onClick,
+                       const QString& help) {
+  QPushButton* button = named(new QPushButton(text), text, help);
+  QObject::connect(button, &QPushButton::clicked, button, onClick);
+  return button;
+}
+
 QComboBox* headingChoice(const QString& name, const QStringList& items) {
-  auto* choice = new QComboBox;
-  choice->setObjectName(name);
-  choice->setAccessibleName(name);
-  choice->setToolTip(name);
+  QComboBox* choice = named(new QComboBox, name, name);
   choice->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   choice->addItems(items);
   return choice;
 }
 
 QLineEdit* headingSearch(const QString& name) {
-  auto* field = new QLineEdit;
-  field->setObjectName(name);
-  field->setAccessibleName(name);
+  QLineEdit* field = named(new QLineEdit, name);
   field->setPlaceholderText(name);
   field->setClearButtonEnabled(true);
   field->setMaximumWidth(field->fontMetrics().horizontalAdvance('0') * kSearchChars);
@@ -61,12 +85,6 @@ QPushButton* buttonFor(QAction* action) {
   QObject::connect(action, &QAction::changed, button, follow);
   QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger);
   return button;
-}
-
-Panel* chartPanel(const QString& title, QWidget* chart, std::initializer_list<QWidget*> tools) {
-  auto* panel = new Panel(title, chart);
-  for (QWidget* tool : tools) panel->addTool(tool);
-  return panel;
 }
 
 QSplitter* splitterOf(Qt::Orientation orientation,
@@ -95,14 +113,6 @@ QMainWindow* newDockArea() {
   area->setDockOptions(QMainWindow::AllowNestedDocks | QMainWindow::AllowTabbedDocks);
   area->setDocumentMode(true);
   return area;
-}
-
-void layOutColumn(QWidget* owner, std::initializer_list<QWidget*> parts) {
-  auto* layout = new QVBoxLayout(owner);
-  layout->setContentsMargins({});
-  layout->setSpacing(kBoardGap);
-  for (QWidget* part : parts) layout->addWidget(part);
-  layout->setStretch(layout->count() - 1, 1);
 }
 
 QScrollArea* newScroller(QWidget* page) {

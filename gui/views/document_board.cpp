@@ -58,7 +58,7 @@ DocumentBoard::DocumentBoard() : headline_(new Headline), scroller_(newScroller(
   scroller_->setAccessibleName("Result");
   auto* panel = new Panel({}, scroller_);
   panel->body().setContentsMargins(4, 4, 4, 4);
-  layOutColumn(this, {headline_, panel});
+  layOutColumn(this, {headline_, {panel, 1}});
 }
 
 void DocumentBoard::setDocument(const std::shared_ptr<const Document>& document) {
@@ -105,20 +105,18 @@ bool DocumentBoard::eventFilter(QObject* /*watched*/, QEvent* event) {
 }
 
 QWidget* DocumentBoard::newRow(const FigureRow& row) {
-  auto* across = new QHBoxLayout(new QWidget);
-  across->setContentsMargins({});
+  std::vector<Part> figures;
   for (const auto& [title, caption, drawing, chart] : row) {
     if (chart) {
       chart->setFixedHeight(drawing.size.height());
       for (QWidget* part : chart->findChildren<QWidget*>()) part->installEventFilter(this);
       charts_.push_back(chart);
     }
-    auto* figure = new QWidget;
-    layOutColumn(figure, {newHeading(title), newNote(caption),
-                          chart ? chart.get() : newDrawingBox(drawing)});
-    across->addWidget(figure, 1);
+    QWidget* drawn = chart ? chart.get() : newDrawingBox(drawing);
+    figures.emplace_back(
+        layOutColumn(new QWidget, {newHeading(title), newNote(caption), {drawn, 1}}), 1);
   }
-  return across->parentWidget();
+  return layOutRow(new QWidget, figures);
 }
 
 }  // namespace assay::gui

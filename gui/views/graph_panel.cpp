@@ -39,21 +39,15 @@ GraphPanel::GraphPanel(JobRunner& jobs)
     : Panel("Graph"),
       layout_(jobs),
       canvas_(new GraphCanvas),
-      legendRow_(new QHBoxLayout),
+      legendRow_(new QWidget),
       query_(headingSearch("Find")),
-      count_(new ThemedLabel({}, ThemedLabel::Tone::Muted)) {
-  auto* row = new QHBoxLayout;
-  row->addWidget(canvas_, 1);
-  row->addWidget(new GraphOverview(*canvas_));
-  body().addLayout(row, 1);
-  legendRow_->setContentsMargins(0, 0, 4, 0);
-  legendRow_->addWidget(new GraphLegend(*canvas_), 1);
-  body().addLayout(legendRow_);
+      count_(newCaption()) {
+  body().addWidget(layOutRow(new QWidget, {{canvas_, 1}, new GraphOverview(*canvas_)}, 0), 1);
+  body().addWidget(layOutRow(legendRow_, {{new GraphLegend(*canvas_), 1}}, 0, {0, 0, 4, 0}));
 
   query_->setToolTip("Find nodes by name or operator (Ctrl+F). Enter goes to the next.");
   addTool(count_);
   addTool(query_);
-  find_ = new QAction("&Find a Node", this);
   find_->setShortcut(QKeySequence::Find);
   addFoldActions();
   addZoomActions();
@@ -100,7 +94,7 @@ void GraphPanel::select(std::optional<NodeId> node) {
   canvas_->select(node);
 }
 
-void GraphPanel::addLegendTool(QWidget* tool) { legendRow_->addWidget(tool); }
+void GraphPanel::addLegendTool(QWidget* tool) { legendRow_->layout()->addWidget(tool); }
 
 void GraphPanel::addZoomActions() {
   const auto addZoom = [this](const QString& text, const QString& symbol,
@@ -165,8 +159,7 @@ void GraphPanel::layOut() {
     return present(whole_);
   }
   layout_.start(
-      JobKind::Plain,
-      [whole = whole_, folded = folded_](JobLink& /*link*/) {
+      [whole = whole_, folded = folded_] {
         return std::make_shared<const GraphDiagram>(foldScopes(*whole, folded));
       },
       [this](std::shared_ptr<const GraphDiagram> diagram) { present(std::move(diagram)); });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QAction>
+
 #include "gui/figures/graph_canvas.h"
 #include "gui/figures/graph_diagram.h"
 #include "gui/jobs/jobs.h"
@@ -51,10 +53,10 @@ class GraphPanel : public Panel {
 
   JobSlot layout_;
   GraphCanvas* canvas_;
-  QHBoxLayout* legendRow_;
+  QWidget* legendRow_;
   QLineEdit* query_;
   ThemedLabel* count_;
-  QAction* find_ = nullptr;
+  QAction* find_ = new QAction("&Find a Node", this);
   QAction* fold_ = nullptr;
   QAction* unfold_ = nullptr;
   QAction* foldAll_ = nullptr;

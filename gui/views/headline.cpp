@@ -11,17 +11,10 @@ namespace {
 constexpr int kLongestFinding = 900;
 
 QWidget* figureTile(const HeadlineFigure& figure) {
-  auto* value = new ThemedLabel(figure.value, figure.tone);
-  value->emphasise(1.6);
-  auto* caption = new ThemedLabel(figure.caption, ThemedLabel::Tone::Muted);
+  ThemedLabel* value = (new ThemedLabel(figure.value, figure.tone))->emphasise(1.6);
+  auto* caption = newCaption(figure.caption);
   caption->setMinimumWidth(1);
-  auto* tile = new QWidget;
-  auto* layout = new QVBoxLayout(tile);
-  layout->setContentsMargins({});
-  layout->setSpacing(0);
-  layout->addWidget(value);
-  layout->addWidget(caption);
-  return tile;
+  return layOutColumn(new QWidget, {value, caption}, 0);
 }
 
 }  // namespace
@@ -29,9 +22,8 @@ QWidget* figureTile(const HeadlineFigure& figure) {
 Headline::Headline()
     : figures_(new QHBoxLayout),
       finding_(newNote({}, ThemedLabel::Tone::Normal)),
-      footnote_(new ThemedLabel({}, ThemedLabel::Tone::Muted)) {
+      footnote_(newCaption()->elide()) {
   finding_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
-  footnote_->elide();
   figures_->setSpacing(20);
   body().setContentsMargins(14, 9, 14, 9);
   body().setSpacing(6);
@@ -45,8 +37,8 @@ void Headline::setText(const HeadlineText& text) {
   for (const HeadlineFigure& figure : text.figures) {
     QWidget* tile = figureTile(figure);
     figures_->addWidget(tile);
-    tile->show();  // Left to the layout, it could miss the next paint, and live figures would
-                   // blink.
+    // Left to the layout, it could miss the next paint, and live figures would blink.
+    tile->show();
   }
   const bool cut = text.finding.size() > kLongestFinding;
   finding_->setText(cut ? text.finding.left(kLongestFinding) + "…" : text.finding);

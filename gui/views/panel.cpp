@@ -35,16 +35,18 @@ void ThemedLabel::setTone(Tone tone) {
   update();
 }
 
-void ThemedLabel::emphasise(double scale) {
+ThemedLabel* ThemedLabel::emphasise(double scale) {
   QFont strong = font();
   strong.setPointSizeF(QFontInfo(strong).pointSizeF() * scale);
   strong.setBold(true);
   setFont(strong);
+  return this;
 }
 
-void ThemedLabel::elide() {
+ThemedLabel* ThemedLabel::elide() {
   elided_ = true;
   setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  return this;
 }
 
 // Painting it here keeps the colour in step with the system palette, with no palette of its own.
@@ -67,6 +69,10 @@ bool ThemedLabel::event(QEvent* event) {
   return QLabel::event(event);
 }
 
+ThemedLabel* newCaption(const QString& text) {
+  return new ThemedLabel(text, ThemedLabel::Tone::Muted);
+}
+
 ThemedLabel* newNote(const QString& text, ThemedLabel::Tone tone) {
   auto* label = new ThemedLabel(text, tone);
   label->setWordWrap(true);
@@ -75,13 +81,13 @@ ThemedLabel* newNote(const QString& text, ThemedLabel::Tone tone) {
 }
 
 ThemedLabel* newHeading(const QString& text, double scale) {
-  ThemedLabel* label = newNote(text, ThemedLabel::Tone::Normal);
-  label->emphasise(scale);
+  ThemedLabel* label = newNote(text, ThemedLabel::Tone::Normal)->emphasise(scale);
   label->setContentsMargins(0, 8, 0, 0);
   return label;
 }
 
-Panel::Panel(const QString& title, QWidget* content) : body_(new QVBoxLayout(this)), title_(title) {
+Panel::Panel(const QString& title, QWidget* content, const QWidgetList& tools)
+    : body_(new QVBoxLayout(this)), title_(title) {
   body_->setContentsMargins(1, 1, 1, 4);  // Keeps the content off the rounded corners.
   body_->setSpacing(0);
   if (!title.isEmpty()) {
@@ -95,6 +101,7 @@ Panel::Panel(const QString& title, QWidget* content) : body_(new QVBoxLayout(thi
     body_->addWidget(heading_->parentWidget());
   }
   if (content != nullptr) body_->addWidget(content, 1);
+  for (QWidget* tool : tools) addTool(tool);
 }
 
 void Panel::addTool(QWidget* tool) { heading_->addWidget(tool); }
@@ -131,17 +138,5 @@ Dock::Dock(Panel* panel) : QDockWidget(panel->title_) {
 }
 
 void Dock::paintEvent(QPaintEvent* /*event*/) { paintCard(*this, titleBarWidget()); }
-
-QWidget* captioned(const QString& caption, QWidget* control) {
-  auto* field = new QWidget;
-  auto* layout = new QVBoxLayout(field);
-  layout->setContentsMargins({});
-  layout->setSpacing(2);
-  layout->addWidget(new ThemedLabel(caption, ThemedLabel::Tone::Muted));
-  layout->addWidget(control, 1);
-  control->setSizePolicy(control->sizePolicy().horizontalPolicy(), QSizePolicy::Preferred);
-  control->setAccessibleName(caption);
-  return field;
-}
 
 }  // namespace assay::gui

@@ -18,10 +18,10 @@ class ThemedLabel : public QLabel {
   explicit ThemedLabel(const QString& text = {}, Tone tone = Tone::Normal);
 
   void setTone(Tone tone);
-  /// Scales the font, and makes it bold.
-  void emphasise(double scale = 1);
+  /// Scales the font, and makes it bold. This and elide() return the label.
+  ThemedLabel* emphasise(double scale = 1);
   /// Lets the label shrink below its text, which then ends in an ellipsis.
-  void elide();
+  ThemedLabel* elide();
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -31,6 +31,9 @@ class ThemedLabel : public QLabel {
   Tone tone_;
   bool elided_ = false;
 };
+
+/// One line that is muted.
+ThemedLabel* newCaption(const QString& text = {});
 
 /// A label that wraps, and that one long name does not widen.
 ThemedLabel* newNote(const QString& text = {}, ThemedLabel::Tone tone = ThemedLabel::Tone::Muted);
@@ -42,7 +45,8 @@ ThemedLabel* newHeading(const QString& text, double scale = 1);
 class Panel : public QWidget {
  public:
   /// With no title there is no heading.
-  explicit Panel(const QString& title = {}, QWidget* content = nullptr);
+  explicit Panel(const QString& title = {}, QWidget* content = nullptr,
+                 const QWidgetList& tools = {});
 
   /// Puts a control at the right end of the heading.
   void addTool(QWidget* tool);
@@ -78,8 +82,5 @@ class Dock : public QDockWidget {
  protected:
   void paintEvent(QPaintEvent* event) override;
 };
-
-/// `control` with a caption above it, for a view's row of options.
-QWidget* captioned(const QString& caption, QWidget* control);
 
 }  // namespace assay::gui

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <QBoxLayout>
-#include <QPushButton>
 #include <limits>
 
 #include "gui/views/panel.h"
@@ -27,20 +25,16 @@ class PlayedView : public StudyView {
         player_(new Player(jobs)),
         name_(std::move(study)),
         mostEarlier_(mostEarlier) {
-    auto* clear = new QPushButton("Clear");
-    clear->setObjectName("Clear");
-    auto* column = new QVBoxLayout(earlierRuns_);
-    column->setContentsMargins({});
-    column->addWidget(newHeading("Earlier runs, drawn faint"));
-    column->addWidget(earlierNames_);
-    column->addWidget(clear, 0, Qt::AlignLeft);
-    earlierRuns_->hide();
-    addActions(player_->actions());
-    connect(player_, &Player::moved, this, [this] { board_->setPosition(player_->position()); });
-    connect(clear, &QPushButton::clicked, this, [this] {
+    QPushButton* clear = newButton("Clear", [this] {
       settled_.earlier.clear();
       present(settled_);
     });
+    layOutColumn(
+        earlierRuns_,
+        {newHeading("Earlier runs, drawn faint"), earlierNames_, {clear, 0, Qt::AlignLeft}});
+    earlierRuns_->hide();
+    addActions(player_->actions());
+    connect(player_, &Player::moved, this, [this] { board_->setPosition(player_->position()); });
   }
 
   /// How many of the player's steps the result has reached, and how many it will have.

@@ -31,8 +31,7 @@ RunBar::RunBar(JobSlot& slot, const QString& verb)
   bold.setBold(true);
   runButton->setFont(bold);
   runButton->setDefault(true);
-  auto* stage = new ThemedLabel({}, ThemedLabel::Tone::Muted);
-  stage->elide();
+  ThemedLabel* stage = newCaption()->elide();
   auto* progress = new QProgressBar;
   progress->setAccessibleName("Progress");
   progress->hide();
@@ -75,20 +74,13 @@ Player::Player(const JobRunner& jobs)
       slider_(new QSlider(Qt::Horizontal)),
       speed_(new QComboBox) {
   slider_->setAccessibleName("Position");
-  speed_->setAccessibleName("Speed");
-  speed_->setObjectName("speed");
-  speed_->setToolTip("Speed. At 1×, playing it all takes ten seconds");
+  named(speed_, "Speed", "Speed. At 1×, playing it all takes ten seconds");
   for (const double speed : {0.25, 0.5, 1.0, 2.0, 4.0, 16.0}) {
     speed_->addItem(QString::number(speed) + "×", speed);
   }
   speed_->setCurrentIndex(speed_->findData(1.0));
 
-  auto* layout = new QHBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->addWidget(buttonFor(play_));
-  layout->addWidget(buttonFor(step_));
-  layout->addWidget(speed_);
-  layout->addWidget(slider_, 1);
+  layOutRow(this, {buttonFor(play_), buttonFor(step_), speed_, {slider_, 1}});
   setExtent(0, 0);
 
   timer_.callOnTimeout(this, &Player::advance);

@@ -15,21 +15,15 @@ QFormLayout* newSettingsForm(QWidget* owner) {
 }
 
 void addField(QFormLayout& form, const QString& label, QWidget* field) {
-  field->setObjectName(label);
-  field->setAccessibleName(label);
-  form.addRow(new ThemedLabel(label), field);
+  form.addRow(new ThemedLabel(label), named(field, label));
 }
 
 void addSetting(QFormLayout& form, const QString& label, QWidget* field, const QString& help,
                 int labelChars) {
-  auto* caption = new ThemedLabel(label, ThemedLabel::Tone::Muted);
-  caption->elide();
+  ThemedLabel* caption = newCaption(label)->elide();
   caption->setSizePolicy(QSizePolicy::Fixed, QSizePolicy::Preferred);
   caption->setFixedWidth(caption->fontMetrics().horizontalAdvance('0') * labelChars);
-  field->setObjectName(label);
-  field->setAccessibleName(label);
-  field->setToolTip(literalToolTip(help));
-  form.addRow(caption, field);
+  form.addRow(caption, named(field, label, literalToolTip(help)));
 }
 
 QSpinBox* newCountBox(int least, int most, int64_t value) {

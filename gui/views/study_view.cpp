@@ -176,10 +176,7 @@ bool StudyView::isWriting() const {
 }
 
 void StudyView::confirmDiscard(const std::function<void()>& proceed) {
-  if (!hasUnsavedOutput()) {
-    proceed();
-    return;
-  }
+  if (!hasUnsavedOutput()) return proceed();
   auto* question = new QMessageBox(
       QMessageBox::Question, "Unsaved Result",
       QString("The %1 result has not been saved. Save it first?").arg(info().title.toLower()),
@@ -200,15 +197,14 @@ void StudyView::setOutput(std::optional<Outcome> outcome, bool saved) {
 }
 
 void StudyView::loadResult(const QString& path, const std::function<void(const Outcome&)>& adopt) {
-  loading_.start(
-      JobKind::Plain, [path](JobLink& /*link*/) { return open_result(toPath(path)); },
-      [this, path, adopt](const Outcome& outcome) {
-        confirmDiscard([this, path, adopt, outcome] {
-          study_.cancel();
-          opened({path});
-          adopt(outcome);
-        });
-      });
+  loading_.start([path] { return open_result(toPath(path)); },
+                 [this, path, adopt](const Outcome& outcome) {
+                   confirmDiscard([this, path, adopt, outcome] {
+                     study_.cancel();
+                     opened({path});
+                     adopt(outcome);
+                   });
+                 });
 }
 
 bool StudyView::refusesSeveral(const std::vector<OpenedFile>& files, const QString& advice) {
@@ -216,14 +212,12 @@ bool StudyView::refusesSeveral(const std::vector<OpenedFile>& files, const QStri
   return files.size() > 1;
 }
 
-void StudyView::layOutWithSidebar(std::initializer_list<QWidget*> settings, QWidget* board,
-                                  QWidget* player, int sidebarChars) {
-  auto* column = new QVBoxLayout(new QWidget);
-  column->setContentsMargins(10, 8, 10, 4);
-  for (QWidget* part : settings) column->addWidget(part);
-  column->addStretch();
-  connect(&study_, &JobSlot::busyChanged, column->parentWidget(), &QWidget::setDisabled);
-  QScrollArea* scroller = newScroller(column->parentWidget());
+void StudyView::layOutWithSidebar(std::vector<Part> settings, QWidget* board, QWidget* player,
+                                  int sidebarChars) {
+  settings.push_back(kSpareRoom);
+  QWidget* column = layOutColumn(new QWidget, settings, kControlGap, {10, 8, 10, 4});
+  connect(&study_, &JobSlot::busyChanged, column, &QWidget::setDisabled);
+  QScrollArea* scroller = newScroller(column);
   scroller->setHorizontalScrollBarPolicy(Qt::ScrollBarAlwaysOff);
   scroller->setBackgroundRole(QPalette::Base);
   auto* panel = new Panel("Settings", scroller);
@@ -231,17 +225,12 @@ void StudyView::layOutWithSidebar(std::initializer_list<QWidget*> settings, QWid
   auto* sidebar = new Dock(panel);
   sidebar->setAllowedAreas(Qt::LeftDockWidgetArea | Qt::RightDockWidgetArea);
 
-  auto* top = new QHBoxLayout(new QWidget);
-  top->setContentsMargins({});
-  top->setSpacing(24);
-  top->addWidget(runBar_, 2);
-  if (player != nullptr) top->addWidget(captioned("Playback", player), 3);
+  std::vector<Part> bars{{runBar_, 2}};
+  if (player != nullptr) bars.emplace_back(captioned("Playback", player), 3);
   QMainWindow* area = newDockArea();
-  area->setCentralWidget(new QWidget);
-  layOutColumn(area->centralWidget(), {top->parentWidget(), board});
+  area->setCentralWidget(layOutColumn(new QWidget, {layOutRow(new QWidget, bars, 24), {board, 1}}));
   area->addDockWidget(Qt::LeftDockWidgetArea, sidebar);
-  layOutColumn(this, {area});
-  layout()->setContentsMargins(8, 4, 8, 8);
+  layOutColumn(this, {area}, 0, {8, 4, 8, 8});
 }
 
 }  // namespace assay::gui

@@ -139,8 +139,8 @@ class StudyView : public QWidget {
   bool refusesSeveral(const std::vector<OpenedFile>& files, const QString& advice);
   /// A dock of settings at the left, which a run greys, and the board under the run bar and any
   /// player.
-  void layOutWithSidebar(std::initializer_list<QWidget*> settings, QWidget* board,
-                         QWidget* player = nullptr, int sidebarChars = 31);
+  void layOutWithSidebar(std::vector<Part> settings, QWidget* board, QWidget* player = nullptr,
+                         int sidebarChars = 31);
 
   JobSlot loading_;  ///< Opens files. The window shows its jobs, and a dialog their failures.
   JobSlot study_;    ///< Runs the study, under the run bar.

@@ -10,8 +10,8 @@ namespace assay::test {
 class User : public ViewUser<gui::PrecisionView> {
  public:
   explicit User(QSettings* settings = nullptr) : ViewUser(settings) {
-    pick("cost", Qt::Key_Down);
-    pick("runtime", Qt::Key_Home);
+    pick("Cost", Qt::Key_Down);
+    pick("Runtime", Qt::Key_Home);
   }
 
   const gui::PrecisionScene& scene() const { return childOf<gui::PrecisionBoard>(view).scene(); }

@@ -53,8 +53,8 @@ QString sourceText(const CacheResult& result) {
   QStringList parts{toText(result.trace.name), numberText(result.trace.requests) + " requests",
                     numberText(result.trace.shapes) + " distinct"};
   if (result.model) {
-    for (const std::string& input : result.model->inputs) parts << toText(input);
-    parts << toText(format_bytes(result.model->shared_weight_bytes)) + " of shared weights"
+    parts << toTexts(result.model->inputs)
+          << toText(format_bytes(result.model->shared_weight_bytes)) + " of shared weights"
           << toText(describe_machine(result.provenance));
   }
   return parts.join(" · ");
@@ -99,15 +99,15 @@ CacheBoard::CacheBoard()
       window_(headingChoice("Requests counted", {"So far", "Recent"})),
       policy_(headingChoice("Policy on show")),
       cost_(headingChoice("Cost on show", {"Build time", "Memory"})) {
-  buildPanel_ = chartPanel("Model's skeletons", builds_, {cost_});
+  buildPanel_ = new Panel("Model's skeletons", builds_, {cost_});
   QSplitter* top = splitterOf(
-      Qt::Horizontal, {{chartPanel("Hit rate over time", hitRates_, {window_, capacity_}), 58},
-                       {chartPanel("Hit rate against capacity", capacities_, {}), 42}});
+      Qt::Horizontal, {{new Panel("Hit rate over time", hitRates_, {window_, capacity_}), 58},
+                       {new Panel("Hit rate against capacity", capacities_), 42}});
   QSplitter* bottom =
-      splitterOf(Qt::Horizontal, {{chartPanel("Resident shapes", residents_, {policy_}), 58},
+      splitterOf(Qt::Horizontal, {{new Panel("Resident shapes", residents_, {policy_}), 58},
                                   {buildPanel_, 50},
-                                  {chartPanel("Sizes and learnt edges", sizes_, {}), 42}});
-  layOutColumn(this, {headline_, splitterOf(Qt::Vertical, {{top, 57}, {bottom, 43}})});
+                                  {new Panel("Sizes and learnt edges", sizes_), 42}});
+  layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top, 57}, {bottom, 43}}), 1}});
 
   for (QComboBox* choice : {capacity_, window_, policy_, cost_}) {
     connect(choice, &QComboBox::activated, this, &CacheBoard::drawAll);

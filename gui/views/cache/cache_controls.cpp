@@ -127,10 +127,7 @@ CacheOptions TraceControls::options() const {
 }
 
 void TraceControls::onActivated(int index) {
-  if (index + 1 < source_->count()) {
-    choose(index);
-    return;
-  }
+  if (index + 1 < source_->count()) return choose(index);
   source_->setCurrentIndex(chosen_);
   askForFiles(this, "Open Trace", "Traces (*.csv *.tsv);;All files (*)",
               [this](const QStringList& paths) { fileChosen(paths.front()); });
@@ -216,8 +213,7 @@ void ModelControls::offerDimensions() {
     const QString symbol = toText(model_.dimensions[i].symbol);
     const QString place = toText(model_.dimensions[i].place);
     QComboBox* source = sources_.emplace_back(newNarrowChoice());
-    for (const std::string& column : columns_) source->addItem(toText(column));
-    source->addItem("1");
+    source->addItems(toTexts(columns_) << "1");
     source->setEditable(true);
     source->lineEdit()->setPlaceholderText("Choose…");
     source->setCurrentIndex(source->findText(toText(guesses[i])));
@@ -293,7 +289,7 @@ QWidget* CacheControls::newPolicyGrid() {
 void CacheControls::followTrace() {
   const std::vector<std::string> columns = trace_->columns();
   column_->clear();
-  for (const std::string& column : columns) column_->addItem(toText(column));
+  column_->addItems(toTexts(columns));
   for (QWidget* part : std::initializer_list<QWidget*>{column_, form_->labelForField(column_)}) {
     part->setVisible(columns.size() > 1);
   }

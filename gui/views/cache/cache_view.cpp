@@ -41,9 +41,8 @@ void CacheView::open(const std::vector<OpenedFile>& files) {
   for (const OpenedFile& file : files) {
     QString& path = file.trace ? trace : file.study.isEmpty() ? model : result;
     if (!path.isEmpty()) {
-      showFailure(this, "Open one trace, one model and one result at a time.",
-                  path + '\n' + file.path);
-      return;
+      return showFailure(this, "Open one trace, one model and one result at a time.",
+                         path + '\n' + file.path);
     }
     path = file.path;
   }
@@ -51,15 +50,14 @@ void CacheView::open(const std::vector<OpenedFile>& files) {
 }
 
 void CacheView::load(const QString& trace, const QString& model, const QString& result) {
-  loading_.start(
-      JobKind::Plain, [=](JobLink& /*link*/) { return CacheInputs::read(trace, model, result); },
-      [this, files = QStringList{result, trace, model}](const CacheInputs& inputs) {
-        const auto proceed = [this, files, inputs] {
-          opened(files);
-          adopt(inputs);
-        };
-        inputs.trace || inputs.result ? confirmDiscard(proceed) : proceed();
-      });
+  loading_.start([=] { return CacheInputs::read(trace, model, result); },
+                 [this, files = QStringList{result, trace, model}](const CacheInputs& inputs) {
+                   const auto proceed = [this, files, inputs] {
+                     opened(files);
+                     adopt(inputs);
+                   };
+                   inputs.trace || inputs.result ? confirmDiscard(proceed) : proceed();
+                 });
 }
 
 void CacheView::adopt(const CacheInputs& inputs) {

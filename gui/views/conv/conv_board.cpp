@@ -52,8 +52,8 @@ HeadlineText headlineOf(const ConvResult* result, bool edited) {
     text.figures.push_back(regretFigure(*result, chooser, edited));
   }
   QStringList sentences{toText(conv_finding(*result))};
-  for (const std::string& note : result->notes) sentences << toText(note);
-  text.finding = (sentences << toText(records_note(*result))).join(' ').trimmed();
+  sentences << toTexts(result->notes) << toText(records_note(*result));
+  text.finding = sentences.join(' ').trimmed();
   return text;
 }
 
@@ -66,7 +66,7 @@ ConvBoard::ConvBoard()
       roofline_(new RooflineChart),
       winners_(new WinnerChart) {
   const auto key = [](const QString& text) {
-    auto* label = new ThemedLabel(text + ' ', ThemedLabel::Tone::Muted);
+    auto* label = newCaption(text + ' ');
     label->setMinimumWidth(1);
     return label;
   };
@@ -74,9 +74,9 @@ ConvBoard::ConvBoard()
       splitterOf(Qt::Vertical, {{table_, 66}, {new Panel("Candidates", inspector_), 34}});
   QSplitter* charts = splitterOf(
       Qt::Vertical,
-      {{chartPanel("Roofline", roofline_, {key("less arithmetic can pass the roof")}), 50},
-       {chartPanel("Winner", winners_, {key("× over direct    ◥ the hints' rule misses")}), 50}});
-  layOutColumn(this, {headline_, splitterOf(Qt::Horizontal, {{layers, 62}, {charts, 38}})});
+      {{new Panel("Roofline", roofline_, {key("less arithmetic can pass the roof")}), 50},
+       {new Panel("Winner", winners_, {key("× over direct    ◥ the hints' rule misses")}), 50}});
+  layOutColumn(this, {headline_, {splitterOf(Qt::Horizontal, {{layers, 62}, {charts, 38}}), 1}});
 
   const auto selectLayer = [this](int layer) { select(layer, std::nullopt); };
   connect(table_, &LayerTable::layerPicked, this, selectLayer);

@@ -151,8 +151,7 @@ void ConvView::applyHints() {
     return board_->setResult(settled_);
   }
   judging_.start(
-      JobKind::Plain,
-      [measured = settled_, hints = hints_->hints()](JobLink& /*link*/) {
+      [measured = settled_, hints = hints_->hints()] {
         return std::make_shared<const ConvResult>(with_hints(*measured, hints));
       },
       [this](const Result& result) { board_->setResult(result, true); });

@@ -132,7 +132,7 @@ LayerTable::LayerTable()
         chooser == ConvChooser::CostModel ? "predicted" : toText(title_of(chooser));
     key += QString("    %1 %2").arg(markOf(chooser), title);
   }
-  addTool(new ThemedLabel(key + ' ', ThemedLabel::Tone::Muted));
+  addTool(newCaption(key + ' '));
   connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
           [this](const QItemSelection& selected) {
             if (following_ || selected.isEmpty()) return;

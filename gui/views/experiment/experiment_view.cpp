@@ -61,15 +61,10 @@ ExperimentView::ExperimentView(JobRunner& jobs)
       folder_(new FileButton("Choose a folder…")),
 
       board_(new ExperimentBoard) {
-  auto* controls = new QHBoxLayout;
-  controls->addWidget(captioned("Experiment", file_));
-  controls->addWidget(captioned("Folder of results", folder_));
-  controls->addWidget(runBar_, 1, Qt::AlignBottom);
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins(kBoardGap, kBoardGap, kBoardGap, kBoardGap);
-  layout->setSpacing(kBoardGap);
-  layout->addLayout(controls);
-  layout->addWidget(board_, 1);
+  QWidget* controls = layOutRow(new QWidget, {captioned("Experiment", file_),
+                                              captioned("Folder of results", folder_),
+                                              {runBar_, 1, Qt::AlignBottom}});
+  layOutColumn(this, {controls, {board_, 1}}, kBoardGap, QMargins() + kBoardGap);
 
   folder_->setEnabled(false);
 

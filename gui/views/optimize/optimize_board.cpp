@@ -81,14 +81,12 @@ constexpr int kReplayMs = 2500;
 
 }  // namespace
 
-ChoiceInspector::ChoiceInspector() : reasoning_(new ThemedLabel), table_(new QWidget) {
-  using Tone = ThemedLabel::Tone;
-  reasoning_->setWordWrap(true);
+ChoiceInspector::ChoiceInspector() : reasoning_(newNote()), table_(new QWidget) {
   auto* grid = new QGridLayout(table_);
   grid->setContentsMargins({});
   grid->setVerticalSpacing(0);
-  grid->addWidget(new ThemedLabel("Expected", Tone::Muted), 0, 1, Qt::AlignRight);
-  grid->addWidget(new ThemedLabel("Outcome", Tone::Muted), 0, 2, Qt::AlignRight);
+  grid->addWidget(newCaption("Expected"), 0, 1, Qt::AlignRight);
+  grid->addWidget(newCaption("Outcome"), 0, 2, Qt::AlignRight);
   grid->setColumnMinimumWidth(2, fontMetrics().horizontalAdvance("best: 9999 passes"));
   int line = 0;
   for (Row& row : rows_) {
@@ -98,13 +96,8 @@ ChoiceInspector::ChoiceInspector() : reasoning_(new ThemedLabel), table_(new QWi
     grid->addWidget(row.outcome, line, 2, Qt::AlignRight);
   }
 
-  auto* page = new QWidget;
-  auto* layout = new QVBoxLayout(page);
-  layout->setContentsMargins(10, 4, 10, 4);
-  layout->addWidget(table_);
-  layout->addWidget(reasoning_);
-  layout->addStretch();
-  setWidget(page);
+  setWidget(
+      layOutColumn(new QWidget, {table_, reasoning_, kSpareRoom}, kControlGap, {10, 4, 10, 4}));
   setWidgetResizable(true);
   setFrameShape(QFrame::NoFrame);
   setBackgroundRole(QPalette::Base);
@@ -143,20 +136,24 @@ OptimizeBoard::OptimizeBoard()
       race_(new RaceChart),
       spectrum_(new SpectrumChart),
       characteristics_(new ThemedLabel),
-      notes_(new ThemedLabel({}, ThemedLabel::Tone::Muted)),
+      notes_(newNote()),
       inspector_(new ChoiceInspector),
       score_(headingChoice("Score on show", {"Mean of its runs", "Expected on the problem"})),
       replay_(new QAction("Race again", this)),
       racePanel_(new Panel("Convergence", race_)) {
+  characteristics_->setContentsMargins(10, 4, 4, 0);
+  characteristics_->setMinimumWidth(1);
+  notes_->setContentsMargins(10, 0, 4, 0);
+  QWidget* tensorPage = layOutColumn(new QWidget, {characteristics_, notes_, {spectrum_, 1}}, 0);
   racePanel_->addTool(replay_);
-  streamPanels_ = {chartPanel("Scores", scores_, {score_}), new Panel("Running regret", regrets_)};
+  streamPanels_ = {new Panel("Scores", scores_, {score_}), new Panel("Running regret", regrets_)};
   top_ = splitterOf(Qt::Horizontal, {{streamPanels_[0], 43},
                                      {streamPanels_[1], 30},
                                      {new Panel("What it would choose", choices_), 27}});
   bottom_ = splitterOf(Qt::Horizontal, {{racePanel_, 33},
-                                        {new Panel("The problem's data", newTensorPage()), 30},
+                                        {new Panel("The problem's data", tensorPage), 30},
                                         {new Panel("Why this choice", inspector_), 37}});
-  layOutColumn(this, {headline_, splitterOf(Qt::Vertical, {{top_, 52}, {bottom_, 48}})});
+  layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top_, 52}, {bottom_, 48}}), 1}});
   for (Plot* chart : std::initializer_list<Plot*>{scores_, regrets_, choices_, race_, spectrum_}) {
     chart->setMinimumSize(200, 120);  // Five must fit on a laptop's screen.
   }
@@ -205,21 +202,6 @@ void OptimizeBoard::setPosition(int position) {
   drawTensor();
 }
 
-QWidget* OptimizeBoard::newTensorPage() {
-  characteristics_->setContentsMargins(10, 4, 4, 0);
-  characteristics_->setMinimumWidth(1);
-  notes_->setContentsMargins(10, 0, 4, 0);
-  notes_->setWordWrap(true);
-  auto* page = new QWidget;
-  auto* layout = new QVBoxLayout(page);
-  layout->setContentsMargins({});
-  layout->setSpacing(0);
-  layout->addWidget(characteristics_);
-  layout->addWidget(notes_);
-  layout->addWidget(spectrum_, 1);
-  return page;
-}
-
 // With a single problem, the race takes the place of the charts that follow a stream.
 void OptimizeBoard::arrange(bool stream) {
   QSplitter* row = stream ? bottom_ : top_;
@@ -239,9 +221,7 @@ void OptimizeBoard::drawTensor() {
   const ProblemOutcome* problem = moment_.latest();
   characteristics_->setText(problem != nullptr ? characteristicsText(*problem) : QString());
   std::vector<SingularValue> values;
-  QStringList notes;
   if (problem != nullptr) {
-    for (const std::string& note : problem->notes) notes << toText(note);
     // A long spectrum is sampled evenly by rank.
     const int64_t lastRank = std::min(problem->rows, problem->columns) - 1;
     const double step = 1.0 * lastRank / std::max<int64_t>(1, std::ssize(problem->spectrum) - 1);
@@ -249,8 +229,8 @@ void OptimizeBoard::drawTensor() {
       values.push_back({std::llround(step * values.size()), value});
     }
   }
-  notes_->setText(notes.join(' '));
-  notes_->setVisible(!notes.isEmpty());
+  notes_->setText(problem != nullptr ? toTexts(problem->notes).join(' ') : QString());
+  notes_->setHidden(notes_->text().isEmpty());
   spectrum_->setValues(values, false);
 }
 

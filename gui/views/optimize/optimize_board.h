@@ -64,7 +64,6 @@ class OptimizeBoard : public QWidget {
   void problemClicked(int number);
 
  private:
-  QWidget* newTensorPage();
   void arrange(bool stream);
   void drawScores();
   void drawTensor();

@@ -44,10 +44,11 @@ TensorBoard::TensorBoard()
       headline_(new Headline),
       spectrum_(new SpectrumChart),
       histogram_(new HistogramChart) {
-  tensor_->setObjectName("Tensor");
-  layOutColumn(this, {captioned("Tensor", tensor_), headline_,
-                      splitterOf(Qt::Horizontal, {{new Panel("Spectrum", spectrum_), 50},
-                                                  {new Panel("Histogram", histogram_), 50}})});
+  layOutColumn(this, {captioned("Tensor", tensor_),
+                      headline_,
+                      {splitterOf(Qt::Horizontal, {{new Panel("Spectrum", spectrum_), 50},
+                                                   {new Panel("Histogram", histogram_), 50}}),
+                       1}});
   connect(tensor_, &QComboBox::activated, this, &TensorBoard::draw);
 }
 

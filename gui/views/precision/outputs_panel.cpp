@@ -36,8 +36,7 @@ bool looksLikeScores(const Tensor& tensor) {
 QString whyNothingIsDrawn(const PrecisionReport* report, const OutputPair* pair) {
   if (report == nullptr) {
     return "After an analysis, the plan's outputs appear here beside the original's, for the "
-           "samples where "
-           "they differ most.";
+           "samples where they differ most.";
   }
   if (pair != nullptr)
     return "The plan changes this output's shape to " + shapeText(pair->planned.shape()) + '.';
@@ -55,20 +54,16 @@ OutputsPanel::OutputsPanel()
       sample_(headingChoice("Sample on show")),
       output_(headingChoice("Output on show")),
       form_(headingChoice("Drawn as")),
-      caption_(new ThemedLabel({}, ThemedLabel::Tone::Muted)),
+      caption_(newCaption()->elide()),
       pages_(new QStackedWidget),
       scatter_(new AgreementChart),
       classes_(new TopClassChart) {
-  auto* gallery = new QWidget;
-  auto* row = new QHBoxLayout(gallery);
-  row->setContentsMargins({});
-  for (PictureBox*& picture : pictures_) row->addWidget(picture = new PictureBox, 1);
   for (Plot* chart : std::initializer_list<Plot*>{scatter_, classes_}) {
     chart->setMinimumSize(240, 140);
     pages_->addWidget(chart);
   }
-  pages_->addWidget(gallery);
-  caption_->elide();
+  pages_->addWidget(
+      layOutRow(new QWidget, {{pictures_[0], 1}, {pictures_[1], 1}, {pictures_[2], 1}}));
   caption_->setContentsMargins(10, 3, 6, 0);
   body().addWidget(caption_);
   body().addWidget(pages_, 1);

@@ -43,8 +43,9 @@ class OutputsPanel : public Panel {
   QStackedWidget* pages_;
   AgreementChart* scatter_;
   TopClassChart* classes_;
-  std::array<PictureBox*, 3> pictures_{};  ///< The original, the plan, and their difference.
-  bool drawn_ = false;                     ///< It draws only while it is in sight.
+  /// The original, the plan, and their difference.
+  std::array<PictureBox*, 3> pictures_{new PictureBox, new PictureBox, new PictureBox};
+  bool drawn_ = false;  ///< It draws only while it is in sight.
 };
 
 }  // namespace assay::gui

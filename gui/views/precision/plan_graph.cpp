@@ -83,8 +83,8 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
                                   const NodeSchemes& schemes) {
   if (colouring == Colouring::Scheme) return std::nullopt;
   std::map<NodeId, double> values;
-  std::map<NodeId, QString>
-      texts;  // Where the value alone would hide its noise, or that it is an estimate.
+  // Where the value alone would hide its noise, or that it is an estimate.
+  std::map<NodeId, QString> texts;
   bool timed = false;
   for (const auto& [node, choice] : report.nodes) {
     const auto* run = schemes.contains(node) ? candidateIn(choice, schemes.at(node)) : nullptr;
@@ -127,17 +127,17 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
   return scale;
 }
 
-PlanBar::PlanBar(const QList<QAction*>& buttons) : text_(newNote({}, ThemedLabel::Tone::Normal)) {
-  auto* layout = new QHBoxLayout(this);
-  layout->setContentsMargins(10, 4, 4, 4);
-  layout->addWidget(text_, 1);
-  for (QAction* action : buttons) {
-    auto* button = new QToolButton;
-    button->setDefaultAction(action);
-    button->setObjectName(action->iconText());
-    layout->addWidget(button);
-  }
+PlanBar::PlanBar() : text_(newNote({}, ThemedLabel::Tone::Normal)) {
+  layOutRow(this, {{text_, 1}}, kControlGap, {10, 4, 4, 4});
   hide();
+}
+
+void PlanBar::addButton(const QString& text, const QString& help,
+                        const std::function<void()>& onClick) {
+  QToolButton* button = named(new QToolButton, text, help);
+  button->setText(text);
+  connect(button, &QToolButton::clicked, this, onClick);
+  layout()->addWidget(button);
 }
 
 void PlanBar::setText(const QString& text) {
@@ -153,21 +153,16 @@ void PlanBar::paintEvent(QPaintEvent* /*event*/) {
 PlanGraph::PlanGraph(JobRunner& jobs)
     : GraphPanel(jobs),
       colouring_(headingChoice("Colour by", {"Scheme", "Loss", "Time", "Speed-up"})),
-      adopt_(new QAction("Use It", this)) {
-  adopt_->setToolTip("Pin every node to this plan's scheme, and measure it again");
-  auto* back = new QAction("Back", this);
-  back->setToolTip("Show the chosen plan");
-  auto* stop = new QAction("Done", this);
-  stop->setToolTip("Stop comparing");
-  body().insertWidget(1, showBar_ = new PlanBar({adopt_, back}));
-  body().insertWidget(2, compareBar_ = new PlanBar({stop}));
+      showBar_(new PlanBar),
+      compareBar_(new PlanBar) {
+  showBar_->addButton("Use It", "Pin every node to this plan's scheme, and measure it again",
+                      [this] { planAdopted(schemesOf(*scene_.report(), *onShow_)); });
+  showBar_->addButton("Back", "Show the chosen plan", [this] { showPlan(std::nullopt); });
+  compareBar_->addButton("Done", "Stop comparing", [this] { compareWith(std::nullopt); });
+  body().insertWidget(1, showBar_);
+  body().insertWidget(2, compareBar_);
   addLegendTool(colouring_);
-
   connect(colouring_, &QComboBox::currentIndexChanged, this, &PlanGraph::recolour);
-  connect(adopt_, &QAction::triggered, this,
-          [this] { planAdopted(schemesOf(*scene_.report(), *onShow_)); });
-  connect(back, &QAction::triggered, this, [this] { showPlan(std::nullopt); });
-  connect(stop, &QAction::triggered, this, [this] { compareWith(std::nullopt); });
 }
 
 void PlanGraph::setScene(const PrecisionScene& scene) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QWidget>
+#include <functional>
 
 #include "assay/precision/recommendation.h"
 #include "gui/figures/graph_picture.h"
@@ -34,8 +35,9 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
 /// back. It is hidden while it has no text.
 class PlanBar : public QWidget {
  public:
-  explicit PlanBar(const QList<QAction*>& buttons);
+  PlanBar();
 
+  void addButton(const QString& text, const QString& help, const std::function<void()>& onClick);
   void setText(const QString& text);
 
  protected:
@@ -81,7 +83,6 @@ class PlanGraph : public GraphPanel {
   void recolour();
 
   QComboBox* colouring_;
-  QAction* adopt_;
   PlanBar* showBar_;
   PlanBar* compareBar_;
   PrecisionScene scene_;

@@ -126,8 +126,7 @@ void CompareMenu::setScene(const PrecisionScene& scene) {
 
 void CompareMenu::load(const QString& path) {
   loading_.start(
-      JobKind::Plain,
-      [path, graph = scene_.graph](JobLink& /*link*/) {
+      [path, graph = scene_.graph] {
         auto other = load_as<PrecisionResult>(toPath(path));
         if (!sameNodes(other.graph, *graph)) {
           refuse("{}: it is the result of another model", path.toStdString());

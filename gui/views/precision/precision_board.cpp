@@ -55,10 +55,8 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
 
   QStringList sentences;
   if (!graph.unsupported_ops.empty()) {
-    QStringList operators;
-    for (const std::string& op : graph.unsupported_ops) operators << toText(op);
-    sentences << "Assay can draw this model, but lacks these operators: " + operators.join(", ") +
-                     '.';
+    sentences << "Assay can draw this model, but lacks these operators: " +
+                     toTexts(graph.unsupported_ops).join(", ") + '.';
   } else if (unsupported > 0) {
     sentences << "Assay can draw this model, but not run it. Click a marked node to see why.";
   } else if (running) {
@@ -66,8 +64,7 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
   } else {
     sentences << "Choose samples and criteria, then press Analyse to find a scheme for each node.";
   }
-  for (const std::string& note : graph.notes) sentences << toText(note);
-  text.finding = sentences.join(' ');
+  text.finding = (sentences << toTexts(graph.notes)).join(' ');
   return text;
 }
 
@@ -113,8 +110,7 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   if (verdict.predicted_loss) predicted += ' ' + percentText(*verdict.predicted_loss);
   if (!predicted.isEmpty()) predicted = " · predicted " + predicted.trimmed().replace(' ', ", ");
   QStringList sentences{toText(verdict.finding)};
-  for (const std::string& note : describe_judging(verdict)) sentences << toText(note);
-  for (const std::string& note : result.graph.notes) sentences << toText(note);
+  sentences << toTexts(describe_judging(verdict)) << toTexts(result.graph.notes);
   const QString samples = inputPath(result.provenance, "samples");
 
   return {{verdict.meets_criteria
@@ -157,15 +153,10 @@ PrecisionBoard::PrecisionBoard(JobRunner& jobs)
       samples_(new SampleGallery) {
   timeLayer_->setIconText("Algorithms…");
   timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
-  auto* dismiss = new QAction("Dismiss", this);
-  connect(dismiss, &QAction::triggered, this, [this] { announceExport({}); });
-  exportBar_ = new PlanBar({dismiss});
+  exportBar_->addButton("Dismiss", {}, [this] { announceExport({}); });
   exportBar_->setObjectName("Exported");
-  auto* right = new QWidget;
-  layOutColumn(right, {headline_, exportBar_, newDetails()});
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->addWidget(splitterOf(Qt::Horizontal, {{graph_, 35}, {right, 65}}));
+  QWidget* right = layOutColumn(new QWidget, {headline_, exportBar_, {newDetails(), 1}});
+  layOutColumn(this, {splitterOf(Qt::Horizontal, {{graph_, 35}, {right, 65}})});
   addActions({comparisons_->menuAction(), timeLayer_});
   addAction(QString())->setSeparator(true);
   addActions(graph_->actions());

@@ -68,7 +68,7 @@ class PrecisionBoard : public QWidget {
   OutputsPanel* outputs_;
   RuntimesPanel* runtimes_;
   SampleGallery* samples_;
-  PlanBar* exportBar_ = nullptr;
+  PlanBar* exportBar_ = new PlanBar;
   PrecisionScene scene_;
   std::optional<NodeId> selected_;
 };

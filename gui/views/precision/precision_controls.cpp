@@ -29,31 +29,25 @@ PrecisionControls::PrecisionControls()
     askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
                 [this](const QStringList& paths) { modelChosen(paths.front()); });
   });
-  samples_->setObjectName("Samples");
   samples_->setEnabled(false);
   connect(samples_, &QPushButton::clicked, this, &PrecisionControls::samplesRequested);
   addRuntimes();
   addCriteria();
-  cost_->setObjectName("cost");
   cost_->addItem("Measured time", static_cast<int>(CostMeasure::Time));
   cost_->addItem("Bitops (estimate)", static_cast<int>(CostMeasure::Bitops));
-  cost_->setToolTip("Minimise the time in the runtime, or MACs × weight bits × activation bits");
 
-  auto* layout = new QHBoxLayout(this);
-  layout->setContentsMargins({});
-  layout->addWidget(captioned("Model", model_));
-  layout->addWidget(captioned("Samples", samples_));
-  layout->addWidget(captioned("Runtime", runtime_));
-  layout->addWidget(captioned("Criteria", preset_));
-  layout->addWidget(captioned("Loss budget", budget_));
-  layout->addWidget(captioned("Cost", cost_));
-  auto* strategy = new QPushButton("More…");
-  strategy->setObjectName("Strategy");
-  strategy->setToolTip(
-      "The other criteria, the strategy, the runtime's provider and worker, and operators' "
-      "profiles");
-  connect(strategy, &QPushButton::clicked, this, &PrecisionControls::strategyRequested);
-  layout->addWidget(captioned("Strategy", strategy));
+  layOutRow(this,
+            {captioned("Model", model_), captioned("Samples", samples_),
+             captioned("Runtime", runtime_,
+                       "Where the model will run. Plans are made for it, and measured in it"),
+             captioned("Criteria", preset_),
+             captioned("Loss budget", budget_,
+                       "The most loss that a plan may have at the model's outputs"),
+             captioned("Cost", cost_,
+                       "Minimise the time in the runtime, or MACs × weight bits × activation bits"),
+             captioned("Strategy", newButton("More…", [this] { strategyRequested(); }),
+                       "The other criteria, the strategy, the runtime's provider and worker, and "
+                       "operators' profiles")});
 }
 
 PrecisionOptions PrecisionControls::options() const {
@@ -109,8 +103,6 @@ void PrecisionControls::setSamples(const SamplesChoice& choice) {
 }
 
 void PrecisionControls::addRuntimes() {
-  runtime_->setObjectName("runtime");
-  runtime_->setToolTip("Where the model will run. Plans are made for it, and measured in it");
   runtime_->setPlaceholderText("Looking…");
   for (const Dialect& dialect : dialects()) {
     runtime_->addItem(toText(dialect.title), toText(dialect.runtime));
@@ -122,7 +114,6 @@ void PrecisionControls::addRuntimes() {
 }
 
 void PrecisionControls::addCriteria() {
-  preset_->setObjectName("criteria");
   for (const auto& [criteria, name] : kPresets) {
     preset_->addItem(capitalised(toText(name)));
   }
@@ -130,7 +121,6 @@ void PrecisionControls::addCriteria() {
   budget_->setRange(0, 100);
   budget_->setSingleStep(0.5);
   budget_->setSuffix("%");
-  budget_->setToolTip("The most loss that a plan may have at the model's outputs");
   budget_->setKeyboardTracking(false);
   setOptions(options_);
 

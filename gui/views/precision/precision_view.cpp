@@ -85,24 +85,15 @@ PrecisionView::PrecisionView(JobRunner& jobs)
       export_(new QAction("Export the &Model…", this)),
       undo_(history_.createUndoAction(this, "&Undo")),
       redo_(history_.createRedoAction(this, "&Redo")) {
-  auto* exportButton = new QPushButton("Export…");
-  exportButton->setObjectName("Export");
-  exportButton->setToolTip(
+  QPushButton* exportButton = newButton(
+      "Export…", [this] { export_->trigger(); },
       "Write the quantised model as an ONNX file, and check it (Ctrl+Shift+E)");
-  connect(exportButton, &QPushButton::clicked, export_, &QAction::trigger);
   connect(export_, &QAction::enabledChanged, exportButton, &QWidget::setEnabled);
   export_->setShortcut(Qt::CTRL | Qt::SHIFT | Qt::Key_E);
   export_->setEnabled(false);
-  auto* top = new QHBoxLayout;
-  top->setSpacing(14);
-  top->addWidget(controls_);
-  top->addWidget(runBar_, 1);
-  top->addWidget(captioned("Quantised model", exportButton));
-  auto* layout = new QVBoxLayout(this);
-  layout->setContentsMargins(8, 6, 8, 8);
-  layout->setSpacing(8);
-  layout->addLayout(top);
-  layout->addWidget(board_, 1);
+  QWidget* top = layOutRow(
+      new QWidget, {controls_, {runBar_, 1}, captioned("Quantised model", exportButton)}, 14);
+  layOutColumn(this, {top, {board_, 1}}, kBoardGap, {8, 6, 8, 8});
   addAction(export_);
   addActions(board_->actions());
 
@@ -178,9 +169,8 @@ void PrecisionView::open(const std::vector<OpenedFile>& files) {
     }
     QString& path = isModel(file) ? paths.model : paths.samples;
     if (!path.isEmpty()) {
-      showFailure(this, "Open one model and one set of samples at a time.",
-                  path + '\n' + file.path);
-      return;
+      return showFailure(this, "Open one model and one set of samples at a time.",
+                         path + '\n' + file.path);
     }
     path = file.path;
   }
@@ -205,8 +195,7 @@ void PrecisionView::findRuntime() {
 
 void PrecisionView::load(const Paths& paths) {
   loading_.start(
-      JobKind::Plain,
-      [paths](JobLink& /*link*/) {
+      [paths] {
         if (!paths.results.isEmpty()) return readResults(paths.results);
         return std::vector{
             PrecisionScene::ofModel(run_inspect({.model = toPath(paths.model)}).graph)};
@@ -255,8 +244,7 @@ void PrecisionView::chooseSamples() {
         controls_->setSamples(choice);
         if (settled_.result || shapes.empty()) return;
         loading_.start(
-            JobKind::Plain,
-            [model = controls_->options().model, shapes](JobLink& /*link*/) {
+            [model = controls_->options().model, shapes] {
               return PrecisionScene::ofModel(run_inspect({.model = model, .shapes = shapes}).graph);
             },
             [this](const PrecisionScene& scene) {
@@ -358,21 +346,19 @@ void PrecisionView::rest() {
 
 void PrecisionView::exportModel() {
   const QString name = QFileInfo(toText(settled_.options.model.string())).completeBaseName();
-  askWhereToSave(this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
-                 [this, scene = settled_](const QString& path) {
-                   const auto description = std::make_shared<std::string>();
-                   const FileWriter writer = [scene, description](const std::filesystem::path& file,
-                                                                  const Monitor& monitor) {
-                     PrecisionOptions options = scene.options;
-                     options.export_path = file;
-                     PrecisionResult result = *scene.result;
-                     result.exported = export_result(result, options, monitor);
-                     *description = describe_export(result);
-                   };
-                   writeInJob(path, writer, [this, description] {
-                     board_->announceExport(toText(*description));
-                   });
-                 });
+  const auto description = std::make_shared<std::string>();
+  const FileWriter writer = [scene = settled_, description](const auto& file,
+                                                            const Monitor& monitor) {
+    PrecisionOptions options = scene.options;
+    options.export_path = file;
+    PrecisionResult result = *scene.result;
+    result.exported = export_result(result, options, monitor);
+    *description = describe_export(result);
+  };
+  const auto announce = [this, description] { board_->announceExport(toText(*description)); };
+  askWhereToSave(
+      this, "Export the Model", "ONNX models (*.onnx)", name + "-quantised.onnx",
+      [this, writer, announce](const QString& path) { writeInJob(path, writer, announce); });
 }
 
 void PrecisionView::requestLayer() {

@@ -28,16 +28,15 @@ QString weightsText(const RoundingReport& rounding) {
 
 RangesPanel::RangesPanel()
     : Panel("Ranges"),
-      inputFacts_(new ThemedLabel),
+      inputFacts_(newNote({}, ThemedLabel::Tone::Normal)),
       input_(new RangeChart("Input")),
-      weightFacts_(new ThemedLabel),
+      weightFacts_(newNote({}, ThemedLabel::Tone::Normal)),
       weights_(new RangeChart("Weight")) {
   input_->setEmptyText(
       "After an analysis, select a convolution or a product to see its inputs and "
       "weights, and the range that " +
       schemeText(kFixedRuleScheme) + " covers.");
   for (const auto& [facts, chart] : {std::pair(inputFacts_, input_), {weightFacts_, weights_}}) {
-    facts->setWordWrap(true);
     facts->setContentsMargins(10, 4, 6, 0);
     body().addWidget(facts);
     body().addWidget(chart, 1);

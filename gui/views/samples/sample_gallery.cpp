@@ -8,8 +8,7 @@
 namespace assay::gui {
 
 SampleGallery::SampleGallery()
-    : hint_(new ThemedLabel("Samples that are images appear here, as the model gets them.",
-                            ThemedLabel::Tone::Muted)) {
+    : hint_(newNote("Samples that are images appear here, as the model gets them.")) {
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins({});
   grid->setSpacing(0);
@@ -27,7 +26,6 @@ SampleGallery::SampleGallery()
     names_[column]->setAlignment(Qt::AlignCenter);
     boxes_[column]->setObjectName(QString("Sample %1").arg(column + 1));
   }
-  hint_->setWordWrap(true);
   hint_->setAlignment(Qt::AlignCenter);
   grid->addWidget(hint_, 2, 0, 1, -1);
 }

@@ -35,8 +35,7 @@ class SyntheticPage : public SamplePage {
       : form_(new QFormLayout(this)) {
     for (const GraphInput& input : source.ports.inputs) {
       const std::string& name = source.nameOf(input);
-      auto* declared = new ThemedLabel(declaredText(input), ThemedLabel::Tone::Muted);
-      declared->elide();
+      ThemedLabel* declared = newCaption(declaredText(input))->elide();
       form_->addRow(new ThemedLabel("Input " + toText(name)), declared);
       const auto given = choice.shapes.find(name);
       const Shape earlier = given != choice.shapes.end() ? given->second : Shape();
@@ -111,8 +110,7 @@ class ArraysPage : public SamplePage {
       }
       if (start.contains(name)) box->setCurrentIndex(box->findData(toText(start.at(name))));
       addField(*form, label, box);
-      auto* note = new ThemedLabel(help, ThemedLabel::Tone::Muted);
-      note->elide();
+      ThemedLabel* note = newCaption(help)->elide();
       form->addRow(QString(), note);
       connect(box, &QComboBox::currentIndexChanged, this, &SamplePage::edited);
     };

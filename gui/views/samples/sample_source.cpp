@@ -118,8 +118,6 @@ QString unusedText(const SampleSource& source, const SamplesChoice& choice) {
   return unused.isEmpty() ? QString() : " Not used: " + unused.join(", ") + '.';
 }
 
-namespace fs = std::filesystem;
-
 constexpr qint64 kOldestDraftSeconds = 86'400;  // No window is still writing one this old.
 
 /// Returns a hash of what it has written.

@@ -20,43 +20,32 @@ SamplesDialog::SamplesDialog(JobRunner& jobs, QString model, const SamplesChoice
       model_(std::move(model)),
       path_(new ThemedLabel),
       scroller_(new QScrollArea),
-      status_(new ThemedLabel) {
+      status_(newNote()) {
   setWindowTitle("Samples");
   setAttribute(Qt::WA_DeleteOnClose);
   resize(fontMetrics().horizontalAdvance('0') * 108, fontMetrics().height() * 40);
-  path_->emphasise();
-  path_->elide();
-  auto* sources = new QHBoxLayout;
-  sources->addWidget(path_, 1);
   const auto choose = [this](const QStringList& paths) {
     readSource({.path = paths.front(), .images = choice_.images});
   };
-  const auto addSource = [&](const QString& name, const std::function<void()>& ask) {
-    auto* button = new QPushButton(name);
-    button->setObjectName(name);
-    button->setAutoDefault(false);
-    connect(button, &QPushButton::clicked, this, ask);
-    sources->addWidget(button);
-  };
-  addSource("File…", [this, choose] {
+  QPushButton* file = newButton("File…", [this, choose] {
     askForFiles(this, "Open Samples", "Arrays and images (*.npz *.npy *.png *.jpg *.jpeg)", choose);
   });
-  addSource("Folder…", [this, choose] { askForFolder(this, "Open Samples", choose); });
-  addSource("Synthetic", [this] { readSource({}); });
+  QPushButton* folder =
+      newButton("Folder…", [this, choose] { askForFolder(this, "Open Samples", choose); });
+  QPushButton* synthetic = newButton("Synthetic", [this] { readSource({}); });
+  for (QPushButton* source : {file, folder, synthetic}) source->setAutoDefault(false);
+  QWidget* sources =
+      layOutRow(new QWidget, {{path_->emphasise()->elide(), 1}, file, folder, synthetic});
 
   scroller_->setWidgetResizable(true);
   scroller_->setFocusPolicy(Qt::NoFocus);
   status_->setObjectName("Status");
-  status_->setWordWrap(true);
   status_->setAlignment(Qt::AlignTop);
   status_->setMinimumHeight(3 * fontMetrics().height());
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
   ok_ = buttons->button(QDialogButtonBox::Ok);
-  auto* layout = new QVBoxLayout(this);
-  layout->addLayout(sources);
-  layout->addWidget(scroller_, 1);
-  layout->addWidget(status_);
-  layout->addWidget(buttons);
+  layOutColumn(this, {sources, {scroller_, 1}, status_, buttons}, kBoardGap,
+               QMargins() + kBoardGap);
 
   connect(buttons, &QDialogButtonBox::accepted, this, &SamplesDialog::accept);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
@@ -91,8 +80,7 @@ void SamplesDialog::readSource(const SamplesChoice& start) {
   path_->setText(start.path.isEmpty() ? "Synthetic inputs" : shortPath(start.path));
   report("Reading…", false);
   work_.start(
-      JobKind::Plain,
-      [model = model_, start](JobLink& /*link*/) {
+      [model = model_, start] {
         return std::make_shared<const SampleSource>(
             SampleSource::read(model, start.path, start.images));
       },
@@ -114,17 +102,13 @@ void SamplesDialog::tryChoice() {
   } catch (const InputError& error) {
     return report(toText(error.what()), true);
   }
-  work_.start(
-      JobKind::Plain,
-      [source = source_, choice = choice_](JobLink& /*link*/) {
-        return previewSamples(*source, choice);
-      },
-      [this](const SamplesPreview& preview) {
-        page_->showPreview(preview);
-        shapes_ = choice_.path.isEmpty() ? choice_.shapes : preview.shapes;
-        report("✓ " + preview.summary, false);
-        ok_->setEnabled(true);
-      });
+  work_.start([source = source_, choice = choice_] { return previewSamples(*source, choice); },
+              [this](const SamplesPreview& preview) {
+                page_->showPreview(preview);
+                shapes_ = choice_.path.isEmpty() ? choice_.shapes : preview.shapes;
+                report("✓ " + preview.summary, false);
+                ok_->setEnabled(true);
+              });
 }
 
 void SamplesDialog::report(const QString& text, bool failed) {

@@ -54,7 +54,7 @@ class MainWindowTest : public QObject {
     user.open({samples_});
     user.open({kModel});
     QTest::keyClick(&childOf<QDoubleSpinBox>(user.view), Qt::Key_Up);
-    QCOMPARE(user.window.findChild<QComboBox*>("criteria")->currentText(), "Custom");
+    QCOMPARE(user.window.findChild<QComboBox*>("Criteria")->currentText(), "Custom");
     user.click("Analyse");
     user.wait();
     QCOMPARE(user.answer(), "");

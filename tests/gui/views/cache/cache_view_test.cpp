@@ -59,7 +59,7 @@ class CacheViewTest : public QObject {
     user.click("Step");
     QCOMPARE(user.curve("ARC"), expectedCurve(expected_, "arc", 32, paused + 1));
 
-    user.pick("speed", Qt::Key_End);
+    user.pick("Speed", Qt::Key_End);
     user.click("Play");
     QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kPatienceMs);
     for (const char* policy : {"unbounded", "lru", "fifo", "lfu", "sieve", "arc", "belady"}) {

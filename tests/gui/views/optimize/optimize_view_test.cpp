@@ -124,7 +124,7 @@ class OptimizeViewTest : public QObject {
     QVERIFY(user.playing());
     user.click("Play");
     QVERIFY(!user.playing());
-    user.pick("speed", Qt::Key_End);
+    user.pick("Speed", Qt::Key_End);
     user.click("Play");
     QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kPatienceMs);
     QCOMPARE(plottedScores(user), scoresOfOwnSelector(kShortStream));

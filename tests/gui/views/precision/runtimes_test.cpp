@@ -52,7 +52,7 @@ QStringList planRows(const PlainUser& user) {
 }
 
 void chooseRuntime(const PlainUser& user, const QString& title) {
-  user.find<QComboBox>("runtime")->setCurrentText(title);
+  user.find<QComboBox>("Runtime")->setCurrentText(title);
 }
 
 /// Until it is destroyed, no runtime but Assay's own can be found.
@@ -93,14 +93,14 @@ class RuntimesTest : public QObject {
     QCOMPARE(user.answer(), "");
     const PrecisionReport& report = resultIn(user).report;
     QCOMPARE(report.runtime.name, "onnxruntime");
-    QCOMPARE(user.find<QComboBox>("runtime")->currentText(), "ONNX Runtime");
+    QCOMPARE(user.find<QComboBox>("Runtime")->currentText(), "ONNX Runtime");
     QVERIFY(!report.runtime.version.empty() && !report.nodes.at(0).runs_as.empty());
     const QString origin = toText(describe_runtime(report.runtime));
     QVERIFY(!labelsOf(childOf<Headline>(user.view)).filter(origin + " · ").empty());
 
     QVERIFY(chooseFromMenu(childOf<GraphCanvas>(user.view), "Pin to int8"));
     user.wait();
-    user.click("Export");
+    user.click("Quantised model");
     user.typeFileName(folder_.filePath("small.onnx"));
     QVERIFY(labelsOf(*user.find<QWidget>("Exported")).join(' ').contains("In " + origin));
   }
@@ -108,10 +108,10 @@ class RuntimesTest : public QObject {
   void withoutOnnxRuntimeTheWindowStartsOnItsOwnEngine() {
     const auto restore = withoutPython();
     PlainUser user;
-    user.pick("cost", Qt::Key_Down);
+    user.pick("Cost", Qt::Key_Down);
     user.open(files_);
     QCOMPARE(resultIn(user).report.runtime.name, "assay");
-    QCOMPARE(user.find<QComboBox>("runtime")->currentText(), "Assay");
+    QCOMPARE(user.find<QComboBox>("Runtime")->currentText(), "Assay");
   }
 
   void aMissingRuntimeIsNamedInADialog() {

@@ -251,7 +251,7 @@ class WhatIfTest : public QObject {
     }
     Planner user({saved});
     QCOMPARE(user.scene().pinned, std::set{kStarredNode});
-    user.click("Export");
+    user.click("Quantised model");
     user.typeFileName(folder_.filePath("small"));
     QCOMPARE(user.answer(), "");
     QVERIFY(labelsOf(*user.find<QWidget>("Exported")).join(' ').contains("small.onnx ("));
