@@ -7,37 +7,47 @@
 
 namespace assay::gui {
 
-void setUpRowTable(QTableView& table, const QString& name, int rowPadding) {
-  table.setAccessibleName(name);
-  table.setFrameShape(QFrame::NoFrame);
-  table.setShowGrid(false);
-  table.setWordWrap(false);
-  table.setTextElideMode(Qt::ElideMiddle);
-  table.setAlternatingRowColors(true);
-  table.setTabKeyNavigation(false);
-  table.setSelectionBehavior(QAbstractItemView::SelectRows);
-  table.setSelectionMode(QAbstractItemView::SingleSelection);
-  table.setHorizontalScrollMode(QAbstractItemView::ScrollPerPixel);
-  table.setSortingEnabled(true);
-  table.sortByColumn(0, Qt::AscendingOrder);
-  table.verticalHeader()->hide();
-  table.verticalHeader()->setDefaultSectionSize(table.fontMetrics().height() + rowPadding);
-  table.horizontalHeader()->setHighlightSections(false);
+RowTable::RowTable(const QString& name, int rowPadding, QAbstractItemModel* rows,
+                   QSortFilterProxyModel* order)
+    : order_(order) {
+  named(this, name);
+  rows->setParent(this);
+  order->setParent(this);
+  order->setSourceModel(rows);
+  order->setSortRole(Qt::UserRole);
+  setModel(order);
+  setFrameShape(QFrame::NoFrame);
+  setShowGrid(false);
+  setWordWrap(false);
+  setTextElideMode(Qt::ElideMiddle);
+  setAlternatingRowColors(true);
+  setTabKeyNavigation(false);
+  setSelectionBehavior(SelectRows);
+  setSelectionMode(SingleSelection);
+  setHorizontalScrollMode(ScrollPerPixel);
+  setSortingEnabled(true);
+  sortByColumn(0, Qt::AscendingOrder);
+  verticalHeader()->hide();
+  verticalHeader()->setDefaultSectionSize(fontMetrics().height() + rowPadding);
+  horizontalHeader()->setHighlightSections(false);
+  connect(selectionModel(), &QItemSelectionModel::selectionChanged, this,
+          [this](const QItemSelection& selected) {
+            if (!selected.isEmpty()) rowPicked(rowOf(selected.front().topLeft()));
+          });
 }
 
-void selectRow(QTableView& table, const QModelIndex& row) {
-  if (!row.isValid()) {
-    table.clearSelection();
-  } else if (!table.selectionModel()->isRowSelected(row.row())) {
-    table.setCurrentIndex(row);
-    table.scrollTo(row);
-  }
+void RowTable::select(std::optional<int> row, int column) {
+  const QSignalBlocker quiet(this);
+  const QModelIndex cell =
+      order_->mapFromSource(order_->sourceModel()->index(row.value_or(-1), column));
+  if (!cell.isValid()) return clearSelection();
+  if (selectionModel()->isRowSelected(cell.row())) return;
+  setCurrentIndex(cell);
+  scrollTo(cell);
 }
 
 class TableView::Model : public QAbstractTableModel {
  public:
-  using QAbstractTableModel::QAbstractTableModel;
-
   void setTable(std::shared_ptr<const Table> table) {
     const bool sameShape = table->headings == table_->headings &&
                            table->rows.size() == table_->rows.size() && !table->rows.empty();
@@ -80,29 +90,22 @@ class TableView::Model : public QAbstractTableModel {
   std::shared_ptr<const Table> table_ = std::make_shared<const Table>();
 };
 
-TableView::TableView(const QString& name)
-    : cells_(new Model(this)), order_(new QSortFilterProxyModel(this)) {
-  order_->setSourceModel(cells_);
-  order_->setSortRole(Qt::UserRole);
-  setModel(order_);
-  setUpRowTable(*this, name, 8);
-  setObjectName(name);
+TableView::TableView(const QString& name) : RowTable(name, 8, new Model) {
   sortByColumn(-1, Qt::AscendingOrder);
 }
 
 void TableView::setTable(std::shared_ptr<const Table> table) {
-  cells_->setTable(table ? std::move(table) : std::make_shared<const Table>());
+  static_cast<Model*>(order_->sourceModel())
+      ->setTable(table ? std::move(table) : std::make_shared<const Table>());
   // While it stretches, the last column would keep its old width as its least.
   const bool stretched = horizontalHeader()->stretchLastSection();
   horizontalHeader()->setStretchLastSection(false);
   resizeColumnsToContents();
   // With no grid, only a gap keeps one number from running into the next.
-  for (int column = 0; column < cells_->columnCount({}) - (stretched ? 1 : 0); ++column) {
+  for (int column = 0; column < model()->columnCount() - (stretched ? 1 : 0); ++column) {
     setColumnWidth(column, columnWidth(column) + fontMetrics().horizontalAdvance('0'));
   }
   horizontalHeader()->setStretchLastSection(stretched);
 }
-
-int TableView::rowOf(const QModelIndex& index) const { return order_->mapToSource(index).row(); }
 
 }  // namespace assay::gui

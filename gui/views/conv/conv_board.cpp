@@ -79,7 +79,7 @@ ConvBoard::ConvBoard()
   layOutColumn(this, {headline_, {splitterOf(Qt::Horizontal, {{layers, 62}, {charts, 38}}), 1}});
 
   const auto selectLayer = [this](int layer) { select(layer, std::nullopt); };
-  connect(table_, &LayerTable::layerPicked, this, selectLayer);
+  connect(&table_->rows(), &RowTable::rowPicked, this, selectLayer);
   connect(roofline_, &RooflineChart::layerClicked, this, selectLayer);
   connect(winners_, &WinnerChart::cellClicked, this,
           [this](int cell) { select(std::nullopt, cell); });
@@ -115,7 +115,7 @@ const ConvLayer* ConvBoard::selected() const {
 void ConvBoard::select(std::optional<int> layer, std::optional<int> cell) {
   layer_ = layer;
   cell_ = cell;
-  table_->select(layer);
+  table_->rows().select(layer);
   roofline_->setResult(result_, layer);
   winners_->setResult(result_, cell);
   inspector_->showLayer(result_, selected());

@@ -5,10 +5,7 @@
 #include <QEvent>
 #include <QHeaderView>
 #include <QPainter>
-#include <QScopedValueRollback>
-#include <QSortFilterProxyModel>
 #include <QStyledItemDelegate>
-#include <QTableView>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
@@ -20,19 +17,6 @@
 
 namespace assay::gui {
 namespace {
-
-/// Draws one algorithm's column of a LayerTableModel: the time over a bar, and the picks' marks.
-class TimeBarDelegate : public QStyledItemDelegate {
- public:
-  /// `style` names the algorithm, as Theme::style() takes it.
-  TimeBarDelegate(QString style, QObject* parent);
-
-  void paint(QPainter* painter, const QStyleOptionViewItem& option,
-             const QModelIndex& index) const override;
-
- private:
-  QString style_;
-};
 
 constexpr int kTimeBarHeight = 4;
 constexpr int kTimeCellMargin = 4;
@@ -69,36 +53,44 @@ void paintMarks(QPainter& painter, const QString& marks, double left, const QRec
   }
 }
 
-TimeBarDelegate::TimeBarDelegate(QString style, QObject* parent)
-    : QStyledItemDelegate(parent), style_(std::move(style)) {}
+/// Draws one algorithm's column of a LayerTableModel: the time over a bar, and the picks' marks.
+class TimeBarDelegate : public QStyledItemDelegate {
+ public:
+  /// `style` names the algorithm, as Theme::style() takes it.
+  TimeBarDelegate(QString style, QObject* parent)
+      : QStyledItemDelegate(parent), style_(std::move(style)) {}
 
-void TimeBarDelegate::paint(QPainter* painter, const QStyleOptionViewItem& option,
-                            const QModelIndex& index) const {
-  QApplication::style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter,
-                                       option.widget);
-  const Theme theme(option.palette);
-  const QRectF room = option.rect.adjusted(kTimeCellMargin, 1, -kTimeCellMargin, -3);
-  const QRectF line = room.adjusted(0, 0, 0, -kTimeBarHeight);
-  const bool chosen = index.data(LayerTableModel::ChosenRole).toBool();
-  const QVariant length = index.data(LayerTableModel::BarRole);
-  painter->save();
-  painter->setClipRect(option.rect);
-  painter->setRenderHint(QPainter::Antialiasing);
-  if (length.isValid()) {
-    paintTimeBar(*painter, QRectF(line.bottomLeft(), room.bottomRight()), length.toDouble(),
-                 theme.style(style_).color);
+  void paint(QPainter* painter, const QStyleOptionViewItem& option,
+             const QModelIndex& index) const override {
+    QApplication::style()->drawPrimitive(QStyle::PE_PanelItemViewItem, &option, painter,
+                                         option.widget);
+    const Theme theme(option.palette);
+    const QRectF room = option.rect.adjusted(kTimeCellMargin, 1, -kTimeCellMargin, -3);
+    const QRectF line = room.adjusted(0, 0, 0, -kTimeBarHeight);
+    const bool chosen = index.data(LayerTableModel::ChosenRole).toBool();
+    const QVariant length = index.data(LayerTableModel::BarRole);
+    painter->save();
+    painter->setClipRect(option.rect);
+    painter->setRenderHint(QPainter::Antialiasing);
+    if (length.isValid()) {
+      paintTimeBar(*painter, QRectF(line.bottomLeft(), room.bottomRight()), length.toDouble(),
+                   theme.style(style_).color);
+    }
+    QFont font = option.font;
+    font.setBold(chosen);
+    painter->setFont(font);
+    painter->setPen(chosen ? theme.text : theme.mutedText);
+    const QString text = index.data().toString();
+    painter->drawText(line, Qt::AlignLeft | Qt::AlignVCenter, text);
+    paintMarks(*painter, (chosen ? "✓" : "") + index.data(LayerTableModel::MarksRole).toString(),
+               line.left() + QFontMetricsF(font).horizontalAdvance(text) + kTimeCellMargin, line,
+               theme);
+    painter->restore();
   }
-  QFont font = option.font;
-  font.setBold(chosen);
-  painter->setFont(font);
-  painter->setPen(chosen ? theme.text : theme.mutedText);
-  const QString text = index.data().toString();
-  painter->drawText(line, Qt::AlignLeft | Qt::AlignVCenter, text);
-  paintMarks(*painter, (chosen ? "✓" : "") + index.data(LayerTableModel::MarksRole).toString(),
-             line.left() + QFontMetricsF(font).horizontalAdvance(text) + kTimeCellMargin, line,
-             theme);
-  painter->restore();
-}
+
+ private:
+  QString style_;
+};
 
 // In widths of a digit.
 constexpr int kRegretColumnChars = 7;
@@ -108,15 +100,7 @@ constexpr int kShortestNameChars = 15;
 
 }  // namespace
 
-LayerTable::LayerTable()
-    : Panel("Time by layer"),
-      model_(new LayerTableModel(this)),
-      order_(new QSortFilterProxyModel(this)),
-      table_(new QTableView) {
-  order_->setSourceModel(model_);
-  order_->setSortRole(LayerTableModel::SortRole);
-  table_->setModel(order_);
-  setUpRowTable(*table_, "Time by layer", 10);
+LayerTable::LayerTable() : Panel("Time by layer") {
   table_->horizontalHeader()->setStretchLastSection(true);
   for (const ConvolutionAlgorithm algorithm : convolution_algorithms()) {
     table_->setItemDelegateForColumn(
@@ -133,21 +117,11 @@ LayerTable::LayerTable()
     key += QString("    %1 %2").arg(markOf(chooser), title);
   }
   addTool(newCaption(key + ' '));
-  connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-          [this](const QItemSelection& selected) {
-            if (following_ || selected.isEmpty()) return;
-            layerPicked(order_->mapToSource(selected.front().topLeft()).row());
-          });
 }
 
 void LayerTable::setResult(std::shared_ptr<const ConvResult> result) {
-  const QScopedValueRollback following(following_, true);
+  const QSignalBlocker quiet(table_);
   model_->setResult(std::move(result));
-}
-
-void LayerTable::select(std::optional<int> layer) {
-  const QScopedValueRollback following(following_, true);
-  selectRow(*table_, order_->mapFromSource(model_->index(layer.value_or(-1), 0)));
 }
 
 void LayerTable::resizeEvent(QResizeEvent* /*event*/) {

@@ -12,17 +12,11 @@ namespace assay::gui {
 
 /// Each algorithm's time by layer, with the picks marked and their regrets. It can be sorted.
 class LayerTable : public Panel {
-  Q_OBJECT
-
  public:
   LayerTable();
 
   void setResult(std::shared_ptr<const ConvResult> result);
-  /// Does not signal.
-  void select(std::optional<int> layer);
-
- signals:
-  void layerPicked(int layer);
+  RowTable& rows() const { return *table_; }
 
  protected:
   void resizeEvent(QResizeEvent* event) override;
@@ -31,10 +25,8 @@ class LayerTable : public Panel {
  private:
   void tintSelection();
 
-  LayerTableModel* model_;
-  QSortFilterProxyModel* order_;
-  QTableView* table_;
-  bool following_ = false;
+  LayerTableModel* model_ = new LayerTableModel;
+  RowTable* table_ = new RowTable("Time by layer", 10, model_);
 };
 
 }  // namespace assay::gui

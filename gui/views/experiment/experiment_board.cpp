@@ -118,17 +118,14 @@ ExperimentBoard::ExperimentBoard()
   connect(study_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
   connect(level_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
   connect(measure_, &QComboBox::activated, this, &ExperimentBoard::showMeasure);
-  connect(trials_->selectionModel(), &QItemSelectionModel::currentRowChanged, this,
-          [this](const QModelIndex& row) {
-            if (const TrialRecord* record = recordAt(row)) {
-              study_->setCurrentText(toText(record->trial.study));
-              showStudy();
-            }
-          });
-  connect(trials_, &QTableView::activated, this, [this](const QModelIndex& row) {
-    const TrialRecord* record = recordAt(row);
-    if (record == nullptr || record->status != TrialStatus::Done) return;
-    trialActivated(toText(record->file.string()));
+  connect(trials_, &RowTable::rowPicked, this, [this](int row) {
+    study_->setCurrentText(toText(scene_->comparison.trials[row].trial.study));
+    showStudy();
+  });
+  connect(trials_, &QTableView::activated, this, [this](const QModelIndex& cell) {
+    if (!cell.isValid()) return;
+    const TrialRecord& record = scene_->comparison.trials[trials_->rowOf(cell)];
+    if (record.status == TrialStatus::Done) trialActivated(toText(record.file.string()));
   });
   setScene(nullptr);
 }
@@ -144,12 +141,6 @@ void ExperimentBoard::setScene(ExperimentScene::Pointer scene) {
   trials_->setTable({scene_, scene_ ? &scene_->trials : nullptr});
   if (scene_) hideIdleColumns(*trials_, scene_->trials);
   showStudy();
-}
-
-const TrialRecord* ExperimentBoard::recordAt(const QModelIndex& row) const {
-  const int index = trials_->rowOf(row);
-  const bool known = scene_ && index >= 0 && index < std::ssize(scene_->comparison.trials);
-  return known ? &scene_->comparison.trials[index] : nullptr;
 }
 
 void ExperimentBoard::showStudy() {

@@ -42,8 +42,6 @@ class ExperimentBoard : public QWidget {
   void trialActivated(const QString& file);
 
  private:
-  /// Null for an invalid row of the sorted table.
-  const TrialRecord* recordAt(const QModelIndex& row) const;
   void showStudy();
   void showMeasure();
 

@@ -3,7 +3,6 @@
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QLineEdit>
-#include <QScopedValueRollback>
 #include <QStyledItemDelegate>
 #include <QTableView>
 #include <QToolButton>
@@ -40,15 +39,7 @@ class NameDelegate : public QStyledItemDelegate {
 
 }  // namespace
 
-NodeTable::NodeTable()
-    : Panel("Nodes"),
-      model_(new NodeTableModel(this)),
-      order_(new NodeTableOrder(this)),
-      table_(new QTableView),
-      showAbsorbed_(new QToolButton) {
-  order_->setSourceModel(model_);
-  table_->setModel(order_);
-  setUpRowTable(*table_, "Nodes", 7);
+NodeTable::NodeTable() : Panel("Nodes"), showAbsorbed_(new QToolButton) {
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
   for (const int column : {NodeTableModel::Name, NodeTableModel::RunsAs}) {
     table_->setItemDelegateForColumn(column, new NameDelegate(this));
@@ -63,7 +54,7 @@ NodeTable::NodeTable()
       "Keep the nodes that have each word in their name, operator, scheme or kernel");
   addTool(filter);
   connect(filter, &QLineEdit::textChanged, this, [this](const QString& words) {
-    const QScopedValueRollback following(following_, true);
+    const QSignalBlocker quiet(table_);
     order_->setWords(words);
     select(selected_);
   });
@@ -72,15 +63,11 @@ NodeTable::NodeTable()
       "Also list the nodes that run inside another's kernel, or are worked out when compiling");
   addTool(showAbsorbed_);
   connect(showAbsorbed_, &QToolButton::toggled, this, [this](bool shown) {
-    const QScopedValueRollback following(following_, true);
+    const QSignalBlocker quiet(table_);
     order_->setAbsorbedShown(shown);
     select(selected_);
   });
-  connect(table_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-          [this](const QItemSelection& selected) {
-            if (following_ || selected.isEmpty()) return;
-            nodePicked(order_->mapToSource(selected.front().topLeft()).row());
-          });
+  connect(table_, &RowTable::rowPicked, this, &NodeTable::nodePicked);
 }
 
 void NodeTable::setScene(const PrecisionScene& scene) {
@@ -101,7 +88,7 @@ void NodeTable::setScene(const PrecisionScene& scene) {
 void NodeTable::setNotes(std::map<NodeId, QString> notes) {
   noted_ = !notes.empty();
   fitColumns();
-  const QScopedValueRollback following(following_, true);
+  const QSignalBlocker quiet(table_);
   model_->setNotes(std::move(notes));
 }
 
@@ -139,9 +126,8 @@ void NodeTable::fitColumns() {
 }
 
 void NodeTable::select(std::optional<NodeId> node) {
-  const QScopedValueRollback following(following_, true);
   selected_ = node;
-  selectRow(*table_, order_->mapFromSource(model_->index(node.value_or(-1), NodeTableModel::Name)));
+  table_->select(node, NodeTableModel::Name);
 }
 
 }  // namespace assay::gui

@@ -7,7 +7,6 @@
 #include "gui/views/precision/precision_scene.h"
 
 class QToolButton;
-class QTableView;
 
 namespace assay::gui {
 
@@ -33,15 +32,14 @@ class NodeTable : public Panel {
  private:
   void fitColumns();
 
-  NodeTableModel* model_;
-  NodeTableOrder* order_;
-  QTableView* table_;
+  NodeTableModel* model_ = new NodeTableModel;
+  NodeTableOrder* order_ = new NodeTableOrder;
+  RowTable* table_ = new RowTable("Nodes", 7, model_, order_);
   QToolButton* showAbsorbed_;
   std::optional<NodeId> selected_;
   bool ran_ = false;  ///< A runtime has said what it ran for each node.
   bool analysed_ = false;
   bool noted_ = false;
-  bool following_ = false;  ///< The selection is changing, but not by the user's hand.
 };
 
 }  // namespace assay::gui

@@ -70,7 +70,7 @@ void RuntimesPanel::fillTable() {
   RuntimesTable shown = runtimes_table(results);
   table_->setTable(std::make_shared<const Table>(std::move(shown.table)));
   const auto row = std::ranges::find(results, onShow_.get()) - results.begin();
-  selectRow(*table_, table_->model()->index(static_cast<int>(row), 0));
+  table_->select(static_cast<int>(row));
 
   QStringList sentences;
   if (!plans_.empty()) sentences << toText(shown.note);
