@@ -14,8 +14,8 @@ QFormLayout* newSettingsForm(QWidget* owner) {
   return form;
 }
 
-void addField(QFormLayout& form, const QString& label, QWidget* field) {
-  form.addRow(new ThemedLabel(label), named(field, label));
+void addField(QFormLayout& form, const QString& label, QWidget* field, const QString& help) {
+  form.addRow(new ThemedLabel(label), named(field, label, help));
 }
 
 void addSetting(QFormLayout& form, const QString& label, QWidget* field, const QString& help,
@@ -42,6 +42,27 @@ QComboBox* newNarrowChoice() {
   choice->setSizeAdjustPolicy(QComboBox::AdjustToMinimumContentsLengthWithIcon);
   choice->setMinimumContentsLength(6);
   return choice;
+}
+
+QDoubleSpinBox* FieldBinder::amount(double& value, const Amount& shown) {
+  auto* box = new QDoubleSpinBox;
+  box->setDecimals(shown.decimals);
+  box->setRange(shown.least, shown.most);
+  box->setSuffix(shown.unit);
+  shown.step > 0 ? box->setSingleStep(shown.step)
+                 : box->setStepType(QAbstractSpinBox::AdaptiveDecimalStepType);
+  bind(box, [box, &value, shown] { box->setValue(value * shown.scale); });
+  connect(box, &QDoubleSpinBox::valueChanged, this,
+          [this, &value, shown](double typed) { edit(value, typed / shown.scale); });
+  return box;
+}
+
+void FieldBinder::bind(QWidget* field, const std::function<void()>& show) {
+  show();
+  connect(this, &FieldBinder::refresh, field, [field, show] {
+    const QSignalBlocker quiet(field);
+    show();
+  });
 }
 
 }  // namespace assay::gui

@@ -2,15 +2,19 @@
 
 #include <QFormLayout>
 
+#include "assay/tuning/performance_hints.h"
 #include "experiments/studies/conv/conv_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/conv/conv_board.h"
-#include "gui/views/conv/hints_editor.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/option_form.h"
 
 namespace assay::gui {
 namespace {
+
+constexpr int kLongestEditedSide = 999;
+constexpr double kLeastEditedRate = 0.1;
+constexpr double kMostEditedRate = 99'999;
 
 QString convInputOf(const ConvResult& result) {
   const std::vector<InputFile>& inputs = result.provenance.inputs;
@@ -19,13 +23,90 @@ QString convInputOf(const ConvResult& result) {
 
 }  // namespace
 
+/// The seven hints, with buttons that go back to the measured ones and to the fixed rule's.
+class HintsEditor : public QWidget {
+ public:
+  explicit HintsEditor(const std::function<void()>& onChange) {
+    Choices<ConvolutionAlgorithm> algorithms;
+    for (const ConvolutionAlgorithm algorithm : convolution_algorithms()) {
+      algorithms.emplace_back(algorithm, toText(kConvolutionAlgorithmNames.name(algorithm)));
+    }
+    QWidget* tile = layOutRow(new QWidget,
+                              {{named(newSide(hints_.tile_size.height), "Tile height"), 1},
+                               new ThemedLabel("×"),
+                               {named(newSide(hints_.tile_size.width), "Tile width"), 1}},
+                              3);
+    QPushButton* toFixed = newButton("Fixed rule", [this] { adopt({}); }, "The default hints");
+
+    QFormLayout& form = *newSettingsForm(this);
+    form.addRow(newHeading("Hints"));
+    addSetting(form, "Small", fields_.choice(hints_.small_kernel_algorithm, algorithms),
+               "small_kernel_algorithm: what the rule runs on a kernel that is not large");
+    addSetting(form, "Large", fields_.choice(hints_.large_kernel_algorithm, algorithms),
+               "large_kernel_algorithm: what the rule runs on a large kernel");
+    addSetting(form, "Large is", newSide(hints_.fft_threshold, "from side "),
+               "fft_threshold: a kernel with a side of this or more is large");
+    addSetting(form, "Winograd", newSide(hints_.winograd_threshold, "up to side "),
+               "winograd_threshold: above this side, Winograd gives way to direct");
+    addSetting(form, "FFT tile", tile,
+               "tile_size: the outputs of one tile. The nearest size that a layer has is used");
+    addSetting(form, "Memory", newRate(hints_.memory_bandwidth, " GB/s"),
+               "memory_bandwidth: moves the roof's slope, and the cost model's price of weights");
+    addSetting(form, "Compute", newRate(hints_.compute_throughput, " GOPS"),
+               "compute_throughput: moves the roof, and the cost model's price of arithmetic");
+    form.addRow(layOutRow(new QWidget, {toMeasured_, toFixed}, kControlGap, {0, 2, 0, 2}));
+    form.addRow(
+        newNote("Edit them to see the regret that they cause. Nothing is timed again, or stored."));
+    setMeasured({});
+    connect(&fields_, &FieldBinder::edited, this, [this, onChange] {
+      toMeasured_->setEnabled(edited());
+      onChange();
+    });
+  }
+
+  /// Shows them, and reports no change.
+  void setMeasured(const ConvolutionPerformanceHints& hints) {
+    hints_ = measured_ = hints;
+    fields_.refresh();
+    toMeasured_->setEnabled(false);
+  }
+
+  const ConvolutionPerformanceHints& hints() const { return hints_; }
+  /// Whether they differ from the measured ones.
+  bool edited() const { return hints_ != measured_; }
+
+ private:
+  QSpinBox* newSide(int64_t& hint, const QString& prefix = {}) {
+    QSpinBox* field = fields_.count(hint, 1, kLongestEditedSide);
+    field->setPrefix(prefix);
+    return field;
+  }
+
+  QWidget* newRate(double& hint, const char* unit) {
+    return fields_.amount(
+        hint, {.least = kLeastEditedRate, .most = kMostEditedRate, .unit = unit, .decimals = 1});
+  }
+
+  void adopt(const ConvolutionPerformanceHints& hints) {
+    hints_ = hints;
+    fields_.refresh();
+    fields_.edited();
+  }
+
+  ConvolutionPerformanceHints hints_;
+  ConvolutionPerformanceHints measured_;
+  FieldBinder fields_;
+  QPushButton* toMeasured_ =
+      newButton("Measured", [this] { adopt(measured_); }, "Back to the hints that were measured");
+};
+
 ConvView::ConvView(JobRunner& jobs)
     : StudyView(jobs, "The layers cannot be timed."),
       judging_(jobs),
       input_(new FileButton("Choose…")),
       shapes_(OptionForm::of<ConvOptions>({{"shape", "Shapes"}})),
       settings_(OptionForm::of<ConvOptions>({{"precision"}, {"map"}, {"retune"}})),
-      hints_(new HintsEditor),
+      hints_(new HintsEditor([this] { applyHints(); })),
       board_(new ConvBoard) {
   QFormLayout& form = *newSettingsForm(new QWidget);
   addSetting(form, "Layers", input_, "A layer list (.csv) or a model (.onnx)");
@@ -40,7 +121,6 @@ ConvView::ConvView(JobRunner& jobs)
     askForFiles(this, "Open Layers", "Layer lists and models (*.csv *.tsv *.onnx);;All files (*)",
                 [this](const QStringList& paths) { openInput(paths.front()); });
   });
-  connect(hints_, &HintsEditor::changed, this, &ConvView::applyHints);
   connect(&judging_, &JobSlot::failed, this, [this](const QString& cause) {
     present(settled_);
     showFailure(this, "Other hints cannot be tried on this result.", cause);

@@ -21,63 +21,17 @@ constexpr int kInputItem = 3;
 
 constexpr int kMostProblemsOffered = 10'000;
 
-/// Lists an enumeration's names, so that an item's index is its value.
+constexpr Amount kCondition{.least = 1, .most = kMostGeneratedCondition, .decimals = 1};
+constexpr Amount kSparsity{.most = 99.9, .step = 5, .unit = "%", .decimals = 1, .scale = 100};
+
 template <class Enum, size_t Count>
-QComboBox* newEnumChoice(const EnumNames<Enum, Count>& names) {
-  QComboBox* choice = newNarrowChoice();
-  for (size_t i = 0; i < Count; ++i) choice->addItem(toText(names.name(static_cast<Enum>(i))));
-  return choice;
+Choices<Enum> choicesOf(const EnumNames<Enum, Count>& names) {
+  Choices<Enum> choices;
+  for (const auto& [value, name] : names.entries) choices.emplace_back(value, toText(name));
+  return choices;
 }
 
 }  // namespace
-
-FamilyControls::FamilyControls()
-    : objective_(newEnumChoice(kObjectiveNames)),
-      rows_(newCountBox(2, kLongestSide, 2)),
-      columns_(newCountBox(2, kLongestSide, 2)),
-      condition_(new QDoubleSpinBox),
-      spectrum_(newEnumChoice(kSpectrumShapeNames)),
-      sparsity_(new QDoubleSpinBox),
-      batch_(newCountBox(0, kLongestSide, 0)) {
-  condition_->setDecimals(1);
-  condition_->setRange(1, kMostGeneratedCondition);
-  condition_->setStepType(QAbstractSpinBox::AdaptiveDecimalStepType);
-  condition_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  sparsity_->setDecimals(1);
-  sparsity_->setRange(0, 99.9);
-  sparsity_->setSingleStep(5);
-  sparsity_->setSuffix("%");
-  batch_->setSpecialValueText("all rows");
-
-  QFormLayout& form = *newSettingsForm(this);
-  addSetting(form, "Objective", objective_, "What is minimised");
-  addSetting(form, "Rows", rows_, "Of each problem's data");
-  addSetting(form, "Columns", columns_, "Of each problem's data");
-  addSetting(form, "Condition", condition_, "The problems' condition numbers lie around this");
-  addSetting(form, "Spectrum", spectrum_, "How the singular values fall");
-  addSetting(form, "Sparsity", sparsity_, "The problems' shares of zeros lie around this");
-  addSetting(form, "Batch", batch_, "Rows in a mini-batch");
-}
-
-void FamilyControls::setFamily(const ProblemFamily& family) {
-  objective_->setCurrentIndex(static_cast<int>(family.objective));
-  rows_->setValue(static_cast<int>(family.rows));
-  columns_->setValue(static_cast<int>(family.columns));
-  condition_->setValue(family.condition_number);
-  spectrum_->setCurrentIndex(static_cast<int>(family.spectrum));
-  sparsity_->setValue(100 * family.sparsity);
-  batch_->setValue(static_cast<int>(family.batch));
-}
-
-ProblemFamily FamilyControls::family() const {
-  return {.objective = static_cast<ObjectiveKind>(objective_->currentIndex()),
-          .rows = rows_->value(),
-          .columns = columns_->value(),
-          .condition_number = condition_->value(),
-          .spectrum = static_cast<SpectrumShape>(spectrum_->currentIndex()),
-          .sparsity = sparsity_->value() / 100,
-          .batch = batch_->value()};
-}
 
 OptimizeControls::OptimizeControls(QString fileFilter)
     : fileFilter_(std::move(fileFilter)),
@@ -85,18 +39,14 @@ OptimizeControls::OptimizeControls(QString fileFilter)
       limits_(OptionForm::of<OptimizeOptions>(
           {{"budget"}, {"tolerance"}, {"lambda"}, {"seed"}, {"history"}})),
       streamPart_(new QWidget),
-      problems_(newCountBox(2, kMostProblemsOffered, 2)),
-      before_(new FamilyControls),
-      after_(new FamilyControls),
       objective_(OptionForm::of<OptimizeOptions>({{"objective"}, {"batch"}})),
       targets_(OptionForm::of<OptimizeOptions>({{"rhs", "Targets"}})),
       columns_(OptionForm::of<OptimizeOptions>({{"target", "Column"}, {"ignore"}})) {
   QFormLayout& stream = *newSettingsForm(streamPart_);
-  addSetting(stream, "Problems", problems_, "The regime changes after half of them");
-  stream.addRow(newHeading("First half"));
-  stream.addRow(before_);
-  stream.addRow(newHeading("Second half"));
-  stream.addRow(after_);
+  addSetting(stream, "Problems", streamFields_.count(stream_.problems, 2, kMostProblemsOffered),
+             "The regime changes after half of them");
+  addFamily(stream, "First half", stream_.before);
+  addFamily(stream, "Second half", stream_.after);
 
   source_->addItems({"Generated", "A file…", "A folder…"});
   QFormLayout& form = *newSettingsForm(this);
@@ -127,7 +77,8 @@ void OptimizeControls::setInput(const QString& path) {
 void OptimizeControls::reset() {
   setInput({});
   limits_->setArguments({});
-  setStream({});
+  stream_ = {};
+  streamFields_.refresh();
 }
 
 void OptimizeControls::restore(const Provenance& provenance, const QString& input) {
@@ -136,9 +87,10 @@ void OptimizeControls::restore(const Provenance& provenance, const QString& inpu
   saved.erase("history");
   saved.try_emplace("objective", Words{format_word(OptimizeOptions().objective)});
   for (OptionForm* part : {limits_, objective_, targets_, columns_}) part->setArguments(saved);
-  setStream(saved.contains("stream")
+  stream_ = saved.contains("stream")
                 ? resumedOptions<OptimizeOptions>("optimize", provenance).stream
-                : ProblemStream());
+                : ProblemStream();
+  streamFields_.refresh();
 }
 
 OptimizeOptions OptimizeControls::options() const {
@@ -148,15 +100,31 @@ OptimizeOptions OptimizeControls::options() const {
   }
   auto options = options_from<OptimizeOptions>(arguments);
   options.input = toPath(input_);
-  options.stream = {problems_->value(), before_->family(), after_->family()};
+  options.stream = stream_;
   options.run_all = true;
   return options;
 }
 
-void OptimizeControls::setStream(const ProblemStream& stream) {
-  problems_->setValue(stream.problems);
-  before_->setFamily(stream.before);
-  after_->setFamily(stream.after);
+void OptimizeControls::addFamily(QFormLayout& form, const QString& title, ProblemFamily& family) {
+  QDoubleSpinBox* condition = streamFields_.amount(family.condition_number, kCondition);
+  condition->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  QSpinBox* batch = streamFields_.count(family.batch, 0, kLongestSide);
+  batch->setSpecialValueText("all rows");
+
+  form.addRow(newHeading(title));
+  addSetting(form, "Objective", streamFields_.choice(family.objective, choicesOf(kObjectiveNames)),
+             "What is minimised");
+  addSetting(form, "Rows", streamFields_.count(family.rows, 2, kLongestSide),
+             "Of each problem's data");
+  addSetting(form, "Columns", streamFields_.count(family.columns, 2, kLongestSide),
+             "Of each problem's data");
+  addSetting(form, "Condition", condition, "The problems' condition numbers lie around this");
+  addSetting(form, "Spectrum",
+             streamFields_.choice(family.spectrum, choicesOf(kSpectrumShapeNames)),
+             "How the singular values fall");
+  addSetting(form, "Sparsity", streamFields_.amount(family.sparsity, kSparsity),
+             "The problems' shares of zeros lie around this");
+  addSetting(form, "Batch", batch, "Rows in a mini-batch");
 }
 
 void OptimizeControls::onSourceActivated(int index) {

@@ -1,33 +1,11 @@
 #pragma once
 
-#include <QLineEdit>
-
 #include "engine/optimize/problem_generator.h"
 #include "experiments/studies/optimize/optimize_study.h"
-#include "gui/figures/figure_text.h"
-#include "gui/views/dialogs.h"
 #include "gui/views/option_form.h"
 #include "gui/views/settings_form.h"
 
 namespace assay::gui {
-
-/// What the generated problems of one half of a stream are like.
-class FamilyControls : public QWidget {
- public:
-  FamilyControls();
-
-  void setFamily(const ProblemFamily& family);
-  ProblemFamily family() const;
-
- private:
-  QComboBox* objective_;
-  QSpinBox* rows_;
-  QSpinBox* columns_;
-  QDoubleSpinBox* condition_;
-  QComboBox* spectrum_;
-  QDoubleSpinBox* sparsity_;
-  QSpinBox* batch_;
-};
 
 /// The options of the optimize study, as a column of settings.
 class OptimizeControls : public QWidget {
@@ -46,7 +24,8 @@ class OptimizeControls : public QWidget {
   OptimizeOptions options() const;
 
  private:
-  void setStream(const ProblemStream& stream);
+  /// Adds the settings of what the generated problems of one half of a stream are like.
+  void addFamily(QFormLayout& form, const QString& title, ProblemFamily& family);
   void onSourceActivated(int index);
 
   QString fileFilter_;
@@ -54,9 +33,8 @@ class OptimizeControls : public QWidget {
   QComboBox* source_;
   OptionForm* limits_;
   QWidget* streamPart_;
-  QSpinBox* problems_;
-  FamilyControls* before_;
-  FamilyControls* after_;
+  ProblemStream stream_;
+  FieldBinder streamFields_;
   OptionForm* objective_;
   OptionForm* targets_;
   OptionForm* columns_;  ///< Of a table.

@@ -22,31 +22,9 @@ namespace {
 constexpr int kMostOutputRows = 32;
 constexpr int kOutputLabelChars = 18;
 
-/// How a number is shown.
-struct AmountForm {
-  double most;
-  double step;
-  const char* unit = "";
-  double scale = 1;  ///< What is shown, over what is meant.
-};
-
-constexpr AmountForm kLossForm{100, 0.5, "%", 100};
-constexpr AmountForm kSpeedupForm{100, 0.1, "×"};
-constexpr AmountForm kWeightForm{100, 0.1};
-
-QDoubleSpinBox* addAmount(QFormLayout& form, const QString& label, const AmountForm& shown,
-                          double value, const std::function<void(double)>& onEdit) {
-  auto* box = new QDoubleSpinBox;
-
-  box->setRange(0, shown.most);
-  box->setSingleStep(shown.step);
-  box->setSuffix(shown.unit);
-  box->setValue(value * shown.scale);
-  QObject::connect(box, &QDoubleSpinBox::valueChanged, box,
-                   [onEdit, scale = shown.scale](double amount) { onEdit(amount / scale); });
-  addField(form, label, box);
-  return box;
-}
+constexpr Amount kLoss{.most = 100, .step = 0.5, .unit = "%", .scale = 100};
+constexpr Amount kSpeedup{.most = 100, .step = 0.1, .unit = "×"};
+constexpr Amount kWeight{.most = 100, .step = 0.1};
 
 }  // namespace
 
@@ -65,9 +43,7 @@ StrategyDialog::StrategyDialog(PrecisionOptions options, const PrecisionScene& s
   for (const int column : {0, 1}) grid->setColumnStretch(column, 1);
   grid->setRowStretch(2, 1);
   auto* buttons = new QDialogButtonBox(QDialogButtonBox::Ok | QDialogButtonBox::Cancel);
-  auto* layout = new QVBoxLayout(this);
-  layout->addWidget(newScroller(parts), 1);
-  layout->addWidget(buttons);
+  layOutColumn(this, {{newScroller(parts), 1}, buttons}, kBoardGap, QMargins() + kBoardGap);
   resize(fontMetrics().horizontalAdvance('0') * 92, fontMetrics().height() * 42);
   connect(buttons, &QDialogButtonBox::accepted, this, &StrategyDialog::accept);
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
@@ -79,57 +55,39 @@ void StrategyDialog::accept() {
     return showFailure(this, "Every scheme is forbidden.", "Give at least one a priority above 0.");
   }
   QDialog::accept();
-  chosen(options_);
+  PrecisionOptions options = options_;
+  std::erase_if(options.output_budgets, [](const auto& budget) { return budget.second < 0; });
+  chosen(options);
 }
 
 QWidget* StrategyDialog::newCriteria(const GraphSummary& graph) {
   auto* page = new QWidget;
   auto* form = new QFormLayout(page);
   PrecisionCriteria& criteria = options_.criteria;
-  addAmount(*form, "Loss budget", kLossForm, criteria.max_accuracy_loss,
-            [&criteria](double loss) { criteria.max_accuracy_loss = loss; });
-  addAmount(*form, "Least speed-up", kSpeedupForm, criteria.min_speedup,
-            [&criteria](double ratio) { criteria.min_speedup = ratio; });
-  auto* metric = new QComboBox;
-
-  metric->setToolTip("Another kind of loss needs a new analysis");
+  addField(*form, "Loss budget", fields_.amount(criteria.max_accuracy_loss, kLoss));
+  addField(*form, "Least speed-up", fields_.amount(criteria.min_speedup, kSpeedup));
+  Choices<LossMetric> metrics;
   for (const auto& [kind, name] : kLossMetricNames.entries) {
     if (kind == LossMetric::Custom) continue;  // Only Python can give one.
-    metric->addItem(metricText(kind), static_cast<int>(kind));
+    metrics.emplace_back(kind, metricText(kind));
   }
-  metric->setCurrentIndex(metric->findData(static_cast<int>(options_.metric)));
-  connect(metric, &QComboBox::currentIndexChanged, this, [this, metric] {
-    options_.metric = static_cast<LossMetric>(metric->currentData().toInt());
-  });
-  addField(*form, "Loss", metric);
-  auto* bits = new QComboBox;
-
-  bits->setToolTip(
+  addField(*form, "Loss", fields_.choice(options_.metric, metrics),
+           "Another kind of loss needs a new analysis");
+  addField(
+      *form, "Weights",
+      fields_.choice(options_.weight_bits, {{0, "Automatic"}, {7, "7 bits"}, {8, "8 bits"}}),
       "Seven bits lose more, but run faster on some CPUs. Automatic tries what the runtime offers");
-  bits->addItem("Automatic", 0);
-  for (const int count : {7, 8}) bits->addItem(QString("%1 bits").arg(count), count);
-  bits->setCurrentIndex(bits->findData(options_.weight_bits));
-  connect(bits, &QComboBox::currentIndexChanged, this,
-          [this, bits] { options_.weight_bits = bits->currentData().toInt(); });
-  addField(*form, "Weights", bits);
   if (graph.outputs.size() < 2 || graph.outputs.size() > kMostOutputRows) return page;
 
   form->addRow(newNote("An output may have a budget of its own."));
   const int room = fontMetrics().horizontalAdvance('0') * kOutputLabelChars;
+  Amount ownLoss = kLoss;
+  ownLoss.least = -kLoss.step;  // A step below 0 stands for none, which accept() leaves out.
   for (const PortSummary& output : graph.outputs) {
-    const std::string& name = output.name;
-    auto& budgets = options_.output_budgets;
-    const auto edit = [&budgets, name](double loss) {
-      budgets[name] = loss;
-      if (loss < 0) budgets.erase(name);
-    };
-    const bool own = budgets.contains(name);
-    QDoubleSpinBox* box =
-        addAmount(*form, fontMetrics().elidedText(toText(name), Qt::ElideLeft, room), kLossForm,
-                  own ? budgets.at(name) : 0, edit);
-    box->setMinimum(-kLossForm.step);
+    double& budget = options_.output_budgets.try_emplace(output.name, -1).first->second;
+    QDoubleSpinBox* box = fields_.amount(budget, ownLoss);
     box->setSpecialValueText("The same");
-    if (!own) box->setValue(box->minimum());
+    addField(*form, fontMetrics().elidedText(toText(output.name), Qt::ElideLeft, room), box);
   }
   return page;
 }
@@ -139,15 +97,12 @@ QWidget* StrategyDialog::newStrategy() {
   auto* form = new QFormLayout(page);
   PrecisionStrategy& strategy = options_.strategy;
   for (const auto& [scheme, name] : kSchemeNames.entries) {
-    double& priority = strategy.priorities[scheme];
-    addAmount(*form, "Priority of " + toText(name), kWeightForm, priority,
-              [&priority](double amount) { priority = amount; })
-        ->setSpecialValueText("Forbidden");
+    QDoubleSpinBox* priority = fields_.amount(strategy.priorities[scheme], kWeight);
+    priority->setSpecialValueText("Forbidden");
+    addField(*form, "Priority of " + toText(name), priority);
   }
-  addAmount(*form, "Performance weight", kWeightForm, strategy.performance_weight,
-            [&strategy](double weight) { strategy.performance_weight = weight; });
-  addAmount(*form, "Accuracy weight", kWeightForm, strategy.accuracy_weight,
-            [&strategy](double weight) { strategy.accuracy_weight = weight; });
+  addField(*form, "Performance weight", fields_.amount(strategy.performance_weight, kWeight));
+  addField(*form, "Accuracy weight", fields_.amount(strategy.accuracy_weight, kWeight));
   form->addRow(
       newNote("Priorities break ties within timing noise. The weights decide how "
               "much of the budget a small gain may spend."));
@@ -215,9 +170,7 @@ QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
 
 // The items are no rule, "sensitive", and then each scheme.
 QWidget* StrategyDialog::newRuleChoice(const std::string& op) {
-  auto* rule = new QComboBox;
-  rule->setObjectName("Rule for " + toText(op));
-  rule->setAccessibleName(rule->objectName());
+  QComboBox* rule = named(new QComboBox, "Rule for " + toText(op));
   rule->addItems({"None", "Sensitive: keep in " + schemeText(kOriginalScheme)});
   for (const auto& [scheme, name] : kSchemeNames.entries) {
     rule->addItem("Prefer " + toText(name), static_cast<int>(scheme));

@@ -29,6 +29,7 @@ class StrategyDialog : public QDialog {
   QWidget* newRuleChoice(const std::string& op);
 
   PrecisionOptions options_;  ///< Each field writes its edits here.
+  FieldBinder fields_;
 };
 
 }  // namespace assay::gui

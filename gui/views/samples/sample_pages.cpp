@@ -177,54 +177,34 @@ bool takesAnyImageSize(const Graph& ports) {
   return dimensions->size() >= 3 && std::any_of(dimensions->end() - 3, dimensions->end(), open);
 }
 
-/// A choice among an enumeration's values, or none.
+/// An enumeration's values, after none.
 template <class Enum, size_t Count>
-class OptionalChoice : public QComboBox {
- public:
-  OptionalChoice(const EnumNames<Enum, Count>& names, const QString& unset,
-                 std::optional<Enum> start) {
-    addItem(unset);
-    for (const auto& [entry, name] : names.entries) {
-      addItem(capitalised(toText(name)).replace('-', " to "), static_cast<int>(entry));
-    }
-    if (start) setValue(*start);
+Choices<std::optional<Enum>> optionalChoices(const EnumNames<Enum, Count>& names,
+                                             const QString& unset) {
+  Choices<std::optional<Enum>> choices{{std::nullopt, unset}};
+  for (const auto& [value, name] : names.entries) {
+    choices.emplace_back(value, capitalised(toText(name)).replace('-', " to "));
   }
-
-  void setValue(Enum entry) { setCurrentIndex(findData(static_cast<int>(entry))); }
-  std::optional<Enum> value() const {
-    return currentIndex() > 0 ? std::optional(static_cast<Enum>(currentData().toInt()))
-                              : std::nullopt;
-  }
-};
-
-/// What a field says while nothing is chosen in it.
-QString unsetText(const SampleSource& source, const ImageOptions& images, const QString& usual) {
-  const bool hasConfig =
-      !images.preprocessor.empty() || !find_preprocessor_config(source.ports.origin.path).empty();
-  return hasConfig ? "From the model's config" : usual;
+  return choices;
 }
 
 class ImagesPage : public SamplePage {
  public:
   ImagesPage(const SampleSource& source, const ImageOptions& start)
-      : fit_(new OptionalChoice(kImageFitNames, unsetText(source, start, "Not chosen"), start.fit)),
-        resample_(new OptionalChoice(kResampleNames, unsetText(source, start, "Default"),
-                                     start.resample)),
-        range_(new OptionalChoice(kPixelRangeNames, unsetText(source, start, "Not chosen"),
-                                  start.pixel_range)),
-        mean_(new QLineEdit(numbersText(start.mean))),
-        deviation_(new QLineEdit(numbersText(start.std))),
-        preprocessor_(start.preprocessor) {
+      : images_(start),
+        configured_(!start.preprocessor.empty() ||
+                    !find_preprocessor_config(source.ports.origin.path).empty()) {
     auto* sizing = new QFormLayout;
-    addSize(*sizing, takesAnyImageSize(source.ports), start.size);
-    addFit(*sizing, start);
+    addSize(*sizing, takesAnyImageSize(source.ports));
+    addFit(*sizing);
     auto* values = new QFormLayout;
-    addChoice(*values, "Pixel range", range_);
+    addChoice(*values, "Pixel range", images_.pixel_range, kPixelRangeNames, "Not chosen");
     addNormalisation(*values);
     bgr_->setChecked(start.bgr);
     values->addRow(bgr_);
     for (QCheckBox* box : {resize_, bgr_})
       connect(box, &QCheckBox::toggled, this, &SamplePage::edited);
+    connect(&fields_, &FieldBinder::edited, this, &SamplePage::edited);
 
     auto* top = new QHBoxLayout;
     top->addLayout(sizing, 3);
@@ -241,14 +221,13 @@ class ImagesPage : public SamplePage {
     images = {.mean = numbersIn(*mean_),
               .std = numbersIn(*deviation_),
               .bgr = bgr_->isChecked(),
-              .pixel_range = range_->value(),
-              .fit = fit_->value(),
-              .resample = resample_->value(),
-              .preprocessor = preprocessor_};
-    if (resize_->isChecked()) images.size = {height_->value(), width_->value()};
-    if (images.fit == ImageFit::Crop && kept_->value() < 1) images.crop_pct = kept_->value();
-    if (images.fit == ImageFit::Letterbox && padding_->value() > 0)
-      images.pad_level = padding_->value();
+              .pixel_range = images_.pixel_range,
+              .fit = images_.fit,
+              .resample = images_.resample,
+              .preprocessor = images_.preprocessor};
+    if (resize_->isChecked()) images.size = size_;
+    if (images.fit == ImageFit::Crop && kept_ < 1) images.crop_pct = kept_;
+    if (images.fit == ImageFit::Letterbox && padding_ > 0) images.pad_level = padding_;
   }
 
   void showPreview(const SamplesPreview& preview) override {
@@ -258,55 +237,51 @@ class ImagesPage : public SamplePage {
                                                 .arg(preview.original.height())
                                                 .arg(preview.original.width()));
     if (resize_->isChecked()) return;
-    const QSignalBlocker quiet(this);
-    height_->setValue(static_cast<int>(preview.pictures.front().size.height));
-    width_->setValue(static_cast<int>(preview.pictures.front().size.width));
+    size_ = {preview.pictures.front().size.height, preview.pictures.front().size.width};
+    fields_.refresh();
   }
 
  private:
-  void addChoice(QFormLayout& form, const QString& label, QComboBox* box) {
+  /// `usual` is what it says while nothing is chosen in it, unless the model has a config.
+  template <class Enum, size_t Count>
+  void addChoice(QFormLayout& form, const QString& label, std::optional<Enum>& value,
+                 const EnumNames<Enum, Count>& names, const QString& usual) {
+    const QString unset = configured_ ? "From the model's config" : usual;
+    QComboBox* box = fields_.choice(value, optionalChoices(names, unset));
+    box->setSizeAdjustPolicy(QComboBox::AdjustToContents);
     addField(form, label, box);
-    connect(box, &QComboBox::currentIndexChanged, this, &SamplePage::edited);
   }
 
-  void addSize(QFormLayout& form, bool isOpen, std::optional<ImageSize> start) {
+  void addSize(QFormLayout& form, bool isOpen) {
     resize_->setObjectName("Resize");
     resize_->setEnabled(isOpen);
-    resize_->setChecked(isOpen && start);
+    resize_->setChecked(isOpen && images_.size);
     if (!isOpen) resize_->setText("The model fixes the size");
     form.addRow(resize_);
-    const auto addSide = [&](const QString& label, QSpinBox* box, int64_t side) {
-      box->setValue(static_cast<int>(side));
+    for (const auto& [label, side] :
+         {std::pair("Height", &size_.height), {"Width", &size_.width}}) {
+      QSpinBox* box = fields_.count(*side, 0, kLargestImageSide);
       box->setEnabled(resize_->isChecked());
       box->setSpecialValueText(" ");
       addField(form, label, box);
       connect(resize_, &QCheckBox::toggled, box, &QWidget::setEnabled);
-      connect(box, &QSpinBox::valueChanged, this, &SamplePage::edited);
-    };
-    addSide("Height", height_, start.value_or(ImageSize()).height);
-    addSide("Width", width_, start.value_or(ImageSize()).width);
+    }
   }
 
-  void addFit(QFormLayout& form, const ImageOptions& start) {
-    addChoice(form, "Fit", fit_);
-    kept_->setDecimals(4);
-    kept_->setRange(0.01, 1);
-    kept_->setSingleStep(0.025);
-    kept_->setValue(start.crop_pct.value_or(1));
-    kept_->setToolTip(
-        "The share of the resized image that a crop keeps: 0.875 resizes to 256 for 224");
-    addField(form, "Crop keeps", kept_);
-    connect(kept_, &QDoubleSpinBox::valueChanged, this, &SamplePage::edited);
-    padding_->setValue(start.pad_level.value_or(0));
-    padding_->setToolTip("The grey of a letterbox's bars, from 0 for black to 255 for white");
-    addField(form, "Pad level", padding_);
-    connect(padding_, &QSpinBox::valueChanged, this, &SamplePage::edited);
-    addChoice(form, "Resample", resample_);
-    const auto follow = [this] {
-      kept_->setEnabled(fit_->value() == ImageFit::Crop);
-      padding_->setEnabled(fit_->value() == ImageFit::Letterbox);
+  void addFit(QFormLayout& form) {
+    QWidget* kept = fields_.amount(kept_, {.least = 0.01, .most = 1, .step = 0.025, .decimals = 4});
+    QWidget* padding = fields_.count(padding_, 0, UINT8_MAX);
+    addChoice(form, "Fit", images_.fit, kImageFitNames, "Not chosen");
+    addField(form, "Crop keeps", kept,
+             "The share of the resized image that a crop keeps: 0.875 resizes to 256 for 224");
+    addField(form, "Pad level", padding,
+             "The grey of a letterbox's bars, from 0 for black to 255 for white");
+    addChoice(form, "Resample", images_.resample, kResampleNames, "Default");
+    const auto follow = [this, kept, padding] {
+      kept->setEnabled(images_.fit == ImageFit::Crop);
+      padding->setEnabled(images_.fit == ImageFit::Letterbox);
     };
-    connect(fit_, &QComboBox::currentIndexChanged, this, follow);
+    connect(&fields_, &FieldBinder::edited, this, follow);
     follow();
   }
 
@@ -324,32 +299,33 @@ class ImagesPage : public SamplePage {
     };
     connect(preset, &QComboBox::activated, this, [this](int index) {
       // The presets' numbers are on that scale.
-      if (index > 0) range_->setValue(PixelRange::Unit);
+      if (index > 0) images_.pixel_range = PixelRange::Unit;
+      fields_.refresh();
       mean_->setText(kNormalisations[index].mean);
       deviation_->setText(kNormalisations[index].deviation);
+      edited();
     });
     for (QLineEdit* field : {mean_, deviation_}) {
-      field->setToolTip("One number, or one for each channel, on the scale of the pixel range");
-      addField(form, field == mean_ ? "Mean" : "Std", field);
+      addField(form, field == mean_ ? "Mean" : "Std", field,
+               "One number, or one for each channel, on the scale of the pixel range");
       connect(field, &QLineEdit::textChanged, this, follow);
     }
     follow();
   }
 
+  ImageOptions images_;  ///< As it began, with the edits of the choices.
+  bool configured_;
+  // These three keep their values while they do not apply.
+  ImageSize size_ = images_.size.value_or(ImageSize());
+  double kept_ = images_.crop_pct.value_or(1);
+  int padding_ = images_.pad_level.value_or(0);
+  FieldBinder fields_;
   QCheckBox* resize_ = new QCheckBox("Bring all to one size");
-  QSpinBox* height_ = newCountBox(0, kLargestImageSide, 0);
-  QSpinBox* width_ = newCountBox(0, kLargestImageSide, 0);
-  QDoubleSpinBox* kept_ = new QDoubleSpinBox;
-  QSpinBox* padding_ = newCountBox(0, UINT8_MAX, 0);
   QCheckBox* bgr_ = new QCheckBox("Blue first (BGR)");
+  QLineEdit* mean_ = new QLineEdit(numbersText(images_.mean));
+  QLineEdit* deviation_ = new QLineEdit(numbersText(images_.std));
   PictureBox* original_ = new PictureBox;
   SampleGallery* gallery_ = new SampleGallery;
-  OptionalChoice<ImageFit, kImageFitNames.entries.size()>* fit_;
-  OptionalChoice<Resample, kResampleNames.entries.size()>* resample_;
-  OptionalChoice<PixelRange, kPixelRangeNames.entries.size()>* range_;
-  QLineEdit* mean_;
-  QLineEdit* deviation_;
-  std::filesystem::path preprocessor_;
 };
 
 }  // namespace
