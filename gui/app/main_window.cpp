@@ -1,33 +1,39 @@
 #include "gui/app/main_window.h"
 
 #include <QApplication>
+#include <QBoxLayout>
 #include <QClipboard>
 #include <QCloseEvent>
 #include <QDockWidget>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
+#include <QPointer>
 #include <QScreen>
 #include <QSettings>
 #include <QStackedWidget>
 #include <QTabBar>
 #include <QTabWidget>
+#include <QTimer>
+#include <QToolButton>
+#include <QWidget>
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "assay/core/version.h"
-#include "gui/app/activity_notice.h"
 #include "gui/app/appearance.h"
 #include "gui/app/layout_memory.h"
 #include "gui/app/start_page.h"
 #include "gui/figures/figure_text.h"
+#include "gui/jobs/jobs.h"
 #include "gui/views/any_study_view.h"
 #include "gui/views/cache/cache_view.h"
 #include "gui/views/conv/conv_view.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/experiment/experiment_view.h"
 #include "gui/views/optimize/optimize_view.h"
+#include "gui/views/panel.h"
 #include "gui/views/plot_menu.h"
 #include "gui/views/precision/precision_view.h"
 #include "gui/views/study_view.h"
@@ -80,7 +86,69 @@ QStringList localPaths(const QMimeData& mime) {
   return paths;
 }
 
+constexpr int kNoticeMs = 6000;
+constexpr int kNoticeChars = 70;
+
 }  // namespace
+
+/// One line of news: a file that is being read or written, with a button that cancels it, or for a
+/// few seconds what has just happened.
+class ActivityNotice : public QWidget {
+ public:
+  ActivityNotice() : text_(newCaption()->elide()), cancel_(new QToolButton) {
+    setFixedSize(fontMetrics().horizontalAdvance('0') * kNoticeChars, fontMetrics().height() + 4);
+    text_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
+    cancel_->setText("Cancel");
+    cancel_->setObjectName("Cancel the file");
+    cancel_->hide();
+    layOutRow(this, {{text_, 1}, cancel_}, kControlGap, {0, 0, 8, 0});
+
+    expiry_.setSingleShot(true);
+    expiry_.callOnTimeout(text_, &QLabel::clear);
+    connect(cancel_, &QToolButton::clicked, this, [this] {
+      if (watched_) watched_->cancel();
+    });
+  }
+
+  /// Follows the slot's present job until it ends, or another is watched.
+  void watch(JobSlot* slot, const QString& activity) {
+    forget();
+    watched_ = slot;
+    text_->setText(activity + "…");
+    cancel_->show();
+    window()->setCursor(Qt::BusyCursor);
+    connect(slot, &JobSlot::progressed, this,
+            [this, activity](const QString& /*stage*/, double fraction) {
+              text_->setText(activity + "… " + percentText(fraction));
+            });
+    connect(slot, &JobSlot::busyChanged, this, [this](bool busy) {
+      if (!busy) forget();
+    });
+  }
+
+  void announce(const QString& text) {
+    text_->setText(text);
+    expiry_.start(kNoticeMs);
+  }
+
+  /// A menu bar places its corner by the hint alone.
+  QSize sizeHint() const override { return size(); }
+
+ private:
+  void forget() {
+    if (watched_) watched_->disconnect(this);
+    watched_.clear();
+    expiry_.stop();
+    text_->clear();
+    cancel_->hide();
+    window()->unsetCursor();
+  }
+
+  ThemedLabel* text_;
+  QToolButton* cancel_;
+  QPointer<JobSlot> watched_;
+  QTimer expiry_;
+};
 
 MainWindow::MainWindow(QSettings* settings)
     : settings_(settings),

@@ -16,19 +16,20 @@ InspectorPage::InspectorPage(const QString& name, QString styles) : styles_(std:
   document()->setDocumentMargin(9);
 }
 
-void InspectorPage::writePage() {
+void InspectorPage::setPage(Writer html) {
+  html_ = std::move(html);
   const Theme theme(palette());
   const int scrolled = verticalScrollBar()->value();
   document()->setDefaultStyleSheet(QString(styles_).replace("%1", theme.grid.name()) +
                                    QString(".muted { color: %1 } .bad { color: %2 }")
                                        .arg(theme.mutedText.name(), theme.bad.name()));
-  setHtml(QString::fromStdString(printable_lines(html(theme).toStdString())));
+  setHtml(QString::fromStdString(printable_lines(html_(theme).toStdString())));
   verticalScrollBar()->setValue(scrolled);
 }
 
 void InspectorPage::changeEvent(QEvent* event) {
   QTextBrowser::changeEvent(event);
-  if (event->type() == QEvent::PaletteChange) writePage();
+  if (event->type() == QEvent::PaletteChange && html_) setPage(html_);
 }
 
 QString escaped(std::string_view text) { return toText(text).toHtmlEscaped(); }

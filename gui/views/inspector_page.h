@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QTextBrowser>
+#include <functional>
 #include <string_view>
 
 #include "gui/figures/palette.h"
@@ -10,18 +11,22 @@ namespace assay::gui {
 /// A page of rich text that follows the theme. A file's text enters it only through escaped(), and
 /// by concatenation: QString::arg() would substitute into a name that holds "%1".
 class InspectorPage : public QTextBrowser {
- protected:
+ public:
+  using Writer = std::function<QString(const Theme&)>;
+
   /// `styles` is CSS, in which %1 is the colour of rules. It adds to the classes "muted" and "bad".
   InspectorPage(const QString& name, QString styles);
 
-  virtual QString html(const Theme& theme) const = 0;
-  /// Shows html() afresh, and keeps the place that the user has scrolled to.
-  void writePage();
+  /// Shows what `html` writes, now and in each new theme, and keeps the place that the user has
+  /// scrolled to.
+  void setPage(Writer html);
 
+ protected:
   void changeEvent(QEvent* event) override;
 
  private:
   QString styles_;
+  Writer html_;
 };
 
 QString escaped(std::string_view text);

@@ -68,159 +68,204 @@ CacheInputs CacheInputs::read(const QString& trace, const QString& model, const 
   return inputs;
 }
 
-// The list holds the file if there is one, then the generators, then the command to open a file.
-TraceControls::TraceControls()
-    : source_(newNarrowChoice()),
-      reading_(OptionForm::of<CacheOptions>({{"axes"}})),
-      generation_(OptionForm::of<CacheOptions>(
-          {{"requests"}, {"shapes"}, {"skew"}, {"period"}, {"seed"}})) {
-  for (const TraceGenerator& generator : trace_generators()) {
-    source_->addItem("Generate " + toText(generator.name), toText(generator.name));
-    source_->setItemData(source_->count() - 1, toText(generator.summary), Qt::ToolTipRole);
+/// The choice between a trace file and the generators, with the generators' options.
+class TraceControls : public QWidget {
+  Q_OBJECT
+
+ public:
+  // The list holds the file if there is one, then the generators, then the command to open a file.
+  TraceControls()
+      : source_(newNarrowChoice()),
+        reading_(OptionForm::of<CacheOptions>({{"axes"}})),
+        generation_(OptionForm::of<CacheOptions>(
+            {{"requests"}, {"shapes"}, {"skew"}, {"period"}, {"seed"}})) {
+    for (const TraceGenerator& generator : trace_generators()) {
+      source_->addItem("Generate " + toText(generator.name), toText(generator.name));
+      source_->setItemData(source_->count() - 1, toText(generator.summary), Qt::ToolTipRole);
+    }
+    source_->addItem("Open a file…");
+    source_->setPlaceholderText("Choose…");
+
+    QFormLayout& form = *newSettingsForm(this);
+    addSetting(form, "Trace", source_, "A CSV file of request shapes, or a generator");
+    form.addRow(reading_);
+    form.addRow(generation_);
+    connect(reading_, &OptionForm::changed, this, &TraceControls::changed);
+    choose(0);
+    connect(source_, &QComboBox::activated, this, &TraceControls::onActivated);
   }
-  source_->addItem("Open a file…");
-  source_->setPlaceholderText("Choose…");
 
-  QFormLayout& form = *newSettingsForm(this);
-  addSetting(form, "Trace", source_, "A CSV file of request shapes, or a generator");
-  form.addRow(reading_);
-  form.addRow(generation_);
-  connect(reading_, &OptionForm::changed, this, &TraceControls::changed);
-  choose(0);
-  connect(source_, &QComboBox::activated, this, &TraceControls::onActivated);
-}
+  /// Offers the file, and chooses it.
+  void setFile(const TraceFile& file) {
+    if (file_) source_->removeItem(0);
+    file_ = file;
+    reading_->setArguments({{"axes", file.axes}});
+    source_->insertItem(0, QFileInfo(file.path).fileName());
+    source_->setItemData(0, literalToolTip(file.path), Qt::ToolTipRole);
+    choose(0);
+  }
 
-void TraceControls::setFile(const TraceFile& file) {
-  if (file_) source_->removeItem(0);
-  file_ = file;
-  reading_->setArguments({{"axes", file.axes}});
-  source_->insertItem(0, QFileInfo(file.path).fileName());
-  source_->setItemData(0, literalToolTip(file.path), Qt::ToolTipRole);
-  choose(0);
-}
+  /// Chooses the result's generator, or nothing if it had none.
+  void restore(const Provenance& provenance) {
+    const Arguments saved = resumed_arguments("cache", provenance);
+    choose(saved.contains("generate") ? source_->findData(toText(saved.at("generate").front()))
+                                      : -1);
+    if (chosen_ >= 0) generation_->setArguments(saved);
+  }
 
-void TraceControls::restore(const Provenance& provenance) {
-  const Arguments saved = resumed_arguments("cache", provenance);
-  choose(saved.contains("generate") ? source_->findData(toText(saved.at("generate").front())) : -1);
-  if (chosen_ >= 0) generation_->setArguments(saved);
-}
+  /// Of the chosen trace. Empty if there is none.
+  std::vector<std::string> columns() const {
+    if (chosen_ < 0) return {};
+    const Arguments reading = reading_->arguments();
+    if (generator().isEmpty()) return reading.empty() ? file_->columns : reading.at("axes");
+    return find_trace_generator(generator().toStdString())
+        .generate({.requests = 1, .shapes = 1})
+        .columns;
+  }
 
-std::vector<std::string> TraceControls::columns() const {
-  if (chosen_ < 0) return {};
-  const Arguments reading = reading_->arguments();
-  if (generator().isEmpty()) return reading.empty() ? file_->columns : reading.at("axes");
-  return find_trace_generator(generator().toStdString())
-      .generate({.requests = 1, .shapes = 1})
-      .columns;
-}
+  /// Throws InputError.
+  CacheOptions options() const {
+    auto options =
+        options_from<CacheOptions>((generator().isEmpty() ? reading_ : generation_)->arguments());
+    options.generator = generator().toStdString();
+    if (options.generator.empty() && chosen_ >= 0) options.trace = toPath(file_->path);
+    return options;
+  }
 
-size_t TraceControls::requests(const CacheOptions& options) const {
-  return generator().isEmpty() && file_ ? file_->requests : options.generation.requests;
-}
+  size_t requests(const CacheOptions& options) const {
+    return generator().isEmpty() && file_ ? file_->requests : options.generation.requests;
+  }
 
-CacheOptions TraceControls::options() const {
-  auto options =
-      options_from<CacheOptions>((generator().isEmpty() ? reading_ : generation_)->arguments());
-  options.generator = generator().toStdString();
-  if (options.generator.empty() && chosen_ >= 0) options.trace = toPath(file_->path);
-  return options;
-}
+ signals:
+  /// The user wants it read. Nothing changes until setFile().
+  void fileChosen(const QString& path);
+  void changed();
 
-void TraceControls::onActivated(int index) {
-  if (index + 1 < source_->count()) return choose(index);
-  source_->setCurrentIndex(chosen_);
-  askForFiles(this, "Open Trace", "Traces (*.csv *.tsv);;All files (*)",
-              [this](const QStringList& paths) { fileChosen(paths.front()); });
-}
-
-void TraceControls::choose(int index) {
-  chosen_ = index;
-  source_->setCurrentIndex(index);
-  generation_->setVisible(!generator().isEmpty());
-  reading_->setVisible(index == 0 && file_ && (file_->columns.size() > 1 || !file_->axes.empty()));
-  changed();
-}
-
-QString TraceControls::generator() const { return source_->itemData(chosen_).toString(); }
-
-ModelControls::ModelControls()
-    : file_(new FileButton("None")),
-      details_(new QWidget),
-      detailForm_(newSettingsForm(details_)),
-      memory_(newCountBox(0, 1 << 24, 0)) {
-  auto* menu = new QMenu(this);
-  menu->addAction("File…", this, [this] {
-    askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
+ private:
+  void onActivated(int index) {
+    if (index + 1 < source_->count()) return choose(index);
+    source_->setCurrentIndex(chosen_);
+    askForFiles(this, "Open Trace", "Traces (*.csv *.tsv);;All files (*)",
                 [this](const QStringList& paths) { fileChosen(paths.front()); });
-  });
-  menu->addAction("None", this, [this] { setModel({}); });
-  file_->setMenu(menu);
-  file_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-  memory_->setSpecialValueText("No limit");
-  memory_->setSuffix(" MiB");
-  memory_->setSingleStep(16);
-  addSetting(*detailForm_, "Memory", memory_, "The most that a cache's skeletons may take");
+  }
 
-  QFormLayout& form = *newSettingsForm(this);
-  addSetting(form, "Model", file_, {});
-  form.addRow(details_);
-  setModel({});
-}
+  void choose(int index) {
+    chosen_ = index;
+    source_->setCurrentIndex(index);
+    generation_->setVisible(!generator().isEmpty());
+    reading_->setVisible(index == 0 && file_ &&
+                         (file_->columns.size() > 1 || !file_->axes.empty()));
+    changed();
+  }
 
-void ModelControls::setModel(const ModelFile& model) {
-  model_ = model;
-  file_->setPath(model.path);
-  details_->setVisible(!model.path.isEmpty());
-  offerDimensions();
-}
+  QString generator() const { return source_->itemData(chosen_).toString(); }
 
-void ModelControls::setColumns(const std::vector<std::string>& columns) {
-  if (std::exchange(columns_, columns) != columns) offerDimensions();
-}
+  std::optional<TraceFile> file_;
+  int chosen_ = -1;
+  QComboBox* source_;
+  OptionForm* reading_;
+  OptionForm* generation_;
+};
 
-void ModelControls::restore(const CacheOptions& saved) {
-  memory_->setValue(static_cast<int>((saved.max_bytes + kMib - 1) / kMib));
-  for (const std::string& text : saved.dimensions) {
-    const QString rule = toText(text);
-    const std::string target = rule.section('=', 1).toStdString();
-    for (size_t i = 0; i < sources_.size(); ++i) {
-      const OpenDimension& dimension = model_.dimensions[i];
-      if (target == dimension.place || target == dimension.symbol) {
-        sources_[i]->setCurrentText(rule.section('=', 0, 0));
+/// The model whose skeletons are built, if any, and what fills each of its open dimensions.
+class ModelControls : public QWidget {
+  Q_OBJECT
+
+ public:
+  ModelControls()
+      : file_(new FileButton("None")),
+        details_(new QWidget),
+        detailForm_(newSettingsForm(details_)),
+        memory_(newCountBox(0, 1 << 24, 0)) {
+    auto* menu = new QMenu(this);
+    menu->addAction("File…", this, [this] {
+      askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
+                  [this](const QStringList& paths) { fileChosen(paths.front()); });
+    });
+    menu->addAction("None", this, [this] { setModel({}); });
+    file_->setMenu(menu);
+    file_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+    memory_->setSpecialValueText("No limit");
+    memory_->setSuffix(" MiB");
+    memory_->setSingleStep(16);
+    addSetting(*detailForm_, "Memory", memory_, "The most that a cache's skeletons may take");
+
+    QFormLayout& form = *newSettingsForm(this);
+    addSetting(form, "Model", file_, {});
+    form.addRow(details_);
+    setModel({});
+  }
+
+  /// These two guess the dimensions afresh.
+  void setModel(const ModelFile& model) {
+    model_ = model;
+    file_->setPath(model.path);
+    details_->setVisible(!model.path.isEmpty());
+    offerDimensions();
+  }
+
+  void setColumns(const std::vector<std::string>& columns) {
+    if (std::exchange(columns_, columns) != columns) offerDimensions();
+  }
+
+  void restore(const CacheOptions& saved) {
+    memory_->setValue(static_cast<int>((saved.max_bytes + kMib - 1) / kMib));
+    for (const std::string& text : saved.dimensions) {
+      const QString rule = toText(text);
+      const std::string target = rule.section('=', 1).toStdString();
+      for (size_t i = 0; i < sources_.size(); ++i) {
+        const OpenDimension& dimension = model_.dimensions[i];
+        if (target == dimension.place || target == dimension.symbol) {
+          sources_[i]->setCurrentText(rule.section('=', 0, 0));
+        }
       }
     }
   }
-}
 
-void ModelControls::fill(CacheOptions& options) const {
-  if (model_.path.isEmpty()) return;
-  options.model = toPath(model_.path);
-  options.max_bytes = memory_->value() * kMib;
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    options.dimensions.push_back(sources_[i]->currentText().toStdString() + '=' +
-                                 model_.dimensions[i].place);
+  void fill(CacheOptions& options) const {
+    if (model_.path.isEmpty()) return;
+    options.model = toPath(model_.path);
+    options.max_bytes = memory_->value() * kMib;
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      options.dimensions.push_back(sources_[i]->currentText().toStdString() + '=' +
+                                   model_.dimensions[i].place);
+    }
   }
-}
 
-bool ModelControls::takes(const QString& column) const {
-  return sources_.empty() || std::ranges::count(sources_, column, &QComboBox::currentText) > 0;
-}
-
-void ModelControls::offerDimensions() {
-  for (QComboBox* source : std::exchange(sources_, {})) detailForm_->removeRow(source);
-  const std::vector<std::string> guesses = guess_dimension_sources(model_.dimensions, columns_);
-  for (size_t i = 0; i < guesses.size(); ++i) {
-    const QString symbol = toText(model_.dimensions[i].symbol);
-    const QString place = toText(model_.dimensions[i].place);
-    QComboBox* source = sources_.emplace_back(newNarrowChoice());
-    source->addItems(toTexts(columns_) << "1");
-    source->setEditable(true);
-    source->lineEdit()->setPlaceholderText("Choose…");
-    source->setCurrentIndex(source->findText(toText(guesses[i])));
-    addSetting(*detailForm_, symbol.size() <= kLongestSymbolLabel ? symbol : place, source,
-               "The column, or the number, that fills " + symbol + " (" + place + ')');
+  /// Whether the study will see the column. Without a model, it sees them all.
+  bool takes(const QString& column) const {
+    return sources_.empty() || std::ranges::count(sources_, column, &QComboBox::currentText) > 0;
   }
-}
+
+ signals:
+  /// The user wants it read. Nothing changes until setModel().
+  void fileChosen(const QString& path);
+
+ private:
+  void offerDimensions() {
+    for (QComboBox* source : std::exchange(sources_, {})) detailForm_->removeRow(source);
+    const std::vector<std::string> guesses = guess_dimension_sources(model_.dimensions, columns_);
+    for (size_t i = 0; i < guesses.size(); ++i) {
+      const QString symbol = toText(model_.dimensions[i].symbol);
+      const QString place = toText(model_.dimensions[i].place);
+      QComboBox* source = sources_.emplace_back(newNarrowChoice());
+      source->addItems(toTexts(columns_) << "1");
+      source->setEditable(true);
+      source->lineEdit()->setPlaceholderText("Choose…");
+      source->setCurrentIndex(source->findText(toText(guesses[i])));
+      addSetting(*detailForm_, symbol.size() <= kLongestSymbolLabel ? symbol : place, source,
+                 "The column, or the number, that fills " + symbol + " (" + place + ')');
+    }
+  }
+
+  ModelFile model_;
+  std::vector<std::string> columns_;
+  FileButton* file_;
+  QWidget* details_;
+  QFormLayout* detailForm_;
+  QSpinBox* memory_;
+  std::vector<QComboBox*> sources_;  ///< One for each dimension.
+};
 
 CacheControls::CacheControls()
     : trace_(new TraceControls),
@@ -251,6 +296,8 @@ void CacheControls::adopt(const CacheInputs& inputs) {
   if (inputs.model || inputs.result) model_->setModel(inputs.model.value_or(ModelFile{}));
   if (inputs.result) restore(*inputs.result, inputs.saved);
 }
+
+bool CacheControls::ready() const { return !trace_->columns().empty(); }
 
 CacheOptions CacheControls::options() const {
   CacheOptions options = trace_->options();
@@ -311,3 +358,5 @@ void CacheControls::restore(const CacheResult& result, const CacheOptions& saved
 }
 
 }  // namespace assay::gui
+
+#include "cache_controls.moc"

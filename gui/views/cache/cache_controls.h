@@ -1,6 +1,5 @@
 #pragma once
 
-#include <QLineEdit>
 #include <QString>
 #include <memory>
 #include <optional>
@@ -15,7 +14,8 @@ class QCheckBox;
 
 namespace assay::gui {
 
-class FileButton;
+class ModelControls;
+class TraceControls;
 
 struct TraceFile {
   QString path{};
@@ -41,73 +41,6 @@ struct CacheInputs {
   CacheOptions saved;  ///< What gave the result.
 };
 
-/// The choice between a trace file and the generators, with the generators' options.
-class TraceControls : public QWidget {
-  Q_OBJECT
-
- public:
-  TraceControls();
-
-  /// Offers the file, and chooses it.
-  void setFile(const TraceFile& file);
-  /// Chooses the result's generator, or nothing if it had none.
-  void restore(const Provenance& provenance);
-
-  /// Of the chosen trace. Empty if there is none.
-  std::vector<std::string> columns() const;
-  /// Throws InputError.
-  CacheOptions options() const;
-  size_t requests(const CacheOptions& options) const;
-
- signals:
-  /// The user wants it read. Nothing changes until setFile().
-  void fileChosen(const QString& path);
-  void changed();
-
- private:
-  void onActivated(int index);
-  void choose(int index);
-  QString generator() const;
-
-  std::optional<TraceFile> file_;
-  int chosen_ = -1;
-  QComboBox* source_;
-  OptionForm* reading_;
-  OptionForm* generation_;
-};
-
-/// The model whose skeletons are built, if any, and what fills each of its open dimensions.
-class ModelControls : public QWidget {
-  Q_OBJECT
-
- public:
-  ModelControls();
-
-  /// These two guess the dimensions afresh.
-  void setModel(const ModelFile& model);
-  void setColumns(const std::vector<std::string>& columns);
-
-  void restore(const CacheOptions& saved);
-  void fill(CacheOptions& options) const;
-  /// Whether the study will see the column. Without a model, it sees them all.
-  bool takes(const QString& column) const;
-
- signals:
-  /// The user wants it read. Nothing changes until setModel().
-  void fileChosen(const QString& path);
-
- private:
-  void offerDimensions();
-
-  ModelFile model_;
-  std::vector<std::string> columns_;
-  FileButton* file_;
-  QWidget* details_;
-  QFormLayout* detailForm_;
-  QSpinBox* memory_;
-  std::vector<QComboBox*> sources_;  ///< One for each dimension.
-};
-
 /// Every option of the cache study, as a column of settings.
 class CacheControls : public QWidget {
   Q_OBJECT
@@ -118,7 +51,7 @@ class CacheControls : public QWidget {
   /// Takes up the files, and the options of a saved result.
   void adopt(const CacheInputs& inputs);
 
-  bool ready() const { return !trace_->columns().empty(); }
+  bool ready() const;
   /// Throws InputError.
   CacheOptions options() const;
 

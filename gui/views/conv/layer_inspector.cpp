@@ -81,15 +81,12 @@ LayerInspector::LayerInspector()
                     ".after { margin-top: 6px; margin-bottom: 0 } .reason { padding: 2px 4px }"
                     ".cell { padding: 2px 4px; white-space: nowrap }") {}
 
-void LayerInspector::showLayer(std::shared_ptr<const ConvResult> result, const ConvLayer* layer) {
-  result_ = std::move(result);
-  layer_ = layer;
-  writePage();
-}
-
-QString LayerInspector::html(const Theme& theme) const {
-  if (layer_ != nullptr) return layerHtml(*result_, *layer_, theme);
-  return "<p class='muted'>Click a layer or a cell of the map to see its candidates.</p>";
+void LayerInspector::showLayer(const std::shared_ptr<const ConvResult>& result,
+                               const ConvLayer* layer) {
+  setPage([result, layer](const Theme& theme) -> QString {
+    if (layer != nullptr) return layerHtml(*result, *layer, theme);
+    return "<p class='muted'>Click a layer or a cell of the map to see its candidates.</p>";
+  });
 }
 
 }  // namespace assay::gui

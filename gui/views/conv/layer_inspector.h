@@ -13,14 +13,7 @@ class LayerInspector : public InspectorPage {
   LayerInspector();
 
   /// `layer` is one of the result's layers or cells, or null.
-  void showLayer(std::shared_ptr<const ConvResult> result, const ConvLayer* layer);
-
- protected:
-  QString html(const Theme& theme) const override;
-
- private:
-  std::shared_ptr<const ConvResult> result_;
-  const ConvLayer* layer_ = nullptr;
+  void showLayer(const std::shared_ptr<const ConvResult>& result, const ConvLayer* layer);
 };
 
 }  // namespace assay::gui

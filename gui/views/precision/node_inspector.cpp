@@ -206,19 +206,15 @@ NodeInspector::NodeInspector()
 }
 
 void NodeInspector::showNode(const PrecisionScene& scene, std::optional<NodeId> node) {
-  scene_ = scene;
   if (std::exchange(node_, node) != node) verticalScrollBar()->setValue(0);
-  writePage();
-}
-
-QString NodeInspector::html(const Theme& theme) const {
-  if (node_) {
-    return nodeHtml(scene_, *node_, theme) + attributesHtml(scene_.graph->nodes[*node_]) +
-           neighboursHtml(*scene_.diagram, *node_);
-  }
-  return paragraph(
-      "Click a node in the graph or the table to see what is recommended for it, and why.",
-      "muted");
+  setPage([scene, node](const Theme& theme) {
+    if (!node)
+      return paragraph(
+          "Click a node in the graph or the table to see what is recommended for it, and why.",
+          "muted");
+    return nodeHtml(scene, *node, theme) + attributesHtml(scene.graph->nodes[*node]) +
+           neighboursHtml(*scene.diagram, *node);
+  });
 }
 
 }  // namespace assay::gui

@@ -20,11 +20,7 @@ class NodeInspector : public InspectorPage {
   /// By a link to a node that this one reads or feeds.
   void nodePicked(assay::NodeId node);
 
- protected:
-  QString html(const Theme& theme) const override;
-
  private:
-  PrecisionScene scene_;
   std::optional<NodeId> node_;
 };
 

@@ -6,19 +6,21 @@
 #include <QScreen>
 #include <QSplitter>
 
+#include "assay/precision/recommendation.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/front_chart.h"
 #include "gui/figures/plan_text.h"
+#include "gui/figures/tensor_charts.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/headline.h"
+#include "gui/views/panel.h"
 #include "gui/views/precision/node_inspector.h"
 #include "gui/views/precision/node_table.h"
 #include "gui/views/precision/outputs_panel.h"
 #include "gui/views/precision/plan_graph.h"
 #include "gui/views/precision/plan_menus.h"
 #include "gui/views/precision/precision_scene.h"
-#include "gui/views/precision/ranges_panel.h"
 #include "gui/views/precision/runtimes_panel.h"
 #include "gui/views/samples/sample_gallery.h"
 #include "gui/views/study_view.h"
@@ -136,7 +138,68 @@ HeadlineText headlineOf(const PrecisionScene& scene) {
 
 constexpr int kRoomyScreenHeight = 1000;
 
+QString rangeMethodText(RangeMethod method) {
+  if (method == RangeMethod::MinMax) return "least to greatest";
+  if (method == RangeMethod::Extrapolated) return "with room for new inputs";
+  return method == RangeMethod::Mse ? "least squared error" : "by percentile";
+}
+
+QString weightsText(const RoundingReport& rounding) {
+  QStringList steps;
+  if (rounding.equalized) steps << "channels equalised";
+  if (rounding.error_compensated) steps << "rounding errors compensated";
+  if (rounding.bias_corrected) steps << "bias corrected";
+  return "No weight is clipped" + (steps.isEmpty() ? QString() : ": " + steps.join(", ")) + '.';
+}
+
 }  // namespace
+
+/// A layer's inputs and weights, with the ranges that 8 bits cover.
+class RangesPanel : public Panel {
+ public:
+  RangesPanel()
+      : Panel("Ranges"),
+        inputFacts_(newNote({}, ThemedLabel::Tone::Normal)),
+        input_(new RangeChart("Input")),
+        weightFacts_(newNote({}, ThemedLabel::Tone::Normal)),
+        weights_(new RangeChart("Weight")) {
+    input_->setEmptyText(
+        "After an analysis, select a convolution or a product to see its inputs and "
+        "weights, and the range that " +
+        schemeText(kFixedRuleScheme) + " covers.");
+    for (const auto& [facts, chart] : {std::pair(inputFacts_, input_), {weightFacts_, weights_}}) {
+      facts->setContentsMargins(10, 4, 6, 0);
+      body().addWidget(facts);
+      body().addWidget(chart, 1);
+    }
+  }
+
+  /// Null for a node that has no recommendation.
+  void showChoice(const PrecisionRecommendation* choice) {
+    const RoundingReport* rounding =
+        choice != nullptr && choice->rounding ? &*choice->rounding : nullptr;
+    const bool weighted = rounding != nullptr && !rounding->weights.counts.empty();
+    inputFacts_->setHidden(rounding == nullptr);
+    weightFacts_->setHidden(!weighted);
+    weights_->setHidden(!weighted);
+    if (rounding == nullptr) return input_->setHistogram(nullptr);
+    const auto [low, high] = rounding->clip_range;
+    input_->setHistogram(&rounding->input, rounding->clip_range);
+    inputFacts_->setText(schemeText(kFixedRuleScheme) +
+                         (forms_regions(choice->scheme) ? " covers" : " would cover") +
+                         " inputs from " + numberText(low) + " to " + numberText(high) + " (" +
+                         rangeMethodText(rounding->range_method) + "), clipping " +
+                         percentText(rounding->clip_rate) + '.');
+    weights_->setHistogram(&rounding->weights, rounding->weights.span);
+    weightFacts_->setText(weightsText(*rounding));
+  }
+
+ private:
+  ThemedLabel* inputFacts_;
+  RangeChart* input_;
+  ThemedLabel* weightFacts_;
+  RangeChart* weights_;
+};
 
 PrecisionBoard::PrecisionBoard(JobRunner& jobs)
     : timeLayer_(new QAction("Compare Algorithms", this)),

@@ -4,16 +4,23 @@
 #include <QBoxLayout>
 #include <QFileInfo>
 #include <QPushButton>
+#include <memory>
+#include <mutex>
+#include <string>
 
+#include "assay/core/monitor.h"
+#include "assay/runtimes/runtime_identity.h"
 #include "engine/core/child_process.h"
 #include "experiments/studies/model/inspect_study.h"
+#include "experiments/studies/precision/precision_session.h"
 #include "experiments/studies/precision/precision_study.h"
+#include "experiments/studies/precision/runtime_choice.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
-#include "gui/views/precision/plan_maker.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/precision_controls.h"
+#include "gui/views/precision/precision_scene.h"
 #include "gui/views/precision/strategy_dialog.h"
 #include "gui/views/run_bar.h"
 #include "gui/views/samples/samples_dialog.h"
@@ -73,7 +80,63 @@ struct PlanStep : QUndoCommand {
   PrecisionScene after;
 };
 
+constexpr double kAnalysisShare = 0.55;  // Of the progress bar, where there is an analysis.
+
 }  // namespace
+
+/// The runtime that the window starts on: the usual one if it is installed, and else Assay's own.
+/// Jobs share it, so that an analysis which starts during the search need not search again.
+class DefaultRuntime {
+ public:
+  /// The first call starts a worker, so make it in a job. Throws Cancelled.
+  std::string find(const Monitor& monitor) {
+    monitor.report("Looking for " + runtime_title({kUsualRuntime}), 0);
+    const std::scoped_lock lock(mutex_);
+    if (found_.empty()) {
+      found_ =
+          is_runtime_installed(kUsualRuntime, monitor) ? kUsualRuntime : RuntimeIdentity().name;
+    }
+    return found_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::string found_;
+};
+
+/// Keeps an analysis between jobs, so that only the first plan is slow. Jobs share it, and one that
+/// was cancelled may still be inside it when the next starts.
+class PlanMaker {
+ public:
+  using Watcher = std::function<void(const PrecisionScene&)>;
+
+  /// Analyses the model unless the kept analysis serves `options`. `onGrowth` gets each unfinished
+  /// scene. Throws InputError and Cancelled.
+  PrecisionScene plan(const PrecisionOptions& options, const Monitor& monitor,
+                      const Watcher& onGrowth) {
+    const std::scoped_lock lock(mutex_);
+    const bool kept = session_ && session_->serves(options);
+    if (!kept) {
+      session_.reset();
+      session_ = std::make_unique<PrecisionSession>(
+          options, monitor.part(0, kAnalysisShare), [&](const PrecisionResult& result) {
+            laidOut_ = PrecisionScene::ofResult(result, options);
+            if (onGrowth) onGrowth(laidOut_);
+          });
+    }
+    const auto onUpdate = [&](const PrecisionResult& result) {
+      if (onGrowth && !result.finished) onGrowth(laidOut_.withResult(result, options));
+    };
+    laidOut_ = laidOut_.withResult(
+        session_->select(options, monitor.part(kept ? 0 : kAnalysisShare, 1), onUpdate), options);
+    return laidOut_;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unique_ptr<PrecisionSession> session_;
+  PrecisionScene laidOut_;
+};
 
 PrecisionView::PrecisionView(JobRunner& jobs)
     : StudyView(jobs, {}, "Analyse"),

@@ -4,12 +4,13 @@
 #include <set>
 
 #include "gui/jobs/jobs.h"
-#include "gui/views/precision/plan_maker.h"
 #include "gui/views/precision/precision_scene.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
 
+class DefaultRuntime;
+class PlanMaker;
 class PrecisionBoard;
 class PrecisionControls;
 
