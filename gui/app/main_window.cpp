@@ -1,7 +1,6 @@
 #include "gui/app/main_window.h"
 
 #include <QApplication>
-#include <QBoxLayout>
 #include <QClipboard>
 #include <QCloseEvent>
 #include <QDockWidget>
@@ -19,14 +18,11 @@
 #include <QWidget>
 #include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "assay/core/version.h"
 #include "gui/app/appearance.h"
 #include "gui/app/layout_memory.h"
-#include "gui/app/start_page.h"
 #include "gui/figures/figure_text.h"
-#include "gui/jobs/jobs.h"
 #include "gui/views/any_study_view.h"
 #include "gui/views/cache/cache_view.h"
 #include "gui/views/conv/conv_view.h"
@@ -36,7 +32,6 @@
 #include "gui/views/panel.h"
 #include "gui/views/plot_menu.h"
 #include "gui/views/precision/precision_view.h"
-#include "gui/views/study_view.h"
 
 namespace assay::gui {
 namespace {
@@ -95,7 +90,7 @@ constexpr int kNoticeChars = 70;
 /// few seconds what has just happened.
 class ActivityNotice : public QWidget {
  public:
-  ActivityNotice() : text_(newCaption()->elide()), cancel_(new QToolButton) {
+  ActivityNotice() {
     setFixedSize(fontMetrics().horizontalAdvance('0') * kNoticeChars, fontMetrics().height() + 4);
     text_->setAlignment(Qt::AlignRight | Qt::AlignVCenter);
     cancel_->setText("Cancel");
@@ -144,8 +139,8 @@ class ActivityNotice : public QWidget {
     window()->unsetCursor();
   }
 
-  ThemedLabel* text_;
-  QToolButton* cancel_;
+  ThemedLabel* text_ = newCaption()->elide();
+  QToolButton* cancel_ = new QToolButton;
   QPointer<JobSlot> watched_;
   QTimer expiry_;
 };

@@ -4,7 +4,6 @@
 #include <limits>
 #include <map>
 #include <numeric>
-#include <set>
 
 #include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"

@@ -10,9 +10,7 @@
 #include <memory>
 #include <mutex>
 #include <numeric>
-#include <span>
 #include <tuple>
-#include <vector>
 
 namespace assay::gui {
 namespace {

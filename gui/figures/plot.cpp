@@ -9,9 +9,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
-#include <span>
-#include <vector>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"

@@ -1,12 +1,9 @@
 #include "gui/views/any_study_view.h"
 
 #include <QComboBox>
-#include <QFormLayout>
 
 #include "gui/figures/figure_text.h"
-#include "gui/views/document_board.h"
 #include "gui/views/option_form.h"
-#include "gui/views/panel.h"
 #include "gui/views/plot_menu.h"
 
 namespace assay::gui {
@@ -23,12 +20,7 @@ auto withDocument(const Outcome& outcome) {
 }  // namespace
 
 AnyStudyView::AnyStudyView(JobRunner& jobs, std::vector<StudyView*> others)
-    : StudyView(jobs, "The study cannot be run."),
-      others_(std::move(others)),
-      choice_(newNarrowChoice()),
-      summary_(newNote()),
-      settings_(newSettingsForm(new QWidget)),
-      board_(new DocumentBoard) {
+    : StudyView(jobs, "The study cannot be run."), others_(std::move(others)) {
   for (const Study& study : studies()) choice_->addItem(toText(study.name));
   addSetting(*settings_, "Study", choice_, "As the assay command names it", kOptionLabelChars);
   summary_->setContentsMargins(0, 2, 0, 6);

@@ -2,16 +2,14 @@
 
 #include <map>
 
+#include "gui/views/document_board.h"
+#include "gui/views/panel.h"
+#include "gui/views/settings_form.h"
 #include "gui/views/study_view.h"
-
-class QComboBox;
-class QFormLayout;
 
 namespace assay::gui {
 
-class DocumentBoard;
 class OptionForm;
-class ThemedLabel;
 
 /// Offers every study of studies(), with a form of all its options, and shows its Document. It
 /// names no study and no option, so a new one is here at once.
@@ -33,11 +31,11 @@ class AnyStudyView : public StudyView {
   void settle(const Described& described, bool saved);
 
   std::vector<StudyView*> others_;
-  QComboBox* choice_;
-  ThemedLabel* summary_;
-  QFormLayout* settings_;
+  QComboBox* choice_ = newNarrowChoice();
+  ThemedLabel* summary_ = newNote();
+  QFormLayout* settings_ = newSettingsForm(new QWidget);
   OptionForm* form_ = nullptr;
-  DocumentBoard* board_;
+  DocumentBoard* board_ = new DocumentBoard;
   const Study* chosen_ = nullptr;
   std::map<const Study*, Arguments> kept_;
 };

@@ -3,13 +3,11 @@
 #include <QAction>
 #include <QBoxLayout>
 #include <QChildEvent>
-#include <QComboBox>
-#include <QLineEdit>
 #include <QMainWindow>
-#include <QPushButton>
 #include <QScrollArea>
 #include <QSplitter>
 #include <QTabBar>
+
 
 namespace assay::gui {
 namespace {

@@ -10,8 +10,6 @@
 
 #include "engine/core/printable.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/board_parts.h"
-#include "gui/views/headline.h"
 #include "gui/views/table_view.h"
 
 namespace assay::gui {
@@ -52,7 +50,7 @@ QWidget* newCode(const std::string& text) {
 
 }  // namespace
 
-DocumentBoard::DocumentBoard() : headline_(new Headline), scroller_(newScroller(new QWidget)) {
+DocumentBoard::DocumentBoard() {
   scroller_->setBackgroundRole(QPalette::Base);
   scroller_->setFocusPolicy(Qt::StrongFocus);
   scroller_->setAccessibleName("Result");

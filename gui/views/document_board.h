@@ -3,12 +3,12 @@
 #include <QWidget>
 
 #include "gui/figures/document_figures.h"
+#include "gui/views/board_parts.h"
+#include "gui/views/headline.h"
 
 class QScrollArea;
 
 namespace assay::gui {
-
-class Headline;
 
 /// Shows any Document: its answer as a headline, over a page of its text, tables and figures.
 class DocumentBoard : public QWidget {
@@ -23,8 +23,8 @@ class DocumentBoard : public QWidget {
  private:
   QWidget* newRow(const FigureRow& row);
 
-  Headline* headline_;
-  QScrollArea* scroller_;
+  Headline* headline_ = new Headline;
+  QScrollArea* scroller_ = newScroller(new QWidget);
   std::vector<std::shared_ptr<Plot>> charts_;  ///< They must go before the page that holds them.
 };
 

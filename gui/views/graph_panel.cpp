@@ -1,17 +1,13 @@
 #include "gui/views/graph_panel.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QMenu>
-
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/graph_guides.h"
-#include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {
@@ -35,13 +31,7 @@ QStringList foldableAround(const DiagramBox* box, const Scopes& foldable) {
 
 }  // namespace
 
-GraphPanel::GraphPanel(JobRunner& jobs)
-    : Panel("Graph"),
-      layout_(jobs),
-      canvas_(new GraphCanvas),
-      legendRow_(new QWidget),
-      query_(headingSearch("Find")),
-      count_(newCaption()) {
+GraphPanel::GraphPanel(JobRunner& jobs) : Panel("Graph"), layout_(jobs) {
   body().addWidget(layOutRow(new QWidget, {{canvas_, 1}, new GraphOverview(*canvas_)}, 0), 1);
   body().addWidget(layOutRow(legendRow_, {{new GraphLegend(*canvas_), 1}}, 0, {0, 0, 4, 0}));
 

@@ -5,14 +5,12 @@
 #include "gui/figures/graph_canvas.h"
 #include "gui/figures/graph_diagram.h"
 #include "gui/jobs/jobs.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/panel.h"
 
-class QLineEdit;
 class QMenu;
 
 namespace assay::gui {
-
-class ThemedLabel;
 
 /// A model's graph with its overview, legend, search, folding and zoom. actions() are the commands
 /// that zoom and fold.
@@ -52,10 +50,10 @@ class GraphPanel : public Panel {
   void enableFolding();
 
   JobSlot layout_;
-  GraphCanvas* canvas_;
-  QWidget* legendRow_;
-  QLineEdit* query_;
-  ThemedLabel* count_;
+  GraphCanvas* canvas_ = new GraphCanvas;
+  QWidget* legendRow_ = new QWidget;
+  QLineEdit* query_ = headingSearch("Find");
+  ThemedLabel* count_ = newCaption();
   QAction* find_ = new QAction("&Find a Node", this);
   QAction* fold_ = nullptr;
   QAction* unfold_ = nullptr;

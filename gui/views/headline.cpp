@@ -1,8 +1,6 @@
 #include "gui/views/headline.h"
 
-#include <QBoxLayout>
-
-#include "gui/figures/figure_text.h"
+#include "gui/views/board_parts.h"
 
 namespace assay::gui {
 namespace {
@@ -19,10 +17,7 @@ QWidget* figureTile(const HeadlineFigure& figure) {
 
 }  // namespace
 
-Headline::Headline()
-    : figures_(new QHBoxLayout),
-      finding_(newNote({}, ThemedLabel::Tone::Normal)),
-      footnote_(newCaption()->elide()) {
+Headline::Headline() {
   finding_->setAlignment(Qt::AlignLeft | Qt::AlignTop);
   figures_->setSpacing(20);
   body().setContentsMargins(14, 9, 14, 9);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QHBoxLayout>
 #include <vector>
 
 #include "gui/views/panel.h"
@@ -26,9 +27,9 @@ class Headline : public Panel {
   void setText(const HeadlineText& text);
 
  private:
-  QHBoxLayout* figures_;
-  ThemedLabel* finding_;
-  ThemedLabel* footnote_;
+  QHBoxLayout* figures_ = new QHBoxLayout;
+  ThemedLabel* finding_ = newNote({}, ThemedLabel::Tone::Normal);
+  ThemedLabel* footnote_ = newCaption()->elide();
 };
 
 }  // namespace assay::gui

@@ -2,7 +2,9 @@
 
 #include <limits>
 
+#include "gui/views/board_parts.h"
 #include "gui/views/panel.h"
+#include "gui/views/run_bar.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {

@@ -1,12 +1,8 @@
 #include "gui/views/run_bar.h"
 
-#include <QAction>
-#include <QBoxLayout>
-#include <QComboBox>
 #include <QGridLayout>
 #include <QProgressBar>
 #include <QPushButton>
-#include <QSlider>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
@@ -20,8 +16,7 @@ constexpr double kWholePlayMs = 10'000;  // At 1×, whatever the result's length
 
 }  // namespace
 
-RunBar::RunBar(JobSlot& slot, const QString& verb)
-    : slot_(slot), run_(new QAction(verb, this)), cancel_(new QAction("Cancel", this)) {
+RunBar::RunBar(JobSlot& slot, const QString& verb) : slot_(slot), run_(new QAction(verb, this)) {
   run_->setShortcut(Qt::CTRL | Qt::Key_R);
   cancel_->setShortcut(QKeySequence::Cancel);
   setReady(false);
@@ -67,12 +62,7 @@ void RunBar::setReady(bool ready) {
   cancel_->setEnabled(slot_.busy());
 }
 
-Player::Player(const JobRunner& jobs)
-    : jobs_(jobs),
-      play_(addAction("Play", Qt::CTRL | Qt::Key_P)),
-      step_(addAction("Step", Qt::CTRL | Qt::Key_Period)),
-      slider_(new QSlider(Qt::Horizontal)),
-      speed_(new QComboBox) {
+Player::Player(const JobRunner& jobs) : jobs_(jobs) {
   slider_->setAccessibleName("Position");
   named(speed_, "Speed", "Speed. At 1×, playing it all takes ten seconds");
   for (const double speed : {0.25, 0.5, 1.0, 2.0, 4.0, 16.0}) {

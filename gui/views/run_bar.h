@@ -1,13 +1,13 @@
 #pragma once
 
+#include <QAction>
+#include <QComboBox>
 #include <QElapsedTimer>
+#include <QSlider>
 #include <QTimer>
 #include <QWidget>
 
 #include "gui/jobs/jobs.h"
-
-class QComboBox;
-class QSlider;
 
 namespace assay::gui {
 
@@ -26,7 +26,7 @@ class RunBar : public QWidget {
  private:
   JobSlot& slot_;
   QAction* run_;
-  QAction* cancel_;
+  QAction* cancel_ = new QAction("Cancel", this);
   bool ready_ = false;
 };
 
@@ -55,10 +55,10 @@ class Player : public QWidget {
   void step();
 
   const JobRunner& jobs_;
-  QAction* play_;
-  QAction* step_;
-  QSlider* slider_;
-  QComboBox* speed_;
+  QAction* play_ = addAction("Play", Qt::CTRL | Qt::Key_P);
+  QAction* step_ = addAction("Step", Qt::CTRL | Qt::Key_Period);
+  QSlider* slider_ = new QSlider(Qt::Horizontal);
+  QComboBox* speed_ = new QComboBox;
   QTimer timer_;
   QElapsedTimer sinceTick_;
   double owed_ = 0;  ///< The part of a checkpoint that has been played.

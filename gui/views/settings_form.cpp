@@ -1,7 +1,9 @@
 #include "gui/views/settings_form.h"
 
 #include <QWheelEvent>
+
 #include "gui/figures/figure_text.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/panel.h"
 
 namespace assay::gui {

@@ -2,7 +2,6 @@
 
 #include <fmt/ranges.h>
 
-#include <QBoxLayout>
 #include <QFileInfo>
 #include <QMainWindow>
 #include <QMessageBox>
@@ -20,9 +19,8 @@
 #include "experiments/studies/report_file.h"
 #include "experiments/studies/result_file.h"
 #include "gui/figures/figure_text.h"
-#include "gui/jobs/jobs.h"
-#include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {

@@ -10,6 +10,7 @@
 #include "assay/graph/plan.h"
 #include "experiments/studies/study.h"
 #include "gui/jobs/jobs.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/run_bar.h"
 
 namespace assay::gui {

@@ -1,9 +1,9 @@
 #include "gui/views/table_view.h"
 
 #include <QHeaderView>
-#include <QSortFilterProxyModel>
 
 #include "gui/figures/figure_text.h"
+#include "gui/views/board_parts.h"
 
 namespace assay::gui {
 

@@ -1,14 +1,10 @@
 #include "gui/views/cache/cache_board.h"
 
-#include <QBoxLayout>
 #include <QComboBox>
 #include <QSplitter>
 #include <algorithm>
 
-#include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/board_parts.h"
-#include "gui/views/headline.h"
 
 namespace assay::gui {
 namespace {
@@ -88,17 +84,7 @@ HeadlineText headlineOf(const CacheMoment& moment) {
 
 }  // namespace
 
-CacheBoard::CacheBoard()
-    : headline_(new Headline),
-      hitRates_(new HitRateChart),
-      capacities_(new CapacityChart),
-      residents_(new ResidencyChart),
-      builds_(new BuildChart),
-      sizes_(new SizeChart),
-      capacity_(headingChoice("Capacity on show")),
-      window_(headingChoice("Requests counted", {"So far", "Recent"})),
-      policy_(headingChoice("Policy on show")),
-      cost_(headingChoice("Cost on show", {"Build time", "Memory"})) {
+CacheBoard::CacheBoard() {
   buildPanel_ = new Panel("Model's skeletons", builds_, {cost_});
   QSplitter* top = splitterOf(
       Qt::Horizontal, {{new Panel("Hit rate over time", hitRates_, {window_, capacity_}), 58},

@@ -5,19 +5,10 @@
 #include <vector>
 
 #include "gui/figures/cache_charts.h"
-
-class QComboBox;
+#include "gui/views/board_parts.h"
+#include "gui/views/headline.h"
 
 namespace assay::gui {
-
-class BuildChart;
-class CapacityChart;
-class Headline;
-class HitRateChart;
-class Panel;
-class Plot;
-class ResidencyChart;
-class SizeChart;
 
 /// The cache view's headline and charts, drawn from results alone.
 class CacheBoard : public QWidget {
@@ -40,17 +31,17 @@ class CacheBoard : public QWidget {
 
   CacheMoment moment_;
   std::vector<CacheMoment> earlier_;
-  Headline* headline_;
-  HitRateChart* hitRates_;
-  CapacityChart* capacities_;
-  ResidencyChart* residents_;
-  BuildChart* builds_;
-  SizeChart* sizes_;
+  Headline* headline_ = new Headline;
+  HitRateChart* hitRates_ = new HitRateChart;
+  CapacityChart* capacities_ = new CapacityChart;
+  ResidencyChart* residents_ = new ResidencyChart;
+  BuildChart* builds_ = new BuildChart;
+  SizeChart* sizes_ = new SizeChart;
   Panel* buildPanel_ = nullptr;
-  QComboBox* capacity_;
-  QComboBox* window_;
-  QComboBox* policy_;
-  QComboBox* cost_;
+  QComboBox* capacity_ = headingChoice("Capacity on show");
+  QComboBox* window_ = headingChoice("Requests counted", {"So far", "Recent"});
+  QComboBox* policy_ = headingChoice("Policy on show");
+  QComboBox* cost_ = headingChoice("Cost on show", {"Build time", "Memory"});
 };
 
 }  // namespace assay::gui

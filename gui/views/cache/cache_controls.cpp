@@ -7,12 +7,11 @@
 #include <algorithm>
 
 #include "assay/cache/policies.h"
-#include "experiments/studies/cache/cache_study.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/settings_form.h"
+#include "gui/views/option_form.h"
 
 namespace assay::gui {
 namespace {
@@ -74,11 +73,7 @@ class TraceControls : public QWidget {
 
  public:
   // The list holds the file if there is one, then the generators, then the command to open a file.
-  TraceControls()
-      : source_(newNarrowChoice()),
-        reading_(OptionForm::of<CacheOptions>({{"axes"}})),
-        generation_(OptionForm::of<CacheOptions>(
-            {{"requests"}, {"shapes"}, {"skew"}, {"period"}, {"seed"}})) {
+  TraceControls() {
     for (const TraceGenerator& generator : trace_generators()) {
       source_->addItem("Generate " + toText(generator.name), toText(generator.name));
       source_->setItemData(source_->count() - 1, toText(generator.summary), Qt::ToolTipRole);
@@ -162,9 +157,10 @@ class TraceControls : public QWidget {
 
   std::optional<TraceFile> file_;
   int chosen_ = -1;
-  QComboBox* source_;
-  OptionForm* reading_;
-  OptionForm* generation_;
+  QComboBox* source_ = newNarrowChoice();
+  OptionForm* reading_ = OptionForm::of<CacheOptions>({{"axes"}});
+  OptionForm* generation_ =
+      OptionForm::of<CacheOptions>({{"requests"}, {"shapes"}, {"skew"}, {"period"}, {"seed"}});
 };
 
 /// The model whose skeletons are built, if any, and what fills each of its open dimensions.
@@ -172,11 +168,7 @@ class ModelControls : public QWidget {
   Q_OBJECT
 
  public:
-  ModelControls()
-      : file_(new FileButton("None")),
-        details_(new QWidget),
-        detailForm_(newSettingsForm(details_)),
-        memory_(newCountBox(0, 1 << 24, 0)) {
+  ModelControls() {
     auto* menu = new QMenu(this);
     menu->addAction("File…", this, [this] {
       askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
@@ -260,20 +252,18 @@ class ModelControls : public QWidget {
 
   ModelFile model_;
   std::vector<std::string> columns_;
-  FileButton* file_;
-  QWidget* details_;
-  QFormLayout* detailForm_;
-  QSpinBox* memory_;
+  FileButton* file_ = new FileButton("None");
+  QWidget* details_ = new QWidget;
+  QFormLayout* detailForm_ = newSettingsForm(details_);
+  QSpinBox* memory_ = newCountBox(0, 1 << 24, 0);
   std::vector<QComboBox*> sources_;  ///< One for each dimension.
 };
 
 CacheControls::CacheControls()
     : trace_(new TraceControls),
       model_(new ModelControls),
-      form_(newSettingsForm(this)),
       capacity_(newCountBox(1, kMostEntries, kOpeningCapacity)),
-      buckets_(newCountBox(0, kMostBuckets, kOpeningCapacity)),
-      column_(newNarrowChoice()) {
+      buckets_(newCountBox(0, kMostBuckets, kOpeningCapacity)) {
   buckets_->setSpecialValueText("None");
   form_->addRow(trace_);
   form_->addRow(newPolicyGrid());

@@ -7,7 +7,6 @@
 #include "experiments/studies/cache/cache_dimensions.h"
 #include "experiments/studies/cache/cache_result.h"
 #include "experiments/studies/cache/cache_study.h"
-#include "gui/views/option_form.h"
 #include "gui/views/settings_form.h"
 
 class QCheckBox;
@@ -67,11 +66,11 @@ class CacheControls : public QWidget {
 
   TraceControls* trace_;
   ModelControls* model_;
-  QFormLayout* form_;
+  QFormLayout* form_ = newSettingsForm(this);
   std::vector<QCheckBox*> policies_;  ///< Named as the command names them.
   QSpinBox* capacity_;
   QSpinBox* buckets_;
-  QComboBox* column_;
+  QComboBox* column_ = newNarrowChoice();
 };
 
 }  // namespace assay::gui

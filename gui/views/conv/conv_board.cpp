@@ -10,15 +10,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "experiments/studies/conv/conv_result.h"
-#include "gui/figures/conv_charts.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 #include "gui/models/layer_table_model.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/conv/layer_inspector.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/headline.h"
 #include "gui/views/panel.h"
 #include "gui/views/table_view.h"
 
@@ -217,12 +213,7 @@ class LayerTable : public Panel {
   RowTable* table_ = new RowTable("Time by layer", 10, model_);
 };
 
-ConvBoard::ConvBoard()
-    : headline_(new Headline),
-      table_(new LayerTable),
-      inspector_(new LayerInspector),
-      roofline_(new RooflineChart),
-      winners_(new WinnerChart) {
+ConvBoard::ConvBoard() : table_(new LayerTable) {
   const auto key = [](const QString& text) {
     auto* label = newCaption(text + ' ');
     label->setMinimumWidth(1);

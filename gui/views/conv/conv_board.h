@@ -4,14 +4,13 @@
 #include <memory>
 
 #include "experiments/studies/conv/conv_result.h"
+#include "gui/figures/conv_charts.h"
+#include "gui/views/conv/layer_inspector.h"
+#include "gui/views/headline.h"
 
 namespace assay::gui {
 
-class Headline;
-class LayerInspector;
 class LayerTable;
-class RooflineChart;
-class WinnerChart;
 
 /// The convolution view's headline, table, charts and inspector, drawn from a result alone. They
 /// share one selection: a layer, or a cell of the map.
@@ -32,11 +31,11 @@ class ConvBoard : public QWidget {
  private:
   void select(std::optional<int> layer, std::optional<int> cell);
 
-  Headline* headline_;
+  Headline* headline_ = new Headline;
   LayerTable* table_;
-  LayerInspector* inspector_;
-  RooflineChart* roofline_;
-  WinnerChart* winners_;
+  LayerInspector* inspector_ = new LayerInspector;
+  RooflineChart* roofline_ = new RooflineChart;
+  WinnerChart* winners_ = new WinnerChart;
   std::shared_ptr<const ConvResult> result_;
   std::optional<int> layer_;
   std::optional<int> cell_;

@@ -3,11 +3,7 @@
 #include <QFormLayout>
 
 #include "assay/tuning/performance_hints.h"
-#include "experiments/studies/conv/conv_study.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/conv/conv_board.h"
-#include "gui/views/dialogs.h"
-#include "gui/views/option_form.h"
 
 namespace assay::gui {
 namespace {
@@ -103,11 +99,7 @@ class HintsEditor : public QWidget {
 ConvView::ConvView(JobRunner& jobs)
     : StudyView(jobs, "The layers cannot be timed."),
       judging_(jobs),
-      input_(new FileButton("Choose…")),
-      shapes_(OptionForm::of<ConvOptions>({{"shape", "Shapes"}})),
-      settings_(OptionForm::of<ConvOptions>({{"precision"}, {"map"}, {"retune"}})),
-      hints_(new HintsEditor([this] { applyHints(); })),
-      board_(new ConvBoard) {
+      hints_(new HintsEditor([this] { applyHints(); })) {
   QFormLayout& form = *newSettingsForm(new QWidget);
   addSetting(form, "Layers", input_, "A layer list (.csv) or a model (.onnx)");
   form.addRow(shapes_);

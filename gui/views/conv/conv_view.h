@@ -1,15 +1,15 @@
 #pragma once
 
-#include "experiments/studies/conv/conv_result.h"
+#include "experiments/studies/conv/conv_study.h"
 #include "gui/jobs/jobs.h"
+#include "gui/views/conv/conv_board.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/option_form.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
 
-class ConvBoard;
-class FileButton;
 class HintsEditor;
-class OptionForm;
 
 /// The convolution study: opens its files, runs it, and shows what edited hints would pick.
 class ConvView : public StudyView {
@@ -38,12 +38,12 @@ class ConvView : public StudyView {
   void applyHints();
 
   JobSlot judging_;
-  FileButton* input_;
-  OptionForm* shapes_;
-  OptionForm* settings_;
+  FileButton* input_ = new FileButton("Choose…");
+  OptionForm* shapes_ = OptionForm::of<ConvOptions>({{"shape", "Shapes"}});
+  OptionForm* settings_ = OptionForm::of<ConvOptions>({{"precision"}, {"map"}, {"retune"}});
   HintsEditor* hints_;
 
-  ConvBoard* board_;
+  ConvBoard* board_ = new ConvBoard;
   Result settled_;
   std::optional<NodeId> wantedNode_;
 };

@@ -4,7 +4,6 @@
 
 #include "assay/tuning/layer_sizes.h"
 #include "experiments/document/format.h"
-#include "experiments/studies/conv/conv_result.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 #include "gui/models/layer_table_model.h"

@@ -3,14 +3,9 @@
 #include <QComboBox>
 #include <QHeaderView>
 #include <QSplitter>
-#include <QVBoxLayout>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
-#include "gui/figures/spread_chart.h"
-#include "gui/views/board_parts.h"
-#include "gui/views/headline.h"
-#include "gui/views/table_view.h"
 
 namespace assay::gui {
 namespace {
@@ -99,14 +94,7 @@ ExperimentScene::Pointer ExperimentScene::of(Comparison comparison) {
   return scene;
 }
 
-ExperimentBoard::ExperimentBoard()
-    : headline_(new Headline),
-      trials_(new TableView("Trials")),
-      summary_(new TableView("Summary")),
-      chart_(new SpreadChart),
-      study_(headingChoice("Study on show")),
-      measure_(headingChoice("Measure on show")),
-      level_(headingChoice("Rows on show", {"Whole results", "In detail"})) {
+ExperimentBoard::ExperimentBoard() {
   trials_->horizontalHeader()->setStretchLastSection(true);
   chart_->setMinimumSize(240, 150);
   QSplitter* top = splitterOf(

@@ -4,14 +4,12 @@
 #include <memory>
 
 #include "experiments/studies/experiment/comparison.h"
-
-class QComboBox;
+#include "gui/figures/spread_chart.h"
+#include "gui/views/board_parts.h"
+#include "gui/views/headline.h"
+#include "gui/views/table_view.h"
 
 namespace assay::gui {
-
-class Headline;
-class SpreadChart;
-class TableView;
 
 /// Everything that the experiment view shows. A large one takes a while, so make it in a job.
 struct ExperimentScene {
@@ -46,13 +44,13 @@ class ExperimentBoard : public QWidget {
   void showMeasure();
 
   ExperimentScene::Pointer scene_;
-  Headline* headline_;
-  TableView* trials_;
-  TableView* summary_;
-  SpreadChart* chart_;
-  QComboBox* study_;
-  QComboBox* measure_;
-  QComboBox* level_;
+  Headline* headline_ = new Headline;
+  TableView* trials_ = new TableView("Trials");
+  TableView* summary_ = new TableView("Summary");
+  SpreadChart* chart_ = new SpreadChart;
+  QComboBox* study_ = headingChoice("Study on show");
+  QComboBox* measure_ = headingChoice("Measure on show");
+  QComboBox* level_ = headingChoice("Rows on show", {"Whole results", "In detail"});
 };
 
 }  // namespace assay::gui

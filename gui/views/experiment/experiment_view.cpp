@@ -1,18 +1,13 @@
 #include "gui/views/experiment/experiment_view.h"
 
-#include <QAction>
 #include <QDir>
 #include <QFileInfo>
-#include <QVBoxLayout>
 
 #include "assay/core/timing.h"
 #include "engine/formats/file.h"
 #include "experiments/studies/experiment/experiment_study.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/dialogs.h"
-#include "gui/views/experiment/experiment_board.h"
-#include "gui/views/run_bar.h"
 
 namespace assay::gui {
 namespace {
@@ -55,12 +50,7 @@ ExperimentScene::Pointer runInJob(const std::filesystem::path& file,
 
 }  // namespace
 
-ExperimentView::ExperimentView(JobRunner& jobs)
-    : StudyView(jobs, "The experiment has stopped."),
-      file_(new FileButton("Choose a file…")),
-      folder_(new FileButton("Choose a folder…")),
-
-      board_(new ExperimentBoard) {
+ExperimentView::ExperimentView(JobRunner& jobs) : StudyView(jobs, "The experiment has stopped.") {
   QWidget* controls = layOutRow(new QWidget, {captioned("Experiment", file_),
                                               captioned("Folder of results", folder_),
                                               {runBar_, 1, Qt::AlignBottom}});

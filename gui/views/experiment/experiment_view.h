@@ -4,13 +4,11 @@
 #include <memory>
 
 #include "gui/jobs/jobs.h"
+#include "gui/views/dialogs.h"
 #include "gui/views/experiment/experiment_board.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
-
-class ExperimentBoard;
-class FileButton;
 
 /// Opens an experiment file, runs the trials that its folder lacks, and compares them. Opening a
 /// file runs nothing, since it may name commands.
@@ -30,10 +28,10 @@ class ExperimentView : public StudyView {
   void run() override;
   void settle(const ExperimentScene::Pointer& scene);
 
-  FileButton* file_;
-  FileButton* folder_;
+  FileButton* file_ = new FileButton("Choose a file…");
+  FileButton* folder_ = new FileButton("Choose a folder…");
 
-  ExperimentBoard* board_;
+  ExperimentBoard* board_ = new ExperimentBoard;
   std::shared_ptr<QTemporaryDir> example_;  ///< A run shares it, since a run may outlive the view.
 };
 

@@ -1,20 +1,14 @@
 #include "gui/views/optimize/optimize_board.h"
 
 #include <QAbstractButton>
-#include <QAction>
-#include <QBoxLayout>
 #include <QComboBox>
 #include <QGridLayout>
+#include <QScrollArea>
 #include <QSplitter>
 #include <algorithm>
 #include <cmath>
 
 #include "gui/figures/figure_text.h"
-#include "gui/figures/optimize_charts.h"
-#include "gui/figures/tensor_charts.h"
-#include "gui/views/board_parts.h"
-#include "gui/views/headline.h"
-#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {
@@ -81,66 +75,70 @@ constexpr int kReplayMs = 2500;
 
 }  // namespace
 
-ChoiceInspector::ChoiceInspector() : reasoning_(newNote()), table_(new QWidget) {
-  auto* grid = new QGridLayout(table_);
-  grid->setContentsMargins({});
-  grid->setVerticalSpacing(0);
-  grid->addWidget(newCaption("Expected"), 0, 1, Qt::AlignRight);
-  grid->addWidget(newCaption("Outcome"), 0, 2, Qt::AlignRight);
-  grid->setColumnMinimumWidth(2, fontMetrics().horizontalAdvance("best: 9999 passes"));
-  int line = 0;
-  for (Row& row : rows_) {
-    row = {new ThemedLabel, new ThemedLabel, new ThemedLabel};
-    grid->addWidget(row.name, ++line, 0);
-    grid->addWidget(row.expected, line, 1, Qt::AlignRight);
-    grid->addWidget(row.outcome, line, 2, Qt::AlignRight);
+/// The selector's reasons for one choice, and how each optimiser then fared.
+class ChoiceInspector : public QScrollArea {
+ public:
+  ChoiceInspector() {
+    auto* grid = new QGridLayout(table_);
+    grid->setContentsMargins({});
+    grid->setVerticalSpacing(0);
+    grid->addWidget(newCaption("Expected"), 0, 1, Qt::AlignRight);
+    grid->addWidget(newCaption("Outcome"), 0, 2, Qt::AlignRight);
+    grid->setColumnMinimumWidth(2, fontMetrics().horizontalAdvance("best: 9999 passes"));
+    int line = 0;
+    for (Row& row : rows_) {
+      row = {new ThemedLabel, new ThemedLabel, new ThemedLabel};
+      grid->addWidget(row.name, ++line, 0);
+      grid->addWidget(row.expected, line, 1, Qt::AlignRight);
+      grid->addWidget(row.outcome, line, 2, Qt::AlignRight);
+    }
+
+    setWidget(
+        layOutColumn(new QWidget, {table_, reasoning_, kSpareRoom}, kControlGap, {10, 4, 10, 4}));
+    setWidgetResizable(true);
+    setFrameShape(QFrame::NoFrame);
+    setBackgroundRole(QPalette::Base);
+    setAccessibleName("The selector's reasons");
   }
 
-  setWidget(
-      layOutColumn(new QWidget, {table_, reasoning_, kSpareRoom}, kControlGap, {10, 4, 10, 4}));
-  setWidgetResizable(true);
-  setFrameShape(QFrame::NoFrame);
-  setBackgroundRole(QPalette::Base);
-  setAccessibleName("The selector's reasons");
-}
-
-void ChoiceInspector::setProblem(const ProblemOutcome* problem) {
-  using Tone = ThemedLabel::Tone;
-  table_->setVisible(problem != nullptr);
-  reasoning_->setTone(problem != nullptr ? Tone::Normal : Tone::Muted);
-  reasoning_->setText(problem != nullptr ? toText(problem->reasoning)
-                                         : "The selector explains each choice here.");
-  if (problem == nullptr) return;
-  for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
-    const Row& row = rows_[index_of(algorithm)];
-    QFont weight = font();
-    weight.setBold(algorithm == problem->chosen);
-    row.name->setFont(weight);
-    row.name->setText(optimizerTitle(algorithm));
-    row.expected->setText(QString::number(problem->expected_scores[index_of(algorithm)], 'f', 2));
-    const auto run = std::ranges::find(problem->runs, algorithm, &RunSummary::algorithm);
-    const bool ran = run != problem->runs.end();
-    const QString best = algorithm == problem->oracle ? "best: " : "";
-    row.outcome->setText(ran ? best + outcomeText(*run) : "not run");
-    row.outcome->setToolTip(ran ? literalToolTip(toText(run->finding)) : QString());
-    const Tone plain = ran && run->converged() ? Tone::Normal : Tone::Muted;
-    row.outcome->setTone(algorithm == problem->oracle ? Tone::Good : plain);
+  /// Null for none.
+  void setProblem(const ProblemOutcome* problem) {
+    using Tone = ThemedLabel::Tone;
+    table_->setVisible(problem != nullptr);
+    reasoning_->setTone(problem != nullptr ? Tone::Normal : Tone::Muted);
+    reasoning_->setText(problem != nullptr ? toText(problem->reasoning)
+                                           : "The selector explains each choice here.");
+    if (problem == nullptr) return;
+    for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
+      const Row& row = rows_[index_of(algorithm)];
+      QFont weight = font();
+      weight.setBold(algorithm == problem->chosen);
+      row.name->setFont(weight);
+      row.name->setText(optimizerTitle(algorithm));
+      row.expected->setText(QString::number(problem->expected_scores[index_of(algorithm)], 'f', 2));
+      const auto run = std::ranges::find(problem->runs, algorithm, &RunSummary::algorithm);
+      const bool ran = run != problem->runs.end();
+      const QString best = algorithm == problem->oracle ? "best: " : "";
+      row.outcome->setText(ran ? best + outcomeText(*run) : "not run");
+      row.outcome->setToolTip(ran ? literalToolTip(toText(run->finding)) : QString());
+      const Tone plain = ran && run->converged() ? Tone::Normal : Tone::Muted;
+      row.outcome->setTone(algorithm == problem->oracle ? Tone::Good : plain);
+    }
   }
-}
 
-OptimizeBoard::OptimizeBoard()
-    : headline_(new Headline),
-      scores_(new ScoreChart),
-      regrets_(new RegretChart),
-      choices_(new ChoiceChart),
-      race_(new RaceChart),
-      spectrum_(new SpectrumChart),
-      characteristics_(new ThemedLabel),
-      notes_(newNote()),
-      inspector_(new ChoiceInspector),
-      score_(headingChoice("Score on show", {"Mean of its runs", "Expected on the problem"})),
-      replay_(new QAction("Race again", this)),
-      racePanel_(new Panel("Convergence", race_)) {
+ private:
+  struct Row {
+    ThemedLabel* name;
+    ThemedLabel* expected;
+    ThemedLabel* outcome;
+  };
+
+  ThemedLabel* reasoning_ = newNote();
+  QWidget* table_ = new QWidget;
+  PerAlgorithm<Row> rows_{};
+};
+
+OptimizeBoard::OptimizeBoard() : inspector_(new ChoiceInspector) {
   characteristics_->setContentsMargins(10, 4, 4, 0);
   characteristics_->setMinimumWidth(1);
   notes_->setContentsMargins(10, 0, 4, 0);

@@ -1,46 +1,22 @@
 #pragma once
 
-#include <QScrollArea>
+#include <QAction>
 #include <QVariantAnimation>
 #include <QWidget>
 #include <vector>
 
 #include "experiments/studies/optimize/optimize_study.h"
 #include "gui/figures/optimize_charts.h"
+#include "gui/figures/tensor_charts.h"
+#include "gui/views/board_parts.h"
+#include "gui/views/headline.h"
+#include "gui/views/panel.h"
 
-class QComboBox;
 class QSplitter;
 
 namespace assay::gui {
 
-class ChoiceChart;
-class Headline;
-class Panel;
-class RaceChart;
-class RegretChart;
-class ScoreChart;
-class SpectrumChart;
-class ThemedLabel;
-
-/// The selector's reasons for one choice, and how each optimiser then fared.
-class ChoiceInspector : public QScrollArea {
- public:
-  ChoiceInspector();
-
-  /// Null for none.
-  void setProblem(const ProblemOutcome* problem);
-
- private:
-  struct Row {
-    ThemedLabel* name;
-    ThemedLabel* expected;
-    ThemedLabel* outcome;
-  };
-
-  ThemedLabel* reasoning_;
-  QWidget* table_;
-  PerAlgorithm<Row> rows_{};
-};
+class ChoiceInspector;
 
 /// The optimiser view's headline and charts, drawn from results alone.
 class OptimizeBoard : public QWidget {
@@ -70,19 +46,20 @@ class OptimizeBoard : public QWidget {
 
   StreamMoment moment_;
   std::vector<StreamMoment> earlier_;
-  Headline* headline_;
-  ScoreChart* scores_;
-  RegretChart* regrets_;
-  ChoiceChart* choices_;
-  RaceChart* race_;
-  SpectrumChart* spectrum_;
-  ThemedLabel* characteristics_;
-  ThemedLabel* notes_;
+  Headline* headline_ = new Headline;
+  ScoreChart* scores_ = new ScoreChart;
+  RegretChart* regrets_ = new RegretChart;
+  ChoiceChart* choices_ = new ChoiceChart;
+  RaceChart* race_ = new RaceChart;
+  SpectrumChart* spectrum_ = new SpectrumChart;
+  ThemedLabel* characteristics_ = new ThemedLabel;
+  ThemedLabel* notes_ = newNote();
   ChoiceInspector* inspector_;
-  QComboBox* score_;
-  QAction* replay_;
+  QComboBox* score_ =
+      headingChoice("Score on show", {"Mean of its runs", "Expected on the problem"});
+  QAction* replay_ = new QAction("Race again", this);
   QVariantAnimation replaying_;
-  Panel* racePanel_;
+  Panel* racePanel_ = new Panel("Convergence", race_);
   QSplitter* top_ = nullptr;
   QSplitter* bottom_ = nullptr;
   std::vector<QWidget*> streamPanels_;

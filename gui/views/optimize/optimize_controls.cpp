@@ -2,7 +2,6 @@
 
 #include <QFileInfo>
 
-#include "engine/optimize/problem_generator.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
@@ -33,15 +32,7 @@ Choices<Enum> choicesOf(const EnumNames<Enum, Count>& names) {
 
 }  // namespace
 
-OptimizeControls::OptimizeControls(QString fileFilter)
-    : fileFilter_(std::move(fileFilter)),
-      source_(newNarrowChoice()),
-      limits_(OptionForm::of<OptimizeOptions>(
-          {{"budget"}, {"tolerance"}, {"lambda"}, {"seed"}, {"history"}})),
-      streamPart_(new QWidget),
-      objective_(OptionForm::of<OptimizeOptions>({{"objective"}, {"batch"}})),
-      targets_(OptionForm::of<OptimizeOptions>({{"rhs", "Targets"}})),
-      columns_(OptionForm::of<OptimizeOptions>({{"target", "Column"}, {"ignore"}})) {
+OptimizeControls::OptimizeControls(QString fileFilter) : fileFilter_(std::move(fileFilter)) {
   QFormLayout& stream = *newSettingsForm(streamPart_);
   addSetting(stream, "Problems", streamFields_.count(stream_.problems, 2, kMostProblemsOffered),
              "The regime changes after half of them");

@@ -30,14 +30,16 @@ class OptimizeControls : public QWidget {
 
   QString fileFilter_;
   QString input_;
-  QComboBox* source_;
-  OptionForm* limits_;
-  QWidget* streamPart_;
+  QComboBox* source_ = newNarrowChoice();
+  OptionForm* limits_ = OptionForm::of<OptimizeOptions>(
+      {{"budget"}, {"tolerance"}, {"lambda"}, {"seed"}, {"history"}});
+  QWidget* streamPart_ = new QWidget;
   ProblemStream stream_;
   FieldBinder streamFields_;
-  OptionForm* objective_;
-  OptionForm* targets_;
-  OptionForm* columns_;  ///< Of a table.
+  OptionForm* objective_ = OptionForm::of<OptimizeOptions>({{"objective"}, {"batch"}});
+  OptionForm* targets_ = OptionForm::of<OptimizeOptions>({{"rhs", "Targets"}});
+  /// Of a table.
+  OptionForm* columns_ = OptionForm::of<OptimizeOptions>({{"target", "Column"}, {"ignore"}});
 };
 
 }  // namespace assay::gui

@@ -1,15 +1,11 @@
 #include "gui/views/optimize/tensor_board.h"
 
-#include <QBoxLayout>
 #include <QComboBox>
 #include <QSplitter>
 #include <cmath>
 
 #include "gui/figures/figure_text.h"
-#include "gui/figures/tensor_charts.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/headline.h"
-#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 namespace {
@@ -39,11 +35,7 @@ HeadlineText tensorHeadline(const AnalyzedTensor& tensor) {
 
 }  // namespace
 
-TensorBoard::TensorBoard()
-    : tensor_(newNarrowChoice()),
-      headline_(new Headline),
-      spectrum_(new SpectrumChart),
-      histogram_(new HistogramChart) {
+TensorBoard::TensorBoard() {
   layOutColumn(this, {captioned("Tensor", tensor_),
                       headline_,
                       {splitterOf(Qt::Horizontal, {{new Panel("Spectrum", spectrum_), 50},

@@ -4,14 +4,11 @@
 #include <memory>
 
 #include "experiments/studies/analyze/analyze_study.h"
-
-class QComboBox;
+#include "gui/figures/tensor_charts.h"
+#include "gui/views/headline.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
-
-class Headline;
-class HistogramChart;
-class SpectrumChart;
 
 /// An analyze result, one tensor at a time: its characteristics, spectrum and histogram.
 class TensorBoard : public QWidget {
@@ -24,10 +21,10 @@ class TensorBoard : public QWidget {
   void draw();
 
   std::shared_ptr<const AnalyzeResult> result_;
-  QComboBox* tensor_;
-  Headline* headline_;
-  SpectrumChart* spectrum_;
-  HistogramChart* histogram_;
+  QComboBox* tensor_ = newNarrowChoice();
+  Headline* headline_ = new Headline;
+  SpectrumChart* spectrum_ = new SpectrumChart;
+  HistogramChart* histogram_ = new HistogramChart;
 };
 
 }  // namespace assay::gui

@@ -4,14 +4,11 @@
 #include <QHeaderView>
 #include <QLineEdit>
 #include <QStyledItemDelegate>
-#include <QTableView>
-#include <QToolButton>
 #include <algorithm>
 #include <array>
 #include <numeric>
 
 #include "gui/views/board_parts.h"
-#include "gui/views/table_view.h"
 
 namespace assay::gui {
 namespace {
@@ -39,7 +36,7 @@ class NameDelegate : public QStyledItemDelegate {
 
 }  // namespace
 
-NodeTable::NodeTable() : Panel("Nodes"), showAbsorbed_(new QToolButton) {
+NodeTable::NodeTable() : Panel("Nodes") {
   table_->horizontalHeader()->setSectionResizeMode(NodeTableModel::Name, QHeaderView::Stretch);
   for (const int column : {NodeTableModel::Name, NodeTableModel::RunsAs}) {
     table_->setItemDelegateForColumn(column, new NameDelegate(this));

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <QToolButton>
 #include <optional>
 
 #include "gui/models/node_table_model.h"
 #include "gui/views/panel.h"
 #include "gui/views/precision/precision_scene.h"
-
-class QToolButton;
+#include "gui/views/table_view.h"
 
 namespace assay::gui {
 
@@ -35,7 +35,7 @@ class NodeTable : public Panel {
   NodeTableModel* model_ = new NodeTableModel;
   NodeTableOrder* order_ = new NodeTableOrder;
   RowTable* table_ = new RowTable("Nodes", 7, model_, order_);
-  QToolButton* showAbsorbed_;
+  QToolButton* showAbsorbed_ = new QToolButton;
   std::optional<NodeId> selected_;
   bool ran_ = false;  ///< A runtime has said what it ran for each node.
   bool analysed_ = false;

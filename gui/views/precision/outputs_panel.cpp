@@ -2,15 +2,10 @@
 
 #include <QBoxLayout>
 #include <QComboBox>
-#include <QStackedWidget>
 #include <algorithm>
 #include <cmath>
 
 #include "gui/figures/figure_text.h"
-#include "gui/figures/output_charts.h"
-#include "gui/figures/tensor_picture.h"
-#include "gui/views/board_parts.h"
-#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {
@@ -49,15 +44,7 @@ QString whyNothingIsDrawn(const PrecisionReport* report, const OutputPair* pair)
 
 }  // namespace
 
-OutputsPanel::OutputsPanel()
-    : Panel("Outputs"),
-      sample_(headingChoice("Sample on show")),
-      output_(headingChoice("Output on show")),
-      form_(headingChoice("Drawn as")),
-      caption_(newCaption()->elide()),
-      pages_(new QStackedWidget),
-      scatter_(new AgreementChart),
-      classes_(new TopClassChart) {
+OutputsPanel::OutputsPanel() : Panel("Outputs") {
   for (Plot* chart : std::initializer_list<Plot*>{scatter_, classes_}) {
     chart->setMinimumSize(240, 140);
     pages_->addWidget(chart);

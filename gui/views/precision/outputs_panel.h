@@ -1,20 +1,16 @@
 #pragma once
 
+#include <QStackedWidget>
 #include <array>
 #include <memory>
 
 #include "assay/precision/recommendation.h"
+#include "gui/figures/output_charts.h"
+#include "gui/figures/tensor_picture.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/panel.h"
 
-class QComboBox;
-class QStackedWidget;
-
 namespace assay::gui {
-
-class AgreementChart;
-class PictureBox;
-class ThemedLabel;
-class TopClassChart;
 
 /// The plan's outputs beside the original's, on the samples where they differ most: as pictures,
 /// top classes or a scatter plot, by the output's shape.
@@ -36,13 +32,13 @@ class OutputsPanel : public Panel {
   void drawPictures(const OutputPair& pair);
 
   std::shared_ptr<const PrecisionReport> report_;
-  QComboBox* sample_;
-  QComboBox* output_;
-  QComboBox* form_;
-  ThemedLabel* caption_;
-  QStackedWidget* pages_;
-  AgreementChart* scatter_;
-  TopClassChart* classes_;
+  QComboBox* sample_ = headingChoice("Sample on show");
+  QComboBox* output_ = headingChoice("Output on show");
+  QComboBox* form_ = headingChoice("Drawn as");
+  ThemedLabel* caption_ = newCaption()->elide();
+  QStackedWidget* pages_ = new QStackedWidget;
+  AgreementChart* scatter_ = new AgreementChart;
+  TopClassChart* classes_ = new TopClassChart;
   /// The original, the plan, and their difference.
   std::array<PictureBox*, 3> pictures_{new PictureBox, new PictureBox, new PictureBox};
   bool drawn_ = false;  ///< It draws only while it is in sight.

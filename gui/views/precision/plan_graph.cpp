@@ -1,6 +1,5 @@
 #include "gui/views/precision/plan_graph.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QComboBox>
 #include <QPainter>
@@ -12,7 +11,6 @@
 #include "gui/figures/palette.h"
 #include "gui/figures/plan_text.h"
 #include "gui/views/board_parts.h"
-#include "gui/views/panel.h"
 
 namespace assay::gui {
 namespace {
@@ -127,7 +125,7 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
   return scale;
 }
 
-PlanBar::PlanBar() : text_(newNote({}, ThemedLabel::Tone::Normal)) {
+PlanBar::PlanBar() {
   layOutRow(this, {{text_, 1}}, kControlGap, {10, 4, 4, 4});
   hide();
 }
@@ -150,11 +148,7 @@ void PlanBar::paintEvent(QPaintEvent* /*event*/) {
   QPainter(this).fillRect(rect(), theme.tint(theme.style("compared").color));
 }
 
-PlanGraph::PlanGraph(JobRunner& jobs)
-    : GraphPanel(jobs),
-      colouring_(headingChoice("Colour by", {"Scheme", "Loss", "Time", "Speed-up"})),
-      showBar_(new PlanBar),
-      compareBar_(new PlanBar) {
+PlanGraph::PlanGraph(JobRunner& jobs) : GraphPanel(jobs) {
   showBar_->addButton("Use It", "Pin every node to this plan's scheme, and measure it again",
                       [this] { planAdopted(schemesOf(*scene_.report(), *onShow_)); });
   showBar_->addButton("Back", "Show the chosen plan", [this] { showPlan(std::nullopt); });

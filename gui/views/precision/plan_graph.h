@@ -8,11 +8,7 @@
 #include "gui/views/graph_panel.h"
 #include "gui/views/precision/precision_scene.h"
 
-class QComboBox;
-
 namespace assay::gui {
-
-class ThemedLabel;
 
 using NodeSchemes = std::map<NodeId, Scheme>;
 
@@ -44,7 +40,7 @@ class PlanBar : public QWidget {
   void paintEvent(QPaintEvent* event) override;
 
  private:
-  ThemedLabel* text_;
+  ThemedLabel* text_ = newNote({}, ThemedLabel::Tone::Normal);
 };
 
 /// A plan of the same model, to compare with.
@@ -82,9 +78,9 @@ class PlanGraph : public GraphPanel {
  private:
   void recolour();
 
-  QComboBox* colouring_;
-  PlanBar* showBar_;
-  PlanBar* compareBar_;
+  QComboBox* colouring_ = headingChoice("Colour by", {"Scheme", "Loss", "Time", "Speed-up"});
+  PlanBar* showBar_ = new PlanBar;
+  PlanBar* compareBar_ = new PlanBar;
   PrecisionScene scene_;
   std::optional<PlanPoint> onShow_;
   std::optional<ComparedPlan> compared_;

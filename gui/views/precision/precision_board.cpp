@@ -1,6 +1,5 @@
 #include "gui/views/precision/precision_board.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QMainWindow>
 #include <QScreen>
@@ -8,21 +7,11 @@
 
 #include "assay/precision/recommendation.h"
 #include "gui/figures/figure_text.h"
-#include "gui/figures/front_chart.h"
 #include "gui/figures/plan_text.h"
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/headline.h"
 #include "gui/views/panel.h"
-#include "gui/views/precision/node_inspector.h"
-#include "gui/views/precision/node_table.h"
-#include "gui/views/precision/outputs_panel.h"
-#include "gui/views/precision/plan_graph.h"
-#include "gui/views/precision/plan_menus.h"
-#include "gui/views/precision/precision_scene.h"
-#include "gui/views/precision/runtimes_panel.h"
-#include "gui/views/samples/sample_gallery.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
@@ -157,12 +146,7 @@ QString weightsText(const RoundingReport& rounding) {
 /// A layer's inputs and weights, with the ranges that 8 bits cover.
 class RangesPanel : public Panel {
  public:
-  RangesPanel()
-      : Panel("Ranges"),
-        inputFacts_(newNote({}, ThemedLabel::Tone::Normal)),
-        input_(new RangeChart("Input")),
-        weightFacts_(newNote({}, ThemedLabel::Tone::Normal)),
-        weights_(new RangeChart("Weight")) {
+  RangesPanel() : Panel("Ranges") {
     input_->setEmptyText(
         "After an analysis, select a convolution or a product to see its inputs and "
         "weights, and the range that " +
@@ -195,25 +179,16 @@ class RangesPanel : public Panel {
   }
 
  private:
-  ThemedLabel* inputFacts_;
-  RangeChart* input_;
-  ThemedLabel* weightFacts_;
-  RangeChart* weights_;
+  ThemedLabel* inputFacts_ = newNote({}, ThemedLabel::Tone::Normal);
+  RangeChart* input_ = new RangeChart("Input");
+  ThemedLabel* weightFacts_ = newNote({}, ThemedLabel::Tone::Normal);
+  RangeChart* weights_ = new RangeChart("Weight");
 };
 
 PrecisionBoard::PrecisionBoard(JobRunner& jobs)
-    : timeLayer_(new QAction("Compare Algorithms", this)),
-      pins_(new PinMenu(this)),
-      comparisons_(new CompareMenu(jobs, this)),
+    : comparisons_(new CompareMenu(jobs, this)),
       graph_(new PlanGraph(jobs)),
-      headline_(new Headline),
-      chart_(new FrontChart),
-      table_(new NodeTable),
-      inspector_(new NodeInspector),
-      ranges_(new RangesPanel),
-      outputs_(new OutputsPanel),
-      runtimes_(new RuntimesPanel),
-      samples_(new SampleGallery) {
+      ranges_(new RangesPanel) {
   timeLayer_->setIconText("Algorithms…");
   timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
   exportBar_->addButton("Dismiss", {}, [this] { announceExport({}); });

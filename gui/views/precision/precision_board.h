@@ -1,25 +1,24 @@
 #pragma once
 
+#include <QAction>
 #include <QWidget>
 #include <optional>
 
+#include "gui/figures/front_chart.h"
 #include "gui/jobs/jobs.h"
+#include "gui/views/headline.h"
+#include "gui/views/precision/node_inspector.h"
+#include "gui/views/precision/node_table.h"
+#include "gui/views/precision/outputs_panel.h"
+#include "gui/views/precision/plan_graph.h"
 #include "gui/views/precision/plan_menus.h"
 #include "gui/views/precision/precision_scene.h"
+#include "gui/views/precision/runtimes_panel.h"
+#include "gui/views/samples/sample_gallery.h"
 
 namespace assay::gui {
 
-class CompareMenu;
-class FrontChart;
-class Headline;
-class NodeInspector;
-class NodeTable;
-class OutputsPanel;
-class PlanBar;
-class PlanGraph;
 class RangesPanel;
-class RuntimesPanel;
-class SampleGallery;
 
 /// Shows a scene as a headline, a graph and docks of details, which share one selected node. It
 /// measures nothing: what the user would change, it signals. Its actions() fill the Study menu.
@@ -56,18 +55,18 @@ class PrecisionBoard : public QWidget {
   void connectParts();
   void offerPins();
 
-  QAction* timeLayer_;
-  PinMenu* pins_;
+  QAction* timeLayer_ = new QAction("Compare Algorithms", this);
+  PinMenu* pins_ = new PinMenu(this);
   CompareMenu* comparisons_;
   PlanGraph* graph_;
-  Headline* headline_;
-  FrontChart* chart_;
-  NodeTable* table_;
-  NodeInspector* inspector_;
+  Headline* headline_ = new Headline;
+  FrontChart* chart_ = new FrontChart;
+  NodeTable* table_ = new NodeTable;
+  NodeInspector* inspector_ = new NodeInspector;
   RangesPanel* ranges_;
-  OutputsPanel* outputs_;
-  RuntimesPanel* runtimes_;
-  SampleGallery* samples_;
+  OutputsPanel* outputs_ = new OutputsPanel;
+  RuntimesPanel* runtimes_ = new RuntimesPanel;
+  SampleGallery* samples_ = new SampleGallery;
   PlanBar* exportBar_ = new PlanBar;
   PrecisionScene scene_;
   std::optional<NodeId> selected_;

@@ -1,15 +1,10 @@
 #include "gui/views/precision/precision_controls.h"
 
-#include <QBoxLayout>
-#include <QComboBox>
-#include <QDoubleSpinBox>
-
 #include <algorithm>
 
 #include "engine/onnx/dialects/dialect.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/dialogs.h"
-#include "gui/views/panel.h"
+#include "gui/views/board_parts.h"
 
 namespace assay::gui {
 namespace {
@@ -18,13 +13,7 @@ constexpr auto& kPresets = kCriteriaNames.entries;  // "Custom" follows them in 
 
 }  // namespace
 
-PrecisionControls::PrecisionControls()
-    : model_(new FileButton("Choose a model…")),
-      samples_(new FileButton("Synthetic inputs…")),
-      runtime_(new QComboBox),
-      preset_(new QComboBox),
-      budget_(new QDoubleSpinBox),
-      cost_(new QComboBox) {
+PrecisionControls::PrecisionControls() {
   connect(model_, &QPushButton::clicked, this, [this] {
     askForFiles(this, "Open Model", "ONNX models (*.onnx);;All files (*)",
                 [this](const QStringList& paths) { modelChosen(paths.front()); });

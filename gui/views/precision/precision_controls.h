@@ -1,13 +1,12 @@
 #pragma once
 
+#include <QComboBox>
+#include <QDoubleSpinBox>
 #include <QWidget>
 
 #include "experiments/studies/precision/precision_study.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/samples/sample_source.h"
-
-class QComboBox;
-class QDoubleSpinBox;
 
 namespace assay::gui {
 
@@ -43,12 +42,12 @@ class PrecisionControls : public QWidget {
   void addCriteria();
   void setRuntime(const RuntimeOptions& runtime);
 
-  FileButton* model_;
-  FileButton* samples_;
-  QComboBox* runtime_;
-  QComboBox* preset_;
-  QDoubleSpinBox* budget_;  ///< In percent.
-  QComboBox* cost_;
+  FileButton* model_ = new FileButton("Choose a model…");
+  FileButton* samples_ = new FileButton("Synthetic inputs…");
+  QComboBox* runtime_ = new QComboBox;
+  QComboBox* preset_ = new QComboBox;
+  QDoubleSpinBox* budget_ = new QDoubleSpinBox;  ///< In percent.
+  QComboBox* cost_ = new QComboBox;
   PrecisionOptions options_;
   /// By name: a provider or a worker is of no use to another runtime.
   std::map<std::string, RuntimeOptions> runtimes_;

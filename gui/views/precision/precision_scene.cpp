@@ -5,8 +5,6 @@
 #include <algorithm>
 
 #include "engine/skeleton/preprocessor_config.h"
-#include "gui/figures/figure_text.h"
-#include "gui/figures/graph_diagram.h"
 
 namespace assay::gui {
 

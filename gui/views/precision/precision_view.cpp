@@ -1,7 +1,5 @@
 #include "gui/views/precision/precision_view.h"
 
-#include <QAction>
-#include <QBoxLayout>
 #include <QFileInfo>
 #include <QPushButton>
 #include <memory>
@@ -17,12 +15,8 @@
 #include "experiments/studies/precision/runtime_choice.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/panel.h"
 #include "gui/views/precision/precision_board.h"
-#include "gui/views/precision/precision_controls.h"
-#include "gui/views/precision/precision_scene.h"
 #include "gui/views/precision/strategy_dialog.h"
-#include "gui/views/run_bar.h"
 #include "gui/views/samples/samples_dialog.h"
 
 namespace assay::gui {
@@ -142,12 +136,7 @@ PrecisionView::PrecisionView(JobRunner& jobs)
     : StudyView(jobs, {}, "Analyse"),
       finding_(jobs),
       defaultRuntime_(std::make_shared<DefaultRuntime>()),
-      controls_(new PrecisionControls),
-
-      board_(new PrecisionBoard(jobs)),
-      export_(new QAction("Export the &Model…", this)),
-      undo_(history_.createUndoAction(this, "&Undo")),
-      redo_(history_.createRedoAction(this, "&Redo")) {
+      board_(new PrecisionBoard(jobs)) {
   QPushButton* exportButton = newButton(
       "Export…", [this] { export_->trigger(); },
       "Write the quantised model as an ONNX file, and check it (Ctrl+Shift+E)");

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <QAction>
 #include <QUndoStack>
 #include <set>
 
 #include "gui/jobs/jobs.h"
+#include "gui/views/precision/precision_controls.h"
 #include "gui/views/precision/precision_scene.h"
 #include "gui/views/study_view.h"
 
@@ -12,7 +14,6 @@ namespace assay::gui {
 class DefaultRuntime;
 class PlanMaker;
 class PrecisionBoard;
-class PrecisionControls;
 
 /// The precision study: opens its files, runs it, tries the user's changes on the same analysis,
 /// and hands what comes back to the board.
@@ -63,13 +64,13 @@ class PrecisionView : public StudyView {
 
   JobSlot finding_;
   std::shared_ptr<DefaultRuntime> defaultRuntime_;
-  PrecisionControls* controls_;
+  PrecisionControls* controls_ = new PrecisionControls;
 
   PrecisionBoard* board_;
-  QAction* export_;
+  QAction* export_ = new QAction("Export the &Model…", this);
   QUndoStack history_;
-  QAction* undo_;
-  QAction* redo_;
+  QAction* undo_ = history_.createUndoAction(this, "&Undo");
+  QAction* redo_ = history_.createRedoAction(this, "&Redo");
   std::shared_ptr<PlanMaker> maker_;
   PrecisionScene settled_;
   /// Those that were opened or saved.

@@ -1,25 +1,15 @@
 #include "gui/views/precision/runtimes_panel.h"
 
-#include <QAction>
 #include <QBoxLayout>
 #include <QHeaderView>
 #include <QTableView>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
-#include "gui/figures/plan_text.h"
-#include "gui/views/board_parts.h"
-#include "gui/views/panel.h"
-#include "gui/views/table_view.h"
 
 namespace assay::gui {
 
-RuntimesPanel::RuntimesPanel()
-    : Panel("Runtimes"),
-      table_(new TableView("Runtimes")),
-      note_(newNote()),
-      show_(new QAction("Show", this)),
-      compare_(new QAction("Mark Differences", this)) {
+RuntimesPanel::RuntimesPanel() : Panel("Runtimes") {
   table_->horizontalHeader()->setStretchLastSection(true);
   table_->setSortingEnabled(false);
 

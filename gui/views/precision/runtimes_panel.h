@@ -1,14 +1,13 @@
 #pragma once
 
+#include <QAction>
 #include <vector>
 
 #include "gui/views/panel.h"
 #include "gui/views/precision/precision_scene.h"
+#include "gui/views/table_view.h"
 
 namespace assay::gui {
-
-class TableView;
-class ThemedLabel;
 
 /// The latest plan for each runtime that this model has been analysed or opened in, side by side.
 class RuntimesPanel : public Panel {
@@ -30,10 +29,10 @@ class RuntimesPanel : public Panel {
   void fillTable();
   void offerActions();
 
-  TableView* table_;
-  ThemedLabel* note_;
-  QAction* show_;
-  QAction* compare_;
+  TableView* table_ = new TableView("Runtimes");
+  ThemedLabel* note_ = newNote();
+  QAction* show_ = new QAction("Show", this);
+  QAction* compare_ = new QAction("Mark Differences", this);
   std::vector<PrecisionScene> plans_;
   std::shared_ptr<const PrecisionResult> onShow_;
 };

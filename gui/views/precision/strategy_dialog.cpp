@@ -14,7 +14,6 @@
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
-#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 namespace {

@@ -3,6 +3,7 @@
 #include <QDialog>
 
 #include "gui/views/precision/precision_scene.h"
+#include "gui/views/settings_form.h"
 
 namespace assay::gui {
 

@@ -3,12 +3,10 @@
 #include <QGridLayout>
 
 #include "gui/figures/figure_text.h"
-#include "gui/views/panel.h"
 
 namespace assay::gui {
 
-SampleGallery::SampleGallery()
-    : hint_(newNote("Samples that are images appear here, as the model gets them.")) {
+SampleGallery::SampleGallery() {
   auto* grid = new QGridLayout(this);
   grid->setContentsMargins({});
   grid->setSpacing(0);

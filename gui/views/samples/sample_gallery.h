@@ -5,10 +5,9 @@
 
 #include "engine/skeleton/image_feed.h"
 #include "gui/figures/tensor_picture.h"
+#include "gui/views/panel.h"
 
 namespace assay::gui {
-
-class ThemedLabel;
 
 /// The first prepared images side by side, each with its size, its name and its values' range.
 class SampleGallery : public QWidget {
@@ -21,7 +20,7 @@ class SampleGallery : public QWidget {
  private:
   std::array<PictureBox*, kShownSamples> boxes_{};
   std::array<ThemedLabel*, kShownSamples> names_{};
-  ThemedLabel* hint_;
+  ThemedLabel* hint_ = newNote("Samples that are images appear here, as the model gets them.");
 };
 
 }  // namespace assay::gui

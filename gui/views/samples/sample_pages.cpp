@@ -2,7 +2,6 @@
 
 #include <QCheckBox>
 #include <QComboBox>
-#include <QDoubleSpinBox>
 #include <QFormLayout>
 #include <QLineEdit>
 #include <QSpinBox>
@@ -31,8 +30,7 @@ QString declaredText(const GraphInput& input) {
 /// A box for each open dimension. Those with the same symbol share one.
 class SyntheticPage : public SamplePage {
  public:
-  SyntheticPage(const SampleSource& source, const SamplesChoice& choice)
-      : form_(new QFormLayout(this)) {
+  SyntheticPage(const SampleSource& source, const SamplesChoice& choice) {
     for (const GraphInput& input : source.ports.inputs) {
       const std::string& name = source.nameOf(input);
       ThemedLabel* declared = newCaption(declaredText(input))->elide();
@@ -89,7 +87,7 @@ class SyntheticPage : public SamplePage {
     freeShapes_[input] = field;
   }
 
-  QFormLayout* form_;
+  QFormLayout* form_ = new QFormLayout(this);
   std::map<QString, QSpinBox*> boxes_;
   std::map<std::string, std::vector<Axis>> axes_;
   std::map<std::string, QLineEdit*> freeShapes_;

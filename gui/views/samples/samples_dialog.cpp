@@ -1,26 +1,18 @@
 #include "gui/views/samples/samples_dialog.h"
 
-#include <QBoxLayout>
 #include <QDialogButtonBox>
 #include <QPushButton>
-#include <QScrollArea>
 
 #include "gui/figures/figure_text.h"
+#include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/panel.h"
 #include "gui/views/samples/sample_pages.h"
-#include "gui/views/samples/sample_source.h"
 
 namespace assay::gui {
 
 SamplesDialog::SamplesDialog(JobRunner& jobs, QString model, const SamplesChoice& choice,
                              QWidget* parent)
-    : QDialog(parent),
-      work_(jobs),
-      model_(std::move(model)),
-      path_(new ThemedLabel),
-      scroller_(new QScrollArea),
-      status_(newNote()) {
+    : QDialog(parent), work_(jobs), model_(std::move(model)) {
   setWindowTitle("Samples");
   setAttribute(Qt::WA_DeleteOnClose);
   resize(fontMetrics().horizontalAdvance('0') * 108, fontMetrics().height() * 40);

@@ -1,16 +1,15 @@
 #pragma once
 
 #include <QDialog>
+#include <QScrollArea>
 
 #include "gui/jobs/jobs.h"
+#include "gui/views/panel.h"
 #include "gui/views/samples/sample_source.h"
-
-class QScrollArea;
 
 namespace assay::gui {
 
 class SamplePage;
-class ThemedLabel;
 
 /// Chooses a model's samples, and tries each edit on the first file. It deletes itself on closing.
 class SamplesDialog : public QDialog {
@@ -37,10 +36,10 @@ class SamplesDialog : public QDialog {
   SamplesChoice choice_;
   std::map<std::string, Shape> shapes_;
   std::shared_ptr<const SampleSource> source_;
-  ThemedLabel* path_;
-  QScrollArea* scroller_;
+  ThemedLabel* path_ = new ThemedLabel;
+  QScrollArea* scroller_ = new QScrollArea;
   SamplePage* page_ = nullptr;
-  ThemedLabel* status_;
+  ThemedLabel* status_ = newNote();
   QPushButton* ok_;
 };
 
