@@ -156,12 +156,8 @@ MainWindow::MainWindow(QSettings* settings)
   tabs_->tabBar()->setAccessibleName("Studies");
   tabs_->setDocumentMode(true);
   tabs_->setTabBarAutoHide(true);
-  std::vector<StudyInfo> studies;
-  for (StudyView* view : views_) {
-    studies.push_back(view->info());
-    addView(view);
-  }
-  auto* start = new StartPage(studies, recent_);
+  for (StudyView* view : views_) addView(view);
+  auto* start = new StartPage(views_, recent_);
   pages_->addWidget(start);
   pages_->addWidget(tabs_);
   setCentralWidget(pages_);
@@ -179,8 +175,7 @@ MainWindow::MainWindow(QSettings* settings)
   resize(kOpeningSize.boundedTo(screen()->availableSize()));
   if (settings_ != nullptr) restoreGeometry(settings_->value(kGeometryKey).toByteArray());
 
-  connect(start, &StartPage::openRequested, this,
-          [this](const QString& title) { askToOpen(viewTitled(title)); });
+  connect(start, &StartPage::openRequested, this, &MainWindow::askToOpen);
   connect(start, &StartPage::exampleChosen, this, &MainWindow::runExample);
   connect(start, &StartPage::filesChosen, this, &MainWindow::openFiles);
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::followCurrentView);
@@ -256,9 +251,9 @@ void MainWindow::addFileMenu() {
         ->setEnabled(!recent_.entries().isEmpty());
   });
   QMenu* examples = file->addMenu("Run an E&xample");
-  for (const StudyView* view : views_) {
+  for (StudyView* view : views_) {
     if (view->info().inputs.isEmpty()) continue;
-    examples->addAction(view->info().title, this, [this, view] { runExample(view->info().title); })
+    examples->addAction(view->info().title, this, [this, view] { runExample(view); })
         ->setEnabled(findExample(view->info()).has_value());
   }
   file->addSeparator();
@@ -310,8 +305,7 @@ void MainWindow::copyCommand() {
                                       : "Copied: " + command);
 }
 
-void MainWindow::runExample(const QString& title) {
-  StudyView* view = viewTitled(title);
+void MainWindow::runExample(StudyView* view) {
   if (const auto paths = findExample(view->info()))
     paths->isEmpty() ? view->open({}) : openFor(view, *paths);
 }
@@ -369,11 +363,6 @@ void MainWindow::handOut(StudyView* favoured, const std::vector<OpenedFile>& fil
   for (size_t i = 0; i < views.size(); ++i) {
     if (!shares[i].empty()) views[i]->open(shares[i]);
   }
-}
-
-StudyView* MainWindow::viewTitled(const QString& title) const {
-  return *std::ranges::find(views_, title,
-                            [](const StudyView* view) { return view->info().title; });
 }
 
 StudyView* MainWindow::currentView() const {

@@ -41,12 +41,11 @@ class MainWindow : public QMainWindow {
   void addHelpMenu();
   void showView(StudyView* view);
   void copyCommand();
-  void runExample(const QString& title);
+  void runExample(StudyView* view);
   /// `favoured` has the first say over a file that several views can open. It may be null.
   void askToOpen(StudyView* favoured);
   void openFor(StudyView* favoured, const QStringList& paths);
   void handOut(StudyView* favoured, const std::vector<OpenedFile>& files);
-  StudyView* viewTitled(const QString& title) const;
   /// Null while the start page shows.
   StudyView* currentView() const;
   void followCurrentView();

@@ -70,7 +70,7 @@ void RecentFiles::store() {
   changed();
 }
 
-StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent) {
+StartPage::StartPage(const std::vector<StudyView*>& views, const RecentFiles& recent) {
   auto* icon = new QLabel;
   icon->setPixmap(QApplication::windowIcon().pixmap(kIconPixels));
   QWidget* masthead =
@@ -79,9 +79,9 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& r
   auto* cards = new QGridLayout(new QWidget);
   cards->setContentsMargins({});
   cards->setSpacing(10);
-  for (int i = 0; i < std::ssize(studies); ++i) {
-    const int span = i + 1 == std::ssize(studies) ? kCardColumns - i % kCardColumns : 1;
-    cards->addWidget(cardFor(studies[i]), i / kCardColumns, i % kCardColumns, 1, span);
+  for (int i = 0; i < std::ssize(views); ++i) {
+    const int span = i + 1 == std::ssize(views) ? kCardColumns - i % kCardColumns : 1;
+    cards->addWidget(cardFor(views[i]), i / kCardColumns, i % kCardColumns, 1, span);
   }
   cards->addWidget(recentCard(recent), 0, kCardColumns, cards->rowCount(), 1);
 
@@ -95,21 +95,22 @@ StartPage::StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& r
   layOutRow(this, {kSpareRoom, column, kSpareRoom}, 0, QMargins() + kBoardGap);
 }
 
-QWidget* StartPage::cardFor(const StudyInfo& study) {
+QWidget* StartPage::cardFor(StudyView* view) {
+  const StudyInfo study = view->info();
   const bool found = findExample(study).has_value();
   QPushButton* example = newButton(
-      study.start, [this, study] { exampleChosen(study.title); },
+      study.start, [this, view] { exampleChosen(view); },
       found ? study.example.join('\n') : "The datasets folder was not found near the program");
   example->setObjectName(study.title + " example");
   example->setAccessibleName(study.title + ": " + study.start);
   example->setDefault(true);
   example->setEnabled(found);
-  QPushButton* open = newButton("Open files…", [this, study] { openRequested(study.title); });
+  QPushButton* open = newButton("Open files…", [this, view] { openRequested(view); });
   open->setObjectName(study.title + " files");
   open->setAccessibleName("Open files for the " + study.title + " view");
 
   Panel* card = newCard(study.title, kCardWidthChars);
-  card->body().addWidget(newNote(study.purpose, ThemedLabel::Tone::Normal));
+  card->body().addWidget(newNote(study.purpose, Tone::Normal));
   const QString inputs =
       study.inputs.isEmpty() ? "the results that no other view shows" : study.inputs;
   card->body().addWidget(newNote("It takes " + inputs + '.'));

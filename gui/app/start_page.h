@@ -44,15 +44,15 @@ class StartPage : public QWidget {
   Q_OBJECT
 
  public:
-  StartPage(const std::vector<StudyInfo>& studies, const RecentFiles& recent);
+  StartPage(const std::vector<StudyView*>& views, const RecentFiles& recent);
 
  signals:
-  void openRequested(const QString& title);
+  void openRequested(assay::gui::StudyView* view);
   void filesChosen(const QStringList& paths);
-  void exampleChosen(const QString& title);
+  void exampleChosen(assay::gui::StudyView* view);
 
  private:
-  QWidget* cardFor(const StudyInfo& study);
+  QWidget* cardFor(StudyView* view);
   QWidget* recentCard(const RecentFiles& recent);
 };
 

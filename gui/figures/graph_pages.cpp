@@ -112,21 +112,8 @@ GraphPages fitPages(const GraphLayout& layout, QSizeF room) {
 
 constexpr int kGraphKeyHeight = 26;
 
-void paintGraphKey(QPainter& painter, const GraphPicture& picture, const Theme& theme) {
-  constexpr int kKeySwatch = 11;
-  std::map<QString, int> counts = picture.tagCounts();
-  counts.erase(QString());
-  int left = 0;
-  painter.setPen(theme.text);
-  for (const auto& [tag, count] : counts) {
-    const QString text = tag + " (" + QString::number(count) + ')';
-    painter.fillRect(left, 5, kKeySwatch, kKeySwatch, theme.style(tag).color);
-    painter.drawText(left + kKeySwatch + 5, 4 + kKeySwatch, text);
-    left += painter.fontMetrics().horizontalAdvance(text) + 3 * kKeySwatch;
-  }
-}
-
-Drawing graphDrawing(const GraphPicture& picture, const std::vector<QRectF>& columns, double zoom) {
+Drawing graphDrawing(const std::shared_ptr<const GraphPicture>& picture,
+                     const std::vector<QRectF>& columns, double zoom) {
   const int height = qCeil(std::ranges::max(columns, {}, &QRectF::height).height() * zoom);
   Drawing drawing{{kReportRoom.width(), kGraphKeyHeight + height}, {}};
   double spare = kReportRoom.width() - kColumnGap * (std::ssize(columns) - 1);
@@ -136,36 +123,35 @@ Drawing graphDrawing(const GraphPicture& picture, const std::vector<QRectF>& col
   double left = margin;
   for (const QRectF& column : columns) {
     const QRectF place(QPointF(left, kGraphKeyHeight), column.size() * zoom);
-    drawing.layers.push_back({place.toRect(), [=](QCPPainter& painter) {
-                                painter.translate(place.topLeft());
-                                painter.scale(zoom, zoom);
-                                painter.translate(-column.topLeft());
-                                paintGraph(painter, picture, Theme(QApplication::palette()), column,
-                                           zoom);
-                              }});
+    const auto paintColumn = [=](QCPPainter& painter) {
+      painter.translate(place.topLeft());
+      painter.scale(zoom, zoom);
+      painter.translate(-column.topLeft());
+      paintGraph(painter, *picture, Theme(QApplication::palette()), column, zoom);
+    };
+    drawing.layers.push_back({place.toRect(), paintColumn});
     left = place.right() + 2 * margin + kColumnGap;
     dividers.emplace_back((place.right() + left) / 2, kGraphKeyHeight, 1, height);
   }
   dividers.pop_back();
-  drawing.layers.push_back({QRect({}, drawing.size), [=](QCPPainter& painter) {
-                              const Theme theme(QApplication::palette());
-                              paintGraphKey(painter, picture, theme);
-                              for (const QRectF& line : dividers)
-                                painter.fillRect(line, theme.grid);
-                            }});
+  const auto paintFrame = [=](QCPPainter& painter) {
+    const Theme theme(QApplication::palette());
+    paintTagKey(painter, *picture, theme, {0, 0, kReportRoom.width(), kGraphKeyHeight - 4}, {});
+    for (const QRectF& line : dividers) painter.fillRect(line, theme.grid);
+  };
+  drawing.layers.push_back({QRect({}, drawing.size), paintFrame});
   return drawing;
 }
 
 }  // namespace
 
 std::vector<FigureRow> graphFigures(const GraphSummary& graph, std::map<NodeId, QString> tags) {
-  GraphPicture picture;
-  picture.diagram = std::make_shared<const GraphDiagram>(graph);
-  picture.tags = std::move(tags);
-  if (picture.diagram->boxes.empty()) return {};
+  const auto picture = std::make_shared<const GraphPicture>(
+      GraphPicture{std::make_shared<const GraphDiagram>(graph), std::move(tags), {}});
+  if (picture->diagram->boxes.empty()) return {};
   std::vector<FigureRow> rows;
   const auto [zoom, pages] =
-      fitPages(picture.diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
+      fitPages(picture->diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
   for (const std::vector<QRectF>& columns : pages) {
     Figure figure{"The graph, continued.", {}, graphDrawing(picture, columns, zoom)};
     if (&columns == pages.data()) {

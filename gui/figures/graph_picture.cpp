@@ -271,17 +271,6 @@ QStringList GraphPicture::detailsOf(int box) const {
   return lines;
 }
 
-std::map<QString, int> GraphPicture::tagCounts() const {
-  std::map<QString, int> counts;
-  for (int box = 0; box < std::ssize(diagram->boxes); ++box) {
-    const DiagramBox& drawn = diagram->boxes[box];
-    if (drawn.node && !drawn.isGroup()) ++counts[tagOf(box)];
-    for (const NodeId member : drawn.members)
-      ++counts[tags.contains(member) ? tags.at(member) : ""];
-  }
-  return counts;
-}
-
 EdgeLook edgeLookFor(const GraphLayout& layout, const QRectF& visible) {
   const auto inView = std::ranges::count_if(
       layout.routes, [&](const Route& route) { return crosses(route, visible); });
@@ -310,6 +299,38 @@ void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& the
     if (layout.boxes[box].intersects(near)) paintBox(painter, picture, box, theme, zoom);
   }
   painter.restore();
+}
+
+void paintTagKey(QPainter& painter, const GraphPicture& picture, const Theme& theme,
+                 const QRect& line, const QString& untagged) {
+  std::map<QString, int> counts;
+  for (int box = 0; box < std::ssize(picture.diagram->boxes); ++box) {
+    const DiagramBox& drawn = picture.diagram->boxes[box];
+    if (drawn.node && !drawn.isGroup()) ++counts[picture.tagOf(box)];
+    for (const NodeId id : drawn.members)
+      ++counts[picture.tags.contains(id) ? picture.tags.at(id) : ""];
+  }
+  // The untagged come first in the map, and last in the key.
+  std::vector<std::pair<QString, int>> entries(counts.upper_bound({}), counts.end());
+  if (counts.contains({}) && !untagged.isEmpty()) entries.emplace_back(untagged, counts[{}]);
+  const auto widthOf = [&](const QString& text) {
+    return kKeySwatch + 19 + painter.fontMetrics().horizontalAdvance(text);
+  };
+  int needed = 0;
+  for (const auto& [label, count] : entries) needed += widthOf(label + QString(" (%1)").arg(count));
+
+  QRect room = line;
+  for (const auto& [label, count] : entries) {
+    const QString text =
+        needed - kKeySwatch <= line.width() ? label + QString(" (%1)").arg(count) : label;
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(label == untagged ? theme.neutral : theme.style(label).color);
+    painter.drawRoundedRect(room.left(), room.center().y() - kKeySwatch / 2, kKeySwatch, kKeySwatch,
+                            3, 3);
+    painter.setPen(theme.text);
+    painter.drawText(room.adjusted(kKeySwatch + 5, 0, 0, 0), Qt::AlignVCenter, text);
+    room.setLeft(room.left() + widthOf(text));
+  }
 }
 
 void paintGraphOutline(QPainter& painter, const GraphPicture& picture, const Theme& theme,

@@ -54,8 +54,6 @@ struct GraphPicture {
   QString noteOf(int box) const;
   /// Those of the nodes that it shows, fused ones included. A group has none.
   QStringList detailsOf(int box) const;
-  /// How many kernels have each tag, or none, whether or not they are folded into a group.
-  std::map<QString, int> tagCounts() const;
 
   std::shared_ptr<const GraphDiagram> diagram;
   std::map<NodeId, QString> tags;  ///< Such as each node's scheme.
@@ -63,6 +61,8 @@ struct GraphPicture {
   GraphMarks marks{};
   std::optional<std::set<int>> foundBoxes{};  ///< During a search. The others are faint.
 };
+
+inline constexpr int kKeySwatch = 11;  ///< The side of a colour's square in a key, in pixels.
 
 enum class EdgeLook { Curved, Plain };
 
@@ -73,6 +73,11 @@ EdgeLook edgeLookFor(const GraphLayout& layout, const QRectF& visible);
 /// `zoom` is the painter's scale: the smaller it is, the less text is drawn.
 void paintGraph(QPainter& painter, const GraphPicture& picture, const Theme& theme,
                 const QRectF& visible, double zoom, EdgeLook edges = EdgeLook::Curved);
+
+/// One line that says how many kernels have each tag, whether or not they are folded into a group.
+/// `untagged` names those with none, or is empty to leave them out.
+void paintTagKey(QPainter& painter, const GraphPicture& picture, const Theme& theme,
+                 const QRect& line, const QString& untagged);
 
 /// Paints plain blocks and lines, which stay visible however far `toDevice` shrinks them.
 void paintGraphOutline(QPainter& painter, const GraphPicture& picture, const Theme& theme,

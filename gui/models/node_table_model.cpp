@@ -130,10 +130,11 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
     case SchemeName:
       if (!node.problem.empty()) return stateOf(node);
       return choice != nullptr ? toText(kSchemeNames.name(choice->scheme)) : QVariant();
-    case RunsAs: {
-      const QString kernel = report_ ? runsAsOf(*report_, node.id) : QString();
-      return kernel.isEmpty() ? QVariant() : kernel;
-    }
+    case RunsAs:
+      if (!report_ || !report_->nodes.contains(node.id)) return {};
+      if (const std::string& kernel = report_->nodes.at(node.id).runs_as; !kernel.empty())
+        return toText(kernel);
+      return {};
     case Note:
       return notes_.contains(node.id) ? notes_.at(node.id) : QVariant();
     case Loss:
@@ -189,11 +190,6 @@ bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const 
 
 bool isAbsorbed(const NodeSummary& node) {
   return (node.folded || node.fused_into) && node.problem.empty();
-}
-
-QString runsAsOf(const PrecisionReport& report, NodeId node) {
-  const auto found = report.nodes.find(node);
-  return found == report.nodes.end() ? QString() : toText(found->second.runs_as);
 }
 
 const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node) {

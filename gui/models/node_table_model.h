@@ -16,7 +16,6 @@ class NodeTableModel : public QAbstractTableModel {
   enum Role {
     SortRole = Qt::UserRole,  ///< A number or text; invalid for an empty cell.
     AbsorbedRole  ///< Whether the node is fused or folded, and so has no kernel of its own.
-
   };
 
   using QAbstractTableModel::QAbstractTableModel;
@@ -62,9 +61,6 @@ class NodeTableOrder : public QSortFilterProxyModel {
 
 /// Fused or folded.
 bool isAbsorbed(const NodeSummary& node);
-
-/// What the runtime made of the node. Empty if no runtime ran the plan.
-QString runsAsOf(const PrecisionReport& report, NodeId node);
 
 /// Null unless `report` offers the node a choice of scheme.
 const PrecisionRecommendation* choiceOf(const PrecisionReport& report, NodeId node);

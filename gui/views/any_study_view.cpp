@@ -48,7 +48,7 @@ bool AnyStudyView::canOpen(const OpenedFile& file) const {
 
 void AnyStudyView::open(const std::vector<OpenedFile>& files) {
   if (files.empty()) return opened();
-  if (refusesSeveral(files, "Open one of these results at a time.")) return;
+  if (refusesSeveral(pathsOf(files), "Open one of these results at a time.")) return;
   const QString path = files.front().path;
   const auto adopt = [this, path](const Described& described) {
     const Outcome& outcome = described.first;

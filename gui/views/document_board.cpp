@@ -60,7 +60,6 @@ DocumentBoard::DocumentBoard() {
 }
 
 void DocumentBoard::setDocument(const std::shared_ptr<const Document>& document) {
-  using Tone = ThemedLabel::Tone;
   HeadlineText text{.finding = toText(document->finding), .footnote = toText(document->subtitle)};
   for (const auto& [value, caption] : document->key_figures) {
     text.figures.push_back({toText(value), toText(caption)});

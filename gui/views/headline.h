@@ -10,7 +10,7 @@ namespace assay::gui {
 struct HeadlineFigure {
   QString value;
   QString caption;
-  ThemedLabel::Tone tone = ThemedLabel::Tone::Normal;
+  Tone tone = Tone::Normal;
 };
 
 struct HeadlineText {
@@ -28,7 +28,7 @@ class Headline : public Panel {
 
  private:
   QHBoxLayout* figures_ = new QHBoxLayout;
-  ThemedLabel* finding_ = newNote({}, ThemedLabel::Tone::Normal);
+  ThemedLabel* finding_ = newNote({}, Tone::Normal);
   ThemedLabel* footnote_ = newCaption()->elide();
 };
 

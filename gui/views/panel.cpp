@@ -69,11 +69,9 @@ bool ThemedLabel::event(QEvent* event) {
   return QLabel::event(event);
 }
 
-ThemedLabel* newCaption(const QString& text) {
-  return new ThemedLabel(text, ThemedLabel::Tone::Muted);
-}
+ThemedLabel* newCaption(const QString& text) { return new ThemedLabel(text, Tone::Muted); }
 
-ThemedLabel* newNote(const QString& text, ThemedLabel::Tone tone) {
+ThemedLabel* newNote(const QString& text, Tone tone) {
   auto* label = new ThemedLabel(text, tone);
   label->setWordWrap(true);
   label->setMinimumWidth(1);
@@ -81,7 +79,7 @@ ThemedLabel* newNote(const QString& text, ThemedLabel::Tone tone) {
 }
 
 ThemedLabel* newHeading(const QString& text, double scale) {
-  ThemedLabel* label = newNote(text, ThemedLabel::Tone::Normal)->emphasise(scale);
+  ThemedLabel* label = newNote(text, Tone::Normal)->emphasise(scale);
   label->setContentsMargins(0, 8, 0, 0);
   return label;
 }

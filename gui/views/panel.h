@@ -10,11 +10,11 @@ class QVBoxLayout;
 
 namespace assay::gui {
 
+enum class Tone { Normal, Muted, Good, Bad };
+
 /// A label that never reads its text as markup, in one of the theme's colours.
 class ThemedLabel : public QLabel {
  public:
-  enum class Tone { Normal, Muted, Good, Bad };
-
   explicit ThemedLabel(const QString& text = {}, Tone tone = Tone::Normal);
 
   void setTone(Tone tone);
@@ -36,7 +36,7 @@ class ThemedLabel : public QLabel {
 ThemedLabel* newCaption(const QString& text = {});
 
 /// A label that wraps, and that one long name does not widen.
-ThemedLabel* newNote(const QString& text = {}, ThemedLabel::Tone tone = ThemedLabel::Tone::Muted);
+ThemedLabel* newNote(const QString& text = {}, Tone tone = Tone::Muted);
 
 /// A bold label, with room above it.
 ThemedLabel* newHeading(const QString& text, double scale = 1);

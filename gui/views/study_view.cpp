@@ -205,9 +205,9 @@ void StudyView::loadResult(const QString& path, const std::function<void(const O
                  });
 }
 
-bool StudyView::refusesSeveral(const std::vector<OpenedFile>& files, const QString& advice) {
-  if (files.size() > 1) showFailure(this, advice, files[0].path + '\n' + files[1].path);
-  return files.size() > 1;
+bool StudyView::refusesSeveral(const QStringList& paths, const QString& advice) {
+  if (paths.size() > 1) showFailure(this, advice, paths[0] + '\n' + paths[1]);
+  return paths.size() > 1;
 }
 
 void StudyView::layOutWithSidebar(std::vector<Part> settings, QWidget* board, QWidget* player,

@@ -137,7 +137,7 @@ class StudyView : public QWidget {
   /// `adopt`.
   void loadResult(const QString& path, const std::function<void(const Outcome&)>& adopt);
   /// Whether there are several files, which a dialog then refuses with `advice`.
-  bool refusesSeveral(const std::vector<OpenedFile>& files, const QString& advice);
+  bool refusesSeveral(const QStringList& paths, const QString& advice);
   /// A dock of settings at the left, which a run greys, and the board under the run bar and any
   /// player.
   void layOutWithSidebar(std::vector<Part> settings, QWidget* board, QWidget* player = nullptr,

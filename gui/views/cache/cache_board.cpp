@@ -64,9 +64,8 @@ HeadlineText headlineOf(const CacheMoment& moment) {
   const CacheResult& result = *moment.result;
   HeadlineText text{.footnote = sourceText(result)};
   if (const auto& advice = result.advice) {
-    text.figures.push_back({policyText(advice->policy),
-                            "recommended, " + entriesText(advice->capacity),
-                            ThemedLabel::Tone::Good});
+    text.figures.push_back(
+        {policyText(advice->policy), "recommended, " + entriesText(advice->capacity), Tone::Good});
     text.finding = toText(advice->reasoning);
   } else if (!result.finished) {
     text.finding = "Replaying the trace…";
@@ -85,7 +84,6 @@ HeadlineText headlineOf(const CacheMoment& moment) {
 }  // namespace
 
 CacheBoard::CacheBoard() {
-  buildPanel_ = new Panel("Model's skeletons", builds_, {cost_});
   QSplitter* top = splitterOf(
       Qt::Horizontal, {{new Panel("Hit rate over time", hitRates_, {window_, capacity_}), 58},
                        {new Panel("Hit rate against capacity", capacities_), 42}});
@@ -98,7 +96,7 @@ CacheBoard::CacheBoard() {
   for (QComboBox* choice : {capacity_, window_, policy_, cost_}) {
     connect(choice, &QComboBox::activated, this, &CacheBoard::drawAll);
   }
-  for (Plot* chart : charts()) {
+  for (Plot* chart : charts_) {
     chart->setMinimumSize(240, 150);  // Five must fit on a laptop's screen.
   }
   connect(window_, &QComboBox::activated, hitRates_, &Plot::resetZoom);
@@ -122,7 +120,7 @@ void CacheBoard::setResult(std::shared_ptr<const CacheResult> result,
   sizes_->setResult(moment_.result.get());
   drawAll();
   if (same) return;
-  for (Plot* chart : charts()) {
+  for (Plot* chart : charts_) {
     chart->resetZoom();
   }
 }
@@ -130,10 +128,6 @@ void CacheBoard::setResult(std::shared_ptr<const CacheResult> result,
 void CacheBoard::setPosition(int played) {
   moment_.played = played;
   drawPlayed();
-}
-
-std::array<Plot*, 5> CacheBoard::charts() const {
-  return {hitRates_, capacities_, residents_, builds_, sizes_};
 }
 
 void CacheBoard::offerChoices(bool keepChoice) {

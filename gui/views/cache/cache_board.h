@@ -24,7 +24,6 @@ class CacheBoard : public QWidget {
   const CacheMoment& moment() const { return moment_; }
 
  private:
-  std::array<Plot*, 5> charts() const;
   void offerChoices(bool keepChoice);
   void drawAll();
   void drawPlayed();
@@ -37,11 +36,12 @@ class CacheBoard : public QWidget {
   ResidencyChart* residents_ = new ResidencyChart;
   BuildChart* builds_ = new BuildChart;
   SizeChart* sizes_ = new SizeChart;
-  Panel* buildPanel_ = nullptr;
   QComboBox* capacity_ = headingChoice("Capacity on show");
   QComboBox* window_ = headingChoice("Requests counted", {"So far", "Recent"});
   QComboBox* policy_ = headingChoice("Policy on show");
   QComboBox* cost_ = headingChoice("Cost on show", {"Build time", "Memory"});
+  Panel* buildPanel_ = new Panel("Model's skeletons", builds_, {cost_});
+  std::array<Plot*, 5> charts_{hitRates_, capacities_, residents_, builds_, sizes_};
 };
 
 }  // namespace assay::gui

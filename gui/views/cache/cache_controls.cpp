@@ -12,6 +12,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/option_form.h"
+#include "gui/views/study_view.h"
 
 namespace assay::gui {
 namespace {
@@ -30,17 +31,13 @@ ModelFile readModelFile(const QString& path) {
 template <class File, class Read>
 std::optional<File> readIfPossible(const Provenance& provenance, std::string_view role,
                                    const Read& read) {
-  for (const InputFile& input : provenance.inputs) {
-    // It may have come from another machine, and name anything.
-    std::error_code missing;
-    if (input.role != role || !std::filesystem::is_regular_file(input.path, missing)) continue;
-    try {
-      return read(toText(input.path));
-    } catch (const InputError&) {
-      return std::nullopt;
-    }
+  // It may have come from another machine, and name anything.
+  const QString path = inputPath(provenance, role);
+  try {
+    return QFileInfo(path).isFile() ? std::optional<File>(read(path)) : std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
   }
-  return std::nullopt;
 }
 
 constexpr int64_t kMib = 1 << 20;

@@ -35,18 +35,15 @@ bool CacheView::canOpen(const OpenedFile& file) const {
 }
 
 void CacheView::open(const std::vector<OpenedFile>& files) {
-  QString trace;
-  QString model;
-  QString result;
-  for (const OpenedFile& file : files) {
-    QString& path = file.trace ? trace : file.study.isEmpty() ? model : result;
-    if (!path.isEmpty()) {
-      return showFailure(this, "Open one trace, one model and one result at a time.",
-                         path + '\n' + file.path);
-    }
-    path = file.path;
+  QStringList traces;
+  QStringList models;
+  QStringList results;
+  for (const OpenedFile& file : files)
+    (file.trace ? traces : file.study.isEmpty() ? models : results) << file.path;
+  for (const QStringList& paths : {traces, models, results}) {
+    if (refusesSeveral(paths, "Open one trace, one model and one result at a time.")) return;
   }
-  load(trace, model, result);
+  load(traces.value(0), models.value(0), results.value(0));
 }
 
 void CacheView::load(const QString& trace, const QString& model, const QString& result) {

@@ -49,8 +49,8 @@ HeadlineText headlineOf(const ConvResult* result, bool edited) {
   const QString all = pluralText(std::ssize(result->layers), "layer");
   const QString counted =
       timed < std::ssize(result->layers) ? QString::number(timed) + " of " + all : all;
-  text.figures.push_back({durationText(result->total_ms()), "for " + counted + ", as chosen",
-                          ThemedLabel::Tone::Good});
+  text.figures.push_back(
+      {durationText(result->total_ms()), "for " + counted + ", as chosen", Tone::Good});
   for (const auto& [chooser, name] : kConvChooserNames.entries) {
     text.figures.push_back(regretFigure(*result, chooser, edited));
   }

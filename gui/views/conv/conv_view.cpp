@@ -133,7 +133,7 @@ bool ConvView::canOpen(const OpenedFile& file) const {
 }
 
 void ConvView::open(const std::vector<OpenedFile>& files) {
-  if (refusesSeveral(files, "Open one layer list, model or result at a time.")) return;
+  if (refusesSeveral(pathsOf(files), "Open one layer list, model or result at a time.")) return;
   if (files.front().study.isEmpty()) return openInput(files.front().path);
   loadResult(files.front().path, [this](const Outcome& outcome) {
     const Result result = resultOf<ConvResult>(outcome);

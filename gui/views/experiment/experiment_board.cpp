@@ -61,13 +61,13 @@ HeadlineText headlineOfExperiment(const ExperimentScene* scene) {
   const int64_t done = comparison.count(TrialStatus::Done);
   const bool whole = done == std::ssize(comparison.trials);
   HeadlineText text{{{QString("%1 of %2").arg(done).arg(comparison.trials.size()), "trials done",
-                      whole ? ThemedLabel::Tone::Good : ThemedLabel::Tone::Normal}},
+                      whole ? Tone::Good : Tone::Normal}},
                     toText(scene->finding),
                     toText(comparison.title) + " · double-click a trial to open its result"};
   for (const auto status : {TrialStatus::Failed, TrialStatus::Damaged, TrialStatus::Duplicate}) {
     if (comparison.count(status) == 0) continue;
     text.figures.push_back({QString::number(comparison.count(status)),
-                            toText(kTrialStatusNames.name(status)), ThemedLabel::Tone::Bad});
+                            toText(kTrialStatusNames.name(status)), Tone::Bad});
   }
   if (text.finding.size() > kLongestExperimentFinding) {
     text.finding = text.finding.left(kLongestExperimentFinding) + "…";

@@ -91,7 +91,8 @@ void ExperimentView::open(const std::vector<OpenedFile>& files) {
   if (files.empty()) return openExample();
   const auto experiments = std::ranges::count(files, ".toml", &OpenedFile::extension);
   if (experiments == 0) return openResults(files);
-  if (!refusesSeveral(files, "Open an experiment file on its own.")) survey(files.front().path);
+  if (!refusesSeveral(pathsOf(files), "Open an experiment file on its own."))
+    survey(files.front().path);
 }
 
 void ExperimentView::openExample() {

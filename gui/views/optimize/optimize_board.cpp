@@ -23,22 +23,22 @@ HeadlineText streamHeadline(const StreamMoment& moment) {
   const RunningRegret regret = known ? *problem->regret : RunningRegret{};
   const auto shown = [known](double value) { return known ? ratioText(value) : "–"; };
   const bool leads = known && regret.adaptive < std::min(regret.fixed_rule, regret.best_single);
-  return {{{shown(regret.adaptive), "adaptive selector's regret",
-            leads ? ThemedLabel::Tone::Good : ThemedLabel::Tone::Normal},
-           {shown(regret.best_single),
-            known ? "best single: " + optimizerText(regret.best_algorithm) : "best single"},
-           {shown(regret.fixed_rule), "fixed rule"},
-           {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems),
-            "problems played"}},
-          "Regret is a choice's passes over the best optimiser's, as a geometric mean so far. "
-          "The selector learns only from the runs it chose."};
+  return {
+      {{shown(regret.adaptive), "adaptive selector's regret", leads ? Tone::Good : Tone::Normal},
+       {shown(regret.best_single),
+        known ? "best single: " + optimizerText(regret.best_algorithm) : "best single"},
+       {shown(regret.fixed_rule), "fixed rule"},
+       {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems),
+        "problems played"}},
+      "Regret is a choice's passes over the best optimiser's, as a geometric mean so far. "
+      "The selector learns only from the runs it chose."};
 }
 
 HeadlineText problemHeadline(const ProblemOutcome& problem, const Provenance& provenance) {
   const RunSummary& run = *std::ranges::find(problem.runs, problem.chosen, &RunSummary::algorithm);
   HeadlineText text{{{optimizerTitle(problem.chosen), "chosen"},
                      {outcomeText(run), "in " + durationText(run.time_ms),
-                      run.converged() ? ThemedLabel::Tone::Good : ThemedLabel::Tone::Bad},
+                      run.converged() ? Tone::Good : Tone::Bad},
                      {QString::number(run.objective, 'g', 7), "objective reached"}},
                     toText(problem.name) + ": " + toText(run.finding),
                     toText(describe_machine(provenance))};
@@ -103,7 +103,6 @@ class ChoiceInspector : public QScrollArea {
 
   /// Null for none.
   void setProblem(const ProblemOutcome* problem) {
-    using Tone = ThemedLabel::Tone;
     table_->setVisible(problem != nullptr);
     reasoning_->setTone(problem != nullptr ? Tone::Normal : Tone::Muted);
     reasoning_->setText(problem != nullptr ? toText(problem->reasoning)
@@ -152,7 +151,7 @@ OptimizeBoard::OptimizeBoard() : inspector_(new ChoiceInspector) {
                                         {new Panel("The problem's data", tensorPage), 30},
                                         {new Panel("Why this choice", inspector_), 37}});
   layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top_, 52}, {bottom_, 48}}), 1}});
-  for (Plot* chart : std::initializer_list<Plot*>{scores_, regrets_, choices_, race_, spectrum_}) {
+  for (Plot* chart : charts_) {
     chart->setMinimumSize(200, 120);  // Five must fit on a laptop's screen.
   }
 
@@ -181,7 +180,7 @@ void OptimizeBoard::setResult(std::shared_ptr<const OptimizeResult> result,
   if (moment_.result) arrange(moment_.isStream());
   setPosition(position);
   if (same) return;
-  for (Plot* chart : std::initializer_list<Plot*>{scores_, regrets_, choices_, race_, spectrum_}) {
+  for (Plot* chart : charts_) {
     chart->resetZoom();
   }
 }

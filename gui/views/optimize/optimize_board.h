@@ -3,6 +3,7 @@
 #include <QAction>
 #include <QVariantAnimation>
 #include <QWidget>
+#include <array>
 #include <vector>
 
 #include "experiments/studies/optimize/optimize_study.h"
@@ -52,6 +53,7 @@ class OptimizeBoard : public QWidget {
   ChoiceChart* choices_ = new ChoiceChart;
   RaceChart* race_ = new RaceChart;
   SpectrumChart* spectrum_ = new SpectrumChart;
+  std::array<Plot*, 5> charts_{scores_, regrets_, choices_, race_, spectrum_};
   ThemedLabel* characteristics_ = new ThemedLabel;
   ThemedLabel* notes_ = newNote();
   ChoiceInspector* inspector_;

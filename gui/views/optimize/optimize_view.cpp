@@ -56,7 +56,8 @@ bool OptimizeView::canOpen(const OpenedFile& file) const {
 }
 
 void OptimizeView::open(const std::vector<OpenedFile>& files) {
-  if (refusesSeveral(files, "Open one matrix or one result at a time, or a folder of matrices."))
+  if (refusesSeveral(pathsOf(files),
+                     "Open one matrix or one result at a time, or a folder of matrices."))
     return;
   if (!files.empty() && !files.front().study.isEmpty()) {
     return loadResult(files.front().path, [this](const Outcome& saved) { adopt(saved); });

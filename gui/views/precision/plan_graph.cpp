@@ -15,6 +15,33 @@
 namespace assay::gui {
 namespace {
 
+/// What the graph's colours stand for, in the order that the view offers them.
+enum class Colouring { Scheme, Loss, Cost, Speedup };
+
+/// The recommended scheme of each node that has a choice.
+NodeSchemes schemesOf(const PrecisionReport& report) {
+  NodeSchemes schemes;
+  for (const auto& [node, choice] : report.nodes) {
+    if (!choice.candidates.empty()) schemes[node] = choice.scheme;
+  }
+  return schemes;
+}
+
+/// The same in another of the report's plans.
+NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan) {
+  NodeSchemes schemes = schemesOf(report);
+  for (auto& [node, scheme] : schemes) {
+    scheme = plan.schemes.contains(node) ? plan.schemes.at(node) : kOriginalScheme;
+  }
+  return schemes;
+}
+
+std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes) {
+  std::map<NodeId, QString> tags;
+  for (const auto& [node, scheme] : schemes) tags[node] = schemeText(scheme);
+  return tags;
+}
+
 /// The chosen candidate if it has this scheme, and else the scheme's fastest. Null if it has none.
 const PrecisionCandidate* candidateIn(const PrecisionRecommendation& choice, Scheme scheme) {
   const PrecisionCandidate* best = nullptr;
@@ -53,30 +80,7 @@ std::map<NodeId, QString> kernelDetails(const GraphSummary& graph, const Precisi
   return details;
 }
 
-}  // namespace
-
-NodeSchemes schemesOf(const PrecisionReport& report) {
-  NodeSchemes schemes;
-  for (const auto& [node, choice] : report.nodes) {
-    if (!choice.candidates.empty()) schemes[node] = choice.scheme;
-  }
-  return schemes;
-}
-
-NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan) {
-  NodeSchemes schemes = schemesOf(report);
-  for (auto& [node, scheme] : schemes) {
-    scheme = plan.schemes.contains(node) ? plan.schemes.at(node) : kOriginalScheme;
-  }
-  return schemes;
-}
-
-std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes) {
-  std::map<NodeId, QString> tags;
-  for (const auto& [node, scheme] : schemes) tags[node] = toText(kSchemeNames.name(scheme));
-  return tags;
-}
-
+/// Each node's own figures in the scheme that `schemes` gives it. Empty for Colouring::Scheme.
 std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& report,
                                   const NodeSchemes& schemes) {
   if (colouring == Colouring::Scheme) return std::nullopt;
@@ -124,6 +128,8 @@ std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& re
   }
   return scale;
 }
+
+}  // namespace
 
 PlanBar::PlanBar() {
   layOutRow(this, {{text_, 1}}, kControlGap, {10, 4, 4, 4});

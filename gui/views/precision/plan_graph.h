@@ -12,21 +12,6 @@ namespace assay::gui {
 
 using NodeSchemes = std::map<NodeId, Scheme>;
 
-/// What the graph's colours stand for, in the order that the view offers them.
-enum class Colouring { Scheme, Loss, Cost, Speedup };
-
-/// The recommended scheme of each node that has a choice.
-NodeSchemes schemesOf(const PrecisionReport& report);
-
-/// The same in another of the report's plans.
-NodeSchemes schemesOf(const PrecisionReport& report, const PlanPoint& plan);
-
-std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes);
-
-/// Each node's own figures in the scheme that `schemes` gives it. Empty for Colouring::Scheme.
-std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& report,
-                                  const NodeSchemes& schemes);
-
 /// A strip with a remark and its buttons, such as which other plan the graph shows, and the way
 /// back. It is hidden while it has no text.
 class PlanBar : public QWidget {
@@ -40,7 +25,7 @@ class PlanBar : public QWidget {
   void paintEvent(QPaintEvent* event) override;
 
  private:
-  ThemedLabel* text_ = newNote({}, ThemedLabel::Tone::Normal);
+  ThemedLabel* text_ = newNote({}, Tone::Normal);
 };
 
 /// A plan of the same model, to compare with.

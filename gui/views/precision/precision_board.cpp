@@ -17,8 +17,6 @@
 namespace assay::gui {
 namespace {
 
-using Tone = ThemedLabel::Tone;
-
 HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
   int folded = 0;
   int fused = 0;
@@ -179,9 +177,9 @@ class RangesPanel : public Panel {
   }
 
  private:
-  ThemedLabel* inputFacts_ = newNote({}, ThemedLabel::Tone::Normal);
+  ThemedLabel* inputFacts_ = newNote({}, Tone::Normal);
   RangeChart* input_ = new RangeChart("Input");
-  ThemedLabel* weightFacts_ = newNote({}, ThemedLabel::Tone::Normal);
+  ThemedLabel* weightFacts_ = newNote({}, Tone::Normal);
   RangeChart* weights_ = new RangeChart("Weight");
 };
 
@@ -226,10 +224,6 @@ void PrecisionBoard::setScene(PrecisionScene scene) {
   select(selected_);
 }
 
-void PrecisionBoard::announceExport(const QString& description) {
-  exportBar_->setText(description);
-}
-
 void PrecisionBoard::select(std::optional<NodeId> node) {
   selected_ = node;
   const std::string op = node ? scene_.graph->nodes[*node].op : "";
@@ -247,9 +241,9 @@ QList<QAction*> PrecisionBoard::editActions() const {
 }
 
 QWidget* PrecisionBoard::newDetails() {
-  auto* front = new gui::Panel("Loss against speed-up", chart_);
+  auto* front = new Panel("Loss against speed-up", chart_);
   front->addMenuTool("Compare", "Mark the nodes that differ in another plan", comparisons_);
-  auto* recommendation = new gui::Panel("Recommendation", inspector_);
+  auto* recommendation = new Panel("Recommendation", inspector_);
   recommendation->addMenuTool("Pin", "Fix this node's scheme, and measure the plan again", pins_);
   recommendation->addTool(timeLayer_);
   front->setPreferredSize({540, 290});
@@ -276,7 +270,7 @@ QWidget* PrecisionBoard::newDetails() {
     }
   }
   area->tabifyDockWidget(outputs, new Dock(runtimes_));
-  area->tabifyDockWidget(outputs, new Dock(new gui::Panel("Samples", samples_)));
+  area->tabifyDockWidget(outputs, new Dock(new Panel("Samples", samples_)));
   (roomy ? outputs : plans)->raise();
   advice->raise();
   return area;

@@ -34,7 +34,7 @@ class PrecisionBoard : public QWidget {
   const PrecisionScene& scene() const { return scene_; }
 
   /// Says how an export went, until the user dismisses it or another scene is set.
-  void announceExport(const QString& description);
+  void announceExport(const QString& description) { exportBar_->setText(description); }
 
   void select(std::optional<NodeId> node);
   std::optional<NodeId> selected() const { return selected_; }

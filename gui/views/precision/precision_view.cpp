@@ -213,25 +213,17 @@ bool PrecisionView::canOpen(const OpenedFile& file) const {
 }
 
 void PrecisionView::open(const std::vector<OpenedFile>& files) {
-  Paths paths;
-  for (const OpenedFile& file : files) {
-    if (!isModel(file) && !isSamples(file)) {
-      paths.results << file.path;
-      continue;
-    }
-    QString& path = isModel(file) ? paths.model : paths.samples;
-    if (!path.isEmpty()) {
-      return showFailure(this, "Open one model and one set of samples at a time.",
-                         path + '\n' + file.path);
-    }
-    path = file.path;
-  }
-  if (paths.model.isEmpty() && paths.results.isEmpty()) {
-    controls_->setSamples({paths.samples});
-    opened({paths.samples});
-  } else {
-    load(paths);
-  }
+  QStringList models;
+  QStringList samples;
+  QStringList results;
+  for (const OpenedFile& file : files)
+    (isModel(file) ? models : isSamples(file) ? samples : results) << file.path;
+  const QString advice = "Open one model and one set of samples at a time.";
+  if (refusesSeveral(models, advice) || refusesSeveral(samples, advice)) return;
+  if (!models.isEmpty() || !results.isEmpty())
+    return load({models.value(0), samples.value(0), results});
+  controls_->setSamples({samples.value(0)});
+  opened(samples);
 }
 
 // Someone who only wants another study never has Python started for them.

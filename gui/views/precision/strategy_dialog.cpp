@@ -135,7 +135,7 @@ QWidget* StrategyDialog::newRuntime() {
 QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
   auto* page = new QWidget;
   auto* grid = new QGridLayout(page);
-  const auto addRow = [grid](const QStringList& cells, ThemedLabel::Tone tone) {
+  const auto addRow = [grid](const QStringList& cells, Tone tone) {
     const int row = grid->isEmpty() ? 0 : grid->rowCount();
     for (int column = 0; column < cells.size(); ++column) {
       grid->addWidget(new ThemedLabel(cells[column], tone), row, column);
@@ -144,7 +144,7 @@ QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
   };
   const QString usual = schemeText(kFixedRuleScheme);
   addRow({"Operator", "Mostly in", "Mean loss in " + usual, "Speed-up in " + usual, "Rule"},
-         ThemedLabel::Tone::Muted);
+         Tone::Muted);
   std::set<std::string> operators;
   for (const NodeSummary& node : scene.graph->nodes) {
     if (node.is_layer()) operators.insert(node.op);
@@ -157,7 +157,7 @@ QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
       cells = {toText(op), toText(kSchemeNames.name(measured.recommended_scheme)),
                percentText(measured.accuracy_impact), ratioText(measured.performance_gain)};
     }
-    grid->addWidget(newRuleChoice(op), addRow(cells, ThemedLabel::Tone::Normal), 4);
+    grid->addWidget(newRuleChoice(op), addRow(cells, Tone::Normal), 4);
   }
   if (report && report->verdict.time) {
     grid->addWidget(newNote("Timed in " + toText(describe_runtime(report->runtime)) + '.'),

@@ -106,7 +106,7 @@ void SamplesDialog::tryChoice() {
 void SamplesDialog::report(const QString& text, bool failed) {
   if (failed && page_ != nullptr) page_->showPreview({});
   status_->setText(failed ? "✕ " + text : text);
-  status_->setTone(failed ? ThemedLabel::Tone::Bad : ThemedLabel::Tone::Normal);
+  status_->setTone(failed ? Tone::Bad : Tone::Normal);
 }
 
 }  // namespace assay::gui
