@@ -233,6 +233,15 @@ const Subject* subjectOf(const Document::Figures& block, std::string_view name) 
 template <class Result>
 using Shared = std::shared_ptr<const Result>;
 
+/// Empty unless the block is of a model's graph.
+std::optional<Rows> graphOf(const Document::Figures& block) {
+  if (const auto* laidOut = std::any_cast<Rows>(&block.subject)) return *laidOut;
+  if (const auto* model = subjectOf<Shared<InspectResult>>(block, "graph"))
+    return graphFigures((*model)->graph, {});
+  const auto* plan = subjectOf<Shared<PrecisionResult>>(block, "plan");
+  return plan != nullptr ? std::optional(planFigures(**plan)) : std::nullopt;
+}
+
 }  // namespace
 
 Drawing Figure::onPaper() const {
@@ -250,16 +259,21 @@ Drawing Figure::onPaper() const {
   return drawn;
 }
 
+void layOutGraphs(Document& document) {
+  for (Document::Block& block : document.blocks) {
+    auto* figures = std::get_if<Document::Figures>(&block);
+    if (figures == nullptr) continue;
+    if (std::optional<Rows> graph = graphOf(*figures)) figures->subject = std::move(*graph);
+  }
+}
+
 std::vector<FigureRow> figuresOf(const Document::Figures& block) {
+  if (std::optional<Rows> graph = graphOf(block)) return std::move(*graph);
   Rows rows;
   if (const auto* pictures = subjectOf<std::vector<SamplePicture>>(block, "samples")) {
     addSamples(rows, *pictures);
-  } else if (const auto* model = subjectOf<Shared<InspectResult>>(block, "graph")) {
-    rows = graphFigures((*model)->graph, {});
   } else if (const auto* plans = subjectOf<Shared<PrecisionResult>>(block, "front")) {
     addFront(rows, **plans);
-  } else if (const auto* plan = subjectOf<Shared<PrecisionResult>>(block, "plan")) {
-    rows = planFigures(**plan);
   } else if (const auto* layers = subjectOf<Shared<ConvResult>>(block, "conv")) {
     addConv(rows, *layers);
   } else if (const auto* replays = subjectOf<Shared<CacheResult>>(block, "cache")) {

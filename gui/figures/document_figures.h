@@ -27,6 +27,10 @@ struct Figure {
 /// They stand side by side.
 using FigureRow = std::vector<Figure>;
 
+/// Lays out the document's graphs, which takes long for a large model, so that figuresOf() need
+/// not. It makes no widget, so call it in a job.
+void layOutGraphs(Document& document);
+
 /// The window's own figures of the block's subject, or its plain charts if the block's name is not
 /// known here. Throws InputError if the subject is damaged.
 std::vector<FigureRow> figuresOf(const Document::Figures& block);

@@ -12,9 +12,11 @@ namespace {
 constexpr int kOptionLabelChars = 16;
 constexpr int kOptionsSidebarChars = 50;
 
-/// A large result takes a while to describe, so call it in a job.
+/// A large result takes a while to describe and to lay out, so call it in a job.
 auto withDocument(const Outcome& outcome) {
-  return std::pair(outcome, std::make_shared<const Document>(outcome.document(Detail::Full)));
+  Document document = outcome.document(Detail::Full);
+  layOutGraphs(document);
+  return std::pair(outcome, std::make_shared<const Document>(std::move(document)));
 }
 
 }  // namespace

@@ -2,9 +2,12 @@
 
 #include <QTableView>
 #include <QTemporaryDir>
+#include <ctime>
 
 #include "engine/formats/file.h"
+#include "experiments/studies/model/inspect_study.h"
 #include "gui/figures/figure_text.h"
+#include "gui/figures/graph_diagram.h"
 #include "gui/figures/tensor_charts.h"
 #include "gui/views/conv/conv_view.h"
 #include "gui/views/document_board.h"
@@ -29,6 +32,27 @@ class AnyStudyUser : public ViewUser<AnyStudyView> {
   }
   QString shownText() const { return labelsOf(childOf<DocumentBoard>(view)).join('\n'); }
 };
+
+/// Of this thread alone, so that neither a job nor a busy machine adds to it.
+double cpuSeconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+/// A chain with nested skips, as in a U-Net: few nodes to list, and much to lay out.
+GraphSummary nestedSkips(NodeId nodes) {
+  GraphSummary graph;
+  for (NodeId id = 0; id < nodes; ++id) {
+    NodeSummary& node = graph.nodes.emplace_back();
+    node.id = id;
+    node.name = std::to_string(id);
+    node.op = "Add";
+    if (id > 0) node.predecessors.push_back(id - 1);
+    if (id > nodes / 2) node.predecessors.push_back(nodes - 1 - id);
+  }
+  return graph;
+}
 
 }  // namespace
 
@@ -109,6 +133,23 @@ class AnyStudyViewTest : public QObject {
       QVERIFY(user.find<QLineEdit>("Model")->text().endsWith(".onnx"));
       QVERIFY2(user.shownText().contains(text), text);
     }
+  }
+
+  void aLargeGraphIsLaidOutOffTheWindowsThread() {
+    auto result = load_as<InspectResult>(toPath(stored_ + "inspect-v1.json"));
+    result.graph = nestedSkips(700);
+    save_result(toPath(folder_.filePath("large.json")), store(result));
+    const double beforeLayout = cpuSeconds();
+    const GraphDiagram diagram(result.graph);
+    const double layout = cpuSeconds() - beforeLayout;
+
+    AnyStudyUser user;
+    user.open({stored_ + "inspect-v1.json"});  // The first page loads the fonts.
+    const double beforeOpening = cpuSeconds();
+    user.open({folder_.filePath("large.json")});
+    const double window = cpuSeconds() - beforeOpening;
+    QVERIFY(user.shownText().contains("too large to label"));
+    QVERIFY2(window < layout / 2, qPrintable(QString("%1 s against %2 s").arg(window).arg(layout)));
   }
 
   void aSavedResultNamesNoFileToWrite() {
