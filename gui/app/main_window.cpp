@@ -70,7 +70,9 @@ std::vector<StudyView*> makeStudyViews(JobRunner& jobs) {
   return views;
 }
 
-constexpr QSize kOpeningSize(1600, 960);  // Or the whole screen, if that is smaller.
+constexpr QSize kOpeningSize(1600, 960);  // Or what the screen has room for.
+// The title bar and the borders, whose true size is not known until the window is shown.
+constexpr QSize kFrameRoom(16, 48);
 constexpr auto kGeometryKey = "geometry";
 
 QStringList localPaths(const QMimeData& mime) {
@@ -172,7 +174,7 @@ MainWindow::MainWindow(QSettings* settings)
   followCurrentView();
   setWindowTitle("Assay[*]");
   setAcceptDrops(true);
-  resize(kOpeningSize.boundedTo(screen()->availableSize()));
+  resize(kOpeningSize.boundedTo(screen()->availableSize() - kFrameRoom));
   if (settings_ != nullptr) restoreGeometry(settings_->value(kGeometryKey).toByteArray());
 
   connect(start, &StartPage::openRequested, this, &MainWindow::askToOpen);

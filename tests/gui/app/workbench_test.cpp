@@ -4,6 +4,7 @@
 #include <QHeaderView>
 #include <QListWidget>
 #include <QMenuBar>
+#include <QScreen>
 #include <QSettings>
 #include <QSlider>
 #include <QSplitter>
@@ -90,6 +91,12 @@ class WorkbenchTest : public QObject {
     QVERIFY(nodes(user)->isVisible());
     triggerEntry(user.window, "System");
     QTRY_VERIFY(!Theme(user.window.palette()).dark);
+  }
+
+  void theFirstWindowLeavesRoomForItsTitleBar() {
+    constexpr int kTitleBar = 37;  // GNOME's, which is among the tallest.
+    const User user;
+    QVERIFY(user.window.height() + kTitleBar <= user.window.screen()->availableSize().height());
   }
 
   void copyAsCommandQuotesThePath() {
