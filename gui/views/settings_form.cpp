@@ -53,7 +53,9 @@ QDoubleSpinBox* FieldBinder::amount(double& value, const Amount& shown) {
   box->setSuffix(shown.unit);
   shown.step > 0 ? box->setSingleStep(shown.step)
                  : box->setStepType(QAbstractSpinBox::AdaptiveDecimalStepType);
-  bind(box, [box, &value, shown] { box->setValue(value * shown.scale); });
+  bind(box, [box, &value, shown] {
+    if (box->value() != value * shown.scale) box->setValue(value * shown.scale);
+  });
   connect(box, &QDoubleSpinBox::valueChanged, this,
           [this, &value, shown](double typed) { edit(value, typed / shown.scale); });
   return box;

@@ -52,7 +52,9 @@ class FieldBinder : public QObject {
   template <class Whole>
   QSpinBox* count(Whole& value, int least, int most) {
     QSpinBox* box = newCountBox(least, most, least);
-    bind(box, [box, &value] { box->setValue(static_cast<int>(value)); });
+    bind(box, [box, &value] {
+      if (box->value() != value) box->setValue(static_cast<int>(value));
+    });
     connect(box, &QSpinBox::valueChanged, this, [this, &value](int typed) { edit(value, typed); });
     return box;
   }
@@ -78,6 +80,7 @@ class FieldBinder : public QObject {
   void refresh();
 
  private:
+  /// `show` must leave a field that is right alone, since the user may be typing in it.
   void bind(QWidget* field, const std::function<void()>& show);
 
   template <class Value, class Entered>

@@ -165,6 +165,23 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(shown->image().pixelColor(11, 7), Qt::red);
   }
 
+  void aPreviewLeavesWhatIsBeingTypedAlone() {
+    QImage grey(8, 8, QImage::Format_RGB32);
+    grey.fill(Qt::gray);
+    QVERIFY(grey.save(folder_.filePath("grey.png")));
+    SamplesUser user(anySize_);
+    user.click("File…");
+    user.typeFileName(folder_.filePath("grey.png"));
+    QTest::keyClick(user.field<QComboBox>("Pixel range"), Qt::Key_Down);
+    QTest::keyClick(user.field<QCheckBox>("Resize"), Qt::Key_Space);
+    user.type("Height", "4");
+    user.type("Width", "4");
+    user.field<QComboBox>("Fit")->setCurrentText("Crop");
+    user.type("Crop keeps", "0.8");
+    QVERIFY2(user.status().startsWith("✓"), qPrintable(user.status()));
+    QCOMPARE(user.field<QDoubleSpinBox>("Crop keeps")->text(), "0.8");
+  }
+
   void aDefaultTakesItsArrayOrAnotherOrNone() {
     const QString model = folder_.filePath("gain.onnx");
     write_file(toPath(model), TestModel()
