@@ -63,37 +63,26 @@ class ZipfLengths {
   std::vector<uint64_t> weight_up_to_;
 };
 
-template <class LengthOf>
-std::vector<int64_t> draw_each(const TraceGeneratorOptions& options, const LengthOf& length_of) {
-  ZipfLengths zipf(options);
-  std::vector<int64_t> lengths(options.requests);
-  for (int64_t request = 0; request < options.requests; ++request) {
-    lengths[request] = length_of(zipf, request);
-  }
-  return lengths;
+TraceGenerator::Lengths draw_zipf(const TraceGeneratorOptions& options) {
+  return [zipf = ZipfLengths(options)](int64_t) mutable { return zipf.at(zipf.draw_rank()); };
 }
 
-std::vector<int64_t> draw_zipf(const TraceGeneratorOptions& options) {
-  return draw_each(options, [](ZipfLengths& zipf, int64_t) { return zipf.at(zipf.draw_rank()); });
+TraceGenerator::Lengths draw_loop(const TraceGeneratorOptions& options) {
+  return [zipf = ZipfLengths(options)](int64_t request) { return zipf.at(request); };
 }
 
-std::vector<int64_t> draw_loop(const TraceGeneratorOptions& options) {
-  return draw_each(options, [](ZipfLengths& zipf, int64_t request) { return zipf.at(request); });
+TraceGenerator::Lengths draw_scan(const TraceGeneratorOptions& options) {
+  return [zipf = ZipfLengths(options), period = options.period,
+          longest = options.shapes](int64_t request) mutable {
+    return request % period < period - period / 4 ? zipf.at(zipf.draw_rank()) : ++longest;
+  };
 }
 
-std::vector<int64_t> draw_scan(const TraceGeneratorOptions& options) {
-  const int64_t scan_start = options.period - options.period / 4;
-  int64_t longest = options.shapes;
-  return draw_each(options, [&](ZipfLengths& zipf, int64_t request) {
-    return request % options.period < scan_start ? zipf.at(zipf.draw_rank()) : ++longest;
-  });
-}
-
-std::vector<int64_t> draw_drifting(const TraceGeneratorOptions& options) {
+TraceGenerator::Lengths draw_drifting(const TraceGeneratorOptions& options) {
   const int64_t step = std::max<int64_t>(1, options.shapes / 10);
-  return draw_each(options, [&](ZipfLengths& zipf, int64_t request) {
-    return zipf.at(zipf.draw_rank() + request / options.period * step);
-  });
+  return [zipf = ZipfLengths(options), period = options.period, step](int64_t request) mutable {
+    return zipf.at(zipf.draw_rank() + request / period * step);
+  };
 }
 
 constexpr TraceGenerator kTraceGenerators[] = {
@@ -112,12 +101,21 @@ void check_generator_option(std::string_view name, Number value, Number low, Num
 
 }  // namespace
 
-Trace TraceGenerator::generate(const TraceGeneratorOptions& options) const {
+TraceGenerator::Lengths TraceGenerator::start(const TraceGeneratorOptions& options) const {
   check_generator_option<int64_t>("requests", options.requests, 1, kMaxGeneratedRequests);
   check_generator_option<int64_t>("shapes", options.shapes, 1, kMaxGeneratedShapes);
   check_generator_option<int64_t>("period", options.period, 1, kMaxGeneratedRequests);
   check_generator_option<double>("skew", options.skew, 0, kMaxSkew);
-  return {{"length"}, draw_lengths(options)};
+  return make(options);
+}
+
+Trace TraceGenerator::generate(const TraceGeneratorOptions& options) const {
+  const Lengths length_of = start(options);
+  Trace trace{{"length"}, std::vector<int64_t>(options.requests)};
+  for (int64_t request = 0; request < options.requests; ++request) {
+    trace.sizes[request] = length_of(request);
+  }
+  return trace;
 }
 
 std::span<const TraceGenerator> trace_generators() { return kTraceGenerators; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -22,9 +23,12 @@ struct TraceGeneratorOptions {
 struct TraceGenerator {
   std::string_view name;
   std::string_view summary;  ///< One sentence.
-  std::vector<int64_t> (*draw_lengths)(const TraceGeneratorOptions& checked_options);
+  /// Gives the length of each request, when called with 0, 1, 2 and so on.
+  using Lengths = std::function<int64_t(int64_t request)>;
+  Lengths (*make)(const TraceGeneratorOptions& checked_options);
 
-  /// Throws an InputError for an option that is out of range.
+  /// Both throw an InputError for an option that is out of range.
+  Lengths start(const TraceGeneratorOptions& options) const;
   Trace generate(const TraceGeneratorOptions& options) const;
 };
 

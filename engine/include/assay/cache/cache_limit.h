@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -16,6 +17,15 @@ struct CacheLimit {
 
   bool allows(size_t entry_count, size_t byte_count) const {
     return (entries == 0 || entry_count <= entries) && (bytes == 0 || byte_count <= bytes);
+  }
+
+  /// The limit as one number, for a policy that divides it among queues. 0 if there is none.
+  size_t total_weight() const { return bytes > 0 ? bytes : entries; }
+
+  /// How much of that a value takes, under whichever bound it presses harder on. Never 0.
+  size_t weight_of(size_t value_bytes) const {
+    if (bytes == 0) return 1;
+    return std::max({value_bytes, entries > 0 ? bytes / entries : 0, size_t{1}});
   }
 };
 

@@ -23,7 +23,8 @@ namespace assay {
 ///
 /// A value's size is its `bytes()` just after it is built, or its `sizeof` if it has no such
 /// member. One that is past the byte limit on its own is returned but not stored, and evicts
-/// nothing. Values live as long as a caller holds them, and are destroyed outside the lock.
+/// nothing. Its cost is likewise its `build_ms()`, or else the time that its builder took.
+/// Values live as long as a caller holds them, and are destroyed outside the lock.
 template <class Key, class Value, EvictionHooks Policy = LruPolicy, class Hash = std::hash<Key>,
           class Equal = std::equal_to<>>
 class ConcurrentCache {
@@ -104,7 +105,7 @@ class ConcurrentCache {
     return stored;
   }
 
-  /// Has get_or_build() call `observer`, unlocked, with each key that it evicted. Set it before
+  /// Has `observer` called, unlocked, with each key that is evicted. Set it before
   /// other threads use the cache.
   void observe_evictions(std::function<void(const Key&)> observer) {
     eviction_observer_ = std::move(observer);
@@ -115,7 +116,19 @@ class ConcurrentCache {
     return residents_.complete(requests_);
   }
 
-  CacheLimit limit() const { return residents_.limit(); }
+  CacheLimit limit() const {
+    const Lock lock(mutex_);
+    return residents_.limit();
+  }
+
+  /// Evicts at once whatever no longer fits. The policy keeps what it has learnt.
+  void set_limit(CacheLimit limit) {
+    std::vector<Entry> evicted;
+    Lock lock(mutex_);
+    residents_.set_limit(limit, evicted);
+    lock.unlock();
+    report_evictions(evicted);
+  }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -187,15 +200,20 @@ class ConcurrentCache {
     const double build_ms = stopwatch.elapsed_ms();
 
     Pointer value = entry.value;
+    CacheMiss miss{hash, entry.bytes, build_ms};
+    if constexpr (requires { value->build_ms(); }) miss.build_ms = value->build_ms();
     std::vector<Entry> evicted;
     {
       const Lock lock(mutex_);
-      if (land(flight, value, build_ms)) residents_.admit(hash, entry, evicted);
+      if (land(flight, value, build_ms)) residents_.admit(miss, entry, evicted);
     }
-    if (eviction_observer_) {
-      for (const Entry& gone : evicted) eviction_observer_(gone.key);
-    }
+    report_evictions(evicted);
     return value;
+  }
+
+  void report_evictions(const std::vector<Entry>& evicted) const {
+    if (!eviction_observer_) return;
+    for (const Entry& gone : evicted) eviction_observer_(gone.key);
   }
 
   template <class Build>

@@ -16,7 +16,8 @@ class AnyPolicy {
   explicit AnyPolicy(Policy policy) : held_(std::make_unique<Held<Policy>>(std::move(policy))) {}
 
   void on_get(CacheSlot slot) { held_->on_get(slot); }
-  void on_miss(size_t key_hash) { held_->on_miss(key_hash); }
+  void on_limit(CacheLimit limit) { held_->on_limit(limit); }
+  void on_miss(const CacheMiss& miss) { held_->on_miss(miss); }
   void on_insert(CacheSlot slot) { held_->on_insert(slot); }
   void on_remove(CacheSlot slot) { held_->on_remove(slot); }
   std::optional<CacheSlot> evict() { return held_->evict(); }
@@ -25,7 +26,8 @@ class AnyPolicy {
   struct Hooks {
     virtual ~Hooks() = default;
     virtual void on_get(CacheSlot slot) = 0;
-    virtual void on_miss(size_t key_hash) = 0;
+    virtual void on_limit(CacheLimit limit) = 0;
+    virtual void on_miss(const CacheMiss& miss) = 0;
     virtual void on_insert(CacheSlot slot) = 0;
     virtual void on_remove(CacheSlot slot) = 0;
     virtual std::optional<CacheSlot> evict() = 0;
@@ -35,7 +37,8 @@ class AnyPolicy {
   struct Held final : Hooks {
     explicit Held(Policy&& held) : policy(std::move(held)) {}
     void on_get(CacheSlot slot) override { policy.on_get(slot); }
-    void on_miss(size_t key_hash) override { report_miss(policy, key_hash); }
+    void on_limit(CacheLimit limit) override { report_limit(policy, limit); }
+    void on_miss(const CacheMiss& miss) override { report_miss(policy, miss); }
     void on_insert(CacheSlot slot) override { policy.on_insert(slot); }
     void on_remove(CacheSlot slot) override { policy.on_remove(slot); }
     std::optional<CacheSlot> evict() override { return policy.evict(); }

@@ -23,7 +23,9 @@ class ResidentSet {
 
   template <class PolicyArgument>
   ResidentSet(CacheLimit limit, PolicyArgument&& argument)
-      : limit_(limit), policy_(std::forward<PolicyArgument>(argument)) {}
+      : limit_(limit), policy_(std::forward<PolicyArgument>(argument)) {
+    report_limit(policy_, limit);
+  }
 
   CacheLimit limit() const { return limit_; }
   const SlotTable<Entry>& table() const { return table_; }
@@ -34,15 +36,15 @@ class ResidentSet {
     return table_[slot].value;
   }
 
-  /// A miss. Moves from `entry` unless it is too large to store.
-  void admit(size_t hash, Entry& entry, std::vector<Entry>& evicted) {
-    report_miss(policy_, hash);
+  /// A miss. Moves from `entry` unless it is too large to store, or is turned away.
+  void admit(const CacheMiss& miss, Entry& entry, std::vector<Entry>& evicted) {
+    report_miss(policy_, miss);
     if (!limit_.allows(1, entry.bytes)) {
       ++oversized_;
       return;
     }
-    make_room(entry.bytes, evicted);
-    const CacheSlot slot = table_.insert(hash, std::move(entry));
+    if (!make_room(1, entry.bytes, evicted)) return;
+    const CacheSlot slot = table_.insert(miss.key_hash, std::move(entry));
     bytes_ += table_[slot].bytes;
     try {
       policy_.on_insert(slot);
@@ -50,6 +52,12 @@ class ResidentSet {
       take(slot);
       throw;
     }
+  }
+
+  void set_limit(CacheLimit limit, std::vector<Entry>& evicted) {
+    limit_ = limit;
+    report_limit(policy_, limit);
+    make_room(0, 0, evicted);
   }
 
   Entry remove(CacheSlot slot) {
@@ -67,10 +75,11 @@ class ResidentSet {
   }
 
  private:
-  void make_room(size_t bytes, std::vector<Entry>& evicted) {
-    while (!limit_.allows(table_.size() + 1, bytes_ + bytes)) {
+  // False if the policy turns the new value away.
+  bool make_room(size_t entries, size_t bytes, std::vector<Entry>& evicted) {
+    while (!limit_.allows(table_.size() + entries, bytes_ + bytes)) {
       const std::optional<CacheSlot> victim = policy_.evict();
-      if (!victim) return;
+      if (!victim || *victim == kIncomingValue) return !victim;
       if (!table_.holds(*victim)) {
         throw Error(fmt::format(
             "the eviction policy chose slot {}, which holds no entry: evict() must return a slot "
@@ -80,6 +89,7 @@ class ResidentSet {
       evicted.push_back(take(*victim));
       ++evictions_;
     }
+    return true;
   }
 
   Entry take(CacheSlot slot) {
