@@ -34,6 +34,7 @@ constexpr auto kMeasureStyles = std::to_array<MeasureStyle>({
     {"hit_percent", "hit rate", "%"},
     {"recommended_hit_percent", "recommended policy's hit rate", "%"},
     {"capacity", "recommended capacity"},
+    {"capacity_bytes", "recommended capacity"},
     {"fixed_rule_hit_percent", "LRU's hit rate", "%"},
     {"oracle_hit_percent", "Belady's hit rate", "%"},
     {"bucket_hit_percent", "hit rate with buckets", "%"},
@@ -110,6 +111,7 @@ std::string MeasureStyle::format(double value) const {
   if (counts_trials && (value == 0 || value == 1)) return value == 1 ? "yes" : "no";
   if (name.ends_with("loss")) return format_loss(value);
   if (name.ends_with("_ms")) return format_time(value);
+  if (name.ends_with("_bytes")) return format_bytes(std::llround(value));
   return unit == "×" ? format_ratio(value) : format_number(value * scale) + std::string(unit);
 }
 

@@ -7,15 +7,13 @@
 #include "assay/skeleton/dynamic_skeleton.h"
 #include "engine/onnx/graph_proto.h"
 #include "experiments/python/module.h"
+#include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/runnable_model.h"
 #include "experiments/studies/study.h"
 
 namespace assay::python {
 namespace {
-
-// A server sees many shapes, and their skeletons share their weights.
-constexpr CacheLimit kSessionCacheLimit{.entries = 256, .bytes = size_t{4} << 30};
 
 Json describe_port(const onnx::ValueInfoProto& port) {
   const onnx::TypeProto::Tensor& type = port.type().tensor_type();
@@ -73,9 +71,11 @@ Plan plan_for(const Graph& graph, const Outcome& outcome) {
 // A model with one choice of the defaults that are given. Many threads may run it at once.
 class Engine {
  public:
-  Engine(const SkeletonCompiler& model, CompileOptions options, std::string model_hash)
+  Engine(const SkeletonCompiler& model, CompileOptions options, const CacheChoice& cache,
+         std::string model_hash)
       : hash(std::move(model_hash)),
-        skeletons_(kSessionCacheLimit, model_builder(model, std::move(options))) {
+        skeletons_(cache.usable_limit(), cache.make_policy(),
+                   model_builder(model, std::move(options))) {
     const Graph& graph = model.graph();
     for (const GraphInput& input : graph.inputs) {
       inputs_.emplace_back(graph.values[input.value].name, input.dtype);
@@ -109,6 +109,8 @@ class Engine {
     return stopwatch.elapsed_ms();
   }
 
+  int64_t compiled() const { return skeletons_.statistics().misses; }
+
   const std::string hash;
 
  private:
@@ -127,20 +129,22 @@ class Engine {
 
   std::vector<std::pair<py::str, DType>> inputs_;
   ArrayMaker maker_;
-  DynamicSkeleton<> skeletons_;
+  DynamicSkeleton<AnyPolicy> skeletons_;
 };
 
 std::unique_ptr<Engine> open_engine(const std::string& source, bool is_path,
                                     const std::set<std::string>& given, const Outcome* plan,
-                                    int threads) {
+                                    int threads, const std::string& cache) {
   const py::gil_scoped_release released;
+  const CacheChoice choice =
+      located_at("cache=" + cache, [&] { return CacheChoice::parse(cache); });
   Graph graph = is_path ? import_onnx(source, given) : decode_onnx(source, given);
   CompileOptions options{tuned_target_of({.threads = threads}),
                          plan != nullptr ? plan_for(graph, *plan) : Plan()};
   std::string hash = graph.hash;
   const SkeletonCompiler model(std::move(graph));
   const py::gil_scoped_acquire held;
-  return std::make_unique<Engine>(model, std::move(options), std::move(hash));
+  return std::make_unique<Engine>(model, std::move(options), choice, std::move(hash));
 }
 
 }  // namespace
@@ -150,6 +154,7 @@ void bind_engine(py::module_& module) {
   py::class_<Engine>(module, "Engine")
       .def(py::init(&open_engine))
       .def_readonly("hash", &Engine::hash)
+      .def_property_readonly("compiled", &Engine::compiled)
       .def("run", &Engine::run)
       .def("bare_run_ms", &Engine::bare_run_ms);
 }

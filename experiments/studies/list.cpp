@@ -16,6 +16,7 @@ std::span<const Study> studies() {
     ASSAY_STUDY(conv);
     ASSAY_STUDY(optimize);
     ASSAY_STUDY(cache);
+    ASSAY_STUDY(simulate);
     ASSAY_STUDY(analyze);
     ASSAY_STUDY(run);
     ASSAY_STUDY(report);

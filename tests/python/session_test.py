@@ -132,6 +132,16 @@ class SessionTest(FolderCase):
             storage[:] = bytes(len(storage))
             assert_array_equal(output, np.arange(20_000))
 
+    def test_the_cache_is_the_one_that_the_study_recommends(self):
+        advice = assay.cache(generate="loop", shapes=3, requests=30, policy=["lru"]).recommended
+        for cache, compiled in ((advice.setting, 3), ("lru:2", 12)):
+            session = assay.InferenceSession(with_gain(), cache=cache)
+            for request in range(12):
+                session.run(None, {"x": normal(1 + request % 3, 3)})
+            self.assertEqual(session.get_compile_count(), compiled)
+        with self.assertRaisesRegex(assay.InputError, "cache=lru: it needs a limit"):
+            assay.InferenceSession(with_gain(), cache="lru")
+
     def test_outputs_come_in_the_order_asked_for(self):
         self.model.graph.output.append(port("b", ["batch", 64]))
         for names in (None, [], ["b"], ["b", "y"]):

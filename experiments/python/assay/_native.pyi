@@ -34,8 +34,16 @@ class Outcome:
 
 class Engine:
     hash: str
+    compiled: int
     def __init__(
-        self, source: bytes, is_path: bool, given: set[str], plan: Outcome | None, threads: int, /
+        self,
+        source: bytes,
+        is_path: bool,
+        given: set[str],
+        plan: Outcome | None,
+        threads: int,
+        cache: str,
+        /,
     ) -> None: ...
     def run(self, feed: Mapping[str, Any], /) -> list[NDArray[Any]] | None: ...
     def bare_run_ms(self, feed: Mapping[str, Any], /) -> float: ...

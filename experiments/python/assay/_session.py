@@ -48,6 +48,8 @@ class InferenceSession:
         providers: Any but the CPU's gives a warning.
         provider_options: Changes nothing.
         plan: A result of assay.precision() for this model, or the path of a saved one.
+        cache: How compiled shapes are kept: a policy and a limit, such as "gdsf:256MiB". The
+            `recommended.setting` of a result of assay.cache() is one.
     """
 
     def __init__(
@@ -58,8 +60,10 @@ class InferenceSession:
         provider_options: Sequence[Mapping[str, Any]] | None = None,
         *,
         plan: PlanResult | FilePath | None = None,
+        cache: str = "lru:256",
     ) -> None:
         warn_of_other_providers(providers)
+        self._cache = cache
         self._options = copy.copy(sess_options or SessionOptions())
         if isinstance(path_or_bytes, str | os.PathLike):
             self._source, self._is_path = os.path.abspath(encoded_path(path_or_bytes)), True
@@ -140,6 +144,10 @@ class InferenceSession:
         """Those that it was made with."""
         return copy.copy(self._options)
 
+    def get_compile_count(self) -> int:
+        """How often a shape has been compiled. If that keeps growing, the cache is too small."""
+        return sum(engine.compiled for engine in list(self._engines.values()))
+
     def _run_converted(self, feed: Mapping[str, Any]) -> list[Array]:
         engine = self._engine_for(feed.keys())
         outputs = engine.run({name: fitted(feed[name], self._model.takes[name]) for name in feed})
@@ -162,7 +170,9 @@ class InferenceSession:
 
     def _open(self, names: frozenset[str]) -> _native.Engine:
         threads = self._options.intra_op_num_threads
-        engine = _native.Engine(self._source, self._is_path, set(names), self._plan, threads)
+        engine = _native.Engine(
+            self._source, self._is_path, set(names), self._plan, threads, self._cache
+        )
         if self._engines and engine.hash != self._usual.hash:
             raise Error(f"{os.fsdecode(self._source)} has changed since the session was made")
         self._engines[names] = engine

@@ -4,17 +4,17 @@
 
 #include "assay/cache/policies.h"
 #include "engine/cache/buckets.h"
+#include "experiments/document/format.h"
 #include "experiments/studies/cache/cache_replay.h"
 
 namespace assay {
 namespace {
 
-// All in percentage points of hit rate.
+// All in percentage points of hit rate, or of the build time that a cache saves.
 constexpr double kCloseEnough = 5;
 constexpr double kNotWorthLeavingLru = 0.5;
 // Padding wastes work and may change answers, so only a large gain is worth a mention.
 constexpr double kWorthPadding = 20;
-constexpr double kPolicyHardlyMatters = 10;
 
 // Tried when the user asked for none: as many buckets as entries, so that all stay resident.
 constexpr int64_t kTrialBuckets = 32;
@@ -30,36 +30,68 @@ RunChoices deployable_runs(const std::vector<CacheRun>& runs) {
   return choices;
 }
 
-const CacheRun& choose_run(RunChoices choices) {
-  const double best = std::ranges::max(choices, {}, &CacheRun::hits)->hit_percent();
+// Ranks runs by the share of build time that they save, where all of that was measured.
+class Merit {
+ public:
+  explicit Merit(const CacheResult& result) {
+    const std::optional<SkeletonCosts>& costs = result.runs.front().skeletons;
+    if (costs && costs->requests == result.trace.requests)
+      uncached_ms_ = result.model->uncached_build_ms;
+  }
+
+  bool is_time() const { return uncached_ms_ > 0; }
+  double operator()(const CacheRun* run) const {
+    return is_time() ? 100 * (1 - run->skeletons->build_ms / uncached_ms_) : run->hit_percent();
+  }
+
+ private:
+  double uncached_ms_ = 0;
+};
+
+const CacheRun& choose_run(RunChoices choices, const Merit& merit) {
+  const double best = merit(std::ranges::max(choices, {}, merit));
   const auto rank = [&](const CacheRun* run) {
-    return std::tuple(run->hit_percent() < best - kCloseEnough, run->capacity, -run->hits);
+    return std::tuple(merit(run) < best - kCloseEnough, run->capacity, -merit(run));
   };
   const CacheRun* leader = std::ranges::min(choices, {}, rank);
   std::erase_if(choices, [&](const CacheRun* run) {
     return run->policy != kFixedRulePolicy || run->capacity != leader->capacity ||
-           run->hit_percent() < leader->hit_percent() - kNotWorthLeavingLru;
+           merit(run) < merit(leader) - kNotWorthLeavingLru;
   });
   return choices.empty() ? *leader : *choices.front();
 }
 
-std::string explain_run(const CacheRun& run, const CacheRun& lru, const RunChoices& choices) {
-  const std::string rival =
-      &run == &lru ? "" : fmt::format("{:.1f}% for LRU and ", lru.hit_percent());
-  std::string text =
-      fmt::format("{} with {} {} hits {:.1f}% of requests, against {}{:.1f}% for Belady's oracle.",
-                  policy_title(run.policy), run.capacity, run.capacity == 1 ? "entry" : "entries",
-                  run.hit_percent(), rival, percent_of(run.belady_hits, run.requests));
+std::string explain_run(const CacheResult& result, const CacheRun& run, const RunChoices& choices) {
+  const Merit merit(result);
+  const CacheRun& lru = *result.find_run(kFixedRulePolicy, run.capacity);
+  const bool is_lru = &run == &lru;
+  std::string text = fmt::format(
+      "{} with {}{} hits {:.1f}% of requests, against {}{:.1f}% for Belady's oracle.",
+      policy_title(run.policy), result.format_capacity(run.capacity),
+      result.is_in_bytes  ? ""
+      : run.capacity == 1 ? " entry"
+                          : " entries",
+      run.hit_percent(), is_lru ? "" : fmt::format("{:.1f}% for LRU and ", lru.hit_percent()),
+      percent_of(run.belady_hits, run.requests));
+  if (merit.is_time()) {
+    text += fmt::format(
+        " It spends {} building, {}and no policy could spend under {}.",
+        format_time(run.skeletons->build_ms),
+        is_lru ? "" : fmt::format("LRU spends {}, ", format_time(lru.skeletons->build_ms)),
+        format_time(run.skeletons->least_build_ms));
+  }
   if (std::ranges::count(choices, run.capacity, &CacheRun::capacity) < std::ssize(choices)) {
     text += fmt::format(
-        " It is the smallest capacity tried that comes within {} points of the best, {:.1f}%.",
-        kCloseEnough, std::ranges::max(choices, {}, &CacheRun::hits)->hit_percent());
+        " It is the smallest capacity tried that comes within {} points of the best, {:.1f}%{}.",
+        kCloseEnough, merit(std::ranges::max(choices, {}, merit)),
+        merit.is_time() ? " of build time saved" : "");
   }
   if (std::ranges::count(choices, run.policy, &CacheRun::policy) < std::ssize(choices)) {
-    text += &run == &lru
+    text += is_lru
                 ? fmt::format(" No other policy gains over {} points there.", kNotWorthLeavingLru)
-                : " No other policy tried hits more there.";
+                : " No other policy tried does better there.";
   }
+  if (merit(&run) < merit(&lru)) text += " LRU was not among those listed, but does better.";
   return text;
 }
 
@@ -72,11 +104,13 @@ std::optional<BucketReport> best_trial_buckets(const Trace& trace, const Monitor
   return best;
 }
 
-std::string explain_buckets(const BucketReport& buckets, bool policy_matters) {
+std::string explain_buckets(const BucketReport& buckets) {
   return fmt::format(
-      " {}: rounding \"{}\" up to {} learnt sizes takes LRU with {} entries from {:.1f}% to "
-      "{:.1f}% on the second half, for {:.1f}% padding.",
-      policy_matters ? "Buckets would help more" : "No policy tried helps much, but buckets would",
+      "Use buckets, if the model's answers bear padding: rounding \"{}\" up to {} learnt sizes "
+      "takes "
+      "LRU with {} entries from {:.1f}% to {:.1f}% on the second half, for {:.1f}% padding. "
+      "Without "
+      "them, ",
       buckets.column, buckets.edges.size(), buckets.capacity, buckets.hit_percent(buckets.none),
       buckets.hit_percent(buckets.learnt), buckets.learnt.padding_percent);
 }
@@ -100,9 +134,9 @@ BucketReport judge_buckets(const Trace& trace, size_t column, int64_t count, int
     Trace rounded{trace.columns, {judged_rows.begin(), judged_rows.end()}};
     for (size_t i = 0; i < padded.size(); ++i) rounded.sizes[i * columns + column] = padded[i];
     const PreparedTrace prepared(std::move(rounded), {}, column);
-    const CacheSetting setting(find_policy(kFixedRulePolicy), capacity, 0);
-    return RoundingScore{prepared.summary.shapes, replay_trace(prepared, setting, {}, monitor).hits,
-                         padding_percent};
+    const CacheRun run = replay_trace(prepared, find_policy(kFixedRulePolicy),
+                                      {static_cast<size_t>(capacity)}, {}, monitor);
+    return RoundingScore{prepared.summary.shapes, run.hits, padding_percent};
   };
   const Buckets learnt = Buckets::learn(std::span(lengths).first(half), count);
   const Buckets doubling = Buckets::powers_of_two();
@@ -120,11 +154,8 @@ std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trac
   RunChoices choices = deployable_runs(result.runs);
   if (choices.empty()) choices = deployable_runs(result.baselines);
   if (choices.empty()) return std::nullopt;
-  const CacheRun& run = choose_run(choices);
-  const CacheRun& lru = *result.find_run(kFixedRulePolicy, run.capacity);
-  CacheAdvice advice{run.policy, run.capacity, explain_run(run, lru, choices)};
-
-  if (run.hits < lru.hits) advice.reasoning += " LRU was not among those listed, but does better.";
+  const CacheRun& run = choose_run(choices, Merit(result));
+  CacheAdvice advice{run.policy, run.capacity, explain_run(result, run, choices)};
   if (run.hits == 0) {
     advice.reasoning +=
         fmt::format(" No cache tried is of any use for these {} shapes.", result.trace.shapes);
@@ -132,14 +163,12 @@ std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trac
 
   const double worthwhile = run.hit_percent() + kCloseEnough;
   // Buckets are judged with no byte limit, so their figures would not be comparable.
-  if (worthwhile > 100 || result.max_bytes > 0) return advice;
+  if (worthwhile > 100 || result.limit_at(run.capacity).bytes > 0) return advice;
   const auto buckets = result.buckets ? result.buckets : best_trial_buckets(trace, monitor);
   if (buckets && buckets->hit_percent(buckets->learnt) >= worthwhile &&
       percent_of(buckets->learnt.hits - buckets->none.hits, buckets->requests) >= kWorthPadding) {
-    const bool compared =
-        std::ranges::count(choices, run.policy, &CacheRun::policy) < std::ssize(choices);
-    advice.reasoning += explain_buckets(
-        *buckets, !compared || run.hit_percent() - lru.hit_percent() > kPolicyHardlyMatters);
+    advice.reasoning.insert(0, explain_buckets(*buckets));
+    advice.buckets = buckets;
   }
   return advice;
 }

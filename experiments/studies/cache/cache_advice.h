@@ -18,8 +18,9 @@ BucketReport judge_buckets(const Trace& trace, size_t column, int64_t count, int
 /// it, with LRU kept unless another is clearly better. It chooses among `result.runs`, and never
 /// an oracle or a policy that does not evict: with only those, it advises on LRU's capacity.
 ///
-/// Where the policy hardly matters and rounding sizes up would, the reasoning says so. For that it
-/// tries buckets on `trace`, unless the result has some. Empty if no run has a capacity.
+/// Where every shape was built, the share of build time saved takes the hit rate's place.
+/// Where rounding sizes up would help much more than that cache, the advice leads with it. For that
+/// it tries buckets on `trace`, unless the result has some. Empty if no run has a capacity.
 std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trace& trace,
                                            const Monitor& monitor);
 

@@ -2,31 +2,27 @@
 
 #include "assay/cache/policies.h"
 #include "engine/formats/trace.h"
+#include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/cache/cache_study.h"
 
 namespace assay {
 namespace {
 
-void add_trace_options(OptionList& list, CacheOptions& options) {
-  TraceGeneratorOptions& generation = options.generation;
-  list.input("trace", options.trace, "TRACE.csv",
-             "A CSV file with the sizes of one request in each row")
-      .positional()
-      .required("generate")
-      .excludes("generate");
-  list.add("axes", options.axes, "The columns that make up a shape").by_default("all but labels");
-  list.add("generate", options.generator, "Make up a trace, in place of a file")
-      .set_by([&](const std::string& name) { options.generator = find_trace_generator(name).name; })
-      .one_of(names_in(trace_generators(), &TraceGenerator::name));
-  const auto add = [&](const char* name, auto& value, const char* help) {
-    list.add(name, value, help).needs("generate").recorded();
+void add_capacity_option(OptionList& list, CacheOptions& options) {
+  const auto add = [&options](const std::string& word) {
+    const bool is_size = is_size_in_bytes(word);
+    if (!options.capacities.empty() && is_size != options.is_in_bytes) {
+      refuse("give all capacities in entries, or all in bytes");
+    }
+    options.is_in_bytes = is_size;
+    options.capacities.push_back(is_size ? parse_bytes(word) : parse_word<int64_t>(word));
   };
-  add("requests", generation.requests, "The generated trace's length");
-  add("shapes", generation.shapes, "How many shapes recur in it");
-  add("skew", generation.skew, "Its Zipf exponent; 0 is uniform");
-  add("period", generation.period, "Requests between its scans or drifts");
-  list.output("write-trace", options.write_trace, "FILE.csv", "Store the generated trace")
-      .needs("generate");
+  list.add("capacity", options.capacities,
+           "The capacities to try: in entries, or with --model in bytes, as 64MiB")
+      .as(OptionSpec::Type::Text)
+      .shown_as("LIST")
+      .set_by(add)
+      .by_default("powers of two");
 }
 
 void trace_fields(Fields& f, TraceSummary& trace) {
@@ -62,7 +58,8 @@ void trace_fields(Fields& f, TraceSummary& trace) {
 
 void figure_fields(Fields& f, CacheRun& run) {
   f.add("policy", run.policy, "Its name");
-  f.add("capacity", run.capacity, "In entries; 0 for a policy that never evicts");
+  f.add("capacity", run.capacity,
+        "In entries, or bytes if `in_bytes`; 0 for a policy that never evicts");
   f.add("requests", run.requests, "The trace's length");
   f.add("hits", run.hits, "Requests that built nothing");
   f.derived("misses", [&] { return run.misses(); }, "The others");
@@ -72,14 +69,25 @@ void figure_fields(Fields& f, CacheRun& run) {
   f.derived(
       "gap_to_belady", [&] { return run.gap_to_belady(); }, "In percentage points of hit rate");
   f.derived("regret", [&] { return run.regret(); }, "Its misses over Belady's");
+  f.derived(
+      "build_ms", [&] { return run.skeletons ? run.skeletons->build_ms : 0; },
+      "With `--model`: spent compiling", LeftOutIfEmpty);
 }
 
 void cost_fields(Fields& f, SkeletonCosts& costs) {
   f.add("requests", costs.requests, "Fewer than all, if `--build-seconds` ran out");
   f.add("hits", costs.hits, "Among those");
   f.add("build_ms", costs.build_ms, "Spent compiling");
+  f.add("least_build_ms", costs.least_build_ms, "A bound on that, for any policy at this capacity",
+        LeftOutIfEmpty);
   f.add("peak_bytes", costs.peak_bytes, "Without the weights that skeletons share");
   f.add("final_bytes", costs.final_bytes, "The same at the end");
+  f.add("latency", costs.latency, "Of a request: its run, and any compiling", LeftOutIfEmpty,
+        [](Fields& g, Latency& latency) {
+          g.add("p50_ms", latency.p50_ms, "The median");
+          g.add("p90_ms", latency.p90_ms, "The 90th percentile");
+          g.add("p99_ms", latency.p99_ms, "The 99th percentile");
+        });
   f.add("build_ms_over_time", costs.build_ms_over_time, "At each checkpoint reached");
   f.add("bytes_over_time", costs.bytes_over_time, "At each checkpoint reached");
 }
@@ -123,8 +131,13 @@ void advice_fields(Fields& f, CacheResult& result) {
   f.add("recommended", result.advice, "With the figures of its run, as in `fixed_rule`", Required,
         [&](Fields& g, CacheAdvice& advice) {
           g.add("policy", advice.policy, "Its name");
-          g.add("capacity", advice.capacity, "In entries");
+          g.add("capacity", advice.capacity, "As in a run");
+          g.derived(
+              "setting", [&] { return result.setting(); },
+              "For `infer --cache` and `InferenceSession`");
           g.add("reasoning", advice.reasoning, "Why, in a few sentences");
+          g.add("buckets", advice.buckets, "If they would help much more", LeftOutIfEmpty,
+                bucket_fields);
           std::optional<CacheRun> run = run_of(advice.policy);
           if (g.writing() && run) figure_fields(g, *run);
           g.require([&] { return run.has_value(); }, "the recommendation is not among the runs");
@@ -138,13 +151,33 @@ void advice_fields(Fields& f, CacheResult& result) {
 
 }  // namespace
 
+void add_trace_options(OptionList& list, std::filesystem::path& file, Words& axes,
+                       std::string& generator, TraceGeneratorOptions& generation) {
+  list.input("trace", file, "TRACE.csv", "A CSV file with the sizes of one request in each row")
+      .positional()
+      .required("generate")
+      .excludes("generate");
+  list.add("axes", axes, "The columns that make up a shape").by_default("all but labels");
+  list.add("generate", generator, "Make up a trace, in place of a file")
+      .set_by([&](const std::string& name) { generator = find_trace_generator(name).name; })
+      .one_of(names_in(trace_generators(), &TraceGenerator::name));
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    list.add(name, value, help).needs("generate").recorded();
+  };
+  add("requests", generation.requests, "The generated trace's length");
+  add("shapes", generation.shapes, "How many shapes recur in it");
+  add("skew", generation.skew, "Its Zipf exponent; 0 is uniform");
+  add("period", generation.period, "Requests between its scans or drifts");
+}
+
 void fields(OptionList& list, CacheOptions& options) {
-  add_trace_options(list, options);
+  add_trace_options(list, options.trace, options.axes, options.generator, options.generation);
+  list.output("write-trace", options.write_trace, "FILE.csv", "Store the generated trace")
+      .needs("generate");
   list.add("policy", options.policies, "The eviction policies to compare")
       .one_of(names_in(named_policies(), &NamedPolicy::name))
       .by_default("all");
-  list.add("capacity", options.capacities, "The capacities to try, in entries")
-      .by_default("powers of two");
+  add_capacity_option(list, options);
   list.add("focus-capacity", options.focus_capacity, "").hidden();
   list.add("buckets", options.buckets, "Learn this many sizes to round up to");
   list.add("column", options.column, "The column to round, if there are several");
@@ -168,6 +201,9 @@ void fields(OptionList& list, CacheOptions& options) {
   list.add("build-seconds", options.build_seconds, "Stop compiling after this long; 0 never stops")
       .needs("model")
       .recorded();
+  list.add("run-seconds", options.run_seconds,
+           "Run the model on the shapes for this long; 0 runs none")
+      .needs("model");
 }
 
 void fields(Fields& f, CacheResult& result) {
@@ -193,8 +229,20 @@ void fields(Fields& f, CacheResult& result) {
           g.add("shared_weight_bytes", model.shared_weight_bytes, "Packed once for all skeletons");
           g.add("first_build_ms", model.first_build_ms,
                 "It also packs the weights, and is part of no run");
+          g.add("uncached_build_ms", model.uncached_build_ms, "Of compiling for every request",
+                LeftOutIfEmpty);
+          g.add("shapes_run", model.shapes_run, "The others' run times are interpolated",
+                MayBeMissing);
         });
   f.add("max_bytes", result.max_bytes, "0 for no limit");
+  f.add("in_bytes", result.is_in_bytes, "Whether capacities count bytes", LeftOutIfEmpty);
+  f.add("lru_curve", result.lru_curve, "LRU at every capacity; empty with `--max-bytes`",
+        MayBeMissing, [](Fields& g, HitCurve& curve) {
+          g.add("capacities", curve.capacities, "From where one shape fits to where all do");
+          g.add("hits", curve.hits, "At each");
+          g.require([&] { return curve.hits.size() == curve.capacities.size(); },
+                    "LRU's curve lacks some hits");
+        });
   f.add("notes", result.notes, "What was assumed or left out");
   if (f.reading()) result.finished = true;
 }

@@ -4,7 +4,8 @@
 
 #include <set>
 
-#include "assay/cache/policies.h"
+#include "experiments/document/format.h"
+#include "experiments/studies/cache/cache_choice.h"
 
 namespace assay {
 
@@ -36,6 +37,21 @@ std::vector<int64_t> CacheResult::capacities() const {
   for (const CacheRun* run : all_runs()) distinct.insert(run->capacity);
   distinct.erase(0);
   return {distinct.begin(), distinct.end()};
+}
+
+CacheLimit CacheResult::limit_at(int64_t capacity) const {
+  const auto size = static_cast<size_t>(capacity);
+  if (capacity == 0 || is_in_bytes) return {.bytes = size};
+  return {size, static_cast<size_t>(max_bytes)};
+}
+
+std::string CacheResult::format_capacity(int64_t capacity) const {
+  if (capacity == 0) return "no limit";
+  return is_in_bytes ? format_bytes(capacity) : format_number(static_cast<double>(capacity));
+}
+
+std::string CacheResult::setting() const {
+  return CacheChoice{advice->policy, limit_at(advice->capacity)}.word();
 }
 
 std::string policy_title(std::string_view name) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "assay/cache/cache_limit.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
@@ -40,14 +41,23 @@ struct TraceSummary {
   SizeHistogram histogram;
 };
 
-/// What it cost to build a run's skeletons. Bytes are those of the resident skeletons, without the
-/// weights that they share.
+/// Of one request: its run, and any build before it.
+struct Latency {
+  double p50_ms = 0;
+  double p90_ms = 0;
+  double p99_ms = 0;
+};
+
+/// What a run's skeletons cost. Each miss is charged the measured build of its shape. Bytes are
+/// those of the resident skeletons, without the weights that they share.
 struct SkeletonCosts {
   int64_t requests = 0;  ///< From the start. Not all, if the time for building ran out.
   int64_t hits = 0;
   double build_ms = 0;
+  double least_build_ms = 0;  ///< No policy could spend less under the same limit.
   int64_t peak_bytes = 0;
   int64_t final_bytes = 0;
+  std::optional<Latency> latency;
   std::vector<double> build_ms_over_time;  ///< At each checkpoint reached.
   std::vector<int64_t> bytes_over_time;
 };
@@ -55,7 +65,7 @@ struct SkeletonCosts {
 /// One policy at one capacity, over the whole trace.
 struct CacheRun {
   std::string policy;
-  int64_t capacity = 0;  ///< In entries. 0 for a policy that never evicts.
+  int64_t capacity = 0;  ///< In the result's unit. 0 for a policy that never evicts.
   int64_t requests = 0;
   int64_t hits = 0;
   int64_t evictions = 0;
@@ -97,19 +107,30 @@ struct CacheAdvice {
   std::string policy;
   int64_t capacity = 0;
   std::string reasoning;
+  std::optional<BucketReport> buckets{};  ///< If they would help more than any cache tried.
+};
+
+/// LRU's hits at many capacities.
+struct HitCurve {
+  std::vector<int64_t> capacities;
+  std::vector<int64_t> hits;
 };
 
 struct CacheModel {
   std::vector<std::string> inputs;  ///< Such as "image: 1x3x<height>x<width>", by column.
   int64_t shared_weight_bytes = 0;
-  double first_build_ms = 0;  ///< It also packs the weights, and is not part of any run.
+  double first_build_ms = 0;     ///< It also packs the weights, and is not part of any run.
+  double uncached_build_ms = 0;  ///< Of building for every request.
+  int64_t shapes_run = 0;        ///< The others' run times are interpolated.
 };
 
-/// Grows while the study runs: the trace, then the runs, then the advice, then what builds cost.
+/// Grows while the study runs: the trace, then the runs, then the advice.
 struct CacheResult {
   Provenance provenance;
   TraceSummary trace;
-  int64_t max_bytes = 0;            ///< 0 for no limit.
+  int64_t max_bytes = 0;     ///< 0 for no limit.
+  bool is_in_bytes = false;  ///< The unit of its capacities, if that is not entries.
+  HitCurve lru_curve;
   std::vector<CacheRun> runs;       ///< Those asked for, by policy and then by capacity.
   std::vector<CacheRun> baselines;  ///< LRU's and Belady's, where they were not asked for.
   std::optional<CacheAdvice> advice;
@@ -124,6 +145,11 @@ struct CacheResult {
   const CacheRun* find_run(std::string_view policy, int64_t capacity) const;
   /// Those of the policies that evict, rising.
   std::vector<int64_t> capacities() const;
+  CacheLimit limit_at(int64_t capacity) const;
+  /// Such as "32", "64 MiB" or "no limit".
+  std::string format_capacity(int64_t capacity) const;
+  /// The advice, as `infer --cache` takes it.
+  std::string setting() const;
 };
 
 /// Such as "LRU". A name that this build does not know stands for itself.

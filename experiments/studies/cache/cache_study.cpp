@@ -22,10 +22,14 @@ void check_cache_options(const CacheOptions& options) {
   if (options.model.empty() && (options.max_bytes != 0 || !options.dimensions.empty())) {
     refuse("--max-bytes and --dim need --model");
   }
+  if (options.is_in_bytes && (options.model.empty() || options.max_bytes != 0)) {
+    refuse("a --capacity in bytes needs --model, and takes the place of --max-bytes");
+  }
   if (options.trace.empty() && !options.axes.empty()) refuse("--axes needs a trace file");
   if (options.max_bytes < 0) refuse("the byte limit cannot be negative");
-  if (!std::isfinite(options.build_seconds) || options.build_seconds < 0) {
-    refuse("the time for building must be 0 seconds or more, not {}", options.build_seconds);
+  for (const double seconds : {options.build_seconds, options.run_seconds}) {
+    if (std::isfinite(seconds) && seconds >= 0) continue;
+    refuse("the time for building or running must be 0 seconds or more, not {}", seconds);
   }
 }
 
@@ -50,34 +54,6 @@ size_t chosen_column(const CacheOptions& options, const Trace& trace) {
   return 0;
 }
 
-std::vector<CacheRun*> runs_to_build(const CacheOptions& options, CacheResult& result) {
-  const CacheAdvice advice = result.advice.value_or(CacheAdvice{});
-  std::vector<CacheRun*> chosen;
-  for (CacheRun& run : result.runs) {
-    const bool by_policy =
-        !options.policies.empty() || run.policy == advice.policy || run.policy == kFixedRulePolicy;
-    const bool by_capacity = (!options.focus_capacity && !options.capacities.empty()) ||
-                             run.capacity == options.focus_capacity.value_or(advice.capacity);
-    if (by_policy && (by_capacity || run.capacity == 0)) chosen.push_back(&run);
-  }
-  return chosen;
-}
-
-void add_build_notes(const SkeletonCosts& costs, const CacheOptions& options, CacheResult& result) {
-  if (costs.requests < result.trace.requests) {
-    result.notes.push_back(fmt::format(
-        "Building stopped after {} s (--build-seconds), so build time and memory cover the first "
-        "{} of {} requests. Hits cover them all.",
-        options.build_seconds, costs.requests, result.trace.requests));
-  }
-  if (options.max_bytes > 0) {
-    result.notes.push_back(
-        fmt::format("Caches that evict also keep within {}. Belady's rule ignores sizes, so here "
-                    "it is a reference and not a bound.",
-                    format_bytes(options.max_bytes)));
-  }
-}
-
 }  // namespace
 
 Trace generated_trace(const CacheOptions& options) {
@@ -95,6 +71,7 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
   };
   result.provenance = provenance_with(options);
   result.max_bytes = options.max_bytes;
+  result.is_in_bytes = options.is_in_bytes;
 
   monitor.report("Reading", 0);
   Trace source = load_cache_trace(options, result.provenance);
@@ -122,30 +99,28 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
                                 : options.trace.filename().string(),
                             column);
   const CacheSweep sweep(options, trace.summary.shapes);
-  sweep.record_in(result.provenance);
+  sweep.record_in(result);
   result.trace = trace.summary;
   if (options.buckets) {
     monitor.report("Learning buckets", 0);
     result.buckets =
         judge_buckets(trace.trace, column, *options.buckets, options.bucket_capacity, monitor);
   }
-  std::optional<TraceBuilder> builds;
-  if (binding) result.model = builds.emplace(trace, *binding, builder).model();
   publish();
 
-  // Shares of the progress bar: building dwarfs counting.
-  const double sized = options.max_bytes > 0 ? 0.3 : 0;
-  const double counted = builds ? sized + 0.05 : 1;
-  std::vector<size_t> bytes_of_key;
-  if (options.max_bytes > 0) bytes_of_key = builds->measure_bytes_of_keys(monitor.part(0, sized));
-  sweep.replay(trace, bytes_of_key, result, monitor.part(sized, counted), publish);
-  result.advice = advise_on_cache(result, trace.trace, monitor);
-  if (builds) {
-    const std::vector<CacheRun*> runs = runs_to_build(options, result);
-    builds->build_runs(runs, options.max_bytes, options.build_seconds, monitor.part(counted, 1),
-                       publish);
-    add_build_notes(*runs.front()->skeletons, options, result);
+  const double measured = binding ? 0.95 : 0;  // Of the progress bar: building dwarfs counting.
+  ShapeCosts costs;
+  if (binding)
+    costs = measure_shapes(trace, *binding, builder, options, result, monitor.part(0, measured));
+  if (options.is_in_bytes || options.max_bytes > 0) {
+    result.notes.push_back(
+        fmt::format("{}Belady's rule ignores sizes, so here it is a reference and not a bound.",
+                    options.is_in_bytes ? ""
+                                        : fmt::format("Caches that evict also keep within {}. ",
+                                                      format_bytes(options.max_bytes))));
   }
+  sweep.replay(trace, costs, result, monitor.part(measured, 1), publish);
+  result.advice = advise_on_cache(result, trace.trace, monitor);
   if (!options.write_trace.empty()) write_trace(options.write_trace, generated_trace(options));
   result.finished = true;
   publish();

@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numeric>
 #include <set>
 
 #include "assay/core/parallel.h"
+#include "experiments/studies/cache/cache_choice.h"
 
 namespace assay {
 namespace {
@@ -20,6 +23,23 @@ std::set<int64_t> capacity_ladder(int64_t shapes) {
   auto rung = static_cast<int64_t>(std::min(kTopOfLadder, std::bit_ceil<uint64_t>(shapes)));
   for (; rung > 0 && ladder.size() < kRungsOfLadder; rung /= 2) ladder.insert(rung);
   return ladder;
+}
+
+// From where one shape fits to where all do. Two limits at once would make a surface, and get none.
+HitCurve lru_curve_of(const PreparedTrace& trace, const ShapeCosts& costs,
+                      const CacheResult& result) {
+  constexpr double kStep = 1.05;  // Fine enough to look smooth on a logarithmic axis.
+  if (result.max_bytes > 0) return {};
+  std::vector<int64_t> weights(trace.summary.shapes, 1);
+  if (result.is_in_bytes) std::ranges::transform(costs.of_key, weights.begin(), &ShapeCost::bytes);
+  const int64_t total = std::reduce(weights.begin(), weights.end());
+  HitCurve curve{{std::ranges::max(weights)}, {}};
+  while (curve.capacities.back() < total) {
+    const auto next = std::ceil(kStep * static_cast<double>(curve.capacities.back()));
+    curve.capacities.push_back(std::min(total, static_cast<int64_t>(next)));
+  }
+  curve.hits = trace.keys.lru_hits(curve.capacities, weights);
+  return curve;
 }
 
 }  // namespace
@@ -47,30 +67,39 @@ CacheSweep::CacheSweep(const CacheOptions& options, int64_t shapes) {
   }
 }
 
-void CacheSweep::record_in(Provenance& provenance) const {
-  std::vector<std::string_view> names(policies_.size());
-  std::ranges::transform(policies_, names.begin(), &NamedPolicy::name);
-  provenance.options["policy"] = fmt::format("{}", fmt::join(names, ","));
-  provenance.options["capacity"] = fmt::format("{}", fmt::join(capacities_, ","));
+void CacheSweep::record_in(CacheResult& result) const {
+  const auto word_of = [&](int64_t capacity) {
+    return result.is_in_bytes ? format_exact_bytes(capacity) : std::to_string(capacity);
+  };
+  auto& options = result.provenance.options;
+  options["policy"] = fmt::to_string(fmt::join(names_in(policies_, &NamedPolicy::name), ","));
+  options["capacity"] = fmt::to_string(fmt::join(names_in(capacities_, word_of), ","));
 }
 
-void CacheSweep::replay(const PreparedTrace& trace, std::span<const size_t> bytes_of_key,
-                        CacheResult& result, const Monitor& monitor,
-                        const std::function<void()>& on_growth) const {
-  const std::vector<CacheSetting> all = settings(result.max_bytes);
+void CacheSweep::replay(const PreparedTrace& trace, const ShapeCosts& costs, CacheResult& result,
+                        const Monitor& monitor, const std::function<void()>& on_growth) const {
+  result.lru_curve = lru_curve_of(trace, costs, result);
+  const auto all = settings();
   const int threads = result.provenance.threads;
   for (int64_t done = 0; done < std::ssize(all); done += threads) {
-    monitor.report("Replaying " + std::string(all[done].policy->title),
+    monitor.report("Replaying " + std::string(all[done].first->title),
                    percent_of(done, std::ssize(all)) / 100);
     std::vector<CacheRun> batch(std::min<int64_t>(threads, std::ssize(all) - done));
     with_threads(threads, [&] {
       parallel_for(std::ssize(batch), threads, [&](int64_t i, int /*worker*/) {
-        batch[i] = replay_trace(trace, all[done + i], bytes_of_key, monitor);
+        const auto [policy, capacity] = all[done + i];
+        batch[i] = replay_trace(trace, *policy, result.limit_at(capacity), costs, monitor);
+        batch[i].capacity = capacity;
       });
     });
     for (CacheRun& run : batch) {
       const CacheRun* oracle = result.find_run(kOraclePolicy, run.capacity);
       run.belady_hits = oracle != nullptr ? oracle->hits : run.hits;
+      if (run.skeletons) {
+        run.skeletons->least_build_ms =
+            oracle != nullptr ? oracle->skeletons->least_build_ms
+                              : least_build_ms(trace, result.limit_at(run.capacity), costs);
+      }
       (lists(&find_policy(run.policy)) ? result.runs : result.baselines).push_back(std::move(run));
     }
     std::ranges::stable_sort(result.runs, {}, [&](const CacheRun& run) {
@@ -85,16 +114,16 @@ bool CacheSweep::lists(const NamedPolicy* policy) const {
 }
 
 // Belady's come first, so that every other run is complete as soon as it ends.
-std::vector<CacheSetting> CacheSweep::settings(int64_t max_bytes) const {
+std::vector<std::pair<const NamedPolicy*, int64_t>> CacheSweep::settings() const {
   std::vector<const NamedPolicy*> order{&find_policy(kOraclePolicy),
                                         &find_policy(kFixedRulePolicy)};
   for (const NamedPolicy* policy : policies_) {
     if (std::ranges::count(order, policy) == 0) order.push_back(policy);
   }
-  std::vector<CacheSetting> all;
+  std::vector<std::pair<const NamedPolicy*, int64_t>> all;
   for (const NamedPolicy* policy : order) {
     for (const int64_t capacity : policy->evicts ? capacities_ : std::vector<int64_t>{0}) {
-      all.emplace_back(*policy, capacity, max_bytes);
+      all.emplace_back(policy, capacity);
     }
   }
   return all;

@@ -15,16 +15,16 @@ class CacheSweep {
   /// impossible capacity.
   CacheSweep(const CacheOptions& options, int64_t shapes);
 
-  /// Adds the sweep, in the words of the command's flags.
-  void record_in(Provenance& provenance) const;
+  /// Adds the sweep to the result's provenance, in the words of the command's flags.
+  void record_in(CacheResult& result) const;
 
-  /// Fills in `result.runs` and `result.baselines`, one run to a thread.
-  void replay(const PreparedTrace& trace, std::span<const size_t> bytes_of_key, CacheResult& result,
+  /// Fills in `result.runs` and `result.baselines`, one run to a thread, and LRU's curve.
+  void replay(const PreparedTrace& trace, const ShapeCosts& costs, CacheResult& result,
               const Monitor& monitor, const std::function<void()>& on_growth) const;
 
  private:
   bool lists(const NamedPolicy* policy) const;
-  std::vector<CacheSetting> settings(int64_t max_bytes) const;
+  std::vector<std::pair<const NamedPolicy*, int64_t>> settings() const;
 
   std::vector<const NamedPolicy*> policies_;
   std::vector<int64_t> capacities_;

@@ -31,6 +31,11 @@ void fields(OptionList& list, InferOptions& options) {
       .recorded();
   list.add("repeat", options.repeat, "Go through the samples this many times").recorded();
   list.add("profile", options.profile, "Also time each node, in runs of their own");
+  list.add(
+          "cache", "How to keep compiled shapes, as assay cache recommends",
+          [&options](const std::string& word) { options.cache = CacheChoice::parse(word); },
+          [&options] { return Words{options.cache.word()}; })
+      .shown_as("POLICY:CAPACITY");
   fields(list, options.images);
   list.output(
       "outputs", options.outputs, "OUT.npz",
@@ -47,7 +52,7 @@ void fields(Fields& f, InferResult& result) {
         [](Fields& g, CacheStatistics& cache) {
           g.add("hits", cache.hits, "Runs that compiled nothing");
           g.add("misses", cache.misses, "Runs that had to compile");
-          g.add("evictions", cache.evictions, "It keeps the 32 most recent, within 4 GiB");
+          g.add("evictions", cache.evictions, "As `--cache` has it");
           g.add("bytes", cache.bytes, "That it held at the end");
           g.add("build_ms", cache.build_ms, "Spent compiling");
         });

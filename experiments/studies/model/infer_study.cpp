@@ -2,7 +2,6 @@
 
 #include "assay/skeleton/dynamic_skeleton.h"
 #include "assay/skeleton/samples.h"
-#include "engine/core/resource_limits.h"
 #include "engine/formats/file.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/runnable_model.h"
@@ -10,7 +9,6 @@
 namespace assay {
 namespace {
 
-constexpr CacheLimit kInferCacheLimit{.entries = 32, .bytes = size_t{4} << 30};
 // Of the progress bar.
 constexpr double kReadingShare = 0.1;
 
@@ -115,9 +113,9 @@ class NodeProfiler {
 // Runs samples through the cache, timing each once its skeleton is warm.
 class TimedRunner {
  public:
-  TimedRunner(SkeletonBuilder builder, std::optional<NodeProfiler> profiler)
-      : skeletons_({kInferCacheLimit.entries, memory_cap(kInferCacheLimit.bytes)},
-                   std::move(builder)),
+  TimedRunner(const CacheChoice& cache, SkeletonBuilder builder,
+              std::optional<NodeProfiler> profiler)
+      : skeletons_(cache.usable_limit(), cache.make_policy(), std::move(builder)),
         profiler_(std::move(profiler)) {}
 
   // The outputs are overwritten by the next run.
@@ -150,7 +148,7 @@ class TimedRunner {
     return stopwatch.elapsed_ms();
   }
 
-  DynamicSkeleton<> skeletons_;
+  DynamicSkeleton<AnyPolicy> skeletons_;
   std::optional<NodeProfiler> profiler_;
   std::shared_ptr<const Skeleton> latest_;
   std::vector<Tensor> outputs_;
@@ -158,13 +156,14 @@ class TimedRunner {
 };
 
 TimedRunner make_runner(Graph graph, const Samples& samples, const CompileOptions& compile,
-                        bool profiles) {
+                        const InferOptions& options) {
   const bool one_shape = std::ranges::all_of(samples.items, [&](const Sample& sample) {
     return sample.layouts == samples.items.front().layouts;
   });
-  if (one_shape && !profiles) {
-    // It is compiled once, so the weights need not outlive their packing.
-    return {[only = std::make_shared<Graph>(std::move(graph)),
+  if (one_shape && !options.profile) {
+    // It is compiled once, whatever the cache, so the weights need not outlive their packing.
+    return {{"unbounded", {}},
+            [only = std::make_shared<Graph>(std::move(graph)),
              compile](std::span<const Layout> inputs) {
               return Skeleton::consuming(std::move(*only), inputs, compile);
             },
@@ -172,8 +171,8 @@ TimedRunner make_runner(Graph graph, const Samples& samples, const CompileOption
   }
   const SkeletonCompiler compiler(graph);
   std::optional<NodeProfiler> profiler;
-  if (profiles) profiler.emplace(graph, compiler.graph());
-  return {model_builder(compiler, compile), std::move(profiler)};
+  if (options.profile) profiler.emplace(graph, compiler.graph());
+  return {options.cache, model_builder(compiler, compile), std::move(profiler)};
 }
 
 }  // namespace
@@ -197,7 +196,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   std::vector<std::string> output_names(graph.outputs.size());
   std::ranges::transform(graph.outputs, output_names.begin(),
                          [&](ValueId value) { return graph.values[value].name; });
-  TimedRunner runner = make_runner(std::move(graph), samples, compile, options.profile);
+  TimedRunner runner = make_runner(std::move(graph), samples, compile, options);
   std::vector<std::vector<Tensor>> kept(options.outputs.empty() ? 0 : output_names.size());
   with_threads(compile.target.threads, [&] {
     const Monitor running = monitor.part(kReadingShare, 1);

@@ -11,6 +11,7 @@
 #include "assay/graph/graph.h"
 #include "assay/kernels/convolution_algorithm.h"
 #include "engine/skeleton/image_feed.h"
+#include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/study.h"
 
 namespace assay {
@@ -27,6 +28,7 @@ struct InferOptions {
   std::filesystem::path outputs{};
   bool profile = false;  ///< Follows each timed run by one that times every kernel.
   ImageOptions images{};
+  CacheChoice cache{};
 };
 
 /// What one of the file's nodes cost. One with no kernel of its own has no runs.

@@ -41,7 +41,9 @@ class PoliciesTest : public QObject {
 
   struct Sized {
     size_t size;
+    double cost_ms = 1;
     size_t bytes() const { return size; }
+    double build_ms() const { return cost_ms; }
   };
 
   // Records the number of ghosts after each insertion.
@@ -73,6 +75,78 @@ class PoliciesTest : public QObject {
           QVERIFY2(hits(policy, capacity, trace, 5) == test::naive_hits(policy, capacity, trace, 5),
                    policy);
         }
+      }
+    }
+  }
+
+  // The counts are libCacheSim 0.3.5's, with each length as an object's id.
+  void hits_equal_those_of_libcachesim() {
+    const std::pair<const char*, CacheLimit> caches[] = {{"s3fifo", {32}},
+                                                         {"tinylfu", {101}},
+                                                         {"gdsf", {32}},
+                                                         {"s3fifo", {0, 2000}},
+                                                         {"gdsf", {0, 2000}}};
+    const std::pair<const char*, std::vector<int64_t>> expected[] = {
+        {"zipf", {4137, 5443, 3875, 4434, 4472}},
+        {"scan", {3096, 3996, 2800, 3317, 3229}},
+        {"drifting", {3738, 3009, 3265, 3912, 3904}}};
+    for (const auto& [generator, counts] : expected) {
+      const Trace trace = find_trace_generator(generator).generate(
+          {.requests = 8000, .shapes = 800, .period = 1000});
+      std::vector<int64_t> found;
+      for (const auto& [policy, limit] : caches) {
+        ConcurrentCache<size_t, Sized, AnyPolicy> cache(limit, find_policy(policy).make(0, {}));
+        for (const size_t key : trace.sizes)
+          cache.get_or_build(key, [&] { return Sized{1 + key % 97}; });
+        found.push_back(cache.statistics().hits);
+      }
+      QCOMPARE(found, counts);
+    }
+  }
+
+  void gdsf_keeps_what_is_slow_to_build() {
+    ConcurrentCache<size_t, Sized, AnyPolicy> cache({2}, find_policy("gdsf").make(2, {}));
+    cache.get_or_build(size_t{0}, [] { return Sized{1, 100}; });
+    for (size_t key = 1; key < 50; ++key) cache.get_or_build(key, [] { return Sized{1, 1}; });
+    QVERIFY(cache.contains_key(size_t{0}));
+    // Not for ever, though.
+    for (size_t key = 50; key < 300; ++key) cache.get_or_build(key, [] { return Sized{1, 1}; });
+    QVERIFY(!cache.contains_key(size_t{0}));
+  }
+
+  void every_policy_follows_a_limit_that_changes() {
+    std::mt19937 random(1);
+    for (const auto& trace : seeded_traces()) {
+      for (const NamedPolicy& policy : named_policies()) {
+        if (!policy.evicts) continue;
+        ConcurrentCache<size_t, Sized, AnyPolicy> cache({40}, policy.make(40, trace));
+        int64_t observed = 0;
+        cache.observe_evictions([&](size_t /*key*/) { ++observed; });
+        for (size_t now = 0; now < trace.size(); ++now) {
+          cache.get_or_build(trace[now], [](size_t key) { return Sized{1 + key % 9}; });
+          if (now % 50 == 0) cache.set_limit({random() % 30, random() % 2 * (1 + random() % 200)});
+          const CacheStatistics held = cache.statistics();
+          QVERIFY(cache.limit().allows(held.entries, held.bytes));
+        }
+        QCOMPARE(observed, cache.statistics().evictions);
+      }
+    }
+  }
+
+  void one_pass_gives_the_hits_of_every_lru_cache() {
+    const std::vector<int64_t> capacities{9, 10, 33, 200};
+    for (const TraceGenerator& generator : trace_generators()) {
+      const TraceKeys keys =
+          TraceKeys::of(generator.generate({.requests = 3000, .shapes = 60, .period = 200}));
+      std::vector<int64_t> weights(keys.first_request.size());
+      for (size_t key = 0; key < weights.size(); ++key) weights[key] = 1 + key % 9;
+      for (size_t i = 0; i < capacities.size(); ++i) {
+        QCOMPARE(keys.lru_hits(capacities)[i],
+                 test::naive_hits("lru", capacities[i], keys.of_request));
+        ConcurrentCache<size_t, Sized> cache({.bytes = static_cast<size_t>(capacities[i])});
+        for (const size_t key : keys.of_request)
+          cache.get_or_build(key, [&] { return Sized{1 + key % 9}; });
+        QCOMPARE(keys.lru_hits(capacities, weights)[i], cache.statistics().hits);
       }
     }
   }

@@ -5,6 +5,7 @@
 #include "assay/core/error.h"
 #include "engine/formats/file.h"
 #include "engine/formats/trace_columns.h"
+#include "engine/formats/trace_reader.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -15,6 +16,32 @@ class TraceTest : public QObject {
   const std::vector<int64_t> sizes_{480, 640, 512, 1024};
 
  private slots:
+  void reading_block_by_block_gives_the_same_requests_and_faults() {
+    const QTemporaryDir folder;
+    const std::string path = folder.filePath("long.csv").toStdString();
+    std::string text = "A title\r\nh;w;notes\r\n";
+    std::string quoted = text;
+    for (int row = 0; row < 12'000; ++row) {
+      text += fmt::format("{};{};all is well\r\n", 1 + row * 7 % 31, 1 + row % 5);
+      quoted += fmt::format("{};3;\"on\r\nseveral\r\nlines\"\r\n", 1 + row % 31);
+    }
+    const auto read_all = [&] {
+      TraceReader reader(path, {});
+      Trace trace{reader.columns(), {}};
+      for (auto row = reader.next(); !row.empty(); row = reader.next()) {
+        trace.sizes.insert(trace.sizes.end(), row.begin(), row.end());
+      }
+      return trace;
+    };
+    for (const std::string& form : {text, quoted, text + "9;9;Total\r\n"}) {
+      write_file(path, form);
+      QCOMPARE(read_all(), read_trace(path));
+    }
+    write_file(path, text + "0;1;x\r\n");
+    QCOMPARE(TraceReader(path, {}).next()[1], 1);  // It has not got there yet.
+    ASSAY_VERIFY_REFUSED(read_all(), "line 12003, column 1");
+  }
+
   void every_usual_way_of_saving_reads_the_same() {
     for (const char* text : {
              "h,w\n480,640\n512,1024\n",

@@ -1,6 +1,7 @@
 #include "assay/onnx/import.h"
-#include "assay/skeleton/skeleton.h"
+#include "assay/skeleton/dynamic_skeleton.h"
 #include "experiments/studies/cache/cache_dimensions.h"
+#include "experiments/studies/cache/cache_replay.h"
 #include "tests/experiments/studies/cache_trace_file.h"
 #include "tests/support/suite.h"
 
@@ -73,32 +74,55 @@ class CacheBuildsTest : public QObject {
     QVERIFY(result.model->shared_weight_bytes > 0);
   }
 
-  void underAByteLimitBuiltRunsMatchCountedOnes() {
+  void underAByteLimitRunsHitAsRealCachesOfSkeletonsDo() {
     const int64_t limit = bytes_for_batch(10);  // The largest batches never fit.
-    const CacheResult result = run_cache({.generator = "zipf",
-                                          .generation = {.requests = 120, .shapes = 12},
-                                          .policies = {"lru", "arc", "sieve", "belady"},
-                                          .capacities = {4},
-                                          .model = kBatchedModel,
-                                          .dimensions = {"length=batch"},
-                                          .max_bytes = limit,
-                                          .build_seconds = 0});
+    const CacheOptions options{.generator = "zipf",
+                               .generation = {.requests = 120, .shapes = 12},
+                               .policies = {"lru", "arc", "sieve", "s3fifo"},
+                               .capacities = {limit},
+                               .is_in_bytes = true,
+                               .model = kBatchedModel,
+                               .dimensions = {"length=batch"},
+                               .run_seconds = 0};
+    const CacheResult result = restore<CacheResult>(store(run_cache(options)));
+    QCOMPARE(result.runs.size(), 4);
+    QVERIFY(result.setting().ends_with("B"));
     for (const CacheRun& run : result.runs) {
+      DynamicSkeleton<AnyPolicy> real({0, static_cast<size_t>(limit)},
+                                      find_policy(run.policy).make(0, {}),
+                                      model_builder(SkeletonCompiler(import_onnx(kBatchedModel))));
+      for (const int64_t batch : generated_trace(options).sizes) {
+        real.skeleton_for(std::vector{Layout(DType::Float32, {batch, 1, 28, 28})});
+      }
       QVERIFY(run.hits > 0);
-      QCOMPARE(run.skeletons->hits, run.hits);
+      QCOMPARE(run.hits, real.statistics().hits);
       QVERIFY(run.skeletons->peak_bytes <= limit);
+      QVERIFY(run.skeletons->least_build_ms <= run.skeletons->build_ms);
     }
   }
 
-  void byDefaultOnlyTheAdviceAndTheFixedRuleAreBuilt() {
+  void everyRunHasItsBuildTimeAndLatency() {
     TraceFileOptions options("batch\n1\n1\n2\n3\n1\n4\n2\n1\n");
     options.model = kBatchedModel;
-    const CacheResult result = run_cache(options);
-    for (const CacheRun& run : result.runs) {
-      QCOMPARE(run.skeletons.has_value(),
-               (run.policy == "lru" || run.policy == result.advice->policy) &&
-                   run.capacity == result.advice->capacity);
+    const Json result = to_json(run_cache(options));
+    QCOMPARE(result["model"]["shapes_run"].get<int>(), 4);
+    for (const Json& run : result["runs"]) {
+      QVERIFY(run.at("build_ms") > 0 && run["skeletons"]["latency"].at("p50_ms") > 0);
     }
+  }
+
+  // Shape 1 takes 10 ms to build and 1 ms to run, and shape 2 takes 100 and 2.
+  void missesAreChargedTheirShapesCosts() {
+    const PreparedTrace trace({{"n"}, {1, 1, 1, 1, 1, 1, 2, 1, 1, 2}}, "", 0);
+    const ShapeCosts costs{{{1, 1, 10, 1}, {1, 1, 100, 2}}, 10, true};
+    const SkeletonCosts paid = *replay_trace(trace, find_policy("lru"), {1}, costs, {}).skeletons;
+    QCOMPARE(paid.build_ms, 220);
+    QCOMPARE(paid.latency->p50_ms, 1);
+    QCOMPARE(paid.latency->p90_ms, 102);
+    QCOMPARE(least_build_ms(trace, {2}, costs), 110);
+    // Of the 10 steps of room, shape 2 takes 3, six of shape 1's reuses take 6, and the last
+    // needs 2.
+    QCOMPARE(least_build_ms(trace, {1}, costs), 115);
   }
 
   void whenTimeRunsOutTheCostsSayWhatTheyCover() {

@@ -59,7 +59,7 @@ class CacheFileTest : public QObject {
     QCOMPARE(lines.size(), 6);
     QVERIFY(lines[0].startsWith("trace,policy,capacity,requests,hits,misses,evictions,"));
     QVERIFY(lines[1].startsWith("trace.csv,fifo,2,8,2,6,4,25,"));
-    QCOMPARE(lines[4], "trace.csv,lru,32,4,3,1,,75,,,,,,,,second_half,learnt,50,3");
+    QCOMPARE(lines[4], "trace.csv,lru,32,4,3,1,,75,,,,,,,,,,,,second_half,learnt,50,3");
   }
 };
 

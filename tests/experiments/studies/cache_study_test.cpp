@@ -3,6 +3,7 @@
 #include <atomic>
 #include <list>
 
+#include "experiments/studies/cache/cache_choice.h"
 #include "tests/experiments/studies/cache_trace_file.h"
 #include "tests/support/suite.h"
 
@@ -89,7 +90,7 @@ class CacheStudyTest : public QObject {
     const CacheResult alone = run_cache(options);
     options.run.threads = 5;
     const CacheResult shared = run_cache(options);
-    QCOMPARE(alone.runs.size(), 6 * 8 + 1U);
+    QCOMPARE(alone.runs.size(), 9 * 8 + 1U);
     const auto figures = [](const CacheRun& run) {
       return std::tie(run.policy, run.capacity, run.hits_over_time, run.belady_hits);
     };
@@ -113,10 +114,13 @@ class CacheStudyTest : public QObject {
     QVERIFY(advises(result, "for LRU"));
   }
 
-  void adviceSaysWhenOnlyBucketsWouldHelp() {
+  void adviceLeadsWithBucketsWhenOnlyTheyWouldHelp() {
     const CacheResult result =
         run_cache({.generator = "zipf", .generation = {.skew = 0}, .capacities = {32}});
-    QVERIFY(advises(result, "No policy tried helps much, but buckets would"));
+    QVERIFY(result.advice->reasoning.starts_with("Use buckets"));
+    Document document{Detail::Brief};
+    describe(document, result);
+    QVERIFY(std::stod(document.key_figures.at(0).value) > 99);
     QVERIFY(!result.buckets);
   }
 
@@ -140,6 +144,20 @@ class CacheStudyTest : public QObject {
     ASSAY_VERIFY_REFUSED(run_cache(options), "--column, from h, w");
     options.column = "w";
     QCOMPARE(run_cache(options).buckets->learnt.shapes, 2);
+  }
+
+  void theAdviceIsACacheThatInferTakes() {
+    const CacheResult result =
+        run_cache({.generator = "zipf", .policies = {"s3fifo"}, .capacities = {48}});
+    QCOMPARE(result.setting(), "s3fifo:48");
+    for (const char* word : {"s3fifo:48", "gdsf:256MiB", "arc:7:1000B", "unbounded"}) {
+      QCOMPARE(CacheChoice::parse(word).word(), word);
+    }
+    QCOMPARE(CacheChoice::parse("LRU:1.5 kB").limit.bytes, 1500);
+    ASSAY_VERIFY_REFUSED(CacheChoice::parse("lru"), "needs a limit, as in lru:32");
+    ASSAY_VERIFY_REFUSED(CacheChoice::parse("lru:0"), "at least 1");
+    ASSAY_VERIFY_REFUSED(CacheChoice::parse("lru:1:2"), "two limits");
+    ASSAY_VERIFY_REFUSED(CacheChoice::parse("belady:8"), "in advance");
   }
 
   void capacityZeroIsOnlyForUnbounded() {

@@ -45,7 +45,7 @@ class GdsfPolicy {
   std::optional<CacheSlot> evict() {
     if (by_priority_.empty()) return std::nullopt;
     const bool turns_away =
-        incoming_ && limit_.bytes > 0 && incoming_->rank < *by_priority_.begin();
+        incoming_ && is_weighed_in_bytes(*incoming_) && incoming_->rank < *by_priority_.begin();
     const Rank least =
         turns_away ? incoming_->rank : by_priority_.extract(by_priority_.begin()).value();
     last_evicted_ = std::max(last_evicted_, std::get<kPriority>(least));
@@ -62,6 +62,10 @@ class GdsfPolicy {
     double uses = 0;
     Rank rank{};
   };
+
+  bool is_weighed_in_bytes(const Entry& entry) const {
+    return limit_.bytes > 0 && limit_.weight_of(entry.built.bytes) == entry.built.bytes;
+  }
 
   Rank count_use(Entry& entry, CacheSlot slot) {
     constexpr double kNsPerMs = 1e6;
