@@ -25,6 +25,7 @@
 #include "gui/figures/figure_text.h"
 #include "gui/views/any_study_view.h"
 #include "gui/views/cache/cache_view.h"
+#include "gui/views/cache/simulate_view.h"
 #include "gui/views/conv/conv_view.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/experiment/experiment_view.h"
@@ -64,8 +65,9 @@ void showKeyHelp(QWidget* parent) {
 
 // A file goes to the first view that can open it.
 std::vector<StudyView*> makeStudyViews(JobRunner& jobs) {
-  std::vector<StudyView*> views{new PrecisionView(jobs), new ConvView(jobs), new CacheView(jobs),
-                                new OptimizeView(jobs), new ExperimentView(jobs)};
+  std::vector<StudyView*> views{new PrecisionView(jobs), new ConvView(jobs),
+                                new CacheView(jobs),     new SimulateView(jobs),
+                                new OptimizeView(jobs),  new ExperimentView(jobs)};
   views.push_back(new AnyStudyView(jobs, views));
   return views;
 }

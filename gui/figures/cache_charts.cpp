@@ -76,6 +76,10 @@ QString entriesText(int64_t capacity) {
   return numberText(capacity) + (capacity == 1 ? " entry" : " entries");
 }
 
+QString capacityText(const CacheResult& result, int64_t capacity) {
+  return result.is_in_bytes ? toText(result.format_capacity(capacity)) : entriesText(capacity);
+}
+
 QString hitRateText(double percent) { return QString::number(percent, 'f', 1) + '%'; }
 
 QString policyText(const std::string& policy) { return toText(policy_title(policy)); }
@@ -119,14 +123,21 @@ void HitRateChart::paintUnderlay(QPainter& painter) const {
 CapacityChart::CapacityChart()
     : Plot("Hit rate against capacity",
            "Each policy's hit rate at other capacities appears here.") {
-  const PlotAxis entries{.linearUpTo = 1};
-  setAxes(entries, {"Hit rate", "%"});
-  canvas().xAxis->setLabel("Capacity, in entries");
+  labelCapacities(false);
+}
+
+void CapacityChart::labelCapacities(bool inBytes) {
+  constexpr int kLargestPower = 48;
+  const PlotAxis axis{.linearUpTo = 1};
+  setAxes(axis, {"Hit rate", "%"});
+  canvas().xAxis->setLabel(inBytes ? "Capacity" : "Capacity, in entries");
   // Ticks at powers of two, in place of the axis's own round numbers.
   const auto ticks = QSharedPointer<QCPAxisTickerText>::create();
-  for (int64_t capacity = 1; capacity < std::numeric_limits<int>::max(); capacity *= 2) {
-    const bool labelled = capacity <= 1024 || std::countr_zero<uint64_t>(capacity) % 4 == 0;
-    if (labelled) ticks->addTick(entries.position(capacity), QString::number(capacity));
+  for (int power = 0; power <= kLargestPower; ++power) {
+    const int64_t capacity = int64_t{1} << power;
+    if (inBytes ? power % 2 != 0 : capacity > 1024 && power % 4 != 0) continue;
+    ticks->addTick(axis.position(capacity),
+                   inBytes ? toText(format_bytes(capacity)) : QString::number(capacity));
   }
   canvas().xAxis->setTicker(ticks);
 }
@@ -134,7 +145,10 @@ CapacityChart::CapacityChart()
 void CapacityChart::setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier) {
   clearSeries();
   marked_ = now.capacity;
+  const bool inBytes = now.result && now.result->is_in_bytes;
+  labelCapacities(inBytes);
   for (size_t i = 0; i < earlier.size(); ++i) {
+    if (earlier[i].result->is_in_bytes != inBytes) continue;
     addCurves(earlier[i], runSuffix(i), Look::Faint);
   }
   addCurves(now, {}, Look::LineAndDots);

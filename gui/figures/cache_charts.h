@@ -28,6 +28,8 @@ int64_t openingCapacity(const CacheResult& result);
 
 /// "32 entries"
 QString entriesText(int64_t capacity);
+/// The same, or "64 MiB" for a result in bytes.
+QString capacityText(const CacheResult& result, int64_t capacity);
 /// 67.04 is "67.0%". The fixed decimal keeps a changing figure steady.
 QString hitRateText(double percent);
 QString policyText(const std::string& policy);
@@ -66,6 +68,7 @@ class CapacityChart : public Plot {
   void paintUnderlay(QPainter& painter) const override;
 
  private:
+  void labelCapacities(bool inBytes);
   void addCurves(const CacheMoment& moment, const QString& suffix, Look look);
 
   int64_t marked_ = 0;

@@ -12,6 +12,7 @@
 #include "gui/figures/front_chart.h"
 #include "gui/figures/graph_diagram.h"
 #include "gui/figures/graph_pages.h"
+#include "gui/figures/live_charts.h"
 #include "gui/figures/optimize_charts.h"
 #include "gui/figures/palette.h"
 #include "gui/figures/spread_chart.h"
@@ -139,7 +140,7 @@ void addCache(Rows& rows, const std::shared_ptr<const CacheResult>& result) {
   const CacheMoment moment{result, openingCapacity(*result),
                            result->advice ? result->advice->policy : result->runs.front().policy,
                            static_cast<int>(result->trace.checkpoints.size())};
-  const QString capacity = entriesText(moment.capacity) + '.';
+  const QString capacity = capacityText(*result, moment.capacity) + '.';
   if (result->capacities().size() > 1) {
     addChart<CapacityChart>(rows, "Hit rate against capacity.",
                             "Over the whole trace. Belady's rule knows the future.")
@@ -278,6 +279,11 @@ std::vector<FigureRow> figuresOf(const Document::Figures& block) {
     addConv(rows, *layers);
   } else if (const auto* replays = subjectOf<Shared<CacheResult>>(block, "cache")) {
     addCache(rows, *replays);
+  } else if (const auto* served = subjectOf<Shared<SimulateResult>>(block, "simulate")) {
+    addChart<SimulationChart>(
+        rows, "Hit rate over time.",
+        "Each point covers the requests since the one before. A line marks a change.")
+        .setResult(served->get());
   } else if (const auto* races = subjectOf<Shared<OptimizeResult>>(block, "optimize")) {
     addOptimize(rows, *races);
   } else if (const auto* tensors = subjectOf<Shared<AnalyzeResult>>(block, "analyze")) {

@@ -21,6 +21,9 @@ constexpr Hue kPurple{0xcc79a7, 0xd98bb6};
 constexpr Hue kVermilion{0xd55e00, 0xf0742a};
 constexpr Hue kSky{0x56b4e9, 0xa5dcfa};
 constexpr Hue kGrey{0x808080, 0x9a9a9a};
+// Beyond Okabe and Ito's, for the ten cache policies.
+constexpr Hue kBrown{0x8c510a, 0xb98a5e};
+constexpr Hue kIndigo{0x5e3c99, 0x9d86e8};
 constexpr Hue kInk{0x1a1a1a, 0xf0f0f0};
 
 struct NamedStyle {
@@ -64,6 +67,9 @@ constexpr auto kStyles = std::to_array<NamedStyle>({
     {"lfu", kGreen, Marker::Triangle, Qt::DashDotLine},
     {"sieve", kPurple, Marker::Diamond, Qt::SolidLine},
     {"arc", kVermilion, Marker::InvertedTriangle, Qt::DashDotDotLine},
+    {"s3fifo", kSky, Marker::Plus, Qt::SolidLine},
+    {"tinylfu", kBrown, Marker::Star, Qt::DotLine},
+    {"gdsf", kIndigo, Marker::Box, Qt::DashLine},
     {"belady", kInk, Marker::Ring, Qt::DashLine},
 
     {"accent", kBlue, Marker::Square, Qt::SolidLine},

@@ -6,7 +6,18 @@
 
 namespace assay::gui {
 
-enum class Marker { Disc, Square, Triangle, InvertedTriangle, Diamond, Cross, Ring };
+enum class Marker {
+  Disc,
+  Square,
+  Triangle,
+  InvertedTriangle,
+  Diamond,
+  Cross,
+  Ring,
+  Plus,
+  Star,
+  Box
+};
 
 /// How one named thing is drawn everywhere. Things that appear together differ in more than colour.
 struct SeriesStyle {

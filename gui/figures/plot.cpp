@@ -23,6 +23,9 @@ QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, doubl
   const auto filled = [&](QCPScatterStyle::ScatterShape shape, double scale) {
     return QCPScatterStyle(shape, QPen(outline, 0.8), style.color, size * scale);
   };
+  const auto drawn = [&](QCPScatterStyle::ScatterShape shape, double width, double scale) {
+    return QCPScatterStyle(shape, QPen(style.color, width), Qt::NoBrush, size * scale);
+  };
   switch (style.marker) {
     case Marker::Disc:
       return filled(QCPScatterStyle::ssCircle, 1);
@@ -35,11 +38,17 @@ QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, doubl
     case Marker::Diamond:
       return filled(QCPScatterStyle::ssDiamond, 1.15);
     case Marker::Cross:
-      return {QCPScatterStyle::ssCross, QPen(style.color, 2), Qt::NoBrush, size * 0.7};
+      return drawn(QCPScatterStyle::ssCross, 2, 0.7);
+    case Marker::Plus:
+      return drawn(QCPScatterStyle::ssPlus, 2, 1);
+    case Marker::Star:
+      return drawn(QCPScatterStyle::ssStar, 1.3, 1);
+    case Marker::Box:
+      return drawn(QCPScatterStyle::ssSquare, 1.3, 0.9);
     case Marker::Ring:
       break;
   }
-  return {QCPScatterStyle::ssCircle, QPen(style.color, 1.3), Qt::NoBrush, size * 1.12};
+  return drawn(QCPScatterStyle::ssCircle, 1.3, 1.12);
 }
 
 /// Gives a series the pen and the markers of the style `name`.

@@ -224,7 +224,7 @@ void StudyView::layOutWithSidebar(std::vector<Part> settings, QWidget* board, QW
   sidebar->setAllowedAreas(Qt::LeftDockWidgetArea | Qt::RightDockWidgetArea);
 
   std::vector<Part> bars{{runBar_, 2}};
-  if (player != nullptr) bars.emplace_back(captioned("Playback", player), 3);
+  if (player != nullptr) bars.emplace_back(player, 3);
   QMainWindow* area = newDockArea();
   area->setCentralWidget(layOutColumn(new QWidget, {layOutRow(new QWidget, bars, 24), {board, 1}}));
   area->addDockWidget(Qt::LeftDockWidgetArea, sidebar);

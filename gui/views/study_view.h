@@ -139,7 +139,7 @@ class StudyView : public QWidget {
   /// Whether there are several files, which a dialog then refuses with `advice`.
   bool refusesSeveral(const QStringList& paths, const QString& advice);
   /// A dock of settings at the left, which a run greys, and the board under the run bar and any
-  /// player.
+  /// player or steering bar.
   void layOutWithSidebar(std::vector<Part> settings, QWidget* board, QWidget* player = nullptr,
                          int sidebarChars = 31);
 

@@ -23,7 +23,8 @@ void addHitFigures(const CacheMoment& moment, std::vector<HeadlineFigure>& figur
                                      numberText(hitsPlayed(*run, moment)) + " of " +
                                      numberText(moment.requestsPlayed())});
   if (const CacheRun* oracle = moment.result->find_run(kOraclePolicy, moment.capacity)) {
-    figures.push_back({rate(*oracle), "Belady, with " + entriesText(moment.capacity)});
+    figures.push_back(
+        {rate(*oracle), "Belady, with " + capacityText(*moment.result, moment.capacity)});
   }
 }
 
@@ -40,9 +41,17 @@ void addBuildFigures(const CacheMoment& moment, std::vector<HeadlineFigure>& fig
     build_ms = costs.build_ms_over_time[reached - 1];
     bytes = costs.bytes_over_time[reached - 1];
   }
+  if (costs.latency) figures.push_back({durationText(costs.latency->p99_ms), "p99 latency"});
   figures.push_back({durationText(build_ms), "to build " + numberText(builds) + " skeletons"});
   figures.push_back(
       {toText(format_bytes(bytes)), "resident; peak " + toText(format_bytes(costs.peak_bytes))});
+}
+
+HeadlineFigure bucketFigure(const BucketReport& buckets, Tone tone) {
+  return {hitRateText(buckets.hit_percent(buckets.learnt)),
+          pluralText(std::ssize(buckets.edges), "bucket") + ", " +
+              hitRateText(buckets.learnt.padding_percent) + " padding",
+          tone};
 }
 
 QString sourceText(const CacheResult& result) {
@@ -64,18 +73,19 @@ HeadlineText headlineOf(const CacheMoment& moment) {
   const CacheResult& result = *moment.result;
   HeadlineText text{.footnote = sourceText(result)};
   if (const auto& advice = result.advice) {
-    text.figures.push_back(
-        {policyText(advice->policy), "recommended, " + entriesText(advice->capacity), Tone::Good});
+    if (advice->buckets) text.figures.push_back(bucketFigure(*advice->buckets, Tone::Good));
+    text.figures.push_back({policyText(advice->policy),
+                            (advice->buckets ? "best without, " : "recommended, ") +
+                                capacityText(result, advice->capacity),
+                            advice->buckets ? Tone::Normal : Tone::Good});
     text.finding = toText(advice->reasoning);
   } else if (!result.finished) {
     text.finding = "Replaying the trace…";
   }
   addHitFigures(moment, text.figures);
   addBuildFigures(moment, text.figures);
-  if (const auto& buckets = result.buckets) {
-    text.figures.push_back({hitRateText(buckets->hit_percent(buckets->learnt)),
-                            pluralText(std::ssize(buckets->edges), "bucket") + ", " +
-                                hitRateText(buckets->learnt.padding_percent) + " padding"});
+  if (result.buckets && !(result.advice && result.advice->buckets)) {
+    text.figures.push_back(bucketFigure(*result.buckets, Tone::Normal));
   }
   for (const std::string& note : result.notes) text.finding += ' ' + toText(note);
   return text;
@@ -108,12 +118,9 @@ void CacheBoard::setResult(std::shared_ptr<const CacheResult> result,
                            std::vector<CacheMoment> earlier, int played) {
   const CacheResult* before = moment_.result.get();
   const bool same = result && before != nullptr && (result.get() == before || !before->finished);
-  // While skeletons are built nothing else changes, and needless repaints would skew the timings.
-  const bool onlyBuilds = same && before->advice && !result->finished;
   moment_.result = std::move(result);
   moment_.played = played;
   earlier_ = std::move(earlier);
-  if (onlyBuilds) return;
 
   offerChoices(same);
   buildPanel_->setVisible(moment_.result && moment_.result->model);
@@ -136,7 +143,7 @@ void CacheBoard::offerChoices(bool keepChoice) {
   policy_->clear();
   if (moment_.result) {
     for (const int64_t capacity : moment_.result->capacities()) {
-      capacity_->addItem(entriesText(capacity), static_cast<qlonglong>(capacity));
+      capacity_->addItem(capacityText(*moment_.result, capacity), static_cast<qlonglong>(capacity));
     }
     const qlonglong wanted = chosen ? moment_.capacity : openingCapacity(*moment_.result);
     capacity_->setCurrentIndex(capacity_->findData(wanted));

@@ -336,7 +336,7 @@ void CacheControls::restore(const CacheResult& result, const CacheOptions& saved
     policy->setChecked(saved.policies.empty() ||
                        std::ranges::count(saved.policies, policy->objectName().toStdString()) > 0);
   }
-  if (const int64_t capacity = openingCapacity(result); capacity > 0) {
+  if (const int64_t capacity = openingCapacity(result); capacity > 0 && !result.is_in_bytes) {
     capacity_->setValue(static_cast<int>(std::min<int64_t>(capacity, kMostEntries)));
   }
   buckets_->setValue(static_cast<int>(std::min<int64_t>(saved.buckets.value_or(0), kMostBuckets)));

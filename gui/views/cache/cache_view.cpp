@@ -12,7 +12,7 @@ constexpr size_t kMostEarlierRuns = 4;
 
 CacheView::CacheView(JobRunner& jobs)
     : PlayedView(jobs, "cache", "The trace cannot be replayed.", kMostEarlierRuns) {
-  layOutWithSidebar({controls_, earlierRuns_}, board_, player_);
+  layOutWithSidebar({controls_, earlierRuns_}, board_, captioned("Replay", player_));
   runBar_->setReady(controls_->ready());
   connect(controls_, &CacheControls::traceChosen, this,
           [this](const QString& path) { load(path, {}, {}); });
@@ -76,18 +76,13 @@ void CacheView::run() try {
   showFailure(this, failure_, toText(error.what()));
 }
 
-// While skeletons are being built, it can be played as far as they have come.
 std::pair<int, int> CacheView::extentOf(const Result& result) const {
   const size_t total = result->trace.checkpoints.size();
-  if (result->finished) return {total, total};
-  for (const CacheRun& run : result->runs) {
-    if (run.skeletons) return {run.skeletons->bytes_over_time.size(), total};
-  }
-  return {0, total};
+  return {result->finished ? total : 0, total};
 }
 
 QString CacheView::nameOf(const CacheMoment& run) const {
-  return toText(run.result->trace.name) + ", " + entriesText(run.capacity);
+  return toText(run.result->trace.name) + ", " + capacityText(*run.result, run.capacity);
 }
 
 }  // namespace assay::gui

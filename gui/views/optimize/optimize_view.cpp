@@ -33,7 +33,7 @@ OptimizeView::OptimizeView(JobRunner& jobs)
           new OptimizeControls("Matrices (" + matrixPatterns().join(' ') + ");;All files (*)")) {
   boards_->addWidget(board_);
   boards_->addWidget(tensors_);
-  layOutWithSidebar({earlierRuns_, controls_}, boards_, player_);
+  layOutWithSidebar({earlierRuns_, controls_}, boards_, captioned("Replay", player_));
   runBar_->setReady(true);
   connect(board_, &OptimizeBoard::problemClicked, this, [this](int number) {
     player_->setPlaying(false);

@@ -20,12 +20,13 @@ class PaletteTest : public QObject {
   }
 
   void thingsShownTogetherDifferInColourAndMarkerAndStandOut() {
-    const QList<QStringList> groups{{"fp32", "int8", "int16", "dynamic"},
-                                    {"direct", "im2col", "winograd", "fft"},
-                                    {"gd", "momentum", "adam", "lbfgs", "cg"},
-                                    {"rule-regret", "single-regret", "adaptive-regret"},
-                                    {"unbounded", "lru", "fifo", "lfu", "sieve", "arc", "belady"},
-                                    {"front", "chosen", "held-out", "fixed-rule", "oracle"}};
+    const QList<QStringList> groups{
+        {"fp32", "int8", "int16", "dynamic"},
+        {"direct", "im2col", "winograd", "fft"},
+        {"gd", "momentum", "adam", "lbfgs", "cg"},
+        {"rule-regret", "single-regret", "adaptive-regret"},
+        {"unbounded", "lru", "fifo", "lfu", "sieve", "arc", "s3fifo", "tinylfu", "gdsf", "belady"},
+        {"front", "chosen", "held-out", "fixed-rule", "oracle"}};
     for (const bool dark : {false, true}) {
       const Theme theme(QPalette(dark ? QColor(45, 45, 45) : QColor(240, 240, 240)));
       QCOMPARE(theme.dark, dark);
