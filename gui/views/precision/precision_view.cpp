@@ -10,6 +10,7 @@
 #include "assay/runtimes/runtime_identity.h"
 #include "engine/core/child_process.h"
 #include "experiments/studies/model/inspect_study.h"
+#include "experiments/studies/precision/plan_text.h"
 #include "experiments/studies/precision/precision_session.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/precision/runtime_choice.h"

@@ -5,6 +5,7 @@
 #include <QTableView>
 #include <algorithm>
 
+#include "experiments/studies/precision/plan_text.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
