@@ -1,5 +1,7 @@
 #include "gui/views/headline.h"
 
+#include <QRegularExpression>
+
 #include "gui/views/board_parts.h"
 
 namespace assay::gui {
@@ -36,7 +38,10 @@ void Headline::setText(const HeadlineText& text) {
     tile->show();
   }
   const bool cut = text.finding.size() > kLongestFinding;
-  finding_->setText(cut ? text.finding.left(kLongestFinding) + "…" : text.finding);
+  QString finding = cut ? text.finding.left(kLongestFinding) + "…" : text.finding;
+  // A line should not end between a number and its unit or its noise.
+  static const QRegularExpression withinFigure(R"( (?=±)|(?<=±) |(?<=\d) (?=[µm]s\b))");
+  finding_->setText(finding.replace(withinFigure, QChar(QChar::Nbsp)));
   footnote_->setText(text.footnote);
   footnote_->setVisible(!text.footnote.isEmpty());
 }

@@ -96,7 +96,7 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   }
   QString predicted;
   if (verdict.predicted_speedup) predicted += ' ' + ratioText(*verdict.predicted_speedup);
-  if (verdict.predicted_loss) predicted += ' ' + percentText(*verdict.predicted_loss);
+  if (verdict.predicted_loss) predicted += ' ' + toText(format_loss(*verdict.predicted_loss));
   if (!predicted.isEmpty()) predicted = " · predicted " + predicted.trimmed().replace(' ', ", ");
   QStringList sentences{toText(verdict.finding)};
   sentences << toTexts(describe_judging(verdict)) << toTexts(result.graph.notes);
