@@ -8,7 +8,6 @@
 #include <QSplitter>
 #include <QTabBar>
 
-
 namespace assay::gui {
 namespace {
 
