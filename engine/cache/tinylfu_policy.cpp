@@ -31,7 +31,10 @@ size_t part_of(size_t whole, double share) {
 
 void TinyLfuPolicy::on_limit(CacheLimit limit) {
   queues_.set_limit(limit);
-  room_[Window] = part_of(limit.total_weight(), kWindowShare);
+  // With no room for one entry there, the main cache would never be full and admit everything.
+  room_[Window] =
+      std::min(limit.total_weight(),
+               std::max(part_of(limit.total_weight(), kWindowShare), limit.weight_of(0)));
   main_room_ = limit.total_weight() - room_[Window];
   room_[Probation] = part_of(main_room_, kProbationShare);
   room_[Protected] = part_of(main_room_, 1 - kProbationShare);

@@ -141,9 +141,8 @@ bool ChangeFeed::prepare_step(int64_t at, const Monitor& monitor,
     try {
       apply_(change);
       applied_.push_back(change);
-      refusal_.clear();
     } catch (const InputError& error) {
-      refusal_ = error.what();
+      refusals_.emplace_back(error.what());
     }
     on_steered();
   });

@@ -82,15 +82,15 @@ class ChangeFeed {
   int64_t next_due() const;
 
   const std::vector<Change>& applied() const { return applied_; }
-  /// Why the latest steered change was refused. Empty if it was not.
-  const std::string& refusal() const { return refusal_; }
+  /// Why steered changes were refused, in order.
+  const std::vector<std::string>& refusals() const { return refusals_; }
 
  private:
   std::deque<Change> scripted_;
   Steering* steering_;
   std::function<void(const Change&)> apply_;
   std::vector<Change> applied_;
-  std::string refusal_;
+  std::vector<std::string> refusals_;
 };
 
 }  // namespace assay

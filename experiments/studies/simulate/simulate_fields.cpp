@@ -62,6 +62,14 @@ void fields(Fields& f, SimulateResult& result) {
   f.add("padding_percent", result.padding_percent, "What those added to the sizes", LeftOutIfEmpty);
   f.add("checkpoints", result.checkpoints,
         "The counts of requests at which every series has a value");
+  const std::vector<int64_t>& points = result.checkpoints;
+  f.require(
+      [&] {
+        return std::ranges::is_sorted(points) &&
+               (points.empty() ? result.requests == 0
+                               : points.front() > 0 && points.back() == result.requests);
+      },
+      "the checkpoints cannot be right");
   f.add("caches", result.caches, "One for each time that a policy was added", Required,
         cache_fields);
   change_fields(f, result.changes);

@@ -42,6 +42,10 @@ class Simulation {
  public:
   explicit Simulation(const SimulateOptions& options)
       : result{provenance_with(options)}, traffic_(options), interval_(options.step) {
+    if (!options.trace.empty()) {
+      result.provenance.inputs.push_back(
+          {"trace", options.trace.string(), file_hash(options.trace)});
+    }
     set_capacity(options.capacity);
     Words policies = options.policies;
     if (policies.empty()) policies.assign(kUsualLivePolicies.begin(), kUsualLivePolicies.end());
@@ -57,7 +61,7 @@ class Simulation {
         {"add", [&] { add(find_policy(change.value)); }},
         {"drop", [&] { drop(find_policy(change.value)); }},
         {"buckets", [&] { traffic_.set_buckets(number()); }},
-        {"trace", [&] { traffic_.read(change.value); }},
+        {"trace", [&] { switch_to(change.value); }},
         {"generate", [&] { traffic_.generate(change.value); }},
         {"burst", [&] { traffic_.inject(number(), kShapesInBurst); }},
         {"scan", [&] { traffic_.inject(number(), number()); }}};
@@ -111,6 +115,12 @@ class Simulation {
       if (caches_[i] && result.caches[i].policy == policy.name) return i;
     }
     return std::nullopt;
+  }
+
+  void switch_to(const std::string& trace) {
+    const std::string hash = file_hash(trace);
+    traffic_.read(trace);
+    result.provenance.inputs.push_back({"change", trace, hash});
   }
 
   void set_capacity(int64_t capacity) {
@@ -199,7 +209,7 @@ SimulateResult run_simulate(const SimulateOptions& options, const Monitor& monit
   const auto describe = [&] {
     simulation.describe_state();
     result.changes = feed.applied();
-    result.refusal = feed.refusal();
+    result.refusals = feed.refusals();
   };
   const auto publish = [&] {
     if (!on_update) return;
@@ -208,10 +218,19 @@ SimulateResult run_simulate(const SimulateOptions& options, const Monitor& monit
   };
   const int64_t last = options.until.value_or(std::numeric_limits<int64_t>::max());
   bool has_more = true;
+  std::string fault;
   while (has_more && feed.prepare_step(result.requests, monitor, publish) &&
          result.requests < last) {
     const int64_t next_point = (result.requests / options.step + 1) * options.step;
-    has_more = simulation.serve_until(std::min({next_point, feed.next_due(), last}));
+    try {
+      has_more = simulation.serve_until(std::min({next_point, feed.next_due(), last}));
+    } catch (const InputError& error) {
+      // A fault far into a file must not cost the person who has been steering all that came
+      // before.
+      if (steering == nullptr || result.requests == 0) throw;
+      fault = fmt::format("The run ended at a fault in its trace: {}.", error.what());
+      break;
+    }
     if (result.requests != next_point) continue;
     simulation.mark_point();
     monitor.report("Serving requests", simulation.share_done());
@@ -219,15 +238,13 @@ SimulateResult run_simulate(const SimulateOptions& options, const Monitor& monit
   }
   simulation.mark_point();
   describe();
+  if (!fault.empty()) result.notes.push_back(fault);
   if (feed.next_due() != std::numeric_limits<int64_t>::max()) {
     result.notes.push_back(
         fmt::format("The run ended before the change at request {}.", feed.next_due()));
   }
   record_changes(result.provenance, result.changes);
   if (has_more) result.provenance.options["until"] = std::to_string(result.requests);
-  if (!options.trace.empty()) {
-    result.provenance.inputs.push_back({"trace", options.trace.string(), file_hash(options.trace)});
-  }
   return std::move(result);
 }
 

@@ -50,7 +50,7 @@ struct SimulateResult {
   std::vector<SimulatedCache> caches{};
   std::vector<Change> changes{};
   std::vector<std::string> notes{};
-  std::string refusal{};  ///< Of the latest steered change. It is not stored.
+  std::vector<std::string> refusals{};  ///< Of steered changes. They are not stored.
 
   /// For each interval between checkpoints in which the cache served: its end, and its hit rate in
   /// percent.

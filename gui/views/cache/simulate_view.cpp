@@ -179,7 +179,10 @@ void SimulateView::run() {
 
 void SimulateView::start() try {
   auto options = options_from<SimulateOptions>(source_->arguments());
-  if (!options.trace.empty()) options.generator.clear();
+  if (!options.trace.empty()) {
+    options.generator.clear();
+    options.generation = {};  // A command that names a file cannot have them.
+  }
   options.capacity = capacity_->value();
   for (const QCheckBox* box : policies_) {
     if (box->isChecked()) options.policies.push_back(box->objectName().toStdString());
@@ -187,7 +190,7 @@ void SimulateView::start() try {
   if (options.policies.empty()) refuse("tick at least one policy");
   buckets_->setValue(0);
   chart_->resetZoom();
-  refusal_.clear();
+  refusalsShown_ = 0;
   study_.start(
       JobKind::Plain,
       [this, options, steering = steering_->begin()](JobLink& link) {
@@ -214,11 +217,12 @@ void SimulateView::rest() {
         {.finding = "Press Start, and then change anything above while the caches run."});
   }
   const Result result = resultOf<SimulateResult>(*output());
-  refusal_ = result->refusal;
+  refusalsShown_ = result->refusals.size();
   present(result);
   showSettingsOf(*result);
   HeadlineText text = liveHeadlineOf(*result);
   text.finding = toText(output()->document(Detail::Brief).finding);
+  for (const std::string& note : result->notes) text.finding += ' ' + toText(note);
   headline_->setText(text);
 }
 
@@ -226,9 +230,9 @@ void SimulateView::present(const Result& result) {
   chart_->setResult(result.get());
   holdings_->setTable(std::make_shared<const Table>(holdingsOf(*result)));
   headline_->setText(liveHeadlineOf(*result));
-  if (std::exchange(refusal_, result->refusal) == result->refusal || refusal_.empty()) return;
+  if (std::exchange(refusalsShown_, result->refusals.size()) == result->refusals.size()) return;
   showSettingsOf(*result);
-  showFailure(this, "The change was not made.", toText(refusal_));
+  showFailure(this, "The change was not made.", toText(result->refusals.back()));
 }
 
 void SimulateView::showSettingsOf(const SimulateResult& result) {

@@ -41,7 +41,7 @@ class SimulateView : public StudyView {
   Headline* headline_ = new Headline;
   SimulationChart* chart_ = new SimulationChart;
   TableView* holdings_ = new TableView("What each cache holds");
-  std::string refusal_;
+  size_t refusalsShown_ = 0;
 };
 
 }  // namespace assay::gui

@@ -104,6 +104,15 @@ class PoliciesTest : public QObject {
     }
   }
 
+  // The key comes back too seldom to outlast the others on probation, unless they are kept out.
+  void tinylfu_keeps_out_rare_keys_in_a_small_cache_too() {
+    std::vector<size_t> trace;
+    for (size_t request = 1; request <= 400; ++request) {
+      trace.push_back(request > 100 && request % 20 == 0 ? 0 : request);
+    }
+    QVERIFY(hits("tinylfu", 32, trace) >= 10);
+  }
+
   void gdsf_keeps_what_is_slow_to_build() {
     ConcurrentCache<size_t, Sized, AnyPolicy> cache({2}, find_policy("gdsf").make(2, {}));
     cache.get_or_build(size_t{0}, [] { return Sized{1, 100}; });

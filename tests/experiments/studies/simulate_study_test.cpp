@@ -80,19 +80,30 @@ class SimulateStudyTest : public QObject {
     const std::string other = folder.filePath("100%20 of a trace.csv").toStdString();
     write_trace(other, generated_trace({.generator = "loop"}));
     Steering steering;
-    std::string refusal;
     const auto steer = [&](const SimulateResult& now) {
-      if (!now.refusal.empty()) refusal = now.refusal;
       if (now.requests == 400 && now.changes.empty()) steering.change("capacity", "8");
-      if (now.requests == 600 && refusal.empty()) steering.change("capacity", "-1");
+      if (now.requests == 600 && now.refusals.empty()) steering.change("capacity", "-1");
       if (now.requests == 800 && now.changes.size() == 1) steering.change("trace", other);
       if (now.requests == 1400) steering.finish();
     };
     const SimulateResult result = run_simulate({.generator = "zipf"}, {}, steer, &steering);
     QCOMPARE(result.requests, 1400);
     QCOMPARE(result.changes, (std::vector<Change>{{400, "capacity", "8"}, {800, "trace", other}}));
-    QVERIFY(refusal.find("at least 1") != std::string::npos);
+    QCOMPARE(result.provenance.inputs.at(0).hash, file_hash(other));
+    QVERIFY(result.refusals.at(0).find("at least 1") != std::string::npos);
     QVERIFY(repeated(result) == to_json(result));
+  }
+
+  void aFaultFarIntoATraceEndsASteeredRunAndKeepsIt() {
+    std::string text = "n\n";
+    for (int row = 0; row < 100'000; ++row) text += "7\n";
+    const test::TraceFileOptions file(text + "seven\n");
+    ASSAY_VERIFY_REFUSED(run_simulate({.trace = file.trace, .policies = {"lru"}}), "line 100002");
+    Steering steering;
+    const SimulateResult result =
+        run_simulate({.trace = file.trace, .policies = {"lru"}}, {}, {}, &steering);
+    QVERIFY(result.requests > 0 && result.notes.at(0).find("line 100002") != std::string::npos);
+    QVERIFY(repeated(result)["caches"] == to_json(result)["caches"]);
   }
 
   void aPausedRunTakesOnlyTheStepsThatItIsGiven() {
