@@ -36,6 +36,11 @@ include(cmake/folders.cmake)
 include(cmake/precompiled_headers.cmake)
 
 add_subdirectory(engine)
+# Other projects compile the engine file by file, so CI checks that. For the rest it has no time.
+option(ASSAY_UNITY_PROGRAMS "Outside the engine, compile each folder as one unit" OFF)
+if(ASSAY_UNITY_PROGRAMS)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 if(ASSAY_PROGRAMS OR ASSAY_GUI OR ASSAY_TESTS)
   add_subdirectory(experiments)
 endif()

@@ -16,7 +16,9 @@ constexpr int64_t kFoldedBytesPerStored = 8;
 }  // namespace
 
 ProgramBuilder::ProgramBuilder(const Graph& graph, std::shared_ptr<WeightStore> weights)
-    : graph_(graph), weights_(std::move(weights)), folding_room_(kFreeFoldedBytes) {}
+    : graph_(graph), weights_(std::move(weights)) {
+  folding_room_ = kFreeFoldedBytes;
+}
 
 void ProgramBuilder::add_input(ValueId value, const Layout& layout) {
   program_.inputs.push_back(program_.add_buffer(layout));

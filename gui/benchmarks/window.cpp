@@ -1,13 +1,16 @@
 // How quickly the window draws a model, pans, plots live data and stops a job.
-// Usage: assay-bench-window [MODEL.onnx...]. It needs a display, or QT_QPA_PLATFORM=offscreen.
+// Usage: assay-bench-window [MODEL.onnx... | --live]. It needs a display, or
+// QT_QPA_PLATFORM=offscreen.
 
 #include <onnx/onnx_pb.h>
+#include <sys/resource.h>
 
 #include <QApplication>
 #include <QDeadlineTimer>
 #include <QElapsedTimer>
 #include <QMouseEvent>
 #include <QPushButton>
+#include <QTabWidget>
 #include <QTemporaryDir>
 #include <algorithm>
 #include <cmath>
@@ -16,6 +19,7 @@
 #include <random>
 
 #include "assay/kernels/target.h"
+#include "engine/cache/trace_generators.h"
 #include "engine/formats/file.h"
 #include "gui/app/main_window.h"
 #include "gui/app/start_page.h"
@@ -31,6 +35,7 @@ constexpr QSize kWindowSize(1920, 1080);
 constexpr int kLargeNodes = 10'000;
 constexpr int kPanFrames = 200;
 constexpr int kLivePoints = 1'000'000;
+constexpr int kLiveRequests = 10'000'000;
 constexpr int kLiveBatch = 2'000;
 
 double elapsedMs(const QElapsedTimer& timer) {
@@ -175,6 +180,56 @@ void measureLivePlot() {
              plot.points("Noise").size(), stallMs);
 }
 
+/// A file of ten million requests, served at full speed.
+void measureLiveCache() {
+  const QTemporaryDir folder;
+  const QString path = folder.filePath("long.csv");
+  QFile file(path);
+  if (!file.open(QIODevice::WriteOnly)) refuse("{}: cannot be written", path.toStdString());
+  const auto lengthOf = find_trace_generator("drifting").start({.shapes = 5000, .period = 200'000});
+  for (int request = 0; request < kLiveRequests; ++request) {
+    file.write((request == 0 ? "length\n" : "") + QByteArray::number(lengthOf(request)) + '\n');
+  }
+  file.close();
+
+  MainWindow window;
+  present(window);
+  window.findChild<QPushButton*>("Live cache example")->click();
+  QWidget* view = window.findChild<QTabWidget*>()->currentWidget();
+  const Plot* chart = nullptr;
+  for (QWidget* part : view->findChildren<QWidget*>()) {
+    if (chart == nullptr) chart = dynamic_cast<Plot*>(part);
+  }
+  view->findChild<QPushButton*>("Cancel")->click();
+  runUntil([&] { return window.jobs().idle(); });
+  view->findChild<QLineEdit*>("Trace")->setText(path);
+  view->findChild<QComboBox*>("Speed")->setCurrentText("Full speed");
+
+  const auto peakMib = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_maxrss / 1024;
+  };
+  const auto served = [&] {
+    const std::vector<QPointF> points = chart->points("LRU");
+    return points.empty() ? 0 : points.back().x();
+  };
+  QElapsedTimer timer;
+  timer.start();
+  view->findChild<QPushButton*>("Start")->click();
+  runUntil([&] { return served() > 0; });
+  window.repaint();
+  const double firstMs = elapsedMs(timer);
+  double stallMs = runUntil([&] { return served() >= kLiveRequests / 10.0; });
+  const int64_t earlyMib = peakMib();
+  stallMs = std::max(stallMs, runUntil([&] { return window.jobs().idle(); }));
+  fmt::print(
+      "Live cache: the first point after {:.0f} ms, and {:.0f} requests after {:.1f} s. The "
+      "longest "
+      "stall is {:.0f} ms. Peak memory is {} MiB after a tenth, and {} at the end.\n",
+      firstMs, served(), elapsedMs(timer) / 1000, stallMs, earlyMib, peakMib());
+}
+
 double threadCpuMs() {
   timespec now{};
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
@@ -222,6 +277,10 @@ int main(int argc, char** argv) try {
   using namespace assay::gui;
   const QApplication application(argc, argv);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  if (QApplication::arguments().contains("--live")) {
+    measureLiveCache();
+    return 0;
+  }
   fmt::print("Milliseconds. A pan's frames are the median, and in brackets the worst. {}, {}\n",
              cpu_name(), QApplication::platformName().toStdString());
   fmt::print("{:28}{:>8}{:>10}{:>10}{:>14}{:>14}{:>14}{:>14}\n", "model", "nodes", "drawn", "stall",

@@ -30,8 +30,7 @@ void paintChanges(QPainter& painter, const Plot& plot, std::span<const Change> c
   const Theme theme(plot.palette());
   const QRect area = plot.canvas().axisRect()->rect();
   const QFontMetrics metrics = painter.fontMetrics();
-  std::array<double, 3>
-      rowEnds{};  // Labels stand in rows at the foot, so that none covers another.
+  std::array<double, 3> rowEnds{};  // Labels stand in rows, clear of each other and of a line at 0.
   painter.setPen(theme.mutedText);
   for (const Change& change : changes) {
     const double x = pixelOfChange(plot, change);
@@ -42,7 +41,7 @@ void paintChanges(QPainter& painter, const Plot& plot, std::span<const Change> c
     const auto row = std::ranges::find_if(rowEnds, [&](double end) { return end < left; });
     if (row == rowEnds.end() || x > area.right()) continue;
     *row = left + width + kChangeLabelGap;
-    const auto rise = static_cast<double>(row - rowEnds.begin()) * metrics.height();
+    const auto rise = static_cast<double>(1 + row - rowEnds.begin()) * metrics.height();
     painter.drawText(QPointF(left, area.bottom() - kChangeLabelGap - rise), text);
   }
 }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "assay/core/error.h"
+#include "engine/formats/table_words.h"
 
 namespace assay {
 namespace {
@@ -188,7 +189,7 @@ const Study& read_command(const toml::table& table) {
     }
     if (entry.key != "command") continue;
     const std::string name = read_name(entry);
-    if (std::ranges::count(names, name) > 0) return find_study(name);
+    if (std::ranges::count(names, lower_case(name)) > 0) return find_study(lower_case(name));
     entry.fail(R"(unknown command "{}": the nearest is "{}")", name, nearest_name(name, names));
   }
   refuse(R"(line {}: this study needs a "command": one of {})", table.source().begin.line,

@@ -23,12 +23,12 @@ constexpr size_t kMostLiveFigures = 6;
 
 std::string shapesText(const std::vector<Shape>& shapes) {
   return fmt::to_string(
-      fmt::join(names_in(shapes, [](const Shape& shape) { return format_shape(shape); }), "  "));
+      fmt::join(names_in(shapes, [](const Shape& shape) { return format_shape(shape); }), ", "));
 }
 
 Table holdingsOf(const SimulateResult& result) {
-  Table table{{"policy", ">hits so far", ">evictions", ">entries", "just evicted",
-               "holds, smallest first"}};
+  Table table{
+      {"policy", "hits so far", "evictions", "entries", "just evicted", "holds, smallest first"}};
   for (const SimulatedCache& cache : result.caches) {
     if (cache.is_dropped) continue;
     const double percent = percent_of(cache.hits, cache.requests);
@@ -96,6 +96,8 @@ StudyInfo SimulateView::info() const {
           .purpose =
               "Serves requests through several caches, while you change their capacity, policies "
               "and traffic.",
+          .inputs = "a trace (.csv), or generates its requests",
+          .patterns = {"*.csv", "*.tsv"},
           .start = "Start a simulation"};
 }
 

@@ -30,7 +30,7 @@ capacity = [8, 32]
 skew = [0.5, 1.0]
 )";
   static constexpr auto kTwoTraces = R"([[study]]
-command = "cache"
+command = "Cache"
 policy = "lru"
 [study.grid]
 trace = ["a.csv", "b.csv"]

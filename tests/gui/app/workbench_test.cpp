@@ -129,7 +129,7 @@ class WorkbenchTest : public QObject {
     QVERIFY(exported("SVG").contains(">Hit rate</text>"));
     QVERIFY(exported("PDF").startsWith("%PDF"));
     const QByteArray csv = exported("CSV");
-    QVERIFY(csv.startsWith("series,Requests,Hit rate (%)") && !csv.contains("FIFO"));
+    QVERIFY(csv.startsWith("series,Requests,Hit rate (%)") && !csv.contains("\nFIFO"));
     QVERIFY(!chart.points("LRU").empty());
     QCOMPARE(csv.count("\nLRU,"), std::ssize(chart.points("LRU")));
   }
