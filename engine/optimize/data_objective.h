@@ -47,6 +47,12 @@ class DataObjective final : public Objective {
   Evaluation evaluate(const Vector& weights, Vector& gradient) override;
   void sharpen() override;
 
+  /// With no L1 term.
+  double smooth_value(const Vector& weights) {
+    Vector gradient;
+    return evaluate(weights, gradient).smooth_value;
+  }
+
   const Problem& problem() const { return problem_; }
   /// The derivative of each row's loss by its prediction, at the last evaluate().
   const Vector& slopes() const { return slopes_; }

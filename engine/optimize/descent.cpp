@@ -47,6 +47,22 @@ constexpr int kMostFailedEpochs = 40;
 
 }  // namespace
 
+ConvergenceTest::ConvergenceTest(ObjectiveKind kind, const MinimizeOptions& options)
+    : kind_(kind),
+      tolerance_(options.tolerance.value_or(default_tolerance(kind))),
+      budget_(options.budget),
+      optimum_(options.optimum) {}
+
+double ConvergenceTest::distance_from(double optimum, double objective) const {
+  const double gap = objective - optimum - kValueRounding * std::abs(optimum);
+  if (gap <= 0) return 0;
+  // A system of equations has the optimum 0, so least squares takes the test of Moré and Wild.
+  if (kind_ == ObjectiveKind::LeastSquares) return gap / (first_objective_ - optimum);
+  // Classes that a plane separates come close to 0 too, if there is no ridge.
+  const double least = kind_ == ObjectiveKind::Logistic ? tolerance_ * first_objective_ : 0;
+  return gap / std::max(std::abs(optimum), least);
+}
+
 void ConvergenceTest::observe(double passes, const Vector& weights, double objective,
                               double gradient_norm, std::optional<double> lower_bound) {
   if (verdict_) return;
@@ -61,7 +77,9 @@ void ConvergenceTest::observe(double passes, const Vector& weights, double objec
   if (!finite) return;
 
   bool keep = objective < best_objective_;
-  if (lower_bound) {
+  if (optimum_) {
+    if (keep) least_error_ = std::min(least_error_, distance_from(*optimum_, objective));
+  } else if (lower_bound) {
     best_bound_ = std::max(best_bound_.value_or(0), *lower_bound);
     const double gap = std::min(objective, best_objective_) - *best_bound_;
     least_error_ = gap > 0 ? std::min(least_error_, gap / *best_bound_) : 0;
@@ -88,7 +106,8 @@ void ConvergenceTest::observe(double passes, const Vector& weights, double objec
 }
 
 bool ConvergenceTest::observe_estimate(double passes, double objective, double gradient_norm) {
-  const double error = gradient_norm / first_gradient_norm_;
+  const double error =
+      optimum_ ? distance_from(*optimum_, objective) : gradient_norm / first_gradient_norm_;
   if (error <= tolerance_) return true;
   extend_curve(passes, objective, error);
   return false;
@@ -100,6 +119,13 @@ void ConvergenceTest::extend_curve(double passes, double objective, double error
   curve_.push_back({passes, std::min(objective, last.objective), std::min(error, last.error)});
 }
 
+std::string ConvergenceTest::describe_error() const {
+  if (optimum_)
+    return fmt::format("the relative distance from the optimum is {:.3g}", least_error_);
+  return best_bound_ ? fmt::format("the duality gap is {:.3g} of the optimum", least_error_)
+                     : fmt::format("the scaled gradient is {:.3g} of the first", least_error_);
+}
+
 std::string ConvergenceTest::explain(Diagnosis diagnosis, double passes) const {
   if (diagnosis == Diagnosis::Diverged) {
     return curve_.empty()
@@ -107,9 +133,7 @@ std::string ConvergenceTest::explain(Diagnosis diagnosis, double passes) const {
                : fmt::format("The objective fell to {:.3g}, and seems to have no minimum.",
                              best_objective_);
   }
-  const std::string progress =
-      best_bound_ ? fmt::format("the duality gap is {:.3g} of the optimum", least_error_)
-                  : fmt::format("the scaled gradient is {:.3g} of the first", least_error_);
+  const std::string progress = describe_error();
   if (diagnosis == Diagnosis::Converged) {
     return fmt::format("After {:.1f} passes, {}.", passes, progress);
   }
@@ -126,10 +150,24 @@ RunSummary ConvergenceTest::summarize(double passes, bool exhausted) const {
   summary.finding = explain(summary.diagnosis, passes);
   summary.objective = best_objective_;
   summary.passes = passes;
-  summary.cost = summary.converged() ? std::max(passes, 1.0) : 2 * budget_;
-  summary.score = 1 - std::log(summary.cost) / std::log(2 * budget_);
+  set_cost(summary.converged() ? passes : HUGE_VAL, summary);
   summary.curve = thinned(curve_);
   return summary;
+}
+
+void ConvergenceTest::score_in_hindsight(double optimum, RunSummary& summary) const {
+  const auto arrival = std::ranges::find_if(curve_, [&](const CurvePoint& point) {
+    return distance_from(optimum, point.objective) <= tolerance_;
+  });
+  set_cost(arrival != curve_.end()
+               ? arrival->passes
+               : summary.passes + summary.refinement.value_or(Refinement()).passes,
+           summary);
+}
+
+void ConvergenceTest::set_cost(double cost, RunSummary& summary) const {
+  summary.cost = std::clamp(cost, 1.0, 2 * budget_);
+  summary.score = 1 - std::log(summary.cost) / std::log(2 * budget_);
 }
 
 Descent::Descent(Objective& objective, DataObjective* data, ConvergenceTest& convergence,

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "assay/core/monitor.h"
-#include "assay/optimize/run_summary.h"
+#include "assay/optimize/minimize.h"
 #include "engine/optimize/data_objective.h"
 #include "engine/optimize/vectors.h"
 
@@ -17,12 +17,13 @@ namespace assay::optimize {
 inline constexpr double kValueRounding = 1e-13;
 
 /// The one test for convergence. It sees each point that an optimiser evaluates, keeps the best,
-/// and records the curve. It knows nothing of the optimum.
+/// and records the curve. It goes by the distance from the optimum if it is told that.
 class ConvergenceTest {
  public:
-  ConvergenceTest(double tolerance, double budget) : tolerance_(tolerance), budget_(budget) {}
+  ConvergenceTest(ObjectiveKind kind, const MinimizeOptions& options);
 
-  /// The test is on the duality gap if there is a `lower_bound`, and otherwise on `gradient_norm`.
+  /// With no optimum, the test is on the duality gap if there is a `lower_bound`, and otherwise on
+  /// `gradient_norm`.
   void observe(double passes, const Vector& weights, double objective, double gradient_norm,
                std::optional<double> lower_bound);
   /// Adds to the curve a point known only by recurrence, which proves nothing. Returns whether it
@@ -36,13 +37,21 @@ class ConvergenceTest {
 
   /// An undecided run is out of budget if `exhausted`, and has stalled if not.
   RunSummary summarize(double passes, bool exhausted) const;
+  /// Scores a run that converged without knowing the optimum as if it had known, so that its score
+  /// compares with those of runs that did. If it stopped short, its refinement counts too.
+  void score_in_hindsight(double optimum, RunSummary& summary) const;
 
  private:
+  double distance_from(double optimum, double objective) const;
+  std::string describe_error() const;
+  void set_cost(double cost, RunSummary& summary) const;
   void extend_curve(double passes, double objective, double error);
   std::string explain(Diagnosis diagnosis, double passes) const;
 
+  ObjectiveKind kind_;
   double tolerance_;
   double budget_;
+  std::optional<double> optimum_;
   std::optional<Diagnosis> verdict_;
   double first_objective_ = 0;
   double first_gradient_norm_ = 0;

@@ -40,16 +40,25 @@ class FunctionObjective final : public Objective {
   Vector scales_;
 };
 
-Solution descend(Objective& objective, DataObjective* data, OptimizationAlgorithm algorithm,
-                 const MinimizeOptions& options, const Monitor& monitor, const Stopwatch& watch) {
+Solution descend(Objective& objective, DataObjective* data, ConvergenceTest& convergence,
+                 OptimizationAlgorithm algorithm, const MinimizeOptions& options,
+                 const Monitor& monitor, const Stopwatch& watch) {
   validate(options);
-  const ObjectiveKind kind = data ? data->problem().objective : ObjectiveKind::LeastSquares;
-  ConvergenceTest convergence(options.tolerance.value_or(default_tolerance(kind)), options.budget);
   RunSummary summary = Descent(objective, data, convergence, options.budget, options.seed, monitor)
                            .run(kOptimizers.at(index_of(algorithm)));
   summary.algorithm = algorithm;
   summary.time_ms = watch.elapsed_ms();
   return {convergence.best_weights(), std::move(summary)};
+}
+
+std::string describe_refinement(const Refinement& refinement) {
+  return refinement.converged
+             ? fmt::format(" Another {:.0f} passes took the weights to the minimum itself.",
+                           refinement.passes)
+             : fmt::format(
+                   " But the weights have not converged: after another {:.0f} passes they were "
+                   "still moving. A larger lambda would pin them down.",
+                   refinement.passes);
 }
 
 }  // namespace
@@ -67,6 +76,9 @@ void validate(const MinimizeOptions& options) {
       value && (std::isnan(*value) || *value <= 0 || *value >= 1)) {
     refuse("the tolerance is {}: it must be between 0 and 1", *options.tolerance);
   }
+  if (options.optimum && !std::isfinite(*options.optimum)) {
+    refuse("the optimum is {}: it must be finite", *options.optimum);
+  }
 }
 
 Solution minimize(const Problem& problem, OptimizationAlgorithm algorithm,
@@ -74,22 +86,19 @@ Solution minimize(const Problem& problem, OptimizationAlgorithm algorithm,
   validate(problem);
   const Stopwatch watch;
   optimize::DataObjective objective(problem);
-  Solution solution = optimize::descend(objective, &objective, algorithm, options, monitor, watch);
+  optimize::ConvergenceTest convergence(problem.objective, options);
+  Solution solution =
+      optimize::descend(objective, &objective, convergence, algorithm, options, monitor, watch);
+  RunSummary& summary = solution.summary;
+  if (!summary.converged()) return solution;
+  double lowest = summary.objective;
   // A duality gap proves what it claims, and a caller's own tolerance says how much is wanted.
-  if (options.refine && !options.tolerance && solution.summary.converged() &&
-      ProblemTraits::of(problem).smooth) {
-    const Refinement refinement =
-        optimize::refine_weights(problem, solution.weights, monitor.part(1, 1));
-    solution.summary.refinement = refinement;
-    solution.summary.finding +=
-        refinement.converged
-            ? fmt::format(" Another {:.0f} passes took the weights to the minimum itself.",
-                          refinement.passes)
-            : fmt::format(
-                  " But the weights have not converged: after another {:.0f} passes they were "
-                  "still moving. A larger lambda would pin them down.",
-                  refinement.passes);
+  if (options.refine && !options.tolerance && ProblemTraits::of(problem).smooth) {
+    summary.refinement = optimize::refine_weights(problem, solution.weights, monitor.part(1, 1));
+    summary.finding += optimize::describe_refinement(*summary.refinement);
+    lowest = objective.smooth_value(solution.weights);
   }
+  if (!options.optimum) convergence.score_in_hindsight(lowest, summary);
   return solution;
 }
 
@@ -97,7 +106,8 @@ Solution minimize(const FunctionProblem& problem, OptimizationAlgorithm algorith
                   const MinimizeOptions& options, const Monitor& monitor) {
   validate(problem);
   optimize::FunctionObjective objective(problem);
-  return optimize::descend(objective, nullptr, algorithm, options, monitor, {});
+  optimize::ConvergenceTest convergence(ObjectiveKind::LeastSquares, options);
+  return optimize::descend(objective, nullptr, convergence, algorithm, options, monitor, {});
 }
 
 }  // namespace assay

@@ -16,6 +16,10 @@ constexpr int64_t kMostRotationsPerLine = 16;
 constexpr double kGeneratedNoise = 0.3;
 constexpr double kPlantedLassoShare = 0.2;
 constexpr int kSpectrumClusters = 4;
+// The logarithm of a problem's condition number is within this share of its family's.
+constexpr double kConditionScatter = 0.25;
+// Its sparsity is within this share of the way from its family's to the nearer of 0 and 1.
+constexpr double kSparsityScatter = 0.5;
 
 std::vector<double> spectrum_of(const ProblemFamily& family) {
   const int64_t count = std::min(family.rows, family.columns);
@@ -115,6 +119,15 @@ void validate(const ProblemFamily& family) {
     refuse("the sparsity is {}: it must be at least 0, and below 1", family.sparsity);
   }
   if (family.batch < 0) refuse("a batch cannot have {} rows", family.batch);
+}
+
+ProblemFamily scatter_family(ProblemFamily family, ProblemRandom& random) {
+  family.condition_number = std::min(
+      std::pow(family.condition_number, 1 + random.uniform(-kConditionScatter, kConditionScatter)),
+      kMostGeneratedCondition);
+  family.sparsity += std::min(family.sparsity, 1 - family.sparsity) *
+                     random.uniform(-kSparsityScatter, kSparsityScatter);
+  return family;
 }
 
 GeneratedProblem generate_problem(const ProblemFamily& family, ProblemRandom& random) {

@@ -56,6 +56,9 @@ struct GeneratedProblem {
 /// Throws InputError unless problems of this family can be generated.
 void validate(const ProblemFamily& family);
 
+/// For one problem of a stream: the family, with a condition number and sparsity near its own.
+ProblemFamily scatter_family(ProblemFamily family, ProblemRandom& random);
+
 /// The data has exactly the family's spectrum: plane rotations mix a diagonal matrix until it is as
 /// dense as asked. The rest is as for plant_problem().
 GeneratedProblem generate_problem(const ProblemFamily& family, ProblemRandom& random);

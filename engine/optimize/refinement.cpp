@@ -107,9 +107,8 @@ class Refiner {
 
  private:
   double value_at(const Vector& weights) {
-    Vector gradient;
     ++passes_;
-    return objective_.evaluate(weights, gradient).smooth_value;
+    return objective_.smooth_value(weights);
   }
 
   double scaled_length() const {

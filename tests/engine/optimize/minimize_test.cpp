@@ -156,6 +156,50 @@ class MinimizeTest : public QObject {
     }
   }
 
+  void given_the_optimum_every_run_stops_at_the_same_distance_from_it() {
+    for (const auto& [kind, name] : kObjectiveNames.entries) {
+      const PlainProblem plain(kind);
+      const double tolerance = default_tolerance(kind);
+      const Optimum found = find_optimum(plain.posed(false, 7));
+      QVERIFY(found.is_proven && std::abs(found.value / plain.optimum() - 1) <= tolerance / 10);
+      const double fall = plain.value(Values(kColumns)) - found.value;
+      const double level =
+          found.value + tolerance * (kind == ObjectiveKind::LeastSquares ? fall : found.value);
+      for (const auto algorithm : kOptimizationAlgorithms) {
+        const RunSummary run = minimize(plain.posed(), algorithm, {.optimum = found.value}).summary;
+        QVERIFY(run.converged() && run.cost == run.passes && run.objective <= level);
+        QVERIFY(run.curve.end()[-2].objective > level);
+        // One that is not told goes on, but is scored alike.
+        const RunSummary alone = minimize(plain.posed(), algorithm).summary;
+        QVERIFY(alone.cost <= alone.passes && alone.cost <= run.cost);
+        QVERIFY(kind == ObjectiveKind::Hinge || alone.cost >= 0.85 * run.cost - 1);
+      }
+    }
+  }
+
+  void a_hinge_whose_optimum_is_tiny_still_comes_within_its_share_of_it() {
+    PlainProblem plain(ObjectiveKind::Hinge);
+    for (int64_t i = 0; i < kRows; ++i) plain.rows[i][0] += 20 * plain.targets[i];
+    const double optimum = find_optimum(plain.posed()).value;
+    const RunSummary run =
+        minimize(plain.posed(), OptimizationAlgorithm::LBFGS, {.optimum = optimum}).summary;
+    QVERIFY(optimum < 1e-3 && run.converged() && run.objective <= 1.01 * optimum);
+  }
+
+  void a_small_gradient_far_from_the_optimum_does_not_win() {
+    ProblemRandom random(1);
+    Problem problem =
+        generate_problem({.rows = 30, .columns = 12, .condition_number = 1e6}, random).problem;
+    for (double& target : problem.targets) target = random.normal();
+    const double optimum = find_optimum(problem).value;
+    const auto cg = OptimizationAlgorithm::ConjugateGradient;
+    const RunSummary alone = minimize(problem, cg, {.tolerance = 1e-3}).summary;
+    const RunSummary told = minimize(problem, cg, {.tolerance = 1e-3, .optimum = optimum}).summary;
+    QVERIFY(alone.converged() && alone.objective > 1.05 * optimum);
+    QVERIFY(told.converged() && told.objective < 1.001 * optimum);
+    ASSAY_VERIFY_REFUSED(minimize(problem, cg, {.optimum = HUGE_VAL}), "must be finite");
+  }
+
   void the_duality_gap_never_understates_the_error() {
     for (const auto kind : {ObjectiveKind::Lasso, ObjectiveKind::Hinge}) {
       const PlainProblem plain(kind);

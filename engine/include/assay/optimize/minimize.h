@@ -24,6 +24,17 @@ struct MinimizeOptions {
   /// Whether a least-squares or logistic run that meets the default tolerance has its weights
   /// refined. That is outside the budget, passes and time: turn it off if only they matter.
   bool refine = true;
+
+  /// The least value of the objective, as from find_optimum(). Give it to compare optimisers: each
+  /// then stops at the same distance from it. Without it a run must judge by its own gradient or
+  /// duality gap, which lets some optimisers stop much further off than others.
+  std::optional<double> optimum{};
+};
+
+struct Optimum {
+  double value = 0;
+  /// Whether it is known to a tenth of the tolerance. If not, it is only the lowest value found.
+  bool is_proven = false;
 };
 
 struct Solution {
@@ -33,6 +44,11 @@ struct Solution {
 
 /// Throws InputError unless each option is in its range.
 void validate(const MinimizeOptions& options);
+
+/// Solves the problem more closely than `options.tolerance` asks, in full batches. It takes about
+/// as long as one or two runs. Throws InputError and Cancelled.
+Optimum find_optimum(const Problem& problem, const MinimizeOptions& options = {},
+                     const Monitor& monitor = {});
 
 /// Runs one optimiser, on the calling thread. Not converging is a diagnosis, not an error.
 /// Throws InputError and Cancelled.

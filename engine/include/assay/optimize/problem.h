@@ -57,7 +57,9 @@ void validate(const FunctionProblem& problem);
 /// that makes every weight zero.
 double default_lambda(const Problem& problem);
 
-/// 1e-6 of the first scaled gradient; for lasso and hinge, relative gaps of 1e-4 and 1e-2.
+/// 1e-6 of the first scaled gradient; for lasso and hinge, relative duality gaps of 1e-4 and 1e-2.
+/// A run that is told the optimum must come within the same share of that; for least squares,
+/// whose optimum may be 0, it is a share of the whole fall from the start.
 double default_tolerance(ObjectiveKind objective);
 
 /// The larger of two labels becomes +1, and the smaller −1. Empty unless there are exactly two, or

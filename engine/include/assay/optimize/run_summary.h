@@ -23,8 +23,9 @@ inline constexpr EnumNames<Diagnosis, 4> kDiagnosisNames{
 struct CurvePoint {
   double passes = 0;
   double objective = 0;  ///< The lowest so far.
-  /// The lowest so far of what the test for convergence compares with its tolerance: the scaled
-  /// gradient over the first one, or the relative duality gap. It starts near 1, and may reach 0.
+  /// The lowest so far of what the test for convergence compares with its tolerance: the relative
+  /// distance from the optimum if that was given, and else the scaled gradient over the first one
+  /// or the relative duality gap. It starts near 1, and may reach 0.
   double error = 0;
 };
 
@@ -44,8 +45,11 @@ struct RunSummary {
   double objective = 0;
   double passes = 0;
   double time_ms = 0;
-  double cost = 0;   ///< For regret: the passes, at least 1, or twice the budget if not converged.
-  double score = 0;  ///< 1 − log(cost) / log(2 × budget).
+  /// For regret: the passes that took it within the tolerance of the optimum, at least 1, or twice
+  /// the budget if it did not converge. A run that was not told the optimum usually goes on beyond
+  /// that point, until it can tell that it has converged.
+  double cost = 0;
+  double score = 0;               ///< 1 − log(cost) / log(2 × budget).
   std::vector<CurvePoint> curve;  ///< Thinned to at most 128 points, with the first and the last.
   std::optional<Refinement> refinement{};  ///< If the weights were then refined.
 
