@@ -29,13 +29,10 @@ double decades(double value, double lowest, double highest) {
 }
 
 constexpr size_t kScoresAveraged = 100;
-// Scales the standard deviations of doubt that count in an algorithm's favour.
-constexpr double kOptimism = 0.5;
-// After this many similar runs, an untried algorithm gets a trial if its prior is close to the
-// leader's, or above what the leader now promises.
-constexpr double kFamiliarRuns = 3;
-constexpr double kUntriedRuns = 0.25;
-constexpr double kClosePrior = 0.05;  // About 1.6 times the passes.
+// Scales the doubt that counts in an algorithm's favour. With less, one unlucky run too often rules
+// out the best algorithm; with more, poor ones are tried again and again.
+constexpr double kOptimism = 1.2;
+constexpr double kMostExploration = 10;
 // Each score without a context weakens that algorithm's earlier ones by this factor.
 constexpr double kGeneralDecay = 0.9;
 // Against such scores, the prior counts as this many.
@@ -110,48 +107,54 @@ OptimizationAlgorithm fixed_rule_algorithm(const TensorCharacteristics& characte
   return characteristics.size < 10'000 ? MomentumGradientDescent : Adam;
 }
 
+void validate(const LearningSettings& settings) {
+  const auto require_range = [](const char* name, double value, double most) {
+    if (std::isnan(value) || value < 0 || value > most) {
+      refuse("the {} is {}: it must be from 0 to {}", name, value, most);
+    }
+  };
+  require_range("exploration", settings.exploration, kMostExploration);
+  require_range("forgetting", settings.forgetting, 1);
+}
+
+void AdaptiveAlgorithmSelector::set_settings(const LearningSettings& settings) {
+  validate(settings);
+  settings_ = settings;
+}
+
 OptimizationAlgorithm AdaptiveAlgorithmSelector::select_algorithm(
     const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
   const auto scores = optimize::prior_scores(features_of({characteristics, traits}));
   return highest_by([&](size_t i) { return scores[i]; });
 }
 
-PerAlgorithm<AdaptiveAlgorithmSelector::Belief> AdaptiveAlgorithmSelector::beliefs_about(
-    const ProblemContext& context) const {
-  const ContextFeatures features = features_of(context);
-  const auto prior = optimize::prior_scores(features);
-  const auto corrections = optimize::correct_scores(observations_, features);
-  PerAlgorithm<Belief> beliefs;
-  for (size_t i = 0; i < beliefs.size(); ++i) {
-    const auto& [shift, doubt, evidence] = corrections[i];
-    const GeneralScores& general = general_scores_[i];
-    const double weight = kPriorWeight + evidence;
-    const double total = weight + general.weight;
-    beliefs[i] = {prior[i], (weight * (prior[i] + shift) + general.sum) / total,
-                  doubt * std::sqrt(weight / total), evidence + general.weight};
+std::vector<AdaptiveAlgorithmSelector::Beliefs> AdaptiveAlgorithmSelector::beliefs_about(
+    std::span<const ContextFeatures> problems) const {
+  std::vector<Beliefs> all =
+      optimize::estimate_merits(observations_, problems, settings_.use_prior, settings_.forgetting);
+  for (Beliefs& beliefs : all) {
+    for (size_t i = 0; i < beliefs.size(); ++i) {
+      const auto [expected, doubt, evidence, trials] = beliefs[i];
+      const GeneralMerits& general = general_merits_[i];
+      const double share = general.weight / (kPriorWeight + evidence + general.weight);
+      if (share == 0) continue;
+      beliefs[i] = {std::lerp(expected, general.sum / general.weight, share),
+                    doubt * std::sqrt(1 - share), evidence + general.weight,
+                    trials + general.weight};
+    }
   }
-  return beliefs;
+  return all;
 }
 
-OptimizationAlgorithm AdaptiveAlgorithmSelector::most_promising(
-    const PerAlgorithm<Belief>& beliefs) {
-  // An upper confidence bound. The more often such problems come, the more a trial can repay.
-  double evidence = 0;
-  for (const Belief& belief : beliefs) evidence += belief.evidence;
-  const double optimism = kOptimism * std::sqrt(std::log1p(evidence));
-  const auto bound = [&](size_t i) { return beliefs[i].expected + optimism * beliefs[i].doubt; };
-  const OptimizationAlgorithm leader = highest_by(bound);
-  if (evidence < kFamiliarRuns) return leader;
-
-  // The bound alone would put a leader's poor scores down to hard problems for ever.
-  const Belief& lead = beliefs[index_of(leader)];
-  const auto owed_a_trial = [&](size_t i) {
-    return beliefs[i].evidence < kUntriedRuns &&
-           beliefs[i].prior > std::min(lead.expected, lead.prior - kClosePrior);
-  };
-  const OptimizationAlgorithm untried =
-      highest_by([&](size_t i) { return owed_a_trial(i) ? bound(i) : -HUGE_VAL; });
-  return owed_a_trial(index_of(untried)) ? untried : leader;
+// The highest upper confidence bound. It widens for an algorithm that others have left behind, so
+// that none is ruled out for good.
+OptimizationAlgorithm AdaptiveAlgorithmSelector::most_promising(const Beliefs& beliefs) const {
+  double trials = 0;
+  for (const optimize::MeritEstimate& belief : beliefs) trials += belief.trials;
+  return highest_by([&](size_t i) {
+    const double neglect = std::sqrt(std::log1p(trials / (1 + beliefs[i].trials)));
+    return beliefs[i].expected + kOptimism * settings_.exploration * neglect * beliefs[i].doubt;
+  });
 }
 
 OptimizationAlgorithm AdaptiveAlgorithmSelector::select_algorithm_adaptive(
@@ -161,7 +164,8 @@ OptimizationAlgorithm AdaptiveAlgorithmSelector::select_algorithm_adaptive(
 
 AlgorithmChoice AdaptiveAlgorithmSelector::explain_choice(
     const TensorCharacteristics& characteristics, const ProblemTraits& traits) const {
-  const PerAlgorithm<Belief> beliefs = beliefs_about({characteristics, traits});
+  const ContextFeatures features = features_of({characteristics, traits});
+  const Beliefs beliefs = beliefs_about({&features, 1}).front();
   AlgorithmChoice choice;
   choice.algorithm = most_promising(beliefs);
   const size_t chosen = index_of(choice.algorithm);
@@ -169,14 +173,15 @@ AlgorithmChoice AdaptiveAlgorithmSelector::explain_choice(
       highest_by([&](size_t i) { return i == chosen ? -HUGE_VAL : beliefs[i].expected; });
   choice.exploring = beliefs[index_of(rival)].expected > beliefs[chosen].expected;
   for (size_t i = 0; i < beliefs.size(); ++i) {
-    choice.expected_scores[i] = std::clamp(beliefs[i].expected, 0.0, 1.0);
+    choice.expected_scores[i] = optimize::score_of(beliefs[i].expected);
   }
 
   const auto figures = [&](OptimizationAlgorithm algorithm) {
-    const Belief& belief = beliefs[index_of(algorithm)];
-    return fmt::format("{:.3f} ± {:.3f} (prior {:.3f}, {:.1f} similar runs)",
-                       choice.expected_scores[index_of(algorithm)], belief.doubt, belief.prior,
-                       belief.evidence);
+    const auto& [expected, doubt, evidence, trials] = beliefs[index_of(algorithm)];
+    const double margin =
+        optimize::score_of(expected + doubt) - optimize::score_of(expected - doubt);
+    return fmt::format("{:.3f} ± {:.3f} ({:.1f} similar runs)", optimize::score_of(expected),
+                       margin / 2, evidence);
   };
   choice.reasoning = fmt::format(
       "{}, {} is expected to score {}. {} {}, at {}.", describe_context(characteristics, traits),
@@ -184,6 +189,18 @@ AlgorithmChoice AdaptiveAlgorithmSelector::explain_choice(
       choice.exploring ? "It is tried because it is less known than the favourite," : "Next is",
       title_of(rival), figures(rival));
   return choice;
+}
+
+std::vector<OptimizationAlgorithm> AdaptiveAlgorithmSelector::choices_around(
+    const ProblemContext& problem, std::span<const TensorCharacteristics> other_data) const {
+  std::vector problems{features_of(problem)};
+  for (const TensorCharacteristics& data : other_data) {
+    problems.push_back(features_of({data, problem.traits}));
+  }
+  const std::vector<Beliefs> beliefs = beliefs_about(problems);
+  std::vector<OptimizationAlgorithm> choices(other_data.size());
+  for (size_t i = 0; i < choices.size(); ++i) choices[i] = most_promising(beliefs[i + 1]);
+  return choices;
 }
 
 void AdaptiveAlgorithmSelector::remember_score(OptimizationAlgorithm algorithm,
@@ -199,8 +216,9 @@ void AdaptiveAlgorithmSelector::remember_score(OptimizationAlgorithm algorithm,
 void AdaptiveAlgorithmSelector::record_performance(OptimizationAlgorithm algorithm,
                                                    double performance) {
   remember_score(algorithm, performance);
-  GeneralScores& general = general_scores_[index_of(algorithm)];
-  general = {kGeneralDecay * general.sum + performance, kGeneralDecay * general.weight + 1};
+  GeneralMerits& general = general_merits_[index_of(algorithm)];
+  general = {kGeneralDecay * general.sum + optimize::merit_of(performance),
+             kGeneralDecay * general.weight + 1};
 }
 
 void AdaptiveAlgorithmSelector::record_performance(OptimizationAlgorithm algorithm,
@@ -210,7 +228,8 @@ void AdaptiveAlgorithmSelector::record_performance(OptimizationAlgorithm algorit
   remember_score(algorithm, performance);
   const ContextFeatures features = features_of({characteristics, traits});
   const double prior = optimize::prior_scores(features)[index_of(algorithm)];
-  observations_.push_back({algorithm, features, performance - prior});
+  observations_.push_back(
+      {algorithm, features, optimize::merit_of(performance), optimize::merit_of(prior)});
   if (observations_.size() > kMostRuns) observations_.pop_front();
 }
 

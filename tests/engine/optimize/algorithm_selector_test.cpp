@@ -5,6 +5,7 @@
 
 #include "assay/optimize/minimize.h"
 #include "engine/optimize/problem_generator.h"
+#include "engine/optimize/varied_problems.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -55,9 +56,10 @@ class AlgorithmSelectorTest : public QObject {
     ProblemRandom random(1'000'000);
     for (const auto& [objective, name] : kObjectiveNames.entries) {
       const auto [problem, data, spectrum] = generate_problem({objective, 80, 15}, random);
+      const MinimizeOptions options{.optimum = find_optimum(problem).value};
       PerAlgorithm<double> costs{};
       for (const auto each : kOptimizationAlgorithms) {
-        costs[index_of(each)] = minimize(problem, each).summary.cost;
+        costs[index_of(each)] = minimize(problem, each, options).summary.cost;
       }
       const AdaptiveAlgorithmSelector selector;
       const auto chosen = selector.select_algorithm(data, ProblemTraits::of(problem));
@@ -91,19 +93,73 @@ class AlgorithmSelectorTest : public QObject {
   }
 
   void steady_scores_soon_outweigh_a_prior_that_is_a_little_wrong() {
-    // Momentum takes two thirds of the passes of the prior's favourite, and the rest take more.
+    // L-BFGS takes two thirds of the passes of the prior's favourite, and the rest take more.
     AdaptiveAlgorithmSelector selector;
     TensorCharacteristics data = dense_;
-    const double favourite = selector.get_algorithm_score(LBFGS, data) - 0.15;
+    const ProblemTraits traits{.quadratic = true};
+    QCOMPARE(selector.select_algorithm(data, traits), ConjugateGradient);
+    const double favourite = selector.get_algorithm_score(ConjugateGradient, data, traits) - 0.15;
     ProblemRandom random(1);
     int late_wins = 0;
     for (int round = 0; round < 30; ++round, ++data.size) {
-      const auto chosen = selector.select_algorithm_adaptive(data);
-      const double merit = chosen == MomentumGradientDescent ? 0.044 : chosen == LBFGS ? 0 : -0.05;
-      selector.record_performance(chosen, favourite + merit + 0.02 * random.normal(), data);
-      late_wins += round >= 20 && chosen == MomentumGradientDescent;
+      const auto chosen = selector.select_algorithm_adaptive(data, traits);
+      const double merit = chosen == LBFGS ? 0.044 : chosen == ConjugateGradient ? 0 : -0.05;
+      selector.record_performance(chosen, favourite + merit + 0.02 * random.normal(), data, traits);
+      late_wins += round >= 20 && chosen == LBFGS;
     }
     QVERIFY(late_wins >= 8);
+  }
+
+  void with_no_prior_it_knows_nothing_and_finds_any_winner() {
+    const LearningSettings empty{.use_prior = false};
+    const auto scores = AdaptiveAlgorithmSelector(empty).explain_choice(dense_).expected_scores;
+    QCOMPARE(std::ranges::min(scores), std::ranges::max(scores));
+    for (const auto winner : kOptimizationAlgorithms) {
+      AdaptiveAlgorithmSelector selector(empty);
+      QCOMPARE(play(selector, dense_, winner, 20), 10);
+    }
+  }
+
+  void from_its_own_runs_alone_it_closes_the_gap_within_thirty_problems_of_each_change() {
+    // Least squares, which suits conjugate gradient, and then logistic and lasso, which do not.
+    AdaptiveAlgorithmSelector selector({.use_prior = false});
+    double chosen_regret = 0;
+    PerAlgorithm<double> single_regrets{};
+    for (const uint64_t family : {8, 1, 10}) {
+      for (uint32_t index = 0; index < 40; ++index) {
+        const auto [context, costs, scores] = solve_family_problem(family, index);
+        const auto& [data, traits] = context;
+        const auto chosen = selector.select_algorithm_adaptive(data, traits);
+        if (index < 30) {
+          selector.record_performance(chosen, scores[index_of(chosen)], data, traits);
+          continue;
+        }
+        const double best = std::ranges::min(costs);
+        chosen_regret += std::log(costs[index_of(chosen)] / best);
+        for (size_t i = 0; i < costs.size(); ++i) single_regrets[i] += std::log(costs[i] / best);
+      }
+    }
+    QVERIFY(chosen_regret < 0.3 * std::ranges::min(single_regrets));
+  }
+
+  void with_no_exploration_it_keeps_to_the_first_that_does_well() {
+    AdaptiveAlgorithmSelector selector({.use_prior = false, .exploration = 0});
+    selector.record_performance(Adam, 0.6, dense_);
+    QCOMPARE(selector.select_algorithm_adaptive(dense_), Adam);
+    selector.set_settings({.use_prior = false});
+    QVERIFY(selector.explain_choice(dense_).exploring);
+    ASSAY_VERIFY_REFUSED(selector.set_settings({.exploration = -1}), "from 0 to 10");
+    ASSAY_VERIFY_REFUSED(selector.set_settings({.forgetting = std::nan("")}), "from 0 to 1");
+  }
+
+  void forgetting_puts_the_latest_runs_first() {
+    AdaptiveAlgorithmSelector selector({.use_prior = false, .forgetting = 0});
+    for (int i = 0; i < 12; ++i) selector.record_performance(Adam, i < 8 ? 0.7 : 0.5, dense_);
+    QVERIFY(selector.get_algorithm_score(Adam, dense_) > 0.6);
+    for (const double forgetting : {0.6, 1.0}) {
+      selector.set_settings({.use_prior = false, .forgetting = forgetting});
+      QVERIFY(std::abs(selector.get_algorithm_score(Adam, dense_) - 0.5) < 0.02);
+    }
   }
 
   void another_kind_of_objective_teaches_it_nothing() {

@@ -29,6 +29,8 @@ struct ProblemContext {
 
 /// A context's place in a space where one unit is a change that may alter the best optimiser.
 using ContextFeatures = std::array<double, 8>;
+/// The features before this one give the objective, and those after it describe the data.
+inline constexpr size_t kBatchingFeature = 2;
 
 ContextFeatures features_of(const ProblemContext& context);
 double squared_distance(const ContextFeatures& a, const ContextFeatures& b);

@@ -1,33 +1,39 @@
 #pragma once
 
 #include <deque>
+#include <span>
+#include <vector>
 
 #include "assay/optimize/algorithm.h"
 #include "assay/optimize/problem_context.h"
 
 namespace assay::optimize {
 
-/// A run's score, as the amount by which it beat the prior.
+/// A score, on the scale that the model works in. Low scores scatter far more than high ones, and
+/// this scale evens that out, so that one failure does not outweigh many good runs.
+double merit_of(double score);
+double score_of(double merit);
+
+/// One run.
 struct Observation {
   OptimizationAlgorithm algorithm{};
   ContextFeatures features{};
-  double surprise = 0;
+  double merit = 0;
+  double prior_merit = 0;  ///< What the shipped prior expected.
 };
 
-struct ScoreCorrection {
-  double shift = 0;     ///< To add to the prior's score.
-  double doubt = 0;     ///< The standard deviation of its mean score on such problems.
+struct MeritEstimate {
+  double expected = 0;
+  double doubt = 0;     ///< The standard deviation of its lead over the mean of all algorithms.
   double evidence = 0;  ///< Its runs, each counted by how similar and how recent it is.
+  double trials = 0;    ///< Its runs on this objective, each counted by how recent it is.
 };
 
-/// What `observations`, oldest first, say about a problem with these features.
-///
-/// It is a Gaussian process. A surprise is the sum of a part that all algorithms share (the problem
-/// was harder than it looked), a part that is the algorithm's own, and noise; so one that happened
-/// to meet hard problems is not blamed for them. A run fades as later ones on similar problems are
-/// seen, so work on other problems erases nothing.
-PerAlgorithm<ScoreCorrection> correct_scores(const std::deque<Observation>& observations,
-                                             const ContextFeatures& features);
+/// What `observations`, oldest first, say of each of `problems`. The runs that count are those
+/// most relevant to the first problem, so the others should be of its kind.
+std::vector<PerAlgorithm<MeritEstimate>> estimate_merits(
+    const std::deque<Observation>& observations, std::span<const ContextFeatures> problems,
+    bool use_prior, double forgetting);
 
 /// Each algorithm's score on the nearest of the generated problems in prior_table.inc, averaged.
 PerAlgorithm<double> prior_scores(const ContextFeatures& features);
