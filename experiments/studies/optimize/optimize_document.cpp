@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "experiments/document/format.h"
+#include "experiments/studies/optimize/optimize_regret.h"
 #include "experiments/studies/optimize/optimize_study.h"
 
 namespace assay {
@@ -23,6 +24,9 @@ void add_optimize_measures(Document& document, const OptimizeResult& result) {
     if (last.oracle) {
       document.finding += fmt::format(" Of all {}, {} took the fewest passes.", last.runs.size(),
                                       title_of(*last.oracle));
+      if (const double regret = regret_of(last, last.chosen); regret > 1) {
+        document.finding += fmt::format(" The choice cost {} as many.", format_ratio(regret));
+      }
     }
     add_run_measures(document, chosen, "");
     for (const RunSummary& run : last.runs)
@@ -47,6 +51,48 @@ std::string describe_problem(const ProblemOutcome& problem) {
                      problem.batch > 0 ? fmt::format(", batches of {}", problem.batch) : "");
 }
 
+// `regrets` has one for each problem. The oracle's is 1.
+Chart regret_chart(std::string title, std::string_view over, const OptimizeResult& result,
+                   std::span<const RunningRegret> regrets) {
+  Chart chart{std::move(title),
+              fmt::format("A choice's passes over the oracle's, as a geometric mean {}.", over),
+              {"problems"},
+              {"regret"},
+              {{"selector"}, {"fixed rule"}, {"best single"}, {"oracle"}, {"change", {}, false}}};
+  double seen = 0;
+  for (const RunningRegret& regret : regrets) {
+    chart.series[0].points.emplace_back(++seen, regret.adaptive);
+    chart.series[1].points.emplace_back(seen, regret.fixed_rule);
+    chart.series[2].points.emplace_back(seen, regret.best_single);
+  }
+  chart.series[3].points = {{1, 1}, {seen, 1}};
+  for (const auto& [at, label] : marks_of(result)) {
+    chart.series[4].points.emplace_back(at + 0.5, 1);
+    chart.caption += fmt::format(" After {}: {}.", at, label);
+  }
+  return chart;
+}
+
+Chart profile_chart(std::span<const ProblemOutcome> problems) {
+  Chart chart{
+      "Performance profiles.",
+      "The share of the problems that are solved within each multiple of the oracle's passes.",
+      {"regret", true},
+      {"problems (%)"}};
+  const std::vector<PerformanceProfile> profiles = performance_profiles(problems);
+  double widest = 2;
+  for (const auto& profile : profiles) widest = std::max(widest, profile.steps.back()[0]);
+  for (const PerformanceProfile& profile : profiles) {
+    auto& points = chart.series.emplace_back(profile.name).points;
+    for (const auto& [regret, share] : profile.steps) {
+      if (!points.empty()) points.emplace_back(regret, points.back().second);
+      points.emplace_back(regret, 100 * share);
+    }
+    points.emplace_back(widest, points.back().second);
+  }
+  return chart;
+}
+
 std::vector<Chart> optimize_charts(const OptimizeResult& result) {
   const ProblemOutcome& last = result.problems.back();
   Chart race{"Convergence.", describe_problem(last), {"passes", true}, {"error", true}};
@@ -55,19 +101,15 @@ std::vector<Chart> optimize_charts(const OptimizeResult& result) {
     for (const CurvePoint& point : run.curve) series.points.emplace_back(point.passes, point.error);
   }
   if (result.problems.size() == 1) return {race};
-  Chart regret{"Running regret.",
-               "A choice's passes over the best optimiser's, as a geometric mean so far.",
-               {"problems"},
-               {"regret"},
-               {{"selector"}, {"fixed rule"}, {"best single"}}};
-  double seen = 0;
+  std::vector<RunningRegret> running;
+  running.reserve(result.problems.size());
   for (const ProblemOutcome& problem : result.problems) {
-    const RunningRegret so_far = problem.regret.value_or(RunningRegret());
-    regret.series[0].points.emplace_back(++seen, so_far.adaptive);
-    regret.series[1].points.emplace_back(seen, so_far.fixed_rule);
-    regret.series[2].points.emplace_back(seen, so_far.best_single);
+    running.push_back(problem.regret.value_or(RunningRegret()));
   }
-  return {regret, race};
+  return {regret_chart("Recent regret.", fmt::format("of the last {} problems", kRecentProblems),
+                       result, recent_regrets(result.problems)),
+          regret_chart("Running regret.", "so far", result, running),
+          profile_chart(result.problems), race};
 }
 
 Table runs_table(const ProblemOutcome& problem) {
@@ -85,7 +127,43 @@ Table runs_table(const ProblemOutcome& problem) {
   return table;
 }
 
+// A row for each stretch between changes. Its last problems show whether the selector recovered.
+Table stretches_table(const OptimizeResult& result) {
+  Table table{{"problems", "after", ">selector", fmt::format(">in the last {}", kRecentProblems),
+               ">best single", ">fixed rule"}};
+  std::vector<StreamMark> marks = marks_of(result);
+  if (marks.empty()) return table;
+  if (marks.front().at > 0) marks.insert(marks.begin(), {0, "the start"});
+  const std::span<const ProblemOutcome> problems = result.problems;
+  const OptimizationAlgorithm single = regret_over(problems).best_algorithm;
+  for (size_t i = 0; i < marks.size() && marks[i].at < std::ssize(problems); ++i) {
+    const size_t end = i + 1 < marks.size() ? marks[i + 1].at : problems.size();
+    const auto stretch = problems.first(std::min(end, problems.size())).subspan(marks[i].at);
+    const RunningRegret whole = regret_over(stretch, single);
+    const RunningRegret late = regret_over(stretch.last(std::min(stretch.size(), kRecentProblems)));
+    table.add({fmt::format("{} to {}", marks[i].at + 1, marks[i].at + stretch.size()),
+               marks[i].label, measure_cell("regret", whole.adaptive),
+               measure_cell("regret", late.adaptive), measure_cell("regret", whole.best_single),
+               measure_cell("regret", whole.fixed_rule)});
+  }
+  return table;
+}
+
+Table profiles_table(std::span<const ProblemOutcome> problems) {
+  Table table{{"choice", ">best", ">within 2×", ">within 10×", ">solved"}};
+  for (const PerformanceProfile& profile : performance_profiles(problems)) {
+    Table::Row row{profile.name};
+    for (const double regret : {1.0, 2.0, 10.0, HUGE_VAL}) {
+      const double share = profile.share_within(regret);
+      row.emplace_back(fmt::format("{:.0f}%", 100 * share), share);
+    }
+    table.add(std::move(row));
+  }
+  return table;
+}
+
 void add_problems(Document& document, const OptimizeResult& result) {
+  document.add_table("Regret between changes", stretches_table(result));
   Table scores{{"optimiser", ">chosen", ">best", ">score"}};
   Table table{{"problem", "objective", "chosen", "oracle", "fixed rule", ">regret so far"}};
   for (const auto each : kOptimizationAlgorithms) {
@@ -96,6 +174,8 @@ void add_problems(Document& document, const OptimizeResult& result) {
                 fmt::format("{:.3f}", result.problems.back().scores[index_of(each)])});
   }
   document.add_table("How often each optimiser was chosen, and was the best", std::move(scores));
+  document.add_table("Problems solved, by their passes over the oracle's",
+                     profiles_table(result.problems));
   if (document.is_brief()) return;
   for (const ProblemOutcome& problem : result.problems) {
     Table::Row row{problem.name,
@@ -170,7 +250,7 @@ void describe(Document& document, const OptimizeResult& result) {
   if (std::ranges::count(choices, choices.front()) < std::ssize(choices)) return;
   document.add_note(
       fmt::format("For a like problem of any other condition number and sparsity, the selector "
-                  "would now choose {}.",
+                  "would choose {}.",
                   title_of(choices.front())));
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "experiments/studies/analyze/analyze_study.h"
+#include "experiments/studies/optimize/optimize_regret.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 
 namespace assay {
@@ -61,6 +62,25 @@ void add_stream_options(OptionList& list, OptimizeOptions& options) {
       .recorded();
   add_family("before", options.stream.before, "The problems of the stream's first half");
   add_family("after", options.stream.after, "Those of its second half");
+  list.add("drift", options.stream.drift, "The problems that a change of family is spread over")
+      .needs("stream");
+}
+
+void add_learning_options(OptionList& list, OptimizeOptions& options) {
+  LearningSettings& learning = options.learning;
+  list.add(
+          "no-prior", "Start knowing nothing of which optimiser suits what",
+          [&learning](const std::string& word) { learning.use_prior = !parse_word<bool>(word); },
+          [&learning] { return OptionList::words_of(!learning.use_prior); })
+      .as(OptionSpec::Type::Switch);
+  list.add("exploration", learning.exploration,
+           "How readily it tries an optimiser that it is unsure of, from 0 to 10");
+  list.add("forgetting", learning.forgetting,
+           "The share of its weight that a run loses with each later, similar one");
+  list.add("feedback", options.feedback, "Which of a stream's runs the selector learns from");
+  add_change_option(list, options.changes,
+                    fmt::format("After AT problems, change one of: {}", kChangeableSettings));
+  list.add("until", options.until, "End a stream after this many problems");
 }
 
 void score_field(Fields& f, std::string_view name, double& score, std::string_view help) {
@@ -95,7 +115,8 @@ void run_summary_fields(Fields& f, RunSummary& run) {
   f.add("objective", run.objective, "The lowest value that it reached", NullIsInfinite);
   f.add("passes", run.passes, "Over the data");
   f.add("time_ms", run.time_ms, "That it took");
-  f.add("cost", run.cost, "For regret: the passes, or twice the budget if it did not converge");
+  f.add("cost", run.cost,
+        "For regret: the passes to within the tolerance of the optimum, or twice the budget");
   score_field(f, "score", run.score, "1 − log(cost) / log(2 × budget)");
   f.converted("curve", points, set_points,
               "Up to 128 points: the passes, the objective and the error");
@@ -125,6 +146,13 @@ void check_outcome(const ProblemOutcome& problem) {
   }
 }
 
+void regret_fields(Fields& f, RunningRegret& regret) {
+  f.add("fixed_rule", regret.fixed_rule, "Of the rule of thumb");
+  f.add("best_single", regret.best_single, "Of always using `best_algorithm`");
+  f.add("adaptive", regret.adaptive, "Of the selector");
+  f.add("best_algorithm", regret.best_algorithm, "Picked in hindsight");
+}
+
 void problem_fields(Fields& f, ProblemOutcome& problem) {
   f.add("name", problem.name, "Of its file");
   f.add("objective", problem.objective, "What is minimised");
@@ -133,21 +161,18 @@ void problem_fields(Fields& f, ProblemOutcome& problem) {
   f.add("batch", problem.batch, "0 for all rows");
   f.add("lambda", problem.lambda, "The weight of the regularisation");
   f.add("tolerance", problem.tolerance, "That a curve's error must reach");
+  f.add("optimum", problem.optimum, "Where all ran, the objective that their errors are from",
+        MayBeMissing);
   f.add("characteristics", problem.characteristics, "As the selector saw them");
   f.add("spectrum", problem.spectrum, "Up to 256 singular values, largest first");
-  f.add("analysis_ms", problem.analysis_ms, "Estimating the characteristics and choosing");
+  f.add("analysis_ms", problem.analysis_ms, "Finding the characteristics and choosing");
   f.add("chosen", problem.chosen, "The selector's optimiser, or the one that was asked for");
   f.add("reasoning", problem.reasoning, "Why");
   f.add("notes", problem.notes, "How the files were read");
   f.add("fixed_rule", problem.fixed_rule, "The rule of thumb's optimiser");
   f.add("oracle", problem.oracle, "The best, where all ran and one converged");
   f.add("regret", problem.regret, "Geometric means so far of a cost over the oracle's", Required,
-        [](Fields& g, RunningRegret& regret) {
-          g.add("fixed_rule", regret.fixed_rule, "Of the rule of thumb");
-          g.add("best_single", regret.best_single, "Of always using `best_algorithm`");
-          g.add("adaptive", regret.adaptive, "Of the selector");
-          g.add("best_algorithm", regret.best_algorithm, "Picked in hindsight");
-        });
+        regret_fields);
   scores_field(f, "expected_scores", problem.expected_scores, "What the selector predicted");
   scores_field(f, "scores", problem.scores, "Each optimiser's mean, after this problem");
   f.add("runs", problem.runs, "The chosen optimiser's, or every one's", Required,
@@ -156,7 +181,7 @@ void problem_fields(Fields& f, ProblemOutcome& problem) {
 }
 
 void choice_map_fields(Fields& f, ChoiceMap& map) {
-  f.add("problems_seen", map.problems_seen, "When it was made");
+  f.add("problems_seen", map.problems_seen, "The index of the problem that it was made for");
   f.add("condition_numbers", map.condition_numbers, "Its columns");
   f.add("sparsities", map.sparsities, "Its rows");
   f.add("choices", map.choices, "Row by row");
@@ -167,6 +192,21 @@ void choice_map_fields(Fields& f, ChoiceMap& map) {
   require_intact(std::ranges::is_sorted(map.condition_numbers) && map.condition_numbers[0] >= 1 &&
                      std::ranges::is_sorted(map.sparsities),
                  "a map's axes do not rise");
+}
+
+// What scripts would otherwise have to work out from the runs.
+void stream_summary_fields(Fields& f, std::span<const ProblemOutcome> problems) {
+  if (f.reading() || (f.writing() && problems.size() == 1)) return;
+  std::vector<RunningRegret> recent = recent_regrets(problems);
+  f.add("recent_regrets", recent,
+        "Of a stream: for each problem, over the last 10, beside the whole stream's best single",
+        Required, regret_fields);
+  std::vector<PerformanceProfile> profiles = performance_profiles(problems);
+  f.add("profiles", profiles, "Of a stream: performance profiles", Required,
+        [](Fields& g, PerformanceProfile& profile) {
+          g.add("name", profile.name, "An optimiser, `fixed rule` or `selector`");
+          g.add("steps", profile.steps, "A regret, and the share of the problems solved within it");
+        });
 }
 
 }  // namespace
@@ -194,6 +234,7 @@ void fields(OptionList& list, OptimizeOptions& options) {
       .as(OptionSpec::Type::Updated)
       .recorded();
   add_stream_options(list, options);
+  add_learning_options(list, options);
 }
 
 void fields(Fields& f, OptimizeResult& result) {
@@ -219,6 +260,8 @@ void fields(Fields& f, OptimizeResult& result) {
       },
       [&](std::optional<int64_t> index) { result.regime_change = index; },
       "The index of the first problem of a stream's second half");
+  change_fields(f, result.changes);
+  stream_summary_fields(f, problems);
   f.add("weights", result.weights, "For a single file, the chosen run's solution");
   f.add("maps", result.maps, "What the selector would choose for like problems", Required,
         choice_map_fields);
@@ -227,6 +270,10 @@ void fields(Fields& f, OptimizeResult& result) {
   for (const ChoiceMap& map : result.maps) {
     require_intact(map.problems_seen >= 0 && map.problems_seen <= result.planned_problems,
                    "a map is outside the stream");
+  }
+  for (const Change& change : result.changes) {
+    require_intact(change.at >= 0 && change.at < result.planned_problems,
+                   "a change is outside the stream");
   }
   require_intact(!result.problems.empty(), "it has no problem");
   require_intact(result.budget >= 1, "its budget is impossible");

@@ -5,7 +5,6 @@
 #include "assay/analysis/tensor_analysis.h"
 #include "assay/core/timing.h"
 #include "assay/formats/matrix_file.h"
-#include "assay/optimize/algorithm_selector.h"
 #include "engine/formats/file.h"
 #include "engine/formats/table_words.h"
 #include "experiments/studies/optimize/table_targets.h"
@@ -93,12 +92,14 @@ template <class Matrix>
 void study_matrix(const Matrix& matrix, bool thorough, const Monitor& monitor,
                   PosedProblem& posed) {
   const Stopwatch watch;
-  posed.characteristics = TensorCharacteristics::estimate(matrix);
-  posed.analysis_ms = watch.elapsed_ms();
-  posed.fixed_rule = fixed_rule_algorithm(posed.characteristics);
-  if (!thorough) return;
+  if (!thorough) {
+    posed.characteristics = TensorCharacteristics::estimate(matrix);
+    posed.analysis_ms = watch.elapsed_ms();
+    return;
+  }
   const TensorAnalysis analysis = analyze_tensor(matrix, {}, monitor);
-  posed.fixed_rule = fixed_rule_algorithm(analysis.characteristics);
+  posed.characteristics = analysis.characteristics;
+  posed.analysis_ms = watch.elapsed_ms();
   if (analysis.spectrum.is_estimate) return;
   posed.spectrum.resize(std::min(posed.problem.data.rows(), posed.problem.data.columns()));
   for (const auto& [index, value] : analysis.spectrum.values) posed.spectrum.at(index) = value;

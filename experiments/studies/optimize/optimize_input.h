@@ -13,12 +13,10 @@ namespace assay {
 struct PosedProblem {
   std::string name;
   Problem problem;
-  /// From the cheap estimate, or exact for a generated problem.
+  /// The best that is known of its data, which is what the selector is told.
   TensorCharacteristics characteristics{};
   double analysis_ms = 0;
   std::vector<double> spectrum{};
-  /// By the fixed rule, from the true condition number where that was worked out.
-  OptimizationAlgorithm fixed_rule{};
   std::vector<InputFile> inputs{};
   std::vector<std::string> notes{};
 };
@@ -29,8 +27,8 @@ std::vector<std::filesystem::path> list_problem_files(const std::filesystem::pat
 
 /// Poses `options.objective` on a file. The targets are `options.rhs`, else a table's own (see
 /// split_table()), else the labels (two values become −1 and +1), else the sums of the rows. If
-/// `thorough`, it also finds the spectrum, which the selector does not see. Throws InputError and
-/// Cancelled.
+/// `thorough`, it analyses the data in full, with its spectrum; if not, it makes a cheap estimate.
+/// Throws InputError and Cancelled.
 PosedProblem read_problem(const std::filesystem::path& path, const OptimizeOptions& options,
                           bool thorough, const Monitor& monitor = {});
 

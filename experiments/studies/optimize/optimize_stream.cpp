@@ -1,18 +1,14 @@
 #include "experiments/studies/optimize/optimize_stream.h"
 
 #include <algorithm>
+#include <cmath>
 
-#include "assay/optimize/algorithm_selector.h"
 #include "engine/optimize/problem_generator.h"
 
 namespace assay {
 namespace {
 
 constexpr int kMostStreamProblems = 10'000;
-// The logarithm of a problem's condition number is within this share of its family's.
-constexpr double kConditionScatter = 0.25;
-// Its sparsity is within this share of the way from its family's to the nearer of 0 and 1.
-constexpr double kSparsityScatter = 0.5;
 // Odd and irregular, so that the streams of nearby seeds share no problem.
 constexpr uint64_t kSeedStride = 0x9E3779B97F4A7C15;
 
@@ -32,34 +28,89 @@ void set_family_field(const std::string& key, const std::string& value, ProblemF
   }
 }
 
+void validate_drift(int drift) {
+  if (drift < 0 || drift > kMostStreamProblems) {
+    refuse("a drift takes from 0 to {} problems, not {}", kMostStreamProblems, drift);
+  }
+}
+
 }  // namespace
 
 void validate(const ProblemStream& stream) {
   if (stream.problems < 1 || stream.problems > kMostStreamProblems) {
     refuse("a stream has from 1 to {} problems, not {}", kMostStreamProblems, stream.problems);
   }
+  validate_drift(stream.drift);
   validate(stream.before);
   validate(stream.after);
 }
 
-int64_t regime_change_of(const ProblemStream& stream) { return (stream.problems + 1) / 2; }
+ProblemFamily ProblemSource::Course::family_at(int64_t index, double draw) const {
+  const double along = (index - start + 1.0) / (length + 1.0);
+  if (along >= 1 || length == 0) return to;
+  const auto between = [along](double first, double last) {
+    return first * std::pow(last / first, along);
+  };
+  ProblemFamily family = draw < along ? to : from;
+  // Rounded down, so that it has no more elements than both ends may.
+  constexpr double kRounding = 1e-6;
+  family.rows = static_cast<int64_t>(between(from.rows, to.rows) + kRounding);
+  family.columns = static_cast<int64_t>(between(from.columns, to.columns) + kRounding);
+  family.condition_number = between(from.condition_number, to.condition_number);
+  family.sparsity = std::lerp(from.sparsity, to.sparsity, along);
+  return family;
+}
 
-PosedProblem generate_stream_problem(const OptimizeOptions& options, int64_t index) {
+ProblemSource::ProblemSource(const ProblemStream& stream)
+    : stream_(stream), course_{stream.before, stream.before} {
+  validate(stream);
+  if (stream.problems > 1) regime_change_ = (stream.problems + 1) / 2;
+}
+
+// A drift that is cut short goes on from where it had got to.
+ProblemSource::Course ProblemSource::turn(const Course& course, const ProblemFamily& to,
+                                          int64_t at) const {
+  return {course.family_at(at - 1, 0.5), to, at, stream_.drift};
+}
+
+ProblemSource::Course ProblemSource::course_at(int64_t index) const {
+  if (has_turned_ || !regime_change_ || index < *regime_change_) return course_;
+  return turn(course_, stream_.after, *regime_change_);
+}
+
+void ProblemSource::apply(const Change& change) {
+  // What is changed just before the turn at halfway still affects it.
+  const bool is_past_halfway = regime_change_ && change.at > *regime_change_;
+  const Course course = is_past_halfway ? course_at(change.at) : course_;
+  if (change.name == "drift") {
+    const int drift = parse_word<int>(change.value);
+    validate_drift(drift);
+    course_ = course;
+    stream_.drift = drift;
+  } else {
+    const ProblemFamily family = parse_family(change.label(), course.to);
+    validate(family);
+    course_ = turn(course, family, change.at);
+    if (!is_past_halfway) regime_change_.reset();
+  }
+  has_turned_ = is_past_halfway;
+}
+
+PosedProblem ProblemSource::generate(const OptimizeOptions& options, int64_t index) const {
   ProblemRandom random(options.run.seed * kSeedStride + index);
-  const ProblemStream& stream = options.stream;
-  ProblemFamily family = index < regime_change_of(stream) ? stream.before : stream.after;
-  family.condition_number = std::min(
-      std::pow(family.condition_number, 1 + random.uniform(-kConditionScatter, kConditionScatter)),
-      kMostGeneratedCondition);
-  family.sparsity += std::min(family.sparsity, 1 - family.sparsity) *
-                     random.uniform(-kSparsityScatter, kSparsityScatter);
+  // Drawn from a generator of its own, so that a drift changes no problem outside it.
+  const double draw = ProblemRandom(~(options.run.seed * kSeedStride + index)).uniform();
+  const ProblemFamily family = scatter_family(course_at(index).family_at(index, draw), random);
   auto [problem, characteristics, spectrum] = generate_problem(family, random);
   if (options.lambda) problem.lambda = *options.lambda;
   return {.name = fmt::format("problem {}", index + 1),
           .problem = std::move(problem),
           .characteristics = characteristics,
-          .spectrum = std::move(spectrum),
-          .fixed_rule = fixed_rule_algorithm(characteristics)};
+          .spectrum = std::move(spectrum)};
+}
+
+bool names_family_setting(std::string_view name) {
+  return (',' + format_family({})).find(fmt::format(",{}=", name)) != std::string::npos;
 }
 
 std::string format_family(const ProblemFamily& family) {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "assay/core/parallel.h"
 #include "assay/core/timing.h"
-#include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/minimize.h"
 #include "engine/formats/file.h"
 #include "engine/optimize/run_history.h"
@@ -17,10 +17,12 @@ namespace assay {
 namespace {
 
 constexpr size_t kMostSpectrumValues = 256;
-constexpr int64_t kMostChoiceMaps = 40;
+constexpr int64_t kMostChoiceMaps = 200;
 // Condition numbers from 1 to 10⁶ by half decades, and sparsities from 0.05 to 0.95.
 constexpr int kMapConditions = 13;
 constexpr int kMapSparsities = 10;
+// A result with one problem is that of a single file.
+constexpr int64_t kLeastStreamProblems = 2;
 
 std::vector<double> sample_of_spectrum(const std::vector<double>& spectrum) {
   if (spectrum.size() <= kMostSpectrumValues) return spectrum;
@@ -37,15 +39,53 @@ ChoiceMap map_choices(const AdaptiveAlgorithmSelector& selector, const PosedProb
   ChoiceMap map{problems_seen, {}, {}, {}};
   for (int i = 0; i < kMapConditions; ++i) map.condition_numbers.push_back(std::pow(10, i / 2.0));
   for (int i = 0; i < kMapSparsities; ++i) map.sparsities.push_back((i + 0.5) / kMapSparsities);
+  std::vector<TensorCharacteristics> cells;
   for (const double sparsity : map.sparsities) {
     for (const double condition : map.condition_numbers) {
-      map.choices.push_back(selector.select_algorithm_adaptive(
-          {.size = like.characteristics.size, .condition_number = condition, .sparsity = sparsity},
-          ProblemTraits::of(like.problem)));
+      cells.push_back(
+          {.size = like.characteristics.size, .condition_number = condition, .sparsity = sparsity});
     }
   }
+  // The middle of its cell may lie across a border from the problem itself.
+  const TensorCharacteristics& own = like.characteristics;
+  const double half_decades = std::round(2 * std::log10(own.condition_number));
+  const int column = half_decades < kMapConditions ? static_cast<int>(std::max(half_decades, 0.0))
+                                                   : kMapConditions - 1;
+  const int row = std::min(static_cast<int>(own.sparsity * kMapSparsities), kMapSparsities - 1);
+  cells.at(row * kMapConditions + column) = own;
+  map.choices = selector.choices_around({own, ProblemTraits::of(like.problem)}, cells);
   return map;
 }
+
+/// All that a change can alter.
+struct Steerable {
+  AdaptiveAlgorithmSelector selector;
+  Feedback feedback{};
+  std::optional<ProblemSource> source{};
+
+  void apply(const Change& change) {
+    const auto& [at, name, value] = change;
+    LearningSettings learning = selector.settings();
+    if (name == "exploration" || name == "forgetting") {
+      (name == "exploration" ? learning.exploration : learning.forgetting) =
+          parse_word<double>(value);
+      selector.set_settings(learning);
+    } else if (name == "no-prior") {
+      learning.use_prior = !parse_word<bool>(value);
+      selector.set_settings(learning);
+    } else if (name == "feedback") {
+      feedback = parse_word<Feedback>(value);
+    } else if (name == "history") {
+      if (value != "wipe") refuse("write history=wipe");
+      // Only what it has learnt goes. A history file keeps its runs.
+      selector = AdaptiveAlgorithmSelector(learning);
+    } else if (!source || (name != "drift" && !names_family_setting(name))) {
+      refuse("\"{}\" cannot be changed. These can: {}", name, kChangeableSettings);
+    } else {
+      source->apply(change);
+    }
+  }
+};
 
 /// Sums of the logarithms of regrets.
 class RegretLedger {
@@ -75,7 +115,9 @@ class RegretLedger {
 class OptimizeStudy {
  public:
   explicit OptimizeStudy(const OptimizeOptions& options)
-      : options_(options), limits_{options.budget, options.tolerance, options.run.seed} {
+      : options_(options),
+        limits_{options.budget, options.tolerance, options.run.seed},
+        state_{AdaptiveAlgorithmSelector(options.learning), options.feedback} {
     validate(limits_);
     std::error_code missing;
     is_stream_ = options.input.empty() || std::filesystem::is_directory(options.input, missing);
@@ -86,42 +128,92 @@ class OptimizeStudy {
     if (options.input.empty()) {
       if (!options.target.empty() || !options.ignore.empty())
         refuse("--target and --ignore need a table");
-      validate(options.stream);
+      state_.source.emplace(options.stream);
       result_.planned_problems = options.stream.problems;
-      if (options.stream.problems > 1) result_.regime_change = regime_change_of(options.stream);
     } else {
       files_ = is_stream_ ? list_problem_files(options.input) : std::vector{options.input};
       result_.planned_problems = std::ssize(files_);
     }
+    check_steering();
     result_.budget = options.budget;
     result_.provenance = provenance_with(options);
     if (!options.history.empty()) recall_history();
   }
 
   OptimizeResult run(const Monitor& monitor,
-                     const std::function<void(const OptimizeResult&)>& on_update) {
-    const int64_t count = result_.planned_problems;
-    const int64_t map_every = (count + kMostChoiceMaps - 1) / kMostChoiceMaps;
-    for (int64_t index = 0; index < count; ++index) {
-      const Monitor part = monitor.part(1.0 * index / count, (index + 1.0) / count);
-      part.report("Analysing", 0);
-      const PosedProblem posed =
-          files_.empty() ? generate_stream_problem(options_, index)
-                         : read_problem(files_[index], options_, runs_all(), part.part(0, 0));
-      std::ranges::copy(posed.inputs, std::back_inserter(result_.provenance.inputs));
-      if (index == 0) result_.maps.push_back(map_choices(selector_, posed, 0));
-      result_.problems.push_back(solve(posed, part));
-      result_.finished = index + 1 == count;
-      if ((index + 1) % map_every == 0 || result_.finished) {
-        result_.maps.push_back(map_choices(selector_, posed, index + 1));
-      }
+                     const std::function<void(const OptimizeResult&)>& on_update,
+                     Steering* steering) {
+    ChangeFeed feed(options_.changes, steering, [this](const Change& each) { state_.apply(each); });
+    const auto publish = [&] {
+      note_changes(feed);
       if (on_update) on_update(result_);
+    };
+    const int64_t count =
+        std::min<int64_t>(result_.planned_problems, options_.until.value_or(INT_MAX));
+    for (int64_t index = 0; index < count; ++index) {
+      if (!feed.prepare_step(index, monitor, publish) && index >= kLeastStreamProblems) break;
+      take_problem(index, monitor.part(1.0 * index / count, (index + 1.0) / count));
+      if (index + 1 < count) publish();
     }
+    const int64_t done = std::ssize(result_.problems);
+    if (done < result_.planned_problems) {
+      result_.provenance.options["until"] = std::to_string(done);
+    }
+    result_.finished = true;
+    publish();
     return std::move(result_);
   }
 
  private:
   bool runs_all() const { return is_stream_ || options_.run_all; }
+
+  // A slip in a late change would otherwise cost all the runs before it.
+  void check_steering() const {
+    if (!is_stream_ && (!options_.changes.empty() || options_.until)) {
+      refuse("--change and --until need a stream or a folder");
+    }
+    if (options_.until && *options_.until < kLeastStreamProblems) {
+      refuse("--until takes at least {} problems", kLeastStreamProblems);
+    }
+    Steerable trial = state_;
+    for (const Change& change : options_.changes) {
+      located_at(fmt::format("--change {}:{}", change.at, change.label()), [&] {
+        if (change.at >= result_.planned_problems) {
+          refuse("there are only {} problems", result_.planned_problems);
+        }
+        trial.apply(change);
+      });
+    }
+  }
+
+  void note_changes(const ChangeFeed& feed) {
+    const int64_t done = std::ssize(result_.problems);
+    result_.changes = feed.applied();
+    result_.refusal = feed.refusal();
+    if (state_.source) {
+      result_.regime_change = state_.source->regime_change();
+      // A change made now would replace a turn that is due now.
+      result_.family = state_.source->destination(done - 1);
+    }
+    if (result_.finished) {
+      // What came after the last problem changed nothing.
+      std::erase_if(result_.changes, [&](const Change& change) { return change.at >= done; });
+      if (result_.regime_change >= done) result_.regime_change.reset();
+      result_.planned_problems = done;
+    }
+    record_changes(result_.provenance, result_.changes);
+  }
+
+  void take_problem(int64_t index, const Monitor& monitor) {
+    monitor.report("Analysing", 0);
+    const PosedProblem posed =
+        state_.source ? state_.source->generate(options_, index)
+                      : read_problem(files_[index], options_, runs_all(), monitor.part(0, 0));
+    std::ranges::copy(posed.inputs, std::back_inserter(result_.provenance.inputs));
+    const int64_t map_every = (result_.planned_problems + kMostChoiceMaps - 1) / kMostChoiceMaps;
+    if (index % map_every == 0) result_.maps.push_back(map_choices(state_.selector, posed, index));
+    result_.problems.push_back(solve(posed, monitor));
+  }
 
   // As in RecordedRun.
   std::string settings() const {
@@ -145,15 +237,15 @@ class OptimizeStudy {
   }
 
   void learn(const RecordedRun& run) {
-    selector_.record_performance(run.algorithm, run.score, run.context.characteristics,
-                                 run.context.traits);
+    state_.selector.record_performance(run.algorithm, run.score, run.context.characteristics,
+                                       run.context.traits);
   }
 
   ProblemOutcome choose(const PosedProblem& posed) const {
     const Problem& problem = posed.problem;
     const Stopwatch watch;
     const AlgorithmChoice choice =
-        selector_.explain_choice(posed.characteristics, ProblemTraits::of(problem));
+        state_.selector.explain_choice(posed.characteristics, ProblemTraits::of(problem));
     ProblemOutcome outcome;
     outcome.analysis_ms = posed.analysis_ms + watch.elapsed_ms();
     outcome.name = posed.name;
@@ -167,7 +259,7 @@ class OptimizeStudy {
     outcome.characteristics = posed.characteristics;
     outcome.spectrum = sample_of_spectrum(posed.spectrum);
     outcome.chosen = options_.algorithm.value_or(choice.algorithm);
-    outcome.fixed_rule = posed.fixed_rule;
+    outcome.fixed_rule = fixed_rule_algorithm(posed.characteristics);
     outcome.expected_scores = choice.expected_scores;
     if (options_.algorithm) {
       outcome.reasoning = fmt::format("The request was for {}. ", title_of(outcome.chosen));
@@ -178,18 +270,27 @@ class OptimizeStudy {
 
   ProblemOutcome solve(const PosedProblem& posed, const Monitor& monitor) {
     ProblemOutcome outcome = choose(posed);
-    const double share = runs_all() ? 1.0 / kOptimizationAlgorithms.size() : 1;
+    MinimizeOptions limits = limits_;
+    // Finding the optimum counts as one more run.
+    const double share = runs_all() ? 1.0 / (kOptimizationAlgorithms.size() + 1) : 1;
+    if (runs_all()) {
+      const Optimum optimum = find_optimum(posed.problem, limits, monitor.part(0, share));
+      limits.optimum = outcome.optimum = optimum.value;
+      if (!optimum.is_proven) {
+        outcome.notes.emplace_back(
+            "The optimum could not be proved, so distances are from the lowest value found.");
+      }
+    }
     std::vector<RecordedRun> lessons;
     for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
       const bool chosen = algorithm == outcome.chosen;
       if (!chosen && !runs_all()) continue;
-      const double done = share * outcome.runs.size();
-      MinimizeOptions limits = limits_;
+      const double done = runs_all() ? share * (outcome.runs.size() + 1) : 0;
       limits.refine = chosen && !is_stream_;
       Solution solution =
           minimize(posed.problem, algorithm, limits, monitor.part(done, done + share));
       if (chosen && !is_stream_) result_.weights = std::move(solution.weights);
-      if (chosen || !is_stream_) {
+      if (chosen || !is_stream_ || state_.feedback == Feedback::All) {
         lessons.push_back({algorithm,
                            solution.summary.score,
                            {posed.characteristics, ProblemTraits::of(posed.problem)},
@@ -200,7 +301,7 @@ class OptimizeStudy {
     for (const RecordedRun& lesson : lessons) learn(lesson);
     if (!options_.history.empty()) append_history(options_.history, lessons);
     for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
-      outcome.scores[index_of(algorithm)] = selector_.get_algorithm_score(algorithm);
+      outcome.scores[index_of(algorithm)] = state_.selector.get_algorithm_score(algorithm);
     }
     if (runs_all()) ledger_.settle(outcome);
     return outcome;
@@ -208,9 +309,9 @@ class OptimizeStudy {
 
   const OptimizeOptions& options_;
   MinimizeOptions limits_;
+  Steerable state_;
   bool is_stream_ = false;
   std::vector<std::filesystem::path> files_;
-  AdaptiveAlgorithmSelector selector_;
   RegretLedger ledger_;
   OptimizeResult result_;
 };
@@ -218,10 +319,11 @@ class OptimizeStudy {
 }  // namespace
 
 OptimizeResult run_optimize(const OptimizeOptions& options, const Monitor& monitor,
-                            const std::function<void(const OptimizeResult&)>& on_update) {
+                            const std::function<void(const OptimizeResult&)>& on_update,
+                            Steering* steering) {
   OptimizeResult result;
   with_threads(options.run.threads,
-               [&] { result = OptimizeStudy(options).run(monitor, on_update); });
+               [&] { result = OptimizeStudy(options).run(monitor, on_update, steering); });
   return result;
 }
 

@@ -8,8 +8,10 @@
 
 #include "assay/analysis/tensor_characteristics.h"
 #include "assay/core/monitor.h"
+#include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/run_summary.h"
 #include "engine/optimize/problem_generator.h"
+#include "experiments/studies/steering.h"
 #include "experiments/studies/study.h"
 
 namespace assay {
@@ -21,12 +23,22 @@ struct ProblemStream {
   ProblemFamily before{.objective = ObjectiveKind::LeastSquares, .sparsity = 0.85};
   /// The prior misjudges these, so the selector has something to learn.
   ProblemFamily after{.objective = ObjectiveKind::Lasso, .rows = 1000, .batch = 16};
+  int drift = 0;  ///< The problems that it takes to get from one family to the next.
 };
+
+/// Which of a stream's runs the selector learns from.
+enum class Feedback {
+  Chosen,  ///< As in real use, where only one optimiser runs.
+  All,
+};
+
+inline constexpr EnumNames<Feedback, 2> kFeedbackNames{
+    "feedback", {{{Feedback::Chosen, "chosen"}, {Feedback::All, "all"}}}};
 
 struct OptimizeOptions {
   RunOptions run{};
   /// A matrix file, a folder of them, or empty for `stream`. The last two are streams: every
-  /// optimiser runs on each problem, to find the oracle, but the selector sees only its own choice.
+  /// optimiser runs on each problem, to find the oracle, and `feedback` says which runs teach.
   std::filesystem::path input{};
   ProblemStream stream{};
 
@@ -47,6 +59,13 @@ struct OptimizeOptions {
   // For tables. A column is given by its name, or its number from 1.
   std::string target{};               ///< Empty for the one that split_table() finds, if any.
   std::vector<std::string> ignore{};  ///< Left out of the data.
+
+  LearningSettings learning{};
+  Feedback feedback = Feedback::Chosen;
+  /// In order. A name is that of an option, such as "exploration", or of a family's setting; or it
+  /// is "history", whose value is "wipe".
+  std::vector<Change> changes{};
+  std::optional<int> until{};  ///< Problems. It is how a run that was finished early repeats.
 };
 
 /// Geometric means, over the problems so far, of a choice's cost over the oracle's.
@@ -66,14 +85,17 @@ struct ProblemOutcome {
   int64_t batch = 0;
   double lambda = 0;
   double tolerance = 0;  ///< The level that the curves' `error` must reach.
-  /// As the selector saw them: for a file, the condition number is a cheap estimate.
+  /// Where every optimiser ran: the objective that their distances are measured from.
+  std::optional<double> optimum;
+  /// As the selector saw them. Where only one optimiser ran, the condition number is a cheap
+  /// estimate.
   TensorCharacteristics characteristics{};
   std::vector<double>
       spectrum;            ///< Up to 256 singular values, evenly by rank, largest first; or none.
   double analysis_ms = 0;  ///< Estimating the characteristics and choosing.
 
   OptimizationAlgorithm chosen{};
-  OptimizationAlgorithm fixed_rule{};  ///< From the true condition number, where all ran.
+  OptimizationAlgorithm fixed_rule{};
   std::string reasoning;
   PerAlgorithm<double> expected_scores{};  ///< What the selector predicted, before the runs.
   std::vector<RunSummary> runs;            ///< One, or all in the order of kOptimizationAlgorithms.
@@ -86,10 +108,10 @@ struct ProblemOutcome {
   std::vector<std::string> notes;  ///< How the files were read, such as a header left out.
 };
 
-/// What the selector would choose for problems like the latest, at other condition numbers and
-/// sparsities.
+/// What the selector would have chosen for one problem, at other condition numbers and sparsities.
+/// The cell that the problem is in, or nearest to, has its choice for the problem itself.
 struct ChoiceMap {
-  int64_t problems_seen = 0;              ///< 0 for the map before the first problem.
+  int64_t problems_seen = 0;              ///< So it is the index of its problem.
   std::vector<double> condition_numbers;  ///< Rising, evenly in their logarithm.
   std::vector<double> sparsities;         ///< Rising evenly.
   /// At `sparsity index * condition_numbers.size() + condition index`.
@@ -103,18 +125,26 @@ struct OptimizeResult {
   int64_t planned_problems = 0;
   std::optional<int64_t> regime_change;  ///< The index of the second family's first problem.
   std::vector<ProblemOutcome> problems;
-  std::vector<ChoiceMap> maps;  ///< In order, at up to about 50 points of a stream.
+  std::vector<ChoiceMap> maps;  ///< In order. A long stream has one for only some problems.
+  std::vector<Change> changes;  ///< Those that took effect.
   std::vector<double> weights;  ///< For a single file: the chosen run's solution.
   bool finished = false;
+
+  // Not stored.
+  std::string refusal;                  ///< Why the latest steered change was refused, if it was.
+  std::optional<ProblemFamily> family;  ///< That a generated stream has, or is drifting to.
 };
 
-/// `on_update` is called on the calling thread after each problem. Throws InputError for bad
-/// input, and Cancelled.
+/// `on_update` is called on the calling thread after each problem and each steered change. Any
+/// `steering` can finish a stream once it has two problems. Throws InputError for bad input, and
+/// Cancelled.
 OptimizeResult run_optimize(const OptimizeOptions& options, const Monitor& monitor = {},
-                            const std::function<void(const OptimizeResult&)>& on_update = {});
+                            const std::function<void(const OptimizeResult&)>& on_update = {},
+                            Steering* steering = nullptr);
 
 inline const auto& names_of(OptimizationAlgorithm /*value*/) { return kOptimizationAlgorithmNames; }
 inline const auto& names_of(ObjectiveKind /*value*/) { return kObjectiveNames; }
+inline const auto& names_of(Feedback /*value*/) { return kFeedbackNames; }
 inline const auto& names_of(Diagnosis /*value*/) { return kDiagnosisNames; }
 
 void fields(OptionList& list, OptimizeOptions& options);

@@ -60,6 +60,13 @@ class OptimizeCommandTest : public QObject {
         {"two.libsvm --objective hinge --history two.libsvm", "not a history"},
         {"two.libsvm --objective hinge --history runs.db --save ./runs.db",
          "will not be overwritten"},
+        {"--stream 4 --change 2:depth=1", "These can: exploration"},
+        {"--stream 4 --change 4:history=wipe", "only 4 problems"},
+        {"--stream 4 --change 2:forgetting=2", "from 0 to 1"},
+        {"--stream 4 --exploration -1", "from 0 to 10"},
+        {"--stream 4 --drift -1", "a drift takes"},
+        {"--stream 4 --until 1", "at least 2"},
+        {"two.libsvm --objective hinge --change 0:history=wipe", "need a stream"},
         {"--stream 0", "a stream has"},
         {"--stream 2 --after sparsity=2", "sparsity"}};
     for (const auto& [flags, cause] : cases) {

@@ -6,6 +6,7 @@
 #include "assay/optimize/algorithm_selector.h"
 #include "engine/formats/file.h"
 #include "engine/optimize/run_history.h"
+#include "experiments/studies/optimize/optimize_regret.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "experiments/studies/optimize/optimize_study.h"
 #include "tests/experiments/studies/data_of.h"
@@ -82,6 +83,54 @@ class OptimizeStudyTest : public QObject {
     QVERIFY(hits >= 7);
     QVERIFY(last.regret->adaptive < std::min(last.regret->best_single, last.regret->fixed_rule));
     QVERIFY(result.maps.front().choices != result.maps.back().choices);
+  }
+
+  void with_no_prior_the_selector_recovers_from_a_change_of_family() {
+    const OptimizeResult result = run_optimize(
+        {.stream = {80, {.rows = 60, .columns = 20}, {ObjectiveKind::Logistic, 60, 20}},
+         .learning = {.use_prior = false}});
+    const std::vector<RunningRegret> recent = recent_regrets(result.problems);
+    QVERIFY(recent.at(49).adaptive > 1.3);
+    for (const int end : {39, 79}) QVERIFY(recent.at(end).adaptive < kGoodRegret);
+    QVERIFY(result.maps.front().choices != result.maps.back().choices);
+  }
+
+  void every_map_has_its_problems_choice_where_the_problem_is() {
+    OptimizeOptions options = short_stream_;
+    options.learning.use_prior = false;
+    const OptimizeResult result = run_optimize(options);
+    QCOMPARE(result.maps.size(), result.problems.size());
+    for (const ChoiceMap& map : result.maps) {
+      const ProblemOutcome& problem = result.problems.at(map.problems_seen);
+      const auto column = std::lround(2 * std::log10(problem.characteristics.condition_number));
+      QCOMPARE(map.choices.at(column), problem.chosen);
+    }
+  }
+
+  void the_selector_is_told_the_condition_number_of_the_spectrum_on_show() {
+    // The second differences of 40 points, which a cheap estimate cannot fathom.
+    std::string text = "%%MatrixMarket matrix coordinate real symmetric\n40 40 79\n1 1 2\n";
+    for (int i = 2; i <= 40; ++i) text += fmt::format("{0} {0} 2\n{0} {1} -1\n", i, i - 1);
+    const ProblemOutcome problem =
+        run_optimize({.input = write("chain.mtx", text), .run_all = true}).problems.at(0);
+    QCOMPARE(problem.characteristics.condition_number,
+             problem.spectrum.front() / problem.spectrum.back());
+    QVERIFY(problem.reasoning.find("condition number 681)") != std::string::npos);
+    QVERIFY(problem.optimum < 1e-20);
+  }
+
+  void a_profile_is_the_share_solved_within_each_regret() {
+    std::vector<ProblemOutcome> problems(4);
+    for (size_t i = 0; i < problems.size(); ++i) {
+      problems[i].runs.assign(
+          5, {.diagnosis = Diagnosis::Converged, .finding = "", .cost = 10, .curve = {}});
+      problems[i].runs[0].cost = i < 2 ? 30 : 10;
+    }
+    problems[0].runs[0].diagnosis = Diagnosis::Stalled;
+    const std::vector<PerformanceProfile> profiles = performance_profiles(problems);
+    QCOMPARE(profiles[0].steps, (std::vector<std::array<double, 2>>{{1, 0.5}, {3, 0.75}}));
+    QCOMPARE(profiles[1].share_within(1), 1.0);
+    QCOMPARE(profiles.back().steps, profiles[0].steps);
   }
 
   void targets_are_the_rhs_else_the_labels_else_the_row_sums() {
