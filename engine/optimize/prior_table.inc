@@ -1,4 +1,4 @@
-// Written by experiments/recipes/optimize_prior.cpp. Each line is a PriorRow of prior.cpp.
+// Written by experiments/recipes/optimize_prior.cpp. Each line is a PriorRow.
 // NOLINTBEGIN(modernize-use-std-numbers)
 {129244, 1e+16, true, 0.982, {true, true, false, 20.7, 1}, {0.756, 0.735, 0.484, 0.768, 0.768}},
 {1170, 16.6, false, 0.000, {true, false, false, 11.7, 1}, {0.506, 0.489, 0.301, 0.616, 0.499}},

@@ -31,7 +31,7 @@ void write_prior(const std::filesystem::path& path) {
   parallel_for(kPriorProblems, available_threads(),
                [&](int64_t index, int) { rows[index] = prior_row(index); });
   write_file(path, fmt::format("// Written by experiments/recipes/optimize_prior.cpp. Each line is "
-                               "a PriorRow of prior.cpp.\n"
+                               "a PriorRow.\n"
                                "// NOLINTBEGIN(modernize-use-std-numbers)\n{}"
                                "// NOLINTEND(modernize-use-std-numbers)\n",
                                fmt::join(rows, "")));

@@ -189,7 +189,7 @@ class OptimizeStudy {
   void note_changes(const ChangeFeed& feed) {
     const int64_t done = std::ssize(result_.problems);
     result_.changes = feed.applied();
-    result_.refusal = feed.refusal();
+    result_.refusals = feed.refusals();
     if (state_.source) {
       result_.regime_change = state_.source->regime_change();
       // A change made now would replace a turn that is due now.

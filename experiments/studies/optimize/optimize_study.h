@@ -131,7 +131,7 @@ struct OptimizeResult {
   bool finished = false;
 
   // Not stored.
-  std::string refusal;                  ///< Why the latest steered change was refused, if it was.
+  std::vector<std::string> refusals;  ///< Why steered changes were refused, in order.
   std::optional<ProblemFamily> family;  ///< That a generated stream has, or is drifting to.
 };
 
