@@ -165,9 +165,17 @@ void addCache(Rows& rows, const std::shared_ptr<const CacheResult>& result) {
 void addOptimize(Rows& rows, const std::shared_ptr<const OptimizeResult>& result) {
   const StreamMoment moment{result, static_cast<int>(result->problems.size())};
   const ProblemOutcome& last = result->problems.back();
-  addChart<RegretChart>(rows, "Running regret.",
-                        "A choice's passes over the best optimiser's, as a geometric mean so far.")
-      .setMoment(moment, {});
+  addChart<RegretChart>(rows, "Recent regret.",
+                        "A choice's passes over the best optimiser's, as a geometric mean of the "
+                        "last 10 problems. " +
+                            marksText(*result))
+      .setMoment(moment, {}, RegretChart::Span::Recent);
+  addChart<RegretChart>(rows, "Running regret.", "The same, over all the problems so far.")
+      .setMoment(moment, {}, RegretChart::Span::SoFar);
+  addChart<ProfileChart>(rows, "Performance profiles.",
+                         "The share of the problems that are solved within each multiple of the "
+                         "oracle's passes.")
+      .setMoment(moment);
   addChart<ScoreChart>(rows, "Scores.",
                        "Each optimiser's mean so far. The strips have the one chosen for each "
                        "problem, and the best.")
@@ -185,7 +193,7 @@ void addOptimize(Rows& rows, const std::shared_ptr<const OptimizeResult>& result
       std::ranges::count(map->choices, map->choices.front()) == std::ssize(map->choices))
     return;
   QString caption = "For a like problem of another condition number and sparsity.";
-  if (last.characteristics.condition_number <= map->condition_numbers.back()) {
+  if (map->problems_seen == moment.played - 1) {
     caption += moment.isStream() ? " The ring is the last problem." : " The ring is this one.";
   }
   addChart<ChoiceChart>(rows, "What the selector would choose.", caption).setMoment(moment);

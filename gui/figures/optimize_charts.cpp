@@ -9,7 +9,10 @@
 #include <utility>
 
 #include "engine/core/printable.h"
+#include "experiments/document/format.h"
+#include "experiments/studies/optimize/optimize_regret.h"
 #include "gui/figures/figure_text.h"
+#include "gui/figures/live_charts.h"
 #include "gui/figures/palette.h"
 
 namespace assay::gui {
@@ -21,6 +24,7 @@ constexpr double kStripHeight = 0.12;
 constexpr double kStripsFrameTop = 1.38;
 constexpr double kStripLabelRoom = 1.1;  // Of the stream's length.
 constexpr double kLeastScoreRange = 0.1;
+constexpr double kMarkLetterGap = 3;
 
 /// Writes an optimiser's name on each of its runs in a strip that has room for it.
 void nameRuns(QPainter& painter, std::span<const ProblemOutcome> problems, bool chosen,
@@ -46,13 +50,22 @@ void nameRuns(QPainter& painter, std::span<const ProblemOutcome> problems, bool 
 }
 
 constexpr double kLeastRegretTop = 1.1;  // Keeps an axis when every choice is perfect.
-constexpr double kRegretLabelRoom = 1.1;
+constexpr double kRegretLabelRoom = 1.2;
 
 constexpr float kChoiceCellStrength = 0.35F;  // Pale enough for text and dots.
 constexpr double kProblemDotRadius = 2.5;
 
-QPointF placeOfProblem(const ProblemOutcome& problem) {
-  return {problem.characteristics.condition_number, 100 * problem.characteristics.sparsity};
+/// One that is beyond the map is at its edge, where the map has its choice.
+QPointF placeOfProblem(const ProblemOutcome& problem, const ChoiceMap& map) {
+  return {std::fmin(problem.characteristics.condition_number, map.condition_numbers.back()),
+          100 * problem.characteristics.sparsity};
+}
+
+template <class Value>
+std::vector<double> valuesOfEach(const auto& items, const Value& value) {
+  std::vector<double> values(items.size());
+  std::ranges::transform(items, values.begin(), value);
+  return values;
 }
 
 constexpr double kFloorUnderTolerance = 0.1;
@@ -85,7 +98,7 @@ const ChoiceMap* StreamMoment::map() const {
   if (!result) return nullptr;
   const ChoiceMap* newest = nullptr;
   for (const ChoiceMap& map : result->maps) {
-    if (map.problems_seen <= played) newest = &map;
+    if (map.problems_seen < std::max(played, 1)) newest = &map;
   }
   return newest;
 }
@@ -105,6 +118,15 @@ QString outcomeText(const RunSummary& run) {
   return numberText(run.passes) + (run.passes == 1 ? " pass" : " passes");
 }
 
+QString marksText(const OptimizeResult& result, size_t most) {
+  const std::vector<StreamMark> marks = marks_of(result);
+  QStringList parts;
+  for (size_t i = marks.size() - std::min(marks.size(), most); i < marks.size(); ++i) {
+    parts << toText(format_letter(i) + ": " + printable(marks[i].label) + '.');
+  }
+  return parts.join(' ');
+}
+
 void StreamChart::clickAt(QPoint pixel) {
   if (!canvas().axisRect()->rect().contains(pixel)) return;
   problemClicked(qRound(qBound(0.0, pointAt(pixel).x(), 1.0 * INT_MAX)));
@@ -119,8 +141,8 @@ double StreamChart::setTracks(const StreamMoment& now, std::span<const StreamMom
     if (!run.isStream()) return;
     for (const Track& track : tracks) {
       std::vector<QPointF> points;
-      for (const ProblemOutcome& problem : run.result->problems) {
-        points.emplace_back(points.size() + 1.0, track.value(problem));
+      for (const double value : track.values(*run.result)) {
+        points.emplace_back(points.size() + 1.0, value);
         if (std::isfinite(points.back().y())) highest = std::max(highest, points.back().y());
       }
       addSeries(track.title + suffix, track.style, look,
@@ -144,16 +166,30 @@ void StreamChart::paintUnderlay(QPainter& painter) const {
     QColor shade = theme.text;
     shade.setAlphaF(0.05F);
     if (after.isValid()) painter.fillRect(after, shade);
+  }
+  // Letters, since labels would cover the curves of so small a chart. marksText() explains them.
+  painter.setFont(font());
+  double written = area.left();
+  size_t index = 0;
+  for (const StreamMark& mark : marks_of(*moment_.result)) {
+    const QString letter = toText(format_letter(index++));
+    const double x = across(mark.at + 0.5);
     painter.setPen(QPen(theme.line, 1, Qt::DashLine));
-    painter.drawLine(after.topLeft(), after.bottomLeft());
-    painter.setPen(theme.mutedText);
-    painter.setFont(font());
-    painter.drawText(after.topLeft() + QPointF(5, fontMetrics().ascent()), "new regime");
+    painter.drawLine(QPointF(x, area.top()), QPointF(x, area.bottom()));
+    const double left = std::max(x + kMarkLetterGap, written);
+    painter.setPen(theme.text);
+    painter.drawText(QPointF(left, area.top() + fontMetrics().ascent()), letter);
+    written = left + fontMetrics().horizontalAdvance(letter) + 1;
   }
   if (moment_.played > 0) {
-    const double top = area.top() + fontMetrics().height();  // Clear of the label.
+    const double top = area.top() + fontMetrics().height();  // Clear of the letters.
     painter.fillRect(QRectF(across(moment_.played), top, 1, area.bottom() - top), theme.line);
   }
+}
+
+QString StreamChart::underlayAt(QPointF point) const {
+  return moment_.isStream() ? changesNear(*this, moment_.result->changes, point.x() - 0.5)
+                            : QString();
 }
 
 ScoreChart::ScoreChart()
@@ -169,8 +205,11 @@ void ScoreChart::setMoment(const StreamMoment& now, std::span<const StreamMoment
   tracks.reserve(kOptimizationAlgorithms.size());
   for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
     tracks.push_back(
-        {optimizerTitle(algorithm), optimizerStyle(algorithm),
-         [=](const ProblemOutcome& problem) { return (problem.*scores)[index_of(algorithm)]; }});
+        {optimizerTitle(algorithm), optimizerStyle(algorithm), [=](const OptimizeResult& result) {
+           return valuesOfEach(result.problems, [=](const ProblemOutcome& problem) {
+             return (problem.*scores)[index_of(algorithm)];
+           });
+         }});
   }
   highest_ = std::max(kLeastScoreRange, setTracks(now, earlier, tracks));
   if (now.isStream()) {
@@ -208,7 +247,9 @@ void ScoreChart::paintUnderlay(QPainter& painter) const {
 QString ScoreChart::underlayAt(QPointF point) const {
   const double number = std::round(point.x());
   const auto problems = moment_.problems();
-  if (number < 1 || number > std::ssize(problems) || point.y() < highest_) return {};
+  if (number < 1 || number > std::ssize(problems) || point.y() < highest_) {
+    return StreamChart::underlayAt(point);
+  }
   const ProblemOutcome& problem = problems[static_cast<size_t>(number) - 1];
   return QString("Problem %1\nChosen: %2\nBest: %3")
       .arg(number)
@@ -217,24 +258,66 @@ QString ScoreChart::underlayAt(QPointF point) const {
 }
 
 RegretChart::RegretChart()
-    : StreamChart("Running regret",
+    : StreamChart("Regret",
                   "What each way of choosing costs, over the best choice, is drawn here.") {
   setAxes({.label = "Problem", .counts = true},
           {.label = "Regret", .unit = "×", .logarithmic = true});
 }
 
-void RegretChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier) {
-  const auto of = [](double RunningRegret::* way) {
-    return [way](const ProblemOutcome& problem) {
-      return problem.regret ? (*problem.regret).*way : qQNaN();
+void RegretChart::setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier,
+                            Span span) {
+  const auto of = [span](double RunningRegret::* way) {
+    return [span, way](const OptimizeResult& result) {
+      if (span == Span::Recent)
+        return valuesOfEach(recent_regrets(result.problems), std::mem_fn(way));
+      return valuesOfEach(result.problems, [way](const ProblemOutcome& problem) {
+        return problem.regret ? (*problem.regret).*way : qQNaN();
+      });
     };
   };
-  const std::array tracks{Track{"Fixed rule", "rule-regret", of(&RunningRegret::fixed_rule)},
+  const auto ones = [](const OptimizeResult& result) {
+    return std::vector(result.problems.size(), 1.0);
+  };
+  const std::array tracks{Track{"Oracle", "front", ones},
+                          Track{"Fixed rule", "rule-regret", of(&RunningRegret::fixed_rule)},
                           Track{"Best single", "single-regret", of(&RunningRegret::best_single)},
-                          Track{"Adaptive", "adaptive-regret", of(&RunningRegret::adaptive)}};
+                          Track{"Selector", "adaptive-regret", of(&RunningRegret::adaptive)}};
   const double top = kRegretLabelRoom * std::max(kLeastRegretTop, setTracks(now, earlier, tracks));
-  if (now.isStream()) setFrame(QRectF(QPointF(1, 1), QPointF(now.result->planned_problems, top)));
+  if (now.isStream()) {
+    setFrame(QRectF(QPointF(1, 1), QPointF(now.result->planned_problems, top)));
+  }
   setAnchor({1, 1});
+  redraw();
+}
+
+ProfileChart::ProfileChart()
+    : Plot("Performance profiles", "How many problems each choice solves cheaply is drawn here.") {
+  setAxes({.label = "Within this regret", .unit = "×", .logarithmic = true}, {"Solved", "%"});
+}
+
+void ProfileChart::setMoment(const StreamMoment& moment) {
+  clearSeries();
+  if (!moment.isStream() || moment.problems().empty()) return redraw();
+  const std::vector<PerformanceProfile> profiles = performance_profiles(moment.problems());
+  double widest = 2;
+  for (const auto& profile : profiles) widest = std::max(widest, profile.steps.back()[0]);
+  for (size_t i = 0; i < profiles.size(); ++i) {
+    std::vector<QPointF> points;
+    for (const auto& [regret, share] : profiles[i].steps) {
+      // A graph sorts its points, so the foot of a step must come just before its top.
+      if (!points.empty()) points.emplace_back(regret * (1 - 1e-9), points.back().y());
+      points.emplace_back(regret, 100 * share);
+    }
+    points.emplace_back(widest, points.back().y());
+    const QString name = toText(profiles[i].name);
+    if (i < kOptimizationAlgorithms.size()) {
+      addSeries(name, name, Look::Line, points);
+    } else {
+      addSeries(name, i + 1 < profiles.size() ? "rule-regret" : "adaptive-regret", Look::Line,
+                points);
+    }
+  }
+  setFrame(QRectF(QPointF(1, 0), QPointF(widest, 100)));
   redraw();
 }
 
@@ -265,9 +348,11 @@ void ChoiceChart::setMoment(const StreamMoment& moment) {
   }
   setFrame(QRectF(QPointF(map->condition_numbers.front(), 0),
                   QPointF(map->condition_numbers.back(), 100)));
-  if (const ProblemOutcome* problem = moment.latest()) {
+  // A long stream has maps for only some of its problems.
+  if (const ProblemOutcome* problem = moment.latest();
+      problem != nullptr && map->problems_seen == moment.played - 1) {
     addSeries(toText(printable(problem->name)), "oracle", Look::Markers,
-              std::array{placeOfProblem(*problem)});
+              std::array{placeOfProblem(*problem, *map)});
   }
   redraw();
 }
@@ -292,13 +377,15 @@ void ChoiceChart::paintUnderlay(QPainter& painter) const {
     painter.fillRect(QRectF(pixelOf(cell.area.bottomLeft()), pixelOf(cell.area.topRight())),
                      blend(theme.background, colorOf(cell.choice), kChoiceCellStrength));
   }
-  const int64_t change = moment_.result->regime_change.value_or(0);
   const auto problems = moment_.problems();
   painter.setRenderHint(QPainter::Antialiasing);
   painter.setPen(QPen(theme.background, 0.6));
-  for (const ProblemOutcome& problem :
-       problems.subspan(std::ssize(problems) > change ? change : 0)) {
-    const QPointF centre = pixelOf(placeOfProblem(problem));
+  const auto kindOf = [](const ProblemOutcome& each) {
+    return std::pair(each.objective, each.batch > 0);
+  };
+  for (const ProblemOutcome& problem : problems) {
+    if (kindOf(problem) != kindOf(problems.back())) continue;
+    const QPointF centre = pixelOf(placeOfProblem(problem, *moment_.map()));
     if (!std::isfinite(centre.x())) continue;
     painter.setBrush(colorOf(problem.chosen));
     painter.drawEllipse(centre, kProblemDotRadius, kProblemDotRadius);

@@ -20,7 +20,8 @@ struct StreamMoment {
   std::span<const ProblemOutcome> problems() const;
   /// The problem on show, which is the last one played. Null before the first.
   const ProblemOutcome* latest() const;
-  /// The newest map that knows of no later problem. Null if there is none.
+  /// The map that the problem on show was chosen from, or else the one before. Null if there is
+  /// none.
   const ChoiceMap* map() const;
 };
 
@@ -32,7 +33,10 @@ QString optimizerStyle(OptimizationAlgorithm algorithm);
 /// "34 passes" if it converged, and else its diagnosis.
 QString outcomeText(const RunSummary& run);
 
-/// The base of the charts that run along a stream, with its change of regime and the problem on
+/// What the last `most` letters on a StreamChart stand for, as in "A: history=wipe."
+QString marksText(const OptimizeResult& result, size_t most = SIZE_MAX);
+
+/// The base of the charts that run along a stream, with its changes and the problem on
 /// show marked. Problems are numbered from 1.
 class StreamChart : public Plot {
   Q_OBJECT
@@ -48,7 +52,7 @@ class StreamChart : public Plot {
   struct Track {
     QString title;
     QString style;
-    std::function<double(const ProblemOutcome&)> value;
+    std::function<std::vector<double>(const OptimizeResult&)> values;  ///< One for each problem.
   };
 
   /// Replaces the series. Returns the highest value, played or not, so that an axis can hold still.
@@ -56,6 +60,7 @@ class StreamChart : public Plot {
                    std::span<const Track> tracks);
 
   void paintUnderlay(QPainter& painter) const override;
+  QString underlayAt(QPointF point) const override;
   void clickAt(QPoint pixel) override;
 
   StreamMoment moment_;
@@ -82,16 +87,26 @@ class ScoreChart : public StreamChart {
   double highest_ = 1;
 };
 
-/// The running regrets of the fixed rule, the best single optimiser and the adaptive selector.
+/// The regrets of the fixed rule, the best single optimiser and the adaptive selector.
 class RegretChart : public StreamChart {
  public:
+  enum class Span { Recent, SoFar };
+
   RegretChart();
 
-  void setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier);
+  void setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier, Span span);
+};
+
+/// The performance profile of each optimiser and each way of choosing, over the problems so far.
+class ProfileChart : public Plot {
+ public:
+  ProfileChart();
+
+  void setMoment(const StreamMoment& moment);
 };
 
 /// What the selector would choose at each condition number and sparsity. Dots are the problems of
-/// this regime so far, in the colour of their choice, and a ring is the one on show.
+/// this kind so far, in the colour of their choice, and a ring is the one on show.
 class ChoiceChart : public Plot {
  public:
   ChoiceChart();

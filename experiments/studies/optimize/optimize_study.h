@@ -131,7 +131,7 @@ struct OptimizeResult {
   bool finished = false;
 
   // Not stored.
-  std::vector<std::string> refusals;  ///< Why steered changes were refused, in order.
+  std::vector<std::string> refusals;    ///< Why steered changes were refused, in order.
   std::optional<ProblemFamily> family;  ///< That a generated stream has, or is drifting to.
 };
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "experiments/studies/optimize/optimize_regret.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
@@ -17,32 +18,47 @@ QString objectiveText(const ProblemOutcome& problem) {
   return toText(kObjectiveNames.name(problem.objective)).replace('-', ' ');
 }
 
+constexpr size_t kMostMarksNamed = 5;  // The pointer reads out any others.
+
+Tone toneOfRegret(double regret) {
+  constexpr double kBadRegret = 2;
+  return regret <= kGoodRegret ? Tone::Good : regret < kBadRegret ? Tone::Normal : Tone::Bad;
+}
+
 HeadlineText streamHeadline(const StreamMoment& moment) {
   const ProblemOutcome* problem = moment.latest();
   const bool known = problem != nullptr && problem->regret;
   const RunningRegret regret = known ? *problem->regret : RunningRegret{};
   const auto shown = [known](double value) { return known ? ratioText(value) : "–"; };
-  const bool leads = known && regret.adaptive < std::min(regret.fixed_rule, regret.best_single);
+  const auto tone = [known](double value) { return known ? toneOfRegret(value) : Tone::Normal; };
+  const auto problems = moment.problems();
+  const double recent =
+      regret_over(problems.last(std::min(problems.size(), kRecentProblems))).adaptive;
   return {
-      {{shown(regret.adaptive), "adaptive selector's regret", leads ? Tone::Good : Tone::Normal},
+      {{shown(regret.adaptive), "selector's regret", tone(regret.adaptive)},
+       {shown(recent), QString("in the last %1").arg(kRecentProblems), tone(recent)},
        {shown(regret.best_single),
         known ? "best single: " + optimizerText(regret.best_algorithm) : "best single"},
        {shown(regret.fixed_rule), "fixed rule"},
-       {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems),
-        "problems played"}},
-      "Regret is a choice's passes over the best optimiser's, as a geometric mean so far. "
-      "The selector learns only from the runs it chose."};
+       {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems), "problems"}},
+      "Regret is a choice's passes over the best optimiser's (geometric mean). " +
+          marksText(*moment.result, kMostMarksNamed)};
 }
 
 HeadlineText problemHeadline(const ProblemOutcome& problem, const Provenance& provenance) {
   const RunSummary& run = *std::ranges::find(problem.runs, problem.chosen, &RunSummary::algorithm);
   HeadlineText text{{{optimizerTitle(problem.chosen), "chosen"},
                      {outcomeText(run), "in " + durationText(run.time_ms),
-                      run.converged() ? Tone::Good : Tone::Bad},
+                      run.converged() ? Tone::Normal : Tone::Bad},
                      {QString::number(run.objective, 'g', 7), "objective reached"}},
                     toText(problem.name) + ": " + toText(run.finding),
                     toText(describe_machine(provenance))};
-  if (problem.regret) text.figures.push_back({ratioText(problem.regret->adaptive), "regret"});
+  if (problem.oracle) {
+    const double regret = regret_of(problem, problem.chosen);
+    text.figures.insert(text.figures.begin() + 1,
+                        {ratioText(regret), "regret; best: " + optimizerText(*problem.oracle),
+                         toneOfRegret(regret)});
+  }
   return text;
 }
 
@@ -143,14 +159,17 @@ OptimizeBoard::OptimizeBoard() : inspector_(new ChoiceInspector) {
   notes_->setContentsMargins(10, 0, 4, 0);
   QWidget* tensorPage = layOutColumn(new QWidget, {characteristics_, notes_, {spectrum_, 1}}, 0);
   racePanel_->addTool(replay_);
-  streamPanels_ = {new Panel("Scores", scores_, {score_}), new Panel("Running regret", regrets_)};
-  top_ = splitterOf(Qt::Horizontal, {{streamPanels_[0], 43},
-                                     {streamPanels_[1], 30},
-                                     {new Panel("What it would choose", choices_), 27}});
+  regretPages_->addWidget(regrets_);
+  regretPages_->addWidget(profiles_);
+  streamPanels_ = {new Panel("Scores", scores_, {score_}),
+                   new Panel("Regret", regretPages_, {regret_})};
+  top_ = splitterOf(Qt::Horizontal, {{streamPanels_[0], 39},
+                                     {streamPanels_[1], 36},
+                                     {new Panel("What it would choose", choices_), 25}});
   bottom_ = splitterOf(Qt::Horizontal, {{racePanel_, 33},
                                         {new Panel("The problem's data", tensorPage), 30},
                                         {new Panel("Why this choice", inspector_), 37}});
-  layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top_, 52}, {bottom_, 48}}), 1}});
+  layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top_, 56}, {bottom_, 44}}), 1}});
   for (Plot* chart : charts_) {
     chart->setMinimumSize(200, 120);  // Five must fit on a laptop's screen.
   }
@@ -166,6 +185,7 @@ OptimizeBoard::OptimizeBoard() : inspector_(new ChoiceInspector) {
     replaying_.start();
   });
   connect(score_, &QComboBox::activated, this, &OptimizeBoard::drawScores);
+  connect(regret_, &QComboBox::activated, this, &OptimizeBoard::drawRegrets);
   connect(scores_, &StreamChart::problemClicked, this, &OptimizeBoard::problemClicked);
   connect(regrets_, &StreamChart::problemClicked, this, &OptimizeBoard::problemClicked);
   setResult(nullptr, {}, 0);
@@ -179,6 +199,7 @@ void OptimizeBoard::setResult(std::shared_ptr<const OptimizeResult> result,
   earlier_ = std::move(earlier);
   if (moment_.result) arrange(moment_.isStream());
   setPosition(position);
+  resultChanged();
   if (same) return;
   for (Plot* chart : charts_) {
     chart->resetZoom();
@@ -192,7 +213,7 @@ void OptimizeBoard::setPosition(int position) {
   replay_->setEnabled(stream && position > 0);
   headline_->setText(headlineOf(moment_));
   drawScores();
-  regrets_->setMoment(moment_, earlier_);
+  drawRegrets();
   choices_->setMoment(moment_);
   race_->setMoment(moment_, earlier_, stream ? 1 : 1.0 * position / kRaceSteps);
   inspector_->setProblem(moment_.latest());
@@ -206,12 +227,19 @@ void OptimizeBoard::arrange(bool stream) {
   for (QWidget* panel : streamPanels_) panel->setVisible(stream);
   row->insertWidget(0, racePanel_);
   racePanel_->findChild<QAbstractButton*>()->setVisible(stream);
-  top_->setSizes(stream ? QList{4300, 3000, 2700} : QList{6500, 0, 0, 3500});
+  top_->setSizes(stream ? QList{3900, 3600, 2500} : QList{6500, 0, 0, 3500});
   bottom_->setSizes(stream ? QList{3300, 3000, 3700} : QList{5000, 5000});
 }
 
 void OptimizeBoard::drawScores() {
   scores_->setMoment(moment_, earlier_, static_cast<ScoreChart::Score>(score_->currentIndex()));
+}
+
+void OptimizeBoard::drawRegrets() {
+  const bool profiles = regret_->currentIndex() == regret_->count() - 1;
+  regretPages_->setCurrentIndex(profiles ? 1 : 0);
+  if (profiles) return profiles_->setMoment(moment_);
+  regrets_->setMoment(moment_, earlier_, static_cast<RegretChart::Span>(regret_->currentIndex()));
 }
 
 void OptimizeBoard::drawTensor() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QAction>
+#include <QStackedWidget>
 #include <QVariantAnimation>
 #include <QWidget>
 #include <array>
@@ -39,10 +40,12 @@ class OptimizeBoard : public QWidget {
 
  signals:
   void problemClicked(int number);
+  void resultChanged();
 
  private:
   void arrange(bool stream);
   void drawScores();
+  void drawRegrets();
   void drawTensor();
 
   StreamMoment moment_;
@@ -50,15 +53,19 @@ class OptimizeBoard : public QWidget {
   Headline* headline_ = new Headline;
   ScoreChart* scores_ = new ScoreChart;
   RegretChart* regrets_ = new RegretChart;
+  ProfileChart* profiles_ = new ProfileChart;
+  QStackedWidget* regretPages_ = new QStackedWidget;
   ChoiceChart* choices_ = new ChoiceChart;
   RaceChart* race_ = new RaceChart;
   SpectrumChart* spectrum_ = new SpectrumChart;
-  std::array<Plot*, 5> charts_{scores_, regrets_, choices_, race_, spectrum_};
+  std::array<Plot*, 6> charts_{scores_, regrets_, profiles_, choices_, race_, spectrum_};
   ThemedLabel* characteristics_ = new ThemedLabel;
   ThemedLabel* notes_ = newNote();
   ChoiceInspector* inspector_;
   QComboBox* score_ =
       headingChoice("Score on show", {"Mean of its runs", "Expected on the problem"});
+  QComboBox* regret_ =
+      headingChoice("Regret on show", {"Last 10 problems", "All so far", "Profiles"});
   QAction* replay_ = new QAction("Race again", this);
   QVariantAnimation replaying_;
   Panel* racePanel_ = new Panel("Convergence", race_);

@@ -10,25 +10,11 @@
 namespace assay::gui {
 namespace {
 
-constexpr int kLongestSide = 10'000'000;  // The study refuses a product that is too large.
-
 // The fixed items of the list of sources. The chosen file, if any, follows them.
 constexpr int kGeneratedItem = 0;
 constexpr int kChooseFileItem = 1;
 constexpr int kChooseFolderItem = 2;
 constexpr int kInputItem = 3;
-
-constexpr int kMostProblemsOffered = 10'000;
-
-constexpr Amount kCondition{.least = 1, .most = kMostGeneratedCondition, .decimals = 1};
-constexpr Amount kSparsity{.most = 99.9, .step = 5, .unit = "%", .decimals = 1, .scale = 100};
-
-template <class Enum, size_t Count>
-Choices<Enum> choicesOf(const EnumNames<Enum, Count>& names) {
-  Choices<Enum> choices;
-  for (const auto& [value, name] : names.entries) choices.emplace_back(value, toText(name));
-  return choices;
-}
 
 }  // namespace
 
@@ -97,7 +83,7 @@ OptimizeOptions OptimizeControls::options() const {
 }
 
 void OptimizeControls::addFamily(QFormLayout& form, const QString& title, ProblemFamily& family) {
-  QDoubleSpinBox* condition = streamFields_.amount(family.condition_number, kCondition);
+  QDoubleSpinBox* condition = streamFields_.amount(family.condition_number, kConditionAmount);
   condition->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
   QSpinBox* batch = streamFields_.count(family.batch, 0, kLongestSide);
   batch->setSpecialValueText("all rows");
@@ -113,7 +99,7 @@ void OptimizeControls::addFamily(QFormLayout& form, const QString& title, Proble
   addSetting(form, "Spectrum",
              streamFields_.choice(family.spectrum, choicesOf(kSpectrumShapeNames)),
              "How the singular values fall");
-  addSetting(form, "Sparsity", streamFields_.amount(family.sparsity, kSparsity),
+  addSetting(form, "Sparsity", streamFields_.amount(family.sparsity, kSparsityAmount),
              "The problems' shares of zeros lie around this");
   addSetting(form, "Batch", batch, "Rows in a mini-batch");
 }

@@ -2,10 +2,26 @@
 
 #include "engine/optimize/problem_generator.h"
 #include "experiments/studies/optimize/optimize_study.h"
+#include "gui/figures/figure_text.h"
 #include "gui/views/option_form.h"
 #include "gui/views/settings_form.h"
 
 namespace assay::gui {
+
+inline constexpr int kLongestSide = 10'000'000;  // The study refuses a product that is too large.
+inline constexpr int kMostProblemsOffered = 10'000;
+
+inline constexpr Amount kConditionAmount{
+    .least = 1, .most = kMostGeneratedCondition, .decimals = 1};
+inline constexpr Amount kSparsityAmount{
+    .most = 99.9, .step = 5, .unit = "%", .decimals = 1, .scale = 100};
+
+template <class Enum, size_t Count>
+Choices<Enum> choicesOf(const EnumNames<Enum, Count>& names) {
+  Choices<Enum> choices;
+  for (const auto& [value, name] : names.entries) choices.emplace_back(value, toText(name));
+  return choices;
+}
 
 /// The options of the optimize study, as a column of settings.
 class OptimizeControls : public QWidget {

@@ -2,6 +2,7 @@
 
 #include <QElapsedTimer>
 #include <QFileInfo>
+#include <thread>
 
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
@@ -10,6 +11,7 @@ namespace assay::gui {
 namespace {
 
 constexpr size_t kMostEarlierStreams = 3;
+constexpr std::chrono::milliseconds kProblemPace(250);
 
 QStringList matrixPatterns() {
   return {"*.mtx", "*.libsvm", "*.svm", "*.csv", "*.tsv", "*.npy", "*.npz"};
@@ -25,15 +27,52 @@ QString survivingInput(const Provenance& provenance) {
   return paths.size() == 1 && QFileInfo(paths.front()).isFile() ? paths.front() : QString();
 }
 
+// A snapshot copies every problem so far, so a longer stream sends them less often. One that was
+// held back goes when the study next polls its monitor, as it does while it is paused.
+OptimizeResult runWithSnapshots(const OptimizeOptions& options, Steering* steering,
+                                const Monitor& monitor,
+                                const std::function<void(const OptimizeResult&)>& onUpdate) {
+  QElapsedTimer sinceSnapshot;
+  const OptimizeResult* unsent = nullptr;
+  const auto send = [&, owner = std::this_thread::get_id()] {
+    if (std::this_thread::get_id() != owner || unsent == nullptr) return;
+    if (sinceSnapshot.isValid() && sinceSnapshot.elapsed() < std::ssize(unsent->problems)) return;
+    onUpdate(*std::exchange(unsent, nullptr));
+    sinceSnapshot.start();
+  };
+  Monitor sending = monitor;
+  sending.should_stop = [&] {
+    send();
+    return monitor.should_stop();
+  };
+  const auto hold = [&](const OptimizeResult& result) {
+    unsent = result.finished ? nullptr : &result;
+    send();
+  };
+  return run_optimize(options, sending, hold, steering);
+}
+
 }  // namespace
 
 OptimizeView::OptimizeView(JobRunner& jobs)
     : PlayedView(jobs, "optimize", "The optimisers cannot be run.", kMostEarlierStreams),
       controls_(
-          new OptimizeControls("Matrices (" + matrixPatterns().join(' ') + ");;All files (*)")) {
+          new OptimizeControls("Matrices (" + matrixPatterns().join(' ') + ");;All files (*)")),
+      steering_(new SteeringBar(study_, kProblemPace)),
+      stream_(new StreamControls(*steering_)),
+      streamPanel_(new Panel({}, stream_)) {
   boards_->addWidget(board_);
   boards_->addWidget(tensors_);
-  layOutWithSidebar({earlierRuns_, controls_}, boards_, captioned("Replay", player_));
+  bars_->addWidget(captioned("Replay", player_));
+  bars_->addWidget(captioned("While it runs", steering_));
+  layOutWithSidebar({earlierRuns_, controls_},
+                    layOutColumn(new QWidget, {streamPanel_, {boards_, 1}}), bars_);
+  addActions(steering_->actions());
+  setLive(false);
+  connect(board_, &OptimizeBoard::resultChanged, this, &OptimizeView::follow);
+  connect(&study_, &JobSlot::busyChanged, this, [this](bool busy) {
+    if (!busy) setLive(false);
+  });
   runBar_->setReady(true);
   connect(board_, &OptimizeBoard::problemClicked, this, [this](int number) {
     player_->setPlaying(false);
@@ -44,7 +83,7 @@ OptimizeView::OptimizeView(JobRunner& jobs)
 StudyInfo OptimizeView::info() const {
   return {"Optimiser",
           "Races five optimisers over a stream of problems, and shows a selector learning which "
-          "to choose as the problems change.",
+          "to choose while you change them.",
           "a matrix (.mtx, .libsvm or .csv), or generates its problems",
           matrixPatterns(),
           {}};
@@ -64,6 +103,7 @@ void OptimizeView::open(const std::vector<OpenedFile>& files) {
   }
   confirmDiscard([this, files] {
     files.empty() ? controls_->reset() : controls_->setInput(files.front().path);
+    if (files.empty()) stream_->setStart({});
     study_.cancel();
     opened(pathsOf(files));
     race({});
@@ -79,6 +119,7 @@ void OptimizeView::adopt(const Outcome& saved) {
     setOutput(saved, true);
   } else {
     controls_->restore(saved.provenance(), input);
+    stream_->setStart(resumedOptions<OptimizeOptions>("optimize", saved.provenance()));
     settle({resultOf<OptimizeResult>(saved)}, true);
   }
   rest();
@@ -90,24 +131,51 @@ void OptimizeView::run() {
 }
 
 void OptimizeView::race(const std::vector<StreamMoment>& earlier) try {
-  const auto work = [options = controls_->options()](const Monitor& monitor, const auto& onUpdate) {
-    QElapsedTimer sinceSnapshot;
-    return run_optimize(options, monitor, [&](const OptimizeResult& result) {
-      // A snapshot copies every problem so far, so a longer stream sends them less often.
-      if (sinceSnapshot.isValid() && sinceSnapshot.elapsed() < std::ssize(result.problems)) return;
-      onUpdate(result);
-      sinceSnapshot.start();
-    });
+  OptimizeOptions options = controls_->options();
+  stream_->applyTo(options);
+  std::error_code missing;
+  const bool live = options.input.empty() || std::filesystem::is_directory(options.input, missing);
+  const auto work = [options, steering = live ? steering_->begin() : nullptr](
+                        const Monitor& monitor, const auto& onUpdate) {
+    return runWithSnapshots(options, steering.get(), monitor, onUpdate);
   };
   boards_->setCurrentWidget(board_);
-  play(JobKind::Heavy, earlier, work);
+  streamPanel_->show();
+  refusalsShown_ = 0;
+  // A stream may be paused for any time, and must not hold up other views' jobs.
+  play(live ? JobKind::Plain : JobKind::Heavy, earlier, work);
+  following_ = live;
+  setLive(live);
 } catch (const InputError& error) {
   showFailure(this, failure_, toText(error.what()));
 }
 
 void OptimizeView::rest() {
+  following_ = false;
   PlayedView::rest();
   boards_->setCurrentIndex(hasOutput() && output()->study() == "analyze" ? 1 : 0);
+  streamPanel_->setVisible(boards_->currentWidget() == board_);
+}
+
+void OptimizeView::follow() {
+  const Result result = board_->moment().result;
+  if (!result) return;
+  stream_->setGenerated(result->provenance.options.contains("stream"));
+  if (!following_) return;
+  following_ = !result->finished;
+  if (!board_->moment().isStream()) return;
+  player_->seek(static_cast<int>(result->problems.size()));
+  if (!result->finished) stream_->follow(result.get());
+  if (std::exchange(refusalsShown_, result->refusals.size()) == result->refusals.size()) return;
+  showFailure(this, "The change was not made.", toText(result->refusals.back()));
+}
+
+void OptimizeView::setLive(bool live) {
+  bars_->setCurrentIndex(live ? 1 : 0);
+  for (QAction* action : steering_->actions()) action->setVisible(live);
+  for (QAction* action : player_->actions()) action->setVisible(!live);
+  if (live) player_->setPlaying(false);
+  if (!live) stream_->follow(nullptr);
 }
 
 std::pair<int, int> OptimizeView::extentOf(const Result& result) const {

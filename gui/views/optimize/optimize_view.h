@@ -4,13 +4,14 @@
 
 #include "gui/views/optimize/optimize_board.h"
 #include "gui/views/optimize/optimize_controls.h"
+#include "gui/views/optimize/stream_controls.h"
 #include "gui/views/optimize/tensor_board.h"
 #include "gui/views/played_view.h"
 
 namespace assay::gui {
 
-/// The optimize study: runs a stream or a matrix, and plays what comes back on the board. It also
-/// shows a saved analysis of tensors.
+/// The optimize study: a stream is drawn and steered as it runs, and can be replayed afterwards.
+/// It also shows a saved analysis of tensors.
 class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
  public:
   explicit OptimizeView(JobRunner& jobs);
@@ -25,10 +26,20 @@ class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
   void rest() override;
   std::pair<int, int> extentOf(const Result& result) const override;
   QString nameOf(const StreamMoment& run) const override { return runText(*run.result); }
+  /// Keeps the board and the controls up with a running stream.
+  void follow();
+  /// Swaps the replay's commands for those that steer, whose shortcuts are the same.
+  void setLive(bool live);
   void adopt(const Outcome& saved);
   void race(const std::vector<StreamMoment>& earlier);
 
   OptimizeControls* controls_;
+  SteeringBar* steering_;
+  StreamControls* stream_;
+  Panel* streamPanel_;
+  QStackedWidget* bars_ = new QStackedWidget;
+  bool following_ = false;  ///< Until the running stream's whole result has come.
+  size_t refusalsShown_ = 0;
   TensorBoard* tensors_ = new TensorBoard;
   QStackedWidget* boards_ = new QStackedWidget;
 };

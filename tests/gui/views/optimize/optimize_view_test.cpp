@@ -39,13 +39,39 @@ class OptimizeUser : public ViewUser<OptimizeView> {
     click("Cancel");
     type("Problems", kShortStream);
     type("Budget", kShortBudget);
+    QTest::keyClick(childOf<SteeringBar>(view).findChild<QComboBox*>(), Qt::Key_End);
     run();
   }
   void run() {
     click("Run");
     wait();
-    click("Step");
+    stepReplay();
     seek(Qt::Key_End);
+  }
+
+  void stepReplay() {
+    QTest::mouseClick(childOf<Player>(view).findChild<QPushButton*>("Step"), Qt::LeftButton);
+  }
+  void steer(const QString& name) {
+    QTest::mouseClick(childOf<SteeringBar>(view).findChild<QPushButton*>(name), Qt::LeftButton);
+  }
+  static void waitUntil(const std::function<bool()>& holds) {
+    if (!QTest::qWaitFor(holds, kPatienceMs)) qFatal("the stream hangs");
+  }
+  /// Starts the example, and pauses it once it has drawn a few problems.
+  void startAndPause() {
+    click("Optimiser example");
+    waitUntil([&] { return moment().played >= 2; });
+    steer("Pause");
+    // A refusal comes after any step that was under way.
+    type("Rows now", 9'000'000);
+    QTest::keyClick(find<QSpinBox>("Rows now"), Qt::Key_Return);
+    waitUntil([&] { return answer().contains("not made"); });
+  }
+  void step(int count) {
+    const int before = moment().played;
+    for (int i = 0; i < count; ++i) steer("Step");
+    waitUntil([&] { return moment().played == before + count; });
   }
 
   void chooseFile(const QString& setting, const QString& path) {
@@ -68,10 +94,12 @@ PerAlgorithm<std::vector<QPointF>> scoresOfOwnSelector(int problems) {
   AdaptiveAlgorithmSelector selector;
   PerAlgorithm<std::vector<QPointF>> scores;
   for (int index = 0; index < problems; ++index) {
-    const PosedProblem posed = generate_stream_problem(options, index);
+    const PosedProblem posed = ProblemSource(options.stream).generate(options, index);
     const ProblemTraits traits = ProblemTraits::of(posed.problem);
     const auto chosen = selector.select_algorithm_adaptive(posed.characteristics, traits);
-    const Solution solution = minimize(posed.problem, chosen, {kShortBudget, {}, options.run.seed});
+    const Solution solution = minimize(
+        posed.problem, chosen,
+        {.budget = kShortBudget, .refine = false, .optimum = find_optimum(posed.problem).value});
     selector.record_performance(chosen, solution.summary.score, posed.characteristics, traits);
     for (const OptimizationAlgorithm algorithm : kOptimizationAlgorithms) {
       scores[index_of(algorithm)].emplace_back(index + 1, selector.get_algorithm_score(algorithm));
@@ -112,19 +140,74 @@ class OptimizeViewTest : public QObject {
     QCOMPARE(user.moment().result->planned_problems, ProblemStream().problems);
   }
 
+  void aNewKindOfProblemChangesOnlyWhatFollowsAndTheSavedRunRepeats() {
+    OptimizeUser user;
+    user.startAndPause();
+    QCOMPARE(user.find<QSpinBox>("Rows now")->value(), ProblemFamily().rows);
+    const int before = user.moment().played;
+    user.pick("Objective now", Qt::Key_Down);
+    user.step(3);
+    user.click("Wipe history");
+    user.find<QCheckBox>("Prior")->click();
+    user.step(2);
+    user.steer("Finish");
+    user.wait();
+
+    const std::vector<QPointF> steered = user.curve<ScoreChart>("Conjugate gradient");
+    const OptimizeResult calm = run_optimize({.until = before + 5});
+    QCOMPARE(std::ssize(steered), before + 5);
+    for (int i = 0; i < std::ssize(steered); ++i) {
+      const double undisturbed =
+          calm.problems[i].scores[index_of(OptimizationAlgorithm::ConjugateGradient)];
+      QCOMPARE(steered[i].y() == undisturbed, i < before);
+    }
+    QCOMPARE(user.moment().result->changes,
+             (std::vector<Change>{{before, "objective", "logistic"},
+                                  {before + 3, "history", "wipe"},
+                                  {before + 3, "no-prior", "true"}}));
+
+    QVERIFY(!labelsOf(user.view).filter("A: objective=logistic. B: history=wipe").empty());
+
+    const QString saved = folder_.filePath("steered.json");
+    user.save(saved);
+    const Outcome stored = open_result(toPath(saved));
+    const Outcome again =
+        run_study(find_study("optimize"), recorded_arguments("optimize", stored.provenance()));
+    const auto countsOf = [](const OptimizeResult& result) {
+      std::vector<double> counts;
+      for (const ProblemOutcome& problem : result.problems) {
+        counts.push_back(static_cast<double>(index_of(problem.chosen)));
+        for (const RunSummary& run : problem.runs) counts.push_back(run.passes);
+      }
+      return counts;
+    };
+    QCOMPARE(countsOf(again.as<OptimizeResult>()), countsOf(*user.moment().result));
+    QVERIFY(childOf<Player>(user.view).isVisible() && !user.button("Wipe history")->isEnabled());
+  }
+
+  void aPausedStreamWaitsUntilItIsResumed() {
+    OptimizeUser user;
+    user.startAndPause();
+    const int paused = user.moment().played;
+    QTest::qWait(400);
+    QCOMPARE(std::ssize(user.moment().result->problems), paused);
+    user.pressControl(Qt::Key_P);
+    QTRY_VERIFY_WITH_TIMEOUT(user.moment().played > paused, kPatienceMs);
+  }
+
   void thePlottedScoresAreTheSelectorsAsTheStreamPlaysPausesAndSteps() {
     OptimizeUser user;
     user.runShortStream();
     user.seek(Qt::Key_Home);
     QCOMPARE(plottedScores(user), scoresOfOwnSelector(0));
-    user.click("Step");
-    user.click("Step");
+    user.stepReplay();
+    user.stepReplay();
     QCOMPARE(plottedScores(user), scoresOfOwnSelector(2));
     user.click("Play");
     QVERIFY(user.playing());
     user.click("Play");
     QVERIFY(!user.playing());
-    user.pick("Speed", Qt::Key_End);
+    QTest::keyClick(childOf<Player>(user.view).findChild<QComboBox*>(), Qt::Key_End);
     user.click("Play");
     QTRY_VERIFY_WITH_TIMEOUT(!user.playing(), kPatienceMs);
     QCOMPARE(plottedScores(user), scoresOfOwnSelector(kShortStream));
@@ -141,7 +224,8 @@ class OptimizeViewTest : public QObject {
 
     const ProblemOutcome& problem = user.moment().result->problems[5];
     QVERIFY(labelsOf(user.view).contains(toText(problem.reasoning)));
-    QCOMPARE(user.curve<RegretChart>("Adaptive").back(), QPointF(6, problem.regret->adaptive));
+    user.pick("Regret on show", Qt::Key_Down);
+    QCOMPARE(user.curve<RegretChart>("Selector").back(), QPointF(6, problem.regret->adaptive));
     QCOMPARE(user.curve<RegretChart>("Fixed rule").back(), QPointF(6, problem.regret->fixed_rule));
     QCOMPARE(user.curve<RegretChart>("Best single").back(),
              QPointF(6, problem.regret->best_single));
@@ -152,13 +236,15 @@ class OptimizeViewTest : public QObject {
       QCOMPARE(end.x(), run.curve.back().passes);
       QCOMPARE(end.y() <= problem.tolerance, run.converged());
     }
-    const ChoiceMap& map = user.moment().result->maps[6];
+    const ChoiceMap& map = user.moment().result->maps[5];
     for (size_t i = 0; i < map.choices.size(); ++i) {
       const size_t width = map.condition_numbers.size();
       const QPointF place(map.condition_numbers[i % width], 100 * map.sparsities[i / width]);
       QCOMPARE(childOf<ChoiceChart>(user.view).underlayAt(place),
                "It would choose " + optimizerText(map.choices[i]));
     }
+    user.pick("Regret on show", Qt::Key_End);
+    QCOMPARE(user.curve<ProfileChart>("selector").back().y(), 100.0);
     user.pick("Score on show", Qt::Key_Down);
     QCOMPARE(user.curve<ScoreChart>("Adam").back().y(),
              problem.expected_scores[index_of(OptimizationAlgorithm::Adam)]);
