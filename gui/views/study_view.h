@@ -63,6 +63,13 @@ struct ModelLayer {
   NodeId node = 0;
 };
 
+/// The model that is open, as one view hands it to the others.
+struct OpenModel {
+  QString model{};
+  QString samples{};  ///< Empty if there are none.
+  Words shapes{};     ///< Of the model's inputs, as --shape takes them.
+};
+
 /// Calls `work(monitor, onUpdate)` in a job, and posts copies of its growing result to `show`.
 template <class Work, class Show>
 auto withSnapshots(JobLink& link, const Work& work, const Show& show) {
@@ -89,6 +96,12 @@ class StudyView : public QWidget {
   virtual void open(const std::vector<OpenedFile>& files) = 0;
   /// The same for a layer that another view asks to be opened. Returns whether this view takes it.
   virtual bool openLayer(const ModelLayer& /*layer*/) { return false; }
+
+  /// Another view has opened a model. This one gets ready to study it, but starts no run and drops
+  /// no result.
+  virtual void takeModel(const OpenModel& /*model*/) {}
+  /// Another view has selected a node of that model, or none. It must not signal nodeSelected().
+  virtual void selectNode(std::optional<NodeId> /*node*/) {}
 
   /// The `assay` line for what is on screen. Empty if there is nothing.
   virtual QString command() const;
@@ -118,6 +131,8 @@ class StudyView : public QWidget {
   /// Asks for a file to be opened in the view that takes it.
   void openRequested(const QStringList& paths);
   void layerRequested(const assay::gui::ModelLayer& layer);
+  void modelOpened(const assay::gui::OpenModel& model);
+  void nodeSelected(std::optional<assay::NodeId> node);
   void outputChanged();
   void fileWritten(const QString& path);
   /// A job has begun that has no run bar, so the window shows it and offers to cancel it.

@@ -42,6 +42,10 @@ struct NodeSummary {
   std::optional<ConvolutionGeometry> geometry;
   /// As the file has them, for reading. Long ones are cut short.
   std::map<std::string, std::string> attributes;
+  /// Of a layer whose weights are constant, as the file has them.
+  std::string weights_name;
+  std::optional<Shape> weights_shape;
+  std::string kind;  ///< Of a convolution, such as "depthwise 3x3" or "pointwise".
 
   /// Whether it has MACs, or may have where its shapes are known.
   bool is_layer() const { return macs > 0 || ((!macs || untaken) && is_layer_op(op)); }

@@ -36,6 +36,28 @@ struct PrecisionCandidate {
   std::string kernel{};  ///< What the runtime ran for it, in its own words.
 };
 
+/// Where most of a layer's error in int8 comes from.
+enum class ErrorCause {
+  Activations,      ///< Rounding its input, with nothing unusual about that.
+  Clipping,         ///< Inputs beyond its range.
+  OutlierChannels,  ///< A few large channels of its input, which coarsen all the others.
+  Weights,
+};
+
+/// What int8 does to a layer, on some of the search samples.
+struct RoundingErrors {
+  ErrorCause cause = ErrorCause::Activations;
+  /// Shares of the squared error of the layer's own output. The rest is from rounding its input.
+  double clipping_share = 0;
+  double weights_share = 0;
+  /// The range of the input's widest channel over that of its median one, after any equalisation.
+  double outlier_ratio = 1;
+  /// The relative L2 error of each channel of the layer's output.
+  std::vector<float> by_channel{};
+  std::string worst_sample{};     ///< The origin of the one whose output of this layer strays most.
+  double worst_sample_error = 0;  ///< Its relative L2 error there.
+};
+
 /// How a layer is rounded to 8 bits, or would be if it was given int8.
 struct RoundingReport {
   Histogram input;      ///< On the search samples, after any equalisation.
@@ -46,6 +68,8 @@ struct RoundingReport {
   bool equalized = false;
   bool bias_corrected = false;
   bool error_compensated = false;
+  bool refitted = false;  ///< Whether its weights were fitted to the rounded inputs.
+  std::optional<RoundingErrors> errors{};
 };
 
 /// The answer for one node. The figures are the chosen candidate's.
@@ -65,6 +89,8 @@ struct PrecisionRecommendation {
   /// What the runtime made of it under the plan, such as "QLinearConv" or "fused into conv1". Empty
   /// if no runtime ran the plan.
   std::string runs_as{};
+  /// What its kernels took in the runtime's profile of the plan. Empty if it has none of its own.
+  std::optional<double> profiled_ms{};
 };
 
 /// The signal-to-noise ratio of a node in its scheme, or if that is fp32, as it would be in int8.
@@ -124,6 +150,13 @@ struct Finalist {
   bool chosen = false;
 };
 
+/// A kernel of the runtime that only changes a tensor's type or layout.
+struct Conversion {
+  std::string kernel;         ///< In the runtime's words, such as "QuantizeLinear".
+  std::vector<NodeId> nodes;  ///< Those that need it. Empty if the runtime does not tell.
+  double time_ms = 0;         ///< In its profile of the plan.
+};
+
 /// How the chosen plan did.
 struct PlanVerdict {
   /// On held-out samples; on the search samples when `held_out_samples` is 0.
@@ -172,6 +205,7 @@ struct PrecisionReport {
   std::vector<WorstSample> worst_samples;  ///< Of the held-out ones, worst first.
   std::vector<Finalist> finalists;  ///< Under time cost. The first is the plan to fall back on.
   RuntimeIdentity runtime;  ///< Where every time, and under time cost the held-out loss, is from.
+  std::vector<Conversion> conversions;  ///< Empty if no runtime ran the plan.
 };
 
 }  // namespace assay
