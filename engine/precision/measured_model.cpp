@@ -32,7 +32,7 @@ constexpr TimingEffort kFinalEffort{
 constexpr int64_t kLargeWeightBytes = int64_t{32} << 20;
 constexpr TimingEffort kLargeFinalEffort{
     .fewest_repetitions = 13, .duration_ms = 8000, .small_noise = 0.01};
-constexpr TimingEffort kReadBackEffort{.fewest_repetitions = 1, .profiles = true};
+constexpr TimingEffort kReadBackEffort{.fewest_repetitions = 5, .profiles = true};
 // Each repetition of a command starts a program, which may build an engine.
 constexpr int kCommandScreeningRepetitions = 1;
 constexpr int kCommandFinalRepetitions = 3;
@@ -57,6 +57,22 @@ AnalysisOptions completed(AnalysisOptions options) {
 Plan without_algorithms(Plan plan) {
   for (auto& [id, node] : plan.nodes) node.algorithm = ConvolutionAlgorithm::Auto;
   return plan;
+}
+
+PrecisionRecommendation losses_of(const NodeEvidence& node) {
+  PrecisionRecommendation known;
+  for (const Option& option : node.options) {
+    known.candidates.push_back({.scheme = option.form.scheme,
+                                .algorithm = option.algorithm,
+                                .time = std::nullopt,
+                                .bitops = option.bitops,
+                                .accuracy_loss = option.loss.loss.value,
+                                .verdict = {},
+                                .snr_db = option.snr_db,
+                                .label = describe_form(node, option.form),
+                                .loss_is_estimate = option.loss_is_estimate});
+  }
+  return known;
 }
 
 }  // namespace
@@ -95,8 +111,11 @@ MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const Analysis
 
   quantize(monitor.part(0.03, 0.35));
   list_nodes(monitor);
+  const auto announce = [&](const NodeEvidence& node) {
+    if (options.on_node && node.is_layer) options.on_node(node.id, losses_of(node));
+  };
   measure_sensitivities(evidence_, quantized_, *search_meter_, options.target,
-                        monitor.part(0.35, 0.8));
+                        {options.may_go_on, announce}, monitor.part(0.35, 0.8));
   if (is_timed()) measure_node_costs(monitor.part(0.8, 1));
   report_roundings();
 }
@@ -217,6 +236,7 @@ void MeasuredModel::report_roundings() {
                                        form->equalized,
                                        weights.corrects_bias,
                                        weights.compensates};
+    evidence_.nodes[index].rounding->errors = evidence_.nodes[index].rounding_errors;
   }
 }
 

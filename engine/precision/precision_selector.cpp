@@ -12,6 +12,7 @@
 #include <cmath>
 
 #include "engine/precision/check/check.h"
+#include "engine/precision/check/pick.h"
 #include "engine/precision/check/shortlist.h"
 #include "engine/precision/explain/decision_log.h"
 #include "engine/precision/measured_model.h"
@@ -57,10 +58,13 @@ void place_on_front(std::vector<CandidatePlan>& candidates, MeasuredModel& analy
   monitor.report("Measuring loss against speed-up", 0);
   std::vector<Selection> plans(candidates.size());
   std::ranges::transform(candidates, plans.begin(), &CandidatePlan::selection);
-  const std::vector<Speed> speeds =
-      analysis.is_timed() ? analysis.time(plans, PlanTester::Round::Screening, monitor)
-                          : std::vector<Speed>();
+  const std::function<bool()>& may_go_on = analysis.options().may_go_on;
+  std::vector<Speed> speeds;
   for (size_t index = 0; index < candidates.size(); ++index) {
+    if (may_go_on && !may_go_on()) return candidates.resize(index);
+    // All at once, so that they share the machine's ups and downs.
+    if (index == 0 && analysis.is_timed())
+      speeds = analysis.time(plans, PlanTester::Round::Screening, monitor);
     monitor.report("Measuring loss against speed-up",
                    static_cast<double>(index + 1) / static_cast<double>(candidates.size() + 1));
     candidates[index].search_loss = shortlist.loss_of(plans[index], monitor);
@@ -199,7 +203,7 @@ void add_candidates(const Evidence& evidence, const DecisionLog& log, PrecisionR
 void add_oracle(MeasuredModel& analysis, Shortlist& shortlist, const DecisionLog& log,
                 const Monitor& monitor, PrecisionReport& report) {
   const Evidence& evidence = analysis.evidence();
-  const CandidatePlan& winner = log.winner();
+  const CandidatePlan& winner = log.passed_over() != nullptr ? *log.passed_over() : log.winner();
   const bool is_overruled =
       std::ranges::any_of(log.candidates, [&](const CandidatePlan& candidate) {
         return candidate.outcome != PlanOutcome::OverBudget && candidate.cost < winner.cost;
@@ -214,8 +218,10 @@ void add_oracle(MeasuredModel& analysis, Shortlist& shortlist, const DecisionLog
       oracle.speed = analysis.time({&*best, 1}, PlanTester::Round::Screening, monitor)[0];
   }
   report.oracle = point_of(evidence, oracle);
-  report.regret =
-      *best == winner.selection ? 1 : evidence.cost(winner.selection) / evidence.cost(*best);
+  const Selection& chosen = log.winner().selection;
+  const double regret = *best == chosen ? 1 : evidence.cost(chosen) / evidence.cost(*best);
+  // A pick can be cheaper than the oracle, by spending more than the budget.
+  if (regret >= 1) report.regret = regret;
 }
 
 }  // namespace
@@ -262,16 +268,28 @@ PrecisionReport AutomaticPrecisionSelector::select(
   DecisionLog log{shortlist.allowed(),
                   shortlist.candidates(std::move(front), monitor.part(0.35, 0.6))};
   log.chosen = run_race(log.candidates, evidence, *this, analysis, monitor.part(0.6, 0.88));
+  std::optional<PlanModel> picked;
+  if (!pick.empty()) {
+    const std::vector<Permission> allowed = picked_permissions(evidence, *this);
+    picked.emplace(evidence, allowed, LossBudget(evidence, *this), strategy);
+    const Selection nearest = picked->propose(1);
+    log.chosen =
+        take_pick(log.candidates, evidence, allowed, {"picked", nearest, picked->cost(nearest)},
+                  analysis, monitor.part(0.88, 0.88));
+    if (log.passed_over() != nullptr) log.allowed = allowed;
+  }
+  const bool is_picked = log.passed_over() != nullptr;
   if (!evidence.is_synthetic) {
     log.confidences = confidences(evidence, *this, log.candidates, analysis.options().seed,
                                   analysis.options().target.threads, monitor);
-    log.unproven = fastest_unproven(log.candidates, evidence, *this);
+    if (!is_picked) log.unproven = fastest_unproven(log.candidates, evidence, *this);
   }
   const Selection& chosen = log.winner().selection;
   for (size_t node = 0; node < evidence.nodes.size(); ++node) {
     std::vector<Objection>& objections = log.objections.emplace_back();
     for (size_t option = 0; option < evidence.nodes[node].options.size(); ++option) {
-      objections.push_back(shortlist.model().objection_to(chosen, node, option));
+      objections.push_back(
+          (is_picked ? *picked : shortlist.model()).objection_to(chosen, node, option));
     }
   }
 

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -6,6 +8,7 @@
 #include <vector>
 
 #include "assay/rewrites/rewrites.h"
+#include "engine/ops/linear_layer.h"
 #include "engine/ops/program_builder.h"
 #include "engine/ops/registry.h"
 #include "engine/rewrites/program_rewrites.h"
@@ -197,6 +200,42 @@ void add_shapes(const Graph& graph, const ShapeWalk& walk, std::vector<NodeSumma
   });
 }
 
+// Such as "depthwise 3x3".
+std::string kind_of(const Node& conv, const Shape& weights) {
+  std::vector<int64_t> kernel(weights.begin() + 2, weights.end());
+  const bool is_point = std::ranges::count(kernel, 1) == std::ssize(kernel);
+  const int64_t groups = conv.attributes.integer("group", 1);
+  if (groups == 1 && is_point) return "pointwise";
+  const int64_t group_inputs =
+      conv.op == "ConvTranspose" ? weights[0] / std::max<int64_t>(groups, 1) : weights[1];
+  return fmt::format("{}{}",
+                     groups == 1         ? ""
+                     : group_inputs == 1 ? "depthwise "
+                                         : "grouped ",
+                     fmt::join(kernel, "x"));
+}
+
+void add_weights(const Graph& graph, const ShapeWalk& walk, const Wiring& wiring,
+                 std::vector<NodeSummary>& nodes) {
+  const std::map<NodeId, const Node*> by_id = graph.nodes_by_id();
+  for (const auto& [id, node] : by_id) {
+    if (!is_layer_op(node->op) || !node->problem.empty() || node->input(1) == kNoValue) continue;
+    // Exporters often put a Transpose or an Identity between the stored weights and their layer.
+    ValueId stored = node->input(1);
+    while (wiring.makers[stored] && only_restates_weights(by_id.at(*wiring.makers[stored])->op) &&
+           by_id.at(*wiring.makers[stored])->input(0) != kNoValue)
+      stored = by_id.at(*wiring.makers[stored])->input(0);
+    const Tensor* weights = graph.constant(stored);
+    if (weights == nullptr) continue;
+    nodes[id].weights_name = graph.values[stored].name;
+    nodes[id].weights_shape = weights->shape();
+    const std::optional<Operand>& read = walk.operand(node->input(1));
+    if (!read && stored != node->input(1)) continue;
+    const Shape& shape = read ? read->shape() : weights->shape();
+    if (node->op.starts_with("Conv") && shape.size() > 2) nodes[id].kind = kind_of(*node, shape);
+  }
+}
+
 void add_fusions(const Graph& graph, const AssumedLayouts& inputs,
                  std::vector<NodeSummary>& nodes) {
   const Graph rewritten = simplified(graph);
@@ -220,6 +259,7 @@ GraphSummary summarize(const Graph& graph, const AssumedLayouts& inputs) {
   for (const auto& [id, problem] : walk.problems()) summary.nodes[id].problem = problem;
   summary.notes.insert(summary.notes.end(), walk.notes().begin(), walk.notes().end());
   add_shapes(graph, walk, summary.nodes);
+  add_weights(graph, walk, wiring, summary.nodes);
 
   for (const GraphInput& input : graph.inputs) {
     const Value& value = graph.values[input.value];

@@ -26,6 +26,9 @@ void node_fields(Fields& f, NodeSummary& node) {
   f.add("untaken", node.untaken, "Whether these shapes rule out its branch", LeftOutIfEmpty);
   f.add("problem", node.problem, "Why Assay cannot run it", LeftOutIfEmpty);
   f.add("attributes", node.attributes, "The file's; long ones are cut short", LeftOutIfEmpty);
+  f.add("kind", node.kind, "Of a convolution, such as `depthwise 3x3`", LeftOutIfEmpty);
+  f.add("weights_name", node.weights_name, "Of a layer's constant weights", LeftOutIfEmpty);
+  f.add("weights_shape", node.weights_shape, "As the file stores them", LeftOutIfEmpty);
 }
 
 void require_consistent(const GraphSummary& graph) {

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "assay/kernels/quantization.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 
@@ -58,8 +59,9 @@ RangeChart::RangeChart(const QString& values)
   setMinimumSize(200, 120);
 }
 
-void RangeChart::setHistogram(const Histogram* histogram, Interval covered) {
+void RangeChart::setHistogram(const Histogram* histogram, Interval covered, double step) {
   clearBars();
+  step_ = step;
   covered_ = covered;
   if (histogram != nullptr && !histogram->counts.empty()) {
     const auto& [span, counts, zeros] = *histogram;
@@ -90,12 +92,45 @@ void RangeChart::paintUnderlay(QPainter& painter) const {
                      hatching);
     painter.drawLine(QLineF(x, area.top(), x, area.bottom()));
   }
+  paintGrid(painter);
+}
+
+// Like a ruler, whose fine marks appear once there is room for them.
+void RangeChart::paintGrid(QPainter& painter) const {
+  constexpr int kCoarseSteps = 16;
+  constexpr double kLeastGap = 3;
+  if (!(step_ > 0)) return;
+  const double top = canvas().axisRect()->rect().top();
+  const bool fine = pixelOf({step_, 1}).x() - pixelOf({0, 1}).x() >= kLeastGap;
+  painter.setPen(Theme(palette()).mutedText);
+  for (int level = -kQuantizedMax; level <= kQuantizedMax; ++level) {
+    const double value = level * step_;
+    const bool coarse = level % kCoarseSteps == 0;
+    if ((!coarse && !fine) || value < covered_.low || value > covered_.high) continue;
+    const double x = std::round(pixelOf({value, 1}).x());
+    painter.drawLine(QLineF(x, top, x, top + (coarse ? 10 : 5)));
+  }
 }
 
 QString RangeChart::underlayAt(QPointF point) const {
   const QString text = BarChart::underlayAt(point);
   const bool clipped = point.x() < covered_.low || point.x() > covered_.high;
   return clipped && !text.isEmpty() ? text + ", clipped" : text;
+}
+
+ChannelErrorChart::ChannelErrorChart() : Plot("Error by channel") { hideLegend(); }
+
+void ChannelErrorChart::setErrors(std::span<const float> shares, int64_t channelsEach) {
+  clearSeries();
+  const QString grouping = channelsEach > 1 ? QString(" (worst of each %1)").arg(channelsEach) : "";
+  setAxes({.label = "Output channel" + grouping, .counts = true}, {"Error", "%"});
+  std::vector<QPointF> points;
+  for (const float share : shares)
+    points.emplace_back(static_cast<double>(points.size()) * static_cast<double>(channelsEach),
+                        100 * share);
+  addSeries("Error", "tensor", points.size() > kMostSpectrumDots ? Look::Cloud : Look::Dots,
+            points);
+  resetZoom();
 }
 
 }  // namespace assay::gui

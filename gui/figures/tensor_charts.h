@@ -30,8 +30,8 @@ class RangeChart : public BarChart {
   /// `values` names them on the axis, as in "Weight".
   explicit RangeChart(const QString& values);
 
-  /// Null for none.
-  void setHistogram(const Histogram* histogram, Interval covered = {});
+  /// Null for none. With a `step`, the quantised values are marked along the top.
+  void setHistogram(const Histogram* histogram, Interval covered = {}, double step = 0);
   Interval covered() const { return covered_; }
 
  protected:
@@ -39,8 +39,20 @@ class RangeChart : public BarChart {
   QString underlayAt(QPointF point) const override;
 
  private:
+  void paintGrid(QPainter& painter) const;
+
   QString values_;
   Interval covered_;
+  double step_ = 0;
+};
+
+/// The error in each of a layer's output channels, in percent.
+class ChannelErrorChart : public Plot {
+ public:
+  ChannelErrorChart();
+
+  /// Each of the shares is the worst of `channelsEach` neighbours.
+  void setErrors(std::span<const float> shares, int64_t channelsEach);
 };
 
 }  // namespace assay::gui

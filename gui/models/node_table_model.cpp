@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "experiments/studies/precision/sensitivity_text.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 #include "gui/figures/plan_text.h"
@@ -24,10 +25,16 @@ struct Heading {
 constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
     {"#", "The node's place in the file", false},
     {"Node", "The node's name", false},
-    {"Operator", "The ONNX operator", false},
+    {"Operator", "The ONNX operator, and the kind of a convolution", false},
+    {"Weights", "Their name and shape in the file", false},
     {"Scheme", "The recommended arithmetic", false},
     {"Runs as", "What the runtime ran for it under this plan, or fused it into", false},
-    {"Loss", "At the model's outputs, with every other node left alone. ≈ marks an estimate", true},
+    {"Sensitivity",
+     "The loss at the model's outputs with this node alone in 8 bits, whatever its scheme", true},
+    {"Cause", "Where most of its error in int8 comes from", false},
+    {"Time", "Its share of what all nodes with a choice of scheme cost in fp32", true},
+    {"Loss", "At the model's outputs, with this node alone in its scheme. ≈ marks an estimate",
+     true},
     {"Speed-up", "Of this node alone, over its best unquantised kernel", true},
     {"MACs", "Multiply-accumulates in one run", true},
     {"Note", "A pin, or how the node differs in another plan", false},
@@ -57,10 +64,12 @@ QString stateOf(const NodeSummary& node) {
 }  // namespace
 
 void NodeTableModel::setNodes(std::shared_ptr<const GraphSummary> graph,
-                              std::shared_ptr<const PrecisionReport> report) {
+                              std::shared_ptr<const PrecisionReport> report, bool growing) {
   beginResetModel();
   graph_ = std::move(graph);
   report_ = std::move(report);
+  growing_ = growing;
+  shares_ = report_ && !growing ? cost_shares(*report_) : std::map<NodeId, double>();
   notes_.clear();
   endResetModel();
 }
@@ -87,9 +96,11 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
     case Qt::DisplayRole:
       return text(node, column);
     case Qt::ToolTipRole:
-      return column == Name || column == Operator || column == RunsAs || column == Note
-                 ? literalToolTip(text(node, column))
-                 : QVariant();
+      if (kHeadings[column].rightAligned || column == Id || text(node, column).isEmpty()) return {};
+      return literalToolTip(
+          column == Cause
+              ? toText(describe_cause(*rounding_errors_of(*choiceOf(*report_, node.id))))
+              : text(node, column));
     case Qt::TextAlignmentRole:
       return alignmentOf(column);
     case Qt::DecorationRole:
@@ -109,6 +120,8 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
 
 QVariant NodeTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
   if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount) return {};
+  if (role == Qt::DisplayRole && section == CostShare && report_ && !report_->verdict.time)
+    return "Work";
   if (role == Qt::DisplayRole) return kHeadings[section].title;
   if (role == Qt::ToolTipRole && section == Speedup && report_ && report_->verdict.time) {
     return literalToolTip(kHeadings[section].meaning +
@@ -120,13 +133,25 @@ QVariant NodeTableModel::headerData(int section, Qt::Orientation orientation, in
 
 QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
   const PrecisionRecommendation* choice = report_ ? choiceOf(*report_, node.id) : nullptr;
+  if (growing_ && column != Sensitivity) choice = nullptr;
   switch (column) {
     case Id:
       return node.id;
     case Name:
       return toText(node.name);
     case Operator:
-      return toText(node.op);
+      return toText(operator_text(node));
+    case Weights:
+      return node.weights_shape ? toText(node.weights_name) + ' ' + shapeText(*node.weights_shape)
+                                : QVariant();
+    case Sensitivity:
+      if (choice == nullptr || sensitivity_of(*choice) == nullptr) return {};
+      return sensitivity_of(*choice)->accuracy_loss;
+    case Cause:
+      if (choice == nullptr || rounding_errors_of(*choice) == nullptr) return {};
+      return toText(kErrorCauseNames.name(rounding_errors_of(*choice)->cause));
+    case CostShare:
+      return shares_.contains(node.id) ? shares_.at(node.id) : QVariant();
     case SchemeName:
       if (!node.problem.empty()) return stateOf(node);
       return choice != nullptr ? toText(kSchemeNames.name(choice->scheme)) : QVariant();
@@ -149,6 +174,8 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
 QString NodeTableModel::text(const NodeSummary& node, Column column) const {
   const QVariant cell = value(node, column);
   if (!cell.isValid()) return column == SchemeName ? stateOf(node) : QString();
+  if (column == Sensitivity) return lossText(*sensitivity_of(*choiceOf(*report_, node.id)));
+  if (column == CostShare) return QString::number(100 * cell.toDouble(), 'f', 1) + '%';
   if (column == Loss) return lossText(*choiceOf(*report_, node.id));
   if (column == Speedup) return speedupText(*choiceOf(*report_, node.id));
   return column == Macs ? countText(cell.toDouble()) : cell.toString();
@@ -182,7 +209,7 @@ bool NodeTableOrder::filterAcceptsRow(int row, const QModelIndex& parent) const 
   return std::ranges::all_of(words_, [&](const QString& word) {
     using enum NodeTableModel::Column;
     return std::ranges::any_of(
-        std::array{Name, Operator, SchemeName, RunsAs, Note}, [&](int column) {
+        std::array{Name, Operator, Weights, SchemeName, RunsAs, Cause, Note}, [&](int column) {
           return cell(column).data().toString().contains(word, Qt::CaseInsensitive);
         });
   });

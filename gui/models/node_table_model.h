@@ -12,7 +12,22 @@ namespace assay::gui {
 /// A row for each of a model's nodes, in the order of their ids, with any recommendation.
 class NodeTableModel : public QAbstractTableModel {
  public:
-  enum Column { Id, Name, Operator, SchemeName, RunsAs, Loss, Speedup, Macs, Note, ColumnCount };
+  enum Column {
+    Id,
+    Name,
+    Operator,
+    Weights,
+    SchemeName,
+    RunsAs,
+    Sensitivity,
+    Cause,
+    CostShare,
+    Loss,
+    Speedup,
+    Macs,
+    Note,
+    ColumnCount
+  };
   enum Role {
     SortRole = Qt::UserRole,  ///< A number or text; invalid for an empty cell.
     AbsorbedRole  ///< Whether the node is fused or folded, and so has no kernel of its own.
@@ -20,9 +35,9 @@ class NodeTableModel : public QAbstractTableModel {
 
   using QAbstractTableModel::QAbstractTableModel;
 
-  /// Either may be null.
+  /// Either may be null. Of a report that is still growing, only the sensitivities are shown.
   void setNodes(std::shared_ptr<const GraphSummary> graph,
-                std::shared_ptr<const PrecisionReport> report);
+                std::shared_ptr<const PrecisionReport> report, bool growing = false);
 
   /// Remarks such as "pinned". They last until the next setNodes().
   void setNotes(std::map<NodeId, QString> notes);
@@ -38,6 +53,8 @@ class NodeTableModel : public QAbstractTableModel {
 
   std::shared_ptr<const GraphSummary> graph_;
   std::shared_ptr<const PrecisionReport> report_;
+  bool growing_ = false;
+  std::map<NodeId, double> shares_;
   std::map<NodeId, QString> notes_;
 };
 
@@ -47,7 +64,7 @@ class NodeTableOrder : public QSortFilterProxyModel {
   using QSortFilterProxyModel::QSortFilterProxyModel;
 
   void setAbsorbedShown(bool shown);
-  /// Keeps the nodes that have each of these words in their name, operator, scheme, kernel or note.
+  /// Keeps the nodes that have each of these words in any column of text.
   void setWords(const QString& words);
 
  protected:

@@ -13,6 +13,7 @@ SteeringBar::SteeringBar(JobSlot& slot, std::chrono::milliseconds pace) : slot_(
   finish->setToolTip("End the run here, and keep its result");
   layOutRow(this,
             {buttonFor(pause_), buttonFor(step_), finish, named(speed_, "Speed"), kSpareRoom});
+  speed_->setHidden(pace.count() == 0);
 
   connect(pause_, &QAction::triggered, this, [this] {
     setPaused(!paused_);

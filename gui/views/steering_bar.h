@@ -13,7 +13,7 @@ namespace assay::gui {
 /// Pause, step, speed and finish, for the study that runs in a slot. actions() are its commands.
 class SteeringBar : public QWidget {
  public:
-  /// `pace` is the time between steps at 1×.
+  /// `pace` is the time between steps at 1×. With none, no speed is offered.
   SteeringBar(JobSlot& slot, std::chrono::milliseconds pace);
 
   /// For the run that is about to start. Its job must keep a share in it.

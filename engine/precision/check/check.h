@@ -25,9 +25,10 @@ enum class PlanOutcome {
   NoFaster,    ///< Than the plan to fall back on.
   Larger,      ///< Its file is, than the original.
   FailedHeldOut,
-  Untested,   ///< A safer plan failed on the held-out samples.
-  Dominated,  ///< Another that keeps the budget is cheaper.
-  NoBetter,   ///< It is cheaper than the chosen one, but within noise or for too much loss.
+  Untested,    ///< A safer plan failed on the held-out samples.
+  Dominated,   ///< Another that keeps the budget is cheaper.
+  NoBetter,    ///< It is cheaper than the chosen one, but within noise or for too much loss.
+  PassedOver,  ///< It won the race, but the user picked another.
 };
 
 struct CandidatePlan {

@@ -54,6 +54,9 @@ struct NodeEvidence {
   std::optional<TensorCharacteristics> weights{};
   std::optional<RoundingReport> rounding{};
   std::string range_obstacle{};  ///< Why it has no option with a calibrated range, if it might.
+  /// False if the analysis was finished before its turn. It then has an obstacle too.
+  bool is_measured = true;
+  std::optional<RoundingErrors> rounding_errors{};
 
   /// The cheapest option in the same form; the first among equals.
   size_t best_like(size_t option) const;

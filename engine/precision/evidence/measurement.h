@@ -37,11 +37,19 @@ void measure_costs(Evidence& evidence, std::span<const QuantizedEdge> edges,
 /// For a runtime that gives no profile: the edges' costs as so many bitops.
 void assume_edge_costs(Evidence& evidence, std::span<const QuantizedEdge> edges);
 
+/// Either may be empty.
+struct SensitivityWatcher {
+  std::function<bool()>
+      may_go_on{};  ///< Once it says no, the nodes that are left stay as they are.
+  std::function<void(const NodeEvidence&)> on_measured{};
+};
+
 /// Fills in each option's loss, and the roundings that nodes share: one node and form at a time, in
 /// Assay's engine, on as many of the meter's samples as a fixed amount of arithmetic allows. On the
 /// way it gives each of the model's values the range method that loses least at the outputs.
 void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter,
-                           const Target& target, const Monitor& monitor);
+                           const Target& target, const SensitivityWatcher& watcher,
+                           const Monitor& monitor);
 
 /// A third, rising to half as samples become plentiful.
 size_t held_out_count(size_t samples);

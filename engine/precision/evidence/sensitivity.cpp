@@ -4,6 +4,7 @@
 
 #include "assay/rewrites/rewrites.h"
 #include "engine/precision/evidence/measurement.h"
+#include "engine/precision/evidence/rounding_errors.h"
 #include "engine/precision/loss/loss_meter.h"
 #include "engine/precision/loss/output_loss.h"
 
@@ -114,21 +115,81 @@ class Downstream {
 
   /// Runs only the layer itself.
   double own_snr_db(const NodePlan& plan, const Monitor& monitor) {
-    if (!tail_) return NodeEffect().snr_db;
+    return tail_ ? snr_db_of(run_alone(plan, {}, {}, monitor)) : NodeEffect().snr_db;
+  }
+
+  /// Runs only the layer, several times. Empty unless it reads `input` just once, from outside any
+  /// branch, since only then can that be rounded apart from the weights.
+  std::optional<RoundingErrors> explain(const NodePlan& plan, const RoundedValue& input,
+                                        const RoundedValue* output, const Monitor& monitor) {
+    if (!tail_) return std::nullopt;
+    const Node& node = *tail_->graph().nodes_by_id().at(layer_);
+    const size_t fed =
+        std::ranges::find(frontier_, node.input(0), &GraphInput::value) - frontier_.begin();
+    if (fed == frontier_.size() || std::ranges::count(node.inputs, node.input(0)) > 1)
+      return std::nullopt;
+    const auto sum_of = [](const LossColumn& column, double LossTerm::* part) {
+      double sum = 0;
+      for (const LossTerm& term : column.terms) sum += term.*part;
+      return sum;
+    };
+    const auto in_floats = [&](bool rounds) {
+      const auto edit = [&](std::vector<Tensor>& kept) {
+        kept[fed] = as_layer_sees(kept[fed], plan, input.channel_axis.value_or(0), rounds);
+      };
+      return sum_of(run_alone({}, edit, {}, monitor), &LossTerm::error);
+    };
+    std::vector<std::vector<double>> by_sample(samples_.size());
+    const auto see = [&](size_t place, const Tensor& actual, const Tensor& reference) {
+      by_sample[place] = channel_errors(actual, reference, node.op.starts_with("Conv") ? 1 : -1);
+    };
+    const LossColumn own = run_alone(plan, {}, see, monitor);
+    ErrorStages stages{.input = in_floats(true), .sums = sum_of(own, &LossTerm::error)};
+    if (input.distribution.histogram.clip_rate(input.range) > 0) stages.clipped = in_floats(false);
+    stages.weights = stages.sums;
+    if (plan.output) {
+      NodePlan unrounded = plan;
+      unrounded.output.reset();
+      unrounded.output_factors.clear();
+      stages.weights = sum_of(run_alone(unrounded, {}, {}, monitor), &LossTerm::error);
+    }
+
+    RoundingErrors errors{.input_scale = plan.input.scale};
+    attribute_errors(stages, outlier_ratio(input, plan.input_factors),
+                     output != nullptr ? outlier_ratio(*output, plan.output_factors) : 1, errors);
+    std::vector<double> by_channel;
+    for (size_t place = 0; place < samples_.size(); ++place) {
+      by_channel.resize(std::max(by_channel.size(), by_sample[place].size()));
+      std::ranges::transform(by_sample[place], by_channel, by_channel.begin(), std::plus());
+      if (own.value_of(place) <= errors.worst_sample_error) continue;
+      errors.worst_sample_error = own.value_of(place);
+      errors.worst_sample = meter_.samples()[samples_[place]].origin;
+    }
+    list_channels(by_channel, sum_of(own, &LossTerm::weight), errors);
+    return errors;
+  }
+
+ private:
+  using Head = std::function<std::vector<Tensor>(size_t place)>;
+
+  // The errors of the layer's own output. `edit` may change what is fed, and `see` gets each output
+  // beside fp32's. Either may be empty.
+  LossColumn run_alone(const NodePlan& plan, const std::function<void(std::vector<Tensor>&)>& edit,
+                       const std::function<void(size_t, const Tensor&, const Tensor&)>& see,
+                       const Monitor& monitor) {
     SampleRunner runner(tail_->for_variant(cut(tail_->graph(), {tail_->graph().outputs.back()})),
                         {"", {{layer_, plan}}}, target_);
     LossColumn own{std::vector<LossTerm>(samples_.size())};
     parallel_for(std::ssize(samples_), target_.threads, [&](int64_t place, int /*worker*/) {
       monitor.check();
-      const std::vector<Tensor> kept = store_.fetch(kept_[place]);
-      own.terms[place] =
-          difference_term(runner.run(std::span(kept).first(frontier_.size()))[0], kept.back());
+      std::vector<Tensor> kept = store_.fetch(kept_[place]);
+      if (edit) edit(kept);
+      const Tensor output = runner.run(std::span(kept).first(frontier_.size()))[0];
+      own.terms[place] = difference_term(output, kept.back());
+      if (see) see(place, output, kept.back());
     });
-    return snr_db_of(own);
+    return own;
   }
-
- private:
-  using Head = std::function<std::vector<Tensor>(size_t place)>;
 
   // Gives the `wanted` values for the sample at each place.
   Head head_for(const std::vector<ValueId>& wanted, const Downstream* earlier,
@@ -325,6 +386,23 @@ void measure_node(Evidence& evidence, size_t index, QuantizedModel& model, Downs
   }
 }
 
+void explain_node(NodeEvidence& node, size_t index, const QuantizedModel& model,
+                  Downstream& downstream, const Monitor& monitor) {
+  const QuantizedNode& layer = model.nodes[index];
+  const auto form = std::ranges::find(layer.forms, kFixedRuleScheme, &Form::scheme);
+  if (!layer.is_layer || form == layer.forms.end()) return;
+  node.rounding_errors =
+      downstream.explain(model.node_plan(index, *form), model.values[*layer.inputs[0]],
+                         layer.output ? &model.values[*layer.output] : nullptr, monitor);
+}
+
+void leave_unmeasured(NodeEvidence& node) {
+  std::erase_if(node.options,
+                [](const Option& option) { return is_quantized(option.form.scheme); });
+  node.is_measured = false;
+  node.obstacle = "it was not measured";
+}
+
 // A node's error is taken as equal shares, for its weights and each value that it rounds. The least
 // share of any node that rounds a value is what they have in common.
 std::vector<SharedRounding> find_shared_roundings(const Evidence& evidence,
@@ -355,18 +433,26 @@ std::vector<SharedRounding> find_shared_roundings(const Evidence& evidence,
 }  // namespace
 
 void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter,
-                           const Target& target, const Monitor& monitor) {
+                           const Target& target, const SensitivityWatcher& watcher,
+                           const Monitor& monitor) {
   const std::vector<size_t> probes = probe_samples(evidence, model);
   std::vector<bool> is_settled(model.values.size());
   std::unique_ptr<Downstream> downstream;
+  bool goes_on = true;
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     monitor.report("Measuring each node's effect on the outputs",
                    static_cast<double>(index) / static_cast<double>(evidence.nodes.size()));
-    const NodeEvidence& node = evidence.nodes[index];
-    if (!node.obstacle.empty() || model.nodes[index].is_exact) continue;
+    NodeEvidence& node = evidence.nodes[index];
+    if (!node.obstacle.empty()) continue;
+    // A step is a layer, with the nodes up to the next one.
+    if (goes_on && node.is_layer && watcher.may_go_on) goes_on = watcher.may_go_on();
+    if (!goes_on) leave_unmeasured(node);
+    if (!goes_on || model.nodes[index].is_exact) continue;
     downstream =
         std::make_unique<Downstream>(meter, node.id, probes, downstream.get(), target, monitor);
     measure_node(evidence, index, model, *downstream, is_settled, monitor);
+    explain_node(node, index, model, *downstream, monitor);
+    if (watcher.on_measured) watcher.on_measured(node);
   }
   evidence.roundings = find_shared_roundings(evidence, model);
 }

@@ -21,6 +21,12 @@ struct DecisionLog {
   std::optional<UnprovenPlan> unproven{};
 
   const CandidatePlan& winner() const { return candidates[chosen]; }
+  /// The race's own winner, if the user picked another plan. Else null.
+  const CandidatePlan* passed_over() const {
+    const auto found =
+        std::ranges::find(candidates, PlanOutcome::PassedOver, &CandidatePlan::outcome);
+    return found == candidates.end() ? nullptr : &*found;
+  }
 };
 
 /// Why a candidate lost, as a clause such as "it is over the budget". Empty for the winner.

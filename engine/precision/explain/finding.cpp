@@ -154,7 +154,10 @@ std::string describe_untouched(const Evidence& evidence, const DecisionLog& log,
                                const PrecisionReport& report, const PrecisionRules& rules) {
   if (evidence.nodes.empty())
     return "On these samples the model runs no convolution or matrix product.";
+  if (log.passed_over() != nullptr) return "The model stays as it is.";
   if (std::ranges::none_of(evidence.nodes, &std::string::empty, &NodeEvidence::obstacle)) {
+    if (!std::ranges::all_of(evidence.nodes, &NodeEvidence::is_measured))
+      return "The model stays as it is.";
     return fmt::format(
         "The model stays as it is, since no layer has an integer form. Of \"{}\": {}.",
         evidence.nodes[0].name, evidence.nodes[0].obstacle);
@@ -186,6 +189,49 @@ std::string describe_shortfall(const PrecisionReport& report, const PrecisionCri
                             format_speedup(most.speedup, most.speedup_noise));
 }
 
+// Why the plan misses the criteria, or why it is not a faster one.
+std::string describe_limits(const Evidence& evidence, const DecisionLog& log,
+                            const PrecisionReport& report, const PrecisionRules& rules) {
+  const bool is_over = std::ranges::any_of(report.verdict.outputs, [](const OutputVerdict& output) {
+    const double bound = output.loss_bound.value_or(0);
+    return (std::isfinite(bound) ? bound : output.loss) > output.budget;
+  });
+  if (const CandidatePlan* own = log.passed_over()) {
+    return fmt::format(
+        " It was picked by hand{}. Assay's own choice has {}.{}",
+        is_over ? ", and is over the budget" : "", describe_schemes(evidence, own->selection),
+        evidence.quantizes_any(log.winner().selection)
+            ? " Each pick is one more test on the held-out samples, so the best of several may not "
+              "keep its bound."
+            : "");
+  }
+  std::string text = is_over ? " The nodes that may not run in fp32 put it over the budget." : "";
+  if (report.verdict.speedup < rules.criteria.min_speedup)
+    text += describe_shortfall(report, rules.criteria);
+  const auto is_stopped = [&](const CandidatePlan& candidate) {
+    return (candidate.outcome == PlanOutcome::FailedHeldOut ||
+            candidate.outcome == PlanOutcome::Untested) &&
+           candidate.cost < log.winner().cost;
+  };
+  if (log.winner().selection == evidence.untouched() ||
+      std::ranges::none_of(log.candidates, is_stopped))
+    return text;
+  const auto failed =
+      std::ranges::find(log.candidates, PlanOutcome::FailedHeldOut, &CandidatePlan::outcome);
+  return fmt::format("{} A more aggressive plan was rejected: {}.", text,
+                     describe_outcome(*failed, log));
+}
+
+std::string describe_unmeasured(const Evidence& evidence) {
+  const auto left = std::ranges::count_if(
+      evidence.nodes, [](const NodeEvidence& node) { return node.is_layer && !node.is_measured; });
+  if (left == 0) return {};
+  return fmt::format(
+      " The analysis was finished early, with {} of {} layers not measured. Every plan here leaves "
+      "those in fp32, the fixed rule and the oracle too.",
+      left, std::ranges::count(evidence.nodes, true, &NodeEvidence::is_layer));
+}
+
 }  // namespace
 
 std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& log) {
@@ -214,6 +260,8 @@ std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& 
     case PlanOutcome::NoBetter:
       return is_timed ? "it loses more, for no clear gain in speed"
                       : "it gains too little for what more it loses";
+    case PlanOutcome::PassedOver:
+      return "it is Assay's own choice, but another was picked";
     case PlanOutcome::Open:
     case PlanOutcome::Chosen:
       break;
@@ -231,25 +279,7 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
                    : fmt::format("The plan runs {}, with {:.0f}% of the MACs in 8 bits. {} {}",
                                  describe_schemes(evidence, chosen), 100 * verdict.int8_mac_share,
                                  describe_speed(report), describe_loss(verdict));
-  if (std::ranges::any_of(verdict.outputs, [](const OutputVerdict& output) {
-        const double bound = output.loss_bound.value_or(0);
-        return (std::isfinite(bound) ? bound : output.loss) > output.budget;
-      })) {
-    text += " The nodes that may not run in fp32 put it over the budget.";
-  }
-  if (verdict.speedup < rules.criteria.min_speedup)
-    text += describe_shortfall(report, rules.criteria);
-  const auto failed =
-      std::ranges::find(log.candidates, PlanOutcome::FailedHeldOut, &CandidatePlan::outcome);
-  const auto is_stopped = [&](const CandidatePlan& candidate) {
-    return (candidate.outcome == PlanOutcome::FailedHeldOut ||
-            candidate.outcome == PlanOutcome::Untested) &&
-           candidate.cost < log.winner().cost;
-  };
-  if (!is_untouched && std::ranges::any_of(log.candidates, is_stopped)) {
-    text +=
-        fmt::format(" A more aggressive plan was rejected: {}.", describe_outcome(*failed, log));
-  }
+  text += describe_unmeasured(evidence) + describe_limits(evidence, log, report, rules);
   // The others are most often the same message again.
   if (!evidence.refusals.empty()) text += fmt::format(" {}.", evidence.refusals.back());
   if (log.unproven) text += describe_unproven(log);

@@ -137,6 +137,8 @@ class NodeExplainer {
         return {"chosen"};
       case Objection::NotAllowed:
         if (allowed_.reason == Permission::Reason::Pinned) return {"pinned out"};
+        if (allowed_.reason == Permission::Reason::Picked)
+          return {"not in the plan that was picked"};
         if (allowed_.reason == Permission::Reason::SensitiveType) return {"sensitive type"};
         return {"not allowed", ", but it is not allowed"};
       case Objection::SlowerAlgorithm: {
@@ -179,6 +181,10 @@ class NodeExplainer {
     const std::string figures = figures_of(is_quantized_here() ? chosen_ : *other);
     if (allowed_.reason == Why::Pinned)
       return fmt::format("Pinned to {}; {}.", name_of(node_.options[chosen_].form.scheme), figures);
+    if (allowed_.reason == Why::Picked) {
+      return fmt::format("The plan that was picked has it in {}; {}.",
+                         name_of(node_.options[chosen_].form.scheme), figures);
+    }
     if (allowed_.reason == Why::SensitiveType)
       return fmt::format("{} is marked as sensitive; {}.", node_.op, figures);
     if (!is_quantized_here()) {
@@ -204,6 +210,8 @@ class NodeExplainer {
       return fmt::format("It cannot join an integer region: {}.", node_.obstacle);
     if (allowed_.reason == Permission::Reason::Pinned)
       return fmt::format("Pinned to {}.", label_of(chosen_));
+    if (allowed_.reason == Permission::Reason::Picked)
+      return fmt::format("The plan that was picked has it in {}.", label_of(chosen_));
     const size_t inside = is_quantized_here() ? chosen_ : *rival();
     const std::string loss =
         node_.options[inside].loss.loss.value == 0 ? "loses nothing" : loss_of(inside);
@@ -252,6 +260,7 @@ std::map<NodeId, PrecisionRecommendation> explain_nodes(const GraphSummary& grap
     PrecisionRecommendation& node = nodes[evidence.nodes[index].id];
     node = NodeExplainer(evidence, log, index, runtime_title(runtime)).explain();
     const NodeEvidence& own = evidence.nodes[index];
+    if (!own.is_measured) node.reasoning = "The analysis was finished before it was measured.";
     if (own.obstacle.empty() && !own.range_obstacle.empty())
       node.reasoning += fmt::format(" It has no calibrated scheme: {}.", own.range_obstacle);
   }

@@ -42,27 +42,29 @@ std::map<Scheme, double> priorities_of(const NodeEvidence& node, const Precision
   return priorities;
 }
 
+Permission allow(const NodeEvidence& node, Permission::Reason reason,
+                 const std::map<Scheme, double>& schemes) {
+  Permission permission{reason};
+  for (size_t option = 0; option < node.options.size(); ++option) {
+    const auto scheme = schemes.find(node.options[option].form.scheme);
+    if (scheme != schemes.end()) permission.priorities[node.best_like(option)] = scheme->second;
+  }
+  return permission;
+}
+
 Permission permission_for(const NodeEvidence& node, const PrecisionRules& rules) {
-  const auto allow = [&](Permission::Reason reason, const std::map<Scheme, double>& schemes) {
-    Permission permission{reason};
-    for (size_t option = 0; option < node.options.size(); ++option) {
-      const auto scheme = schemes.find(node.options[option].form.scheme);
-      if (scheme != schemes.end()) permission.priorities[node.best_like(option)] = scheme->second;
-    }
-    return permission;
-  };
   using Reason = Permission::Reason;
-  if (!node.obstacle.empty()) return allow(Reason::NoIntegerForm, {{kOriginalScheme, 1}});
+  if (!node.obstacle.empty()) return allow(node, Reason::NoIntegerForm, {{kOriginalScheme, 1}});
   for (auto pin = rules.pins.rbegin(); pin != rules.pins.rend(); ++pin) {
-    if (takes_pin(node, *pin)) return allow(Reason::Pinned, {{pin->scheme, 1}});
+    if (takes_pin(node, *pin)) return allow(node, Reason::Pinned, {{pin->scheme, 1}});
     // Its neighbours have a scheme that forms no region.
     if (!node.is_layer && matches(*pin, node.name)) break;
   }
   const auto profile = rules.operation_profiles.find(node.op);
   if (profile != rules.operation_profiles.end() && profile->second.quantization_sensitive) {
-    return allow(Reason::SensitiveType, {{kOriginalScheme, 1}});
+    return allow(node, Reason::SensitiveType, {{kOriginalScheme, 1}});
   }
-  return allow(Reason::Strategy, priorities_of(node, rules));
+  return allow(node, Reason::Strategy, priorities_of(node, rules));
 }
 
 void validate_pin(const SchemePin& pin, const GraphSummary& graph, const Evidence* evidence) {
@@ -77,8 +79,9 @@ void validate_pin(const SchemePin& pin, const GraphSummary& graph, const Evidenc
            pin.pattern);
   }
   if (evidence != nullptr && is_quantized(pin.scheme) &&
-      std::ranges::none_of(evidence->nodes,
-                           [&](const NodeEvidence& node) { return takes_pin(node, pin); })) {
+      std::ranges::none_of(evidence->nodes, [&](const NodeEvidence& node) {
+        return takes_pin(node, pin) || (!node.is_measured && matches(pin, node.name));
+      })) {
     const auto uncalibrated = std::ranges::find_if(evidence->nodes, [&](const NodeEvidence& node) {
       return matches(pin, node.name) && !node.range_obstacle.empty();
     });
@@ -104,6 +107,15 @@ void PrecisionRules::validate(const GraphSummary& graph, const Evidence* evidenc
   }
   if (total_priority == 0) refuse("every scheme is forbidden");
   for (const SchemePin& pin : pins) validate_pin(pin, graph, evidence);
+  for (const auto& [id, scheme] : pick) {
+    if (id < 0 || id >= std::ssize(graph.nodes))
+      refuse("the pick names node {}, but the model's ids are 0 to {}", id, graph.nodes.size() - 1);
+    if (evidence == nullptr || !is_quantized(scheme)) continue;
+    const auto node = std::ranges::find(evidence->nodes, id, &NodeEvidence::id);
+    if (node == evidence->nodes.end() || !node->find(scheme))
+      refuse("the pick asks for node {} (\"{}\") in {}, which it cannot run in", id,
+             graph.nodes[id].name, name_of(scheme));
+  }
   for (const auto& [name, budget] : output_budgets) {
     require_amount(budget, "an output's budget");
     if (std::ranges::count(graph.outputs, name, &PortSummary::name) == 0) {
@@ -122,6 +134,18 @@ std::vector<Permission> permissions(const Evidence& evidence, const PrecisionRul
   result.reserve(evidence.nodes.size());
   for (const NodeEvidence& node : evidence.nodes) result.push_back(permission_for(node, rules));
   return result;
+}
+
+std::vector<Permission> picked_permissions(const Evidence& evidence, const PrecisionRules& rules) {
+  using enum Permission::Reason;
+  std::vector<Permission> allowed = permissions(evidence, rules);
+  for (size_t index = 0; index < allowed.size(); ++index) {
+    if (allowed[index].reason == NoIntegerForm || allowed[index].reason == Pinned) continue;
+    const NodeEvidence& node = evidence.nodes[index];
+    const Scheme scheme = rules.pick.contains(node.id) ? rules.pick.at(node.id) : kOriginalScheme;
+    allowed[index] = allow(node, Picked, {{scheme, 1}});
+  }
+  return allowed;
 }
 
 LossBudget::LossBudget(const Evidence& evidence, const PrecisionRules& rules) {

@@ -12,7 +12,7 @@ namespace assay {
 
 /// Which options the search may give a node, and why not others.
 struct Permission {
-  enum class Reason { Strategy, NoIntegerForm, Pinned, SensitiveType };
+  enum class Reason { Strategy, NoIntegerForm, Pinned, SensitiveType, Picked };
 
   Reason reason = Reason::Strategy;
   /// The best option of each allowed form, with its priority as a share of the highest.
@@ -21,6 +21,9 @@ struct Permission {
 
 /// One for each of the nodes. Throws InputError if a layer has none of the allowed schemes.
 std::vector<Permission> permissions(const Evidence& evidence, const PrecisionRules& rules);
+
+/// The same, if each node may have only the scheme that the rules' pick gives it.
+std::vector<Permission> picked_permissions(const Evidence& evidence, const PrecisionRules& rules);
 
 /// What each judged part of the outputs may lose.
 class LossBudget {

@@ -4,6 +4,7 @@
 #include "experiments/document/format.h"
 #include "experiments/studies/graph_fields.h"
 #include "experiments/studies/precision/plan_text.h"
+#include "experiments/studies/precision/sensitivity_text.h"
 
 namespace assay {
 namespace {
@@ -105,6 +106,8 @@ std::string next_step(const PrecisionResult& result) {
   const PlanVerdict& verdict = report.verdict;
   if (!has_samples(result))
     return "give real inputs with --samples, so that the loss can be measured.";
+  if (result.provenance.options.contains("pick") && !verdict.meets_criteria)
+    return "this plan misses the criteria. Pick another, or leave out --pick.";
   if (report.chosen.schemes.empty()) {
     if (verdict.samples_wanted)
       return fmt::format("keep the original, or try again with about {} samples.",
@@ -173,7 +176,8 @@ Table plans_table(const PrecisionResult& result) {
   if (has_samples(result))
     add(fmt::format("fixed rule (all {})", name_of(kFixedRuleScheme)), report.fixed_rule);
   if (report.oracle)
-    add(fmt::format("oracle (regret {:.2f})", report.regret.value_or(1)), *report.oracle);
+    add(report.regret ? fmt::format("oracle (regret {:.2f})", *report.regret) : "oracle",
+        *report.oracle);
   return table;
 }
 
@@ -310,11 +314,12 @@ Table plan_data(const PrecisionResult& result) {
   table.headings.insert(
       table.headings.end(),
       {"scheme", "algorithm", "time_ms", "accuracy_loss", "speedup_ratio", "confidence",
-       "int8_loss", "int8_speedup", "reasoning", "clip_rate", "snr_db", "runs_as"});
+       "int8_loss", "int8_speedup", "reasoning", "clip_rate", "snr_db", "runs_as", "cause"});
   for (const auto& [id, node] : result.report.nodes) {
     const PrecisionCandidate* chosen = chosen_candidate(node);
     const PrecisionCandidate* int8 =
         fastest_of(node, [](Scheme scheme) { return scheme == kFixedRuleScheme; });
+    const RoundingErrors* errors = rounding_errors_of(node);
     Table::Row& row = table.rows.at(id);
     row.insert(
         row.end(),
@@ -323,7 +328,8 @@ Table plan_data(const PrecisionResult& result) {
          node.speedup_ratio, node.confidence, int8 != nullptr ? int8->accuracy_loss : Cell(),
          int8 != nullptr ? int8->speedup_ratio : Cell(), node.reasoning,
          node.rounding ? node.rounding->clip_rate : Cell(),
-         node.rounding ? reported_snr_db(node) : Cell(), node.runs_as});
+         node.rounding ? reported_snr_db(node) : Cell(), node.runs_as,
+         errors != nullptr ? kErrorCauseNames.name(errors->cause) : ""});
   }
   return table;
 }
@@ -335,12 +341,16 @@ void describe(Document& document, const PrecisionResult& result) {
   if (document.detail != Detail::Full) document.add_paragraph("Next: " + next_step(result));
   document.add_figures("samples", {}, result.pictures);
   document.add_figures("front", {front_chart(result)});
-  if (document.is_brief()) return add_choices(document, result);
+  if (document.is_brief()) {
+    add_choices(document, result);
+    return add_sensitivities(document, result);
+  }
   document.add_table("Beside the alternatives", plans_table(result), true);
   document.add_table("Each output", outputs_table(result.report.verdict), true);
   add_race(document, result.report);
   document.add_figures("plan");
   add_choices(document, result);
+  add_sensitivities(document, result);
   document.add_table("What became of the other nodes", other_nodes_table(result), true);
   document.data = plan_data(result);
 }

@@ -5,11 +5,13 @@
 #include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/graph_fields.h"
 #include "experiments/studies/precision/precision_study.h"
+#include "experiments/studies/precision/sensitivity_text.h"
 #include "experiments/studies/runnable_model.h"
 
 namespace assay {
 
 inline const auto& names_of(RangeMethod /*value*/) { return kRangeMethodNames; }
+inline const auto& names_of(ErrorCause /*value*/) { return kErrorCauseNames; }
 
 namespace {
 
@@ -59,6 +61,21 @@ void histogram_fields(Fields& f, Histogram& histogram) {
   f.require(is_possible, "a histogram has an impossible range or count");
 }
 
+void error_fields(Fields& f, RoundingErrors& errors) {
+  f.add("cause", errors.cause, "Where most of the error comes from");
+  f.add("clipping_share", errors.clipping_share, "Of the squared error of the layer's own output");
+  f.add("weights_share", errors.weights_share, "Likewise. The rest is from rounding activations");
+  f.add("outlier_ratio", errors.outlier_ratio, "The largest channel's peak over the median one's",
+        NullIsInfinite);
+  f.add("input_scale", errors.input_scale, "The step between the input's quantised values");
+  f.add("by_channel", errors.by_channel, "The output's RMS error, over the whole output's RMS",
+        NullIsInfinite);
+  f.add("channels_each", errors.channels_each, "How many channels each of those is the worst of");
+  f.add("worst_sample", errors.worst_sample, "On which the layer's output strays most");
+  f.add("worst_sample_error", errors.worst_sample_error, "Its relative L2 error there",
+        NullIsInfinite);
+}
+
 void rounding_fields(Fields& f, RoundingReport& rounding) {
   f.add("range_method", rounding.range_method, "How the input's range was calibrated");
   f.add("clip_low", rounding.clip_range.low, "The bottom of that range");
@@ -67,6 +84,10 @@ void rounding_fields(Fields& f, RoundingReport& rounding) {
   f.add("bias_corrected", rounding.bias_corrected, "Whether the bias takes back the mean error");
   f.add("error_compensated", rounding.error_compensated,
         "Whether later weights make up for earlier ones' rounding");
+  f.add("refitted", rounding.refitted, "Whether the weights were fitted to the rounded inputs",
+        MayBeMissing);
+  f.add("errors", rounding.errors, "What int8 does to the layer, on the search samples",
+        LeftOutIfEmpty, error_fields);
   f.add("input_histogram", rounding.input, "On the search samples", Required, histogram_fields);
   f.add("weight_histogram", rounding.weights, "With any normalisation folded in", Required,
         histogram_fields);
@@ -83,6 +104,8 @@ void recommendation_fields(Fields& f, PrecisionRecommendation& node) {
   f.add("reasoning", node.reasoning, "Why it has that scheme");
   f.add("runs_as", node.runs_as, "The runtime's kernel, or the node that it was fused into",
         LeftOutIfEmpty);
+  f.add("profiled_ms", node.profiled_ms,
+        "What its kernels took in the runtime's profile of the plan", LeftOutIfEmpty);
   f.add("weights", node.weights, "The characteristics of a layer's constant weights",
         LeftOutIfEmpty);
   f.add("rounding", node.rounding, "Of a layer that has an int8 form", LeftOutIfEmpty,
@@ -349,6 +372,13 @@ void report_fields(Fields& f, PrecisionReport& report) {
   f.add("front", report.front, "Plans for a range of budgets", Required, point_fields);
   f.add("finalists", report.finalists, "The plans that were timed against the original",
         MayBeMissing, finalist_fields);
+  f.add("conversions", report.conversions,
+        "The runtime's kernels that only change a type or layout", LeftOutIfEmpty,
+        [](Fields& g, Conversion& conversion) {
+          g.add("kernel", conversion.kernel, "In the runtime's words");
+          g.add("nodes", conversion.nodes, "The ids of the nodes that need it");
+          g.add("time_ms", conversion.time_ms, "In the runtime's profile of the plan");
+        });
   f.add("operation_profiles", report.operation_profiles, "By operator type", Required,
         profile_fields);
   f.add("worst_samples", report.worst_samples, "On which the plan strays furthest", MayBeMissing,
@@ -365,6 +395,9 @@ void finish_reading(PrecisionResult& result) {
   for (const Finalist& finalist : report.finalists) points.push_back(&finalist.point);
   for (const PlanPoint* point : points) {
     for (const auto& [id, scheme] : point->schemes) require_node(result.graph, id);
+  }
+  for (const Conversion& conversion : report.conversions) {
+    for (const NodeId id : conversion.nodes) require_node(result.graph, id);
   }
   // Results of the first release record the noise only with the plan's point.
   if (report.verdict.speedup_noise == 0) report.verdict.speedup_noise = report.chosen.speedup_noise;

@@ -84,6 +84,19 @@ void add_rule_options(OptionList& list, PrecisionOptions& options) {
   list.add("pin", "Fix nodes by name. The last match counts, and overrides --schemes", pin, pins)
       .shown_as("GLOB=SCHEME")
       .repeated();
+  const auto pick = [&options](const std::string& word) {
+    const auto [id, scheme] = parse_assignment(word);
+    options.pick[parse_word<NodeId>(id)] = kSchemeNames.parse(scheme);
+  };
+  const auto picked = [&options] {
+    return names_in(options.pick, [](const auto& entry) {
+      return fmt::format("{}={}", entry.first, name_of(entry.second));
+    });
+  };
+  list.add("pick", "Take this plan in place of Assay's choice. Nodes left out are in fp32", pick,
+           picked)
+      .shown_as("ID=SCHEME,...")
+      .listed();
   add_profile_options(list, options.profiles);
   list.add("priority", strategy.priorities, "Breaks ties between schemes, and 0 forbids one")
       .shown_as("SCHEME=X,...");
@@ -126,6 +139,9 @@ void fields(OptionList& list, PrecisionOptions& options) {
   add_criteria_options(list, options);
   add_runtime_options(list, options);
   add_rule_options(list, options);
+  list.add("until", options.until,
+           "Finish early, after measuring this many layers and then plans of the front")
+      .within(0, INT32_MAX);
   fields(list, options.images);
   list.output("export", options.export_path, "OUT.onnx", "Write the quantised model");
 }

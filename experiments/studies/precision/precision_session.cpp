@@ -14,6 +14,7 @@ namespace {
 AutomaticPrecisionSelector selector_for(const PrecisionOptions& options) {
   auto selector = AutomaticPrecisionSelector::with_strategy(options.criteria, options.strategy);
   selector.pins = options.pins;
+  selector.pick = options.pick;
   selector.operation_profiles = options.profiles;
   selector.output_budgets = options.output_budgets;
   for (auto& [scheme, priority] : selector.strategy.priorities) {
@@ -73,6 +74,16 @@ struct PrecisionSession::Parts {
     return result;
   }
 
+  bool take_step() {
+    if (steps == options.until) return false;
+    if (steering != nullptr && !steering->wait_for_step(steps, watching, [](const Change&) {})) {
+      options.until = steps;
+      return false;
+    }
+    ++steps;
+    return true;
+  }
+
   PrecisionOptions options;
   Provenance provenance;  // With the inputs, and no options.
   RuntimeIdentity runtime{};
@@ -80,13 +91,19 @@ struct PrecisionSession::Parts {
   GraphSummary summary{};
   std::vector<SamplePicture> pictures{};
   std::unique_ptr<PrecisionAnalysis> analysis{};
+  std::map<NodeId, PrecisionRecommendation> layers{};  // As they were measured.
+  int64_t steps = 0;
+  Steering* steering = nullptr;
+  Monitor watching{};  // Of the call that is running.
 };
 
 PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monitor& monitor,
-                                   const PrecisionWatcher& on_update)
+                                   const PrecisionWatcher& on_update, Steering* steering)
     : parts_(std::make_unique<Parts>(options, provenance_of(options.run))) {
   monitor.report("Reading", 0);
   Parts& parts = *parts_;
+  parts.steering = steering;
+  parts.watching = monitor;
   parts.graph =
       load_runnable_model(options.model, parts.provenance, options.samples, options.images);
   const std::shared_ptr<Runtime> runtime = runtime_for(options, monitor);
@@ -95,18 +112,25 @@ PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monito
   parts.summary = summary_for(options, parts.graph, samples);
   parts.pictures = samples.pictures;
   selector_for(options).validate(parts.summary);
-  if (on_update) on_update(parts.unfinished(options));
+  PrecisionResult growing = parts.unfinished(options);
+  if (on_update) on_update(growing);
 
   // A plan by bitops must not depend on any timing, and so not on a record of one.
   const Target target =
       cost_of(options) == CostMeasure::Time ? tuned_target_of(options.run) : target_of(options.run);
-  const AnalysisOptions measuring{options.metric,     cost_of(options),    target,
-                                  options.run.seed,   options.weight_bits, runtime,
-                                  parts.runtime.name, options.custom_loss};
+  AnalysisOptions measuring{options.metric,     cost_of(options),    target,
+                            options.run.seed,   options.weight_bits, runtime,
+                            parts.runtime.name, options.custom_loss};
+  measuring.on_node = [&](NodeId id, const PrecisionRecommendation& layer) {
+    growing.report.nodes[id] = layer;
+    if (on_update) on_update(growing);
+  };
+  measuring.may_go_on = [&parts] { return parts.take_step(); };
   with_threads(target.threads, [&] {
     parts.analysis = std::make_unique<PrecisionAnalysis>(parts.graph, std::move(samples), measuring,
                                                          monitor.part(0.03, 1));
   });
+  parts.layers = std::move(growing.report.nodes);
 }
 
 PrecisionSession::~PrecisionSession() = default;
@@ -116,16 +140,25 @@ bool PrecisionSession::serves(const PrecisionOptions& options) const {
     return std::tie(of.model, of.samples, of.shapes, of.metric, of.cost, of.weight_bits,
                     of.run.seed, of.run.threads, of.run.isa, of.images, of.measure_with,
                     of.runtime.provider, of.runtime.worker, of.runtime.worker_timeout_s,
-                    of.custom_loss);
+                    of.custom_loss, of.until);
   };
   return analysed(options) == analysed(parts_->options) &&
          runtime_of(options) == parts_->runtime.name;
 }
 
+std::optional<int64_t> PrecisionSession::until() const { return parts_->options.until; }
+
 PrecisionResult PrecisionSession::select(const PrecisionOptions& options, const Monitor& monitor,
                                          const PrecisionWatcher& on_update) {
-  if (!serves(options)) throw Error("these options need an analysis of their own");
-  PrecisionResult result = parts_->unfinished(options);
+  PrecisionOptions asked = options;
+  if (parts_->steering != nullptr) asked.until = until();
+  if (!serves(asked)) throw Error("these options need an analysis of their own");
+  PrecisionResult result = parts_->unfinished(asked);
+  result.report.nodes = parts_->layers;
+  parts_->steps = std::ssize(parts_->layers);
+  parts_->watching = monitor;
+  const auto let_go = [](Parts* parts) { parts->steering = nullptr; };
+  const std::unique_ptr<Parts, decltype(let_go)> steered(parts_.get(), let_go);
   const auto add_point = [&](const PlanPoint& point) {
     result.report.front.push_back(point);
     if (on_update) on_update(result);
@@ -133,6 +166,8 @@ PrecisionResult PrecisionSession::select(const PrecisionOptions& options, const 
   with_threads(parts_->analysis->options().target.threads, [&] {
     result.report = selector_for(options).select(*parts_->analysis, monitor, add_point);
   });
+  asked.until = until();
+  result.provenance.options = provenance_with(asked).options;
   result.finished = true;
   if (on_update) on_update(result);
   return result;

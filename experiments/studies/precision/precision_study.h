@@ -38,6 +38,9 @@ struct PrecisionOptions {
   std::string measure_with{};
   std::filesystem::path export_path{};              ///< Empty for no export.
   std::shared_ptr<const CustomLoss> custom_loss{};  ///< For LossMetric::Custom. No flag gives it.
+  std::map<NodeId, Scheme> pick{};                  ///< As in PrecisionRules.
+  /// Finishes the analysis after so many steps: first the layers, and then the plans of the front.
+  std::optional<int64_t> until{};
 };
 
 /// The one named, or else ONNX Runtime if any file is written, and Assay's own engine if none is.
@@ -48,7 +51,8 @@ struct ExportedModel {
   ExportCheck check;
 };
 
-/// Grows while the study runs: first the graph, then the front point by point, then the rest.
+/// Grows while the study runs: first the graph, then the layers' losses and the front, one by one,
+/// and then the rest.
 struct PrecisionResult {
   Provenance provenance;
   PrecisionCriteria criteria;
@@ -56,7 +60,7 @@ struct PrecisionResult {
   CostMeasure cost = CostMeasure::Time;
   GraphSummary graph;
   PrecisionReport report;
-  bool finished = false;  ///< Until then, only `front` of the report is filled in.
+  bool finished = false;  ///< Until then, the report has only `nodes`' candidates and `front`.
   std::optional<ExportedModel> exported{};
   /// Set if it was opened without its arrays: why. The plan then has no weights, and cannot run.
   std::string arrays_problem{};

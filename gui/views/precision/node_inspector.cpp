@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "experiments/studies/precision/sensitivity_text.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
 #include "gui/figures/plan_text.h"
@@ -45,10 +46,14 @@ QString identityHtml(const PrecisionScene& scene, const NodeSummary& node) {
     for (const QString& op : drawn.fused) title += " + " + op.toHtmlEscaped();
   }
   QStringList facts{"Node " + QString::number(node.id)};
+  if (!node.kind.empty()) facts << escaped(node.kind);
   if (!shapeText(node).isEmpty()) facts << shapeText(node);
   if (node.macs.value_or(0) > 0) facts << countText(static_cast<double>(*node.macs)) + " MACs";
+  const QString weights = node.weights_shape ? "<br>Weights " + escaped(node.weights_name) + " · " +
+                                                   shapeText(*node.weights_shape)
+                                             : "";
   return paragraph("<big>" + title + "</big><br>" + escaped(node.name) +
-                   "<br><span class='muted'>" + facts.join(" · ") + "</span>");
+                   "<br><span class='muted'>" + facts.join(" · ") + weights + "</span>");
 }
 
 /// The scheme's name is above, so this has what else tells the candidate apart, and its verdict.
@@ -120,6 +125,14 @@ QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choic
   if (!algorithm.isEmpty()) facts += factRow("Kernel", algorithm);
   facts += runsAsRow(choice);
   facts += factRow("Loss", lossText(choice) + " at the model's outputs");
+  if (const PrecisionCandidate* rounded = sensitivity_of(choice)) {
+    const RoundingErrors* errors = rounding_errors_of(choice);
+    facts += factRow(
+        "Sensitivity",
+        lossText(*rounded) + " in " + schemeText(rounded->scheme) +
+            (errors != nullptr ? ", most from " + toText(kErrorCauseNames.name(errors->cause))
+                               : ""));
+  }
   const bool timed = chosen != nullptr && chosen->time;
   facts +=
       factRow("Speed-up", speedupText(choice) +

@@ -31,6 +31,7 @@ class NodeTable : public Panel {
 
  private:
   void fitColumns();
+  void listColumns(QMenu& menu);
 
   NodeTableModel* model_ = new NodeTableModel;
   NodeTableOrder* order_ = new NodeTableOrder;
@@ -39,6 +40,9 @@ class NodeTable : public Panel {
   std::optional<NodeId> selected_;
   bool ran_ = false;  ///< A runtime has said what it ran for each node.
   bool analysed_ = false;
+  bool measured_ = false;  ///< An analysis has begun.
+  /// The columns that the user has shown or hidden. The others show where there is room.
+  std::map<int, bool> chosenColumns_;
   bool noted_ = false;
 };
 

@@ -8,7 +8,6 @@
 #include "assay/precision/recommendation.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/plan_text.h"
-#include "gui/figures/tensor_charts.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/dialogs.h"
 #include "gui/views/panel.h"
@@ -17,7 +16,7 @@
 namespace assay::gui {
 namespace {
 
-HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
+HeadlineText modelHeadline(const GraphSummary& graph, const PrecisionResult* running) {
   int folded = 0;
   int fused = 0;
   int unsupported = 0;
@@ -33,10 +32,15 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
   QString macsText = macsKnown ? countText(macs) : "≥ " + countText(macs);
   if (!macsKnown && macs == 0) macsText = "Unknown";
 
+  const HeadlineFigure state =
+      running != nullptr
+          ? HeadlineFigure{"Analysing…",
+                           pluralText(std::ssize(running->report.nodes), "layer") + " measured"}
+          : HeadlineFigure{"Ready", "every node is supported"};
   HeadlineText text;
   text.figures = {
       unsupported == 0
-          ? HeadlineFigure{running ? "Analysing…" : "Ready", "every node is supported"}
+          ? state
           : HeadlineFigure{"✕ Cannot run", pluralText(unsupported, "unsupported node"), Tone::Bad},
       {pluralText(std::ssize(graph.nodes), "node"),
        QString("%1 fused, %2 folded").arg(fused).arg(folded)},
@@ -48,8 +52,9 @@ HeadlineText modelHeadline(const GraphSummary& graph, bool running) {
                      toTexts(graph.unsupported_ops).join(", ") + '.';
   } else if (unsupported > 0) {
     sentences << "Assay can draw this model, but not run it. Click a marked node to see why.";
-  } else if (running) {
-    sentences << "Plans appear in the chart as they are measured.";
+  } else if (running != nullptr) {
+    sentences << "Each layer is coloured by its loss in 8 bits as that is measured. Plans then "
+                 "appear in the chart.";
   } else {
     sentences << "Choose samples and criteria, then press Analyse to find a scheme for each node.";
   }
@@ -102,10 +107,14 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   sentences << toTexts(describe_judging(verdict)) << toTexts(result.graph.notes);
   const QString samples = inputPath(result.provenance, "samples");
 
-  return {{verdict.meets_criteria
-               ? HeadlineFigure{"✓ Meets criteria", demands, Tone::Good}
-               : HeadlineFigure{verdict.is_loss_known ? "✕ Misses criteria" : "? Not checked",
-                                demands, Tone::Bad},
+  HeadlineFigure answer{verdict.is_loss_known ? "✕ Misses criteria" : "? Not checked", demands,
+                        Tone::Bad};
+  if (verdict.meets_criteria) {
+    answer = result.report.chosen.schemes.empty()
+                 ? HeadlineFigure{"Original kept", demands}
+                 : HeadlineFigure{"✓ Meets criteria", demands, Tone::Good};
+  }
+  return {{answer,
            {toText(format_speedup(verdict.speedup, verdict.speedup_noise)), speedup,
             slow ? Tone::Bad : Tone::Normal},
            lossFigure(verdict, criteria.max_accuracy_loss),
@@ -118,80 +127,23 @@ HeadlineText planHeadline(const PrecisionResult& result) {
 /// The plan's figures once there are any, and until then the model's.
 HeadlineText headlineOf(const PrecisionScene& scene) {
   if (scene.report()) return planHeadline(*scene.result);
-  if (scene.graph) return modelHeadline(*scene.graph, scene.result != nullptr);
+  if (scene.graph) return modelHeadline(*scene.graph, scene.result.get());
   return {{{"No model", "nothing to analyse"}},
           "Choose a model above, or drop an .onnx file here."};
 }
 
 constexpr int kRoomyScreenHeight = 1000;
 
-QString rangeMethodText(RangeMethod method) {
-  if (method == RangeMethod::MinMax) return "least to greatest";
-  if (method == RangeMethod::Extrapolated) return "with room for new inputs";
-  return method == RangeMethod::Mse ? "least squared error" : "by percentile";
-}
-
-QString weightsText(const RoundingReport& rounding) {
-  QStringList steps;
-  if (rounding.equalized) steps << "channels equalised";
-  if (rounding.error_compensated) steps << "rounding errors compensated";
-  if (rounding.bias_corrected) steps << "bias corrected";
-  return "No weight is clipped" + (steps.isEmpty() ? QString() : ": " + steps.join(", ")) + '.';
-}
-
 }  // namespace
 
-/// A layer's inputs and weights, with the ranges that 8 bits cover.
-class RangesPanel : public Panel {
- public:
-  RangesPanel() : Panel("Ranges") {
-    input_->setEmptyText(
-        "After an analysis, select a convolution or a product to see its inputs and "
-        "weights, and the range that " +
-        schemeText(kFixedRuleScheme) + " covers.");
-    for (const auto& [facts, chart] : {std::pair(inputFacts_, input_), {weightFacts_, weights_}}) {
-      facts->setContentsMargins(10, 4, 6, 0);
-      body().addWidget(facts);
-      body().addWidget(chart, 1);
-    }
-  }
-
-  /// Null for a node that has no recommendation.
-  void showChoice(const PrecisionRecommendation* choice) {
-    const RoundingReport* rounding =
-        choice != nullptr && choice->rounding ? &*choice->rounding : nullptr;
-    const bool weighted = rounding != nullptr && !rounding->weights.counts.empty();
-    inputFacts_->setHidden(rounding == nullptr);
-    weightFacts_->setHidden(!weighted);
-    weights_->setHidden(!weighted);
-    if (rounding == nullptr) return input_->setHistogram(nullptr);
-    const auto [low, high] = rounding->clip_range;
-    input_->setHistogram(&rounding->input, rounding->clip_range);
-    inputFacts_->setText(schemeText(kFixedRuleScheme) +
-                         (forms_regions(choice->scheme) ? " covers" : " would cover") +
-                         " inputs from " + numberText(low) + " to " + numberText(high) + " (" +
-                         rangeMethodText(rounding->range_method) + "), clipping " +
-                         percentText(rounding->clip_rate) + '.');
-    weights_->setHistogram(&rounding->weights, rounding->weights.span);
-    weightFacts_->setText(weightsText(*rounding));
-  }
-
- private:
-  ThemedLabel* inputFacts_ = newNote({}, Tone::Normal);
-  RangeChart* input_ = new RangeChart("Input");
-  ThemedLabel* weightFacts_ = newNote({}, Tone::Normal);
-  RangeChart* weights_ = new RangeChart("Weight");
-};
-
-PrecisionBoard::PrecisionBoard(JobRunner& jobs)
-    : comparisons_(new CompareMenu(jobs, this)),
-      graph_(new PlanGraph(jobs)),
-      ranges_(new RangesPanel) {
+PrecisionBoard::PrecisionBoard(JobRunner& jobs, QWidget* steering)
+    : comparisons_(new CompareMenu(jobs, this)), graph_(new PlanGraph(jobs)) {
   timeLayer_->setIconText("Algorithms…");
   timeLayer_->setToolTip("Time each algorithm for this convolution, in the convolution view");
   exportBar_->addButton("Dismiss", {}, [this] { announceExport({}); });
   exportBar_->setObjectName("Exported");
   QWidget* right = layOutColumn(new QWidget, {headline_, exportBar_, {newDetails(), 1}});
+  if (steering != nullptr) static_cast<QBoxLayout*>(right->layout())->insertWidget(1, steering);
   layOutColumn(this, {splitterOf(Qt::Horizontal, {{graph_, 35}, {right, 65}})});
   addActions({comparisons_->menuAction(), timeLayer_});
   addAction(QString())->setSeparator(true);
@@ -201,13 +153,21 @@ PrecisionBoard::PrecisionBoard(JobRunner& jobs)
 }
 
 void PrecisionBoard::setScene(PrecisionScene scene) {
+  const bool growing = scene.result && scene_.result && !scene.result->finished &&
+                       !scene_.result->finished && scene.diagram == scene_.diagram;
   // While the front grows nothing else changes, and a needless repaint would skew the timings.
-  const bool onlyFront = scene.result && scene_.result && !scene.result->finished &&
-                         !scene_.result->finished && scene.diagram == scene_.diagram;
+  const bool onlyFront =
+      growing && scene.result->report.nodes.size() == scene_.result->report.nodes.size();
   if (!scene.hasNodesOf(scene_)) selected_.reset();
   scene_ = std::move(scene);
   chart_->setResult(scene_.result.get());
   if (onlyFront) return;
+  if (growing) {
+    headline_->setText(headlineOf(scene_));
+    table_->setScene(scene_);
+    table_->select(selected_);
+    return graph_->setScene(scene_);
+  }
 
   chart_->resetZoom();
   headline_->setText(headlineOf(scene_));
@@ -232,7 +192,7 @@ void PrecisionBoard::select(std::optional<NodeId> node) {
   table_->select(node);
   inspector_->showNode(scene_, node);
   const auto report = scene_.report();
-  ranges_->showChoice(report && node ? choiceOf(*report, *node) : nullptr);
+  rounding_->showChoice(report && node ? choiceOf(*report, *node) : nullptr);
   pins_->setNodes(scene_, node ? std::vector{*node} : std::vector<NodeId>());
 }
 
@@ -251,7 +211,7 @@ QWidget* PrecisionBoard::newDetails() {
   runtimes_->setPreferredSize({540, 240});
   table_->setPreferredSize({540, 170});
   recommendation->setPreferredSize({330, 480});
-  ranges_->setPreferredSize({330, 400});
+  rounding_->setPreferredSize({330, 400});
 
   QMainWindow* area = newDockArea();
   auto* plans = new Dock(front);
@@ -262,7 +222,7 @@ QWidget* PrecisionBoard::newDetails() {
   // A laptop's screen has room for three docks, so the others lie behind them.
   const bool roomy = screen()->availableSize().height() >= kRoomyScreenHeight;
   auto* outputs = new Dock(outputs_);
-  for (const auto& [host, dock] : {std::pair(plans, outputs), {advice, new Dock(ranges_)}}) {
+  for (const auto& [host, dock] : {std::pair(plans, outputs), {advice, new Dock(rounding_)}}) {
     if (roomy) {
       area->splitDockWidget(host, dock, Qt::Vertical);
     } else {
@@ -277,7 +237,11 @@ QWidget* PrecisionBoard::newDetails() {
 }
 
 void PrecisionBoard::connectParts() {
-  connect(graph_, &GraphPanel::nodePicked, this, &PrecisionBoard::select);
+  const auto pick = [this](std::optional<NodeId> node) {
+    select(node);
+    nodePicked(node);
+  };
+  connect(graph_, &GraphPanel::nodePicked, this, pick);
   connect(graph_, &GraphPanel::nodePicked, this, &PrecisionBoard::offerPins);
   connect(graph_, &GraphPanel::nodeActivated, timeLayer_, &QAction::trigger);
   connect(graph_, &GraphPanel::menuOpening, this, [this](QMenu* menu) {
@@ -291,11 +255,9 @@ void PrecisionBoard::connectParts() {
     chart_->markPlans(graph_->planOnShow(), plotted ? std::optional(other->plan) : std::nullopt);
     table_->setNotes(graph_->notesOnChosenPlan());
   });
-  connect(graph_, &PlanGraph::planAdopted, this, [this](const NodeSchemes& schemes) {
-    pinsChanged({schemes.begin(), schemes.end()}, "Use Another Plan");
-  });
-  connect(inspector_, &NodeInspector::nodePicked, this, &PrecisionBoard::select);
-  connect(table_, &NodeTable::nodePicked, this, &PrecisionBoard::select);
+  connect(graph_, &PlanGraph::planAdopted, this, &PrecisionBoard::planPicked);
+  connect(inspector_, &NodeInspector::nodePicked, this, pick);
+  connect(table_, &NodeTable::nodePicked, this, pick);
   connect(table_, &NodeTable::menuRequested, pins_, [this](QPoint place) { pins_->popup(place); });
   connect(chart_, &FrontChart::planPicked, graph_, &PlanGraph::showPlan);
   connect(chart_, &FrontChart::budgetChosen, this, &PrecisionBoard::budgetChosen);

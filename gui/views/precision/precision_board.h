@@ -13,12 +13,11 @@
 #include "gui/views/precision/plan_graph.h"
 #include "gui/views/precision/plan_menus.h"
 #include "gui/views/precision/precision_scene.h"
+#include "gui/views/precision/rounding_panel.h"
 #include "gui/views/precision/runtimes_panel.h"
 #include "gui/views/samples/sample_gallery.h"
 
 namespace assay::gui {
-
-class RangesPanel;
 
 /// Shows a scene as a headline, a graph and docks of details, which share one selected node. It
 /// measures nothing: what the user would change, it signals. Its actions() fill the Study menu.
@@ -26,8 +25,8 @@ class PrecisionBoard : public QWidget {
   Q_OBJECT
 
  public:
-  /// `jobs` lays out folded graphs, and must outlive the board.
-  explicit PrecisionBoard(JobRunner& jobs);
+  /// `jobs` lays out folded graphs, and must outlive the board. `steering` goes under the headline.
+  explicit PrecisionBoard(JobRunner& jobs, QWidget* steering = nullptr);
 
   /// The selection stays as long as the model does.
   void setScene(PrecisionScene scene);
@@ -46,6 +45,9 @@ class PrecisionBoard : public QWidget {
  signals:
   void pinsChanged(const assay::gui::PinChanges& changes, const QString& description);
   void unpinAllRequested();
+  /// The user wants this plan in place of the chosen one.
+  void planPicked(const assay::gui::NodeSchemes& schemes);
+  void nodePicked(std::optional<assay::NodeId> node);
   void budgetChosen(double budget);
   /// The user wants an earlier plan of this model back, from another runtime.
   void planRequested(const assay::gui::PrecisionScene& scene);
@@ -63,7 +65,7 @@ class PrecisionBoard : public QWidget {
   FrontChart* chart_ = new FrontChart;
   NodeTable* table_ = new NodeTable;
   NodeInspector* inspector_ = new NodeInspector;
-  RangesPanel* ranges_;
+  RoundingPanel* rounding_ = new RoundingPanel;
   OutputsPanel* outputs_ = new OutputsPanel;
   RuntimesPanel* runtimes_ = new RuntimesPanel;
   SampleGallery* samples_ = new SampleGallery;

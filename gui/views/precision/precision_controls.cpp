@@ -80,6 +80,7 @@ void PrecisionControls::setModel(const QString& path) {
   if (path != model_->path()) {
     choice_ = {.path = choice_.path, .images = choice_.images};
     options_.pins.clear();
+    options_.pick.clear();
     options_.output_budgets.clear();
   }
   model_->setPath(path);
@@ -129,6 +130,7 @@ void PrecisionControls::addCriteria() {
 PrecisionOptions withRules(PrecisionOptions measured, const PrecisionOptions& rules) {
   measured.criteria = rules.criteria;
   measured.pins = rules.pins;
+  measured.pick = rules.pick;
   measured.strategy = rules.strategy;
   measured.profiles = rules.profiles;
   measured.output_budgets = rules.output_budgets;

@@ -107,23 +107,24 @@ class PlanMaker {
 
   /// Analyses the model unless the kept analysis serves `options`. `onGrowth` gets each unfinished
   /// scene. Throws InputError and Cancelled.
-  PrecisionScene plan(const PrecisionOptions& options, const Monitor& monitor,
-                      const Watcher& onGrowth) {
+  PrecisionScene plan(PrecisionOptions options, const Monitor& monitor, const Watcher& onGrowth,
+                      Steering* steering = nullptr) {
     const std::scoped_lock lock(mutex_);
     const bool kept = session_ && session_->serves(options);
-    if (!kept) {
-      session_.reset();
-      session_ = std::make_unique<PrecisionSession>(
-          options, monitor.part(0, kAnalysisShare), [&](const PrecisionResult& result) {
-            laidOut_ = PrecisionScene::ofResult(result, options);
-            if (onGrowth) onGrowth(laidOut_);
-          });
-    }
     const auto onUpdate = [&](const PrecisionResult& result) {
+      if (!laidOut_.graph) laidOut_ = PrecisionScene::ofResult(result, options);
       if (onGrowth && !result.finished) onGrowth(laidOut_.withResult(result, options));
     };
-    laidOut_ = laidOut_.withResult(
-        session_->select(options, monitor.part(kept ? 0 : kAnalysisShare, 1), onUpdate), options);
+    if (!kept) {
+      session_.reset();
+      laidOut_ = {};
+      session_ = std::make_unique<PrecisionSession>(options, monitor.part(0, kAnalysisShare),
+                                                    onUpdate, steering);
+    }
+    PrecisionResult result =
+        session_->select(options, monitor.part(kept ? 0 : kAnalysisShare, 1), onUpdate);
+    options.until = session_->until();
+    laidOut_ = laidOut_.withResult(std::move(result), options);
     return laidOut_;
   }
 
@@ -136,8 +137,9 @@ class PlanMaker {
 PrecisionView::PrecisionView(JobRunner& jobs)
     : StudyView(jobs, {}, "Analyse"),
       finding_(jobs),
+      taking_(jobs),
       defaultRuntime_(std::make_shared<DefaultRuntime>()),
-      board_(new PrecisionBoard(jobs)) {
+      board_(new PrecisionBoard(jobs, steering_)) {
   QPushButton* exportButton = newButton(
       "Export…", [this] { export_->trigger(); },
       "Write the quantised model as an ONNX file, and check it (Ctrl+Shift+E)");
@@ -147,6 +149,8 @@ PrecisionView::PrecisionView(JobRunner& jobs)
   QWidget* top = layOutRow(
       new QWidget, {controls_, {runBar_, 1}, captioned("Quantised model", exportButton)}, 14);
   layOutColumn(this, {top, {board_, 1}}, kBoardGap, {8, 6, 8, 8});
+  steering_->hide();
+  addActions(steering_->actions());
   addAction(export_);
   addActions(board_->actions());
 
@@ -154,6 +158,9 @@ PrecisionView::PrecisionView(JobRunner& jobs)
           [this](const QString& path) { load({.model = path}); });
   connect(controls_, &PrecisionControls::samplesRequested, this, &PrecisionView::chooseSamples);
 
+  connect(board_, &PrecisionBoard::nodePicked, this, [this](std::optional<NodeId> node) {
+    if (controls_->options().model == toPath(sharedModel_)) nodeSelected(node);
+  });
   connect(export_, &QAction::triggered, this, &PrecisionView::exportModel);
   connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
   connect(this, &StudyView::outputChanged, this, [this] {
@@ -162,6 +169,7 @@ PrecisionView::PrecisionView(JobRunner& jobs)
 
   connect(&study_, &JobSlot::busyChanged, this, [this](bool busy) {
     controls_->setDisabled(busy && !trying_);
+    steering_->setVisible(busy && !trying_);
     export_->setEnabled(!busy && settled_.report());
     undo_->setEnabled(!busy && history_.canUndo());
     redo_->setEnabled(!busy && history_.canRedo());
@@ -180,11 +188,23 @@ void PrecisionView::connectEditing() {
     tryRules(description);
   };
   connect(controls_, &PrecisionControls::strategyRequested, this, &PrecisionView::editStrategy);
-  connect(controls_, &PrecisionControls::criteriaEdited, this,
-          [this] { tryRules("Change the Criteria"); });
+  // New criteria ask for Assay's own choice again.
+  connect(controls_, &PrecisionControls::criteriaEdited, this, [edit] {
+    edit("Change the Criteria", [](PrecisionOptions& options) { options.pick.clear(); });
+  });
+  connect(board_, &PrecisionBoard::planPicked, this, [edit](const NodeSchemes& schemes) {
+    edit("Use Another Plan", [&](PrecisionOptions& options) {
+      options.pick = schemes;
+      std::erase_if(options.pick, [](const auto& entry) { return !is_quantized(entry.second); });
+      // An empty pick is none, so that of the original names one node.
+      if (options.pick.empty()) options.pick.insert(*schemes.begin());
+    });
+  });
   connect(board_, &PrecisionBoard::budgetChosen, this, [edit](double budget) {
-    edit("Move the Budget",
-         [&](PrecisionOptions& options) { options.criteria.max_accuracy_loss = budget; });
+    edit("Move the Budget", [&](PrecisionOptions& options) {
+      options.criteria.max_accuracy_loss = budget;
+      options.pick.clear();
+    });
   });
   connect(board_, &PrecisionBoard::planRequested, this, [this](const PrecisionScene& scene) {
     study_.cancel();
@@ -225,6 +245,39 @@ void PrecisionView::open(const std::vector<OpenedFile>& files) {
     return load({models.value(0), samples.value(0), results});
   controls_->setSamples({samples.value(0)});
   opened(samples);
+  shareModel();
+}
+
+void PrecisionView::takeModel(const OpenModel& model) {
+  sharedModel_ = model.model;
+  const auto isTaken = [this] { return settled_.result || study_.busy(); };
+  if (isTaken() || loading_.busy() || controls_->options().model == toPath(model.model)) return;
+  taking_.start(
+      [path = toPath(model.model)] {
+        return PrecisionScene::ofModel(run_inspect({.model = path}).graph);
+      },
+      [this, model, isTaken](const PrecisionScene& scene) {
+        if (isTaken()) return;
+        controls_->setModel(model.model);
+        controls_->setSamples({model.samples});
+        maker_ = std::make_shared<PlanMaker>();
+        settle(scene);
+        runBar_->setReady(scene.graph->unsupported_ops.empty());
+      });
+}
+
+void PrecisionView::selectNode(std::optional<NodeId> node) {
+  const auto& graph = board_->scene().graph;
+  if (graph && controls_->options().model == toPath(sharedModel_) &&
+      node < std::ssize(graph->nodes))
+    board_->select(node);
+}
+
+void PrecisionView::shareModel() {
+  const PrecisionOptions options = controls_->options();
+  if (options.model.empty() || !settled_.graph) return;
+  sharedModel_ = toText(options.model.string());
+  modelOpened({sharedModel_, toText(options.samples.string()), inputShapes(*settled_.graph)});
 }
 
 // Someone who only wants another study never has Python started for them.
@@ -252,6 +305,7 @@ void PrecisionView::load(const Paths& paths) {
 
 void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes) {
   study_.cancel();
+  taking_.cancel();
   // Files that come with a result stand in for those that it names.
   for (PrecisionScene& read : scenes) {
     if (!read.result) continue;
@@ -274,6 +328,7 @@ void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes
   maker_ = std::make_shared<PlanMaker>();
   opened(paths.results + QStringList{paths.model, paths.samples});
   for (const PrecisionScene& each : scenes) settle(each);
+  shareModel();
 
   const bool runnable = scene.graph->unsupported_ops.empty();
   runBar_->setReady(runnable && !controls_->options().model.empty());
@@ -287,13 +342,16 @@ void PrecisionView::chooseSamples() {
       dialog, &SamplesDialog::chosen, this,
       [this](const SamplesChoice& choice, const std::map<std::string, Shape>& shapes) {
         controls_->setSamples(choice);
+        shareModel();
         if (settled_.result || shapes.empty()) return;
         loading_.start(
             [model = controls_->options().model, shapes] {
               return PrecisionScene::ofModel(run_inspect({.model = model, .shapes = shapes}).graph);
             },
             [this](const PrecisionScene& scene) {
-              if (!study_.busy() && !settled_.result) settle(scene);
+              if (study_.busy() || settled_.result) return;
+              settle(scene);
+              shareModel();
             });
       });
   dialog->open();
@@ -316,7 +374,8 @@ QList<QAction*> PrecisionView::editActions() const {
 void PrecisionView::editStrategy() {
   if (!settled_.graph) return showFailure(this, "There is no model.", "Open one first.");
   auto* dialog = new StrategyDialog(controls_->options(), settled_, this);
-  connect(dialog, &StrategyDialog::chosen, this, [this](const PrecisionOptions& options) {
+  connect(dialog, &StrategyDialog::chosen, this, [this](PrecisionOptions options) {
+    options.pick.clear();
     const PrecisionOptions before = controls_->options();
     controls_->setOptions(options);
     if (options.metric == before.metric && options.weight_bits == before.weight_bits &&
@@ -336,23 +395,29 @@ void PrecisionView::run() {
 }
 
 void PrecisionView::analyse() {
-  const PrecisionOptions options = controls_->options();
+  PrecisionOptions options = controls_->options();
+  // Those belong to the last analysis.
+  options.pick.clear();
+  options.until.reset();
   const auto maker = std::make_shared<PlanMaker>();  // The files may have changed since the last.
   trying_ = false;
   failure_ = "The analysis failed.";
   study_.start(
       kindOf(options),
-      [options, maker, usual = defaultRuntime_, board = board_](JobLink& link) {
+      [options, maker, usual = defaultRuntime_, board = board_,
+       steering = steering_->begin()](JobLink& link) {
         // A model from the command line gets here before the default runtime has been found.
         PrecisionOptions named = options;
         if (named.runtime.name.empty()) named.runtime.name = usual->find(link.monitor());
-        return maker->plan(named, link.monitor(), [&](const PrecisionScene& growing) {
+        const auto show = [&](const PrecisionScene& growing) {
           link.postLatest([board, growing] { board->setScene(growing); });
-        });
+        };
+        return maker->plan(named, link.monitor(), show, steering.get());
       },
       [this, maker](const PrecisionScene& scene) {
         maker_ = maker;
         history_.clear();
+        controls_->setOptions(withRules(controls_->options(), scene.options));
         settle(scene);
       });
 }

@@ -7,6 +7,7 @@
 #include "gui/jobs/jobs.h"
 #include "gui/views/precision/precision_controls.h"
 #include "gui/views/precision/precision_scene.h"
+#include "gui/views/steering_bar.h"
 #include "gui/views/study_view.h"
 
 namespace assay::gui {
@@ -26,6 +27,8 @@ class PrecisionView : public StudyView {
   /// A model opened together with samples is analysed at once. Several results of one model stand
   /// side by side, with the last on show.
   void open(const std::vector<OpenedFile>& files) override;
+  void takeModel(const OpenModel& model) override;
+  void selectNode(std::optional<NodeId> node) override;
   /// Before an analysis, it lists the model's nodes.
   QString command() const override;
   QList<QAction*> editActions() const override;
@@ -47,6 +50,8 @@ class PrecisionView : public StudyView {
   void findRuntime();
   void load(const Paths& paths);
   void adopt(const Paths& paths, std::vector<PrecisionScene> scenes);
+  /// Tells the other views of the model and the samples that are chosen.
+  void shareModel();
   void chooseSamples();
   void editStrategy();
   void analyse();
@@ -63,9 +68,10 @@ class PrecisionView : public StudyView {
   void settle(const PrecisionScene& scene);
 
   JobSlot finding_;
+  JobSlot taking_;  ///< Reads another view's model, which that view reports any failure of.
   std::shared_ptr<DefaultRuntime> defaultRuntime_;
   PrecisionControls* controls_ = new PrecisionControls;
-
+  SteeringBar* steering_ = new SteeringBar(study_, {});
   PrecisionBoard* board_;
   QAction* export_ = new QAction("Export the &Model…", this);
   QUndoStack history_;
@@ -75,6 +81,7 @@ class PrecisionView : public StudyView {
   PrecisionScene settled_;
   /// Those that were opened or saved.
   std::set<std::weak_ptr<const PrecisionResult>, std::owner_less<>> onDisk_;
+  QString sharedModel_;  ///< That the other views have. A node's id is of use only in that.
   bool trying_ = false;  ///< The job is tryRules()'s.
 };
 

@@ -39,8 +39,8 @@ class NodeTableModelTest : public QObject {
     for (int column = 0; column < model.columnCount(); ++column) {
       cells << model.index(4, column).data().toString();
     }
-    QCOMPARE(cells, QStringList({"4", "<b>x</b> %1 &amp;", "Conv", "int8", "", "1.25%", "2.50×",
-                                 "120 k", "pinned"}));
+    QCOMPARE(cells, QStringList({"4", "<b>x</b> %1 &amp;", "Conv", "", "int8", "", "1.25%", "",
+                                 "88.2%", "1.25%", "2.50×", "120 k", "pinned"}));
     QCOMPARE(model.index(1, NodeTableModel::SchemeName).data(), "fused");
     QCOMPARE(model.index(5, NodeTableModel::SchemeName).data(), "");
     model.setNodes(nullptr, nullptr);

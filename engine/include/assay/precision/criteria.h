@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "assay/core/enum_names.h"
+#include "assay/graph/plan.h"
 #include "assay/schemes/scheme.h"
 
 namespace assay {
@@ -133,6 +134,12 @@ struct PrecisionRules {
   /// Set this if the plan will be exported. Plans that would make the file larger are then
   /// rejected, at the cost of encoding each one that might win.
   bool is_exported = false;
+
+  /// A plan that you have picked, such as a PlanPoint's `schemes`, to be checked and reported in
+  /// place of the search's choice. Nodes left out are in fp32, and pins still hold. Unlike pinning
+  /// every node, it leaves the front and the oracle as they are. Each pick is one more test on the
+  /// held-out samples, so the best of several picks may not keep its bound.
+  std::map<NodeId, Scheme> pick{};
 
   /// Throws InputError for a figure out of range, a pin that matches none of `graph`'s nodes, or a
   /// budget for an output that it lacks. With `evidence`, also for a pin that fixes nothing.

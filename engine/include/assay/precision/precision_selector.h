@@ -57,10 +57,10 @@ struct AnalysisOptions {
   /// For LossMetric::Custom, and only for that. The Python package makes one from a function.
   std::shared_ptr<const CustomLoss> custom_loss{};
 
-  /// Gets each node's candidates as soon as their losses are measured, before they have times.
+  /// Gets each layer's candidates as soon as their losses are measured, before they have times.
   std::function<void(NodeId, const PrecisionRecommendation&)> on_node{};
 
-  /// Asked before each node is measured, and by select() before each plan of the front. Once it
+  /// Asked before each layer is measured, and by select() before each plan of the front. Once it
   /// says no, the job finishes with what it has: nodes that were not measured stay in fp32, and the
   /// plan is checked as any other. It may block, to pause the job.
   std::function<bool()> may_go_on{};

@@ -38,22 +38,26 @@ struct PrecisionCandidate {
 
 /// Where most of a layer's error in int8 comes from.
 enum class ErrorCause {
-  Activations,      ///< Rounding its input, with nothing unusual about that.
+  Activations,      ///< Rounding its input or its sums, with nothing unusual about that.
   Clipping,         ///< Inputs beyond its range.
-  OutlierChannels,  ///< A few large channels of its input, which coarsen all the others.
+  OutlierChannels,  ///< A few large channels of those, which coarsen all the others.
   Weights,
 };
 
 /// What int8 does to a layer, on some of the search samples.
 struct RoundingErrors {
   ErrorCause cause = ErrorCause::Activations;
-  /// Shares of the squared error of the layer's own output. The rest is from rounding its input.
+  /// Shares of the squared error of the layer's own output. The rest is from rounding activations.
   double clipping_share = 0;
   double weights_share = 0;
-  /// The range of the input's widest channel over that of its median one, after any equalisation.
+  /// The peak of the largest channel over that of the median one, after any equalisation. It is of
+  /// the input, or of the output if rounding that costs more.
   double outlier_ratio = 1;
-  /// The relative L2 error of each channel of the layer's output.
+  float input_scale = 0;  ///< The step between the input's quantised values.
+  /// The RMS error of the output's channels, over the RMS of the whole output. Of a wide layer,
+  /// each entry is the worst of `channels_each` neighbours.
   std::vector<float> by_channel{};
+  int64_t channels_each = 1;
   std::string worst_sample{};     ///< The origin of the one whose output of this layer strays most.
   double worst_sample_error = 0;  ///< Its relative L2 error there.
 };

@@ -135,9 +135,68 @@ class WhatIfTest : public QObject {
                       user.chart().pixelOf({other.speedup, other.loss * 100}).toPoint());
     QCOMPARE(user.drawnSchemes(), other.schemes);
     QVERIFY(user.window.jobs().idle());
+    const auto before = user.scene().result;
     QTest::mouseClick(user.view.findChild<QWidget*>("Use It"), Qt::LeftButton);
     user.wait();
     QCOMPARE(user.report().chosen.schemes, other.schemes);
+    QVERIFY(user.scene().pinned.empty() && user.copyCommand().contains("--pick"));
+    QCOMPARE(user.report().front.size(), before->report.front.size());
+    QCOMPARE(user.report().oracle->schemes, before->report.oracle->schemes);
+  }
+
+  void anAnalysisIsSteppedLayerByLayerAndFinishedEarly() {
+    Planner user(files_);
+    user.save(folder_.filePath("whole.json"));
+    // While another heavy job runs, the analysis waits, and so is paused before its first step.
+    JobSlot ahead(const_cast<JobRunner&>(user.window.jobs()));
+    ahead.start(
+        JobKind::Heavy,
+        [](JobLink& link) {
+          while (!link.monitor().should_stop()) std::this_thread::yield();
+          return 0;
+        },
+        [](int) {});
+    user.click("Analyse");
+    user.click("Step");
+    ahead.cancel();
+    const auto hasMeasured = [&](size_t layers) {
+      return !user.scene().report() && user.report().nodes.size() == layers;
+    };
+    QTRY_VERIFY_WITH_TIMEOUT(hasMeasured(1), kPatienceMs);
+    const QAbstractItemModel& rows =
+        *childOf<NodeTable>(user.view).findChild<QTableView*>()->model();
+    QVERIFY(rows.index(0, NodeTableModel::Sensitivity).data().toString().endsWith('%'));
+    QCOMPARE(rows.index(1, NodeTableModel::Sensitivity).data(), "");
+    user.click("Step");
+    QTRY_VERIFY_WITH_TIMEOUT(hasMeasured(2), kPatienceMs);
+    user.click("Finish");
+    user.wait();
+    QVERIFY(user.scene().report() && user.report().verdict.meets_criteria);
+    QVERIFY(user.schemeOf(0) != Scheme::Fp32 && user.schemeOf(3) == Scheme::Fp32);
+    QVERIFY(user.copyCommand().contains("--until"));
+
+    user.pin(0, "Pin to fp32");
+    user.wait();
+    QVERIFY(user.schemeOf(0) == Scheme::Fp32 && user.schemeOf(3) == Scheme::Fp32);
+  }
+
+  void theUserChoosesTheTablesColumns() {
+    Planner user(files_);
+    const NodeTable& panel = childOf<NodeTable>(user.view);
+    const auto* table = panel.findChild<QTableView*>();
+    QMenu* menu = panel.findChild<QMenu*>();
+    const auto choose = [menu](const QString& text) {
+      menu->aboutToShow();
+      const QList<QAction*> actions = menu->actions();
+      (*std::ranges::find(actions, text, &QAction::text))->trigger();
+    };
+    const bool fits = !table->isColumnHidden(NodeTableModel::Weights);
+    choose("Weights");
+    choose("Sensitivity");
+    QCOMPARE(table->isColumnHidden(NodeTableModel::Weights), fits);
+    QVERIFY(table->isColumnHidden(NodeTableModel::Sensitivity));
+    choose("As Many as Fit");
+    QVERIFY(!table->isColumnHidden(NodeTableModel::Sensitivity));
   }
 
   void draggingTheBudgetRecoloursTheGraphAndThenPlansForIt() {
