@@ -236,6 +236,57 @@ double threadCpuMs() {
   return 1e3 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e6;
 }
 
+/// Runs a study to its end, and through any replay that follows.
+void measureStalls(const QString& title, const QStringList& files = {}) {
+  constexpr int kAfterwardsMs = 1500;
+  const QTemporaryDir records;
+  qputenv("ASSAY_CACHE_DIR", QFile::encodeName(records.path()));
+  MainWindow window;
+  present(window);
+  files.isEmpty() ? window.findChild<QPushButton*>(title + " example")->click()
+                  : window.openFiles(files);
+  const auto buttons = window.findChildren<QPushButton*>("Cancel");
+  const auto running = [&] { return std::ranges::any_of(buttons, &QWidget::isEnabled); };
+  runUntil([&] { return running() || window.jobs().idle(); });
+  QApplication::processEvents();
+  for (QComboBox* speed : window.findChildren<QComboBox*>("Speed"))
+    speed->setCurrentText("Full speed");
+  QElapsedTimer timer;
+  timer.start();
+  // The pause in which the result is first drawn is told apart from those before it.
+  double lastMs = 0;
+  double runningMs = 0;
+  const double longestMs = runUntil([&] {
+    const double nowMs = elapsedMs(timer);
+    if (running()) runningMs = std::max(runningMs, nowMs - lastMs);
+    lastMs = nowMs;
+    return window.jobs().idle();
+  });
+  const double seconds = elapsedMs(timer) / 1000;
+  const QDeadlineTimer end(kAfterwardsMs);
+  const double afterMs = runUntil([&] { return end.hasExpired(); });
+  fmt::print("{:28}{:8.1f}{:14.0f}{:14.0f}\n", title.toStdString(), seconds, runningMs,
+             std::max(longestMs, afterMs));
+}
+
+/// The cache's example ends at once, unless it has a model's skeletons to build.
+std::optional<QStringList> cacheExample() {
+  StudyInfo cache;
+  cache.example = {"traces/drifting.csv", "fashion_cnn/model.onnx"};
+  return findExample(cache);
+}
+
+/// `files` are a further model and its samples, or none.
+void measureLiveViews(const QStringList& files) {
+  fmt::print("{}, {}\n", cpu_name(), QApplication::platformName().toStdString());
+  measureLiveCache();
+  fmt::print("\nThe longest stalls, in ms\n{:28}{:>8}{:>14}{:>14}\n", "study", "seconds", "running",
+             "with the end");
+  for (const char* title : {"Precision", "Convolution", "Optimiser"}) measureStalls(title);
+  if (const auto example = cacheExample()) measureStalls("Cache, with a model", *example);
+  if (!files.isEmpty()) measureStalls(shortPath(files.front()), files);
+}
+
 /// Cancels each example at several moments, unless it has ended by then.
 void measureExample(const QString& title, const QStringList& files = {}) {
   double slowestMs = 0;
@@ -277,8 +328,8 @@ int main(int argc, char** argv) try {
   using namespace assay::gui;
   const QApplication application(argc, argv);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  if (QApplication::arguments().contains("--live")) {
-    measureLiveCache();
+  if (QApplication::arguments().value(1) == "--live") {
+    measureLiveViews(QApplication::arguments().mid(2));
     return 0;
   }
   fmt::print("Milliseconds. A pan's frames are the median, and in brackets the worst. {}, {}\n",
@@ -296,10 +347,7 @@ int main(int argc, char** argv) try {
   measureLivePlot();
   fmt::print("\n{:28}{:>8}{:>14}{:>14}\n", "example", "cancels", "slowest stop", "UI, % of core");
   for (const char* title : {"Precision", "Convolution", "Optimiser"}) measureExample(title);
-  // The cache's example ends at once, unless it has a model's skeletons to build.
-  StudyInfo cache;
-  cache.example = {"traces/drifting.csv", "fashion_cnn/model.onnx"};
-  if (const auto files = findExample(cache)) measureExample("Cache, with a model", *files);
+  if (const auto files = cacheExample()) measureExample("Cache, with a model", *files);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

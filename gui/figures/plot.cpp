@@ -18,6 +18,8 @@ namespace {
 
 /// Past this many points a line is a hairline: Qt takes seconds to stroke a wide, dense one.
 constexpr int kMostPointsOfAWideLine = 4000;
+/// So is one that goes up and down by this many times its own height, for the same reason.
+constexpr double kMostSwingsOfAWideLine = 12;
 
 QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, double size) {
   const auto filled = [&](QCPScatterStyle::ScatterShape shape, double scale) {
@@ -52,6 +54,14 @@ QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, doubl
 }
 
 /// Gives a series the pen and the markers of the style `name`.
+bool isJagged(const QCPGraph& graph) {
+  double travel = 0;
+  for (int i = 1; i < graph.dataCount(); ++i)
+    travel += std::abs(graph.dataMainValue(i) - graph.dataMainValue(i - 1));
+  bool found = false;
+  return travel > kMostSwingsOfAWideLine * graph.getValueRange(found).size();
+}
+
 void styleSeries(QCPGraph& graph, const QString& name, Plot::Look look, const Theme& theme) {
   using Look = Plot::Look;
   const SeriesStyle style = theme.style(name);
@@ -68,11 +78,12 @@ void styleSeries(QCPGraph& graph, const QString& name, Plot::Look look, const Th
                                              : scatterOf(style, style.color, 3.5));
     graph.setLineStyle(QCPGraph::lsNone);
   }
-  if (graph.dataCount() > kMostPointsOfAWideLine) {
+  const bool dense = graph.dataCount() > kMostPointsOfAWideLine;
+  if (dense || isJagged(graph)) {
     QPen hairline = graph.pen();
     hairline.setWidth(0);
     graph.setPen(hairline);
-    graph.setAntialiased(false);
+    graph.setAntialiased(!dense);
   }
 }
 
@@ -246,7 +257,7 @@ void Plot::addPoints(int series, std::span<const QPointF> points) {
   }
   const bool wasWide = target.graph->dataCount() <= kMostPointsOfAWideLine;
   target.graph->data()->add(placed, std::ranges::is_sorted(placed, {}, &QCPGraphData::key));
-  if (wasWide && target.graph->dataCount() > kMostPointsOfAWideLine) applyStyle(target);
+  if (wasWide) applyStyle(target);
   if (placed.size() < std::ssize(points)) {
     const bool none = target.graph->data()->isEmpty();
     target.graph->setName(target.title + (none ? ": not finite" : ": some not finite"));

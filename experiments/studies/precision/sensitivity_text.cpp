@@ -109,7 +109,7 @@ void add_sensitivities(Document& document, const PrecisionResult& result) {
                weights_text(node),
                name_of(advice.scheme),
                {loss_text(rounded), rounded.accuracy_loss},
-               {format_percent(share), share},
+               {fmt::format("{:.1f}%", 100 * share), share},
                errors != nullptr ? kErrorCauseNames.name(errors->cause) : ""});
   }
   table.drop_empty_columns();
