@@ -200,15 +200,17 @@ void add_candidates(const Evidence& evidence, const DecisionLog& log, PrecisionR
 }
 
 // The best plan by the nodes' own costs is no yardstick once the race has found those wrong.
+bool overrules_costs(const DecisionLog& log) {
+  return std::ranges::any_of(log.candidates, [&](const CandidatePlan& candidate) {
+    return candidate.outcome != PlanOutcome::OverBudget && candidate.cost < log.winner().cost;
+  });
+}
+
 void add_oracle(MeasuredModel& analysis, Shortlist& shortlist, const DecisionLog& log,
                 const Monitor& monitor, PrecisionReport& report) {
   const Evidence& evidence = analysis.evidence();
   const CandidatePlan& winner = log.passed_over() != nullptr ? *log.passed_over() : log.winner();
-  const bool is_overruled =
-      std::ranges::any_of(log.candidates, [&](const CandidatePlan& candidate) {
-        return candidate.outcome != PlanOutcome::OverBudget && candidate.cost < winner.cost;
-      });
-  if (is_overruled || analysis.is_timed() != evidence.has_times()) return;
+  if (analysis.is_timed() != evidence.has_times()) return;
   const std::optional<Selection> best = shortlist.exhaustive(winner.selection, monitor);
   if (!best) return;
   CandidatePlan oracle = winner;
@@ -268,6 +270,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   DecisionLog log{shortlist.allowed(),
                   shortlist.candidates(std::move(front), monitor.part(0.35, 0.6))};
   log.chosen = run_race(log.candidates, evidence, *this, analysis, monitor.part(0.6, 0.88));
+  const bool is_overruled = overrules_costs(log);
   std::optional<PlanModel> picked;
   if (!pick.empty()) {
     const std::vector<Permission> allowed = picked_permissions(evidence, *this);
@@ -308,7 +311,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   report.worst_samples = analysis.worst_samples(chosen, monitor);
   report.fixed_rule = point_of(evidence, analysis.fixed_rule(monitor));
   add_candidates(evidence, log, report);
-  add_oracle(analysis, shortlist, log, monitor.part(0.92, 1), report);
+  if (!is_overruled) add_oracle(analysis, shortlist, log, monitor.part(0.92, 1), report);
   report.verdict.finding = explain_plan(evidence, log, report, *this);
   return report;
 }

@@ -110,7 +110,8 @@ HeadlineText planHeadline(const PrecisionResult& result) {
   HeadlineFigure answer{verdict.is_loss_known ? "✕ Misses criteria" : "? Not checked", demands,
                         Tone::Bad};
   if (verdict.meets_criteria) {
-    answer = result.report.chosen.schemes.empty()
+    const auto quantized = [](const auto& entry) { return is_quantized(entry.second.scheme); };
+    answer = std::ranges::none_of(result.report.nodes, quantized)
                  ? HeadlineFigure{"Original kept", demands}
                  : HeadlineFigure{"✓ Meets criteria", demands, Tone::Good};
   }

@@ -141,7 +141,8 @@ class WhatIfTest : public QObject {
     QCOMPARE(user.report().chosen.schemes, other.schemes);
     QVERIFY(user.scene().pinned.empty() && user.copyCommand().contains("--pick"));
     QCOMPARE(user.report().front.size(), before->report.front.size());
-    QCOMPARE(user.report().oracle->schemes, before->report.oracle->schemes);
+    QCOMPARE(user.report().oracle.value_or(PlanPoint()).schemes,
+             before->report.oracle.value_or(PlanPoint()).schemes);
   }
 
   void anAnalysisIsSteppedLayerByLayerAndFinishedEarly() {
