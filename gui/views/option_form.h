@@ -58,6 +58,25 @@ class OptionForm : public QWidget {
   std::vector<Field> fields_;
 };
 
+/// The reverse of options_from(), for a view's state(). It leaves out what a result would not
+/// record, but for files.
+template <class Options>
+Arguments argumentsOf(Options options) {
+  Options usual{};
+  OptionList given;
+  OptionList defaults;
+  fields(given, options);
+  fields(defaults, usual);
+  Arguments arguments;
+  for (const OptionSpec& option : given.options()) {
+    Words words = option.get();
+    const bool isUsual = words == defaults.find(option.name)->default_words;
+    if (!words.empty() && (!isUsual || option.is_recorded == true))
+      arguments[option.name] = std::move(words);
+  }
+  return arguments;
+}
+
 /// The options that a result was made with, or else the defaults: a result whose record of them is
 /// damaged can still be shown.
 template <class Options>

@@ -84,6 +84,16 @@ QString inputPath(const Provenance& provenance, std::string_view role) {
   return input == provenance.inputs.end() ? QString() : toText(input->path);
 }
 
+InputFile modelOf(const Provenance& provenance) {
+  const auto input = std::ranges::find(provenance.inputs, "model", &InputFile::role);
+  return input == provenance.inputs.end() ? InputFile() : *input;
+}
+
+QString firstWord(const Arguments& arguments, const std::string& option) {
+  const auto found = arguments.find(option);
+  return found == arguments.end() || found->second.empty() ? QString() : toText(found->second[0]);
+}
+
 QString ifItExists(const std::filesystem::path& path) {
   return QFileInfo::exists(toText(path.string())) ? toText(path.string()) : QString();
 }
@@ -102,10 +112,70 @@ StudyView::StudyView(JobRunner& jobs, QString failure, const QString& verb)
     showFailure(this, failure_, cause);
   });
   connect(&loading_, &JobSlot::busyChanged, this, [this](bool busy) {
-    if (busy) fileJobStarted(&loading_, "Opening");
+    if (busy && !restoring_) fileJobStarted(&loading_, "Opening");
+    // A slot is free just before it hands over what it has read, so the next step waits a turn.
+    if (!busy && restoring_) nextStep_.start();
   });
-  connect(&loading_, &JobSlot::failed, this,
-          [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
+  connect(&loading_, &JobSlot::failed, this, [this](const QString& cause) {
+    if (!restoring_) return showFailure(this, "The file cannot be opened.", cause);
+    restoring_->problems << cause;
+  });
+  connect(this, &StudyView::opened, this, &StudyView::noteOpened);
+  connect(this, &StudyView::modelOpened, this, &StudyView::setOpenModel);
+  nextStep_.setSingleShot(true);
+  nextStep_.callOnTimeout(this, &StudyView::continueRestoring);
+}
+
+InputFile StudyView::shownModel() const {
+  InputFile model = output_ ? modelOf(output_->provenance()) : InputFile();
+  if (model.path.empty()) model.path = openModel_.model.toStdString();
+  return model;
+}
+
+void StudyView::announceModel(const QString& path, const Words& shapes) {
+  OpenModel model = path == openModel_.model ? openModel_ : OpenModel{path};
+  if (!shapes.empty()) model.shapes = shapes;
+  modelOpened(model);
+}
+
+void StudyView::noteOpened(const QStringList& files) {
+  if (files.isEmpty()) openedFiles_.clear();
+  for (const QString& file : files) {
+    const std::string kind = extension_of(toPath(file));
+    if (file.isEmpty() || kind == ".json") continue;
+    openedFiles_.removeIf([&](const QString& old) { return extension_of(toPath(old)) == kind; });
+    openedFiles_ << file;
+  }
+}
+
+void StudyView::restore(const std::vector<OpenedFile>& files, const ViewState& state,
+                        std::function<void(const QStringList&)> done) {
+  restoring_ = std::make_unique<Restoring>(Restoring{.done = std::move(done)});
+  for (const OpenedFile& file : files) {
+    restoring_->steps.emplace_back([this, file] {
+      if (canRestore(file)) return open({file});
+      const QString what = file.study.isEmpty() ? file.path : "a result of " + file.study;
+      refuse("it cannot show {}", what.toStdString());
+    });
+  }
+  if (!state.study.empty()) restoring_->steps.emplace_back([this, state] { restoreState(state); });
+  nextStep_.start();
+}
+
+void StudyView::continueRestoring() {
+  if (!restoring_ || loading_.busy()) return;
+  study_.cancel();  // Some views run what they open, and that run may be what crashed.
+  if (restoring_->steps.empty()) {
+    const std::unique_ptr<Restoring> ended = std::move(restoring_);
+    return ended->done(ended->problems);
+  }
+  try {
+    restoring_->steps.front()();
+  } catch (const InputError& error) {
+    restoring_->problems << toText(error.what());
+  }
+  restoring_->steps.pop_front();
+  nextStep_.start();
 }
 
 QString StudyView::command() const {
@@ -174,7 +244,7 @@ bool StudyView::isWriting() const {
 }
 
 void StudyView::confirmDiscard(const std::function<void()>& proceed) {
-  if (!hasUnsavedOutput()) return proceed();
+  if (!hasUnsavedOutput() || restoring_) return proceed();
   auto* question = new QMessageBox(
       QMessageBox::Question, "Unsaved Result",
       QString("The %1 result has not been saved. Save it first?").arg(info().title.toLower()),
@@ -190,6 +260,11 @@ void StudyView::confirmDiscard(const std::function<void()>& proceed) {
 
 void StudyView::setOutput(std::optional<Outcome> outcome, bool saved) {
   output_ = outcome ? std::make_shared<const Outcome>(std::move(*outcome)) : nullptr;
+  saved_ = saved;
+  outputChanged();
+}
+
+void StudyView::setSaved(bool saved) {
   saved_ = saved;
   outputChanged();
 }

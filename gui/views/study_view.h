@@ -2,7 +2,9 @@
 
 #include <QString>
 #include <QStringList>
+#include <QTimer>
 #include <QWidget>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -36,6 +38,12 @@ QStringList pathsOf(const std::vector<OpenedFile>& files);
 /// The path of the input with this role, such as "model". Empty if there is none.
 QString inputPath(const Provenance& provenance, std::string_view role);
 
+/// The input with the role "model", or else an empty one.
+InputFile modelOf(const Provenance& provenance);
+
+/// The option's first value. Empty if it has none.
+QString firstWord(const Arguments& arguments, const std::string& option);
+
 /// Empty if it is not there: a saved result may have come from another machine.
 QString ifItExists(const std::filesystem::path& path);
 
@@ -68,6 +76,17 @@ struct OpenModel {
   QString model{};
   QString samples{};  ///< Empty if there are none.
   Words shapes{};     ///< Of the model's inputs, as --shape takes them.
+
+  bool operator==(const OpenModel&) const = default;
+};
+
+/// What a view's controls are set to, as the options of a study. From the study's list, a workspace
+/// knows which are files that may move, and which are commands that it must not bring back.
+struct ViewState {
+  std::string study{};  ///< Empty for a view that has nothing to keep.
+  Arguments arguments{};
+
+  bool operator==(const ViewState&) const = default;
 };
 
 /// Calls `work(monitor, onUpdate)` in a job, and posts copies of its growing result to `show`.
@@ -102,6 +121,26 @@ class StudyView : public QWidget {
   virtual void takeModel(const OpenModel& /*model*/) {}
   /// Another view has selected a node of that model, or none. It must not signal nodeSelected().
   virtual void selectNode(std::optional<NodeId> /*node*/) {}
+  /// The model that its node ids refer to: its result's, or else the one that it last opened or
+  /// took. The path is empty if there is none, and the hash if it is not known.
+  virtual InputFile shownModel() const;
+  /// Notes that `model` is the open one. The window calls it before takeModel().
+  void setOpenModel(const OpenModel& model) { openModel_ = model; }
+
+  /// What a workspace keeps besides the result. It is asked for every few seconds, so it must be
+  /// quick, and must not throw. Of a view with neither, a workspace keeps openedFiles().
+  virtual ViewState state() const { return {}; }
+  /// Sets the controls of a new view, once any result has been opened in it. Missing inputs have
+  /// been taken out. It may read files in `loading_`, and throw InputError.
+  virtual void restoreState(const ViewState& /*state*/) {}
+  /// Whether open() takes this file from a workspace.
+  virtual bool canRestore(const OpenedFile& file) const { return canOpen(file); }
+  /// Opens each of `files` on its own and then restores `state`, with no dialog and no run. `done`
+  /// is told what went wrong.
+  void restore(const std::vector<OpenedFile>& files, const ViewState& state,
+               std::function<void(const QStringList& problems)> done);
+  /// The latest input of each kind that opened() has named.
+  const QStringList& openedFiles() const { return openedFiles_; }
 
   /// The `assay` line for what is on screen. Empty if there is nothing.
   virtual QString command() const;
@@ -110,6 +149,9 @@ class StudyView : public QWidget {
 
   bool hasOutput() const { return output_ != nullptr; }
   bool hasUnsavedOutput() const { return hasOutput() && !saved_; }
+  /// Null if there is none.
+  const std::shared_ptr<const Outcome>& sharedOutput() const { return output_; }
+  void setSaved(bool saved);
 
   /// Each asks for a file, and writes it in a job.
   void saveResult(const std::function<void()>& onSaved = {});
@@ -145,12 +187,17 @@ class StudyView : public QWidget {
   virtual void rest() {}
 
   JobRunner& jobs() const { return jobs_; }
+  /// Its path is empty until a view opens one.
+  const OpenModel& openModel() const { return openModel_; }
   /// Null if there is none.
   const Outcome* output() const { return output_.get(); }
   void setOutput(std::optional<Outcome> outcome, bool saved);
   /// Reads a saved result in a job. Once no unsaved one can be lost, it ends any run and calls
   /// `adopt`.
   void loadResult(const QString& path, const std::function<void(const Outcome&)>& adopt);
+  /// Signals modelOpened(), for a view that knows no samples. If the model is open already, it
+  /// keeps its own.
+  void announceModel(const QString& path, const Words& shapes = {});
   /// Whether there are several files, which a dialog then refuses with `advice`.
   bool refusesSeveral(const QStringList& paths, const QString& advice);
   /// A dock of settings at the left, which a run greys, and the board under the run bar and any
@@ -164,9 +211,22 @@ class StudyView : public QWidget {
   QString failure_;
 
  private:
+  struct Restoring {
+    std::deque<std::function<void()>> steps{};
+    std::function<void(const QStringList&)> done{};
+    QStringList problems{};
+  };
+
+  void noteOpened(const QStringList& files);
+  void continueRestoring();
+
   JobRunner& jobs_;
   std::shared_ptr<const Outcome> output_;
   bool saved_ = false;
+  OpenModel openModel_;
+  QStringList openedFiles_;
+  std::unique_ptr<Restoring> restoring_;  ///< Null unless restore() is under way.
+  QTimer nextStep_;
 };
 
 }  // namespace assay::gui

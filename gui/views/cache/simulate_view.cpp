@@ -120,6 +120,31 @@ void SimulateView::open(const std::vector<OpenedFile>& files) {
   if (!study_.busy()) run();
 }
 
+ViewState SimulateView::state() const {
+  Arguments arguments = source_->arguments();
+  arguments["capacity"] = {std::to_string(capacity_->value())};
+  arguments["policy"] = tickedPolicies();
+  return {"simulate", arguments};
+}
+
+void SimulateView::restoreState(const ViewState& state) {
+  Arguments arguments = state.arguments;
+  source_->setArguments(arguments);
+  const QSignalBlocker quiet(capacity_);
+  capacity_->setValue(firstWord(arguments, "capacity").toInt());
+  for (QCheckBox* box : policies_) {
+    box->setChecked(std::ranges::count(arguments["policy"], box->objectName().toStdString()) > 0);
+  }
+}
+
+Words SimulateView::tickedPolicies() const {
+  Words names;
+  for (const QCheckBox* box : policies_) {
+    if (box->isChecked()) names.push_back(box->objectName().toStdString());
+  }
+  return names;
+}
+
 QWidget* SimulateView::newCacheControls() {
   std::vector<Part> parts;
   for (const NamedPolicy& policy : named_policies()) {
@@ -186,9 +211,7 @@ void SimulateView::start() try {
     options.generation = {};  // A command that names a file cannot have them.
   }
   options.capacity = capacity_->value();
-  for (const QCheckBox* box : policies_) {
-    if (box->isChecked()) options.policies.push_back(box->objectName().toStdString());
-  }
+  options.policies = tickedPolicies();
   if (options.policies.empty()) refuse("tick at least one policy");
   buckets_->setValue(0);
   chart_->resetZoom();

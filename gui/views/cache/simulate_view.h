@@ -20,12 +20,15 @@ class SimulateView : public StudyView {
   bool canOpen(const OpenedFile& file) const override;
   /// A trace is served at once, or in a run that is under way, takes over.
   void open(const std::vector<OpenedFile>& files) override;
+  ViewState state() const override;
+  void restoreState(const ViewState& state) override;
 
  private:
   using Result = std::shared_ptr<const SimulateResult>;
 
   QWidget* newCacheControls();
   QWidget* newTrafficControls();
+  Words tickedPolicies() const;
   void run() override;
   void rest() override;
   void start();

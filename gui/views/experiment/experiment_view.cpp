@@ -28,6 +28,12 @@ generate = ["zipf", "scan", "drifting"]
 skew = [0.6, 1.2]
 )";
 
+QString usualFolderOf(const QString& experiment) {
+  const QFileInfo about(experiment);
+  const QString parent = QFileInfo(about.path()).isWritable() ? about.path() : QDir::homePath();
+  return parent + '/' + about.completeBaseName() + "-results";
+}
+
 using ShowExperiment = std::function<void(const ExperimentScene::Pointer&)>;
 
 ExperimentScene::Pointer runInJob(const std::filesystem::path& file,
@@ -95,6 +101,25 @@ void ExperimentView::open(const std::vector<OpenedFile>& files) {
     survey(files.front().path);
 }
 
+ViewState ExperimentView::state() const {
+  const QString file = file_->path();
+  // The example's files go with the window.
+  if (file.isEmpty() || (example_ && file.startsWith(example_->path()))) return {"run"};
+  return {"run", {{"experiment", {file.toStdString()}}, {"out", {folder_->path().toStdString()}}}};
+}
+
+void ExperimentView::restoreState(const ViewState& state) {
+  const QString file = firstWord(state.arguments, "experiment");
+  const QString folder = firstWord(state.arguments, "out");
+  if (file.isEmpty()) return;
+  if (!folder.isEmpty() || !hasOutput()) return survey(file, folder);
+  // The trials' folder has gone, so a survey would replace the comparison with an empty one.
+  file_->setPath(file);
+  folder_->setPath(usualFolderOf(file));
+  folder_->setEnabled(true);
+  runBar_->setReady(true);
+}
+
 void ExperimentView::openExample() {
   study_.cancel();
   loading_.cancel();
@@ -113,11 +138,7 @@ void ExperimentView::openExample() {
 }
 
 void ExperimentView::survey(const QString& file, QString folder) {
-  if (folder.isEmpty()) {
-    const QFileInfo about(file);
-    const QString parent = QFileInfo(about.path()).isWritable() ? about.path() : QDir::homePath();
-    folder = parent + '/' + about.completeBaseName() + "-results";
-  }
+  if (folder.isEmpty()) folder = usualFolderOf(file);
   loading_.start(
       JobKind::Plain,
       [file, folder](JobLink& link) {

@@ -19,6 +19,8 @@ class ExperimentView : public StudyView {
   StudyInfo info() const override;
   bool canOpen(const OpenedFile& file) const override;
   void open(const std::vector<OpenedFile>& files) override;
+  ViewState state() const override;
+  void restoreState(const ViewState& state) override;
 
  private:
   void openExample();
