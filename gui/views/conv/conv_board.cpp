@@ -227,11 +227,16 @@ ConvBoard::ConvBoard() : table_(new LayerTable) {
        {new Panel("Winner", winners_, {key("× over direct    ◥ the hints' rule misses")}), 50}});
   layOutColumn(this, {headline_, {splitterOf(Qt::Horizontal, {{layers, 62}, {charts, 38}}), 1}});
 
-  const auto selectLayer = [this](int layer) { select(layer, std::nullopt); };
+  const auto selectLayer = [this](int layer) {
+    select(layer, std::nullopt);
+    picked();
+  };
   connect(&table_->rows(), &RowTable::rowPicked, this, selectLayer);
   connect(roofline_, &RooflineChart::layerClicked, this, selectLayer);
-  connect(winners_, &WinnerChart::cellClicked, this,
-          [this](int cell) { select(std::nullopt, cell); });
+  connect(winners_, &WinnerChart::cellClicked, this, [this](int cell) {
+    select(std::nullopt, cell);
+    picked();
+  });
   setResult(nullptr);
 }
 
@@ -249,10 +254,15 @@ void ConvBoard::setResult(std::shared_ptr<const ConvResult> result, bool edited)
   roofline_->resetZoom();
 }
 
-void ConvBoard::selectNode(NodeId node) {
+void ConvBoard::setUntimed(std::shared_ptr<const ConvResult> layers, const QString& finding) {
+  setResult(std::move(layers));
+  headline_->setText({.finding = finding});
+}
+
+void ConvBoard::selectNode(std::optional<NodeId> node) {
   if (!result_) return;
   const auto found = std::ranges::find(result_->layers, node, &ConvLayer::id);
-  if (found == result_->layers.end()) return;
+  if (!node || found == result_->layers.end()) return select(std::nullopt, std::nullopt);
   select(static_cast<int>(found - result_->layers.begin()), std::nullopt);
 }
 

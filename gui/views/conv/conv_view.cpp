@@ -12,6 +12,8 @@ constexpr int kLongestEditedSide = 999;
 constexpr double kLeastEditedRate = 0.1;
 constexpr double kMostEditedRate = 99'999;
 
+bool isModelPath(const QString& path) { return path.endsWith(".onnx", Qt::CaseInsensitive); }
+
 QString convInputOf(const ConvResult& result) {
   const std::vector<InputFile>& inputs = result.provenance.inputs;
   return inputs.empty() ? QString() : toText(inputs.front().path);
@@ -99,9 +101,11 @@ class HintsEditor : public QWidget {
 ConvView::ConvView(JobRunner& jobs)
     : StudyView(jobs, "The layers cannot be timed."),
       judging_(jobs),
+      listing_(jobs),
       hints_(new HintsEditor([this] { applyHints(); })) {
   QFormLayout& form = *newSettingsForm(new QWidget);
   addSetting(form, "Layers", input_, "A layer list (.csv) or a model (.onnx)");
+  form.addRow(inputNote_);
   form.addRow(shapes_);
   form.addRow(settings_);
   layOutWithSidebar({form.parentWidget(), hints_}, board_);
@@ -112,6 +116,16 @@ ConvView::ConvView(JobRunner& jobs)
   connect(input_, &QPushButton::clicked, this, [this] {
     askForFiles(this, "Open Layers", "Layer lists and models (*.csv *.tsv *.onnx);;All files (*)",
                 [this](const QStringList& paths) { openInput(paths.front()); });
+  });
+  connect(board_, &ConvBoard::picked, this, [this] {
+    const ConvLayer* layer = board_->selected();
+    nodeSelected(layer != nullptr ? layer->id : std::nullopt);
+  });
+  connect(&listing_, &JobSlot::failed, this, [this](const QString& cause) {
+    // A model with no convolutions is no fault of the user's, and gets no dialog.
+    const QString finding = QString(cause).replace(input_->path(), shortPath(input_->path()));
+    untimed_ = Untimed{nullptr, finding.endsWith('.') ? finding : finding + '.'};
+    showUntimed();
   });
   connect(&judging_, &JobSlot::failed, this, [this](const QString& cause) {
     present(settled_);
@@ -142,12 +156,14 @@ void ConvView::open(const std::vector<OpenedFile>& files) {
     settings_->setArguments(saved);
     setInput(ifItExists(toPath(convInputOf(*result))), saved["shape"]);
     settle(result, true);
+    if (isModelPath(input_->path())) announceModel(input_->path(), saved["shape"]);
   });
 }
 
 bool ConvView::openLayer(const ModelLayer& layer) {
   const ConvResult* shown = board_->result().get();
-  if (shown != nullptr && convInputOf(*shown) == layer.model &&
+  const bool isTimed = settled_ || study_.busy();
+  if (isTimed && shown != nullptr && convInputOf(*shown) == layer.model &&
       std::ranges::is_permutation(resumed_arguments("conv", shown->provenance)["shape"],
                                   layer.shapes)) {
     opened();
@@ -158,12 +174,97 @@ bool ConvView::openLayer(const ModelLayer& layer) {
   return true;
 }
 
+void ConvView::takeModel(const OpenModel& model) {
+  if (model.model != input_->path()) wantedNode_.reset();
+  offerInput(model.model, model.shapes);
+}
+
+void ConvView::selectNode(std::optional<NodeId> node) {
+  if (!board_->result() || mustList_ || listing_.busy()) wantedNode_ = node;
+  board_->selectNode(node);
+}
+
+InputFile ConvView::shownModel() const {
+  if (board_->result()) return modelOf(board_->result()->provenance);
+  return {.role = "model", .path = input_->path().toStdString(), .hash = {}};
+}
+
+ViewState ConvView::state() const {
+  Arguments arguments = settings_->arguments();
+  arguments.merge(shapes_->arguments());
+  if (!input_->path().isEmpty()) arguments["file"] = {input_->path().toStdString()};
+  return {"conv", arguments};
+}
+
+void ConvView::restoreState(const ViewState& state) {
+  Arguments arguments = state.arguments;
+  settings_->setArguments(arguments);
+  offerInput(firstWord(arguments, "file"), arguments["shape"]);
+}
+
+// Reading a large model takes seconds and much memory, which a tab that nobody looks at should not.
+void ConvView::showEvent(QShowEvent* /*event*/) { listLayers(); }
+
+void ConvView::offerInput(const QString& path, const Words& shapes) {
+  setInput(path, shapes);
+  if (!settled_ && !study_.busy()) present(nullptr);
+  mustList_ = !path.isEmpty() && (!board_->result() || convInputOf(*board_->result()) != path);
+  if (isVisible()) listLayers();
+}
+
+void ConvView::listLayers() {
+  if (!std::exchange(mustList_, false)) return;
+  untimed_ = Untimed{nullptr, "Reading " + shortPath(input_->path()) + "…"};
+  showUntimed();
+  listing_.start(
+      [arguments = shapes_->arguments(), input = toPath(input_->path())] {
+        auto options = options_from<ConvOptions>(arguments);
+        options.input = input;
+        ConvResult result;
+        read_conv_layers(options, result);
+        return std::make_shared<const ConvResult>(std::move(result));
+      },
+      [this](const Result& layers) {
+        untimed_ = Untimed{layers, shortPath(input_->path()) + " has " +
+                                       pluralText(std::ssize(layers->layers), "convolution") +
+                                       ". Press Run to time each algorithm on them."};
+        showUntimed();
+      });
+}
+
+// A result keeps the board, so beside one there is only a note.
+void ConvView::showUntimed() {
+  const bool boardIsFree = !settled_ && !study_.busy();
+  inputNote_->setText(untimed_ ? untimed_->finding : QString());
+  inputNote_->setVisible(untimed_ && !boardIsFree);
+  if (!untimed_ || !boardIsFree) return;
+  board_->setUntimed(untimed_->layers, untimed_->finding);
+  if (untimed_->layers && wantedNode_) board_->selectNode(std::exchange(wantedNode_, std::nullopt));
+}
+
+void ConvView::forgetUntimed() {
+  listing_.cancel();
+  mustList_ = false;
+  untimed_.reset();
+  inputNote_->hide();
+}
+
 void ConvView::run() {
-  confirmDiscard([this] { timeLayers({}); });
+  confirmDiscard([this] {
+    const ConvLayer* layer = board_->selected();
+    const bool sameInput = layer != nullptr && convInputOf(*board_->result()) == input_->path();
+    timeLayers(sameInput ? layer->id : std::nullopt);
+  });
+}
+
+void ConvView::rest() {
+  present(settled_);
+  showUntimed();
 }
 
 void ConvView::setInput(const QString& path, const Words& shapes) {
-  const bool isModel = path.endsWith(".onnx", Qt::CaseInsensitive);
+  const bool isModel = isModelPath(path);
+  forgetUntimed();
   input_->setPath(path);
   shapes_->setArguments({{"shape", isModel ? shapes : Words()}});
   shapes_->setVisible(isModel);
@@ -176,11 +277,14 @@ void ConvView::openInput(const QString& path, const Words& shapes, std::optional
     setInput(path, shapes);
     opened({path});
     timeLayers(node);
+    // A layer comes from a view that has the model open already.
+    if (isModelPath(path) && !node) announceModel(path, shapes);
   });
 }
 
 void ConvView::timeLayers(std::optional<NodeId> node) {
   judging_.cancel();
+  forgetUntimed();
   wantedNode_ = node;
   Arguments arguments = settings_->arguments();
   arguments.merge(shapes_->arguments());

@@ -22,12 +22,32 @@ class ConvView : public StudyView {
   void open(const std::vector<OpenedFile>& files) override;
   /// Times the model unless it is on show already, and selects the layer.
   bool openLayer(const ModelLayer& layer) override;
+  /// Makes it the input, and lists its layers unless there is a result to show.
+  void takeModel(const OpenModel& model) override;
+  void selectNode(std::optional<NodeId> node) override;
+  InputFile shownModel() const override;
+  ViewState state() const override;
+  void restoreState(const ViewState& state) override;
+
+ protected:
+  void showEvent(QShowEvent* event) override;
 
  private:
   using Result = std::shared_ptr<const ConvResult>;
 
+  /// What is known of an input that has not been timed.
+  struct Untimed {
+    Result layers;  ///< Null if it has none that can be.
+    QString finding;
+  };
+
   void run() override;
-  void rest() override { present(settled_); }
+  void rest() override;
+  /// Sets the input, and has its layers listed once the view is on screen.
+  void offerInput(const QString& path, const Words& shapes);
+  void listLayers();
+  void showUntimed();
+  void forgetUntimed();
   void setInput(const QString& path, const Words& shapes);
   void openInput(const QString& path, const Words& shapes = {}, std::optional<NodeId> node = {});
   /// `node` is selected as soon as the layers are known.
@@ -38,6 +58,8 @@ class ConvView : public StudyView {
   void applyHints();
 
   JobSlot judging_;
+  JobSlot listing_;
+  ThemedLabel* inputNote_ = newNote();
   FileButton* input_ = new FileButton("Choose…");
   OptionForm* shapes_ = OptionForm::of<ConvOptions>({{"shape", "Shapes"}});
   OptionForm* settings_ = OptionForm::of<ConvOptions>({{"precision"}, {"map"}, {"retune"}});
@@ -45,7 +67,9 @@ class ConvView : public StudyView {
 
   ConvBoard* board_ = new ConvBoard;
   Result settled_;
-  std::optional<NodeId> wantedNode_;
+  std::optional<Untimed> untimed_;
+  bool mustList_ = false;
+  std::optional<NodeId> wantedNode_;  ///< To select once the layers are known.
 };
 
 }  // namespace assay::gui
