@@ -32,8 +32,14 @@ std::vector<QPointF> hitRates(const CacheRun& run, const TraceSummary& trace,
 
 constexpr double kCapacityBandPixels = 14;
 
-QPointF capacityPoint(const CacheRun& run) {
-  return {static_cast<double>(run.capacity), run.hit_percent()};
+// The replays' own points stay on it, so that it can be read against the other policies' there.
+std::vector<QPointF> withLruCurve(std::vector<QPointF> replayed, const CacheResult& result) {
+  const HitCurve& curve = result.lru_curve;
+  for (size_t i = 0; i < curve.hits.size(); ++i) {
+    if (result.find_run(kFixedRulePolicy, curve.capacities[i]) != nullptr) continue;
+    replayed.emplace_back(curve.capacities[i], percent_of(curve.hits[i], result.trace.requests));
+  }
+  return replayed;
 }
 
 constexpr size_t kMostRowLabels = 7;  // As many as fit in the least height.
@@ -129,21 +135,25 @@ CapacityChart::CapacityChart()
 void CapacityChart::labelCapacities(bool inBytes) {
   constexpr int kLargestPower = 48;
   const PlotAxis axis{.linearUpTo = 1};
-  setAxes(axis, {"Hit rate", "%"});
+  const QString time = measure_ == Measure::BuildTime ? "Build time" : "p99 latency";
+  setAxes(axis, measure_ == Measure::HitRate ? PlotAxis{"Hit rate", "%"} : PlotAxis{time, " ms"});
   canvas().xAxis->setLabel(inBytes ? "Capacity" : "Capacity, in entries");
   // Ticks at powers of two, in place of the axis's own round numbers.
   const auto ticks = QSharedPointer<QCPAxisTickerText>::create();
   for (int power = 0; power <= kLargestPower; ++power) {
     const int64_t capacity = int64_t{1} << power;
-    if (inBytes ? power % 2 != 0 : capacity > 1024 && power % 4 != 0) continue;
+    // Longer labels need more room between them.
+    if ((inBytes || capacity > 64) && power % (inBytes || capacity <= 4096 ? 2 : 4) != 0) continue;
     ticks->addTick(axis.position(capacity),
                    inBytes ? toText(format_bytes(capacity)) : QString::number(capacity));
   }
   canvas().xAxis->setTicker(ticks);
 }
 
-void CapacityChart::setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier) {
+void CapacityChart::setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier,
+                              Measure measure) {
   clearSeries();
+  measure_ = measure;
   marked_ = now.capacity;
   const bool inBytes = now.result && now.result->is_in_bytes;
   labelCapacities(inBytes);
@@ -154,8 +164,8 @@ void CapacityChart::setMoment(const CacheMoment& now, std::span<const CacheMomen
   addCurves(now, {}, Look::LineAndDots);
   if (now.result && now.result->advice) {
     const CacheAdvice& advice = *now.result->advice;
-    const QPointF point = capacityPoint(*now.result->find_run(advice.policy, advice.capacity));
-    addSeries(kRecommended, toText(advice.policy), Look::Markers, {&point, 1});
+    if (const auto point = pointOf(*now.result->find_run(advice.policy, advice.capacity)))
+      addSeries(kRecommended, toText(advice.policy), Look::Markers, {&*point, 1});
   }
   setAnchor({static_cast<double>(std::max<int64_t>(marked_, 1)), 0});
   redraw();
@@ -167,11 +177,29 @@ void CapacityChart::addCurves(const CacheMoment& moment, const QString& suffix, 
     if (level && look == Look::Faint) continue;
     std::vector<QPointF> points;
     for (const CacheRun* run : moment.result->all_runs()) {
-      if (run->policy == shown->policy) points.push_back(capacityPoint(*run));
+      const std::optional<QPointF> point = pointOf(*run);
+      if (point && run->policy == shown->policy) points.push_back(*point);
     }
-    addSeries(policyText(shown->policy) + suffix, toText(shown->policy), level ? Look::Level : look,
-              points);
+    if (points.empty()) continue;
+    const QString title = policyText(shown->policy) + suffix;
+    const QString style = toText(shown->policy);
+    const bool hasCurve = shown->policy == kFixedRulePolicy && measure_ == Measure::HitRate &&
+                          !moment.result->lru_curve.hits.empty();
+    if (hasCurve && look != Look::Faint) {
+      addSeries(title, style, Look::Line, withLruCurve(points, *moment.result));
+    } else {
+      addSeries(title, style, level ? Look::Level : look, points);
+    }
   }
+}
+
+std::optional<QPointF> CapacityChart::pointOf(const CacheRun& run) const {
+  const auto capacity = static_cast<double>(run.capacity);
+  if (measure_ == Measure::HitRate) return QPointF(capacity, run.hit_percent());
+  if (!run.skeletons) return std::nullopt;
+  if (measure_ == Measure::BuildTime) return QPointF(capacity, run.skeletons->build_ms);
+  if (!run.skeletons->latency) return std::nullopt;
+  return QPointF(capacity, run.skeletons->latency->p99_ms);
 }
 
 void CapacityChart::paintUnderlay(QPainter& painter) const {

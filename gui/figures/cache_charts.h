@@ -54,15 +54,23 @@ class HitRateChart : public Plot {
   std::optional<double> playhead_;
 };
 
-/// Each policy's hit rate over the whole trace, against capacity. A band marks the moment's.
+/// How each policy does over the whole trace, against capacity. A band marks the moment's.
 class CapacityChart : public Plot {
  public:
   static constexpr auto kRecommended = "Recommended";
 
+  /// All but the first need a model.
+  enum class Measure {
+    HitRate,  ///< LRU's line goes through every capacity, where the result has that curve.
+    BuildTime,
+    TailLatency  ///< The 99th percentile.
+  };
+
   CapacityChart();
 
   /// `earlier` are drawn faint, as in HitRateChart.
-  void setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier);
+  void setMoment(const CacheMoment& now, std::span<const CacheMoment> earlier,
+                 Measure measure = Measure::HitRate);
 
  protected:
   void paintUnderlay(QPainter& painter) const override;
@@ -71,7 +79,11 @@ class CapacityChart : public Plot {
   void labelCapacities(bool inBytes);
   void addCurves(const CacheMoment& moment, const QString& suffix, Look look);
 
+  /// Empty for a run that lacks the measure.
+  std::optional<QPointF> pointOf(const CacheRun& run) const;
+
   int64_t marked_ = 0;
+  Measure measure_ = Measure::HitRate;
 };
 
 /// Which of the most requested shapes one policy holds as the trace plays: a row for each shape,

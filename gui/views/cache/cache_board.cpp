@@ -2,6 +2,7 @@
 
 #include <QComboBox>
 #include <QSplitter>
+#include <QTabBar>
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
@@ -44,7 +45,31 @@ void addBuildFigures(const CacheMoment& moment, std::vector<HeadlineFigure>& fig
   if (costs.latency) figures.push_back({durationText(costs.latency->p99_ms), "p99 latency"});
   figures.push_back({durationText(build_ms), "to build " + numberText(builds) + " skeletons"});
   figures.push_back(
-      {toText(format_bytes(bytes)), "resident; peak " + toText(format_bytes(costs.peak_bytes))});
+      {toText(format_bytes(bytes)), "held; peak " + toText(format_bytes(costs.peak_bytes))});
+}
+
+/// Over the whole trace, at the moment's capacity, with the least time spent building first.
+Table costsOf(const CacheMoment& moment) {
+  const auto time = [](double ms) { return Cell(format_time(ms), ms); };
+  Table table{{"policy", ">builds", ">building", ">vs LRU", ">peak", ">p50", ">p90", ">p99"}};
+  for (const CacheRun* run : moment.runs()) {
+    if (!run->skeletons) continue;
+    const SkeletonCosts& costs = *run->skeletons;
+    const CacheRun* lru = moment.result->find_run(kFixedRulePolicy, moment.capacity);
+    const double lruMs = lru != nullptr && lru->skeletons ? lru->skeletons->build_ms : 0;
+    const int64_t builds = costs.requests - costs.hits;
+    Table::Row row{policy_title(run->policy),
+                   {format_number(builds), builds},
+                   time(costs.build_ms),
+                   lruMs > 0 ? Cell(format_ratio(costs.build_ms / lruMs), costs.build_ms) : Cell(),
+                   {format_bytes(costs.peak_bytes), costs.peak_bytes}};
+    if (const auto& latency = costs.latency)
+      row.insert(row.end(), {time(latency->p50_ms), time(latency->p90_ms), time(latency->p99_ms)});
+    table.add(std::move(row));
+  }
+  std::ranges::sort(table.rows, {}, [](const Table::Row& row) { return row[2].number; });
+  table.drop_empty_columns();
+  return table;
 }
 
 HeadlineFigure bucketFigure(const BucketReport& buckets, Tone tone) {
@@ -74,17 +99,17 @@ HeadlineText headlineOf(const CacheMoment& moment) {
   HeadlineText text{.footnote = sourceText(result)};
   if (const auto& advice = result.advice) {
     if (advice->buckets) text.figures.push_back(bucketFigure(*advice->buckets, Tone::Good));
-    text.figures.push_back({policyText(advice->policy),
-                            (advice->buckets ? "best without, " : "recommended, ") +
-                                capacityText(result, advice->capacity),
+    const QString setting = toText(result.setting());
+    text.figures.push_back({setting, advice->buckets ? "best without buckets" : "recommended",
                             advice->buckets ? Tone::Normal : Tone::Good});
-    text.finding = toText(advice->reasoning);
+    text.finding = toText(advice->reasoning) + " To use it: assay infer --cache " + setting + '.';
   } else if (!result.finished) {
     text.finding = "Replaying the trace…";
   }
   addHitFigures(moment, text.figures);
   addBuildFigures(moment, text.figures);
-  if (result.buckets && !(result.advice && result.advice->buckets)) {
+  // Buckets are judged in entries, and so cannot stand beside figures for bytes.
+  if (result.buckets && !result.is_in_bytes && !(result.advice && result.advice->buckets)) {
     text.figures.push_back(bucketFigure(*result.buckets, Tone::Normal));
   }
   for (const std::string& note : result.notes) text.finding += ' ' + toText(note);
@@ -96,18 +121,25 @@ HeadlineText headlineOf(const CacheMoment& moment) {
 CacheBoard::CacheBoard() {
   QSplitter* top = splitterOf(
       Qt::Horizontal, {{new Panel("Hit rate over time", hitRates_, {window_, capacity_}), 58},
-                       {new Panel("Hit rate against capacity", capacities_), 42}});
-  QSplitter* bottom =
+                       {new Panel("Against capacity", capacities_, {measure_}), 42}});
+  lower_->setDocumentMode(true);
+  lower_->tabBar()->setAccessibleName("Lower charts");
+  lower_->addTab(
+      splitterOf(Qt::Horizontal, {{new Panel({}, costs_), 58},
+                                  {new Panel("Model's skeletons", builds_, {cost_}), 42}}),
+      "Build time and latency");
+  lower_->addTab(
       splitterOf(Qt::Horizontal, {{new Panel("Resident shapes", residents_, {policy_}), 58},
-                                  {buildPanel_, 50},
-                                  {new Panel("Sizes and learnt edges", sizes_), 42}});
-  layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top, 57}, {bottom, 43}}), 1}});
+                                  {new Panel("Sizes and learnt edges", sizes_), 42}}),
+      "Shapes");
+  layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top, 55}, {lower_, 45}}), 1}});
 
-  for (QComboBox* choice : {capacity_, window_, policy_, cost_}) {
+  connect(measure_, &QComboBox::activated, capacities_, &Plot::resetZoom);
+  for (QComboBox* choice : {capacity_, window_, policy_, cost_, measure_}) {
     connect(choice, &QComboBox::activated, this, &CacheBoard::drawAll);
   }
   for (Plot* chart : charts_) {
-    chart->setMinimumSize(240, 150);  // Five must fit on a laptop's screen.
+    chart->setMinimumSize(240, 150);  // Four must fit on a laptop's screen.
   }
   connect(window_, &QComboBox::activated, hitRates_, &Plot::resetZoom);
   connect(cost_, &QComboBox::activated, builds_, &Plot::resetZoom);
@@ -123,7 +155,7 @@ void CacheBoard::setResult(std::shared_ptr<const CacheResult> result,
   earlier_ = std::move(earlier);
 
   offerChoices(same);
-  buildPanel_->setVisible(moment_.result && moment_.result->model);
+  offerCosts(moment_.result && moment_.result->model);
   sizes_->setResult(moment_.result.get());
   drawAll();
   if (same) return;
@@ -135,6 +167,13 @@ void CacheBoard::setResult(std::shared_ptr<const CacheResult> result,
 void CacheBoard::setPosition(int played) {
   moment_.played = played;
   drawPlayed();
+}
+
+void CacheBoard::offerCosts(bool offered) {
+  if (!offered || lower_->tabBar()->isHidden()) lower_->setCurrentIndex(offered ? 0 : 1);
+  lower_->tabBar()->setVisible(offered);
+  measure_->setVisible(offered);
+  if (!offered) measure_->setCurrentIndex(0);
 }
 
 void CacheBoard::offerChoices(bool keepChoice) {
@@ -166,7 +205,9 @@ void CacheBoard::drawAll() {
   if (policy_->currentIndex() >= 0) {
     moment_.policy = policy_->currentData().toString().toStdString();
   }
-  capacities_->setMoment(moment_, earlier_);
+  capacities_->setMoment(moment_, earlier_,
+                         static_cast<CapacityChart::Measure>(measure_->currentIndex()));
+  costs_->setTable(std::make_shared<const Table>(costsOf(moment_)));
   drawPlayed();
 }
 

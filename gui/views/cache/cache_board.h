@@ -1,5 +1,6 @@
 #pragma once
 
+#include <QTabWidget>
 #include <QWidget>
 #include <array>
 #include <vector>
@@ -7,6 +8,7 @@
 #include "gui/figures/cache_charts.h"
 #include "gui/views/board_parts.h"
 #include "gui/views/headline.h"
+#include "gui/views/table_view.h"
 
 namespace assay::gui {
 
@@ -25,6 +27,7 @@ class CacheBoard : public QWidget {
 
  private:
   void offerChoices(bool keepChoice);
+  void offerCosts(bool offered);
   void drawAll();
   void drawPlayed();
 
@@ -40,7 +43,9 @@ class CacheBoard : public QWidget {
   QComboBox* window_ = headingChoice("Requests counted", {"So far", "Recent"});
   QComboBox* policy_ = headingChoice("Policy on show");
   QComboBox* cost_ = headingChoice("Cost on show", {"Build time", "Memory"});
-  Panel* buildPanel_ = new Panel("Model's skeletons", builds_, {cost_});
+  QComboBox* measure_ = headingChoice("Measure on show", {"Hit rate", "Build time", "p99 latency"});
+  TableView* costs_ = new TableView("Each policy's costs");
+  QTabWidget* lower_ = new QTabWidget;  ///< A model's costs, if there is one, and the shapes.
   std::array<Plot*, 5> charts_{hitRates_, capacities_, residents_, builds_, sizes_};
 };
 

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "assay/cache/policies.h"
+#include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/cache_charts.h"
 #include "gui/figures/figure_text.h"
@@ -28,19 +29,18 @@ ModelFile readModelFile(const QString& path) {
   return {path, located_at(path.toStdString(), [&] { return open_dimensions(graph); })};
 }
 
-template <class File, class Read>
-std::optional<File> readIfPossible(const Provenance& provenance, std::string_view role,
-                                   const Read& read) {
-  // It may have come from another machine, and name anything.
-  const QString path = inputPath(provenance, role);
-  try {
-    return QFileInfo(path).isFile() ? std::optional<File>(read(path)) : std::nullopt;
-  } catch (const InputError&) {
-    return std::nullopt;
-  }
+/// A result records a list as one word, with commas.
+Words listedWords(const Words& words) {
+  Words parts;
+  for (const QString& part : toTexts(words).join(',').split(',', Qt::SkipEmptyParts))
+    parts.push_back(part.toStdString());
+  return parts;
 }
 
+constexpr int64_t kKib = 1 << 10;
 constexpr int64_t kMib = 1 << 20;
+// The study's own ladder is in entries. One in bytes doubles this often to each side of the choice.
+constexpr int kByteRungsEachSide = 3;
 constexpr int kLongestSymbolLabel = 8;  // Exporters' own names are long and say nothing.
 
 constexpr int kOpeningCapacity = 32;
@@ -49,15 +49,39 @@ constexpr int kMostBuckets = 4096;
 
 }  // namespace
 
+ModelFile ModelFile::readOffered(const QString& path) try {
+  return readModelFile(path);
+} catch (const InputError& error) {
+  return {.path = path, .problem = toText(error.what()).remove(path + ": ")};
+}
+
+// The settings may have come from another machine, and name anything.
+CacheInputs CacheInputs::read(const Arguments& settings) {
+  CacheInputs inputs;
+  inputs.settings = settings;
+  const QString model = firstWord(settings, "model");
+  if (QFileInfo(model).isFile()) inputs.model = ModelFile::readOffered(model);
+  const QString trace = firstWord(settings, "trace");
+  if (!QFileInfo(trace).isFile()) return inputs;
+  try {
+    inputs.trace = readTraceFile(trace, listedWords((*inputs.settings)["axes"]));
+  } catch (const InputError&) {
+    inputs.trace.reset();  // The result can still be shown.
+  }
+  return inputs;
+}
+
 CacheInputs CacheInputs::read(const QString& trace, const QString& model, const QString& result) {
   CacheInputs inputs;
   if (!result.isEmpty()) {
-    inputs.result = std::make_shared<const CacheResult>(load_as<CacheResult>(toPath(result)));
-    inputs.saved = resumedOptions<CacheOptions>("cache", inputs.result->provenance);
-    inputs.trace = readIfPossible<TraceFile>(
-        inputs.result->provenance, "trace",
-        [&](const QString& path) { return readTraceFile(path, inputs.saved.axes); });
-    inputs.model = readIfPossible<ModelFile>(inputs.result->provenance, "model", readModelFile);
+    const auto saved = std::make_shared<const CacheResult>(load_as<CacheResult>(toPath(result)));
+    Arguments settings = resumed_arguments("cache", saved->provenance);
+    const int64_t capacity = openingCapacity(*saved);
+    settings["capacity"] = {saved->is_in_bytes ? format_exact_bytes(capacity)
+                                               : std::to_string(capacity)};
+    settings["column"] = {saved->trace.histogram.column};
+    inputs = read(settings);
+    inputs.result = saved;
   }
   if (!trace.isEmpty()) inputs.trace = readTraceFile(trace);
   if (!model.isEmpty()) inputs.model = readModelFile(model);
@@ -97,12 +121,19 @@ class TraceControls : public QWidget {
     choose(0);
   }
 
-  /// Chooses the result's generator, or nothing if it had none.
-  void restore(const Provenance& provenance) {
-    const Arguments saved = resumed_arguments("cache", provenance);
-    choose(saved.contains("generate") ? source_->findData(toText(saved.at("generate").front()))
-                                      : -1);
+  /// Chooses the generator that `saved` names, or nothing if it names none.
+  void restore(const Arguments& saved) {
+    const QString name = firstWord(saved, "generate");
+    choose(name.isEmpty() ? -1 : source_->findData(name));
     if (chosen_ >= 0) generation_->setArguments(saved);
+  }
+
+  Arguments arguments() const {
+    const bool generates = !generator().isEmpty();
+    Arguments arguments = (generates ? generation_ : reading_)->arguments();
+    if (generates) arguments["generate"] = {generator().toStdString()};
+    if (!generates && chosen_ >= 0) arguments["trace"] = {toPath(file_->path).string()};
+    return arguments;
   }
 
   /// Of the chosen trace. Empty if there is none.
@@ -113,15 +144,6 @@ class TraceControls : public QWidget {
     return find_trace_generator(generator().toStdString())
         .generate({.requests = 1, .shapes = 1})
         .columns;
-  }
-
-  /// Throws InputError.
-  CacheOptions options() const {
-    auto options =
-        options_from<CacheOptions>((generator().isEmpty() ? reading_ : generation_)->arguments());
-    options.generator = generator().toStdString();
-    if (options.generator.empty() && chosen_ >= 0) options.trace = toPath(file_->path);
-    return options;
   }
 
   size_t requests(const CacheOptions& options) const {
@@ -177,10 +199,13 @@ class ModelControls : public QWidget {
     memory_->setSpecialValueText("No limit");
     memory_->setSuffix(" MiB");
     memory_->setSingleStep(16);
-    addSetting(*detailForm_, "Memory", memory_, "The most that a cache's skeletons may take");
+    addSetting(*detailForm_, "Memory", memory_,
+               "The most that a cache's skeletons may take, besides its limit in entries");
+    detailForm_->addRow(seconds_);
 
     QFormLayout& form = *newSettingsForm(this);
     addSetting(form, "Model", file_, {});
+    form.addRow(problem_);
     form.addRow(details_);
     setModel({});
   }
@@ -189,7 +214,7 @@ class ModelControls : public QWidget {
   void setModel(const ModelFile& model) {
     model_ = model;
     file_->setPath(model.path);
-    details_->setVisible(!model.path.isEmpty());
+    details_->setVisible(!model.dimensions.empty());
     offerDimensions();
   }
 
@@ -197,9 +222,25 @@ class ModelControls : public QWidget {
     if (std::exchange(columns_, columns) != columns) offerDimensions();
   }
 
-  void restore(const CacheOptions& saved) {
-    memory_->setValue(static_cast<int>((saved.max_bytes + kMib - 1) / kMib));
-    for (const std::string& text : saved.dimensions) {
+  /// Whether the trace can be run through it. If not, the trace is replayed alone: the model may
+  /// have been opened for another study.
+  bool isUsable() const {
+    const auto isColumn = [this](const QComboBox* source) {
+      return std::ranges::count(columns_, source->currentText().toStdString()) > 0;
+    };
+    return std::ranges::any_of(sources_, isColumn) &&
+           std::ranges::count(sources_, QString(), &QComboBox::currentText) == 0;
+  }
+
+  /// A capacity in bytes takes its place.
+  void offerMemoryLimit(bool offered) { detailForm_->setRowVisible(memory_, offered); }
+
+  void restore(Arguments saved) {
+    const int64_t bytes = firstWord(saved, "max-bytes").toLongLong();
+    memory_->setValue(static_cast<int>(
+        std::clamp<int64_t>(bytes / kMib + (bytes % kMib > 0 ? 1 : 0), 0, memory_->maximum())));
+    seconds_->setArguments(saved);
+    for (const std::string& text : listedWords(saved["dim"])) {
       const QString rule = toText(text);
       const std::string target = rule.section('=', 1).toStdString();
       for (size_t i = 0; i < sources_.size(); ++i) {
@@ -211,24 +252,37 @@ class ModelControls : public QWidget {
     }
   }
 
-  void fill(CacheOptions& options) const {
-    if (model_.path.isEmpty()) return;
-    options.model = toPath(model_.path);
-    options.max_bytes = memory_->value() * kMib;
+  /// The dimensions are left out unless the user has changed a guess, so that merely reading the
+  /// model changes no setting.
+  Arguments arguments() const {
+    if (model_.path.isEmpty()) return {};
+    Arguments arguments = seconds_->arguments();
+    arguments["model"] = {toPath(model_.path).string()};
+    if (memory_->value() > 0) arguments["max-bytes"] = {std::to_string(memory_->value() * kMib)};
+    const Words chosen =
+        names_in(sources_, [](const QComboBox* box) { return box->currentText().toStdString(); });
+    if (chosen != guess_dimension_sources(model_.dimensions, columns_)) arguments["dim"] = rules();
+    return arguments;
+  }
+
+  /// As --dim takes them.
+  Words rules() const {
+    Words rules;
     for (size_t i = 0; i < sources_.size(); ++i) {
-      options.dimensions.push_back(sources_[i]->currentText().toStdString() + '=' +
-                                   model_.dimensions[i].place);
+      rules.push_back(sources_[i]->currentText().toStdString() + '=' + model_.dimensions[i].place);
     }
+    return rules;
   }
 
   /// Whether the study will see the column. Without a model, it sees them all.
   bool takes(const QString& column) const {
-    return sources_.empty() || std::ranges::count(sources_, column, &QComboBox::currentText) > 0;
+    return !isUsable() || std::ranges::count(sources_, column, &QComboBox::currentText) > 0;
   }
 
  signals:
   /// The user wants it read. Nothing changes until setModel().
   void fileChosen(const QString& path);
+  void changed();
 
  private:
   void offerDimensions() {
@@ -244,12 +298,25 @@ class ModelControls : public QWidget {
       source->setCurrentIndex(source->findText(toText(guesses[i])));
       addSetting(*detailForm_, symbol.size() <= kLongestSymbolLabel ? symbol : place, source,
                  "The column, or the number, that fills " + symbol + " (" + place + ')');
+      connect(source, &QComboBox::currentTextChanged, this, &ModelControls::followSources);
     }
+    followSources();
+  }
+
+  void followSources() {
+    const QString unfilled = "say which columns of the trace fill its dimensions";
+    const QString problem = sources_.empty() ? model_.problem : isUsable() ? QString() : unfilled;
+    problem_->setText("It is left out: " + problem + '.');
+    problem_->setVisible(!problem.isEmpty());
+    changed();
   }
 
   ModelFile model_;
   std::vector<std::string> columns_;
   FileButton* file_ = new FileButton("None");
+  ThemedLabel* problem_ = newNote();
+  OptionForm* seconds_ =
+      OptionForm::of<CacheOptions>({{"build-seconds", "Build, s"}, {"run-seconds", "Run, s"}});
   QWidget* details_ = new QWidget;
   QFormLayout* detailForm_ = newSettingsForm(details_);
   QSpinBox* memory_ = newCountBox(0, 1 << 24, 0);
@@ -264,36 +331,55 @@ CacheControls::CacheControls()
   buckets_->setSpecialValueText("None");
   form_->addRow(trace_);
   form_->addRow(newPolicyGrid());
-  addSetting(*form_, "Capacity", capacity_, "The entries of the cache that is played");
+  unit_->addItem("entries", qlonglong{1});
+  unit_->addItem("KiB", static_cast<qlonglong>(kKib));
+  unit_->addItem("MiB", static_cast<qlonglong>(kMib));
+  capacity_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  addSetting(*form_, "Capacity",
+             layOutRow(new QWidget,
+                       {{named(capacity_, "Capacity"), 1},
+                        named(unit_, "Capacity's unit", "Bytes need a model")},
+                       3),
+             "Of the cache that is played. Powers of two around it are tried too");
   addSetting(*form_, "Buckets", buckets_,
              "How many sizes to round up to. They are learnt on the first half of the trace, and "
              "judged on the second with an LRU cache of this capacity");
   addSetting(*form_, "Column", column_, "The one that the buckets round and the histogram shows");
   form_->addRow(model_);
   followTrace();
+  followModel();
 
+  connect(model_, &ModelControls::changed, this, &CacheControls::followModel);
+  connect(unit_, &QComboBox::currentIndexChanged, this, &CacheControls::followModel);
   connect(trace_, &TraceControls::changed, this, &CacheControls::followTrace);
   connect(trace_, &TraceControls::fileChosen, this, &CacheControls::traceChosen);
   connect(model_, &ModelControls::fileChosen, this, &CacheControls::modelChosen);
 }
 
 void CacheControls::adopt(const CacheInputs& inputs) {
-  if (inputs.result) trace_->restore(inputs.result->provenance);
+  if (inputs.settings) trace_->restore(*inputs.settings);
   if (inputs.trace) trace_->setFile(*inputs.trace);
-  if (inputs.model || inputs.result) model_->setModel(inputs.model.value_or(ModelFile{}));
-  if (inputs.result) restore(*inputs.result, inputs.saved);
+  if (inputs.model || inputs.settings) model_->setModel(inputs.model.value_or(ModelFile{}));
+  if (inputs.settings) restore(*inputs.settings);
 }
 
 bool CacheControls::ready() const { return !trace_->columns().empty(); }
 
 CacheOptions CacheControls::options() const {
-  CacheOptions options = trace_->options();
-  model_->fill(options);
-  for (const QCheckBox* policy : policies_) {
-    if (policy->isChecked()) options.policies.push_back(policy->objectName().toStdString());
+  Arguments arguments = trace_->arguments();
+  if (model_->isUsable()) arguments.merge(model_->arguments());
+  auto options = options_from<CacheOptions>(arguments);
+  if (model_->isUsable()) options.dimensions = model_->rules();
+  options.policies = tickedPolicies();
+  options.focus_capacity = capacity();
+  // Buckets are judged in entries, so beside bytes they get one each.
+  options.bucket_capacity = isInBytes() ? std::max(1, buckets_->value()) : capacity();
+  if (isInBytes()) {
+    options.is_in_bytes = true;
+    options.max_bytes = 0;
+    for (int rung = 0; rung <= 2 * kByteRungsEachSide; ++rung)
+      options.capacities.push_back((capacity() >> kByteRungsEachSide) << rung);
   }
-  options.policies.emplace_back(kOraclePolicy);
-  options.focus_capacity = options.bucket_capacity = capacity_->value();
   if (buckets_->value() > 0 && trace_->requests(options) > 1) options.buckets = buckets_->value();
   // The chosen column, or the next one that the model takes.
   for (int i = 0; i < column_->count() && options.column.empty(); ++i) {
@@ -301,6 +387,45 @@ CacheOptions CacheControls::options() const {
     if (model_->takes(column)) options.column = column.toStdString();
   }
   return options;
+}
+
+Arguments CacheControls::settings() const {
+  Arguments settings = trace_->arguments();
+  settings.merge(model_->arguments());
+  settings["policy"] = tickedPolicies();
+  settings["capacity"] = {isInBytes() ? format_exact_bytes(capacity())
+                                      : std::to_string(capacity())};
+  settings["buckets"] = {std::to_string(buckets_->value())};
+  settings["column"] = {column_->currentText().toStdString()};
+  return settings;
+}
+
+// Belady's is always among them, as the ceiling.
+Words CacheControls::tickedPolicies() const {
+  Words names;
+  for (const QCheckBox* policy : policies_) {
+    if (policy->isChecked()) names.push_back(policy->objectName().toStdString());
+  }
+  names.emplace_back(kOraclePolicy);
+  return names;
+}
+
+int64_t CacheControls::capacity() const {
+  return capacity_->value() * unit_->currentData().toLongLong();
+}
+
+void CacheControls::setCapacity(int64_t capacity, bool inBytes) {
+  if (capacity < 1 || (inBytes && !model_->isUsable())) return;
+  const bool inMib = capacity % kMib == 0 || capacity / kKib > kMostEntries;
+  const qlonglong unit = !inBytes ? 1 : inMib ? kMib : kKib;
+  unit_->setCurrentIndex(unit_->findData(unit));
+  capacity_->setValue(static_cast<int>(std::min<int64_t>(capacity / unit, kMostEntries)));
+}
+
+void CacheControls::followModel() {
+  if (!model_->isUsable() && isInBytes()) setCapacity(kOpeningCapacity, false);
+  unit_->setEnabled(model_->isUsable());
+  model_->offerMemoryLimit(!isInBytes());
 }
 
 QWidget* CacheControls::newPolicyGrid() {
@@ -331,17 +456,21 @@ void CacheControls::followTrace() {
   readyChanged(ready());
 }
 
-void CacheControls::restore(const CacheResult& result, const CacheOptions& saved) {
+void CacheControls::restore(Arguments settings) {
+  const Words listed = listedWords(settings["policy"]);
   for (QCheckBox* policy : policies_) {
-    policy->setChecked(saved.policies.empty() ||
-                       std::ranges::count(saved.policies, policy->objectName().toStdString()) > 0);
+    policy->setChecked(listed.empty() ||
+                       std::ranges::count(listed, policy->objectName().toStdString()) > 0);
   }
-  if (const int64_t capacity = openingCapacity(result); capacity > 0 && !result.is_in_bytes) {
-    capacity_->setValue(static_cast<int>(std::min<int64_t>(capacity, kMostEntries)));
+  buckets_->setValue(firstWord(settings, "buckets").toInt());
+  column_->setCurrentText(firstWord(settings, "column"));
+  model_->restore(settings);
+  const std::string capacity = firstWord(settings, "capacity").toStdString();
+  try {
+    setCapacity(parse_bytes(capacity), is_size_in_bytes(capacity));
+  } catch (const InputError&) {
+    setCapacity(kOpeningCapacity, false);
   }
-  buckets_->setValue(static_cast<int>(std::min<int64_t>(saved.buckets.value_or(0), kMostBuckets)));
-  column_->setCurrentText(toText(result.trace.histogram.column));
-  model_->restore(saved);
 }
 
 }  // namespace assay::gui

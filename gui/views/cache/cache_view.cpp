@@ -1,5 +1,8 @@
 #include "gui/views/cache/cache_view.h"
 
+#include <QApplication>
+#include <QClipboard>
+
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 
@@ -11,14 +14,27 @@ constexpr size_t kMostEarlierRuns = 4;
 }  // namespace
 
 CacheView::CacheView(JobRunner& jobs)
-    : PlayedView(jobs, "cache", "The trace cannot be replayed.", kMostEarlierRuns) {
+    : PlayedView(jobs, "cache", "The trace cannot be replayed.", kMostEarlierRuns),
+      readingModel_(jobs) {
   layOutWithSidebar({controls_, earlierRuns_}, board_, captioned("Replay", player_));
   runBar_->setReady(controls_->ready());
   connect(controls_, &CacheControls::traceChosen, this,
           [this](const QString& path) { load(path, {}, {}); });
   connect(controls_, &CacheControls::modelChosen, this,
           [this](const QString& path) { load({}, path, {}); });
-  connect(controls_, &CacheControls::readyChanged, runBar_, &RunBar::setReady);
+  const auto followReadiness = [this] {
+    runBar_->setReady(controls_->ready() && !readingModel_.busy());
+  };
+  connect(controls_, &CacheControls::readyChanged, this, followReadiness);
+  connect(&readingModel_, &JobSlot::busyChanged, this, followReadiness);
+
+  copySetting_->setEnabled(false);
+  connect(this, &StudyView::outputChanged, this, [this] {
+    copySetting_->setEnabled(hasOutput() && output()->as<CacheResult>().advice.has_value());
+  });
+  connect(copySetting_, &QAction::triggered, this, [this] {
+    QApplication::clipboard()->setText(toText(output()->as<CacheResult>().setting()));
+  });
 }
 
 StudyInfo CacheView::info() const {
@@ -46,18 +62,63 @@ void CacheView::open(const std::vector<OpenedFile>& files) {
   load(traces.value(0), models.value(0), results.value(0));
 }
 
+void CacheView::takeModel(const OpenModel& model) {
+  // Taking it again would undo what the user has chosen for its dimensions.
+  if (model.model == firstWord(controls_->settings(), "model")) return;
+  readingModel_.cancel();
+  offered_ = model.model;
+  CacheInputs inputs;
+  inputs.model = ModelFile{offered_};
+  controls_->adopt(inputs);
+  if (isVisible()) readOfferedModel();
+}
+
+// Reading a large model takes seconds and much memory, which a tab that nobody looks at should not.
+void CacheView::showEvent(QShowEvent* /*event*/) { readOfferedModel(); }
+
+void CacheView::readOfferedModel() {
+  if (offered_.isEmpty() || readingModel_.busy()) return;
+  readingModel_.start([path = offered_] { return ModelFile::readOffered(path); },
+                      [this](const ModelFile& model) {
+                        offered_.clear();
+                        // The user may have chosen none meanwhile.
+                        if (model.path != firstWord(controls_->settings(), "model")) return;
+                        CacheInputs inputs;
+                        inputs.model = model;
+                        controls_->adopt(inputs);
+                      });
+}
+
+void CacheView::restoreState(const ViewState& state) {
+  loading_.start([settings = state.arguments] { return CacheInputs::read(settings); },
+                 [this](const CacheInputs& inputs) { controls_->adopt(inputs); });
+}
+
 void CacheView::load(const QString& trace, const QString& model, const QString& result) {
-  loading_.start([=] { return CacheInputs::read(trace, model, result); },
+  const auto read = [trace, model, result, offered = offered_] {
+    CacheInputs inputs = CacheInputs::read(trace, model, result);
+    // A trace is replayed at once, so it cannot wait for the view to read the model.
+    if (!inputs.model && !inputs.result && !offered.isEmpty())
+      inputs.model = ModelFile::readOffered(offered);
+    return inputs;
+  };
+  loading_.start(read,
                  [this, files = QStringList{result, trace, model}](const CacheInputs& inputs) {
                    const auto proceed = [this, files, inputs] {
                      opened(files);
                      adopt(inputs);
+                     const bool chosen = inputs.result || !files.back().isEmpty();
+                     if (chosen && inputs.model) announceModel(inputs.model->path);
                    };
                    inputs.trace || inputs.result ? confirmDiscard(proceed) : proceed();
                  });
 }
 
 void CacheView::adopt(const CacheInputs& inputs) {
+  if (inputs.model || inputs.result) {
+    readingModel_.cancel();
+    offered_.clear();
+  }
   controls_->adopt(inputs);
   if (!inputs.trace && !inputs.result) return;
   study_.cancel();

@@ -3,6 +3,7 @@
 #include <QCheckBox>
 #include <QLineEdit>
 #include <QSpinBox>
+#include <QTableView>
 
 #include "experiments/studies/cache/cache_study.h"
 #include "gui/figures/cache_charts.h"
@@ -176,6 +177,63 @@ class CacheViewTest : public QObject {
     QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.final_bytes / 1048576.0));
     QVERIFY(labelsOf(user.view).contains("to build 3 skeletons"));
     QVERIFY(labelsOf(user.view).contains("LRU hit 1 of 4"));
+  }
+
+  void capacitiesInBytesGiveEachPolicysCostsAndASettingToCopy() {
+    const TraceFileOptions file("images\n1\n4\n1\n2\n");
+    CacheUser user;
+    QVERIFY(!user.find<QComboBox>("Capacity's unit")->isEnabled());
+    user.open({kBatchedModel, toText(file.trace.string())});
+    user.pick("Capacity's unit", Qt::Key_End);
+    user.find<QSpinBox>("Capacity")->setValue(8);
+    user.click("Run");
+    user.wait();
+    const auto result = user.moment().result;
+    QVERIFY(result->is_in_bytes);
+    QCOMPARE(user.moment().capacity, 8 << 20);
+    QCOMPARE(result->capacities().front(), 1 << 20);
+
+    const SkeletonCosts& costs = *result->find_run("lru", 8 << 20)->skeletons;
+    const QAbstractItemModel& table = *user.find<QTableView>("Each policy's costs")->model();
+    const QModelIndex lru = table.match(table.index(0, 0), Qt::DisplayRole, "LRU").at(0);
+    QCOMPARE(lru.siblingAtColumn(2).data(), durationText(costs.build_ms));
+    QCOMPARE(lru.siblingAtColumn(7).data(), durationText(costs.latency->p99_ms));
+    user.pick("Measure on show", Qt::Key_Down);
+    QCOMPARE(childOf<CapacityChart>(user.view).points("LRU").at(3).y(), costs.build_ms);
+
+    QVERIFY(labelsOf(user.view).contains(toText(result->setting())));
+    user.view.editActions().front()->trigger();
+    QCOMPARE(QApplication::clipboard()->text(), toText(result->setting()));
+
+    user.save(folder_.filePath("bytes.json"));
+    CacheUser other;
+    other.open({folder_.filePath("bytes.json")});
+    QCOMPARE(firstWord(other.view.state().arguments, "capacity"), "8MiB");
+  }
+
+  void lrusLineGoesThroughEveryCapacityOfItsCurve() {
+    CacheUser user;
+    user.open({kDriftingTrace});
+    const std::vector<QPointF> line = childOf<CapacityChart>(user.view).points("LRU");
+    const HitCurve& curve = expected_.lru_curve;
+    QVERIFY(curve.hits.size() > 2 * expected_.capacities().size());
+    for (size_t i = 0; i < curve.hits.size(); ++i) {
+      const QPointF point(curve.capacities[i], percent_of(curve.hits[i], expected_.trace.requests));
+      QCOMPARE(std::ranges::count(line, point), 1);
+    }
+  }
+
+  void theHeadlineLeadsWithBucketsWhereNoCacheHelps() {
+    std::string lengths = "tokens\n";
+    for (int request = 0; request < 4000; ++request)
+      lengths += std::to_string(1 + request * 7919 % 3001) + '\n';
+    const TraceFileOptions file(lengths);
+    CacheUser user;
+    user.open({toText(file.trace.string())});
+    const BucketReport& buckets = *user.moment().result->advice->buckets;
+    const QStringList labels = labelsOf(childOf<Headline>(user.view));
+    QVERIFY(labels.at(0).startsWith("Use buckets"));
+    QCOMPARE(labels.at(2), hitRateText(buckets.hit_percent(buckets.learnt)));
   }
 
   void aBrokenTraceNamesItsLine() {
