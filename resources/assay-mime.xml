@@ -7,4 +7,9 @@
     <expanded-acronym>Open Neural Network Exchange</expanded-acronym>
     <glob pattern="*.onnx"/>
   </mime-type>
+  <mime-type type="application/x-assay-workspace">
+    <comment>Assay workspace</comment>
+    <sub-class-of type="application/zip"/>
+    <glob pattern="*.assay"/>
+  </mime-type>
 </mime-info>
