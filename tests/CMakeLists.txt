@@ -66,11 +66,13 @@ add_dependencies(test_experiments_cli assay)
 assay_add_tests(experiments/studies assay_experiments)
 if(ASSAY_GUI)
   foreach(folder IN ITEMS figures models jobs views/cache views/conv views/optimize views/samples
-    views/precision app)
+    views/precision workspace app)
     assay_add_tests(gui/${folder} assay_gui)
   endforeach()
   target_compile_definitions(test_gui_app PRIVATE ASSAY_COMMAND="$<TARGET_FILE:assay>")
   add_dependencies(test_gui_app assay assay-gui)
+  target_compile_definitions(test_gui_workspace PRIVATE ASSAY_WINDOW="$<TARGET_FILE:assay-gui>")
+  add_dependencies(test_gui_workspace assay-gui)
 endif()
 
 # These run exports in the runtimes that they are for.

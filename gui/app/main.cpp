@@ -18,6 +18,9 @@
 #include "gui/figures/document_figures.h"
 #include "gui/figures/figure_text.h"
 #include "gui/report/pdf_report.h"
+#include "gui/workspace/joint_report.h"
+#include "gui/workspace/recovery.h"
+#include "gui/workspace/workspace_file.h"
 
 namespace assay::gui {
 namespace {
@@ -50,9 +53,11 @@ void usePaperLook() {
 void drawReport(int argc, char** argv) {
   const std::string extension = argc == 4 ? extension_of(argv[2]) : "";
   if (extension != ".html" && extension != ".pdf") {
-    refuse("write it as --report FILE.html|FILE.pdf RESULT.json");
+    refuse("write it as --report FILE.html|FILE.pdf RESULT.json|WORKSPACE.assay");
   }
-  const Document document = open_result_to_show(argv[3]).document(Detail::Full);
+  const Document document = isWorkspacePath(argv[3])
+                                ? jointDocumentOf(argv[3])
+                                : open_result_to_show(argv[3]).document(Detail::Full);
   qputenv("QT_QPA_PLATFORM", "offscreen");
   qputenv("QT_FONT_DPI", QByteArray::number(kReportDpi));
   qputenv("QT_ENABLE_HIGHDPI_SCALING", "0");
@@ -69,7 +74,8 @@ void drawReport(int argc, char** argv) {
 }
 
 /// The whole of `assay-gui --report FILE.html|FILE.pdf RESULT.json`, which write_report() starts.
-/// It needs no display, and looks the same on every desktop. Returns the exit status.
+/// A workspace may take the result's place. It needs no display, and looks the same on every
+/// desktop. Returns the exit status.
 int runReportProgram(int argc, char** argv) {
   try {
     drawReport(argc, argv);
@@ -102,12 +108,14 @@ int main(int argc, char** argv) {
       "Assay's window. A model given with samples is analysed at once.");
   parser.addHelpOption();
   parser.addVersionOption();
-  parser.addPositionalArgument("files", "Inputs or saved results, in any order.", "[FILE...]");
+  parser.addPositionalArgument("files", "Inputs, saved results or a workspace, in any order.",
+                               "[FILE...]");
   parser.process(application);
 
   QSettings settings("assay", "window");
   assay::gui::MainWindow window(&settings);
   window.show();
+  window.keepRecoverable(assay::gui::Recovery::usualFolder());
   window.openFiles(parser.positionalArguments());
   return QApplication::exec();
 }

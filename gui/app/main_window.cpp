@@ -4,6 +4,7 @@
 #include <QClipboard>
 #include <QCloseEvent>
 #include <QDockWidget>
+#include <QFileInfo>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QMimeData>
@@ -11,8 +12,6 @@
 #include <QScreen>
 #include <QSettings>
 #include <QStackedWidget>
-#include <QTabBar>
-#include <QTabWidget>
 #include <QTimer>
 #include <QToolButton>
 #include <QWidget>
@@ -22,17 +21,11 @@
 #include "assay/core/version.h"
 #include "gui/app/appearance.h"
 #include "gui/app/layout_memory.h"
+#include "gui/app/study_tabs.h"
+#include "gui/app/window_workspace.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/any_study_view.h"
-#include "gui/views/cache/cache_view.h"
-#include "gui/views/cache/simulate_view.h"
-#include "gui/views/conv/conv_view.h"
 #include "gui/views/dialogs.h"
-#include "gui/views/experiment/experiment_view.h"
-#include "gui/views/optimize/optimize_view.h"
 #include "gui/views/panel.h"
-#include "gui/views/plot_menu.h"
-#include "gui/views/precision/precision_view.h"
 
 namespace assay::gui {
 namespace {
@@ -63,18 +56,10 @@ void showKeyHelp(QWidget* parent) {
   box->open();
 }
 
-// A file goes to the first view that can open it.
-std::vector<StudyView*> makeStudyViews(JobRunner& jobs) {
-  std::vector<StudyView*> views{new PrecisionView(jobs), new ConvView(jobs),
-                                new CacheView(jobs),     new SimulateView(jobs),
-                                new OptimizeView(jobs),  new ExperimentView(jobs)};
-  views.push_back(new AnyStudyView(jobs, views));
-  return views;
-}
-
 constexpr QSize kOpeningSize(1600, 960);  // Or what the screen has room for.
 // The title bar and the borders, whose true size is not known until the window is shown.
 constexpr QSize kFrameRoom(16, 48);
+constexpr int kLeastPageHeight = 640;
 constexpr auto kGeometryKey = "geometry";
 
 QStringList localPaths(const QMimeData& mime) {
@@ -152,18 +137,19 @@ class ActivityNotice : public QWidget {
 MainWindow::MainWindow(QSettings* settings)
     : settings_(settings),
       recent_(settings),
-      views_(makeStudyViews(jobs_)),
       pages_(new QStackedWidget),
-      tabs_(new QTabWidget),
+      tabs_(new StudyTabs(jobs_)),
+      views_(tabs_->views()),
       notice_(new ActivityNotice),
-      layouts_(new LayoutMemory(settings, this)) {
-  tabs_->tabBar()->setAccessibleName("Studies");
-  tabs_->setDocumentMode(true);
-  tabs_->setTabBarAutoHide(true);
-  for (StudyView* view : views_) addView(view);
+      layouts_(new LayoutMemory(settings, this)),
+      workspace_(std::make_unique<WindowWorkspace>(*this, *tabs_, *layouts_, jobs_)) {
+  for (StudyView* view : views_) connectView(view);
+  connectWorkspace();
   auto* start = new StartPage(views_, recent_);
   pages_->addWidget(start);
   pages_->addWidget(tabs_);
+  // Left to Qt, the tallest view would keep the whole window from fitting on a laptop's screen.
+  pages_->setMinimumHeight(kLeastPageHeight);
   setCentralWidget(pages_);
   addFileMenu();
   editMenu_ = menuBar()->addMenu("&Edit");
@@ -174,7 +160,6 @@ MainWindow::MainWindow(QSettings* settings)
   addHelpMenu();
   menuBar()->setCornerWidget(notice_);  // This saves a status bar's height.
   followCurrentView();
-  setWindowTitle("Assay[*]");
   setAcceptDrops(true);
   resize(kOpeningSize.boundedTo(screen()->availableSize() - kFrameRoom));
   if (settings_ != nullptr) restoreGeometry(settings_->value(kGeometryKey).toByteArray());
@@ -183,6 +168,7 @@ MainWindow::MainWindow(QSettings* settings)
   connect(start, &StartPage::exampleChosen, this, &MainWindow::runExample);
   connect(start, &StartPage::filesChosen, this, &MainWindow::openFiles);
   connect(tabs_, &QTabWidget::currentChanged, this, &MainWindow::followCurrentView);
+  connect(tabs_, &StudyTabs::viewReplaced, this, &MainWindow::connectView);
   connect(&probing_, &JobSlot::failed, this,
           [this](const QString& cause) { showFailure(this, "The file cannot be opened.", cause); });
 }
@@ -190,21 +176,27 @@ MainWindow::MainWindow(QSettings* settings)
 // The views' slots need the runner, which as a member would otherwise go before them.
 MainWindow::~MainWindow() {
   tabs_->disconnect(this);
+  workspace_.reset();
   delete pages_;
 }
 
 void MainWindow::openFiles(const QStringList& paths) { openFor(currentView(), paths); }
 
+void MainWindow::keepRecoverable(const QString& folder) { workspace_->keepRecoverable(folder); }
+
+bool MainWindow::isRestoring() const { return tabs_->isRestoring(); }
+
 void MainWindow::closeEvent(QCloseEvent* event) {
-  if (std::ranges::any_of(views_, &StudyView::isWriting)) {
-    event->ignore();
-    closeConfirmed_ = false;
-    return showFailure(this, "A file is still being written.",
-                       "Wait for it, or cancel it at the top right of the window.");
+  const bool confirmed = std::exchange(closeConfirmed_, false);
+  event->ignore();
+  if (workspace_->refusesWhileWriting()) return;
+  if (!confirmed && workspace_->hasUnsavedWork()) {
+    return workspace_->confirmDiscard([this] {
+      closeConfirmed_ = true;
+      close();
+    });
   }
-  const bool safe = closeConfirmed_ || std::ranges::none_of(views_, &StudyView::hasUnsavedOutput);
-  event->setAccepted(safe);
-  if (!safe) return confirmClose(0);
+  event->accept();
   layouts_->save();
   if (settings_ != nullptr) settings_->setValue(kGeometryKey, saveGeometry());
 }
@@ -215,15 +207,10 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 
 void MainWindow::dropEvent(QDropEvent* event) { openFiles(localPaths(*event->mimeData())); }
 
-void MainWindow::addView(StudyView* view) {
-  tabs_->addTab(view, view->info().title);
+void MainWindow::connectView(StudyView* view) {
   connect(view, &StudyView::outputChanged, this, &MainWindow::followCurrentView);
-  connect(view, &StudyView::layerRequested, this, [this](const ModelLayer& layer) {
-    for (StudyView* taker : views_) {
-      if (taker->openLayer(layer)) return;
-    }
-  });
   connect(view, &StudyView::opened, this, [this, view](const QStringList& files) {
+    if (isRestoring()) return;
     recent_.add(files);
     showView(view);
   });
@@ -233,8 +220,17 @@ void MainWindow::addView(StudyView* view) {
     notice_->announce("Wrote " + path.section('/', -1));
     if (path.endsWith(".json")) recent_.add({path});
   });
-  addPlotMenus(*view, *view);
   layouts_->track(view->info().title, *view);
+}
+
+void MainWindow::connectWorkspace() {
+  const WindowWorkspace* workspace = workspace_.get();
+  connect(workspace, &WindowWorkspace::changed, this, &MainWindow::followWorkspace);
+  connect(workspace, &WindowWorkspace::viewRequested, this, &MainWindow::showView);
+  connect(workspace, &WindowWorkspace::fileUsed, this,
+          [this](const QString& path) { recent_.add({path}); });
+  connect(workspace, &WindowWorkspace::fileJobStarted, notice_, &ActivityNotice::watch);
+  connect(workspace, &WindowWorkspace::announced, notice_, &ActivityNotice::announce);
 }
 
 void MainWindow::addFileMenu() {
@@ -255,27 +251,39 @@ void MainWindow::addFileMenu() {
         ->setEnabled(!recent_.entries().isEmpty());
   });
   QMenu* examples = file->addMenu("Run an E&xample");
-  for (StudyView* view : views_) {
+  for (StudyView* const& view : views_) {
     if (view->info().inputs.isEmpty()) continue;
-    examples->addAction(view->info().title, this, [this, view] { runExample(view); })
+    examples->addAction(view->info().title, this, [this, &view] { runExample(view); })
         ->setEnabled(findExample(view->info()).has_value());
   }
+  file->addSeparator();
+  addWorkspaceEntries(*file);
   file->addSeparator();
   save_ = file->addAction("&Save Result…", QKeySequence::Save, this,
                           [this] { currentView()->saveResult(); });
   export_ = file->addAction("&Export Report…", Qt::CTRL | Qt::Key_E, this,
                             [this] { currentView()->exportReport(); });
+  compose_ = file->addAction("&Compose Report…", Qt::CTRL | Qt::SHIFT | Qt::Key_R, this,
+                             [this] { workspace_->composeReport(); });
   file->addSeparator();
   file->addAction("&Quit", Qt::CTRL | Qt::Key_Q, this, &QWidget::close);
+}
+
+void MainWindow::addWorkspaceEntries(QMenu& menu) {
+  menu.addAction("&New Workspace", QKeySequence::New, this, [this] { workspace_->startAfresh(); });
+  menu.addAction("Open &Workspace…", this, [this] { workspace_->askToOpen(); });
+  menu.addAction("Sa&ve Workspace", Qt::CTRL | Qt::SHIFT | Qt::Key_S, this,
+                 [this] { workspace_->save(); });
+  menu.addAction("Save Workspace &As…", this, [this] { workspace_->saveAs(); });
 }
 
 void MainWindow::addViewMenu() {
   QMenu* menu = menuBar()->addMenu("&View");
   menu->addAction("&Start Page", Qt::ALT | Qt::Key_Home, this, [this] { showView(nullptr); });
   int number = 0;
-  for (StudyView* view : views_) {
+  for (StudyView* const& view : views_) {
     menu->addAction(view->info().title, QKeySequence(QString("Ctrl+%1").arg(++number)), this,
-                    [this, view] { showView(view); });
+                    [this, &view] { showView(view); });
   }
   menu->addSeparator();
   panelsMenu_ = menu->addMenu("&Panels");
@@ -296,6 +304,7 @@ void MainWindow::addHelpMenu() {
 }
 
 void MainWindow::showView(StudyView* view) {
+  if (isRestoring()) return;
   // The tab first, so that no other view is shown on the way.
   if (view != nullptr) tabs_->setCurrentWidget(view);
   pages_->setCurrentIndex(view != nullptr ? pages_->indexOf(tabs_) : 0);
@@ -310,27 +319,40 @@ void MainWindow::copyCommand() {
 }
 
 void MainWindow::runExample(StudyView* view) {
+  if (isRestoring()) return;
   if (const auto paths = findExample(view->info()))
     paths->isEmpty() ? view->open({}) : openFor(view, *paths);
 }
 
 void MainWindow::askToOpen(StudyView* favoured) {
-  QStringList patterns{"*.json"};
+  QStringList patterns{"*.json", QString("*") + kWorkspaceExtension};
   for (const StudyView* view : views_) patterns << view->info().patterns;
   patterns.removeDuplicates();
-  askForFiles(this, "Open", "Inputs and results (" + patterns.join(' ') + ");;All files (*)",
+  askForFiles(this, "Open",
+              "Inputs, results and workspaces (" + patterns.join(' ') + ");;All files (*)",
               [this, favoured](const QStringList& paths) { openFor(favoured, paths); });
 }
 
 void MainWindow::openFor(StudyView* favoured, const QStringList& paths) {
   if (paths.isEmpty()) return;
+  if (const auto workspace = std::ranges::find_if(paths, isWorkspacePath);
+      workspace != paths.end()) {
+    QStringList others = paths;
+    others.removeAll(*workspace);
+    if (std::ranges::none_of(others, isWorkspacePath))
+      return workspace_->open(*workspace, [this, others] { openFiles(others); });
+    return showFailure(this, "Open one workspace at a time.",
+                       paths.filter(kWorkspaceExtension, Qt::CaseInsensitive).join('\n'));
+  }
   probing_.start(
       [paths] {
         std::vector<OpenedFile> files(paths.size());
         std::ranges::transform(paths, files.begin(), &OpenedFile::probe);
         return files;
       },
-      [this, favoured](const std::vector<OpenedFile>& files) { handOut(favoured, files); });
+      [this, favoured](const std::vector<OpenedFile>& files) {
+        workspace_->whenRestored([this, favoured, files] { handOut(favoured, files); });
+      });
   notice_->watch(&probing_, "Opening");
 }
 
@@ -353,7 +375,7 @@ void MainWindow::handOut(StudyView* favoured, const std::vector<OpenedFile>& fil
     }
     QString cause = file.path + ": ";
     if (file.study.isEmpty()) {
-      cause += "Assay opens a saved result (.json)";
+      cause += "Assay opens a workspace (.assay), or a saved result (.json)";
       for (const StudyView* view : views_) {
         if (!view->info().inputs.isEmpty()) cause += ", or " + view->info().inputs;
       }
@@ -392,16 +414,15 @@ void MainWindow::followCurrentView() {
   editMenu_->addAction(copyCommand_);
   copyCommand_->setEnabled(view != nullptr);
   panelsMenu_->setEnabled(!panelsMenu_->isEmpty());
-  setWindowModified(std::ranges::any_of(views_, &StudyView::hasUnsavedOutput));
+  followWorkspace();
 }
 
-void MainWindow::confirmClose(size_t firstView) {
-  if (firstView == views_.size()) {
-    closeConfirmed_ = true;
-    close();
-    return;
-  }
-  views_[firstView]->confirmDiscard([this, firstView] { confirmClose(firstView + 1); });
+void MainWindow::followWorkspace() {
+  // Qt takes "[*]" for the place of the mark that says that there is unsaved work.
+  const QString name = QFileInfo(workspace_->path()).fileName().replace("[*]", "[*][*]");
+  setWindowTitle(name.isEmpty() ? "Assay[*]" : name + "[*] – Assay");
+  setWindowModified(workspace_->hasUnsavedWork());
+  compose_->setEnabled(std::ranges::any_of(views_, &StudyView::hasOutput));
 }
 
 }  // namespace assay::gui

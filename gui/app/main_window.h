@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <memory>
 #include <vector>
 
 #include "gui/app/start_page.h"
@@ -9,12 +10,13 @@
 
 class QSettings;
 class QStackedWidget;
-class QTabWidget;
 
 namespace assay::gui {
 
 class ActivityNotice;
 class LayoutMemory;
+class StudyTabs;
+class WindowWorkspace;
 
 /// The menus, the start page and a tab for each study. It hands files to the view that takes them.
 class MainWindow : public QMainWindow {
@@ -24,8 +26,14 @@ class MainWindow : public QMainWindow {
   explicit MainWindow(QSettings* settings = nullptr);
   ~MainWindow() override;
 
-  /// Inputs and saved results, in any order. A problem with any of them is shown in a dialog.
+  /// Inputs, saved results and a workspace, in any order. A problem with any of them is shown in a
+  /// dialog.
   void openFiles(const QStringList& paths);
+
+  /// Offers what a crash has left in `folder`, and from now on keeps a copy of the workspace there.
+  void keepRecoverable(const QString& folder);
+  /// Whether a workspace is being put into the views.
+  bool isRestoring() const;
 
   const JobRunner& jobs() const { return jobs_; }
 
@@ -35,8 +43,10 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  void addView(StudyView* view);
+  void connectView(StudyView* view);
+  void connectWorkspace();
   void addFileMenu();
+  void addWorkspaceEntries(QMenu& menu);
   void addViewMenu();
   void addHelpMenu();
   void showView(StudyView* view);
@@ -49,25 +59,26 @@ class MainWindow : public QMainWindow {
   /// Null while the start page shows.
   StudyView* currentView() const;
   void followCurrentView();
-  /// Asks about each unsaved result from this view on, and then closes.
-  void confirmClose(size_t firstView);
+  void followWorkspace();
 
   QSettings* settings_;
   RecentFiles recent_;
 
   JobRunner jobs_;
   JobSlot probing_{jobs_};
-  std::vector<StudyView*> views_;
   QStackedWidget* pages_;
-  QTabWidget* tabs_;
+  StudyTabs* tabs_;
+  const std::vector<StudyView*>& views_;  ///< Opening a workspace puts new ones in their places.
   ActivityNotice* notice_;
   LayoutMemory* layouts_;
+  std::unique_ptr<WindowWorkspace> workspace_;
   QMenu* editMenu_ = nullptr;
   QMenu* panelsMenu_ = nullptr;
   QMenu* studyMenu_ = nullptr;
   QAction* copyCommand_ = nullptr;
   QAction* save_ = nullptr;
   QAction* export_ = nullptr;
+  QAction* compose_ = nullptr;
   bool closeConfirmed_ = false;
 };
 

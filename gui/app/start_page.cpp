@@ -5,6 +5,7 @@
 #include <QDir>
 #include <QListWidget>
 #include <QPushButton>
+#include <QScrollArea>
 #include <QSettings>
 #include <algorithm>
 
@@ -27,8 +28,8 @@ constexpr int kFoldersAbove = 2;  // From build/bin to the top of the tree.
 Panel* newCard(const QString& title, int widthChars) {
   auto* card = new Panel;
   card->setPreferredSize({card->fontMetrics().horizontalAdvance('0') * widthChars, 0});
-  card->body().setContentsMargins(20, 16, 20, 16);
-  card->body().setSpacing(8);
+  card->body().setContentsMargins(20, 11, 20, 11);
+  card->body().setSpacing(6);
   card->body().addWidget((new ThemedLabel(title))->emphasise(1.3));
   return card;
 }
@@ -74,7 +75,7 @@ StartPage::StartPage(const std::vector<StudyView*>& views, const RecentFiles& re
   auto* icon = new QLabel;
   icon->setPixmap(QApplication::windowIcon().pixmap(kIconPixels));
   QWidget* masthead =
-      layOutRow(new QWidget, {icon, (new ThemedLabel("Assay"))->emphasise(2.4)}, 12, {0, 0, 0, 10});
+      layOutRow(new QWidget, {icon, (new ThemedLabel("Assay"))->emphasise(2.4)}, 12, {0, 0, 0, 2});
 
   auto* cards = new QGridLayout(new QWidget);
   cards->setContentsMargins({});
@@ -86,26 +87,31 @@ StartPage::StartPage(const std::vector<StudyView*>& views, const RecentFiles& re
   cards->addWidget(recentCard(recent), 0, kCardColumns, cards->rowCount(), 1);
 
   QWidget* column = layOutColumn(
-      new QWidget, {{nullptr, 2},
-                    {masthead, 0, Qt::AlignHCenter},
-                    cards->parentWidget(),
-                    {newCaption("You can also drop inputs or a saved result (.json) here."), 0,
-                     Qt::AlignHCenter},
-                    {nullptr, 3}});
-  layOutRow(this, {kSpareRoom, column, kSpareRoom}, 0, QMargins() + kBoardGap);
+      new QWidget,
+      {{nullptr, 2},
+       {masthead, 0, Qt::AlignHCenter},
+       cards->parentWidget(),
+       {newCaption(
+            "You can also drop inputs, a saved result (.json) or a workspace (.assay) here."),
+        0, Qt::AlignHCenter},
+       {nullptr, 3}});
+  // It scrolls, or else its height would be the least that the whole window can have.
+  QWidget* page =
+      layOutRow(new QWidget, {kSpareRoom, column, kSpareRoom}, 0, QMargins() + kBoardGap);
+  layOutColumn(this, {newScroller(page)});
 }
 
-QWidget* StartPage::cardFor(StudyView* view) {
+QWidget* StartPage::cardFor(StudyView* const& view) {
   const StudyInfo study = view->info();
   const bool found = findExample(study).has_value();
   QPushButton* example = newButton(
-      study.start, [this, view] { exampleChosen(view); },
+      study.start, [this, &view] { exampleChosen(view); },
       found ? study.example.join('\n') : "The datasets folder was not found near the program");
   example->setObjectName(study.title + " example");
   example->setAccessibleName(study.title + ": " + study.start);
   example->setDefault(true);
   example->setEnabled(found);
-  QPushButton* open = newButton("Open files…", [this, view] { openRequested(view); });
+  QPushButton* open = newButton("Open files…", [this, &view] { openRequested(view); });
   open->setObjectName(study.title + " files");
   open->setAccessibleName("Open files for the " + study.title + " view");
 

@@ -44,6 +44,7 @@ class StartPage : public QWidget {
   Q_OBJECT
 
  public:
+  /// The list must outlive it. Its views may be replaced by others of the same kinds.
   StartPage(const std::vector<StudyView*>& views, const RecentFiles& recent);
 
  signals:
@@ -52,7 +53,7 @@ class StartPage : public QWidget {
   void exampleChosen(assay::gui::StudyView* view);
 
  private:
-  QWidget* cardFor(StudyView* view);
+  QWidget* cardFor(StudyView* const& view);
   QWidget* recentCard(const RecentFiles& recent);
 };
 

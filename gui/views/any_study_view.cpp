@@ -19,10 +19,25 @@ auto withDocument(const Outcome& outcome) {
   return std::pair(outcome, std::make_shared<const Document>(std::move(document)));
 }
 
+void fillInModel(Arguments& arguments, const Study& study, const OpenModel& model) {
+  const StudyOptions options(study);
+  const auto& list = options.list().options();
+  const auto taker = std::ranges::find_if(list, [](const OptionSpec& option) {
+    return option.type == OptionSpec::Type::Input &&
+           (option.form + option.help).find(".onnx") != std::string::npos;
+  });
+  if (taker == list.end()) return;
+  arguments[taker->name] = {model.model.toStdString()};
+  // Samples have their own shapes, and a study refuses to be given both.
+  const bool hasSamples = !model.samples.isEmpty() && options.list().find("samples") != nullptr;
+  arguments["samples"] = hasSamples ? Words{model.samples.toStdString()} : Words();
+  arguments["shape"] = hasSamples ? Words() : model.shapes;
+}
+
 }  // namespace
 
-AnyStudyView::AnyStudyView(JobRunner& jobs, std::vector<StudyView*> others)
-    : StudyView(jobs, "The study cannot be run."), others_(std::move(others)) {
+AnyStudyView::AnyStudyView(JobRunner& jobs, const std::vector<StudyView*>& views)
+    : StudyView(jobs, "The study cannot be run."), views_(views) {
   for (const Study& study : studies()) choice_->addItem(toText(study.name));
   addSetting(*settings_, "Study", choice_, "As the assay command names it", kOptionLabelChars);
   summary_->setContentsMargins(0, 2, 0, 6);
@@ -45,7 +60,8 @@ StudyInfo AnyStudyView::info() const {
 
 bool AnyStudyView::canOpen(const OpenedFile& file) const {
   return std::ranges::count(studies(), file.study.toStdString(), &Study::name) > 0 &&
-         std::ranges::none_of(others_, [&](const StudyView* view) { return view->canOpen(file); });
+         std::ranges::none_of(
+             views_, [&](const StudyView* view) { return view != this && view->canOpen(file); });
 }
 
 void AnyStudyView::open(const std::vector<OpenedFile>& files) {
@@ -69,6 +85,20 @@ void AnyStudyView::open(const std::vector<OpenedFile>& files) {
   loading_.start(
       [path] { return withDocument(open_result(toPath(path))); },
       [this, adopt](const Described& described) { confirmDiscard([=] { adopt(described); }); });
+}
+
+void AnyStudyView::takeModel(const OpenModel& model) {
+  kept_[chosen_] = form_->arguments();
+  for (const Study& study : studies()) fillInModel(kept_[&study], study, model);
+  form_->setArguments(kept_[chosen_]);
+}
+
+ViewState AnyStudyView::state() const { return {chosen_->name, form_->arguments()}; }
+
+void AnyStudyView::restoreState(const ViewState& state) {
+  if (!openModel().model.isEmpty()) takeModel(openModel());  // For the other studies' forms.
+  choice_->setCurrentText(toText(state.study));
+  form_->setArguments(state.arguments);
 }
 
 // Any study may measure time, for all that is known of it here.

@@ -12,15 +12,21 @@ namespace assay::gui {
 class OptionForm;
 
 /// Offers every study of studies(), with a form of all its options, and shows its Document. It
-/// names no study and no option, so a new one is here at once.
+/// names no study, so a new one is here at once.
 class AnyStudyView : public StudyView {
  public:
-  /// It leaves to `others` the saved results that they can open.
-  AnyStudyView(JobRunner& jobs, std::vector<StudyView*> others);
+  /// It leaves to the other `views` the saved results that they can open. The list must outlive it.
+  AnyStudyView(JobRunner& jobs, const std::vector<StudyView*>& views);
 
   StudyInfo info() const override;
   bool canOpen(const OpenedFile& file) const override;
   void open(const std::vector<OpenedFile>& files) override;
+  /// Fills it into the form of every study that takes a model.
+  void takeModel(const OpenModel& model) override;
+  ViewState state() const override;
+  void restoreState(const ViewState& state) override;
+  /// It can run any study, and so may have had any result.
+  bool canRestore(const OpenedFile& file) const override { return !file.study.isEmpty(); }
 
  private:
   using Described = std::pair<Outcome, std::shared_ptr<const Document>>;
@@ -30,7 +36,7 @@ class AnyStudyView : public StudyView {
   void offerOptions();
   void settle(const Described& described, bool saved);
 
-  std::vector<StudyView*> others_;
+  const std::vector<StudyView*>& views_;
   QComboBox* choice_ = newNarrowChoice();
   ThemedLabel* summary_ = newNote();
   QFormLayout* settings_ = newSettingsForm(new QWidget);

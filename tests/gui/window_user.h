@@ -40,7 +40,8 @@ class ViewUser {
   }
 
   void wait() {
-    if (!QTest::qWaitFor([&] { return window.jobs().idle(); }, kPatienceMs)) qFatal("a job hangs");
+    const auto idle = [&] { return window.jobs().idle() && !window.isRestoring(); };
+    if (!QTest::qWaitFor(idle, kPatienceMs)) qFatal("a job hangs");
   }
 
   void open(const QStringList& paths) {

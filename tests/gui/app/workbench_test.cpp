@@ -96,6 +96,12 @@ class WorkbenchTest : public QObject {
   void theFirstWindowLeavesRoomForItsTitleBar() {
     constexpr int kTitleBar = 37;  // GNOME's, which is among the tallest.
     const User user;
+    constexpr int kLaptopScreen = 768;
+    QStringList heights;
+    for (const StudyView* view : user.window.findChildren<StudyView*>())
+      heights << view->info().title + ' ' + QString::number(view->minimumSizeHint().height());
+    QVERIFY2(user.window.minimumSizeHint().height() + kTitleBar <= kLaptopScreen,
+             qPrintable(heights.join(", ")));
     QVERIFY(user.window.height() + kTitleBar <= user.window.screen()->availableSize().height());
   }
 

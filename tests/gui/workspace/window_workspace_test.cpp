@@ -1,0 +1,162 @@
+#include <QDir>
+#include <QDockWidget>
+#include <QSpinBox>
+
+#include "engine/formats/file.h"
+#include "gui/figures/figure_text.h"
+#include "gui/views/any_study_view.h"
+#include "gui/views/conv/conv_view.h"
+#include "gui/views/experiment/experiment_view.h"
+#include "gui/views/optimize/optimize_view.h"
+#include "gui/views/precision/precision_board.h"
+#include "gui/views/precision/precision_view.h"
+#include "tests/gui/workspace/workspace_user.h"
+#include "tests/support/suite.h"
+
+using namespace assay;
+using namespace assay::gui;
+using namespace assay::test;
+
+class WindowWorkspaceTest : public QObject {
+  Q_OBJECT
+
+  QTemporaryDir folder_;
+
+  /// Makes a folder with a trace and a workspace that has replayed it.
+  QString savedProject(const QString& name) const {
+    const QString project = folder_.filePath(name);
+    QDir().mkpath(project + "/data");
+    QFile::copy(kDriftingTrace, project + "/data/trace.csv");
+    WorkspaceUser user;
+    user.open({project + "/data/trace.csv"});
+    user.saveWorkspace(project + "/work");
+    return project;
+  }
+
+  static std::vector<Json> resultsIn(const WorkspaceUser& user) {
+    std::vector<Json> results;
+    for (const StudyView* view : user.window.findChildren<StudyView*>()) {
+      if (view->hasOutput()) results.push_back(view->sharedOutput()->stored().json);
+    }
+    std::ranges::sort(results, {}, [](const Json& json) { return json["study"].dump(); });
+    return results;
+  }
+
+ private slots:
+  void everyViewsResultTheControlsAndTheLayoutComeBack() {
+    const QString file = folder_.filePath("all.assay");
+    WorkspaceUser first;
+    for (const char* study : {"precision-arrays", "conv", "optimize", "run", "infer"})
+      first.open({QString(kStoredResults) + study + "-v1.json"});
+    first.open({kDriftingTrace});
+    first.shown().findChild<QSpinBox*>("Capacity")->setValue(77);
+    first.shown().findChild<QDockWidget*>()->toggleViewAction()->trigger();
+    first.saveWorkspace(file);
+    QVERIFY(!first.window.isWindowModified() && first.window.close());
+
+    WorkspaceUser user;
+    user.open({file});
+    QVERIFY(!user.answer().contains("left out"));  // The stored results' inputs are long gone.
+    QCOMPARE(resultsIn(user).size(), 6U);
+    QVERIFY(resultsIn(user) == resultsIn(first));
+    QVERIFY(user.shown().isVisible() && user.shown().state() == first.shown().state());
+    QCOMPARE(user.shown().findChild<QSpinBox*>("Capacity")->value(), 77);
+    QTRY_VERIFY(!user.shown().findChild<QDockWidget*>()->isVisible());
+    QVERIFY(user.window.windowTitle().startsWith("all.assay") && user.window.close());
+  }
+
+  void filesWithNoResultComeBackAndAreNotRun() {
+    const QString file = folder_.filePath("files.assay");
+    const QString matrix = folder_.filePath("matrix.mtx");
+    write_file(toPath(matrix), "%%MatrixMarket matrix array real general\n2 2\n2\n0\n0\n3\n");
+    writeWorkspace(toPath(file), {{.views = {{.name = "Precision", .files = {kModel, kAllSamples}},
+                                             {.name = "Optimiser", .files = {matrix}}}},
+                                  "Precision"});
+    WorkspaceUser user;
+    user.open({file});
+    QCOMPARE(user.answer(), "");
+    QCOMPARE(user.shown<PrecisionBoard>().scene().graph->nodes.size(), 35U);
+    QCOMPARE(user.shown<OptimizeView>().openedFiles(), QStringList{matrix});
+    QVERIFY(resultsIn(user).empty());
+  }
+
+  void itsInputsFollowAFolderThatMoves() {
+    const QString moved = folder_.filePath("moved");
+    QVERIFY(QDir().rename(savedProject("old"), moved));
+    WorkspaceUser user;
+    user.open({moved + "/work.assay"});
+    QCOMPARE(user.answer(), "");
+    QCOMPARE(firstWord(user.shown().state().arguments, "trace"), moved + "/data/trace.csv");
+    QVERIFY(user.shown().command().contains(moved + "/data/trace.csv"));
+  }
+
+  void aMissingInputIsExplainedAndItsResultStillShown() {
+    const QString project = savedProject("gone");
+    QVERIFY(QFile::remove(project + "/data/trace.csv"));
+    WorkspaceUser user;
+    user.open({project + "/work.assay"});
+    QVERIFY(user.answer().contains(project + "/data/trace.csv"));
+    QVERIFY(user.shown().isVisible() && user.shown().hasOutput());
+  }
+
+  void itReplacesAllThatWasOpenButOnlyIfItIsIntactAndTheUserAgrees() {
+    const QString file = savedProject("other") + "/work.assay";
+    const QString cut = folder_.filePath("cut.assay");
+    write_file(toPath(cut), read_file(toPath(file)).substr(0, 2000));
+    WorkspaceUser user;
+    user.open({QString(kStoredResults) + "conv-v1.json"});
+    user.shown<ConvView>().setSaved(false);
+    user.open({cut});
+    QVERIFY(user.answer().contains("cut.assay"));
+    user.open({file});
+    QVERIFY(user.answer(QMessageBox::Cancel).contains("not been saved"));
+    QVERIFY(user.shown<ConvView>().hasOutput() && !user.shown().hasOutput());
+
+    user.open({file});
+    user.answer(QMessageBox::Discard);
+    user.wait();
+    QVERIFY(!user.shown<ConvView>().hasOutput() && user.shown().hasOutput());
+    user.choose("New Workspace");
+    QVERIFY(resultsIn(user).empty() && user.window.windowTitle() == "Assay[*]");
+    user.window.findChild<QPushButton*>("Cache example")->click();
+    user.wait();
+    QVERIFY(user.shown().isVisible() && user.shown().hasOutput());
+  }
+
+  void aResultInTheWrongViewIsLeftOut() {
+    const QString file = folder_.filePath("wrong.assay");
+    const auto result = std::make_shared<const Outcome>(
+        open_result(toPath(QString(kStoredResults) + "cache-v1.json")));
+    writeWorkspace(toPath(file), {{.views = {{"Convolution", result}, {"Future", result}}}});
+    WorkspaceUser user;
+    user.open({file});
+    const QString said = user.answer();
+    QVERIFY(said.contains("Convolution: it cannot show") && said.contains("Future: this version"));
+  }
+
+  void closingAsksOnceAboutAChangedWorkspaceAndSavesIt() {
+    const QString file = savedProject("changed") + "/work.assay";
+    WorkspaceUser user;
+    user.open({file});
+    user.shown().findChild<QSpinBox*>("Capacity")->setValue(9);
+    QVERIFY(!user.window.close());
+    QVERIFY(user.answer(QMessageBox::Save).contains("work.assay has changed"));
+    user.wait();
+    QVERIFY(!user.window.isVisible());
+    const Workspace saved = readWorkspace(toPath(file)).workspace;
+    const auto cache = std::ranges::find(saved.work.views, QString("Cache"), &ViewRecord::name);
+    QCOMPARE(firstWord(cache->state.arguments, "capacity"), "9");
+  }
+
+  void theStoredSampleOpens() {
+    WorkspaceUser user;
+    user.open({QString(kStoredResults) + "workspace-v1.assay"});
+    QVERIFY(!user.answer().contains("left out"));
+    QVERIFY(user.shown<PrecisionView>().hasOutput() && user.shown().hasOutput());
+    QCOMPARE(firstWord(user.shown().state().arguments, "trace"),
+             QFileInfo(kDriftingTrace).canonicalFilePath());
+  }
+};
+
+ASSAY_SUITE_IN(WindowWorkspaceTest, QApplication)
+#include "window_workspace_test.moc"
