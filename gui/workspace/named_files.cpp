@@ -44,6 +44,11 @@ void visitPaths(Workspace::Work& work, const PathVisitor& visit) {
 }
 
 void visitPaths(Json& result, const PathVisitor& visit) {
+  // A comparison names its inputs from its experiment's folder, and never opens them.
+  if (names_trial_files(result)) {
+    for (Json& trial : result.at("trials")) visit(trial.at("file").get_ref<std::string&>(), false);
+    return;
+  }
   Json& provenance = result.at("provenance");
   for (Json& input : provenance.at("inputs")) {
     const Json before = input.at("path");
@@ -53,8 +58,6 @@ void visitPaths(Json& result, const PathVisitor& visit) {
       if (value == before) value = input.at("path");
     }
   }
-  if (!names_trial_files(result)) return;
-  for (Json& trial : result.at("trials")) visit(trial.at("file").get_ref<std::string&>(), false);
 }
 
 ViewState harmlessPartOf(ViewState state) {

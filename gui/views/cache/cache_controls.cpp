@@ -268,6 +268,7 @@ class ModelControls : public QWidget {
   /// As --dim takes them.
   Words rules() const {
     Words rules;
+    rules.reserve(sources_.size());
     for (size_t i = 0; i < sources_.size(); ++i) {
       rules.push_back(sources_[i]->currentText().toStdString() + '=' + model_.dimensions[i].place);
     }

@@ -4,7 +4,7 @@
 
 #include "engine/formats/file.h"
 #include "gui/figures/figure_text.h"
-#include "gui/views/any_study_view.h"
+#include "gui/views/cache/simulate_view.h"
 #include "gui/views/conv/conv_view.h"
 #include "gui/views/experiment/experiment_view.h"
 #include "gui/views/optimize/optimize_view.h"
@@ -88,6 +88,26 @@ class WindowWorkspaceTest : public QObject {
     QCOMPARE(user.answer(), "");
     QCOMPARE(firstWord(user.shown().state().arguments, "trace"), moved + "/data/trace.csv");
     QVERIFY(user.shown().command().contains(moved + "/data/trace.csv"));
+  }
+
+  void anExperimentAndTheLiveCachesControlsFollowItToo() {
+    const QDir old(folder_.filePath("trials"));
+    QVERIFY(old.mkpath("."));
+    QVERIFY(QFile::copy(QString(kStoredResults) + "experiment-v1.toml", old.filePath("x.toml")));
+    WorkspaceUser first;
+    first.open({old.filePath("x.toml")});
+    first.shown<SimulateView>().findChild<QSpinBox*>("Capacity")->setValue(5);
+    first.saveWorkspace(old.filePath("work"));
+    const QDir moved(folder_.filePath("moved trials"));
+    QVERIFY(QDir().rename(old.path(), moved.path()));
+
+    WorkspaceUser user;
+    user.open({moved.filePath("work.assay")});
+    QCOMPARE(user.answer(), "");
+    QCOMPARE(firstWord(user.shown<ExperimentView>().state().arguments, "experiment"),
+             moved.filePath("x.toml"));
+    QCOMPARE(user.shown<SimulateView>().findChild<QSpinBox*>("Capacity")->value(), 5);
+    QCOMPARE(moved.entryList(QDir::AllEntries | QDir::NoDotAndDotDot).size(), 2);
   }
 
   void aMissingInputIsExplainedAndItsResultStillShown() {
