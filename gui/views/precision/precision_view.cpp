@@ -16,6 +16,7 @@
 #include "experiments/studies/precision/runtime_choice.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
+#include "gui/views/option_form.h"
 #include "gui/views/precision/precision_board.h"
 #include "gui/views/precision/strategy_dialog.h"
 #include "gui/views/samples/samples_dialog.h"
@@ -31,6 +32,11 @@ bool isSamples(const OpenedFile& file) {
 
 JobKind kindOf(const PrecisionOptions& options) {
   return options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Heavy;
+}
+
+PrecisionScene readModel(const std::filesystem::path& path,
+                         const std::map<std::string, Shape>& shapes = {}) {
+  return PrecisionScene::ofModel(run_inspect({.model = path, .shapes = shapes}).graph);
 }
 
 PrecisionScene readResult(const std::filesystem::path& path) {
@@ -158,9 +164,7 @@ PrecisionView::PrecisionView(JobRunner& jobs)
           [this](const QString& path) { load({.model = path}); });
   connect(controls_, &PrecisionControls::samplesRequested, this, &PrecisionView::chooseSamples);
 
-  connect(board_, &PrecisionBoard::nodePicked, this, [this](std::optional<NodeId> node) {
-    if (controls_->options().model == toPath(sharedModel_)) nodeSelected(node);
-  });
+  connect(board_, &PrecisionBoard::nodePicked, this, &StudyView::nodeSelected);
   connect(export_, &QAction::triggered, this, &PrecisionView::exportModel);
   connect(board_->layerAction(), &QAction::triggered, this, &PrecisionView::requestLayer);
   connect(this, &StudyView::outputChanged, this, [this] {
@@ -249,35 +253,64 @@ void PrecisionView::open(const std::vector<OpenedFile>& files) {
 }
 
 void PrecisionView::takeModel(const OpenModel& model) {
-  sharedModel_ = model.model;
   const auto isTaken = [this] { return settled_.result || study_.busy(); };
   if (isTaken() || loading_.busy() || controls_->options().model == toPath(model.model)) return;
-  taking_.start(
-      [path = toPath(model.model)] {
-        return PrecisionScene::ofModel(run_inspect({.model = path}).graph);
-      },
-      [this, model, isTaken](const PrecisionScene& scene) {
-        if (isTaken()) return;
-        controls_->setModel(model.model);
-        controls_->setSamples({model.samples});
-        maker_ = std::make_shared<PlanMaker>();
-        settle(scene);
-        runBar_->setReady(scene.graph->unsupported_ops.empty());
-      });
+  taking_.start([path = toPath(model.model)] { return readModel(path); },
+                [this, model, isTaken](const PrecisionScene& scene) {
+                  if (isTaken()) return;
+                  offerModel(model.model, scene);
+                  controls_->setSamples({model.samples});
+                });
+}
+
+void PrecisionView::offerModel(const QString& path, const PrecisionScene& scene) {
+  controls_->setModel(path);
+  maker_ = std::make_shared<PlanMaker>();
+  settle(scene);
+  runBar_->setReady(scene.graph->unsupported_ops.empty());
 }
 
 void PrecisionView::selectNode(std::optional<NodeId> node) {
   const auto& graph = board_->scene().graph;
-  if (graph && controls_->options().model == toPath(sharedModel_) &&
-      node < std::ssize(graph->nodes))
-    board_->select(node);
+  if (graph && node < std::ssize(graph->nodes)) board_->select(node);
+}
+
+InputFile PrecisionView::shownModel() const {
+  if (hasOutput()) return StudyView::shownModel();
+  InputFile model;
+  model.path = controls_->options().model.string();
+  return model;
 }
 
 void PrecisionView::shareModel() {
   const PrecisionOptions options = controls_->options();
   if (options.model.empty() || !settled_.graph) return;
-  sharedModel_ = toText(options.model.string());
-  modelOpened({sharedModel_, toText(options.samples.string()), inputShapes(*settled_.graph)});
+  modelOpened({toText(options.model.string()), toText(options.samples.string()),
+               inputShapes(*settled_.graph)});
+}
+
+ViewState PrecisionView::state() const {
+  const PrecisionOptions options = controls_->options();
+  if (options.model.empty()) return {};
+  Arguments arguments = argumentsOf(options);
+  if (options.runtime.name.empty()) arguments.erase("runtime");
+  return {"precision", std::move(arguments)};
+}
+
+void PrecisionView::restoreState(const ViewState& state) {
+  const auto options = options_from<PrecisionOptions>(state.arguments);
+  const auto setControls = [this, options] {
+    controls_->setSamples({.path = toText(options.samples.string()),
+                           .shapes = options.shapes,
+                           .images = options.images});
+    controls_->setOptions(options);
+  };
+  if (settled_.result || options.model.empty()) return setControls();
+  loading_.start([options] { return readModel(options.model, options.shapes); },
+                 [this, options, setControls](const PrecisionScene& scene) {
+                   offerModel(toText(options.model.string()), scene);
+                   setControls();
+                 });
 }
 
 // Someone who only wants another study never has Python started for them.
@@ -295,8 +328,7 @@ void PrecisionView::load(const Paths& paths) {
   loading_.start(
       [paths] {
         if (!paths.results.isEmpty()) return readResults(paths.results);
-        return std::vector{
-            PrecisionScene::ofModel(run_inspect({.model = toPath(paths.model)}).graph)};
+        return std::vector{readModel(toPath(paths.model))};
       },
       [this, paths](const std::vector<PrecisionScene>& scenes) {
         confirmDiscard([this, paths, scenes] { adopt(paths, scenes); });
@@ -338,22 +370,19 @@ void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes
 void PrecisionView::chooseSamples() {
   const QString model = toText(controls_->options().model.string());
   auto* dialog = new SamplesDialog(jobs(), model, controls_->samples(), this);
-  connect(
-      dialog, &SamplesDialog::chosen, this,
-      [this](const SamplesChoice& choice, const std::map<std::string, Shape>& shapes) {
-        controls_->setSamples(choice);
-        shareModel();
-        if (settled_.result || shapes.empty()) return;
-        loading_.start(
-            [model = controls_->options().model, shapes] {
-              return PrecisionScene::ofModel(run_inspect({.model = model, .shapes = shapes}).graph);
-            },
-            [this](const PrecisionScene& scene) {
-              if (study_.busy() || settled_.result) return;
-              settle(scene);
-              shareModel();
-            });
-      });
+  connect(dialog, &SamplesDialog::chosen, this,
+          [this](const SamplesChoice& choice, const std::map<std::string, Shape>& shapes) {
+            controls_->setSamples(choice);
+            shareModel();
+            if (settled_.result || shapes.empty()) return;
+            loading_.start(
+                [model = controls_->options().model, shapes] { return readModel(model, shapes); },
+                [this](const PrecisionScene& scene) {
+                  if (study_.busy() || settled_.result) return;
+                  settle(scene);
+                  shareModel();
+                });
+          });
   dialog->open();
 }
 

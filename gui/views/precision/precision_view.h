@@ -29,6 +29,9 @@ class PrecisionView : public StudyView {
   void open(const std::vector<OpenedFile>& files) override;
   void takeModel(const OpenModel& model) override;
   void selectNode(std::optional<NodeId> node) override;
+  InputFile shownModel() const override;
+  ViewState state() const override;
+  void restoreState(const ViewState& state) override;
   /// Before an analysis, it lists the model's nodes.
   QString command() const override;
   QList<QAction*> editActions() const override;
@@ -50,6 +53,8 @@ class PrecisionView : public StudyView {
   void findRuntime();
   void load(const Paths& paths);
   void adopt(const Paths& paths, std::vector<PrecisionScene> scenes);
+  /// Shows a model that has no result, and starts no analysis.
+  void offerModel(const QString& path, const PrecisionScene& scene);
   /// Tells the other views of the model and the samples that are chosen.
   void shareModel();
   void chooseSamples();
@@ -81,7 +86,6 @@ class PrecisionView : public StudyView {
   PrecisionScene settled_;
   /// Those that were opened or saved.
   std::set<std::weak_ptr<const PrecisionResult>, std::owner_less<>> onDisk_;
-  QString sharedModel_;  ///< That the other views have. A node's id is of use only in that.
   bool trying_ = false;  ///< The job is tryRules()'s.
 };
 

@@ -65,6 +65,25 @@ class WindowWorkspaceTest : public QObject {
     QVERIFY(user.window.windowTitle().startsWith("all.assay") && user.window.close());
   }
 
+  void thePrecisionViewsModelBudgetAndPinsComeBackBeforeAnyAnalysis() {
+    const QString file = folder_.filePath("pins.assay");
+    WorkspaceUser first;
+    first.open({kModel});
+    PrecisionOptions options = first.shown<PrecisionControls>().options();
+    options.criteria.max_accuracy_loss = 0.035;
+    options.pins = {{"stem/*", Scheme::Fp32}};
+    first.shown<PrecisionControls>().setOptions(options);
+    first.saveWorkspace(file);
+
+    WorkspaceUser user;
+    user.open({file});
+    const PrecisionOptions restored = user.shown<PrecisionControls>().options();
+    QVERIFY(restored.criteria == options.criteria && restored.pins.size() == 1);
+    QCOMPARE(restored.pins[0].pattern, "stem/*");
+    QCOMPARE(user.shown<PrecisionBoard>().scene().graph->nodes.size(), 35U);
+    QVERIFY(resultsIn(user).empty());
+  }
+
   void filesWithNoResultComeBackAndAreNotRun() {
     const QString file = folder_.filePath("files.assay");
     const QString matrix = folder_.filePath("matrix.mtx");
