@@ -302,7 +302,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   report.nodes = explain_nodes(analysis.summary(), evidence, log, report.runtime);
   if (const std::vector<KernelProfile> kernels = analysis.kernels_of(chosen, monitor);
       !kernels.empty()) {
-    explain_kernels(analysis.summary(), analysis.hosts(), kernels, report.nodes);
+    explain_kernels(analysis.summary(), analysis.hosts(), kernels, report);
   }
   report.operation_profiles = measured_profiles(evidence, chosen, operation_profiles);
   report.worst_samples = analysis.worst_samples(chosen, monitor);

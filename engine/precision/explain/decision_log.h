@@ -42,10 +42,9 @@ std::map<NodeId, PrecisionRecommendation> explain_nodes(const GraphSummary& grap
                                                         const DecisionLog& log,
                                                         const RuntimeIdentity& runtime);
 
-/// Fills in each node's `runs_as` from a profile of the chosen plan. `hosts` gives, for a node that
-/// was folded into another, that one.
+/// Fills in the report's `conversions`, and each node's `runs_as` and `profiled_ms`, from a profile
+/// of the chosen plan. `hosts` gives, for a node that was folded into another, that one.
 void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& hosts,
-                     std::span<const KernelProfile> kernels,
-                     std::map<NodeId, PrecisionRecommendation>& nodes);
+                     std::span<const KernelProfile> kernels, PrecisionReport& report);
 
 }  // namespace assay

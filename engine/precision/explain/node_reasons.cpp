@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "engine/precision/explain/decision_log.h"
 #include "engine/precision/loss/loss_format.h"
@@ -268,39 +267,6 @@ std::map<NodeId, PrecisionRecommendation> explain_nodes(const GraphSummary& grap
     for (auto& [id, node] : nodes) node.confidence = 0;
   }
   return nodes;
-}
-
-void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& hosts,
-                     std::span<const KernelProfile> kernels,
-                     std::map<NodeId, PrecisionRecommendation>& nodes) {
-  const auto host_of = [&](NodeId id) { return hosts.contains(id) ? hosts.at(id) : id; };
-  const auto fused_into = [&](NodeId host) {
-    return fmt::format("fused into \"{}\"", graph.nodes[host].name);
-  };
-  std::map<NodeId, NodeId> absorbed;
-  for (const KernelProfile& kernel : kernels) {
-    if (kernel.nodes.empty() || kernel.converts) continue;
-    const auto layer =
-        std::ranges::find_if(kernel.nodes, [&](NodeId id) { return graph.nodes[id].is_layer(); });
-    NodeId owner = layer == kernel.nodes.end() ? kernel.nodes[0] : *layer;
-    // A runtime may name a layer's kernel after the last node that it has taken in.
-    const NodeId host = host_of(owner);
-    if (graph.nodes[host].is_layer() && nodes[host].runs_as.empty() &&
-        kernel.kernel.find(graph.nodes[host].op) != std::string::npos)
-      owner = host;
-    std::string& text = nodes[owner].runs_as;
-    text += (text.empty() ? "" : " + ") + kernel.kernel;
-    for (const NodeId id : kernel.nodes) absorbed.emplace(id, owner);
-  }
-  std::set<NodeId> with_kernels;
-  for (const auto& [id, node] : nodes) {
-    if (!node.runs_as.empty()) with_kernels.insert(id);
-  }
-  for (auto& [id, node] : nodes) {
-    if (with_kernels.contains(id)) continue;
-    const NodeId host = absorbed.contains(id) ? absorbed[id] : host_of(id);
-    node.runs_as = with_kernels.contains(host) ? fused_into(host) : "no kernel listed";
-  }
 }
 
 }  // namespace assay
