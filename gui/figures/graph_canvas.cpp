@@ -17,22 +17,13 @@ namespace {
 
 constexpr double kCanvasMargin = 14;    // Pixels around the graph.
 constexpr double kReadableZoom = 0.85;  // Where the smallest text is still comfortable.
+// A graph that is whole at this zoom is better seen so than cut off at a comfortable one.
+constexpr double kLeastOpeningZoom = 0.72;
 constexpr double kGreatestZoom = 3;
 constexpr double kZoomStep = 1.2;  // For one notch of the wheel.
 constexpr double kArrowKeyPixels = 60;
-constexpr QMargins kStripOverlap(6, 6, 6, 6);  // From afar, a box is drawn larger than it is.
-
-QString describeBox(const GraphPicture& picture, const DiagramBox& box) {
-  const auto index = static_cast<int>(&box - picture.diagram->boxes.data());
-  QStringList lines{(QStringList(box.title) + box.fused).join(" + "),
-                    box.name,
-                    box.shape,
-                    box.macs > 0 ? countText(box.macs) + " MACs" : "",
-                    box.problem,
-                    box.isGroup() ? "A double click unfolds it." : ""};
-  lines.removeAll(QString());
-  return (lines + picture.detailsOf(index)).join('\n');
-}
+constexpr QMarginsF kNearMiss(12, 12, 12, 12);  // A click this near was meant for the box.
+constexpr QMargins kStripOverlap(6, 6, 6, 6);   // From afar, a box is drawn larger than it is.
 
 /// Up and down, the other ends of the box's edges. Sideways, the boxes of its layer.
 std::vector<int> neighboursOf(const GraphLayout& layout, int box, Qt::Key arrow) {
@@ -73,6 +64,33 @@ void GraphCanvas::setPicture(std::shared_ptr<const GraphDiagram> diagram,
   repaintPicture();
 }
 
+void GraphCanvas::rearrange(std::shared_ptr<const GraphDiagram> diagram,
+                            std::optional<NodeId> anchor) {
+  if (diagram == picture_.diagram) return;
+  if (!anchor) anchor = middleNode();
+  const auto placeIn = [&](const GraphDiagram& drawn) {
+    const std::optional<int> box = anchor ? drawn.boxOfNode.at(*anchor) : std::nullopt;
+    const QRectF& rect = box ? drawn.layout.boxes[*box] : drawn.layout.bounds;
+    return QPointF(rect.center().x(), rect.top());
+  };
+  QPointF centre = centre_ + placeIn(*diagram) - placeIn(*picture_.diagram);
+  picture_.diagram = std::move(diagram);
+  picture_.selectedBox.reset();
+  picture_.foundBoxes.reset();
+  if (!zoomedByUser_ && wholeZoom() >= kLeastOpeningZoom) {
+    frame(Framing::Opening);
+  } else {
+    const QRectF& bounds = picture_.diagram->layout.bounds;
+    const double across = (width() - 2 * kCanvasMargin) / bounds.width();
+    double zoom = zoomedByUser_ ? zoom_ : std::max(zoom_, kReadableZoom);
+    if (!zoomedByUser_ && across >= kLeastOpeningZoom) zoom = std::min(zoom, across);
+    if (zoom <= across) centre.setX(bounds.center().x());
+    framing_ = Framing::Free;
+    moveView(centre, zoom);
+  }
+  repaintPicture();
+}
+
 void GraphCanvas::setMarks(GraphMarks marks) {
   if (marks == picture_.marks) return;
   picture_.marks = std::move(marks);
@@ -89,19 +107,48 @@ void GraphCanvas::select(std::optional<NodeId> node) {
   if (picture_.diagram) selectBox(node ? picture_.diagram->boxOfNode.at(*node) : std::nullopt);
 }
 
+void GraphCanvas::mark(std::optional<NodeId> node) {
+  if (picture_.diagram) markBox(node ? picture_.diagram->boxOfNode.at(*node) : std::nullopt);
+}
+
 const DiagramBox* GraphCanvas::selectedBox() const {
   return picture_.selectedBox ? &picture_.diagram->boxes[*picture_.selectedBox] : nullptr;
 }
 
 void GraphCanvas::selectBox(std::optional<int> box) {
-  if (box == picture_.selectedBox) return;
-  picture_.selectedBox = box;
   if (box) {
     const QRectF& rect = picture_.diagram->layout.boxes[*box];
     if (!visibleArea().contains(rect)) centreOn(rect.center());
   }
-  setAccessibleDescription(box ? describeBox(picture_, *selectedBox()) : QString());
+  markBox(box);
+}
+
+void GraphCanvas::markBox(std::optional<int> box) {
+  if (box == picture_.selectedBox) return;
+  picture_.selectedBox = box;
+  setAccessibleDescription(box ? picture_.describe(*box) : QString());
   repaintPicture();
+}
+
+void GraphCanvas::activate(const DiagramBox& box) {
+  if (box.block) {
+    blockActivated(*box.block);
+  } else {
+    nodeActivated();
+  }
+}
+
+std::optional<NodeId> GraphCanvas::middleNode() const {
+  const GraphDiagram& diagram = *picture_.diagram;
+  std::optional<NodeId> nearest;
+  double least = 0;
+  for (size_t box = 0; box < diagram.boxes.size(); ++box) {
+    const double distance = (diagram.layout.boxes[box].center() - centre_).manhattanLength();
+    if (!diagram.boxes[box].node || (nearest && distance >= least)) continue;
+    nearest = diagram.boxes[box].node;
+    least = distance;
+  }
+  return nearest;
 }
 
 void GraphCanvas::step(Qt::Key arrow) {
@@ -130,6 +177,12 @@ void GraphCanvas::centreOn(QPointF point) {
   moveView(point, zoom_);
 }
 
+void GraphCanvas::scrollTo(double top, double bottom) {
+  const QRectF seen = visibleArea().adjusted(0, kCanvasMargin / zoom_, 0, -kCanvasMargin / zoom_);
+  const double down = std::min(std::max(bottom - seen.bottom(), 0.0), top - seen.top());
+  if (std::abs(down) >= 1) centreOn(centre_ + QPointF(0, down));
+}
+
 QTransform GraphCanvas::toWidget() const {
   const QPointF origin = QRectF(rect()).center() - centre_ * zoom_;
   return {zoom_, 0, 0, zoom_, origin.x(), origin.y()};
@@ -142,8 +195,10 @@ bool GraphCanvas::event(QEvent* event) {
   if (event->type() != QEvent::ToolTip) return QWidget::event(event);
   const auto* help = static_cast<QHelpEvent*>(event);
   const DiagramBox* box = boxAt(help->pos());
-  QToolTip::showText(help->globalPos(),
-                     literalToolTip(box != nullptr ? describeBox(picture_, *box) : ""), this);
+  const QString text =
+      box != nullptr ? picture_.describe(static_cast<int>(box - picture_.diagram->boxes.data()))
+                     : "";
+  QToolTip::showText(help->globalPos(), literalToolTip(text), this);
   return true;
 }
 
@@ -166,6 +221,7 @@ void GraphCanvas::resizeEvent(QResizeEvent* /*event*/) { frame(framing_); }
 void GraphCanvas::mousePressEvent(QMouseEvent* event) {
   grabbedAt_ = event->position();
   dragging_ = false;
+  doubleClicked_ = false;
 }
 
 void GraphCanvas::mouseMoveEvent(QMouseEvent* event) {
@@ -184,17 +240,26 @@ void GraphCanvas::mouseReleaseEvent(QMouseEvent* event) {
     origin_.reset();  // The edges' look may no longer suit.
     update();
   }
-  if (dragging_ || event->button() != Qt::LeftButton) return;
+  if (dragging_ || doubleClicked_ || event->button() != Qt::LeftButton) return;
   const DiagramBox* box = boxAt(event->position());
   nodeClicked(box != nullptr ? box->node : std::nullopt);
 }
 
 void GraphCanvas::mouseDoubleClickEvent(QMouseEvent* event) {
   mousePressEvent(event);
+  if (!picture_.diagram || event->button() != Qt::LeftButton) return;
+  // The release that follows is no click: by then another box may be under the pointer.
+  doubleClicked_ = true;
+  const std::shared_ptr<const GraphDiagram> clicked = picture_.diagram;  // Outlives the signals.
   const DiagramBox* box = boxAt(event->position());
-  if (box == nullptr || event->button() != Qt::LeftButton) return;
+  if (box == nullptr) {
+    const QPointF point = toWidget().inverted().map(event->position());
+    const auto isNear = [&](const QRectF& rect) { return (rect + kNearMiss).contains(point); };
+    if (std::ranges::none_of(clicked->layout.boxes, isNear)) marginActivated(point.y());
+    return;
+  }
   nodeClicked(box->node);
-  nodeActivated();
+  activate(*box);
 }
 
 void GraphCanvas::wheelEvent(QWheelEvent* event) {
@@ -212,7 +277,7 @@ void GraphCanvas::keyPressEvent(QKeyEvent* event) {
   if (arrow && !event->modifiers().testFlag(Qt::ShiftModifier)) {
     step(static_cast<Qt::Key>(event->key()));
   } else if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
-    if (picture_.selectedBox) nodeActivated();
+    if (picture_.selectedBox) activate(*selectedBox());
   } else if (const auto move = moves.find(event->key()); move != moves.end()) {
     centreOn(centre_ + move->second / zoom_);
   } else if (event->key() == Qt::Key_Home) {
@@ -259,11 +324,12 @@ void GraphCanvas::repaintPicture() {
 
 void GraphCanvas::frame(Framing framing) {
   framing_ = framing;
+  if (framing != Framing::Free) zoomedByUser_ = false;
   if (!picture_.diagram || picture_.diagram->boxes.empty()) return;
   const GraphLayout& layout = picture_.diagram->layout;
   if (framing == Framing::Free) {
     moveView(centre_, zoom_);
-  } else if (framing == Framing::Whole || wholeZoom() >= kReadableZoom) {
+  } else if (framing == Framing::Whole || wholeZoom() >= kLeastOpeningZoom) {
     moveView(layout.bounds.center(), wholeZoom());
   } else {
     const double room = width() - 2 * kCanvasMargin;
@@ -283,6 +349,7 @@ void GraphCanvas::frame(Framing framing) {
 void GraphCanvas::zoomAbout(QPointF pixel, double factor) {
   if (!picture_.diagram) return;
   framing_ = Framing::Free;
+  zoomedByUser_ = true;
   const double zoom = std::clamp(zoom_ * factor, std::min(wholeZoom(), 0.5), kGreatestZoom);
   const QPointF fromCentre = pixel - QRectF(rect()).center();
   moveView(centre_ + fromCentre / zoom_ - fromCentre / zoom, zoom);

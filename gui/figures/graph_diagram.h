@@ -3,7 +3,6 @@
 #include <QString>
 #include <QStringList>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "assay/graph/graph_summary.h"
@@ -12,7 +11,14 @@
 
 namespace assay::gui {
 
-/// One kernel, with the nodes fused into it, or an input or output of the model.
+/// A kernel inside a folded block.
+struct FoldedKernel {
+  NodeId node = 0;
+  bool isLayer = false;
+  int copy = 0;  ///< Which of the block's copies it is in.
+};
+
+/// One kernel with the nodes fused into it, an input or output of the model, or a folded block.
 struct DiagramBox {
   std::optional<NodeId> node{};  ///< Empty for an input or output.
   QString title{};               ///< The first operator, "Input" or "Output".
@@ -22,11 +28,16 @@ struct DiagramBox {
   QString owner{};       ///< The operator whose subgraph it is in, if any.
   QString problem{};     ///< Why it cannot run, if it cannot.
   double macs = 0;       ///< 0 where it has none, or they are unknown.
+  bool isLayer = false;  ///< A convolution or a matrix product.
   bool untaken = false;  ///< In a branch that inputs of these shapes never take.
   QStringList scopes{};  ///< The name scopes around it, outermost first, as in "a", "a/b".
-  /// Of a group, the nodes of the boxes folded into it. Its `node` is the one with the most MACs,
-  /// and its `name` is the scope.
-  std::vector<NodeId> members{};
+
+  // The rest is of a folded block. Its `node` is an unsupported one if it has any, and else the one
+  // with the most MACs.
+  std::optional<int> block{};
+  int copies = 1;
+  std::vector<NodeId> members{};        ///< The nodes of its kernels, in the order that they run.
+  std::vector<FoldedKernel> kernels{};  ///< The same, for its strip.
 
   bool isGroup() const { return !members.empty(); }
 };
@@ -43,16 +54,6 @@ struct GraphDiagram {
   std::vector<std::optional<int>> boxOfNode;  ///< By NodeId.
   GraphLayout layout;                         ///< Its boxes are indexed like `boxes`.
 };
-
-using Scopes = std::set<QString>;
-
-/// The scopes worth folding: those with several boxes, but not most of the graph's.
-Scopes foldableScopes(const GraphDiagram& whole);
-
-/// `whole` with one box for each of the outermost of `scopes`. A scope that a path leaves and
-/// enters again takes a box for each visit, so that every edge still runs downwards. An unsupported
-/// node is never folded away. It lays the graph out, so call it in a job.
-GraphDiagram foldScopes(const GraphDiagram& whole, const Scopes& scopes);
 
 /// A summary fuses nodes as Assay's engine does. Another runtime may run one of those alone, such
 /// as a residual Add, with a scheme of its own, and then it needs its own box to be seen and

@@ -2,7 +2,10 @@
 
 #include <QMouseEvent>
 #include <QPainter>
+#include <QToolTip>
 #include <algorithm>
+
+#include "gui/figures/figure_text.h"
 
 namespace assay::gui {
 namespace {
@@ -10,6 +13,8 @@ namespace {
 constexpr int kStripWidth = 76;
 constexpr double kStripMargin = 8;
 constexpr double kGreatestStripZoom = 0.25;  // Keeps a small graph's boxes from filling the strip.
+
+constexpr int kGutterInset = 4;
 
 constexpr int kLongestScale = 140;
 constexpr int kScaleStops = 12;
@@ -109,6 +114,71 @@ QTransform GraphOverview::toStrip() const {
 void GraphOverview::forgetOutline() {
   outline_ = {};
   update();
+}
+
+GraphGutter::GraphGutter(GraphCanvas& canvas) : canvas_(canvas) {
+  setAccessibleName("Opened blocks");
+  connect(&canvas, &GraphCanvas::viewMoved, this, qOverload<>(&QWidget::update));
+  hide();
+}
+
+void GraphGutter::setBrackets(std::vector<Bracket> brackets) {
+  brackets_ = std::move(brackets);
+  setHidden(brackets_.empty());
+  if (brackets_.empty()) return;
+  setFixedWidth(kGutterInset +
+                laneWidth() * (std::ranges::max(brackets_, {}, &Bracket::lane).lane + 1));
+  update();
+}
+
+QRectF GraphGutter::rectOf(const Bracket& bracket) const {
+  const QRectF lane(0, bracket.top, 1, bracket.bottom - bracket.top);
+  const QRectF shown = canvas_.toWidget().mapRect(lane);
+  return {1.0 * kGutterInset + bracket.lane * laneWidth(), shown.top(), laneWidth() - 2.0,
+          shown.height()};
+}
+
+bool GraphGutter::event(QEvent* event) {
+  if (event->type() != QEvent::ToolTip) return QWidget::event(event);
+  const auto* help = static_cast<QHelpEvent*>(event);
+  const Bracket* bracket = bracketAt(help->pos());
+  const QString text = bracket != nullptr ? bracket->title + "\nA double click folds it." : "";
+  QToolTip::showText(help->globalPos(), literalToolTip(text), this);
+  return true;
+}
+
+void GraphGutter::paintEvent(QPaintEvent* /*event*/) {
+  const Theme theme(palette());
+  QPainter painter(this);
+  painter.fillRect(rect(), theme.background);
+  painter.setRenderHint(QPainter::Antialiasing);
+  for (const Bracket& bracket : brackets_) {
+    // Its round ends are kept out of sight where the block carries on.
+    const QRectF bar = rectOf(bracket) & QRectF(rect()).adjusted(0, -8, 0, 8);
+    if (bar.isEmpty()) continue;
+    painter.resetTransform();
+    painter.setPen(Qt::NoPen);
+    painter.setBrush(theme.grid);
+    painter.drawRoundedRect(bar, 4, 4);
+    const QRectF seen = bar & QRectF(rect());
+    painter.translate(seen.bottomLeft());
+    painter.rotate(-90);
+    painter.setPen(theme.text);
+    painter.drawText(
+        QRectF(0, 0, seen.height(), seen.width()), Qt::AlignCenter,
+        fontMetrics().elidedText(bracket.title, Qt::ElideMiddle, qRound(seen.height()) - 4));
+  }
+}
+
+void GraphGutter::mouseDoubleClickEvent(QMouseEvent* event) {
+  if (const Bracket* bracket = bracketAt(event->position())) blockActivated(bracket->block);
+}
+
+const Bracket* GraphGutter::bracketAt(QPointF pixel) const {
+  const auto hit = std::ranges::find_if(brackets_, [&](const Bracket& bracket) {
+    return rectOf(bracket).adjusted(-1, 0, 1, 0).contains(pixel);
+  });
+  return hit == brackets_.end() ? nullptr : &*hit;
 }
 
 GraphLegend::GraphLegend(GraphCanvas& canvas) : canvas_(canvas) {

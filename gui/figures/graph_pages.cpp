@@ -9,8 +9,8 @@
 #include <set>
 #include <vector>
 
-#include "gui/figures/graph_layout.h"
-#include "gui/figures/graph_picture.h"
+#include "gui/figures/graph_folding.h"
+#include "gui/figures/graph_painter.h"
 
 namespace assay::gui {
 namespace {
@@ -29,7 +29,7 @@ constexpr double kGraphZoomStep = 0.95;
 constexpr double kReadableGraphZoom = 0.6;  // As far as the painter draws every line of a box.
 
 constexpr size_t kMostGraphPages = 5;
-constexpr double kColumnInset = 6;   // For outlines and arrowheads.
+constexpr double kColumnInset = 11;  // For outlines, arrowheads and regions' shading.
 constexpr double kBoxClearance = 3;  // Keeps the outlines of the next column's boxes out.
 
 void widenColumns(std::vector<QRectF>& columns, const QRectF& drawn) {
@@ -143,13 +143,28 @@ Drawing graphDrawing(const std::shared_ptr<const GraphPicture>& picture,
   return drawing;
 }
 
+/// A large graph as the window opens it, ahead of the pages that have every kernel.
+Figure foldedFigure(const FoldableGraph& graph, const std::map<NodeId, QString>& tags) {
+  const auto picture = std::make_shared<const GraphPicture>(
+      GraphPicture{graph.drawn(graph.fitting()).diagram, tags, {}});
+  const QRectF all = picture->diagram->layout.bounds.adjusted(-kColumnInset, -kColumnInset,
+                                                              kColumnInset, kColumnInset);
+  const double zoom = std::min({kLargestGraphZoom, kReportRoom.width() / all.width(),
+                                (kReportRoom.height() - kGraphKeyHeight) / all.height()});
+  return {"The graph, folded.",
+          "A strip has a cell for each copy of its block, and in that a slice for each layer.",
+          graphDrawing(picture, {all}, zoom)};
+}
+
 }  // namespace
 
 std::vector<FigureRow> graphFigures(const GraphSummary& graph, std::map<NodeId, QString> tags) {
-  const auto picture = std::make_shared<const GraphPicture>(
-      GraphPicture{std::make_shared<const GraphDiagram>(graph), std::move(tags), {}});
-  if (picture->diagram->boxes.empty()) return {};
+  const FoldableGraph foldable(graph);
+  if (foldable.whole()->boxes.empty()) return {};
   std::vector<FigureRow> rows;
+  if (foldable.isLarge()) rows.push_back({foldedFigure(foldable, tags)});
+  const auto picture =
+      std::make_shared<const GraphPicture>(GraphPicture{foldable.whole(), std::move(tags), {}});
   const auto [zoom, pages] =
       fitPages(picture->diagram->layout, kReportRoom - QSize(0, kGraphKeyHeight));
   for (const std::vector<QRectF>& columns : pages) {
@@ -157,6 +172,8 @@ std::vector<FigureRow> graphFigures(const GraphSummary& graph, std::map<NodeId, 
     if (&columns == pages.data()) {
       figure.title = "The graph.";
       figure.caption = "Each box is one kernel, with the nodes fused into it.";
+      if (zoom >= kTitledZoom && countRegions(*picture) > 0)
+        figure.caption += " Integer regions are shaded.";
       if (zoom < kTitledZoom)
         figure.caption += " It is too large to label: open the model in the window.";
       if (columns.size() > 1)

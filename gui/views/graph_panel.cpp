@@ -3,7 +3,9 @@
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QMenu>
+#include <QTimer>
 #include <algorithm>
+#include <utility>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/graph_guides.h"
@@ -19,20 +21,39 @@ bool hasEveryWord(const DiagramBox& box, const QStringList& words) {
   });
 }
 
-/// Innermost first.
-QStringList foldableAround(const DiagramBox* box, const Scopes& foldable) {
-  QStringList scopes;
-  if (box == nullptr) return scopes;
-  for (const QString& scope : box->scopes) {
-    if (foldable.contains(scope)) scopes.prepend(scope);
-  }
-  return scopes;
+// So few boxes are two screens at most, and the overview's width is better given to them.
+constexpr size_t kMostBoxesWithNoOverview = 18;
+
+/// Whether they are of one model, though its nodes may be fused in other ways.
+bool haveSameNodes(const GraphDiagram& a, const GraphDiagram& b) {
+  if (a.boxOfNode.size() != b.boxOfNode.size()) return false;
+  return std::ranges::all_of(a.boxes, [&](const DiagramBox& box) {
+    const std::optional<int> other = box.node ? b.boxOfNode[*box.node] : std::nullopt;
+    return !other || b.boxes[*other].node != box.node || b.boxes[*other].name == box.name;
+  });
 }
+
+/// The node by which a block keeps its place on the screen as it opens or folds.
+std::optional<NodeId> firstNodeOf(const FoldableGraph& graph, int block) {
+  const GraphDiagram& whole = *graph.whole();
+  const auto topOf = [&](int box) { return whole.layout.boxes[box].top(); };
+  return whole.boxes[std::ranges::min(graph.blocks().boxesOf(block), {}, topOf)].node;
+}
+
+struct LaidOut {
+  Folds folds;
+  Folds shownFolds;
+  FoldedGraph drawn;
+};
 
 }  // namespace
 
-GraphPanel::GraphPanel(JobRunner& jobs) : Panel("Graph"), layout_(jobs) {
-  body().addWidget(layOutRow(new QWidget, {{canvas_, 1}, new GraphOverview(*canvas_)}, 0), 1);
+GraphPanel::GraphPanel(JobRunner& jobs)
+    : Panel("Graph"),
+      layout_(jobs),
+      gutter_(new GraphGutter(*canvas_)),
+      overview_(new GraphOverview(*canvas_)) {
+  body().addWidget(layOutRow(new QWidget, {gutter_, {canvas_, 1}, overview_}, 0), 1);
   body().addWidget(layOutRow(legendRow_, {{new GraphLegend(*canvas_), 1}}, 0, {0, 0, 4, 0}));
 
   query_->setToolTip("Find nodes by name or operator (Ctrl+F). Enter goes to the next.");
@@ -41,13 +62,8 @@ GraphPanel::GraphPanel(JobRunner& jobs) : Panel("Graph"), layout_(jobs) {
   find_->setShortcut(QKeySequence::Find);
   addFoldActions();
   addZoomActions();
+  connectCanvas();
 
-  canvas_->setContextMenuPolicy(Qt::CustomContextMenu);
-  connect(canvas_, &QWidget::customContextMenuRequested, this, &GraphPanel::showMenu);
-  connect(canvas_, &GraphCanvas::nodeClicked, this, &GraphPanel::nodePicked);
-  connect(canvas_, &GraphCanvas::pictureChanged, this, &GraphPanel::enableFolding);
-  connect(canvas_, &GraphCanvas::nodeActivated, this,
-          [this] { unfold_->isEnabled() ? unfold_->trigger() : nodeActivated(); });
   connect(find_, &QAction::triggered, this, [this] {
     query_->setFocus();
     query_->selectAll();
@@ -63,25 +79,34 @@ GraphPanel::GraphPanel(JobRunner& jobs) : Panel("Graph"), layout_(jobs) {
   enableFolding();
 }
 
-void GraphPanel::setPicture(std::shared_ptr<const GraphDiagram> whole,
+void GraphPanel::setPicture(std::shared_ptr<const FoldableGraph> graph,
                             std::map<NodeId, QString> tags) {
-  tags_ = std::move(tags);
-  if (whole == whole_) return canvas_->setPicture(canvas_->picture().diagram, tags_);
-  const bool sameNodes =
-      whole && whole_ && whole->boxOfNode == whole_->boxOfNode &&
-      std::ranges::equal(whole->boxes, whole_->boxes, {}, &DiagramBox::name, &DiagramBox::name);
-  whole_ = std::move(whole);
-  if (!sameNodes) {
-    foldable_ = whole_ ? foldableScopes(*whole_) : Scopes();
-    folded_.clear();
-    selected_.reset();
+  if (!std::exchange(pictureIsNew_, true)) {
+    QTimer::singleShot(0, this, [this] { pictureIsNew_ = false; });
   }
-  layOut();
+  const bool isKnown = graph == latest_;
+  latest_ = std::move(graph);
+  if (isKnown || (latest_ && graph_ && haveSameNodes(*latest_->whole(), *graph_->whole()))) {
+    canvas_->setPicture(canvas_->picture().diagram, std::move(tags));
+    if (!isKnown) layOut();
+    return;
+  }
+  layout_.cancel();
+  graph_ = latest_;
+  selected_ = revealed_ = std::nullopt;
+  seeksSelection_ = false;
+  folds_.clear();
+  if (graph_) folds_ = graph_->isLarge() ? graph_->fitting() : graph_->flat();
+  shownFolds_ = folds_;
+  const FoldedGraph drawn = graph_ ? graph_->drawn(folds_) : FoldedGraph();
+  showGuides(drawn);
+  canvas_->setPicture(drawn.diagram, std::move(tags));
+  restoreMarks();
 }
 
 void GraphPanel::select(std::optional<NodeId> node) {
-  selected_ = node;
-  canvas_->select(node);
+  if (std::exchange(selected_, node) != node && !pictureIsNew_) return reveal();
+  canvas_->mark(node);
 }
 
 void GraphPanel::addLegendTool(QWidget* tool) { legendRow_->layout()->addWidget(tool); }
@@ -100,64 +125,135 @@ void GraphPanel::addZoomActions() {
 }
 
 void GraphPanel::addFoldActions() {
-  fold_ = addAction("Fold the Node's Scope", Qt::CTRL | Qt::Key_BracketLeft, this, [this] {
-    setFolded(foldableAround(canvas_->selectedBox(), foldable_).front(), true);
+  fold_ = addAction("Fold the Node's Block", Qt::CTRL | Qt::Key_BracketLeft, this,
+                    [this] { fold(blocksAroundSelection().front()); });
+  unfold_ = addAction("Open the Block", Qt::CTRL | Qt::Key_BracketRight, this,
+                      [this] { open(*canvas_->selectedBox()->block); });
+  foldAll_ = addAction("Fold to Fit", Qt::CTRL | Qt::Key_G, this, [this] {
+    canvas_->fitToWindow();
+    setFolds(graph_->fitting());
   });
-  unfold_ = addAction("Unfold the Group", Qt::CTRL | Qt::Key_BracketRight, this,
-                      [this] { setFolded(canvas_->selectedBox()->name, false); });
-  foldAll_ = addAction("Fold All Scopes", Qt::CTRL | Qt::Key_G, this, [this] {
-    folded_ = foldable_;
-    layOut();
-  });
-  unfoldAll_ = addAction("Unfold All", Qt::CTRL | Qt::SHIFT | Qt::Key_G, this, [this] {
-    folded_.clear();
-    layOut();
-  });
+  unfoldAll_ = addAction("Open All Blocks", Qt::CTRL | Qt::SHIFT | Qt::Key_G, this,
+                         [this] { setFolds(graph_->flat()); });
   auto* menu = new QMenu(this);
   menu->addActions({foldAll_, unfoldAll_, fold_, unfold_});
-  addMenuTool("Fold", "Draw the nodes of a name scope, such as block1/, as one box", menu);
+  addMenuTool("Fold", "Draw a repeated block, or a name scope, as one box", menu);
+}
+
+void GraphPanel::connectCanvas() {
+  canvas_->setContextMenuPolicy(Qt::CustomContextMenu);
+  connect(canvas_, &QWidget::customContextMenuRequested, this, &GraphPanel::showMenu);
+  connect(canvas_, &GraphCanvas::nodeClicked, this, &GraphPanel::pick);
+  connect(canvas_, &GraphCanvas::pictureChanged, this, &GraphPanel::enableFolding);
+  connect(canvas_, &GraphCanvas::nodeActivated, this, &GraphPanel::nodeActivated);
+  connect(canvas_, &GraphCanvas::blockActivated, this, &GraphPanel::open);
+  connect(gutter_, &GraphGutter::blockActivated, this, &GraphPanel::fold);
+  connect(canvas_, &GraphCanvas::marginActivated, this, [this](double y) {
+    std::optional<int> innermost;
+    for (const Bracket& bracket : gutter_->brackets()) {
+      if (bracket.top <= y && y <= bracket.bottom) innermost = bracket.block;
+    }
+    if (innermost) fold(*innermost);
+  });
 }
 
 void GraphPanel::showMenu(QPoint pixel) {
   const DiagramBox* under = canvas_->boxAt(pixel);
-  if (under != nullptr && under->node) nodePicked(under->node);
+  if (under != nullptr && under->node) pick(under->node);
   auto* menu = new QMenu(this);
   menu->setAttribute(Qt::WA_DeleteOnClose);
   if (canvas_->selectedBox() != nullptr) menuOpening(menu);
   menu->addSeparator();
   if (unfold_->isEnabled()) menu->addAction(unfold_);
-  for (const QString& scope : foldableAround(canvas_->selectedBox(), foldable_)) {
-    menu->addAction("Fold " + literalCaption(scope), this,
-                    [this, scope] { setFolded(scope, true); });
+  for (const int block : blocksAroundSelection()) {
+    menu->addAction("Fold " + literalCaption(graph_->labelOf(block)), this,
+                    [this, block, graph = graph_] {
+                      if (graph == graph_) fold(block);  // An analysis may end while it is open.
+                    });
   }
   menu->addActions({foldAll_, unfoldAll_});
   menu->popup(canvas_->mapToGlobal(pixel));
 }
 
-void GraphPanel::setFolded(const QString& scope, bool folded) {
-  if (folded) {
-    folded_.insert(scope);
+// The view answers by selecting the node. As that is then no change, a folded block stays folded.
+void GraphPanel::pick(std::optional<NodeId> node) {
+  selected_ = node;
+  canvas_->mark(node);
+  nodePicked(node);
+}
+
+void GraphPanel::reveal() {
+  const bool hidden = graph_ && selected_ && graph_->hides(shownFolds_, *selected_);
+  if (!hidden && !layout_.busy()) return canvas_->select(selected_);
+  canvas_->mark(selected_);
+  if (!selected_) return;
+  revealed_ = selected_;
+  seeksSelection_ = true;
+  layOut(selected_);
+}
+
+std::vector<int> GraphPanel::blocksAroundSelection() const {
+  const DiagramBox* box = canvas_->selectedBox();
+  std::vector<int> around;
+  if (box == nullptr || !box->node) return around;
+  const GraphBlocks& blocks = graph_->blocks();
+  std::optional<int> block = box->block ? blocks.all[*box->block].parent
+                                        : blocks.innermost[*graph_->whole()->boxOfNode[*box->node]];
+  for (; block; block = blocks.all[*block].parent) around.push_back(*block);
+  return around;
+}
+
+void GraphPanel::open(int block) { setFolds(graph_->opening(shownFolds_, block), block); }
+
+void GraphPanel::fold(int block) { setFolds(graph_->folding(shownFolds_, block), block); }
+
+void GraphPanel::setFolds(Folds folds, std::optional<int> changed) {
+  folds_ = std::move(folds);
+  revealed_.reset();
+  seeksSelection_ = false;
+  layOut(changed ? firstNodeOf(*graph_, *changed) : std::nullopt, changed);
+}
+
+void GraphPanel::layOut(std::optional<NodeId> anchor, std::optional<int> changed) {
+  const auto work = [from = graph_, to = latest_, folds = folds_, revealed = revealed_] {
+    LaidOut made{folds, {}, {}};
+    const bool untouched = from->isLarge() && folds == from->fitting();
+    if (to != from) made.folds = untouched ? to->fitting() : to->matching(*from, folds);
+    made.shownFolds = revealed ? to->revealing(made.folds, *revealed) : made.folds;
+    made.drawn = to->drawn(made.shownFolds);
+    return made;
+  };
+  const auto show = [this, to = latest_, anchor, changed](LaidOut made) {
+    graph_ = to;
+    folds_ = std::move(made.folds);
+    shownFolds_ = std::move(made.shownFolds);
+    showGuides(made.drawn);
+    canvas_->rearrange(made.drawn.diagram, anchor);
+    for (const Bracket& bracket : made.drawn.brackets) {
+      if (bracket.block == changed) canvas_->scrollTo(bracket.top, bracket.bottom);
+    }
+    restoreMarks();
+  };
+  // With no block folded, or none but those that the graph opens with, the layout is at hand.
+  const bool atHand = !graph_->needsLayout(folds_) && !revealed_;
+  if (!atHand) return layout_.start(work, show);
+  layout_.cancel();
+  show(work());
+}
+
+void GraphPanel::showGuides(const FoldedGraph& drawn) {
+  gutter_->setBrackets(drawn.brackets);
+  overview_->setHidden(!drawn.diagram || drawn.diagram->boxes.size() <= kMostBoxesWithNoOverview);
+  // Now, so that the canvas frames its next diagram in the width that is left to it.
+  canvas_->parentWidget()->layout()->activate();
+}
+
+void GraphPanel::restoreMarks() {
+  if (std::exchange(seeksSelection_, false)) {
+    canvas_->select(selected_);
   } else {
-    folded_.erase(scope);
+    canvas_->mark(selected_);
   }
-  layOut();
-}
-
-void GraphPanel::layOut() {
-  if (folded_.empty()) {
-    layout_.cancel();
-    return present(whole_);
-  }
-  layout_.start(
-      [whole = whole_, folded = folded_] {
-        return std::make_shared<const GraphDiagram>(foldScopes(*whole, folded));
-      },
-      [this](std::shared_ptr<const GraphDiagram> diagram) { present(std::move(diagram)); });
-}
-
-void GraphPanel::present(std::shared_ptr<const GraphDiagram> diagram) {
-  canvas_->setPicture(std::move(diagram), tags_);
-  canvas_->select(selected_);
   search();
   enableFolding();
 }
@@ -166,14 +262,17 @@ void GraphPanel::search() {
   const QStringList words = query_->text().split(' ', Qt::SkipEmptyParts);
   matches_.clear();
   count_->clear();
-  if (!whole_ || words.isEmpty()) return canvas_->setFound(std::nullopt);
+  if (!graph_ || words.isEmpty()) return canvas_->setFound(std::nullopt);
   std::set<int> found;
-  for (const DiagramBox& box : whole_->boxes) {
+  for (const DiagramBox& box : graph_->whole()->boxes) {
     if (!box.node || !hasEveryWord(box, words)) continue;
     matches_.push_back(*box.node);
     found.insert(*canvas_->picture().diagram->boxOfNode[*box.node]);
   }
-  count_->setText(QString("%1 found").arg(matches_.size()));
+  const auto at = std::ranges::find(matches_, selected_);
+  count_->setText(at == matches_.end()
+                      ? QString("%1 found").arg(matches_.size())
+                      : QString("%1 of %2").arg(at - matches_.begin() + 1).arg(matches_.size()));
   canvas_->setFound(std::move(found));
 }
 
@@ -182,15 +281,16 @@ void GraphPanel::goToMatch(int step) {
   const auto at = std::ranges::find(matches_, selected_);
   const size_t index = at == matches_.end() ? 0 : (at - matches_.begin() + step) % matches_.size();
   count_->setText(QString("%1 of %2").arg(index + 1).arg(matches_.size()));
-  nodePicked(matches_[index]);
+  pick(matches_[index]);
+  reveal();
 }
 
 void GraphPanel::enableFolding() {
   const DiagramBox* box = canvas_->selectedBox();
-  fold_->setEnabled(!foldableAround(box, foldable_).isEmpty());
-  unfold_->setEnabled(box != nullptr && box->isGroup());
-  foldAll_->setEnabled(folded_ != foldable_);
-  unfoldAll_->setEnabled(!folded_.empty());
+  fold_->setEnabled(!blocksAroundSelection().empty());
+  unfold_->setEnabled(box != nullptr && box->block);
+  foldAll_->setEnabled(graph_ && shownFolds_ != graph_->fitting());
+  unfoldAll_->setEnabled(std::ranges::count(shownFolds_, Fold::Folded) > 0);
 }
 
 }  // namespace assay::gui

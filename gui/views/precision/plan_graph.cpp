@@ -4,8 +4,6 @@
 #include <QComboBox>
 #include <QPainter>
 #include <QToolButton>
-#include <algorithm>
-#include <cmath>
 
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
@@ -14,9 +12,6 @@
 
 namespace assay::gui {
 namespace {
-
-/// What the graph's colours stand for, in the order that the view offers them.
-enum class Colouring { Scheme, Loss, Cost, Speedup };
 
 /// The recommended scheme of each node that has a choice.
 NodeSchemes schemesOf(const PrecisionReport& report) {
@@ -42,15 +37,15 @@ std::map<NodeId, QString> schemeTags(const NodeSchemes& schemes) {
   return tags;
 }
 
-/// The chosen candidate if it has this scheme, and else the scheme's fastest. Null if it has none.
-const PrecisionCandidate* candidateIn(const PrecisionRecommendation& choice, Scheme scheme) {
-  const PrecisionCandidate* best = nullptr;
-  for (const PrecisionCandidate& candidate : choice.candidates) {
-    if (candidate.scheme != scheme) continue;
-    if (candidate.chosen) return &candidate;
-    if (best == nullptr || candidate.speedup_ratio > best->speedup_ratio) best = &candidate;
+/// Another runtime may give a scheme to a node that has no choice in this one, such as a pool. Both
+/// plans then get an entry for it, if it has a box of its own to show that.
+void addForeignChoices(const PlanPoint& plan, const GraphDiagram& whole, NodeSchemes& shown,
+                       NodeSchemes& other) {
+  for (const DiagramBox& box : whole.boxes) {
+    if (!box.node || shown.contains(*box.node) || !plan.schemes.contains(*box.node)) continue;
+    shown[*box.node] = kOriginalScheme;
+    other[*box.node] = plan.schemes.at(*box.node);
   }
-  return best;
 }
 
 /// The other plan's scheme, for each node where it is another.
@@ -70,63 +65,22 @@ QString tradeOffText(const PlanPoint& plan) {
   return speedupText(plan) + " at a loss of " + toText(format_loss(plan.loss));
 }
 
-std::map<NodeId, QString> kernelDetails(const GraphSummary& graph, const PrecisionReport& report) {
-  const QString runtime = " in " + toText(runtime_title(report.runtime)) + ": ";
-  std::map<NodeId, QString> details;
-  for (const auto& [node, choice] : report.nodes) {
-    if (choice.runs_as.empty()) continue;
-    details[node] = toText(graph.nodes[node].op) + runtime + toText(choice.runs_as);
+/// What the shading and the ⇄ marks come to.
+QString regionsText(int regions, const PrecisionReport* profiled, const GraphMarks& marks) {
+  QStringList parts;
+  if (regions > 0) parts << pluralText(regions, "integer region") + '.';
+  if (profiled == nullptr || profiled->conversions.empty()) return parts.join(' ');
+  double all_ms = 0;
+  for (const Conversion& conversion : profiled->conversions) all_ms += conversion.time_ms;
+  auto unplaced = std::ssize(profiled->conversions);
+  for (const auto& [node, placed] : marks.conversions) unplaced -= std::ssize(placed);
+  QString cost = "⇄ " + pluralText(std::ssize(profiled->conversions), "conversion") + ": " +
+                 durationText(all_ms);
+  if (const double run_ms = profiledMs(*profiled); run_ms > 0) {
+    cost += ", " + shareOfRunText(all_ms / run_ms) + " of the run";
   }
-  return details;
-}
-
-/// Each node's own figures in the scheme that `schemes` gives it. Empty for Colouring::Scheme.
-std::optional<GraphScale> scaleOf(Colouring colouring, const PrecisionReport& report,
-                                  const NodeSchemes& schemes) {
-  if (colouring == Colouring::Scheme) return std::nullopt;
-  std::map<NodeId, double> values;
-  // Where the value alone would hide its noise, or that it is an estimate.
-  std::map<NodeId, QString> texts;
-  bool timed = false;
-  for (const auto& [node, choice] : report.nodes) {
-    const auto* run = schemes.contains(node) ? candidateIn(choice, schemes.at(node)) : nullptr;
-    if (run == nullptr) continue;
-    timed = timed || run->time;
-    values[node] = run->time ? run->time->median_ms : run->bitops;
-    if (colouring == Colouring::Loss) {
-      values[node] = run->accuracy_loss;
-      texts[node] = lossText(*run);
-    } else if (colouring == Colouring::Speedup) {
-      values[node] = run->speedup_ratio;
-      texts[node] = speedupText(choice, *run);
-    }
-  }
-  GraphScale scale;
-  scale.title = timed ? "Time" : "Bitops";
-  QString (*format)(double) = timed ? durationText : countText;
-  if (colouring == Colouring::Loss) {
-    scale.title = "Loss";
-    format = percentText;
-  } else if (colouring == Colouring::Speedup) {
-    scale.title = timed ? "Speed-up" : "Estimate";
-    format = ratioText;
-  }
-
-  double least = colouring == Colouring::Speedup ? 1 : 0;
-  double most = least;
-  for (const auto& [node, value] : values) {
-    if (!std::isfinite(value)) continue;
-    least = std::min(least, value);
-    most = std::max(most, value);
-  }
-  scale.least = format(least);
-  scale.most = format(most);
-  for (const auto& [node, value] : values) {
-    const double share = most > least ? (value - least) / (most - least) : 0;
-    scale.readings[node] = {std::isfinite(value) ? share : 1,
-                            texts.contains(node) ? texts.at(node) : format(value)};
-  }
-  return scale;
+  if (unplaced > 0) cost += QString(" (%1 at no known node)").arg(unplaced);
+  return (parts << cost + '.').join(' ');
 }
 
 }  // namespace
@@ -161,6 +115,8 @@ PlanGraph::PlanGraph(JobRunner& jobs) : GraphPanel(jobs) {
   compareBar_->addButton("Done", "Stop comparing", [this] { compareWith(std::nullopt); });
   body().insertWidget(1, showBar_);
   body().insertWidget(2, compareBar_);
+  remark_->setContentsMargins(kKeySwatch, 0, 4, 4);
+  body().addWidget(remark_);
   addLegendTool(colouring_);
   connect(colouring_, &QComboBox::currentIndexChanged, this, &PlanGraph::recolour);
 }
@@ -196,7 +152,33 @@ std::map<NodeId, QString> PlanGraph::notesOnChosenPlan() const {
   return notes;
 }
 
+// The profile is of the chosen plan alone, and only a runtime that ran it has one.
+void PlanGraph::offerProfile() {
+  constexpr auto kEntry = static_cast<int>(Colouring::Profile);
+  const auto report = scene_.report();
+  const bool profiled = report && !onShow_ && profiledMs(*report) > 0;
+  if (profiled == (colouring_->count() > kEntry)) return;
+  const QSignalBlocker quiet(colouring_);
+  if (profiled) return colouring_->addItem("Profile");
+  if (colouring_->currentIndex() == kEntry) colouring_->setCurrentIndex(0);
+  colouring_->removeItem(kEntry);
+}
+
+QString PlanGraph::markDifferences(NodeSchemes& schemes, GraphMarks& marks) const {
+  const PrecisionReport& report = *scene_.report();
+  NodeSchemes other = compared_ ? schemesOf(report, compared_->plan) : schemesOf(report);
+  if (compared_) addForeignChoices(compared_->plan, *scene_.diagram, schemes, other);
+  marks.otherTags = differencesOf(schemes, other);
+  for (const auto& [node, scheme] : *marks.otherTags) {
+    marks.notes[node] = (compared_ ? "other: " : "chosen: ") + scheme;
+  }
+  const size_t count = marks.otherTags->size();
+  if (count == 0) marks.otherTags.reset();  // Or the whole graph would recede.
+  return differText(count);
+}
+
 void PlanGraph::recolour() {
+  offerProfile();
   const auto report = scene_.report();
   NodeSchemes schemes;
   GraphMarks marks;
@@ -204,15 +186,16 @@ void PlanGraph::recolour() {
   QString compareText;
   if (report) {
     schemes = onShow_ ? schemesOf(*report, *onShow_) : schemesOf(*report);
-    marks.scale = scaleOf(static_cast<Colouring>(colouring_->currentIndex()), *report, schemes);
+    const auto colouring = static_cast<Colouring>(colouring_->currentIndex());
+    if (colouring == Colouring::Profile) {
+      marks.scale = profileScale(*report, *scene_.diagram);
+    } else if (colouring != Colouring::Scheme) {
+      marks.scale = figureScale(colouring, *report, schemes);
+    }
     // Only the chosen plan was read back from its runtime.
     if (!onShow_) marks.details = kernelDetails(*scene_.graph, *report);
+    if (!onShow_ && !compared_) marks.conversions = conversionMarks(*report, *scene_.diagram);
     for (const NodeId node : scene_.pinned) marks.notes[node] = "pinned";
-    const auto flag = [&](const NodeSchemes& other, const QString& prefix) {
-      const std::map<NodeId, QString> differences = differencesOf(schemes, other);
-      for (const auto& [node, scheme] : differences) marks.notes[node] = prefix + scheme;
-      return differText(differences.size());
-    };
     if (onShow_) showText = "Another plan: " + tradeOffText(*onShow_) + '.';
     if (onShow_ && !onShow_->verdict.empty()) {
       showText += " Not chosen: " + toText(onShow_->verdict) + '.';
@@ -220,15 +203,27 @@ void PlanGraph::recolour() {
     if (compared_) {
       compareText = "Against " + compared_->name +
                     (compared_->sameAxes ? " (" + tradeOffText(compared_->plan) + "): " : ": ") +
-                    flag(schemesOf(*report, compared_->plan), "other: ") + '.';
+                    markDifferences(schemes, marks) + '.';
     } else if (onShow_) {
-      showText += ' ' + flag(schemesOf(*report), "chosen: ") + '.';
+      showText += ' ' + markDifferences(schemes, marks) + '.';
     }
+  } else if (scene_.result) {
+    marks.scale = sensitivityScale(scene_.result->report);
+  }
+  std::map<NodeId, QString> tags = schemeTags(schemes);
+  QString remark;
+  if (marks.otherTags) {
+    remark = "Faint is the same in both. A strip has this plan above the other.";
+  } else if (report) {
+    remark = regionsText(countRegions({scene_.diagram, tags, {}}),
+                         compared_ ? nullptr : report.get(), marks);
   }
   colouring_->setEnabled(report != nullptr);
   showBar_->setText(showText);
   compareBar_->setText(compareText);
-  setPicture(scene_.diagram, schemeTags(schemes));
+  remark_->setText(remark);
+  remark_->setHidden(remark.isEmpty());
+  setPicture(scene_.foldable, std::move(tags));
   canvas().setMarks(std::move(marks));
   recoloured();
 }

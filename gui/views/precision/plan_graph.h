@@ -4,13 +4,11 @@
 #include <functional>
 
 #include "assay/precision/recommendation.h"
-#include "gui/figures/graph_picture.h"
 #include "gui/views/graph_panel.h"
+#include "gui/views/precision/plan_marks.h"
 #include "gui/views/precision/precision_scene.h"
 
 namespace assay::gui {
-
-using NodeSchemes = std::map<NodeId, Scheme>;
 
 /// A strip with a remark and its buttons, such as which other plan the graph shows, and the way
 /// back. It is hidden while it has no text.
@@ -35,8 +33,9 @@ struct ComparedPlan {
   bool sameAxes = true;  ///< Its loss and its cost were measured in the same terms and runtime.
 };
 
-/// The graph, coloured by the chosen plan or by another from the front, with flags on the nodes
-/// that are pinned or that differ from another plan.
+/// The graph, coloured by the chosen plan or by another from the front, with its integer regions,
+/// conversions and pins, or with its differences from another plan. While an analysis runs, the
+/// colours are each node's sensitivity.
 class PlanGraph : public GraphPanel {
   Q_OBJECT
 
@@ -61,11 +60,16 @@ class PlanGraph : public GraphPanel {
   void planAdopted(const assay::gui::NodeSchemes& schemes);
 
  private:
+  void offerProfile();
+  /// From the plan compared with, or else from the chosen one. Returns how many there are, in
+  /// words.
+  QString markDifferences(NodeSchemes& schemes, GraphMarks& marks) const;
   void recolour();
 
   QComboBox* colouring_ = headingChoice("Colour by", {"Scheme", "Loss", "Time", "Speed-up"});
   PlanBar* showBar_ = new PlanBar;
   PlanBar* compareBar_ = new PlanBar;
+  ThemedLabel* remark_ = newNote();
   PrecisionScene scene_;
   std::optional<PlanPoint> onShow_;
   std::optional<ComparedPlan> compared_;

@@ -7,25 +7,32 @@
 #include "engine/skeleton/preprocessor_config.h"
 
 namespace assay::gui {
+namespace {
+
+/// While nodes are still arriving the layout holds still, or each of them would move the boxes.
+std::optional<GraphSummary> redrawnFor(const GraphSummary& graph, const PrecisionResult& result) {
+  return result.finished ? withChoicesApart(graph, result.report) : std::nullopt;
+}
+
+}  // namespace
 
 PrecisionScene PrecisionScene::ofModel(GraphSummary graph) {
   const auto shared = std::make_shared<const GraphSummary>(std::move(graph));
-  return {shared, std::make_shared<const GraphDiagram>(*shared)};
+  const auto foldable = std::make_shared<const FoldableGraph>(*shared);
+  return {.graph = shared, .diagram = foldable->whole(), .foldable = foldable};
 }
 
 PrecisionScene PrecisionScene::ofResult(PrecisionResult result, PrecisionOptions options) {
-  const PrecisionScene laidOut =
-      ofModel(withChoicesApart(result.graph, result.report).value_or(result.graph));
+  const PrecisionScene laidOut = ofModel(redrawnFor(result.graph, result).value_or(result.graph));
   return laidOut.withResult(std::move(result), std::move(options));
 }
 
 PrecisionScene PrecisionScene::withResult(PrecisionResult other, PrecisionOptions asked) const {
-  PrecisionScene next{graph, diagram, std::make_shared<const PrecisionResult>(std::move(other)),
-                      std::move(asked)};
-  if (std::optional<GraphSummary> apart = withChoicesApart(*graph, next.result->report)) {
-    next.graph = std::make_shared<const GraphSummary>(std::move(*apart));
-    next.diagram = std::make_shared<const GraphDiagram>(*next.graph);
-  }
+  std::optional<GraphSummary> apart = redrawnFor(*graph, other);
+  PrecisionScene next = apart ? ofModel(std::move(*apart)) : *this;
+  next.result = std::make_shared<const PrecisionResult>(std::move(other));
+  next.options = std::move(asked);
+  next.pinned.clear();
   for (const auto& [node, choice] : next.result->report.nodes) {
     const auto covers = [&, id = node](const SchemePin& pin) {
       return pinMatches(pin, graph->nodes[id]);

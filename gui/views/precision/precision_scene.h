@@ -4,7 +4,7 @@
 #include <set>
 
 #include "experiments/studies/precision/precision_study.h"
-#include "gui/figures/graph_diagram.h"
+#include "gui/figures/graph_folding.h"
 
 namespace assay::gui {
 
@@ -14,8 +14,8 @@ struct PrecisionScene {
   /// These two lay the graph out, so call them in a job.
   static PrecisionScene ofModel(GraphSummary graph);
   static PrecisionScene ofResult(PrecisionResult result, PrecisionOptions options = {});
-  /// Another result of the same analysis, which keeps this layout unless a fused node turns out
-  /// to have a choice of its own. Call it in a job too.
+  /// Another result of the same analysis, which keeps this layout unless it is finished and a
+  /// fused node turns out to have a choice of its own. Call it in a job too.
   PrecisionScene withResult(PrecisionResult other, PrecisionOptions asked) const;
 
   /// Null unless the result is finished.
@@ -27,6 +27,7 @@ struct PrecisionScene {
   std::shared_ptr<const PrecisionResult> result{};  ///< Null before an analysis.
   PrecisionOptions options{};                       ///< What gave the result.
   std::set<NodeId> pinned{};
+  std::shared_ptr<const FoldableGraph> foldable{};  ///< Its whole diagram is `diagram`.
 };
 
 /// The options that a result was made with, to be run on this machine. Opening a file must not lead
