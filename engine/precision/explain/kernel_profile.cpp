@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "engine/precision/explain/decision_log.h"
 
@@ -31,10 +32,19 @@ void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& 
                      std::span<const KernelProfile> kernels, PrecisionReport& report) {
   std::map<NodeId, NodeId> absorbed;
   std::set<NodeId> owners;
+  // Runtimes name no node for a change of layout. As in the costs, it is for the kernel that runs
+  // next, or else for the last.
+  std::vector<size_t> unplaced;
+  std::optional<NodeId> latest;
+  const auto place_at_latest = [&] {
+    for (const size_t index : std::exchange(unplaced, {}))
+      report.conversions[index].nodes = {*latest};
+  };
   for (const KernelProfile& kernel : kernels) {
     const double time_ms = Timing::of(kernel.repetitions_ms).median_ms;
     if (kernel.converts) {
       const std::set<NodeId> served(kernel.nodes.begin(), kernel.nodes.end());
+      if (served.empty()) unplaced.push_back(report.conversions.size());
       report.conversions.push_back({kernel.kernel, {served.begin(), served.end()}, time_ms});
     } else if (!kernel.nodes.empty()) {
       const NodeId owner = kernel_owner(graph, hosts, kernel, report);
@@ -43,8 +53,11 @@ void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& 
       node.profiled_ms = node.profiled_ms.value_or(0) + time_ms;
       owners.insert(owner);
       for (const NodeId id : kernel.nodes) absorbed.emplace(id, owner);
+      latest = owner;
+      place_at_latest();
     }
   }
+  if (latest) place_at_latest();
   for (auto& [id, node] : report.nodes) {
     if (owners.contains(id)) continue;
     const NodeId host = absorbed.contains(id) ? absorbed[id] : host_among(hosts, id);

@@ -46,6 +46,15 @@ class KernelProfileTest : public QObject {
     QCOMPARE(report.conversions[1].kernel, "Reorder");
     QCOMPARE(report.conversions[1].time_ms, 0.25);
   }
+
+  void a_change_of_layout_is_for_the_next_kernel_or_else_the_last() {
+    const KernelProfile reorder{"Reorder", {}, true, {1}};
+    const PrecisionReport report = explained(
+        {reorder, {"Conv", {0}, false, {2}}, reorder, {"Softmax", {2}, false, {2}}, reorder});
+    std::vector<NodeId> served;
+    for (const Conversion& one : report.conversions) served.push_back(one.nodes.at(0));
+    QCOMPARE(served, std::vector<NodeId>({0, 2, 2}));
+  }
 };
 
 ASSAY_SUITE(KernelProfileTest)
