@@ -24,12 +24,10 @@ inline QStringList labelsOf(const QWidget& parent) {
   return texts;
 }
 
-/// Opens the context menu of what is at the widget's centre, and clicks an entry. False if there is
-/// none.
-inline bool chooseFromMenu(QWidget& widget, const QString& text) {
-  const QPoint centre = widget.rect().center();
-  QContextMenuEvent request(QContextMenuEvent::Mouse, centre, widget.mapToGlobal(centre));
-  QWidget* under = widget.childAt(centre);
+/// Opens the context menu of what is at `place`, and clicks an entry. False if there is none.
+inline bool chooseFromMenuAt(QWidget& widget, QPoint place, const QString& text) {
+  QContextMenuEvent request(QContextMenuEvent::Mouse, place, widget.mapToGlobal(place));
+  QWidget* under = widget.childAt(place);
   QApplication::sendEvent(under != nullptr ? under : &widget, &request);
   auto* menu = qobject_cast<QMenu*>(QApplication::activePopupWidget());
   if (menu == nullptr) return false;
@@ -40,6 +38,17 @@ inline bool chooseFromMenu(QWidget& widget, const QString& text) {
   }
   menu->close();
   return false;
+}
+
+inline bool chooseFromMenu(QWidget& widget, const QString& text) {
+  return chooseFromMenuAt(widget, widget.rect().center(), text);
+}
+
+/// On the selected box, which near a graph's ends cannot be panned to the centre.
+inline bool chooseFromMenu(gui::GraphCanvas& canvas, const QString& text) {
+  const gui::GraphPicture& picture = canvas.picture();
+  const QPointF centre = picture.diagram->layout.boxes.at(picture.selectedBox.value()).center();
+  return chooseFromMenuAt(canvas, canvas.toWidget().map(centre).toPoint(), text);
 }
 
 /// Pans to the node's box and clicks it.
