@@ -36,8 +36,8 @@ constexpr auto kKeyHelp = R"(<table cellspacing=4>
 <tr><td>Left, Right</td><td>Go to the node beside this one</td></tr>
 <tr><td>Drag, Shift+arrows&nbsp;&nbsp;</td><td>Pan</td></tr>
 <tr><td>Wheel</td><td>Zoom</td></tr>
-<tr><td>Enter, double click</td><td>Unfold a group, or time a convolution</td></tr>
-<tr><td>Right click</td><td>Fold a scope, or pin a node</td></tr>
+<tr><td>Enter, double click</td><td>Open a block, or time a convolution</td></tr>
+<tr><td>Right click</td><td>Fold a block, or pin a node</td></tr>
 <tr><td colspan=2><br><b>Charts</b></td></tr>
 <tr><td>Wheel, +, −</td><td>Zoom</td></tr>
 <tr><td>Double click, 0</td><td>Show everything again</td></tr>

@@ -143,6 +143,10 @@ void measureModel(const QString& name, const QString& path, bool pan) {
   fmt::print("{:28}{:8}{:10.0f}{:10.0f}", name.toStdString(),
              canvas.picture().diagram->boxOfNode.size(), elapsedMs(timer), stallMs);
   if (pan) {
+    for (QAction* action : window.findChildren<QAction*>()) {
+      if (action->text() == "Open All Blocks") action->trigger();
+    }
+    runUntil([&] { return window.jobs().idle(); });
     for (const double zoom : {1.0, 0.37, 0.1, 0.0}) {
       canvas.fitToWindow();
       while (canvas.zoom() < zoom / 1.2) canvas.zoomIn();

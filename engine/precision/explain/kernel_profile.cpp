@@ -46,7 +46,9 @@ void explain_kernels(const GraphSummary& graph, const std::map<NodeId, NodeId>& 
       const std::set<NodeId> served(kernel.nodes.begin(), kernel.nodes.end());
       if (served.empty()) unplaced.push_back(report.conversions.size());
       report.conversions.push_back({kernel.kernel, {served.begin(), served.end()}, time_ms});
-    } else if (!kernel.nodes.empty()) {
+    } else if (kernel.nodes.empty()) {
+      report.untraced_ms += time_ms;
+    } else {
       const NodeId owner = kernel_owner(graph, hosts, kernel, report);
       PrecisionRecommendation& node = report.nodes[owner];
       node.runs_as += (node.runs_as.empty() ? "" : " + ") + kernel.kernel;

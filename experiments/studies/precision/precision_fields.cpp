@@ -379,6 +379,8 @@ void report_fields(Fields& f, PrecisionReport& report) {
           g.add("nodes", conversion.nodes, "The ids of the nodes that need it");
           g.add("time_ms", conversion.time_ms, "In the runtime's profile of the plan");
         });
+  f.add("untraced_ms", report.untraced_ms, "The profiled time of other kernels that name no node",
+        LeftOutIfEmpty);
   f.add("operation_profiles", report.operation_profiles, "By operator type", Required,
         profile_fields);
   f.add("worst_samples", report.worst_samples, "On which the plan strays furthest", MayBeMissing,

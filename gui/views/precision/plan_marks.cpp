@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "experiments/studies/precision/sensitivity_text.h"
 #include "gui/figures/plan_text.h"
 
 namespace assay::gui {
@@ -75,11 +76,8 @@ GraphScale figureScale(Colouring colouring, const PrecisionReport& report,
 std::optional<GraphScale> sensitivityScale(const PrecisionReport& report) {
   RawReadings readings;
   for (const auto& [node, choice] : report.nodes) {
-    const std::vector<PrecisionCandidate>& all = choice.candidates;
-    auto shown = std::ranges::find(all, kFixedRuleScheme, &PrecisionCandidate::scheme);
-    if (shown == all.end())
-      shown = std::ranges::find_if(all, is_quantized, &PrecisionCandidate::scheme);
-    if (shown != all.end()) readings[node] = {shown->accuracy_loss, lossText(*shown)};
+    if (const PrecisionCandidate* shown = sensitivity_of(choice))
+      readings[node] = {shown->accuracy_loss, lossText(*shown)};
   }
   if (readings.empty()) return std::nullopt;
   return spanning("Loss in " + schemeText(kFixedRuleScheme), std::move(readings), 0, percentText);
@@ -90,7 +88,7 @@ double profiledMs(const PrecisionReport& report) {
   for (const auto& [node, choice] : report.nodes) sum += choice.profiled_ms.value_or(0);
   if (sum <= 0) return 0;
   for (const Conversion& conversion : report.conversions) sum += conversion.time_ms;
-  return sum;
+  return sum + report.untraced_ms;
 }
 
 GraphScale profileScale(const PrecisionReport& report, const GraphDiagram& whole) {

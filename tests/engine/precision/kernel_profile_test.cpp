@@ -28,10 +28,12 @@ class KernelProfileTest : public QObject {
   void a_node_has_the_median_times_of_its_own_kernels() {
     const PrecisionReport report = explained({{"QLinearConv", {1}, false, {9, 2, 1}},
                                               {"Exp", {2}, false, {0.5, 0.5, 0.5}},
+                                              {"BiasGelu", {}, false, {3}},
                                               {"Div", {2}, false, {0.25, 0.25, 7}}});
     QCOMPARE(report.nodes.at(0).profiled_ms, 2.0);
     QCOMPARE(report.nodes.at(1).runs_as, "fused into \"Conv\"");
     QVERIFY(!report.nodes.at(1).profiled_ms);
+    QCOMPARE(report.untraced_ms, 3.0);
     QCOMPARE(report.nodes.at(2).runs_as, "Exp + Div");
     QCOMPARE(report.nodes.at(2).profiled_ms, 0.75);
   }

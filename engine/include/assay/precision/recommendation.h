@@ -157,7 +157,7 @@ struct Finalist {
 /// A kernel of the runtime that only changes a tensor's type or layout.
 struct Conversion {
   std::string kernel;         ///< In the runtime's words, such as "QuantizeLinear".
-  std::vector<NodeId> nodes;  ///< Those that need it. Empty if the runtime does not tell.
+  std::vector<NodeId> nodes;  ///< Those that need it, or else those of the next kernel.
   double time_ms = 0;         ///< In its profile of the plan.
 };
 
@@ -210,6 +210,8 @@ struct PrecisionReport {
   std::vector<Finalist> finalists;  ///< Under time cost. The first is the plan to fall back on.
   RuntimeIdentity runtime;  ///< Where every time, and under time cost the held-out loss, is from.
   std::vector<Conversion> conversions;  ///< Empty if no runtime ran the plan.
+  /// The time in that profile of the other kernels that the runtime names after no node.
+  double untraced_ms = 0;
 };
 
 }  // namespace assay
