@@ -49,6 +49,7 @@ std::array<WindowAxis, 3> axes_for(const ConvolutionGeometry& geometry, const Sh
 std::vector<float> take_patches(const PatchSource& source, const Tensor& input, int64_t wanted,
                                 std::mt19937_64& random) {
   const int64_t taps = source.layer->taps;
+  const int64_t channels = source.layer->inputs();
   const AxisSplit split =
       split_around(input.layout(), resolve_axis(source.layer->channel_axis, input.rank()));
   const WindowAxis plain{split.inner, split.inner};
@@ -57,18 +58,19 @@ std::vector<float> take_patches(const PatchSource& source, const Tensor& input, 
                                              : std::array{WindowAxis{}, WindowAxis{}, plain};
   const int64_t outputs = axes[0].output * axes[1].output * axes[2].output;
   const std::vector<int64_t> places = spread_choice(split.outer * outputs, wanted, random);
-  std::vector<float> patches(places.size() * split.length * taps);
+  std::vector<float> patches(places.size() * channels * taps);
   float* patch = patches.data();
   for (const int64_t place : places) {
-    const float* image = input.data<float>() + place / outputs * split.length * split.inner;
+    const float* image =
+        input.data<float>() + (place / outputs * split.length + source.first_channel) * split.inner;
     for (int64_t tap = 0; tap < taps; ++tap) {
       const int64_t pixel =
           pixel_under(axes, source.geometry && source.geometry->transposed, place % outputs, tap);
-      for (int64_t channel = 0; pixel >= 0 && channel < split.length; ++channel) {
+      for (int64_t channel = 0; pixel >= 0 && channel < channels; ++channel) {
         patch[channel * taps + tap] = image[channel * split.inner + pixel];
       }
     }
-    patch += split.length * taps;
+    patch += channels * taps;
   }
   return patches;
 }

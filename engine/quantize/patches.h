@@ -12,6 +12,7 @@ struct PatchSource {
   ValueId input = kNoValue;
   const LinearLayer* layer = nullptr;
   std::optional<ConvolutionGeometry> geometry{};  ///< Empty for a product.
+  int64_t first_channel = 0;  ///< Of the input, if `layer` is a part that reads only some.
 
   /// How many patches are taken, if the samples have them.
   int64_t wanted() const;
@@ -21,6 +22,9 @@ struct PatchSource {
 /// What some outputs of a layer were computed from: a row each, of input channels × taps. The two
 /// parts come from different samples, so that what is fitted to one can be judged on the other.
 struct Patches {
+  /// False if there were too few to divide. Both parts are then the same.
+  bool can_judge() const { return fitting.shape()[0] > 0 && judging.raw() != fitting.raw(); }
+
   Tensor fitting;
   Tensor judging;
 };

@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <mutex>
 
 #include "assay/analysis/element_statistics.h"
 #include "assay/core/parallel.h"
+#include "assay/formats/tensor_store.h"
 #include "engine/core/resource_limits.h"
 #include "engine/quantize/calibration.h"
 #include "engine/quantize/equalization.h"
+#include "engine/quantize/refit.h"
 
 namespace assay {
 namespace {
@@ -55,6 +58,9 @@ constexpr int64_t kMostBatchBytes = int64_t{192} << 20;
 // Squares of larger values, summed, could overflow a float.
 constexpr float kLargestValue = 1e15F;
 constexpr size_t kWeightBins = 64;
+// A refit's trial comes before the range is known. That is seldom more than this many times the
+// samples' own, and the coarser the rounding, the more there is to gain.
+constexpr float kTrialWidening = 2;
 
 std::string obstacle_in(const RoundedValue& value, const char* role) {
   if (value.channels.empty()) return "only held-out samples reach it, so it has no range";
@@ -127,6 +133,17 @@ SeenRange input_range(const RoundedValue& input, const Form& form) {
       {std::min(input.span().low, low / headroom), std::max(input.span().high, high / headroom)}};
 }
 
+// Only a calibrated range is known before the run, and 16 bits leave too little error to mend.
+bool can_refit(const Form& form) {
+  return is_calibrated(form.scheme) && scheme_bits(form.scheme) == CHAR_BIT;
+}
+
+Quantization input_quantization(const QuantizedModel& model, const QuantizedNode& node,
+                                const Form& form) {
+  return quantization_over(input_range(model.values[*node.inputs[0]], form).range, form.scheme,
+                           model.is_symmetric);
+}
+
 int64_t batch_bytes_for(const Graph& graph) {
   int64_t bytes = 0;
   for (const Value& value : graph.values)
@@ -156,7 +173,21 @@ class ModelFitter {
     }
   }
 
+  // Once the ranges are known.
+  void refit(const Monitor& monitor) {
+    parallel_for(std::ssize(candidates_), calibration_.target.threads,
+                 [&](int64_t i, int /*worker*/) { refit_layer(candidates_[i], monitor); });
+  }
+
  private:
+  // A layer that a refit may help. Its range is found only after all the factors, so its patches
+  // are kept until then, which is quicker than running the model for them again.
+  struct Candidate {
+    QuantizedNode* node;
+    bool equalized;
+    TensorStore::Ticket patches;
+  };
+
   // Takes the values from `first` on, with their readers, and returns where it stopped.
   size_t fit_batch(size_t first, const Monitor& monitor) {
     std::map<NodeId, LinearLayer> layers;
@@ -206,7 +237,7 @@ class ModelFitter {
   }
 
   void fit_layer(QuantizedNode& node, const ValueReader& reader, const std::vector<float>& factors,
-                 const Monitor& monitor) const {
+                 const Monitor& monitor) {
     const Tensor filters = reader.layer->filters.contiguous();
     const ElementStatistics statistics = ElementStatistics::of(filters);
     if (!statistics.all_finite() || statistics.largest_magnitude() > kLargestValue) {
@@ -220,7 +251,7 @@ class ModelFitter {
 
     const Patches& plain = *reader.patches;
     Patches equalized = plain;
-    if (!factors.empty() && plain.judging.raw() != plain.fitting.raw()) {
+    if (!factors.empty() && plain.can_judge()) {
       equalized = {equalized_patches(plain.fitting, factors),
                    equalized_patches(plain.judging, factors)};
     }
@@ -245,6 +276,49 @@ class ModelFitter {
                         {may_compensate, form.has_one_scale});
       }
     }
+    monitor.check();
+    consider_refit(node, *reader.layer, plain, {});
+    if (!factors.empty()) consider_refit(node, *reader.layer, equalized, factors);
+  }
+
+  static bool wants_refit(const Form& form, bool equalized) {
+    return can_refit(form) && form.has_kernel && form.equalized == equalized;
+  }
+
+  void consider_refit(QuantizedNode& node, const LinearLayer& layer, const Patches& patches,
+                      std::span<const float> factors) {
+    const bool equalized = !factors.empty();
+    const auto form = std::ranges::find_if(
+        node.forms, [&](const Form& each) { return wants_refit(each, equalized); });
+    if (form == node.forms.end() || node.shares_weights_with) return;
+    const Interval span = model_.values[*node.inputs[0]].span(factors);
+    const Quantization likely = quantization_over(
+        {kTrialWidening * span.low, kTrialWidening * span.high}, form->scheme, model_.is_symmetric);
+    if (!promises_refit(equalized_layer(layer, factors), patches, likely, calibration_.target.isa))
+      return;
+    const TensorStore::Ticket ticket = store_.keep(std::array{patches.fitting, patches.judging});
+    const std::scoped_lock lock(mutex_);
+    candidates_.push_back({&node, equalized, ticket});
+  }
+
+  void refit_layer(const Candidate& candidate, const Monitor& monitor) {
+    QuantizedNode& node = *candidate.node;
+    LinearLayer layer = *LinearLayer::of(calibration_.model.graph(), *nodes_.at(node.id));
+    if (candidate.equalized) layer = equalized_layer(layer, model_.values[*node.inputs[0]].factors);
+    const std::vector<Tensor> kept = store_.fetch(candidate.patches);
+    std::optional<LayerRefit> refit;  // Forms that differ only in their weights' bits share it.
+    for (const Form& form : node.forms) {
+      if (!wants_refit(form, candidate.equalized)) continue;
+      monitor.check();
+      const Quantization input = input_quantization(model_, node, form);
+      if (!refit) refit.emplace(layer, Patches{kept[0], kept[1]}, input, calibration_.target.isa);
+      std::optional<FittedWeights> fitted = refit->improve_on(
+          node.weights.at(weight_key(form)).weights, max_quantized_weight(form.weight_bits),
+          {.has_one_scale = form.has_one_scale});
+      if (!fitted) continue;
+      const std::scoped_lock lock(mutex_);
+      node.refits[weight_key(form)] = {input, std::move(*fitted)};
+    }
   }
 
   // Where equalising takes a pass over the input, each scheme's quickest form is also kept without.
@@ -263,7 +337,29 @@ class ModelFitter {
   uint64_t seed_;
   std::map<NodeId, const Node*> nodes_;
   std::vector<std::vector<QuantizedNode*>> readers_;  // By value.
+  TensorStore store_;
+  std::mutex mutex_;  // For the candidates, and for their nodes' refits.
+  std::vector<Candidate> candidates_;
 };
+
+// Finds the values and their extremes. Returns the calibration that can watch them all.
+Calibration find_extremes(const Calibration& calibration, const QuantizingOptions& options,
+                          QuantizedModel& model, const Monitor& monitor) {
+  monitor.report("Calibrating", 0);
+  Graph watched = calibration.model.graph();
+  model = find_rounded_values(watched, options);
+  Calibration watching{calibration.model.for_variant(std::move(watched)), calibration.samples,
+                       calibration.target};
+  watching.find_ranges(model.values, monitor);
+  drop_unfounded_forms(model, watching, options.is_synthetic, monitor);
+  return watching;
+}
+
+void drop_obstructed_forms(QuantizedModel& model) {
+  for (QuantizedNode& node : model.nodes) {
+    if (!node.work.int8_obstacle.empty()) node.forms.clear();
+  }
+}
 
 }  // namespace
 
@@ -313,6 +409,14 @@ NodePlan QuantizedModel::region_plan(const QuantizedNode& node, Scheme scheme,
   return plan;
 }
 
+const FittedWeights& QuantizedModel::weights_of(size_t index, const Form& form) const {
+  const QuantizedNode& node = nodes[index];
+  const auto refit = node.refits.find(weight_key(form));
+  const bool is_suited = refit != node.refits.end() && can_refit(form) &&
+                         refit->second.input == input_quantization(*this, node, form);
+  return is_suited ? refit->second.fitted : node.weights.at(weight_key(form));
+}
+
 NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   const QuantizedNode& node = nodes[index];
   NodePlan plan{form.scheme};
@@ -321,9 +425,9 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   const RoundedValue& input = values[*node.inputs[0]];
   if (form.equalized) plan.input_factors = input.factors;
   plan.has_row_scales = form.has_row_scales;
-  plan.weights = node.weights.at(weight_key(form)).weights;
+  plan.weights = weights_of(index, form).weights;
   if (!is_calibrated(form.scheme)) return plan;
-  plan.input = quantization_over(input_range(input, form).range, form.scheme, is_symmetric);
+  plan.input = input_quantization(*this, node, form);
   plan.weights = with_integer_bias(std::move(*plan.weights), plan.input.scale);
   if (node.output && forms_regions(form.scheme)) {
     plan.output = quantization_of(*node.output, form.scheme, true);
@@ -348,19 +452,23 @@ NodePlan QuantizedModel::plain_node_plan(size_t index, const Form& form, const G
 
 QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOptions& options,
                               const Monitor& monitor) {
-  monitor.report("Calibrating", 0);
-  Graph watched = calibration.model.graph();
-  QuantizedModel model = find_rounded_values(watched, options);
-  const Calibration watching{calibration.model.for_variant(std::move(watched)), calibration.samples,
-                             calibration.target};
-  watching.find_ranges(model.values, monitor);
-  drop_unfounded_forms(model, watching, options.is_synthetic, monitor);
-  ModelFitter(calibration, model, options.seed).fit(monitor.part(0.15, 0.8));
-  monitor.report("Calibrating", 0.8);
+  QuantizedModel model;
+  const Calibration watching = find_extremes(calibration, options, model, monitor);
+  ModelFitter fitter(calibration, model, options.seed);
+  fitter.fit(monitor.part(0.15, 0.75));
+  monitor.report("Calibrating", 0.75);
   watching.fill_histograms(model.values, monitor);
-  for (QuantizedNode& node : model.nodes) {
-    if (!node.work.int8_obstacle.empty()) node.forms.clear();
-  }
+  monitor.report("Refitting the weights", 0.9);
+  fitter.refit(monitor);
+  drop_obstructed_forms(model);
+  return model;
+}
+
+QuantizedModel calibrate_model(const Calibration& calibration, const QuantizingOptions& options,
+                               const Monitor& monitor) {
+  QuantizedModel model;
+  find_extremes(calibration, options, model, monitor).fill_histograms(model.values, monitor);
+  drop_obstructed_forms(model);
   return model;
 }
 

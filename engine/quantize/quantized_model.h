@@ -2,8 +2,8 @@
 
 // Start here. Quantising a model finds the tensors that a runtime would round (rounded_values),
 // watches them on the samples (calibration), and fits each layer's weights to patches
-// of its input (patches, equalization, weight_rounding). It chooses nothing: any node can then be
-// given any of its forms.
+// of its input (patches, equalization, weight_rounding, refit). It chooses nothing: any node can
+// then be given any of its forms.
 
 #include <map>
 #include <set>
@@ -23,6 +23,12 @@ inline WeightKey weight_key(const Form& form) {
   return {form.weight_bits, form.equalized, form.has_one_scale};
 }
 
+/// Weights that make up for one way of rounding a layer's input, and so serve no other.
+struct RefittedWeights {
+  Quantization input;
+  FittedWeights fitted;
+};
+
 /// A layer, or another node that can join an integer region.
 struct QuantizedNode {
   NodeId id = 0;
@@ -40,6 +46,8 @@ struct QuantizedNode {
   /// The first of the layers that read the same stored weights, if there are several.
   std::optional<NodeId> shares_weights_with{};
   std::map<WeightKey, FittedWeights> weights{};
+  /// Where they beat those. QuantizedModel::weights_of() says which a form gets.
+  std::map<WeightKey, RefittedWeights> refits{};
   Histogram weight_histogram{};  ///< Before equalisation.
   /// Why the samples give it no range. It then has no calibrated form, and nothing is fitted.
   std::string range_obstacle{};
@@ -78,6 +86,8 @@ struct QuantizedModel {
   std::vector<QuantizedEdge> edges;
   bool is_symmetric = false;
 
+  /// A layer's weights in one of its forms, with its input's range method as it now is.
+  const FittedWeights& weights_of(size_t index, const Form& form) const;
   /// How a node runs in one of its forms, with the values' range methods as they now are.
   NodePlan node_plan(size_t index, const Form& form) const;
   /// The same under the fixed rule: min-max ranges, and no refinement. `source` is the node in the
@@ -97,6 +107,10 @@ struct QuantizedModel {
 /// Calibrates on the samples.
 QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOptions& options,
                               const Monitor& monitor);
+
+/// The same with only the ranges: no weights are fitted, and no value is equalised.
+QuantizedModel calibrate_model(const Calibration& calibration, const QuantizingOptions& options,
+                               const Monitor& monitor);
 
 /// The nodes that can be quantised, and the values that they would round, not yet calibrated. Where
 /// a Conv's sums go straight into a residual or an activation, a node that shows them is added to

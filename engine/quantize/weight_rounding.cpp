@@ -6,61 +6,16 @@
 #include <utility>
 
 #include "assay/core/aligned_buffer.h"
+#include "engine/quantize/covariance.h"
 
 namespace assay {
 namespace {
 
-// Errors are traded within blocks of at most so many weights of a filter. The work grows with it,
-// and so does the number of patches that a covariance needs.
-constexpr int64_t kMostBlockWeights = 640;
 // Added to a covariance's diagonal, as a share of its mean, for inputs unlike the patches.
 constexpr double kDamping = 0.01;
-// A refinement is kept if it leaves at most this share of the squared error.
-constexpr double kHelpfulShare = 0.95;
 // The bias may take half of an int32, which leaves the rest to the products.
 constexpr double kMaxQuantizedBias = 1 << 30;
 constexpr float kLeastBiasStep = 1e-30F;
-
-// Ties go to even. Unlike std::rint, it vectorises on every path.
-float nearest_integer(float value, float top) {
-  constexpr float kShift = 12582912.0F;
-  return std::min(std::max(-top, value), top) + kShift - kShift;
-}
-
-std::vector<float> column_means(const Tensor& patches) {
-  const int64_t width = patches.shape()[1];
-  std::vector<double> sums(width);
-  const std::span<const float> values = patches.values<float>();
-  for (size_t first = 0; first < values.size(); first += width) {
-    for (int64_t i = 0; i < width; ++i) sums[i] += values[first + i];
-  }
-  for (double& sum : sums) sum /= static_cast<double>(patches.shape()[0]);
-  return {sums.begin(), sums.end()};
-}
-
-// The unit upper triangle U of a damped covariance Uᵀ D U, with its rows and columns in `order`.
-std::vector<double> feedback_factors(const Tensor& covariance, const std::vector<int64_t>& order) {
-  const size_t size = order.size();
-  const auto* entries = covariance.data<float>();
-  double damping = std::numeric_limits<float>::min();
-  for (size_t i = 0; i < size; ++i) {
-    damping += kDamping * entries[i * size + i] / static_cast<double>(size);
-  }
-  std::vector<double> upper(size * size);
-  for (size_t i = 0; i < size; ++i) {
-    double* row = &upper[i * size];
-    for (size_t j = i; j < size; ++j) row[j] = entries[order[i] * size + order[j]];
-    row[i] += damping;
-    for (size_t k = 0; k < i; ++k) {
-      const double* earlier = &upper[k * size];
-      const double share = earlier[i] * earlier[k];
-      for (size_t j = i; j < size; ++j) row[j] -= share * earlier[j];
-    }
-    // The diagonal keeps D.
-    for (size_t j = i + 1; j < size; ++j) row[j] /= row[i];
-  }
-  return upper;
-}
 
 // Rounds `weights`, which are [filters, columns] in units of their scales, so that the error in
 // their products with `inputs` is small: Babai's nearest plane, with the busiest inputs rounded
@@ -72,7 +27,11 @@ void round_with_feedback(Tensor weights, const Tensor& inputs, float top, Isa is
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {},
                            [&](int64_t i) { return covariance.data<float>()[i * size + i]; });
-  const std::vector<double> feedback = feedback_factors(covariance, order);
+  double damping = std::numeric_limits<float>::min();
+  for (int64_t i = 0; i < size; ++i) {
+    damping += kDamping * covariance.data<float>()[i * size + i] / static_cast<double>(size);
+  }
+  const std::vector<double> feedback = factor_covariance(covariance, order, damping);
 
   constexpr int64_t kFilters = 32;  // Whose sums stay in registers.
   std::vector<std::array<float, kFilters>> errors(size);
@@ -87,7 +46,7 @@ void round_with_feedback(Tensor weights, const Tensor& inputs, float top, Isa is
       }
       for (int64_t i = 0; i < count; ++i) {
         float& weight = weights.data<float>()[(first + i) * stride + order[k]];
-        const float integer = nearest_integer(weight + owed[i], top);
+        const float integer = nearest_integer(weight + owed[i], -top, top);
         errors[k][i] = weight - integer;
         weight = integer;
       }
@@ -111,17 +70,11 @@ Tensor compensated_integers(const LinearLayer& layer, const std::vector<float>& 
                             Isa isa) {
   const Tensor integers = divided_by_scales(layer.filters, scales);
   const int64_t filters = layer.outputs() / layer.groups;
-  const int64_t blocks = ceil_div(layer.depth(), kMostBlockWeights);
   for (int64_t group = 0; group < layer.groups; ++group) {
-    for (int64_t block = 0; block < blocks; ++block) {
-      const int64_t first = block * layer.depth() / blocks;
-      const int64_t size = (block + 1) * layer.depth() / blocks - first;
+    for (const auto [first, size] : blocks_of(layer.depth())) {
       const int64_t column = group * layer.depth() + first;
       Tensor inputs = patches.slice(1, column, size).clone();
-      const std::span<float> values = inputs.values<float>();
-      for (size_t row = 0; row < values.size(); row += size) {
-        for (int64_t i = 0; i < size; ++i) values[row + i] -= means[column + i];
-      }
+      centre_columns(inputs, std::span(means).subspan(column, size));
       round_with_feedback(integers.slice(0, group * filters, filters).slice(1, first, size), inputs,
                           static_cast<float>(top), isa);
     }
@@ -181,7 +134,7 @@ QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias
   if (has_one_scale) std::ranges::fill(scales, std::ranges::max(scales));
   Tensor integers = divided_by_scales(packed, scales);
   for (float& integer : integers.values<float>())
-    integer = nearest_integer(integer, static_cast<float>(top));
+    integer = nearest_integer(integer, static_cast<float>(-top), static_cast<float>(top));
   return {integers.cast(top > INT8_MAX ? DType::Int16 : DType::Int8), std::move(scales),
           std::move(bias)};
 }
@@ -199,9 +152,8 @@ Tensor dequantized_filters(const QuantizedWeights& weights) {
 FittedWeights fit_weights(const LinearLayer& layer, const Patches& patches, int top, Isa isa,
                           const FittingOptions& options) {
   FittedWeights best{round_to_nearest(layer.filters, layer.bias, top, options.has_one_scale)};
+  if (!patches.can_judge()) return best;
   const int64_t count = patches.fitting.shape()[0];
-  // Too few patches to have any to judge on.
-  if (count == 0 || patches.judging.raw() == patches.fitting.raw()) return best;
   const std::vector<float> means = column_means(patches.fitting);
   const BiasTrial nearest = try_correcting(layer, best.weights, patches.judging, means, isa);
   double least_error = nearest.plain_error;

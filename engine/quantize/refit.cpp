@@ -1,0 +1,177 @@
+#include "engine/quantize/refit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "engine/quantize/covariance.h"
+
+namespace assay {
+namespace {
+
+// A trial takes so many filters of a group. They share a covariance, so fewer would save little.
+// It takes every group, since a depthwise layer's gain is often all in a few channels.
+constexpr int64_t kTrialFilters = 64;
+
+// In steps from the zero point, as the kernels round it.
+class StepRounder {
+ public:
+  explicit StepRounder(const Quantization& input)
+      : inverse_(1 / input.scale),
+        least_(static_cast<float>(-input.zero_point)),
+        most_(static_cast<float>(kQuantizedMax - input.zero_point)) {}
+
+  float exact(float value) const { return value * inverse_; }
+  float rounded(float value) const { return nearest_integer(exact(value), least_, most_); }
+
+ private:
+  float inverse_;
+  float least_;
+  float most_;
+};
+
+// What the quantised values stand for.
+Tensor rounded_values(const Tensor& patches, const Quantization& input) {
+  const StepRounder rounder(input);
+  Tensor values = patches.clone();
+  for (float& value : values.values<float>()) value = rounder.rounded(value) * input.scale;
+  return values;
+}
+
+// `filters` and `bias` are one group's, and `patches` has the columns that this block of the
+// filters multiplies. It changes both in place.
+void refit_block(Tensor filters, std::span<float> bias, const Tensor& patches,
+                 const Quantization& input, Isa isa) {
+  auto [steps, errors] = RoundedPatches::of(patches, input);
+  // With the inputs centred, the bias is left to take back the mean error.
+  const std::vector<float> means = column_means(steps);
+  centre_columns(steps, means);
+  const Tensor targets = multiply_matrices(errors, filters.transpose({1, 0}), isa);
+  const Tensor columns = steps.transpose({1, 0});
+  std::vector<int64_t> order(means.size());
+  std::iota(order.begin(), order.end(), 0);
+  const double damping = kRefitDamping * static_cast<double>(patches.shape()[0]);
+  const Tensor changes =
+      solve_factored(factor_covariance(multiply_matrices(columns, steps, isa), order, damping),
+                     multiply_matrices(columns, targets, isa));
+
+  const std::vector<float> mean_targets = column_means(targets);
+  const auto* change = changes.data<float>();
+  for (size_t filter = 0; filter < bias.size(); ++filter) {
+    float* weights = filters.data<float>() + filter * filters.layout().stride(0);
+    double shift = mean_targets[filter];
+    for (size_t i = 0; i < means.size(); ++i) {
+      weights[i] += change[i * bias.size() + filter];
+      shift -= double{means[i]} * change[i * bias.size() + filter];
+    }
+    bias[filter] += static_cast<float>(shift * input.scale);
+  }
+}
+
+// As filter_responses() gives them, with `shifts` added to each output channel.
+Tensor shifted_responses(const Tensor& patches, const Tensor& filters,
+                         std::span<const float> shifts, int64_t groups, Isa isa) {
+  Tensor responses = filter_responses(patches, filters, groups, isa);
+  const int64_t width = filters.shape()[0] / groups;
+  auto* response = responses.data<float>();
+  for (int64_t line = 0; line < groups * patches.shape()[0]; ++line) {
+    const float* shift = &shifts[line / patches.shape()[0] * width];
+    for (int64_t i = 0; i < width; ++i) *response++ += shift[i];
+  }
+  return responses;
+}
+
+Tensor outputs_of(const LinearLayer& layer, const Tensor& patches, Isa isa) {
+  return shifted_responses(patches, layer.filters, layer.bias, layer.groups, isa);
+}
+
+double squared_distance(const Tensor& a, const Tensor& b) {
+  const std::span<const float> first = a.values<float>();
+  const std::span<const float> second = b.values<float>();
+  double sum = 0;
+  for (size_t i = 0; i < first.size(); ++i) sum += std::pow(double{first[i]} - second[i], 2);
+  return sum;
+}
+
+}  // namespace
+
+RoundedPatches RoundedPatches::of(const Tensor& patches, const Quantization& input) {
+  const StepRounder rounder(input);
+  RoundedPatches parts{Tensor(DType::Float32, patches.shape()), patches.clone()};
+  auto* steps = parts.steps.data<float>();
+  const std::span<float> values = parts.errors.values<float>();
+  for (size_t i = 0; i < values.size(); ++i) {
+    steps[i] = rounder.rounded(values[i]);
+    values[i] = rounder.exact(values[i]) - steps[i];
+  }
+  return parts;
+}
+
+LinearLayer refitted_layer(const LinearLayer& layer, const Tensor& patches,
+                           const Quantization& input, Isa isa) {
+  LinearLayer refitted = layer;
+  refitted.filters = layer.filters.clone();
+  const int64_t filters = layer.outputs() / layer.groups;
+  for (int64_t group = 0; group < layer.groups; ++group) {
+    for (const auto [first, size] : blocks_of(layer.depth())) {
+      refit_block(refitted.filters.slice(0, group * filters, filters).slice(1, first, size),
+                  std::span(refitted.bias).subspan(group * filters, filters),
+                  patches.slice(1, group * layer.depth() + first, size), input, isa);
+    }
+  }
+  return refitted;
+}
+
+bool promises_refit(const LinearLayer& layer, const Patches& patches, const Quantization& input,
+                    Isa isa) {
+  const int64_t size = blocks_of(layer.depth()).front().size;
+  // With fewer patches than weights, a fit would only learn their noise.
+  if (!patches.can_judge() || patches.fitting.shape()[0] < size) return false;
+  const int64_t filters = layer.outputs() / layer.groups;
+  const int64_t taken = std::min(filters, kTrialFilters);
+  double before = 0;
+  double after = 0;
+  for (int64_t group = 0; group < layer.groups; ++group) {
+    const LinearLayer part{
+        layer.filters.slice(0, group * filters, taken, filters / taken).slice(1, 0, size).clone(),
+        std::vector<float>(taken)};
+    const int64_t column = group * layer.depth();
+    const LinearLayer refitted =
+        refitted_layer(part, patches.fitting.slice(1, column, size), input, isa);
+    const Tensor judging = patches.judging.slice(1, column, size).clone();
+    const Tensor rounded = rounded_values(judging, input);
+    const Tensor exact = outputs_of(part, judging, isa);
+    before += squared_distance(outputs_of(part, rounded, isa), exact);
+    after += squared_distance(outputs_of(refitted, rounded, isa), exact);
+  }
+  return after < kHelpfulShare * before;
+}
+
+LayerRefit::LayerRefit(const LinearLayer& layer, const Patches& patches, const Quantization& input,
+                       Isa isa)
+    : isa_(isa),
+      refitted_(refitted_layer(layer, patches.fitting, input, isa)),
+      rounded_{rounded_values(patches.fitting, input), rounded_values(patches.judging, input)},
+      exact_outputs_(outputs_of(layer, patches.judging, isa)),
+      gain_(squared_distance(outputs_of(layer, rounded_.judging, isa), exact_outputs_) -
+            squared_distance(outputs_of(refitted_, rounded_.judging, isa), exact_outputs_)) {}
+
+std::optional<FittedWeights> LayerRefit::improve_on(const QuantizedWeights& rival, int top,
+                                                    const FittingOptions& options) const {
+  const double rival_error = error_of(rival);
+  const double most_error = kHelpfulShare * rival_error;
+  // Rounding is the slow part, and adds about as much error to either.
+  if (!(rival_error - gain_ < most_error)) return std::nullopt;
+  FittedWeights fitted = fit_weights(refitted_, rounded_, top, isa_, options);
+  if (!(error_of(fitted.weights) < most_error)) return std::nullopt;
+  fitted.refits = true;
+  return fitted;
+}
+
+double LayerRefit::error_of(const QuantizedWeights& weights) const {
+  return squared_distance(shifted_responses(rounded_.judging, dequantized_filters(weights),
+                                            weights.bias, refitted_.groups, isa_),
+                          exact_outputs_);
+}
+
+}  // namespace assay
