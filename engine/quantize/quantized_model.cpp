@@ -10,6 +10,7 @@
 #include "assay/formats/tensor_store.h"
 #include "engine/core/resource_limits.h"
 #include "engine/quantize/calibration.h"
+#include "engine/quantize/covariance.h"
 #include "engine/quantize/equalization.h"
 #include "engine/quantize/refit.h"
 
@@ -61,6 +62,8 @@ constexpr size_t kWeightBins = 64;
 // A refit's trial comes before the range is known. That is seldom more than this many times the
 // samples' own, and the coarser the rounding, the more there is to gain.
 constexpr float kTrialWidening = 2;
+constexpr int64_t kMostUntriedFilters = 256;
+constexpr int64_t kMostUntriedBytes = int64_t{24} << 20;
 
 std::string obstacle_in(const RoundedValue& value, const char* role) {
   if (value.channels.empty()) return "only held-out samples reach it, so it has no range";
@@ -136,6 +139,14 @@ SeenRange input_range(const RoundedValue& input, const Form& form) {
 // Only a calibrated range is known before the run, and 16 bits leave too little error to mend.
 bool can_refit(const Form& form) {
   return is_calibrated(form.scheme) && scheme_bits(form.scheme) == CHAR_BIT;
+}
+
+// A trial must guess the range, and so misses some gains. It is only for layers whose refit would
+// take much longer than it, or whose patches are too large to keep on the chance.
+bool needs_trial(const LinearLayer& layer, const Patches& patches) {
+  return layer.depth() > kMostBlockWeights ||
+         layer.outputs() / layer.groups > kMostUntriedFilters ||
+         patches.fitting.layout().bytes() > kMostUntriedBytes;
 }
 
 Quantization input_quantization(const QuantizedModel& model, const QuantizedNode& node,
@@ -290,12 +301,17 @@ class ModelFitter {
     const bool equalized = !factors.empty();
     const auto form = std::ranges::find_if(
         node.forms, [&](const Form& each) { return wants_refit(each, equalized); });
-    if (form == node.forms.end() || node.shares_weights_with) return;
-    const Interval span = model_.values[*node.inputs[0]].span(factors);
-    const Quantization likely = quantization_over(
-        {kTrialWidening * span.low, kTrialWidening * span.high}, form->scheme, model_.is_symmetric);
-    if (!promises_refit(equalized_layer(layer, factors), patches, likely, calibration_.target.isa))
+    if (form == node.forms.end() || node.shares_weights_with ||
+        !has_enough_to_refit(layer, patches))
       return;
+    if (needs_trial(layer, patches)) {
+      const auto [low, high] = model_.values[*node.inputs[0]].span(factors);
+      const Quantization likely = quantization_over({kTrialWidening * low, kTrialWidening * high},
+                                                    form->scheme, model_.is_symmetric);
+      if (!promises_refit(equalized_layer(layer, factors), patches, likely,
+                          calibration_.target.isa))
+        return;
+    }
     const TensorStore::Ticket ticket = store_.keep(std::array{patches.fitting, patches.judging});
     const std::scoped_lock lock(mutex_);
     candidates_.push_back({&node, equalized, ticket});

@@ -122,11 +122,13 @@ LinearLayer refitted_layer(const LinearLayer& layer, const Tensor& patches,
   return refitted;
 }
 
+bool has_enough_to_refit(const LinearLayer& layer, const Patches& patches) {
+  return patches.can_judge() && patches.fitting.shape()[0] >= blocks_of(layer.depth()).back().size;
+}
+
 bool promises_refit(const LinearLayer& layer, const Patches& patches, const Quantization& input,
                     Isa isa) {
   const int64_t size = blocks_of(layer.depth()).front().size;
-  // With fewer patches than weights, a fit would only learn their noise.
-  if (!patches.can_judge() || patches.fitting.shape()[0] < size) return false;
   const int64_t filters = layer.outputs() / layer.groups;
   const int64_t taken = std::min(filters, kTrialFilters);
   double before = 0;

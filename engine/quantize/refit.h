@@ -29,8 +29,10 @@ struct RoundedPatches {
 LinearLayer refitted_layer(const LinearLayer& layer, const Tensor& patches,
                            const Quantization& input, Isa isa);
 
-/// Whether a trial makes a refit worth trying. Of a large layer it takes only the first block of
-/// some filters.
+/// With fewer patches than a block has weights, a fit would only learn their noise.
+bool has_enough_to_refit(const LinearLayer& layer, const Patches& patches);
+
+/// Whether a trial makes a refit worth trying. It takes only the first block of some filters.
 bool promises_refit(const LinearLayer& layer, const Patches& patches, const Quantization& input,
                     Isa isa);
 

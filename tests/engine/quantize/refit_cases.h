@@ -14,12 +14,12 @@ using Numbers = std::vector<double>;
 /// Rows whose elements all follow one of `sources` signals, so that they have only that rank. Each
 /// element has a gain of its own, which is the same at every seed.
 inline Tensor related_rows(int64_t count, int64_t width, int64_t sources, uint64_t seed) {
-  const Tensor signals = random_tensor({count, sources}, seed);
+  const Tensor shared = random_tensor({count, sources}, seed);
   const Tensor gains = random_tensor({width}, 99, 0.5F, 1);
   Tensor rows(DType::Float32, {count, width});
   for (int64_t i = 0; i < rows.size(); ++i) {
     rows.values<float>()[i] = gains.values<float>()[i % width] *
-                              signals.values<float>()[i / width * sources + i % width % sources];
+                              shared.values<float>()[i / width * sources + i % width % sources];
   }
   return rows;
 }
