@@ -39,9 +39,10 @@ std::string options_table(const StudyOptions& options, bool own) {
       meaning += fmt::format(" (`{}`)", fmt::join(option.choices, "`, `"));
     if (option.count == OptionSpec::Count::Repeated) meaning += ". May be repeated";
     if (!option.needed.empty()) meaning += fmt::format(". Needs `{}`", option.needed);
-    const std::string required = option.stand_in.empty()
-                                     ? "required"
-                                     : fmt::format("required without `{}`", option.stand_in);
+    std::string required =
+        option.stand_in.empty() ? "required" : "required without `" + option.stand_in + '`';
+    while (required.find(',') != std::string::npos)
+      required.replace(required.find(','), 1, "` or `");
     table +=
         table_row({option.is_positional ? fmt::format("`{}` (`{}`)", option.form, option.name)
                                         : fmt::format("`--{}{}{}`", option.name,

@@ -140,9 +140,11 @@ void OptionList::check(const Arguments& arguments) const {
         refuse("{} requires {}", flag, flag_of(*find(option.needed)));
       if (is_given(option.excluded))
         refuse("give either {} or {}", flag, flag_of(*find(option.excluded)));
-    } else if (option.is_required && !is_given(option.stand_in)) {
+    } else if (const Words stand_ins = split_at_commas({option.stand_in});
+               option.is_required && std::ranges::none_of(stand_ins, is_given)) {
       refuse("{} is required{}{}", flag,
-             option.stand_in.empty() ? "" : " without --" + option.stand_in,
+             option.stand_in.empty() ? ""
+                                     : fmt::format(" without --{}", fmt::join(stand_ins, " or --")),
              option.choices.empty()
                  ? ""
                  : fmt::format(": choose from {}", fmt::join(option.choices, ", ")));

@@ -51,6 +51,7 @@ void nameRuns(QPainter& painter, std::span<const ProblemOutcome> problems, bool 
 
 constexpr double kLeastRegretTop = 1.1;  // Keeps an axis when every choice is perfect.
 constexpr double kRegretLabelRoom = 1.2;
+constexpr double kLeastErrorTopPercent = 0.01;  // Keeps an axis when nothing is rounded.
 
 constexpr float kChoiceCellStrength = 0.35F;  // Pale enough for text and dots.
 constexpr double kProblemDotRadius = 2.5;
@@ -84,6 +85,10 @@ std::vector<QPointF> racePoints(const RunSummary& run, double floor, double most
 }
 
 }  // namespace
+
+bool StreamMoment::isOfLayers() const {
+  return result && !result->problems.empty() && result->problems.front().layer;
+}
 
 std::span<const ProblemOutcome> StreamMoment::problems() const {
   if (!result) return {};
@@ -288,6 +293,36 @@ void RegretChart::setMoment(const StreamMoment& now, std::span<const StreamMomen
   }
   setAnchor({1, 1});
   redraw();
+}
+
+LayerErrorChart::LayerErrorChart()
+    : StreamChart("Layers' errors", "What each layer's fit gains is drawn here.") {
+  setAxes({.label = "Problem", .counts = true}, {"Error", "%"});
+}
+
+void LayerErrorChart::setMoment(const StreamMoment& now) {
+  moment_ = now;
+  clearSeries();
+  if (!now.isStream() || !now.isOfLayers()) return redraw();
+  // Those after the one on show too, so that any layer can be picked here.
+  std::vector<QPointF> before;
+  std::vector<QPointF> after;
+  double highest = kLeastErrorTopPercent;
+  for (const ProblemOutcome& problem : now.result->problems) {
+    const LayerFit fit = problem.layer.value_or(LayerFit());
+    before.emplace_back(before.size() + 1.0, 100 * fit.error_before);
+    after.emplace_back(after.size() + 1.0, 100 * fit.error_after);
+    highest = std::max({highest, before.back().y(), after.back().y()});
+  }
+  addSeries("Before the fit", "mixed", Look::Dots, before);
+  addSeries("After", "on-show", Look::Cloud, after);
+  setFrame(QRectF(QPointF(1, 0), QPointF(now.result->planned_problems, highest)));
+  redraw();
+}
+
+QString LayerErrorChart::detailOf(int series, QPointF point) const {
+  if (series == 0 && isShown("After")) return {};  // The name goes under both.
+  return '\n' + toText(printable(moment_.result->problems.at(qRound(point.x()) - 1).name));
 }
 
 ProfileChart::ProfileChart()

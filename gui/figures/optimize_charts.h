@@ -17,6 +17,8 @@ struct StreamMoment {
 
   /// False for a single problem, which has no scores or regrets to follow.
   bool isStream() const { return result && result->planned_problems > 1; }
+  /// Whether its problems are those of a model's layers.
+  bool isOfLayers() const;
   std::span<const ProblemOutcome> problems() const;
   /// The problem on show, which is the last one played. Null before the first.
   const ProblemOutcome* latest() const;
@@ -95,6 +97,17 @@ class RegretChart : public StreamChart {
   RegretChart();
 
   void setMoment(const StreamMoment& now, std::span<const StreamMoment> earlier, Span span);
+};
+
+/// For a model's layers: each one's error from rounded inputs, before its fit and after.
+class LayerErrorChart : public StreamChart {
+ public:
+  LayerErrorChart();
+
+  void setMoment(const StreamMoment& now);
+
+ protected:
+  QString detailOf(int series, QPointF point) const override;
 };
 
 /// The performance profile of each optimiser and each way of choosing, over the problems so far.

@@ -1,7 +1,10 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 
+#include "engine/core/transformed.h"
+#include "engine/quantize/weight_rounding.h"
 #include "experiments/document/format.h"
+#include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/optimize/optimize_regret.h"
 #include "experiments/studies/optimize/optimize_study.h"
 
@@ -43,6 +46,66 @@ void add_optimize_measures(Document& document, const OptimizeResult& result) {
       "optimiser in hindsight, {:.2f}×.",
       result.problems.size(), last.regret->adaptive, last.regret->fixed_rule,
       title_of(last.regret->best_algorithm), last.regret->best_single);
+}
+
+bool is_of_layers(std::span<const ProblemOutcome> problems) {
+  return std::ranges::all_of(problems, [](const auto& each) { return each.layer.has_value(); });
+}
+
+// Below 1 if the fit helps.
+double error_ratio(const ProblemOutcome& problem) {
+  const LayerFit& fit = *problem.layer;
+  return fit.error_before > 0 ? fit.error_after / fit.error_before : 1;
+}
+
+void add_layer_finding(Document& document, std::span<const ProblemOutcome> problems) {
+  const ProblemOutcome& best = *std::ranges::min_element(problems, {}, error_ratio);
+  const std::string change = fmt::format("from {} to {}", format_percent(best.layer->error_before),
+                                         format_percent(best.layer->error_after));
+  if (problems.size() == 1) {
+    document.finding += fmt::format(" The fit takes the error from rounded inputs {}.", change);
+    return;
+  }
+  const auto helped = std::ranges::count_if(problems, [](const ProblemOutcome& problem) {
+    return std::pow(error_ratio(problem), 2) < kHelpfulShare;
+  });
+  document.finding += fmt::format(
+      " The fit cuts the squared error from rounded inputs by over {:.0f}% in {} of these "
+      "layers{}.",
+      100 * (1 - kHelpfulShare), helped > 0 ? std::to_string(helped) : "none",
+      helped > 0 ? fmt::format(", and most in {}, whose error goes {}", best.name, change) : "");
+}
+
+Chart layers_chart(std::span<const ProblemOutcome> problems) {
+  Chart chart{"Each layer's error.",
+              "What rounding its inputs does to one filter's sums, on patches kept from the fit.",
+              {"problem"},
+              {"error (%)"},
+              {{"before the fit", {}, false}, {"after it", {}, false}}};
+  double number = 0;
+  for (const ProblemOutcome& problem : problems) {
+    chart.series[0].points.emplace_back(++number, 100 * problem.layer->error_before);
+    chart.series[1].points.emplace_back(number, 100 * problem.layer->error_after);
+  }
+  return chart;
+}
+
+Table layers_table(std::span<const ProblemOutcome> problems) {
+  std::vector<const ProblemOutcome*> ranked =
+      transformed(problems, [](const ProblemOutcome& problem) { return &problem; });
+  std::ranges::stable_sort(ranked, {}, [](const auto* problem) { return error_ratio(*problem); });
+  Table table{{"layer", ">size", ">condition", "chosen", ">error before", ">after"}};
+  for (const ProblemOutcome* problem : ranked) {
+    const LayerFit& fit = *problem->layer;
+    table.add(
+        {problem->name,
+         fmt::format("{}×{}", problem->rows, problem->columns),
+         {format_condition(problem->characteristics), problem->characteristics.condition_number},
+         format_word(problem->chosen),
+         {format_percent(fit.error_before), fit.error_before},
+         {format_percent(fit.error_after), fit.error_after}});
+  }
+  return table;
 }
 
 std::string describe_problem(const ProblemOutcome& problem) {
@@ -201,6 +264,8 @@ Table optimize_data(const OptimizeResult& result) {
                                    "objective", "passes", "time_ms"});
   headings.insert(headings.end(), {"score", "expected_score", "algorithm_score",
                                    "fixed_rule_regret", "best_single_regret", "adaptive_regret"});
+  const bool has_layers = is_of_layers(result.problems);
+  if (has_layers) headings.insert(headings.end(), {"node", "error_before", "error_after"});
   for (const ProblemOutcome& problem : result.problems) {
     const auto& regret = problem.regret;
     for (const RunSummary& run : problem.runs) {
@@ -220,6 +285,12 @@ Table optimize_data(const OptimizeResult& result) {
                              run.score, problem.expected_scores[index], problem.scores[index]});
       if (regret)
         row.insert(row.end(), {regret->fixed_rule, regret->best_single, regret->adaptive});
+      if (has_layers) {
+        row.resize(headings.size() - 3);
+        const LayerFit& fit = *problem.layer;
+        row.insert(row.end(), {fit.node, fit.error_before,
+                               run.algorithm == problem.chosen ? Cell(fit.error_after) : Cell()});
+      }
       table.add(std::move(row));
     }
   }
@@ -233,6 +304,9 @@ void describe(Document& document, const OptimizeResult& result) {
   document.title = result.provenance.options.contains("stream") ? "Optimisers: a generated stream"
                                                                 : "Optimisers";
   add_optimize_measures(document, result);
+  const bool has_layers = is_of_layers(result.problems);
+  if (has_layers) add_layer_finding(document, result.problems);
+  document.add_notes(result.model_notes);
   for (const ProblemOutcome& problem : result.problems) {
     for (const std::string& note : problem.notes) document.add_note(problem.name + ": " + note);
   }
@@ -241,6 +315,10 @@ void describe(Document& document, const OptimizeResult& result) {
                                        last.reasoning, format_time(last.analysis_ms)));
   }
   document.add_figures("optimize", optimize_charts(result));
+  if (has_layers && result.problems.size() > 1) {
+    document.add_figures("layer errors", {layers_chart(result.problems)});
+    document.add_ranking("The layers that the fit helps most", layers_table(result.problems));
+  }
   result.problems.size() == 1 ? document.add_table("Runs", runs_table(last))
                               : add_problems(document, result);
   if (document.is_brief()) return;

@@ -3,6 +3,7 @@
 #include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/optimize/optimize_regret.h"
 #include "experiments/studies/optimize/optimize_stream.h"
+#include "experiments/studies/runnable_model.h"
 
 namespace assay {
 namespace {
@@ -11,9 +12,8 @@ namespace {
 void add_problem_options(OptionList& list, OptimizeOptions& options) {
   ProblemStream& stream = options.stream;
   const auto for_files = [&options](const auto& value) {
-    return [&options, &value] {
-      return options.input.empty() ? Words() : OptionList::words_of(value);
-    };
+    return
+        [&options, &value] { return options.generates() ? Words() : OptionList::words_of(value); };
   };
   const auto set_objective = [&](const std::string& name) {
     options.objective = stream.before.objective = stream.after.objective =
@@ -25,11 +25,11 @@ void add_problem_options(OptionList& list, OptimizeOptions& options) {
   list.input("file", options.input, "PATH",
              "A Matrix Market, LIBSVM, CSV, .npy or .npz file, or a folder of them")
       .positional()
-      .required("stream")
+      .required("stream,model")
       .excludes("stream");
   list.add("objective", "What to minimise", set_objective, for_files(options.objective))
       .one_of(names_in(kObjectiveNames))
-      .required("stream");
+      .required("stream,model");
   list.add("lambda", options.lambda, "The weight of the regularisation")
       .by_default("by the objective");
   list.input("rhs", options.rhs, "FILE", "The targets, one for each row");
@@ -55,7 +55,7 @@ void add_stream_options(OptionList& list, OptimizeOptions& options) {
             options.stream.problems = parse_word<int>(count);
           },
           [&options] {
-            return options.input.empty() ? OptionList::words_of(options.stream.problems) : Words();
+            return options.generates() ? OptionList::words_of(options.stream.problems) : Words();
           })
       .as(OptionSpec::Type::Integer)
       .by_default({})
@@ -64,6 +64,15 @@ void add_stream_options(OptionList& list, OptimizeOptions& options) {
   add_family("after", options.stream.after, "Those of its second half");
   list.add("drift", options.stream.drift, "The problems that a change of family is spread over")
       .needs("stream");
+}
+
+void add_layer_options(OptionList& list, OptimizeOptions& options) {
+  list.input("model", options.model, "MODEL.onnx",
+             "Fit each of its layers to its rounded inputs, in place of a file")
+      .excludes("stream");
+  add_samples_option(list, options.samples).needs("model");
+  list.add("node", options.node, "The one layer to fit").by_default("every layer").needs("model");
+  fields(list, options.images);
 }
 
 void add_learning_options(OptionList& list, OptimizeOptions& options) {
@@ -153,8 +162,21 @@ void regret_fields(Fields& f, RunningRegret& regret) {
   f.add("best_algorithm", regret.best_algorithm, "Picked in hindsight");
 }
 
+void layer_fit_fields(Fields& f, LayerFit& fit) {
+  f.add("node", fit.node, "Its `id`, as in other studies of the model");
+  f.add("filter", fit.filter, "The output channel whose first weights are fitted");
+  f.add("error_before", fit.error_before,
+        "The relative RMS error that rounding the inputs gives its sums, on patches kept from the "
+        "fit");
+  f.add("error_after", fit.error_after, "The same with the chosen optimiser's solution");
+  f.require([&] { return fit.error_before >= 0 && fit.error_after >= 0; },
+            "a layer's error is negative");
+}
+
 void problem_fields(Fields& f, ProblemOutcome& problem) {
-  f.add("name", problem.name, "Of its file");
+  f.add("name", problem.name, "Of its file or its node");
+  f.add("layer", problem.layer, "If it is a model's: what the fit does for that layer",
+        LeftOutIfEmpty, layer_fit_fields);
   f.add("objective", problem.objective, "What is minimised");
   f.add("rows", problem.rows, "Of the data");
   f.add("columns", problem.columns, "Of the data");
@@ -235,6 +257,7 @@ void fields(OptionList& list, OptimizeOptions& options) {
       .recorded();
   add_stream_options(list, options);
   add_learning_options(list, options);
+  add_layer_options(list, options);
 }
 
 void fields(Fields& f, OptimizeResult& result) {
@@ -262,7 +285,9 @@ void fields(Fields& f, OptimizeResult& result) {
       "The index of the first problem of a stream's second half");
   change_fields(f, result.changes);
   stream_summary_fields(f, problems);
-  f.add("weights", result.weights, "For a single file, the chosen run's solution");
+  f.add("weights", result.weights, "For a single file or node, the chosen run's solution");
+  f.add("model_notes", result.model_notes,
+        "How a model's samples were prepared, and which layers cannot be fitted", LeftOutIfEmpty);
   f.add("maps", result.maps, "What the selector would choose for like problems", Required,
         choice_map_fields);
   if (!f.reading()) return;

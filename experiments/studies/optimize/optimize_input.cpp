@@ -107,6 +107,10 @@ void study_matrix(const Matrix& matrix, bool thorough, const Monitor& monitor,
 
 }  // namespace
 
+void analyze_data(const Tensor& data, bool thorough, const Monitor& monitor, PosedProblem& posed) {
+  study_matrix(data, thorough, monitor, posed);
+}
+
 std::vector<std::filesystem::path> list_problem_files(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> files = files_in(folder, is_problem_file);
   if (files.empty()) files = files_in(folder, is_table_file);

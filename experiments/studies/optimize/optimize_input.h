@@ -19,7 +19,12 @@ struct PosedProblem {
   std::vector<double> spectrum{};
   std::vector<InputFile> inputs{};
   std::vector<std::string> notes{};
+  /// Set for a layer's problem: what a solution does for that layer.
+  std::function<LayerFit(std::span<const double> solution)> judge{};
 };
+
+/// Fills in the characteristics of the problem's `data`, as read_problem() does.
+void analyze_data(const Tensor& data, bool thorough, const Monitor& monitor, PosedProblem& posed);
 
 /// The matrix files in a folder, by name. CSV files count only where there are no others, since
 /// they often describe the rest. Throws InputError if there is none.

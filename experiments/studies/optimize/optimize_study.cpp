@@ -11,6 +11,7 @@
 #include "assay/optimize/minimize.h"
 #include "engine/formats/file.h"
 #include "engine/optimize/run_history.h"
+#include "experiments/studies/optimize/optimize_layers.h"
 #include "experiments/studies/optimize/optimize_stream.h"
 
 namespace assay {
@@ -23,6 +24,8 @@ constexpr int kMapConditions = 13;
 constexpr int kMapSparsities = 10;
 // A result with one problem is that of a single file.
 constexpr int64_t kLeastStreamProblems = 2;
+// Of the progress bar, for running a model on its samples.
+constexpr double kLayerSamplingShare = 0.3;
 
 std::vector<double> sample_of_spectrum(const std::vector<double>& spectrum) {
   if (spectrum.size() <= kMostSpectrumValues) return spectrum;
@@ -114,30 +117,31 @@ class RegretLedger {
 
 class OptimizeStudy {
  public:
-  explicit OptimizeStudy(const OptimizeOptions& options)
+  OptimizeStudy(const OptimizeOptions& options, const Monitor& monitor)
       : options_(options),
         limits_{options.budget, options.tolerance, options.run.seed},
-        state_{AdaptiveAlgorithmSelector(options.learning), options.feedback} {
+        state_{AdaptiveAlgorithmSelector(options.learning), options.feedback},
+        is_stream_(options.is_stream()) {
     validate(limits_);
-    std::error_code missing;
-    is_stream_ = options.input.empty() || std::filesystem::is_directory(options.input, missing);
-    if (is_stream_ && (options.algorithm || !options.rhs.empty())) {
-      refuse("one algorithm, or a right-hand side, can be given only for a single file");
-    }
-    if (!options.target.empty() && !options.rhs.empty()) refuse("give either --target or --rhs");
-    if (options.input.empty()) {
-      if (!options.target.empty() || !options.ignore.empty())
-        refuse("--target and --ignore need a table");
-      state_.source.emplace(options.stream);
-      result_.planned_problems = options.stream.problems;
-    } else {
-      files_ = is_stream_ ? list_problem_files(options.input) : std::vector{options.input};
-      result_.planned_problems = std::ssize(files_);
-    }
-    check_steering();
+    check_source();
     result_.budget = options.budget;
     result_.provenance = provenance_with(options);
+    if (options.generates()) state_.source.emplace(options.stream);
+    if (!options.input.empty())
+      files_ = is_stream_ ? list_problem_files(options.input) : std::vector{options.input};
+    check_steering();
     if (!options.history.empty()) recall_history();
+    if (!options.model.empty()) {
+      layers_.emplace(options, result_.provenance, monitor);
+      result_.model_notes = layers_->notes();
+    }
+    result_.planned_problems = layers_         ? layers_->count()
+                               : state_.source ? options.stream.problems
+                                               : std::ssize(files_);
+    for (const Change& change : options.changes) {
+      if (change.at < result_.planned_problems) continue;
+      refuse("{}: there are only {} problems", flag_for(change), result_.planned_problems);
+    }
   }
 
   OptimizeResult run(const Monitor& monitor,
@@ -167,22 +171,38 @@ class OptimizeStudy {
  private:
   bool runs_all() const { return is_stream_ || options_.run_all; }
 
+  static std::string flag_for(const Change& change) {
+    return fmt::format("--change {}:{}", change.at, change.label());
+  }
+
+  void check_source() const {
+    const bool has_model = !options_.model.empty();
+    if (has_model && !options_.input.empty()) refuse("give either a file or --model");
+    if (!has_model && !options_.node.empty()) refuse("--node requires --model");
+    if (has_model && options_.samples.empty())
+      refuse("a layer's problem is made from its real inputs, so --model requires --samples");
+    if (has_model && options_.objective != ObjectiveKind::LeastSquares)
+      refuse("a layer's problem is one of least squares, so --model takes no other --objective");
+    if (is_stream_ && options_.algorithm)
+      refuse("one algorithm can be given only for a single file, or with --node");
+    if (!options_.rhs.empty() && (is_stream_ || has_model))
+      refuse("a right-hand side can be given only for a single file");
+    if (!options_.target.empty() && !options_.rhs.empty()) refuse("give either --target or --rhs");
+    if (options_.input.empty() && (!options_.target.empty() || !options_.ignore.empty()))
+      refuse("--target and --ignore need a table");
+  }
+
   // A slip in a late change would otherwise cost all the runs before it.
   void check_steering() const {
     if (!is_stream_ && (!options_.changes.empty() || options_.until)) {
-      refuse("--change and --until need a stream or a folder");
+      refuse("--change and --until need a stream, a folder, or a model without --node");
     }
     if (options_.until && *options_.until < kLeastStreamProblems) {
       refuse("--until takes at least {} problems", kLeastStreamProblems);
     }
     Steerable trial = state_;
     for (const Change& change : options_.changes) {
-      located_at(fmt::format("--change {}:{}", change.at, change.label()), [&] {
-        if (change.at >= result_.planned_problems) {
-          refuse("there are only {} problems", result_.planned_problems);
-        }
-        trial.apply(change);
-      });
+      located_at(flag_for(change), [&] { trial.apply(change); });
     }
   }
 
@@ -204,11 +224,15 @@ class OptimizeStudy {
     record_changes(result_.provenance, result_.changes);
   }
 
+  PosedProblem pose(int64_t index, const Monitor& monitor) const {
+    if (state_.source) return state_.source->generate(options_, index);
+    if (layers_) return layers_->pose(options_, index, runs_all(), monitor);
+    return read_problem(files_[index], options_, runs_all(), monitor);
+  }
+
   void take_problem(int64_t index, const Monitor& monitor) {
     monitor.report("Analysing", 0);
-    const PosedProblem posed =
-        state_.source ? state_.source->generate(options_, index)
-                      : read_problem(files_[index], options_, runs_all(), monitor.part(0, 0));
+    const PosedProblem posed = pose(index, monitor.part(0, 0));
     std::ranges::copy(posed.inputs, std::back_inserter(result_.provenance.inputs));
     const int64_t map_every = (result_.planned_problems + kMostChoiceMaps - 1) / kMostChoiceMaps;
     if (index % map_every == 0) result_.maps.push_back(map_choices(state_.selector, posed, index));
@@ -220,7 +244,7 @@ class OptimizeStudy {
     const double tolerance = options_.tolerance.value_or(0);
     const bool is_default =
         !options_.tolerance ||
-        (!options_.input.empty() && tolerance == default_tolerance(options_.objective));
+        (!options_.generates() && tolerance == default_tolerance(options_.objective));
     if (is_default && options_.budget == kDefaultPassBudget) return {};
     return fmt::format("budget={},tolerance={}", options_.budget,
                        is_default ? "default" : fmt::to_string(tolerance));
@@ -289,6 +313,7 @@ class OptimizeStudy {
       limits.refine = chosen && !is_stream_;
       Solution solution =
           minimize(posed.problem, algorithm, limits, monitor.part(done, done + share));
+      if (chosen && posed.judge) outcome.layer = posed.judge(solution.weights);
       if (chosen && !is_stream_) result_.weights = std::move(solution.weights);
       if (chosen || !is_stream_ || state_.feedback == Feedback::All) {
         lessons.push_back({algorithm,
@@ -310,20 +335,29 @@ class OptimizeStudy {
   const OptimizeOptions& options_;
   MinimizeOptions limits_;
   Steerable state_;
-  bool is_stream_ = false;
+  bool is_stream_;
   std::vector<std::filesystem::path> files_;
+  std::optional<LayerSource> layers_;
   RegretLedger ledger_;
   OptimizeResult result_;
 };
 
 }  // namespace
 
+bool OptimizeOptions::is_stream() const {
+  std::error_code missing;
+  return input.empty() ? node.empty() : std::filesystem::is_directory(input, missing);
+}
+
 OptimizeResult run_optimize(const OptimizeOptions& options, const Monitor& monitor,
                             const std::function<void(const OptimizeResult&)>& on_update,
                             Steering* steering) {
   OptimizeResult result;
-  with_threads(options.run.threads,
-               [&] { result = OptimizeStudy(options).run(monitor, on_update, steering); });
+  const double prepared = options.model.empty() ? 0 : kLayerSamplingShare;
+  with_threads(options.run.threads, [&] {
+    result = OptimizeStudy(options, monitor.part(0, prepared))
+                 .run(monitor.part(prepared, 1), on_update, steering);
+  });
   return result;
 }
 

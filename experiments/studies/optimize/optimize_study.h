@@ -8,8 +8,10 @@
 
 #include "assay/analysis/tensor_characteristics.h"
 #include "assay/core/monitor.h"
+#include "assay/graph/plan.h"
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/run_summary.h"
+#include "assay/skeleton/image_options.h"
 #include "engine/optimize/problem_generator.h"
 #include "experiments/studies/steering.h"
 #include "experiments/studies/study.h"
@@ -37,8 +39,9 @@ inline constexpr EnumNames<Feedback, 2> kFeedbackNames{
 
 struct OptimizeOptions {
   RunOptions run{};
-  /// A matrix file, a folder of them, or empty for `stream`. The last two are streams: every
-  /// optimiser runs on each problem, to find the oracle, and `feedback` says which runs teach.
+  /// A matrix file, a folder of them, or empty for `model` or `stream`. All but the first are
+  /// streams: every optimiser runs on each problem, to find the oracle, and `feedback` says which
+  /// runs teach.
   std::filesystem::path input{};
   ProblemStream stream{};
 
@@ -66,6 +69,16 @@ struct OptimizeOptions {
   /// is "history", whose value is "wipe".
   std::vector<Change> changes{};
   std::optional<int> until{};  ///< Problems. It is how a run that was finished early repeats.
+
+  // For a model, each of whose layers gives a problem.
+  std::filesystem::path model{};
+  std::filesystem::path samples{};
+  ImageOptions images{};
+  std::string node{};  ///< The one layer to take, as a single file is. Empty for all.
+
+  bool generates() const { return input.empty() && model.empty(); }
+  /// Whether it is of several problems. It looks at the disk.
+  bool is_stream() const;
 };
 
 /// Geometric means, over the problems so far, of a choice's cost over the oracle's.
@@ -74,6 +87,15 @@ struct RunningRegret {
   double best_single = 1;  ///< Of always using `best_algorithm`, which is picked in hindsight.
   double adaptive = 1;
   OptimizationAlgorithm best_algorithm{};
+};
+
+/// What a problem's solution does for the layer that it came from. An error is the RMS of what
+/// rounding the inputs does to one filter's sums, over their own RMS, on patches kept from the fit.
+struct LayerFit {
+  NodeId node = 0;
+  int64_t filter = 0;
+  double error_before = 0;
+  double error_after = 0;  ///< With the chosen optimiser's weights.
 };
 
 /// One problem, and where the selector stood after it.
@@ -106,6 +128,7 @@ struct ProblemOutcome {
   std::optional<RunningRegret> regret;
 
   std::vector<std::string> notes;  ///< How the files were read, such as a header left out.
+  std::optional<LayerFit> layer;   ///< Set if it is a model's. `name` is then the node's.
 };
 
 /// What the selector would have chosen for one problem, at other condition numbers and sparsities.
@@ -128,6 +151,8 @@ struct OptimizeResult {
   std::vector<ChoiceMap> maps;  ///< In order. A long stream has one for only some problems.
   std::vector<Change> changes;  ///< Those that took effect.
   std::vector<double> weights;  ///< For a single file: the chosen run's solution.
+  /// For a model: how its samples were prepared, and which layers give no problem.
+  std::vector<std::string> model_notes;
   bool finished = false;
 
   // Not stored.

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/printable.h"
 #include "experiments/studies/optimize/optimize_regret.h"
 #include "gui/figures/figure_text.h"
 
@@ -87,6 +88,15 @@ QString characteristicsText(const ProblemOutcome& problem) {
            numberText(found.memory_layout_score), countText(found.computational_complexity));
 }
 
+QString notesText(const ProblemOutcome& problem) {
+  if (!problem.layer) return toTexts(problem.notes).join(' ');
+  return QString("Filter %1: error %2, and %3 once fitted. ")
+             .arg(problem.layer->filter)
+             .arg(percentText(problem.layer->error_before),
+                  percentText(problem.layer->error_after)) +
+         toTexts(problem.notes).join(' ');
+}
+
 constexpr int kReplayMs = 2500;
 
 }  // namespace
@@ -161,11 +171,16 @@ OptimizeBoard::OptimizeBoard() : inspector_(new ChoiceInspector) {
   racePanel_->addTool(replay_);
   regretPages_->addWidget(regrets_);
   regretPages_->addWidget(profiles_);
+  mapPages_->addWidget(new Panel("What it would choose", choices_));
+  mapPages_->addWidget(new Panel(
+      "Error from rounded inputs",
+      layOutColumn(
+          new QWidget,
+          {layOutRow(new QWidget, {{layer_, 1}}, kControlGap, {10, 4, 10, 0}), {errors_, 1}}, 0)));
   streamPanels_ = {new Panel("Scores", scores_, {score_}),
                    new Panel("Regret", regretPages_, {regret_})};
-  top_ = splitterOf(Qt::Horizontal, {{streamPanels_[0], 39},
-                                     {streamPanels_[1], 36},
-                                     {new Panel("What it would choose", choices_), 25}});
+  top_ =
+      splitterOf(Qt::Horizontal, {{streamPanels_[0], 39}, {streamPanels_[1], 36}, {mapPages_, 25}});
   bottom_ = splitterOf(Qt::Horizontal, {{racePanel_, 33},
                                         {new Panel("The problem's data", tensorPage), 30},
                                         {new Panel("Why this choice", inspector_), 37}});
@@ -188,6 +203,8 @@ OptimizeBoard::OptimizeBoard() : inspector_(new ChoiceInspector) {
   connect(regret_, &QComboBox::activated, this, &OptimizeBoard::drawRegrets);
   connect(scores_, &StreamChart::problemClicked, this, &OptimizeBoard::problemClicked);
   connect(regrets_, &StreamChart::problemClicked, this, &OptimizeBoard::problemClicked);
+  connect(errors_, &StreamChart::problemClicked, this, &OptimizeBoard::problemClicked);
+  connect(layer_, &QComboBox::activated, this, [this](int index) { problemClicked(index + 1); });
   setResult(nullptr, {}, 0);
 }
 
@@ -198,6 +215,7 @@ void OptimizeBoard::setResult(std::shared_ptr<const OptimizeResult> result,
   moment_.result = std::move(result);
   earlier_ = std::move(earlier);
   if (moment_.result) arrange(moment_.isStream());
+  listLayers();
   setPosition(position);
   resultChanged();
   if (same) return;
@@ -215,6 +233,8 @@ void OptimizeBoard::setPosition(int position) {
   drawScores();
   drawRegrets();
   choices_->setMoment(moment_);
+  errors_->setMoment(moment_);
+  layer_->setCurrentIndex(std::min(moment_.played, layer_->count()) - 1);
   race_->setMoment(moment_, earlier_, stream ? 1 : 1.0 * position / kRaceSteps);
   inspector_->setProblem(moment_.latest());
   drawTensor();
@@ -229,6 +249,19 @@ void OptimizeBoard::arrange(bool stream) {
   racePanel_->findChild<QAbstractButton*>()->setVisible(stream);
   top_->setSizes(stream ? QList{3900, 3600, 2500} : QList{6500, 0, 0, 3500});
   bottom_->setSizes(stream ? QList{3300, 3000, 3700} : QList{5000, 5000});
+}
+
+// The names that are there already stay, since the user may have the list open as it grows.
+void OptimizeBoard::listLayers() {
+  const bool hasLayers = moment_.isStream() && moment_.isOfLayers();
+  if (moment_.result) mapPages_->setCurrentIndex(hasLayers ? 1 : 0);
+  const int count = hasLayers ? static_cast<int>(moment_.result->problems.size()) : 0;
+  while (layer_->count() > count) layer_->removeItem(layer_->count() - 1);
+  for (int index = 0; index < count; ++index) {
+    const QString text =
+        toText(fmt::format("{}. {}", index + 1, printable(moment_.result->problems[index].name)));
+    index < layer_->count() ? layer_->setItemText(index, text) : layer_->addItem(text);
+  }
 }
 
 void OptimizeBoard::drawScores() {
@@ -254,7 +287,7 @@ void OptimizeBoard::drawTensor() {
       values.push_back({std::llround(step * values.size()), value});
     }
   }
-  notes_->setText(problem != nullptr ? toTexts(problem->notes).join(' ') : QString());
+  notes_->setText(problem != nullptr ? notesText(*problem) : QString());
   notes_->setHidden(notes_->text().isEmpty());
   spectrum_->setValues(values, false);
 }
@@ -263,7 +296,9 @@ QString runText(const OptimizeResult& result) {
   const ProblemOutcome& first = result.problems.front();
   const ProblemOutcome& last = result.problems.back();
   if (result.problems.size() == 1) return toText(first.name) + ", " + problemText(first);
-  QString text = pluralText(std::ssize(result.problems), "problem") + ", " + objectiveText(first);
+  QString text = first.layer ? pluralText(std::ssize(result.problems), "layer")
+                             : pluralText(std::ssize(result.problems), "problem") + ", " +
+                                   objectiveText(first);
   if (last.objective != first.objective) text += " then " + objectiveText(last);
   return last.regret ? text + ": " + ratioText(last.regret->adaptive) : text;
 }

@@ -13,6 +13,7 @@
 #include "gui/views/board_parts.h"
 #include "gui/views/headline.h"
 #include "gui/views/panel.h"
+#include "gui/views/settings_form.h"
 
 class QSplitter;
 
@@ -39,6 +40,7 @@ class OptimizeBoard : public QWidget {
   const StreamMoment& moment() const { return moment_; }
 
  signals:
+  /// The number may be outside the stream.
   void problemClicked(int number);
   void resultChanged();
 
@@ -47,6 +49,7 @@ class OptimizeBoard : public QWidget {
   void drawScores();
   void drawRegrets();
   void drawTensor();
+  void listLayers();
 
   StreamMoment moment_;
   std::vector<StreamMoment> earlier_;
@@ -58,7 +61,11 @@ class OptimizeBoard : public QWidget {
   ChoiceChart* choices_ = new ChoiceChart;
   RaceChart* race_ = new RaceChart;
   SpectrumChart* spectrum_ = new SpectrumChart;
-  std::array<Plot*, 6> charts_{scores_, regrets_, profiles_, choices_, race_, spectrum_};
+  LayerErrorChart* errors_ = new LayerErrorChart;
+  std::array<Plot*, 7> charts_{scores_, regrets_, profiles_, choices_, race_, spectrum_, errors_};
+  QComboBox* layer_ = named(newNarrowChoice(), "Layer on show", "The layer whose problem is shown");
+  /// For a model's layers, their errors take the place of the map.
+  QStackedWidget* mapPages_ = new QStackedWidget;
   ThemedLabel* characteristics_ = new ThemedLabel;
   ThemedLabel* notes_ = newNote();
   ChoiceInspector* inspector_;

@@ -1,6 +1,7 @@
 #include "gui/views/optimize/optimize_controls.h"
 
 #include <QFileInfo>
+#include <utility>
 
 #include "experiments/studies/optimize/optimize_stream.h"
 #include "gui/figures/figure_text.h"
@@ -12,9 +13,17 @@ namespace {
 
 // The fixed items of the list of sources. The chosen file, if any, follows them.
 constexpr int kGeneratedItem = 0;
-constexpr int kChooseFileItem = 1;
-constexpr int kChooseFolderItem = 2;
-constexpr int kInputItem = 3;
+constexpr int kLayersItem = 1;
+constexpr int kChooseFileItem = 2;
+constexpr int kChooseFolderItem = 3;
+constexpr int kInputItem = 4;
+
+bool mayBeImages(const Arguments& arguments) {
+  const auto samples = arguments.find("samples");
+  return samples != arguments.end() &&
+         !QStringList{"npz", "npy"}.contains(
+             QFileInfo(toText(samples->second.front())).suffix().toLower());
+}
 
 }  // namespace
 
@@ -25,14 +34,18 @@ OptimizeControls::OptimizeControls(QString fileFilter) : fileFilter_(std::move(f
   addFamily(stream, "First half", stream_.before);
   addFamily(stream, "Second half", stream_.after);
 
-  source_->addItems({"Generated", "A file…", "A folder…"});
+  source_->addItems({"Generated", "The open model's layers", "A file…", "A folder…"});
   QFormLayout& form = *newSettingsForm(this);
-  addSetting(form, "Source", source_, "A generated stream, one matrix, or a folder of them");
+  addSetting(
+      form, "Source", source_,
+      "A generated stream, a problem from each layer of a model, one matrix, or a folder of them");
+  form.addRow(layers_);
   form.addRow(limits_);
   form.addRow(streamPart_);
-  for (OptionForm* part : {objective_, targets_, columns_}) form.addRow(part);
+  for (OptionForm* part : {objective_, targets_, columns_, images_}) form.addRow(part);
   objective_->setArguments({{"objective", {format_word(OptimizeOptions().objective)}}});
   connect(source_, &QComboBox::activated, this, &OptimizeControls::onSourceActivated);
+  connect(layers_, &OptionForm::changed, this, [this] { showSource(item_); });
   reset();
 }
 
@@ -44,11 +57,31 @@ void OptimizeControls::setInput(const QString& path) {
     source_->removeItem(kInputItem);
     source_->addItem(QFileInfo(path).fileName(), path);
   }
-  source_->setCurrentIndex(path.isEmpty() ? kGeneratedItem : kInputItem);
-  streamPart_->setVisible(path.isEmpty());
-  for (OptionForm* part : {objective_, targets_, columns_}) part->setHidden(path.isEmpty());
-  const QString suffix = QFileInfo(path).suffix().toLower();
+  showSource(path.isEmpty() ? kGeneratedItem : kInputItem);
+}
+
+void OptimizeControls::setModel(const QString& model, const QString& samples) {
+  Arguments arguments = layers_->arguments();
+  const auto replace = [&](const char* option, const QString& path) {
+    const Words words = path.isEmpty() ? Words() : Words{path.toStdString()};
+    return std::exchange(arguments[option], words) != words;
+  };
+  if (replace("model", model)) arguments.erase("node");
+  if (replace("samples", samples)) images_->setArguments({});
+  layers_->setArguments(arguments);
+  showSource(kLayersItem);
+}
+
+void OptimizeControls::showSource(int item) {
+  item_ = item;
+  source_->setCurrentIndex(item);
+  streamPart_->setVisible(item == kGeneratedItem);
+  layers_->setVisible(item == kLayersItem);
+  images_->setVisible(item == kLayersItem && mayBeImages(layers_->arguments()));
+  for (OptionForm* part : {objective_, targets_, columns_}) part->setVisible(item == kInputItem);
+  const QString suffix = QFileInfo(input_).suffix().toLower();
   if (QStringList{"mtx", "libsvm", "svm", "npy", "npz"}.contains(suffix)) columns_->hide();
+  sourceChanged(item == kGeneratedItem);
 }
 
 void OptimizeControls::reset() {
@@ -64,6 +97,10 @@ void OptimizeControls::restore(const Provenance& provenance, const QString& inpu
   saved.erase("history");
   saved.try_emplace("objective", Words{format_word(OptimizeOptions().objective)});
   for (OptionForm* part : {limits_, objective_, targets_, columns_}) part->setArguments(saved);
+  if (saved.contains("model")) {
+    for (OptionForm* part : {layers_, images_}) part->setArguments(saved);
+    showSource(kLayersItem);
+  }
   stream_ = saved.contains("stream")
                 ? resumedOptions<OptimizeOptions>("optimize", provenance).stream
                 : ProblemStream();
@@ -72,11 +109,15 @@ void OptimizeControls::restore(const Provenance& provenance, const QString& inpu
 
 OptimizeOptions OptimizeControls::options() const {
   Arguments arguments;
-  for (const OptionForm* part : {limits_, objective_, targets_, columns_}) {
+  for (const OptionForm* part : {limits_, objective_, targets_, columns_, layers_, images_}) {
     if (!part->isHidden()) arguments.merge(part->arguments());
   }
+  if (item_ == kLayersItem && !arguments.contains("model"))
+    refuse("no model is open: open one, or choose it under Model");
+  if (item_ == kLayersItem && !arguments.contains("samples"))
+    refuse("a layer's problem is made from its real inputs: choose some under Samples");
   auto options = options_from<OptimizeOptions>(arguments);
-  options.input = toPath(input_);
+  if (item_ == kInputItem) options.input = toPath(input_);
   options.stream = stream_;
   options.run_all = true;
   return options;
@@ -107,7 +148,8 @@ void OptimizeControls::addFamily(QFormLayout& form, const QString& title, Proble
 void OptimizeControls::onSourceActivated(int index) {
   // While a dialog is open, and if it is cancelled, the last source stays.
   const bool asks = index == kChooseFileItem || index == kChooseFolderItem;
-  setInput(asks ? input_ : source_->itemData(index).toString());
+  if (index == kInputItem) input_ = source_->itemData(index).toString();
+  showSource(asks ? item_ : index);
   const auto choose = [this](const QStringList& paths) { setInput(paths.front()); };
   if (index == kChooseFileItem) askForFiles(this, "Choose a Matrix", fileFilter_, choose);
   if (index == kChooseFolderItem) askForFolder(this, "Choose a Folder of Matrices", choose);

@@ -25,12 +25,16 @@ Choices<Enum> choicesOf(const EnumNames<Enum, Count>& names) {
 
 /// The options of the optimize study, as a column of settings.
 class OptimizeControls : public QWidget {
+  Q_OBJECT
+
  public:
   /// `fileFilter` is for the dialog that chooses a matrix.
   explicit OptimizeControls(QString fileFilter);
 
   /// Offers a matrix file or a folder, and chooses it. Empty chooses the generated stream.
   void setInput(const QString& path);
+  /// Chooses the layers of this model. What was set for its samples stays, if they are the same.
+  void setModel(const QString& model, const QString& samples);
   /// Goes back to the default stream.
   void reset();
   /// Takes up the options of a saved result, as far as they can be read, with its matrix `input`.
@@ -39,13 +43,19 @@ class OptimizeControls : public QWidget {
   /// Throws InputError.
   OptimizeOptions options() const;
 
+ signals:
+  void sourceChanged(bool generated);
+
  private:
   /// Adds the settings of what the generated problems of one half of a stream are like.
   void addFamily(QFormLayout& form, const QString& title, ProblemFamily& family);
   void onSourceActivated(int index);
+  /// Chooses an item of the sources, and shows only its settings.
+  void showSource(int item);
 
   QString fileFilter_;
   QString input_;
+  int item_ = 0;  ///< The source that is chosen. The list shows another while it asks for a file.
   QComboBox* source_ = newNarrowChoice();
   OptionForm* limits_ = OptionForm::of<OptimizeOptions>(
       {{"budget"}, {"tolerance"}, {"lambda"}, {"seed"}, {"history"}});
@@ -56,6 +66,18 @@ class OptimizeControls : public QWidget {
   OptionForm* targets_ = OptionForm::of<OptimizeOptions>({{"rhs", "Targets"}});
   /// Of a table.
   OptionForm* columns_ = OptionForm::of<OptimizeOptions>({{"target", "Column"}, {"ignore"}});
+  OptionForm* layers_ =
+      OptionForm::of<OptimizeOptions>({{"model"}, {"samples"}, {"node", "Layer"}, {"batch"}});
+  OptionForm* images_ = OptionForm::of<OptimizeOptions>({{"fit"},
+                                                         {"image-size", "Size"},
+                                                         {"crop-pct", "Crop"},
+                                                         {"pad-level", "Padding"},
+                                                         {"resample"},
+                                                         {"pixel-range", "Pixels"},
+                                                         {"mean"},
+                                                         {"std"},
+                                                         {"bgr", "BGR"},
+                                                         {"preprocessor", "Config"}});
 };
 
 }  // namespace assay::gui

@@ -4,6 +4,7 @@
 #include <QFileInfo>
 #include <thread>
 
+#include "engine/formats/table_words.h"
 #include "gui/figures/figure_text.h"
 #include "gui/views/dialogs.h"
 
@@ -21,7 +22,7 @@ QStringList matrixPatterns() {
 QString survivingInput(const Provenance& provenance) {
   QStringList paths;
   for (const InputFile& file : provenance.inputs) {
-    if (file.role != "rhs" && file.role != "history" && file.role != "model")
+    if (!is_one_of(file.role, {"rhs", "history", "model", "samples", "preprocessor"}))
       paths << toText(file.path);
   }
   return paths.size() == 1 && QFileInfo(paths.front()).isFile() ? paths.front() : QString();
@@ -74,9 +75,9 @@ OptimizeView::OptimizeView(JobRunner& jobs)
     if (!busy) setLive(false);
   });
   runBar_->setReady(true);
-  connect(board_, &OptimizeBoard::problemClicked, this, [this](int number) {
-    player_->setPlaying(false);
-    player_->seek(std::max(1, number));
+  connect(board_, &OptimizeBoard::problemClicked, this, &OptimizeView::pickProblem);
+  connect(controls_, &OptimizeControls::sourceChanged, this, [this](bool generated) {
+    if (!study_.busy()) stream_->setGenerated(generated);
   });
 }
 
@@ -84,7 +85,7 @@ StudyInfo OptimizeView::info() const {
   return {"Optimiser",
           "Races five optimisers over a stream of problems, and shows a selector learning which "
           "to choose while you change them.",
-          "a matrix (.mtx, .libsvm or .csv), or generates its problems",
+          "a matrix (.mtx, .libsvm or .csv) or the open model's layers, or generates its problems",
           matrixPatterns(),
           {}};
 }
@@ -110,6 +111,42 @@ void OptimizeView::open(const std::vector<OpenedFile>& files) {
   });
 }
 
+void OptimizeView::takeModel(const OpenModel& model) {
+  if (std::exchange(openModel_, model.model) != model.model) selected_.reset();
+  controls_->setModel(model.model, model.samples);
+}
+
+void OptimizeView::selectNode(std::optional<NodeId> node) {
+  selected_ = node;
+  if (!following_) showSelectedNode();
+}
+
+bool OptimizeView::showsOpenModel() const {
+  const StreamMoment& moment = board_->moment();
+  return moment.isOfLayers() && !openModel_.isEmpty() &&
+         QFileInfo(inputPath(moment.result->provenance, "model")) == QFileInfo(openModel_);
+}
+
+void OptimizeView::showSelectedNode() {
+  if (!selected_ || !showsOpenModel() || !board_->moment().isStream()) return;
+  const std::vector<ProblemOutcome>& problems = board_->moment().result->problems;
+  const auto problem = std::ranges::find_if(problems, [&](const ProblemOutcome& each) {
+    return each.layer && each.layer->node == *selected_;
+  });
+  if (problem == problems.end()) return;
+  player_->setPlaying(false);
+  player_->seek(static_cast<int>(problem - problems.begin()) + 1);
+}
+
+void OptimizeView::pickProblem(int number) {
+  player_->setPlaying(false);
+  player_->seek(std::max(1, number));
+  const ProblemOutcome* problem = board_->moment().latest();
+  if (problem == nullptr || !problem->layer || !showsOpenModel()) return;
+  selected_ = problem->layer->node;
+  nodeSelected(selected_);
+}
+
 void OptimizeView::adopt(const Outcome& saved) {
   const QString input = survivingInput(saved.provenance());
   if (saved.study() == "analyze") {
@@ -133,8 +170,7 @@ void OptimizeView::run() {
 void OptimizeView::race(const std::vector<StreamMoment>& earlier) try {
   OptimizeOptions options = controls_->options();
   stream_->applyTo(options);
-  std::error_code missing;
-  const bool live = options.input.empty() || std::filesystem::is_directory(options.input, missing);
+  const bool live = options.is_stream();
   const auto work = [options, steering = live ? steering_->begin() : nullptr](
                         const Monitor& monitor, const auto& onUpdate) {
     return runWithSnapshots(options, steering.get(), monitor, onUpdate);
@@ -165,7 +201,7 @@ void OptimizeView::follow() {
   following_ = !result->finished;
   if (!board_->moment().isStream()) return;
   player_->seek(static_cast<int>(result->problems.size()));
-  if (!result->finished) stream_->follow(result.get());
+  result->finished ? showSelectedNode() : stream_->follow(result.get());
   if (std::exchange(refusalsShown_, result->refusals.size()) == result->refusals.size()) return;
   showFailure(this, "The change was not made.", toText(result->refusals.back()));
 }

@@ -20,6 +20,10 @@ class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
   bool canOpen(const OpenedFile& file) const override;
   /// A matrix or a folder is run at once, and so is the default stream if there is no file.
   void open(const std::vector<OpenedFile>& files) override;
+  /// Makes the model's layers the source of the next run.
+  void takeModel(const OpenModel& model) override;
+  /// Shows that layer's problem: now, or once a run on the open model has given it.
+  void selectNode(std::optional<NodeId> node) override;
 
  private:
   void run() override;
@@ -30,6 +34,10 @@ class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
   void follow();
   /// Swaps the replay's commands for those that steer, whose shortcuts are the same.
   void setLive(bool live);
+  /// Whether the problems on the board are of the model that the other views have.
+  bool showsOpenModel() const;
+  void showSelectedNode();
+  void pickProblem(int number);
   void adopt(const Outcome& saved);
   void race(const std::vector<StreamMoment>& earlier);
 
@@ -40,6 +48,8 @@ class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
   QStackedWidget* bars_ = new QStackedWidget;
   bool following_ = false;  ///< Until the running stream's whole result has come.
   size_t refusalsShown_ = 0;
+  QString openModel_;
+  std::optional<NodeId> selected_;
   TensorBoard* tensors_ = new TensorBoard;
   QStackedWidget* boards_ = new QStackedWidget;
 };

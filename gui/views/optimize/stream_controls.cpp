@@ -87,7 +87,7 @@ void StreamControls::setStart(const OptimizeOptions& options) {
 }
 
 void StreamControls::applyTo(OptimizeOptions& options) const {
-  options.stream.drift = drift_;
+  if (options.generates()) options.stream.drift = drift_;
   options.learning = learning_;
   options.feedback = feedback_;
 }

@@ -360,6 +360,59 @@ class OptimizeViewTest : public QObject {
     QCOMPARE(user.moment().result->weights.size(), 2U);
   }
 
+  void theOpenModelsLayersAreRunOnlyWhenAskedAndFollowTheSelectedNode() {
+    OptimizeUser user;
+    user.runShortStream();
+    std::vector<std::optional<NodeId>> signalled;
+    connect(&user.view, &StudyView::nodeSelected,
+            [&](std::optional<NodeId> node) { signalled.push_back(node); });
+    const OptimizeResult expected =
+        run_optimize({.budget = kShortBudget, .model = kModel, .samples = kAllSamples});
+    const auto nodeOf = [&](size_t index) { return expected.problems.at(index).layer->node; };
+
+    user.view.takeModel({kModel, kAllSamples});
+    user.view.selectNode(nodeOf(1));
+    QVERIFY(user.window.jobs().idle() && user.moment().played == kShortStream);
+    QCOMPARE(user.find<QComboBox>("Source")->currentText(), "The open model's layers");
+    user.click("Run");
+    user.wait();
+    QCOMPARE(user.moment().played, 2);
+    QCOMPARE(user.curve<LayerErrorChart>("After").back().y(),
+             100 * expected.problems.back().layer->error_after);
+    user.view.selectNode(nodeOf(2));
+    user.view.selectNode(std::nullopt);
+    QCOMPARE(user.moment().latest()->name, expected.problems[2].name);
+    QVERIFY(signalled.empty());
+
+    user.pick("Layer on show", Qt::Key_Home);
+    QCOMPARE(signalled, std::vector<std::optional<NodeId>>{nodeOf(0)});
+
+    // Another model's nodes have the same numbers.
+    user.view.takeModel({fileWith("other.onnx", ""), {}});
+    user.view.selectNode(nodeOf(2));
+    QCOMPARE(user.moment().played, 1);
+    user.pick("Layer on show", Qt::Key_End);
+    QCOMPARE(signalled.size(), 1U);
+    user.click("Run");
+    QVERIFY(user.answer().contains("Samples"));
+    QVERIFY(!user.view.canOpen(OpenedFile::probe(kModel)));
+  }
+
+  void aSavedResultOfOneLayerRestoresItsModelAndSamples() {
+    const QString saved = folder_.filePath("layer.json");
+    OptimizeOptions options{
+        .budget = kShortBudget, .until = 2, .model = kModel, .samples = kAllSamples};
+    const ProblemOutcome second = run_optimize(options).problems.at(1);
+    options.until.reset();
+    options.node = second.name;
+    save_result(toPath(saved), to_json(run_optimize(options)));
+    OptimizeUser user;
+    user.open({saved});
+    user.run();
+    QVERIFY(user.view.hasUnsavedOutput() && !user.moment().isStream());
+    QCOMPARE(user.moment().latest()->layer.value().error_before, second.layer->error_before);
+  }
+
   void aBrokenMatrixNamesItsLine() {
     OptimizeUser user;
     user.open({fileWith("broken.libsvm", "1 1:2\n-1 1:x\n")});
