@@ -20,6 +20,8 @@ namespace {
 constexpr double kProblemMacs = 1e11;
 constexpr double kFewestProblemSamples = 8;
 constexpr double kMostProblemSamples = 256;
+// Smaller errors are a float's own, as for the pixels of an 8-bit picture.
+constexpr double kLeastRoundingSteps = 1e-3;
 
 // Each row's product with `weights`.
 std::vector<double> sums_of(const Tensor& rows, std::span<const double> weights) {
@@ -168,9 +170,14 @@ std::vector<ProblemOfLayer> find_layer_problems(const Graph& file, std::span<con
     const int64_t size = std::min(std::ssize(weights), kMostProblemWeights);
     weights.resize(size);
     const RoundedValue& input = model.values[*model.nodes[index].inputs[0]];
-    found[index].problem.emplace(
-        std::move(weights), Patches{own.fitting.slice(1, 0, size), own.judging.slice(1, 0, size)},
-        quantization_over(input.range, kFixedRuleScheme));
+    const Quantization quantization = quantization_over(input.range, kFixedRuleScheme);
+    const Patches columns{own.fitting.slice(1, 0, size), own.judging.slice(1, 0, size)};
+    const Tensor errors = RoundedPatches::of(columns.fitting, quantization).errors;
+    if (ElementStatistics::of(errors).largest_magnitude() < kLeastRoundingSteps) {
+      found[index].obstacle = "rounding leaves its sampled inputs as they are";
+      continue;
+    }
+    found[index].problem.emplace(std::move(weights), columns, quantization);
   }
   return found;
 }

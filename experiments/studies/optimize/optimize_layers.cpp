@@ -1,8 +1,9 @@
 #include "experiments/studies/optimize/optimize_layers.h"
 
-#include <algorithm>
+#include <map>
 
 #include "engine/precision/evidence/measurement.h"
+#include "experiments/document/format.h"
 #include "experiments/studies/runnable_model.h"
 
 namespace assay {
@@ -31,21 +32,24 @@ LayerSource::LayerSource(const OptimizeOptions& options, Provenance& provenance,
   // Those that `assay precision` fits to, at the same seed.
   split_for_check(graph, samples.items, options.run.seed, monitor);
   const size_t searched = samples.items.size() - held_out_count(samples.items.size());
-  std::string first_obstacle;
+  std::map<std::string, Words> left_out;  // By the reason.
   for (ProblemOfLayer& layer :
        find_layer_problems(graph, std::span(samples.items).first(searched), options.node,
                            options.run.seed, target_of(options.run), monitor.part(0.1, 1))) {
     if (layer.problem) {
       layers_.push_back(std::move(layer));
-      continue;
+    } else {
+      left_out[layer.obstacle].push_back(layer.name);
     }
-    const std::string obstacle =
-        fmt::format("\"{}\" cannot be fitted: {}", layer.name, layer.obstacle);
-    if (first_obstacle.empty()) first_obstacle = obstacle;
-    notes_.push_back(obstacle + '.');
+  }
+  for (const auto& [reason, names] : left_out) {
+    const std::string others =
+        names.size() > 1 ? " and " + plural(std::ssize(names) - 1, "other layer") : "";
+    const std::string note = fmt::format("\"{}\"{} cannot be fitted: {}", names[0], others, reason);
+    if (layers_.empty()) refuse("{}: {}", place, note);
+    notes_.push_back(note + '.');
   }
   if (!layers_.empty()) return;
-  if (!first_obstacle.empty()) refuse("{}: {}", place, first_obstacle);
   refuse("{}: {} Conv, ConvTranspose, MatMul or Gemm that the samples reach", place,
          options.node.empty() ? "it has no" : fmt::format("\"{}\" is not a", options.node));
 }

@@ -13,7 +13,7 @@ class LayerSource {
   LayerSource(const OptimizeOptions& options, Provenance& provenance, const Monitor& monitor);
 
   int64_t count() const { return std::ssize(layers_); }
-  /// Sentences on how the samples were prepared, and on each layer that has no problem.
+  /// Sentences on how the samples were prepared, and on the layers that give no problem.
   const std::vector<std::string>& notes() const { return notes_; }
 
   /// `thorough` is as for read_problem(). The result must not outlive this.

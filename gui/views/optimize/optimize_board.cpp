@@ -43,7 +43,8 @@ HeadlineText streamHeadline(const StreamMoment& moment) {
        {shown(regret.fixed_rule), "fixed rule"},
        {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems), "problems"}},
       "Regret is a choice's passes over the best optimiser's (geometric mean). " +
-          marksText(*moment.result, kMostMarksNamed)};
+          marksText(*moment.result, kMostMarksNamed),
+      toTexts(moment.result->model_notes).join(' ')};
 }
 
 HeadlineText problemHeadline(const ProblemOutcome& problem, const Provenance& provenance) {

@@ -13,6 +13,7 @@ namespace {
 
 constexpr size_t kMostEarlierStreams = 3;
 constexpr std::chrono::milliseconds kProblemPace(250);
+constexpr int kSidebarChars = 34;  // Room for the longest source's name.
 
 QStringList matrixPatterns() {
   return {"*.mtx", "*.libsvm", "*.svm", "*.csv", "*.tsv", "*.npy", "*.npz"};
@@ -67,7 +68,7 @@ OptimizeView::OptimizeView(JobRunner& jobs)
   bars_->addWidget(captioned("Replay", player_));
   bars_->addWidget(captioned("While it runs", steering_));
   layOutWithSidebar({earlierRuns_, controls_},
-                    layOutColumn(new QWidget, {streamPanel_, {boards_, 1}}), bars_);
+                    layOutColumn(new QWidget, {streamPanel_, {boards_, 1}}), bars_, kSidebarChars);
   addActions(steering_->actions());
   setLive(false);
   connect(board_, &OptimizeBoard::resultChanged, this, &OptimizeView::follow);

@@ -94,16 +94,14 @@ class OptimizeLayersTest : public QObject {
     QCOMPARE(read_history(options.history).size(), 3U);
   }
 
-  void inputs_that_rounding_leaves_exact_have_nothing_to_fit() {
-    Tensor levels =
-        test::random_tensor({60, 6, 12}, 5, 0, 2).cast(DType::Int8).cast(DType::Float32);
-    for (float& level : levels.values<float>()) level *= 255;
-    const std::string path = folder_.filePath("levels.npz").toStdString();
-    write_npz(path, {{"x", levels}});
-    const OptimizeResult result =
-        run_with({{"samples", {path}}, {"node", {"first"}}, {"algorithm", {"all"}}});
-    const LayerFit fit = from_json<OptimizeResult>(to_json(result)).problems[0].layer.value();
-    QVERIFY(fit.error_before == 0 && fit.error_after == 0);
+  void a_layer_whose_inputs_are_bytes_already_has_nothing_to_fit() {
+    Tensor pixels = test::random_tensor({60, 6, 12}, 5, 0, 2);
+    for (float& pixel : pixels.values<float>())
+      pixel = pixel < 1 ? 1 : std::floor(pixel * 100) / 255;
+    const std::string path = folder_.filePath("pixels.npz").toStdString();
+    write_npz(path, {{"x", pixels}});
+    ASSAY_VERIFY_REFUSED(run_with({{"samples", {path}}, {"node", {"first"}}}),
+                         "rounding leaves its sampled inputs as they are");
   }
 
   void what_makes_no_sense_for_layers_is_refused() {
