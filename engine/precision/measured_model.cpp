@@ -227,7 +227,7 @@ void MeasuredModel::report_roundings() {
     const auto form = std::ranges::find(node.forms, kFixedRuleScheme, &Form::scheme);
     if (!node.is_layer || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
     const RoundedValue& input = quantized_.values[*node.inputs[0]];
-    const FittedWeights& weights = node.weights.at(weight_key(*form));
+    const FittedWeights& weights = quantized_.weights_of(index, *form);
     evidence_.nodes[index].rounding = {input.distribution.histogram.coarsened(kShownBins),
                                        input.range,
                                        input.distribution.histogram.clip_rate(input.range),
@@ -235,8 +235,9 @@ void MeasuredModel::report_roundings() {
                                        node.weight_histogram,
                                        form->equalized,
                                        weights.corrects_bias,
-                                       weights.compensates};
-    evidence_.nodes[index].rounding->errors = evidence_.nodes[index].rounding_errors;
+                                       weights.compensates,
+                                       weights.refits,
+                                       evidence_.nodes[index].rounding_errors};
   }
 }
 

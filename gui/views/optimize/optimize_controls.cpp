@@ -91,9 +91,8 @@ void OptimizeControls::reset() {
   streamFields_.refresh();
 }
 
-void OptimizeControls::restore(const Provenance& provenance, const QString& input) {
+void OptimizeControls::restore(Arguments saved, const ProblemStream& stream, const QString& input) {
   setInput(input);
-  Arguments saved = resumed_arguments("optimize", provenance);
   saved.erase("history");
   saved.try_emplace("objective", Words{format_word(OptimizeOptions().objective)});
   for (OptionForm* part : {limits_, objective_, targets_, columns_}) part->setArguments(saved);
@@ -101,9 +100,7 @@ void OptimizeControls::restore(const Provenance& provenance, const QString& inpu
     for (OptionForm* part : {layers_, images_}) part->setArguments(saved);
     showSource(kLayersItem);
   }
-  stream_ = saved.contains("stream")
-                ? resumedOptions<OptimizeOptions>("optimize", provenance).stream
-                : ProblemStream();
+  stream_ = saved.contains("stream") ? stream : ProblemStream();
   streamFields_.refresh();
 }
 

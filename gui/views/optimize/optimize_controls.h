@@ -37,9 +37,9 @@ class OptimizeControls : public QWidget {
   void setModel(const QString& model, const QString& samples);
   /// Goes back to the default stream.
   void reset();
-  /// Takes up the options of a saved result, as far as they can be read, with its matrix `input`.
-  /// Its history is left out, since a run would write to that file.
-  void restore(const Provenance& provenance, const QString& input);
+  /// Takes up saved options, as far as they can be read, with their matrix `input`.
+  /// Their history is left out, since a run would write to that file.
+  void restore(Arguments saved, const ProblemStream& stream, const QString& input);
   /// Throws InputError.
   OptimizeOptions options() const;
 

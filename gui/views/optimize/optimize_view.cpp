@@ -113,7 +113,7 @@ void OptimizeView::open(const std::vector<OpenedFile>& files) {
 }
 
 void OptimizeView::takeModel(const OpenModel& model) {
-  if (std::exchange(openModel_, model.model) != model.model) selected_.reset();
+  if (std::exchange(takenModel_, model.model) != model.model) selected_.reset();
   controls_->setModel(model.model, model.samples);
 }
 
@@ -122,10 +122,25 @@ void OptimizeView::selectNode(std::optional<NodeId> node) {
   if (!following_) showSelectedNode();
 }
 
+ViewState OptimizeView::state() const try {
+  OptimizeOptions options = controls_->options();
+  stream_->applyTo(options);
+  return {"optimize", argumentsOf(options)};
+} catch (const InputError&) {
+  return {};  // The controls are half filled in.
+}
+
+void OptimizeView::restoreState(const ViewState& state) {
+  const auto options = options_from<OptimizeOptions>(state.arguments);
+  if (!openModel().model.isEmpty()) takeModel(openModel());
+  controls_->restore(state.arguments, options.stream, toText(options.input.string()));
+  stream_->setStart(options);
+}
+
 bool OptimizeView::showsOpenModel() const {
   const StreamMoment& moment = board_->moment();
-  return moment.isOfLayers() && !openModel_.isEmpty() &&
-         QFileInfo(inputPath(moment.result->provenance, "model")) == QFileInfo(openModel_);
+  return moment.isOfLayers() && !takenModel_.isEmpty() &&
+         QFileInfo(inputPath(moment.result->provenance, "model")) == QFileInfo(takenModel_);
 }
 
 void OptimizeView::showSelectedNode() {
@@ -156,8 +171,9 @@ void OptimizeView::adopt(const Outcome& saved) {
     settle({}, true);
     setOutput(saved, true);
   } else {
-    controls_->restore(saved.provenance(), input);
-    stream_->setStart(resumedOptions<OptimizeOptions>("optimize", saved.provenance()));
+    const auto options = resumedOptions<OptimizeOptions>("optimize", saved.provenance());
+    controls_->restore(resumed_arguments("optimize", saved.provenance()), options.stream, input);
+    stream_->setStart(options);
     settle({resultOf<OptimizeResult>(saved)}, true);
   }
   rest();

@@ -24,6 +24,8 @@ class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
   void takeModel(const OpenModel& model) override;
   /// Shows that layer's problem: now, or once a run on the open model has given it.
   void selectNode(std::optional<NodeId> node) override;
+  ViewState state() const override;
+  void restoreState(const ViewState& state) override;
 
  private:
   void run() override;
@@ -48,7 +50,7 @@ class OptimizeView : public PlayedView<OptimizeBoard, StreamMoment> {
   QStackedWidget* bars_ = new QStackedWidget;
   bool following_ = false;  ///< Until the running stream's whole result has come.
   size_t refusalsShown_ = 0;
-  QString openModel_;
+  QString takenModel_;
   std::optional<NodeId> selected_;
   TensorBoard* tensors_ = new TensorBoard;
   QStackedWidget* boards_ = new QStackedWidget;

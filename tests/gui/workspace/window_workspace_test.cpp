@@ -65,7 +65,7 @@ class WindowWorkspaceTest : public QObject {
     QVERIFY(user.window.windowTitle().startsWith("all.assay") && user.window.close());
   }
 
-  void thePrecisionViewsModelBudgetAndPinsComeBackBeforeAnyAnalysis() {
+  void aModelItsPinsAndAStreamsSettingsComeBackBeforeAnyRun() {
     const QString file = folder_.filePath("pins.assay");
     WorkspaceUser first;
     first.open({kModel});
@@ -73,10 +73,13 @@ class WindowWorkspaceTest : public QObject {
     options.criteria.max_accuracy_loss = 0.035;
     options.pins = {{"stem/*", Scheme::Fp32}};
     first.shown<PrecisionControls>().setOptions(options);
+    first.shown<OptimizeControls>().reset();
+    first.shown<OptimizeView>().findChild<QSpinBox*>("Problems")->setValue(17);
     first.saveWorkspace(file);
 
     WorkspaceUser user;
     user.open({file});
+    QCOMPARE(user.shown<OptimizeControls>().options().stream.problems, 17);
     const PrecisionOptions restored = user.shown<PrecisionControls>().options();
     QVERIFY(restored.criteria == options.criteria && restored.pins.size() == 1);
     QCOMPARE(restored.pins[0].pattern, "stem/*");
