@@ -12,6 +12,8 @@ namespace {
 // A trial takes so many filters of a group. They share a covariance, so fewer would save little.
 // It takes every group, since a depthwise layer's gain is often all in a few channels.
 constexpr int64_t kTrialFilters = 64;
+// A gain must be so many standard errors, as a speed-up must.
+constexpr double kSureErrors = 2;
 
 // In steps from the zero point, as the kernels round it.
 class StepRounder {
@@ -93,6 +95,20 @@ double squared_distance(const Tensor& a, const Tensor& b) {
   return sum;
 }
 
+// Whether the patches' errors fall by more than luck would have them. A layer after a global pool
+// has one patch for each sample, and on so few, 5% is no evidence.
+bool surely_falls(std::span<const double> before, std::span<const double> after) {
+  const auto count = static_cast<double>(before.size());
+  double sum = 0;
+  double squares = 0;
+  for (size_t i = 0; i < before.size(); ++i) {
+    sum += before[i] - after[i];
+    squares += std::pow(before[i] - after[i], 2);
+  }
+  const double variance = std::max(squares - sum * sum / count, 0.0) / std::max(count - 1, 1.0);
+  return count > 1 && sum > kSureErrors * std::sqrt(variance * count);
+}
+
 }  // namespace
 
 RoundedPatches RoundedPatches::of(const Tensor& patches, const Quantization& input) {
@@ -160,20 +176,32 @@ LayerRefit::LayerRefit(const LinearLayer& layer, const Patches& patches, const Q
 
 std::optional<FittedWeights> LayerRefit::improve_on(const QuantizedWeights& rival, int top,
                                                     const FittingOptions& options) const {
-  const double rival_error = error_of(rival);
+  const std::vector<double> before = errors_of(rival);
+  const double rival_error = std::reduce(before.begin(), before.end());
   const double most_error = kHelpfulShare * rival_error;
   // Rounding is the slow part, and adds about as much error to either.
   if (!(rival_error - gain_ < most_error)) return std::nullopt;
   FittedWeights fitted = fit_weights(refitted_, rounded_, top, isa_, options);
-  if (!(error_of(fitted.weights) < most_error)) return std::nullopt;
+  const std::vector<double> after = errors_of(fitted.weights);
+  if (!(std::reduce(after.begin(), after.end()) < most_error) || !surely_falls(before, after))
+    return std::nullopt;
   fitted.refits = true;
   return fitted;
 }
 
-double LayerRefit::error_of(const QuantizedWeights& weights) const {
-  return squared_distance(shifted_responses(rounded_.judging, dequantized_filters(weights),
-                                            weights.bias, refitted_.groups, isa_),
-                          exact_outputs_);
+std::vector<double> LayerRefit::errors_of(const QuantizedWeights& weights) const {
+  const Tensor outputs = shifted_responses(rounded_.judging, dequantized_filters(weights),
+                                           weights.bias, refitted_.groups, isa_);
+  const auto* actual = outputs.data<float>();
+  const auto* exact = exact_outputs_.data<float>();
+  const int64_t width = refitted_.outputs() / refitted_.groups;
+  std::vector<double> errors(rounded_.judging.shape()[0]);
+  for (int64_t group = 0; group < refitted_.groups; ++group) {
+    for (double& error : errors) {
+      for (int64_t i = 0; i < width; ++i) error += std::pow(double{*actual++} - *exact++, 2);
+    }
+  }
+  return errors;
 }
 
 }  // namespace assay

@@ -47,7 +47,8 @@ class LayerRefit {
                                           const FittingOptions& options = {}) const;
 
  private:
-  double error_of(const QuantizedWeights& weights) const;
+  // Squared, for each judging patch.
+  std::vector<double> errors_of(const QuantizedWeights& weights) const;
 
   Isa isa_;
   LinearLayer refitted_;

@@ -110,6 +110,20 @@ class RefitTest : public QObject {
     QVERIFY(!LayerRefit(layer_, patches, whole_range_, best_isa()).improve_on(rival, 127));
   }
 
+  void a_gain_on_one_judging_patch_alone_is_no_evidence() {
+    const Tensor fitting = related_rows(1500, kInputs, 3, 2);
+    const Tensor judging = related_rows(8, kInputs, 3, 3);
+    const QuantizedWeights rival = round_to_nearest(layer_.filters, layer_.bias, 127);
+    const auto is_kept = [&] {
+      return LayerRefit(layer_, {fitting, judging}, whole_range_, best_isa())
+          .improve_on(rival, 127)
+          .has_value();
+    };
+    QVERIFY(is_kept());
+    judging.slice(0, 1, 7).assign(Tensor::from_scalar(0.0F));
+    QVERIFY(!is_kept());
+  }
+
   void an_int8_plan_loses_less_on_new_inputs() {
     const Graph graph = products({"w"});
     const QuantizedModel model = quantized(graph);
