@@ -43,9 +43,9 @@ LayerSource::LayerSource(const OptimizeOptions& options, Provenance& provenance,
     }
   }
   for (const auto& [reason, names] : left_out) {
-    const std::string others =
-        names.size() > 1 ? " and " + plural(std::ssize(names) - 1, "other layer") : "";
-    const std::string note = fmt::format("\"{}\"{} cannot be fitted: {}", names[0], others, reason);
+    std::string note = fmt::format("\"{}\" cannot be fitted: {}", names[0], reason);
+    if (names.size() > 1)
+      note += ". The same goes for " + plural(std::ssize(names) - 1, "other layer");
     if (layers_.empty()) refuse("{}: {}", place, note);
     notes_.push_back(note + '.');
   }

@@ -1,6 +1,7 @@
 #include "gui/views/optimize/optimize_board.h"
 
 #include <QAbstractButton>
+#include <QAbstractItemView>
 #include <QComboBox>
 #include <QGridLayout>
 #include <QScrollArea>
@@ -33,6 +34,9 @@ HeadlineText streamHeadline(const StreamMoment& moment) {
   const auto shown = [known](double value) { return known ? ratioText(value) : "–"; };
   const auto tone = [known](double value) { return known ? toneOfRegret(value) : Tone::Normal; };
   const auto problems = moment.problems();
+  // In full, which the list of layers has no room for.
+  const QString layer =
+      known && problem->layer ? "On show: " + toText(printable(problem->name)) + ". " : QString();
   const double recent =
       regret_over(problems.last(std::min(problems.size(), kRecentProblems))).adaptive;
   return {
@@ -42,7 +46,7 @@ HeadlineText streamHeadline(const StreamMoment& moment) {
         known ? "best single: " + optimizerText(regret.best_algorithm) : "best single"},
        {shown(regret.fixed_rule), "fixed rule"},
        {QString("%1 of %2").arg(moment.played).arg(moment.result->planned_problems), "problems"}},
-      "Regret is a choice's passes over the best optimiser's (geometric mean). " +
+      "Regret is a choice's passes over the best optimiser's (geometric mean). " + layer +
           marksText(*moment.result, kMostMarksNamed),
       toTexts(moment.result->model_notes).join(' ')};
 }
@@ -99,6 +103,7 @@ QString notesText(const ProblemOutcome& problem) {
 }
 
 constexpr int kReplayMs = 2500;
+constexpr int kListMargin = 32;  // For its scroll bar.
 
 }  // namespace
 
@@ -263,6 +268,8 @@ void OptimizeBoard::listLayers() {
         toText(fmt::format("{}. {}", index + 1, printable(moment_.result->problems[index].name)));
     index < layer_->count() ? layer_->setItemText(index, text) : layer_->addItem(text);
   }
+  layer_->view()->setMinimumWidth(
+      std::min(layer_->view()->sizeHintForColumn(0) + kListMargin, width()));
 }
 
 void OptimizeBoard::drawScores() {

@@ -161,6 +161,7 @@ void OptimizeView::adopt(const Outcome& saved) {
     settle({resultOf<OptimizeResult>(saved)}, true);
   }
   rest();
+  showSelectedNode();
 }
 
 void OptimizeView::run() {
