@@ -63,7 +63,7 @@ struct OptionSpec {
   bool is_hidden = false;  ///< Assay's programs use it among themselves.
   std::string needed{};    ///< An option without which it means nothing.
   std::string excluded{};  ///< One that it cannot go with.
-  std::string stand_in{};  ///< One that, if given, makes it no longer required.
+  std::string stand_in{};  ///< Any of these, between commas, makes it no longer required.
   /// Whether a result records it. If empty, a result does so unless it has its default.
   std::optional<bool> is_recorded{};
 
