@@ -177,6 +177,7 @@ void OptimizeView::adopt(const Outcome& saved) {
     settle({resultOf<OptimizeResult>(saved)}, true);
   }
   rest();
+  showSelectedNode();
 }
 
 void OptimizeView::run() {
