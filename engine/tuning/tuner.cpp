@@ -51,7 +51,7 @@ int64_t preemptions() {
   return usage.ru_nivcsw;
 }
 
-struct CandidatePlan {
+struct Entrant {
   Convolution convolution;
   MethodTrial trial;
   std::vector<double> runs_ms{};
@@ -61,27 +61,27 @@ struct CandidatePlan {
   double spent_ms() const { return std::reduce(runs_ms.begin(), runs_ms.end()); }
 };
 
-void drop_the_slow(std::vector<CandidatePlan*>& racing, int rounds, double budget_ms) {
+void drop_the_slow(std::vector<Entrant*>& racing, int rounds, double budget_ms) {
   double leader_ms = HUGE_VAL;
-  for (const CandidatePlan* entrant : racing) {
+  for (const Entrant* entrant : racing) {
     if (!entrant->trial.rejected) leader_ms = std::min(leader_ms, entrant->trial.time.median_ms);
   }
   const double limit_ms =
       leader_ms * (rounds < kRoundsForCloseRivals ? kFarBehind : kClearlyBehind);
-  std::erase_if(racing, [&](const CandidatePlan* entrant) {
+  std::erase_if(racing, [&](const Entrant* entrant) {
     const bool judged =
         (rounds >= kLeastRounds && entrant->ran_freely) || entrant->spent_ms() > budget_ms;
     return judged && std::ranges::min(entrant->runs_ms) > limit_ms;
   });
 }
 
-bool race_is_over(const std::vector<CandidatePlan*>& racing, int rounds, double sweeping_ms,
+bool race_is_over(const std::vector<Entrant*>& racing, int rounds, double sweeping_ms,
                   double budget_ms) {
   if (rounds < kLeastRounds) return false;
   if (rounds == kMostRounds || (rounds >= kRoundsForCloseRivals && racing.size() == 1)) return true;
   double spent_ms = sweeping_ms;
   bool in_doubt = false;
-  for (const CandidatePlan* entrant : racing) {
+  for (const Entrant* entrant : racing) {
     spent_ms += entrant->spent_ms();
     in_doubt = in_doubt || undisturbed(entrant->runs_ms).size() == 1;
   }
@@ -146,9 +146,9 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
   // A race between the same code would only measure noise.
   const bool twins = im2col_is_direct(geometry, scheme, target_);
   if (twins) std::erase(methods, ConvolutionMethod{ConvolutionAlgorithm::Im2col});
-  std::vector<CandidatePlan> entrants;
+  std::vector<Entrant> entrants;
   entrants.reserve(methods.size());
-  std::vector<CandidatePlan*> racing;
+  std::vector<Entrant*> racing;
   for (const ConvolutionMethod& method : methods) {
     monitor.check();
     const Convolution convolution = layer.prepare(method);
@@ -174,7 +174,7 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
     sweeper_.sweep(tuning.evicted_bytes);
     primer.time_run_ms(priming);
     sweeping_ms += stopwatch.elapsed_ms();
-    for (CandidatePlan* entrant : racing) {
+    for (Entrant* entrant : racing) {
       monitor.check();
       // On a busy machine, a run that starts its time slice is the least likely to be preempted.
       if (!entrant->ran_freely && rounds >= kLeastRounds) std::this_thread::yield();
@@ -191,8 +191,8 @@ LayerTuning ConvolutionTuner::tune(const ConvolutionGeometry& geometry, Scheme s
     std::ranges::rotate(racing, racing.begin() + 1);
   }
   tuning.trials.resize(entrants.size());
-  std::ranges::transform(entrants, tuning.trials.begin(), &CandidatePlan::trial);
-  tuning.disturbed = std::ranges::any_of(entrants, [&](const CandidatePlan& entrant) {
+  std::ranges::transform(entrants, tuning.trials.begin(), &Entrant::trial);
+  tuning.disturbed = std::ranges::any_of(entrants, [&](const Entrant& entrant) {
     return !entrant.ran_freely && entrant.least_cpu_ms <= tuning.best()->time.median_ms;
   });
   if (twins) {

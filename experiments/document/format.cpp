@@ -71,7 +71,8 @@ std::string format_ratio(double ratio) {
 std::string format_count(double count) {
   if (count < kRoundsToThousand || !std::isfinite(count)) return format_number(std::round(count));
   const char* unit = "kMGTPE";
-  for (count /= 1000; count >= kRoundsToThousand && unit[1] != '\0'; count /= 1000) ++unit;
+  count /= 1000;
+  for (; count >= kRoundsToThousand && unit[1] != '\0'; ++unit) count /= 1000;
   return fmt::format("{:.3g} {}", count, *unit);
 }
 

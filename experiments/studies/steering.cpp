@@ -20,7 +20,7 @@ std::string with_all_replaced(std::string text, std::string_view from, std::stri
 Change parse_change(const std::string& word) {
   const size_t colon = word.find(':');
   const size_t equals = word.find('=', colon);
-  if (equals == std::string::npos) refuse("it needs a \":\" and then an \"=\"");
+  if (equals == std::string::npos) refuse(R"(it needs a ":" and then an "=")");
   Change change{parse_word<int64_t>(word.substr(0, colon)),
                 word.substr(colon + 1, equals - colon - 1), word.substr(equals + 1)};
   if (change.at < 0) refuse("it cannot come before the start");

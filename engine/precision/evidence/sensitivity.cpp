@@ -320,6 +320,21 @@ void choose_row_scales(NodeEvidence& node, size_t index, QuantizedModel& model,
   }
 }
 
+// A refit has cut its layer's own error, but may have moved it to where the outputs mind it more.
+void choose_refits(size_t index, QuantizedModel& model, Downstream& downstream,
+                   const Monitor& monitor) {
+  auto& refits = model.nodes[index].refits;
+  for (const Form& form : model.nodes[index].forms) {
+    if (!model.weights_of(index, form).refits) continue;
+    const auto error = [&] {
+      return total_error(downstream.try_plan(model.node_plan(index, form), monitor));
+    };
+    const double with_refit = error();
+    auto refit = refits.extract(weight_key(form));
+    if (with_refit < kHelpfulShare * error()) refits.insert(std::move(refit));
+  }
+}
+
 // As if each element's error was `factor` times as large.
 MeasuredLoss scaled(MeasuredLoss loss, double factor) {
   for (std::vector<LossColumn>* columns : {&loss.columns, &loss.error_columns}) {
@@ -339,6 +354,7 @@ void measure_node(Evidence& evidence, size_t index, QuantizedModel& model, Downs
                   std::vector<bool>& is_settled, const Monitor& monitor) {
   NodeEvidence& node = evidence.nodes[index];
   if (model.nodes[index].may_scale_rows) choose_row_scales(node, index, model, downstream, monitor);
+  if (node.is_layer) choose_refits(index, model, downstream, monitor);
   const auto record = [&](const Form& form, const NodeEffect& effect, bool is_estimate) {
     const double clipping = model.clipping_share(index, form);
     for (Option& option : node.options) {

@@ -64,6 +64,7 @@ class ShapeMeter {
   // for are interpolated. Returns how many were run.
   int64_t time_runs(double seconds, const Monitor& monitor) {
     std::vector<std::pair<double, size_t>> by_size;
+    by_size.reserve(built_);
     for (size_t key = 0; key < built_; ++key) by_size.emplace_back(elements_of(key), key);
     std::ranges::sort(by_size);
     const Stopwatch stopwatch;

@@ -168,8 +168,9 @@ double least_build_ms(const PreparedTrace& trace, CacheLimit limit, const ShapeC
   std::ranges::sort(reuses, std::greater(), [](Reuse each) { return each.saved_ms / each.room; });
   double room = static_cast<double>(limit.total_weight()) * static_cast<double>(costs.requests);
   if (room == 0) room = HUGE_VAL;
-  for (auto reuse = reuses.begin(); reuse != reuses.end() && room > 0; room -= reuse++->room) {
+  for (auto reuse = reuses.begin(); reuse != reuses.end() && room > 0; ++reuse) {
     total_ms -= reuse->saved_ms * std::min(1.0, room / reuse->room);
+    room -= reuse->room;
   }
   return total_ms;
 }

@@ -5,14 +5,11 @@
 namespace assay {
 namespace {
 
-// Injected shapes must be new to every cache, so they start above any real request's size.
-constexpr int64_t kFirstInjectedSize = 1'000'000'000;
 constexpr size_t kRequestsToLearnFrom = 10'000;
 
 }  // namespace
 
-Traffic::Traffic(const SimulateOptions& options)
-    : options_(options), next_new_size_(kFirstInjectedSize) {
+Traffic::Traffic(const SimulateOptions& options) : options_(options) {
   if (options.trace.empty() == options.generator.empty()) {
     refuse("give either a trace file or --generate NAME");
   }

@@ -47,7 +47,8 @@ class Traffic {
     int64_t made = 0;
   };
   std::deque<Injection> injections_;
-  int64_t next_new_size_;
+  // Injected shapes must be new to every cache, so they start above any real request's size.
+  int64_t next_new_size_ = 1'000'000'000;
 
   Shape shape_;
   std::deque<int64_t> latest_sizes_;

@@ -3,6 +3,7 @@
 #include "engine/quantize/equalization.h"
 #include "engine/quantize/weight_rounding.h"
 #include "tests/engine/precision/precision_cases.h"
+#include "tests/engine/quantize/refit_cases.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -65,6 +66,19 @@ class RefinementsTest : public QObject {
   void weights_of_correlated_inputs_make_up_for_each_other() {
     const auto [fitted, share] = fit(0, 10);
     QVERIFY(fitted.compensates && share < 0.1);
+  }
+
+  void a_refit_that_helps_the_outputs_is_kept_and_reported() {
+    const auto is_refitted = [](int64_t sources) {
+      test::TestModel model;
+      model.input("x", {64, kInputs}).weight("w", test::random_tensor({kInputs, kOutputs}, 1));
+      const Graph graph = model.node("MatMul", {"x", "w"}, "y").output("y").graph();
+      const Tensor inputs =
+          test::related_rows(1536, kInputs, sources, 2).reshape({24, 64, kInputs});
+      const MeasuredModel measured(graph, test::samples_of(graph, inputs), test::by_bitops());
+      return measured.evidence().nodes[0].rounding->refitted;
+    };
+    QVERIFY(is_refitted(3) && !is_refitted(kInputs));
   }
 
   void int16_weights_are_fitted_too() {

@@ -86,7 +86,11 @@ class ConvolutionSelectorTest : public QObject {
   void the_manuals_example_runs() {
     const PlantedRecords records;
 #include "docs/convolution.inc"
-    QVERIFY(target.chooser->choose(layer, Scheme::Fp32, Auto, target) == tuning.best()->method);
+    // A tuning that other work on the machine has disturbed is not stored.
+    const ConvolutionMethod expected = tuning.disturbed
+                                           ? predict_method(layer, Scheme::Fp32, target, hints)
+                                           : tuning.best()->method;
+    QVERIFY(target.chooser->choose(layer, Scheme::Fp32, Auto, target) == expected);
   }
 };
 

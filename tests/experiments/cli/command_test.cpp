@@ -151,7 +151,8 @@ class CommandTest : public QObject {
     QVERIFY(run.status == 0 && run.out.find('\x1b') == std::string::npos);
     const auto rows = parse_csv(read_file(path("r.csv")));
     QCOMPARE(rows[1].fields[1], R"('=1+1,"x"?[2J)");
-    QCOMPARE(rows[1].fields.size(), rows[0].fields.size());
+    const auto kernel = std::ranges::find(rows[0].fields, "runs_as") - rows[0].fields.begin();
+    QVERIFY(rows[1].fields.at(kernel).starts_with("MatMul in "));
   }
 
   void bad_input_exits_2_with_one_line_that_names_the_cause() {
