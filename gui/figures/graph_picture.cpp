@@ -117,7 +117,7 @@ std::vector<StripSlice> GraphPicture::stripOf(int box, const Theme& theme) const
     }
     const QString* other = marks.otherTags ? entryOf(*marks.otherTags, kernel.node) : nullptr;
     if (other != nullptr) slice.otherColor = theme.style(*other).color;
-    if (width <= 0 || !(kernel.isLayer || slice.color.isValid() || other != nullptr)) continue;
+    if (width <= 0 || (!kernel.isLayer && !slice.color.isValid() && other == nullptr)) continue;
     slice.to = cellWidths[kernel.copy] += width;
     slices.push_back(slice);
   }

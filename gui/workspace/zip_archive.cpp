@@ -69,7 +69,7 @@ ZipReader::ZipReader(const std::filesystem::path& path) : archive_(nullptr, zip_
 std::optional<std::string> ZipReader::read(const std::string& name, uint64_t mostBytes) {
   zip_stat_t about;
   if (zip_stat(archive_.get(), name.c_str(), 0, &about) != 0) return std::nullopt;
-  const uint64_t limit = std::min<uint64_t>({mostBytes, bytesLeft_, usable_memory_bytes()});
+  const auto limit = std::min<uint64_t>({mostBytes, bytesLeft_, usable_memory_bytes()});
   if (about.size > limit) {
     refuse("{} would unpack to more than {}", name, format_bytes(static_cast<int64_t>(limit)));
   }

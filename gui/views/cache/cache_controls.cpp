@@ -152,7 +152,7 @@ class TraceControls : public QWidget {
 
  signals:
   /// The user wants it read. Nothing changes until setFile().
-  void fileChosen(const QString& path);
+  void fileChosen(const QString& /*path*/);
   void changed();
 
  private:
@@ -282,7 +282,7 @@ class ModelControls : public QWidget {
 
  signals:
   /// The user wants it read. Nothing changes until setModel().
-  void fileChosen(const QString& path);
+  void fileChosen(const QString& /*path*/);
   void changed();
 
  private:

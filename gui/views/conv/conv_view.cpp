@@ -296,7 +296,7 @@ void ConvView::timeLayers(std::optional<NodeId> node) {
   };
   const auto grow = [this](const Result& result) {
     present(result);
-    if (wantedNode_) board_->selectNode(*std::exchange(wantedNode_, std::nullopt));
+    if (wantedNode_) board_->selectNode(std::exchange(wantedNode_, std::nullopt));
   };
   study_.start(
       JobKind::Timed, [work, grow](JobLink& link) { return withSnapshots(link, work, grow); },

@@ -100,7 +100,7 @@ ExperimentBoard::ExperimentBoard() {
   QSplitter* top = splitterOf(
       Qt::Horizontal,
       {{new Panel("Trials", trials_), 55}, {new Panel("Spread", chart_, {study_, measure_}), 45}});
-  Panel* summary = new Panel("Mean ± standard deviation", summary_, {level_});
+  auto* summary = new Panel("Mean ± standard deviation", summary_, {level_});
   layOutColumn(this, {headline_, {splitterOf(Qt::Vertical, {{top, 62}, {summary, 38}}), 1}});
 
   connect(study_, &QComboBox::activated, this, &ExperimentBoard::showStudy);
