@@ -185,7 +185,7 @@ void add_candidates(const Evidence& evidence, const DecisionLog& log, PrecisionR
   for (const CandidatePlan& candidate : log.candidates) {
     if (is_timed && !candidate.speed) continue;
     PlanPoint& point = points.emplace_back(point_of(evidence, candidate));
-    point.verdict = describe_outcome(candidate, log);
+    point.verdict = describe_outcome(evidence, candidate, log);
     if (candidate.outcome == PlanOutcome::Chosen) report.chosen = point;
     if (!is_timed || candidate.outcome == PlanOutcome::OverBudget) continue;
     const std::optional<MeasuredLoss>& loss = candidate.held_out_loss;

@@ -143,7 +143,7 @@ PlotAxis lossAxis(const PrecisionResult& result) {
   for (const PlanPoint& plan : report.front) losses.push_back(plan.loss);
   if (result.finished) losses.insert(losses.end(), {report.fixed_rule.loss, report.verdict.loss});
 
-  PlotAxis axis{"Loss: " + metricText(result.metric), "%"};
+  PlotAxis axis{"Loss:\n" + metricText(result.metric), "%"};
   const double budget = result.criteria.max_accuracy_loss;
   const auto farOut = [budget](double loss) {
     return std::isfinite(loss) && loss > kMostLinearBudgets * budget;
@@ -181,7 +181,12 @@ void FrontChart::setResult(const PrecisionResult* result) {
     if (report.fixed_rule.speedup == 0) {
       plans_.push_back({kRefusedRule, "fixed-rule", Look::Markers, {}});
     } else {
-      plans_.push_back({kFixedRule, "fixed-rule", Look::Markers, {report.fixed_rule}});
+      const bool partial =
+          result->provenance.options.contains("until") && report.fixed_rule.int8_mac_share < 1;
+      plans_.push_back({partial ? "Fixed rule (so far)" : kFixedRule,
+                        "fixed-rule",
+                        Look::Markers,
+                        {report.fixed_rule}});
     }
     plans_.push_back({kChosen, "chosen", Look::Markers, {report.chosen}});
     if (report.verdict.held_out_samples > 0 && report.verdict.is_loss_known) {

@@ -54,6 +54,30 @@ QCPScatterStyle scatterOf(const SeriesStyle& style, const QColor& outline, doubl
 }
 
 /// Gives a series the pen and the markers of the style `name`.
+/// A hairline is one pixel of the device, so on a fine screen it is drawn again beside itself.
+class SeriesGraph : public QCPGraph {
+ public:
+  using QCPGraph::QCPGraph;
+
+ protected:
+  void drawLinePlot(QCPPainter* painter, const QVector<QPointF>& lines) const override {
+    QCPGraph::drawLinePlot(painter, lines);
+    const double ratio = painter->device()->devicePixelRatio();
+    if (pen().widthF() > 0 || ratio <= 1) return;
+    painter->save();
+    painter->translate(1 / ratio, 1 / ratio);
+    QCPGraph::drawLinePlot(painter, lines);
+    painter->restore();
+  }
+
+  void drawLegendIcon(QCPPainter* painter, const QRectF& rect) const override {
+    QCPGraph::drawLegendIcon(painter, rect);
+    if (pen().widthF() > 0 || lineStyle() == lsNone) return;
+    painter->setPen(QPen(pen().color(), 1.5, pen().style()));
+    painter->drawLine(QLineF(rect.left(), rect.center().y(), rect.right(), rect.center().y()));
+  }
+};
+
 bool isJagged(const QCPGraph& graph) {
   double travel = 0;
   for (int i = 1; i < graph.dataCount(); ++i)
@@ -233,7 +257,7 @@ void Plot::setEmptyText(const QString& text) { emptyText_->setText(text); }
 int Plot::addSeries(const QString& title, const QString& style, Look look,
                     std::span<const QPointF> points) {
   const int index = static_cast<int>(series_.size());
-  series_.push_back({title, style, look, canvas_->addGraph()});
+  series_.push_back({title, style, look, new SeriesGraph(canvas_->xAxis, canvas_->yAxis)});
   series_.back().graph->setName(title);
   applyStyle(series_.back());
   addPoints(index, points);

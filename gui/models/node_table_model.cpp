@@ -30,7 +30,7 @@ constexpr std::array<Heading, NodeTableModel::ColumnCount> kHeadings{{
     {"Scheme", "The recommended arithmetic", false},
     {"Runs as", "What the runtime ran for it under this plan, or fused it into", false},
     {"Sensitivity",
-     "The loss at the model's outputs with this node alone in 8 bits, whatever its scheme", true},
+     "The loss at the model's outputs with this layer alone in 8 bits, whatever its scheme", true},
     {"Cause", "Where most of its error in int8 comes from", false},
     {"Time", "Its share of what all nodes with a choice of scheme cost in fp32", true},
     {"Loss", "At the model's outputs, with this node alone in its scheme. ≈ marks an estimate",
@@ -145,7 +145,8 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
       return node.weights_shape ? toText(node.weights_name) + ' ' + shapeText(*node.weights_shape)
                                 : QVariant();
     case Sensitivity:
-      if (choice == nullptr || sensitivity_of(*choice) == nullptr) return {};
+      // Another node's loss is mostly from roundings that the layers beside it count too.
+      if (choice == nullptr || !node.is_layer() || sensitivity_of(*choice) == nullptr) return {};
       return sensitivity_of(*choice)->accuracy_loss;
     case Cause:
       if (choice == nullptr || rounding_errors_of(*choice) == nullptr) return {};

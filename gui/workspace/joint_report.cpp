@@ -32,10 +32,8 @@ void addSection(Document& report, const ReportSection& section, Document part) {
   report.add_heading(part.title, true);
   report.add_note(part.subtitle);
   report.add_paragraph(part.finding);
-  Table figures;
-  for (const auto& [value, caption] : part.key_figures) figures.headings.push_back(caption);
-  if (!figures.headings.empty()) figures.rows.emplace_back();
-  for (const auto& [value, caption] : part.key_figures) figures.rows[0].emplace_back(value);
+  Table figures{{">figure", "what it is"}};
+  for (const auto& [value, caption] : part.key_figures) figures.add({value, caption});
   report.add_table({}, figures);
   for (Document::Block& block : part.blocks) {
     if (auto* heading = std::get_if<Document::Heading>(&block)) heading->is_minor = true;

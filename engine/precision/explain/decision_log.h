@@ -30,7 +30,8 @@ struct DecisionLog {
 };
 
 /// Why a candidate lost, as a clause such as "it is over the budget". Empty for the winner.
-std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& log);
+std::string describe_outcome(const Evidence& evidence, const CandidatePlan& candidate,
+                             const DecisionLog& log);
 
 /// The verdict's `finding`, from the log and the rest of the report.
 std::string explain_plan(const Evidence& evidence, const DecisionLog& log,

@@ -121,7 +121,8 @@ std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) 
     if (!evidence.quantizes_any(candidate.selection)) continue;
     if (candidate.outcome == PlanOutcome::FailedHeldOut ||
         candidate.outcome == PlanOutcome::Larger || candidate.outcome == PlanOutcome::Refused) {
-      return fmt::format(" A quantised plan was rejected: {}.", describe_outcome(candidate, log));
+      return fmt::format(" A quantised plan was rejected: {}.",
+                         describe_outcome(evidence, candidate, log));
     }
     if (log.winner().speed && !candidate.speed) continue;
     if (fastest == nullptr || speed_of(candidate) > speed_of(*fastest)) fastest = &candidate;
@@ -219,7 +220,7 @@ std::string describe_limits(const Evidence& evidence, const DecisionLog& log,
   const auto failed =
       std::ranges::find(log.candidates, PlanOutcome::FailedHeldOut, &CandidatePlan::outcome);
   return fmt::format("{} A more aggressive plan was rejected: {}.", text,
-                     describe_outcome(*failed, log));
+                     describe_outcome(evidence, *failed, log));
 }
 
 std::string describe_unmeasured(const Evidence& evidence) {
@@ -234,7 +235,8 @@ std::string describe_unmeasured(const Evidence& evidence) {
 
 }  // namespace
 
-std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& log) {
+std::string describe_outcome(const Evidence& evidence, const CandidatePlan& candidate,
+                             const DecisionLog& log) {
   const bool is_timed = log.winner().speed.has_value();
   switch (candidate.outcome) {
     case PlanOutcome::OverBudget:
@@ -252,9 +254,11 @@ std::string describe_outcome(const CandidatePlan& candidate, const DecisionLog& 
     case PlanOutcome::Untested:
       return "a safer plan missed the budget on the held-out samples";
     case PlanOutcome::Dominated:
+      if (!is_timed &&
+          evidence.bitops(candidate.selection) > evidence.bitops(log.winner().selection))
+        return "another plan within the budget takes fewer bitops";
       if (!is_timed)
-        return "another plan within the budget is cheaper, or as cheap in schemes of higher "
-               "priority";
+        return "it has more layers in schemes of lower priority, which the strategy can change";
       return log.chosen == 0 ? "other plans were faster in the first timing"
                              : "another plan within the budget was faster";
     case PlanOutcome::NoBetter:

@@ -118,8 +118,8 @@ class NodeExplainer {
         if (candidate.outcome != outcome || candidate.selection[index_] != option ||
             candidate.cost >= log_.winner().cost)
           continue;
-        return Reason{verdict,
-                      ", but a plan with it was rejected: " + describe_outcome(candidate, log_)};
+        return Reason{verdict, ", but a plan with it was rejected: " +
+                                   describe_outcome(evidence_, candidate, log_)};
       }
     }
     return std::nullopt;
@@ -128,6 +128,8 @@ class NodeExplainer {
   Reason reason_against(size_t index) const {
     const Option& option = node_.options[index];
     const Objection objection = log_.objections[index_][index];
+    if (allowed_.reason == Permission::Reason::Picked && index != chosen_)
+      return {"not in the plan that was picked"};
     if (objection == Objection::NoRoom || objection == Objection::NeedsConversions) {
       if (std::optional<Reason> outcome = outcome_of_plans_with(index)) return *outcome;
     }
@@ -136,8 +138,6 @@ class NodeExplainer {
         return {"chosen"};
       case Objection::NotAllowed:
         if (allowed_.reason == Permission::Reason::Pinned) return {"pinned out"};
-        if (allowed_.reason == Permission::Reason::Picked)
-          return {"not in the plan that was picked"};
         if (allowed_.reason == Permission::Reason::SensitiveType) return {"sensitive type"};
         return {"not allowed", ", but it is not allowed"};
       case Objection::SlowerAlgorithm: {
@@ -162,6 +162,8 @@ class NodeExplainer {
                     : fmt::format(", with a bound of {}: more than the budget",
                                   format_loss(option.loss.loss.upper_bound))};
       case Objection::NoMeasurableGain:
+        if (option.time && option.cost() > node_.options[chosen_].cost())
+          return {"slower, though within the timings' noise"};
         return {"no measurable gain", ", which is no measurable gain"};
       case Objection::GainsTooLittle:
         return {"gains too little", ": too little gain for that loss"};

@@ -46,6 +46,8 @@ std::string speedup_text(const PlanPoint& plan) {
 std::string speedup_text(const PrecisionRecommendation& choice,
                          const PrecisionCandidate& candidate) {
   const PrecisionCandidate* baseline = baseline_of(choice);
+  // A node that the runtime fuses away has no time to compare with.
+  if (baseline != nullptr && baseline->time->median_ms == 0) return kUnknownCell;
   if (baseline == nullptr || baseline == &candidate || !candidate.time)
     return format_ratio(candidate.speedup_ratio);
   const auto share = [](const Timing& time) { return time.noise_ms / time.median_ms; };

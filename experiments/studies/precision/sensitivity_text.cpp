@@ -68,7 +68,9 @@ std::string describe_cause(const RoundingErrors& errors) {
     case ErrorCause::Activations:
       break;
   }
-  return fmt::format("Rounding its activations causes {} of its squared error.", activations);
+  return fmt::format(
+      "Rounding its activations (its input, and a Conv's output) causes {} of its squared error.",
+      activations);
 }
 
 std::string operator_text(const NodeSummary& node) {

@@ -70,6 +70,11 @@ QString remarkHtml(const NodeSummary& node, const PrecisionCandidate& candidate,
   return parts.join(" · ").toHtmlEscaped();
 }
 
+QString costText(const PrecisionCandidate& candidate) {
+  if (!candidate.time) return countText(candidate.bitops);
+  return candidate.time->median_ms > 0 ? durationText(candidate.time->median_ms) : "fused";
+}
+
 QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& choice,
                        const PrecisionResult& result, const Theme& theme) {
   const RuntimeIdentity& runtime = result.report.runtime;
@@ -86,10 +91,9 @@ QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& c
                          : "<tr>";
     html += row + "<td class='cell'>" +
             schemeHtml(candidate.scheme, schemeText(candidate.scheme), theme) + "</td>" +
-            numberCell(candidate.time ? durationText(candidate.time->median_ms)
-                                      : countText(candidate.bitops)) +
-            numberCell(speedupText(choice, candidate)) + numberCell(lossText(candidate)) + "</tr>" +
-            row + "<td colspan=4 class='muted verdict'>" + remarkHtml(node, candidate, runtime) +
+            numberCell(costText(candidate)) + numberCell(speedupText(choice, candidate)) +
+            numberCell(lossText(candidate)) + "</tr>" + row +
+            "<td colspan=4 class='muted verdict'>" + remarkHtml(node, candidate, runtime) +
             "</td></tr>";
   }
   QStringList notes;

@@ -85,7 +85,7 @@ void NodeTable::setScene(const PrecisionScene& scene) {
                          measured_ ? Qt::DescendingOrder : Qt::AscendingOrder);
   }
   const auto absorbed = scene.graph ? std::ranges::count_if(scene.graph->nodes, isAbsorbed) : 0;
-  showAbsorbed_->setText(QString("%1 fused").arg(absorbed));
+  showAbsorbed_->setText(QString("%1 more").arg(absorbed));
   showAbsorbed_->setVisible(absorbed > 0);
 
   const auto report = scene.report();

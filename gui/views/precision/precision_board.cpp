@@ -210,7 +210,6 @@ QWidget* PrecisionBoard::newDetails() {
   front->setPreferredSize({540, 290});
   outputs_->setPreferredSize({540, 240});
   runtimes_->setPreferredSize({540, 240});
-  table_->setPreferredSize({540, 170});
   recommendation->setPreferredSize({330, 480});
   rounding_->setPreferredSize({330, 400});
 
@@ -222,6 +221,7 @@ QWidget* PrecisionBoard::newDetails() {
   area->splitDockWidget(plans, new Dock(table_), Qt::Vertical);
   // A laptop's screen has room for three docks, so the others lie behind them.
   const bool roomy = screen()->availableSize().height() >= kRoomyScreenHeight;
+  table_->setPreferredSize({540, roomy ? 280 : 170});
   auto* outputs = new Dock(outputs_);
   for (const auto& [host, dock] : {std::pair(plans, outputs), {advice, new Dock(rounding_)}}) {
     if (roomy) {

@@ -353,8 +353,13 @@ void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes
         {.path = ifItExists(saved.samples), .shapes = saved.shapes, .images = saved.images});
     controls_->setOptions(saved);
   } else {
+    // The last model's samples stay only for one that takes the same inputs.
+    const bool stale = settled_.result &&
+                       settled_.options.samples == controls_->options().samples &&
+                       !std::ranges::equal(settled_.graph->inputs, scene.graph->inputs, {},
+                                           &PortSummary::name, &PortSummary::name);
     controls_->setModel(paths.model);
-    if (!paths.samples.isEmpty()) controls_->setSamples({paths.samples});
+    if (stale || !paths.samples.isEmpty()) controls_->setSamples({paths.samples});
   }
   history_.clear();
   maker_ = std::make_shared<PlanMaker>();

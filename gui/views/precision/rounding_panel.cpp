@@ -48,9 +48,6 @@ QString refinementsText(const RoundingReport& rounding) {
 }  // namespace
 
 RoundingPanel::RoundingPanel() : Panel("Rounding") {
-  input_->setEmptyText(
-      "After an analysis, select a convolution or a product to see what rounding it to " +
-      schemeText(kFixedRuleScheme) + " does.");
   std::vector<Part> parts;
   for (const auto& [facts, chart] : {std::pair<ThemedLabel*, Plot*>(cause_, channels_),
                                      {inputFacts_, input_},
@@ -72,6 +69,10 @@ void RoundingPanel::showChoice(const PrecisionRecommendation* choice) {
   inputFacts_->setHidden(rounding == nullptr);
   weightFacts_->setHidden(!weighted);
   weights_->setHidden(!weighted);
+  input_->setEmptyText(choice != nullptr ? "This node has no weights in int8. Select a convolution "
+                                           "or a product to see what rounding does to it."
+                                         : "After an analysis, select a convolution or a product "
+                                           "to see what rounding does to it.");
   if (rounding == nullptr) return input_->setHistogram(nullptr);
   input_->setHistogram(&rounding->input, rounding->clip_range,
                        errors != nullptr ? errors->input_scale : 0);

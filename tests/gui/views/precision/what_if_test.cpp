@@ -181,6 +181,13 @@ class WhatIfTest : public QObject {
     QVERIFY(user.schemeOf(0) == Scheme::Fp32 && user.schemeOf(3) == Scheme::Fp32);
   }
 
+  void aModelWithOtherInputsDoesNotInheritTheSamples() {
+    Planner user(files_);
+    user.save(folder_.filePath("before.json"));
+    user.open({kModel});
+    QVERIFY(childOf<PrecisionControls>(user.view).options().samples.empty());
+  }
+
   void theUserChoosesTheTablesColumns() {
     Planner user(files_);
     const NodeTable& panel = childOf<NodeTable>(user.view);
