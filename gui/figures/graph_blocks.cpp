@@ -324,7 +324,7 @@ class BlockFinder {
   void add(GraphBlock block, const Around& around) {
     if (block.size() < 2) return;
     std::vector<GraphBlock> stages = stagesOf(block);
-    if (stages.size() > 1 && stages.size() < block.copyStarts.size()) {
+    if (stages.size() > 1) {
       block.kind = GraphBlock::Kind::Stages;
     } else if (block.copyStarts.size() < 2) {
       block.kind = GraphBlock::Kind::Plain;

@@ -30,7 +30,7 @@ void paintScale(QPainter& painter, const GraphScale& scale, const Theme& theme, 
                                 kKeySwatch, kLongestScale);
   QLinearGradient ramp(room.left(), 0, room.left() + length, 0);
   for (int stop = 0; stop <= kScaleStops; ++stop) {
-    ramp.setColorAt(1.0 * stop / kScaleStops, theme.heat(1.0 * stop / kScaleStops));
+    ramp.setColorAt(1.0 * stop / kScaleStops, Theme::heat(1.0 * stop / kScaleStops));
   }
   painter.fillRect(QRect(room.left(), room.center().y() - kKeySwatch / 2, length, kKeySwatch),
                    ramp);

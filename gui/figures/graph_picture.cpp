@@ -79,10 +79,10 @@ BoxBadge GraphPicture::badgeOf(int box, const Theme& theme) const {
   }
   if (highest == nullptr) return {};
   if (!drawn.isGroup() || (highest->share == 0 && !marks.scale->addsUp))
-    return {highest->text, theme.heat(highest->share)};
+    return {highest->text, Theme::heat(highest->share)};
   // A sum is off the scale, which is for single kernels.
   if (marks.scale->addsUp) return {shareOfRunText(sum), theme.neutral};
-  return {"≤ " + highest->text, theme.heat(highest->share)};
+  return {"≤ " + highest->text, Theme::heat(highest->share)};
 }
 
 BoxBadge GraphPicture::noteOf(int box, const Theme& theme) const {
@@ -110,7 +110,7 @@ std::vector<StripSlice> GraphPicture::stripOf(int box, const Theme& theme) const
     double width = kernel.isLayer ? 1 : kMinorSliceWidth;
     if (marks.scale) {
       const GraphScale::Reading* reading = entryOf(marks.scale->readings, kernel.node);
-      if (reading != nullptr) slice.color = theme.heat(reading->share);
+      if (reading != nullptr) slice.color = Theme::heat(reading->share);
       if (marks.scale->addsUp) width = reading != nullptr ? reading->part : 0;
     } else if (const QString* tag = entryOf(tags, kernel.node)) {
       slice.color = theme.style(*tag).color;

@@ -30,19 +30,22 @@ void paintChanges(QPainter& painter, const Plot& plot, std::span<const Change> c
   const Theme theme(plot.palette());
   const QRect area = plot.canvas().axisRect()->rect();
   const QFontMetrics metrics = painter.fontMetrics();
-  std::array<double, 3> rowEnds{};  // Labels stand in rows, clear of each other and of a line at 0.
+  std::array<double, 5> rowEnds{};  // Labels stand in rows, clear of each other and of a line at 0.
   painter.setPen(theme.mutedText);
+  for (const Change& change : changes)
+    painter.fillRect(QRectF(pixelOfChange(plot, change), area.top(), 1, area.height()), theme.line);
   for (const Change& change : changes) {
     const double x = pixelOfChange(plot, change);
-    painter.fillRect(QRectF(x, area.top(), 1, area.height()), theme.line);
     const QString text = changeText(change);
     const int width = metrics.horizontalAdvance(text);
     const double left = std::min<double>(x + kChangeLabelGap, area.right() - width);
     const auto row = std::ranges::find_if(rowEnds, [&](double end) { return end < left; });
     if (row == rowEnds.end() || x > area.right()) continue;
     *row = left + width + kChangeLabelGap;
-    const auto rise = static_cast<double>(1 + row - rowEnds.begin()) * metrics.height();
-    painter.drawText(QPointF(left, area.bottom() - kChangeLabelGap - rise), text);
+    const auto rise = static_cast<double>(2 + row - rowEnds.begin()) * metrics.height();
+    const QRectF label(left, area.bottom() - rise, width, metrics.height());
+    painter.fillRect(label, theme.background);  // Over the lines of later changes.
+    painter.drawText(label, Qt::AlignCenter | Qt::TextDontClip, text);
   }
 }
 
@@ -54,6 +57,11 @@ QString changesNear(const Plot& plot, std::span<const Change> changes, double x)
     lines << "After " + numberText(change.at) + ": " + changeText(change);
   }
   return lines.join('\n');
+}
+
+QString simulatedCacheText(const SimulatedCache& cache) {
+  return policyText(cache.policy) +
+         (cache.first_request > 0 ? " from " + numberText(cache.first_request) : "");
 }
 
 SimulationChart::SimulationChart()
@@ -69,8 +77,7 @@ void SimulationChart::setResult(const SimulateResult* result) {
     std::vector<QPointF> points;
     for (const auto& [request, percent] : result->hit_rates(cache))
       points.emplace_back(request, percent);
-    const QString since = cache.first_request > 0 ? " from " + numberText(cache.first_request) : "";
-    addSeries(policyText(cache.policy) + since, toText(cache.policy),
+    addSeries(simulatedCacheText(cache), toText(cache.policy),
               points.size() == 1 ? Look::LineAndDots : Look::Line, points);
   }
   setFrame(QRectF(0, 0, static_cast<double>(std::max<int64_t>(result->requests, 1)), 100));

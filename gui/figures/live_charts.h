@@ -12,6 +12,9 @@ void paintChanges(QPainter& painter, const Plot& plot, std::span<const Change> c
 /// The read-out for those near `x`. Empty if there are none.
 QString changesNear(const Plot& plot, std::span<const Change> changes, double x);
 
+/// Its policy, and when it started if that was late.
+QString simulatedCacheText(const SimulatedCache& cache);
+
 /// Each cache's recent hit rate through a simulation. Series are titled by policyText().
 class SimulationChart : public Plot {
  public:

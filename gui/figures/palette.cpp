@@ -126,11 +126,11 @@ QColor Theme::tint(const QColor& color) const {
   return blend(background, color, dark ? 0.22F : 0.15F);
 }
 
-QColor Theme::heat(double share) const {
-  constexpr auto kViridis = std::to_array<QRgb>({0xfde725, 0x5ec962, 0x21918c, 0x3b528b, 0x440154});
-  // The darkest step would vanish on a dark background.
-  const double place = dark ? 3 * (1 - share) : 4 * share;
-  const int step = std::clamp(static_cast<int>(place), 0, 3);
+QColor Theme::heat(double share) {
+  // Its darkest step is left out, which would vanish on a dark background.
+  constexpr auto kViridis = std::to_array<QRgb>({0x3b528b, 0x21918c, 0x5ec962, 0xfde725});
+  const double place = 3 * share;
+  const int step = std::clamp(static_cast<int>(place), 0, 2);
   return blend(kViridis[step], kViridis[step + 1], static_cast<float>(place - step));
 }
 

@@ -39,8 +39,9 @@ struct Theme {
   /// `color` thinned with the background, so that text can be read on it.
   QColor tint(const QColor& color) const;
 
-  /// A scale from 0 to 1 whose lightness changes steadily, away from the background's.
-  QColor heat(double share) const;
+  /// A scale from 0 to 1 whose lightness rises steadily. It is the same in both themes, so that
+  /// a colour means one thing in the window and in a report.
+  static QColor heat(double share);
 
   bool dark;
   QColor background;

@@ -103,6 +103,8 @@ double PlotAxis::value(double position) const {
 }
 
 QString PlotAxis::text(double value, const QString& digits) const {
+  constexpr double kMibPerGib = 1024;
+  if (unit == " MiB" && value >= kMibPerGib) return numberText(value / kMibPerGib) + " GiB";
   return unit == " ms" && value > 0 ? durationText(value) : digits + unit;
 }
 

@@ -13,14 +13,16 @@ namespace {
 constexpr double kFullBarRatio = 4;
 
 QVariant timeCell(const ConvLayer& layer, ConvolutionAlgorithm algorithm, int role) {
+  const MethodTrial* trial = layer.tuning.best(algorithm);
   if (role == LayerTableModel::MarksRole) {
     QString marks;
     for (const auto& [chooser, pick] : layer.picks) {
-      if (pick.method.algorithm == algorithm) marks += markOf(chooser);
+      if (pick.method.algorithm != algorithm) continue;
+      const bool otherTile = trial != nullptr && trial->method != pick.method;
+      marks += otherTile ? markOf(chooser).toLower() : markOf(chooser);
     }
     return marks;
   }
-  const MethodTrial* trial = layer.tuning.best(algorithm);
   if (role == LayerTableModel::SortRole) return trial != nullptr ? trial->time.median_ms : HUGE_VAL;
   if (const auto obstacle = layer.obstacles.find(algorithm); obstacle != layer.obstacles.end()) {
     if (role == Qt::ToolTipRole)

@@ -15,7 +15,9 @@ class LayerTableModel : public QAbstractTableModel {
     SortRole = Qt::UserRole,  ///< A number; infinite for an empty cell, and the row for a name.
     BarRole,                  ///< A time's length as a bar. Above 1, it is off the scale.
     ChosenRole,               ///< Whether this algorithm is the layer's fastest.
-    MarksRole,                ///< The markOf() of each chooser that picks this algorithm.
+    /// The markOf() of each chooser that picks this algorithm, in lower case if with another tile
+    /// than the one whose time is shown.
+    MarksRole,
   };
 
   using QAbstractTableModel::QAbstractTableModel;

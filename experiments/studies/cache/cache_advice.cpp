@@ -5,6 +5,7 @@
 #include "assay/cache/policies.h"
 #include "engine/cache/buckets.h"
 #include "experiments/document/format.h"
+#include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/cache/cache_replay.h"
 
 namespace assay {
@@ -28,6 +29,34 @@ RunChoices deployable_runs(const std::vector<CacheRun>& runs) {
     if (policy.evicts && !policy.is_oracle) choices.push_back(&run);
   }
   return choices;
+}
+
+// What `infer` and InferenceSession let the run's cache hold here. Past that they evict, and its
+// figures would not hold.
+int64_t room_for(const CacheResult& result, const CacheRun& run) {
+  return static_cast<int64_t>(
+      CacheChoice{run.policy, result.limit_at(run.capacity)}.usable_limit().bytes);
+}
+
+bool fits_memory(const CacheResult& result, const CacheRun& run) {
+  return !run.skeletons || run.skeletons->peak_bytes <= room_for(result, run);
+}
+
+// Keeps those that fit, or the smallest if none does. Returns a sentence on the others.
+std::string drop_oversized(const CacheResult& result, RunChoices& choices) {
+  const auto fits = [&](const CacheRun* run) { return fits_memory(result, *run); };
+  const auto oversized = std::ranges::find_if_not(choices, fits);
+  if (oversized == choices.end()) return {};
+  const std::string room = format_bytes(room_for(result, **oversized));
+  if (std::ranges::any_of(choices, fits)) {
+    std::erase_if(choices, std::not_fn(fits));
+    return fmt::format(" Caches that outgrow {} are left out.", room);
+  }
+  const int64_t least = std::ranges::min(choices, {}, &CacheRun::capacity)->capacity;
+  std::erase_if(choices, [&](const CacheRun* run) { return run->capacity > least; });
+  return fmt::format(
+      " In use it may hold only {}, and so would hit less: try capacities in bytes, up to that.",
+      room);
 }
 
 // Ranks runs by the share of build time that they save, where all of that was measured.
@@ -80,6 +109,8 @@ std::string explain_run(const CacheResult& result, const CacheRun& run, const Ru
         is_lru ? "" : fmt::format("LRU spends {}, ", format_time(lru.skeletons->build_ms)),
         format_time(run.skeletons->least_build_ms));
   }
+  if (run.skeletons)
+    text += fmt::format(" It holds up to {}.", format_bytes(run.skeletons->peak_bytes));
   if (std::ranges::count(choices, run.capacity, &CacheRun::capacity) < std::ssize(choices)) {
     text += fmt::format(
         " It is the smallest capacity tried that comes within {} points of the best, {:.1f}%{}.",
@@ -107,10 +138,8 @@ std::optional<BucketReport> best_trial_buckets(const Trace& trace, const Monitor
 std::string explain_buckets(const BucketReport& buckets) {
   return fmt::format(
       "Use buckets, if the model's answers bear padding: rounding \"{}\" up to {} learnt sizes "
-      "takes "
-      "LRU with {} entries from {:.1f}% to {:.1f}% on the second half, for {:.1f}% padding. "
-      "Without "
-      "them, ",
+      "takes LRU with {} entries from {:.1f}% to {:.1f}% on the second half, for {:.1f}% padding. "
+      "Without them, ",
       buckets.column, buckets.edges.size(), buckets.capacity, buckets.hit_percent(buckets.none),
       buckets.hit_percent(buckets.learnt), buckets.learnt.padding_percent);
 }
@@ -150,12 +179,13 @@ BucketReport judge_buckets(const Trace& trace, size_t column, int64_t count, int
 }
 
 std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trace& trace,
-                                           const Monitor& monitor) {
+                                           double run_ms, const Monitor& monitor) {
   RunChoices choices = deployable_runs(result.runs);
   if (choices.empty()) choices = deployable_runs(result.baselines);
   if (choices.empty()) return std::nullopt;
+  const std::string on_memory = drop_oversized(result, choices);
   const CacheRun& run = choose_run(choices, Merit(result));
-  CacheAdvice advice{run.policy, run.capacity, explain_run(result, run, choices)};
+  CacheAdvice advice{run.policy, run.capacity, explain_run(result, run, choices) + on_memory};
   if (run.hits == 0) {
     advice.reasoning +=
         fmt::format(" No cache tried is of any use for these {} shapes.", result.trace.shapes);
@@ -165,11 +195,21 @@ std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trac
   // Buckets are judged with no byte limit, so their figures would not be comparable.
   if (worthwhile > 100 || result.limit_at(run.capacity).bytes > 0) return advice;
   const auto buckets = result.buckets ? result.buckets : best_trial_buckets(trace, monitor);
-  if (buckets && buckets->hit_percent(buckets->learnt) >= worthwhile &&
-      percent_of(buckets->learnt.hits - buckets->none.hits, buckets->requests) >= kWorthPadding) {
-    advice.reasoning.insert(0, explain_buckets(*buckets));
-    advice.buckets = buckets;
+  if (!buckets || buckets->hit_percent(buckets->learnt) < worthwhile ||
+      percent_of(buckets->learnt.hits - buckets->none.hits, buckets->requests) < kWorthPadding) {
+    return advice;
   }
+  const double padding_ms = run_ms * buckets->learnt.padding_percent / 100;
+  if (run.skeletons && padding_ms > run.skeletons->build_ms) {
+    advice.reasoning += fmt::format(
+        " Buckets would hit {:.1f}%, but running their {:.1f}% of padding would take an estimated "
+        "{}, which is more than all the building.",
+        buckets->hit_percent(buckets->learnt), buckets->learnt.padding_percent,
+        format_time(padding_ms));
+    return advice;
+  }
+  advice.reasoning.insert(0, explain_buckets(*buckets));
+  advice.buckets = buckets;
   return advice;
 }
 

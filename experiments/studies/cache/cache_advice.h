@@ -18,10 +18,14 @@ BucketReport judge_buckets(const Trace& trace, size_t column, int64_t count, int
 /// it, with LRU kept unless another is clearly better. It chooses among `result.runs`, and never
 /// an oracle or a policy that does not evict: with only those, it advises on LRU's capacity.
 ///
-/// Where every shape was built, the share of build time saved takes the hit rate's place.
+/// Where every shape was built, the share of build time saved takes the hit rate's place. A cache
+/// must fit the memory that it would be allowed in use.
+///
 /// Where rounding sizes up would help much more than that cache, the advice leads with it. For that
-/// it tries buckets on `trace`, unless the result has some. Empty if no run has a capacity.
+/// it tries buckets on `trace`, unless the result has some. Their padding must cost less than
+/// the building: `run_ms` is what the requests that were built take to run, or 0 if that is not
+/// known. Empty if no run has a capacity.
 std::optional<CacheAdvice> advise_on_cache(const CacheResult& result, const Trace& trace,
-                                           const Monitor& monitor);
+                                           double run_ms, const Monitor& monitor);
 
 }  // namespace assay

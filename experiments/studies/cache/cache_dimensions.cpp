@@ -26,6 +26,11 @@ bool is_width_and_height(std::string_view first, std::string_view second) {
          is_one_of(second, {"h", "height", "rows"});
 }
 
+bool counts_a_batch(const std::string& column) {
+  return lower_case(column).find("batch") != std::string::npos ||
+         is_one_of(column, {"n", "bs", "count", "images", "items", "rows", "samples"});
+}
+
 }  // namespace
 
 std::vector<OpenDimension> open_dimensions(const Graph& graph) {
@@ -66,8 +71,8 @@ std::vector<std::string> guess_dimension_sources(const std::vector<OpenDimension
   }
   // With only batches open, one of them is what varies.
   if (unfilled.empty() && columns.size() == column_count && !sources.empty()) {
-    sources.front().clear();
-    unfilled.push_back(0);
+    sources.front() = column_count == 1 && counts_a_batch(columns[0]) ? columns[0] : "";
+    return sources;
   }
   if (columns.size() == 2 && is_width_and_height(columns[0], columns[1]))
     std::swap(columns[0], columns[1]);

@@ -22,7 +22,7 @@ std::vector<OpenDimension> open_dimensions(const Graph& graph);
 
 /// For each dimension, the column that evidently fills it, "1" for a batch, or else nothing.
 /// Columns go by name, or where only one column and one dimension are left, or a height and a
-/// width.
+/// width. A batch takes only a column that is named like one, and never a length.
 std::vector<std::string> guess_dimension_sources(const std::vector<OpenDimension>& dimensions,
                                                  std::vector<std::string> columns);
 

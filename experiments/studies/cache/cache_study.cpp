@@ -120,7 +120,10 @@ CacheResult run_cache(const CacheOptions& options, const Monitor& monitor,
                                                       format_bytes(options.max_bytes))));
   }
   sweep.replay(trace, costs, result, monitor.part(measured, 1), publish);
-  result.advice = advise_on_cache(result, trace.trace, monitor);
+  double run_ms = 0;
+  for (const size_t key : std::span(trace.keys.of_request).first(costs.requests))
+    run_ms += costs.of_key[key].run_ms;
+  result.advice = advise_on_cache(result, trace.trace, run_ms, monitor);
   if (!options.write_trace.empty()) write_trace(options.write_trace, generated_trace(options));
   result.finished = true;
   publish();

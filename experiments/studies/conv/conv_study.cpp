@@ -13,6 +13,8 @@ namespace {
 constexpr double kLayersLikeTheHints = 12;
 // A map has many cells, and needs only the winner of each.
 constexpr double kMapCellBudgetMs = 80;
+// More than the noise of timing explains.
+constexpr double kPastThePeak = 1.2;
 
 void note_disturbed_layers(ConvResult& result) {
   std::vector<std::string> names;
@@ -28,6 +30,17 @@ void note_disturbed_layers(ConvResult& result) {
       "Other work held up every run of {:?}{}, so those times are not recorded. The next run "
       "measures them again.",
       names.front(), names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : ""));
+}
+
+// The plain sum cannot beat the machine's peak. If it seems to, other work may have held up the
+// measurement of that peak, and the record would spoil every later prediction.
+bool passes_the_peak(const ConvResult& result) {
+  return !is_quantized(result.scheme) &&
+         std::ranges::any_of(result.layers, [&](const ConvLayer& layer) {
+           const MethodTrial* direct = layer.tuning.best(ConvolutionAlgorithm::Direct);
+           return direct != nullptr &&
+                  layer.gflops(*direct) > kPastThePeak * result.hints->compute_throughput;
+         });
 }
 
 WinnerMap with_cells(WinnerMap map) {
@@ -132,6 +145,14 @@ ConvResult run_conv(const ConvOptions& options, const Monitor& monitor,
     time_all(cells, "Mapping the winner",
              {.budget_ms = kMapCellBudgetMs, .seed = options.run.seed});
   });
+  if (passes_the_peak(result)) {
+    const auto hints = ConvolutionPerformanceHints::measure(target, monitor.part(1, 1));
+    if (hints.compute_throughput > result.hints->compute_throughput) {
+      store.save(hints);
+      result = with_hints(std::move(result), hints);
+      result.hints_recorded = false;
+    }
+  }
   if (!store.problem().empty()) {
     result.notes.push_back(fmt::format("The timings were not recorded: {}.", store.problem()));
   }

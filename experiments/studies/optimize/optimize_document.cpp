@@ -317,7 +317,7 @@ void describe(Document& document, const OptimizeResult& result) {
   document.add_figures("optimize", optimize_charts(result));
   if (has_layers && result.problems.size() > 1) {
     document.add_figures("layer errors", {layers_chart(result.problems)});
-    document.add_ranking("Layers, best fit first", layers_table(result.problems));
+    document.add_ranking("Layers, by what a fit gains", layers_table(result.problems));
   }
   result.problems.size() == 1 ? document.add_table("Runs", runs_table(last))
                               : add_problems(document, result);

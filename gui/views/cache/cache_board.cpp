@@ -6,6 +6,8 @@
 #include <algorithm>
 
 #include "gui/figures/figure_text.h"
+#include "gui/views/dialogs.h"
+#include "gui/views/study_view.h"
 
 namespace assay::gui {
 namespace {
@@ -42,10 +44,11 @@ void addBuildFigures(const CacheMoment& moment, std::vector<HeadlineFigure>& fig
     build_ms = costs.build_ms_over_time[reached - 1];
     bytes = costs.bytes_over_time[reached - 1];
   }
-  if (costs.latency) figures.push_back({durationText(costs.latency->p99_ms), "p99 latency"});
-  figures.push_back({durationText(build_ms), "to build " + numberText(builds) + " skeletons"});
-  figures.push_back(
-      {toText(format_bytes(bytes)), "held; peak " + toText(format_bytes(costs.peak_bytes))});
+  // These follow the policy on show, which need not be the recommended one beside them.
+  const QString whose = policyText(run->policy) + "'s ";
+  if (costs.latency) figures.push_back({durationText(costs.latency->p99_ms), whose + "p99"});
+  figures.push_back({durationText(build_ms), whose + pluralText(builds, "build")});
+  figures.push_back({toText(format_bytes(bytes)), whose + "memory"});
 }
 
 /// Over the whole trace, at the moment's capacity, with the least time spent building first.
@@ -83,7 +86,7 @@ QString sourceText(const CacheResult& result) {
   QStringList parts{toText(result.trace.name), numberText(result.trace.requests) + " requests",
                     numberText(result.trace.shapes) + " distinct"};
   if (result.model) {
-    parts << toTexts(result.model->inputs)
+    parts << shortPath(inputPath(result.provenance, "model")) << toTexts(result.model->inputs)
           << toText(format_bytes(result.model->shared_weight_bytes)) + " of shared weights"
           << toText(describe_machine(result.provenance));
   }

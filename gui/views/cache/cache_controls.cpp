@@ -43,6 +43,13 @@ constexpr int64_t kMib = 1 << 20;
 constexpr int kByteRungsEachSide = 3;
 constexpr int kLongestSymbolLabel = 8;  // Exporters' own names are long and say nothing.
 
+// The axis tells an input's dimensions apart, so it is the name that gets cut.
+QString dimensionLabel(const QString& symbol, const QString& place) {
+  if (symbol.size() <= kLongestSymbolLabel) return symbol;
+  if (place.size() <= kLongestSymbolLabel) return place;
+  return place.left(kLongestSymbolLabel - 2) + "…:" + place.section(':', -1);
+}
+
 constexpr int kOpeningCapacity = 32;
 constexpr int kMostEntries = 1'000'000;
 constexpr int kMostBuckets = 4096;
@@ -297,7 +304,7 @@ class ModelControls : public QWidget {
       source->setEditable(true);
       source->lineEdit()->setPlaceholderText("Choose…");
       source->setCurrentIndex(source->findText(toText(guesses[i])));
-      addSetting(*detailForm_, symbol.size() <= kLongestSymbolLabel ? symbol : place, source,
+      addSetting(*detailForm_, dimensionLabel(symbol, place), source,
                  "The column, or the number, that fills " + symbol + " (" + place + ')');
       connect(source, &QComboBox::currentTextChanged, this, &ModelControls::followSources);
     }

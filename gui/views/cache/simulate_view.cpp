@@ -32,7 +32,7 @@ Table holdingsOf(const SimulateResult& result) {
   for (const SimulatedCache& cache : result.caches) {
     if (cache.is_dropped) continue;
     const double percent = percent_of(cache.hits, cache.requests);
-    table.add({policy_title(cache.policy),
+    table.add({simulatedCacheText(cache).toStdString(),
                {hitRateText(percent).toStdString(), percent},
                {format_number(cache.evictions), cache.evictions},
                cache.entries,

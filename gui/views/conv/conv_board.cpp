@@ -161,7 +161,8 @@ class LayerTable : public Panel {
           chooser == ConvChooser::CostModel ? "predicted" : toText(title_of(chooser));
       key += QString("    %1 %2").arg(markOf(chooser), title);
     }
-    addTool(newCaption(key + ' '));
+    addTool(named(newCaption(key + ' '), "Key",
+                  "A small letter picks a slower tile of that algorithm"));
   }
 
   void setResult(std::shared_ptr<const ConvResult> result) {

@@ -27,16 +27,19 @@ Tone toneOfRegret(double regret) {
   return regret <= kGoodRegret ? Tone::Good : regret < kBadRegret ? Tone::Normal : Tone::Bad;
 }
 
-HeadlineText streamHeadline(const StreamMoment& moment) {
+HeadlineText streamHeadline(StreamMoment moment) {
+  // In full, which the list of layers has no room for.
+  const QString layer = moment.isOfLayers() && moment.latest() != nullptr
+                            ? "On show: " + toText(printable(moment.latest()->name)) + ". "
+                            : QString();
+  // To look at a layer is not to go back in time.
+  if (moment.isOfLayers()) moment.played = static_cast<int>(moment.result->problems.size());
   const ProblemOutcome* problem = moment.latest();
   const bool known = problem != nullptr && problem->regret;
   const RunningRegret regret = known ? *problem->regret : RunningRegret{};
   const auto shown = [known](double value) { return known ? ratioText(value) : "–"; };
   const auto tone = [known](double value) { return known ? toneOfRegret(value) : Tone::Normal; };
   const auto problems = moment.problems();
-  // In full, which the list of layers has no room for.
-  const QString layer =
-      known && problem->layer ? "On show: " + toText(printable(problem->name)) + ". " : QString();
   const double recent =
       regret_over(problems.last(std::min(problems.size(), kRecentProblems))).adaptive;
   return {
@@ -95,10 +98,12 @@ QString characteristicsText(const ProblemOutcome& problem) {
 
 QString notesText(const ProblemOutcome& problem) {
   if (!problem.layer) return toTexts(problem.notes).join(' ');
-  return QString("Filter %1: error %2, and %3 once fitted. ")
-             .arg(problem.layer->filter)
-             .arg(percentText(problem.layer->error_before),
-                  percentText(problem.layer->error_after)) +
+  const LayerFit& fit = *problem.layer;
+  return QString(fit.error_after < fit.error_before
+                     ? "Filter %1: the fit cuts its error from %2 to %3. "
+                     : "Filter %1: no gain. Its error of %2 would be %3 if fitted. ")
+             .arg(fit.filter)
+             .arg(percentText(fit.error_before), percentText(fit.error_after)) +
          toTexts(problem.notes).join(' ');
 }
 

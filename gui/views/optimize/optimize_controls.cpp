@@ -69,7 +69,7 @@ void OptimizeControls::setModel(const QString& model, const QString& samples) {
   if (replace("model", model)) arguments.erase("node");
   if (replace("samples", samples)) images_->setArguments({});
   layers_->setArguments(arguments);
-  showSource(kLayersItem);
+  showSource(sourceIsChosen_ || item_ == kInputItem ? item_ : kLayersItem);
 }
 
 void OptimizeControls::showSource(int item) {
@@ -85,6 +85,7 @@ void OptimizeControls::showSource(int item) {
 }
 
 void OptimizeControls::reset() {
+  sourceIsChosen_ = false;
   setInput({});
   limits_->setArguments({});
   stream_ = {};
@@ -146,6 +147,7 @@ void OptimizeControls::onSourceActivated(int index) {
   // While a dialog is open, and if it is cancelled, the last source stays.
   const bool asks = index == kChooseFileItem || index == kChooseFolderItem;
   if (index == kInputItem) input_ = source_->itemData(index).toString();
+  sourceIsChosen_ = sourceIsChosen_ || !asks;
   showSource(asks ? item_ : index);
   const auto choose = [this](const QStringList& paths) { setInput(paths.front()); };
   if (index == kChooseFileItem) askForFiles(this, "Choose a Matrix", fileFilter_, choose);

@@ -56,6 +56,7 @@ class OptimizeControls : public QWidget {
   QString fileFilter_;
   QString input_;
   int item_ = 0;  ///< The source that is chosen. The list shows another while it asks for a file.
+  bool sourceIsChosen_ = false;  ///< By the user. Opening a model then leaves it.
   QComboBox* source_ = newNarrowChoice();
   OptionForm* limits_ = OptionForm::of<OptimizeOptions>(
       {{"budget"}, {"tolerance"}, {"lambda"}, {"seed"}, {"history"}});

@@ -58,6 +58,7 @@ std::map<NodeId, QString> differencesOf(const NodeSchemes& shown, const NodeSche
 }
 
 QString differText(size_t nodes) {
+  if (nodes == 0) return "every node has the same scheme";
   return nodes == 1 ? "1 node differs" : QString("%1 nodes differ").arg(nodes);
 }
 
@@ -205,7 +206,7 @@ void PlanGraph::recolour() {
                     (compared_->sameAxes ? " (" + tradeOffText(compared_->plan) + "): " : ": ") +
                     markDifferences(schemes, marks) + '.';
     } else if (onShow_) {
-      showText += ' ' + markDifferences(schemes, marks) + '.';
+      showText += ' ' + capitalised(markDifferences(schemes, marks)) + '.';
     }
   } else if (scene_.result) {
     marks.scale = sensitivityScale(scene_.result->report);

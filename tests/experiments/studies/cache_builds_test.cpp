@@ -1,5 +1,6 @@
 #include "assay/onnx/import.h"
 #include "assay/skeleton/dynamic_skeleton.h"
+#include "experiments/studies/cache/cache_advice.h"
 #include "experiments/studies/cache/cache_dimensions.h"
 #include "experiments/studies/cache/cache_replay.h"
 #include "tests/experiments/studies/cache_trace_file.h"
@@ -27,7 +28,42 @@ class CacheBuildsTest : public QObject {
     return {graph, columns, rules};
   }
 
+  // A loop over 100 lengths. Each takes 1 ms to build, and the cache holds `bytes` for an entry.
+  static CacheAdvice advice_on_loop(int64_t bytes, double run_ms, std::vector<int64_t> capacities) {
+    const CacheOptions options{.generator = "loop",
+                               .generation = {.requests = 4000, .shapes = 100},
+                               .policies = {"lru"},
+                               .capacities = std::move(capacities)};
+    CacheResult result = run_cache(options);
+    result.model = CacheModel{.inputs = {}, .uncached_build_ms = 4000};
+    for (CacheRun& run : result.runs) {
+      run.skeletons = SkeletonCosts{};
+      run.skeletons->requests = run.requests;
+      run.skeletons->build_ms = static_cast<double>(run.misses());
+      run.skeletons->peak_bytes = run.capacity * bytes;
+    }
+    return advise_on_cache(result, generated_trace(options), run_ms, {}).value();
+  }
+
  private slots:
+  void theRecommendedCacheFitsTheMemoryThatItWouldGet() {
+    constexpr int64_t kMib = 1 << 20;
+    const CacheAdvice roomy = advice_on_loop(kMib, 0, {2, 128});
+    QCOMPARE(roomy.capacity, 128);
+    QVERIFY(QString::fromStdString(roomy.reasoning).contains("It holds up to 128 MiB."));
+    QCOMPARE(advice_on_loop(64 * kMib, 0, {2, 128}).capacity, 2);
+    const CacheAdvice hopeless = advice_on_loop(4096 * kMib, 0, {2, 128});
+    QCOMPARE(hopeless.capacity, 2);
+    QVERIFY(QString::fromStdString(hopeless.reasoning).contains("would hit less"));
+  }
+
+  void bucketsAreNotAdvisedWhereTheirPaddingCostsMoreThanBuilding() {
+    QVERIFY(advice_on_loop(1, 4000, {2}).buckets);
+    const CacheAdvice slow = advice_on_loop(1, 4e6, {2});
+    QVERIFY(!slow.buckets);
+    QVERIFY(QString::fromStdString(slow.reasoning).contains("more than all the building"));
+  }
+
   void dimensionsAreFilledByRuleThenByNameThenAsABatchOfOne() {
     const DimensionBinding binding = bind({"unused", "length"}, {"64=state:2"});
     QCOMPARE(binding.used_part_of({{"unused", "length"}, {1, 2, 3, 4}}),
@@ -56,6 +92,8 @@ class CacheBuildsTest : public QObject {
     QCOMPARE(guess_dimension_sources(open, {"a", "b"}), (Names{"1", "", ""}));
     QCOMPARE(guess_dimension_sources({open[0]}, {"rows"}), Names{"rows"});
     QCOMPARE(guess_dimension_sources({open[0]}, {"rows", "cols"}), Names{""});
+    QCOMPARE(guess_dimension_sources({open[0]}, {"BatchSize"}), Names{"BatchSize"});
+    QCOMPARE(guess_dimension_sources({open[0]}, {"tokens"}), Names{""});
   }
 
   void memoryIsThatOfTheResidentSkeletons() {

@@ -56,6 +56,17 @@ class ConvStudyTest : public QObject {
     QCOMPARE(result.roof_gflops(2), 40.0);
   }
 
+  void a_recorded_peak_that_a_layer_passes_is_measured_again() {
+    const PlantedLayerList list;
+    ConvolutionPerformanceHints held_up = kPlantedHints;
+    held_up.compute_throughput = 1e-6;
+    TuningStore store(target_of({}));
+    store.save(held_up);
+    const ConvResult result = run_conv({.input = list.path()});
+    QVERIFY(!result.hints_recorded && result.hints->compute_throughput > 1e-6);
+    QVERIFY(store.load().hints == result.hints);
+  }
+
   void other_hints_are_judged_with_no_timing() {
     const PlantedLayerList list;
     ConvResult result = run_conv({.input = list.path()});

@@ -175,7 +175,8 @@ class CacheViewTest : public QObject {
     QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.build_ms));
     user.pick("Cost on show", Qt::Key_Down);
     QCOMPARE(chart.points("LRU").back(), QPointF(4, costs.final_bytes / 1048576.0));
-    QVERIFY(labelsOf(user.view).contains("to build 3 skeletons"));
+    QVERIFY(labelsOf(user.view).contains("LRU's 3 builds"));
+    QVERIFY(labelsOf(user.view).join(' ').contains("fashion_cnn/model.onnx · image"));
     QVERIFY(labelsOf(user.view).contains("LRU hit 1 of 4"));
   }
 

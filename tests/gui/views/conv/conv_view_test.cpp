@@ -73,7 +73,8 @@ class ConvViewTest : public QObject {
     QCOMPARE(user.cell(0, "Layer"), "<b>small</b>");
     QCOMPARE(user.cell(1, "fft"), "16 ms");
     QVERIFY(user.cell(0, "direct", LayerTableModel::ChosenRole).toBool());
-    QVERIFY(user.cell(0, "winograd", LayerTableModel::MarksRole).toString().contains('F'));
+    QVERIFY(
+        user.cell(0, "winograd", LayerTableModel::MarksRole).toString().toUpper().contains('F'));
     QVERIFY(user.cell(0, "im2col", LayerTableModel::MarksRole).toString().contains('H'));
     QVERIFY(user.cell(1, "winograd", Qt::ToolTipRole).toString().contains("Does not apply"));
     QVERIFY(labelsOf(user.view).contains("4.00×"));

@@ -360,6 +360,16 @@ class OptimizeViewTest : public QObject {
     QCOMPARE(user.moment().result->weights.size(), 2U);
   }
 
+  void openingAModelLeavesTheSourceThatTheUserChose() {
+    OptimizeUser user;
+    user.open({fileWith("a9a", "1 1:2\n-1 2:4\n")});
+    user.view.takeModel({kModel, kAllSamples});
+    QCOMPARE(user.find<QComboBox>("Source")->currentText(), "a9a");
+    user.pick("Source", Qt::Key_Home);
+    user.view.takeModel({kModel, {}});
+    QCOMPARE(user.find<QComboBox>("Source")->currentText(), "Generated");
+  }
+
   void theOpenModelsLayersAreRunOnlyWhenAskedAndFollowTheSelectedNode() {
     OptimizeUser user;
     user.runShortStream();
@@ -377,6 +387,7 @@ class OptimizeViewTest : public QObject {
     user.click("Run");
     user.wait();
     QCOMPARE(user.moment().played, 2);
+    QVERIFY(labelsOf(user.view).contains(QString("%1 of %1").arg(expected.problems.size())));
     QCOMPARE(user.curve<LayerErrorChart>("After").back().y(),
              100 * expected.problems.back().layer->error_after);
     user.view.selectNode(nodeOf(2));

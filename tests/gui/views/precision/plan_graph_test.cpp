@@ -178,7 +178,7 @@ class PlanGraphTest : public QObject {
     const auto badge = [&](NodeId node) {
       return reader.picture().badgeOf(reader.boxOf(node), reader.theme());
     };
-    QCOMPARE(badge(convs[5]).color, reader.theme().heat(0.25));
+    QCOMPARE(badge(convs[5]).color, Theme::heat(0.25));
     QCOMPARE(badge(convs[6]).text, "4%");
     QVERIFY(badge(convs[7]).text.isEmpty());
 

@@ -182,7 +182,7 @@ class PrecisionBoardTest : public QObject {
     for (const char* expected : {"0% 1.25%", "200 µs 600 µs", "1.00× 2.50×"}) {
       QTest::keyClick(board.findChild<QComboBox*>("Colour by"), Qt::Key_Down);
       QCOMPARE(badge(0).text + ' ' + badge(4).text, expected);
-      QCOMPARE(badge(4).color, theme.heat(1));
+      QCOMPARE(badge(4).color, Theme::heat(1));
       QVERIFY(badge(0).color != badge(4).color && badge(5).text.isEmpty());
     }
   }
