@@ -1,5 +1,5 @@
 // How quickly the window draws a model, pans, plots live data and stops a job.
-// Usage: assay-bench-window [MODEL.onnx... | --live]. It needs a display, or
+// Usage: assay-bench-window [MODEL.onnx... | --live [MODEL SAMPLES]]. It needs a display, or
 // QT_QPA_PLATFORM=offscreen.
 
 #include <onnx/onnx_pb.h>
@@ -276,8 +276,14 @@ void measureStalls(const QString& title, const QStringList& files = {}) {
 /// The cache's example ends at once, unless it has a model's skeletons to build.
 std::optional<QStringList> cacheExample() {
   StudyInfo cache;
-  cache.example = {"traces/drifting.csv", "fashion_cnn/model.onnx"};
-  return findExample(cache);
+  cache.example = {"fashion_cnn/model.onnx"};
+  std::optional<QStringList> files = findExample(cache);
+  static const QTemporaryDir kFolder;
+  Trace trace = find_trace_generator("drifting").generate({});
+  trace.columns = {"batch"};  // The model's only open dimension.
+  write_trace(toPath(kFolder.filePath("batches.csv")), trace);
+  if (files) *files << kFolder.filePath("batches.csv");
+  return files;
 }
 
 /// `files` are a further model and its samples, or none.

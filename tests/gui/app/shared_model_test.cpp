@@ -22,6 +22,8 @@ namespace {
 class SharingUser : public ViewUser<ConvView> {
  public:
   void announce(const OpenModel& model) {
+    source.takeModel(model);
+    wait();
     source.modelOpened(model);
     wait();
   }
@@ -133,7 +135,8 @@ class SharedModelTest : public QObject {
     user.announce({kModel});
     user.visit(user.view);
     const ConvLayer* first = user.board.selected();
-    user.source.setOpenModel({plain_});
+    user.source.takeModel({plain_});
+    user.wait();
     user.source.nodeSelected(user.board.result()->layers[1].id);
     QCOMPARE(user.board.selected(), first);
   }
