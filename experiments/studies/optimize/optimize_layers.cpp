@@ -19,8 +19,8 @@ void require_node(const Graph& graph, const std::string& name) {
 
 }  // namespace
 
-LayerSource::LayerSource(const OptimizeOptions& options, Provenance& provenance,
-                         const Monitor& monitor) {
+LayerProblemSource::LayerProblemSource(const OptimizeOptions& options, Provenance& provenance,
+                                       const Monitor& monitor) {
   monitor.report("Reading the model", 0);
   const std::string place = options.model.string();
   const Graph graph =
@@ -54,8 +54,8 @@ LayerSource::LayerSource(const OptimizeOptions& options, Provenance& provenance,
          options.node.empty() ? "it has no" : fmt::format("\"{}\" is not a", options.node));
 }
 
-PosedProblem LayerSource::pose(const OptimizeOptions& options, int64_t index, bool thorough,
-                               const Monitor& monitor) const {
+PosedProblem LayerProblemSource::pose(const OptimizeOptions& options, int64_t index, bool thorough,
+                                      const Monitor& monitor) const {
   const ProblemOfLayer& layer = layers_.at(index);
   PosedProblem posed{layer.name, layer.problem->pose()};
   posed.problem.batch = options.batch;

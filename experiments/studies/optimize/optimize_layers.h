@@ -6,11 +6,12 @@
 namespace assay {
 
 /// The problems of a model's layers, in the order in which those run.
-class LayerSource {
+class LayerProblemSource {
  public:
   /// Reads the model and its samples, records them, and runs the one on the other. Throws
   /// InputError unless that gives a problem, and Cancelled.
-  LayerSource(const OptimizeOptions& options, Provenance& provenance, const Monitor& monitor);
+  LayerProblemSource(const OptimizeOptions& options, Provenance& provenance,
+                     const Monitor& monitor);
 
   int64_t count() const { return std::ssize(layers_); }
   /// Sentences on how the samples were prepared, and on the layers that give no problem.

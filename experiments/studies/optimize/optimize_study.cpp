@@ -337,7 +337,7 @@ class OptimizeStudy {
   Steerable state_;
   bool is_stream_;
   std::vector<std::filesystem::path> files_;
-  std::optional<LayerSource> layers_;
+  std::optional<LayerProblemSource> layers_;
   RegretLedger ledger_;
   OptimizeResult result_;
 };
