@@ -218,6 +218,12 @@ Plot::Plot(const QString& name, const QString& emptyText)
   canvas_->legend->setRowSpacing(2);
   canvas_->legend->setMargins({12, 0, 4, 4});
   canvas_->setInteractions(QCP::iRangeDrag | QCP::iRangeZoom);
+  // Otherwise each chart of a view would paint the window by itself, one after another.
+  canvas_->setPlottingHint(QCP::phImmediateRefresh, false);
+  // A timer and not a posted call, so that input is handled between a change and its drawing.
+  replotting_.setSingleShot(true);
+  replotting_.setInterval(1);
+  replotting_.callOnTimeout(canvas_, [this] { canvas_->replot(); });
 
   connect(canvas_, &QCustomPlot::beforeReplot, this, &Plot::stretchLevels);
   connect(canvas_, &QCustomPlot::mousePress, this, [this](const QMouseEvent* event) {
@@ -306,7 +312,7 @@ void Plot::redraw() {
   }
   layOutLegend(*canvas_, listed, width(), Theme(palette()).line);
   if (pointer_) showReadOut(*pointer_);  // It follows a chart that is redrawn live.
-  canvas_->replot(QCustomPlot::rpQueuedReplot);
+  if (!replotting_.isActive()) replotting_.start();
 }
 
 void Plot::resetZoom() {

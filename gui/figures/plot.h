@@ -2,6 +2,7 @@
 
 #include <QRectF>
 #include <QString>
+#include <QTimer>
 #include <QWidget>
 #include <limits>
 #include <optional>
@@ -152,6 +153,7 @@ class Plot : public QWidget {
   std::vector<Series> series_;
   std::set<QString> hidden_;
   bool legendHidden_ = false;
+  QTimer replotting_;
   bool zoomed_ = false;
 };
 
