@@ -10,7 +10,8 @@ assay_add_folders(assay_engine
   onnx onnx/dialects runtimes
   precision precision/loss precision/evidence precision/search precision/check precision/explain)
 
-assay_add_folders(assay_engine ops/operators ops/operators/maths ops/operators/movement)
+assay_add_folders(assay_engine
+  ops/operators ops/operators/maths ops/operators/movement ops/operators/fused)
 
 # The installed headers are included as "assay/...", and the private ones as "engine/...".
 file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS include/*.h)
@@ -38,7 +39,8 @@ include(tuning/kernel_build.cmake)
 assay_add_folders(assay_engine analysis)
 # Eigen is slow to compile, so it stays out of the folder's unit, and is optimised a little less.
 set_source_files_properties(
-  analysis/dense_svd.cpp analysis/inverse_factor.cpp analysis/rayleigh_descent.cpp PROPERTIES
+  analysis/dense_svd.cpp analysis/inverse_factor.cpp analysis/rayleigh_descent.cpp
+  ops/operators/signal.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 assay_add_folders(assay_engine optimize)

@@ -47,6 +47,7 @@ void move_external_data_in(onnx::GraphProto& body, ExternalData& external) {
 ValueId bring_out(Graph& graph, std::vector<Node>& nodes, ValueId value) {
   for (Node& node : nodes) {
     if (std::ranges::count(node.outputs, value) > 0) return value;
+    if (node.is_loop()) continue;
     for (Subgraph& maker : node.subgraphs) {
       const ValueId inner = bring_out(graph, maker.nodes, value);
       if (inner == kNoValue) continue;
@@ -119,8 +120,6 @@ void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
     const int raised = stated < needed ? std::max(needed, kLeastRaisedOpset) : stated;
     if (opset == 0) raise_opset(edited, facts, stated, raised);
     imported.set_version(opset = raised);
-    // Nothing calls them, or Assay could not have run the model, and they are of the old opset.
-    if (raised != stated) model.clear_functions();
   }
   edit_model(model, graph, std::move(edited), options.is_tagged ? tag_of : nullptr);
   if (dialect_of(plan.runtime).freezes_defaults) drop_given_defaults(model, graph);

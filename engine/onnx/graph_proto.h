@@ -23,7 +23,7 @@ inline bool is_standard_domain(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
-/// Throws InputError unless the bytes are a whole model.
+/// Throws InputError unless the bytes are a whole model. Its own functions are inlined.
 void parse_model(std::string_view bytes, onnx::ModelProto& model);
 
 }  // namespace assay

@@ -16,9 +16,11 @@
 #include "engine/core/transformed.h"
 #include "engine/formats/file.h"
 #include "engine/onnx/graph_proto.h"
+#include "engine/onnx/inline_functions.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/linear_layer.h"
+#include "engine/ops/loops.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/registry.h"
 
@@ -138,8 +140,11 @@ class GraphDecoder {
 
   // Why Assay cannot hold an element type; empty if it can.
   std::string obstacle_to(int element_code) {
-    if (element_code == kOnnxFloat16 && graph_.notes.empty()) {
-      graph_.notes.emplace_back("The model's float16 tensors are held and computed as float32.");
+    const NarrowType* narrow = find_narrow_type(element_code);
+    if (narrow != nullptr && is_floating(narrow->held) &&
+        noted_types_.insert(element_code).second) {
+      graph_.notes.push_back(
+          fmt::format("The model's {} tensors are held and computed as float32.", narrow->name));
     }
     try {
       dtype_from_onnx(element_code);
@@ -164,19 +169,32 @@ class GraphDecoder {
     const auto& defined = scopes_.back().values;
     const auto initializer = defined.find(proto.name());
     const bool has_default = initializer != defined.end();
-    if (has_default && !(given_.contains(proto.name()) && graph_.constant(initializer->second)))
-      return;
+    const bool is_given = scopes_.size() > 1 || given_.contains(proto.name());
+    if (has_default && !(is_given && graph_.constant(initializer->second))) return;
     GraphInput input{has_default ? initializer->second : define(proto.name())};
-    if (scopes_.size() > 1) return;
     graph_.values[input.value].constant.reset();
     const auto& type = proto.type().tensor_type();
     graph_.values[input.value].stated_element = type.elem_type();
+    if (scopes_.size() > 1) return;
     std::string& problem = graph_.values[input.value].problem;
     problem = proto.type().has_tensor_type() ? obstacle_to(type.elem_type())
                                              : "only tensors are supported";
     if (problem.empty()) input.dtype = dtype_from_onnx(type.elem_type());
     if (type.has_shape()) input.dimensions = decode_dimensions(type.shape());
     graph_.inputs.push_back(std::move(input));
+  }
+
+  // With no pass, only the file can say what shape a loop's results would have had.
+  void note_empty_stacks(const onnx::GraphProto& body, Node& node) {
+    for (int index = 0; index < body.output_size(); ++index) {
+      const auto& type = body.output(index).type().tensor_type();
+      if (!obstacle_to(type.elem_type()).empty() || type.shape().dim_size() >= kMaxRank) continue;
+      Shape shape{0};
+      for (const Dimension& one : decode_dimensions(type.shape()))
+        shape.push_back(one.size.value_or(0));
+      node.attributes.entries[empty_stack_attribute(index)] =
+          Tensor(dtype_from_onnx(type.elem_type()), shape);
+    }
   }
 
   void add_attribute(onnx::AttributeProto& proto, Node& node) {
@@ -200,10 +218,10 @@ class GraphDecoder {
       case onnx::AttributeProto::GRAPH:
         node.subgraphs.push_back(decode_body(*proto.mutable_g(), &node));
         node.subgraphs.back().attribute = proto.name();
-        if (node.op != "If") {
+        if (node.is_loop()) {
+          note_empty_stacks(proto.g(), node);
+        } else if (node.op != "If") {
           node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
-        } else if (proto.g().input_size() > 0) {
-          node.problem = fmt::format("its {} has inputs of its own", proto.name());
         }
         return;
       case onnx::AttributeProto::TENSOR:
@@ -216,6 +234,7 @@ class GraphDecoder {
         }
         return set(decode_tensor(proto.t(), external_));
       default:
+        if (node.op == "Optional") return;  // The type of what it does not hold.
         node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
     }
   }
@@ -239,8 +258,40 @@ class GraphDecoder {
         node.problem = fmt::format("\"{}\": {}", value.name, value.problem);
       }
     }
+    if (is_standard_domain(proto.domain()) && (opset_ < kOldestOpset || opset_ > kNewestOpset)) {
+      node.problem = fmt::format("opset {} is not supported: Assay runs {} to {}", opset_,
+                                 kOldestOpset, kNewestOpset);
+      return node;
+    }
+    follow_narrow_types(node);
     lift_node(node, graph_, opset_);
     return node;
+  }
+
+  // A value of fewer than 16 bits is held in a wider type, so a node that converts to its type must
+  // be told which that is. Those of 16 are computed in float32 throughout.
+  void follow_narrow_types(Node& node) {
+    const auto is_tiny = [](int64_t code) {
+      return find_narrow_type(code) != nullptr && !is_half_code(code);
+    };
+    const auto type_of = [&](size_t index) -> int64_t {
+      return node.input(index) == kNoValue ? 0 : graph_.values[node.input(index)].stated_element;
+    };
+    int64_t made = 0;
+    const bool quantizes = node.is_one_of({"QuantizeLinear", "com.microsoft.QuantizeLinear"});
+    if (quantizes || node.is_one_of({"Cast", "CastLike"})) {
+      const char* name = quantizes ? "output_dtype" : "to";
+      if (const int64_t like = type_of(quantizes ? 2 : 1); is_tiny(like))
+        node.attributes.entries[name] = like;
+      const auto named = node.attributes.entries.find(name);
+      if (named != node.attributes.entries.end() && std::holds_alternative<int64_t>(named->second))
+        made = std::get<int64_t>(named->second);
+    } else if (node.is_one_of({"Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze",
+                               "Transpose", "Expand", "Slice", "Gather", "Concat", "Pad"})) {
+      made = type_of(0);
+    }
+    if (is_tiny(made) && !node.outputs.empty() && node.outputs[0] != kNoValue)
+      graph_.values[node.outputs[0]].stated_element = static_cast<int>(made);
   }
 
   Subgraph decode_body(onnx::GraphProto& proto, Node* owner) {
@@ -263,6 +314,7 @@ class GraphDecoder {
       }
     }
     Subgraph body;
+    for (const auto& input : proto.input()) body.inputs.push_back(resolve(input.name()));
     body.nodes.reserve(proto.node_size());
     for (auto& node : *proto.mutable_node()) body.nodes.push_back(decode_node(node));
     for (const auto& output : proto.output()) body.outputs.push_back(resolve(output.name()));
@@ -275,6 +327,7 @@ class GraphDecoder {
   ExternalData& external_;
   const std::set<std::string>& given_;
   int64_t node_count_ = 0;
+  std::set<int> noted_types_;
   Graph graph_;
   std::vector<Scope> scopes_;
   NodeId next_id_ = 0;
@@ -284,11 +337,7 @@ int standard_opset(const onnx::ModelProto& model) {
   if (model.opset_import().empty()) refuse("the model names no opset: the file may be cut short");
   for (const auto& opset : model.opset_import()) {
     if (!is_standard_domain(opset.domain())) continue;
-    if (opset.version() < kOldestOpset || opset.version() > kNewestOpset) {
-      refuse("the model uses opset {}, and Assay reads {} to {}", opset.version(), kOldestOpset,
-             kNewestOpset);
-    }
-    return static_cast<int>(opset.version());
+    return static_cast<int>(std::clamp<int64_t>(opset.version(), 0, INT32_MAX));
   }
   return kNewestOpset;
 }
@@ -379,6 +428,7 @@ void parse_model(std::string_view bytes, onnx::ModelProto& model) {
     throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
                                     : "this is not an ONNX model");
   }
+  inline_functions(model);
 }
 
 Graph decode_onnx(std::string_view bytes, const std::set<std::string>& given) {

@@ -41,7 +41,7 @@ ValueId per_channel_constant(NodeWriter& writer, const char* role, const Tensor&
 }
 
 bool ValueWriter::is_half(ValueId value) const {
-  return value != kNoValue && value < std::ssize(types_) && types_[value] == kOnnxFloat16;
+  return value != kNoValue && value < std::ssize(types_) && is_half_code(types_[value]);
 }
 
 ValueId ValueWriter::widened(NodeWriter& writer, ValueId value) {
@@ -50,7 +50,7 @@ ValueId ValueWriter::widened(NodeWriter& writer, ValueId value) {
 }
 
 void ValueWriter::finish(NodeWriter& writer, ValueId value) {
-  if (is_half(value)) writer.add("Cast", {writer.last()}, {{{"to", kOnnxFloat16}}});
+  if (is_half(value)) writer.add("Cast", {writer.last()}, {{{"to", int64_t{types_[value]}}}});
   writer.finish(value);
 }
 

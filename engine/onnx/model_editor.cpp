@@ -8,26 +8,10 @@
 #include "engine/onnx/file_edits.h"
 #include "engine/onnx/graph_proto.h"
 #include "engine/onnx/tensor_proto.h"
+#include "engine/onnx/unique_names.h"
 
 namespace assay {
 namespace {
-
-class UniqueNames {
- public:
-  void reserve(const std::string& name) { taken_.insert(name); }
-
-  std::string take(const std::string& wanted) {
-    std::string name = wanted;
-    while (name.empty() || !taken_.insert(name).second) {
-      name = fmt::format("{}_{}", wanted, ++repeats_[wanted]);
-    }
-    return name;
-  }
-
- private:
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, int> repeats_;
-};
 
 std::vector<bool> values_read_in(const Graph& graph) {
   std::vector<bool> read(graph.values.size());

@@ -10,7 +10,7 @@ namespace assay {
 namespace {
 
 bool is_float_code(int64_t code) {
-  return code == kOnnxFloat16 || code == onnx_code(DType::Float32) ||
+  return is_half_code(code) || code == onnx_code(DType::Float32) ||
          code == onnx_code(DType::Float64);
 }
 
@@ -26,8 +26,10 @@ void follow_types(const std::vector<Node>& nodes, std::vector<int>& types) {
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       const ValueId output = node.outputs[index];
       if (output == kNoValue || types[output] != 0) continue;
-      const ValueId source = node.subgraphs.empty() ? node.input(typed_input(node))
-                                                    : node.subgraphs[0].outputs.at(index);
+      const ValueId source =
+          node.subgraphs.empty()
+              ? node.input(typed_input(node))
+              : node.subgraphs[0].outputs.at(node.op == "Loop" ? index + 1 : index);
       const int64_t named = node.attributes.integer(node.op == "Cast" ? "to" : "dtype", 0);
       const int64_t code = named != 0 || source == kNoValue ? named : types[source];
       types[output] = is_float_code(code) ? static_cast<int>(code) : onnx_code(DType::Float32);
@@ -53,6 +55,7 @@ constexpr auto kChanges =
                                                      {"Split", 13},
                                                      {"Squeeze", 13},
                                                      {"Unsqueeze", 13},
+                                                     {"RoiAlign", 16},
                                                      {"ReduceL1", 18},
                                                      {"ReduceL2", 18},
                                                      {"ReduceLogSum", 18},
@@ -63,6 +66,8 @@ constexpr auto kChanges =
                                                      {"ReduceProd", 18},
                                                      {"ReduceSumSquare", 18},
                                                      {"Split", 18},
+                                                     {"DFT", 20},
+                                                     {"GridSample", 20},
                                                      {"GroupNormalization", 21}});
 constexpr int kBooleanMaskOpset = 10;
 constexpr int kAllowZeroOpset = 14;

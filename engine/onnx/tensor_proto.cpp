@@ -9,7 +9,6 @@
 #include <sstream>
 
 #include "engine/formats/file.h"
-#include "engine/formats/half.h"
 #include "engine/formats/input_guard.h"
 #include "engine/ops/element_code.h"
 
@@ -38,11 +37,14 @@ bool is_inside(const fs::path& path, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-// The type that holds an element's bits as they are stored.
-DType stored_dtype(int code) {
-  if (code == onnx::TensorProto::FLOAT16) return DType::UInt16;
+// Of the tensor's data as it is stored. A narrow type's is a run of bytes.
+Layout stored_layout(const onnx::TensorProto& proto) {
+  const int code = proto.data_type();
   // Any byte but 0 is true, so flags are converted rather than copied.
-  return code == onnx::TensorProto::BOOL ? DType::UInt8 : dtype_from_onnx(code);
+  const Layout layout(code == onnx::TensorProto::BOOL ? DType::UInt8 : dtype_from_onnx(code),
+                      {proto.dims().begin(), proto.dims().end()});
+  const NarrowType* narrow = find_narrow_type(code);
+  return narrow == nullptr ? layout : Layout(DType::UInt8, {narrow->packed_bytes(layout.size())});
 }
 
 template <class Field>
@@ -70,6 +72,18 @@ Tensor from_typed_field(const onnx::TensorProto& proto, const Layout& layout) {
     default:
       return from_field(proto.int32_data(), layout);
   }
+}
+
+// Each entry is one element, or one byte of them where several fill that exactly.
+Tensor from_narrow_field(const onnx::TensorProto& proto, const NarrowType& type,
+                         const Shape& shape) {
+  if (type.bits <= 8 && 8 % type.bits == 0)
+    return type.unpack(from_field(proto.int32_data(), stored_layout(proto)).bytes(), shape);
+  const Tensor patterns = from_field(proto.int32_data(), Layout(DType::Int32, shape));
+  Tensor values(DType::Float32, shape);
+  std::ranges::transform(patterns.values<int32_t>(), values.data<float>(),
+                         [&](int32_t pattern) { return type.decode(pattern); });
+  return values;
 }
 
 Tensor from_bytes(const std::string& bytes, const Layout& layout) {
@@ -132,7 +146,7 @@ Tensor ExternalData::read(const ExternalRange& range, const Layout& layout, int 
     }
     const std::tuple key(&file, offset, layout.bytes(), kind);
     if (const auto same = tensors_.find(key); same != tensors_.end()) {
-      return same->second.reshape(layout.shape());
+      return same->second;
     }
     // Otherwise a small model could claim a file's bytes any number of times.
     file.bytes_read += bytes;
@@ -178,21 +192,25 @@ void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
 
 Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external) {
   const int code = proto.data_type();
-  const Layout layout(stored_dtype(code), {proto.dims().begin(), proto.dims().end()});
-  const auto convert = [code](const Tensor& stored) {
-    return code == onnx::TensorProto::FLOAT16 ? widen_halves(stored)
-                                              : stored.cast(dtype_from_onnx(code));
+  const Layout layout = stored_layout(proto);
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const NarrowType* narrow = find_narrow_type(code);
+  const auto convert = [&](const Tensor& stored) {
+    return narrow != nullptr ? narrow->unpack(stored.bytes(), shape)
+                             : stored.cast(dtype_from_onnx(code));
   };
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
-    return external.read(external_range(proto), layout, code, convert);
+    return external.read(external_range(proto), layout, code, convert).reshape(shape);
   }
+  if (narrow != nullptr && proto.raw_data().empty())
+    return from_narrow_field(proto, *narrow, shape);
   return convert(proto.raw_data().empty() ? from_typed_field(proto, layout)
                                           : from_bytes(proto.raw_data(), layout));
 }
 
 void move_data_in(onnx::TensorProto& proto, ExternalData& external) {
   if (proto.data_location() != onnx::TensorProto::EXTERNAL) return;
-  const Layout layout(stored_dtype(proto.data_type()), {proto.dims().begin(), proto.dims().end()});
+  const Layout layout = stored_layout(proto);
   const Tensor stored =
       external.read(external_range(proto), layout, proto.data_type(), std::identity());
   proto.set_raw_data(stored.raw(), layout.bytes());

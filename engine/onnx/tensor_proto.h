@@ -32,7 +32,8 @@ class ExternalData {
 
   /// Throws InputError, before allocating, unless the range has the layout's size and lies in a
   /// regular file that is inside the model's folder once links and ".." are followed.
-  /// `convert` is applied once to each range, which `kind` tells apart from other readings of it.
+  /// `convert` is applied once to each range, which `kind` tells apart from other readings of it. A
+  /// range that is read again keeps its first shape.
   Tensor read(const ExternalRange& range, const Layout& layout, int kind,
               const std::function<Tensor(const Tensor&)>& convert);
 
@@ -55,8 +56,8 @@ class ExternalData {
   std::string hash_;
 };
 
-/// float16 becomes float32. Throws InputError if the data does not fill the shape, before
-/// allocating.
+/// A narrow type becomes the one that holds it. Throws InputError if the data does not fill the
+/// shape, before allocating.
 Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external);
 
 /// Has a tensor hold its data itself, if another file does.

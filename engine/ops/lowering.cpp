@@ -74,6 +74,11 @@ void Lowering::expect_macs(int64_t macs) {
 }
 
 const Operand& Lowering::input(size_t index) const {
+  if (any_input(index).items) refuse("input {} is not a tensor", index);
+  return any_input(index);
+}
+
+const Operand& Lowering::any_input(size_t index) const {
   if (!has_input(index)) refuse("input {} is missing", index);
   return *inputs_[index];
 }
@@ -188,7 +193,11 @@ Operand Lowering::pointwise(PointwiseProgram program, std::vector<Operand> opera
 }
 
 void Lowering::record_work(NodeWork work) {
-  if (!folding_) program_.work[node_.id] = std::move(work);
+  if (folding_) return;
+  NodeWork& whole = program_.work[node_.id];
+  whole = is_part_
+              ? NodeWork{whole.macs + work.macs, {}, "its products are inside one fused operator"}
+              : std::move(work);
 }
 
 Operand Lowering::arranged(const Operand& operand, const Layout& layout) {

@@ -53,7 +53,10 @@ class Lowering {
   bool wants_output(size_t index) const {
     return index < node_.outputs.size() && node_.outputs[index] != kNoValue;
   }
+  /// An input that must be a tensor.
   const Operand& input(size_t index) const;
+  /// One that may also be a sequence or an absent optional.
+  const Operand& any_input(size_t index) const;
   /// An input that must be float32.
   const Operand& float_input(size_t index) const;
   /// An input's value. Unless that follows from constants and shapes, this throws ValueNeeded.
@@ -86,12 +89,15 @@ class Lowering {
                   size_t scratch_bytes = 0);
   /// For another node that does part of this one's work, and must outlive the result.
   Lowering nested(const Node& node, std::vector<std::optional<Operand>> inputs) {
-    return {node, std::move(inputs), program_, weights_};
+    Lowering part(node, std::move(inputs), program_, weights_);
+    part.is_part_ = true;
+    return part;
   }
   /// Broadcasts and converts as it copies.
   void copy(const Operand& source, const Operand& target);
   /// The result of a program on float32 operands, which are broadcast together.
   Operand pointwise(PointwiseProgram program, std::vector<Operand> operands);
+  /// The work of a node's parts adds up, and has no int8 form: a plan names whole nodes.
   void record_work(NodeWork work);
 
   // These copy only when `operand` is not already as asked.
@@ -112,6 +118,7 @@ class Lowering {
   std::optional<Survey>* survey_;
   int64_t most_folded_elements_ = kMaxMaterializedElements;
   bool folding_ = true;
+  bool is_part_ = false;
 };
 
 }  // namespace assay

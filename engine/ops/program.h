@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +26,14 @@ struct Operand {
   BufferId buffer = -1;
   std::optional<Tensor> storage{};  ///< Set for a constant, in place of `buffer`.
 
+  /// Set for a sequence, which is only a list that compiling keeps, and has no elements of its own.
+  std::shared_ptr<const std::vector<Operand>> items{};
+  /// An optional that holds nothing. It has `items`, so that nothing takes it for a tensor.
+  bool is_absent = false;
+
+  static Operand sequence(std::vector<Operand> tensors) {
+    return {.items = std::make_shared<const std::vector<Operand>>(std::move(tensors))};
+  }
   static Operand of(const Tensor& constant) { return {constant.layout(), 0, -1, constant}; }
 
   bool is_constant() const { return storage.has_value(); }

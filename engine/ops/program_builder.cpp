@@ -12,6 +12,8 @@ namespace {
 // weights to float32 and then scale them. More is the mark of a small file that asks for gigabytes.
 constexpr int64_t kFreeFoldedBytes = int64_t{1} << 29;
 constexpr int64_t kFoldedBytesPerStored = 8;
+// Some seconds of compiling.
+constexpr int64_t kMostUnrolledNodes = 250'000;
 
 }  // namespace
 
@@ -90,7 +92,24 @@ void ProgramBuilder::join(const Node& node, const Subgraph& branch) {
   }
 }
 
+void ProgramBuilder::count_pass(const Subgraph& body) {
+  ++unrolled_nodes_;
+  for_each_node(body.nodes, [&](const Node& node) {
+    ++unrolled_nodes_;
+    auto pass = program_.work.extract(node.id);
+    if (!pass) return;
+    pass.mapped().macs += earlier_passes_[node.id].macs;
+    earlier_passes_[node.id] = std::move(pass.mapped());
+  });
+  if (unrolled_nodes_ > kMostUnrolledNodes)
+    refuse("loops that unroll to over {} nodes are not supported", kMostUnrolledNodes);
+}
+
 Program ProgramBuilder::finish(Operands outputs) && {
+  for (const auto& [node, earlier] : earlier_passes_) {
+    const auto [last, is_new] = program_.work.emplace(node, earlier);
+    if (!is_new) last->second.macs += earlier.macs;
+  }
   program_.outputs = std::move(outputs);
   return std::move(program_);
 }

@@ -52,12 +52,16 @@ class ProgramBuilder {
   /// Makes the outputs of a lowered branch those of its If.
   void join(const Node& node, const Subgraph& branch);
 
+  /// For a node that lower() does not take whole. Throws if it is a placeholder.
+  Lowering lowering_of(const Node& node);
+  /// Call after each pass through a loop's body, so that its work adds up. Throws InputError once
+  /// too many nodes have been unrolled.
+  void count_pass(const Subgraph& body);
+
   /// The program so far.
   Program finish(Operands outputs) &&;
 
  private:
-  Lowering lowering_of(const Node& node);
-
   const Graph& graph_;
   std::shared_ptr<WeightStore> weights_;
   // Constants enter when first asked for, so that a small part of a large graph costs little.
@@ -67,6 +71,8 @@ class ProgramBuilder {
   std::optional<Survey> survey_;
   const Node* surveyor_ = nullptr;
   Program program_;
+  std::map<NodeId, NodeWork> earlier_passes_;
+  int64_t unrolled_nodes_ = 0;
 };
 
 /// Throws an InputError that names the input that the graph does not take.

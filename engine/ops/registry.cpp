@@ -18,26 +18,39 @@ std::vector<OperatorFamily> operator_families() {
                  "float32; 1-D to 3-D. Integer schemes need constant weights and bias.");
   ASSAY_REGISTER(product_operators, "products",
                  "Integer schemes need a constant matrix as the second input.");
+  ASSAY_REGISTER(attention_operators, "attention", "");
   ASSAY_REGISTER(recurrent_operators, "recurrent layers", "float32");
   ASSAY_REGISTER(
       pool_operators, "pooling",
       "Windows take float32, and MaxPool 8-bit integers too. Padding is narrower than the window.");
   ASSAY_REGISTER(resize_operators, "resizing", "Linear and cubic take float32 and 8-bit integers.");
+  ASSAY_REGISTER(sampling_operators, "sampling", "`DeformConv` is 2-D.");
+  ASSAY_REGISTER(signal_operators, "signals", "");
   ASSAY_REGISTER(normalization_operators, "normalisation", "");
   ASSAY_REGISTER(activation_operators, "activations", "");
   ASSAY_REGISTER(unary_operators, "maths", "");
   ASSAY_REGISTER(arithmetic_operators, "arithmetic", "");
   ASSAY_REGISTER(logic_operators, "logic", "");
   ASSAY_REGISTER(reduce_operators, "reductions", "");
-  ASSAY_REGISTER(type_operators, "types",
-                 "Scales are float32, and quantised values have 8 or 16 bits.");
+  ASSAY_REGISTER(loss_operators, "losses", "");
+  ASSAY_REGISTER(random_operators, "random numbers", "");
+  ASSAY_REGISTER(type_operators, "types", "`BitCast` takes no type that is held as another.");
+  ASSAY_REGISTER(quantized_operators, "quantised forms", "");
   ASSAY_REGISTER(reshape_operators, "shapes",
                  "Dropout drops nothing, so training with a ratio above 0 is refused.");
   ASSAY_REGISTER(part_operators, "parts", "");
   ASSAY_REGISTER(gather_operators, "indexing", "");
+  ASSAY_REGISTER(placement_operators, "placing", "");
   ASSAY_REGISTER(constant_operators, "constants and patterns", "");
   ASSAY_REGISTER(value_shape_operators, "shapes from values",
-                 "Each ends a [stage](skeletons.md#stages).");
+                 "Each ends a [stage](skeletons.md#stages) where it needs a value. Layers in a "
+                 "loop stay in fp32.");
+  ASSAY_REGISTER(sequence_operators, "sequences and optionals",
+                 "Neither can be a model's input or output.");
+  ASSAY_REGISTER(fused_operators, "fused by ONNX Runtime", "");
+  ASSAY_REGISTER(fused_attention_operators, "attention fused by ONNX Runtime",
+                 "No packed inputs, quantised caches or shared buffers, except in "
+                 "`GroupQueryAttention`, which takes packed inputs and a cache of any length.");
   return families;
 }
 
@@ -59,7 +72,7 @@ Operand lower_as(Lowering& lowering, std::string_view op, const Operands& inputs
   Node part{lowering.node().id, lowering.node().name, std::string(op)};
   part.attributes = attributes;
   // Algorithms that transform their input would not be exact for whole numbers.
-  part.plan.algorithm = ConvolutionAlgorithm::Direct;
+  if (lowering.node().op == "ConvInteger") part.plan.algorithm = ConvolutionAlgorithm::Direct;
   Lowering nested = lowering.nested(part, {inputs.begin(), inputs.end()});
   try {
     Operand result = operators().at(op).lower(nested)[0];

@@ -26,6 +26,7 @@ class Term {
   Lowering& lowering() const { return *lowering_; }
   DType dtype() const { return operand_.dtype(); }
   const Shape& shape() const { return operand_.shape(); }
+  int rank() const { return operand_.rank(); }
 
   /// A scalar of this term's type.
   Term literal(double value) const;
@@ -35,6 +36,10 @@ class Term {
   /// Its elements along `axis` of a shape of `rank` axes, to be broadcast along the others.
   Term along(int axis, int rank) const;
   Term sliced(int axis, int64_t start, int64_t count, int64_t step = 1) const;
+  Term transposed(const std::vector<int>& order) const {
+    return {*lowering_, operand_.transposed(order)};
+  }
+  Term broadcast_to(const Shape& shape) const { return {*lowering_, operand_.broadcast_to(shape)}; }
 
   Term map(PointwiseOp op) const { return apply({op}, *this); }
   Term map(ScalarFunction function) const { return map(function, *this); }

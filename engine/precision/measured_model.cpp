@@ -167,7 +167,10 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
   const Graph& graph = model_.compiled.graph();
   const std::map<NodeId, const Node*> nodes = graph.nodes_by_id();
   // Bitops cannot tell algorithms apart, and their plan must not depend on the threads.
-  const Target target = is_timed() ? options_.target : Target{options_.target.isa, 1};
+  const Target target = is_timed() ? options_.target
+                                   : Target{.isa = options_.target.isa,
+                                            .threads = 1,
+                                            .noise_seed = options_.target.noise_seed};
   for (const QuantizedNode& quantized : quantized_.nodes) {
     const Node& node = *nodes.at(quantized.id);
     NodeEvidence& listed =

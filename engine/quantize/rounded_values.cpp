@@ -88,7 +88,9 @@ class ValueFinder {
         sources_(find_weight_sources(options.file)) {
     model_.is_symmetric = rules_.is_symmetric;
     for (const ValueId value : graph.outputs) readers_[value].push_back(nullptr);
-    for_each_node(graph.nodes, [&](const Node& node) {
+    for_each_node(graph.nodes, [&](const Node& node, const Node* parent) {
+      if (parent != nullptr && (parent->is_loop() || in_loops_.contains(parent->id)))
+        in_loops_.insert(node.id);
       for (const ValueId value : node.inputs) readers_[value].push_back(&node);
       for (const Subgraph& branch : node.subgraphs) {
         for (const ValueId value : branch.outputs) readers_[value].push_back(nullptr);
@@ -112,6 +114,8 @@ class ValueFinder {
  private:
   void note_layer(const Node& node) {
     std::string obstacle = sources_[node.id].obstacle;
+    // Only one pass's values could be watched, and the others' ranges would be unknown.
+    if (in_loops_.contains(node.id)) obstacle = "it is inside a loop";
     if (obstacle.empty()) obstacle = options_.layers.at(node.id).int8_obstacle;
     std::optional<LinearLayer> linear =
         obstacle.empty() ? LinearLayer::of(graph_, node) : std::nullopt;
@@ -132,8 +136,10 @@ class ValueFinder {
       read.insert(node.input(0));
       if (node.op == "Conv" && can_write_quantized(node)) written.insert(node.outputs[0]);
     });
+    std::set<NodeId> kept_out = in_loops_;
+    kept_out.insert(options_.kept_out.begin(), options_.kept_out.end());
     joined_ = find_region_nodes(graph_, rules_.region_operators, std::move(written),
-                                std::move(read), options_.kept_out);
+                                std::move(read), kept_out);
   }
 
   bool feeds_only_layers(const Node& node) {
@@ -309,6 +315,7 @@ class ValueFinder {
   std::map<NodeId, LinearLayer> layers_;                 // Those with no obstacle.
   std::map<NodeId, std::string> obstacles_;
   std::set<NodeId> joined_;
+  std::set<NodeId> in_loops_;
 
   QuantizedModel model_;
   std::map<ValueId, size_t> entries_;

@@ -18,7 +18,10 @@ void renumber_values(std::vector<Node>& nodes, const Renumber& new_id) {
     renumber(node.inputs);
     renumber(node.outputs);
     renumber(node.captures);
-    for (Subgraph& subgraph : node.subgraphs) renumber(subgraph.outputs);
+    for (Subgraph& subgraph : node.subgraphs) {
+      renumber(subgraph.inputs);
+      renumber(subgraph.outputs);
+    }
   });
 }
 
@@ -70,10 +73,12 @@ void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
       if (value != kNoValue && (!needed[value] || given[value])) value = kNoValue;
     }
     bool stays = std::ranges::count(node->outputs, kNoValue) != std::ssize(node->outputs);
+    if (node->is_loop() && !stays) continue;
+    const bool is_branching = node->problem.empty() && !node->is_loop();
     for (Subgraph& subgraph : node->subgraphs) {
       for (size_t index = 0; index < subgraph.outputs.size(); ++index) {
         ValueId& value = subgraph.outputs[index];
-        if (node->problem.empty() && node->outputs[index] == kNoValue) value = kNoValue;
+        if (is_branching && node->outputs[index] == kNoValue) value = kNoValue;
         if (value != kNoValue) needed[value] = true;
       }
       keep_needed_nodes(subgraph.nodes, needed, given);
@@ -94,6 +99,9 @@ std::vector<bool> values_made_in(const Graph& graph) {
   for_each_node(graph.nodes, [&](const Node& node) {
     for (const ValueId value : node.outputs) {
       if (value != kNoValue) made[value] = true;
+    }
+    for (const Subgraph& body : node.subgraphs) {
+      for (const ValueId value : body.inputs) made[value] = true;
     }
   });
   return made;

@@ -1,6 +1,7 @@
 #include "engine/runtimes/interleaved_timing.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "engine/core/resource_limits.h"
@@ -24,14 +25,14 @@ class InterleavedTimer {
  public:
   InterleavedTimer(Runtime& runtime, const RuntimeModel& model, std::span<const Route> routes,
                    const TimingEffort& effort, const Monitor& monitor)
-      : runtime_(runtime), model_(model), routes_(routes), effort_(effort), monitor_(monitor) {
+      : runtime_(runtime), routes_(routes), effort_(effort), monitor_(monitor) {
     with_original([&] { original_ = runtime.prepare(model, {}, {}, monitor); });
   }
 
-  void load(const Plan& plan, Speed& speed) {
+  void load(const RuntimeModel& model, const Plan& plan, Speed& speed) {
     try {
       entries_.push_back(
-          {&speed, runtime_.prepare(model_, plan, {.profiles = effort_.profiles}, monitor_)});
+          {&speed, runtime_.prepare(model, plan, {.profiles = effort_.profiles}, monitor_)});
       loaded_bytes_ += speed.bytes = entries_.back().session->bytes();
     } catch (const PlanRefused& refusal) {
       speed.refusal = refusal.what();
@@ -109,7 +110,6 @@ class InterleavedTimer {
   }
 
   Runtime& runtime_;
-  const RuntimeModel& model_;
   std::span<const Route> routes_;
   TimingEffort effort_;
   const Monitor& monitor_;
@@ -119,13 +119,14 @@ class InterleavedTimer {
 };
 
 std::vector<Speed> time_one_round(Runtime& runtime, const RuntimeModel& model,
-                                  std::span<const Route> routes, std::span<const Plan> plans,
-                                  const TimingEffort& effort, const Monitor& monitor) {
+                                  const RuntimeModel& planned, std::span<const Route> routes,
+                                  std::span<const Plan> plans, const TimingEffort& effort,
+                                  const Monitor& monitor) {
   std::vector<Speed> speeds(plans.size());
   InterleavedTimer timer(runtime, model, routes, effort, monitor);
   size_t first = 0;
   for (size_t index = 0; index < plans.size(); ++index) {
-    timer.load(plans[index], speeds[index]);
+    timer.load(planned, plans[index], speeds[index]);
     if (!timer.is_full() && index + 1 < plans.size()) continue;
     timer.time_loaded(effort.duration_ms * static_cast<double>(index + 1 - first) /
                       static_cast<double>(plans.size()));
@@ -158,11 +159,22 @@ std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
                                     const TimingEffort& effort, const Monitor& monitor) {
   std::vector<std::vector<Speed>> rounds(plans.size());
   for (int round = 0; round < effort.rounds; ++round) {
-    std::vector<Speed> speeds = time_one_round(runtime, model, routes, plans, effort, monitor);
+    std::vector<Speed> speeds =
+        time_one_round(runtime, model, model, routes, plans, effort, monitor);
     for (size_t index = 0; index < plans.size(); ++index)
       rounds[index].push_back(std::move(speeds[index]));
   }
   return transformed(rounds, combined);
+}
+
+Speed time_other_model(Runtime& runtime, const RuntimeModel& original, const RuntimeModel& other,
+                       std::span<const Route> routes, const TimingEffort& effort,
+                       const Monitor& monitor) {
+  const std::array<Plan, 1> untouched{};
+  std::vector<Speed> rounds(effort.rounds);
+  for (Speed& round : rounds)
+    round = time_one_round(runtime, original, other, routes, untouched, effort, monitor)[0];
+  return combined(std::move(rounds));
 }
 
 void require_original_runs(Runtime& runtime, const RuntimeModel& model,

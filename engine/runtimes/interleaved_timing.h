@@ -41,6 +41,11 @@ std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
                                     std::span<const Route> routes, std::span<const Plan> plans,
                                     const TimingEffort& effort, const Monitor& monitor);
 
+/// The same for another file, which takes the same inputs, in place of a plan.
+Speed time_other_model(Runtime& runtime, const RuntimeModel& original, const RuntimeModel& other,
+                       std::span<const Route> routes, const TimingEffort& effort,
+                       const Monitor& monitor);
+
 /// Throws that InputError now, before any long work.
 void require_original_runs(Runtime& runtime, const RuntimeModel& model,
                            std::span<const Route> routes, const Monitor& monitor);

@@ -3,11 +3,23 @@
 #include "engine/core/transformed.h"
 
 namespace assay {
+namespace {
+
+CompileOptions options_for_one_sample(const Plan& plan, const Target& target) {
+  CompileOptions options;
+  options.target.isa = target.isa;
+  options.target.threads = 1;
+  options.target.noise_seed = target.noise_seed.value_or(0);
+  options.plan = plan;
+  return options;
+}
+
+}  // namespace
 
 SampleRunner::SampleRunner(const SkeletonCompiler& compiler, const Plan& plan, const Target& target)
     // Each thread goes through its samples in order, so it needs only its latest shape.
     : skeletons_(2 * static_cast<size_t>(target.threads),
-                 model_builder(compiler, {Target{target.isa, 1}, plan})),
+                 model_builder(compiler, options_for_one_sample(plan, target))),
       threads_(target.threads) {}
 
 void SampleRunner::run(std::span<const Sample> samples, const Monitor& monitor,

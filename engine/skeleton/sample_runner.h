@@ -10,7 +10,8 @@
 namespace assay {
 
 /// Runs one plan over many samples. Threads share out the samples rather than each node's work,
-/// which is quicker and gives the same results at any thread count.
+/// which is quicker and gives the same results at any thread count. Random operators draw the same
+/// numbers in every run.
 class SampleRunner {
  public:
   /// Called from several threads at once, with the sample's index.

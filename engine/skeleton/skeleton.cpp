@@ -36,6 +36,7 @@ bool shares_weights(const Graph& graph) {
   bool shares = false;
   for_each_node(graph.nodes, [&](const Node& node) {
     const Tensor* weights = graph.constant(node.input(1));
+    shares |= node.is_loop();
     shares |= weights != nullptr && weights->rank() > 1 && uses[node.input(1)] > 1;
   });
   return shares;
@@ -215,7 +216,11 @@ RunWork Skeleton::work(std::span<const Tensor> inputs) const {
   require_layouts("input", inputs, input_layouts());
   RunWork work;
   const auto add = [&](const Stage& stage) {
-    work.layers.insert(stage.work().begin(), stage.work().end());
+    // A layer in a loop may be in many stages.
+    for (const auto& [node, own] : stage.work()) {
+      const auto [known, is_new] = work.layers.emplace(node, own);
+      if (!is_new) known->second.macs += own.macs;
+    }
     work.fused_into.insert(stage.fused_into().begin(), stage.fused_into().end());
     ++work.stages;
   };

@@ -4,6 +4,7 @@
 
 #include "engine/core/transformed.h"
 #include "engine/formats/file.h"
+#include "engine/ops/loops.h"
 #include "engine/ops/program_builder.h"
 #include "engine/rewrites/program_rewrites.h"
 
@@ -15,15 +16,24 @@ constexpr size_t kMostKeyBytes = 256;
 
 // Lowers one entry, and returns the position of the next.
 size_t lower_entry(const Schedule& schedule, size_t position, ProgramBuilder& builder) {
-  const auto& [node, joined, jump] = schedule.entries()[position];
-  if (joined != nullptr) {
-    builder.join(*node, *joined);
-    return jump;
-  }
-  if (node->subgraphs.empty()) {
-    builder.lower(*node);
-  } else if (&builder.branch_of(*node) != &node->subgraphs.front()) {
-    return jump;
+  const auto& [kind, node, joined, jump] = schedule.entries()[position];
+  switch (kind) {
+    case Schedule::Kind::Node:
+      builder.lower(*node);
+      break;
+    case Schedule::Kind::If:
+      return &builder.branch_of(*node) == &node->subgraphs.front() ? position + 1 : jump;
+    case Schedule::Kind::Join:
+      builder.join(*node, *joined);
+      return jump;
+    case Schedule::Kind::Loop:
+      enter_loop(*node, builder);
+      break;
+    case Schedule::Kind::Test:
+      return begin_pass(*node, builder) ? position + 1 : jump;
+    case Schedule::Kind::Repeat:
+      end_pass(*node, builder);
+      return jump;
   }
   return position + 1;
 }
@@ -49,13 +59,23 @@ Operands graph_outputs(const Graph& graph, const ProgramBuilder& builder) {
     if (!value.problem.empty()) refuse("output \"{}\": {}", value.name, value.problem);
     // Only a value inside a branch that was not taken has no operand.
     const std::optional<Operand>& operand = builder.operand(id);
+    if (operand && operand->items) refuse("output \"{}\": only tensors are supported", value.name);
     return operand ? *operand : Operand::of(Tensor());
   });
 }
 
+// It visits the tensors of a sequence in place of that.
 template <class Visitor>
 void for_each_operand(Handover& handover, const Visitor& visit) {
-  for (auto& [value, operand] : handover.values) visit(value, operand);
+  for (auto& [value, operand] : handover.values) {
+    if (!operand.items) {
+      visit(value, operand);
+      continue;
+    }
+    const auto items = std::make_shared<Operands>(*operand.items);
+    for (Operand& item : *items) visit(value, item);
+    operand.items = items;
+  }
   if (!handover.survey) return;
   visit(kNoValue, handover.survey->count);
   visit(kNoValue, handover.survey->findings);
@@ -152,6 +172,9 @@ void Stage::hand_over(Exit exit, Program& program) {
     description += operand_key(value, operand);
   };
   for_each_operand(exit.handover, add);
+  for (const auto& [value, operand] : exit.handover.values) {
+    if (operand.is_absent) description += fmt::format("no {};", value);
+  }
   add(kNoValue, exit.needed);
   exit.signature = content_hash(description);
   exit_ = std::move(exit);
@@ -191,24 +214,50 @@ std::shared_ptr<const Stage> Stage::next(const StageSource& source,
   return std::make_shared<const Stage>(source, start);
 }
 
-Schedule::Schedule(const Graph& graph) : reads_end_(graph.values.size()) {
+Schedule::Schedule(const Graph& graph)
+    : reads_end_(graph.values.size()), made_end_(graph.values.size()) {
   add_nodes(graph.nodes);
   for (const ValueId value : graph.outputs) reads_end_[value] = SIZE_MAX;
 }
 
 void Schedule::add_nodes(const std::vector<Node>& nodes) {
   for (const Node& node : nodes) {
-    const size_t start = entries_.size();
-    add({&node}, node.inputs);
-    if (node.subgraphs.empty()) continue;
-    for (const Subgraph& branch : node.subgraphs) {
-      entries_[start].jump = entries_.size();
-      add_nodes(branch.nodes);
-      add({&node, &branch}, branch.outputs);
+    if (node.subgraphs.empty()) {
+      add({Kind::Node, &node}, node.inputs);
+    } else {
+      node.is_loop() ? add_loop(node) : add_branches(node);
     }
-    const size_t then_join = entries_[start].jump - 1;
-    entries_[then_join].jump = entries_.back().jump = entries_.size();
+    for (const ValueId value : node.outputs) {
+      if (value != kNoValue) made_end_[value] = entries_.size();
+    }
   }
+}
+
+void Schedule::add_branches(const Node& node) {
+  const size_t start = entries_.size();
+  add({Kind::If, &node}, node.inputs);
+  for (const Subgraph& branch : node.subgraphs) {
+    entries_[start].jump = entries_.size();
+    add_nodes(branch.nodes);
+    add({Kind::Join, &node, &branch}, branch.outputs);
+  }
+  const size_t then_join = entries_[start].jump - 1;
+  entries_[then_join].jump = entries_.back().jump = entries_.size();
+}
+
+void Schedule::add_loop(const Node& node) {
+  const Subgraph& body = node.subgraphs.front();
+  add({Kind::Loop, &node}, {});
+  const size_t test = entries_.size();
+  for (const ValueId value : body.inputs) made_end_[value] = test;
+  add({Kind::Test, &node}, {});
+  add_nodes(body.nodes);
+  // Whatever one pass takes from outside, the next takes again.
+  std::vector<ValueId> reads = node.reads();
+  reads.insert(reads.end(), body.inputs.begin(), body.inputs.end());
+  reads.insert(reads.end(), body.outputs.begin(), body.outputs.end());
+  add({Kind::Repeat, &node, nullptr, test}, reads);
+  entries_[test].jump = entries_.size();
 }
 
 void Schedule::add(Entry entry, const std::vector<ValueId>& reads) {

@@ -15,30 +15,40 @@
 namespace assay {
 
 /// A graph's nodes in one list, branches included, so that a number says how far compiling has
-/// come. An If is followed by its "then" nodes, a join, its "else" nodes and another join.
-/// The graph must outlive it.
+/// come. An If is followed by its "then" nodes, a join, its "else" nodes and another join. A
+/// loop is followed by a test, its body, and a repeat. The graph must outlive it.
 class Schedule {
  public:
+  enum class Kind { Node, If, Join, Loop, Test, Repeat };
+
   struct Entry {
+    Kind kind;
     const Node* node;
-    /// Set at a join, where this branch's outputs become those of the If `node`.
+    /// At a join, the branch whose outputs become those of the If `node`.
     const Subgraph* joined = nullptr;
-    /// Of an If, where its "else" branch starts. Of a join, where the If ends.
+    /// Of an If, where its "else" branch starts. Of a join or a test, where the node ends. Of a
+    /// repeat, its test.
     size_t jump = 0;
   };
 
   explicit Schedule(const Graph& graph);
 
   const std::vector<Entry>& entries() const { return entries_; }
-  /// Whether the entry at `position`, a later one or the graph's caller may read the value.
-  bool is_live(ValueId value, size_t position) const { return position < reads_end_[value]; }
+  /// Whether the entry at `position`, a later one or the graph's caller may read the value. What a
+  /// loop's last pass made further on is made afresh first.
+  bool is_live(ValueId value, size_t position) const {
+    return made_end_[value] <= position && position < reads_end_[value];
+  }
 
  private:
   void add_nodes(const std::vector<Node>& nodes);
+  void add_branches(const Node& node);
+  void add_loop(const Node& node);
   void add(Entry entry, const std::vector<ValueId>& reads);
 
   std::vector<Entry> entries_;
   std::vector<size_t> reads_end_;  // By value: one past the position of its last reader.
+  std::vector<size_t> made_end_;   // The same for its maker, or 0.
 };
 
 /// What all the stages of one skeleton are compiled from.

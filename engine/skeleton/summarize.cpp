@@ -9,6 +9,7 @@
 
 #include "assay/rewrites/rewrites.h"
 #include "engine/ops/linear_layer.h"
+#include "engine/ops/loops.h"
 #include "engine/ops/program_builder.h"
 #include "engine/ops/registry.h"
 #include "engine/rewrites/program_rewrites.h"
@@ -51,14 +52,20 @@ class ShapeWalk {
   void hold(const std::vector<ValueId>& values) {
     for (const ValueId value : values) {
       if (value == kNoValue) continue;
-      if (const auto& known = operand(value)) held_.push_back(*known);
+      const std::optional<Operand>& known = operand(value);
+      if (known && known->items)
+        held_.insert(held_.end(), known->items->begin(), known->items->end());
+      if (known && !known->items) held_.push_back(*known);
     }
   }
 
   void walk(const std::vector<Node>& nodes, Failures& failures) {
     for (const Node& node : nodes) {
+      lowered_.erase(node.id);  // By an earlier pass of a loop.
       try {
-        if (node.problem.empty() && !node.subgraphs.empty()) {
+        if (node.problem.empty() && node.is_loop()) {
+          walk_loop(node, failures);
+        } else if (node.problem.empty() && !node.subgraphs.empty()) {
           walk_if(node, failures);
         } else if (node.problem.empty() && builder_.knows_inputs_of(node)) {
           builder_.lower(node);
@@ -74,6 +81,22 @@ class ShapeWalk {
       }
       if (!lowered_.contains(node.id)) hold(node.reads());
     }
+  }
+
+  void walk_loop(const Node& node, Failures& failures) {
+    if (!builder_.knows_inputs_of(node)) return;
+    const Subgraph& body = node.subgraphs.front();
+    enter_loop(node, builder_);
+    while (begin_pass(node, builder_)) {
+      walk(body.nodes, failures);
+      const auto is_lowered = [&](const Node& inner) { return lowered_.contains(inner.id); };
+      const auto is_known = [&](ValueId value) { return operand(value).has_value(); };
+      if (!std::ranges::all_of(body.nodes, is_lowered) ||
+          !std::ranges::all_of(body.outputs, is_known))
+        return;
+      end_pass(node, builder_);
+    }
+    lowered_.insert(node.id);
   }
 
   void walk_if(const Node& node, Failures& failures) {
@@ -119,7 +142,8 @@ class ShapeWalk {
       if (node.outputs[index] == kNoValue) continue;
       const std::optional<Operand>& one = operand(sound.front()->outputs[index]);
       const std::optional<Operand>& other = operand(sound.back()->outputs[index]);
-      if (one && other && one->shape() == other->shape() && one->dtype() == other->dtype()) {
+      if (one && other && !one->items && one->shape() == other->shape() &&
+          one->dtype() == other->dtype()) {
         builder_.add_input(node.outputs[index], Layout(one->dtype(), one->shape()));
       }
     }
@@ -194,7 +218,7 @@ void add_shapes(const Graph& graph, const ShapeWalk& walk, std::vector<NodeSumma
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] == kNoValue) continue;
       const std::optional<Operand>& output = walk.operand(node.outputs[index]);
-      if (output) summary.output_shapes[index] = output->shape();
+      if (output && !output->items) summary.output_shapes[index] = output->shape();
       summary.folded = summary.folded && output && output->is_constant();
     }
   });

@@ -141,6 +141,7 @@ std::unique_ptr<Engine> open_engine(const std::string& source, bool is_path,
   Graph graph = is_path ? import_onnx(source, given) : decode_onnx(source, given);
   CompileOptions options{tuned_target_of({.threads = threads}),
                          plan != nullptr ? plan_for(graph, *plan) : Plan()};
+  options.target.noise_seed.reset();  // A deployed sampler must not repeat itself.
   std::string hash = graph.hash;
   const SkeletonCompiler model(std::move(graph));
   const py::gil_scoped_acquire held;

@@ -48,6 +48,7 @@ Target target_of(const RunOptions& options) {
   Target target;
   if (options.isa) target.isa = *options.isa;
   if (options.threads > 0) target.threads = options.threads;
+  target.noise_seed = options.seed;
   require_supported(target.isa);
   return target;
 }

@@ -35,6 +35,9 @@ MOST_IDLE_CHECKS = 25
 Message = dict[str, Any]
 Feed = dict[str, Any]
 
+# The time of one of these is that of the nodes inside it.
+CONTROL_FLOW = ("If", "Loop", "Scan")
+
 
 class OnnxRuntime:
     """Also TensorRT, as one of its execution providers."""
@@ -101,8 +104,7 @@ class OnnxRuntimeSession:
         for event in json.load(self.events[0]):
             run += event["name"] == "model_run"
             details = event.get("args", {})
-            # The time of an If is that of the nodes inside it.
-            if not event["name"].endswith("_kernel_time") or details["op_name"] == "If":
+            if not event["name"].endswith("_kernel_time") or details["op_name"] in CONTROL_FLOW:
                 continue
             first_input = next(iter(details.get("input_type_shape") or [{}]))
             is_bytes = bool({"uint8", "int8"} & set(first_input))

@@ -5,6 +5,7 @@
 
 #include "assay/kernels/gemm.h"
 #include "engine/core/transformed.h"
+#include "engine/ops/axes.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/registry.h"
 #include "engine/ops/scalar_arithmetic.h"
@@ -156,20 +157,32 @@ Operand scaled(Lowering& lowering, const Operand& operand, float factor) {
 
 Operands lower_gemm(Lowering& lowering) {
   const Attributes& attributes = lowering.attributes();
-  const auto matrix = [&](size_t index, const char* transpose) {
-    const Operand& operand = lowering.input(index);
-    if (operand.rank() != 2)
-      refuse("input {} is {}, not a matrix", index, format_shape(operand.shape()));
-    return attributes.flag(transpose) ? operand.transposed({1, 0}) : operand;
-  };
-  const Operand a = matrix(0, "transA");
-  const Operand b = scaled(lowering, matrix(1, "transB"), attributes.real("alpha", 1));
+  const Operand& given = lowering.input(0);
+  const Operand& weights = lowering.input(1);
+  if (given.rank() == 0 || weights.rank() != 2)
+    refuse("{} cannot be multiplied by {}", format_shape(given.shape()),
+           format_shape(weights.shape()));
+  // Since opset 29 the first input may have any number of axes.
+  Operand a = given.rank() == 1 ? lowering.reshaped(given, {1, given.size()}) : given;
+  std::vector<int> order = all_axes(a.rank());
+  if (attributes.flag("transA") && given.rank() > 1)
+    std::swap(order.back(), order[order.size() - 2]);
+  a = a.transposed(order);
+  const Operand b =
+      scaled(lowering, attributes.flag("transB") ? weights.transposed({1, 0}) : weights,
+             attributes.real("alpha", 1));
+  Shape shape = given.rank() == 1 ? given.shape() : a.shape();
+  shape.back() = b.extent(1);
   std::optional<Operand> addend;
   if (const float beta = attributes.real("beta", 1); lowering.has_input(2) && beta != 0) {
     addend = scaled(lowering, lowering.input(2), beta);
-    std::ignore = addend->broadcast_to({a.extent(0), b.extent(1)});
+    std::ignore = addend->broadcast_to(shape);
   }
-  return {multiply_add(lowering, a, b, addend)};
+  const Operand product = multiply_add(lowering, a, b, addend);
+  if (given.rank() == 2) return {product};
+  record_fp32_work(lowering, {.macs = product.size() * b.extent(0),
+                              .int8_obstacle = "its first input is not a matrix"});
+  return {lowering.reshaped(product, shape)};
 }
 
 // A label is a letter, or for an axis under an ellipsis a code from 1, counted from the last.
@@ -344,12 +357,52 @@ Operands lower_einsum(Lowering& lowering) {
   return {lowering.reshaped(in_label_order(result, output), extents_of(output, extents))};
 }
 
+// By elimination with partial pivoting. It spoils the matrix.
+double determinant(double* matrix, int64_t side) {
+  double product = 1;
+  for (int64_t k = 0; k < side && product != 0; ++k) {
+    double* const row = matrix + k * side;
+    double* pivot = row;
+    for (double* other = row + side; other < matrix + side * side; other += side) {
+      if (std::abs(other[k]) > std::abs(pivot[k])) pivot = other;
+    }
+    if (pivot != row) std::swap_ranges(row, row + side, pivot);
+    product *= pivot == row ? row[k] : -row[k];
+    for (double* other = row + side; row[k] != 0 && other < matrix + side * side; other += side) {
+      const double factor = other[k] / row[k];
+      for (int64_t i = k; i < side; ++i) other[i] -= factor * row[i];
+    }
+  }
+  return product;
+}
+
+Operands lower_determinant(Lowering& lowering) {
+  const Term x = Term::real_input(lowering, 0);
+  if (x.rank() < 2 || x.shape().back() != x.shape()[x.rank() - 2])
+    refuse("its input is {}, not square matrices", format_shape(x.shape()));
+  const int64_t side = x.shape().back();
+  const Layout layout(DType::Float64, batch_of(x));
+  lowering.expect_macs(x.operand().size() * side);
+  const Operand result = lowering.allocate(layout);
+  const auto run = [=](const KernelArguments& at, const Target& /*target*/) {
+    auto* const matrix = reinterpret_cast<double*>(at.scratch);
+    for (int64_t i = 0; i < layout.size(); ++i) {
+      std::copy_n(at.input<double>() + i * side * side, side * side, matrix);
+      at.output<double>()[i] = determinant(matrix, side);
+    }
+  };
+  lowering.fill({lowering.contiguous(x, DType::Float64)}, result, run,
+                Layout(DType::Float64, {side, side}).bytes());
+  return {Term(lowering, result).cast(x.dtype())};
+}
+
 }  // namespace
 
 std::vector<Operator> product_operators() {
   return {{"MatMul", 2, {}, lower_matmul},
           {"Gemm", 3, {"alpha", "beta", "transA", "transB"}, lower_gemm},
-          {"Einsum", kAnyInputs, {"equation"}, lower_einsum}};
+          {"Einsum", kAnyInputs, {"equation"}, lower_einsum},
+          {"Det", 1, {}, lower_determinant}};
 }
 
 }  // namespace assay

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cstring>
 
 #include "engine/formats/half.h"
 #include "engine/ops/axes.h"
@@ -13,25 +14,71 @@
 namespace assay {
 namespace {
 
-// float16 is held as float32, so casting to it only rounds.
-Operand rounded_to_half(Lowering& lowering) {
-  const Operand source = lowering.packed(lowering.input(0), DType::Float32);
-  Operand result = lowering.allocate(source.layout);
-  lowering.fill({source}, result, [size = source.size()](const KernelArguments& at, const Target&) {
-    std::transform(at.input(), at.input() + size, at.output(),
-                   [](float value) { return round_to_half(value); });
+Term map_floats(const Term& x, std::function<float(float)> function) {
+  const Operand source = x.lowering().packed(x, DType::Float32);
+  const auto run = [size = source.size(), function = std::move(function)](const KernelArguments& at,
+                                                                          const Target&) {
+    std::transform(at.input(), at.input() + size, at.output(), function);
+  };
+  return {x.lowering(), x.lowering().compute({source}, source.layout, run)};
+}
+
+Term rounded_to_power_of_two(const Term& x, const NarrowType& type, bool saturates) {
+  // From which fraction of the next power a value goes up to that.
+  const std::string mode = x.lowering().attributes().text("round_mode", "up");
+  if (mode != "up" && mode != "down" && mode != "nearest")
+    refuse("the round_mode \"{}\" is not supported", mode);
+  const float threshold = mode == "up" ? std::nextafter(0.5F, 1.0F) : mode == "down" ? 1 : 0.75F;
+  return map_floats(x, [=](float value) {
+    int exponent = 0;
+    const float fraction = std::frexp(std::abs(value), &exponent);
+    float power = std::ldexp(1.0F, fraction < threshold ? exponent - 1 : exponent);
+    if (value == 0 || !std::isfinite(value)) power = std::abs(value);
+    const float inside = std::clamp(power, type.lowest(), type.highest());
+    return saturates || inside == power ? inside : std::numeric_limits<float>::quiet_NaN();
   });
-  return result;
+}
+
+// A narrow float is held as float32, so converting to it only rounds.
+Term rounded_to(const Term& x, const NarrowType& type) {
+  if (type.code == kOnnxFloat16) return map_floats(x, round_to_half);
+  const bool saturates = type.bits <= 8 && x.lowering().attributes().flag("saturate", true);
+  if (type.patterns == NarrowType::Patterns::PowersOfTwo)
+    return rounded_to_power_of_two(x, type, saturates);
+  return map_floats(x, [=](float value) { return type.round(value, saturates); });
 }
 
 Operands lower_cast(Lowering& lowering) {
+  const Term x = Term::input(lowering, 0);
   const auto code = lowering.attributes().require<int64_t>("to");
-  if (code == kOnnxFloat16) return {rounded_to_half(lowering)};
-  return {Term::input(lowering, 0).cast(dtype_from_onnx(code))};
+  const NarrowType* narrow = find_narrow_type(code);
+  if (narrow == nullptr) return {x.cast(dtype_from_onnx(code))};
+  if (is_floating(narrow->held)) return {rounded_to(x, *narrow)};
+  const Term low_bits = x.cast(DType::Int64).cast(DType::UInt8);
+  return {map_floats(low_bits, [narrow](float byte) {
+            return narrow->decode(static_cast<uint32_t>(byte));
+          }).cast(narrow->held)};
 }
 
+// Importing sets "to" where the second input is of a narrow type.
 Operands lower_cast_like(Lowering& lowering) {
+  if (lowering.attributes().find<int64_t>("to")) return lower_cast(lowering);
   return {Term::input(lowering, 0).cast(lowering.input(1).dtype())};
+}
+
+Operands lower_bit_cast(Lowering& lowering) {
+  const auto code = lowering.attributes().require<int64_t>("to");
+  const Operand data = lowering.contiguous(lowering.input(0));
+  const Layout layout(dtype_from_onnx(code), data.shape());
+  if (find_narrow_type(code) != nullptr ||
+      element_bytes(layout.dtype()) != element_bytes(data.dtype()))
+    refuse("reading these bits as element type {} is not supported", code);
+  // Not every byte is a bool.
+  const Layout bits(layout.dtype() == DType::Bool ? DType::UInt8 : layout.dtype(), data.shape());
+  const auto copy = [bytes = layout.bytes()](const KernelArguments& at, const Target&) {
+    std::memcpy(at.write, at.reads[0], bytes);
+  };
+  return {Term(lowering, lowering.compute({data}, bits, copy)).cast(layout.dtype())};
 }
 
 constexpr int64_t kLargestByte = 255;
@@ -70,12 +117,19 @@ Operands lower_quantize(Lowering& lowering) {
   std::ignore = lowering.float_input(1);
   const int64_t code = lowering.attributes().integer("output_dtype", 0);
   DType dtype = code == 0 ? DType::UInt8 : dtype_from_onnx(code);
-  Term integers = (as_float(lowering, 0) / spread_parameter(lowering, 1)).map(PointwiseOp::Round);
+  const NarrowType* narrow = find_narrow_type(code);
+  Term integers = as_float(lowering, 0) / spread_parameter(lowering, 1);
+  if (!is_floating(dtype)) integers = integers.map(PointwiseOp::Round);
   if (lowering.has_input(2)) {
     if (code != 0 && lowering.input(2).dtype() != dtype)
       refuse("output_dtype is not its zero point's");
     dtype = lowering.input(2).dtype();
     integers = integers + spread_parameter(lowering, 2);
+  }
+  if (narrow != nullptr && is_floating(dtype)) return {rounded_to(integers, *narrow)};
+  if (narrow != nullptr) {
+    integers = minimum(maximum(integers, integers.literal(narrow->lowest())),
+                       integers.literal(narrow->highest()));
   }
   if (element_bytes(dtype) > 2 || dtype == DType::Bool) {
     refuse("quantising to {} is not supported", kDTypeNames.name(dtype));
@@ -175,9 +229,9 @@ Operands lower_conv_integer(Lowering& lowering) {
 }  // namespace
 
 std::vector<Operator> type_operators() {
-  // saturate and round_mode bear only on 8-bit floats, which are refused.
   return {{"Cast", 1, {"to", "saturate", "round_mode"}, lower_cast},
-          {"CastLike", 2, {"saturate", "round_mode"}, lower_cast_like},
+          {"CastLike", 2, {"to", "saturate", "round_mode"}, lower_cast_like},
+          {"BitCast", 1, {"to"}, lower_bit_cast},
           {"QuantizeLinear",
            3,
            {"axis", "block_size", "output_dtype", "precision", "saturate"},

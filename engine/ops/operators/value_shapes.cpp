@@ -1,9 +1,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
+#include "engine/ops/axes.h"
+#include "engine/ops/gather_along.h"
+#include "engine/ops/loops.h"
 #include "engine/ops/operator.h"
+#include "engine/ops/scalar_arithmetic.h"
 
 namespace assay {
 namespace {
@@ -16,15 +21,16 @@ void lift_if(Node& node, Graph& /*graph*/, int /*opset*/) {
     refuse("it must have a then_branch and an else_branch, and no other graph");
   }
   for (const Subgraph& branch : node.subgraphs) {
+    if (!branch.inputs.empty()) refuse("its {} has inputs of its own", branch.attribute);
     if (branch.outputs.size() == node.outputs.size()) continue;
     refuse("it has {} outputs, and its {} has {}", node.outputs.size(), branch.attribute,
            branch.outputs.size());
   }
 }
 
-// Compiling a skeleton follows ProgramBuilder::branch_of() instead of coming here.
-Operands lower_if(Lowering& /*lowering*/) {
-  refuse("branches are supported only in a skeleton compiled from a graph");
+// Compiling a skeleton goes into the subgraphs instead of coming here.
+Operands lower_control_flow(Lowering& /*lowering*/) {
+  refuse("branches and loops are supported only in a skeleton compiled from a graph");
 }
 
 // A selection is a batch, a class and a box.
@@ -179,12 +185,99 @@ Operands lower_non_zero(Lowering& lowering) {
   return {indices};
 }
 
+// Input 0 and the axis that is chosen along. With no axis it is flattened.
+std::pair<Operand, int> slices_to_choose_from(Lowering& lowering) {
+  const Operand& data = lowering.input(0);
+  if (lowering.attributes().find<int64_t>("axis")) return {data, lowering.axis_attribute(0)};
+  return {lowering.reshaped(data, {data.size()}), 0};
+}
+
+Operands lower_compress(Lowering& lowering) {
+  const auto [count, chosen] = lowering.survey([&] {
+    const Operand mask = lowering.contiguous(lowering.input(1), DType::Bool);
+    const auto list = [size = mask.size()](const KernelArguments& at, const Target&) {
+      int64_t* const found = at.output<int64_t>();
+      std::fill_n(found, 1 + size, 0);
+      for (int64_t i = 0; i < size; ++i) {
+        if (at.input<bool>()[i]) found[++found[0]] = i;
+      }
+    };
+    const Operand found = lowering.compute({mask}, Layout(DType::Int64, {1 + mask.size()}), list);
+    return Survey{found.sliced(0, 0, 1), found.sliced(0, 1, mask.size())};
+  });
+  const auto [data, axis] = slices_to_choose_from(lowering);
+  return {gather_along(lowering, data, axis, chosen.sliced(0, 0, count))};
+}
+
+// Writes the number of distinct rows, and then three lists with room for `rows` each: where each
+// first comes, which of them each row is, and how often each comes.
+template <class T>
+void find_distinct_rows(int64_t rows, int64_t width, bool sorted, const KernelArguments& at) {
+  const auto is_before = [&](int64_t i, int64_t j) {
+    const T* a = at.input<T>() + i * width;
+    const T* b = at.input<T>() + j * width;
+    return std::lexicographical_compare(a, a + width, b, b + width, [](T x, T y) {
+      return x < y || (!std::isnan(x) && std::isnan(y));
+    });
+  };
+  std::vector<int64_t> order(rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, is_before);
+  std::vector<std::span<const int64_t>> groups;
+  for (int64_t begin = 0, end = 1; end <= rows; ++end) {
+    if (end < rows && !is_before(order[begin], order[end])) continue;
+    groups.emplace_back(order.data() + begin, end - begin);
+    begin = end;
+  }
+  if (!sorted) std::ranges::sort(groups, {}, [](const auto& group) { return group[0]; });
+  int64_t* const lists = at.output<int64_t>() + 1;
+  std::fill_n(lists, 3 * rows, 0);
+  *at.output<int64_t>() = std::ssize(groups);
+  for (int64_t i = 0; i < std::ssize(groups); ++i) {
+    lists[i] = groups[i][0];
+    for (const int64_t row : groups[i]) lists[rows + row] = i;
+    lists[2 * rows + i] = std::ssize(groups[i]);
+  }
+}
+
+Operands lower_unique(Lowering& lowering) {
+  const std::pair<Operand, int> slices = slices_to_choose_from(lowering);
+  const Operand& data = slices.first;
+  const int axis = slices.second;
+  const int64_t rows = data.extent(axis);
+  const auto [count, lists] = lowering.survey([&] {
+    std::vector<int> order = all_axes(data.rank());
+    std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
+    const Operand matrix = lowering.contiguous(data.transposed(order), widened(data.dtype()));
+    const auto find =
+        visit_widened(matrix.dtype(), []<class T>(T /*zero*/) { return &find_distinct_rows<T>; });
+    const int64_t width = extent_product(matrix.shape(), 1, matrix.rank());
+    const bool sorted = lowering.attributes().flag("sorted", true);
+    const Operand found = lowering.compute(
+        {matrix}, Layout(DType::Int64, {1 + 3 * checked_size(rows, 0, "its length")}),
+        [=](const KernelArguments& at, const Target&) { find(rows, width, sorted, at); });
+    return Survey{found.sliced(0, 0, 1), found.sliced(0, 1, 3 * rows)};
+  });
+  const Operand firsts = lists.sliced(0, 0, count);
+  return {gather_along(lowering, data, axis, firsts), firsts, lists.sliced(0, rows, rows),
+          lists.sliced(0, 2 * rows, count)};
+}
+
 }  // namespace
 
 std::vector<Operator> value_shape_operators() {
-  return {{"If", 1, {}, lower_if, lift_if},
+  return {{"If", 1, {}, lower_control_flow, lift_if},
+          {"Loop", kAnyInputs, {"stacks"}, lower_control_flow, lift_loop},
+          {"Scan",
+           kAnyInputs,
+           {"num_scan_inputs", "scan_input_axes", "scan_input_directions", "scan_output_axes",
+            "scan_output_directions", "stacks"},
+           lower_control_flow,
+           lift_loop},
           {"NonMaxSuppression", 5, {"center_point_box"}, lower_non_max_suppression},
-          {"NonZero", 1, {}, lower_non_zero}};
+          {"NonZero", 1, {}, lower_non_zero},
+          {"Compress", 2, {"axis"}, lower_compress},
+          {"Unique", 1, {"axis", "sorted"}, lower_unique}};
 }
 
 }  // namespace assay

@@ -14,7 +14,7 @@ constexpr int64_t kMostItemConstants = 8;
 bool only_rearranges(const Node& node) {
   const int64_t type = node.op == "Cast" ? node.attributes.integer("to", 0) : 0;
   return node.is_one_of({"Reshape", "Flatten", "Squeeze", "Unsqueeze", "Identity", "Transpose"}) ||
-         type == kOnnxFloat16 || type == onnx_code(DType::Float32);
+         is_half_code(type) || type == onnx_code(DType::Float32);
 }
 
 // For each value that is put together, the values that stand for its parts.
@@ -74,6 +74,7 @@ class PartFinder {
       splits = node.is_one_of({"Add", "Sub"}) &&
                graph_.constant(node.input(is_first ? 1 : 0)) == nullptr;
     }
+    if (node.is_loop()) return {};
     for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[output]);
     std::erase(sources, kNoValue);
     const auto has_parts = [&](ValueId source) { return !parts_[source].empty(); };
@@ -139,7 +140,12 @@ void find_kinds(const Graph& graph, const std::vector<Node>& nodes, std::vector<
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       if (node.outputs[index] == kNoValue || node.reads_only_shapes()) continue;
       std::vector<ValueId> sources = node.inputs;
-      for (const Subgraph& branch : node.subgraphs) sources.push_back(branch.outputs[index]);
+      for (const Subgraph& body : node.subgraphs) {
+        // What one pass of a loop carries on may reach any output in the next.
+        const std::span results(body.outputs);
+        std::ranges::copy(node.is_loop() ? results : results.subspan(index, 1),
+                          std::back_inserter(sources));
+      }
       std::erase(sources, kNoValue);
       ValueKind own{.may_change = is_layer,
                     .is_squashed = node.is_one_of({"Sigmoid", "Softmax", "Exp"}),
@@ -150,7 +156,7 @@ void find_kinds(const Graph& graph, const std::vector<Node>& nodes, std::vector<
         own.may_change = own.may_change || from.may_change;
         own.is_squashed = own.is_squashed || (from.is_squashed && !is_layer);
         is_smooth = is_smooth || (from.may_change && !from.is_stepped);
-        if (!node.subgraphs.empty() && from.selected) own.selected = from.selected;
+        if (node.op == "If" && from.selected) own.selected = from.selected;
       }
       own.is_stepped = own.may_change && (!is_smooth || makes_steps(node, index));
       kinds[node.outputs[index]] = own;

@@ -108,6 +108,15 @@ class ImportTest : public QObject {
     ASSAY_VERIFY_REFUSED(test::run_once(model.graph(), {}), "Twist, com.example.Relu");
   }
 
+  void a_model_of_any_opset_is_summarised_and_only_refused_on_running() {
+    for (const int opset : {kOldestOpset - 1, kNewestOpset + 1}) {
+      const Graph graph =
+          TestModel(opset).input("x", {2}).node("Neg", {"x"}, "y").output("y").graph();
+      QCOMPARE(summary_of(graph).nodes.at(0).op, "Neg");
+      ASSAY_VERIFY_REFUSED(test::run_once(graph, {}), "is not supported: Assay runs 7 to");
+    }
+  }
+
   void ids_walk_subgraphs_depth_first() {
     TestModel branch;
     branch.node("Neg", {"early"}, "inner").output("inner");
@@ -132,7 +141,6 @@ class ImportTest : public QObject {
     ASSAY_VERIFY_REFUSED(started().node("Neg", {"ghost"}, "y").graph(), "value \"ghost\"");
     ASSAY_VERIFY_REFUSED(started().node("Neg", {"x"}, "y").node("Abs", {"x"}, "y").graph(),
                          "twice");
-    ASSAY_VERIFY_REFUSED(TestModel(6).input("x", {2}).output("x").graph(), "opset 6");
     ASSAY_VERIFY_REFUSED(decode_onnx("<html>Not found</html>"), "not an ONNX model");
 
     TestModel hollow = started().weight("y", test::counting_tensor({2}));

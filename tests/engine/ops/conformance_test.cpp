@@ -22,13 +22,17 @@ bool is_disputed(const std::string& name) {
   return name.starts_with("test_resize_downsample_scales") && name.ends_with("align_corners");
 }
 
-// Opset 6, which is not read, spread a vector of slopes along the channels.
+// Opset 6, which is not read, spread a vector of slopes along the channels. Later releases of the
+// data store bfloat16 under its own type, and take MaxUnpool's indices as ONNX Runtime does.
 bool is_outdated(const std::string& name) {
+  if (name.find("BFLOAT16") != std::string::npos) return true;
+  if (name == "test_maxunpool_export_with_output_shape") return true;
   return name.starts_with("test_PReLU") && name.ends_with("multiparam");
 }
 
 // Their outputs are whatever NumPy's random numbers made them.
 bool is_random(const std::string& name) {
+  if (name.starts_with("test_bernoulli")) return true;
   return name.starts_with("test_training_dropout") && name.find("zero_ratio") == std::string::npos;
 }
 
@@ -111,8 +115,8 @@ bool run_case(const std::filesystem::path& folder, Feed feed) {
     graph.values[graph.inputs.back().value].constant = inputs.back();
   }
   if (feed == Feed::FirstVariesStrided && !inputs.empty()) inputs[0] = column_major(inputs[0]);
-  return std::ranges::equal(Skeleton(graph, layouts_of(inputs)).run(inputs),
-                            read_case_tensors(folder, "output"), agrees);
+  const std::vector<Tensor> outputs = Skeleton(graph, layouts_of(inputs)).run(inputs);
+  return std::ranges::equal(outputs, read_case_tensors(folder, "output"), agrees);
 }
 
 }  // namespace
@@ -122,17 +126,16 @@ class ConformanceTest : public QObject {
 
  private slots:
   void every_claimed_case_is_right_and_the_rest_are_refused() {
-    // Another copy, such as that of a newer ONNX, can stand in for the installed one.
-    const std::filesystem::path data =
-        qEnvironmentVariable("ASSAY_ONNX_TEST_DATA", ASSAY_ONNX_TEST_DATA).toStdString();
-    constexpr int kNodeCasesInTheManual = 733;
+    const std::filesystem::path data = ASSAY_ONNX_TEST_DATA;
+    constexpr int kNodeCasesInTheManual = 862;
     QStringList faults;
     int node_cases_passed = 0;
     for (const std::string group : {"node", "pytorch-converted", "pytorch-operator"}) {
       for (const auto& entry : std::filesystem::directory_iterator(data / group)) {
         const std::string name = entry.path().filename();
-        if (is_disputed(name) || is_outdated(name)) continue;
-        const bool claimed = group == "node" && is_claimed(entry.path()) && !is_random(name);
+        if (is_disputed(name) || is_outdated(name) || is_random(name)) continue;
+        // That one is of opset 8, whose Scan has a batch of its own.
+        const bool claimed = group == "node" && is_claimed(entry.path()) && name != "test_scan_sum";
         node_cases_passed += claimed ? 1 : 0;
         for (const Feed feed : {Feed::AllConstant, Feed::FirstVaries, Feed::FirstVariesStrided,
                                 Feed::AllVary, Feed::At13, Feed::At21}) {

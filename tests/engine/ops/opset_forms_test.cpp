@@ -84,7 +84,7 @@ class OpsetFormsTest : public QObject {
 
   void what_is_not_understood_is_refused_by_name() {
     ASSAY_VERIFY_REFUSED(run_form(17, "Relu", {2}, {{"slope", 1.0F}}), "attribute \"slope\"");
-    ASSAY_VERIFY_REFUSED(run_form(17, "Cast", {2}, {{"to", int64_t{16}}}), "bfloat16");
+    ASSAY_VERIFY_REFUSED(run_form(17, "Cast", {2}, {{"to", int64_t{14}}}), "complex64");
     ASSAY_VERIFY_REFUSED(run_form(17, "Gather", {2}, {}, {int_list({0, 2})}), "index 2 is outside");
     ASSAY_VERIFY_REFUSED(
         run_form(17, "Conv", {1, 3, 4, 4}, {}, {test::counting_tensor({2, 2, 1, 1})}),

@@ -64,7 +64,7 @@ class AnalyzeStudyTest : public QObject {
     model.input("x", {2, 2}).weight("w", test::random_tensor({2, 2}, 1));
     model.weight("half", test::random_tensor({2}, 2));
     model.proto().mutable_graph()->mutable_initializer(1)->set_data_type(
-        onnx::TensorProto::BFLOAT16);
+        onnx::TensorProto::COMPLEX64);
     model.node("Constant", {}, "c", {{"value", test::random_tensor({3}, 3)}});
     model.node("Clip", {"x"}, "clipped", {{"min", 0.0F}});
     model.node("Unheard", {"clipped", "w", "half", "c"}, "y").output("y");

@@ -16,7 +16,7 @@ namespace assay {
 
 /// The opsets whose operators a Node can stand for.
 inline constexpr int kOldestOpset = 7;
-inline constexpr int kNewestOpset = 25;
+inline constexpr int kNewestOpset = 29;
 
 /// An index into Graph::values.
 using ValueId = int;
@@ -40,7 +40,8 @@ struct Node;
 struct Subgraph {
   std::string attribute;
   std::vector<Node> nodes;
-  std::vector<ValueId> outputs;  ///< kNoValue where simplifying found one unused.
+  std::vector<ValueId> outputs;   ///< kNoValue where simplifying found one unused.
+  std::vector<ValueId> inputs{};  ///< What a loop hands its body. A branch has none.
 };
 
 /// An operator applied to values, in the one form that the registry knows, whatever the opset.
@@ -51,7 +52,7 @@ struct Node {
   std::vector<ValueId> inputs{};
   std::vector<ValueId> outputs{};
   Attributes attributes{};
-  std::vector<Subgraph> subgraphs{};  ///< An If has two: "then", and "else".
+  std::vector<Subgraph> subgraphs{};  ///< An If has two, "then" and "else", and a loop has one.
   std::vector<ValueId> captures{};    ///< The outer values that its subgraphs read.
   std::string problem{};              ///< Set on a placeholder: why it cannot run.
   /// The attributes as the file has them, for reading. Long ones are cut short.
@@ -68,6 +69,8 @@ struct Node {
   bool is_one_of(std::initializer_list<std::string_view> ops) const;
   /// Whether its results depend on its input's shape, and not on the elements.
   bool reads_only_shapes() const { return is_one_of({"Shape", "Size"}); }
+  /// Whether its subgraph runs any number of times. The outputs of the two then do not pair up.
+  bool is_loop() const { return is_one_of({"Loop", "Scan"}); }
   /// The inputs that are present, then the captures.
   std::vector<ValueId> reads() const;
   /// Such as `node "stem" (Conv)`, for messages.

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "assay/core/cpu.h"
 #include "assay/core/parallel.h"
@@ -27,6 +29,10 @@ struct Target {
   /// compiled. Null means the cost model, which needs no timing. A ConvolutionSelector follows what
   /// ConvolutionTuner has measured on this machine.
   std::shared_ptr<const MethodChooser> chooser{};
+
+  /// If set, each random operator draws the same numbers in every run, so that two runs can be
+  /// compared. Otherwise each run draws new ones.
+  std::optional<uint64_t> noise_seed{};
 };
 
 }  // namespace assay

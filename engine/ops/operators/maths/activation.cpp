@@ -13,6 +13,14 @@ Operator activation(std::string_view name, std::vector<std::string_view> attribu
           }};
 }
 
+// The first input is the gate, and the second what it lets through.
+Operator gated(std::string_view name, std::string_view attribute, Formula gate) {
+  return {name, 2, {attribute}, [gate](Lowering& lowering) {
+            return Operands{gate(Term::real_input(lowering, 0), lowering.attributes()) *
+                            Term::input(lowering, 1)};
+          }};
+}
+
 Term positive_part(const Term& x) { return maximum(x, x.literal(0)); }
 Term negative_part(const Term& x) { return minimum(x, x.literal(0)); }
 
@@ -105,6 +113,8 @@ std::vector<Operator> activation_operators() {
           activation("Swish", {"alpha"}, swish),
           activation("Gelu", {"approximate"}, gelu),
           activation("ThresholdedRelu", {"alpha"}, thresholded_relu),
+          gated("SwiGLU", "alpha", swish),
+          gated("GeGLU", "approximate", gelu),
           {"PRelu", 2, {}, lower_prelu},
           {"Shrink", 1, {"bias", "lambd"}, lower_shrink}};
 }

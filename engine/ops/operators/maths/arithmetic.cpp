@@ -84,13 +84,19 @@ int64_t floored_remainder(int64_t a, int64_t b) {
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
+double floored_real_remainder(double a, double b) {
+  const double rest = std::fmod(a, b);
+  if (rest == 0) return std::copysign(0.0, b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 Operands lower_mod(Lowering& lowering) {
   const Term a = Term::input(lowering, 0);
   const Term b = Term::input(lowering, 1);
   require_same_type(a, b);
   const bool truncated = lowering.attributes().flag("fmod");
   if (is_floating(a.dtype())) {
-    if (!truncated) refuse("floats are supported only with fmod");
+    if (!truncated) return {a.map(floored_real_remainder, b)};
     return {a.map([](double x, double y) { return std::fmod(x, y); }, b)};
   }
   if (a.dtype() == DType::UInt64) return {combine_integers(a, b, truncated_remainder<uint64_t>)};
@@ -125,7 +131,12 @@ Operands lower_bit_shift(Lowering& lowering) {
     return lower_bits(lowering, [](uint64_t x, uint64_t by) { return by < 64 ? x << by : 0; });
   }
   if (direction != "RIGHT") refuse("the direction \"{}\" is not supported", direction);
-  return lower_bits(lowering, [](uint64_t x, uint64_t by) { return by < 64 ? x >> by : 0; });
+  if (lowering.input(0).dtype() == DType::UInt64)
+    return lower_bits(lowering, [](uint64_t x, uint64_t by) { return by < 64 ? x >> by : 0; });
+  // Narrower types arrive with their signs extended, and the sign fills what is vacated.
+  return lower_bits(lowering, [](uint64_t x, uint64_t by) {
+    return static_cast<uint64_t>(static_cast<int64_t>(x) >> std::min<uint64_t>(by, 63));
+  });
 }
 
 }  // namespace

@@ -167,13 +167,13 @@ void lift_batch_norm(Node& node, Graph& /*graph*/, int opset) {
 }
 
 Operands lower_mean_variance_norm(Lowering& lowering) {
-  // The operator's definition adds this to the deviation.
-  constexpr double kEpsilon = 1e-9;
   const Term x = Term::real_input(lowering, 0);
-  const std::vector<int> axes = resolve_axes(
-      lowering.attributes().find<Ints>("axes").value_or(Ints{0, 2, 3}), x.operand().rank());
+  std::vector<int> axes =
+      resolve_axes(lowering.attributes().find<Ints>("axes").value_or(Ints{0, 2, 3}), x.rank());
+  if (axes.empty()) axes = all_axes(x.rank());
+  const double epsilon = lowering.attributes().real("epsilon", 1e-9F);
   const Term centered = x - x.reduced(Reducer::Mean, axes);
-  return {centered / (power(power(centered, 2).reduced(Reducer::Mean, axes), 0.5) + kEpsilon)};
+  return {centered / (power(power(centered, 2).reduced(Reducer::Mean, axes), 0.5) + epsilon)};
 }
 
 Operands lower_lp_norm(Lowering& lowering) {
@@ -188,8 +188,12 @@ Operands lower_lp_norm(Lowering& lowering) {
 
 Term log_softmax(const Term& x, int axis) {
   const Term shifted = x - x.reduced(Reducer::Max, {axis});
-  return shifted -
-         shifted.map(PointwiseOp::Exp).reduced(Reducer::Sum, {axis}).map(PointwiseOp::Log);
+  // The largest term, 1, stays out of the sum, or a near certainty would round to a loss of 0.
+  const Term terms = shifted.map(PointwiseOp::Exp);
+  const Term ones = terms.map(PointwiseOp::Floor);
+  const Term rest =
+      (terms - ones).reduced(Reducer::Sum, {axis}) + (ones.reduced(Reducer::Sum, {axis}) + -1);
+  return shifted - rest.map(PointwiseOp::LogOnePlus);
 }
 
 Term softmax(const Term& x, int axis) {
@@ -243,7 +247,7 @@ std::vector<Operator> normalization_operators() {
           {"GroupNormalization", 3, {"epsilon", "num_groups", "stash_type"}, lower_group_norm},
           {"LayerNormalization", 3, {"axis", "epsilon", "stash_type"}, lower_layer_norm},
           {"RMSNormalization", 2, {"axis", "epsilon", "stash_type"}, lower_rms_norm},
-          {"MeanVarianceNormalization", 1, {"axes"}, lower_mean_variance_norm},
+          {"MeanVarianceNormalization", 1, {"axes", "epsilon"}, lower_mean_variance_norm},
           {"LpNormalization", 1, {"axis", "p"}, lower_lp_norm},
           along_axis("Softmax", softmax),
           along_axis("LogSoftmax", log_softmax),

@@ -138,35 +138,59 @@ Operands lower_top_k(Lowering& lowering) {
   return {gather_elements(lowering, lowering.input(0), axis, indices), indices};
 }
 
+struct Accumulation {
+  std::optional<PointwiseOp> op;  // Add or Mul. Empty for the logarithm of a sum of exponentials.
+  bool exclusive = false;
+  bool reverse = false;
+
+  template <class T>
+  T next(T total, T value) const {
+    if (op) return apply_scalar(*op, total, value);
+    const auto high = static_cast<double>(apply_scalar(PointwiseOp::Max, total, value));
+    const auto low = static_cast<double>(apply_scalar(PointwiseOp::Min, total, value));
+    return static_cast<T>(std::isfinite(high) ? high + std::log1p(std::exp(low - high)) : high);
+  }
+};
+
 template <class T>
-void accumulate_lines(const AxisSplit& split, bool exclusive, bool reverse,
-                      const KernelArguments& at) {
-  const int64_t step = reverse ? -split.inner : split.inner;
+void accumulate_lines(const AxisSplit& split, const Accumulation& how, const KernelArguments& at) {
+  const int64_t step = how.reverse ? -split.inner : split.inner;
   for (int64_t line = 0; line < split.outer * split.inner; ++line) {
-    int64_t place = line_start(split, line) + (reverse ? (split.length - 1) * split.inner : 0);
-    T total{};
+    int64_t place = line_start(split, line) + (how.reverse ? (split.length - 1) * split.inner : 0);
+    T total = how.op == PointwiseOp::Mul ? 1 : 0;
     for (int64_t i = 0; i < split.length; ++i, place += step) {
-      const T next = apply_scalar(PointwiseOp::Add, total, at.input<T>()[place]);
-      at.output<T>()[place] = exclusive ? total : next;
+      const T next = i == 0 ? at.input<T>()[place] : how.next(total, at.input<T>()[place]);
+      at.output<T>()[place] = how.exclusive ? total : next;
       total = next;
     }
   }
 }
 
-Operands lower_cumulative_sum(Lowering& lowering) {
-  const Operand& input = lowering.input(0);
-  const Ints axis = lowering.ints_input(1);
-  if (axis.size() != 1) refuse("its axis must be one number");
-  const Operand data = lowering.packed(input, widened(input.dtype()));
-  const AxisSplit split = split_around(data.layout, resolve_axis(axis[0], data.rank()));
-  const bool exclusive = lowering.attributes().flag("exclusive");
-  const bool reverse = lowering.attributes().flag("reverse");
+Term accumulated(const Term& x, int axis, const Accumulation& how) {
+  const Operand data = x.lowering().packed(x, widened(x.dtype()));
+  const AxisSplit split = split_around(data.layout, axis);
   const auto accumulate =
       visit_widened(data.dtype(), []<class T>(T /*zero*/) { return &accumulate_lines<T>; });
-  const Operand sums = lowering.compute(
+  const Operand totals = x.lowering().compute(
       {data}, data.layout,
-      [=](const KernelArguments& at, const Target&) { accumulate(split, exclusive, reverse, at); });
-  return {Term(lowering, sums).cast(input.dtype())};
+      [=](const KernelArguments& at, const Target&) { accumulate(split, how, at); });
+  return Term(x.lowering(), totals).cast(x.dtype());
+}
+
+Operator cumulative(std::string_view name, PointwiseOp op) {
+  return {name, 2, {"exclusive", "reverse"}, [op](Lowering& lowering) {
+            const Term x = Term::input(lowering, 0);
+            const Ints axis = lowering.ints_input(1);
+            if (axis.size() != 1) refuse("its axis must be one number");
+            const Attributes& given = lowering.attributes();
+            return Operands{accumulated(x, resolve_axis(axis[0], x.rank()),
+                                        {op, given.flag("exclusive"), given.flag("reverse")})};
+          }};
+}
+
+Operands lower_log_cumulative_sum(Lowering& lowering) {
+  const Term x = Term::real_input(lowering, 0);
+  return {accumulated(x.cast(DType::Float64), lowering.axis_attribute(0), {}).cast(x.dtype())};
 }
 
 }  // namespace
@@ -186,7 +210,9 @@ std::vector<Operator> reduce_operators() {
           extreme_index("ArgMax", true),
           extreme_index("ArgMin", false),
           {"TopK", 2, {"axis", "largest", "sorted"}, lower_top_k, lift_attribute("k", 1)},
-          {"CumSum", 2, {"exclusive", "reverse"}, lower_cumulative_sum}};
+          cumulative("CumSum", PointwiseOp::Add),
+          cumulative("CumProd", PointwiseOp::Mul),
+          {"LogCumSumExp", 1, {"axis"}, lower_log_cumulative_sum}};
 }
 
 }  // namespace assay

@@ -34,6 +34,8 @@ std::vector<Operator> unary_operators() {
           unary("Reciprocal", PointwiseOp::Reciprocal),
           unary("Exp", PointwiseOp::Exp),
           unary("Log", PointwiseOp::Log),
+          unary("Expm1", PointwiseOp::ExpMinusOne),
+          unary("Log1p", PointwiseOp::LogOnePlus),
           unary("Erf", PointwiseOp::Erf),
           unary("Tanh", PointwiseOp::Tanh),
           unary("Sign", [](double x, double) { return x > 0 ? 1 : (x < 0 ? -1 : x); }),

@@ -125,7 +125,7 @@ std::vector<Operator> constant_operators() {
           {"ConstantOfShape", 1, {"value"}, lower_constant_of_shape},
           {"Shape", 1, {"start", "end"}, lower_shape},
           {"Size", 1, {}, lower_size},
-          {"Range", 3, {}, lower_range},
+          {"Range", 3, {"stash_type"}, lower_range},
           {"OneHot", 3, {"axis"}, lower_one_hot},
           {"Trilu", 2, {"upper"}, lower_trilu},
           {"EyeLike", 1, {"dtype", "k"}, lower_eye_like}};

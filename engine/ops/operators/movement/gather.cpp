@@ -2,6 +2,7 @@
 
 #include "assay/core/enum_names.h"
 #include "engine/ops/axes.h"
+#include "engine/ops/composition.h"
 #include "engine/ops/gather_along.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/scalar_arithmetic.h"
@@ -79,6 +80,23 @@ void combine_into(PointwiseOp op, const std::byte* updates, int64_t count, std::
   }
 }
 
+// Of each element and all its updates. Integers are rounded down.
+Term scattered_mean(Lowering& lowering) {
+  Attributes adding = lowering.attributes();
+  adding.entries["reduction"] = "add";
+  const DType dtype = lowering.input(0).dtype();
+  const Term data =
+      Term::input(lowering, 0).cast(is_floating(dtype) ? DType::Float64 : widened(dtype));
+  const Term updates = Term::input(lowering, 2).cast(data.dtype());
+  const auto added = [&](const Term& start, const Term& more) {
+    return applied(lowering.node().op, {start, Term::input(lowering, 1), more}, adding);
+  };
+  const Term sums = added(data, updates);
+  const Term counts = added(data.literal(1).broadcast_to(data.shape()),
+                            data.literal(1).broadcast_to(updates.shape()));
+  return ((is_floating(dtype) ? sums : sums - applied("Mod", {sums, counts})) / counts).cast(dtype);
+}
+
 // A copy of the data, with the updates written to those rows in order, or combined with them.
 Operands scatter_rows(Lowering& lowering, const NamedRows& named) {
   constexpr EnumNames<PointwiseOp, 4> kReductions{"reduction",
@@ -93,6 +111,7 @@ Operands scatter_rows(Lowering& lowering, const NamedRows& named) {
     refuse("its updates are {}, not {}", format_shape(updates.shape()), format_shape(named.shape));
   }
   const std::string reduction = lowering.attributes().text("reduction", "none");
+  if (reduction == "mean") return {scattered_mean(lowering)};
   const auto op = reduction == "none" ? std::nullopt : std::optional(kReductions.parse(reduction));
   const DType dtype = op ? widened(data.dtype()) : data.dtype();
   const auto combine = visit_widened(dtype, []<class T>(T /*zero*/) { return &combine_into<T>; });

@@ -67,7 +67,7 @@ Operands lower_expand(Lowering& lowering) {
   return {data.broadcast_to(broadcast_shapes(data.shape(), lowering.ints_input(1)))};
 }
 
-Operands lower_identity(Lowering& lowering) { return {lowering.input(0)}; }
+Operands lower_identity(Lowering& lowering) { return {lowering.any_input(0)}; }
 
 Operands lower_dropout(Lowering& lowering) {
   const bool trains = lowering.has_input(2) && lowering.ints_input(2) != Ints{0};
@@ -134,7 +134,7 @@ std::vector<Operator> reshape_operators() {
           {"Identity", 1, {}, lower_identity},
           {"Dropout", 3, {"seed"}, lower_dropout, lift_attribute("ratio", 1)},
           {"DepthToSpace", 1, {"blocksize", "mode"}, lower_depth_to_space},
-          {"SpaceToDepth", 1, {"blocksize"}, lower_space_to_depth}};
+          {"SpaceToDepth", 1, {"blocksize", "mode"}, lower_space_to_depth}};
 }
 
 }  // namespace assay
