@@ -13,6 +13,7 @@ std::span<const Study> studies() {
     ASSAY_STUDY(inspect);
     ASSAY_STUDY(infer);
     ASSAY_STUDY(precision);
+    ASSAY_STUDY(compare);
     ASSAY_STUDY(conv);
     ASSAY_STUDY(optimize);
     ASSAY_STUDY(cache);

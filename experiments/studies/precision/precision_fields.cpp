@@ -298,20 +298,6 @@ void verdict_fields(Fields& f, PrecisionReport& report) {
   f.add("model_hash", report.plan.model_hash, "Of the one model that it applies to");
 }
 
-void runtime_fields(Fields& f, RuntimeIdentity& runtime) {
-  const auto add_known = [&](const char* name, std::string& text) {
-    f.converted(
-        name, [&] { return text.empty() ? std::nullopt : std::optional(text); },
-        [&](const std::optional<std::string>& read) { text = read.value_or(""); },
-        "Null if nothing ran there");
-  };
-  f.add("name", runtime.name, "As `--runtime` has it");
-  if (f.reading()) runtime.name = dialect_of(runtime.name).runtime;
-  add_known("version", runtime.version);
-  add_known("provider", runtime.provider);
-  add_known("cpu", runtime.cpu);
-}
-
 void profile_fields(Fields& f, PrecisionProfile& profile) {
   f.add("recommended_scheme", profile.recommended_scheme, "That of most of the type's MACs");
   f.add("accuracy_impact", profile.accuracy_impact, "The mean loss of one node in int8",

@@ -14,9 +14,9 @@ constexpr EnumNames<std::string_view, 4> kLayerOperators{"layer type",
                                                            {"Gemm", "gemm"}}}};
 
 // A rule for one of these changes nothing, but the window offers one for every type that has MACs.
-constexpr auto kUnquantizedLayers =
-    std::to_array<std::string_view>({"LSTM", "GRU", "RNN", "Einsum", "ConvInteger", "MatMulInteger",
-                                     "QLinearConv", "QLinearMatMul"});
+constexpr auto kUnquantizedLayers = std::to_array<std::string_view>(
+    {"LSTM", "GRU", "RNN", "Einsum", "ConvInteger", "MatMulInteger", "QLinearConv", "QLinearMatMul",
+     "Attention", "CausalConvWithState", "DeformConv"});
 
 void add_criteria_options(OptionList& list, PrecisionOptions& options) {
   PrecisionCriteria& criteria = options.criteria;
@@ -42,7 +42,8 @@ void add_criteria_options(OptionList& list, PrecisionOptions& options) {
 
 void add_profile_options(OptionList& list, std::map<std::string, PrecisionProfile>& profiles) {
   const auto profile_of = [&profiles](const std::string& op) -> PrecisionProfile& {
-    const bool is_kept = std::ranges::count(kUnquantizedLayers, op) > 0;
+    const bool is_kept =
+        std::ranges::count(kUnquantizedLayers, op) > 0 || op.starts_with("com.microsoft.");
     return profiles[is_kept ? op : std::string(kLayerOperators.parse(op))];
   };
   const auto words_of = [&profiles](bool sensitive) {
@@ -117,13 +118,7 @@ void add_runtime_options(OptionList& list, PrecisionOptions& options) {
       .one_of(names_in(dialects(), &Dialect::runtime))
       .by_default(fmt::format("{} with --export, else {}", kUsualRuntime, RuntimeIdentity().name))
       .recorded();
-  list.add("provider", runtime.provider, "The runtime's execution provider or device")
-      .by_default("its CPU");
-  list.add("worker", runtime.worker, "Start the runtime's worker this way, as over ssh")
-      .as(OptionSpec::Type::Command);
-  list.add("worker-timeout", runtime.worker_timeout_s,
-           "How long a worker may be silent, besides 1 s for each MB of the model")
-      .shown_as("SECONDS");
+  add_worker_options(list, runtime);
   list.add("measure-with", options.measure_with,
            "Time plans with a command that prints milliseconds for the model at {}")
       .as(OptionSpec::Type::Command);

@@ -69,10 +69,34 @@ std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads
                   command[0], dialect.package)
             : fmt::format("Install it where the worker runs (pip install {})", dialect.package);
     refuse(
-        "{} cannot be used: {}. {}, or choose another runtime, as with --runtime assay; --cost "
-        "bitops needs none",
+        "{} cannot be used: {}. {}, or choose another runtime, as with --runtime assay; a plan by "
+        "--cost bitops needs none",
         dialect.title, missing.what(), install);
   }
+}
+
+void add_worker_options(OptionList& list, RuntimeOptions& runtime) {
+  list.add("provider", runtime.provider, "The runtime's execution provider or device")
+      .by_default("its CPU");
+  list.add("worker", runtime.worker, "Start the runtime's worker this way, as over ssh")
+      .as(OptionSpec::Type::Command);
+  list.add("worker-timeout", runtime.worker_timeout_s,
+           "How long a worker may be silent, besides 1 s for each MB of the model")
+      .shown_as("SECONDS");
+}
+
+void runtime_fields(Fields& f, RuntimeIdentity& runtime) {
+  const auto add_known = [&](const char* name, std::string& text) {
+    f.converted(
+        name, [&] { return text.empty() ? std::nullopt : std::optional(text); },
+        [&](const std::optional<std::string>& read) { text = read.value_or(""); },
+        "Null if nothing ran there");
+  };
+  f.add("name", runtime.name, "As `--runtime` has it");
+  if (f.reading()) runtime.name = dialect_of(runtime.name).runtime;
+  add_known("version", runtime.version);
+  add_known("provider", runtime.provider);
+  add_known("cpu", runtime.cpu);
 }
 
 bool is_runtime_installed(const std::string& name, const Monitor& monitor) {

@@ -4,6 +4,8 @@
 #include <string>
 
 #include "assay/runtimes/runtime.h"
+#include "experiments/schema/fields.h"
+#include "experiments/schema/options.h"
 
 namespace assay {
 
@@ -24,6 +26,10 @@ inline constexpr const char* kUsualRuntime = "onnxruntime";
 /// says what to do if it cannot be found.
 std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
                                       const Monitor& monitor = {});
+
+/// All but the runtime's name, whose default each study has its own way.
+void add_worker_options(OptionList& list, RuntimeOptions& runtime);
+void runtime_fields(Fields& f, RuntimeIdentity& runtime);
 
 /// Starts its shipped worker to see, which takes about a second.
 bool is_runtime_installed(const std::string& name, const Monitor& monitor = {});

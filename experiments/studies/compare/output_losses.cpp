@@ -1,0 +1,118 @@
+#include "experiments/studies/compare/output_losses.h"
+
+#include <algorithm>
+
+#include "assay/formats/tensor_store.h"
+#include "assay/rewrites/rewrites.h"
+#include "engine/precision/loss/judge.h"
+#include "engine/precision/loss/output_loss.h"
+
+namespace assay {
+namespace {
+
+// The values that are judged, in each model, and the output that each counts for.
+struct JudgedPairs {
+  // An output is judged whole, and by those of its parts that the other model still names, so that
+  // large boxes cannot hide ruined scores.
+  JudgedPairs(const Graph& original, const Graph& other, LossMetric metric)
+      : ours(original.outputs), theirs(other.outputs) {
+    for (size_t output = 0; output < ours.size(); ++output) outputs.push_back(output);
+    const std::vector<bool> made = values_made_in(other);
+    const std::vector<int> producers = original.producers();
+    const std::vector<std::vector<ValueId>> parts = judged_values_by_output(original, metric);
+    for (size_t output = 0; output < parts.size(); ++output) {
+      for (const ValueId part : parts[output]) {
+        const ValueId same = static_cast<ValueId>(
+            std::ranges::find(other.values, original.values[part].name, &Value::name) -
+            other.values.begin());
+        if (producers[part] < 0 || same == std::ssize(made) || !made[same] ||
+            std::ranges::count(ours, part) > 0)
+          continue;
+        // A quantiser may have left a Relu to the rounding that follows.
+        if (original.nodes[producers[part]].is_one_of({"Relu", "Clip"})) continue;
+        ours.push_back(part);
+        theirs.push_back(same);
+        outputs.push_back(output);
+      }
+    }
+  }
+
+  std::vector<ValueId> ours;
+  std::vector<ValueId> theirs;
+  std::vector<size_t> outputs;
+};
+
+// Calls `visit(sample, values)` for each sample in turn.
+void run_watching(Runtime& runtime, const Graph& file, const std::vector<ValueId>& watched,
+                  std::span<const Sample> samples, const Target& target, const Monitor& monitor,
+                  const std::function<void(size_t, const std::vector<Tensor>&)>& visit) {
+  const RuntimeModel model{file, SkeletonCompiler(cut(file, watched)), target};
+  const std::unique_ptr<Session> session = located_at(file.origin.path.string(), [&] {
+    return runtime.prepare(model, {}, {watched == file.outputs ? std::vector<ValueId>() : watched},
+                           monitor);
+  });
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    monitor.report("Comparing the outputs",
+                   static_cast<double>(sample) / static_cast<double>(samples.size()));
+    located_at(fmt::format("{} on {}", file.origin.path.string(), samples[sample].origin),
+               [&] { visit(sample, session->run(samples[sample].inputs(), monitor)); });
+  }
+}
+
+}  // namespace
+
+std::vector<ComparedOutput> compare_outputs(Runtime& runtime, const Graph& original,
+                                            const Graph& other, std::span<const Sample> samples,
+                                            LossMetric metric, const Target& target,
+                                            const Monitor& monitor) {
+  const JudgedPairs pairs(original, other, metric);
+  const size_t count = pairs.ours.size();
+  TensorStore store;
+  std::vector<std::vector<TensorStore::Ticket>> references(count);
+  run_watching(runtime, original, pairs.ours, samples, target, monitor.part(0, 0.5),
+               [&](size_t /*sample*/, const std::vector<Tensor>& values) {
+                 for (size_t part = 0; part < count; ++part) {
+                   if (std::isnan(difference_term(values[part], values[part]).error))
+                     refuse("it gives NaN in \"{}\", so no loss can be measured",
+                            original.values[pairs.ours[part]].name);
+                   references[part].push_back(store.keep({&values[part], 1}));
+                 }
+               });
+
+  const std::vector<ValueKind> kinds = value_kinds(original);
+  std::vector<Judge> judges;
+  std::vector<LossColumn> columns;
+  for (size_t part = 0; part < count; ++part) {
+    // A conversion may change what no layer feeds, as a plan cannot.
+    ValueKind kind = kinds[pairs.ours[part]];
+    kind.may_change = true;
+    judges.emplace_back(metric, kind, [&](const std::function<void(const Tensor&)>& visit) {
+      for (const TensorStore::Ticket& ticket : references[part]) visit(store.fetch(ticket)[0]);
+    });
+    columns.push_back({std::vector<LossTerm>(samples.size()), judges.back().scale()});
+  }
+  run_watching(runtime, other, pairs.theirs, samples, target, monitor.part(0.5, 1),
+               [&](size_t sample, const std::vector<Tensor>& values) {
+                 for (size_t part = 0; part < count; ++part) {
+                   const Tensor reference = store.fetch(references[part][sample])[0];
+                   columns[part].terms[sample] =
+                       judges[part].term(values[part].cast(reference.dtype()), reference,
+                                         samples[sample].labels, true);
+                 }
+               });
+
+  std::vector<ComparedOutput> outputs(original.outputs.size());
+  for (size_t part = 0; part < count; ++part) {
+    ComparedOutput& output = outputs[pairs.outputs[part]];
+    const double loss = columns[part].value();
+    if (part >= outputs.size() && loss <= output.loss) continue;
+    output = {original.values[original.outputs[pairs.outputs[part]]].name, loss,
+              judges[part].describe()};
+    if (part >= outputs.size())
+      output.judged_by +=
+          fmt::format(", in its part \"{}\"", original.values[pairs.ours[part]].name);
+  }
+  return outputs;
+}
+
+}  // namespace assay
