@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 
@@ -37,15 +38,22 @@ std::vector<std::string> unknown_texts(const google::protobuf::UnknownFieldSet& 
 
 using NodeProtos = google::protobuf::RepeatedPtrField<onnx::NodeProto>;
 
+struct TakenNames {
+  UniqueNames values;
+  UniqueNames nodes;
+};
+
+std::string name_of_call(const onnx::NodeProto& call) {
+  if (!call.name().empty()) return call.name();
+  const auto output = std::ranges::find_if_not(call.output(), &std::string::empty);
+  return output == call.output().end() ? call.op_type() : *output;
+}
+
 // What one call makes of its function's names and attributes.
 class FunctionCall {
  public:
-  FunctionCall(const onnx::NodeProto& node, const onnx::FunctionProto& function, UniqueNames& names)
-      : prefix_((!node.name().empty()    ? node.name()
-                 : node.output().empty() ? function.name()
-                                         : node.output(0)) +
-                '/'),
-        names_(names) {
+  FunctionCall(const onnx::NodeProto& node, const onnx::FunctionProto& function, TakenNames& names)
+      : prefix_(name_of_call(node) + '/'), names_(names) {
     if (node.input_size() > function.input_size() || node.output_size() > function.output_size())
       refuse("a call of the function \"{}\" has more inputs or outputs than that", function.name());
     for (int index = 0; index < function.input_size(); ++index)
@@ -82,7 +90,7 @@ class FunctionCall {
   void rename(std::string& name) {
     if (name.empty()) return;
     const auto [entry, is_new] = renamed_.try_emplace(name);
-    if (is_new) entry->second = names_.take(prefix_ + name);
+    if (is_new) entry->second = names_.values.take(prefix_ + name);
     name = entry->second;
     add_bytes(name.size());
   }
@@ -94,7 +102,7 @@ class FunctionCall {
   }
 
   void apply(onnx::NodeProto& node) {
-    if (!node.name().empty()) node.set_name(prefix_ + node.name());
+    if (!node.name().empty()) node.set_name(names_.nodes.take(prefix_ + node.name()));
     add_bytes(node.name().size());
     for (std::string& name : *node.mutable_input()) rename(name);
     for (std::string& name : *node.mutable_output()) rename(name);
@@ -121,7 +129,7 @@ class FunctionCall {
   }
 
   std::string prefix_;
-  UniqueNames& names_;
+  TakenNames& names_;
   std::unordered_map<std::string, std::string> renamed_;
   std::vector<std::pair<std::string, std::string>> passed_on_;
   std::map<std::string, onnx::AttributeProto> attributes_;
@@ -146,10 +154,11 @@ class FunctionInliner {
 
  private:
   void reserve_names(const onnx::GraphProto& body) {
-    for (const auto& input : body.input()) names_.reserve(input.name());
-    for (const auto& initializer : body.initializer()) names_.reserve(initializer.name());
+    for (const auto& input : body.input()) names_.values.reserve(input.name());
+    for (const auto& initializer : body.initializer()) names_.values.reserve(initializer.name());
     for (const onnx::NodeProto& node : body.node()) {
-      for (const std::string& output : node.output()) names_.reserve(output);
+      names_.nodes.reserve(node.name());
+      for (const std::string& output : node.output()) names_.values.reserve(output);
       for (const auto& attribute : node.attribute()) reserve_names(attribute.g());
     }
   }
@@ -183,7 +192,7 @@ class FunctionInliner {
   std::map<std::tuple<std::string, std::string, std::vector<std::string>>,
            const onnx::FunctionProto*>
       functions_;
-  UniqueNames names_;
+  TakenNames names_;
   int64_t node_count_ = 0;
   size_t bytes_ = 0;
 };

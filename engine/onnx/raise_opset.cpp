@@ -20,6 +20,12 @@ size_t typed_input(const Node& node) {
   return node.op == "OneHot" ? 2 : 0;
 }
 
+bool gives_indices(const Node& node, size_t output) {
+  return node.reads_only_shapes() || (node.op == "TopK" && output == 1) ||
+         (node.op == "Unique" && output > 0) ||
+         node.is_one_of({"ArgMax", "ArgMin", "NonZero", "NonMaxSuppression"});
+}
+
 void follow_types(const std::vector<Node>& nodes, std::vector<int>& types) {
   for (const Node& node : nodes) {
     for (const Subgraph& branch : node.subgraphs) follow_types(branch.nodes, types);
@@ -32,7 +38,9 @@ void follow_types(const std::vector<Node>& nodes, std::vector<int>& types) {
               : node.subgraphs[0].outputs.at(node.op == "Loop" ? index + 1 : index);
       const int64_t named = node.attributes.integer(node.op == "Cast" ? "to" : "dtype", 0);
       const int64_t code = named != 0 || source == kNoValue ? named : types[source];
-      types[output] = is_float_code(code) ? static_cast<int>(code) : onnx_code(DType::Float32);
+      types[output] = is_float_code(code) && !gives_indices(node, index)
+                          ? static_cast<int>(code)
+                          : onnx_code(DType::Float32);
     }
   }
 }

@@ -144,6 +144,12 @@ void lift_loop(Node& node, Graph& graph, int opset) {
 
   const auto added = [&](const char* role) { return graph.add_value(node.name + ':' + role); };
   if (is_scan) body.inputs.insert(body.inputs.begin(), {added("pass"), added("condition")});
+  // Each pass has a copy of a random operator, which must draw other numbers than the last.
+  for_each_node(body.nodes, [&](Node& inner) {
+    if (!inner.op.starts_with("Random") && !inner.is_one_of({"Bernoulli", "Multinomial"})) return;
+    if (inner.inputs.empty()) inner.inputs.push_back(kNoValue);
+    inner.inputs.push_back(body.inputs[0]);
+  });
   const size_t first_stacked = body.outputs.size() - (results - carried);
   for (size_t index = 0; index < body.outputs.size(); ++index) {
     const std::string empty = empty_stack_attribute(index);
@@ -176,9 +182,7 @@ bool begin_pass(const Node& node, ProgramBuilder& builder) {
   const int64_t count = loop.is_scan            ? scan_length(loop, lowering)
                         : lowering.has_input(0) ? single_value(lowering.input(0), "trip count")
                                                 : INT64_MAX;
-  // One that is given a count and no condition goes by the count alone.
-  const bool asks = !loop.is_scan && (lowering.has_input(1) || !lowering.has_input(0));
-  if (pass >= count || (asks && single_value(known(builder, loop.condition()), "condition") == 0)) {
+  if (pass >= count || single_value(known(builder, loop.condition()), "condition") == 0) {
     leave_loop(loop, lowering, builder);
     return false;
   }

@@ -113,7 +113,11 @@ PeakTail::PowerLaw PeakTail::fit(double doubt) const {
 
 double PeakTail::furthest() const {
   const PowerLaw law = fit(0);
-  return law.start * std::exp(law.exponent * law.reach);
+  // One small peak among a few gives an exponent that would leave no steps for any seen value. The
+  // risk of clipping is still counted by the law.
+  constexpr double kMostPastThePeak = 64;
+  const double limit = samples_ == 0 ? 0 : kMostPastThePeak * peaks_[0];
+  return std::min(law.start * std::exp(law.exponent * law.reach), limit);
 }
 
 double PeakTail::clipping_error(double edge, double limit, double doubt) const {

@@ -140,6 +140,30 @@ class CompareTest(FolderCase):
         result = self.compare(self.converted(self.model, "float16"), runtime="assay")
         self.assertEqual(result.layers[0].name, "second")
 
+    def test_the_order_of_the_outputs_does_not_matter(self):
+        self.model.graph.output.extend([port("b", [1, 8, 6, 6]), port("c", [1, 8, 6, 6])])
+        onnx.save(self.model, "model.onnx")
+        self.model.graph.output.reverse()
+        self.assertEqual(self.compare(self.model).loss, 0)
+
+    def test_a_folded_normalisation_is_no_error(self):
+        statistics = {
+            "gain": np.full(8, 3, "f"),
+            "zeros": np.zeros(8, "f"),
+            "ones": np.ones(8, "f"),
+        }
+        self.model.graph.initializer.extend(
+            numpy_helper.from_array(one, name) for name, one in statistics.items()
+        )
+        norm = node("BatchNormalization", ["a", "gain", "zeros", "zeros", "ones"], ["normal"])
+        self.model.graph.node.insert(1, norm)
+        self.model.graph.node[2].input[0] = "normal"
+        onnx.save(self.model, "model.onnx")
+        folded = network()
+        stored = folded.graph.initializer[0]
+        stored.CopyFrom(numpy_helper.from_array(3 * numpy_helper.to_array(stored), stored.name))
+        self.assertLess(self.compare(folded, runtime="assay").layers[0].own_loss, 1e-4)
+
     def test_a_limit_on_the_loss_is_a_gate(self):
         onnx.save(spoilt(self.model, "w1"), "other.onnx")
         words = ["--samples", "samples.npz", "--runtime", "assay", "--max-loss", "0.05"]

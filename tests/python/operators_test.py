@@ -319,6 +319,24 @@ class LoopsTest(PeerCase):
                     model, {**feed, "count": np.array(count), "limit": np.array(limit, "f")}
                 )
 
+    def test_a_loop_that_is_given_no_condition_heeds_its_bodys(self):
+        feed = {"x": noise(2, 4)}
+        weights = {"w": np.eye(4, dtype="f"), "count": np.int64(50), "limit": np.float32(200)}
+        self.assert_agrees(
+            model_of([counted_loop("count", "")], feed, ["last", "all"], weights), feed
+        )
+
+    def test_each_pass_draws_other_numbers(self):
+        nodes = [
+            node("RandomNormal", [], ["draw"], shape=[4], seed=3.0),
+            node("Identity", ["go"], ["again"]),
+        ]
+        ports = [port("pass", [], INT64), port("go", [], BOOL)]
+        body = helper.make_graph(nodes, "body", ports, [port("again", [], BOOL), port("draw", [4])])
+        feed = {"count": np.array(3)}
+        model = model_of([node("Loop", ["count", ""], ["y"], body=body)], feed, ["y"])
+        self.assertEqual(len(np.unique(assay.InferenceSession(model).run(None, feed)[0])), 12)
+
     def test_a_loop_that_never_ends_is_refused(self):
         ports = [port("pass", [], INT64), port("go", [], BOOL), port("state", [1])]
         copies = [node("Identity", ["go"], ["again"]), node("Identity", ["state"], ["next"])]

@@ -28,6 +28,18 @@ std::string why_wrong(const CompareResult& result) {
                             format_loss(jump->accumulated_loss));
 }
 
+const char* runtimes_likely_fault(const CompareResult& result) {
+  const auto has = [&](std::string_view part) {
+    return std::ranges::any_of(result.kernels, [&](const KernelKind& kind) {
+      return kind.kernel.find(part) != std::string::npos;
+    });
+  };
+  if (has("NBits")) return " At accuracy_level 4, MatMulNBits rounds its activations to 8 bits.";
+  if (!has("QLinear") && !has("QGemm") && !has("Integer") && !has("8")) return "";
+  return " Sums of 8-bit products saturate on a CPU without VNNI, unless the weights are unsigned "
+         "or have 7 bits.";
+}
+
 std::string why_slow(const CompareResult& result) {
   std::string text;
   if (const Words& names = result.unfused; !names.empty()) {
@@ -85,10 +97,8 @@ void describe(Document& document, const CompareResult& result) {
   document.finding = why_wrong(result);
   if (result.loss > kLeastTellingLoss && result.loss > kRuntimesOwnError * result.exact_loss) {
     document.finding = fmt::format(
-        "Much of the loss is {}'s own: in exact arithmetic it is {}. Sums of 8-bit products "
-        "saturate on a CPU without VNNI, unless the weights are unsigned or have 7 bits. Apart "
-        "from that, {}",
-        runtime, format_loss(result.exact_loss), document.finding);
+        "Much of the loss is {}'s own: in exact arithmetic it is {}.{} Apart from that: {}",
+        runtime, format_loss(result.exact_loss), runtimes_likely_fault(result), document.finding);
   }
   document.finding += why_slow(result);
   if (result.max_loss && !(result.loss <= *result.max_loss))

@@ -114,8 +114,7 @@ void spell_out_results(Graph& graph) {
       std::swap(graph.values[floats].name, graph.values[result].name);
       writer.add("QuantizeLinear", {floats, node.input(*scale), zero_point});
     } else {
-      // The types may be wrong for integers that were made from halves, and those stay as they are.
-      writer.add("CastLike", {writer.add("Cast", {raw}, {{{"to", int64_t{types[result]}}}}), raw});
+      writer.add("Cast", {raw}, {{{"to", int64_t{types[result]}}}});
     }
     writer.finish(result);
   }
@@ -136,7 +135,7 @@ class TensorMatcher {
     });
     if (inner == 0 && !std::ranges::all_of(layers, is_found)) match_in_order(layers);
 
-    pass_folded_clips();
+    pass_folded_nodes();
 
     std::vector<TensorMatch> matches;
     for (const Node& node : original_.nodes) {
@@ -202,20 +201,20 @@ class TensorMatcher {
     }
   }
 
-  // A tool leaves out a clip whose work the range of a quantised value does, and may give that
-  // value the name from before the clip.
-  void pass_folded_clips() {
-    for (const Node& clip : original_.nodes) {
-      const ValueId before = clip.input(0);
-      if (!clip.is_one_of({"Relu", "Clip"}) || !pairs_.contains(before) ||
-          pairs_.contains(clip.outputs[0]) || ours_.readers(before).size() > 1)
+  // A tool folds a normalisation into the weights before it, and leaves a clip to the range of a
+  // quantised value. Either way, the result may keep the name from before that node.
+  void pass_folded_nodes() {
+    for (const Node& node : original_.nodes) {
+      const ValueId before = node.input(0);
+      const bool is_clip = node.is_one_of({"Relu", "Clip"});
+      if ((!is_clip && node.op != "BatchNormalization") || !pairs_.contains(before) ||
+          pairs_.contains(node.outputs[0]) || ours_.readers(before).size() > 1)
         continue;
       const ValueId theirs = as_next_sees_it(pairs_[before])[0];
-      const auto is_clip = [&](const Node* reader) { return reader->op == clip.op; };
-      if (!is_dequantizer(*theirs_.maker(theirs)) ||
-          std::ranges::any_of(theirs_.readers(theirs), is_clip))
-        continue;
-      pairs_[clip.outputs[0]] = pairs_.extract(before).mapped();
+      const auto is_kept = [&](const Node* reader) { return reader->op == node.op; };
+      if (std::ranges::any_of(theirs_.readers(theirs), is_kept)) continue;
+      if (is_clip && !is_dequantizer(*theirs_.maker(theirs))) continue;
+      pairs_[node.outputs[0]] = pairs_.extract(before).mapped();
     }
   }
 

@@ -43,13 +43,15 @@ struct JudgedPairs {
 };
 
 // Calls `visit(sample, values)` for each sample in turn.
-void run_watching(Runtime& runtime, const Graph& file, const std::vector<ValueId>& watched,
-                  std::span<const Sample> samples, const Target& target, const Monitor& monitor,
+void run_watching(Runtime& runtime, const Graph& file, bool is_as_stored,
+                  const std::vector<ValueId>& watched, std::span<const Sample> samples,
+                  const Target& target, const Monitor& monitor,
                   const std::function<void(size_t, const std::vector<Tensor>&)>& visit) {
+  // A worker gives the outputs in the order of the file, which aligning may have changed.
+  const bool is_plain = is_as_stored && watched == file.outputs;
   const RuntimeModel model{file, SkeletonCompiler(cut(file, watched)), target};
   const std::unique_ptr<Session> session = located_at(file.origin.path.string(), [&] {
-    return runtime.prepare(model, {}, {watched == file.outputs ? std::vector<ValueId>() : watched},
-                           monitor);
+    return runtime.prepare(model, {}, {is_plain ? std::vector<ValueId>() : watched}, monitor);
   });
   for (size_t sample = 0; sample < samples.size(); ++sample) {
     monitor.report("Comparing the outputs",
@@ -69,8 +71,8 @@ std::vector<ComparedOutput> compare_outputs(Runtime& runtime, const Graph& origi
   const size_t count = pairs.ours.size();
   TensorStore store;
   std::vector<std::vector<TensorStore::Ticket>> references(count);
-  run_watching(runtime, original, pairs.ours, samples, target, monitor.part(0, 0.5),
-               [&](size_t /*sample*/, const std::vector<Tensor>& values) {
+  run_watching(runtime, original, /*is_as_stored=*/true, pairs.ours, samples, target,
+               monitor.part(0, 0.5), [&](size_t /*sample*/, const std::vector<Tensor>& values) {
                  for (size_t part = 0; part < count; ++part) {
                    if (std::isnan(difference_term(values[part], values[part]).error))
                      refuse("it gives NaN in \"{}\", so no loss can be measured",
@@ -91,8 +93,8 @@ std::vector<ComparedOutput> compare_outputs(Runtime& runtime, const Graph& origi
     });
     columns.push_back({std::vector<LossTerm>(samples.size()), judges.back().scale()});
   }
-  run_watching(runtime, other, pairs.theirs, samples, target, monitor.part(0.5, 1),
-               [&](size_t sample, const std::vector<Tensor>& values) {
+  run_watching(runtime, other, /*is_as_stored=*/other.outputs.size() == 1, pairs.theirs, samples,
+               target, monitor.part(0.5, 1), [&](size_t sample, const std::vector<Tensor>& values) {
                  for (size_t part = 0; part < count; ++part) {
                    const Tensor reference = store.fetch(references[part][sample])[0];
                    columns[part].terms[sample] =

@@ -43,7 +43,11 @@ Term masked_attention(const Term& query, const Term& key, const Term& value, int
   AttentionBias bias(query, key.shape()[2], whole_number(lowering, past));
   if (lowering.has_input(mask)) add_key_mask(Term::input(lowering, mask), query.shape()[0], bias);
   if (lowering.has_input(5)) bias.add(Term::input(lowering, 5));
-  if (lowering.attributes().flag("unidirectional") && query.shape()[2] > 1) bias.limit_reach(-1, 0);
+  if (lowering.attributes().flag("unidirectional") && query.shape()[2] > 1) {
+    if (key.shape()[2] != past + query.shape()[2])
+      refuse("unidirectional attention to another sequence is not supported");
+    bias.limit_reach(-1, 0);
+  }
   return merged_heads(attend(query, key, value, bias).output);
 }
 
@@ -198,6 +202,9 @@ Operands lower_fused_rotary_embedding(Lowering& lowering) {
                                                     : x.operand().size() > 0 && x.rank() == 3
                                                         ? x.shape()[2] / width
                                                         : 1);
+  if (const int64_t turned = given.integer("rotary_embedding_dim", 0);
+      turned != 0 && turned != width)
+    refuse("turning {} elements by a table for {} is not supported", turned, width);
   Term places = Term::input(lowering, 1).cast(DType::Int64);
   if (places.rank() < 2)
     places = places.reshaped({1, 1}) + Term::counting(lowering, heads.shape()[2]);

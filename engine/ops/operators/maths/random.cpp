@@ -15,11 +15,15 @@ namespace {
 template <class Distribution>
 Term drawn(Lowering& lowering, const Shape& shape, DType dtype, Distribution distribution) {
   const std::string& name = lowering.node().name;
+  std::vector<uint32_t> place(name.begin(), name.end());
+  // Any further inputs count the passes of the loops around it.
+  for (size_t index = 1; index < lowering.input_count(); ++index)
+    place.push_back(static_cast<uint32_t>(number_input(lowering, index)));
   const std::optional<float> stated = lowering.attributes().find<float>("seed");
   lowering.stop_folding();
   const Operand noise = lowering.allocate(Layout(DType::Float32, shape));
   lowering.emit({}, noise, [=, size = noise.size()](const Target& target) {
-    std::vector<uint32_t> words(name.begin(), name.end());
+    std::vector<uint32_t> words = place;
     words.push_back(stated              ? std::bit_cast<uint32_t>(*stated)
                     : target.noise_seed ? static_cast<uint32_t>(*target.noise_seed)
                                         : std::random_device()());
