@@ -15,6 +15,17 @@ target_link_libraries(assay_test_support PUBLIC assay::engine assay_onnx_proto Q
 set(ASSAY_TEST_PYTHON ${PROJECT_SOURCE_DIR}/build/runtimes/bin/python CACHE FILEPATH
   "A Python with resources/workers/requirements.txt, as ./run makes")
 
+# The rest are "quick": they take under 20 s with the sanitizers and no optimisation.
+set(ASSAY_SLOW_SUITES
+  algorithm_selector bounds buckets conformance convolution convolution_selector dynamic_skeleton
+  export gemm import minimize pointwise policies pooling precision_selector reduction refit search
+  shortlist skeleton skeleton_slot tensor_analysis tuner
+  cache_builds cache_command cache_study command conv_command conv_study file_safety
+  optimize_steering optimize_study precision_command precision_steering run_command simulate_study
+  any_study_view cache_view conv_view copied_command experiment_view main_window optimize_view
+  recovery report runtimes shared_model what_if window_workspace workbench)
+list(TRANSFORM ASSAY_SLOW_SUITES APPEND _test)
+
 # One program for each test folder, and one CTest entry for each NAME_test.cpp in it.
 function(assay_add_tests folder)
   string(MAKE_C_IDENTIFIER test_${folder} target)
@@ -36,6 +47,9 @@ function(assay_add_tests folder)
     add_test(NAME ${folder}/${name} COMMAND ${target} ${name})
     set_tests_properties(${folder}/${name} PROPERTIES
       ENVIRONMENT "QT_QPA_PLATFORM=offscreen;ASSAY_PYTHON=${ASSAY_TEST_PYTHON}")
+    if(NOT name IN_LIST ASSAY_SLOW_SUITES)
+      set_tests_properties(${folder}/${name} PROPERTIES LABELS quick)
+    endif()
   endforeach()
 endfunction()
 

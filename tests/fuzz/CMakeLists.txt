@@ -18,4 +18,5 @@ foreach(source IN LISTS sources)
   # The same few inputs each time, from a new corpus.
   add_test(NAME fuzz/${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/fuzz_with
     $<TARGET_FILE:${name}> "" -seed=1 -runs=3000)
+  set_tests_properties(fuzz/${name} PROPERTIES LABELS quick)
 endforeach()

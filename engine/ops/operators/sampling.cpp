@@ -78,7 +78,7 @@ struct PlaceSampler {
 Term sampled(const Term& image, const Term& places, const PlaceSampler& sampler) {
   constexpr int kMostAxes = 3;
   Lowering& lowering = image.lowering();
-  const Shape shape = image.shape();
+  const Shape& shape = image.shape();
   const int axes = image.rank() - 2;
   if (axes < 1 || axes > kMostAxes || places.shape()[0] != shape[0] || places.shape()[2] != axes ||
       extent_product(shape, 2, image.rank()) == 0)

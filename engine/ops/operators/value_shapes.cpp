@@ -196,7 +196,7 @@ Operands lower_compress(Lowering& lowering) {
   const auto [count, chosen] = lowering.survey([&] {
     const Operand mask = lowering.contiguous(lowering.input(1), DType::Bool);
     const auto list = [size = mask.size()](const KernelArguments& at, const Target&) {
-      int64_t* const found = at.output<int64_t>();
+      auto* const found = at.output<int64_t>();
       std::fill_n(found, 1 + size, 0);
       for (int64_t i = 0; i < size; ++i) {
         if (at.input<bool>()[i]) found[++found[0]] = i;

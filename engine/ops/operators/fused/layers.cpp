@@ -54,7 +54,7 @@ Operands lower_fused_gemm(Lowering& lowering) {
 Operands lower_fused_matmul(Lowering& lowering) {
   const Attributes& given = lowering.attributes();
   const auto matrices = [&](size_t index, const std::string& letter) {
-    const Term stored = Term::input(lowering, index);
+    Term stored = Term::input(lowering, index);
     std::vector<int> order = all_axes(stored.rank());
     if (order.size() < 2) return stored;
     if (given.flag("transBatch" + letter))
