@@ -49,6 +49,7 @@ class PoliciesTest : public QObject {
   // Records the number of ghosts after each insertion.
   struct WatchedArc : ArcPolicy {
     explicit WatchedArc(std::vector<size_t>& ghost_counts) : ArcPolicy(0), counts(ghost_counts) {}
+    // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): the cache calls it by type.
     void on_insert(CacheSlot slot) {
       ArcPolicy::on_insert(slot);
       counts.push_back(ghost_count());

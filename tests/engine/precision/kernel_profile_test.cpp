@@ -54,6 +54,7 @@ class KernelProfileTest : public QObject {
     const PrecisionReport report = explained(
         {reorder, {"Conv", {0}, false, {2}}, reorder, {"Softmax", {2}, false, {2}}, reorder});
     std::vector<NodeId> served;
+    served.reserve(report.conversions.size());
     for (const Conversion& one : report.conversions) served.push_back(one.nodes.at(0));
     QCOMPARE(served, std::vector<NodeId>({0, 2, 2}));
   }

@@ -122,7 +122,7 @@ class CacheBuildsTest : public QObject {
                                .model = kBatchedModel,
                                .dimensions = {"length=batch"},
                                .run_seconds = 0};
-    const CacheResult result = restore<CacheResult>(store(run_cache(options)));
+    const auto result = restore<CacheResult>(store(run_cache(options)));
     QCOMPARE(result.runs.size(), 4);
     QVERIFY(result.setting().ends_with("B"));
     for (const CacheRun& run : result.runs) {

@@ -192,7 +192,7 @@ class WhatIfTest : public QObject {
     Planner user(files_);
     const NodeTable& panel = childOf<NodeTable>(user.view);
     const auto* table = panel.findChild<QTableView*>();
-    QMenu* menu = panel.findChild<QMenu*>();
+    auto* menu = panel.findChild<QMenu*>();
     const auto choose = [menu](const QString& text) {
       menu->aboutToShow();
       const QList<QAction*> actions = menu->actions();
