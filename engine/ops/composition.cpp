@@ -26,12 +26,6 @@ Term input_of_rank(Lowering& lowering, size_t index, int rank) {
   return Term::input(lowering, index);
 }
 
-double number_input(const Lowering& lowering, size_t index) {
-  if (const Operand& input = lowering.input(index); input.size() != 1)
-    refuse("input {} is {}, not one number", index, format_shape(input.shape()));
-  return lowering.constant_input(index).to_vector<double>()[0];
-}
-
 Term plus_input(const Term& x, size_t index) {
   return x.lowering().has_input(index) ? x + Term::input(x.lowering(), index) : x;
 }

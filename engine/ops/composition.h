@@ -22,7 +22,13 @@ Attributes attributes_among(const Lowering& lowering,
 Term input_of_rank(Lowering& lowering, size_t index, int rank);
 
 /// An input that is one number. It throws as Lowering::constant_input() does.
-double number_input(const Lowering& lowering, size_t index);
+template <class T>
+T scalar_input(const Lowering& lowering, size_t index) {
+  const Tensor value = lowering.constant_input(index);
+  if (value.size() != 1)
+    refuse("input {} is {}, not one number", index, format_shape(value.shape()));
+  return value.to_vector<T>()[0];
+}
 
 /// `x` plus the node's input `index`, if it has that.
 Term plus_input(const Term& x, size_t index);

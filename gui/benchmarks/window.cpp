@@ -16,6 +16,7 @@
 #include <cmath>
 #include <cstdio>
 #include <ctime>
+#include <memory>
 #include <random>
 
 #include "assay/kernels/target.h"
@@ -240,20 +241,36 @@ double threadCpuMs() {
   return 1e3 * static_cast<double>(now.tv_sec) + static_cast<double>(now.tv_nsec) / 1e6;
 }
 
+/// A new window, in which a study has just started: its example, or the one that opens `files`.
+struct StartedStudy {
+  StartedStudy(const QString& title, const QStringList& files) {
+    qputenv("ASSAY_CACHE_DIR", QFile::encodeName(records.path()));
+    window = std::make_unique<MainWindow>();
+    present(*window);
+    files.isEmpty() ? window->findChild<QPushButton*>(title + " example")->click()
+                    : window->openFiles(files);
+    cancelButtons = window->findChildren<QPushButton*>("Cancel");
+    runUntil([this] { return cancelButton() != nullptr || isIdle(); });
+    QApplication::processEvents();
+  }
+
+  /// Null once the study has ended.
+  QPushButton* cancelButton() const {
+    const auto enabled = std::ranges::find_if(cancelButtons, &QWidget::isEnabled);
+    return enabled == cancelButtons.end() ? nullptr : *enabled;
+  }
+  bool isIdle() const { return window->jobs().idle(); }
+
+  QTemporaryDir records;  // Or a second run would recall the first one's timings.
+  std::unique_ptr<MainWindow> window;
+  QList<QPushButton*> cancelButtons;
+};
+
 /// Runs a study to its end, and through any replay that follows.
 void measureStalls(const QString& title, const QStringList& files = {}) {
   constexpr int kAfterwardsMs = 1500;
-  const QTemporaryDir records;
-  qputenv("ASSAY_CACHE_DIR", QFile::encodeName(records.path()));
-  MainWindow window;
-  present(window);
-  files.isEmpty() ? window.findChild<QPushButton*>(title + " example")->click()
-                  : window.openFiles(files);
-  const auto buttons = window.findChildren<QPushButton*>("Cancel");
-  const auto running = [&] { return std::ranges::any_of(buttons, &QWidget::isEnabled); };
-  runUntil([&] { return running() || window.jobs().idle(); });
-  QApplication::processEvents();
-  for (QComboBox* speed : window.findChildren<QComboBox*>("Speed"))
+  const StartedStudy study(title, files);
+  for (QComboBox* speed : study.window->findChildren<QComboBox*>("Speed"))
     speed->setCurrentText("Full speed");
   QElapsedTimer timer;
   timer.start();
@@ -262,9 +279,9 @@ void measureStalls(const QString& title, const QStringList& files = {}) {
   double runningMs = 0;
   const double longestMs = runUntil([&] {
     const double nowMs = elapsedMs(timer);
-    if (running()) runningMs = std::max(runningMs, nowMs - lastMs);
+    if (study.cancelButton() != nullptr) runningMs = std::max(runningMs, nowMs - lastMs);
     lastMs = nowMs;
-    return window.jobs().idle();
+    return study.isIdle();
   });
   const double seconds = elapsedMs(timer) / 1000;
   const QDeadlineTimer end(kAfterwardsMs);
@@ -304,25 +321,16 @@ void measureExample(const QString& title, const QStringList& files = {}) {
   double runningMs = 0;
   int cancels = 0;
   for (const int afterMs : {0, 300, 1000, 2500, 5000}) {
-    const QTemporaryDir records;  // Or a second run would recall the first one's timings.
-    qputenv("ASSAY_CACHE_DIR", QFile::encodeName(records.path()));
-    MainWindow window;
-    present(window);
-    files.isEmpty() ? window.findChild<QPushButton*>(title + " example")->click()
-                    : window.openFiles(files);
-    const auto buttons = window.findChildren<QPushButton*>("Cancel");
-    const auto running = [&] { return std::ranges::find_if(buttons, &QWidget::isEnabled); };
-    runUntil([&] { return running() != buttons.end() || window.jobs().idle(); });
-    QApplication::processEvents();
+    const StartedStudy study(title, files);
     const double cpuBeforeMs = threadCpuMs();
     runFor(afterMs, 100);
-    if (running() == buttons.end()) break;
+    if (study.cancelButton() == nullptr) break;
     drawingMs += threadCpuMs() - cpuBeforeMs;
     runningMs += std::max(afterMs, 100);
     QElapsedTimer timer;
     timer.start();
-    (*running())->click();
-    runUntil([&] { return window.jobs().idle(); });
+    study.cancelButton()->click();
+    runUntil([&] { return study.isIdle(); });
     slowestMs = std::max(slowestMs, elapsedMs(timer));
     ++cancels;
   }

@@ -19,8 +19,7 @@ constexpr int kAxisInputOpset = 20;
 constexpr int kHammingCoefficientsOpset = 29;
 
 int64_t size_input(const Lowering& lowering, size_t index, int64_t least, std::string_view what) {
-  std::ignore = number_input(lowering, index);
-  return checked_size(lowering.constant_input(index).to_vector<int64_t>()[0], least, what);
+  return checked_size(scalar_input<int64_t>(lowering, index), least, what);
 }
 
 // A transform of each line of a signal. The last axis has one part, or two if it is complex.
@@ -159,8 +158,8 @@ Operands lower_mel_matrix(Lowering& lowering) {
   const int64_t bands = size_input(lowering, 0, 0, "num_mel_bins");
   const int64_t length = size_input(lowering, 1, 1, "dft_length");
   const auto rate = static_cast<double>(size_input(lowering, 2, 1, "sample_rate"));
-  const double low = std::log1p(number_input(lowering, 3) / kBreakHertz);
-  const double high = std::log1p(number_input(lowering, 4) / kBreakHertz);
+  const double low = std::log1p(scalar_input<double>(lowering, 3) / kBreakHertz);
+  const double high = std::log1p(scalar_input<double>(lowering, 4) / kBreakHertz);
   const int64_t bins = length / 2 + 1;
   if (bins * bands > kMostMelEntries) refuse("a matrix of {}×{} is not supported", bins, bands);
   const auto bin_of = [&](int64_t point) {

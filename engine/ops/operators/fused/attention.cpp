@@ -144,7 +144,7 @@ Operands lower_group_query_attention(Lowering& lowering) {
 
   const int64_t batch = query.shape()[0];
   const int64_t tokens = query.shape()[2];
-  std::ignore = number_input(lowering, 6);
+  std::ignore = scalar_input<double>(lowering, 6);
   const int64_t total = checked_size(lowering.ints_input(6)[0], tokens, "total_sequence_length");
   const Term lengths = Term::input(lowering, 5).cast(DType::Int64).reshaped({batch, 1}) + 1;
   // A prompt may be padded on the right, and has no past whatever its lengths say.

@@ -18,7 +18,7 @@ Term drawn(Lowering& lowering, const Shape& shape, DType dtype, Distribution dis
   std::vector<uint32_t> place(name.begin(), name.end());
   // Any further inputs count the passes of the loops around it.
   for (size_t index = 1; index < lowering.input_count(); ++index)
-    place.push_back(static_cast<uint32_t>(number_input(lowering, index)));
+    place.push_back(static_cast<uint32_t>(scalar_input<double>(lowering, index)));
   const std::optional<float> stated = lowering.attributes().find<float>("seed");
   lowering.stop_folding();
   const Operand noise = lowering.allocate(Layout(DType::Float32, shape));

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engine/ops/axes.h"
+#include "engine/ops/composition.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/term.h"
@@ -35,14 +36,6 @@ Operands lower_shape(Lowering& lowering) {
 
 Operands lower_size(Lowering& lowering) {
   return {Operand::of(Tensor::from_scalar(lowering.input(0).size()))};
-}
-
-template <class T>
-T scalar_input(const Lowering& lowering, size_t index) {
-  const Tensor value = lowering.constant_input(index);
-  if (value.size() != 1)
-    refuse("input {} is {}, not one number", index, format_shape(value.shape()));
-  return value.to_vector<T>()[0];
 }
 
 int64_t range_length(const Lowering& lowering) {
