@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <fstream>
+#include <list>
 #include <memory>
 #include <random>
 #include <vector>
@@ -43,13 +44,16 @@ class DraftFile {
   DraftFile& operator=(const DraftFile&) = delete;
   ~DraftFile() { std::remove(path_.c_str()); }
 
-  void commit(std::string_view bytes) {
+  void write(std::string_view bytes) {
     if (std::fwrite(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size() ||
-        std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0 ||
-        std::rename(path_.c_str(), target_.c_str()) != 0) {
+        std::fflush(file_.get()) != 0 || fsync(fileno(file_.get())) != 0) {
       fail(errno == EFBIG ? "it is larger than `ulimit -f` or the file system allows"
                           : last_os_error());
     }
+  }
+
+  void commit() {
+    if (std::rename(path_.c_str(), target_.c_str()) != 0) fail(last_os_error());
   }
 
  private:
@@ -118,9 +122,13 @@ std::string read_output_file(const fs::path& path) {
   return located_at(path.string(), [&] { return all_bytes_of(stream_output_file(path)); });
 }
 
-void write_file(const fs::path& path, std::string_view bytes) {
-  claim_output(path);
-  DraftFile(path).commit(bytes);
+void write_file(const fs::path& path, std::string_view bytes) { write_files({{path, bytes}}); }
+
+void write_files(const std::vector<FileContents>& files) {
+  for (const FileContents& file : files) claim_output(file.path);
+  std::list<DraftFile> drafts;
+  for (const FileContents& file : files) drafts.emplace_back(file.path).write(file.bytes);
+  for (DraftFile& draft : drafts) draft.commit();
 }
 
 void require_writable(const fs::path& path) { const DraftFile trial(path); }
@@ -131,21 +139,23 @@ std::string content_hash(std::string_view bytes) {
   return hash_text(XXH3_128bits(bytes.data(), bytes.size()));
 }
 
+std::string stream_hash(const ByteStream& stream) {
+  // A piece is still in the second-level cache when it is hashed.
+  constexpr uint64_t kPieceBytes = 1 << 18;
+  const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
+                                                                       XXH3_freeState);
+  XXH3_128bits_reset(state.get());
+  std::vector<std::byte> piece;
+  for (uint64_t left = stream.size; left > 0; left -= piece.size()) {
+    piece.resize(std::min(left, kPieceBytes));
+    stream.read(piece);
+    XXH3_128bits_update(state.get(), piece.data(), piece.size());
+  }
+  return hash_text(XXH3_128bits_digest(state.get()));
+}
+
 std::string file_hash(const fs::path& path) {
-  return located_at(path.string(), [&] {
-    constexpr uint64_t kPieceBytes = 1 << 20;
-    const ByteStream file = stream_file(path);
-    const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(),
-                                                                         XXH3_freeState);
-    XXH3_128bits_reset(state.get());
-    std::vector<std::byte> piece;
-    for (uint64_t left = file.size; left > 0; left -= piece.size()) {
-      piece.resize(std::min(left, kPieceBytes));
-      file.read(piece);
-      XXH3_128bits_update(state.get(), piece.data(), piece.size());
-    }
-    return hash_text(XXH3_128bits_digest(state.get()));
-  });
+  return located_at(path.string(), [&] { return stream_hash(stream_file(path)); });
 }
 
 std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }

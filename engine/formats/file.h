@@ -3,6 +3,9 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include "assay/formats/byte_stream.h"
 
 namespace assay {
 
@@ -27,6 +30,14 @@ std::string read_output_file(const std::filesystem::path& path);
 /// Throws InputError, or OutputIsInput for a file that has been read (see input_guard.h).
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
+struct FileContents {
+  std::filesystem::path path;
+  std::string_view bytes;
+};
+
+/// The same for files that belong together: none is replaced until all have been written.
+void write_files(const std::vector<FileContents>& files);
+
 /// Throws the InputError that write_file() would, so that a long job can fail before it starts.
 void require_writable(const std::filesystem::path& path);
 
@@ -37,7 +48,10 @@ void survive_file_size_limit();
 /// "xxh3:" and the 128-bit XXH3 hash in hexadecimal.
 std::string content_hash(std::string_view bytes);
 
-/// The same for a file, which is read piece by piece. Throws as read_file() does.
+/// The same, piece by piece.
+std::string stream_hash(const ByteStream& stream);
+
+/// The same for a file. Throws as read_file() does.
 std::string file_hash(const std::filesystem::path& path);
 
 /// The extension with its dot, in lower case.

@@ -67,7 +67,9 @@ std::vector<int> Graph::producers() const {
 
 std::map<NodeId, const Node*> Graph::nodes_by_id() const {
   std::map<NodeId, const Node*> by_id;
-  for_each_node(nodes, [&](const Node& node) { by_id.emplace(node.id, &node); });
+  for_each_node(nodes, [&](const Node& node) {
+    if (!node.is_part) by_id.emplace(node.id, &node);
+  });
   return by_id;
 }
 
@@ -81,7 +83,7 @@ std::vector<int> Graph::use_counts() const {
 }
 
 bool QuantizedWeights::operator==(const QuantizedWeights& other) const {
-  if (scales != other.scales || bias != other.bias ||
+  if (scales != other.scales || bias != other.bias || offsets != other.offsets ||
       integers.layout() != other.integers.layout()) {
     return false;
   }

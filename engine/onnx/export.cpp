@@ -12,7 +12,7 @@
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/onnx/file_edits.h"
 #include "engine/onnx/graph_proto.h"
-#include "engine/onnx/tensor_proto.h"
+#include "engine/onnx/store_model.h"
 #include "engine/ops/registry.h"
 #include "engine/rewrites/node_writer.h"
 
@@ -22,25 +22,6 @@ namespace {
 // For opsets that an export may be raised to, the first IR version that may hold them.
 constexpr auto kIrVersions = std::to_array<std::pair<int, int64_t>>({{10, 5}, {13, 7}, {21, 10}});
 constexpr std::string_view kTagStart = "assay_node_";
-
-std::string read_origin(const GraphOrigin& origin) {
-  if (origin.bytes) return *origin.bytes;
-  if (origin.path.empty()) refuse("only a graph that was read from an ONNX file can be exported");
-  std::string bytes = read_file(origin.path);
-  if (content_hash(bytes) != origin.hash)
-    refuse("{}: it has changed since it was read", origin.path.string());
-  return bytes;
-}
-
-void move_external_data_in(onnx::GraphProto& body, ExternalData& external) {
-  for (auto& initializer : *body.mutable_initializer()) move_data_in(initializer, external);
-  for (auto& node : *body.mutable_node()) {
-    for (auto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) move_data_in(*attribute.mutable_t(), external);
-      if (attribute.has_g()) move_external_data_in(*attribute.mutable_g(), external);
-    }
-  }
-}
 
 // The value as these nodes can give it to the graph around them, or kNoValue if they do not make
 // it.
@@ -122,7 +103,6 @@ void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
     imported.set_version(opset = raised);
   }
   edit_model(model, graph, std::move(edited), options.is_tagged ? tag_of : nullptr);
-  if (dialect_of(plan.runtime).freezes_defaults) drop_given_defaults(model, graph);
   model.set_ir_version(std::max<int64_t>(model.ir_version(), kLastIrWithoutDefaults + 1));
   for (const auto& [first_opset, ir_version] : kIrVersions) {
     if (opset >= first_opset) model.set_ir_version(std::max(model.ir_version(), ir_version));
@@ -133,22 +113,45 @@ void edit(onnx::ModelProto& model, const Graph& graph, const Plan& plan,
 
 }  // namespace
 
-std::string encode_onnx(const Graph& graph, const Plan& plan, const ExportOptions& options) {
+OnnxFiles encode_onnx_files(const Graph& graph, const Plan& plan, const ExportOptions& options) {
   require_runnable(graph);
   if (!plan.model_hash.empty() && plan.model_hash != graph.hash)
     refuse("the plan was made for another model");
+  const GraphOrigin& origin = graph.origin;
+  if (origin.hash.empty()) refuse("only a graph that was read from an ONNX file can be exported");
   const bool is_edited = quantizes_any(plan) || !options.watched.empty() || options.is_tagged ||
                          options.least_opset > 0;
-  std::string bytes = read_origin(graph.origin);
+  const bool drops_defaults =
+      (options.drops_given_defaults || (is_edited && dialect_of(plan.runtime).freezes_defaults)) &&
+      std::ranges::any_of(graph.inputs, [&](const GraphInput& input) {
+        return graph.values[input.value].is_default;
+      });
+  const auto in_origin = [&](const auto& action) {
+    return origin.path.empty() ? action() : located_at(origin.path.string(), action);
+  };
+  ModelFiles files = in_origin([&] { return ModelFiles(origin); });
   // The hashes differ if other files were read too.
-  if (!is_edited && graph.hash == graph.origin.hash) return bytes;
+  if (!is_edited && !drops_defaults && graph.hash == origin.hash)
+    return {std::make_shared<const std::string>(in_origin([&] { return files.read_model(); }))};
   onnx::ModelProto model;
-  parse_model(std::exchange(bytes, {}), model);
-  ExternalData external(graph.origin.path);
-  move_external_data_in(*model.mutable_graph(), external);
+  in_origin([&] { files.parse(model); });
   if (is_edited) edit(model, graph, plan, options);
-  if (model.ByteSizeLong() > INT32_MAX) refuse("the export would be past ONNX's limit of 2 GiB");
-  return model.SerializeAsString();
+  if (drops_defaults) drop_given_defaults(model, graph);
+  return in_origin(
+      [&] { return store_model(model, files, options.data_name, options.most_model_bytes); });
+}
+
+std::string encode_onnx(const Graph& graph, const Plan& plan, const ExportOptions& options) {
+  const OnnxFiles files = encode_onnx_files(graph, plan, options);
+  if (files.data) refuse("the export is too large for one file: use encode_onnx_files()");
+  return *files.model;
+}
+
+void write_onnx_files(const OnnxFiles& files, const std::filesystem::path& path) {
+  std::vector<FileContents> contents;
+  if (files.data) contents.push_back({path.parent_path() / files.data_name, *files.data});
+  contents.push_back({path, *files.model});
+  write_files(contents);
 }
 
 std::optional<NodeTag> read_tag(std::string_view name) {
@@ -160,17 +163,6 @@ std::optional<NodeTag> read_tag(std::string_view name) {
   if (error != std::errc() || end == last) return std::nullopt;
   tag.converts = *end == 'c';
   return tag;
-}
-
-std::string without_given_defaults(std::string file, const Graph& graph) {
-  const auto has_default = [&](const GraphInput& one) {
-    return graph.values[one.value].is_default;
-  };
-  if (std::ranges::none_of(graph.inputs, has_default)) return file;
-  onnx::ModelProto model;
-  parse_model(file, model);
-  drop_given_defaults(model, graph);
-  return model.SerializeAsString();
 }
 
 }  // namespace assay

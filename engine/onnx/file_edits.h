@@ -51,9 +51,4 @@ namespace assay {
 void edit_model(onnx::ModelProto& model, const Graph& file, Graph edited,
                 std::string (*name_of)(const Node&) = nullptr);
 
-/// The bytes of the graph's file or of an export, less the defaults of the inputs that are given.
-/// ONNX Runtime lets a caller give an input that has a default. OpenVINO and TensorRT take such an
-/// input for a constant, so they can be fed it only from a file in which it has no default.
-std::string without_given_defaults(std::string file, const Graph& graph);
-
 }  // namespace assay

@@ -1,7 +1,6 @@
 #include "assay/onnx/import.h"
 
 #include <fmt/format.h>
-#include <google/protobuf/io/coded_stream.h>
 #include <onnx/onnx_pb.h>
 
 #include <memory>
@@ -14,9 +13,8 @@
 #include "assay/graph/graph.h"
 #include "assay/graph/graph_summary.h"
 #include "engine/core/transformed.h"
-#include "engine/formats/file.h"
 #include "engine/onnx/graph_proto.h"
-#include "engine/onnx/inline_functions.h"
+#include "engine/onnx/model_files.h"
 #include "engine/onnx/tensor_proto.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/linear_layer.h"
@@ -102,8 +100,8 @@ std::vector<Dimension> decode_dimensions(const onnx::TensorShapeProto& shape) {
 // that `given` names lose their defaults.
 class GraphDecoder {
  public:
-  GraphDecoder(int opset, ExternalData& external, const std::set<std::string>& given)
-      : opset_(opset), external_(external), given_(given) {}
+  GraphDecoder(int opset, ModelFiles& files, bool reads_weights, const std::set<std::string>& given)
+      : opset_(opset), files_(files), reads_weights_(reads_weights), given_(given) {}
 
   Graph decode(onnx::GraphProto& proto) && {
     Subgraph body = decode_body(proto, nullptr);
@@ -160,7 +158,7 @@ class GraphDecoder {
     value.problem = obstacle_to(proto.data_type());
     if (!value.problem.empty()) return;
     value.constant = located_at(fmt::format("initializer \"{}\"", value.name),
-                                [&] { return decode_tensor(proto, external_); });
+                                [&] { return decode_tensor(proto, files_, reads_weights_); });
     std::string().swap(*proto.mutable_raw_data());
   }
 
@@ -232,7 +230,7 @@ class GraphDecoder {
         if (!node.outputs.empty() && node.outputs[0] != kNoValue) {
           graph_.values[node.outputs[0]].stated_element = proto.t().data_type();
         }
-        return set(decode_tensor(proto.t(), external_));
+        return set(decode_tensor(proto.t(), files_, reads_weights_));
       default:
         if (node.op == "Optional") return;  // The type of what it does not hold.
         node.problem = fmt::format("the attribute \"{}\" is not supported", proto.name());
@@ -278,7 +276,7 @@ class GraphDecoder {
       return node.input(index) == kNoValue ? 0 : graph_.values[node.input(index)].stated_element;
     };
     int64_t made = 0;
-    const bool quantizes = node.is_one_of({"QuantizeLinear", "com.microsoft.QuantizeLinear"});
+    const bool quantizes = node.quantizes();
     if (quantizes || node.is_one_of({"Cast", "CastLike"})) {
       const char* name = quantizes ? "output_dtype" : "to";
       if (const int64_t like = type_of(quantizes ? 2 : 1); is_tiny(like))
@@ -324,7 +322,8 @@ class GraphDecoder {
   }
 
   int opset_;
-  ExternalData& external_;
+  ModelFiles& files_;
+  bool reads_weights_;
   const std::set<std::string>& given_;
   int64_t node_count_ = 0;
   std::set<int> noted_types_;
@@ -340,19 +339,6 @@ int standard_opset(const onnx::ModelProto& model) {
     return static_cast<int>(std::clamp<int64_t>(opset.version(), 0, INT32_MAX));
   }
   return kNewestOpset;
-}
-
-struct ParsedModel {
-  // Many small messages are far quicker to make and free in an arena.
-  std::unique_ptr<google::protobuf::Arena> arena = std::make_unique<google::protobuf::Arena>();
-  onnx::ModelProto* proto = google::protobuf::Arena::CreateMessage<onnx::ModelProto>(arena.get());
-  std::string hash;
-};
-
-ParsedModel parsed(std::string_view bytes) {
-  ParsedModel model{.hash = content_hash(bytes)};
-  parse_model(bytes, *model.proto);
-  return model;
 }
 
 // What becomes a layer's weights or bias, or a normalisation that is folded into those.
@@ -387,17 +373,28 @@ void mark_defaults(const onnx::ModelProto& model, Graph& graph) {
   }
 }
 
-Graph decode_model(ParsedModel model, GraphOrigin origin, const std::set<std::string>& given) {
-  ExternalData external(origin.path);
-  const int opset = standard_opset(*model.proto);
-  const bool has_defaults = model.proto->ir_version() > kLastIrWithoutDefaults;
-  Graph graph = GraphDecoder(opset, external, has_defaults ? given : std::set<std::string>())
-                    .decode(*model.proto->mutable_graph());
-  mark_defaults(*model.proto, graph);
-  graph.hash = external.hash().empty() ? model.hash : content_hash(model.hash + external.hash());
-  origin.hash = model.hash;
-  graph.origin = std::move(origin);
+Graph decode_model(GraphOrigin origin, const std::set<std::string>& given, bool reads_weights) {
+  // Many small messages are far quicker to make and free in an arena.
+  google::protobuf::Arena arena;
+  onnx::ModelProto& model = *google::protobuf::Arena::CreateMessage<onnx::ModelProto>(&arena);
+  ModelFiles files(std::move(origin));
+  files.parse(model);
+  const bool has_defaults = model.ir_version() > kLastIrWithoutDefaults;
+  Graph graph = GraphDecoder(standard_opset(model), files, reads_weights,
+                             has_defaults ? given : std::set<std::string>())
+                    .decode(*model.mutable_graph());
+  mark_defaults(model, graph);
+  graph.hash = files.hash();
+  graph.origin = files.origin();
   return graph;
+}
+
+Graph decode_file(const std::filesystem::path& path, const std::set<std::string>& given,
+                  bool reads_weights) {
+  return located_at(path.string(), [&] {
+    if (path.empty()) refuse("a model needs the name of its file");
+    return decode_model({std::filesystem::absolute(path)}, given, reads_weights);
+  });
 }
 
 // Importing turns some attributes of older operators into constant inputs named "NODE:attribute".
@@ -415,32 +412,20 @@ Value constant_node_value(const Node& node, const std::string& name) {
 
 }  // namespace
 
-void parse_model(std::string_view bytes, onnx::ModelProto& model) {
-  if (bytes.size() > kOnnxSizeLimit.bytes) refuse("{}", kOnnxSizeLimit.refusal);
-  google::protobuf::io::CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()),
-                                                static_cast<int>(bytes.size()));
-  // A subgraph is three messages down. Room for twice our limit lets that limit name the cause.
-  stream.SetRecursionLimit(2 * 3 * kMaxGraphNesting);
-  if (!model.ParseFromCodedStream(&stream) || !stream.ConsumedEntireMessage() ||
-      !model.has_graph()) {
-    // Every exporter writes the IR version first, as field 1.
-    const bool starts_as_onnx = bytes.starts_with('\x08');
-    throw InputError(starts_as_onnx ? "this ONNX model is truncated or damaged"
-                                    : "this is not an ONNX model");
-  }
-  inline_functions(model);
+Graph decode_onnx(std::string_view bytes, const std::set<std::string>& given) {
+  return decode_model({.bytes = std::make_shared<const std::string>(bytes)}, given, true);
 }
 
-Graph decode_onnx(std::string_view bytes, const std::set<std::string>& given) {
-  return decode_model(parsed(bytes), {.bytes = std::make_shared<const std::string>(bytes)}, given);
+Graph decode_onnx_files(const OnnxFiles& files, const std::set<std::string>& given) {
+  return decode_model({.bytes = files.model, .data = files.data}, given, true);
 }
 
 Graph import_onnx(const std::filesystem::path& path, const std::set<std::string>& given) {
-  std::string bytes = read_file(path, kOnnxSizeLimit);
-  return located_at(path.string(), [&] {
-    ParsedModel model = parsed(std::exchange(bytes, {}));
-    return decode_model(std::move(model), {std::filesystem::absolute(path)}, given);
-  });
+  return decode_file(path, given, true);
+}
+
+Graph outline_onnx(const std::filesystem::path& path, const std::set<std::string>& given) {
+  return decode_file(path, given, false);
 }
 
 std::set<std::string> input_names(const Graph& graph) {

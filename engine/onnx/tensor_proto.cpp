@@ -3,49 +3,13 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
-#include <fstream>
 #include <sstream>
 
-#include "engine/formats/file.h"
-#include "engine/formats/input_guard.h"
 #include "engine/ops/element_code.h"
 
 namespace assay {
 namespace {
-
-namespace fs = std::filesystem;
-
-uintmax_t byte_count(const std::string& text, const char* role, uintmax_t fallback) {
-  if (text.empty()) return fallback;
-  uintmax_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) {
-    refuse("its {} is \"{}\", which is no count of bytes", role, text);
-  }
-  return count;
-}
-
-// Empty unless every part of the path exists.
-fs::path resolved(const fs::path& path) {
-  std::error_code ignored;
-  return fs::canonical(path, ignored);
-}
-
-bool is_inside(const fs::path& path, const fs::path& folder) {
-  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
-}
-
-// Of the tensor's data as it is stored. A narrow type's is a run of bytes.
-Layout stored_layout(const onnx::TensorProto& proto) {
-  const int code = proto.data_type();
-  // Any byte but 0 is true, so flags are converted rather than copied.
-  const Layout layout(code == onnx::TensorProto::BOOL ? DType::UInt8 : dtype_from_onnx(code),
-                      {proto.dims().begin(), proto.dims().end()});
-  const NarrowType* narrow = find_narrow_type(code);
-  return narrow == nullptr ? layout : Layout(DType::UInt8, {narrow->packed_bytes(layout.size())});
-}
 
 template <class Field>
 Tensor from_field(const Field& field, const Layout& layout) {
@@ -96,71 +60,20 @@ Tensor from_bytes(const std::string& bytes, const Layout& layout) {
   return stored;
 }
 
-ExternalRange external_range(const onnx::TensorProto& proto) {
-  ExternalRange range;
-  for (const auto& entry : proto.external_data()) {
-    if (entry.key() == "location") range.location = entry.value();
-    if (entry.key() == "offset") range.offset = entry.value();
-    if (entry.key() == "length") range.length = entry.value();
-  }
-  return range;
+// Shapes are worked out from the others, as from a table of indices or a mask.
+bool may_be_weights(DType dtype) {
+  return is_floating(dtype) || dtype == DType::Int8 || dtype == DType::UInt8;
 }
 
 }  // namespace
 
-ExternalData::File& ExternalData::file_at(const std::string& location) {
-  if (const auto known = locations_.find(location); known != locations_.end())
-    return *known->second;
-  if (model_.empty()) refuse("only a model that is read from a file can have one");
-  if (location.empty() || location.find('\0') != std::string::npos) refuse("that is no file name");
-  const fs::path folder = resolved(fs::absolute(model_).parent_path());
-  std::error_code error;
-  const fs::path path = fs::canonical(folder / location, error);
-  // Download caches link a model and its weights into one store, which is then their folder.
-  const bool stays_inside =
-      fs::path(location).is_relative() &&
-      is_inside((folder / location).lexically_normal(), folder) &&
-      (error || is_inside(path, folder) || is_inside(path, resolved(model_).parent_path()));
-  if (!stays_inside) refuse("it must be a relative path that stays inside the model's folder");
-  if (error) refuse("cannot be read: {}", error.message());
-  const uintmax_t size = fs::file_size(path, error);  // Fails for all but a regular file.
-  if (error) refuse("cannot be read: {}", error.message());
-  list_input(path);
-  File& file = files_.try_emplace(path, File{path, size}).first->second;
-  locations_[location] = &file;
-  return file;
-}
-
-Tensor ExternalData::read(const ExternalRange& range, const Layout& layout, int kind,
-                          const std::function<Tensor(const Tensor&)>& convert) {
-  return located_at(fmt::format("external file \"{}\"", range.location), [&] {
-    File& file = file_at(range.location);
-    const auto bytes = static_cast<uintmax_t>(layout.bytes());
-    const uintmax_t offset = byte_count(range.offset, "offset", 0);
-    if (byte_count(range.length, "length", bytes) != bytes) {
-      refuse("{} needs {} bytes, and its length is {}", format_shape(layout.shape()), bytes,
-             range.length);
-    }
-    if (offset > file.size || bytes > file.size - offset) {
-      refuse("it has {} bytes, too few for {} at offset {}", file.size, bytes, offset);
-    }
-    const std::tuple key(&file, offset, layout.bytes(), kind);
-    if (const auto same = tensors_.find(key); same != tensors_.end()) {
-      return same->second;
-    }
-    // Otherwise a small model could claim a file's bytes any number of times.
-    file.bytes_read += bytes;
-    if (file.bytes_read > file.size) refuse("the tensors in it overlap");
-
-    Tensor stored(layout);
-    auto* const first = reinterpret_cast<char*>(stored.raw());
-    std::ifstream stream(file.path, std::ios::binary);
-    if (!stream.seekg(static_cast<std::streamoff>(offset)).read(first, layout.bytes())) {
-      refuse("cannot be read");
-    }
-    hash_ = content_hash(hash_ + content_hash({first, bytes}));
-    return tensors_.emplace(key, convert(stored)).first->second;
-  });
+Layout stored_layout(const onnx::TensorProto& proto) {
+  const int code = proto.data_type();
+  // Any byte but 0 is true, so flags are converted rather than copied.
+  const Layout layout(code == onnx::TensorProto::BOOL ? DType::UInt8 : dtype_from_onnx(code),
+                      {proto.dims().begin(), proto.dims().end()});
+  const NarrowType* narrow = find_narrow_type(code);
+  return narrow == nullptr ? layout : Layout(DType::UInt8, {narrow->packed_bytes(layout.size())});
 }
 
 void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
@@ -190,7 +103,7 @@ void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto) {
   }
 }
 
-Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external) {
+Tensor decode_tensor(const onnx::TensorProto& proto, ModelFiles& files, bool reads_weights) {
   const int code = proto.data_type();
   const Layout layout = stored_layout(proto);
   const Shape shape(proto.dims().begin(), proto.dims().end());
@@ -199,23 +112,23 @@ Tensor decode_tensor(const onnx::TensorProto& proto, ExternalData& external) {
     return narrow != nullptr ? narrow->unpack(stored.bytes(), shape)
                              : stored.cast(dtype_from_onnx(code));
   };
-  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
-    return external.read(external_range(proto), layout, code, convert).reshape(shape);
+  if (ModelFiles::is_in_file(proto)) {
+    const ModelFiles::Range range = files.locate(proto, layout);
+    const auto read = [&] {
+      const Layout held(dtype_from_onnx(code), shape);
+      if (!reads_weights && layout.bytes() >= kLargeTensorBytes && may_be_weights(held.dtype()))
+        return Tensor::unread(held);
+      files.reserve_memory(held.bytes());
+      Tensor stored(layout);
+      range.stream().read({stored.raw(), range.size});
+      return convert(stored);
+    };
+    return files.shared(range, code, read).reshape(shape);
   }
   if (narrow != nullptr && proto.raw_data().empty())
     return from_narrow_field(proto, *narrow, shape);
   return convert(proto.raw_data().empty() ? from_typed_field(proto, layout)
                                           : from_bytes(proto.raw_data(), layout));
-}
-
-void move_data_in(onnx::TensorProto& proto, ExternalData& external) {
-  if (proto.data_location() != onnx::TensorProto::EXTERNAL) return;
-  const Layout layout = stored_layout(proto);
-  const Tensor stored =
-      external.read(external_range(proto), layout, proto.data_type(), std::identity());
-  proto.set_raw_data(stored.raw(), layout.bytes());
-  proto.clear_external_data();
-  proto.clear_data_location();
 }
 
 void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto) {

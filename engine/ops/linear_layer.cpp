@@ -62,6 +62,21 @@ Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed)
       .reshape({outputs, weights.size() / outputs});
 }
 
+std::optional<std::vector<float>> for_each_output_channel(const Tensor& factor, std::string_view op,
+                                                          const Shape& weights) {
+  if (op == "Conv" ? weights.size() < 3 : weights.size() != 2) return std::nullopt;
+  Shape channels{weights.back()};
+  if (op == "Conv") {
+    channels.assign(weights.size(), 1);
+    channels[1] = weights[0];
+  }
+  const auto fits = [](int64_t own, int64_t wanted) { return own == 1 || own == wanted; };
+  if (factor.shape().size() > channels.size() ||
+      !std::equal(factor.shape().rbegin(), factor.shape().rend(), channels.rbegin(), fits))
+    return std::nullopt;
+  return factor.broadcast_to(channels).to_vector<float>();
+}
+
 bool can_scale_rows(const Node& node, const LinearLayer& layer) {
   // An export has several nodes for each tap, and must know the padding without the input's size.
   constexpr int64_t kMostTaps = 9;

@@ -31,6 +31,17 @@ struct LinearLayer {
 /// A convolution's weights as LinearLayer::filters. A transposed one's have their inputs first.
 Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed);
 
+/// Null unless the value is a constant that no caller can give in its place.
+inline const Tensor* fixed_constant(const Graph& graph, ValueId value) {
+  const Tensor* tensor = graph.constant(value);
+  return tensor != nullptr && !graph.values[value].is_default ? tensor : nullptr;
+}
+
+/// The number that `factor` has for each output channel, where it is broadcast over the result of a
+/// Conv, or of a MatMul by a matrix. Empty if it varies otherwise, or would add axes.
+std::optional<std::vector<float>> for_each_output_channel(const Tensor& factor, std::string_view op,
+                                                          const Shape& weights);
+
 /// Whether an operator gives its input again, in a new shape or type.
 inline bool only_restates_weights(const std::string& op) {
   return op == "Identity" || op == "Transpose" || op == "Reshape" || op == "Cast";

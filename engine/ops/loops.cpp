@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/ops/axes.h"
+#include "engine/ops/composition.h"
 #include "engine/ops/registry.h"
 
 namespace assay {
@@ -54,7 +55,7 @@ Operand known(const ProgramBuilder& builder, ValueId value) {
 
 int64_t single_value(const Operand& operand, const char* role) {
   if (operand.items || operand.size() != 1) refuse("its {} must be one number", role);
-  if (!operand.is_constant())
+  if (!operand.is_constant() || operand.is_unread())
     throw ValueNeeded(fmt::format("its {} must be a constant here", role), operand);
   return operand.constant().to_vector<int64_t>()[0];
 }
@@ -92,6 +93,21 @@ Operand with_layer(Lowering& lowering, const Operand& stack, const Operand& laye
     parts.push_back(whole);
   }
   return Operand::sequence(std::move(parts));
+}
+
+Operand padded_and_joined(Lowering& lowering, Operands parts) {
+  for (int axis = 1; axis < parts[0].rank(); ++axis) {
+    int64_t longest = 0;
+    for (const Operand& part : parts) {
+      if (part.rank() != parts[0].rank()) refuse("a value that changes its rank cannot be watched");
+      longest = std::max(longest, part.extent(axis));
+    }
+    for (Operand& part : parts) {
+      if (part.extent(axis) < longest)
+        part = padded({lowering, part}, axis, 0, longest - part.extent(axis));
+    }
+  }
+  return joined(lowering, parts);
 }
 
 Operand finished_stack(const LoopParts& loop, Lowering& lowering, const Operand& stack,
@@ -215,6 +231,30 @@ void end_pass(const Node& node, ProgramBuilder& builder) {
   }
   for (const auto& [value, operand] : next) builder.bind(value, operand);
   builder.count_pass(loop.body);
+}
+
+void record_pass(const Node& node, ValueId watched, ValueId record, ProgramBuilder& builder) {
+  const std::optional<Operand> seen = builder.operand(watched);
+  if (!seen || seen->items || seen->size() == 0) return;
+  Lowering lowering = builder.lowering_of(node);
+  Operands parts = builder.operand(record) ? *builder.operand(record)->items : Operands();
+  parts.push_back(seen->rank() > 1 ? *seen : lowering.reshaped(*seen, {1, seen->size()}));
+  // A part is joined only with as much again, so that it is copied few times.
+  while (parts.size() >= kPartsJoined) {
+    const Operands last(parts.end() - kPartsJoined, parts.end());
+    int64_t size = 0;
+    for (const Operand& part : last) size += part.size();
+    if (2 * last[0].size() > size) break;
+    parts.resize(parts.size() - kPartsJoined);
+    parts.push_back(padded_and_joined(lowering, last));
+  }
+  builder.bind(record, Operand::sequence(std::move(parts)));
+}
+
+Operand recorded_passes(const Node& node, ValueId record, ProgramBuilder& builder) {
+  if (!builder.operand(record)) return Operand::of(Tensor());
+  Lowering lowering = builder.lowering_of(node);
+  return padded_and_joined(lowering, *builder.operand(record)->items);
 }
 
 }  // namespace assay

@@ -10,6 +10,14 @@
 #include "engine/tensor/strided_copy.h"
 
 namespace assay {
+namespace {
+
+// What follows from unread weights has a shape, and nobody works out its elements.
+Operand new_constant(Layout layout, bool is_unread) {
+  return Operand::of(is_unread ? Tensor::unread(std::move(layout)) : Tensor(std::move(layout)));
+}
+
+}  // namespace
 
 Kernel Step::prepare(const Target& target) const {
   if (int8) return int8->make_kernel(target, int8->links);
@@ -93,9 +101,13 @@ const Operand& Lowering::float_input(size_t index) const {
 }
 
 Tensor Lowering::constant_input(size_t index) const {
-  if (!input(index).is_constant()) {
+  if (!input(index).is_constant() || input(index).is_unread()) {
     throw ValueNeeded(fmt::format("input {} must be a constant here", index), input(index));
   }
+  return weights_input(index);
+}
+
+Tensor Lowering::weights_input(size_t index) const {
   if (!is_foldable(input(index))) {
     refuse("input {} is a constant broadcast to {}, and so large a one is not supported", index,
            format_shape(input(index).shape()));
@@ -116,23 +128,30 @@ int Lowering::axis_attribute(int64_t fallback) const {
   return resolve_axis(attributes().integer("axis", fallback), input(0).rank());
 }
 
-std::pair<int64_t, Operand> Lowering::survey(const std::function<Survey()>& emit_steps) {
+Survey Lowering::surveyed(const std::function<Survey()>& emit_steps) {
   std::optional<Survey> own;
   std::optional<Survey>& made = survey_ != nullptr ? *survey_ : own;
   if (!made) made = emit_steps();
-  if (!made->count.is_constant()) {
+  if (!made->count.is_constant() || made->count.is_unread()) {
     throw ValueNeeded("its shape depends on values, which must be constants here", made->count);
   }
-  return {*made->count.constant().data<int64_t>(), made->findings};
+  return *made;
+}
+
+std::pair<int64_t, Operand> Lowering::survey(const std::function<Survey()>& emit_steps) {
+  const Survey made = surveyed(emit_steps);
+  return {*made.count.constant().data<int64_t>(), made.findings};
 }
 
 Operand Lowering::allocate(Layout layout) {
   if (layout.size() > most_folded_elements_) folding_ = false;
-  return folding_ ? Operand::of(Tensor(std::move(layout))) : program_.add_buffer(std::move(layout));
+  if (!folding_) return program_.add_buffer(std::move(layout));
+  const auto is_unread = [](const auto& operand) { return operand && operand->is_unread(); };
+  return new_constant(std::move(layout), std::ranges::any_of(inputs_, is_unread));
 }
 
 void Lowering::add(Step step) {
-  if (step.write.size() == 0) return;
+  if (step.write.size() == 0 || step.write.is_unread()) return;
   if (!step.write.is_constant()) {
     program_.steps.push_back(std::move(step));
     return;
@@ -167,7 +186,7 @@ Operand Lowering::result_of(const std::vector<Operand>& reads, const Layout& lay
   const bool constant =
       layout.size() <= most_folded_elements_ &&
       std::ranges::all_of(reads, [&](const Operand& read) { return is_foldable(read); });
-  if (constant) return Operand::of(Tensor(layout));
+  if (constant) return new_constant(layout, std::ranges::any_of(reads, &Operand::is_unread));
   folding_ = false;
   return allocate(layout);
 }

@@ -26,7 +26,7 @@ class ValueNeeded : public InputError {
 
 /// What the first half of an operator such as NonZero leaves for the second.
 struct Survey {
-  Operand count;  ///< One int64, on which the shape of the result depends.
+  Operand count;  ///< Of int64, on which the shape of the result depends.
   Operand findings;
 };
 
@@ -48,6 +48,9 @@ class Lowering {
   const Attributes& attributes() const { return node_.attributes; }
   const std::shared_ptr<WeightStore>& weights() const { return weights_; }
 
+  /// Whether the node is a layer whose input 1 is the quantised weights that its file has.
+  bool has_integer_weights() const { return node_.is_quantized_by_file && node_.plan.weights; }
+
   size_t input_count() const { return inputs_.size(); }
   bool has_input(size_t index) const { return index < inputs_.size() && inputs_[index]; }
   bool wants_output(size_t index) const {
@@ -61,13 +64,17 @@ class Lowering {
   const Operand& float_input(size_t index) const;
   /// An input's value. Unless that follows from constants and shapes, this throws ValueNeeded.
   Tensor constant_input(size_t index) const;
-  /// The same, as a list of integers. Empty if the input is left out.
+  /// The same for a constant that only a kernel reads, and that may therefore be unread.
+  Tensor weights_input(size_t index) const;
+  /// A value as a list of integers. Empty if the input is left out.
   Ints ints_input(size_t index) const;
   /// The axis of input 0 that the attribute "axis" names.
   int axis_attribute(int64_t fallback) const;
   /// For a result whose shape depends on values. Calls `emit_steps` unless an earlier stage has,
   /// and returns its count and findings, or throws ValueNeeded while the count is unknown.
   std::pair<int64_t, Operand> survey(const std::function<Survey()>& emit_steps);
+  /// The same, where the count is several numbers.
+  Survey surveyed(const std::function<Survey()>& emit_steps);
 
   /// Whether it is a constant that is small enough to be copied while compiling.
   bool is_foldable(const Operand& operand) const;

@@ -37,6 +37,7 @@ struct Operand {
   static Operand of(const Tensor& constant) { return {constant.layout(), 0, -1, constant}; }
 
   bool is_constant() const { return storage.has_value(); }
+  bool is_unread() const { return storage && storage->is_unread(); }
   Tensor constant() const { return storage->view(layout, offset); }
 
   DType dtype() const { return layout.dtype(); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/core/transformed.h"
+#include "engine/ops/foreign.h"
 #include "engine/ops/registry.h"
 
 namespace assay {
@@ -44,7 +45,7 @@ bool ProgramBuilder::knows_inputs_of(const Node& node) const {
 }
 
 Lowering ProgramBuilder::lowering_of(const Node& node) {
-  if (!node.problem.empty()) throw InputError(node.problem);
+  if (!node.problem.empty() && !node.foreign) throw InputError(node.problem);
   const auto given = [&](ValueId value) {
     return value == kNoValue ? std::nullopt : operand(value);
   };
@@ -62,7 +63,8 @@ void ProgramBuilder::lower(const Node& node) {
         "weights",
         kFreeFoldedBytes >> 20, kFoldedBytesPerStored);
   }
-  const Operands outputs = operators().at(node.op).lower(lowering);
+  const Operands outputs =
+      node.foreign ? lower_foreign(lowering) : operators().at(node.op).lower(lowering);
   survey_.reset();
   for (size_t index = 0; index < node.outputs.size(); ++index) {
     if (node.outputs[index] == kNoValue) continue;

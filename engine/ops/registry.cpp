@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 namespace assay {
 
@@ -43,8 +44,7 @@ std::vector<OperatorFamily> operator_families() {
   ASSAY_REGISTER(placement_operators, "placing", "");
   ASSAY_REGISTER(constant_operators, "constants and patterns", "");
   ASSAY_REGISTER(value_shape_operators, "shapes from values",
-                 "Each ends a [stage](skeletons.md#stages) where it needs a value. Layers in a "
-                 "loop stay in fp32.");
+                 "Each ends a [stage](skeletons.md#stages) where it needs a value.");
   ASSAY_REGISTER(sequence_operators, "sequences and optionals",
                  "Neither can be a model's input or output.");
   ASSAY_REGISTER(fused_operators, "fused by ONNX Runtime", "");
@@ -68,11 +68,10 @@ const std::map<std::string_view, Operator>& operators() {
 }
 
 Operand lower_as(Lowering& lowering, std::string_view op, const Operands& inputs,
-                 const Attributes& attributes) {
+                 const Attributes& attributes, ConvolutionAlgorithm algorithm) {
   Node part{lowering.node().id, lowering.node().name, std::string(op)};
   part.attributes = attributes;
-  // Algorithms that transform their input would not be exact for whole numbers.
-  if (lowering.node().op == "ConvInteger") part.plan.algorithm = ConvolutionAlgorithm::Direct;
+  part.plan.algorithm = algorithm;
   Lowering nested = lowering.nested(part, {inputs.begin(), inputs.end()});
   try {
     Operand result = operators().at(op).lower(nested)[0];
@@ -91,6 +90,7 @@ void lift_node(Node& node, Graph& graph, int opset) {
     return;
   }
   const Operator& definition = entry->second;
+  const auto stored = std::tuple(node.op, node.inputs, node.outputs);
   try {
     if (definition.lift) definition.lift(node, graph, opset);
     if (node.inputs.size() > definition.max_inputs) {
@@ -104,6 +104,9 @@ void lift_node(Node& node, Graph& graph, int opset) {
   } catch (const InputError& error) {
     node.problem = error.what();
   }
+  // Another runtime may yet run it, as the file has it.
+  if (!node.problem.empty() && node.subgraphs.empty())
+    std::tie(node.op, node.inputs, node.outputs) = stored;
 }
 
 std::vector<std::string> unsupported_operators(const Graph& graph) {
@@ -115,12 +118,19 @@ std::vector<std::string> unsupported_operators(const Graph& graph) {
 }
 
 void require_runnable(const Graph& graph) {
-  if (const auto missing = unsupported_operators(graph); !missing.empty()) {
-    refuse("the model uses operators that Assay does not support: {}", fmt::join(missing, ", "));
-  }
-  for_each_node(graph.nodes, [](const Node& node) {
-    if (!node.problem.empty()) refuse("{}: {}", node.label(), node.problem);
+  std::set<std::string> missing;
+  for_each_node(graph.nodes, [&](const Node& node) {
+    if (!node.foreign && !operators().contains(node.op)) missing.insert(node.op);
   });
+  if (!missing.empty())
+    refuse("the model uses operators that Assay does not support: {}", fmt::join(missing, ", "));
+  for_each_node(graph.nodes, [](const Node& node) {
+    if (!node.problem.empty() && !node.foreign) refuse("{}: {}", node.label(), node.problem);
+  });
+  for (const Value& value : graph.values) {
+    if (value.constant && value.constant->is_unread())
+      refuse("the weights \"{}\" were left in their file, so the graph cannot run", value.name);
+  }
   for (const GraphInput& input : graph.inputs) {
     if (const Value& value = graph.values[input.value]; !value.problem.empty()) {
       refuse("input \"{}\": {}", value.name, value.problem);

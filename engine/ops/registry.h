@@ -23,7 +23,8 @@ const std::map<std::string_view, Operator>& operators();
 
 /// Has another operator do part of a node's work, and returns its first output.
 Operand lower_as(Lowering& lowering, std::string_view op, const Operands& inputs,
-                 const Attributes& attributes = {});
+                 const Attributes& attributes = {},
+                 ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto);
 
 /// Puts a node of `opset` in the modern form. If Assay cannot run it, this sets its `problem`.
 void lift_node(Node& node, Graph& graph, int opset);

@@ -141,6 +141,33 @@ void emit_with_row_scales(Lowering& lowering, const Operand& input, const Weight
   lowering.copy(sums.activated(layer.activation), layer.output.viewed(matrix));
 }
 
+// Weights whose zero point lies off their middle do not fit in signed bytes. What they lack is the
+// same throughout a channel, so a second layer of ones finds the sums to multiply that by.
+void emit_with_weight_offsets(Lowering& lowering, const WeightedLayer& layer,
+                              ConvolutionOptions options) {
+  const QuantizedWeights& weights = *lowering.node().plan.weights;
+  const int64_t groups = layer.geometry.groups;
+  const Shape shape{layer.geometry.output_pixels(), groups, layer.geometry.group_outputs()};
+  const Layout layout(DType::Float32, shape);
+  options.activation = {};
+  WeightedLayer part{layer.geometry, layer.input, layer.weights, {}, lowering.allocate(layout), {}};
+  emit_kernel(lowering, {part.input}, part, options);
+  Term sums(lowering, part.output);
+
+  part.geometry.out_channels = groups;
+  part.weights = Tensor::from_scalar(int8_t{1}, part.geometry.weights_shape());
+  part.output = lowering.allocate(Layout(DType::Float32, {shape[0], groups, 1}));
+  options.weight_scales.assign(groups, 1);
+  options.bias.clear();
+  emit_kernel(lowering, {part.input}, part, options);
+  Tensor lacking(DType::Float32, {groups, shape[2]});
+  std::ranges::transform(weights.offsets, weights.scales, lacking.data<float>(),
+                         std::multiplies<>());
+  sums = sums + Term(lowering, part.output) * Term(lowering, Operand::of(lacking));
+  if (layer.residual != nullptr) sums = sums + Term(lowering, layer.residual->viewed(layout));
+  lowering.copy(sums.activated(layer.activation), layer.output.viewed(layout));
+}
+
 }  // namespace
 
 void record_fp32_work(Lowering& lowering, NodeWork work) {
@@ -171,6 +198,10 @@ void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
   std::vector<Operand> reads{equalized_input(lowering, layer, options)};
   if (node.plan.has_row_scales) {
     emit_with_row_scales(lowering, reads[0], layer, std::move(options));
+    return;
+  }
+  if (node.plan.weights && !node.plan.weights->offsets.empty()) {
+    emit_with_weight_offsets(lowering, layer, std::move(options));
     return;
   }
   if (layer.residual != nullptr) reads.push_back(*layer.residual);

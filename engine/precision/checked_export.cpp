@@ -5,6 +5,7 @@
 #include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
 #include "assay/rewrites/rewrites.h"
+#include "assay/runtimes/delegation.h"
 #include "engine/formats/file.h"
 #include "engine/precision/loss/loss_format.h"
 #include "engine/precision/loss/loss_meter.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr size_t kCheckedSamples = 8;
 // A large file takes seconds for each, node by node, and has many values to show a fault in.
-constexpr size_t kLargeFileBytes = size_t{8} << 20;
+constexpr int64_t kLargeFileBytes = int64_t{8} << 20;
 constexpr size_t kLargeFileSamples = 4;
 constexpr size_t kSecondLookSamples = 64;
 // Independent roundings would differ by √2 times the loss.
@@ -94,18 +95,23 @@ ExportCheck export_model(const Graph& graph, const Plan& plan, std::span<const S
                          const std::filesystem::path& path, const Target& target,
                          const Monitor& monitor) {
   monitor.report("Exporting", 0);
-  const std::string bytes = encode_onnx(graph, plan);
+  const OnnxFiles files =
+      encode_onnx_files(graph, plan, {.data_name = path.filename().string() + ".data"});
   monitor.report("Checking the export", 0.2);
   ExportCheck check;
   if (quantizes_any(plan)) {
-    check = compare_on(bytes.size() > kLargeFileBytes ? kLargeFileSamples : kCheckedSamples, graph,
-                       plan, decode_onnx(bytes, input_names(graph)), samples, target, monitor);
+    Graph exported = decode_onnx_files(files, input_names(graph));
+    delegate_as_in(graph, exported);
+    check = compare_on(files.bytes() > kLargeFileBytes ? kLargeFileSamples : kCheckedSamples, graph,
+                       plan, std::move(exported), samples, target, monitor);
   }
-  write_file(path, bytes);
-  if (read_output_file(path) != bytes)
+  write_onnx_files(files, path);
+  if (read_output_file(path) != *files.model)
     throw Error(path.string() + ": it does not read back as written");
-  check.hash = content_hash(bytes);
-  check.bytes = std::ssize(bytes);
+  check.hash = content_hash(*files.model);
+  if (files.data) check.hash = content_hash(check.hash + content_hash(*files.data));
+  check.bytes = files.bytes();
+  check.data_file = files.data_name;
   return check;
 }
 

@@ -322,7 +322,7 @@ MeasuredLoss MeasuredModel::held_out_loss(const Selection& plan, const Monitor& 
 
 int64_t MeasuredModel::bytes(const Selection& plan) {
   if (!bytes_.contains(plan))
-    bytes_.emplace(plan, std::ssize(encode_onnx(model_.file, plan_for(plan))));
+    bytes_.emplace(plan, encode_onnx_files(model_.file, plan_for(plan)).bytes());
   return bytes_[plan];
 }
 

@@ -53,7 +53,7 @@ std::set<NodeId> find_region_nodes(const Graph& graph, std::span<const std::stri
       return value != kNoValue && graph.constant(value) == nullptr;
     };
     if (std::ranges::count(operators, node.op) == 0 || kept_out.contains(node.id) ||
-        !std::ranges::all_of(data, varies) ||
+        node.is_quantized_by_file || node.foreign || !std::ranges::all_of(data, varies) ||
         std::ranges::none_of(data, [&](ValueId value) { return sources.contains(value); }) ||
         !has_plain_settings(graph, node)) {
       return;

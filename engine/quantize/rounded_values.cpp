@@ -13,6 +13,8 @@
 namespace assay {
 namespace {
 
+constexpr const char* kQuantizedAlready = "the model has quantised it already";
+
 /// What the file says of where a layer's weights come from, which simplifying a graph hides.
 struct WeightSource {
   std::optional<NodeId> shared_with{};  ///< The first of several layers that read them.
@@ -36,7 +38,7 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
     const ValueId weights = root_of(node.input(1));
     if (!is_layer_op(node.op) || weights == kNoValue) return;
     WeightSource& source = sources[node.id];
-    if (is_dequantized[weights]) source.obstacle = "the model has quantised it already";
+    if (is_dequantized[weights]) source.obstacle = kQuantizedAlready;
     for (const ValueId value : {weights, root_of(node.input(2))}) {
       if (value == kNoValue || !file.values[value].is_default) continue;
       source.obstacle = fmt::format("\"{}\" is an input, for which a caller may give other values",
@@ -95,7 +97,7 @@ class ValueFinder {
       for (const Subgraph& branch : node.subgraphs) {
         for (const ValueId value : branch.outputs) readers_[value].push_back(nullptr);
       }
-      if (options.layers.contains(node.id)) note_layer(node);
+      if (options.layers.contains(node.id) && !node.is_part) note_layer(node);
     });
   }
 
@@ -114,8 +116,10 @@ class ValueFinder {
  private:
   void note_layer(const Node& node) {
     std::string obstacle = sources_[node.id].obstacle;
-    // Only one pass's values could be watched, and the others' ranges would be unknown.
-    if (in_loops_.contains(node.id)) obstacle = "it is inside a loop";
+    if (node.is_quantized_by_file) obstacle = kQuantizedAlready;
+    // A loop's passes are watched one after another along the first axis.
+    if (in_loops_.contains(node.id) && node.attributes.flag("transA"))
+      obstacle = "its input is transposed, inside a loop";
     if (obstacle.empty()) obstacle = options_.layers.at(node.id).int8_obstacle;
     std::optional<LinearLayer> linear =
         obstacle.empty() ? LinearLayer::of(graph_, node) : std::nullopt;
@@ -168,6 +172,7 @@ class ValueFinder {
   }
 
   void add_node(const Node& node) {
+    if (node.is_part) return;
     if (joined_.contains(node.id)) {
       add_region_node(node);
     } else if (options_.layers.contains(node.id)) {

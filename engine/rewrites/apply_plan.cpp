@@ -50,7 +50,12 @@ void apply_to_nodes(Graph& graph, std::vector<Node>& nodes, const Plan& plan) {
       if (!plan.nodes.contains(id) || !plan.nodes.at(id).joins_region()) continue;
       refuse("{}: the plan rounds the values of a node that has been fused into it", node.label());
     }
-    const auto entry = plan.nodes.find(node.id);
+    auto entry = plan.nodes.find(node.id);
+    if (entry != plan.nodes.end() && (node.is_quantized_by_file || node.is_part)) {
+      if (is_quantized(entry->second.scheme))
+        refuse("{}: the model has quantised it already", node.label());
+      entry = plan.nodes.end();
+    }
     if (entry != plan.nodes.end() && entry->second.joins_region()) {
       write_between_roundings(graph, std::move(node), entry->second, planned);
       continue;

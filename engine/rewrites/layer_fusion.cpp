@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "assay/rewrites/rewrites.h"
+#include "engine/ops/linear_layer.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/weighted_layer.h"
 
@@ -18,9 +19,8 @@ struct ChannelAffine {
 };
 
 const Tensor* float_constant(const Graph& graph, ValueId value) {
-  const Tensor* tensor = graph.constant(value);
-  return tensor != nullptr && !graph.values[value].is_default &&
-                 tensor->dtype() == DType::Float32 &&
+  const Tensor* tensor = fixed_constant(graph, value);
+  return tensor != nullptr && tensor->dtype() == DType::Float32 &&
                  tensor->size() <= kMaxMaterializedElements + tensor->layout().distinct_size()
              ? tensor
              : nullptr;
@@ -33,6 +33,10 @@ bool is_per_channel(const Tensor* bias, int64_t channels) {
 
 // The number of output channels of a layer that can take in more work, or else 0.
 int64_t open_channels(const Graph& graph, const Node& layer) {
+  if (layer.is_quantized_by_file && layer.plan.weights) {
+    const bool is_open = layer.activation.kind == Activation::Kind::Identity;
+    return is_open ? std::ssize(layer.plan.weights->scales) : 0;
+  }
   const Tensor* weights = float_constant(graph, layer.input(1));
   if (weights == nullptr || weights->size() == 0 || !layer.problem.empty() ||
       layer.outputs.size() != 1 || layer.activation.kind != Activation::Kind::Identity) {
@@ -101,13 +105,33 @@ void fold_affine(Graph& graph, Node& conv, ChannelAffine affine) {
     for (size_t i = 0; i < bias.size(); ++i) affine.shift[i] += bias[i] * affine.scale[i];
   }
   set_constant_input(graph, conv, 2, Tensor::from_values(affine.shift));
-  if (std::ranges::count(affine.scale, 1.0F) == std::ssize(affine.scale)) return;
+  if (std::ranges::count(affine.scale, 1.0F) == std::ssize(affine.scale) ||
+      graph.constant(conv.inputs[1])->is_unread())
+    return;
   Tensor weights = graph.constant(conv.inputs[1])->clone();
   for (int64_t channel = 0; channel < std::ssize(affine.scale); ++channel) {
     Tensor filter = weights.row(channel);
     for (float& weight : filter.values<float>()) weight *= affine.scale[channel];
   }
   set_constant_input(graph, conv, 1, std::move(weights));
+}
+
+// Its scales and its bias take in what a float layer's weights would.
+bool absorb_into_plan(const Graph& graph, Node& layer, const Node& next, int64_t channels) {
+  if (layer.plan.output || layer.input(kResidualInput) != kNoValue) return false;
+  std::optional<ChannelAffine> affine;
+  const Tensor* bias = constant_partner(graph, next, layer.outputs[0]);
+  if (layer.op == "Conv") {
+    affine = affine_after(graph, layer, next, channels);
+  } else if (next.op == "Add" && is_per_channel(bias, channels) && bias->rank() == 1) {
+    affine = {std::vector<float>(channels, 1), bias->to_vector<float>()};
+  }
+  QuantizedWeights& weights = *layer.plan.weights;
+  for (int64_t channel = 0; affine && channel < channels; ++channel) {
+    weights.scales[channel] *= affine->scale[channel];
+    weights.bias[channel] = weights.bias[channel] * affine->scale[channel] + affine->shift[channel];
+  }
+  return affine.has_value();
 }
 
 bool absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) {
@@ -121,6 +145,7 @@ bool absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) 
     if (takes_activation) layer.activation = *activation;
     return takes_activation;
   }
+  if (layer.plan.weights) return absorb_into_plan(graph, layer, next, channels);
   if (layer.op == "Conv" && layer.input(kResidualInput) == kNoValue) {
     const auto affine = affine_after(graph, layer, next, channels);
     if (affine) fold_affine(graph, layer, *affine);

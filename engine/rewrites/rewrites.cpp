@@ -64,6 +64,18 @@ void rewrite_branch(Graph& outer, const std::vector<bool>& is_output, Subgraph& 
   branch.nodes = std::move(body.nodes);
 }
 
+// A value inside a loop is needed there only if it is watched.
+bool makes_any(const std::vector<Subgraph>& bodies, const std::vector<bool>& needed) {
+  const auto is_needed = [&](ValueId value) { return value != kNoValue && needed[value]; };
+  return std::ranges::any_of(bodies, [&](const Subgraph& body) {
+    return std::ranges::any_of(body.inputs, is_needed) ||
+           std::ranges::any_of(body.nodes, [&](const Node& node) {
+             return std::ranges::any_of(node.outputs, is_needed) ||
+                    makes_any(node.subgraphs, needed);
+           });
+  });
+}
+
 // Goes backwards, marking what the nodes that stay read.
 void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
                        const std::vector<bool>& given) {
@@ -73,7 +85,7 @@ void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
       if (value != kNoValue && (!needed[value] || given[value])) value = kNoValue;
     }
     bool stays = std::ranges::count(node->outputs, kNoValue) != std::ssize(node->outputs);
-    if (node->is_loop() && !stays) continue;
+    if (node->is_loop() && !stays && !makes_any(node->subgraphs, needed)) continue;
     const bool is_branching = node->problem.empty() && !node->is_loop();
     for (Subgraph& subgraph : node->subgraphs) {
       for (size_t index = 0; index < subgraph.outputs.size(); ++index) {
@@ -82,7 +94,7 @@ void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
         if (value != kNoValue) needed[value] = true;
       }
       keep_needed_nodes(subgraph.nodes, needed, given);
-      stays = stays || !subgraph.nodes.empty();
+      stays = stays || node->is_loop() || !subgraph.nodes.empty();
     }
     if (!stays) continue;
     std::erase_if(node->captures, [&](ValueId value) { return !needed[value]; });
@@ -117,12 +129,13 @@ void rewrite_each_body(Graph& graph, const std::function<void(Graph&)>& rewrite)
   }
 }
 
-void fold_constants(Graph& graph) {
+void fold_constants(Graph& graph, const std::function<bool(const Node&)>& is_kept) {
   // With no inputs added, the builder knows only what follows from constants.
   ProgramBuilder builder(graph);
   std::erase_if(graph.nodes, [&](const Node& node) {
     const auto is_default = [&](ValueId value) { return graph.values[value].is_default; };
-    if (!builder.knows_inputs_of(node) || std::ranges::any_of(node.reads(), is_default))
+    if (!builder.knows_inputs_of(node) || std::ranges::any_of(node.reads(), is_default) ||
+        (is_kept && is_kept(node)))
       return false;
     try {
       builder.lower(node);
@@ -158,9 +171,11 @@ Graph simplified(Graph graph) {
 Graph simplified_but_for_residuals(Graph graph) {
   remove_unused(graph);
   rewrite_each_body(graph, [](Graph& body) {
+    adopt_file_quantization(body);
     fold_constants(body);
     fuse_formulas(body);
     fuse_into_layers(body);
+    fuse_roundings(body);
   });
   remove_unused(graph);
   return graph;

@@ -5,7 +5,6 @@
 #include "assay/onnx/export.h"
 #include "assay/runtimes/runtime.h"
 #include "engine/core/child_process.h"
-#include "engine/formats/file.h"
 
 namespace assay {
 namespace {
@@ -63,9 +62,9 @@ double time_once(const std::string& command, const std::string& path, const Moni
 
 class CommandSession : public Session {
  public:
-  CommandSession(std::string command, std::string_view file)
-      : command_(std::move(command)), bytes_(std::ssize(file)) {
-    write_file(folder_.model(), file);
+  CommandSession(std::string command, const OnnxFiles& files)
+      : command_(std::move(command)), bytes_(files.bytes()) {
+    write_onnx_files(files, folder_.model());
   }
 
   // The command chooses its own inputs.
@@ -96,7 +95,7 @@ class CommandRuntime : public Runtime {
   std::unique_ptr<Session> prepare(const RuntimeModel& model, const Plan& plan,
                                    const SessionOptions& /*options*/,
                                    const Monitor& /*monitor*/) override {
-    return std::make_unique<CommandSession>(command_, encode_onnx(model.file, plan));
+    return std::make_unique<CommandSession>(command_, encode_onnx_files(model.file, plan));
   }
 
  private:

@@ -23,11 +23,14 @@ class EngineSession : public Session {
         timed_(0, model_builder(compiler_, {model.target, plan})),
         profiles_(options.profiles) {
     for_each_node(compiler_.graph().nodes, [&](const Node& node) {
+      if (node.is_part) return;
       KernelProfile& kernel = kernels_.emplace_back(KernelProfile{node.op, {node.id}});
       kernel.nodes.insert(kernel.nodes.end(), node.fused.begin(), node.fused.end());
       const auto planned = plan.nodes.find(node.id);
-      if (planned != plan.nodes.end())
-        kernel.kernel += fmt::format(" in {}", name_of(planned->second.scheme));
+      if (is_quantized(node.plan.scheme) || planned != plan.nodes.end()) {
+        const NodePlan& own = node.is_quantized_by_file ? node.plan : planned->second;
+        kernel.kernel += fmt::format(" in {}", name_of(own.scheme));
+      }
     });
   }
 

@@ -1,12 +1,13 @@
 #include "assay/runtimes/worker_runtime.h"
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "assay/onnx/export.h"
 #include "engine/core/child_process.h"
-#include "engine/onnx/file_edits.h"
+#include "engine/core/transformed.h"
 
 namespace assay {
 namespace {
@@ -20,6 +21,12 @@ constexpr double kSlowestBytesPerSecond = 1e6;
 constexpr size_t kMostReplyBytes = size_t{1} << 32;
 // As a login script may print.
 constexpr int kMostStrayLines = 200;
+
+// In two parts, so that gigabytes need not be copied to be joined.
+struct Payload {
+  std::string_view first{};
+  std::string_view rest{};
+};
 
 struct Reply {
   Fields fields;
@@ -38,7 +45,7 @@ class Worker {
                                   {"runtime", options.runtime},
                                   {"provider", options.provider},
                                   {"threads", options.threads}},
-                                 "", 0, monitor),
+                                 {}, 0, monitor),
                              [&](const Reply& reply) -> RuntimeIdentity {
                                return {options.runtime, reply.fields.at("version"),
                                        reply.fields.at("provider"), reply.fields.at("cpu")};
@@ -53,10 +60,10 @@ class Worker {
   const RuntimeIdentity& identity() const { return identity_; }
   bool is_running() const { return child_.has_value(); }
 
-  Reply ask(Fields request, std::string_view payload, int64_t model_bytes, const Monitor& monitor) {
+  Reply ask(Fields request, const Payload& payload, int64_t model_bytes, const Monitor& monitor) {
     const std::scoped_lock lock(mutex_);
     if (!child_) std::rethrow_exception(failure_);
-    request["size"] = payload.size();
+    request["size"] = payload.first.size() + payload.rest.size();
     const double limit_s = timeout_s_ + static_cast<double>(model_bytes) / kSlowestBytesPerSecond;
     Reply reply;
     try {
@@ -84,11 +91,12 @@ class Worker {
   }
 
  private:
-  Reply exchange(const Fields& request, std::string_view payload, const Patience& patience) {
+  Reply exchange(const Fields& request, const Payload& payload, const Patience& patience) {
     try {
       child_->write(request.dump(-1, ' ', false, Fields::error_handler_t::replace) + '\n',
                     patience);
-      child_->write(payload, patience);
+      child_->write(payload.first, patience);
+      child_->write(payload.rest, patience);
       for (int stray = 0; stray < kMostStrayLines; ++stray) {
         Fields fields = Fields::parse(child_->read_line(patience), nullptr, false);
         if (!fields.contains("size") || !fields["size"].is_number_unsigned() ||
@@ -129,22 +137,34 @@ KernelProfile read_kernel(const Fields& fields, size_t repetitions, size_t node_
   return kernel;
 }
 
+// What a session must know of its model.
+struct ModelPorts {
+  std::vector<std::string> inputs;
+  size_t outputs = 0;  // The last so many are wanted.
+  size_t nodes = 0;
+};
+
 class WorkerSession : public Session {
  public:
-  WorkerSession(std::shared_ptr<Worker> worker, int number, const Graph& graph,
-                std::string_view file, const SessionOptions& options, const Monitor& monitor)
+  WorkerSession(std::shared_ptr<Worker> worker, int number, const OnnxFiles& files,
+                ModelPorts ports, bool profiles, const Monitor& monitor)
       : worker_(std::move(worker)),
         number_(number),
-        graph_(graph),
-        bytes_(std::ssize(file)),
-        outputs_(options.watched.empty() ? graph.outputs.size() : options.watched.size()) {
-    ask({{"request", "load"}, {"profile", options.profiles}}, file, monitor);
+        ports_(std::move(ports)),
+        bytes_(files.bytes()) {
+    Fields request{{"request", "load"}, {"profile", profiles}};
+    Payload payload{*files.model};
+    if (files.data) {
+      request["data"] = {{"name", files.data_name}, {"size", files.data->size()}};
+      payload.rest = *files.data;
+    }
+    ask(std::move(request), payload, monitor);
   }
   WorkerSession(const WorkerSession&) = delete;
   WorkerSession& operator=(const WorkerSession&) = delete;
   ~WorkerSession() override {
     try {
-      ask({{"request", "drop"}}, "", {});
+      ask({{"request", "drop"}}, {}, {});
       // NOLINTNEXTLINE(bugprone-empty-catch): the session has gone with its worker.
     } catch (const std::exception&) {
     }
@@ -152,11 +172,11 @@ class WorkerSession : public Session {
 
   std::vector<Tensor> run(std::span<const Tensor> inputs, const Monitor& monitor) override {
     return worker_->read_reply(
-        ask_with({{"request", "run"}, {"outputs", outputs_}}, inputs, monitor),
+        ask_with({{"request", "run"}, {"outputs", ports_.outputs}}, inputs, monitor),
         [&](const Reply& reply) {
           std::vector<Tensor> outputs;
           std::string_view rest = reply.payload;
-          for (size_t index = 0; index < outputs_; ++index) {
+          for (size_t index = 0; index < ports_.outputs; ++index) {
             const Fields& tensor = reply.fields.at("tensors").at(index);
             const Layout layout(kDTypeNames.parse(tensor.at("type").get<std::string>()),
                                 tensor.at("shape").get<Shape>());
@@ -179,11 +199,10 @@ class WorkerSession : public Session {
   }
 
   std::vector<KernelProfile> profile(const Monitor& monitor) override {
-    const size_t node_count = graph_.nodes_by_id().size();
-    return worker_->read_reply(ask({{"request", "profile"}}, "", monitor), [&](const Reply& reply) {
+    return worker_->read_reply(ask({{"request", "profile"}}, {}, monitor), [&](const Reply& reply) {
       std::vector<KernelProfile> kernels;
       for (const Fields& one : reply.fields.at("kernels"))
-        kernels.push_back(read_kernel(one, repetitions_, node_count));
+        kernels.push_back(read_kernel(one, repetitions_, ports_.nodes));
       return kernels;
     });
   }
@@ -191,7 +210,7 @@ class WorkerSession : public Session {
   int64_t bytes() const override { return bytes_; }
 
  private:
-  Reply ask(Fields request, std::string_view payload, const Monitor& monitor) {
+  Reply ask(Fields request, const Payload& payload, const Monitor& monitor) {
     request["session"] = number_;
     return worker_->ask(std::move(request), payload, bytes_, monitor);
   }
@@ -201,19 +220,18 @@ class WorkerSession : public Session {
     Fields& tensors = request["tensors"] = Fields::array();
     for (size_t index = 0; index < inputs.size(); ++index) {
       const Tensor packed = inputs[index].contiguous();
-      tensors.push_back({{"name", graph_.values[graph_.inputs.at(index).value].name},
+      tensors.push_back({{"name", ports_.inputs.at(index)},
                          {"type", kDTypeNames.name(packed.dtype())},
                          {"shape", packed.shape()}});
       payload.append(packed.bytes());
     }
-    return ask(std::move(request), payload, monitor);
+    return ask(std::move(request), {payload}, monitor);
   }
 
   std::shared_ptr<Worker> worker_;
   int number_;
-  const Graph& graph_;
+  ModelPorts ports_;
   int64_t bytes_;
-  size_t outputs_;
   size_t repetitions_ = 0;
 };
 
@@ -229,17 +247,29 @@ class WorkerRuntime : public Runtime {
   std::unique_ptr<Session> prepare(const RuntimeModel& model, const Plan& plan,
                                    const SessionOptions& options, const Monitor& monitor) override {
     if (!worker_->is_running()) worker_ = std::make_shared<Worker>(options_, monitor);
-    const std::string file = without_given_defaults(
-        encode_onnx(model.file, plan, {options.watched, options.profiles}), model.file);
-    return std::make_unique<WorkerSession>(worker_, ++sessions_, model.file, file, options,
-                                           monitor);
+    const Graph& graph = model.file;
+    const OnnxFiles files = encode_onnx_files(
+        graph, plan,
+        {.watched = options.watched, .is_tagged = options.profiles, .drops_given_defaults = true});
+    const auto name_of = [&](const GraphInput& input) { return graph.values[input.value].name; };
+    ModelPorts ports{transformed(graph.inputs, name_of),
+                     (options.watched.empty() ? graph.outputs : options.watched).size(),
+                     graph.nodes_by_id().size()};
+    return std::make_unique<WorkerSession>(worker_, ++sessions_, files, std::move(ports),
+                                           options.profiles, monitor);
+  }
+
+  std::unique_ptr<Session> load(const OnnxFiles& files, const std::vector<std::string>& inputs,
+                                size_t outputs) override {
+    return std::make_unique<WorkerSession>(worker_, ++sessions_, files, ModelPorts{inputs, outputs},
+                                           /*profiles=*/false, Monitor());
   }
 
  private:
   WorkerOptions options_;
   std::shared_ptr<Worker> worker_;
   RuntimeIdentity identity_;
-  int sessions_ = 0;
+  std::atomic<int> sessions_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "engine/core/transformed.h"
 #include "engine/formats/file.h"
 #include "engine/ops/loops.h"
@@ -32,6 +34,9 @@ size_t lower_entry(const Schedule& schedule, size_t position, ProgramBuilder& bu
     case Schedule::Kind::Test:
       return begin_pass(*node, builder) ? position + 1 : jump;
     case Schedule::Kind::Repeat:
+      for (const auto& [watched, record] : schedule.records()) {
+        if (record.loop == node) record_pass(*node, watched, record.passes, builder);
+      }
       end_pass(*node, builder);
       return jump;
   }
@@ -53,9 +58,12 @@ std::optional<Operand> lower_until_blocked(const Schedule& schedule, size_t& pos
   return std::nullopt;
 }
 
-Operands graph_outputs(const Graph& graph, const ProgramBuilder& builder) {
-  return transformed(graph.outputs, [&](ValueId id) {
-    const Value& value = graph.values[id];
+Operands graph_outputs(const StageSource& source, ProgramBuilder& builder) {
+  const std::map<ValueId, Schedule::Record>& records = source.schedule.records();
+  return transformed(source.graph.outputs, [&](ValueId id) {
+    if (const auto record = records.find(id); record != records.end())
+      return recorded_passes(*record->second.loop, record->second.passes, builder);
+    const Value& value = source.graph.values[id];
     if (!value.problem.empty()) refuse("output \"{}\": {}", value.name, value.problem);
     // Only a value inside a branch that was not taken has no operand.
     const std::optional<Operand>& operand = builder.operand(id);
@@ -129,7 +137,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
       end.values.emplace(value, *operand);
     }
   }
-  Operands outputs = needed ? Operands() : graph_outputs(source.graph, builder);
+  Operands outputs = needed ? Operands() : graph_outputs(source, builder);
   Program program = std::move(builder).finish(std::move(outputs));
   if (needed) hand_over({std::move(end), *needed}, program);
 
@@ -214,10 +222,29 @@ std::shared_ptr<const Stage> Stage::next(const StageSource& source,
   return std::make_shared<const Stage>(source, start);
 }
 
-Schedule::Schedule(const Graph& graph)
-    : reads_end_(graph.values.size()), made_end_(graph.values.size()) {
+Schedule::Schedule(Graph& graph) {
+  add_records(graph);
+  reads_end_.resize(graph.values.size());
+  made_end_.resize(graph.values.size());
   add_nodes(graph.nodes);
   for (const ValueId value : graph.outputs) reads_end_[value] = SIZE_MAX;
+  for (const auto& [watched, record] : records_) reads_end_[record.passes] = SIZE_MAX;
+}
+
+void Schedule::add_records(Graph& graph) {
+  const std::set<ValueId> outputs(graph.outputs.begin(), graph.outputs.end());
+  std::map<const Node*, const Node*> loops;  // Around the subgraphs of each node that has any.
+  const auto add_record = [&](const std::vector<ValueId>& made, const Node* loop) {
+    for (const ValueId value : made) {
+      if (loop != nullptr && outputs.contains(value)) records_[value] = {loop, graph.add_value({})};
+    }
+  };
+  for_each_node(graph.nodes, [&](const Node& node, const Node* parent) {
+    const Node* loop = parent == nullptr ? nullptr : loops[parent];
+    add_record(node.outputs, loop);
+    for (const Subgraph& body : node.subgraphs)
+      add_record(body.inputs, loops[&node] = node.is_loop() ? &node : loop);
+  });
 }
 
 void Schedule::add_nodes(const std::vector<Node>& nodes) {

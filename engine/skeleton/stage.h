@@ -31,8 +31,16 @@ class Schedule {
     size_t jump = 0;
   };
 
-  explicit Schedule(const Graph& graph);
+  /// Of one of the graph's outputs that is made anew in each pass of a loop.
+  struct Record {
+    const Node* loop;  ///< The innermost around it.
+    ValueId passes;    ///< A value that the schedule has added to the graph.
+  };
 
+  explicit Schedule(Graph& graph);
+
+  /// By output.
+  const std::map<ValueId, Record>& records() const { return records_; }
   const std::vector<Entry>& entries() const { return entries_; }
   /// Whether the entry at `position`, a later one or the graph's caller may read the value. What a
   /// loop's last pass made further on is made afresh first.
@@ -41,12 +49,14 @@ class Schedule {
   }
 
  private:
+  void add_records(Graph& graph);
   void add_nodes(const std::vector<Node>& nodes);
   void add_branches(const Node& node);
   void add_loop(const Node& node);
   void add(Entry entry, const std::vector<ValueId>& reads);
 
   std::vector<Entry> entries_;
+  std::map<ValueId, Record> records_;
   std::vector<size_t> reads_end_;  // By value: one past the position of its last reader.
   std::vector<size_t> made_end_;   // The same for its maker, or 0.
 };

@@ -14,6 +14,7 @@
 #include "engine/ops/registry.h"
 #include "engine/rewrites/program_rewrites.h"
 #include "engine/skeleton/input_layouts.h"
+#include "engine/skeleton/quantized_summary.h"
 
 namespace assay {
 namespace {
@@ -184,7 +185,7 @@ std::vector<NodeSummary> list_nodes(const Graph& graph, const Wiring& wiring) {
     summary.id = node.id;
     summary.name = node.name;
     summary.op = node.op;
-    summary.problem = node.problem;
+    if (!node.foreign) summary.problem = node.problem;
     summary.attributes = node.attribute_texts;
     summary.output_shapes.resize(node.outputs.size());
     // A first answer, for nodes that are never lowered. Makers come earlier in the walk.
@@ -246,9 +247,12 @@ void add_weights(const Graph& graph, const ShapeWalk& walk, const Wiring& wiring
     if (!is_layer_op(node->op) || !node->problem.empty() || node->input(1) == kNoValue) continue;
     // Exporters often put a Transpose or an Identity between the stored weights and their layer.
     ValueId stored = node->input(1);
-    while (wiring.makers[stored] && only_restates_weights(by_id.at(*wiring.makers[stored])->op) &&
-           by_id.at(*wiring.makers[stored])->input(0) != kNoValue)
-      stored = by_id.at(*wiring.makers[stored])->input(0);
+    while (wiring.makers[stored]) {
+      const Node& maker = *by_id.at(*wiring.makers[stored]);
+      if (!(only_restates_weights(maker.op) || maker.dequantizes()) || maker.input(0) == kNoValue)
+        break;
+      stored = maker.input(0);
+    }
     const Tensor* weights = graph.constant(stored);
     if (weights == nullptr) continue;
     nodes[id].weights_name = graph.values[stored].name;
@@ -270,6 +274,7 @@ void add_fusions(const Graph& graph, const AssumedLayouts& inputs,
   for (const auto& [id, problem] : walk.problems()) nodes[id].problem = problem;
   Program program = std::move(walk).finish();
   for (const auto& [id, host] : fuse_pointwise_steps(program)) nodes[id].fused_into = host;
+  add_file_quantization(graph, rewritten, nodes);
 }
 
 }  // namespace

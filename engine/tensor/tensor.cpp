@@ -1,11 +1,21 @@
 #include "assay/tensor/tensor.h"
 
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "assay/core/aligned_buffer.h"
 #include "engine/tensor/strided_copy.h"
 
 namespace assay {
+namespace {
+
+struct UnreadPages {
+  size_t bytes;
+  void operator()(std::byte* first) const { munmap(first, bytes); }
+};
+
+}  // namespace
 
 Tensor::Tensor(Layout layout) : layout_(std::move(layout)) {
   int64_t before = 0;
@@ -24,6 +34,16 @@ Tensor Tensor::zeros(DType dtype, Shape shape) {
   std::memset(tensor.raw(), 0, tensor.layout().bytes());
   return tensor;
 }
+
+Tensor Tensor::unread(Layout layout) {
+  const size_t bytes = layout.bytes() + 1;
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return {std::move(layout), {static_cast<std::byte*>(pages), UnreadPages{bytes}}};
+}
+
+bool Tensor::is_unread() const { return std::get_deleter<UnreadPages>(data_) != nullptr; }
 
 Tensor Tensor::view(Layout layout, int64_t offset) const {
   Tensor result = *this;
@@ -57,12 +77,14 @@ Tensor Tensor::contiguous() const { return layout_.is_contiguous() ? *this : clo
 
 Tensor Tensor::cast(DType dtype) const {
   if (dtype == this->dtype()) return *this;
+  if (is_unread()) return unread(Layout(dtype, shape()));
   Tensor result(dtype, shape());
   result.assign(*this);
   return result;
 }
 
 Tensor Tensor::clone() const {
+  if (is_unread()) return unread(Layout(dtype(), shape()));
   Tensor result(dtype(), shape());
   result.assign(*this);
   return result;

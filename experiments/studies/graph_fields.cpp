@@ -24,6 +24,10 @@ void node_fields(Fields& f, NodeSummary& node) {
   f.add("fused_into", node.fused_into, "The node whose kernel does its work", LeftOutIfEmpty);
   f.add("parent", node.parent, "The node whose subgraph it is in", LeftOutIfEmpty);
   f.add("untaken", node.untaken, "Whether these shapes rule out its branch", LeftOutIfEmpty);
+  f.add("file_scheme", node.file_scheme, "Its scheme, if the file has quantised it",
+        LeftOutIfEmpty);
+  f.add("converts", node.converts, "Whether it only quantises, dequantises or scales",
+        LeftOutIfEmpty);
   f.add("problem", node.problem, "Why Assay cannot run it", LeftOutIfEmpty);
   f.add("attributes", node.attributes, "The file's; long ones are cut short", LeftOutIfEmpty);
   f.add("kind", node.kind, "Of a convolution, such as `depthwise 3x3`", LeftOutIfEmpty);
@@ -80,6 +84,8 @@ std::string format_output_shapes(const NodeSummary& node) {
 std::string remark_on(const NodeSummary& node) {
   if (!node.problem.empty()) return node.problem;
   std::vector<std::string> remarks;
+  if (node.file_scheme)
+    remarks.push_back(fmt::format("{} in the file", name_of(*node.file_scheme)));
   if (node.parent) remarks.push_back(fmt::format("inside {}", *node.parent));
   if (node.untaken) {
     remarks.emplace_back("not taken");

@@ -3,17 +3,36 @@
 #include <fmt/format.h>
 
 #include "assay/onnx/import.h"
+#include "assay/runtimes/delegation.h"
 #include "engine/formats/file.h"
 #include "engine/ops/registry.h"
 #include "engine/skeleton/image_feed.h"
 
 namespace assay {
+namespace {
+
+void delegate_or_refuse(Graph& graph, const HostOpener& open_host) {
+  std::shared_ptr<Runtime> host;
+  try {
+    require_runnable(graph);
+  } catch (const InputError& lack) {
+    host = located_at(fmt::format("{}. Another runtime could run that for it", lack.what()),
+                      open_host);
+  }
+  delegate_placeholders(graph, host);
+}
+
+}  // namespace
 
 Graph load_runnable_model(const std::filesystem::path& path, Provenance& provenance,
-                          const std::filesystem::path& samples, const ImageOptions& images) {
+                          const std::filesystem::path& samples, const ImageOptions& images,
+                          const HostOpener& open_host) {
   Graph graph = import_onnx(
       path, samples.empty() ? std::set<std::string>() : sample_array_names(samples, images));
-  located_at(path.string(), [&] { require_runnable(graph); });
+  located_at(path.string(), [&] {
+    if (open_host && has_placeholders(graph)) delegate_or_refuse(graph, open_host);
+    require_runnable(graph);
+  });
   provenance.inputs.push_back({"model", path.string(), graph.hash});
   return graph;
 }

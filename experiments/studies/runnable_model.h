@@ -2,24 +2,29 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "assay/graph/graph.h"
 #include "assay/graph/graph_summary.h"
+#include "assay/runtimes/runtime.h"
 #include "assay/skeleton/samples.h"
 #include "engine/skeleton/image_feed.h"
 #include "experiments/studies/provenance.h"
 
 namespace assay {
 
+using HostOpener = std::function<std::shared_ptr<Runtime>()>;
+
 /// Imports a model that is about to be run, and records it among the provenance's inputs. Throws
 /// an InputError that names the file and every missing operator. An input that has a default
-/// takes the array of its name in `samples`, if they have one.
+/// takes the array of its name in `samples`, if they have one. If there is an `open_host`, the
+/// worker that it gives runs the nodes that Assay cannot.
 Graph load_runnable_model(const std::filesystem::path& path, Provenance& provenance,
                           const std::filesystem::path& samples = {},
-                          const ImageOptions& images = {});
+                          const ImageOptions& images = {}, const HostOpener& open_host = {});
 
 /// A plan may have folded a default into its weights, and its ranges suit only the inputs that it
 /// was made with. So this throws InputError unless the samples give just those.

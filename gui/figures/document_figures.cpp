@@ -122,7 +122,7 @@ Rows planFigures(const PrecisionResult& result) {
     if (!advice.candidates.empty()) schemes[id] = toText(name_of(advice.scheme));
   }
   return graphFigures(withChoicesApart(result.graph, result.report).value_or(result.graph),
-                      schemes);
+                      withFileSchemes(result.graph, schemes));
 }
 
 void addConv(Rows& rows, const std::shared_ptr<const ConvResult>& result) {
@@ -246,7 +246,7 @@ using Shared = std::shared_ptr<const Result>;
 std::optional<Rows> graphOf(const Document::Figures& block) {
   if (const auto* laidOut = std::any_cast<Rows>(&block.subject)) return *laidOut;
   if (const auto* model = subjectOf<Shared<InspectResult>>(block, "graph"))
-    return graphFigures((*model)->graph, {});
+    return graphFigures((*model)->graph, withFileSchemes((*model)->graph));
   const auto* plan = subjectOf<Shared<PrecisionResult>>(block, "plan");
   return plan != nullptr ? std::optional(planFigures(**plan)) : std::nullopt;
 }

@@ -88,7 +88,7 @@ GraphDiagram::GraphDiagram(const GraphSummary& graph) : boxOfNode(graph.nodes.si
   }
   for (const NodeSummary& node : graph.nodes) {
     if (!boxOfNode[node.id] && !node.folded) boxOfNode[node.id] = boxOfNode[hostOf(graph, node)];
-    if (!boxOfNode[node.id]) continue;
+    if (!boxOfNode[node.id] || (node.converts && node.fused_into)) continue;
     // In the order of the file, since a host may come after the nodes fused into it.
     DiagramBox& box = boxes[*boxOfNode[node.id]];
     (box.title.isEmpty() ? box.title : box.fused.emplace_back()) = toText(printable(node.op));
@@ -108,6 +108,14 @@ GraphDiagram::GraphDiagram(const GraphSummary& graph) : boxOfNode(graph.nodes.si
   }
   layout = layOutGraph(static_cast<int>(boxes.size()),
                        std::vector<Edge>(edges.begin(), edges.end()), kBoxSize);
+}
+
+std::map<NodeId, QString> withFileSchemes(const GraphSummary& graph,
+                                          std::map<NodeId, QString> tags) {
+  for (const NodeSummary& node : graph.nodes) {
+    if (node.file_scheme) tags[node.id] = toText(name_of(*node.file_scheme));
+  }
+  return tags;
 }
 
 std::optional<GraphSummary> withChoicesApart(const GraphSummary& graph,

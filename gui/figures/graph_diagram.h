@@ -2,6 +2,7 @@
 
 #include <QString>
 #include <QStringList>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -54,6 +55,10 @@ struct GraphDiagram {
   std::vector<std::optional<int>> boxOfNode;  ///< By NodeId.
   GraphLayout layout;                         ///< Its boxes are indexed like `boxes`.
 };
+
+/// Adds to a picture's tags the schemes that the file itself has.
+std::map<NodeId, QString> withFileSchemes(const GraphSummary& graph,
+                                          std::map<NodeId, QString> tags = {});
 
 /// A summary fuses nodes as Assay's engine does. Another runtime may run one of those alone, such
 /// as a residual Add, with a scheme of its own, and then it needs its own box to be seen and

@@ -155,6 +155,7 @@ QVariant NodeTableModel::value(const NodeSummary& node, Column column) const {
       return shares_.contains(node.id) ? shares_.at(node.id) : QVariant();
     case SchemeName:
       if (!node.problem.empty()) return stateOf(node);
+      if (node.file_scheme) return toText(name_of(*node.file_scheme));
       return choice != nullptr ? toText(kSchemeNames.name(choice->scheme)) : QVariant();
     case RunsAs:
       if (!report_ || !report_->nodes.contains(node.id)) return {};

@@ -58,12 +58,12 @@ class OnnxRuntime:
         if not self.provider:
             raise LookupError(f"ONNX Runtime has no {provider} here, only {', '.join(available)}")
 
-    def load(self, model: bytes, profiles: bool) -> OnnxRuntimeSession:
+    def load(self, model: bytes | Path, profiles: bool) -> OnnxRuntimeSession:
         return OnnxRuntimeSession(self, model, profiles)
 
 
 class OnnxRuntimeSession:
-    def __init__(self, runtime: OnnxRuntime, model: bytes, profiles: bool) -> None:
+    def __init__(self, runtime: OnnxRuntime, model: bytes | Path, profiles: bool) -> None:
         options = runtime.library.SessionOptions()
         options.log_severity_level = 4
         options.intra_op_num_threads = runtime.threads
@@ -140,7 +140,7 @@ class OpenVino:
             if threads > 0:
                 self.settings["INFERENCE_NUM_THREADS"] = threads
 
-    def load(self, model: bytes, profiles: bool) -> OpenVinoSession:
+    def load(self, model: bytes | Path, profiles: bool) -> OpenVinoSession:
         settings = {**self.settings, "PERF_COUNT": profiles}
         compiled = self.core.compile_model(self.core.read_model(model), self.provider, settings)
         return OpenVinoSession(compiled, profiles)
@@ -188,8 +188,8 @@ class OpenVinoSession:
             kernels.append(
                 {
                     "kernel": f"{kind} in {facts['runtimePrecision']}",
-                    # The time of an If is that of the nodes inside it, which are not listed.
-                    "names": [] if kind == "If" else names,
+                    # The time of one of these is that of the nodes inside it, which are not listed.
+                    "names": [] if kind in (*CONTROL_FLOW, "TensorIterator") else names,
                     "converts": kind in ("Reorder", "FakeQuantize", "Convert"),
                     "ms": [turn.get(node.friendly_name, 0) for turn in self.turns],
                 }
@@ -239,7 +239,16 @@ class Worker:
         return {"version": version, "provider": self.runtime.provider, "cpu": cpu_name()}, b""
 
     def load(self, request: Message, model: bytes) -> tuple[Message, bytes]:
-        self.sessions[request["session"]] = self.runtime.load(model, request["profile"])
+        if "data" in request:
+            # Runtimes look for external data only beside a file. They keep what they need of it.
+            with tempfile.TemporaryDirectory() as folder:
+                path, end = Path(folder) / "model.onnx", len(model) - request["data"]["size"]
+                path.write_bytes(model[:end])
+                path.with_name(request["data"]["name"]).write_bytes(memoryview(model)[end:])
+                session = self.runtime.load(path, request["profile"])
+        else:
+            session = self.runtime.load(model, request["profile"])
+        self.sessions[request["session"]] = session
         if request["profile"]:
             self.profiled.add(request["session"])
         return {}, b""

@@ -14,8 +14,12 @@ struct ConvShapes {
 
 ConvShapes conv_shapes(const Lowering& lowering, bool transposed) {
   const Attributes& attributes = lowering.attributes();
-  const Shape& input = lowering.float_input(0).shape();
-  const Shape& weights = lowering.float_input(1).shape();
+  const auto shape_of = [&](size_t index) -> const Shape& {
+    return (lowering.has_integer_weights() ? lowering.input(index) : lowering.float_input(index))
+        .shape();
+  };
+  const Shape& input = shape_of(0);
+  const Shape& weights = shape_of(1);
   if (weights.size() < 3) refuse("its weights are {}, with no kernel", format_shape(weights));
   const Shape kernel(weights.begin() + 2, weights.end());
   if (attributes.find<Ints>("kernel_shape").value_or(kernel) != kernel) {
@@ -79,7 +83,7 @@ Operands lower_convolution(Lowering& lowering, bool transposed) {
   const Operand output = lowering.allocate(layout);
   const Operand& image = lowering.input(0);
   const Operand input =
-      lowering.arranged(image, Layout::channels_last(image.dtype(), image.shape()));
+      lowering.arranged(image, Layout::channels_last(DType::Float32, image.shape()));
   const bool has_bias = lowering.has_input(2);
   const bool has_residual = lowering.has_input(kResidualInput);
   if (!lowering.input(1).is_constant() || (has_bias && !lowering.input(2).is_constant())) {
@@ -91,9 +95,9 @@ Operands lower_convolution(Lowering& lowering, bool transposed) {
   // A residual that the layer does not take is added afterwards, and the activation with it.
   emit_weighted_layer(
       lowering, {geometry, input,
-                 by_output_channel(lowering.constant_input(1), geometry.groups, transposed)
+                 by_output_channel(lowering.weights_input(1), geometry.groups, transposed)
                      .reshape(geometry.weights_shape()),
-                 has_bias ? lowering.constant_input(2).to_vector<float>() : std::vector<float>{},
+                 has_bias ? lowering.weights_input(2).to_vector<float>() : std::vector<float>{},
                  output, has_residual == takes_residual ? lowering.node().activation : Activation{},
                  takes_residual ? &lowering.input(kResidualInput) : nullptr});
   return {has_residual && !takes_residual ? add_residual(lowering, output) : output};

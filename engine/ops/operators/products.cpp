@@ -37,8 +37,8 @@ void multiply_by_weights(Lowering& lowering, const Operand& a, const Tensor& b,
   const int64_t rows = a.size() / depth;
   const ConvolutionGeometry geometry{1, depth, columns, 1, {.width = {rows, rows}}};
   const Tensor weights = b.reshape({depth, columns, 1, 1}).transpose({1, 0, 2, 3});
-  emit_weighted_layer(lowering, {geometry, lowering.contiguous(a), weights, std::move(bias),
-                                 product, lowering.node().activation});
+  emit_weighted_layer(lowering, {geometry, lowering.contiguous(a, DType::Float32), weights,
+                                 std::move(bias), product, lowering.node().activation});
 }
 
 void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,
@@ -108,8 +108,8 @@ Operand multiply_add(Lowering& lowering, const Operand& a, const Operand& b,
       with_matrix(broadcast_shapes(batch_of(a), batch_of(b)), a.extent(a.rank() - 2), columns);
   const Layout layout(DType::Float32, shape);
   lowering.expect_macs(layout.size() * depth);
-  require_same_type(a, b);
-  if (a.dtype() != DType::Float32) {
+  if (!lowering.has_integer_weights()) require_same_type(a, b);
+  if (!lowering.has_integer_weights() && a.dtype() != DType::Float32) {
     const Term product = multiply_plainly(lowering, a, b, shape);
     return addend ? product + Term(lowering, *addend) : product;
   }
@@ -180,8 +180,10 @@ Operands lower_gemm(Lowering& lowering) {
   }
   const Operand product = multiply_add(lowering, a, b, addend);
   if (given.rank() == 2) return {product};
-  record_fp32_work(lowering, {.macs = product.size() * b.extent(0),
-                              .int8_obstacle = "its first input is not a matrix"});
+  if (!lowering.has_integer_weights()) {
+    record_fp32_work(lowering, {.macs = product.size() * b.extent(0),
+                                .int8_obstacle = "its first input is not a matrix"});
+  }
   return {lowering.reshaped(product, shape)};
 }
 

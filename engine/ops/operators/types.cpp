@@ -8,6 +8,7 @@
 #include "engine/ops/gather_along.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/registry.h"
+#include "engine/ops/rounding.h"
 #include "engine/ops/term.h"
 #include "engine/ops/weighted_layer.h"
 
@@ -138,6 +139,13 @@ Operands lower_quantize(Lowering& lowering) {
 }
 
 Operands lower_dequantize(Lowering& lowering) {
+  if (const std::optional<Rounding> rounding = rounding_of(lowering.node())) {
+    const Term x = as_float(lowering, 0);
+    const Term scale = x.literal(rounding->scale);
+    const Activation clip{Activation::Kind::Clip, static_cast<float>(rounding->least),
+                          static_cast<float>(rounding->most)};
+    return {(x / scale).activated(clip).map(PointwiseOp::Round) * scale};
+  }
   require_float32_code(lowering, "output_dtype");
   std::ignore = lowering.float_input(1);
   Term integers = as_float(lowering, 0);
@@ -195,7 +203,9 @@ Operands multiply_exactly(const char* op, const Term& integers, Term weights,
   if (largest > 0 && base < 2) refuse("sums of {} terms are not supported", terms);
 
   const auto product = [&](const Term& digits, double place) {
-    const Operand sums = lower_as(lowering, op, {integers, digits}, lowering.attributes());
+    // Algorithms that transform their input would not be exact for whole numbers.
+    const Operand sums = lower_as(lowering, op, {integers, digits}, lowering.attributes(),
+                                  ConvolutionAlgorithm::Direct);
     return Term(lowering, sums).cast(DType::Int32) * place;
   };
   std::vector<Term> parts;

@@ -29,13 +29,10 @@ std::string why_wrong(const CompareResult& result) {
 }
 
 const char* runtimes_likely_fault(const CompareResult& result) {
-  const auto has = [&](std::string_view part) {
-    return std::ranges::any_of(result.kernels, [&](const KernelKind& kind) {
-      return kind.kernel.find(part) != std::string::npos;
-    });
-  };
-  if (has("NBits")) return " At accuracy_level 4, MatMulNBits rounds its activations to 8 bits.";
-  if (!has("QLinear") && !has("QGemm") && !has("Integer") && !has("8")) return "";
+  const auto is_blocked = [](const KernelKind& kind) { return kind.kernel == "MatMulNBits"; };
+  if (std::ranges::any_of(result.kernels, is_blocked))
+    return " At accuracy_level 4, MatMulNBits rounds its activations to 8 bits.";
+  if (std::ranges::none_of(result.kernels, &KernelKind::multiplies_integers)) return "";
   return " Sums of 8-bit products saturate on a CPU without VNNI, unless the weights are unsigned "
          "or have 7 bits.";
 }

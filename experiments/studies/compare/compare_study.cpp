@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "assay/onnx/import.h"
+#include "assay/runtimes/delegation.h"
 #include "engine/runtimes/interleaved_timing.h"
 #include "engine/skeleton/sample_runner.h"
 #include "experiments/studies/compare/layer_errors.h"
@@ -48,13 +49,6 @@ void align_with(const Graph& original, Graph& other) {
   align_ports(original, original.outputs, other, other.outputs, "outputs", std::identity());
 }
 
-// As ONNX Runtime and OpenVINO name their kernels.
-bool multiplies_whole_numbers(std::string_view kernel) {
-  return std::ranges::any_of(
-      std::array{"QLinear", "QGemm", "Integer", "Quantize", "NBits", "8"},
-      [&](const char* mark) { return kernel.find(mark) != std::string_view::npos; });
-}
-
 void add_kernels(const std::vector<KernelProfile>& profile, const Graph& other,
                  CompareResult& result) {
   std::map<std::string, KernelKind> kinds;
@@ -66,7 +60,7 @@ void add_kernels(const std::vector<KernelProfile>& profile, const Graph& other,
     kind = {kernel.kernel, kind.count + 1, kind.share + ms,
             kernel.converts || kernel.kernel == "Cast" || kernel.kernel.ends_with("uantizeLinear")};
     total_ms += ms;
-    if (!kind.converts && !multiplies_whole_numbers(kernel.kernel))
+    if (!kind.converts && !kind.multiplies_integers())
       in_floats.insert(kernel.nodes.begin(), kernel.nodes.end());
   }
   for (auto& [name, kind] : kinds) {
@@ -106,6 +100,14 @@ double worst_of(const std::vector<ComparedOutput>& outputs) {
 
 }  // namespace
 
+// As the three runtimes name their kernels.
+bool KernelKind::multiplies_integers() const {
+  return !converts && std::ranges::any_of(
+                          std::array{"QLinear", "QGemm", "QAttention", "Integer", "Quantize",
+                                     "NBits", "8", "dynamic"},
+                          [&](const char* mark) { return kernel.find(mark) != std::string::npos; });
+}
+
 const ComparedLayer* CompareResult::first_jump() const {
   std::vector<const ComparedLayer*> in_order;
   double peak = 0;
@@ -128,16 +130,22 @@ CompareResult run_compare(const CompareOptions& options, const Monitor& monitor)
   if (options.max_loss && !(*options.max_loss >= 0)) refuse("--max-loss must be 0 or more");
   CompareResult result{.provenance = provenance_with(options), .max_loss = options.max_loss};
   monitor.report("Reading", 0);
-  const Graph original =
-      load_runnable_model(options.model, result.provenance, options.samples, options.images);
-  Graph other =
-      load_runnable_model(options.other, result.provenance, options.samples, options.images);
+  const auto load = [&](const std::filesystem::path& path) {
+    return load_runnable_model(path, result.provenance, options.samples, options.images,
+                               [&] { return open_host(options.runtime, monitor); });
+  };
+  const Graph original = load(options.model);
+  Graph other = load(options.other);
   result.provenance.inputs.back().role = "other";
   located_at(options.other.string(), [&] { align_with(original, other); });
   const Samples samples = load_samples(original, options.samples, options.images, result.provenance,
                                        monitor.part(0, 0.05));
   result.samples = std::ssize(samples.items);
   result.notes = samples.notes;
+  for (const Graph* graph : std::array<const Graph*, 2>{&original, &other}) {
+    if (has_placeholders(*graph) && std::ranges::count(result.notes, graph->notes.back()) == 0)
+      result.notes.push_back(graph->notes.back());
+  }
 
   const Target target = tuned_target_of(options.run);
   const std::shared_ptr<Runtime> runtime =

@@ -51,6 +51,8 @@ struct KernelKind {
   int64_t count = 0;
   double share = 0;  ///< Of all kernels' time.
   bool converts = false;
+
+  bool multiplies_integers() const;
 };
 
 struct CompareResult {

@@ -16,9 +16,6 @@ std::string_view plain_op(const Node& node) {
   return std::string_view(node.op).substr(node.op.rfind('.') + 1);
 }
 
-bool is_quantizer(const Node& node) { return plain_op(node) == "QuantizeLinear"; }
-bool is_dequantizer(const Node& node) { return plain_op(node) == "DequantizeLinear"; }
-
 bool multiplies_by_weights(const Node& node) {
   const std::string_view op = plain_op(node);
   const auto has = [&](std::string_view part) { return op.find(part) != std::string_view::npos; };
@@ -61,7 +58,7 @@ class Links {
 
   bool reads_dequantized(const Node& node) const {
     return std::ranges::any_of(node.inputs, [&](ValueId value) {
-      return maker(value) != nullptr && is_dequantizer(*maker(value));
+      return maker(value) != nullptr && maker(value)->dequantizes();
     });
   }
 
@@ -169,7 +166,7 @@ class TensorMatcher {
       // "x_quantized".
       const Node* source = theirs_.maker(theirs_.maker(value)->input(0));
       const bool is_integer =
-          source != nullptr && result_scale_input(*source) && is_dequantizer(*theirs_.maker(value));
+          source != nullptr && result_scale_input(*source) && theirs_.maker(value)->dequantizes();
       if (is_integer && !named.contains(name)) name = name.substr(0, name.rfind('_'));
       if (named.contains(name) && (is_integer || !pairs_.contains(named[name])))
         pairs_[named[name]] = value;
@@ -195,7 +192,7 @@ class TensorMatcher {
         ours = next->outputs[0];
       }
       if (const Node* next = only_reader(theirs_, theirs);
-          next != nullptr && (is_dequantizer(*next) || next->op == "Cast"))
+          next != nullptr && (next->dequantizes() || next->op == "Cast"))
         theirs = next->outputs[0];
       pairs_[ours] = theirs;
     }
@@ -213,7 +210,7 @@ class TensorMatcher {
       const ValueId theirs = as_next_sees_it(pairs_[before])[0];
       const auto is_kept = [&](const Node* reader) { return reader->op == node.op; };
       if (std::ranges::any_of(theirs_.readers(theirs), is_kept)) continue;
-      if (is_clip && !is_dequantizer(*theirs_.maker(theirs))) continue;
+      if (is_clip && !theirs_.maker(theirs)->dequantizes()) continue;
       pairs_[node.outputs[0]] = pairs_.extract(before).mapped();
     }
   }
@@ -223,9 +220,9 @@ class TensorMatcher {
     std::vector<ValueId> rounded;
     if (!theirs_.reads_dequantized(*theirs_.maker(value))) return {value};
     for (const Node* reader : theirs_.readers(value)) {
-      if (!is_quantizer(*reader)) return {value};
+      if (!reader->quantizes()) return {value};
       for (const Node* next : theirs_.readers(reader->outputs[0])) {
-        if (is_dequantizer(*next)) rounded.push_back(next->outputs[0]);
+        if (next->dequantizes()) rounded.push_back(next->outputs[0]);
       }
     }
     return rounded.empty() ? std::vector{value} : rounded;

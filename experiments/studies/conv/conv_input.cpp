@@ -90,7 +90,7 @@ int64_t read_conv_layers(const ConvOptions& options, ConvResult& result) {
     read_listed_layers(options, result);
     return kLargeModelBytes;
   }
-  const Graph graph = import_onnx(options.input);
+  const Graph graph = outline_onnx(options.input);
   result.provenance.inputs.push_back({"model", options.input.string(), graph.hash});
   located_at(options.input.string(), [&] { read_model_layers(graph, options, result); });
   return model_weight_bytes(graph, result);

@@ -22,7 +22,7 @@ namespace fs = std::filesystem;
 constexpr size_t kIdDigits = 16;
 
 std::string hash_of_model(const fs::path& path) {
-  const std::string hash = import_onnx(path).hash;
+  const std::string hash = outline_onnx(path).hash;
   // Images follow the config beside a model, so another config makes another trial.
   const fs::path config = find_preprocessor_config(path);
   return config.empty() ? hash : content_hash(hash + file_hash(config));

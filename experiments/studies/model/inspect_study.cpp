@@ -23,7 +23,7 @@ void fields(Fields& f, InspectResult& result) {
 
 InspectResult run_inspect(const InspectOptions& options) {
   InspectResult result{provenance_with(options), {}};
-  const Graph graph = import_onnx(options.model);
+  const Graph graph = outline_onnx(options.model);
   result.provenance.inputs.push_back({"model", options.model.string(), graph.hash});
   result.graph = located_at(options.model.string(), [&] {
     return summarize(graph, assume_layouts(graph, options.shapes));

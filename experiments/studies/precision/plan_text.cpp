@@ -97,12 +97,15 @@ std::vector<std::string> describe_judging(const PlanVerdict& verdict) {
 }
 
 std::string describe_export(const PrecisionResult& result) {
-  const auto& [path, check] = *result.exported;
+  const ExportCheck& check = result.exported->check;
+  const std::string path =
+      result.exported->path +
+      (check.data_file.empty() ? "" : " and its weights in " + check.data_file);
   const PlanVerdict& verdict = result.report.verdict;
   const RuntimeIdentity& runtime = result.report.runtime;
   if (result.report.chosen.schemes.empty() && check.samples == 0) {
-    return fmt::format("Wrote {} ({}): the original, unchanged, in one file.", path,
-                       format_bytes(check.bytes));
+    return fmt::format("Wrote {} ({}): the original, unchanged{}.", path, format_bytes(check.bytes),
+                       check.data_file.empty() ? ", in one file" : "");
   }
   std::string text = fmt::format("Wrote {} ({}", path, format_bytes(check.bytes));
   if (verdict.original_bytes) {

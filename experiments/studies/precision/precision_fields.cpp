@@ -180,7 +180,7 @@ class NodePlanFields {
     const std::string name = name_of_array("levels");
     if (f.reading() && stored.contains(name)) plan_.weights = {stored.at(name).contiguous()};
     if (!plan_.weights) return;
-    auto& [integers, scales, bias] = *plan_.weights;
+    auto& [integers, scales, bias, offsets] = *plan_.weights;  // A plan has no offsets.
     numbers("scales", scales);
     numbers("bias", bias);
     if (f.writing()) stored[name] = integers;
@@ -339,7 +339,9 @@ void export_fields(Fields& f, ExportedModel& exported) {
   ExportCheck& check = exported.check;
   f.add("path", exported.path, "As it was given");
   f.add("hash", check.hash, "Of its contents");
-  f.add("bytes", check.bytes, "Its size");
+  f.add("bytes", check.bytes, "Its size, with any data file");
+  f.add("data_file", check.data_file, "Beside a model past 2 GiB, with its weights",
+        LeftOutIfEmpty);
   f.add("samples", check.samples, "On which Assay's engine checked it; 0 for an unchanged file");
   f.add("plan_loss", check.plan_loss, "The plan's L2 error on those", NullIsInfinite);
   f.add("file_loss", check.file_loss, "The file's, when read back", NullIsInfinite);

@@ -104,8 +104,7 @@ PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monito
   Parts& parts = *parts_;
   parts.steering = steering;
   parts.watching = monitor;
-  parts.graph =
-      load_runnable_model(options.model, parts.provenance, options.samples, options.images);
+  parts.graph = model_for(options, parts.provenance, monitor);
   const std::shared_ptr<Runtime> runtime = runtime_for(options, monitor);
   parts.runtime = runtime ? runtime->identity() : RuntimeIdentity{runtime_of(options)};
   Samples samples = samples_for(options, parts.graph, parts.provenance, monitor.part(0, 0.03));

@@ -2,6 +2,7 @@
 
 #include "assay/core/parallel.h"
 #include "assay/precision/precision_selector.h"
+#include "assay/runtimes/delegation.h"
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/skeleton/input_layouts.h"
 #include "experiments/studies/precision/precision_session.h"
@@ -15,6 +16,18 @@ std::string runtime_of(const PrecisionOptions& options) {
   const bool is_elsewhere = !options.export_path.empty() || !options.measure_with.empty() ||
                             !runtime.worker.empty() || !runtime.provider.empty();
   return is_elsewhere ? kUsualRuntime : RuntimeIdentity().name;
+}
+
+Graph model_for(const PrecisionOptions& options, Provenance& provenance, const Monitor& monitor) {
+  return load_runnable_model(options.model, provenance, options.samples, options.images, [&] {
+    RuntimeOptions host = options.runtime;
+    host.name = runtime_of(options);
+    // A plan that no worker times may be for a runtime that is not here.
+    const bool is_timed_there = options.cost == CostMeasure::Time && options.measure_with.empty();
+    if (!is_timed_there && host.name != RuntimeIdentity().name && host.worker.empty())
+      host = {.name = kUsualRuntime, .worker_timeout_s = host.worker_timeout_s};
+    return open_host(host, monitor);
+  });
 }
 
 Samples samples_for(const PrecisionOptions& options, const Graph& graph, Provenance& provenance,
@@ -31,8 +44,13 @@ Samples samples_for(const PrecisionOptions& options, const Graph& graph, Provena
   });
 }
 
-PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& monitor,
+PrecisionResult run_precision(const PrecisionOptions& asked, const Monitor& monitor,
                               const PrecisionWatcher& on_update) {
+  PrecisionOptions options = asked;
+  // Assay's engine is no default for a model that could not be deployed on it.
+  if (options.runtime.name.empty() && runtime_of(options) != kUsualRuntime &&
+      has_placeholders(outline_onnx(options.model)))
+    options.runtime.name = kUsualRuntime;
   const double chosen = options.export_path.empty() ? 1 : 0.92;
   PrecisionResult result = PrecisionSession(options, monitor.part(0, 0.55), on_update)
                                .select(options, monitor.part(0.55, chosen), on_update);
@@ -46,7 +64,7 @@ ExportedModel export_result(const PrecisionResult& result, const PrecisionOption
                             const Monitor& monitor) {
   if (!result.arrays_problem.empty()) throw InputError(result.arrays_problem);
   Provenance unused;
-  const Graph graph = load_runnable_model(options.model, unused, options.samples, options.images);
+  const Graph graph = model_for(options, unused, monitor);
   if (graph.hash != result.report.plan.model_hash) {
     refuse("{}: the plan was made for another model", options.model.string());
   }

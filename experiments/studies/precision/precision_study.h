@@ -46,6 +46,9 @@ struct PrecisionOptions {
 /// The one named, or else ONNX Runtime if any file is written, and Assay's own engine if none is.
 std::string runtime_of(const PrecisionOptions& options);
 
+/// Loads it, with a worker for any nodes that Assay cannot run.
+Graph model_for(const PrecisionOptions& options, Provenance& provenance, const Monitor& monitor);
+
 struct ExportedModel {
   std::string path;
   ExportCheck check;
@@ -72,7 +75,7 @@ using PrecisionWatcher = std::function<void(const PrecisionResult&)>;
 
 /// The main job.
 /// Throws InputError for bad input, and Cancelled.
-PrecisionResult run_precision(const PrecisionOptions& options, const Monitor& monitor = {},
+PrecisionResult run_precision(const PrecisionOptions& asked, const Monitor& monitor = {},
                               const PrecisionWatcher& on_update = {});
 
 /// Writes a finished result's model to `options.export_path`, and checks it on the samples. Of the

@@ -75,6 +75,13 @@ std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads
   }
 }
 
+std::shared_ptr<Runtime> open_host(const RuntimeOptions& options, const Monitor& monitor) {
+  if (options.name == RuntimeIdentity().name)
+    refuse("choose one, as with --runtime {}", kUsualRuntime);
+  // More threads would spin on, and slow the engine's.
+  return open_runtime(options, 1, monitor);
+}
+
 void add_worker_options(OptionList& list, RuntimeOptions& runtime) {
   list.add("provider", runtime.provider, "The runtime's execution provider or device")
       .by_default("its CPU");

@@ -27,6 +27,9 @@ inline constexpr const char* kUsualRuntime = "onnxruntime";
 std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
                                       const Monitor& monitor = {});
 
+/// A worker of its own, for the nodes that Assay cannot run. Throws InputError for Assay's engine.
+std::shared_ptr<Runtime> open_host(const RuntimeOptions& options, const Monitor& monitor);
+
 /// All but the runtime's name, whose default each study has its own way.
 void add_worker_options(OptionList& list, RuntimeOptions& runtime);
 void runtime_fields(Fields& f, RuntimeIdentity& runtime);

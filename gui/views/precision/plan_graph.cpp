@@ -212,6 +212,7 @@ void PlanGraph::recolour() {
     marks.scale = sensitivityScale(scene_.result->report);
   }
   std::map<NodeId, QString> tags = schemeTags(schemes);
+  if (scene_.graph) tags = withFileSchemes(*scene_.graph, std::move(tags));
   QString remark;
   if (marks.otherTags) {
     remark = "Faint is the same in both. A strip has this plan above the other.";

@@ -36,22 +36,22 @@ HeadlineText modelHeadline(const GraphSummary& graph, const PrecisionResult* run
       running != nullptr
           ? HeadlineFigure{"Analysing…",
                            pluralText(std::ssize(running->report.nodes), "layer") + " measured"}
-          : HeadlineFigure{"Ready", "every node is supported"};
+      : unsupported == 0 ? HeadlineFigure{"Ready", "every node is supported"}
+                         : HeadlineFigure{"Needs a runtime",
+                                          pluralText(unsupported, "unsupported node"), Tone::Bad};
   HeadlineText text;
-  text.figures = {
-      unsupported == 0
-          ? state
-          : HeadlineFigure{"✕ Cannot run", pluralText(unsupported, "unsupported node"), Tone::Bad},
-      {pluralText(std::ssize(graph.nodes), "node"),
-       QString("%1 fused, %2 folded").arg(fused).arg(folded)},
-      {macsText, "multiply-accumulates in one run"}};
+  text.figures = {state,
+                  {pluralText(std::ssize(graph.nodes), "node"),
+                   QString("%1 fused, %2 folded").arg(fused).arg(folded)},
+                  {macsText, "multiply-accumulates in one run"}};
 
   QStringList sentences;
-  if (!graph.unsupported_ops.empty()) {
-    sentences << "Assay can draw this model, but lacks these operators: " +
-                     toTexts(graph.unsupported_ops).join(", ") + '.';
+  if (!graph.unsupported_ops.empty() && running == nullptr) {
+    sentences << "Assay lacks these operators: " + toTexts(graph.unsupported_ops).join(", ") +
+                     ". To analyse the model, choose a runtime that has them, which is slower.";
   } else if (unsupported > 0) {
-    sentences << "Assay can draw this model, but not run it. Click a marked node to see why.";
+    sentences << "Assay cannot run the marked nodes. Click one to see why. Another runtime may run "
+                 "them for it.";
   } else if (running != nullptr) {
     sentences << "Each layer is coloured by its loss in 8 bits as that is measured. Plans then "
                  "appear in the chart.";

@@ -267,7 +267,7 @@ void PrecisionView::offerModel(const QString& path, const PrecisionScene& scene)
   controls_->setModel(path);
   maker_ = std::make_shared<PlanMaker>();
   settle(scene);
-  runBar_->setReady(scene.graph->unsupported_ops.empty());
+  runBar_->setReady(true);
 }
 
 void PrecisionView::selectNode(std::optional<NodeId> node) {
@@ -367,9 +367,8 @@ void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes
   for (const PrecisionScene& each : scenes) settle(each);
   shareModel();
 
-  const bool runnable = scene.graph->unsupported_ops.empty();
-  runBar_->setReady(runnable && !controls_->options().model.empty());
-  if (runnable && !scene.result && !paths.samples.isEmpty()) analyse();
+  runBar_->setReady(!controls_->options().model.empty());
+  if (!scene.result && !paths.samples.isEmpty()) analyse();
 }
 
 void PrecisionView::chooseSamples() {

@@ -169,7 +169,7 @@ void deleteOldCopies(const QDir& home, const QString& newest, uintmax_t mostByte
 
 SampleSource SampleSource::read(const QString& model, const QString& path,
                                 const ImageOptions& images) {
-  const Graph graph = import_onnx(toPath(model));
+  const Graph graph = outline_onnx(toPath(model));
   SampleSource source;
   takePorts(graph, source);
   if (path.isEmpty()) return source;
@@ -178,7 +178,7 @@ SampleSource SampleSource::read(const QString& model, const QString& path,
   if (source.kind == Kind::Images) return source;
   source.arrays = source.arraysIn(source.files.front());
   if (const auto names = namesToOffer(graph, source.arrays); !names.empty()) {
-    takePorts(import_onnx(toPath(model), names), source);
+    takePorts(outline_onnx(toPath(model), names), source);
   }
   guessArrays(source);
   return source;

@@ -43,7 +43,7 @@ std::vector<Tensor> read_case_tensors(const std::filesystem::path& folder, const
     if (!std::filesystem::exists(path)) return tensors;
     onnx::TensorProto proto;
     proto.ParseFromString(read_file(path));
-    ExternalData none;
+    ModelFiles none;
     tensors.push_back(decode_tensor(proto, none));
   }
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,6 +37,15 @@ struct Value {
 
 struct Node;
 
+/// Runs a node that Assay cannot, in another runtime.
+class ForeignOperator {
+ public:
+  virtual ~ForeignOperator() = default;
+  /// Both lists are in step with the node's. Results are contiguous. Many threads may call it at
+  /// once.
+  virtual std::vector<Tensor> run(std::span<const Tensor> inputs) const = 0;
+};
+
 /// A branch or a body. Its values are in the table of the Graph around it.
 struct Subgraph {
   std::string attribute;
@@ -64,9 +74,19 @@ struct Node {
   std::vector<NodeId> fused{};  ///< The nodes whose work this one has taken over.
   Activation activation{};
   NodePlan plan{};
+  /// Whether the file quantises it. Its `plan` is then the file's, and no other applies.
+  bool is_quantized_by_file = false;
+  /// Whether it only helps another node of the same id, as a conversion of its operands does.
+  bool is_part = false;
+  std::shared_ptr<const ForeignOperator> foreign{};  ///< Lets a placeholder run after all.
 
   ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : kNoValue; }
   bool is_one_of(std::initializer_list<std::string_view> ops) const;
+  // In ONNX's domain or in ONNX Runtime's.
+  bool quantizes() const { return is_one_of({"QuantizeLinear", "com.microsoft.QuantizeLinear"}); }
+  bool dequantizes() const {
+    return is_one_of({"DequantizeLinear", "com.microsoft.DequantizeLinear"});
+  }
   /// Whether its results depend on its input's shape, and not on the elements.
   bool reads_only_shapes() const { return is_one_of({"Shape", "Size"}); }
   /// Whether its subgraph runs any number of times. The outputs of the two then do not pair up.
@@ -96,7 +116,10 @@ struct GraphInput {
 struct GraphOrigin {
   std::filesystem::path path{};
   std::shared_ptr<const std::string> bytes{};  ///< In place of a path.
+  std::shared_ptr<const std::string> data{};   ///< The external data that goes with `bytes`.
   std::string hash{};                          ///< Of that file alone.
+  /// When each file of external data was last written.
+  std::map<std::filesystem::path, std::filesystem::file_time_type> data_files{};
 };
 
 /// A computation as plain data. Every node comes after the nodes that it reads from.
@@ -119,7 +142,7 @@ struct Graph {
   std::vector<int> producers() const;
   /// For each value, how many node inputs and graph outputs refer to it.
   std::vector<int> use_counts() const;
-  /// Those of subgraphs too.
+  /// Those of subgraphs too, and no parts.
   std::map<NodeId, const Node*> nodes_by_id() const;
 };
 

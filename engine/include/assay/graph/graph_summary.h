@@ -45,7 +45,10 @@ struct NodeSummary {
   /// Of a layer whose weights are constant, as the file has them.
   std::string weights_name;
   std::optional<Shape> weights_shape;
-  std::string kind;  ///< Of a convolution, such as "depthwise 3x3" or "pointwise".
+  std::string kind;                   ///< Of a convolution, such as "depthwise 3x3" or "pointwise".
+  std::optional<Scheme> file_scheme;  ///< Set if the file has quantised it.
+  /// Whether it only quantises, dequantises or scales for another node, in whose box it is drawn.
+  bool converts = false;
 
   /// Whether it has MACs, or may have where its shapes are known.
   bool is_layer() const { return macs > 0 || ((!macs || untaken) && is_layer_op(op)); }

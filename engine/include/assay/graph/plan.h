@@ -20,6 +20,8 @@ struct QuantizedWeights {
   Tensor integers{};
   std::vector<float> scales{};  ///< One for each output channel, as for the bias.
   std::vector<float> bias{};
+  /// What is added to each integer of a channel. Only a file's own weights may have any.
+  std::vector<float> offsets{};
 
   bool operator==(const QuantizedWeights& other) const;
 };

@@ -26,6 +26,21 @@ Graph decode_onnx(std::string_view bytes, const std::set<std::string>& given = {
 /// The same from a file, which any error names. Its weights may be in other files of its folder.
 Graph import_onnx(const std::filesystem::path& path, const std::set<std::string>& given = {});
 
+/// The same, but large weights are left in their files, as Tensor::unread(). That is enough to
+/// list or draw a model of any size, in little memory, and not to run it.
+Graph outline_onnx(const std::filesystem::path& path, const std::set<std::string>& given = {});
+
+/// What a model's files hold, in memory.
+struct OnnxFiles {
+  std::shared_ptr<const std::string> model;
+  std::shared_ptr<const std::string> data{};  ///< Null unless it has external data.
+  std::string data_name{};                    ///< What the model calls that file.
+
+  int64_t bytes() const { return std::ssize(*model) + (data ? std::ssize(*data) : 0); }
+};
+
+Graph decode_onnx_files(const OnnxFiles& files, const std::set<std::string>& given = {});
+
 /// Those of the graph's inputs: as `given`, they load an export with the inputs of its original.
 std::set<std::string> input_names(const Graph& graph);
 

@@ -13,10 +13,11 @@ namespace assay {
 struct ExportCheck {
   std::string hash{};
   int64_t bytes = 0;
-  int samples = 0;        ///< 0 for the original file, which needs no check.
-  double plan_loss = 0;   ///< Against fp32.
-  double file_loss = 0;   ///< Against fp32, with the file read back and run node by node.
-  double difference = 0;  ///< Between the two.
+  int samples = 0;          ///< 0 for the original file, which needs no check.
+  double plan_loss = 0;     ///< Against fp32.
+  double file_loss = 0;     ///< Against fp32, with the file read back and run node by node.
+  double difference = 0;    ///< Between the two.
+  std::string data_file{};  ///< Beside a model past 2 GiB, with its weights. `bytes` counts it.
 };
 
 /// Throws Error unless `exported` gives what `plan` does for `graph`, on some of the samples. They

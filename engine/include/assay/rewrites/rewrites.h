@@ -9,8 +9,15 @@
 namespace assay {
 
 /// Replaces nodes whose inputs are all constants by their results. A node that fails is left, to
-/// be reported when the graph is compiled.
-void fold_constants(Graph& graph);
+/// be reported when the graph is compiled, and so is one that `is_kept`.
+void fold_constants(Graph& graph, const std::function<bool(const Node&)>& is_kept = {});
+
+/// Gives each layer that the file has quantised the plan that runs it on integer kernels, whether
+/// the file has it between QuantizeLinear and DequantizeLinear or as an integer operator. It comes
+/// before constants are folded, which would turn the weights into floats.
+void adopt_file_quantization(Graph& graph);
+/// Moves the file's roundings into the layers beside them, once those have their activations.
+void fuse_roundings(Graph& graph);
 
 /// Replaces GELU, SiLU, HardSwish and layer normalisation, where they are spelled out in elementary
 /// nodes, by the one operator. It keeps the id and name of the formula's last node.
@@ -42,6 +49,7 @@ void apply_plan(Graph& graph, const Plan& plan);
 /// The part of `graph` that computes `outputs`, which may be intermediates. Values named in
 /// `starts` become further inputs, so that a run can start from them; inputs that are then no
 /// longer needed are dropped. An output inside a branch is empty in a run that does not take it.
+/// One inside a loop has all its passes along the first axis, padded with zeros to one shape.
 Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInput>& starts = {});
 
 /// For each value, whether a node of the graph or of its branches makes it.

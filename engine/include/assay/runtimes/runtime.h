@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "assay/core/monitor.h"
+#include "assay/onnx/import.h"
 #include "assay/runtimes/runtime_identity.h"
 #include "assay/skeleton/skeleton.h"
 
@@ -74,6 +75,13 @@ class Runtime {
   virtual std::unique_ptr<Session> prepare(const RuntimeModel& model, const Plan& plan,
                                            const SessionOptions& options,
                                            const Monitor& monitor) = 0;
+  /// Any model, with inputs of these names and so many outputs. Only a worker can load one. Many
+  /// threads may call it at once.
+  virtual std::unique_ptr<Session> load(const OnnxFiles& /*files*/,
+                                        const std::vector<std::string>& /*inputs*/,
+                                        size_t /*outputs*/) {
+    throw PlanRefused("it runs only whole plans");
+  }
 };
 
 /// Assay's own kernels, in this process.

@@ -60,6 +60,16 @@ constexpr bool multiplies_integers(Scheme scheme, int bits) {
          scheme_bits(scheme) == bits;
 }
 
+/// The one that multiplies 8-bit activations whose range comes from there.
+constexpr Scheme scheme_of_bytes(RangeSource range) {
+  return std::ranges::find_if(kSchemeList,
+                              [&](const auto& entry) {
+                                return multiplies_integers(entry.first, 8) &&
+                                       entry.second.activations.range == range;
+                              })
+      ->first;
+}
+
 /// The largest magnitude of a quantised weight that has so many bits.
 constexpr int max_quantized_weight(int bits) { return (1 << (bits - 1)) - 1; }
 

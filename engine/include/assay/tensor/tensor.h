@@ -26,6 +26,10 @@ class Tensor {
       : layout_(std::move(layout)), data_(std::move(first)) {}
 
   static Tensor zeros(DType dtype, Shape shape);
+  /// Stands for weights that were left in their file, and takes no memory. Its elements read as
+  /// zeros, and its views and copies are unread too. `layout` has no gaps.
+  static Tensor unread(Layout layout);
+  bool is_unread() const;
 
   template <class T>
   static Tensor from_scalar(T value, Shape shape = {}) {

@@ -36,13 +36,14 @@ void add_key_mask(const Term& mask, int64_t batch, AttentionBias& bias) {
   }
 }
 
-// The mask is the input `mask`, and input 5 is added to the scores. `past` keys come first.
+// The mask is the input `mask`, and any input 5 besides is added to the scores. `past` keys come
+// first.
 Term masked_attention(const Term& query, const Term& key, const Term& value, int64_t past,
                       size_t mask) {
   Lowering& lowering = query.lowering();
   AttentionBias bias(query, key.shape()[2], whole_number(lowering, past));
   if (lowering.has_input(mask)) add_key_mask(Term::input(lowering, mask), query.shape()[0], bias);
-  if (lowering.has_input(5)) bias.add(Term::input(lowering, 5));
+  if (mask != 5 && lowering.has_input(5)) bias.add(Term::input(lowering, 5));
   if (lowering.attributes().flag("unidirectional") && query.shape()[2] > 1) {
     if (key.shape()[2] != past + query.shape()[2])
       refuse("unidirectional attention to another sequence is not supported");
@@ -51,13 +52,13 @@ Term masked_attention(const Term& query, const Term& key, const Term& value, int
   return merged_heads(attend(query, key, value, bias).output);
 }
 
-// It has the projections too, as one matrix. Its past is the keys and the values, stacked.
-Operands lower_projected_attention(Lowering& lowering) {
+// `projected` has the queries, keys and values side by side. The input `cache` has earlier keys and
+// values, stacked.
+Operands attend_to_projection(const Term& projected, size_t mask, size_t cache) {
+  Lowering& lowering = projected.lowering();
   const Attributes& given = lowering.attributes();
   if (given.flag("do_rotary") || given.flag("past_present_share_buffer"))
     refuse("do_rotary and past_present_share_buffer are not supported");
-  const Term projected =
-      plus_input(matmul(input_of_rank(lowering, 0, 3), input_of_rank(lowering, 1, 2)), 2);
   if (projected.rank() != 3) refuse("its bias must be a vector");
   const Ints widths =
       given.find<Ints>("qkv_hidden_sizes").value_or(Ints(3, projected.shape()[2] / 3));
@@ -72,20 +73,39 @@ Operands lower_projected_attention(Lowering& lowering) {
     first += width;
   }
   int64_t past = 0;
-  if (lowering.has_input(4)) {
-    const Term stacked = input_of_rank(lowering, 4, 5);
+  if (lowering.has_input(cache)) {
+    const Term stacked = input_of_rank(lowering, cache, 5);
     past = stacked.shape()[3];
     for (const int part : {0, 1})
       heads[1 + part] =
           concatenated({taken(stacked, 0, whole_number(lowering, part)), heads[1 + part]}, 2);
   }
-  Operands outputs{masked_attention(heads[0], heads[1], heads[2], past, 3)};
+  Operands outputs{masked_attention(heads[0], heads[1], heads[2], past, mask)};
   if (lowering.wants_output(1)) {
     Shape shape = heads[1].shape();
     shape.insert(shape.begin(), 2);
     outputs.push_back(concatenated({heads[1], heads[2]}, 0).reshaped(shape));
   }
   return outputs;
+}
+
+// It has no weights if a rewrite has made a layer of its projection.
+Operands lower_projected_attention(Lowering& lowering) {
+  Term x = input_of_rank(lowering, 0, 3);
+  if (!lowering.node().is_part) x = matmul(x, input_of_rank(lowering, 1, 2));
+  return attend_to_projection(plus_input(x, 2), 3, 4);
+}
+
+Operands lower_quantized_attention(Lowering& lowering) {
+  const Term x = input_of_rank(lowering, 0, 3);
+  const Term weights = input_of_rank(lowering, 1, 2);
+  const auto zero_point = [&](size_t index, const Term& of) {
+    return lowering.has_input(index) ? Term::input(lowering, index) : of.literal(0);
+  };
+  const Term projected = applied("com.microsoft.MatMulIntegerToFloat",
+                                 {x, weights, Term::input(lowering, 3), Term::input(lowering, 4),
+                                  zero_point(6, x), zero_point(7, weights)});
+  return attend_to_projection(plus_input(projected, 2), 5, 8);
 }
 
 Operands lower_multi_head_attention(Lowering& lowering) {
@@ -222,6 +242,11 @@ std::vector<Operator> fused_attention_operators() {
            {"do_rotary", "mask_filter_value", "num_heads", "past_present_share_buffer",
             "qkv_hidden_sizes", "scale", "unidirectional"},
            lower_projected_attention},
+          {"com.microsoft.QAttention",
+           9,
+           {"do_rotary", "mask_filter_value", "num_heads", "past_present_share_buffer", "scale",
+            "unidirectional"},
+           lower_quantized_attention},
           {"com.microsoft.MultiHeadAttention",
            8,
            {"mask_filter_value", "num_heads", "scale", "unidirectional"},

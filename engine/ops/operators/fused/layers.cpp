@@ -99,22 +99,43 @@ Operator skip_norm(std::string_view name, bool centers) {
           }};
 }
 
-// BERT's embeddings of words, places and segments, added up and normalised.
-Operands lower_embedding_norm(Lowering& lowering) {
-  const Term words = input_of_rank(lowering, 0, 2);
-  const Term places =
-      lowering.has_input(8) ? Term::input(lowering, 8) : Term::counting(lowering, words.shape()[1]);
-  Term sum = taken(Term::input(lowering, 2), 0, words) + taken(Term::input(lowering, 3), 0, places);
-  if (lowering.has_input(1))
-    sum = sum + taken(Term::input(lowering, 4), 0, Term::input(lowering, 1));
-  const Shape batch{words.shape()[0]};
-  Term lengths = words.literal(0).broadcast_to(batch);
-  if (lowering.has_input(7)) {
-    const Term mask = input_of_rank(lowering, 7, 2);
-    lengths =
-        equal(mask, mask.literal(1)).cast(DType::Int32).reduced(Reducer::Sum, {1}).reshaped(batch);
-  }
-  return {fused_norm(sum, 5, true), lengths, sum};
+// BERT's embeddings of words, places and segments, added up and normalised. In the quantised form,
+// each of the five tables has a scale and a zero point.
+Operator embedding_norm(std::string_view name, bool is_quantized) {
+  constexpr size_t kToScale = 6;
+  constexpr size_t kToZeroPoint = 11;
+  const auto lower = [=](Lowering& lowering) {
+    const auto in_floats = [&](const Term& part, size_t table) {
+      return is_quantized
+                 ? applied("DequantizeLinear", {part, Term::input(lowering, table + kToScale),
+                                                Term::input(lowering, table + kToZeroPoint)})
+                 : part;
+    };
+    const auto rows = [&](size_t table, const Term& indices) {
+      return in_floats(taken(Term::input(lowering, table), 0, indices), table);
+    };
+    const Term words = input_of_rank(lowering, 0, 2);
+    const Term places = !is_quantized && lowering.has_input(8)
+                            ? Term::input(lowering, 8)
+                            : Term::counting(lowering, words.shape()[1]);
+    Term sum = rows(2, words) + rows(3, places);
+    if (lowering.has_input(1)) sum = sum + rows(4, Term::input(lowering, 1));
+    const Shape batch{words.shape()[0]};
+    Term lengths = words.literal(0).broadcast_to(batch);
+    if (lowering.has_input(7)) {
+      const Term mask = input_of_rank(lowering, 7, 2);
+      lengths = equal(mask, mask.literal(1))
+                    .cast(DType::Int32)
+                    .reduced(Reducer::Sum, {1})
+                    .reshaped(batch);
+    }
+    const Term normalized = applied(
+        "LayerNormalization",
+        {sum, in_floats(Term::input(lowering, 5), 5), in_floats(Term::input(lowering, 6), 6)},
+        {{{"epsilon", lowering.attributes().real("epsilon", kFusedNormEpsilon)}}});
+    return Operands{normalized, lengths, sum};
+  };
+  return {name, is_quantized ? kToZeroPoint + 7 : 9, {"epsilon", "mask_index_type"}, lower};
 }
 
 }  // namespace
@@ -141,10 +162,8 @@ std::vector<Operator> fused_operators() {
       {"SimplifiedLayerNormalization", 2, {"axis", "epsilon", "stash_type"}, lower_simplified_norm},
       skip_norm("com.microsoft.SkipLayerNormalization", true),
       skip_norm("com.microsoft.SkipSimplifiedLayerNormalization", false),
-      {"com.microsoft.EmbedLayerNormalization",
-       9,
-       {"epsilon", "mask_index_type"},
-       lower_embedding_norm}};
+      embedding_norm("com.microsoft.EmbedLayerNormalization", false),
+      embedding_norm("com.microsoft.QEmbedLayerNormalization", true)};
 }
 
 }  // namespace assay

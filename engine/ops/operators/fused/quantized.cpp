@@ -175,8 +175,9 @@ void lift_blocked_matmul(Node& node, Graph& graph, int /*opset*/) {
     zero_points =
         has_real_zeros ? stored(3, blocks, DType::Float32) : stored(3, zero_bytes, DType::UInt8);
 
-  Tensor weights(DType::Float32, {columns, depth});
-  for (int64_t column = 0; column < columns; ++column) {
+  const Layout layout(DType::Float32, {columns, depth});
+  Tensor weights = packed.is_unread() ? Tensor::unread(layout) : Tensor(layout);
+  for (int64_t column = 0; column < columns && !weights.is_unread(); ++column) {
     for (int64_t part = 0; part < blocks; ++part) {
       const float zero =
           has_real_zeros

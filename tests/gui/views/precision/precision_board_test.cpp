@@ -307,7 +307,7 @@ class PrecisionBoardTest : public QObject {
     test::clickNode(canvas, 5);
     QCOMPARE(canvas.picture().tagOf(*canvas.picture().selectedBox), "unsupported");
     QVERIFY(childOf<NodeInspector>(board).toPlainText().contains("Assay lacks this operator"));
-    QVERIFY(test::labelsOf(childOf<Headline>(board)).join('|').contains("Cannot run"));
+    QVERIFY(test::labelsOf(childOf<Headline>(board)).join('|').contains("Needs a runtime"));
   }
 
   void aGrowingFrontRepaintsNeitherGraphNorTable() {
