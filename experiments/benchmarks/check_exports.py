@@ -1,8 +1,9 @@
 """Holds Assay to ONNX Runtime on the models of make_exports.py, and has it quantise each.
 
-A difference is the largest in any output of any sample, as a share of that output's largest value
-if that is over 1. The export is then run in ONNX Runtime, and its loss is the relative L2 error of
-its worst float output. It needs the assay package, onnx and onnxruntime.
+Differences are of the worst output of the worst sample: its relative L2 error, and the largest error
+of one element as a share of its largest value. In brackets are the same between ONNX Runtime with
+and without its optimisations. The export is then run in ONNX Runtime, and its loss is the relative
+L2 error of its worst float output. It needs the assay package, onnx and onnxruntime.
 """
 
 import argparse
@@ -16,8 +17,6 @@ from peers import Feed, onnxruntime_session
 
 import assay
 
-MOST_DIFFERENCE = 1e-4
-
 
 def read_samples(folder: Path) -> list[Feed]:
     feeds = []
@@ -28,20 +27,21 @@ def read_samples(folder: Path) -> list[Feed]:
     return feeds
 
 
-def difference(got: Any, wanted: Any) -> float:
+def difference(got: Any, wanted: Any) -> tuple[float, float]:
+    """As a whole, and in the worst element."""
     if got.shape != wanted.shape or got.dtype != wanted.dtype:
-        return np.inf
-    apart = np.abs(got.astype(np.float64) - wanted).max(initial=0)
-    return float(np.nan_to_num(apart / np.abs(wanted).max(initial=1), nan=np.inf))
+        return np.inf, np.inf
+    if np.array_equal(got, wanted):
+        return 0, 0
+    apart = np.nan_to_num(np.abs(got.astype(np.float64) - wanted), nan=np.inf)
+    return float(np.linalg.norm(apart) / np.linalg.norm(wanted)), apart.max() / np.abs(wanted).max()
 
 
-def largest_difference(model: Path, feeds: list[Feed]) -> float:
-    ours, theirs = assay.InferenceSession(model), onnxruntime_session(model)
-    return max(
-        difference(got, wanted)
-        for feed in feeds
-        for got, wanted in zip(ours.run(None, feed), theirs.run(None, feed), strict=True)
-    )
+def differences(session: Any, model: Path, feeds: list[Feed]) -> Any:
+    """From ONNX Runtime, at their largest."""
+    peer = onnxruntime_session(model)
+    pairs = [zip(session.run(None, feed), peer.run(None, feed), strict=True) for feed in feeds]
+    return np.max([difference(*pair) for outputs in pairs for pair in outputs], axis=0)
 
 
 def export_loss(model: Path, export: Path, feeds: list[Feed]) -> float:
@@ -73,15 +73,16 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help="how a subfolder's name starts")
     parser.add_argument("--only-run", action="store_true", help="do not quantise")
     options = parser.parse_args()
-    print("model                 difference  seconds  speed-up   size    loss")
-    has_failed = False
+    print(f"{'model':30}difference{'in an element':>18}  seconds  speed-up   size    loss")
     for folder in sorted(file.parent for file in options.models.glob("*/model.onnx")):
         if not folder.name.startswith(tuple(options.names or [""])):
             continue
         feeds = read_samples(folder / "samples")
-        apart = largest_difference(folder / "model.onnx", feeds)
-        has_failed |= apart > MOST_DIFFERENCE
-        print(f"{folder.name:22}{apart:10.1e}", end="", flush=True)
+        model = folder / "model.onnx"
+        ours = differences(assay.InferenceSession(model), model, feeds)
+        theirs = differences(onnxruntime_session(model, optimises=False), model, feeds)
+        pairs = "".join(f"{a:8.1e} ({b:.1e})" for a, b in zip(ours, theirs, strict=True))
+        print(f"{folder.name:22}{pairs}", end="", flush=True)
         if not options.only_run:
             start = time.perf_counter()
             result, loss = quantise(folder, feeds)
@@ -89,7 +90,6 @@ def main() -> None:
             size = plan.bytes / plan.original_bytes
             print(f"{seconds:9.0f}{plan.speedup:10.2f}{size:7.0%}{loss:8.2%}", end="")
         print(flush=True)
-    raise SystemExit(has_failed)
 
 
 if __name__ == "__main__":

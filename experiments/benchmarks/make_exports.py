@@ -3,7 +3,7 @@
 Each gets a subfolder of MODELS, with model.onnx and a folder of samples in two shapes. Batch and
 length axes stay open. Text comes from Python's manual and pictures from scikit-image, and sounds
 are synthetic. With --small, each form has one or two narrow layers and random weights, and nothing
-is downloaded: that is how tests/python/exported/ is made.
+is downloaded. tests/python/exported.tar.xz is that folder's subfolders.
 
 It needs `pip install torch torchvision transformers timm onnxscript onnxruntime scikit-image`.
 """
@@ -89,7 +89,7 @@ def pictures(batch: int, height: int, width: int) -> torch.Tensor:
         top, left = torch.randint(100, (2,)).tolist()
         image = getattr(skimage.data, name)()[top:, left:]
         crops.append(skimage.transform.resize(image, (height, width)).transpose(2, 0, 1))
-    return torch.tensor(np.array(crops, np.float32))
+    return torch.tensor(np.round(np.array(crops, np.float32) * 255) / 255)
 
 
 def sounds(batch: int, length: int) -> torch.Tensor:
@@ -134,7 +134,9 @@ def distilgpt2(small: bool) -> Form:
     sizes = {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 32, "initializer_range": 0.2}
     config = small and tr.GPT2Config(vocab_size=SMALL_VOCABULARY, **sizes)
     model = load(tr.GPT2LMHeadModel, name, config)
-    parts = [f"{layer}.{part}" for layer in range(model.config.n_layer) for part in ("key", "value")]
+    parts = [
+        f"{layer}.{part}" for layer in range(model.config.n_layer) for part in ("key", "value")
+    ]
 
     def flat(cache: Any) -> list[torch.Tensor]:
         return [part for layer in cache.layers for part in (layer.keys, layer.values)]
@@ -301,6 +303,30 @@ def faster_rcnn(small: bool) -> Form:
     )
 
 
+def vits(small: bool) -> Form:
+    """Piper's architecture, without its noise. The real voice comes exported."""
+    sizes = {"ffn_dim": 16, "flow_size": 8, "upsample_initial_channel": 16, "noise_scale": 0.0}
+    depths = {"prior_encoder_num_flows": 1, "duration_predictor_num_flows": 2}
+    decoder = {"upsample_rates": [4], "upsample_kernel_sizes": [8], "resblock_kernel_sizes": [3]}
+    config = tr.VitsConfig(
+        vocab_size=SMALL_VOCABULARY,
+        noise_scale_duration=0.0,
+        prior_encoder_num_wavenet_layers=1,
+        depth_separable_num_layers=1,
+        **sizes,
+        **depths,
+        **decoder,
+        **SMALL_LAYERS,
+    )
+    return Form(
+        tr.VitsModel(config).eval(),
+        lambda model, ids: model(ids).waveform,
+        lambda shape: {"input_ids": text("", small, 1, [11, 7][shape])},
+        {"input_ids": {1: "length"}},
+        ["waveform"],
+    )
+
+
 def export(form: Form, file: Path, dynamo: bool) -> None:
     example = form.draw(1)
     axes = [form.open_axes[name] for name in example]
@@ -314,6 +340,15 @@ def export(form: Form, file: Path, dynamo: bool) -> None:
         verbose=False,
         **({"dynamic_shapes": (tuple(axes),)} if dynamo else {"dynamic_axes": form.open_axes}),
     )
+
+
+def tidy(file: Path) -> None:
+    """Makes one file of it, without the notes that name this machine's folders."""
+    model = onnx.load(file)
+    for node in model.graph.node:
+        del node.metadata_props[:]
+    onnx.save(model, file)
+    file.with_suffix(".onnx.data").unlink(missing_ok=True)
 
 
 def save_samples(draw: Draw, folder: Path) -> None:
@@ -354,6 +389,8 @@ def makers(small: bool) -> dict[str, Callable[[Path], None]]:
     def exported(describe: Callable[[bool], Form], dynamo: bool, folder: Path) -> None:
         form = describe(small)
         export(form, folder / "model.onnx", dynamo)
+        if small:
+            tidy(folder / "model.onnx")
         save_samples(form.draw, folder)
 
     forms = [bert, distilgpt2, t5_encoder, t5_decoder, whisper, wav2vec2, vit, detr, faster_rcnn]
@@ -362,7 +399,9 @@ def makers(small: bool) -> dict[str, Callable[[Path], None]]:
         for form in forms
         for exporter in ("script", "dynamo")
     }
-    return found if small else {**found, "piper": piper, "minilm-optimised": optimised_minilm}
+    if small:
+        return {**found, "vits-script": functools.partial(exported, vits, False)}
+    return {**found, "piper": piper, "minilm-optimised": optimised_minilm}
 
 
 def main() -> None:

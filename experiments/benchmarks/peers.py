@@ -31,12 +31,14 @@ Feed = dict[str, NDArray[Any]]
 Run = Callable[[Feed], list[NDArray[Any]]]
 
 
-def onnxruntime_session(model: bytes | Path, threads: int = 0) -> Any:
+def onnxruntime_session(model: bytes | Path, threads: int = 0, optimises: bool = True) -> Any:
     import onnxruntime
 
     settings = onnxruntime.SessionOptions()
     settings.log_severity_level = 4
     settings.intra_op_num_threads = threads
+    if not optimises:
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model, settings)
 
 

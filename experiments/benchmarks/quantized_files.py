@@ -46,9 +46,7 @@ def recipes(feeds: list[Feed]) -> dict[str, Callable[[Path, Path], None]]:
         "dynamic": tool.quantize_dynamic,
         "dynamic, unsigned weights": functools.partial(tool.quantize_dynamic, weight_type=unsigned),
         "QDQ": static,
-        "QDQ, unsigned, by channel": functools.partial(
-            static, activation_type=unsigned, per_channel=True
-        ),
+        "QDQ, unsigned": functools.partial(static, activation_type=unsigned),
         "operators, unsigned": functools.partial(
             static, activation_type=unsigned, quant_format=tool.QuantFormat.QOperator
         ),

@@ -7,7 +7,8 @@ import unittest
 import numpy as np
 import onnx
 from numpy.testing import assert_allclose, assert_array_equal
-from onnx import TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper
+from peer import BOOL, INT64, PeerCase, integers, model_of, noise
 from support import (
     BUNDLED,
     REPEATABLE,
@@ -15,7 +16,6 @@ from support import (
     FolderCase,
     distance,
     node,
-    normal,
     onnxruntime,
     port,
     reference_session,
@@ -25,55 +25,6 @@ import assay
 
 sys.path.insert(0, str(ROOT / "experiments" / "benchmarks"))
 import node_cases
-
-INT64, BOOL = TensorProto.INT64, TensorProto.BOOL
-SEEDS = itertools.count(1)
-
-
-def noise(*shape):
-    return normal(*shape, seed=next(SEEDS))
-
-
-def integers(dtype, *shape):
-    limits = np.iinfo(dtype)
-    return np.random.default_rng(next(SEEDS)).integers(limits.min, limits.max, shape, dtype)
-
-
-def model_of(nodes, feed, outputs, weights=None, opset=21, functions=()):
-    inputs = [
-        port(name, array.shape, helper.np_dtype_to_tensor_dtype(array.dtype))
-        for name, array in feed.items()
-    ]
-    constants = [numpy_helper.from_array(np.asarray(a), n) for n, a in (weights or {}).items()]
-    ports = [onnx.ValueInfoProto(name=name) for name in outputs if name]
-    domains = [("", opset), ("com.microsoft", 1), ("own", 1)]
-    return helper.make_model(
-        helper.make_graph(nodes, "case", inputs, ports, constants),
-        opset_imports=[helper.make_opsetid(*domain) for domain in domains],
-        functions=functions,
-        ir_version=10,
-    )
-
-
-class PeerCase(FolderCase):
-    def assert_agrees(self, model, feed, steps=0):
-        """Quantised results may differ by `steps`, where a value is all but halfway."""
-        wanted = reference_session(model).run(None, feed)
-        got = assay.InferenceSession(model).run(None, feed)
-        for one, other in zip(got, wanted, strict=True):
-            self.assertEqual((one.shape, one.dtype), (other.shape, other.dtype))
-            scale = np.abs(other).max(initial=0) if other.dtype.kind == "f" else 0
-            assert_allclose(one.astype(float), other.astype(float), 0, steps + 1e-5 * scale)
-
-    def assert_node(self, op, inputs, outputs=("y",), fed=1, steps=0, **attributes):
-        """The first `fed` inputs vary, and the others are weights. None leaves one out."""
-        names = ["" if array is None else f"x{place}" for place, array in enumerate(inputs)]
-        given = [(name, np.asarray(one)) for name, one in zip(names, inputs, strict=True) if name]
-        attributes.setdefault("domain", "com.microsoft")
-        nodes = [node(op, names, list(outputs), **attributes)]
-        feed = dict(given[:fed])
-        with self.subTest(op, **attributes):
-            self.assert_agrees(model_of(nodes, feed, outputs, dict(given[fed:])), feed, steps)
 
 
 class NodeCasesTest(unittest.TestCase):
@@ -395,35 +346,78 @@ class LoopsTest(PeerCase):
         for feed in [{"x": noise(5, 7)} for _ in range(8)]:
             assert_array_equal(session.run(None, feed)[0], peer.run(None, feed)[0])
 
-    def test_the_layers_around_a_loop_are_quantised_and_those_inside_stay(self):
+    def looped_layer(self):
+        """How often the layer runs depends on the sample, and its input grows in each pass."""
         nodes = [
             node("MatMul", ["input", "first"], ["x"], "before"),
             counted_loop("count", "yes"),
             node("MatMul", ["last", "second"], ["y"], "after"),
         ]
         weights = {
-            "first": noise(512, 4) / 4,
+            "first": noise(512, 4) / 20,
             "second": noise(4, 8),
-            "w": noise(4, 4) / 2,
+            "w": 2 * np.linalg.qr(noise(4, 4))[0],
             "yes": True,
-            "count": np.int64(3),
             "limit": np.float32(1e9),
         }
-        samples = noise(64, 2, 512)
-        model = model_of(nodes, {"input": samples[0]}, ["y"], weights)
-        for runtime in ["assay", "onnxruntime"]:
-            plan = assay.precision(
-                model, samples={"input": samples}, max_loss=0.1, cost="bitops", runtime=runtime
-            )
-            schemes = {one.name: one.scheme for one in plan.nodes}
-            self.assertEqual(schemes["inner"], "fp32")
-            self.assertNotEqual(schemes["before"], "fp32")
+        samples = {"input": noise(96, 2, 512), "count": 2 + np.arange(96) % 3}
+        first = {name: np.asarray(array[0]) for name, array in samples.items()}
+        return model_of(nodes, first, ["y"], weights), samples
+
+    def test_a_layer_in_a_loop_has_a_range_for_all_passes_and_exports(self):
+        model, samples = self.looped_layer()
+        feeds = [
+            {name: np.asarray(one[i]) for name, one in samples.items()} for i in range(0, 96, 2)
+        ]
+
+        def outputs(session):
+            return np.stack([session.run(None, feed)[0] for feed in feeds])
+
+        wanted = outputs(reference_session(model))
+        weights = {one.name: numpy_helper.to_array(one) for one in model.graph.initializer}
+        first_peak = np.abs(samples["input"] @ weights["first"]).max()
+        pinned = {"samples": samples, "pin": {"inner": "int8"}, "metric": "l2"}
+        for runtime, cost in [("assay", "bitops"), ("onnxruntime", "time")]:
+            plan = assay.precision(model, cost=cost, runtime=runtime, **pinned)
+            (inner,) = (one for one in plan.nodes if one.name == "inner")
+            self.assertEqual(inner.scheme, "int8")
+            self.assertGreater(inner.rounding.input_histogram.high, 4 * first_peak)
             plan.export("small.onnx")
-            (wanted,), (got,) = (
-                reference_session(one).run(None, {"input": samples[1]})
-                for one in [model, "small.onnx"]
-            )
-            self.assertLess(distance(got, wanted), 0.1)
+            (loop,) = (one for one in onnx.load("small.onnx").graph.node if one.op_type == "Loop")
+            self.assertIn("MatMulInteger", {one.op_type for one in loop.attribute[0].g.node})
+            for session in [
+                reference_session("small.onnx"),
+                assay.InferenceSession(model, plan=plan),
+            ]:
+                self.assertAlmostEqual(
+                    distance(outputs(session), wanted) / plan.plan.loss, 1, delta=0.3
+                )
+
+    def test_a_layer_whose_input_lengthens_in_each_pass_is_quantised(self):
+        body = helper.make_graph(
+            [
+                node("Conv", ["row", "w"], ["filtered"], "inner", pads=[1, 1]),
+                node("Slice", ["filtered", "zero", "one", "two"], ["newest"]),
+                node("Concat", ["newest", "row"], ["longer"], axis=2),
+                node("Identity", ["go"], ["again"]),
+            ],
+            "body",
+            [port("pass", [], INT64), port("go", [], BOOL), port("row", None)],
+            [port("again", [], BOOL), port("longer", None)],
+        )
+        weights = {"w": noise(16, 16, 3) / 6, "count": np.int64(40), "yes": True}
+        weights |= {"zero": [0], "one": [1], "two": [2]}
+        samples = noise(48, 1, 16, 3)
+        loop = node("Loop", ["count", "yes", "x"], ["y"], body=body)
+        model = model_of([loop], {"x": samples[0]}, ["y"], weights)
+        plan = assay.precision(
+            model, samples={"x": samples}, pin={"inner": "int8"}, export="small.onnx", **REPEATABLE
+        )
+        (wanted,), (got,) = (
+            reference_session(one).run(None, {"x": samples[1]}) for one in [model, "small.onnx"]
+        )
+        self.assertLess(1e-4, distance(got, wanted))
+        self.assertLess(distance(got, wanted), 3 * plan.plan.loss)
 
 
 def function(name, inputs, outputs, nodes, **more):

@@ -1,5 +1,6 @@
 """A worker may be anywhere, and whatever becomes of it, Assay says so and leaves nothing behind."""
 
+import json
 import os
 import shlex
 import signal
@@ -9,6 +10,8 @@ import time
 import unittest
 from pathlib import Path
 
+import numpy as np
+import onnx
 from cases import WORKER, PlanCase, residual_network
 
 START_WORKER = shlex.join([sys.executable, str(WORKER)])
@@ -54,6 +57,42 @@ class WorkerTest(PlanCase):
         self.assertRegex(said, message)
         self.assertFalse((self.folder / "export.onnx").exists())
         self.wait_until(lambda: not is_running(worker))
+
+    def test_a_model_may_come_with_external_data(self):
+        weights = np.arange(4096, dtype=np.float32)
+        ports = [onnx.helper.make_tensor_value_info(name, 1, [4096]) for name in "xy"]
+        add = onnx.helper.make_node("Add", ["x", "w"], ["y"])
+        stored = onnx.numpy_helper.from_array(weights, "w")
+        graph = onnx.helper.make_graph([add], "case", ports[:1], ports[1:], [stored])
+        opsets = [onnx.helper.make_opsetid("", 17)]
+        model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        onnx.save(model, self.folder / "split.onnx", save_as_external_data=True, location="w.data")
+        files = b"".join((self.folder / name).read_bytes() for name in ["split.onnx", "w.data"])
+        data, x = (
+            {"name": "w.data", "size": weights.nbytes},
+            {"name": "x", "type": "float32", "shape": [4096]},
+        )
+        for runtime in ["onnxruntime", "openvino"]:
+            messages = [
+                (
+                    {
+                        "request": "hello",
+                        "protocol": 1,
+                        "runtime": runtime,
+                        "provider": "",
+                        "threads": 1,
+                    },
+                    b"",
+                ),
+                ({"request": "load", "session": 1, "profile": False, "data": data}, files),
+                ({"request": "run", "session": 1, "outputs": 1, "tensors": [x]}, weights.tobytes()),
+            ]
+            asked = b"".join(
+                json.dumps(fields | {"size": len(payload)}).encode() + b"\n" + payload
+                for fields, payload in messages
+            )
+            done = subprocess.run([sys.executable, WORKER], input=asked, capture_output=True)
+            self.assertTrue(done.stdout.endswith((2 * weights).tobytes()), done.stdout[:500])
 
     def refusal(self, *flags):
         done = subprocess.run(self.command(*flags), cwd=self.folder, capture_output=True, text=True)

@@ -3,9 +3,12 @@
 
 #include <QTemporaryDir>
 
+#include "assay/onnx/export.h"
 #include "assay/onnx/import.h"
 #include "engine/formats/file.h"
+#include "engine/skeleton/input_layouts.h"
 #include "tests/support/suite.h"
+#include "tests/support/tensors.h"
 #include "tests/support/test_model.h"
 
 using namespace assay;
@@ -45,6 +48,21 @@ std::string external_model(const std::vector<StoredWeight>& weights) {
     }
   }
   return model.node("Concat", names, "y", {{"axis", int64_t{0}}}).output("y").bytes();
+}
+
+// Its weights are large enough to be left in the file, and are scaled and turned before their use.
+test::TestModel large_layer() {
+  test::TestModel model;
+  model.input("x", {2, 160})
+      .weight("w", test::random_tensor({192, 160}, 1))
+      .weight("half", Tensor::from_scalar(0.5F))
+      .node("Mul", {"w", "half"}, "scaled")
+      .node("Transpose", {"scaled"}, "turned")
+      .node("MatMul", {"x", "turned"}, "product")
+      .node("Constant", {}, "v", {{"value", test::random_tensor({192, 100}, 2)}})
+      .node("MatMul", {"product", "v"}, "y")
+      .output("y");
+  return model;
 }
 
 }  // namespace
@@ -97,6 +115,71 @@ class ExternalDataTest : public QObject {
     QCOMPARE(load({{"v.bin"}}).hash, before);
     write_file(folder_ / "v.bin", bytes_of({1, 5}));
     QVERIFY(load({{"v.bin"}}).hash != before);
+  }
+
+  void the_hash_is_that_of_the_file_and_then_of_each_tensor_in_turn() {
+    const Graph graph = load({{"w.bin", "8"}, {"w.bin", "0"}, {"w.bin", "8"}});
+    const std::string chain = content_hash(content_hash(content_hash(bytes_of({3, 4}))) +
+                                           content_hash(bytes_of({1, 2})));
+    QCOMPARE(graph.hash, content_hash(file_hash(folder_ / "m.onnx") + chain));
+  }
+
+  void an_outline_has_the_shapes_and_the_hash_but_not_the_weights() {
+    write_file(folder_ / "large.onnx", large_layer().bytes());
+    const Graph outline = outline_onnx(folder_ / "large.onnx");
+    QCOMPARE(outline.hash, content_hash(large_layer().bytes()));
+    QVERIFY(outline.constant(outline.value_named("w"))->is_unread());
+    const GraphSummary summary = summarize(outline, assume_layouts(outline, {}));
+    QVERIFY(summary.nodes[0].folded && summary.nodes[1].folded);
+    QCOMPARE(summary.nodes[2].macs, 2 * 160 * 192);
+    QCOMPARE(summary.nodes[4].output_shapes[0], (Shape{2, 100}));
+    ASSAY_VERIFY_REFUSED(test::run_once(outline, {test::random_tensor({2, 160}, 3)}), "left in their file");
+  }
+
+  void a_shape_that_follows_from_unread_weights_is_unknown() {
+    test::TestModel model;
+    model.weight("w", test::random_tensor({200, 200}, 1)).node("NonZero", {"w"}, "y").output("y");
+    write_file(folder_ / "large.onnx", model.bytes());
+    const Graph outline = outline_onnx(folder_ / "large.onnx");
+    QVERIFY(!summarize(outline, assume_layouts(outline, {})).nodes[0].output_shapes[0]);
+  }
+
+  void a_file_that_ends_inside_large_weights_is_truncated() {
+    const std::string whole = large_layer().bytes();
+    write_file(folder_ / "large.onnx", whole.substr(0, whole.size() / 2));
+    ASSAY_VERIFY_REFUSED(outline_onnx(folder_ / "large.onnx"), "truncated or damaged");
+  }
+
+  void an_export_past_the_limit_has_its_weights_beside_it() {
+    const std::vector<Tensor> x{test::random_tensor({2, 160}, 3)};
+    const Graph graph = large_layer().graph();
+    const OnnxFiles files = encode_onnx_files(
+        graph, {}, {.least_opset = 21, .most_model_bytes = 4096, .data_name = "two.data"});
+    QVERIFY(files.model->size() < 4096);
+    write_onnx_files(files, folder_ / "two.onnx");
+    QCOMPARE(std::ssize(read_file(folder_ / "two.data")), 4 * 192 * (160 + 100));
+    const Graph split = import_onnx(folder_ / "two.onnx");
+    const std::vector<float> wanted = test::run_once(graph, x).to_vector<float>();
+    for (const Graph& copy : {split, decode_onnx_files(files), decode_onnx(encode_onnx(split))})
+      QCOMPARE(test::run_once(copy, x).to_vector<float>(), wanted);
+    ASSAY_VERIFY_REFUSED(encode_onnx(split, {}, {.most_model_bytes = 4096}), "too large for one file");
+  }
+
+  void a_failed_export_leaves_the_earlier_weights() {
+    write_file(folder_ / "kept.data", "earlier");
+    const auto text = std::make_shared<const std::string>("later");
+    ASSAY_VERIFY_REFUSED(write_onnx_files({text, text, "kept.data"}, folder_ / "sub"), "cannot be written");
+    QCOMPARE(read_file(folder_ / "kept.data"), "earlier");
+  }
+
+  void weights_that_are_overwritten_change_no_run_and_stop_an_export() {
+    write_file(folder_ / "v.bin", bytes_of({1, 2}));
+    const Graph graph = load({{"v.bin"}});
+    fs::resize_file(folder_ / "v.bin", 0);
+    fs::resize_file(folder_ / "v.bin", 8);
+    fs::last_write_time(folder_ / "v.bin", fs::file_time_type::clock::now() + std::chrono::hours(1));
+    QCOMPARE(test::run_once(graph, {}).to_vector<float>(), (std::vector<float>{1, 2}));
+    ASSAY_VERIFY_REFUSED(encode_onnx(graph), "has changed since it was read");
   }
 
   void paths_that_leave_the_folder_are_refused() {

@@ -27,7 +27,7 @@ class StoredFormatsTest : public QObject {
       QVERIFY(!Json::parse(run.out)["trials"][0]["measures"].empty());
       studies.insert(load_result(entry)["study"].get<std::string>());
     }
-    QCOMPARE(studies, (std::set<std::string>{"analyze", "cache", "conv", "infer", "inspect",
+    QCOMPARE(studies, (std::set<std::string>{"analyze", "cache", "compare", "conv", "infer", "inspect",
                                              "optimize", "precision", "run"}));
   }
 
