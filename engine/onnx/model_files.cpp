@@ -219,7 +219,7 @@ ModelFiles::File& ModelFiles::data_file(const std::string& location) {
   if (error) refuse("cannot be read: {}", error.message());
   list_input(path);
   const fs::file_time_type written = fs::last_write_time(path, error);
-  require_unchanged(std::exchange(origin_.data_files[path], written) == written);
+  require_unchanged(origin_.data_files.emplace(path, written).first->second == written);
   File& file = files_.try_emplace(path, File{.path = path, .size = size}).first->second;
   locations_[location] = &file;
   return file;
@@ -250,6 +250,14 @@ ModelFiles::Range ModelFiles::locate(const onnx::TensorProto& tensor, const Layo
   const std::string location = external_entry(tensor, "location");
   return located_at(fmt::format("external file \"{}\"", location),
                     [&] { return find(data_file(location), "offset", "length"); });
+}
+
+ModelFiles::Range ModelFiles::locate(const onnx::TensorProto& tensor) {
+  const bool is_external = tensor.data_location() == onnx::TensorProto::EXTERNAL;
+  const std::string length = external_entry(tensor, is_external ? "length" : kOwnLengthKey);
+  if (length.empty()) refuse("the external data of \"{}\" needs a length", tensor.name());
+  const uint64_t bytes = std::min<uint64_t>(byte_count(length, "length", 0), INT64_MAX);
+  return locate(tensor, Layout(DType::UInt8, {static_cast<int64_t>(bytes)}));
 }
 
 Tensor ModelFiles::shared(const Range& range, int kind, const std::function<Tensor()>& make) {

@@ -61,6 +61,8 @@ class ModelFiles {
   /// Throws InputError unless those have the size of `stored`, and lie in a regular file that is
   /// inside the model's folder once links and ".." are followed.
   Range locate(const onnx::TensorProto& tensor, const Layout& stored);
+  /// The same by the length that it states, for a type whose size Assay does not know.
+  Range locate(const onnx::TensorProto& tensor);
   /// Calls `make` once for each range and `kind` of reading it.
   Tensor shared(const Range& range, int kind, const std::function<Tensor()>& make);
   /// Counts what is about to be read. Throws InputError once that is more than the memory.

@@ -26,18 +26,33 @@ bool gives_indices(const Node& node, size_t output) {
          node.is_one_of({"ArgMax", "ArgMin", "NonZero", "NonMaxSuppression"});
 }
 
-void follow_types(const std::vector<Node>& nodes, std::vector<int>& types) {
+// The type of a node's result, or 0. Of a placeholder, nothing is known but what it reads.
+int64_t result_type(const Node& node, size_t output, const std::vector<int>& types) {
+  if (!node.problem.empty()) {
+    const std::vector<ValueId> reads = node.reads();
+    const auto half =
+        std::ranges::find_if(reads, [&](ValueId id) { return is_half_code(types[id]); });
+    return half == reads.end() ? 0 : types[*half];
+  }
+  const ValueId source =
+      node.subgraphs.empty()
+          ? node.input(typed_input(node))
+          : node.subgraphs[0].outputs.at(node.op == "Loop" ? output + 1 : output);
+  const int64_t named = node.attributes.integer(node.op == "Cast" ? "to" : "dtype", 0);
+  return named != 0 || source == kNoValue ? named : types[source];
+}
+
+void follow_types(const Graph& file, const std::vector<Node>& nodes, std::vector<int>& types) {
   for (const Node& node : nodes) {
-    for (const Subgraph& branch : node.subgraphs) follow_types(branch.nodes, types);
+    for (const Subgraph& branch : node.subgraphs) follow_types(file, branch.nodes, types);
+    // A layer's input is of its weights' type, which puts right a guess at a placeholder's result.
+    if (node.is_one_of({"Conv", "ConvTranspose", "Gemm", "MatMul"}) && node.input(0) != kNoValue &&
+        file.constant(node.input(1)) != nullptr)
+      types[node.input(0)] = types[node.input(1)];
     for (size_t index = 0; index < node.outputs.size(); ++index) {
       const ValueId output = node.outputs[index];
       if (output == kNoValue || types[output] != 0) continue;
-      const ValueId source =
-          node.subgraphs.empty()
-              ? node.input(typed_input(node))
-              : node.subgraphs[0].outputs.at(node.op == "Loop" ? index + 1 : index);
-      const int64_t named = node.attributes.integer(node.op == "Cast" ? "to" : "dtype", 0);
-      const int64_t code = named != 0 || source == kNoValue ? named : types[source];
+      const int64_t code = result_type(node, index, types);
       types[output] = is_float_code(code) && !gives_indices(node, index)
                           ? static_cast<int>(code)
                           : onnx_code(DType::Float32);
@@ -219,7 +234,7 @@ class OpsetRaiser {
 
 FileFacts::FileFacts(const Graph& file) : file_(file), float_types_(file.values.size()) {
   std::ranges::transform(file.values, float_types_.begin(), &Value::stated_element);
-  follow_types(file.nodes, float_types_);
+  follow_types(file, file.nodes, float_types_);
 }
 
 int FileFacts::rank_of(NodeId node) {

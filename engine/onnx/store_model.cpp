@@ -4,6 +4,7 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "engine/onnx/tensor_proto.h"
+#include "engine/ops/element_code.h"
 
 namespace assay {
 namespace {
@@ -38,8 +39,9 @@ void list_tensors(google::protobuf::Message& message, ModelFiles& files,
                   std::vector<StoredTensor>& tensors) {
   if (auto* tensor = dynamic_cast<onnx::TensorProto*>(&message)) {
     StoredTensor& stored = tensors.emplace_back(tensor);
-    if (ModelFiles::is_in_file(*tensor))
-      stored.range = files.locate(*tensor, stored_layout(*tensor));
+    if (!ModelFiles::is_in_file(*tensor)) return;
+    stored.range = is_held_type(tensor->data_type()) ? files.locate(*tensor, stored_layout(*tensor))
+                                                     : files.locate(*tensor);
     return;
   }
   const google::protobuf::Reflection& reflection = *message.GetReflection();

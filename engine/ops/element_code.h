@@ -27,7 +27,16 @@ inline DType dtype_from_onnx(int64_t code) {
   refuse("the element type {} is not supported", kOnnxTypeNames[code]);
 }
 
-/// The reverse, which never gives a NarrowType.
+/// Whether that has an answer.
+inline bool is_held_type(int64_t code) {
+  return find_narrow_type(code) != nullptr ||
+         (code >= 0 && code < std::ssize(kOnnxTypeNames) &&
+          std::ranges::any_of(
+              kDTypeNames.entries,
+              [&](const auto& entry) { return entry.second == kOnnxTypeNames[code]; }));
+}
+
+/// The reverse of dtype_from_onnx(), which never gives a NarrowType.
 inline int onnx_code(DType dtype) {
   return static_cast<int>(std::ranges::find(kOnnxTypeNames, kDTypeNames.name(dtype)) -
                           kOnnxTypeNames.begin());

@@ -96,12 +96,14 @@ Operand with_layer(Lowering& lowering, const Operand& stack, const Operand& laye
 }
 
 Operand padded_and_joined(Lowering& lowering, Operands parts) {
+  const auto has_other_rank = [&](const Operand& part) { return part.rank() != parts[0].rank(); };
+  if (std::ranges::any_of(parts, has_other_rank)) {
+    for (Operand& part : parts)
+      part = lowering.reshaped(part, {part.size() / part.shape().back(), part.shape().back()});
+  }
   for (int axis = 1; axis < parts[0].rank(); ++axis) {
     int64_t longest = 0;
-    for (const Operand& part : parts) {
-      if (part.rank() != parts[0].rank()) refuse("a value that changes its rank cannot be watched");
-      longest = std::max(longest, part.extent(axis));
-    }
+    for (const Operand& part : parts) longest = std::max(longest, part.extent(axis));
     for (Operand& part : parts) {
       if (part.extent(axis) < longest)
         part = padded({lowering, part}, axis, 0, longest - part.extent(axis));

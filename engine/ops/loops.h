@@ -27,7 +27,8 @@ void end_pass(const Node& node, ProgramBuilder& builder);
 
 /// Call before end_pass(), to add what a watched value was in this pass to its `record`.
 void record_pass(const Node& node, ValueId watched, ValueId record, ProgramBuilder& builder);
-/// All the passes, along the first axis and padded with zeros. A vector counts as one row.
+/// All the passes, along the first axis and padded with zeros. A vector counts as one row, and
+/// passes that differ in rank as matrices.
 Operand recorded_passes(const Node& node, ValueId record, ProgramBuilder& builder);
 
 }  // namespace assay

@@ -102,8 +102,13 @@ ExportCheck export_model(const Graph& graph, const Plan& plan, std::span<const S
   if (quantizes_any(plan)) {
     Graph exported = decode_onnx_files(files, input_names(graph));
     delegate_as_in(graph, exported);
-    check = compare_on(files.bytes() > kLargeFileBytes ? kLargeFileSamples : kCheckedSamples, graph,
-                       plan, std::move(exported), samples, target, monitor);
+    const auto compare = [&] {
+      return compare_on(files.bytes() > kLargeFileBytes ? kLargeFileSamples : kCheckedSamples,
+                        graph, plan, std::move(exported), samples, target, monitor);
+    };
+    // The original has run, so a node that is refused now has been dropped from a later opset.
+    check = has_placeholders(graph) ? located_at("in the opset that quantised nodes need", compare)
+                                    : compare();
   }
   write_onnx_files(files, path);
   if (read_output_file(path) != *files.model)

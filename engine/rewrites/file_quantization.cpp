@@ -209,7 +209,9 @@ class QuantizationReader {
     weights.bias.resize(shape[0]);
     if (layer.input(2) != kNoValue) {
       const Tensor* bias = fixed(layer.input(2));
-      if (bias == nullptr || bias->shape() != Shape{shape[0]}) return;
+      if (bias == nullptr || (bias->shape() != Shape{shape[0]} &&
+                              !(layer.op == "Gemm" && bias->shape() == Shape{1, shape[0]})))
+        return;
       weights.bias = bias->to_vector<float>();
     }
     for (float& scale : weights.scales) scale *= layer.attributes.real("alpha", 1);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/ops/narrow_types.h"
+
 namespace assay {
 namespace {
 
@@ -44,16 +46,23 @@ void take_hosts_from_conversions(std::vector<NodeSummary>& nodes) {
 void mark_region_nodes(const Graph& file, std::vector<NodeSummary>& nodes) {
   std::vector<bool> is_bytes(file.values.size());  // Or floats that have just been bytes.
   std::vector<bool> is_rounded(file.values.size());
+  const auto has_bytes = [&](const Node& conversion) {
+    const Tensor* zero_point = file.constant(conversion.input(2));
+    return zero_point != nullptr && element_bytes(zero_point->dtype()) == 1 &&
+           find_narrow_type(file.values[conversion.input(2)].stated_element) == nullptr;
+  };
   for_each_node(file.nodes, [&](const Node& node) {
-    if (node.quantizes() && node.input(0) != kNoValue) is_rounded[node.input(0)] = true;
+    if (node.quantizes() && node.input(0) != kNoValue && has_bytes(node))
+      is_rounded[node.input(0)] = true;
   });
   for_each_node(file.nodes, [&](const Node& node) {
     if (node.outputs.empty() || node.outputs[0] == kNoValue || node.input(0) == kNoValue) return;
-    const Tensor* zero_point = file.constant(node.input(2));
-    if (node.dequantizes() && zero_point != nullptr && element_bytes(zero_point->dtype()) == 1)
-      is_bytes[node.outputs[0]] = true;
+    if (node.dequantizes() && has_bytes(node)) is_bytes[node.outputs[0]] = true;
     NodeSummary& summary = nodes[node.id];
-    const bool is_between = is_bytes[node.input(0)] && is_rounded[node.outputs[0]];
+    const bool has_float_weights =
+        is_layer_op(node.op) && (node.input(1) == kNoValue || !is_bytes[node.input(1)]);
+    const bool is_between =
+        is_bytes[node.input(0)] && is_rounded[node.outputs[0]] && !has_float_weights;
     if (!summary.converts && !summary.folded && !summary.file_scheme &&
         (is_between || node.op.find("QLinear") != std::string::npos))
       summary.file_scheme = scheme_of_bytes(RangeSource::Calibrated);

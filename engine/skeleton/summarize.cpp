@@ -72,10 +72,12 @@ class ShapeWalk {
           builder_.lower(node);
           lowered_.insert(node.id);
         }
-      } catch (const ValueNeeded&) {
+      } catch (const ValueNeeded& needed) {
         if (!std::exchange(noted_values_, true)) {
-          notes_.push_back(fmt::format("Shapes that follow from {} depend on the inputs' values.",
-                                       node.label()));
+          notes_.push_back(fmt::format("Shapes that follow from {} depend on {}.", node.label(),
+                                       needed.operand->is_unread()
+                                           ? "weights that were left in their file"
+                                           : "the inputs' values"));
         }
       } catch (const InputError& error) {
         failures.emplace_back(&node, error.what());

@@ -1,9 +1,9 @@
 """Holds Assay to ONNX Runtime on the models of make_exports.py, and has it quantise each.
 
-Differences are of the worst output of the worst sample: its relative L2 error, and the largest error
-of one element as a share of its largest value. In brackets are the same between ONNX Runtime with
-and without its optimisations. The export is then run in ONNX Runtime, and its loss is the relative
-L2 error of its worst float output. It needs the assay package, onnx and onnxruntime.
+Differences are of the worst output of the worst sample: its relative L2 error, and the largest
+error of one element as a share of its largest value. In brackets are the same between ONNX Runtime
+with and without its optimisations. The export is then run in ONNX Runtime, and its loss is the
+relative L2 error of its worst float output. It needs the assay package, onnx and onnxruntime.
 """
 
 import argparse
@@ -16,6 +16,9 @@ import numpy as np
 from peers import Feed, onnxruntime_session
 
 import assay
+
+# Two dozen samples seldom show that a plan keeps the default budget, and the export is then a copy.
+MAX_LOSS = 0.1
 
 
 def read_samples(folder: Path) -> list[Feed]:
@@ -50,7 +53,7 @@ def export_loss(model: Path, export: Path, feeds: list[Feed]) -> float:
     for session in map(onnxruntime_session, (model, export)):
         runs = [session.run(None, feed) for feed in feeds]
         by_output.append([np.concatenate(one, axis=None) for one in zip(*runs, strict=True)])
-    losses = [
+    losses: list[Any] = [
         np.linalg.norm(got - wanted) / np.linalg.norm(wanted) if got.size == wanted.size else np.nan
         for wanted, got in zip(*by_output, strict=True)
         if wanted.dtype.kind == "f"
@@ -63,7 +66,9 @@ def quantise(folder: Path, feeds: list[Feed], **options: Any) -> tuple[Any, floa
     model = folder / "model.onnx"
     with tempfile.TemporaryDirectory() as scratch:
         export = Path(scratch) / "export.onnx"
-        result = assay.precision(model, samples=folder / "samples", export=export, **options)
+        # The studies' functions are written when the package is built.
+        precision = assay.precision  # type: ignore[attr-defined, unused-ignore]
+        result = precision(model, samples=folder / "samples", export=export, **options)
         return result, export_loss(model, export, feeds)
 
 
@@ -85,7 +90,7 @@ def main() -> None:
         print(f"{folder.name:22}{pairs}", end="", flush=True)
         if not options.only_run:
             start = time.perf_counter()
-            result, loss = quantise(folder, feeds)
+            result, loss = quantise(folder, feeds, max_loss=MAX_LOSS)
             plan, seconds = result.plan, time.perf_counter() - start
             size = plan.bytes / plan.original_bytes
             print(f"{seconds:9.0f}{plan.speedup:10.2f}{size:7.0%}{loss:8.2%}", end="")

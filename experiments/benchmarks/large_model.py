@@ -115,7 +115,9 @@ def main() -> None:
     )
     size = sum(file.stat().st_size for file in options.folder.glob("export.onnx*"))
     loss = np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
-    print(f"The export has {size / 1e9:.2f} GB, and in ONNX Runtime loses {loss:.2%} on new inputs.")
+    print(
+        f"The export has {size / 1e9:.2f} GB, and in ONNX Runtime loses {loss:.2%} on new inputs."
+    )
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 import onnx
 from onnx import helper
-from peer import model_of, noise
+from peer import integers, model_of, noise
 from support import FolderCase, command, distance, node, reference_session
 
 import assay
@@ -62,6 +62,33 @@ class DelegationTest(FolderCase):
         compared = assay.compare("model.onnx", "small.onnx", samples="samples.npz", metric="l2")
         self.assertAlmostEqual(compared.loss / self.loss_of("small.onnx"), 1, delta=0.05)
         self.assertGreater(compared.layers[0].own_loss, 0)
+
+    def test_a_lacked_operator_may_give_float16_from_integers(self):
+        lookup = {"domain": "com.microsoft", "bits": 8, "block_size": 32}
+        nodes = [
+            node("GatherBlockQuantized", ["table", "x", "scales"], ["rows"], **lookup),
+            node("MatMul", ["rows", "w"], ["y"], "last"),
+        ]
+        weights = {
+            "table": integers(np.uint8, 100, 64),
+            "scales": np.full((100, 2), 0.01, np.float16),
+            "w": (noise(64, 128) / 8).astype(np.float16),
+        }
+        self.x = np.arange(96).reshape(32, 3)
+        onnx.save(model_of(nodes, {"x": self.x[0]}, ["y"], weights), "model.onnx")
+        pinned = {"pin": {"last": "dynamic"}, "cost": "bitops", "export": "small.onnx"}
+        assay.precision("model.onnx", samples={"x": self.x}, **pinned)
+        self.assertLess(self.loss_of("small.onnx"), 0.03)
+
+    def test_a_lacked_operator_with_a_subgraph_is_named(self):
+        body = helper.make_graph([], "body", [], [])
+        onnx.save(
+            network([node("Search", ["a"], ["b"], domain="own", body=body)], self.x[0]),
+            "model.onnx",
+        )
+        done = command("precision", "model.onnx", "--samples", "samples.npz")
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("does not support: own.Search", done.stderr)
 
     def test_a_plan_for_the_engine_is_refused_with_the_way_out(self):
         done = command("precision", "model.onnx", "--samples", "samples.npz", "--runtime", "assay")

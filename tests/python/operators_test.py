@@ -7,7 +7,7 @@ import unittest
 import numpy as np
 import onnx
 from numpy.testing import assert_allclose, assert_array_equal
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from peer import BOOL, INT64, PeerCase, integers, model_of, noise
 from support import (
     BUNDLED,
@@ -393,6 +393,23 @@ class LoopsTest(PeerCase):
                     distance(outputs(session), wanted) / plan.plan.loss, 1, delta=0.3
                 )
 
+    def test_a_layer_whose_input_gains_an_axis_in_each_pass_is_measured(self):
+        nodes = [
+            node("MatMul", ["row", "w"], ["product"], "inner"),
+            node("Unsqueeze", ["product", "zero"], ["deeper"]),
+            node("Identity", ["go"], ["again"]),
+        ]
+        inputs = [port("pass", [], INT64), port("go", [], BOOL), port("row", None)]
+        body = helper.make_graph(
+            nodes, "body", inputs, [port("again", [], BOOL), port("deeper", None)]
+        )
+        weights = {"w": noise(32, 32) / 6, "count": np.int64(3), "yes": True, "zero": [0]}
+        samples = noise(48, 32)
+        loop = node("Loop", ["count", "yes", "x"], ["y"], body=body)
+        model = model_of([loop], {"x": samples[0]}, ["y"], weights)
+        plan = assay.precision(model, samples={"x": samples}, pin={"inner": "int8"}, **REPEATABLE)
+        self.assertTrue(1e-3 < plan.plan.loss < 0.1, plan.plan.loss)
+
     def test_a_layer_whose_input_lengthens_in_each_pass_is_quantised(self):
         body = helper.make_graph(
             [
@@ -417,6 +434,8 @@ class LoopsTest(PeerCase):
             reference_session(one).run(None, {"x": samples[1]}) for one in [model, "small.onnx"]
         )
         self.assertLess(1e-4, distance(got, wanted))
+        compared = assay.compare(model, "small.onnx", samples={"x": samples[:4]}, runtime="assay")
+        self.assertEqual(compared.layers[0].op, "Loop")
         self.assertLess(distance(got, wanted), 3 * plan.plan.loss)
 
 

@@ -157,6 +157,21 @@ class QuantizedFilesTest(PeerCase):
             self.assert_agrees(model, {"x": x})
             self.assertEqual(self.schemes(model)["layer"], "int8")
 
+    def test_a_layer_with_float_weights_has_no_scheme_though_both_its_ends_are_rounded(self):
+        before, first = between("x", "a", 0.25, np.int8(0))
+        after, second = between("b", "c", 64, np.uint8(128))
+        nodes = [
+            *before,
+            node("MatMul", ["a", "w"], ["b"], "layer"),
+            *after,
+            node("Reciprocal", ["c"], ["y"]),
+        ]
+        x = noise(3, 8)
+        model = model_of(nodes, {"x": x}, ["y"], first | second | {"w": noise(8, 8)})
+        self.assertIsNone(self.schemes(model)["layer"])
+        # Every product rounds to 0, which has no sign.
+        self.assertTrue(np.isposinf(assay.InferenceSession(model).run(None, {"x": x})[0]).all())
+
     def test_products_in_every_arrangement_of_their_weights(self):
         before, first = between("x", "a", 0.25, np.uint8(100))
         x = np.round(8 * noise(6, 6)) / 4

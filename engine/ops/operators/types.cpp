@@ -144,7 +144,8 @@ Operands lower_dequantize(Lowering& lowering) {
     const Term scale = x.literal(rounding->scale);
     const Activation clip{Activation::Kind::Clip, static_cast<float>(rounding->least),
                           static_cast<float>(rounding->most)};
-    return {(x / scale).activated(clip).map(PointwiseOp::Round) * scale};
+    // No integer is −0.
+    return {((x / scale).activated(clip).map(PointwiseOp::Round) + 0) * scale};
   }
   require_float32_code(lowering, "output_dtype");
   std::ignore = lowering.float_input(1);

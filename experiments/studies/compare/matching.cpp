@@ -22,12 +22,18 @@ bool multiplies_by_weights(const Node& node) {
   return has("Conv") || has("MatMul") || has("Gemm");
 }
 
+bool makes_sequences(const Node& node) {
+  return node.op.starts_with("Sequence") || node.op.starts_with("Optional") ||
+         node.op == "SplitToSequence";
+}
+
 // Who makes and who reads each value, and whether its elements change with the samples.
 class Links {
  public:
   explicit Links(const Graph& graph)
       : makers_(graph.values.size()), readers_(graph.values.size()), varies_(graph.values.size()) {
     for (const GraphInput& input : graph.inputs) varies_[input.value] = true;
+    for_each_node(graph.nodes, [&](const Node& node) { has_sequences_ |= makes_sequences(node); });
     for (const Node& node : graph.nodes) {
       bool reads_samples = false;
       for (const ValueId value : node.reads()) {
@@ -52,8 +58,7 @@ class Links {
     if (node == nullptr || !varies(value)) return false;
     if (node->op == "Identity")
       return maker(node->input(0)) == nullptr || is_watchable(node->input(0));
-    return node->subgraphs.empty() && !node->op.starts_with("Sequence") &&
-           !node->op.starts_with("Optional") && node->op != "SplitToSequence";
+    return node->subgraphs.empty() ? !makes_sequences(*node) : !has_sequences_;
   }
 
   bool reads_dequantized(const Node& node) const {
@@ -66,6 +71,7 @@ class Links {
   std::vector<const Node*> makers_;
   std::vector<std::vector<const Node*>> readers_;
   std::vector<bool> varies_;
+  bool has_sequences_ = false;
 };
 
 // The place among its inputs of the scale of an integer operator's result. The zero point follows.
@@ -231,7 +237,7 @@ class TensorMatcher {
   // The nearest layer since the last matched value, since a tool folds what follows into that.
   const Node* answering_node(const Node& maker) const {
     for (const Node* node = &maker; node != nullptr;) {
-      if (multiplies_by_weights(*node)) return node;
+      if (multiplies_by_weights(*node) || !node->subgraphs.empty()) return node;
       const auto source = std::ranges::find_if(node->inputs, [&](ValueId value) {
         return ours_.varies(value) && !pairs_.contains(value);
       });

@@ -46,10 +46,9 @@ bool is_runtime_there(RuntimeOptions options, const Monitor& monitor) {
   return true;
 }
 
-}  // namespace
-
-std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
-                                      const Monitor& monitor) {
+// `way_out` ends the advice on a runtime that is missing.
+std::shared_ptr<Runtime> start_runtime(const RuntimeOptions& options, int threads,
+                                       std::string_view way_out, const Monitor& monitor) {
   const Dialect& dialect = dialect_of(options.name);
   if (&dialect == dialects().data()) return make_engine_runtime();
   std::vector<std::string> command;
@@ -68,18 +67,25 @@ std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads
                   "Install it ({} -m pip install {}, or name another Python in ASSAY_PYTHON)",
                   command[0], dialect.package)
             : fmt::format("Install it where the worker runs (pip install {})", dialect.package);
-    refuse(
-        "{} cannot be used: {}. {}, or choose another runtime, as with --runtime assay; a plan by "
-        "--cost bitops needs none",
-        dialect.title, missing.what(), install);
+    refuse("{} cannot be used: {}. {}{}", dialect.title, missing.what(), install, way_out);
   }
+}
+
+}  // namespace
+
+std::shared_ptr<Runtime> open_runtime(const RuntimeOptions& options, int threads,
+                                      const Monitor& monitor) {
+  return start_runtime(
+      options, threads,
+      ", or choose another runtime, as with --runtime assay; a plan by --cost bitops needs none",
+      monitor);
 }
 
 std::shared_ptr<Runtime> open_host(const RuntimeOptions& options, const Monitor& monitor) {
   if (options.name == RuntimeIdentity().name)
     refuse("choose one, as with --runtime {}", kUsualRuntime);
   // More threads would spin on, and slow the engine's.
-  return open_runtime(options, 1, monitor);
+  return start_runtime(options, 1, "", monitor);
 }
 
 void add_worker_options(OptionList& list, RuntimeOptions& runtime) {

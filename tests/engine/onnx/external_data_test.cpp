@@ -119,8 +119,8 @@ class ExternalDataTest : public QObject {
 
   void the_hash_is_that_of_the_file_and_then_of_each_tensor_in_turn() {
     const Graph graph = load({{"w.bin", "8"}, {"w.bin", "0"}, {"w.bin", "8"}});
-    const std::string chain = content_hash(content_hash(content_hash(bytes_of({3, 4}))) +
-                                           content_hash(bytes_of({1, 2})));
+    const std::string chain =
+        content_hash(content_hash(content_hash(bytes_of({3, 4}))) + content_hash(bytes_of({1, 2})));
     QCOMPARE(graph.hash, content_hash(file_hash(folder_ / "m.onnx") + chain));
   }
 
@@ -133,7 +133,8 @@ class ExternalDataTest : public QObject {
     QVERIFY(summary.nodes[0].folded && summary.nodes[1].folded);
     QCOMPARE(summary.nodes[2].macs, 2 * 160 * 192);
     QCOMPARE(summary.nodes[4].output_shapes[0], (Shape{2, 100}));
-    ASSAY_VERIFY_REFUSED(test::run_once(outline, {test::random_tensor({2, 160}, 3)}), "left in their file");
+    ASSAY_VERIFY_REFUSED(test::run_once(outline, {test::random_tensor({2, 160}, 3)}),
+                         "left in their file");
   }
 
   void a_shape_that_follows_from_unread_weights_is_unknown() {
@@ -162,13 +163,26 @@ class ExternalDataTest : public QObject {
     const std::vector<float> wanted = test::run_once(graph, x).to_vector<float>();
     for (const Graph& copy : {split, decode_onnx_files(files), decode_onnx(encode_onnx(split))})
       QCOMPARE(test::run_once(copy, x).to_vector<float>(), wanted);
-    ASSAY_VERIFY_REFUSED(encode_onnx(split, {}, {.most_model_bytes = 4096}), "too large for one file");
+    ASSAY_VERIFY_REFUSED(encode_onnx(split, {}, {.most_model_bytes = 4096}),
+                         "too large for one file");
+  }
+
+  void large_weights_of_a_type_that_assay_lacks_are_exported_as_they_are() {
+    test::TestModel model = large_layer();
+    onnx::TensorProto& lacked = *model.proto().mutable_graph()->add_initializer();
+    lacked.set_name("unused");
+    lacked.set_data_type(onnx::TensorProto::COMPLEX64);
+    lacked.add_dims(1 << 14);
+    lacked.set_raw_data(std::string(1 << 17, 'c'));
+    QVERIFY(encode_onnx(model.graph(), {}, {.least_opset = 21}).find(lacked.raw_data()) !=
+            std::string::npos);
   }
 
   void a_failed_export_leaves_the_earlier_weights() {
     write_file(folder_ / "kept.data", "earlier");
     const auto text = std::make_shared<const std::string>("later");
-    ASSAY_VERIFY_REFUSED(write_onnx_files({text, text, "kept.data"}, folder_ / "sub"), "cannot be written");
+    ASSAY_VERIFY_REFUSED(write_onnx_files({text, text, "kept.data"}, folder_ / "sub"),
+                         "cannot be written");
     QCOMPARE(read_file(folder_ / "kept.data"), "earlier");
   }
 
@@ -177,7 +191,8 @@ class ExternalDataTest : public QObject {
     const Graph graph = load({{"v.bin"}});
     fs::resize_file(folder_ / "v.bin", 0);
     fs::resize_file(folder_ / "v.bin", 8);
-    fs::last_write_time(folder_ / "v.bin", fs::file_time_type::clock::now() + std::chrono::hours(1));
+    fs::last_write_time(folder_ / "v.bin",
+                        fs::file_time_type::clock::now() + std::chrono::hours(1));
     QCOMPARE(test::run_once(graph, {}).to_vector<float>(), (std::vector<float>{1, 2}));
     ASSAY_VERIFY_REFUSED(encode_onnx(graph), "has changed since it was read");
   }
