@@ -131,6 +131,7 @@ class QuantizedFilesTest(PeerCase):
                 "theirs.onnx", samples={"x": self.x}, max_loss=0.2, export="ours.onnx", **REPEATABLE
             )
             self.assertIn("inner", [one.name for one in plan.nodes if one.scheme != "fp32"])
+            self.assertRegex(str(plan), r"stem\S* .* int8 +the file has it")
             wanted = self.outputs(reference_session("theirs.onnx"))
             for session in [
                 reference_session("ours.onnx"),

@@ -264,8 +264,10 @@ void add_choices(Document& document, const PrecisionResult& result) {
     const bool shows_rounding = advice.rounding && document.detail == Detail::Listing;
     has_brackets = has_brackets || rival != nullptr;
     table.add(
-        {id, node.name, macs_cell(node), name_of(advice.scheme),
-         algorithm.empty() ? advice.runs_as : algorithm,
+        {id, node.name, macs_cell(node), name_of(node.file_scheme.value_or(advice.scheme)),
+         node.file_scheme    ? "the file has it"
+         : algorithm.empty() ? advice.runs_as
+                             : algorithm,
          rival != nullptr ? '(' + loss_text(*rival) + ')' : loss_text(chosen),
          rival != nullptr ? '(' + speedup_text(advice, *rival) + ')' : speedup_text(advice, chosen),
          shows_rounding ? fmt::format("{:.0f} dB", reported_snr_db(advice)) : "",

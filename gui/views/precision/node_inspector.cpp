@@ -160,6 +160,10 @@ QString nodeHtml(const PrecisionScene& scene, NodeId id, const Theme& theme) {
   QString html = identityHtml(scene, node);
   if (node.parent) html += paragraph("In a subgraph of " + mention(*node.parent) + '.');
   if (!node.problem.empty()) return html + paragraph("Cannot run: " + escaped(node.problem), "bad");
+  if (node.file_scheme) {
+    return html + paragraph("The file has it in " + schemeText(*node.file_scheme) +
+                            " already, and no plan changes that.");
+  }
 
   if (const auto report = scene.report()) {
     if (const PrecisionRecommendation* choice = choiceOf(*report, id)) {
