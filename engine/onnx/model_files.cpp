@@ -280,7 +280,7 @@ std::string ModelFiles::hash() const {
     hashes[index] = stream_hash(external_[index].stream());
   });
   std::string chain;
-  for (const std::string& hash : hashes) chain = content_hash(chain + hash);
+  for (const std::string& hash : hashes) chain = content_hash(chain.append(hash));
   return content_hash(origin_.hash + chain);
 }
 

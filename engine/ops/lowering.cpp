@@ -14,7 +14,8 @@ namespace {
 
 // What follows from unread weights has a shape, and nobody works out its elements.
 Operand new_constant(Layout layout, bool is_unread) {
-  return Operand::of(is_unread ? Tensor::unread(std::move(layout)) : Tensor(std::move(layout)));
+  const Tensor constant = is_unread ? Tensor::unread(std::move(layout)) : Tensor(std::move(layout));
+  return Operand::of(constant);
 }
 
 }  // namespace

@@ -204,7 +204,8 @@ class QuantizationReader {
     NodePlan plan;
     Shape shape;
     const ValueId input = plan_input(layer.input(0), plan);
-    if (input == kNoValue || !(plan.weights = weights_of(layer, shape))) return;
+    if (input != kNoValue) plan.weights = weights_of(layer, shape);
+    if (!plan.weights) return;
     QuantizedWeights& weights = *plan.weights;
     weights.bias.resize(shape[0]);
     if (layer.input(2) != kNoValue) {

@@ -92,9 +92,8 @@ class IntegerSpeller {
   bool is_plain(const Spelling& spelling) const {
     for (size_t index = 0; index < spelling.operands.size(); ++index) {
       const Triple& operand = spelling.operands[index];
-      if (!has_one_scale(operand) &&
-          !(index == 1 && is_layer_op(spelling.op) && is_weights(operand)))
-        return false;
+      const bool is_layers_weights = index == 1 && is_layer_op(spelling.op) && is_weights(operand);
+      if (!has_one_scale(operand) && !is_layers_weights) return false;
     }
     return !spelling.result || has_one_scale(*spelling.result);
   }
