@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "assay/graph/graph_summary.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/linear_layer.h"
 #include "engine/rewrites/node_writer.h"
