@@ -27,8 +27,8 @@ class StoredFormatsTest : public QObject {
       QVERIFY(!Json::parse(run.out)["trials"][0]["measures"].empty());
       studies.insert(load_result(entry)["study"].get<std::string>());
     }
-    QCOMPARE(studies, (std::set<std::string>{"analyze", "cache", "compare", "conv", "infer", "inspect",
-                                             "optimize", "precision", "run"}));
+    QCOMPARE(studies, (std::set<std::string>{"analyze", "cache", "compare", "conv", "infer",
+                                             "inspect", "optimize", "precision", "run"}));
   }
 
   void every_stored_result_is_written_again_with_nothing_lost() {
