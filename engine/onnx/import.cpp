@@ -262,8 +262,23 @@ class GraphDecoder {
       return node;
     }
     follow_narrow_types(node);
+    follow_widened_scales(node);
     lift_node(node, graph_, opset_);
     return node;
+  }
+
+  // MatMulNBits is unpacked on import, and its scales may be float16 ones behind a Cast.
+  void follow_widened_scales(Node& node) {
+    constexpr size_t kScales = 2;
+    const auto to = node.attributes.entries.find("to");
+    const int64_t* code =
+        to == node.attributes.entries.end() ? nullptr : get_if<int64_t>(&to->second);
+    if (node.op == "Cast" && code != nullptr && *code == onnx::TensorProto::FLOAT &&
+        node.input(0) != kNoValue && !node.outputs.empty() &&
+        is_half_code(graph_.values[node.input(0)].stated_element))
+      widened_[node.outputs[0]] = node.input(0);
+    if (node.op == "com.microsoft.MatMulNBits" && widened_.contains(node.input(kScales)))
+      node.inputs[kScales] = widened_[node.inputs[kScales]];
   }
 
   // A value of fewer than 16 bits is held in a wider type, so a node that converts to its type must
@@ -327,6 +342,7 @@ class GraphDecoder {
   const std::set<std::string>& given_;
   int64_t node_count_ = 0;
   std::set<int> noted_types_;
+  std::map<ValueId, ValueId> widened_;
   Graph graph_;
   std::vector<Scope> scopes_;
   NodeId next_id_ = 0;

@@ -1,10 +1,13 @@
 #include "engine/onnx/layer_writer.h"
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
+#include "engine/onnx/narrow_writer.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/linear_layer.h"
+#include "engine/quantize/weight_rounding.h"
 
 namespace assay {
 namespace {
@@ -20,8 +23,15 @@ constexpr int kPerAxisOpset = 13;
 
 LinearLayer planned_layer(const Graph& planned, const Node& node) {
   std::optional<LinearLayer> layer = LinearLayer::of(planned, node);
-  const std::optional<QuantizedWeights>& weights = node.plan.weights;
-  if (!layer || !weights || weights->integers.shape() != layer->filters.shape()) {
+  const NodePlan& plan = node.plan;
+  const auto has_weights = [&] {
+    const Shape& shape = layer->filters.shape();
+    if (has_groups(plan.scheme))
+      return plan.grouped && Shape{plan.grouped->rows(), plan.grouped->depth} == shape;
+    return plan.weights ? plan.weights->integers.shape() == shape
+                        : !multiplies_integers(plan.scheme, CHAR_BIT);
+  };
+  if (!layer || !has_weights()) {
     refuse("the plan holds no weights that fit it: run the analysis again to export it");
   }
   if (node.plan.has_row_scales &&
@@ -29,6 +39,13 @@ LinearLayer planned_layer(const Graph& planned, const Node& node) {
     refuse("it cannot have the row scales that its plan asks for");
   }
   return std::move(*layer);
+}
+
+// Where floats are multiplied, it has only the bias.
+QuantizedWeights integer_weights(const NodePlan& plan, const LinearLayer& layer) {
+  if (!is_integer(plan.scheme)) return {.bias = layer.bias};
+  if (plan.weights) return divided_by_factors(*plan.weights, plan.output_factors);
+  return round_to_nearest(layer.filters, layer.bias, max_quantized_weight(plan.scheme));
 }
 
 }  // namespace
@@ -80,10 +97,16 @@ QuantizedValue ValueWriter::quantized_results(NodeWriter& writer, ValueId result
 
 ValueId ValueWriter::equalized(NodeWriter& writer, ValueId value, const std::vector<float>& factors,
                                int trailing_axes) {
-  const ValueId x = widened(writer, value);
-  if (factors.empty()) return x;
-  return writer.add("Mul", {x, per_channel_constant(writer, "inverse_factors",
-                                                    inverse_factors(factors), trailing_axes)});
+  if (factors.empty()) return widened(writer, value);
+  if (folded_.contains(value)) return folded_[value];
+  const auto [entry, is_new] = scope_.equalized.try_emplace({value, factors});
+  if (is_new) {
+    const ValueId x = widened(writer, value);
+    entry->second =
+        writer.add("Mul", {x, per_channel_constant(writer, "inverse_factors",
+                                                   inverse_factors(factors), trailing_axes)});
+  }
+  return entry->second;
 }
 
 QuantizedValue ValueWriter::quantized(NodeWriter& writer, ValueId value, QuantizedValue wanted,
@@ -140,7 +163,7 @@ LayerWriter::LayerWriter(NodeWriter& writer, ValueWriter& values, const Graph& p
       layer_(planned_layer(planned, layer)),
       stored_shape_(planned.constant(layer.input(1))->shape()),
       addend_(planned.constant(layer.input(2))),
-      weights_(divided_by_factors(*plan().weights, plan().output_factors)) {}
+      weights_(integer_weights(plan(), layer_)) {}
 
 bool LayerWriter::weights_fit(int bits) const {
   if (weights_.integers.dtype() != DType::Int8) return false;
@@ -240,12 +263,52 @@ ValueId LayerWriter::transposed_weights(bool is_signed) {
         is_signed);
   }
   // With groups, no one axis of the stored form counts the output channels.
-  const auto reshaped = [&](ValueId x, const Shape& shape) {
-    return writer_.add("Reshape", {x, writer_.constant("shape", Tensor::from_values(shape))});
-  };
-  const ValueId filters = reshaped(dequantized_weights(weights_.integers, 0, is_signed), parts);
-  return reshaped(writer_.add("Transpose", {filters}, {{{"perm", Ints{0, 2, 1, 3}}}}),
-                  stored_shape_);
+  return as_transposed_weights(dequantized_weights(weights_.integers, 0, is_signed));
+}
+
+ValueId LayerWriter::as_transposed_weights(ValueId filters) {
+  const int64_t groups = layer_.groups;
+  const Shape parts{groups, layer_.outputs() / groups, layer_.inputs() / groups, layer_.taps};
+  const ValueId swapped = writer_.add("Transpose", {write_reshape(writer_, filters, parts)},
+                                      {{{"perm", Ints{0, 2, 1, 3}}}});
+  return write_reshape(writer_, swapped, stored_shape_);
+}
+
+// `filters` is a matrix, or for a Conv may have its shape already. The bias is of that `element`.
+ValueId LayerWriter::float_operator(ValueId x, ValueId filters, int64_t element) {
+  const ValueId bias =
+      has_bias() ? writer_.constant("bias", Tensor::from_values(weights_.bias), element) : kNoValue;
+  if (is_convolution()) {
+    if (node_.op != "Conv") filters = as_transposed_weights(filters);
+    return writer_.add_main(node_.op, {x, filters, bias}, node_.attributes);
+  }
+  // Before opset 11, a Gemm must have a bias.
+  if (node_.op == "Gemm" && bias != kNoValue)
+    return writer_.add_main("Gemm", {x, filters, bias}, {{{"transB", int64_t{1}}}});
+  const ValueId product = writer_.add_main(
+      "MatMul", {x, writer_.add("Transpose", {filters}, {{{"perm", Ints{1, 0}}}})});
+  return bias == kNoValue ? product : writer_.add("Add", {product, bias});
+}
+
+ValueId LayerWriter::with_narrow_weights(bool has_block_operators) {
+  const ValueId x = values_.equalized(writer_, input(), plan().input_factors, trailing_axes());
+  NarrowWriter narrow(writer_, values_, plan(), has_block_operators);
+  if (narrow.has_blocked_product() && !is_convolution()) {
+    const ValueId product = narrow.blocked_product(x);
+    if (!has_bias()) return product;
+    return writer_.add("Add",
+                       {product, writer_.constant("bias", Tensor::from_values(weights_.bias))});
+  }
+  const Shape shape = node_.op == "Conv" ? stored_shape_ : layer_.filters.shape();
+  if (has_groups(plan().scheme)) {
+    const ValueId matrix = narrow.widened_groups();
+    return float_operator(x, node_.op == "Conv" ? write_reshape(writer_, matrix, shape) : matrix,
+                          0);
+  }
+  const ValueId halves = narrow.halves(layer_.filters.reshape(shape));
+  if (!plan().narrows_activations) return float_operator(x, narrow.as_float32(halves), 0);
+  const ValueId narrowed = writer_.add("Cast", {x}, {{{"to", narrow.half_code()}}});
+  return narrow.as_float32(float_operator(narrowed, halves, narrow.half_code()));
 }
 
 ValueId LayerWriter::integer_bias() {

@@ -35,6 +35,8 @@ class ValueWriter {
   /// axis that has `trailing_axes` after it.
   ValueId equalized(NodeWriter& writer, ValueId value, const std::vector<float>& factors,
                     int trailing_axes);
+  /// Notes that an earlier node gives `value` already divided by its readers' factors.
+  void remember_equalized(ValueId value, ValueId divided) { folded_[value] = divided; }
   /// `value` in the form of `wanted`.
   QuantizedValue quantized(NodeWriter& writer, ValueId value, QuantizedValue wanted,
                            int trailing_axes = 0);
@@ -71,11 +73,13 @@ class ValueWriter {
   struct Scope {
     std::multimap<ValueId, QuantizedValue> forms;
     std::map<ValueId, ValueId> dequantized;
+    std::map<std::pair<ValueId, std::vector<float>>, ValueId> equalized;
   };
 
   std::vector<int> types_;
   bool is_signed_;
   Scope scope_;
+  std::map<ValueId, ValueId> folded_;
   int opset_ = 0;
 };
 
@@ -106,6 +110,9 @@ class LayerWriter {
   /// ConvInteger or MatMulInteger, with its sums then scaled.
   ValueId integer_operator(bool signed_weights);
 
+  /// For a scheme that multiplies floats. `has_block_operators` is as in Dialect.
+  ValueId with_narrow_weights(bool has_block_operators);
+
   /// Adds to the sums what a Gemm adds that is not one number for each channel.
   /// `product_rank` is asked only if a bias may give a MatMul's result more axes, and is 0 if
   /// unknown.
@@ -125,6 +132,8 @@ class LayerWriter {
   std::pair<ValueId, Tensor> stored_weights(const Tensor& arranged, bool is_signed);
   ValueId dequantized_weights(const Tensor& arranged, int64_t axis, bool is_signed);
   ValueId transposed_weights(bool is_signed);
+  ValueId as_transposed_weights(ValueId filters);
+  ValueId float_operator(ValueId x, ValueId filters, int64_t element);
   ValueId integer_bias();
 
   NodeWriter& writer_;

@@ -1,6 +1,7 @@
 #include <onnx/onnx_pb.h>
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -93,10 +94,17 @@ class ModelEditor {
     }
     list_nodes(main);
     edit_body(edited_.nodes, edited_.outputs, {&main});
+    for (const onnx::OperatorSetIdProto& imported : model.opset_import())
+      domains_.erase(imported.domain());
+    for (const std::string& domain : domains_) {
+      onnx::OperatorSetIdProto& imported = *model.add_opset_import();
+      imported.set_domain(domain);
+      imported.set_version(1);
+    }
     for (const auto& [value, scopes] : homes_) {
       onnx::TensorProto& initializer = *scopes.back()->add_initializer();
       initializer.set_name(names_[value]);
-      encode_tensor(*edited_.constant(value), initializer);
+      encode_tensor(*edited_.constant(value), initializer, edited_.values[value].stated_element);
     }
   }
 
@@ -130,9 +138,10 @@ class ModelEditor {
     if (value == kNoValue) return {};
     if (is_new_constant(value)) {
       const Tensor packed = edited_.constant(value)->contiguous();
-      value = constants_
-                  .try_emplace(format_layout(packed.layout()) + content_hash(packed.bytes()), value)
-                  .first->second;
+      const std::string key =
+          fmt::format("{} {} {}", edited_.values[value].stated_element,
+                      format_layout(packed.layout()), content_hash(packed.bytes()));
+      value = constants_.try_emplace(key, value).first->second;
       Scopes& home = homes_.try_emplace(value, scopes).first->second;
       home.erase(std::ranges::mismatch(home, scopes).in1, home.end());
     }
@@ -150,7 +159,10 @@ class ModelEditor {
       proto.clear_attribute();
     }
     proto.set_name(node_names_.take(node.name));
-    proto.set_op_type(node.op);
+    // The last dot ends any domain.
+    const size_t dot = node.op.rfind('.');
+    proto.set_op_type(node.op.substr(dot + 1));
+    if (dot != std::string::npos) proto.set_domain(*domains_.insert(node.op.substr(0, dot)).first);
     for (const ValueId value : node.inputs) proto.add_input(name_for(value, scopes));
     for (const ValueId value : node.outputs) proto.add_output(name_for(value, scopes));
     for (auto* names : {proto.mutable_input(), proto.mutable_output()}) {
@@ -238,6 +250,7 @@ class ModelEditor {
   UniqueNames node_names_;
   std::unordered_map<std::string, ValueId> constants_;  // By content.
   std::map<ValueId, Scopes> homes_;
+  std::set<std::string> domains_;  // Of new nodes.
 };
 
 }  // namespace

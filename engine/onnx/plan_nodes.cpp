@@ -3,8 +3,9 @@
 
 #include "assay/rewrites/rewrites.h"
 #include "engine/onnx/dialects/dialect.h"
+#include "engine/onnx/factor_folding.h"
 #include "engine/onnx/file_edits.h"
-#include "engine/onnx/layer_writer.h"
+#include "engine/onnx/narrow_writer.h"
 #include "engine/ops/operator.h"
 #include "engine/quantize/regions.h"
 
@@ -60,10 +61,10 @@ std::set<ValueId> values_to_hide(const Graph& planned) {
   for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
     const Node& node = **next;
     const auto is_later = [&](ValueId value) { return quantized_later.contains(value); };
-    const bool is_integer = is_quantized(node.plan.scheme);
-    if (!is_integer && std::ranges::none_of(node.outputs, is_later)) continue;
+    const bool is_float = !is_integer(node.plan.scheme);
+    if (is_float && std::ranges::none_of(node.outputs, is_later)) continue;
     quantized_later.insert(node.inputs.begin(), node.inputs.end());
-    if (!is_integer && !may_follow_dequantizer(planned, node, hidden)) {
+    if (is_float && !may_follow_dequantizer(planned, node, hidden)) {
       hidden.insert(node.inputs.begin(), node.inputs.end());
     }
   }
@@ -89,6 +90,7 @@ class PlanWriter {
         planned_(with_folded_weights(graph, plan)),
         values_(facts.float_types(), dialect_.rules.is_symmetric) {
     if (dialect_.quantizes_unasked) hidden_ = values_to_hide(planned_);
+    fold_factors_into_norms(graph, planned_, plan, values_);
     for_each_node(planned_.nodes, [&](const Node& node) {
       if (!is_quantized(node.plan.scheme)) return;
       if (node.plan.joins_region()) {
@@ -125,10 +127,19 @@ class PlanWriter {
  private:
   void write_layer(const Node& node, std::vector<Node>& nodes) {
     NodeWriter writer(graph_, nodes, node);
+    const ValueId output = node.outputs[0];
+    const bool is_narrow = is_narrow_float(node.plan.scheme);
+    if (const Tensor* table = is_narrow ? table_of(planned_, node) : nullptr) {
+      NarrowWriter(writer, values_, node.plan, dialect_.has_block_operators)
+          .rows_of(*table, node.input(1));
+      values_.finish(writer, output);
+      return;
+    }
     LayerWriter layer(writer, values_, planned_, node);
     const ValueId sums =
-        layer.with_addend(dialect_.write_layer(layer), [&] { return facts_.rank_of(node.id); });
-    const ValueId output = node.outputs[0];
+        layer.with_addend(is_narrow ? layer.with_narrow_weights(dialect_.has_block_operators)
+                                    : dialect_.write_layer(layer),
+                          [&] { return facts_.rank_of(node.id); });
     if (!node.plan.output) {
       values_.finish(writer, output);
       return;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <sstream>
 
+#include "engine/formats/half.h"
 #include "engine/ops/element_code.h"
 
 namespace assay {
@@ -131,10 +132,15 @@ Tensor decode_tensor(const onnx::TensorProto& proto, ModelFiles& files, bool rea
                                           : from_bytes(proto.raw_data(), layout));
 }
 
-void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto) {
-  proto.set_data_type(onnx_code(tensor.dtype()));
+void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto, int code) {
+  proto.set_data_type(code == 0 ? onnx_code(tensor.dtype()) : code);
   proto.mutable_dims()->Add(tensor.shape().begin(), tensor.shape().end());
-  const Tensor packed = tensor.contiguous();
+  Tensor packed = tensor.contiguous();
+  if (is_half_code(code)) {
+    packed = narrowed_to_16_bits(code == kOnnxBFloat16 ? Element::BFloat : Element::Float, packed);
+  } else if (code != 0) {
+    packed = paired_nibbles(packed.reshape({1, packed.size()}));
+  }
   proto.set_raw_data(packed.raw(), packed.layout().bytes());
 }
 

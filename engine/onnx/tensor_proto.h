@@ -19,7 +19,8 @@ Layout stored_layout(const onnx::TensorProto& proto);
 Tensor decode_tensor(const onnx::TensorProto& proto, ModelFiles& files, bool reads_weights = true);
 
 /// Fills in all but the name.
-void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto);
+/// With a `code`, it is stored as that narrower type: a 16-bit float, or a 4-bit integer.
+void encode_tensor(const Tensor& tensor, onnx::TensorProto& proto, int code = 0);
 
 /// Fills in all but the name, which must be set already.
 void encode_attribute(const Attribute& attribute, onnx::AttributeProto& proto);

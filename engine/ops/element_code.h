@@ -10,6 +10,8 @@ namespace assay {
 
 inline constexpr int64_t kOnnxFloat16 = 10;
 inline constexpr int64_t kOnnxBFloat16 = 16;
+inline constexpr int64_t kOnnxUInt4 = 21;
+inline constexpr int64_t kOnnxInt4 = 22;
 
 inline constexpr std::array<std::string_view, 16> kOnnxTypeNames{
     "undefined", "float32", "uint8",   "int8",    "uint16", "int16",  "int32",     "int64",

@@ -52,6 +52,19 @@ std::optional<LinearLayer> LinearLayer::of(const Graph& graph, const Node& node)
   return layer;
 }
 
+bool is_embedding_table(const Layout& data, int64_t axis) {
+  return data.dtype() == DType::Float32 && data.rank() == 2 && (axis == 0 || axis == -2) &&
+         std::ranges::min(data.shape()) >= kLeastGroupSize && data.distinct_size() == data.size();
+}
+
+const Tensor* table_of(const Graph& graph, const Node& node) {
+  if (node.op != "Gather" || !node.problem.empty()) return nullptr;
+  const Tensor* data = fixed_constant(graph, node.input(0));
+  const bool is_table =
+      data != nullptr && is_embedding_table(data->layout(), node.attributes.integer("axis", 0));
+  return is_table ? data : nullptr;
+}
+
 Tensor by_output_channel(const Tensor& weights, int64_t groups, bool transposed) {
   const int64_t rows = weights.shape()[0];
   if (!transposed) return weights.reshape({rows, weights.size() / rows});

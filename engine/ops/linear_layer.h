@@ -37,6 +37,12 @@ inline const Tensor* fixed_constant(const Graph& graph, ValueId value) {
   return tensor != nullptr && !graph.values[value].is_default ? tensor : nullptr;
 }
 
+/// Whether a Gather along this axis of a constant looks up embeddings, and not a few numbers.
+bool is_embedding_table(const Layout& data, int64_t axis);
+
+/// The embedding table that a node looks rows up in. Null for any other node.
+const Tensor* table_of(const Graph& graph, const Node& node);
+
 /// The number that `factor` has for each output channel, where it is broadcast over the result of a
 /// Conv, or of a MatMul by a matrix. Empty if it varies otherwise, or would add axes.
 std::optional<std::vector<float>> for_each_output_channel(const Tensor& factor, std::string_view op,

@@ -213,7 +213,7 @@ Operand Lowering::pointwise(PointwiseProgram program, std::vector<Operand> opera
 }
 
 void Lowering::record_work(NodeWork work) {
-  if (folding_) return;
+  if (folding_ || (is_part_ && work.macs == 0)) return;
   NodeWork& whole = program_.work[node_.id];
   whole = is_part_
               ? NodeWork{whole.macs + work.macs, {}, "its products are inside one fused operator"}

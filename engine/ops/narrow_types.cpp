@@ -109,6 +109,19 @@ Tensor NarrowType::unpack(std::string_view bytes, const Shape& shape) const {
   return values;
 }
 
+Tensor paired_nibbles(const Tensor& bytes) {
+  const Tensor packed = bytes.contiguous();
+  const int64_t length = packed.shape()[1];
+  Tensor pairs(DType::UInt8, {packed.shape()[0], (length + 1) / 2});
+  std::byte* pair = pairs.raw();
+  for (int64_t row = 0; row < packed.shape()[0]; ++row) {
+    const std::byte* line = packed.raw() + row * length;
+    for (int64_t i = 0; i < length; i += 2)
+      *pair++ = (line[i] & std::byte{0xF}) | (i + 1 < length ? line[i + 1] << 4 : std::byte{0});
+  }
+  return pairs;
+}
+
 const NarrowType* find_narrow_type(int64_t code) {
   const std::span types(kNarrowTypes);
   const auto found = std::ranges::find(types, code, &NarrowType::code);

@@ -43,6 +43,10 @@ struct NarrowType {
   Tensor unpack(std::string_view bytes, const Shape& shape) const;
 };
 
+/// The low four bits of each byte of a matrix, two to a byte with the first lowest. A row of odd
+/// length is padded.
+Tensor paired_nibbles(const Tensor& bytes);
+
 /// Null for any other type.
 const NarrowType* find_narrow_type(int64_t code);
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "engine/ops/linear_layer.h"
+#include "engine/ops/narrow_layer.h"
 #include "engine/ops/sliding_window.h"
 #include "engine/ops/term.h"
 #include "engine/tuning/cost_model.h"
@@ -194,6 +195,17 @@ void emit_weighted_layer(Lowering& lowering, WeightedLayer layer) {
     record_fp32_work(lowering, std::move(work));
   }
 
+  if (is_narrow_float(node.plan.scheme)) {
+    ConvolutionOptions plain;
+    layer.input = equalized_input(lowering, layer, plain);
+    emit_narrow_layer(lowering, std::move(layer), [&](const WeightedLayer& widened) {
+      std::vector<Operand> reads{widened.input};
+      if (widened.residual != nullptr) reads.push_back(*widened.residual);
+      emit_kernel(lowering, std::move(reads), widened,
+                  {.bias = widened.bias, .activation = widened.activation});
+    });
+    return;
+  }
   ConvolutionOptions options = planned_options(node.plan, layer);
   std::vector<Operand> reads{equalized_input(lowering, layer, options)};
   if (node.plan.has_row_scales) {

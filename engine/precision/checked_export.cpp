@@ -14,7 +14,7 @@ namespace assay {
 namespace {
 
 constexpr size_t kCheckedSamples = 8;
-// A large file takes seconds for each, node by node, and has many values to show a fault in.
+// A large file takes seconds for each, and has many values to show a fault in.
 constexpr int64_t kLargeFileBytes = int64_t{8} << 20;
 constexpr size_t kLargeFileSamples = 4;
 constexpr size_t kSecondLookSamples = 64;

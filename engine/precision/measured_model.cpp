@@ -9,8 +9,10 @@
 #include "assay/onnx/export.h"
 #include "assay/runtimes/runtime.h"
 #include "engine/core/transformed.h"
+#include "engine/formats/file.h"
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/precision/evidence/measurement.h"
+#include "engine/quantize/grouped_rounding.h"
 #include "engine/skeleton/input_layouts.h"
 
 namespace assay {
@@ -57,6 +59,21 @@ AnalysisOptions completed(AnalysisOptions options) {
 Plan without_algorithms(Plan plan) {
   for (auto& [id, node] : plan.nodes) node.algorithm = ConvolutionAlgorithm::Auto;
   return plan;
+}
+
+// 0 for a graph that came from no file, or whose file has gone.
+double stored_bytes(const GraphOrigin& origin) {
+  double bytes = 0;
+  for (const auto& held : {origin.bytes, origin.data})
+    bytes += held ? static_cast<double>(held->size()) : 0;
+  const auto add_file = [&](const std::filesystem::path& path) {
+    std::error_code error;
+    const uintmax_t size = std::filesystem::file_size(path, error);
+    if (!error) bytes += static_cast<double>(size);
+  };
+  if (!origin.bytes) add_file(origin.path);
+  for (const auto& [path, time] : origin.data_files) add_file(path);
+  return bytes;
 }
 
 PrecisionRecommendation losses_of(const NodeEvidence& node) {
@@ -109,15 +126,71 @@ MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const Analysis
   evidence_.is_synthetic = samples_.synthetic;
   list_outputs();
 
-  quantize(monitor.part(0.03, 0.35));
-  list_nodes(monitor);
-  const auto announce = [&](const NodeEvidence& node) {
-    if (options.on_node && node.is_layer) options.on_node(node.id, losses_of(node));
-  };
-  measure_sensitivities(evidence_, quantized_, *search_meter_, options.target,
-                        {options.may_go_on, announce}, monitor.part(0.35, 0.8));
-  if (is_timed()) measure_node_costs(monitor.part(0.8, 1));
+  open_store();
+  if (store_ && !options.remeasures && store_->load(quantized_, measurements_)) {
+    reuses_times_ = (is_timed() && measurements_.has_costs) || !known_.screenings.empty();
+  } else {
+    quantize(monitor.part(0.03, 0.35));
+    list_nodes(monitor);
+  }
+  measure_nodes(monitor.part(0.35, 0.8));
+  if (is_timed() && !measurements_.has_costs) measure_node_costs(monitor.part(0.8, 1));
+  measurements_.has_costs = true;
   report_roundings();
+}
+
+void MeasuredModel::open_store() {
+  // Nothing tells whether a function or a command is still the same.
+  if (options_.evidence_folder.empty() || model_.file.hash.empty() || options_.custom_loss ||
+      (options_.runtime && !options_.runtime->can_run()))
+    return;
+  const Target& target = options_.target;
+  std::string key =
+      fmt::format("{} {} {} {} {} {} {} {} {} {}\n{}\n{}\n{}\n", model_.file.hash,
+                  fmt::join(input_names(model_.file), "\n"), kLossMetricNames.name(options_.metric),
+                  kCostMeasureNames.name(options_.cost), options_.seed, options_.weight_bits,
+                  kIsaNames.name(target.isa), runs_in_runtime() ? target.threads : 0,
+                  samples_.synthetic, target.noise_seed.value_or(0), describe_runtime(identity_),
+                  identity_.provider, options_.evidence_key);
+  for (const Route& route : routes_) key += fmt::format("{} ", route.share);
+  // Tuning may have changed which algorithm the untouched model gets.
+  for (const auto& [id, work] : is_timed() ? average_work(routes_) : std::map<NodeId, NodeWork>()) {
+    key += kConvolutionAlgorithmNames.name(
+        options_.runtime->algorithms(work, kOriginalScheme, target).front());
+  }
+  for (const Sample& sample : samples_.items) {
+    key += fmt::format("\n{} {}", sample.origin, fmt::join(sample.labels, " "));
+    for (const Tensor& input : sample.inputs())
+      key += format_layout(input.layout()) + content_hash(input.contiguous().bytes());
+  }
+  store_.emplace(options_.evidence_folder, key);
+}
+
+void MeasuredModel::keep_measurements() {
+  if (store_) store_->save(quantized_, measurements_);
+}
+
+void MeasuredModel::measure_nodes(const Monitor& monitor) {
+  const size_t done = measurements_.measured_nodes;
+  const auto may_go_on = [&] {
+    if (!options_.may_go_on || options_.may_go_on()) return true;
+    // What is left will be another analysis, with fewer choices.
+    keep_measurements();
+    store_.reset();
+    known_ = {};
+    return false;
+  };
+  const auto announce = [&](const NodeEvidence& node) {
+    if (options_.on_node && node.is_layer) options_.on_node(node.id, losses_of(node));
+  };
+  const auto note_progress = [&](size_t count) {
+    measurements_.measured_nodes = count;
+    if (store_ && store_->is_due()) keep_measurements();
+  };
+  measure_sensitivities(evidence_, quantized_, *search_meter_, done, options_.target,
+                        {may_go_on, announce, note_progress}, monitor);
+  measurements_.measured_nodes = evidence_.nodes.size();
+  if (done < evidence_.nodes.size()) keep_measurements();
 }
 
 std::span<const Sample> MeasuredModel::held_out_samples() const {
@@ -158,7 +231,8 @@ void MeasuredModel::quantize(const Monitor& monitor) {
                                      options_.weight_bits,
                                      options_.seed,
                                      assembling_nodes(model_.compiled.graph()),
-                                     samples_.synthetic};
+                                     samples_.synthetic,
+                                     options_.cost == CostMeasure::Size};
   quantized_ =
       quantize_model({model_.compiled, search_samples(), options_.target}, quantizing, monitor);
 }
@@ -171,7 +245,9 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
                                    : Target{.isa = options_.target.isa,
                                             .threads = 1,
                                             .noise_seed = options_.target.noise_seed};
+  std::vector<const Tensor*> matrices;
   for (const QuantizedNode& quantized : quantized_.nodes) {
+    const size_t index = evidence_.nodes.size();
     const Node& node = *nodes.at(quantized.id);
     NodeEvidence& listed =
         evidence_.nodes.emplace_back(NodeEvidence{node.id,
@@ -183,26 +259,50 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
                                                   quantized.work.int8_obstacle,
                                                   quantized.shares_weights_with});
     listed.range_obstacle = quantized.range_obstacle;
-    const Tensor* weights = quantized.is_layer ? graph.constant(node.input(1)) : nullptr;
-    if (weights != nullptr)
-      listed.weights = characterize(*weights, kWeightEffort, {{}, monitor.should_stop});
+    listed.kind = quantized.kind;
+    const Tensor* weights =
+        quantized.is_layer ? graph.constant(node.input(listed.is_table() ? 0 : 1)) : nullptr;
+    matrices.push_back(listed.is_table() ? nullptr : weights);
     std::vector<Form> forms{{}};
     forms.insert(forms.end(), quantized.forms.begin(), quantized.forms.end());
     for (const Form& form : forms) {
       std::vector algorithms{ConvolutionAlgorithm::Auto};
       if (options_.runtime && quantized.is_layer)
         algorithms = options_.runtime->algorithms(quantized.work, form.scheme, target);
-      if (!is_timed()) algorithms.resize(1);
+      if (!is_timed() || form.widens_on_load) algorithms.resize(1);
       const int weight_bits = definition_of(form.scheme).weights.bits;
+      const int input_bits = is_half(form.scheme) && !form.narrows_activations
+                                 ? scheme_bits(kOriginalScheme)
+                                 : scheme_bits(form.scheme);
+      const int64_t bytes =
+          has_groups(form.scheme)
+              ? quantized.matrix[0] * std::llround(grouped_row_bytes(form, quantized.matrix[1]))
+              : (weights == nullptr ? 0 : weights->size() * weight_bits / CHAR_BIT);
       for (const ConvolutionAlgorithm algorithm : algorithms) {
         listed.options.push_back(
             {.form = form,
              .algorithm = algorithm,
-             .bitops = static_cast<double>(listed.macs) * scheme_bits(form.scheme) * weight_bits,
-             .bytes = weights == nullptr ? 0 : weights->size() * weight_bits / CHAR_BIT});
+             .bitops = static_cast<double>(listed.macs) * input_bits * weight_bits,
+             .bytes = bytes,
+             .file_bytes = quantized_.file_bytes(index, form),
+             .is_sized = options_.cost == CostMeasure::Size});
       }
     }
   }
+  for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
+    const std::optional<size_t>& host = quantized_.nodes[index].tied_to;
+    if (!host || !evidence_.nodes[index].obstacle.empty()) continue;
+    std::optional<NodeId>& first = evidence_.nodes[*host].shares_weights_with;
+    evidence_.nodes[index].shares_weights_with = first = first.value_or(evidence_.nodes[*host].id);
+  }
+  parallel_for(std::ssize(matrices), options_.target.threads, [&](int64_t index, int /*worker*/) {
+    if (matrices[index] == nullptr) return;
+    evidence_.nodes[index].weights =
+        characterize(*matrices[index], kWeightEffort, {{}, monitor.should_stop});
+  });
+  evidence_.rest_bytes =
+      std::max(stored_bytes(model_.file.origin) - evidence_.file_bytes(evidence_.untouched()), 0.0);
+  if (evidence_.is_sized()) evidence_.rest_cost = evidence_.rest_bytes;
 }
 
 void MeasuredModel::measure_node_costs(const Monitor& monitor) {
@@ -222,13 +322,15 @@ void MeasuredModel::measure_node_costs(const Monitor& monitor) {
     return time_plans(plans, effort, monitor);
   };
   measure_costs(evidence_, quantized_.edges, places, timer, monitor);
+  measurements_.has_costs = true;
+  keep_measurements();
 }
 
 void MeasuredModel::report_roundings() {
   for (size_t index = 0; index < evidence_.nodes.size(); ++index) {
     const QuantizedNode& node = quantized_.nodes[index];
     const auto form = std::ranges::find(node.forms, kFixedRuleScheme, &Form::scheme);
-    if (!node.is_layer || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
+    if (!node.has_filters() || !evidence_.nodes[index].find(kFixedRuleScheme)) continue;
     const RoundedValue& input = quantized_.values[*node.inputs[0]];
     const FittedWeights& weights = quantized_.weights_of(index, *form);
     evidence_.nodes[index].rounding = {input.distribution.histogram.coarsened(kShownBins),
@@ -278,10 +380,13 @@ size_t MeasuredModel::quick_sample_count() const {
 }
 
 MeasuredLoss MeasuredModel::with_bounds(const Selection& plan, MeasuredLoss loss,
-                                        double repeats) const {
-  for (size_t part = 0; part < loss.columns.size(); ++part)
-    loss.columns[part].clipping = evidence_.clipping(plan, part);
-  loss.estimate(repeats);
+                                        std::optional<double> repeats) const {
+  for (size_t part = 0; part < loss.columns.size(); ++part) {
+    loss.columns[part].clipping =
+        evidence_.added_share(plan, part, &Option::clipping) +
+        (repeats ? evidence_.added_share(plan, part, &Option::overfit) : 0);
+  }
+  loss.estimate(repeats.value_or(1));
   return loss;
 }
 
@@ -289,14 +394,14 @@ MeasuredLoss MeasuredModel::search_loss(const Selection& plan, bool is_thorough,
                                         const Monitor& monitor) {
   if (!evidence_.quantizes_any(plan)) return {};
   const std::pair key(plan, is_thorough ? search_samples().size() : quick_sample_count());
-  if (!search_losses_.contains(key)) {
+  if (!known_.search_losses.contains(key)) {
     const size_t searched = evidence_.search_samples;
     const size_t pooled = second_bound_samples(searched, evidence_.held_out_samples);
-    search_losses_[key] = with_bounds(
+    known_.search_losses[key] = with_bounds(
         plan, search_meter_->measure(without_algorithms(plan_for(plan)), monitor, key.second),
         static_cast<double>(pooled) / static_cast<double>(searched));
   }
-  return search_losses_[key];
+  return known_.search_losses[key];
 }
 
 MeasuredLoss MeasuredModel::run_held_out(const Selection& plan, const Monitor& monitor) {
@@ -315,15 +420,15 @@ MeasuredLoss MeasuredModel::run_held_out(const Selection& plan, const Monitor& m
 
 MeasuredLoss MeasuredModel::held_out_loss(const Selection& plan, const Monitor& monitor) {
   if (!evidence_.quantizes_any(plan)) return {};
-  if (held_out_losses_.contains(plan)) return held_out_losses_[plan];
+  if (known_.held_out_losses.contains(plan)) return known_.held_out_losses[plan];
   const MeasuredLoss loss = with_bounds(plan, run_held_out(plan, monitor));
-  return held_out_losses_[plan] = with_second_bound(loss, search_loss(plan, true, monitor));
+  return known_.held_out_losses[plan] = with_second_bound(loss, search_loss(plan, true, monitor));
 }
 
 int64_t MeasuredModel::bytes(const Selection& plan) {
-  if (!bytes_.contains(plan))
-    bytes_.emplace(plan, encode_onnx_files(model_.file, plan_for(plan)).bytes());
-  return bytes_[plan];
+  if (!known_.bytes.contains(plan))
+    known_.bytes.emplace(plan, encode_onnx_files(model_.file, plan_for(plan)).bytes());
+  return known_.bytes[plan];
 }
 
 TimingEffort MeasuredModel::effort_for(Round round) const {
@@ -347,8 +452,7 @@ std::vector<Speed> MeasuredModel::time_plans(std::span<const Plan> plans,
 std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round round,
                                        const Monitor& monitor) {
   const Selection untouched = evidence_.untouched();
-  std::map<Selection, Speed> finals;
-  std::map<Selection, Speed>& known = round == Round::Screening ? screenings_ : finals;
+  std::map<Selection, Speed>& known = round == Round::Screening ? known_.screenings : known_.finals;
   std::vector<Selection> wanted;
   std::vector<Plan> loaded;
   for (const Selection& plan : plans) {
@@ -362,38 +466,40 @@ std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round r
       wanted.empty() ? std::vector<Speed>() : time_plans(loaded, effort, monitor);
   for (size_t index = 0; index < wanted.size(); ++index) {
     const Speed& speed = known[wanted[index]] = speeds[index];
-    if (speed.bytes > 0) bytes_[wanted[index]] = speed.bytes;
+    if (speed.bytes > 0) known_.bytes[wanted[index]] = speed.bytes;
     // The original takes part in every timing.
     if (speed.refusal.empty()) known[untouched] = {speed.original, speed.original};
   }
-  if (!known.contains(untouched) && !screenings_.contains(untouched)) {
+  if (!known.contains(untouched) && !known_.screenings.contains(untouched)) {
     const Timing alone = time_plans({{Plan{}}}, effort_for(Round::Screening), monitor)[0].original;
-    screenings_[untouched] = {alone, alone};
+    known_.screenings[untouched] = {alone, alone};
   }
-  known.insert(*(known.contains(untouched) ? known : screenings_).find(untouched));
+  known.insert(*(known.contains(untouched) ? known : known_.screenings).find(untouched));
   return transformed(plans, [&](const Selection& plan) { return known.at(plan); });
 }
 
 const CandidatePlan& MeasuredModel::fixed_rule(const Monitor& monitor) {
-  if (fixed_rule_) return *fixed_rule_;
+  if (known_.fixed_rule) return *known_.fixed_rule;
   CandidatePlan candidate{"fixed rule", evidence_.all_in(kFixedRuleScheme)};
   if (evidence_.quantizes_any(candidate.selection)) {
     const Plan plan = fixed_rule_plan();
     candidate.search_loss =
         search_meter_->measure(without_algorithms(plan), monitor, quick_sample_count());
     candidate.search_loss.estimate();
-    if (is_timed())
+    if (is_timed() || reports_times())
       candidate.speed = time_plans({&plan, 1}, effort_for(Round::Screening), monitor)[0];
   }
   if (!evidence_.refusals.empty() && !candidate.speed)
     candidate.speed = Speed{.refusal = evidence_.refusals.back()};
-  return fixed_rule_.emplace(std::move(candidate));
+  return known_.fixed_rule.emplace(std::move(candidate));
 }
 
 std::vector<KernelProfile> MeasuredModel::kernels_of(const Selection& plan,
                                                      const Monitor& monitor) {
   if (!runs_in_runtime()) return {};
-  return time_plans({{plan_for(plan)}}, kReadBackEffort, monitor)[0].kernels;
+  if (!known_.kernels.contains(plan))
+    known_.kernels[plan] = time_plans({{plan_for(plan)}}, kReadBackEffort, monitor)[0].kernels;
+  return known_.kernels[plan];
 }
 
 std::vector<WorstSample> MeasuredModel::worst_samples(const Selection& plan,

@@ -7,7 +7,7 @@
 
 #include "assay/graph/graph_summary.h"
 #include "assay/precision/precision_selector.h"
-#include "engine/precision/check/check.h"
+#include "engine/precision/evidence_store.h"
 #include "engine/precision/loss/loss_meter.h"
 #include "engine/quantize/quantized_model.h"
 
@@ -46,6 +46,12 @@ class MeasuredModel : public PlanTester {
   std::vector<Speed> time(std::span<const Selection> plans, Round round,
                           const Monitor& monitor) override;
 
+  /// Whether plans can be timed though their times decide nothing.
+  bool reports_times() const { return options_.cost == CostMeasure::Size && options_.runtime; }
+  bool reuses_times() const { return reuses_times_; }
+  /// Adds what has been measured to the folder of the options, if they name one.
+  void keep_measurements();
+
   /// Its loss on the search samples, and its speed if plans are timed.
   const CandidatePlan& fixed_rule(const Monitor& monitor);
   /// The outputs for the held-out samples on which the plan does worst.
@@ -54,17 +60,23 @@ class MeasuredModel : public PlanTester {
   std::vector<KernelProfile> kernels_of(const Selection& plan, const Monitor& monitor);
 
  private:
-  bool runs_in_runtime() const { return is_timed() && options_.runtime->can_run(); }
+  bool runs_in_runtime() const {
+    return (is_timed() || reports_times()) && options_.runtime->can_run();
+  }
+  void open_store();
   void quantize(const Monitor& monitor);
   void list_nodes(const Monitor& monitor);
   void list_outputs();
+  void measure_nodes(const Monitor& monitor);
   void measure_node_costs(const Monitor& monitor);
   void report_roundings();
   std::vector<Speed> time_plans(std::span<const Plan> plans, const TimingEffort& effort,
                                 const Monitor& monitor);
   TimingEffort effort_for(Round round) const;
   size_t quick_sample_count() const;
-  MeasuredLoss with_bounds(const Selection& plan, MeasuredLoss loss, double repeats = 1) const;
+  // `repeats` is set for the search samples, as in LossColumn::estimate().
+  MeasuredLoss with_bounds(const Selection& plan, MeasuredLoss loss,
+                           std::optional<double> repeats = {}) const;
   MeasuredLoss run_held_out(const Selection& plan, const Monitor& monitor);
   LossMeter& final_meter() { return held_out_meter_ ? *held_out_meter_ : *search_meter_; }
 
@@ -77,14 +89,13 @@ class MeasuredModel : public PlanTester {
   GraphSummary summary_;
   std::map<NodeId, NodeId> hosts_;
   QuantizedModel quantized_;
-  Evidence evidence_;  // Its nodes are in step with those.
+  Measurements measurements_;
+  Evidence& evidence_ = measurements_.evidence;
+  PlanMeasurements& known_ = measurements_.plans;
+  std::optional<EvidenceStore> store_;
+  bool reuses_times_ = false;
   std::unique_ptr<LossMeter> search_meter_;
   std::unique_ptr<LossMeter> held_out_meter_;
-  std::map<std::pair<Selection, size_t>, MeasuredLoss> search_losses_;  // By how many samples.
-  std::map<Selection, MeasuredLoss> held_out_losses_;
-  std::map<Selection, Speed> screenings_;
-  std::map<Selection, int64_t> bytes_;
-  std::optional<CandidatePlan> fixed_rule_;
 };
 
 }  // namespace assay

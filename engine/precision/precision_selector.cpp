@@ -11,9 +11,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/core/transformed.h"
 #include "engine/precision/check/check.h"
 #include "engine/precision/check/pick.h"
 #include "engine/precision/check/shortlist.h"
+#include "engine/precision/check/within_size.h"
 #include "engine/precision/explain/decision_log.h"
 #include "engine/precision/measured_model.h"
 #include "engine/skeleton/input_layouts.h"
@@ -41,10 +43,12 @@ PlanPoint point_of(const Evidence& evidence, const CandidatePlan& candidate) {
     point.speedup = candidate.speed->refusal.empty() ? candidate.speed->speedup : 0;
     point.speedup_noise = candidate.speed->noise;
   }
+  point.bytes = std::llround(evidence.file_bytes(candidate.selection));
   if (point.schemes.empty()) return point;
   point.least_budget =
       std::max(candidate.search_loss.loss.upper_bound,
                candidate.held_out_loss ? candidate.held_out_loss->loss.upper_bound : 0);
+  if (all_macs == 0) return point;
   point.int8_mac_share /= all_macs;
   if (!candidate.speed)
     point.speedup = evidence.bitops(evidence.untouched()) / evidence.bitops(candidate.selection);
@@ -113,7 +117,8 @@ PlanVerdict judge_plan(MeasuredModel& analysis, const PrecisionRules& rules,
   verdict.speedup = point.speedup;
   verdict.speedup_noise = point.speedup_noise;
   verdict.int8_mac_share = point.int8_mac_share;
-  verdict.meets_criteria = verdict.meets_criteria && verdict.speedup >= rules.criteria.min_speedup;
+  verdict.meets_criteria =
+      verdict.meets_criteria && !is_too_slow(evidence, rules.criteria, verdict.speedup);
   verdict.search_samples = static_cast<int>(evidence.search_samples);
   verdict.held_out_samples = static_cast<int>(evidence.held_out_samples);
   verdict.repeated_samples = static_cast<int>(analysis.repeated_samples());
@@ -127,10 +132,13 @@ PlanVerdict judge_plan(MeasuredModel& analysis, const PrecisionRules& rules,
     verdict.predicted_speedup =
         evidence.cost(evidence.untouched()) / evidence.cost(winner.selection);
   }
-  if (rules.is_exported) {
+  if (rules.is_exported || analysis.options().cost == CostMeasure::Size) {
     verdict.bytes = analysis.bytes(winner.selection);
     verdict.original_bytes = analysis.bytes(evidence.untouched());
   }
+  verdict.max_bytes = rules.max_bytes;
+  if (rules.max_bytes && verdict.bytes > rules.max_bytes) verdict.meets_criteria = false;
+  verdict.reuses_times = analysis.reuses_times();
   return verdict;
 }
 
@@ -145,7 +153,7 @@ std::map<std::string, PrecisionProfile> measured_profiles(
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     const NodeEvidence& node = evidence.nodes[index];
     const std::optional<size_t> quantized = node.find(kFixedRuleScheme);
-    if (!node.is_layer || !quantized) continue;
+    if (!node.has_filters() || !quantized) continue;
     Totals& totals = by_op[node.op];
     totals.layers += 1;
     totals.loss += node.options[*quantized].loss.loss.value;
@@ -165,28 +173,48 @@ std::map<std::string, PrecisionProfile> measured_profiles(
   return profiles;
 }
 
-// Drops the plans that another beats in both loss and speed. Any plan may lose to the original,
+// Drops the plans that another beats in both loss and cost. Any plan may lose to the original,
 // which is worth showing, so that does not count.
-std::vector<PlanPoint> front_of(std::vector<PlanPoint> points) {
+std::vector<PlanPoint> front_of(std::vector<PlanPoint> points, bool is_sized) {
   std::ranges::stable_sort(points, {}, &PlanPoint::loss);
   std::vector<PlanPoint> front;
-  double fastest = 0;
+  double best = -kUnknownLoss;
   for (PlanPoint& point : points) {
-    if (point.speedup + point.speedup_noise < fastest && !point.verdict.empty()) continue;
-    if (!point.schemes.empty()) fastest = std::max(fastest, point.speedup - point.speedup_noise);
+    const double merit = is_sized ? -static_cast<double>(point.bytes) : point.speedup;
+    const double noise = is_sized ? 0 : point.speedup_noise;
+    if (merit + noise < best && !point.verdict.empty()) continue;
+    if (!point.schemes.empty()) best = std::max(best, merit - noise);
     front.push_back(std::move(point));
   }
   return front;
 }
 
-void add_candidates(const Evidence& evidence, const DecisionLog& log, PrecisionReport& report) {
+// The candidates with their times, where size decided and a runtime can tell what that costs.
+std::vector<CandidatePlan> with_reported_times(const DecisionLog& log, MeasuredModel& analysis,
+                                               const Monitor& monitor) {
+  std::vector<CandidatePlan> candidates = log.candidates;
+  if (!analysis.reports_times()) return candidates;
+  monitor.report("Timing plans against the original", 0);
+  const std::vector<Speed> speeds = analysis.time(
+      transformed(candidates, &CandidatePlan::selection), PlanTester::Round::Screening, monitor);
+  for (size_t index = 0; index < speeds.size(); ++index) candidates[index].speed = speeds[index];
+  if (const std::string& refusal = speeds[log.chosen].refusal; !refusal.empty())
+    refuse("the runtime refuses the plan: {}", refusal);
+  return candidates;
+}
+
+void add_candidates(const Evidence& evidence, const DecisionLog& log,
+                    std::span<const CandidatePlan> candidates, PrecisionReport& report) {
   const bool is_timed = log.winner().speed.has_value();
   std::vector<PlanPoint> points;
-  for (const CandidatePlan& candidate : log.candidates) {
+  for (const CandidatePlan& candidate : candidates) {
     if (is_timed && !candidate.speed) continue;
     PlanPoint& point = points.emplace_back(point_of(evidence, candidate));
     point.verdict = describe_outcome(evidence, candidate, log);
-    if (candidate.outcome == PlanOutcome::Chosen) report.chosen = point;
+    if (candidate.outcome == PlanOutcome::Chosen) {
+      point.bytes = report.verdict.bytes.value_or(point.bytes);
+      report.chosen = point;
+    }
     if (!is_timed || candidate.outcome == PlanOutcome::OverBudget) continue;
     const std::optional<MeasuredLoss>& loss = candidate.held_out_loss;
     // All from one time for the original, since the machine changes speed between rounds.
@@ -196,7 +224,7 @@ void add_candidates(const Evidence& evidence, const DecisionLog& log, PrecisionR
                 candidate.speed->time.noise_ms},
          candidate.outcome == PlanOutcome::Chosen});
   }
-  report.front = front_of(std::move(points));
+  report.front = front_of(std::move(points), evidence.is_sized());
 }
 
 // The best plan by the nodes' own costs is no yardstick once the race has found those wrong.
@@ -216,9 +244,9 @@ void add_oracle(MeasuredModel& analysis, Shortlist& shortlist, const DecisionLog
   CandidatePlan oracle = winner;
   if (*best != winner.selection) {
     oracle = {"oracle", *best, 0, shortlist.loss_of(*best, monitor)};
-    if (analysis.is_timed())
-      oracle.speed = analysis.time({&*best, 1}, PlanTester::Round::Screening, monitor)[0];
   }
+  if (!oracle.speed && (analysis.is_timed() || analysis.reports_times()))
+    oracle.speed = analysis.time({&*best, 1}, PlanTester::Round::Screening, monitor)[0];
   report.oracle = point_of(evidence, oracle);
   const Selection& chosen = log.winner().selection;
   const double regret = *best == chosen ? 1 : evidence.cost(chosen) / evidence.cost(*best);
@@ -267,10 +295,17 @@ PrecisionReport AutomaticPrecisionSelector::select(
     front = front_plans(evidence, *this);
     place_on_front(front, analysis, shortlist, monitor.part(0, 0.35), on_point);
   }
-  DecisionLog log{shortlist.allowed(),
-                  shortlist.candidates(std::move(front), monitor.part(0.35, 0.6))};
-  log.chosen = run_race(log.candidates, evidence, *this, analysis, monitor.part(0.6, 0.88));
-  const bool is_overruled = overrules_costs(log);
+  DecisionLog log{.allowed = shortlist.allowed(),
+                  .candidates = std::move(front),
+                  .is_within_size = max_bytes.has_value()};
+  if (max_bytes) {
+    log.chosen = choose_within_size(log.candidates, *max_bytes, evidence, shortlist.model(),
+                                    analysis, monitor.part(0.35, 0.8));
+  } else {
+    log.candidates = shortlist.candidates(std::move(log.candidates), monitor.part(0.35, 0.6));
+    log.chosen = run_race(log.candidates, evidence, *this, analysis, monitor.part(0.6, 0.88));
+  }
+  const bool has_oracle = !max_bytes && !overrules_costs(log);
   std::optional<PlanModel> picked;
   if (!pick.empty()) {
     const std::vector<Permission> allowed = picked_permissions(evidence, *this);
@@ -296,11 +331,13 @@ PrecisionReport AutomaticPrecisionSelector::select(
     }
   }
 
-  monitor.report("Describing the plan", 0.88);
+  const std::vector<CandidatePlan> reported =
+      with_reported_times(log, analysis, monitor.part(0.88, 0.9));
+  monitor.report("Describing the plan", 0.9);
   PrecisionReport report;
   report.runtime = analysis.runtime();
   report.plan = analysis.plan_for(chosen);
-  report.verdict = judge_plan(analysis, *this, log.winner());
+  report.verdict = judge_plan(analysis, *this, reported[log.chosen]);
   if (log.unproven) report.verdict.samples_wanted = log.unproven->samples;
   report.nodes = explain_nodes(analysis.summary(), evidence, log, report.runtime);
   if (const std::vector<KernelProfile> kernels = analysis.kernels_of(chosen, monitor);
@@ -310,9 +347,10 @@ PrecisionReport AutomaticPrecisionSelector::select(
   report.operation_profiles = measured_profiles(evidence, chosen, operation_profiles);
   report.worst_samples = analysis.worst_samples(chosen, monitor);
   report.fixed_rule = point_of(evidence, analysis.fixed_rule(monitor));
-  add_candidates(evidence, log, report);
-  if (!is_overruled) add_oracle(analysis, shortlist, log, monitor.part(0.92, 1), report);
+  add_candidates(evidence, log, reported, report);
+  if (has_oracle) add_oracle(analysis, shortlist, log, monitor.part(0.92, 1), report);
   report.verdict.finding = explain_plan(evidence, log, report, *this);
+  analysis.keep_measurements();
   return report;
 }
 

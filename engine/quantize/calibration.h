@@ -33,6 +33,11 @@ class PeakTail {
   /// The peak of the rarest input that is reckoned with.
   double furthest() const;
 
+  template <class Archive>
+  void serialize(Archive& archive) {
+    archive(samples_, peaks_, profile_);
+  }
+
  private:
   static constexpr size_t kProfileBins = 32;
 

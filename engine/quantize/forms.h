@@ -19,12 +19,43 @@ struct Form {
   /// Whether all output channels share a scale. That loses more, and saves only a fixed cost, so it
   /// is offered only to products of a few rows.
   bool has_one_scale = false;
-  bool has_row_scales = false;  ///< As in NodePlan.
+  bool has_row_scales = false;       ///< As in NodePlan.
+  bool narrows_activations = false;  ///< As in NodePlan.
+  /// Whether the runtime turns its weights into float32 once, on loading, and then runs the
+  /// original's kernel. It makes only the file smaller.
+  bool widens_on_load = false;
+  /// Of a scheme with groups. A dialect gives the least that its runtime takes, and whether that
+  /// takes zero points. Fitting then settles both.
+  int group_size = has_groups(scheme) ? kLeastGroupSize : 0;
+  bool has_zero_points = has_groups(scheme);
 
-  bool operator==(const Form&) const = default;
+  auto operator<=>(const Form&) const = default;
 };
 
-enum class LayerKind { Convolution, Depthwise, TransposedConvolution, Product };
+enum class LayerKind {
+  Convolution,
+  Depthwise,
+  TransposedConvolution,
+  Product,
+  Table,             ///< Of embeddings.
+  ActivationProduct  ///< Such as attention's two, which have no weights.
+};
+
+/// Whether it multiplies an input by weights, and so is a LinearLayer.
+constexpr bool has_filters(LayerKind kind) {
+  return kind != LayerKind::Table && kind != LayerKind::ActivationProduct;
+}
+
+/// Every scheme that multiplies floats, with only its weights narrowed.
+inline std::vector<Form> weights_only_forms(bool widens_on_load) {
+  std::vector<Form> forms;
+  for (const auto& [scheme, definition] : kSchemeList) {
+    if (is_narrow_float(scheme))
+      forms.push_back(
+          {.scheme = scheme, .has_kernel = !widens_on_load, .widens_on_load = widens_on_load});
+  }
+  return forms;
+}
 
 inline LayerKind kind_of(const Node& node, const LinearLayer& layer) {
   if (node.op == "ConvTranspose") return LayerKind::TransposedConvolution;

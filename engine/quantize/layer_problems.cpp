@@ -129,7 +129,8 @@ std::vector<ProblemOfLayer> find_layer_problems(const Graph& file, std::span<con
   std::map<NodeId, NodeWork> layers = average_work(find_routes(compiled, samples, target, monitor));
   const std::vector<Sample> taken = affordable_samples(samples, layers);
   std::erase_if(layers, [&](const auto& entry) {
-    return !only.empty() && nodes.at(entry.first)->name != only;
+    const Node& node = *nodes.at(entry.first);
+    return node.op == "Gather" || (!only.empty() && node.name != only);
   });
   const std::vector<Layout>& layouts = first_full_sample(samples).layouts;
   const GraphSummary summary = summarize(file, {{layouts.begin(), layouts.end()}, {}});
@@ -144,6 +145,8 @@ std::vector<ProblemOfLayer> find_layer_problems(const Graph& file, std::span<con
     const Node& node = *nodes.at(quantized.id);
     ProblemOfLayer& one =
         found.emplace_back(ProblemOfLayer{node.id, node.name, quantized.work.int8_obstacle});
+    if (one.obstacle.empty() && !quantized.has_filters())
+      one.obstacle = "its second input is not one constant matrix";
     if (!one.obstacle.empty()) continue;
     const LinearLayer layer = *LinearLayer::of(graph, node);
     if (!ElementStatistics::of(layer.filters).all_finite()) {

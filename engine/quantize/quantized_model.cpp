@@ -1,6 +1,7 @@
 #include "engine/quantize/quantized_model.h"
 
 #include <algorithm>
+#include <atomic>
 #include <climits>
 #include <cmath>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "engine/quantize/calibration.h"
 #include "engine/quantize/covariance.h"
 #include "engine/quantize/equalization.h"
+#include "engine/quantize/grouped_rounding.h"
 #include "engine/quantize/refit.h"
 
 namespace assay {
@@ -96,7 +98,7 @@ void drop_unfounded_forms(QuantizedModel& model, const Calibration& calibration,
     if (obstacle.empty() && node.output)
       obstacle = obstacle_in(model.values[*node.output], "output");
     if (!obstacle.empty()) continue;
-    if (node.is_layer) {
+    if (node.is_layer && !node.inputs.empty()) {
       const RoundedValue& input = model.values[*node.inputs[0]];
       if (input.span() == Interval{} || input.variants.size() < std::min<size_t>(samples, 2)) {
         obstacle =
@@ -136,6 +138,9 @@ SeenRange input_range(const RoundedValue& input, const Form& form) {
       {std::min(input.span().low, low / headroom), std::max(input.span().high, high / headroom)}};
 }
 
+// Wider weights leave too little error to mend, and are rounded when they are needed.
+bool is_fitted(const Form& form) { return multiplies_integers(form.scheme, CHAR_BIT); }
+
 // Only a calibrated range is known before the run, and 16 bits leave too little error to mend.
 bool can_refit(const Form& form) {
   return is_calibrated(form.scheme) && scheme_bits(form.scheme) == CHAR_BIT;
@@ -164,14 +169,15 @@ int64_t batch_bytes_for(const Graph& graph) {
 
 class ModelFitter {
  public:
-  ModelFitter(Calibration calibration, QuantizedModel& model, uint64_t seed)
+  ModelFitter(Calibration calibration, QuantizedModel& model, const QuantizingOptions& options)
       : calibration_(std::move(calibration)),
         model_(model),
-        seed_(seed),
+        seed_(options.seed),
+        narrow_options_{options.is_for_size, calibration_.target.isa},
         nodes_(calibration_.model.graph().nodes_by_id()),
         readers_(model.values.size()) {
     for (QuantizedNode& node : model.nodes) {
-      if (node.work.int8_obstacle.empty() && node.is_layer)
+      if (node.work.int8_obstacle.empty() && node.has_filters())
         readers_[*node.inputs[0]].push_back(&node);
     }
   }
@@ -181,6 +187,9 @@ class ModelFitter {
       monitor.report("Fitting the weights",
                      static_cast<double>(first) / static_cast<double>(readers_.size()));
       first = fit_batch(first, monitor);
+    }
+    for (QuantizedNode& node : model_.nodes) {
+      if (node.is_layer && node.kind == LayerKind::Table) fit_table(node, monitor);
     }
   }
 
@@ -218,7 +227,10 @@ class ModelFitter {
     const std::vector<Patches> patches =
         sources.empty() ? std::vector<Patches>()
                         : sample_patches(calibration_, sources, seed_, monitor);
-    parallel_for(std::ssize(starts), calibration_.target.threads, [&](int64_t i, int /*worker*/) {
+    // Layers differ too much in size for a fixed share each.
+    std::atomic<size_t> next = 0;
+    parallel_for(std::ssize(starts), calibration_.target.threads, [&](int64_t, int /*worker*/) {
+      const size_t i = next++;
       std::vector<ValueReader> readers(readers_[first + i].size());
       for (size_t reader = 0; reader < readers.size(); ++reader) {
         readers[reader] = {sources[starts[i] + reader].layer, &patches[starts[i] + reader]};
@@ -233,7 +245,9 @@ class ModelFitter {
     if (!obstacle_in(value, "value").empty()) return;
     int bits = scheme_bits(kFixedRuleScheme);
     for (const QuantizedNode* reader : readers_[index]) {
-      for (const Form& form : reader->forms) bits = std::min(bits, form.weight_bits);
+      for (const Form& form : reader->forms) {
+        if (is_integer(form.scheme)) bits = std::min(bits, form.weight_bits);
+      }
     }
     monitor.check();
     // An activation that cuts the range off would do so at another place in each channel.
@@ -245,6 +259,41 @@ class ModelFitter {
     for (size_t reader = 0; reader < readers.size(); ++reader) {
       fit_layer(*readers_[index][reader], readers[reader], value.factors, monitor);
     }
+    fit_narrow(index, readers, monitor);
+  }
+
+  void fit_narrow(size_t index, std::span<const ValueReader> readers, const Monitor& monitor) {
+    std::vector<QuantizedNode*> nodes;
+    std::vector<NarrowReader> narrow;
+    for (size_t reader = 0; reader < readers.size(); ++reader) {
+      QuantizedNode& node = *readers_[index][reader];
+      if (!node.work.int8_obstacle.empty()) continue;
+      nodes.push_back(&node);
+      narrow.push_back({readers[reader].layer, readers[reader].patches, node.forms,
+                        node.range_obstacle.empty(), node.shares_weights_with.has_value()});
+      std::erase_if(narrow.back().forms, [](const Form& form) { return is_integer(form.scheme); });
+    }
+    std::vector<NarrowFit> fits =
+        fit_narrow_layers(model_.values[index], narrow, narrow_options_, monitor);
+    for (size_t i = 0; i < nodes.size(); ++i) take_fit(*nodes[i], std::move(fits[i]));
+  }
+
+  void fit_table(QuantizedNode& node, const Monitor& monitor) {
+    const QuantizedNode* host = node.tied_to ? &model_.nodes[*node.tied_to] : nullptr;
+    if (host != nullptr && !host->work.int8_obstacle.empty())
+      node.work.int8_obstacle = "it shares its weights with a layer that stays as it is";
+    if (!node.work.int8_obstacle.empty()) return;
+    const Tensor& table = *table_of(calibration_.model.graph(), *nodes_.at(node.id));
+    take_fit(node, fit_narrow_table(table, node.forms, host != nullptr ? &host->narrow : nullptr,
+                                    narrow_options_, monitor));
+  }
+
+  static void take_fit(QuantizedNode& node, NarrowFit fit) {
+    node.narrow = std::move(fit);
+    std::erase_if(node.forms, [](const Form& form) { return !is_integer(form.scheme); });
+    for (const auto& [form, entry] : node.narrow.forms) node.forms.push_back(form);
+    if (node.forms.empty())
+      node.work.int8_obstacle = "its weights suit none of the runtime's schemes";
   }
 
   void fit_layer(QuantizedNode& node, const ValueReader& reader, const std::vector<float>& factors,
@@ -271,7 +320,8 @@ class ModelFitter {
     for (const bool has_kernel : {true, false}) {
       for (const Form& form : node.forms) {
         const WeightKey key = weight_key(form);
-        if (form.has_kernel != has_kernel || node.weights.contains(key)) continue;
+        if (form.has_kernel != has_kernel || !is_fitted(form) || node.weights.contains(key))
+          continue;
         monitor.check();
         const int top = max_quantized_weight(form.weight_bits);
         if (!node.range_obstacle.empty()) {
@@ -351,6 +401,7 @@ class ModelFitter {
   Calibration calibration_;
   QuantizedModel& model_;
   uint64_t seed_;
+  NarrowOptions narrow_options_;
   std::map<NodeId, const Node*> nodes_;
   std::vector<std::vector<QuantizedNode*>> readers_;  // By value.
   TensorStore store_;
@@ -389,6 +440,25 @@ std::set<size_t> QuantizedNode::rounded_values() const {
   return values;
 }
 
+double QuantizedModel::file_bytes(size_t index, const Form& form) const {
+  // The names and attributes of the nodes that are written around it.
+  constexpr double kIntegerNodeBytes = 900;
+  constexpr double kNarrowNodeBytes = 300;
+  const QuantizedNode& node = nodes[index];
+  const auto rows = static_cast<double>(node.matrix.empty() ? 0 : node.matrix[0]);
+  const int64_t depth = node.matrix.empty() ? 0 : node.matrix[1];
+  const double weights = rows * static_cast<double>(depth);
+  if (!is_quantized(form.scheme)) return weights * node.stored_bytes;
+  const double around = (is_integer(form.scheme) ? kIntegerNodeBytes : kNarrowNodeBytes) +
+                        (form.equalized ? static_cast<double>(depth * sizeof(float)) : 0);
+  if (node.shares_weights_with.value_or(node.id) != node.id ||
+      (node.is_tied && !is_integer(form.scheme)))
+    return around;
+  if (has_groups(form.scheme)) return around + rows * grouped_row_bytes(form, depth);
+  return around + weights * definition_of(form.scheme).weights.bits / CHAR_BIT +
+         (is_integer(form.scheme) ? rows * sizeof(float) : 0);
+}
+
 double QuantizedModel::clipping_share(size_t index, const Form& form) const {
   const QuantizedNode& node = nodes[index];
   if (!is_calibrated(form.scheme) || node.is_exact) return 0;
@@ -398,7 +468,7 @@ double QuantizedModel::clipping_share(size_t index, const Form& form) const {
   double sum = 0;
   for (const size_t place : rounded) {
     const RoundedValue& value = values[place];
-    const auto [seen, range] = node.is_layer && place == node.inputs[0]
+    const auto [seen, range] = node.has_filters() && place == node.inputs[0]
                                    ? input_range(value, form)
                                    : SeenRange{value.distribution, value.range};
     const double step = definition.headroom * std::exp2(CHAR_BIT - definition.activations.bits);
@@ -421,6 +491,11 @@ NodePlan QuantizedModel::region_plan(const QuantizedNode& node, Scheme scheme,
     plan.operands.push_back(input ? std::optional(quantization_of(*input, scheme, is_refined))
                                   : std::nullopt);
   }
+  if (node.is_layer) {
+    // Kernels multiply unsigned bytes by signed ones.
+    const RoundedValue& second = values[*node.inputs[1]];
+    plan.operands[1] = quantization_over(is_refined ? second.range : second.span(), scheme, true);
+  }
   if (node.output) plan.output = quantization_of(*node.output, scheme, is_refined);
   return plan;
 }
@@ -437,13 +512,20 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   const QuantizedNode& node = nodes[index];
   NodePlan plan{form.scheme};
   if (!is_quantized(form.scheme)) return plan;
-  if (!node.is_layer) return region_plan(node, form.scheme, true);
+  if (is_narrow_float(form.scheme)) {
+    plan.grouped = node.narrow.forms.at(form).grouped;
+    if (form.equalized) plan.input_factors = node.narrow.factors;
+    plan.narrows_activations = form.narrows_activations && node.has_filters();
+    return plan;
+  }
+  if (!node.has_filters()) return region_plan(node, form.scheme, true);
   const RoundedValue& input = values[*node.inputs[0]];
   if (form.equalized) plan.input_factors = input.factors;
   plan.has_row_scales = form.has_row_scales;
-  plan.weights = weights_of(index, form).weights;
+  if (is_fitted(form)) plan.weights = weights_of(index, form).weights;
   if (!is_calibrated(form.scheme)) return plan;
   plan.input = input_quantization(*this, node, form);
+  if (!plan.weights) return plan;
   plan.weights = with_integer_bias(std::move(*plan.weights), plan.input.scale);
   if (node.output && forms_regions(form.scheme)) {
     plan.output = quantization_of(*node.output, form.scheme, true);
@@ -455,7 +537,7 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
 NodePlan QuantizedModel::plain_node_plan(size_t index, const Form& form, const Graph& graph,
                                          const Node& source) const {
   const QuantizedNode& node = nodes[index];
-  if (!node.is_layer) return region_plan(node, form.scheme, false);
+  if (!node.has_filters()) return region_plan(node, form.scheme, false);
   NodePlan plan{.scheme = form.scheme,
                 .input = quantization_of(*node.inputs[0], form.scheme, false)};
   if (node.output) plan.output = quantization_of(*node.output, form.scheme, false);
@@ -470,7 +552,7 @@ QuantizedModel quantize_model(const Calibration& calibration, const QuantizingOp
                               const Monitor& monitor) {
   QuantizedModel model;
   const Calibration watching = find_extremes(calibration, options, model, monitor);
-  ModelFitter fitter(calibration, model, options.seed);
+  ModelFitter fitter(calibration, model, options);
   fitter.fit(monitor.part(0.15, 0.75));
   monitor.report("Calibrating", 0.75);
   watching.fill_histograms(model.values, monitor);

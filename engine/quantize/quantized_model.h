@@ -2,8 +2,8 @@
 
 // Start here. Quantising a model finds the tensors that a runtime would round (rounded_values),
 // watches them on the samples (calibration), and fits each layer's weights to patches
-// of its input (patches, equalization, weight_rounding, refit). It chooses nothing: any node can
-// then be given any of its forms.
+// of its input (patches, equalization, weight_rounding, refit, narrow_fitting). It chooses nothing:
+// any node can then be given any of its forms.
 
 #include <map>
 #include <set>
@@ -13,6 +13,7 @@
 
 #include "assay/graph/graph_summary.h"
 #include "engine/quantize/forms.h"
+#include "engine/quantize/narrow_fitting.h"
 #include "engine/quantize/weight_rounding.h"
 
 namespace assay {
@@ -29,13 +30,13 @@ struct RefittedWeights {
   FittedWeights fitted;
 };
 
-/// A layer, or another node that can join an integer region.
+/// A layer, an embedding table, or another node that can join an integer region.
 struct QuantizedNode {
   NodeId id = 0;
   NodeWork work{};  ///< With any obstacle that calibration found.
   bool is_layer = true;
   std::vector<Form> forms{};  ///< The quantised ones. Empty if there is an obstacle.
-  /// Places among the model's values. A layer has just its first input.
+  /// Places among the model's values. A layer with filters has just its first input.
   std::vector<std::optional<size_t>> inputs{};
   std::optional<size_t> output{};  ///< Set if the node rounds its own results.
   /// Whether it only picks among its input's elements, and so loses nothing.
@@ -51,7 +52,17 @@ struct QuantizedNode {
   Histogram weight_histogram{};  ///< Before equalisation.
   /// Why the samples give it no range. It then has no calibrated form, and nothing is fitted.
   std::string range_obstacle{};
+  LayerKind kind = LayerKind::Product;  ///< If it `is_layer`.
+  NarrowFit narrow{};
+  Shape matrix{};  ///< Of its weights, with a row for each filter or entry. Empty if it has none.
+  /// What the file spends on each of those. 0 if an earlier node, or a tied table, is charged for
+  /// it.
+  int stored_bytes = 0;
+  /// Of a table: the place of the layer, or else of the first table, that has the same weights.
+  std::optional<size_t> tied_to{};
+  bool is_tied = false;  ///< Whether an earlier or tied table is charged for its narrow weights.
 
+  bool has_filters() const { return is_layer && assay::has_filters(kind); }
   /// Places among the model's values, of those that it rounds in a region.
   std::set<size_t> rounded_values() const;
 };
@@ -76,6 +87,7 @@ struct QuantizingOptions {
   uint64_t seed = 1;
   std::set<NodeId> kept_out{};  ///< Of regions.
   bool is_synthetic = false;    ///< Whether the samples are made up.
+  bool is_for_size = false;     ///< As NarrowOptions::keeps_group_sizes.
 };
 
 /// A model's calibration, and each layer's weights as fitted to it.
@@ -94,6 +106,9 @@ struct QuantizedModel {
   /// graph that was calibrated.
   NodePlan plain_node_plan(size_t index, const Form& form, const Graph& graph,
                            const Node& source) const;
+
+  /// An estimate of what an export spends on a node in that form, or in the original's.
+  double file_bytes(size_t index, const Form& form) const;
 
   /// The squared error to expect of new inputs that pass a form's ranges, as a share of that of its
   /// rounding.

@@ -31,7 +31,7 @@ bool has_plain_settings(const Graph& graph, const Node& node) {
 }  // namespace
 
 std::span<const ValueId> data_inputs(const Node& node) {
-  const bool takes_all = node.op == "Add" || node.op == "Mul" || node.op == "Concat";
+  const bool takes_all = node.is_one_of({"Add", "Mul", "Concat", "MatMul"});
   return std::span(node.inputs)
       .first(takes_all ? node.inputs.size() : std::min<size_t>(node.inputs.size(), 1));
 }

@@ -5,6 +5,7 @@
 
 #include "assay/graph/graph.h"
 #include "assay/graph/graph_summary.h"
+#include "engine/ops/element_code.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/weighted_layer.h"
 #include "engine/quantize/quantized_model.h"
@@ -19,6 +20,7 @@ constexpr const char* kQuantizedAlready = "the model has quantised it already";
 struct WeightSource {
   std::optional<NodeId> shared_with{};  ///< The first of several layers that read them.
   std::string obstacle{};               ///< Why they must stay as they are; empty if they need not.
+  int bytes = sizeof(float);            ///< Of each, as stored.
 };
 
 // For each layer of an imported graph.
@@ -27,23 +29,31 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
   std::map<ValueId, ValueId> roots;
   const auto root_of = [&](ValueId value) { return roots.contains(value) ? roots[value] : value; };
   std::vector<bool> is_dequantized(file.values.size());
+  std::vector<bool> is_folded(file.values.size());
   std::map<ValueId, NodeId> first_readers;
   std::map<NodeId, WeightSource> sources;
   for_each_node(file.nodes, [&](const Node& node) {
     if (node.outputs.empty() || node.outputs[0] == kNoValue) return;
+    is_folded[node.outputs[0]] = std::ranges::all_of(node.reads(), [&](ValueId value) {
+      return file.constant(value) != nullptr || is_folded[value];
+    });
     if (node.op == "DequantizeLinear") is_dequantized[node.outputs[0]] = true;
     if (only_restates_weights(node.op)) {
       roots[node.outputs[0]] = root_of(node.input(0));
     }
-    const ValueId weights = root_of(node.input(1));
-    if (!is_layer_op(node.op) || weights == kNoValue) return;
+    const bool is_table = table_of(file, node) != nullptr;
+    const ValueId weights = root_of(node.input(is_table ? 0 : 1));
+    if (!(is_layer_op(node.op) || is_table) || weights == kNoValue) return;
     WeightSource& source = sources[node.id];
+    if (is_half_code(file.values[weights].stated_element)) source.bytes = sizeof(uint16_t);
+    if (is_table) return;
     if (is_dequantized[weights]) source.obstacle = kQuantizedAlready;
     for (const ValueId value : {weights, root_of(node.input(2))}) {
       if (value == kNoValue || !file.values[value].is_default) continue;
       source.obstacle = fmt::format("\"{}\" is an input, for which a caller may give other values",
                                     file.values[value].name);
     }
+    if (file.constant(weights) == nullptr && !is_folded[weights]) return;
     if (const auto [first, is_new] = first_readers.emplace(weights, node.id); !is_new) {
       source.shared_with = sources[first->second].shared_with = first->second;
     }
@@ -78,6 +88,19 @@ Interval possible_results(const Graph& graph, const Node& node) {
   return kAllNumbers;
 }
 
+// Exporters may store tied weights twice, so equal ones count too.
+bool have_same_weights(const Tensor& one, const Tensor& other) {
+  if (one.shape() != other.shape()) return false;
+  if (one.raw() == other.raw() && one.layout() == other.layout()) return true;
+  for (int64_t first = 0; first < one.shape()[0]; first += kRoundedFilters) {
+    const int64_t count = std::min(kRoundedFilters, one.shape()[0] - first);
+    if (one.slice(0, first, count).contiguous().bytes() !=
+        other.slice(0, first, count).contiguous().bytes())
+      return false;
+  }
+  return true;
+}
+
 bool is_clip(const Node& node) { return node.op == "Relu" || node.op == "Clip"; }
 
 class ValueFinder {
@@ -97,7 +120,7 @@ class ValueFinder {
       for (const Subgraph& branch : node.subgraphs) {
         for (const ValueId value : branch.outputs) readers_[value].push_back(nullptr);
       }
-      if (options.layers.contains(node.id) && !node.is_part) note_layer(node);
+      if (is_layer(node)) note_layer(node);
     });
   }
 
@@ -108,12 +131,25 @@ class ValueFinder {
       if (!node.outputs.empty() && entries_.contains(node.outputs[0]))
         model_.values[entries_[node.outputs[0]]].possible = possible_results(graph_, node);
     });
+    tie_tables();
     add_edges();
     show_sums(graph_.nodes);
     return std::move(model_);
   }
 
  private:
+  bool is_layer(const Node& node) const {
+    if (!options_.layers.contains(node.id) || node.is_part) return false;
+    return node.op != "Gather" ||
+           (options_.summary.nodes[node.id].is_table() && table_of(graph_, node) != nullptr);
+  }
+
+  bool multiplies_activations(const Node& node) const {
+    return node.op == "MatMul" && graph_.constant(node.input(0)) == nullptr &&
+           graph_.constant(node.input(1)) == nullptr && node.input(2) == kNoValue &&
+           !options_.summary.nodes[node.id].weights_shape;
+  }
+
   void note_layer(const Node& node) {
     std::string obstacle = sources_[node.id].obstacle;
     if (node.is_quantized_by_file) obstacle = kQuantizedAlready;
@@ -121,6 +157,7 @@ class ValueFinder {
     if (in_loops_.contains(node.id) && node.attributes.flag("transA"))
       obstacle = "its input is transposed, inside a loop";
     if (obstacle.empty()) obstacle = options_.layers.at(node.id).int8_obstacle;
+    if (obstacle.empty() && (node.op == "Gather" || multiplies_activations(node))) return;
     std::optional<LinearLayer> linear =
         obstacle.empty() ? LinearLayer::of(graph_, node) : std::nullopt;
     if (linear) {
@@ -175,7 +212,7 @@ class ValueFinder {
     if (node.is_part) return;
     if (joined_.contains(node.id)) {
       add_region_node(node);
-    } else if (options_.layers.contains(node.id)) {
+    } else if (is_layer(node)) {
       add_layer(node);
     } else if ((node.op == "MaxPool" || node.op == "Identity" || node.op == "Dropout") &&
                scale_owners_.contains(node.input(0))) {
@@ -225,10 +262,15 @@ class ValueFinder {
       added.work.int8_obstacle = obstacles_[node.id];
       return;
     }
+    if (!layers_.contains(node.id)) return add_table_or_product(node, added);
     const LinearLayer& layer = layers_.at(node.id);
     const int64_t rows = added.work.macs / layer.filters.size();
-    added.forms = forms_of(kind_of(node, layer), rows);
+    added.kind = kind_of(node, layer);
+    added.forms = forms_of(node, added.kind, rows);
     added.shares_weights_with = sources_[node.id].shared_with;
+    added.matrix = layer.filters.shape();
+    if (added.shares_weights_with.value_or(node.id) == node.id)
+      added.stored_bytes = sources_[node.id].bytes;
     // Row scales take several passes over the input, which would cost more time than integers save.
     added.may_scale_rows = !options_.is_for_speed && rows > 1 && !added.shares_weights_with &&
                            can_scale_rows(node, layer);
@@ -256,15 +298,61 @@ class ValueFinder {
     model_.values[*added.output].useful = useful_sums(node);
   }
 
-  std::vector<Form> forms_of(LayerKind kind, int64_t rows) const {
+  void add_table_or_product(const Node& node, QuantizedNode& added) {
+    if (const Tensor* table = table_of(graph_, node)) {
+      added.kind = LayerKind::Table;
+      added.work.macs = 0;
+      added.matrix = table->shape();
+      added.stored_bytes = sources_[node.id].bytes;
+      tables_.emplace(model_.nodes.size() - 1, *table);
+    } else {
+      added.kind = LayerKind::ActivationProduct;
+    }
+    added.forms = forms_of(node, added.kind, 0);
+    if (added.forms.empty()) {
+      added.work.int8_obstacle = "the runtime has no scheme for it";
+    } else if (added.kind == LayerKind::ActivationProduct) {
+      added.inputs = {entry_for(node.input(0), std::nullopt),
+                      entry_for(node.input(1), std::nullopt)};
+    }
+  }
+
+  // The first table with some weights is charged for them, since they stay in the file for as long
+  // as it reads them.
+  void tie_tables() {
+    for (const auto& [index, weights] : tables_) {
+      QuantizedNode& table = model_.nodes[index];
+      const auto first = std::ranges::find_if(
+          tables_, [&](const auto& other) { return have_same_weights(other.second, weights); });
+      if (first->first != index) {
+        table.tied_to = model_.nodes[first->first].tied_to.value_or(first->first);
+        table.is_tied = true;
+        if (first->second.raw() == weights.raw()) table.stored_bytes = 0;
+        continue;
+      }
+      for (size_t other = 0; other < model_.nodes.size() && !table.tied_to; ++other) {
+        QuantizedNode& host = model_.nodes[other];
+        if (host.kind != LayerKind::Product || !layers_.contains(host.id) ||
+            !have_same_weights(layers_.at(host.id).filters, weights))
+          continue;
+        table.tied_to = other;
+        host.is_tied = true;
+        if (layers_.at(host.id).filters.raw() == weights.raw()) host.stored_bytes = 0;
+      }
+    }
+  }
+
+  std::vector<Form> forms_of(const Node& node, LayerKind kind, int64_t rows) {
     std::vector<Form> forms;
     for (Form form : rules_.forms(kind)) {
       if (form.has_one_scale && rows > kFewRows) continue;
+      if (is_half(form.scheme) && sources_[node.id].bytes <= int{sizeof(uint16_t)}) continue;
       const bool is_forced = options_.weight_bits != 0 && multiplies_integers(form.scheme, 8);
       if (is_forced) form.weight_bits = options_.weight_bits;
       form.has_kernel = form.has_kernel || !options_.is_for_speed;
       const bool is_first = std::ranges::count(forms, form.scheme, &Form::scheme) == 0;
-      if (is_first || (options_.is_for_speed && !is_forced)) forms.push_back(form);
+      if (is_first || !is_integer(form.scheme) || (options_.is_for_speed && !is_forced))
+        forms.push_back(form);
     }
     return forms;
   }
@@ -319,6 +407,7 @@ class ValueFinder {
   std::map<ValueId, std::vector<const Node*>> readers_;  // Null for a graph's output.
   std::map<NodeId, LinearLayer> layers_;                 // Those with no obstacle.
   std::map<NodeId, std::string> obstacles_;
+  std::map<size_t, Tensor> tables_;  // By their place among the model's nodes.
   std::set<NodeId> joined_;
   std::set<NodeId> in_loops_;
 

@@ -1,56 +1,32 @@
 #include "engine/quantize/weight_rounding.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "assay/core/aligned_buffer.h"
 #include "engine/quantize/covariance.h"
+#include "engine/quantize/error_feedback.h"
 
 namespace assay {
 namespace {
 
-// Added to a covariance's diagonal, as a share of its mean, for inputs unlike the patches.
-constexpr double kDamping = 0.01;
 // The bias may take half of an int32, which leaves the rest to the products.
 constexpr double kMaxQuantizedBias = 1 << 30;
 constexpr float kLeastBiasStep = 1e-30F;
 
-// Rounds `weights`, which are [filters, columns] in units of their scales, so that the error in
-// their products with `inputs` is small: Babai's nearest plane, with the busiest inputs rounded
-// first.
-void round_with_feedback(Tensor weights, const Tensor& inputs, float top, Isa isa) {
-  const int64_t size = weights.shape()[1];
-  const Tensor covariance = multiply_matrices(inputs.transpose({1, 0}), inputs, isa);
-  std::vector<int64_t> order(size);
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {},
-                           [&](int64_t i) { return covariance.data<float>()[i * size + i]; });
-  double damping = std::numeric_limits<float>::min();
-  for (int64_t i = 0; i < size; ++i) {
-    damping += kDamping * covariance.data<float>()[i * size + i] / static_cast<double>(size);
-  }
-  const std::vector<double> feedback = factor_covariance(covariance, order, damping);
-
-  constexpr int64_t kFilters = 32;  // Whose sums stay in registers.
-  std::vector<std::array<float, kFilters>> errors(size);
-  const int64_t stride = weights.layout().stride(0);
-  for (int64_t first = 0; first < weights.shape()[0]; first += kFilters) {
-    const int64_t count = std::min(kFilters, weights.shape()[0] - first);
-    for (int64_t k = size - 1; k >= 0; --k) {
-      std::array<float, kFilters> owed{};
-      for (int64_t j = k + 1; j < size; ++j) {
-        const auto factor = static_cast<float>(feedback[k * size + j]);
-        for (int64_t i = 0; i < kFilters; ++i) owed[i] += factor * errors[j][i];
-      }
-      for (int64_t i = 0; i < count; ++i) {
-        float& weight = weights.data<float>()[(first + i) * stride + order[k]];
-        const float integer = nearest_integer(weight + owed[i], -top, top);
-        errors[k][i] = weight - integer;
-        weight = integer;
-      }
-    }
+// Rounds `weights` in place, which are [filters, columns] in units of their scales.
+void round_with_feedback(const Tensor& weights, const Tensor& inputs, float top, Isa isa) {
+  const ErrorFeedback feedback(inputs, /*shrinkage=*/0, isa);
+  for (int64_t first = 0; first < weights.shape()[0]; first += kRoundedFilters) {
+    Tensor some = weights.slice(0, first, std::min(kRoundedFilters, weights.shape()[0] - first))
+                      .transpose({1, 0});
+    Tensor integers(DType::Float32, some.shape());
+    feedback.round(some.clone(), [&](int64_t input, std::span<float> wanted) {
+      for (float& weight : wanted) weight = nearest_integer(weight, -top, top);
+      std::ranges::copy(wanted, integers.data<float>() + input * std::ssize(wanted));
+    });
+    some.assign(integers);
   }
 }
 
@@ -127,9 +103,11 @@ QuantizedWeights round_to_nearest(const Tensor& filters, std::vector<float> bias
   std::vector<float> scales(packed.shape()[0]);
   for (int64_t channel = 0; channel < std::ssize(scales); ++channel) {
     const Tensor filter = packed.row(channel);
-    float peak = 0;
-    for (const float weight : filter.values<float>()) peak = std::max(peak, std::abs(weight));
-    scales[channel] = peak / static_cast<float>(top);
+    // Magnitudes are in the order of their bits, and integers vectorise.
+    int32_t peak = 0;
+    for (const float weight : filter.values<float>())
+      peak = std::max(peak, std::bit_cast<int32_t>(weight) & INT32_MAX);
+    scales[channel] = std::bit_cast<float>(peak) / static_cast<float>(top);
   }
   if (has_one_scale) std::ranges::fill(scales, std::ranges::max(scales));
   Tensor integers = divided_by_scales(packed, scales);

@@ -56,7 +56,7 @@ void apply_to_nodes(Graph& graph, std::vector<Node>& nodes, const Plan& plan) {
         refuse("{}: the model has quantised it already", node.label());
       entry = plan.nodes.end();
     }
-    if (entry != plan.nodes.end() && entry->second.joins_region()) {
+    if (entry != plan.nodes.end() && entry->second.joins_region() && node.op != "MatMul") {
       write_between_roundings(graph, std::move(node), entry->second, planned);
       continue;
     }

@@ -13,14 +13,19 @@ class NodeWriter {
   NodeWriter(Graph& graph, std::vector<Node>& nodes, const Node& original)
       : graph_(graph), nodes_(nodes), id_(original.id), name_(original.name) {}
 
-  ValueId constant(const std::string& role, Tensor tensor) {
-    return graph_.add_value(name_ + '/' + role, std::move(tensor));
+  /// With an `element`, a file stores it as the narrower type that ONNX numbers so.
+  ValueId constant(const std::string& role, Tensor tensor, int64_t element = 0) {
+    const ValueId value = graph_.add_value(name_ + '/' + role, std::move(tensor));
+    graph_.values[value].stated_element = static_cast<int>(element);
+    return value;
   }
 
   /// Returns the node's first output. Any others follow it in order.
   ValueId add(const std::string& op, std::vector<ValueId> inputs, Attributes attributes = {},
               int outputs = 1) {
-    Node node{id_, name_ + '/' + op, op, std::move(inputs), {}, std::move(attributes)};
+    Node node{id_, name_ + '/' + op.substr(op.rfind('.') + 1),
+              op,  std::move(inputs),
+              {},  std::move(attributes)};
     while (std::ssize(node.outputs) < outputs) node.outputs.push_back(graph_.add_value(node.name));
     return nodes_.emplace_back(std::move(node)).outputs[0];
   }

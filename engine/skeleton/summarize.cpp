@@ -246,6 +246,10 @@ void add_weights(const Graph& graph, const ShapeWalk& walk, const Wiring& wiring
                  std::vector<NodeSummary>& nodes) {
   const std::map<NodeId, const Node*> by_id = graph.nodes_by_id();
   for (const auto& [id, node] : by_id) {
+    if (const Tensor* table = table_of(graph, *node)) {
+      nodes[id].weights_name = graph.values[node->input(0)].name;
+      nodes[id].weights_shape = table->shape();
+    }
     if (!is_layer_op(node->op) || !node->problem.empty() || node->input(1) == kNoValue) continue;
     // Exporters often put a Transpose or an Identity between the stored weights and their layer.
     ValueId stored = node->input(1);

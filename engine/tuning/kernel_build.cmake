@@ -1,21 +1,27 @@
-# Included, this adds the source that defines kernel_build(). Run as a script, it writes that source.
+# Included, this adds the source that defines kernel_build() and engine_build(). Run as a script, it
+# writes that source.
 set(kernel_sources
   ${CMAKE_CURRENT_LIST_DIR}/../kernels/* ${CMAKE_CURRENT_LIST_DIR}/../include/assay/kernels/*)
+set(engine_sources ${CMAKE_CURRENT_LIST_DIR}/../*.cpp ${CMAKE_CURRENT_LIST_DIR}/../*.h)
 
 if(CMAKE_SCRIPT_MODE_FILE)
-  file(GLOB_RECURSE sources ${kernel_sources})
-  foreach(source IN LISTS sources)
-    file(SHA256 ${source} hash)
-    string(APPEND TOOLCHAIN ${hash})
+  set(text "#include \"assay/core/version.h\"\n#include \"assay/tuning/tuning_store.h\"\n\n")
+  foreach(part IN ITEMS kernel engine)
+    file(GLOB_RECURSE sources ${${part}_sources})
+    set(hashes "${TOOLCHAIN}")
+    foreach(source IN LISTS sources)
+      file(SHA256 ${source} hash)
+      string(APPEND hashes ${hash})
+    endforeach()
+    string(SHA256 hash "${hashes}")
+    string(SUBSTRING ${hash} 0 16 hash)
+    string(APPEND text "std::string_view assay::${part}_build() { return \"${hash}\"; }\n")
   endforeach()
-  string(SHA256 hash "${TOOLCHAIN}")
-  string(SUBSTRING ${hash} 0 16 hash)
-  file(WRITE ${OUTPUT} "#include \"assay/tuning/tuning_store.h\"\n\n"
-                       "std::string_view assay::kernel_build() { return \"${hash}\"; }\n")
+  file(WRITE ${OUTPUT} "${text}")
   return()
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${kernel_sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${kernel_sources} ${engine_sources})
 set(output ${CMAKE_CURRENT_BINARY_DIR}/kernel_build.cpp)
 set(toolchain "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} $<CONFIG> ${CMAKE_CXX_FLAGS}")
 add_custom_command(OUTPUT ${output}

@@ -34,6 +34,7 @@ constexpr auto kMeasureStyles = std::to_array<MeasureStyle>({
     {"hit_percent", "hit rate", "%"},
     {"recommended_hit_percent", "recommended policy's hit rate", "%"},
     {"capacity", "recommended capacity"},
+    {"file_bytes", "size of the export"},
     {"capacity_bytes", "recommended capacity"},
     {"fixed_rule_hit_percent", "LRU's hit rate", "%"},
     {"oracle_hit_percent", "Belady's hit rate", "%"},

@@ -41,6 +41,8 @@ constexpr auto kSchemeStyles = std::to_array<NamedStyle>({
     {"", kPurple, Marker::Diamond, Qt::DashDotLine},
     {"", kSky, Marker::InvertedTriangle, Qt::DashDotDotLine},
     {"", kInk, Marker::Ring, Qt::DashLine},
+    {"", kBrown, Marker::Cross, Qt::DotLine},
+    {"", kIndigo, Marker::Square, Qt::DashDotLine},
 });
 
 constexpr auto kStyles = std::to_array<NamedStyle>({

@@ -247,6 +247,22 @@ struct ResampleTask {
   float* output;
 };
 
+enum class NarrowFormat { Int4, Int8, Half, BFloat };
+
+/// Some groups of a panel of narrow weights. A group of integers starts with a word for each
+/// column: its scale, with the zero point in place of the lowest byte. Then come its words of
+/// weights, by depth and then by column, each with as many of one column's as fit, from the lowest
+/// bits on.
+struct NarrowTask {
+  NarrowFormat format;
+  const std::byte* panel;
+  int64_t width;  ///< The columns, padded to whole vectors: at most a register tile.
+  int64_t groups;
+  int64_t group_size;
+  const float* input;  ///< Of a product: one row, with an element for each of those weights.
+  float* output;
+};
+
 /// Returns whether it met a NaN.
 using QuantizeKernel = bool (*)(const QuantizeTask&);
 
@@ -296,6 +312,8 @@ struct VectorPath {
   void (*normalize)(const RowNormalization&, int64_t rows, const float* input, float* output);
   void (*resample)(const ResampleTask&);
   void (*multiply_vector)(const VectorProductTask&);
+  void (*widen_panel)(const NarrowTask&);      ///< Into a panel for `fp32_product`.
+  void (*multiply_narrow)(const NarrowTask&);  ///< Writes `width` sums.
   void (*gather)(const GatherTask&);
   /// `a` is a scalar only if the operation is binary and `b` is not.
   void (*apply)(const PointwiseInstruction&, PointwiseOperand a, PointwiseOperand b, float* output,

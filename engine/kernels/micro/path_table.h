@@ -5,6 +5,7 @@
 #include "engine/kernels/micro/depthwise.h"
 #include "engine/kernels/micro/few_columns.h"
 #include "engine/kernels/micro/map.h"
+#include "engine/kernels/micro/narrow.h"
 #include "engine/kernels/micro/pixels.h"
 #include "engine/kernels/micro/pool.h"
 #include "engine/kernels/micro/product.h"
@@ -69,6 +70,8 @@ inline constexpr VectorPath kPathTable{
     .normalize = normalize,
     .resample = resample,
     .multiply_vector = multiply_vector,
+    .widen_panel = widen_panel,
+    .multiply_narrow = multiply_narrow,
     .gather = gather,
     .apply = apply};
 

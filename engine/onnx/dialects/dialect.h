@@ -17,7 +17,7 @@ struct Dialect {
   std::string_view title;    ///< As sentences have it.
   std::string_view package;  ///< What pip installs for its worker.
   QuantizationRules rules;
-  /// Writes a quantised layer up to and with its bias, and returns the value that holds its sums.
+  /// Writes a layer of integers up to and with its bias, and returns the value that holds its sums.
   ValueId (*write_layer)(LayerWriter& layer);
   /// Whether it quantises, unasked, a float node that it finds between quantised ones.
   bool quantizes_unasked = false;
@@ -26,6 +26,9 @@ struct Dialect {
   bool moves_quantized_values = false;
   /// Whether it takes an input that has a default for a constant, which no caller can give.
   bool freezes_defaults = false;
+  /// Whether weights in groups are spelt with ONNX Runtime's MatMulNBits and GatherBlockQuantized,
+  /// and not with DequantizeLinear.
+  bool has_block_operators = false;
 };
 
 /// Assay's own engine first.

@@ -6,11 +6,14 @@
 namespace assay {
 
 Dialect engine_dialect() {
-  const auto forms = [](LayerKind /*kind*/) {
+  const auto forms = [](LayerKind kind) {
+    if (kind == LayerKind::ActivationProduct) return std::vector<Form>{{Scheme::Int8}};
     std::vector<Form> all;
     for (const auto& [scheme, definition] : kSchemeList) {
-      if (is_quantized(scheme)) all.push_back({scheme});
+      if (is_integer(scheme) && has_filters(kind)) all.push_back({scheme});
     }
+    // Only products keep their weights narrow.
+    std::ranges::copy(weights_only_forms(kind != LayerKind::Product), std::back_inserter(all));
     return all;
   };
   Dialect dialect = onnxruntime_dialect();

@@ -19,6 +19,8 @@ constexpr auto kOnnxRuntimeRegions = std::to_array<std::string_view>(
      "Squeeze", "Transpose",         "Unsqueeze"});
 
 std::vector<Form> onnxruntime_forms(LayerKind kind) {
+  if (kind == LayerKind::ActivationProduct) return {{Scheme::Int8}};
+  if (kind == LayerKind::Table) return weights_only_forms(/*widens_on_load=*/true);
   std::vector<Form> forms{{.scheme = Scheme::Int16, .has_kernel = false}};
   const auto add = [&](Scheme scheme, bool has_kernel) {
     forms.push_back({.scheme = scheme, .has_kernel = has_kernel});
@@ -30,6 +32,14 @@ std::vector<Form> onnxruntime_forms(LayerKind kind) {
   if (kind == LayerKind::Product)
     forms.push_back(
         {.scheme = Scheme::Dynamic, .weight_bits = kMostSignedBits, .has_one_scale = true});
+  // For GPUs. It has no bfloat16 kernels for CPUs, where such a file would not even load.
+  forms.push_back({.scheme = Scheme::Fp16, .narrows_activations = true});
+  for (const Form& form : weights_only_forms(/*widens_on_load=*/true)) {
+    // MatMulNBits is quick only if it may round its input. Beside 4-bit weights that adds nothing.
+    const bool has_operator = has_groups(form.scheme) && kind == LayerKind::Product;
+    if (has_operator) forms.push_back({.scheme = form.scheme, .narrows_activations = true});
+    if (!has_operator || form.scheme == Scheme::W8) forms.push_back(form);
+  }
   return forms;
 }
 
@@ -59,7 +69,9 @@ Dialect onnxruntime_dialect() {
            .quantizes_results = true},
           write_for_onnxruntime,
           /*quantizes_unasked=*/true,
-          /*moves_quantized_values=*/true};
+          /*moves_quantized_values=*/true,
+          /*freezes_defaults=*/false,
+          /*has_block_operators=*/true};
 }
 
 }  // namespace assay

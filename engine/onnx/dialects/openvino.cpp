@@ -15,7 +15,13 @@ constexpr auto kOpenVinoRegions = std::to_array<std::string_view>(
 // Without VNNI its sums saturate if signed weights have 8 bits, unless the layer is depthwise, and
 // it has no kernels for unsigned ones.
 std::vector<Form> openvino_forms(LayerKind kind) {
-  return {{Scheme::Int8, kind == LayerKind::Depthwise ? 8 : 7}};
+  // Of a product of two activations, neither can be kept to 7 bits.
+  if (kind == LayerKind::ActivationProduct) return {};
+  // It computes in the type that its own settings ask for, whatever the file's nodes have.
+  std::vector<Form> forms = weights_only_forms(kind != LayerKind::Product);
+  if (has_filters(kind))
+    forms.insert(forms.begin(), {Scheme::Int8, kind == LayerKind::Depthwise ? 8 : 7});
+  return forms;
 }
 
 }  // namespace

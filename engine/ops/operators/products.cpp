@@ -5,6 +5,7 @@
 
 #include "assay/kernels/gemm.h"
 #include "engine/core/transformed.h"
+#include "engine/kernels/integer_gemm.h"
 #include "engine/ops/axes.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/registry.h"
@@ -41,14 +42,46 @@ void multiply_by_weights(Lowering& lowering, const Operand& a, const Tensor& b,
                                  std::move(bias), product, lowering.node().activation});
 }
 
+// Both operands have the product's batch axes.
+void multiply_batches_in_integers(Lowering& lowering, const Operand& a, const Operand& b,
+                                  const Operand& product) {
+  const std::vector<std::optional<Quantization>>& operands = lowering.node().plan.operands;
+  if (operands.size() != 2 || !operands[0] || !operands[1])
+    refuse("its plan is for another kind of node");
+  const int64_t rows = a.extent(a.rank() - 2);
+  const int64_t columns = b.shape().back();
+  const IntegerGemm::Extents extents{product.size() / (rows * columns), rows, a.shape().back(),
+                                     columns};
+  std::vector<int> order = all_axes(b.rank());
+  std::swap(order.back(), order[order.size() - 2]);
+  lowering.emit({lowering.contiguous(a), lowering.contiguous(b.transposed(order))}, product,
+                [=](const Target& target) {
+                  const IntegerGemm gemm(extents, *operands[0], *operands[1], target);
+                  return Kernel{[gemm](const KernelArguments& at) {
+                                  gemm.run(at.input(0), at.input(1), at.output(), at.scratch);
+                                },
+                                gemm.scratch_bytes()};
+                });
+}
+
 void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,
                       const Operand& product) {
   const int64_t depth = a.shape().back();
-  record_fp32_work(lowering, {.macs = product.size() * depth,
-                              .int8_obstacle = "its second input is not one constant matrix"});
   const Shape batch = batch_of(product);
   const Operand left = a.broadcast_to(with_matrix(batch, a.extent(a.rank() - 2), depth));
   const Operand right = b.broadcast_to(with_matrix(batch, depth, b.shape().back()));
+  NodeWork work{product.size() * depth};
+  if (lowering.node().op != "MatMul" || a.is_constant() || b.is_constant())
+    work.int8_obstacle = "its second input is not one constant matrix";
+  if (depth > IntegerGemm::kMostDepth) work.int8_obstacle = "its sums could overflow 32 bits";
+  // Other shapes can make an operand constant, and it is then rounded like any other.
+  if (lowering.node().plan.joins_region()) {
+    lowering.record_work(std::move(work));
+    return multiply_batches_in_integers(lowering, left, right, product);
+  }
+  if (work.int8_obstacle.empty() && is_quantized(lowering.node().plan.scheme))
+    work.int8_obstacle = "its second input is not one constant matrix";
+  record_fp32_work(lowering, std::move(work));
   lowering.emit({left, right}, product, [x = left.layout, y = right.layout](const Target& target) {
     const auto gemm = std::make_shared<const Gemm>(x, y, target);
     return Kernel{[gemm](const KernelArguments& at) {
@@ -116,7 +149,8 @@ Operand multiply_add(Lowering& lowering, const Operand& a, const Operand& b,
   Operand result = lowering.allocate(layout);
   if (a.size() == 0 || b.size() == 0) {
     lowering.copy(Operand::of(Tensor::from_scalar(0.0F)), result);
-  } else if (lowering.is_foldable(b) && b.size() == depth * columns) {
+  } else if (lowering.is_foldable(b) && b.size() == depth * columns &&
+             !lowering.node().plan.joins_region()) {
     const bool biased = addend && is_column_bias(*addend, columns);
     if (!addend || biased) {
       multiply_by_weights(lowering, a, b.constant(),

@@ -29,6 +29,8 @@ enum class PlanOutcome {
   Dominated,   ///< Another that keeps the budget is cheaper.
   NoBetter,    ///< It is cheaper than the chosen one, but within noise or for too much loss.
   PassedOver,  ///< It won the race, but the user picked another.
+  OverSize,    ///< Its file is, of the most that was asked for.
+  LosesMore,   ///< Than another that keeps to that size.
 };
 
 struct CandidatePlan {
@@ -86,7 +88,7 @@ class PlanTester {
 ///    looked at, so the chance that any plan over the budget passes is that of one test.
 /// 3. Final: the fastest few that passed are timed at length beside the untouched file.
 ///
-/// Where the cost is bitops, the predicted costs stand for the times.
+/// Where the cost is bitops or size, the predicted costs stand for the times.
 size_t run_race(std::span<CandidatePlan> candidates, const Evidence& evidence,
                 const PrecisionRules& rules, PlanTester& tester, const Monitor& monitor);
 

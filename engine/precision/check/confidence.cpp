@@ -166,19 +166,24 @@ std::vector<double> confidences(const Evidence& evidence, const PrecisionRules& 
   // again too, up to the risk at which the chosen plan's bound would just fit.
   const double share =
       LossBudget(evidence, rules).share_at_risk(chosen.held_out_loss.value_or(chosen.search_loss));
-  const bool is_searched = share > 0 && share <= 1;
+  const bool is_searched = rules.max_bytes || (share > 0 && share <= 1);
   const PlanModel model = model_of(evidence, rules);
-  const double limit = is_searched ? model.risk(chosen.selection) / (share * share) : 0;
-  const Selection proposed = is_searched ? model.propose(limit) : Selection();
+  const auto propose = [&, risk = model.risk(chosen.selection)](const PlanModel& from) {
+    return rules.max_bytes ? from.propose_within(evidence.cost(chosen.selection))
+                           : from.propose(risk / (share * share));
+  };
+  const Selection proposed = is_searched ? propose(model) : Selection();
 
   const size_t replicates = std::clamp(kSearchedNodes / nodes, kFewestReplicates, kMostReplicates);
   std::vector<std::vector<bool>> stands(replicates, std::vector<bool>(nodes));
   parallel_for(std::ssize(stands), threads, [&](int64_t replicate, int /*worker*/) {
     monitor.check();
     Draws draws(seed * kMostReplicates + replicate);
-    const Selection winner = ResampledRace(candidates, evidence, rules, draws).winner();
+    const Selection winner = rules.max_bytes
+                                 ? chosen.selection
+                                 : ResampledRace(candidates, evidence, rules, draws).winner();
     const Selection again =
-        is_searched ? model_of(resampled(evidence, draws), rules).propose(limit) : Selection();
+        is_searched ? propose(model_of(resampled(evidence, draws), rules)) : Selection();
     for (size_t node = 0; node < nodes; ++node) {
       const auto agrees = [&](const Selection& plan) {
         return evidence.option(plan, node).form.scheme ==

@@ -46,9 +46,7 @@ class Race {
     for (CandidatePlan* candidate : open()) {
       if (!may_beat_fallback(*candidate)) {
         candidate->outcome = PlanOutcome::NoFaster;
-      } else if (rules_.is_exported && tester_.bytes(candidate->selection) >
-                                           std::max(tester_.bytes(evidence_.untouched()),
-                                                    tester_.bytes(fallback_.selection))) {
+      } else if (rules_.is_exported && is_larger(candidate->selection)) {
         candidate->outcome = PlanOutcome::Larger;
       }
     }
@@ -123,6 +121,15 @@ class Race {
       if (candidate.outcome == PlanOutcome::Open) left.push_back(&candidate);
     }
     return left;
+  }
+
+  // Encoding a large file takes seconds, so the estimate answers where it leaves no doubt.
+  bool is_larger(const Selection& plan) const {
+    constexpr double kSurelySmaller = 0.8;
+    const Selection untouched = evidence_.untouched();
+    return evidence_.file_bytes(plan) >= kSurelySmaller * evidence_.file_bytes(untouched) &&
+           tester_.bytes(plan) >
+               std::max(tester_.bytes(untouched), tester_.bytes(fallback_.selection));
   }
 
   void refuse_plan(CandidatePlan& candidate, const std::string& refusal) const {

@@ -19,7 +19,8 @@ constexpr double kFrontLossSpan = 1.0 / 16;
 // A timed plan takes far longer to place than one whose bitops are counted.
 constexpr int kMostTimedBudgets = 8;
 constexpr int kMostCountedBudgets = 20;
-// A uniform plan that is predicted to cost this much more than the original is not worth timing.
+// A uniform plan that is predicted to cost this much more than the original, or than another
+// such plan, is not worth timing.
 constexpr double kHopelessCost = 1.25;
 // A few samples settle a plan whose loss is this much of the budget.
 constexpr double kClearlyOver = 1.1;
@@ -81,9 +82,8 @@ void add_uniform_plans(std::vector<CandidatePlan>& candidates, const Evidence& e
   std::ranges::stable_sort(
       plans, {}, [&](const CandidatePlan& plan) { return evidence.cost(plan.selection); });
   for (const CandidatePlan& plan : plans) {
-    if (&plan != plans.data() &&
-        evidence.cost(plan.selection) > kHopelessCost * evidence.cost(safest))
-      break;
+    const double least = std::min(evidence.cost(safest), evidence.cost(plans[0].selection));
+    if (&plan != plans.data() && evidence.cost(plan.selection) > kHopelessCost * least) break;
     add_candidate(candidates, plan.name, plan.selection);
   }
 }
@@ -120,8 +120,9 @@ std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules 
   const double high = model.risk(model.cheapest()) * (1 + 1e-6);
   const double low =
       std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kFrontLossSpan, 2));
-  const int steps = affordable(evidence, kFrontMacs, 4,
-                               evidence.has_times() ? kMostTimedBudgets : kMostCountedBudgets);
+  const int steps = affordable(
+      evidence, kFrontMacs, 4,
+      evidence.has_times() || evidence.is_sized() ? kMostTimedBudgets : kMostCountedBudgets);
   for (int step = 0; step <= steps && high > 0; ++step) {
     const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
     const Selection plan = model.propose(limit, limit);
@@ -240,7 +241,9 @@ std::vector<CandidatePlan> Shortlist::candidates(std::vector<CandidatePlan> othe
   if (tester_.is_timed() && !evidence_.has_times()) {
     for (const UniformPlan& uniform : uniform_plans(evidence_)) {
       const Form& kind = uniform.option.form;
-      if (!multiplies_integers(kind.scheme, 8) || !kind.has_kernel) continue;
+      if (!multiplies_integers(kind.scheme, 8) || !kind.has_kernel ||
+          evidence_.nodes[uniform.nodes[0]].kind == LayerKind::ActivationProduct)
+        continue;
       const PlanModel alike = narrowed([&](const NodeEvidence& node, const Form& form) {
         return form == evidence_.option(uniform.selection, &node - evidence_.nodes.data()).form;
       });

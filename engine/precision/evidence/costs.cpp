@@ -126,6 +126,10 @@ class CostReader {
       if (plan.selection[node] != 0) changed_ms += times.nodes[node].median_ms;
     }
     const double factor = changed_ms > 0 ? std::max(1 + change / changed_ms, kLeastFactor) : 1;
+    // Where floats are multiplied as before, noise alone would make half of the layers look
+    // quicker.
+    const bool is_no_gain = is_narrow_float(plan.option.form.scheme) &&
+                            total_ms(times) > (1 - kLeastNarrowGain) * total_ms(untouched_);
     for (const size_t node : plan.nodes) {
       Option& option = evidence_.nodes[node].options[plan.selection[node]];
       if (option.time) continue;
@@ -133,6 +137,8 @@ class CostReader {
       option.kernel = times.kernels[node];
       // The rounding of other layers led the samples down another branch.
       if (evidence_.nodes[node].is_layer && option.kernel.empty())
+        option.time = untouched_.nodes[node];
+      if (is_no_gain && option.time->median_ms < untouched_.nodes[node].median_ms)
         option.time = untouched_.nodes[node];
     }
   }
@@ -148,8 +154,16 @@ class CostReader {
     set_edge_costs(evidence_, edges, elements > 0 ? extra_ms / elements : 0, kElementsPerKernel);
   }
 
-  void remove_untimed() {
+  // What runs as the original does takes its time. A table's look-up is too quick to tell apart.
+  void settle_untimed() {
     for (NodeEvidence& node : evidence_.nodes) {
+      for (Option& option : node.options) {
+        if (!option.form.widens_on_load && !node.is_table()) continue;
+        const Option& original = node.options[0];
+        option.time = original.time;
+        option.algorithm = original.algorithm;
+        option.kernel = original.kernel;
+      }
       const bool has_lost =
           std::erase_if(node.options, [](const Option& option) { return !option.time; }) > 0;
       if (has_lost && !is_quantized(node.options.back().form.scheme))
@@ -159,6 +173,7 @@ class CostReader {
 
  private:
   static constexpr double kLeastFactor = 0.25;
+  static constexpr double kLeastNarrowGain = 0.05;
 
   // Plans that were not loaded together are brought to one scale by the original's time.
   NodeTimes times_of(const Speed& speed) const {
@@ -265,7 +280,7 @@ void measure_costs(Evidence& evidence, std::span<const QuantizedEdge> edges,
   if (region_plan && speeds[*region_plan].refusal.empty() && speeds.back().refusal.empty()) {
     reader.read_borders(edges, selections.back(), speeds.back());
   }
-  reader.remove_untimed();
+  reader.settle_untimed();
 }
 
 void assume_edge_costs(Evidence& evidence, std::span<const QuantizedEdge> edges) {

@@ -21,7 +21,8 @@ bool forgoes_equalizing(const NodeEvidence& node, const Form& form) {
 auto traits_of(const NodeEvidence& node, const Option& option) {
   const Form& form = option.form;
   return std::tuple(form.scheme, form.has_kernel, form.weight_bits, forgoes_equalizing(node, form),
-                    form.has_one_scale, option.algorithm);
+                    form.has_one_scale, option.algorithm, form.narrows_activations,
+                    node.kind == LayerKind::ActivationProduct);
 }
 
 using Traits = decltype(traits_of({}, {}));
@@ -30,9 +31,11 @@ size_t nearest_option(const NodeEvidence& node, const Traits& wanted) {
   size_t nearest = 0;
   std::optional<std::array<bool, 4>> best;
   for (size_t index = 0; index < node.options.size(); ++index) {
-    const auto [scheme, has_kernel, bits, forgoes, has_one_scale, algorithm] =
+    const auto [scheme, has_kernel, bits, forgoes, has_one_scale, algorithm, narrows, is_product] =
         traits_of(node, node.options[index]);
-    if (scheme != get<0>(wanted) || has_kernel != get<1>(wanted)) continue;
+    if (std::tie(scheme, has_kernel, narrows, is_product) !=
+        std::tie(get<0>(wanted), get<1>(wanted), get<6>(wanted), get<7>(wanted)))
+      continue;
     const std::array agrees{bits == get<2>(wanted), forgoes == get<3>(wanted),
                             has_one_scale == get<4>(wanted), algorithm == get<5>(wanted)};
     if (best && agrees <= *best) continue;
@@ -98,6 +101,12 @@ double Evidence::bitops(const Selection& selection) const {
   return sum;
 }
 
+double Evidence::file_bytes(const Selection& selection) const {
+  double sum = rest_bytes;
+  for (size_t node = 0; node < nodes.size(); ++node) sum += option(selection, node).file_bytes;
+  return sum;
+}
+
 std::vector<double> Evidence::errors(const Selection& selection) const {
   std::vector<double> sums;
   const auto add = [&](const std::vector<double>& parts, double times) {
@@ -107,7 +116,7 @@ std::vector<double> Evidence::errors(const Selection& selection) const {
     }
   };
   for (size_t node = 0; node < nodes.size(); ++node)
-    add(option(selection, node).loss.errors, 1 + option(selection, node).clipping);
+    add(option(selection, node).loss.errors, option(selection, node).growth());
   for (const SharedRounding& rounding : roundings) {
     const auto counted = std::ranges::count_if(
         rounding.nodes, [&](size_t node) { return option(selection, node).is_in_region(); });
@@ -116,14 +125,15 @@ std::vector<double> Evidence::errors(const Selection& selection) const {
   return sums;
 }
 
-double Evidence::clipping(const Selection& selection, size_t part) const {
+double Evidence::added_share(const Selection& selection, size_t part,
+                             double Option::* share) const {
   double error = 0;
   double added = 0;
   for (size_t node = 0; node < nodes.size(); ++node) {
     const Option& own = option(selection, node);
     if (part >= own.loss.errors.size() || !std::isfinite(own.loss.errors[part])) continue;
     error += own.loss.errors[part];
-    added += own.loss.errors[part] * own.clipping;
+    added += own.loss.errors[part] * own.*share;
   }
   return error > 0 ? added / error : 0;
 }
@@ -134,7 +144,9 @@ std::vector<UniformPlan> uniform_plans(const Evidence& evidence) {
   for (const NodeEvidence& layer : evidence.nodes) {
     for (const Option& option : layer.options) {
       const Traits traits = traits_of(layer, option);
-      if (!layer.is_layer || std::ranges::count(seen, traits) > 0) continue;
+      if (!layer.is_layer || layer.is_table() || option.form.widens_on_load ||
+          std::ranges::count(seen, traits) > 0)
+        continue;
       seen.push_back(traits);
       UniformPlan& plan = plans.emplace_back(UniformPlan{option, {}, {}});
       for (const NodeEvidence& node : evidence.nodes) {
@@ -154,6 +166,14 @@ std::string describe_form(const NodeEvidence& node, const Form& form) {
   if (node.is_layer && form.weight_bits != definition_of(form.scheme).used_weight_bits) {
     details.push_back(fmt::format("{}-bit weights", form.weight_bits));
   }
+  if (has_groups(form.scheme)) {
+    details.push_back(
+        fmt::format("{}groups of {}", form.has_zero_points ? "" : "symmetric ", form.group_size));
+  }
+  if (node.has_filters() && has_groups(form.scheme) && form.narrows_activations)
+    details.emplace_back("8-bit input");
+  if (node.has_filters() && is_half(form.scheme) && !form.narrows_activations)
+    details.emplace_back("weights only");
   if (form.has_one_scale) details.emplace_back("one scale");
   if (form.has_row_scales) details.emplace_back("row scales");
   if (forgoes_equalizing(node, form)) details.emplace_back("not equalised");

@@ -34,9 +34,18 @@ struct Option {
   double snr_db = std::numeric_limits<double>::infinity();  ///< Of the node's own output.
   /// The error to expect of new inputs that pass its ranges, as a share of its own. An estimate.
   double clipping = 0;
+  /// The same for what its weights lose more on new inputs than on those that they were fitted to.
+  double overfit = 0;
+  double file_bytes = 0;  ///< An estimate of what an export spends on it.
+  bool is_sized = false;  ///< Whether that is its cost.
 
-  /// Milliseconds if it was timed, and else bitops.
-  double cost() const { return time ? time->median_ms : bitops; }
+  /// Else that is milliseconds if it was timed, and else bitops.
+  double cost() const {
+    if (is_sized) return file_bytes;
+    return time ? time->median_ms : bitops;
+  }
+  /// What its errors on the samples are multiplied by, for those to expect of new inputs.
+  double growth() const { return 1 + clipping + overfit; }
   bool is_in_region() const { return forms_regions(form.scheme); }
 };
 
@@ -57,7 +66,10 @@ struct NodeEvidence {
   /// False if the analysis was finished before its turn. It then has an obstacle too.
   bool is_measured = true;
   std::optional<RoundingErrors> rounding_errors{};
+  LayerKind kind = LayerKind::Product;  ///< If it `is_layer`.
 
+  bool has_filters() const { return is_layer && assay::has_filters(kind); }
+  bool is_table() const { return kind == LayerKind::Table; }
   /// The cheapest option in the same form; the first among equals.
   size_t best_like(size_t option) const;
   /// The cheapest option of the scheme's first form, if it has the scheme.
@@ -106,12 +118,15 @@ struct Evidence {
   bool is_synthetic = false;
   /// Sentences on forms that the runtime would not run, and that the nodes therefore lack.
   std::vector<std::string> refusals{};
+  double rest_bytes = 0;  ///< What the file holds besides the nodes' weights.
 
   Selection untouched() const { return Selection(nodes.size()); }
   const Option& option(const Selection& selection, size_t node) const {
     return nodes[node].options[selection[node]];
   }
-  /// Whether its costs are times, and not bitops.
+  /// Whether its costs are bytes.
+  bool is_sized() const { return !nodes.empty() && nodes[0].options[0].is_sized; }
+  /// Whether they are times. If they are neither, they are bitops.
   bool has_times() const { return !nodes.empty() && nodes[0].options[0].time; }
   /// Of the average sample, and at least 1.
   double macs() const;
@@ -128,10 +143,11 @@ struct Evidence {
   /// What the nodes' own figures predict: their costs, and those of the conversions between them.
   double cost(const Selection& selection) const;
   double bitops(const Selection& selection) const;
-  /// For each part, the sum of the nodes' errors, with what clipping is expected to add.
+  double file_bytes(const Selection& selection) const;
+  /// For each part, the sum of the nodes' errors, with what new inputs are expected to add.
   std::vector<double> errors(const Selection& selection) const;
-  /// For one part, what clipping is expected to add, as a share of the rest.
-  double clipping(const Selection& selection, size_t part) const;
+  /// For one part, what the options' clipping or overfit adds, as a share of the rest.
+  double added_share(const Selection& selection, size_t part, double Option::* share) const;
 };
 
 /// A plan in which every node that can has one form and algorithm.
@@ -141,7 +157,7 @@ struct UniformPlan {
   std::vector<size_t> nodes;  ///< Those that have just that, and not merely their nearest.
 };
 
-/// Between them they have every option of every layer.
+/// Between them they have every option of every layer, but for those that run as fp32 does.
 std::vector<UniformPlan> uniform_plans(const Evidence& evidence);
 
 /// Such as "int8", or "int8 (7-bit weights)" for a variant.

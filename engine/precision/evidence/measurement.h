@@ -37,17 +37,20 @@ void measure_costs(Evidence& evidence, std::span<const QuantizedEdge> edges,
 /// For a runtime that gives no profile: the edges' costs as so many bitops.
 void assume_edge_costs(Evidence& evidence, std::span<const QuantizedEdge> edges);
 
-/// Either may be empty.
+/// Any may be empty.
 struct SensitivityWatcher {
   std::function<bool()>
       may_go_on{};  ///< Once it says no, the nodes that are left stay as they are.
   std::function<void(const NodeEvidence&)> on_measured{};
+  /// Gets how many nodes are done, whenever the Evidence and the model could be resumed from there.
+  std::function<void(size_t)> on_progress{};
 };
 
 /// Fills in each option's loss, and the roundings that nodes share: one node and form at a time, in
 /// Assay's engine, on as many of the meter's samples as a fixed amount of arithmetic allows. On the
-/// way it gives each of the model's values the range method that loses least at the outputs.
-void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter,
+/// way it gives each of the model's values the range method that loses least at the outputs. The
+/// first `done` nodes were measured before, and are only shown to the watcher.
+void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter, size_t done,
                            const Target& target, const SensitivityWatcher& watcher,
                            const Monitor& monitor);
 

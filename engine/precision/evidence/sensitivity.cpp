@@ -232,11 +232,18 @@ class Downstream {
 };
 
 // A count of operations and not a time, so that the result does not depend on the machine.
-constexpr double kSensitivityMacs = 4e11;
+constexpr double kSensitivityMacs = 3e11;
 // Besides a node's own trials: those of its ranges, and running on to the next node.
-constexpr double kOtherTrials = 1.5;
+constexpr double kOtherTrials = 0.5;
 constexpr size_t kFewestProbes = 4;
 constexpr size_t kMostProbes = 256;
+// With so many values in its outputs, one sample is already an average.
+constexpr int64_t kManyOutputValues = 1 << 14;
+constexpr size_t kFewestLargeProbes = 2;
+// Where there is time for this many samples even so, each integer scheme gets a run of its own.
+constexpr size_t kAmpleProbes = 16;
+// Past this, the outputs' error no longer grows in proportion to a layer's own.
+constexpr double kSaturatedError = 0.02;
 // A narrower range is tried if the histogram promises it this share of the error, and kept if at
 // the outputs it leaves that share, both with the clipping that new inputs are expected to add.
 constexpr double kPromisingShare = 0.8;
@@ -246,29 +253,67 @@ constexpr double kRowScalesGainDb = 2.2;
 // Squared losses below this are not worth a trial.
 constexpr double kUnnoticedError = 1e-8;
 
-// Those that are followed to the outputs: the first of each scheme that the runtime has a kernel
-// for, or else the first that has a range to choose.
-std::vector<Form> followed_forms(const NodeEvidence& node) {
+// The first of each integer scheme that the runtime has a kernel for, or else the first that has a
+// range to choose. That one goes first.
+std::vector<Form> leading_integer_forms(const NodeEvidence& node) {
   std::vector<Form> forms;
   for (const Option& option : node.options) {
     const Form& form = option.form;
-    if (is_quantized(form.scheme) && (form.has_kernel || option.is_in_region()) &&
+    if (is_integer(form.scheme) && (form.has_kernel || option.is_in_region()) &&
         std::ranges::count(forms, form.scheme, &Form::scheme) == 0) {
       forms.push_back(form);
     }
   }
+  std::ranges::stable_sort(forms, {}, [](const Form& form) {
+    return std::pair(!forms_regions(form.scheme), scheme_bits(form.scheme));
+  });
   return forms;
 }
 
-std::vector<size_t> probe_samples(const Evidence& evidence, const QuantizedModel& model) {
-  double trials = 1;
-  for (size_t index = 0; index < evidence.nodes.size(); ++index) {
-    if (!model.nodes[index].is_exact)
-      trials += static_cast<double>(followed_forms(evidence.nodes[index]).size()) + kOtherTrials;
+// A run to the outputs costs half the model, for every node. So a large model gets one or two, and
+// the other forms are ranked by the errors of the node's own output, which cost only the node.
+struct TrialPlan {
+  std::vector<size_t> probes;
+  bool follows_all = false;  ///< Each integer scheme, and one that multiplies floats.
+
+  // Rounded weights and rounded inputs put their errors in different rows. That matters only where
+  // both kinds of scheme stand a chance.
+  bool follows_floats(const Evidence& evidence, const QuantizedNode& node) const {
+    constexpr int64_t kFewRows = 8;
+    return follows_all || evidence.is_sized() ||
+           (!node.matrix.empty() && node.work.macs <= kFewRows * node.matrix[0] * node.matrix[1]);
   }
-  // On average a trial runs half of the model.
-  const auto affordable = static_cast<size_t>(kSensitivityMacs / (evidence.macs() * trials / 2));
-  return evenly_spread(evidence.search_samples, std::clamp(affordable, kFewestProbes, kMostProbes));
+};
+
+int64_t output_values_of(const LossMeter& meter, const Target& target) {
+  int64_t values = 0;
+  for (const Tensor& output :
+       SampleRunner(meter.judged_model(), {}, target).run(meter.samples()[0].inputs()))
+    values += output.size();
+  return values;
+}
+
+TrialPlan plan_trials(const Evidence& evidence, const QuantizedModel& model,
+                      int64_t output_values) {
+  const auto affordable = [&](const TrialPlan& plan) {
+    double trials = 1;
+    for (size_t index = 0; index < evidence.nodes.size(); ++index) {
+      const QuantizedNode& node = model.nodes[index];
+      if (node.is_exact || node.forms.empty()) continue;
+      const size_t integers = leading_integer_forms(evidence.nodes[index]).size();
+      const bool has_floats = !node.narrow.forms.empty() && plan.follows_floats(evidence, node);
+      trials += static_cast<double>(plan.follows_all ? integers : std::min<size_t>(integers, 1)) +
+                (has_floats ? 1 : 0) + kOtherTrials;
+    }
+    // On average a trial runs half of the model.
+    return static_cast<size_t>(kSensitivityMacs / (evidence.macs() * trials / 2));
+  };
+  TrialPlan plan{{}, true};
+  plan.follows_all = affordable(plan) >= std::min(kAmpleProbes, evidence.search_samples);
+  const size_t fewest = output_values >= kManyOutputValues ? kFewestLargeProbes : kFewestProbes;
+  plan.probes =
+      evenly_spread(evidence.search_samples, std::clamp(affordable(plan), fewest, kMostProbes));
+  return plan;
 }
 
 double total_error(const NodeEffect& effect) {
@@ -325,7 +370,9 @@ void choose_refits(size_t index, QuantizedModel& model, Downstream& downstream,
                    const Monitor& monitor) {
   auto& refits = model.nodes[index].refits;
   for (const Form& form : model.nodes[index].forms) {
-    if (!model.weights_of(index, form).refits) continue;
+    if (!refits.contains(weight_key(form)) || !forms_regions(form.scheme) ||
+        !model.weights_of(index, form).refits)
+      continue;
     const auto error = [&] {
       return total_error(downstream.try_plan(model.node_plan(index, form), monitor));
     };
@@ -350,63 +397,128 @@ MeasuredLoss scaled(MeasuredLoss loss, double factor) {
   return loss;
 }
 
-void measure_node(Evidence& evidence, size_t index, QuantizedModel& model, Downstream& downstream,
-                  std::vector<bool>& is_settled, const Monitor& monitor) {
-  NodeEvidence& node = evidence.nodes[index];
-  if (model.nodes[index].may_scale_rows) choose_row_scales(node, index, model, downstream, monitor);
-  if (node.is_layer) choose_refits(index, model, downstream, monitor);
-  const auto record = [&](const Form& form, const NodeEffect& effect, bool is_estimate) {
-    const double clipping = model.clipping_share(index, form);
-    for (Option& option : node.options) {
+class NodeMeter {
+ public:
+  NodeMeter(Evidence& evidence, size_t index, QuantizedModel& model, Downstream& downstream,
+            const Monitor& monitor)
+      : evidence_(evidence),
+        node_(evidence.nodes[index]),
+        index_(index),
+        model_(model),
+        own_(model.nodes[index]),
+        downstream_(downstream),
+        monitor_(monitor) {}
+
+  // `is_settled` marks the values whose range methods have been chosen.
+  void measure_integers(const TrialPlan& plan, const std::vector<bool>& is_settled) {
+    if (own_.may_scale_rows) choose_row_scales(node_, index_, model_, downstream_, monitor_);
+    if (own_.has_filters()) choose_refits(index_, model_, downstream_, monitor_);
+    std::set<Form> followed;
+    for (const Form& form : leading_integer_forms(node_)) {
+      if (!plan.follows_all && latest_ && total_error(*latest_) < kSaturatedError) break;
+      NodeEffect effect = trial(form);
+      for (const size_t value : own_.rounded_values()) {
+        if (forms_regions(form.scheme) && !is_settled[value])
+          choose_method(model_.values[value], effect, [&] { return trial(form); });
+      }
+      record(form, effect, false);
+      followed.insert(form);
+      if (!latest_ || total_error(*latest_) >= kSaturatedError) latest_ = effect;
+      effects_[form.scheme] = std::move(effect);
+    }
+    for (const Form& form : own_.forms) {
+      if (!is_integer(form.scheme) || followed.contains(form)) continue;
+      const auto same = effects_.find(form.scheme);
+      estimate(form, same != effects_.end() ? std::optional(same->second) : latest_);
+    }
+  }
+
+  // Fitting has compared these forms on the same patches, so one of them gives the scale for all.
+  void measure_floats(const TrialPlan& plan) {
+    std::vector<std::pair<Form, FormError>> forms;
+    for (const auto& [form, entry] : own_.narrow.forms) forms.emplace_back(form, entry.error);
+    std::ranges::stable_sort(forms, std::greater<>(),
+                             [](const auto& one) { return one.second.seen; });
+    std::optional<std::pair<NodeEffect, double>> known;  // With its form's own error.
+    for (const auto& [form, error] : forms) {
+      // An estimate holds only for errors so much smaller that a second look would be no wiser.
+      const bool is_saturated =
+          known && !(total_error(known->first) < kRuinedError) &&
+          (error.seen < known->second / kFarSmaller || !std::isfinite(total_error(known->first)));
+      if (known && known->second > 0 && !is_saturated) {
+        const double factor = std::sqrt(error.seen / known->second);
+        record(form,
+               {scaled(known->first.at_outputs, factor),
+                known->first.snr_db - 20 * std::log10(factor)},
+               true);
+      } else {
+        const bool is_followed = known || plan.follows_floats(evidence_, own_);
+        known = {estimate(form, is_followed ? std::nullopt : latest_), error.seen};
+      }
+      for (Option& option : node_.options) {
+        if (option.form == form && error.seen > 0) option.overfit = error.fresh / error.seen - 1;
+      }
+    }
+  }
+
+ private:
+  static constexpr double kRuinedError = 10 * kSaturatedError;
+  static constexpr double kFarSmaller = 16;
+
+  NodeEffect trial(const Form& form) {
+    return downstream_.try_plan(model_.node_plan(index_, form), monitor_);
+  }
+
+  // Forms differ by noise in the same place, which the rest of the model passes on in proportion.
+  // Unlike trials of their own, that keeps them in their true order. With nothing `known` to go by,
+  // it takes a trial.
+  NodeEffect estimate(const Form& form, const std::optional<NodeEffect>& known) {
+    const bool can_scale =
+        known && std::isfinite(known->snr_db) && std::isfinite(total_error(*known));
+    const double snr_db =
+        can_scale ? downstream_.own_snr_db(model_.node_plan(index_, form), monitor_) : 0;
+    const bool is_estimate = can_scale && std::isfinite(snr_db);
+    NodeEffect effect =
+        is_estimate
+            ? NodeEffect{scaled(known->at_outputs, std::pow(10, (known->snr_db - snr_db) / 20)),
+                         snr_db}
+            : trial(form);
+    record(form, effect, is_estimate);
+    return effect;
+  }
+
+  void record(const Form& form, const NodeEffect& effect, bool is_estimate) {
+    const double clipping = model_.clipping_share(index_, form);
+    MeasuredLoss loss = effect.at_outputs;
+    for (LossColumn& column : loss.columns) column.clipping = clipping;
+    // Its bounds are those that a plan of this node alone would get.
+    loss.estimate(static_cast<double>(evidence_.search_samples) /
+                  static_cast<double>(std::max<size_t>(loss.sample_count(), 1)));
+    for (Option& option : node_.options) {
       if (option.form != form) continue;
-      option.loss = effect.at_outputs;
+      option.loss = loss;
       option.clipping = clipping;
-      for (LossColumn& column : option.loss.columns) column.clipping = option.clipping;
-      // Its bounds are those that a plan of this node alone would get.
-      option.loss.estimate(static_cast<double>(evidence.search_samples) /
-                           static_cast<double>(std::max<size_t>(option.loss.sample_count(), 1)));
       option.snr_db = effect.snr_db;
       option.loss_is_estimate = is_estimate;
     }
-  };
-  const auto trial = [&](const Form& form) {
-    return downstream.try_plan(model.node_plan(index, form), monitor);
-  };
-  const std::vector<Form> followed = followed_forms(node);
-  std::map<Scheme, NodeEffect> effects;
-  for (const Form& form : followed) {
-    NodeEffect& effect = effects[form.scheme] = trial(form);
-    // The first node that rounds a value settles it, so that no measurement goes out of date.
-    for (const size_t value : model.nodes[index].rounded_values()) {
-      if (!forms_regions(form.scheme) || is_settled[value]) continue;
-      is_settled[value] = true;
-      choose_method(model.values[value], effect, [&] { return trial(form); });
-    }
-    record(form, effect, false);
   }
-  // The other forms differ by noise of the same kind in the same place, which the rest of the model
-  // passes on in proportion. Unlike trials of their own, that keeps them in their true order.
-  for (const Form& form : model.nodes[index].forms) {
-    if (std::ranges::count(followed, form) > 0) continue;
-    const auto known = effects.contains(form.scheme) ? effects.find(form.scheme) : effects.begin();
-    const double snr_db = downstream.own_snr_db(model.node_plan(index, form), monitor);
-    if (known != effects.end() && std::isfinite(known->second.snr_db - snr_db) &&
-        std::isfinite(total_error(known->second))) {
-      record(form,
-             {scaled(known->second.at_outputs, std::pow(10, (known->second.snr_db - snr_db) / 20)),
-              snr_db},
-             true);
-    } else {
-      record(form, trial(form), false);
-    }
-  }
-}
+
+  const Evidence& evidence_;
+  NodeEvidence& node_;
+  size_t index_;
+  QuantizedModel& model_;
+  const QuantizedNode& own_;
+  Downstream& downstream_;
+  const Monitor& monitor_;
+  std::map<Scheme, NodeEffect> effects_;
+  std::optional<NodeEffect> latest_;  // The first that is not saturated, or else the last.
+};
 
 void explain_node(NodeEvidence& node, size_t index, const QuantizedModel& model,
                   Downstream& downstream, const Monitor& monitor) {
   const QuantizedNode& layer = model.nodes[index];
   const auto form = std::ranges::find(layer.forms, kFixedRuleScheme, &Form::scheme);
-  if (!layer.is_layer || form == layer.forms.end()) return;
+  if (!layer.has_filters() || form == layer.forms.end()) return;
   node.rounding_errors =
       downstream.explain(model.node_plan(index, *form), model.values[*layer.inputs[0]],
                          layer.output ? &model.values[*layer.output] : nullptr, monitor);
@@ -427,7 +539,7 @@ std::vector<SharedRounding> find_shared_roundings(const Evidence& evidence,
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
     const NodeEvidence& node = evidence.nodes[index];
     const std::set<size_t> values = model.nodes[index].rounded_values();
-    const double shares = static_cast<double>(values.size()) + (node.is_layer ? 1 : 0);
+    const double shares = static_cast<double>(values.size()) + (node.has_filters() ? 1 : 0);
     for (const size_t value : values) {
       SharedRounding& rounding = roundings[value];
       rounding.nodes.push_back(index);
@@ -448,26 +560,37 @@ std::vector<SharedRounding> find_shared_roundings(const Evidence& evidence,
 
 }  // namespace
 
-void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter,
+void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter& meter, size_t done,
                            const Target& target, const SensitivityWatcher& watcher,
                            const Monitor& monitor) {
-  const std::vector<size_t> probes = probe_samples(evidence, model);
+  std::optional<TrialPlan> plan;
   std::vector<bool> is_settled(model.values.size());
   std::unique_ptr<Downstream> downstream;
   bool goes_on = true;
   for (size_t index = 0; index < evidence.nodes.size(); ++index) {
-    monitor.report("Measuring each node's effect on the outputs",
-                   static_cast<double>(index) / static_cast<double>(evidence.nodes.size()));
+    // Later nodes have less of the model after them.
+    const double left = 1 - static_cast<double>(index) / static_cast<double>(evidence.nodes.size());
+    monitor.report("Measuring each node's effect on the outputs", 1 - left * (1 + left) / 2);
     NodeEvidence& node = evidence.nodes[index];
     if (!node.obstacle.empty()) continue;
     // A step is a layer, with the nodes up to the next one.
     if (goes_on && node.is_layer && watcher.may_go_on) goes_on = watcher.may_go_on();
     if (!goes_on) leave_unmeasured(node);
     if (!goes_on || model.nodes[index].is_exact) continue;
-    downstream =
-        std::make_unique<Downstream>(meter, node.id, probes, downstream.get(), target, monitor);
-    measure_node(evidence, index, model, *downstream, is_settled, monitor);
-    explain_node(node, index, model, *downstream, monitor);
+    if (index >= done) {
+      if (!plan) plan = plan_trials(evidence, model, output_values_of(meter, target));
+      downstream = std::make_unique<Downstream>(meter, node.id, plan->probes, downstream.get(),
+                                                target, monitor);
+      NodeMeter own(evidence, index, model, *downstream, monitor);
+      own.measure_integers(*plan, is_settled);
+      own.measure_floats(*plan);
+      explain_node(node, index, model, *downstream, monitor);
+      if (watcher.on_progress) watcher.on_progress(index + 1);
+    }
+    // The first node that rounds a value settles it, so that no measurement goes out of date.
+    if (node.find(kFixedRuleScheme)) {
+      for (const size_t value : model.nodes[index].rounded_values()) is_settled[value] = true;
+    }
     if (watcher.on_measured) watcher.on_measured(node);
   }
   evidence.roundings = find_shared_roundings(evidence, model);

@@ -19,6 +19,7 @@ struct DecisionLog {
   std::vector<std::vector<Objection>> objections{};
   std::vector<double> confidences{};  ///< By node. Empty if there were no samples.
   std::optional<UnprovenPlan> unproven{};
+  bool is_within_size = false;  ///< Whether a size was given, in place of a race.
 
   const CandidatePlan& winner() const { return candidates[chosen]; }
   /// The race's own winner, if the user picked another plan. Else null.

@@ -41,6 +41,17 @@ std::string describe_schemes(const Evidence& evidence, const Selection& selectio
   return text;
 }
 
+// Such as "takes fewer bitops", where nothing is timed.
+const char* is_cheaper(const Evidence& evidence) {
+  return evidence.is_sized() ? "is smaller" : "takes fewer bitops";
+}
+
+std::string describe_size(const PlanVerdict& verdict) {
+  const auto bytes = static_cast<double>(*verdict.bytes);
+  return fmt::format("Its file has {:.1f}% of the original's bytes.",
+                     100 * bytes / static_cast<double>(*verdict.original_bytes));
+}
+
 std::string describe_speed(const PrecisionReport& report) {
   const PlanVerdict& verdict = report.verdict;
   if (!verdict.time)
@@ -66,8 +77,8 @@ std::string describe_loss(const PlanVerdict& verdict) {
   std::vector<std::string> bounds;
   if (std::ranges::count(verdict.outputs, budget, &OutputVerdict::budget) ==
       std::ssize(verdict.outputs)) {
-    bounds.push_back(fmt::format("{}, against a budget of {}", format_bound(*verdict.loss_bound),
-                                 format_loss(budget)));
+    bounds.push_back(format_bound(*verdict.loss_bound));
+    if (std::isfinite(budget)) bounds.back() += ", against a budget of " + format_loss(budget);
   } else {
     for (const OutputVerdict& output : verdict.outputs) {
       bounds.push_back(fmt::format("{} of {} in \"{}\"", format_bound(*output.loss_bound),
@@ -80,12 +91,13 @@ std::string describe_loss(const PlanVerdict& verdict) {
              : text;
 }
 
-std::string describe_unproven(const DecisionLog& log) {
+std::string describe_unproven(const Evidence& evidence, const DecisionLog& log) {
   const CandidatePlan& plan = log.candidates[log.unproven->candidate];
   return fmt::format(
       " About {} samples like these would show that a plan {} fits.", log.unproven->samples,
       plan.speed ? "at " + format_speedup(plan.speed->speedup, plan.speed->noise)
-                 : fmt::format("with {:.1f}× fewer bitops{}", speedup_over(plan, log.winner()),
+                 : fmt::format("with {:.1f}× fewer {}{}", speedup_over(plan, log.winner()),
+                               evidence.is_sized() ? "bytes" : "bitops",
                                log.chosen == 0 ? "" : " than this"));
 }
 
@@ -97,9 +109,10 @@ std::string describe_kernels(const Evidence& evidence) {
     if (!node.is_layer || !node.obstacle.empty()) continue;
     std::optional<double> least;
     for (const Option& option : node.options) {
-      if (is_quantized(option.form.scheme))
+      if (is_integer(option.form.scheme))
         least = std::min(least.value_or(option.cost()), option.cost());
     }
+    if (!least) continue;
     before += node.options[0].cost();
     after += *least;
   }
@@ -141,8 +154,10 @@ std::string describe_obstacle(const Evidence& evidence, const DecisionLog& log) 
     return " The samples are too few to show that any plan fits.";
   }
   if (nearest != nullptr) {
-    return fmt::format(" The budget stands in the way: a plan at {} would need one of about {}.",
-                       format(*nearest), format_loss(nearest->search_loss.loss.upper_bound));
+    return fmt::format(
+        " The budget stands in the way: a plan {} would need one of about {}.",
+        evidence.is_sized() ? format(*nearest) + " smaller" : "at " + format(*nearest),
+        format_loss(nearest->search_loss.loss.upper_bound));
   }
   if (fastest == nullptr) return " No node gains from another scheme under the rules given.";
   if (!fastest->speed) return {};
@@ -163,11 +178,14 @@ std::string describe_untouched(const Evidence& evidence, const DecisionLog& log,
         "The model stays as it is, since no layer has an integer form. Of \"{}\": {}.",
         evidence.nodes[0].name, evidence.nodes[0].obstacle);
   }
-  const std::string beaten = report.verdict.time
+  if (rules.max_bytes && *report.verdict.bytes <= *rules.max_bytes)
+    return "The original keeps to the size, so the model stays as it is.";
+  if (rules.max_bytes) return "The model stays as it is.";
+  const std::string beaten = report.verdict.time && !evidence.is_sized()
                                  ? fmt::format("is measurably faster than the original in {} ({})",
                                                describe_runtime(report.runtime),
                                                format_time(report.verdict.time->median_ms))
-                                 : "takes fewer bitops than the original";
+                                 : fmt::format("{} than the original", is_cheaper(evidence));
   return fmt::format("No plan within the budget of {} {}, so the model stays as it is.{}",
                      format_loss(rules.criteria.max_accuracy_loss), beaten,
                      describe_obstacle(evidence, log));
@@ -206,8 +224,11 @@ std::string describe_limits(const Evidence& evidence, const DecisionLog& log,
               "keep its bound."
             : "");
   }
+  if (rules.max_bytes && *report.verdict.bytes > *rules.max_bytes)
+    return " No plan is as small as was asked, and this is the smallest.";
+  if (rules.max_bytes) return is_over ? " No plan of that size keeps the loss budget." : "";
   std::string text = is_over ? " The nodes that may not run in fp32 put it over the budget." : "";
-  if (report.verdict.speedup < rules.criteria.min_speedup)
+  if (is_too_slow(evidence, rules.criteria, report.verdict.speedup))
     text += describe_shortfall(report, rules.criteria);
   const auto is_stopped = [&](const CandidatePlan& candidate) {
     return (candidate.outcome == PlanOutcome::FailedHeldOut ||
@@ -245,7 +266,10 @@ std::string describe_outcome(const Evidence& evidence, const CandidatePlan& cand
       return "the runtime refused it: " + candidate.refusal;
     case PlanOutcome::NoFaster:
       return fmt::format(
-          "it {} than the {}", is_timed ? "was not measurably faster" : "takes no fewer bitops",
+          "it {} than the {}",
+          is_timed              ? "was not measurably faster"
+          : evidence.is_sized() ? "is no smaller"
+                                : "takes no fewer bitops",
           log.candidates[0].name == "original" ? "original" : "plan that loses least");
     case PlanOutcome::Larger:
       return "its file would be larger than the original";
@@ -254,9 +278,9 @@ std::string describe_outcome(const Evidence& evidence, const CandidatePlan& cand
     case PlanOutcome::Untested:
       return "a safer plan missed the budget on the held-out samples";
     case PlanOutcome::Dominated:
-      if (!is_timed &&
-          evidence.bitops(candidate.selection) > evidence.bitops(log.winner().selection))
-        return "another plan within the budget takes fewer bitops";
+      if (!is_timed && evidence.cost(candidate.selection) > evidence.cost(log.winner().selection))
+        return fmt::format("another plan within the budget {}", is_cheaper(evidence));
+      if (evidence.is_sized()) return "another plan of about its size has quicker kernels";
       if (!is_timed)
         return "it has more layers in schemes of lower priority, which the strategy can change";
       return log.chosen == 0 ? "other plans were faster in the first timing"
@@ -266,6 +290,10 @@ std::string describe_outcome(const Evidence& evidence, const CandidatePlan& cand
                       : "it gains too little for what more it loses";
     case PlanOutcome::PassedOver:
       return "it is Assay's own choice, but another was picked";
+    case PlanOutcome::OverSize:
+      return "its file would be larger than was asked";
+    case PlanOutcome::LosesMore:
+      return "another plan within the size loses less";
     case PlanOutcome::Open:
     case PlanOutcome::Chosen:
       break;
@@ -277,16 +305,22 @@ std::string explain_plan(const Evidence& evidence, const DecisionLog& log,
                          const PrecisionReport& report, const PrecisionRules& rules) {
   const PlanVerdict& verdict = report.verdict;
   const Selection& chosen = log.winner().selection;
-  const bool is_untouched = chosen == evidence.untouched();
-  std::string text =
-      is_untouched ? describe_untouched(evidence, log, report, rules)
-                   : fmt::format("The plan runs {}, with {:.0f}% of the MACs in 8 bits. {} {}",
-                                 describe_schemes(evidence, chosen), 100 * verdict.int8_mac_share,
-                                 describe_speed(report), describe_loss(verdict));
+  std::string text;
+  if (chosen == evidence.untouched()) {
+    text = describe_untouched(evidence, log, report, rules);
+  } else if (evidence.is_sized()) {
+    text = fmt::format("The plan has {}. {} {}{}", describe_schemes(evidence, chosen),
+                       describe_size(verdict), verdict.time ? describe_speed(report) + ' ' : "",
+                       describe_loss(verdict));
+  } else {
+    text = fmt::format("The plan runs {}, with {:.0f}% of the MACs in 8 bits. {} {}",
+                       describe_schemes(evidence, chosen), 100 * verdict.int8_mac_share,
+                       describe_speed(report), describe_loss(verdict));
+  }
   text += describe_unmeasured(evidence) + describe_limits(evidence, log, report, rules);
   // The others are most often the same message again.
   if (!evidence.refusals.empty()) text += fmt::format(" {}.", evidence.refusals.back());
-  if (log.unproven) text += describe_unproven(log);
+  if (log.unproven) text += describe_unproven(evidence, log);
   if (verdict.repeated_samples > 0) {
     text +=
         fmt::format(" Of {} samples, {} only repeated others.",

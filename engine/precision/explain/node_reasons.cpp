@@ -43,7 +43,7 @@ class NodeExplainer {
       candidates.push_back({option.form.scheme, option.algorithm, option.time, option.bitops,
                             option.loss.loss.value, speedup_of(index), index == chosen_,
                             reason_against(index).verdict, option.snr_db, label_of(index),
-                            node_.is_layer ? option.form.weight_bits : 0, option.bytes,
+                            option.bytes > 0 ? option.form.weight_bits : 0, option.bytes,
                             option.loss_is_estimate, option.kernel});
     }
     const PrecisionCandidate winner = candidates[chosen_];
@@ -65,8 +65,12 @@ class NodeExplainer {
 
   // A node that a runtime fuses away has no time, and so no ratio.
   double speedup_of(size_t option) const {
-    const double before = node_.options[unquantized_].cost();
-    const double after = node_.options[option].cost();
+    // Another node may be charged for its weights.
+    const auto cost_of = [](const Option& own) {
+      return own.is_sized && own.bytes > 0 ? static_cast<double>(own.bytes) : own.cost();
+    };
+    const double before = cost_of(node_.options[unquantized_]);
+    const double after = cost_of(node_.options[option]);
     return before > 0 && after > 0 ? before / after : 1;
   }
 
@@ -102,12 +106,19 @@ class NodeExplainer {
   std::string figures_of(size_t index) const {
     const Option& option = node_.options[index];
     const double ratio = speedup_of(index);
+    if (option.form.widens_on_load && option.time)
+      return fmt::format("{} runs as fp32 does, and {}", label_of(index), loss_of(index));
+    if (node_.is_table() && !option.is_sized)
+      return fmt::format("{} makes only the file smaller, and {}", label_of(index), loss_of(index));
+    if (option.is_sized && !node_.has_filters() && !node_.is_table())
+      return fmt::format("{} saves no bytes, and {}", label_of(index), loss_of(index));
     const std::string cost =
-        option.time ? fmt::format("is {:.2f}× {} than fp32 in {} ({} against {})",
-                                  std::max(ratio, 1 / ratio), ratio >= 1 ? "faster" : "slower",
-                                  runtime_, format_time(option.cost()),
-                                  format_time(node_.options[unquantized_].cost()))
-                    : fmt::format("takes {:.0f}× fewer bitops than fp32", ratio);
+        option.time       ? fmt::format("is {:.2f}× {} than fp32 in {} ({} against {})",
+                                        std::max(ratio, 1 / ratio), ratio >= 1 ? "faster" : "slower",
+                                        runtime_, format_time(option.cost()),
+                                        format_time(node_.options[unquantized_].cost()))
+        : option.is_sized ? fmt::format("takes {:.1f}× fewer bytes than fp32", ratio)
+                          : fmt::format("takes {:.0f}× fewer bitops than fp32", ratio);
     return fmt::format("{} {} and {}", label_of(index), cost, loss_of(index));
   }
 
@@ -127,7 +138,10 @@ class NodeExplainer {
 
   Reason reason_against(size_t index) const {
     const Option& option = node_.options[index];
-    const Objection objection = log_.objections[index_][index];
+    Objection objection = log_.objections[index_][index];
+    // No budget steered such a plan.
+    if (log_.is_within_size && objection >= Objection::ZeroBudget)
+      objection = objection == Objection::NoMeasurableGain ? objection : Objection::NoRoom;
     if (allowed_.reason == Permission::Reason::Picked && index != chosen_)
       return {"not in the plan that was picked"};
     if (objection == Objection::NoRoom || objection == Objection::NeedsConversions) {
@@ -148,7 +162,9 @@ class NodeExplainer {
                             kConvolutionAlgorithmNames.name(best.algorithm))};
       }
       case Objection::Costlier:
-        return {option.time ? "slower than " + label_of(chosen_) : "more bitops"};
+        return {option.time       ? "slower than " + label_of(chosen_)
+                : option.is_sized ? "more bytes"
+                                  : "more bitops"};
       case Objection::NeedsConversions:
         return {"needs conversions",
                 ", but converting for its neighbours would cost more than that saves"};
@@ -170,6 +186,8 @@ class NodeExplainer {
       case Objection::NoRoom:
         break;
     }
+    if (log_.is_within_size && option.cost() < node_.options[chosen_].cost())
+      return {"loses more", ", but other layers give up as many bytes for less loss"};
     if (!is_quantized(option.form.scheme)) return {"not in the fastest plan"};
     return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
   }
@@ -244,7 +262,8 @@ std::string describe_bystander(const GraphSummary& graph, const NodeSummary& nod
     return fmt::format("It goes with \"{}\".", graph.nodes[*node.fused_into].name);
   if (node.parent && node.is_layer()) return "No sample reaches it, so it stays in fp32.";
   if (node.macs > 0) return "No output depends on it, so it never runs.";
-  return "Only convolutions, matrix products and the nodes that can join their integer regions "
+  return "Only convolutions, matrix products, embedding tables and the nodes that can join their "
+         "integer regions "
          "have a choice of scheme.";
 }
 

@@ -81,6 +81,21 @@ std::vector<double> PlanModel::risks_of(const std::vector<double>& errors) const
 
 double PlanModel::handicap(size_t node, size_t option) const {
   const NodeEvidence& layer = evidence_.nodes[node];
+  const Option& own = layer.options[option];
+  // Where nothing is timed, the form that a runtime is quick in is worth a little loss.
+  const auto is_quicker_twin = [&](const Option& other) {
+    return other.form.scheme == own.form.scheme && other.form.narrows_activations;
+  };
+  if (!own.time && !own.form.narrows_activations && layer.has_filters() &&
+      std::ranges::any_of(layer.options, is_quicker_twin))
+    return kTieBitopsShare * own.cost() + scheme_handicap(node, option);
+  return scheme_handicap(node, option);
+}
+
+double PlanModel::scheme_handicap(size_t node, size_t option) const {
+  const NodeEvidence& layer = evidence_.nodes[node];
+  // Bytes have no noise to hide a tie in.
+  if (layer.options[0].is_sized) return 0;
   const std::optional<size_t> usual = layer.find(kFixedRuleScheme);
   const auto priority = allowed_[node].priorities.find(layer.best_like(option));
   if (!layer.is_layer || !usual || priority == allowed_[node].priorities.end()) return 0;
@@ -97,12 +112,16 @@ std::vector<PlanModel::Alternative> PlanModel::alternatives_of(
     const Option& lead = evidence_.nodes[nodes[0]].options[first];
     Alternative alternative{.is_in_region = lead.is_in_region(), .risks = risks_of({})};
     for (const size_t node : nodes) {
+      const NodeEvidence& member = evidence_.nodes[node];
+      // A table has no integer forms, and stays as it is beside a layer that takes one.
+      const Form form = member.is_table() && is_integer(lead.form.scheme) ? Form() : lead.form;
       for (const auto& [index, its_priority] : allowed_[node].priorities) {
-        const Option& option = evidence_.nodes[node].options[index];
-        if (option.form != lead.form) continue;
+        const Option& option = member.options[index];
+        if (option.form != form) continue;
         alternative.options.push_back(index);
+        alternative.handicap += handicap(node, index);
         alternative.cost += option.cost() + handicap(node, index);
-        add_times(alternative.risks, risks_of(option.loss.errors), 1 + option.clipping);
+        add_times(alternative.risks, risks_of(option.loss.errors), option.growth());
       }
     }
     if (alternative.options.size() != nodes.size()) continue;
@@ -127,7 +146,9 @@ void PlanModel::form_units() {
     units_.push_back({nodes, std::move(alternatives)});
     return true;
   };
-  for (const auto& [first, nodes] : groups) {
+  for (auto& [first, nodes] : groups) {
+    std::ranges::stable_partition(nodes,
+                                  [&](size_t node) { return !evidence_.nodes[node].is_table(); });
     // Pins may have set them apart.
     if (add_unit(nodes)) continue;
     for (const size_t node : nodes) add_unit({node});
@@ -389,6 +410,41 @@ Selection PlanModel::propose(double limit, double unit) const {
     improve_from(std::move(state), move.unit);
   }
   return selection_of(best);
+}
+
+Selection PlanModel::propose_within(double most_cost) const {
+  const auto room_in = [&](const State& state) {
+    return most_cost - evidence_.cost(selection_of(state));
+  };
+  if (room_in(safest_) >= 0) return safest();
+  State best = state_of(transformed(units_, [](const Unit& unit) -> size_t {
+    const auto plain_cost = [](const Alternative& one) { return one.cost - one.handicap; };
+    return std::ranges::min_element(unit.alternatives, {}, plain_cost) - unit.alternatives.begin();
+  }));
+  double low = kLowestPrice * safest_.cost;
+  double high = kHighestPrice * safest_.cost;
+  for (int step = 0; step < kPriceBisections; ++step) {
+    const double price = std::sqrt(low * high);
+    State state = best_at_price(price);
+    const bool fits = room_in(state) >= 0;
+    (fits ? low : high) = price;
+    if (fits) best = std::move(state);
+  }
+  // The room that is left goes to whatever it buys most of.
+  while (true) {
+    const double room = room_in(best);
+    std::optional<Move> next;
+    for (const Move& move : moves_from(best)) {
+      const std::vector<Alternative>& own = units_[move.unit].alternatives;
+      const double added =
+          move.cost - own[move.pick].handicap + own[best.picks[move.unit]].handicap;
+      if (move.size < 0 && move.cost > 0 && added <= room &&
+          (!next || move.size / move.cost < next->size / next->cost))
+        next = move;
+    }
+    if (!next) return selection_of(best);
+    make(best, next->unit, next->pick);
+  }
 }
 
 std::vector<Selection> PlanModel::neighbours(const Selection& selection, double limit) const {

@@ -49,6 +49,8 @@ class PlanModel {
   /// strategy's weights take `unit` for the risk of spending the whole budget.
   Selection propose(double limit, double unit) const;
   Selection propose(double limit) const { return propose(limit, unit_for(limit)); }
+  /// The plan of least risk whose nodes cost at most so much, or else the cheapest.
+  Selection propose_within(double most_cost) const;
   /// Cheaper plans that differ from one of its own in one node, the best trade first.
   std::vector<Selection> neighbours(const Selection& selection, double limit) const;
   Objection objection_to(const Selection& selection, size_t node, size_t option) const;
@@ -60,6 +62,7 @@ class PlanModel {
     double cost = 0;
     std::vector<double> risks{};  // By part, less any roundings that it shares.
     double size = 0;              // Of its risks alone, as one number.
+    double handicap = 0;          // Which `cost` includes.
   };
   // A node, or the layers that share their weights, and so change together.
   struct Unit {
@@ -85,6 +88,7 @@ class PlanModel {
   std::vector<double> risks_of(const std::vector<double>& errors) const;
   double unit_for(double limit) const;
   double handicap(size_t node, size_t option) const;
+  double scheme_handicap(size_t node, size_t option) const;
   std::vector<Alternative> alternatives_of(const std::vector<size_t>& nodes) const;
   void form_units();
   Selection selection_of(const State& state) const;

@@ -17,15 +17,18 @@ bool takes_pin(const NodeEvidence& node, const SchemePin& pin) {
   return matches(pin, node.name) && node.find(pin.scheme);
 }
 
-std::map<Scheme, double> priorities_of(const NodeEvidence& node, const PrecisionRules& rules) {
+// `is_served` says that some layer has one of the allowed schemes.
+std::map<Scheme, double> priorities_of(const NodeEvidence& node, const PrecisionRules& rules,
+                                       bool is_served) {
   std::map<Scheme, double> priorities = rules.strategy.priorities;
-  // Only layers are asked to take a scheme.
-  if (!node.is_layer && priorities[kOriginalScheme] == 0)
+  // Only nodes with weights are asked to take a scheme.
+  if (!node.has_filters() && !node.is_table() && priorities[kOriginalScheme] == 0)
     priorities[kOriginalScheme] = definition_of(kOriginalScheme).priority;
   std::erase_if(priorities,
                 [&](const auto& entry) { return entry.second == 0 || !node.find(entry.first); });
-  // The samples are at fault, and not the rules.
-  if (priorities.empty() && !node.range_obstacle.empty()) return {{kOriginalScheme, 1}};
+  // The samples or the node's weights are at fault, and not the rules.
+  if (priorities.empty() && (is_served || !node.range_obstacle.empty() || node.is_table()))
+    return {{kOriginalScheme, 1}};
   if (priorities.empty())
     refuse("node \"{}\" has none of the allowed schemes in this runtime", node.name);
   const auto highest = [&] {
@@ -52,7 +55,7 @@ Permission allow(const NodeEvidence& node, Permission::Reason reason,
   return permission;
 }
 
-Permission permission_for(const NodeEvidence& node, const PrecisionRules& rules) {
+Permission permission_for(const NodeEvidence& node, const PrecisionRules& rules, bool is_served) {
   using Reason = Permission::Reason;
   if (!node.obstacle.empty()) return allow(node, Reason::NoIntegerForm, {{kOriginalScheme, 1}});
   for (auto pin = rules.pins.rbegin(); pin != rules.pins.rend(); ++pin) {
@@ -64,7 +67,7 @@ Permission permission_for(const NodeEvidence& node, const PrecisionRules& rules)
   if (profile != rules.operation_profiles.end() && profile->second.quantization_sensitive) {
     return allow(node, Reason::SensitiveType, {{kOriginalScheme, 1}});
   }
-  return allow(node, Reason::Strategy, priorities_of(node, rules));
+  return allow(node, Reason::Strategy, priorities_of(node, rules, is_served));
 }
 
 void validate_pin(const SchemePin& pin, const GraphSummary& graph, const Evidence* evidence) {
@@ -75,8 +78,10 @@ void validate_pin(const SchemePin& pin, const GraphSummary& graph, const Evidenc
             std::ranges::count(evidence->nodes, node.id, &NodeEvidence::id) > 0);
   };
   if (std::ranges::none_of(graph.nodes, may_be_pinned)) {
-    refuse("the pin \"{}\" matches the name of no Conv, MatMul or Gemm, or node in their regions",
-           pin.pattern);
+    refuse(
+        "the pin \"{}\" matches the name of no Conv, MatMul, Gemm or embedding table, or node in "
+        "their regions",
+        pin.pattern);
   }
   if (evidence != nullptr && is_quantized(pin.scheme) &&
       std::ranges::none_of(evidence->nodes, [&](const NodeEvidence& node) {
@@ -96,7 +101,11 @@ void PrecisionRules::validate(const GraphSummary& graph, const Evidence* evidenc
   const auto require_amount = [](double value, std::string_view what) {
     if (!std::isfinite(value) || value < 0) refuse("{} must be 0 or more, not {}", what, value);
   };
-  require_amount(criteria.max_accuracy_loss, "the loss budget");
+  if (criteria.max_accuracy_loss != HUGE_VAL)
+    require_amount(criteria.max_accuracy_loss, "the loss budget");
+  if (max_bytes && *max_bytes <= 0) refuse("the largest size must be more than 0");
+  if (max_bytes && evidence != nullptr && !evidence->nodes.empty() && !evidence->is_sized())
+    refuse("a largest size needs an analysis whose cost is size");
   require_amount(criteria.min_speedup, "the least speed-up");
   require_amount(strategy.performance_weight, "the performance weight");
   require_amount(strategy.accuracy_weight, "the accuracy weight");
@@ -132,7 +141,13 @@ double PrecisionRules::budget_of(const std::string& output) const {
 std::vector<Permission> permissions(const Evidence& evidence, const PrecisionRules& rules) {
   std::vector<Permission> result;
   result.reserve(evidence.nodes.size());
-  for (const NodeEvidence& node : evidence.nodes) result.push_back(permission_for(node, rules));
+  const bool is_served = std::ranges::any_of(evidence.nodes, [&](const NodeEvidence& node) {
+    return node.is_layer && std::ranges::any_of(rules.strategy.priorities, [&](const auto& entry) {
+             return entry.second > 0 && node.find(entry.first);
+           });
+  });
+  for (const NodeEvidence& node : evidence.nodes)
+    result.push_back(permission_for(node, rules, is_served));
   return result;
 }
 
@@ -152,7 +167,7 @@ LossBudget::LossBudget(const Evidence& evidence, const PrecisionRules& rules) {
   for (const OutputEvidence& output : evidence.outputs) {
     const double budget = rules.budget_of(output.name);
     for (const size_t part : output.parts) {
-      if (part >= parts_.size()) parts_.resize(part + 1, std::numeric_limits<double>::max());
+      if (part >= parts_.size()) parts_.resize(part + 1, HUGE_VAL);
       parts_[part] = std::min(parts_[part], budget);
     }
   }
@@ -164,7 +179,7 @@ double LossBudget::largest_share(const MeasuredLoss& loss, double LossEstimate::
   double largest = 0;
   for (size_t part = 0; part < std::min(parts_.size(), loss.parts.size()); ++part) {
     const double lost = loss.parts[part].*amount;
-    if (lost > 0) largest = std::max(largest, lost / parts_[part]);
+    if (lost > 0 && parts_[part] != HUGE_VAL) largest = std::max(largest, lost / parts_[part]);
   }
   return largest;
 }

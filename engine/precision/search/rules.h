@@ -25,6 +25,12 @@ std::vector<Permission> permissions(const Evidence& evidence, const PrecisionRul
 /// The same, if each node may have only the scheme that the rules' pick gives it.
 std::vector<Permission> picked_permissions(const Evidence& evidence, const PrecisionRules& rules);
 
+/// A plan by size is not asked to be faster, unless the criteria ask for more than the default.
+inline bool is_too_slow(const Evidence& evidence, const PrecisionCriteria& criteria,
+                        double speedup) {
+  return speedup < criteria.min_speedup && !(evidence.is_sized() && criteria.min_speedup == 1);
+}
+
 /// What each judged part of the outputs may lose.
 class LossBudget {
  public:

@@ -62,7 +62,7 @@ std::string loss_text(const PrecisionCandidate& candidate) {
 
 std::string algorithm_text(const NodeSummary& node, const PrecisionCandidate& candidate,
                            const RuntimeIdentity& runtime) {
-  if (runtime.name != RuntimeIdentity().name || !node.is_layer()) return {};
+  if (runtime.name != RuntimeIdentity().name || !node.is_layer() || node.is_table()) return {};
   return node.op.starts_with("Conv") ? format_word(candidate.algorithm) : "gemm";
 }
 
@@ -136,7 +136,7 @@ RuntimesTable runtimes_table(std::span<const PrecisionResult* const> results) {
   std::set<LossMetric> metrics;
   for (const PrecisionResult* result : results) {
     const std::string& cpu = result->report.runtime.cpu;
-    if (result->cost == CostMeasure::Time && !cpu.empty()) cpus.insert(cpu);
+    if (is_timed(*result) && !cpu.empty()) cpus.insert(cpu);
     budgets.insert(result->criteria.max_accuracy_loss);
     metrics.insert(result->metric);
   }
@@ -151,7 +151,7 @@ RuntimesTable runtimes_table(std::span<const PrecisionResult* const> results) {
     const PlanVerdict& verdict = report.verdict;
     Table::Row row{runtime_text(report.runtime),
                    {noisy_ratio(verdict.speedup, verdict.speedup_noise) +
-                        (result->cost == CostMeasure::Time ? "" : " (bitops)"),
+                        (is_timed(*result) ? "" : " (bitops)"),
                     verdict.speedup},
                    verdict.time ? measure_cell("time_ms", verdict.time->median_ms) : kUnknownCell,
                    verdict.is_loss_known ? measure_cell("loss", verdict.loss) : kUnknownCell,
@@ -165,7 +165,8 @@ RuntimesTable runtimes_table(std::span<const PrecisionResult* const> results) {
   std::string note = "Each speed-up is over the original in the same runtime.";
   if (cpus.size() == 1) note += fmt::format(" Times were measured on {}.", *cpus.begin());
   if (metrics.size() == 1) note += fmt::format(" Loss: {}.", metric_text(*metrics.begin()));
-  if (budgets.size() == 1) note += fmt::format(" Budget: {}.", format_loss(*budgets.begin()));
+  if (budgets.size() == 1 && std::isfinite(*budgets.begin()))
+    note += fmt::format(" Budget: {}.", format_loss(*budgets.begin()));
   return {std::move(table), note};
 }
 

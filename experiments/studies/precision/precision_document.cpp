@@ -14,9 +14,17 @@ Cell share_cell(const PlanPoint& plan) {
   return measure_cell("int8_mac_share", plan.int8_mac_share);
 }
 
+bool has_budget(const PrecisionResult& result) {
+  return std::isfinite(result.criteria.max_accuracy_loss);
+}
+
+Cell estimated_size_cell(const PlanPoint& plan) {
+  return plan.bytes == 0 ? Cell() : Cell(format_bytes(plan.bytes), static_cast<double>(plan.bytes));
+}
+
 std::string speedup_title(const PrecisionResult& result) {
-  return result.cost == CostMeasure::Time ? "speed-up in " + runtime_title(result.report.runtime)
-                                          : std::string(MeasureStyle::of("bitops_ratio").title);
+  return is_timed(result) ? "speed-up in " + runtime_title(result.report.runtime)
+                          : std::string(MeasureStyle::of("bitops_ratio").title);
 }
 
 // The fastest of a node's candidates that `suits`. Null if there is none.
@@ -40,8 +48,9 @@ std::vector<Document::KeyFigure> key_figures_of(const PrecisionResult& result) {
   std::vector<Document::KeyFigure> keys{
       {fmt::format("{} of {}", std::ranges::count_if(report.chosen.schemes, is_layer),
                    std::ranges::count_if(report.nodes, is_layer)),
-       report.chosen.schemes.empty()
-           ? "layers quantised: the original is kept"
+       report.chosen.schemes.empty() ? "layers quantised: the original is kept"
+       : result.cost == CostMeasure::Size
+           ? "layers quantised"
            : fmt::format("layers quantised, with {} of the MACs in 8 bits",
                          format_percent(verdict.int8_mac_share))}};
   if (!report.chosen.schemes.empty()) {
@@ -50,12 +59,16 @@ std::vector<Document::KeyFigure> key_figures_of(const PrecisionResult& result) {
     if (verdict.bytes && verdict.original_bytes) {
       keys.push_back({format_bytes(*verdict.bytes),
                       "in size; the original has " + format_bytes(*verdict.original_bytes)});
+      if (verdict.max_bytes)
+        keys.back().caption += "; the limit is " + format_bytes(*verdict.max_bytes);
+      if (result.cost == CostMeasure::Size) std::swap(keys.back(), keys[1]);
     }
     keys.push_back({verdict.is_loss_known ? loss_cell(verdict.loss).text : "not known", "loss"});
     if (verdict.is_loss_known && verdict.loss_bound > 0) {
-      keys.back().caption += fmt::format("; at most {} with 95% confidence; the budget is {}",
-                                         format_bound(*verdict.loss_bound),
-                                         format_loss(result.criteria.max_accuracy_loss));
+      keys.back().caption +=
+          fmt::format("; at most {} with 95% confidence", format_bound(*verdict.loss_bound));
+      if (has_budget(result))
+        keys.back().caption += "; the budget is " + format_loss(result.criteria.max_accuracy_loss);
     }
   }
   if (verdict.is_loss_known && !verdict.meets_criteria) keys.push_back({"NOT met", "the criteria"});
@@ -67,8 +80,9 @@ void add_answer(Document& document, const PrecisionResult& result) {
   const PlanVerdict& verdict = report.verdict;
   document.title = "Precision plan";
   document.finding = verdict.finding;
-  document.add_measure(result.cost == CostMeasure::Time ? "speedup" : "bitops_ratio",
-                       verdict.speedup);
+  document.add_measure(is_timed(result) ? "speedup" : "bitops_ratio", verdict.speedup);
+  if (result.cost == CostMeasure::Size && verdict.bytes)
+    document.add_measure("file_bytes", static_cast<double>(*verdict.bytes));
   if (verdict.is_loss_known) document.add_measure("loss", verdict.loss);
   document.add_measure("int8_mac_share", verdict.int8_mac_share);
   if (verdict.is_loss_known) document.add_measure("meets_criteria", verdict.meets_criteria);
@@ -82,7 +96,9 @@ void add_answer(Document& document, const PrecisionResult& result) {
   document.key_figures = key_figures_of(result);
   document.add_notes(describe_judging(verdict));
   document.add_notes(result.graph.notes);
-  if (result.cost != CostMeasure::Time) {
+  if (verdict.reuses_times)
+    document.add_note("Some times are from an earlier run. --remeasure takes them all again.");
+  if (!is_timed(result)) {
     document.add_note(
         fmt::format("The plan is for {}. Nothing was timed, so every speed-up is an estimate.",
                     runtime_title(report.runtime)));
@@ -108,6 +124,8 @@ std::string next_step(const PrecisionResult& result) {
     return "give real inputs with --samples, so that the loss can be measured.";
   if (result.provenance.options.contains("pick") && !verdict.meets_criteria)
     return "this plan misses the criteria. Pick another, or leave out --pick.";
+  if (verdict.max_bytes && !verdict.meets_criteria)
+    return "allow a larger file or more loss, or take out a --pin or --schemes.";
   if (report.chosen.schemes.empty()) {
     if (verdict.samples_wanted)
       return fmt::format("keep the original, or try again with about {} samples.",
@@ -115,7 +133,7 @@ std::string next_step(const PrecisionResult& result) {
     return fmt::format(
         "keep the original.{}",
         result.cost == CostMeasure::Time
-            ? " If a smaller file matters more than speed on this CPU, use --cost bitops."
+            ? " If a smaller file matters more than speed on this CPU, use --cost size."
             : "");
   }
   if (!verdict.meets_criteria) {
@@ -131,7 +149,7 @@ std::string next_step(const PrecisionResult& result) {
   if (result.exported) {
     return fmt::format("load {} in {} in place of the original.{}", result.exported->path,
                        runtime_title(report.runtime),
-                       result.cost == CostMeasure::Time
+                       result.cost != CostMeasure::Bitops
                            ? ""
                            : " To learn whether it is faster there, leave out --cost bitops.");
   }
@@ -143,20 +161,41 @@ std::string next_step(const PrecisionResult& result) {
 
 Chart front_chart(const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
-  const auto series = [](const char* name, std::span<const PlanPoint> plans) {
+  const bool is_sized = result.cost == CostMeasure::Size;
+  const auto series = [&](const char* name, std::span<const PlanPoint> plans) {
     Chart::Series made{name, {}, false};
     for (const PlanPoint& plan : plans) {
-      if (plan.speedup > 0) made.points.emplace_back(100 * plan.loss, plan.speedup);
+      const double megabytes = static_cast<double>(plan.bytes) / (1 << 20);
+      if (plan.speedup > 0)
+        made.points.emplace_back(100 * plan.loss, is_sized ? megabytes : plan.speedup);
     }
     return made;
   };
-  return {"Loss against speed-up.",
-          fmt::format("Each point is a whole plan. The budget is {}.",
-                      format_loss(result.criteria.max_accuracy_loss)),
+  std::string caption = "Each point is a whole plan.";
+  if (has_budget(result))
+    caption += fmt::format(" The budget is {}.", format_loss(result.criteria.max_accuracy_loss));
+  return {is_sized ? "Loss against size." : "Loss against speed-up.",
+          caption,
           {"loss on the search samples, %"},
-          {speedup_title(result)},
+          {is_sized ? "estimated size, MiB" : speedup_title(result)},
           {series("Pareto front", report.front), series("fixed rule", {&report.fixed_rule, 1}),
            series("chosen", {&report.chosen, 1})}};
+}
+
+Table front_table(const PrecisionResult& result) {
+  Table table{{">layers", ">loss on search samples", '>' + speedup_title(result), ">estimated size",
+               "outcome"}};
+  for (const PlanPoint& plan : result.report.front) {
+    table.add({std::ranges::count_if(
+                   plan.schemes,
+                   [&](const auto& entry) { return result.graph.nodes[entry.first].is_layer(); }),
+               loss_cell(plan.loss), speedup_text(plan), estimated_size_cell(plan),
+               plan.verdict.empty() && plan.schemes == result.report.chosen.schemes
+                   ? "chosen"
+                   : plan.verdict});
+  }
+  table.drop_empty_columns();
+  return table;
 }
 
 Table plans_table(const PrecisionResult& result) {
@@ -186,7 +225,8 @@ Table outputs_table(const PlanVerdict& verdict) {
                ">budget"}};
   for (const OutputVerdict& output : verdict.outputs) {
     table.add({output.name, verdict.is_loss_known ? loss_cell(output.loss) : "not known",
-               output.loss_bound ? loss_cell(*output.loss_bound) : "", loss_cell(output.budget)});
+               output.loss_bound ? loss_cell(*output.loss_bound) : "",
+               std::isfinite(output.budget) ? loss_cell(output.budget) : "none"});
   }
   return table;
 }
@@ -207,14 +247,17 @@ void add_race(Document& document, const PrecisionReport& report) {
       "So compare the speed-ups, and not the times.");
 }
 
-// By what each costs in fp32: its time where that was measured, and else its MACs.
-std::vector<NodeId> choices_by_cost(const PrecisionReport& report) {
+// By what each costs in fp32: its bytes or its time, or else its MACs.
+std::vector<NodeId> choices_by_cost(const PrecisionResult& result) {
+  const PrecisionReport& report = result.report;
   std::vector<NodeId> ids;
   for (const auto& [id, advice] : report.nodes) {
     if (chosen_candidate(advice) != nullptr) ids.push_back(id);
   }
   std::ranges::stable_sort(ids, std::greater(), [&](NodeId id) {
     const PrecisionCandidate* fp32 = fastest_of(report.nodes.at(id), std::not_fn(is_quantized));
+    if (fp32 != nullptr && result.cost == CostMeasure::Size)
+      return static_cast<double>(fp32->weight_bytes);
     return fp32 == nullptr ? 0 : fp32->time ? fp32->time->median_ms : fp32->bitops;
   });
   return ids;
@@ -248,12 +291,14 @@ class Reasons {
 
 void add_choices(Document& document, const PrecisionResult& result) {
   const PrecisionReport& report = result.report;
-  const std::vector<NodeId> ids = choices_by_cost(report);
+  const std::vector<NodeId> ids = choices_by_cost(result);
   Reasons reasons;
   bool has_brackets = false;
   Table table{{">id", "name", ">MACs", "scheme", "runs as", ">loss",
-               result.cost == CostMeasure::Time ? ">speed-up" : ">fewer bitops", ">SNR", ">clipped",
-               ">confidence", "why"}};
+               result.cost == CostMeasure::Time   ? ">speed-up"
+               : result.cost == CostMeasure::Size ? ">fewer bytes"
+                                                  : ">fewer bitops",
+               ">SNR", ">clipped", ">confidence", "why"}};
   for (const NodeId id : std::span(ids).first(document.rows_shown(ids.size()))) {
     const NodeSummary& node = result.graph.nodes[id];
     const PrecisionRecommendation& advice = report.nodes.at(id);
@@ -283,7 +328,8 @@ void add_choices(Document& document, const PrecisionResult& result) {
   document.add_ranking("The choice for each node, costliest first", std::move(table));
   if (has_brackets)
     document.add_note(
-        "Figures in brackets are of the fastest quantised form, which was not chosen.");
+        fmt::format("Figures in brackets are of the {} quantised form, which was not chosen.",
+                    result.cost == CostMeasure::Size ? "smallest" : "fastest"));
   document.add_notes(reasons.notes());
   if (document.is_brief()) {
     return document.add_note(fmt::format("Why, for {}: {}", result.graph.nodes[ids.front()].name,
@@ -348,6 +394,7 @@ void describe(Document& document, const PrecisionResult& result) {
     return add_sensitivities(document, result);
   }
   document.add_table("Beside the alternatives", plans_table(result), true);
+  document.add_table("The Pareto front", front_table(result), true);
   document.add_table("Each output", outputs_table(result.report.verdict), true);
   add_race(document, result.report);
   document.add_figures("plan");

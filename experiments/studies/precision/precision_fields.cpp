@@ -36,8 +36,8 @@ void candidate_fields(Fields& f, PrecisionCandidate& candidate) {
         NullIsInfinite);
   f.add("loss_is_estimate", candidate.loss_is_estimate, "Whether that is scaled from another's",
         MayBeMissing);
-  f.add("speedup_ratio", candidate.speedup_ratio, "Over the node's best fp32 candidate",
-        NullIsInfinite);
+  f.add("speedup_ratio", candidate.speedup_ratio,
+        "Over the node's best fp32 candidate, in time, bitops or bytes", NullIsInfinite);
   f.add("snr_db", candidate.snr_db, "Of the node's own output; null if it is exact",
         NullIsInfinite | MayBeMissing);
   f.add("bitops", candidate.bitops, "MACs × weight bits × activation bits");
@@ -134,6 +134,9 @@ class NodePlanFields {
     if (!is_quantized(plan_.scheme)) return;
     f.add("row_scales", plan_.has_row_scales,
           "Whether `dynamic` gives each row of its input a scale", LeftOutIfEmpty);
+    f.add("narrows_activations", plan_.narrows_activations,
+          "Whether `fp16` or `bf16` rounds its input and results too, or `w8` or `w4` its input",
+          LeftOutIfEmpty);
     if (f.describing() || f.has("output_scale")) plan_.output.emplace();
     f.add("operands", plan_.operands, "How each input of a node other than a layer is quantised",
           LeftOutIfEmpty,
@@ -160,11 +163,35 @@ class NodePlanFields {
     require(f, is_scale(value.scale) && fits, "scale or zero point");
   }
 
+  std::string name_of_array(const char* what) const {
+    return fmt::format("nodes/{}/{}", id_, what);
+  }
+
+  void groups(Fields& f) const {
+    NamedTensors& stored = f.stored().arrays;
+    const std::string packed = name_of_array("packed");
+    const std::string scales = name_of_array("scales");
+    const std::string zero_points = name_of_array("zero_points");
+    const std::string depth = name_of_array("depth");
+    if (f.writing() && plan_.grouped) {
+      stored[packed] = plan_.grouped->packed;
+      stored[scales] = plan_.grouped->scales;
+      stored[depth] = Tensor::from_scalar(plan_.grouped->depth);
+      if (plan_.grouped->zero_points) stored[zero_points] = *plan_.grouped->zero_points;
+    }
+    if (!f.reading() || !stored.contains(packed)) return;
+    require(f, stored.contains(scales) && stored.contains(depth) && stored.at(depth).size() == 1,
+            "array of weights");
+    plan_.grouped = {definition_of(plan_.scheme).weights.bits,
+                     stored.at(depth).to_vector<int64_t>()[0], stored.at(packed).contiguous(),
+                     stored.at(scales).contiguous()};
+    if (stored.contains(zero_points))
+      plan_.grouped->zero_points = stored.at(zero_points).contiguous();
+    require(f, plan_.grouped->is_intact(), "array of weights");
+  }
+
   void arrays(Fields& f) const {
     NamedTensors& stored = f.stored().arrays;
-    const auto name_of_array = [this](const char* what) {
-      return fmt::format("nodes/{}/{}", id_, what);
-    };
     const auto numbers = [&](const char* what, std::vector<float>& values) {
       const std::string name = name_of_array(what);
       if (f.writing() && !values.empty()) stored[name] = Tensor::from_values(values);
@@ -177,6 +204,8 @@ class NodePlanFields {
                 std::ranges::all_of(plan_.output_factors, is_scale),
             "factor");
 
+    if (has_groups(plan_.scheme)) groups(f);
+    if (!is_integer(plan_.scheme)) return;
     const std::string name = name_of_array("levels");
     if (f.reading() && stored.contains(name)) plan_.weights = {stored.at(name).contiguous()};
     if (!plan_.weights) return;
@@ -237,6 +266,8 @@ void point_fields(Fields& f, PlanPoint& point) {
           LeftOutIfEmpty);
     if (f.reading()) assign(scheme, ids);
   }
+  f.add("bytes", point.bytes, "Of its export; an estimate, but for that of `plan.bytes`",
+        LeftOutIfEmpty);
   f.add("verdict", point.verdict, "Why it was not chosen", LeftOutIfEmpty);
 }
 
@@ -245,7 +276,7 @@ void output_fields(Fields& f, OutputVerdict& output) {
   f.add("loss", output.loss, "Of its worst part", NullIsInfinite);
   f.add("loss_bound", output.loss_bound, "The upper bound on that, at 95% confidence",
         MayBeMissing);
-  f.add("budget", output.budget, "The most that it may lose");
+  f.add("budget", output.budget, "The most that it may lose", NullIsInfinite);
   f.add("judged_by", output.judged_by, "What its loss is", MayBeMissing);
 }
 
@@ -285,6 +316,9 @@ void verdict_fields(Fields& f, PrecisionReport& report) {
   f.add("bytes", verdict.bytes, "Of the export; null if the plan is only for Assay's engine",
         MayBeMissing);
   f.add("original_bytes", verdict.original_bytes, "The same for the original", MayBeMissing);
+  f.add("max_bytes", verdict.max_bytes, "The most that `--max-size` allows", LeftOutIfEmpty);
+  f.add("reuses_times", verdict.reuses_times, "Whether any time is one that an earlier run kept",
+        LeftOutIfEmpty);
   f.add("search_samples", verdict.search_samples, "How many the plan was made from");
   f.add("held_out_samples", verdict.held_out_samples, "How many it was then tested on");
   f.add("repeated_samples", verdict.repeated_samples, "How many were left out as copies",
@@ -401,7 +435,8 @@ void fields(Fields& f, PrecisionResult& result) {
   header_fields(f, "precision", result.provenance);
   f.add("criteria", result.criteria, "What was asked", Required,
         [](Fields& g, PrecisionCriteria& asked) {
-          g.add("max_accuracy_loss", asked.max_accuracy_loss, "The loss budget");
+          g.add("max_accuracy_loss", asked.max_accuracy_loss, "The loss budget; null for none",
+                NullIsInfinite);
           g.add("min_speedup", asked.min_speedup, "The least speed-up");
         });
   f.add("metric", result.metric, "What the loss is");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "engine/onnx/dialects/dialect.h"
 #include "experiments/studies/precision/precision_study.h"
@@ -7,8 +8,9 @@
 namespace assay {
 namespace {
 
-constexpr EnumNames<std::string_view, 4> kLayerOperators{"layer type",
+constexpr EnumNames<std::string_view, 5> kLayerOperators{"layer type",
                                                          {{{"Conv", "conv"},
+                                                           {"Gather", "gather"},
                                                            {"ConvTranspose", "convtranspose"},
                                                            {"MatMul", "matmul"},
                                                            {"Gemm", "gemm"}}}};
@@ -20,6 +22,19 @@ constexpr auto kUnquantizedLayers = std::to_array<std::string_view>(
 
 void add_criteria_options(OptionList& list, PrecisionOptions& options) {
   PrecisionCriteria& criteria = options.criteria;
+  const auto limit_size = [&options](const std::string& word) {
+    options.max_bytes = parse_bytes(word);
+    options.cost = CostMeasure::Size;
+    options.criteria.max_accuracy_loss = HUGE_VAL;
+  };
+  list.add("max-size",
+           "The least loss in a file of this size, such as 40MB. It sets --cost size, and no loss "
+           "budget",
+           limit_size,
+           [&options] {
+             return options.max_bytes ? Words{format_word(*options.max_bytes)} : Words();
+           })
+      .shown_as("BYTES");
   list.add(
           "criteria", "A preset, by name, for a loss budget of 1%, 2% or 5%",
           [&criteria](const std::string& name) { criteria = kCriteriaNames.parse(name); },
@@ -36,7 +51,8 @@ void add_criteria_options(OptionList& list, PrecisionOptions& options) {
   list.add("metric", options.metric, "What the loss is; auto takes the error in what varies")
       .one_of(metrics)
       .recorded();
-  list.add("cost", options.cost, "What is minimised: measured time, or MACs × bits × bits")
+  list.add("cost", options.cost,
+           "What is minimised: measured time, MACs × bits × bits, or the file's bytes")
       .recorded();
 }
 
@@ -137,6 +153,8 @@ void fields(OptionList& list, PrecisionOptions& options) {
   list.add("until", options.until,
            "Finish early, after measuring this many layers and then plans of the front")
       .within(0, INT32_MAX);
+  list.add("remeasure", options.remeasures, "Measure again what an earlier run has kept")
+      .recorded(false);
   fields(list, options.images);
   list.output("export", options.export_path, "OUT.onnx", "Write the quantised model");
 }

@@ -4,6 +4,7 @@
 
 #include "assay/precision/precision_selector.h"
 #include "assay/runtimes/runtime.h"
+#include "assay/tuning/tuning_store.h"
 #include "engine/skeleton/input_layouts.h"
 #include "engine/skeleton/routes.h"
 #include "experiments/studies/runnable_model.h"
@@ -15,6 +16,7 @@ AutomaticPrecisionSelector selector_for(const PrecisionOptions& options) {
   auto selector = AutomaticPrecisionSelector::with_strategy(options.criteria, options.strategy);
   selector.pins = options.pins;
   selector.pick = options.pick;
+  selector.max_bytes = options.max_bytes;
   selector.operation_profiles = options.profiles;
   selector.output_budgets = options.output_budgets;
   for (auto& [scheme, priority] : selector.strategy.priorities) {
@@ -27,6 +29,8 @@ AutomaticPrecisionSelector selector_for(const PrecisionOptions& options) {
 
 // A timing command is there to decide.
 CostMeasure cost_of(const PrecisionOptions& options) {
+  if (options.max_bytes && (options.cost != CostMeasure::Size || !options.measure_with.empty()))
+    refuse("--max-size goes only with --cost size, and not with --measure-with");
   return options.measure_with.empty() ? options.cost : CostMeasure::Time;
 }
 
@@ -42,8 +46,12 @@ std::shared_ptr<Runtime> runtime_for(const PrecisionOptions& options, const Moni
                                         : "--measure-with, which takes the worker's place");
   }
   if (!options.measure_with.empty()) return make_command_runtime(options.measure_with, wanted.name);
-  return options.cost == CostMeasure::Time ? open_runtime(wanted, options.run.threads, monitor)
-                                           : nullptr;
+  // A plan by size needs no runtime, but is tested and timed in one that is there.
+  const bool is_asked_for = !wanted.worker.empty() || !wanted.provider.empty();
+  const bool is_opened = options.cost == CostMeasure::Time ||
+                         (options.cost == CostMeasure::Size &&
+                          (is_asked_for || is_runtime_installed(wanted.name, monitor)));
+  return is_opened ? open_runtime(wanted, options.run.threads, monitor) : nullptr;
 }
 
 GraphSummary summary_for(const PrecisionOptions& options, const Graph& graph,
@@ -124,6 +132,10 @@ PrecisionSession::PrecisionSession(const PrecisionOptions& options, const Monito
     growing.report.nodes[id] = layer;
     if (on_update) on_update(growing);
   };
+  if (const std::filesystem::path records = default_tuning_file(); !records.empty())
+    measuring.evidence_folder = records.parent_path() / "evidence";
+  measuring.evidence_key = options.runtime.worker;
+  measuring.remeasures = options.remeasures;
   measuring.may_go_on = [&parts] { return parts.take_step(); };
   with_threads(target.threads, [&] {
     parts.analysis = std::make_unique<PrecisionAnalysis>(parts.graph, std::move(samples), measuring,
@@ -139,7 +151,7 @@ bool PrecisionSession::serves(const PrecisionOptions& options) const {
     return std::tie(of.model, of.samples, of.shapes, of.metric, of.cost, of.weight_bits,
                     of.run.seed, of.run.threads, of.run.isa, of.images, of.measure_with,
                     of.runtime.provider, of.runtime.worker, of.runtime.worker_timeout_s,
-                    of.custom_loss, of.until);
+                    of.custom_loss, of.until, of.remeasures);
   };
   return analysed(options) == analysed(parts_->options) &&
          runtime_of(options) == parts_->runtime.name;

@@ -41,6 +41,8 @@ struct PrecisionOptions {
   std::map<NodeId, Scheme> pick{};                  ///< As in PrecisionRules.
   /// Finishes the analysis after so many steps: first the layers, and then the plans of the front.
   std::optional<int64_t> until{};
+  std::optional<int64_t> max_bytes{};  ///< As in PrecisionRules. The cost must be size.
+  bool remeasures = false;             ///< As in AnalysisOptions.
 };
 
 /// The one named, or else ONNX Runtime if any file is written, and Assay's own engine if none is.
@@ -69,6 +71,12 @@ struct PrecisionResult {
   std::string arrays_problem{};
   std::vector<SamplePicture> pictures{};  ///< Of the first samples, if they are images.
 };
+
+/// Whether its speed-ups are measured, and not ratios of bitops. Under size cost that is known only
+/// once it has finished.
+inline bool is_timed(const PrecisionResult& result) {
+  return result.cost == CostMeasure::Time || result.report.verdict.time;
+}
 
 /// Called on the job's own thread whenever the result has grown.
 using PrecisionWatcher = std::function<void(const PrecisionResult&)>;

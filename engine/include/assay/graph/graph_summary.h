@@ -42,7 +42,7 @@ struct NodeSummary {
   std::optional<ConvolutionGeometry> geometry;
   /// As the file has them, for reading. Long ones are cut short.
   std::map<std::string, std::string> attributes;
-  /// Of a layer whose weights are constant, as the file has them.
+  /// Of a layer or an embedding table whose weights are constant, as the file has them.
   std::string weights_name;
   std::optional<Shape> weights_shape;
   std::string kind;                   ///< Of a convolution, such as "depthwise 3x3" or "pointwise".
@@ -50,8 +50,11 @@ struct NodeSummary {
   /// Whether it only quantises, dequantises or scales for another node, in whose box it is drawn.
   bool converts = false;
 
-  /// Whether it has MACs, or may have where its shapes are known.
-  bool is_layer() const { return macs > 0 || ((!macs || untaken) && is_layer_op(op)); }
+  bool is_table() const { return op == "Gather" && weights_shape && !folded; }
+  /// Whether it is that, or has MACs, or may have where its shapes are known.
+  bool is_layer() const {
+    return macs > 0 || ((!macs || untaken) && is_layer_op(op)) || is_table();
+  }
 };
 
 /// An input or output of the model.

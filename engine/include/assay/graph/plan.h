@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "assay/kernels/convolution_algorithm.h"
+#include "assay/kernels/grouped_weights.h"
 #include "assay/kernels/quantization.h"
 #include "assay/tensor/tensor.h"
 
@@ -26,25 +27,32 @@ struct QuantizedWeights {
   bool operator==(const QuantizedWeights& other) const;
 };
 
-/// How one Conv, ConvTranspose, MatMul or Gemm runs, or another node inside an integer region.
+/// How one Conv, ConvTranspose, MatMul, Gemm or embedding table runs, or another node inside an
+/// integer region.
 struct NodePlan {
   Scheme scheme = kOriginalScheme;
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::Auto;
   Quantization input{};  ///< Of the node's first input, in int8 and int16.
-  /// Equalisation: each input channel is first divided by its factor, which `weights` make up for.
+  /// Equalisation: each input channel is first divided by its factor, which the weights make up
+  /// for. A table that shares such weights divides the rows that it gives.
   std::vector<float> input_factors{};
   /// Without them, the model's weights are scaled for each output channel and rounded to nearest.
   std::optional<QuantizedWeights> weights{};
   /// An int8 Conv's sums are rounded too, as runtimes need in order to use an integer kernel.
   std::optional<Quantization> output{};
   std::vector<float> output_factors{};  ///< Of each channel, for that rounding alone.
-  /// Only of a node that joins a region, such as an Add or a pool: how each input is quantised, if
-  /// it is. Of the fields above it has just `scheme` and `output`.
+  /// Only of a node with no weights, such as an Add, a pool or a product of two activations: how
+  /// each input is quantised, if it is. Of the fields above it has just `scheme` and `output`.
   std::vector<std::optional<Quantization>> operands{};
   /// Per-token quantisation, in a scheme that finds its range in each run. Each row of the input
   /// (for a Conv, the channels of each pixel) is divided by its own largest magnitude, and its
   /// products are multiplied by that, so that one loud row does not coarsen all the others.
   bool has_row_scales = false;
+  /// The weights of a scheme that has groups, with a row for each output channel or table entry.
+  std::optional<GroupedWeights> grouped{};
+  /// Only where the scheme multiplies floats. With 16-bit floats, the input and the results are
+  /// rounded to those too. With groups, each group of an input row is rounded to 8 bits.
+  bool narrows_activations = false;
 
   bool joins_region() const { return !operands.empty(); }
 

@@ -15,7 +15,7 @@ struct ExportCheck {
   int64_t bytes = 0;
   int samples = 0;          ///< 0 for the original file, which needs no check.
   double plan_loss = 0;     ///< Against fp32.
-  double file_loss = 0;     ///< Against fp32, with the file read back and run node by node.
+  double file_loss = 0;     ///< Against fp32, with the file read back.
   double difference = 0;    ///< Between the two.
   std::string data_file{};  ///< Beside a model past 2 GiB, with its weights. `bytes` counts it.
 };

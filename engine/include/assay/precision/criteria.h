@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,8 @@ namespace assay {
 struct PrecisionCriteria {
   /// The budget, as a fraction, in the analysis's LossMetric. It is the 95% upper bound on the loss
   /// that must fit, and not the measured loss. So with few samples a plan spends well under its
-  /// budget, and more samples often gain more than a higher budget does. 0 keeps the model in fp32.
+  /// budget, and more samples often gain more than a higher budget does. 0 keeps the model in fp32,
+  /// and infinity sets no limit.
   double max_accuracy_loss = 0.02;
 
   /// The speed-up over the untouched model below which a plan is not worth deploying. It does not
@@ -97,12 +99,14 @@ constexpr bool counts_answers(LossMetric metric) {
 }
 
 enum class CostMeasure {
-  Time,   ///< Measured in the plan's runtime.
-  Bitops  ///< MACs × weight bits × activation bits: an estimate that needs no timing.
+  Time,    ///< Measured in the plan's runtime.
+  Bitops,  ///< MACs × weight bits × activation bits: an estimate that needs no timing.
+  Size  ///< The bytes of the export. Where there is a runtime, plans are timed too, for the report.
 };
 
-inline constexpr EnumNames<CostMeasure, 2> kCostMeasureNames{
-    "cost", {{{CostMeasure::Time, "time"}, {CostMeasure::Bitops, "bitops"}}}};
+inline constexpr EnumNames<CostMeasure, 3> kCostMeasureNames{
+    "cost",
+    {{{CostMeasure::Time, "time"}, {CostMeasure::Bitops, "bitops"}, {CostMeasure::Size, "size"}}}};
 
 /// Fixes the scheme of the nodes whose names match a shell pattern. The last match counts.
 struct SchemePin {
@@ -140,6 +144,11 @@ struct PrecisionRules {
   /// every node, it leaves the front and the oracle as they are. Each pick is one more test on the
   /// held-out samples, so the best of several picks may not keep its bound.
   std::map<NodeId, Scheme> pick{};
+
+  /// Turns the question round, for an analysis by size: the plan is then the one that loses least
+  /// among those whose export has at most so many bytes. The loss budget no longer steers the
+  /// search, but a plan that misses either limit has `meets_criteria` false.
+  std::optional<int64_t> max_bytes{};
 
   /// Throws InputError for a figure out of range, a pin that matches none of `graph`'s nodes, or a
   /// budget for an output that it lacks. With `evidence`, also for a pin that fixes nothing.

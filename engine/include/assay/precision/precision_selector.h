@@ -8,6 +8,7 @@
 //   const PrecisionReport report = AutomaticPrecisionSelector().select(analysis);
 //   const std::string file = encode_onnx(graph, report.plan);
 
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -30,7 +31,7 @@ struct AnalysisOptions {
   /// What is minimised. Time is measured, so it finds what is really faster in the runtime, but
   /// varies a little from run to run. Bitops needs no runtime and gives the same plan for a seed on
   /// any number of threads. Use it for hardware that you cannot time on; its plans may well be
-  /// slower than fp32 on a CPU.
+  /// slower than fp32 on a CPU. Size is as repeatable, and needs a runtime only to report times.
   CostMeasure cost = CostMeasure::Time;
 
   /// The vector path and threads of Assay's own engine, in which each node's loss is always
@@ -50,7 +51,7 @@ struct AnalysisOptions {
   /// own engine. A plan that is fast in one runtime is often slow in another.
   std::shared_ptr<Runtime> runtime{};
 
-  /// Names that runtime, such as "onnxruntime", when `runtime` is null because the cost is bitops.
+  /// Names that runtime, such as "onnxruntime", when `runtime` is null because nothing is timed.
   /// It decides which schemes are offered and how an export spells them. Empty for Assay's own.
   std::string dialect{};
 
@@ -64,6 +65,14 @@ struct AnalysisOptions {
   /// says no, the job finishes with what it has: nodes that were not measured stay in fp32, and the
   /// plan is checked as any other. It may block, to pause the job.
   std::function<bool()> may_go_on{};
+
+  /// If given, all that is measured is kept there as it comes, and an analysis of the same model,
+  /// samples and options starts from it. The folder is held to a few gigabytes.
+  std::filesystem::path evidence_folder{};
+  /// Whatever else its times depend on that the runtime's identity does not say.
+  std::string evidence_key{};
+  /// Replaces what is kept, as you may want after timing on a busy machine.
+  bool remeasures = false;
 };
 
 class MeasuredModel;

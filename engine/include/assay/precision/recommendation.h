@@ -23,7 +23,8 @@ struct PrecisionCandidate {
   std::optional<Timing> time;
   double bitops = 0;
   double accuracy_loss = 0;  ///< At the model's outputs, with every other node in fp32.
-  double speedup_ratio = 1;  ///< The cost of the node's best fp32 candidate over this one's.
+  double speedup_ratio = 1;  ///< The cost, in time, bitops or bytes, of the node's best fp32
+                             ///< candidate over this one's.
   bool chosen = false;
   std::string verdict;  ///< Why it won or lost, in a few words.
   /// Of the node's own output against fp32's. Infinite where they are equal.
@@ -110,7 +111,7 @@ inline double reported_snr_db(const PrecisionRecommendation& node) {
 /// A whole plan's place on the chart of loss against speed-up.
 struct PlanPoint {
   double loss = 0;            ///< Measured on the search samples.
-  double speedup = 1;         ///< Over the untouched model, in the chosen cost measure.
+  double speedup = 1;         ///< Over the untouched model: as timed, or else in bitops.
   double int8_mac_share = 0;  ///< With dynamic counted in, as in `int8_nodes`.
   std::vector<NodeId> int8_nodes;
   double speedup_noise = 0;            ///< Its standard error; 0 where nothing was timed.
@@ -120,6 +121,8 @@ struct PlanPoint {
   /// Why it was not chosen, as a clause such as "it is over the budget". Empty if it was, or if it
   /// is only a yardstick.
   std::string verdict{};
+  /// Of its export, estimated from its nodes' weights. 0 where that is not known.
+  int64_t bytes = 0;
 };
 
 /// One of the model's outputs under the chosen plan, on the samples of PlanVerdict::loss.
@@ -192,7 +195,9 @@ struct PlanVerdict {
   std::optional<LossTail> tail{};
   /// An estimate of how many samples would show a faster plan to fit, if more would.
   std::optional<int64_t> samples_wanted{};
-  int repeated_samples = 0;  ///< That were left out.
+  int repeated_samples = 0;            ///< That were left out.
+  std::optional<int64_t> max_bytes{};  ///< That was asked for.
+  bool reuses_times = false;           ///< Whether any was measured by an earlier run, and kept.
 };
 
 /// The outcome of a search.

@@ -24,7 +24,7 @@ struct NumberFormat {
   int bits = 32;
   RangeSource range = RangeSource::None;
   bool symmetric = true;  ///< Whether 0 is the middle value, so that no zero point is fitted.
-  /// How many of an output channel's weights share a scale; 0 for all of them.
+  /// The most of an output channel's weights that share a scale; 0 for all of them.
   int group_size = 0;
 };
 

@@ -8,21 +8,29 @@
 #include <map>
 
 #include "assay/core/enum_names.h"
+#include "assay/schemes/bf16.h"
 #include "assay/schemes/dynamic.h"
+#include "assay/schemes/fp16.h"
 #include "assay/schemes/fp32.h"
 #include "assay/schemes/int16.h"
 #include "assay/schemes/int8.h"
+#include "assay/schemes/w4.h"
+#include "assay/schemes/w8.h"
 
 namespace assay {
 
-enum class Scheme { Fp32, Int8, Int16, Dynamic };
+enum class Scheme { Fp32, Int8, Int16, Dynamic, Fp16, Bf16, W8, W4 };
 
 /// In the order in which users see them: the most exact first.
 inline constexpr auto kSchemeList = std::to_array<std::pair<Scheme, SchemeDefinition>>({
     {Scheme::Fp32, schemes::kFp32},
+    {Scheme::Fp16, schemes::kFp16},
+    {Scheme::Bf16, schemes::kBf16},
     {Scheme::Int16, schemes::kInt16},
+    {Scheme::W8, schemes::kW8},
     {Scheme::Int8, schemes::kInt8},
     {Scheme::Dynamic, schemes::kDynamic},
+    {Scheme::W4, schemes::kW4},
 });
 
 /// That of a node which a plan leaves alone.
@@ -36,9 +44,24 @@ constexpr const SchemeDefinition& definition_of(Scheme scheme) {
 
 constexpr std::string_view name_of(Scheme scheme) { return definition_of(scheme).name; }
 
-constexpr bool is_quantized(Scheme scheme) {
-  return definition_of(scheme).weights.element == Element::Integer;
+/// Whether it stores weights in fewer bits than the original, as integers or as floats.
+constexpr bool is_quantized(Scheme scheme) { return scheme != kOriginalScheme; }
+
+/// Whether activations and weights are both integers.
+constexpr bool is_integer(Scheme scheme) {
+  return definition_of(scheme).activations.element == Element::Integer;
 }
+
+/// Whether its weights are integers with a scale for each group, and its activations are floats.
+constexpr bool has_groups(Scheme scheme) { return definition_of(scheme).weights.group_size > 0; }
+
+/// Whether its weights are 16-bit floats.
+constexpr bool is_half(Scheme scheme) {
+  return is_quantized(scheme) && definition_of(scheme).weights.element != Element::Integer;
+}
+
+/// Either of those two.
+constexpr bool is_narrow_float(Scheme scheme) { return has_groups(scheme) || is_half(scheme); }
 
 /// Whether its activations' ranges come from samples.
 constexpr bool is_calibrated(Scheme scheme) {
@@ -56,8 +79,7 @@ constexpr int scheme_bits(Scheme scheme) { return definition_of(scheme).activati
 
 /// Whether it multiplies integers of that width.
 constexpr bool multiplies_integers(Scheme scheme, int bits) {
-  return definition_of(scheme).activations.element == Element::Integer &&
-         scheme_bits(scheme) == bits;
+  return is_integer(scheme) && scheme_bits(scheme) == bits;
 }
 
 /// The one that multiplies 8-bit activations whose range comes from there.
@@ -80,6 +102,7 @@ constexpr int max_quantized_weight(Scheme scheme) {
 
 /// The first scheme with the same arithmetic, whose kernels, costs and tuning records it shares.
 constexpr Scheme kernel_scheme(Scheme scheme) {
+  if (!is_integer(scheme)) return kOriginalScheme;
   const SchemeDefinition& own = definition_of(scheme);
   return std::ranges::find_if(kSchemeList,
                               [&](const auto& entry) {

@@ -4,6 +4,7 @@
 #include "engine/ops/axes.h"
 #include "engine/ops/composition.h"
 #include "engine/ops/element_code.h"
+#include "engine/ops/gather_along.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/registry.h"
 
@@ -143,6 +144,14 @@ int unpacked_at(const Tensor& packed, int64_t row_bytes, int64_t row, int64_t in
          ((1 << bits) - 1);
 }
 
+// Those from `first` to `end` of one row.
+void widen_block(const uint8_t* row, int64_t bits, int64_t first, int64_t end, float zero,
+                 float scale, float* floats) {
+  const int mask = (1 << bits) - 1;
+  for (int64_t k = first; k < end; ++k)
+    floats[k] = (static_cast<float>(row[k * bits >> 3] >> (k * bits & 7) & mask) - zero) * scale;
+}
+
 // They are unpacked once here, so that the skeletons for all shapes share them.
 void lift_blocked_matmul(Node& node, Graph& graph, int /*opset*/) {
   const Attributes& given = node.attributes;
@@ -185,11 +194,10 @@ void lift_blocked_matmul(Node& node, Graph& graph, int /*opset*/) {
               : static_cast<float>(zero_points
                                        ? unpacked_at(*zero_points, zero_bytes, column, part, bits)
                                        : 1 << (bits - 1));
-      const float scale = scales.data<float>()[column * blocks + part];
-      float* const row = weights.data<float>() + column * depth;
-      for (int64_t k = part * block; k < std::min(depth, (part + 1) * block); ++k)
-        row[k] =
-            (static_cast<float>(unpacked_at(packed, row_bytes, column, k, bits)) - zero) * scale;
+      widen_block(packed.data<uint8_t>() + column * row_bytes, bits, part * block,
+                  std::min(depth, (part + 1) * block), zero,
+                  scales.data<float>()[column * blocks + part],
+                  weights.data<float>() + column * depth);
     }
   }
   node.inputs.resize(kUnpackedWeightsInput, kNoValue);
@@ -199,6 +207,50 @@ void lift_blocked_matmul(Node& node, Graph& graph, int /*opset*/) {
 Operands lower_blocked_matmul(Lowering& lowering) {
   return {plus_input(matmul(Term::input(lowering, 0), Term::input(lowering, kUnpackedWeightsInput)),
                      5)};
+}
+
+// Rows of a table that is packed as MatMulNBits's weights are.
+Operands lower_blocked_gather(Lowering& lowering) {
+  const Attributes& given = lowering.attributes();
+  const Operand data = lowering.contiguous(lowering.input(0));
+  const int64_t bits = given.integer("bits", 4);
+  const int64_t block = checked_size(given.integer("block_size", 128), 16, "block_size");
+  const int64_t axis = given.integer("quantize_axis", 1);
+  if (data.dtype() != DType::UInt8 || data.rank() != 2 || (bits != 2 && bits != 4 && bits != 8) ||
+      given.integer("gather_axis", 0) != 0 || (axis != 1 && axis != -1) || !data.is_constant() ||
+      !lowering.input(2).is_constant() ||
+      (lowering.has_input(3) && !lowering.input(3).is_constant()))
+    refuse("only the rows of a constant uint8 matrix are supported, in blocks of 2, 4 or 8 bits");
+  const int64_t rows = data.extent(0);
+  const int64_t depth = data.extent(1) * 8 / bits;
+  const int64_t blocks = (depth + block - 1) / block;
+  const int64_t zero_bytes = (blocks * bits + 7) / 8;
+  const auto stored = [&](size_t index, int64_t row_size, DType dtype) {
+    const Operand& operand = lowering.input(index);
+    if (operand.dtype() != dtype || operand.shape() != Shape{rows, row_size})
+      refuse("input {} is {}, which does not fit its blocks", index, format_layout(operand.layout));
+    return lowering.weights_input(index).contiguous();
+  };
+  const Operand indices = as_indices(lowering, lowering.input(1));
+  const auto widen = [=, packed = lowering.weights_input(0).contiguous(),
+                      scales = stored(2, blocks, DType::Float32),
+                      zeros = lowering.has_input(3)
+                                  ? std::optional(stored(3, zero_bytes, DType::UInt8))
+                                  : std::nullopt,
+                      count = indices.size()](const KernelArguments& at, const Target& /*target*/) {
+    for (int64_t place = 0; place < count; ++place) {
+      const int64_t row = resolve_index(at.input<int64_t>()[place], rows);
+      for (int64_t part = 0; part < blocks; ++part) {
+        const int zero = zeros ? unpacked_at(*zeros, zero_bytes, row, part, bits) : 1 << (bits - 1);
+        widen_block(packed.data<uint8_t>() + row * packed.shape()[1], bits, part * block,
+                    std::min(depth, (part + 1) * block), static_cast<float>(zero),
+                    scales.data<float>()[row * blocks + part], at.output() + place * depth);
+      }
+    }
+  };
+  Shape shape = indices.shape();
+  shape.push_back(depth);
+  return {lowering.compute({indices, data}, Layout(DType::Float32, shape), widen)};
 }
 
 // ONNX Runtime's own spelling, for types that the model's opset lacks.
@@ -227,6 +279,10 @@ std::vector<Operator> quantized_operators() {
            {"K", "N", "accuracy_level", "bits", "block_size", "weight_prepacked"},
            lower_blocked_matmul,
            lift_blocked_matmul},
+          {"com.microsoft.GatherBlockQuantized",
+           4,
+           {"bits", "block_size", "gather_axis", "quantize_axis"},
+           lower_blocked_gather},
           between_conversions("com.microsoft.QLinearAdd", "Add", 2),
           between_conversions("com.microsoft.QLinearMul", "Mul", 2),
           between_conversions("com.microsoft.QLinearSigmoid", "Sigmoid", 1),

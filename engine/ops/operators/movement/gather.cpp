@@ -4,6 +4,8 @@
 #include "engine/ops/axes.h"
 #include "engine/ops/composition.h"
 #include "engine/ops/gather_along.h"
+#include "engine/ops/linear_layer.h"
+#include "engine/ops/narrow_layer.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/scalar_arithmetic.h"
 #include "engine/ops/term.h"
@@ -17,6 +19,13 @@ Operands lower_gather(Lowering& lowering) {
   const int axis = lowering.axis_attribute(0);
   Shape shape = data.shape();
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
+  const Scheme scheme = lowering.node().plan.scheme;
+  const bool is_table = data.is_constant() && is_embedding_table(data.layout, axis);
+  if (is_table) lowering.record_work({});
+  if (is_table && is_narrow_float(scheme))
+    return {lowering.reshaped(look_up_narrow_rows(lowering, data, indices), shape)};
+  if (is_quantized(scheme) && !lowering.node().is_quantized_by_file)
+    refuse("it cannot run in {}", name_of(scheme));
   if (indices.is_constant() && indices.size() == 1) {
     const int64_t index = resolve_index(*indices.constant().data<int64_t>(), data.extent(axis));
     return {lowering.reshaped(data.sliced(axis, index, 1), shape)};

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "assay/kernels/activation.h"
+#include "assay/kernels/grouped_weights.h"
+#include "assay/kernels/target.h"
+#include "assay/kernels/weight_store.h"
+#include "assay/schemes/definition.h"
+
+namespace assay {
+
+/// A float32 matrix with any strides, to be held in 16 bits. Its values must be finite there.
+struct HalfWeights {
+  Tensor floats;
+  Element element;
+};
+
+/// Either has a row for each output.
+using NarrowWeights = std::variant<GroupedWeights, HalfWeights>;
+
+/// activation(input × weightsᵀ + bias), for float32 rows and weights that stay narrow in memory.
+/// One or two rows widen them in registers, and so wait only on those few bytes. More rows share
+/// blocks that are widened into the first-level cache.
+class NarrowProduct {
+ public:
+  /// `bias` may be empty.
+  NarrowProduct(int64_t rows, const NarrowWeights& weights, std::vector<float> bias,
+                const Activation& activation, const Target& target, WeightStore* store = nullptr);
+
+  size_t scratch_bytes() const;
+  size_t weight_bytes() const;
+
+  /// Both matrices are contiguous. Allocates nothing.
+  void run(const float* input, float* output, std::byte* scratch) const;
+
+ private:
+  class Panels;
+
+  int64_t worker_bytes() const;
+  void multiply_singly(const float* input, int64_t panel, float* output, float* scratch) const;
+  void multiply_together(const float* input, int64_t rows, int64_t panel, float* output,
+                         float* scratch) const;
+
+  const VectorPath* path_;
+  std::shared_ptr<const Panels> panels_;
+  int64_t rows_;
+  std::vector<float> bias_;
+  Activation activation_;
+  std::vector<int64_t> row_offsets_;
+  int workers_ = 1;
+};
+
+}  // namespace assay
