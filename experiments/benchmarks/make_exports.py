@@ -3,7 +3,8 @@
 Each gets a subfolder of MODELS, with model.onnx and a folder of samples in two shapes. Batch and
 length axes stay open. Text comes from Python's manual and pictures from scikit-image, and sounds
 are synthetic. With --small, each form has one or two narrow layers and random weights, and nothing
-is downloaded. tests/python/exported.tar.xz is that folder's subfolders.
+is downloaded. tests/python/exported.tar.xz is that folder's subfolders. With --check, each that is
+exported here also gets samples.npz and check.npz, in the first shape, for halves.py.
 
 It needs `pip install torch torchvision transformers timm onnxscript onnxruntime scikit-image`.
 """
@@ -32,6 +33,7 @@ from onnxruntime.transformers import optimizer
 from torchvision.models import detection
 
 SAMPLES_OF_A_SHAPE = 12
+SAMPLES_TO_CHECK = 64  # A dozen are too few to show that a plan keeps a budget.
 SMALL_VOCABULARY = 50
 Feed = dict[str, torch.Tensor]
 # Takes 0 or 1, for the first or the second shape. The exporters see the second.
@@ -351,12 +353,16 @@ def tidy(file: Path) -> None:
     file.with_suffix(".onnx.data").unlink(missing_ok=True)
 
 
+def save_draws(draw: Draw, shape: int, count: int, file: Path) -> None:
+    feeds = [draw(shape) for _ in range(count)]
+    arrays = {name: torch.stack([feed[name] for feed in feeds]).numpy() for name in feeds[0]}
+    np.savez(file, **arrays)
+
+
 def save_samples(draw: Draw, folder: Path) -> None:
     (folder / "samples").mkdir()
     for shape in range(2):
-        feeds = [draw(shape) for _ in range(SAMPLES_OF_A_SHAPE)]
-        arrays = {name: torch.stack([feed[name] for feed in feeds]).numpy() for name in feeds[0]}
-        np.savez(folder / "samples" / f"{shape}.npz", **arrays)
+        save_draws(draw, shape, SAMPLES_OF_A_SHAPE, folder / "samples" / f"{shape}.npz")
 
 
 def piper(folder: Path) -> None:
@@ -385,13 +391,16 @@ def optimised_minilm(folder: Path) -> None:
     save_samples(draw, folder)
 
 
-def makers(small: bool) -> dict[str, Callable[[Path], None]]:
+def makers(small: bool, check: bool) -> dict[str, Callable[[Path], None]]:
     def exported(describe: Callable[[bool], Form], dynamo: bool, folder: Path) -> None:
         form = describe(small)
         export(form, folder / "model.onnx", dynamo)
         if small:
             tidy(folder / "model.onnx")
         save_samples(form.draw, folder)
+        if check:
+            for name in ("samples.npz", "check.npz"):
+                save_draws(form.draw, 0, SAMPLES_TO_CHECK, folder / name)
 
     forms = [bert, distilgpt2, t5_encoder, t5_decoder, whisper, wav2vec2, vit, detr, faster_rcnn]
     found: dict[str, Callable[[Path], None]] = {
@@ -409,10 +418,11 @@ def main() -> None:
     parser.add_argument("models", type=Path, metavar="MODELS")
     parser.add_argument("names", nargs="*", metavar="NAME", help="how a subfolder's name starts")
     parser.add_argument("--small", action="store_true")
+    parser.add_argument("--check", action="store_true", help="add samples.npz and check.npz")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
-    for name, make in makers(options.small).items():
+    for name, make in makers(options.small, options.check).items():
         if not name.startswith(tuple(options.names or [""])):
             continue
         folder = options.models / name

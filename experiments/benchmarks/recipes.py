@@ -38,14 +38,38 @@ def at_per_channel_opset(model: onnx.ModelProto) -> Any:
     return raised
 
 
+def split_gemms(model: onnx.ModelProto) -> None:
+    """Into MatMul and Add, since the 4-bit quantiser passes over a Gemm, and so all of GPT-2."""
+    plain = {"alpha": 1, "beta": 1, "transA": 0, "transB": 0}
+    nodes = []
+    for node in model.graph.node:
+        given = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
+        if node.op_type != "Gemm" or len(node.input) < 3 or plain | given != plain:
+            nodes.append(node)
+            continue
+        product = f"{node.output[0]}_product"
+        nodes.append(onnx.helper.make_node("MatMul", node.input[:2], [product], node.name))
+        nodes.append(onnx.helper.make_node("Add", [product, node.input[2]], node.output))
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+
+
 def quantize(recipe: str, source: Path, feeds: list[Feed], target: Path) -> None:
-    """A name that ends in -7 has reduce_range."""
+    """A name that ends in -7 has reduce_range. nbits has 4-bit weights, and is for size."""
     logging.disable(logging.WARNING)
     model = onnx.load(source)
     if recipe == "nncf":
         import nncf
 
         onnx.save(nncf.quantize(at_per_channel_opset(model), nncf.Dataset(feeds)), target)
+        return
+    if recipe == "nbits":
+        from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+        split_gemms(model)
+        quantizer = MatMulNBitsQuantizer(model)
+        quantizer.process()
+        onnx.save(quantizer.model.model, target)
         return
     from onnxruntime import quantization as tools
 
