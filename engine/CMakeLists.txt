@@ -32,6 +32,11 @@ target_link_libraries(assay_engine
 # GraphicsMagick's headers put names such as Image and Exit in the global namespace.
 set_source_files_properties(formats/image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# See core/vector_loops.h. A loop with a choice in it vectorises only if comparisons cannot trap.
+set_source_files_properties(precision/loss/row_sums.cpp quantize/histogram.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-fno-trapping-math;-ffp-contract=off")
+
 assay_add_folders(assay_engine kernels/drivers)
 include(kernels/paths/paths.cmake)
 include(tuning/kernel_build.cmake)

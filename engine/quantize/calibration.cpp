@@ -1,5 +1,7 @@
 #include "engine/quantize/calibration.h"
 
+#include <xxhash.h>
+
 #include <algorithm>
 #include <cmath>
 #include <mutex>
@@ -33,29 +35,50 @@ constexpr size_t kCalibrationBins = 2048;
 // For a value that was always 0. Any range would hold it; a narrow one rounds the bias finely.
 constexpr Interval kIdleRange{0, 1.0F / 256};
 
-// Calls `visit(channel, elements)` for each run of neighbouring elements of one channel.
-template <class Visitor>
-void for_each_channel_run(const Tensor& tensor, std::optional<int> axis, const Visitor& visit) {
-  const std::span<const float> all = tensor.values<float>();
-  const AxisSplit split = axis ? split_around(tensor.layout(), resolve_axis(*axis, tensor.rank()))
-                               : AxisSplit{.inner = tensor.size()};
-  for (int64_t run = 0; run < split.outer * split.length; ++run) {
-    visit(run % split.length, all.subspan(run * split.inner, split.inner));
-  }
+AxisSplit split_by_channel(const Tensor& tensor, std::optional<int> axis) {
+  return axis ? split_around(tensor.layout(), resolve_axis(*axis, tensor.rank()))
+              : AxisSplit{.inner = tensor.size()};
 }
 
 void widen(Interval& range, const Interval& other) {
   range = {std::min(range.low, other.low), std::max(range.high, other.high)};
 }
 
-// NaN if any element is.
-Interval range_of(std::span<const float> elements, const Target& serial) {
-  Interval range{elements[0], elements[0]};
-  if (elements.size() == 1) return range;
-  const AxisSplit whole{.length = std::ssize(elements)};
-  reduce_axis(ReductionKind::Min, whole, elements.data(), &range.low, serial);
-  reduce_axis(ReductionKind::Max, whole, elements.data(), &range.high, serial);
-  return range;
+// The least or greatest element of each channel, or NaN if it has one.
+std::vector<float> channel_extremes(ReductionKind kind, const Tensor& tensor,
+                                    const AxisSplit& split, const Target& serial) {
+  const auto* runs = tensor.data<float>();
+  std::vector<float> of_runs;
+  if (split.inner > 1) {
+    of_runs.resize(split.outer * split.length);
+    reduce_axis(kind, {std::ssize(of_runs), split.inner, 1}, runs, of_runs.data(), serial);
+    runs = of_runs.data();
+  }
+  std::vector<float> extremes(split.length);
+  reduce_axis(kind, {1, split.outer, split.length}, runs, extremes.data(), serial);
+  return extremes;
+}
+
+// Counts the elements, each divided by its channel's factor.
+void add_divided(Histogram& histogram, const Tensor& tensor, const AxisSplit& split,
+                 std::span<const float> factors) {
+  const std::span<const float> all = tensor.values<float>();
+  // Shorter runs of one channel are not worth a call each.
+  constexpr int64_t kLongRun = 256;
+  if (split.inner >= kLongRun) {
+    for (int64_t run = 0; run < split.outer * split.length; ++run)
+      histogram.add(all.subspan(run * split.inner, split.inner), 1 / factors[run % split.length]);
+    return;
+  }
+  std::vector<float> reciprocals(split.length * split.inner);
+  for (int64_t channel = 0; channel < split.length; ++channel)
+    std::fill_n(&reciprocals[channel * split.inner], split.inner, 1 / factors[channel]);
+  std::vector<float> slab(reciprocals.size());
+  for (size_t first = 0; first < all.size(); first += slab.size()) {
+    std::ranges::transform(all.subspan(first, slab.size()), reciprocals, slab.begin(),
+                           std::multiplies<>());
+    histogram.add(slab);
+  }
 }
 
 // Calls `visit(value, tensor)` from several threads, for each value that a sample reaches.
@@ -206,22 +229,25 @@ Quantization quantization_over(Interval range, Scheme scheme, bool symmetric) {
 void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const {
   std::mutex mutex;
   observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
-    std::vector<Interval> seen;
-    bool finite = true;
-    for_each_channel_run(tensor, value.channel_axis, [&](size_t channel, auto elements) {
-      const auto [low, high] = range_of(elements, {target.isa, 1});
-      finite = finite && std::isfinite(low) && std::isfinite(high);
-      if (channel == seen.size()) seen.emplace_back();
-      widen(seen[channel], {std::max(low, value.useful.low), std::min(high, value.useful.high)});
-    });
-    const std::scoped_lock lock(mutex);
+    const AxisSplit split = split_by_channel(tensor, value.channel_axis);
+    const Target serial{target.isa, 1};
+    const std::vector<float> lows = channel_extremes(ReductionKind::Min, tensor, split, serial);
+    const std::vector<float> highs = channel_extremes(ReductionKind::Max, tensor, split, serial);
+    std::unique_lock lock(mutex);
+    if (value.variants.size() < kFewestVariants) {
+      lock.unlock();
+      const size_t hash = XXH3_64bits(tensor.raw(), tensor.bytes().size());
+      lock.lock();
+      if (value.variants.size() < kFewestVariants) value.variants.insert(hash);
+    }
     value.elements += tensor.size();
-    if (value.variants.size() < kFewestVariants)
-      value.variants.insert(std::hash<std::string_view>()(tensor.bytes()));
-    value.finite = value.finite && finite;
-    value.channels.resize(seen.size());
-    for (size_t channel = 0; channel < seen.size(); ++channel) {
-      widen(value.channels[channel], seen[channel]);
+    value.channels.resize(split.length);
+    for (int64_t channel = 0; channel < split.length; ++channel) {
+      const float low = lows[channel];
+      const float high = highs[channel];
+      value.finite = value.finite && std::isfinite(low) && std::isfinite(high);
+      widen(value.channels[channel],
+            {std::max(low, value.useful.low), std::min(high, value.useful.high)});
     }
   });
 }
@@ -243,10 +269,11 @@ void Calibration::fill_histograms(std::span<RoundedValue> values, const Monitor&
   observe(*this, values, monitor, [&](RoundedValue& value, const Tensor& tensor) {
     const auto add_to = [&](Distribution& distribution, std::span<const float> factors) {
       Histogram seen{distribution.histogram.span, std::vector<int64_t>(kCalibrationBins)};
-      for_each_channel_run(tensor, factors.empty() ? std::nullopt : value.channel_axis,
-                           [&](size_t channel, auto elements) {
-                             seen.add(elements, factors.empty() ? 1 : 1 / factors[channel]);
-                           });
+      if (factors.empty()) {
+        seen.add(tensor.values<float>());
+      } else {
+        add_divided(seen, tensor, split_by_channel(tensor, value.channel_axis), factors);
+      }
       const std::scoped_lock lock(mutex);
       distribution.add(seen);
     };

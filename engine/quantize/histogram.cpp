@@ -1,10 +1,12 @@
 #include "assay/quantize/histogram.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
 #include "assay/kernels/quantization.h"
+#include "engine/core/vector_loops.h"
 
 namespace assay {
 namespace {
@@ -61,23 +63,30 @@ Interval least_error_range(const Histogram& histogram) {
 void Histogram::add(std::span<const float> values, float factor) {
   const auto bins = static_cast<float>(counts.size());
   const float per_unit = span.high > span.low ? bins / (span.high - span.low) : 0;
-  const auto bin_of = [&, low = span.low](float value) {
-    // In this order a NaN counts in the first bin.
-    return static_cast<int>(std::min(std::max(0.0F, (value * factor - low) * per_unit), bins - 1));
-  };
-  // Zeros would all wait on one counter, so each block is first rid of them.
-  constexpr size_t kBlock = 256;
-  std::array<float, kBlock> kept{};
-  for (size_t first = 0; first < values.size(); first += kBlock) {
-    const std::span block = values.subspan(first, std::min(kBlock, values.size() - first));
-    size_t count = 0;
-    for (const float value : block) {
-      kept[count] = value;
-      count += value != 0 ? 1 : 0;
+  // Bins are found a block at a time, which vectorises, though counting in them cannot.
+  constexpr int kBlock = 256;
+  zeros += with_widest_vectors([=, low = span.low, into = counts.data()] {
+    const int last = static_cast<int>(bins) - 1;
+    std::array<int, kBlock> places{};
+    std::array<int, kBlock> steps{};
+    auto uncounted = std::ssize(values);
+    for (size_t first = 0; first < values.size(); first += kBlock) {
+      const int size = static_cast<int>(std::min<size_t>(kBlock, values.size() - first));
+      int counted = 0;
+      for (int i = 0; i < size; ++i) {
+        const float value = values[first + i];
+        // In this order a NaN counts in the first bin.
+        const float place = std::min(std::max(0.0F, (value * factor - low) * per_unit), bins - 1);
+        // Zeros would all wait on one counter, so each adds nothing to a different one.
+        places[i] = value != 0 ? static_cast<int>(place) : std::min(i, last);
+        steps[i] = value != 0 ? 1 : 0;
+        counted += steps[i];
+      }
+      for (int i = 0; i < size; ++i) into[places[i]] += steps[i];
+      uncounted -= counted;
     }
-    zeros += static_cast<int64_t>(block.size() - count);
-    for (size_t i = 0; i < count; ++i) ++counts[bin_of(kept[i])];
-  }
+    return uncounted;
+  });
 }
 
 void Histogram::add(const Histogram& other) {

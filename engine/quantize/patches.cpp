@@ -66,9 +66,13 @@ std::vector<float> take_patches(const PatchSource& source, const Tensor& input, 
     for (int64_t tap = 0; tap < taps; ++tap) {
       const int64_t pixel =
           pixel_under(axes, source.geometry && source.geometry->transposed, place % outputs, tap);
-      for (int64_t channel = 0; pixel >= 0 && channel < channels; ++channel) {
-        patch[channel * taps + tap] = image[channel * split.inner + pixel];
+      if (pixel < 0) continue;
+      if (taps == 1 && split.inner == 1) {
+        std::copy_n(image, channels, patch);
+        continue;
       }
+      for (int64_t channel = 0; channel < channels; ++channel)
+        patch[channel * taps + tap] = image[channel * split.inner + pixel];
     }
     patch += channels * taps;
   }
@@ -81,7 +85,7 @@ Patches divide_patches(std::vector<std::vector<float>> by_sample, int64_t width)
   int64_t total = 0;
   for (const std::vector<float>& patches : by_sample) total += std::ssize(patches) / width;
   const int64_t kept_every = ceil_div(std::max<int64_t>(total / 4, 1), kMostJudgedPatches);
-  const Tensor all(DType::Float32, {total, width});
+  Tensor all(DType::Float32, {total, width});
   int64_t fitting = 0;
   int64_t judging = 0;
   int64_t number = 0;
@@ -91,7 +95,8 @@ Patches divide_patches(std::vector<std::vector<float>> by_sample, int64_t width)
       const bool is_judged =
           (by_sample.size() < 4 ? number : static_cast<int64_t>(sample)) % 4 == 3;
       if (is_judged && number % kept_every != kept_every - 1) continue;
-      std::copy_n(patch, width, all.row(is_judged ? total - ++judging : fitting++).data<float>());
+      std::copy_n(patch, width,
+                  all.data<float>() + (is_judged ? total - ++judging : fitting++) * width);
     }
   }
   const Tensor first = all.slice(0, 0, fitting);

@@ -132,7 +132,7 @@ Judge::Survey::Survey(const References& references) {
     are_distributions = are_distributions && are_probabilities && rows_add_up_to_one(reference);
     if (are_probabilities)
       least_margin = std::min(least_margin, nearest_call(reference, reference).margin);
-    const auto [own_low, own_high] = std::ranges::minmax(reference.to_vector<double>());
+    const auto [own_low, own_high] = extremes_of(reference);
     low = std::min(low, own_low);
     high = std::max(high, own_high);
     spread = high - low;

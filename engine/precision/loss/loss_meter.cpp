@@ -15,6 +15,18 @@ constexpr size_t kStoredReferenceBytes = size_t{512} << 20;
 constexpr size_t kFewestStoredSamples = 8;
 constexpr size_t kWorstSamples = 3;
 
+// Large references are worth holding, since the store copies them for each use. Beside a model's
+// weights, a share of their size is hardly felt.
+constexpr size_t kLargeReferenceBytes = size_t{256} << 10;
+constexpr size_t kWeightBytesPerHeldByte = 2;
+
+size_t weight_bytes_of(const Graph& graph) {
+  size_t bytes = 0;
+  for (const Value& value : graph.values)
+    bytes += value.constant ? value.constant->layout().bytes() : 0;
+  return bytes;
+}
+
 // Places in the columns, by the largest share that each has of any column's weight.
 std::vector<size_t> worst_places(const std::vector<LossColumn>& columns) {
   std::vector<double> shares(columns.front().terms.size());
@@ -61,6 +73,8 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       custom_(std::move(custom)),
       model_outputs_(model.graph().outputs) {
   const Graph& judged = compiler_.graph();
+  // Held-out samples are judged only a few times.
+  const size_t held_bytes = is_fitted_ ? weight_bytes_of(judged) / kWeightBytesPerHeldByte : 0;
   baseline_.run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& outputs) {
     size_t bytes = 0;
     for (size_t part = 0; part < outputs.size(); ++part) {
@@ -74,7 +88,9 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
     }
     // By its place and not by a running total, which would depend on the threads.
     if (sample >= kFewestStoredSamples && (sample + 1) * bytes > kStoredReferenceBytes) return;
-    for (const Tensor& output : outputs) references_[sample].push_back(store_.keep({&output, 1}));
+    const bool is_held = bytes >= kLargeReferenceBytes && (sample + 1) * bytes <= held_bytes;
+    for (const Tensor& output : outputs)
+      references_[sample].push_back(is_held ? Reference(output) : store_.keep({&output, 1}));
   });
   if (is_fitted_) {
     choose_judges(judged, metric, monitor);
@@ -83,14 +99,19 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
   }
 }
 
+Tensor LossMeter::fetch(const Reference& reference) const {
+  const auto* held = std::get_if<Tensor>(&reference);
+  return held != nullptr ? *held : store_.fetch(std::get<TensorStore::Ticket>(reference))[0];
+}
+
 void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monitor& monitor) {
   const std::vector<ValueKind> kinds = value_kinds(graph);
   for (size_t part = 0; part < graph.outputs.size(); ++part) {
     judges_.emplace_back(metric, kinds[graph.outputs[part]],
                          [&](const std::function<void(const Tensor&)>& visit) {
-                           for (const std::vector<TensorStore::Ticket>& parts : references_) {
+                           for (const std::vector<Reference>& parts : references_) {
                              monitor.check();
-                             if (!parts.empty()) visit(store_.fetch(parts[part])[0]);
+                             if (!parts.empty()) visit(fetch(parts[part]));
                            }
                          });
   }
@@ -105,7 +126,7 @@ void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monit
 
 std::vector<Tensor> LossMeter::reference_of(size_t sample) {
   if (references_[sample].empty()) return baseline_.run(samples_[sample].inputs());
-  return transformed(references_[sample], [&](const auto& part) { return store_.fetch(part)[0]; });
+  return transformed(references_[sample], [&](const auto& part) { return fetch(part); });
 }
 
 LossTerm LossMeter::custom_term(std::span<const Tensor> actual, std::span<const Tensor> reference,

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <variant>
 #include <vector>
 
 #include "engine/precision/loss/custom_loss.h"
@@ -37,6 +38,10 @@ class LossMeter {
                      const Monitor& monitor);
 
  private:
+  // One part of a sample's outputs in the baseline: at hand, or else in the store.
+  using Reference = std::variant<Tensor, TensorStore::Ticket>;
+
+  Tensor fetch(const Reference& reference) const;
   void choose_judges(const Graph& graph, LossMetric metric, const Monitor& monitor);
   std::vector<Tensor> reference_of(size_t sample);
   LossTerm custom_term(std::span<const Tensor> actual, std::span<const Tensor> reference,
@@ -51,7 +56,7 @@ class LossMeter {
   TensorStore store_;
   // By sample and part. Past a limit of size they are left empty, and computed again when needed.
   // The judges are made from those that are kept.
-  std::vector<std::vector<TensorStore::Ticket>> references_;
+  std::vector<std::vector<Reference>> references_;
   std::vector<Judge> judges_;
   bool is_fitted_;
   std::shared_ptr<const CustomLoss> custom_;

@@ -9,24 +9,9 @@
 namespace assay {
 namespace {
 
-// A value below this that does not change is a mask, and would swamp the norm.
-constexpr double kMaskValue = -1e8;
-
 double count_differences(std::span<const int64_t> a, std::span<const int64_t> b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus<>(),
                             std::not_equal_to<>());
-}
-
-template <class T>
-LossTerm squared_difference(std::span<const T> actual, std::span<const T> reference) {
-  LossTerm term;
-  for (size_t i = 0; i < actual.size(); ++i) {
-    const double wanted = reference[i];
-    if (actual[i] != reference[i]) term.error += (actual[i] - wanted) * (actual[i] - wanted);
-    const bool is_mask = wanted < kMaskValue && actual[i] == reference[i];
-    if (std::isfinite(wanted) && !is_mask) term.weight += wanted * wanted;
-  }
-  return term;
 }
 
 double squared_norm(const Tensor& tensor) {
@@ -37,7 +22,7 @@ double squared_norm(const Tensor& tensor) {
 }
 
 // Sums `loss_of(actual row, reference row)`. A row that is missing counts as `wrong`.
-template <class RowLoss>
+template <class T, class RowLoss>
 LossTerm sum_over_rows(const Tensor& actual, const Tensor& reference, double wrong,
                        const RowLoss& loss_of) {
   const auto rows_in = [](const Tensor& tensor) {
@@ -48,23 +33,24 @@ LossTerm sum_over_rows(const Tensor& actual, const Tensor& reference, double wro
   LossTerm term{0, static_cast<double>(rows)};
   if (rows == 0) return term;
   if (actual.shape() != reference.shape()) return {wrong * term.weight, term.weight};
-  std::vector<double> got = actual.to_vector<double>();
-  std::vector<double> wanted = reference.to_vector<double>();
-  const size_t length = got.size() / rows;
-  for (size_t first = 0; first < got.size(); first += length) {
-    const std::span one = std::span(got).subspan(first, length);
-    const std::span other = std::span(wanted).subspan(first, length);
+  const Tensor got = actual.cast(dtype_of<T>());
+  const Tensor wanted = reference.cast(dtype_of<T>());
+  const int64_t length = got.size() / rows;
+  for (int64_t first = 0; first < got.size(); first += length) {
+    const std::span<const T> one = got.values<T>().subspan(first, length);
+    const std::span<const T> other = wanted.values<T>().subspan(first, length);
     if (!std::ranges::equal(one, other)) term.error += std::max(loss_of(one, other), 0.0);
   }
   return term;
 }
 
-void take_log_softmax(std::span<double> row) {
-  const double top = std::ranges::max(row);
-  double sum = 0;
-  for (const double value : row) sum += std::exp(value - top);
-  const double log_sum = top + std::log(sum);
-  for (double& value : row) value -= log_sum;
+std::vector<double> logits_of(std::span<const double> probabilities) {
+  std::vector<double> logits(probabilities.size());
+  // A probability of 0 is one that float32 could not hold.
+  std::ranges::transform(probabilities, logits.begin(), [](double chance) {
+    return std::log(std::max<double>(chance, std::numeric_limits<float>::min()));
+  });
+  return logits;
 }
 
 }  // namespace
@@ -103,10 +89,11 @@ std::vector<int64_t> top_answers(const Tensor& scores) {
       scores.rank() >= 4 && scores.shape()[1] > 1 ? with_channels_last(scores) : scores;
   int64_t classes = 1;
   for (const int64_t extent : rows.shape()) classes = extent > 1 ? extent : classes;
-  const std::vector<float> values = rows.to_vector<float>();
+  const Tensor values = rows.cast(DType::Float32).contiguous();
   std::vector<int64_t> answers;
-  for (auto row = values.begin(); row != values.end(); row += classes) {
-    answers.push_back(std::max_element(row, row + classes) - row);
+  for (int64_t first = 0; first < values.size(); first += classes) {
+    answers.push_back(
+        static_cast<int64_t>(place_of_largest(values.values<float>().subspan(first, classes))));
   }
   return answers;
 }
@@ -138,41 +125,37 @@ LossTerm accuracy_term(const Tensor& actual, const Tensor& reference,
 }
 
 LossTerm cosine_term(const Tensor& actual, const Tensor& reference) {
-  return sum_over_rows(actual, reference, 1, [](std::span<double> got, std::span<double> wanted) {
-    double product = 0;
-    double got_norm = 0;
-    double wanted_norm = 0;
-    for (size_t i = 0; i < got.size(); ++i) {
-      if (got[i] == wanted[i] && got[i] < kMaskValue) continue;
-      product += got[i] * wanted[i];
-      got_norm += got[i] * got[i];
-      wanted_norm += wanted[i] * wanted[i];
-    }
-    return got_norm * wanted_norm == 0 ? 1 : 1 - product / std::sqrt(got_norm * wanted_norm);
-  });
+  return reference.dtype() == DType::Float32
+             ? sum_over_rows<float>(actual, reference, 1, cosine_distance<float>)
+             : sum_over_rows<double>(actual, reference, 1, cosine_distance<double>);
 }
 
 LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabilities) {
-  const auto divergence = [&](std::span<double> got, std::span<double> wanted) {
-    for (const std::span row : {got, wanted}) {
-      // A probability of 0 is one that float32 could not hold.
-      for (double& value : are_probabilities ? row : std::span<double>())
-        value = std::log(std::max<double>(value, std::numeric_limits<float>::min()));
-      take_log_softmax(row);
-    }
-    double sum = 0;
-    for (size_t i = 0; i < got.size(); ++i) {
-      if (const double chance = std::exp(wanted[i]); chance != 0)
-        sum += chance * (wanted[i] - got[i]);
-    }
-    return sum;
-  };
-  return sum_over_rows(actual, reference, std::numeric_limits<double>::infinity(), divergence);
+  constexpr double kWrong = std::numeric_limits<double>::infinity();
+  if (are_probabilities || reference.dtype() != DType::Float32) {
+    return sum_over_rows<double>(actual, reference, kWrong, [&](auto got, auto wanted) {
+      return are_probabilities ? softmax_divergence(logits_of(got), logits_of(wanted))
+                               : softmax_divergence(got, wanted);
+    });
+  }
+  std::vector<float> scratch;
+  return sum_over_rows<float>(actual, reference, kWrong, [&](auto got, auto wanted) {
+    scratch.resize(got.size());
+    return softmax_divergence(got, wanted, scratch);
+  });
 }
 
 bool lie_from_0_to_1(const Tensor& scores) {
-  return is_floating(scores.dtype()) &&
-         std::ranges::all_of(scores.to_vector<float>(), [](float p) { return p >= 0 && p <= 1; });
+  if (!is_floating(scores.dtype())) return false;
+  const Tensor floats = scores.cast(DType::Float32).contiguous();
+  return std::ranges::all_of(floats.values<float>(), [](float p) { return p >= 0 && p <= 1; });
+}
+
+Extremes extremes_of(const Tensor& tensor) {
+  const Tensor floats =
+      (tensor.dtype() == DType::Float32 ? tensor : tensor.cast(DType::Float64)).contiguous();
+  return floats.dtype() == DType::Float32 ? extremes_of(floats.values<float>())
+                                          : extremes_of(floats.values<double>());
 }
 
 bool rows_add_up_to_one(const Tensor& scores) {

@@ -5,6 +5,7 @@
 
 #include "assay/tensor/tensor.h"
 #include "engine/precision/loss/loss_table.h"
+#include "engine/precision/loss/row_sums.h"
 
 namespace assay {
 
@@ -39,6 +40,8 @@ LossTerm cosine_term(const Tensor& actual, const Tensor& reference);
 /// Over those rows: the sum of KL(reference ‖ actual) in nats, and how many there are. Unless they
 /// `are_probabilities`, a softmax makes them so.
 LossTerm kl_term(const Tensor& actual, const Tensor& reference, bool are_probabilities);
+
+Extremes extremes_of(const Tensor& tensor);
 
 /// Whether every element is from 0 to 1.
 bool lie_from_0_to_1(const Tensor& scores);

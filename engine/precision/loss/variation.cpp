@@ -1,10 +1,15 @@
 #include "engine/precision/loss/variation.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <bitset>
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
+
+#include "engine/precision/loss/row_sums.h"
 
 namespace assay {
 namespace {
@@ -24,9 +29,17 @@ struct Octaves {
   std::bitset<kOctaves> positive;
 
   void add(std::span<const float> values) {
+    // By a float's first nine bits, which are its sign and its exponent.
+    constexpr int kExponents = 256;
+    constexpr int kBias = kOctaves - 1;
+    std::array<bool, size_t{2} * kExponents> seen{};
     for (const float value : values) {
-      if (value == 0 || !std::isfinite(value)) continue;
-      (value < 0 ? negative : positive).set(std::abs(value) < 2 ? 0 : std::ilogb(value));
+      if (value != 0) seen[std::bit_cast<uint32_t>(value) >> 23] = true;
+    }
+    // The last exponent is that of infinity and NaN.
+    for (int exponent = 0; exponent < kExponents - 1; ++exponent) {
+      if (seen[exponent]) positive.set(std::max(exponent - kBias, 0));
+      if (seen[kExponents + exponent]) negative.set(std::max(exponent - kBias, 0));
     }
   }
 
@@ -47,6 +60,8 @@ struct Octaves {
     return limit;
   }
 };
+
+int64_t row_length(const Shape& shape) { return shape.empty() ? 1 : shape.back(); }
 
 }  // namespace
 
@@ -73,15 +88,14 @@ Variation::Variation(const References& references, bool are_items) {
   find_row_offsets(references);
 }
 
-bool Variation::is_mask(double value) const { return value < mask_limit_ || std::isinf(value); }
-
 void Variation::find_shape_and_masks(const References& references, bool are_items) {
   std::optional<Shape> common;
   Octaves octaves;
   references([&](const Tensor& reference) {
     if (reference.size() == 0) return;
     samples_ += 1;
-    octaves.add(reference.to_vector<float>());
+    const Tensor floats = reference.cast(DType::Float32).contiguous();
+    octaves.add(floats.values<float>());
     if (!common) common = reference.shape();
     if (common->size() != reference.shape().size()) common = Shape{};
     for (size_t axis = 0; axis < common->size(); ++axis) {
@@ -93,40 +107,57 @@ void Variation::find_shape_and_masks(const References& references, bool are_item
   mean_ = Tensor::zeros(DType::Float64, common.value_or(Shape{}));
 }
 
-Tensor Variation::spread(const Tensor& values, const Shape& shape) const {
-  const bool fits = mean_.rank() == 0 ||
-                    std::ranges::equal(mean_.shape(), shape, [](int64_t own, int64_t wanted) {
-                      return own == wanted || own == 1;
-                    });
-  if (fits) return values.broadcast_to(shape).contiguous();
-  // A shape that the fitted samples never had gets the mean of all elements.
-  const std::vector<double> all = values.to_vector<double>();
-  const double mean = std::reduce(all.begin(), all.end()) / static_cast<double>(all.size());
-  return Tensor::from_scalar(mean, shape);
+bool Variation::has_mean_for(const Shape& shape) const {
+  return mean_.rank() == 0 ||
+         std::ranges::equal(mean_.shape(), shape,
+                            [](int64_t own, int64_t wanted) { return own == wanted || own == 1; });
+}
+
+template <class Visitor>
+void Variation::for_each_row(const Shape& shape, const Visitor& visit) const {
+  const Layout spread = mean_.layout().broadcast_to(shape);
+  const int64_t length = row_length(shape);
+  Shape index(shape.size());
+  int64_t place = 0;
+  for (int64_t first = 0, size = spread.size(); first < size; first += length) {
+    visit(first, place);
+    for (int axis = spread.rank() - 2; axis >= 0; --axis) {
+      place += spread.stride(axis);
+      if (++index[axis] < shape[axis]) break;
+      place -= std::exchange(index[axis], 0) * spread.stride(axis);
+    }
+  }
 }
 
 bool Variation::find_mean(const References& references) {
-  Tensor places(DType::Int64, mean_.shape());
-  std::iota(places.data<int64_t>(), places.data<int64_t>() + places.size(), 0);
   std::vector<double> sums(mean_.size());
   std::vector<double> counts(mean_.size());
-  std::vector<bool> has_mask(mean_.size());
+  double visits = 0;  // To each place, by masks too.
+  const auto add = [&]<class T>(std::span<const T> values, const Shape& shape) {
+    const int64_t length = row_length(shape);
+    const int64_t run = is_mean_by_row() ? 1 : length;
+    for_each_row(shape, [&](int64_t first, int64_t place) {
+      for (int64_t at = first; at < first + length; at += run) {
+        add_unmasked(values.subspan(at, run), mask_limit_, std::span(sums).subspan(place, run),
+                     std::span(counts).subspan(place, run));
+      }
+    });
+  };
   references([&](const Tensor& reference) {
     if (reference.size() == 0) return;
-    const Tensor own = spread(places, reference.shape());
-    const auto* place = own.data<int64_t>();
-    for (const double value : reference.to_vector<double>()) {
-      const int64_t at = *place++;
-      has_mask[at] = has_mask[at] || is_mask(value);
-      if (is_mask(value)) continue;
-      sums[at] += value;
-      counts[at] += 1;
+    visits += static_cast<double>(reference.size()) / static_cast<double>(mean_.size());
+    const Tensor packed = reference.contiguous();
+    if (packed.dtype() == DType::Float64) {
+      add(packed.values<double>(), packed.shape());
+    } else {
+      add(packed.values<float>(), packed.shape());
     }
   });
+  const std::span<double> means = mean_.values<double>();
   bool masks_move = false;
   for (size_t at = 0; at < sums.size(); ++at) {
-    mean_.data<double>()[at] = sums[at] / std::max(counts[at], 1.0);
-    masks_move = masks_move || (has_mask[at] && counts[at] > 0);
+    means[at] = sums[at] / std::max(counts[at], 1.0);
+    masks_move = masks_move || (counts[at] > 0 && counts[at] < visits);
   }
   return masks_move;
 }
@@ -154,38 +185,37 @@ void Variation::find_row_offsets(const References& references) {
 template <class T>
 Variation::Sums Variation::sums_in(const Tensor& actual, const Tensor& reference) const {
   Sums sums;
-  const Tensor means = spread(mean_, reference.shape());
-  const auto* mean = means.data<double>();
-  const auto* got = actual.data<T>();
-  const auto* wanted = reference.data<T>();
-  const int64_t length = reference.rank() == 0 ? 1 : reference.shape().back();
-  for (int64_t first = 0; first < reference.size(); first += length) {
-    double error_sum = 0;
-    double distance_sum = 0;
-    double count = 0;
-    for (int64_t i = first; i < first + length; ++i) {
-      const double error = got[i] == wanted[i] ? 0 : double{got[i]} - wanted[i];
-      const double rounding = 4 * std::numeric_limits<T>::epsilon() * std::abs(wanted[i]);
-      if (is_mask(wanted[i])) {
-        // What was added to a huge mask is lost in its rounding.
-        if (!(std::abs(error) < rounding)) sums.mask_error += error * error;
-        continue;
-      }
-      const double distance = double{wanted[i]} - mean[i];
-      sums.varies = sums.varies || std::abs(distance) > rounding;
-      sums.error += error * error;
-      sums.distance += distance * distance;
-      sums.size += double{wanted[i]} * wanted[i];
-      error_sum += error;
-      distance_sum += distance;
-      count += 1;
-    }
-    if (count == 0) continue;
-    sums.offset_error += error_sum * error_sum / count;
-    sums.offset_distance += distance_sum * distance_sum / count;
-    sums.elements += count;
+  const std::span<const T> got = actual.values<T>();
+  const std::span<const T> wanted = reference.values<T>();
+  const std::span<const double> means = mean_.values<double>();
+  const int64_t length = row_length(reference.shape());
+  const auto add_row = [&](int64_t first, std::span<const double> own_means) {
+    const RowDeviation row = deviation_of(got.subspan(first, length), wanted.subspan(first, length),
+                                          own_means, mask_limit_);
+    sums.mask_error += row.squared_mask_error;
+    if (row.count == 0) return;
+    sums.varies = sums.varies || row.varies;
+    sums.error += row.squared_error;
+    sums.distance += row.squared_distance;
+    sums.size += row.squared_size;
+    sums.offset_error += row.error * row.error / row.count;
+    sums.offset_distance += row.distance * row.distance / row.count;
+    sums.elements += row.count;
     sums.rows += 1;
+  };
+  std::vector<double> repeated;
+  if (!has_mean_for(reference.shape())) {
+    // A shape that the fitted samples never had gets the mean of all elements.
+    repeated.assign(length,
+                    std::reduce(means.begin(), means.end()) / static_cast<double>(means.size()));
+    for (int64_t first = 0; first < std::ssize(wanted); first += length) add_row(first, repeated);
+    return sums;
   }
+  const bool is_by_row = is_mean_by_row();
+  for_each_row(reference.shape(), [&](int64_t first, int64_t place) {
+    if (is_by_row) repeated.assign(length, means[place]);
+    add_row(first, is_by_row ? repeated : means.subspan(place, length));
+  });
   return sums;
 }
 

@@ -38,9 +38,13 @@ class Variation {
   // Returns whether any place is a mask in only some samples.
   bool find_mean(const References& references);
   void find_row_offsets(const References& references);
-  bool is_mask(double value) const;
-  // Something of the mean's shape, with an element for each of a reference's.
-  Tensor spread(const Tensor& values, const Shape& shape) const;
+  // Calls `visit(first, place)` for each row of a reference, with where it starts there and in
+  // something of the mean's shape.
+  template <class Visitor>
+  void for_each_row(const Shape& shape, const Visitor& visit) const;
+  bool has_mean_for(const Shape& shape) const;
+  // Whether a row has one mean, and not one for each element.
+  bool is_mean_by_row() const { return mean_.rank() == 0 || mean_.shape().back() == 1; }
   Sums sums_of(const Tensor& actual, const Tensor& reference) const;
   template <class T>
   Sums sums_in(const Tensor& actual, const Tensor& reference) const;
