@@ -14,8 +14,8 @@
 namespace assay {
 namespace {
 
-constexpr int kBarWidth = 20;
-constexpr size_t kLongestStage = 50;  // A line that wraps cannot be wiped.
+constexpr int kBarWidth = 10;
+constexpr size_t kLongestLine = 78;  // One that wraps cannot be wiped.
 constexpr double kRedrawMs = 100;
 constexpr const char* kWipeLine = "\r\x1b[K";
 
@@ -64,10 +64,13 @@ void TerminalWatch::draw(const Progress& progress) {
   stage_ = progress.stage;
   since_drawn_ = {};
   const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
-  const std::string line =
-      fmt::format("{}[{:<{}}] {:3.0f}% {}", kWipeLine,
-                  std::string(static_cast<size_t>(fraction * kBarWidth), '#'), kBarWidth,
-                  100 * fraction, printable(stage_.substr(0, kLongestStage)));
+  time_left_.observe(fraction, clock_.elapsed_ms());
+  std::string line =
+      fmt::format("[{:<{}}] {:3.0f}%", std::string(static_cast<size_t>(fraction * kBarWidth), '#'),
+                  kBarWidth, 100 * fraction);
+  if (const std::string left = time_left_.text(); !left.empty()) line += ", " + left + ":";
+  line = fmt::format("{}{} {}", kWipeLine, line,
+                     printable(stage_.substr(0, kLongestLine - line.size() - 1)));
   // Unlike fmt::print, this does not throw once the terminal has gone.
   std::fputs(line.c_str(), stderr);
 }

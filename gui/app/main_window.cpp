@@ -102,8 +102,9 @@ class ActivityNotice : public QWidget {
     cancel_->show();
     window()->setCursor(Qt::BusyCursor);
     connect(slot, &JobSlot::progressed, this,
-            [this, activity](const QString& /*stage*/, double fraction) {
-              text_->setText(activity + "… " + percentText(fraction));
+            [this, activity](const QString& /*stage*/, double fraction, const QString& timeLeft) {
+              text_->setText(activity + "… " + percentText(fraction) +
+                             (timeLeft.isEmpty() ? "" : ", " + timeLeft));
             });
     connect(slot, &JobSlot::busyChanged, this, [this](bool busy) {
       if (!busy) forget();

@@ -4,7 +4,9 @@
 #include <new>
 #include <utility>
 
+#include "assay/core/timing.h"
 #include "engine/core/printable.h"
+#include "engine/core/time_left.h"
 
 namespace assay::gui {
 namespace {
@@ -153,9 +155,13 @@ void JobSlot::launch(JobKind kind, std::function<JobLink::Action(JobLink&)> work
       outcome();
     });
   };
-  number_ = runner_.start(kind, std::move(guarded), [this](const Progress& progress) {
-    progressed(QString::fromStdString(printable(progress.stage)), progress.fraction);
-  });
+  auto onProgress = [this, clock = Stopwatch(),
+                     left = TimeLeft()](const Progress& progress) mutable {
+    left.observe(progress.fraction, clock.elapsed_ms());
+    progressed(QString::fromStdString(printable(progress.stage)), progress.fraction,
+               QString::fromStdString(left.text()));
+  };
+  number_ = runner_.start(kind, std::move(guarded), std::move(onProgress));
   busyChanged(true);
 }
 

@@ -130,7 +130,8 @@ class JobSlot : public QObject {
 
  signals:
   void busyChanged(bool busy);
-  void progressed(const QString& stage, double fraction);
+  /// `timeLeft` is such as "about 40 s left", or empty while that is not known.
+  void progressed(const QString& stage, double fraction, const QString& timeLeft);
   void failed(const QString& message);
   void cancelled();
 

@@ -50,8 +50,10 @@ RunBar::RunBar(JobSlot& slot, const QString& verb) : slot_(slot), run_(new QActi
   });
   // Both widgets ignore a value that they already show, so an idle job costs no repaint.
   connect(&slot, &JobSlot::progressed, this,
-          [stage, progress](const QString& text, double fraction) {
-            stage->setText(capitalised(text));
+          [stage, progress](const QString& text, double fraction, const QString& timeLeft) {
+            // First, since the end of a long stage is elided.
+            stage->setText(
+                capitalised(timeLeft.isEmpty() ? text : timeLeft + " · " + capitalised(text)));
             progress->setValue(static_cast<int>(fraction * progress->maximum()));
           });
 }

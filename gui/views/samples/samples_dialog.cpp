@@ -43,9 +43,12 @@ SamplesDialog::SamplesDialog(JobRunner& jobs, QString model, const SamplesChoice
   connect(buttons, &QDialogButtonBox::rejected, this, &QDialog::reject);
   connect(this, &QDialog::finished, &work_, &JobSlot::cancel);
   connect(&work_, &JobSlot::failed, this, [this](const QString& cause) { report(cause, true); });
-  connect(&work_, &JobSlot::progressed, this, [this](const QString& stage, double fraction) {
-    report(stage + "… " + percentText(fraction), false);
-  });
+  connect(&work_, &JobSlot::progressed, this,
+          [this](const QString& stage, double fraction, const QString& timeLeft) {
+            report(
+                stage + "… " + percentText(fraction) + (timeLeft.isEmpty() ? "" : ", " + timeLeft),
+                false);
+          });
   readSource(choice);
 }
 
