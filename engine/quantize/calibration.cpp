@@ -89,10 +89,14 @@ void observe(const Calibration& calibration, std::span<RoundedValue> values, con
   std::vector<ValueId> wanted(values.size());
   std::ranges::transform(values, wanted.begin(), &RoundedValue::value);
   const SkeletonCompiler& model = calibration.model;
+  const Padding padding(model, wanted, calibration.samples, calibration.target, monitor);
   SampleRunner(model.for_variant(cut(model.graph(), wanted)), {}, calibration.target)
-      .run(calibration.samples, monitor, [&](size_t /*index*/, const std::vector<Tensor>& seen) {
+      .run(calibration.samples, monitor, [&](size_t sample, const std::vector<Tensor>& seen) {
         for (size_t i = 0; i < seen.size(); ++i) {
-          if (seen[i].size() > 0) visit(values[i], seen[i]);
+          if (seen[i].size() == 0) continue;
+          const Tensor real =
+              with_all_channels(padding, seen[i], wanted[i], sample, values[i].channel_axis);
+          if (real.size() > 0) visit(values[i], real);
         }
       });
 }
@@ -224,6 +228,14 @@ Quantization quantization_over(Interval range, Scheme scheme, bool symmetric) {
   if (!symmetric && !definition.activations.symmetric) return Quantization::spanning(low, high);
   const int32_t middle = 1 << (definition.activations.bits - 1);
   return {std::max(-low, high) / static_cast<float>(middle - 1), middle};
+}
+
+Tensor with_all_channels(const Padding& padding, const Tensor& tensor, ValueId value, size_t sample,
+                         std::optional<int> channel_axis) {
+  Tensor real = padding.without_padding(tensor, value, sample);
+  if (!channel_axis) return real;
+  const int axis = resolve_axis(*channel_axis, tensor.rank());
+  return real.shape()[axis] == tensor.shape()[axis] ? real : tensor;
 }
 
 void Calibration::find_ranges(std::span<RoundedValue> values, const Monitor& monitor) const {

@@ -10,6 +10,7 @@
 #include "assay/quantize/histogram.h"
 #include "assay/skeleton/samples.h"
 #include "assay/skeleton/skeleton.h"
+#include "engine/skeleton/padding.h"
 
 namespace assay {
 
@@ -108,7 +109,8 @@ struct RoundedValue {
 /// where the scheme does not.
 Quantization quantization_over(Interval range, Scheme scheme, bool symmetric = false);
 
-/// Runs a model in fp32 to look at its intermediates.
+/// Runs a model in fp32 to look at its intermediates. Padded positions are left out: a range may
+/// clip them, but Padding finds them only in a model whose real positions do not depend on them.
 struct Calibration {
   SkeletonCompiler model;
   std::span<const Sample> samples;
@@ -119,5 +121,10 @@ struct Calibration {
   /// Fills in the distributions and `range`, once the factors are settled.
   void fill_histograms(std::span<RoundedValue> values, const Monitor& monitor) const;
 };
+
+/// What is left of `tensor` without its padding, or all of it if the tokens are its channels, as
+/// they are for a layer that mixes them.
+Tensor with_all_channels(const Padding& padding, const Tensor& tensor, ValueId value, size_t sample,
+                         std::optional<int> channel_axis);
 
 }  // namespace assay

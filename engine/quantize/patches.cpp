@@ -123,14 +123,18 @@ std::vector<Patches> sample_patches(const Calibration& calibration,
   const std::vector<ValueId> inputs = transformed(sources, &PatchSource::input);
   std::vector taken(sources.size(), std::vector<std::vector<float>>(samples.size()));
   const SkeletonCompiler& model = calibration.model;
+  const Padding padding(model, inputs, samples, calibration.target, monitor);
   SampleRunner(model.for_variant(cut(model.graph(), inputs)), {}, calibration.target)
       .run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& seen) {
         for (size_t i = 0; i < sources.size(); ++i) {
           if (seen[i].size() == 0) continue;
+          const Tensor real = with_all_channels(padding, seen[i], inputs[i], sample,
+                                                sources[i].layer->channel_axis);
+          if (real.size() == 0) continue;
           // Seeded for each, so that it does not matter which layers are sampled together.
           std::mt19937_64 random(seed + sample);
           const int64_t wanted = ceil_div(sources[i].wanted(), std::ssize(samples));
-          taken[i][sample] = take_patches(sources[i], seen[i], wanted, random);
+          taken[i][sample] = take_patches(sources[i], real, wanted, random);
         }
       });
   std::vector<Patches> patches;

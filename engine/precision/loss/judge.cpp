@@ -141,6 +141,8 @@ Judge::Survey::Survey(const References& references) {
 
 Judge::Judge(LossMetric metric, const ValueKind& kind, const References& references)
     : kind_(kind), seen_(references) {
+  // The softmax of a hidden state means nothing.
+  if (metric == LossMetric::Kl && kind.is_beside_logits) metric = LossMetric::Auto;
   // Probabilities that add up along another axis, or along none, would pass for logits that never
   // differ.
   const bool suits_kl = seen_.are_distributions || !(seen_.are_probabilities && kind.is_squashed);

@@ -4,6 +4,8 @@
 
 #include "assay/graph/graph_summary.h"
 #include "engine/ops/element_code.h"
+#include "engine/precision/loss/language_model.h"
+#include "engine/skeleton/kv_cache.h"
 
 namespace assay {
 namespace {
@@ -204,11 +206,22 @@ ValueId with_channels_first(const Graph& graph, ValueId scores) {
   return scores;
 }
 
+bool is_unjudged_cache(const Graph& graph, ValueId output, LossMetric metric) {
+  // A decoder that is exported for the prompt alone gives a cache, and takes none.
+  const auto is_present = [&](ValueId value) {
+    return graph.values[value].name.starts_with("present");
+  };
+  return (metric == LossMetric::Auto || metric == LossMetric::Kl) && is_present(output) &&
+         !std::ranges::all_of(graph.outputs, is_present) &&
+         (!cache_pairs(graph).empty() || !token_scores_of(graph).empty());
+}
+
 std::vector<std::vector<ValueId>> judged_values_by_output(const Graph& graph, LossMetric metric) {
   const PartFinder finder(graph, metric == LossMetric::Auto);
   std::vector<std::vector<ValueId>> all;
   for (const ValueId& output : graph.outputs) {
     std::vector<ValueId>& own = all.emplace_back();
+    if (is_unjudged_cache(graph, output, metric)) continue;
     if (is_relative_error(metric)) {
       finder.walk({&output, 1}, [&](ValueId value, bool is_part) {
         if (is_part) own.push_back(value);
@@ -234,6 +247,9 @@ std::vector<ValueId> judged_values(const Graph& graph, LossMetric metric) {
 std::vector<ValueKind> value_kinds(const Graph& graph) {
   std::vector<ValueKind> kinds(graph.values.size());
   find_kinds(graph, graph.nodes, kinds);
+  const std::vector<TokenScores> logits = token_scores_of(graph);
+  for (const ValueId output : graph.outputs) kinds[output].is_beside_logits = !logits.empty();
+  for (const TokenScores& own : logits) kinds[graph.outputs[own.output]].is_beside_logits = false;
   return kinds;
 }
 

@@ -14,9 +14,14 @@ namespace assay {
 /// output that a Concat makes (through any reshapes or If) by that Concat's inputs, and those in
 /// turn, so that large values in one part cannot hide the ruin of another. The default metric also
 /// looks behind the addition of what only the inputs' shapes decide, as a detector's grid is.
+/// An output that is not judged has none.
 std::vector<std::vector<ValueId>> judged_values_by_output(const Graph& graph, LossMetric metric);
 
-/// All of those, each once.
+/// Whether an output is a decoder's key-value cache, and the metric leaves it out. The other
+/// outputs show its error, since later positions attend to the same keys and values.
+bool is_unjudged_cache(const Graph& graph, ValueId output, LossMetric metric);
+
+/// All of those values, each once.
 std::vector<ValueId> judged_values(const Graph& graph, LossMetric metric);
 
 /// The nodes that put those parts together. No loss would show their rounding.
@@ -43,6 +48,8 @@ struct ValueKind {
   bool is_squashed = false;  ///< Whether a sigmoid or a softmax lies between it and the last layer.
   /// Set for what TopK, NonMaxSuppression and NonZero pick, and what is made of that item by item.
   std::optional<Selected> selected{};
+  /// Whether it is a language model's output, and not its logits, as a hidden state is.
+  bool is_beside_logits = false;
 };
 
 /// For each of the graph's values.

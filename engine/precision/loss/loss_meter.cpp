@@ -68,6 +68,7 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
       baseline_(compiler_, baseline, target),
       samples_(samples),
       target_(target),
+      padding_(compiler_, compiler_.graph().outputs, samples, target, monitor),
       references_(samples.size()),
       is_fitted_(like == nullptr),
       custom_(std::move(custom)),
@@ -78,12 +79,13 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
   baseline_.run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& outputs) {
     size_t bytes = 0;
     for (size_t part = 0; part < outputs.size(); ++part) {
-      if (std::isnan(difference_term(outputs[part], outputs[part]).error)) {
+      const Tensor real = real_part(outputs[part], part, sample);
+      if (std::isnan(difference_term(real, real).error)) {
         refuse("in fp32 the model gives NaN in \"{}\", so no loss can be measured",
                judged.values[judged.outputs[part]].name);
       }
-      if (metric == LossMetric::Accuracy && has_answers(outputs[part]))
-        accuracy_term(outputs[part], outputs[part], samples[sample].labels);
+      if (metric == LossMetric::Accuracy && has_answers(real))
+        accuracy_term(real, real, real_labels(outputs[part], part, sample));
       bytes += outputs[part].layout().bytes();
     }
     // By its place and not by a running total, which would depend on the threads.
@@ -96,6 +98,7 @@ LossMeter::LossMeter(const SkeletonCompiler& model, const Plan& baseline,
     choose_judges(judged, metric, monitor);
   } else {
     judges_ = like->judges_;
+    find_language_model();
   }
 }
 
@@ -104,14 +107,50 @@ Tensor LossMeter::fetch(const Reference& reference) const {
   return held != nullptr ? *held : store_.fetch(std::get<TensorStore::Ticket>(reference))[0];
 }
 
+Tensor LossMeter::real_part(const Tensor& tensor, size_t part, size_t sample) const {
+  return padding_.without_padding(tensor, compiler_.graph().outputs[part], sample);
+}
+
+std::vector<int64_t> LossMeter::real_labels(const Tensor& reference, size_t part,
+                                            size_t sample) const {
+  return padding_.real_labels(samples_[sample].labels, reference, compiler_.graph().outputs[part],
+                              sample);
+}
+
+void LossMeter::find_language_model() {
+  const std::vector<TokenScores> found = token_scores_of(compiler_.graph());
+  if (found.empty()) return;
+  const TokenScores& logits = logits_.emplace(found[0]);
+  for (size_t sample = 0; sample < samples_.size(); ++sample) {
+    const Shape& shape = samples_[sample].layouts[logits.tokens].shape();
+    if (shape.empty() || shape.back() < 2) continue;
+    const std::vector<int64_t> rows =
+        padding_.real_rows(reference_of(sample)[logits.output].shape(),
+                           compiler_.graph().outputs[logits.output], sample);
+    if (rows.size() < 2) continue;
+    predicts_next_token_ = predicts_next_token(compiler_, logits, samples_[sample], rows, target_);
+    return;
+  }
+}
+
+LanguageSums LossMeter::language_sums_of(const TokenScores& logits, const Tensor& actual,
+                                         const Tensor& reference, size_t sample) const {
+  const Tensor ids = predicts_next_token_ ? samples_[sample].inputs()[logits.tokens] : Tensor();
+  return language_sums(
+      actual, reference, logits.are_probabilities,
+      padding_.real_rows(reference.shape(), compiler_.graph().outputs[logits.output], sample),
+      predicts_next_token_ ? &ids : nullptr);
+}
+
 void LossMeter::choose_judges(const Graph& graph, LossMetric metric, const Monitor& monitor) {
   const std::vector<ValueKind> kinds = value_kinds(graph);
   for (size_t part = 0; part < graph.outputs.size(); ++part) {
     judges_.emplace_back(metric, kinds[graph.outputs[part]],
                          [&](const std::function<void(const Tensor&)>& visit) {
-                           for (const std::vector<Reference>& parts : references_) {
+                           for (size_t sample = 0; sample < references_.size(); ++sample) {
                              monitor.check();
-                             if (!parts.empty()) visit(fetch(parts[part]));
+                             if (references_[sample].empty()) continue;
+                             visit(real_part(fetch(references_[sample][part]), part, sample));
                            }
                          });
   }
@@ -164,6 +203,7 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
     measured.error_columns.push_back({terms, own.is_coarse() ? LossScale::Squares : own.scale()});
   }
   std::vector<LossTerm> custom_terms(samples.size());
+  std::vector<LanguageSums> language(logits_ ? samples.size() : 0);
   parallel_for(std::ssize(samples), target_.threads, [&](int64_t place, int /*worker*/) {
     monitor.check();
     const size_t sample = samples[place];
@@ -171,12 +211,18 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
     located_at(samples_[sample].origin, [&] {
       const std::vector<Tensor> reference = reference_of(sample);
       for (size_t part = 0; part < reference.size(); ++part) {
-        const Tensor actual = outputs.at(part).cast(reference[part].dtype());
+        const Tensor actual =
+            real_part(outputs.at(part).cast(reference[part].dtype()), part, sample);
+        const Tensor wanted = real_part(reference[part], part, sample);
         const LossTerm term = measured.columns[part].terms[place] =
-            judges_[part].term(actual, reference[part], samples_[sample].labels,
+            judges_[part].term(actual, wanted, real_labels(reference[part], part, sample),
                                is_fitted_ && !references_[sample].empty());
         measured.error_columns[part].terms[place] =
-            judges_[part].is_coarse() ? difference_term(actual, reference[part]) : term;
+            judges_[part].is_coarse() ? difference_term(actual, wanted) : term;
+      }
+      if (logits_) {
+        language[place] = language_sums_of(*logits_, outputs[logits_->output],
+                                           reference[logits_->output], sample);
       }
       if (custom_) custom_terms[place] = custom_term(outputs, reference, sample);
     });
@@ -186,6 +232,9 @@ MeasuredLoss LossMeter::judge(std::span<const size_t> samples, const Producer& o
       refuse("{} gives a count of 0 for every sample, so no loss can be measured", custom_->name);
     std::ranges::fill(measured.columns, custom_column(std::move(custom_terms), !is_fitted_));
   }
+  LanguageSums all;
+  for (const LanguageSums& own : language) all += own;
+  if (all.tokens > 0) measured.language = all;
   measured.worst_samples = worst_places(measured.error_columns);
   for (size_t& place : measured.worst_samples) place = samples[place];
   return measured;

@@ -1,17 +1,21 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
 #include "engine/precision/loss/custom_loss.h"
 #include "engine/precision/loss/judge.h"
+#include "engine/precision/loss/language_model.h"
+#include "engine/skeleton/padding.h"
 #include "engine/skeleton/sample_runner.h"
 
 namespace assay {
 
-/// Measures plans against a baseline at the model's outputs, on a fixed set of samples.
+/// Measures plans against a baseline at the model's outputs, on a fixed set of samples. Padding
+/// counts in no loss but a caller's own, which is given whole outputs.
 class LossMeter {
  public:
   /// Gives the judged values for a sample, by its index. Called from several threads at once.
@@ -42,6 +46,11 @@ class LossMeter {
   using Reference = std::variant<Tensor, TensorStore::Ticket>;
 
   Tensor fetch(const Reference& reference) const;
+  Tensor real_part(const Tensor& tensor, size_t part, size_t sample) const;
+  std::vector<int64_t> real_labels(const Tensor& reference, size_t part, size_t sample) const;
+  void find_language_model();
+  LanguageSums language_sums_of(const TokenScores& logits, const Tensor& actual,
+                                const Tensor& reference, size_t sample) const;
   void choose_judges(const Graph& graph, LossMetric metric, const Monitor& monitor);
   std::vector<Tensor> reference_of(size_t sample);
   LossTerm custom_term(std::span<const Tensor> actual, std::span<const Tensor> reference,
@@ -53,6 +62,7 @@ class LossMeter {
   std::unique_ptr<SampleRunner> latest_;
   std::span<const Sample> samples_;
   Target target_;
+  Padding padding_;
   TensorStore store_;
   // By sample and part. Past a limit of size they are left empty, and computed again when needed.
   // The judges are made from those that are kept.
@@ -61,6 +71,9 @@ class LossMeter {
   bool is_fitted_;
   std::shared_ptr<const CustomLoss> custom_;
   std::vector<ValueId> model_outputs_;  // Two of them may be one judged value.
+  // Set for a language model's held-out samples.
+  std::optional<TokenScores> logits_;
+  bool predicts_next_token_ = false;
 };
 
 }  // namespace assay

@@ -213,6 +213,24 @@ size_t second_bound_samples(size_t search, size_t held_out) {
   return search + held_out < kFewestPooledSamples ? search : search + held_out;
 }
 
+LanguageSums& LanguageSums::operator+=(const LanguageSums& other) {
+  tokens += other.tokens;
+  agreeing += other.agreeing;
+  predicted += other.predicted;
+  nats += other.nats;
+  fp32_nats += other.fp32_nats;
+  return *this;
+}
+
+std::optional<double> LanguageSums::perplexity() const {
+  if (predicted == 0) return std::nullopt;
+  return std::isnan(nats) ? std::numeric_limits<double>::infinity() : std::exp(nats / predicted);
+}
+
+std::optional<double> LanguageSums::fp32_perplexity() const {
+  return predicted == 0 ? std::nullopt : std::optional(std::exp(fp32_nats / predicted));
+}
+
 MeasuredLoss with_second_bound(MeasuredLoss held_out, const MeasuredLoss& search) {
   const size_t count = second_bound_samples(search.sample_count(), held_out.sample_count());
   for (size_t part = 0; part < held_out.parts.size(); ++part) {

@@ -5,6 +5,7 @@
 // may be from that of all inputs.
 
 #include <limits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -69,6 +70,20 @@ struct LossColumn {
 
 LossEstimate worst_loss(std::span<const LossEstimate> losses);
 
+/// Sums over the tokens that a language model was given, without padding.
+struct LanguageSums {
+  double tokens = 0;
+  double agreeing = 0;   ///< Whose likeliest answer is the original's.
+  double predicted = 0;  ///< That have a next token. None unless the model predicts those.
+  double nats = 0;       ///< −ln of the probability of that token.
+  double fp32_nats = 0;
+
+  LanguageSums& operator+=(const LanguageSums& other);
+  double top1_agreement() const { return agreeing / tokens; }
+  std::optional<double> perplexity() const;
+  std::optional<double> fp32_perplexity() const;
+};
+
 /// A plan's loss on one set of samples. The lists have an element for each judged part, or none if
 /// the plan is the baseline.
 struct MeasuredLoss {
@@ -80,6 +95,7 @@ struct MeasuredLoss {
   std::vector<size_t> worst_samples{};      ///< The few with the largest such error, worst first.
   std::vector<LossColumn> columns{};        ///< That `parts` are from.
   std::vector<LossColumn> error_columns{};  ///< That `errors` are from.
+  std::optional<LanguageSums> language{};   ///< For a language model, on held-out samples.
 
   size_t sample_count() const { return columns.empty() ? 0 : columns[0].terms.size(); }
   /// Works out `loss`, `parts` and `errors` from the columns.

@@ -1,9 +1,11 @@
 #include "experiments/studies/compare/layer_errors.h"
 
+#include <algorithm>
 #include <map>
 
 #include "engine/core/transformed.h"
 #include "engine/precision/loss/output_loss.h"
+#include "engine/skeleton/padding.h"
 #include "engine/skeleton/routes.h"
 #include "engine/skeleton/sample_runner.h"
 #include "experiments/studies/compare/matching.h"
@@ -44,6 +46,32 @@ Graph with_matches_fed(Graph graph, const std::vector<TensorMatch>& matches,
   return graph;
 }
 
+// Where some of a file's values are padding. Simplifying may give them other ids.
+class MatchedPadding {
+ public:
+  MatchedPadding(Graph graph, std::vector<ValueId> values, std::span<const Sample> samples,
+                 const Target& target, const Monitor& monitor)
+      : values_(std::move(values)) {
+    const auto is_mask = [&](const GraphInput& input) { return is_mask_input(graph, input); };
+    if (std::ranges::none_of(graph.inputs, is_mask)) return;
+    const auto outputs = std::ssize(graph.outputs);
+    graph.outputs.insert(graph.outputs.end(), values_.begin(), values_.end());
+    const SkeletonCompiler model(std::move(graph));
+    Graph simplified = model.graph();
+    values_.assign(simplified.outputs.begin() + outputs, simplified.outputs.end());
+    simplified.outputs.resize(outputs);
+    padding_ = Padding(model.for_variant(std::move(simplified)), values_, samples, target, monitor);
+  }
+
+  Tensor without_padding(std::span<const Tensor> tensors, size_t index, size_t sample) const {
+    return padding_.without_padding(tensors[index], values_[index], sample);
+  }
+
+ private:
+  std::vector<ValueId> values_;
+  Padding padding_;
+};
+
 }  // namespace
 
 std::vector<ComparedLayer> compare_layers(const Graph& original, Graph other,
@@ -65,6 +93,7 @@ std::vector<ComparedLayer> compare_layers(const Graph& original, Graph other,
   }
   if (matches.empty()) return {};
 
+  const MatchedPadding padding(original, originals_of(matches), samples, target, monitor);
   SampleRunner exact = runner_for(original, originals_of(matches), target);
   SampleRunner whole = runner_for(other, others_of(matches), target);
   SampleRunner apart = runner_for(with_matches_fed(other, matches, std::exchange(examples, {})),
@@ -73,8 +102,11 @@ std::vector<ComparedLayer> compare_layers(const Graph& original, Graph other,
   std::vector<LossColumn> accumulated = own;
   exact.run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& references) {
     const auto judge = [&](const std::vector<Tensor>& results, std::vector<LossColumn>& columns) {
-      for (size_t index = 0; index < matches.size(); ++index)
-        columns[index].terms[sample] = difference_term(results[index], references[index]);
+      for (size_t index = 0; index < matches.size(); ++index) {
+        columns[index].terms[sample] =
+            difference_term(padding.without_padding(results, index, sample),
+                            padding.without_padding(references, index, sample));
+      }
     };
     std::vector<Tensor> inputs = samples[sample].inputs();
     judge(whole.run(inputs), accumulated);

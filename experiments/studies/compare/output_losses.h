@@ -9,7 +9,8 @@
 namespace assay {
 
 /// The loss of each of the original's outputs when both files run in `runtime`, judged as a plan's
-/// is. `other` has its inputs and outputs in the original's order. Throws InputError and Cancelled.
+/// is, and so without a decoder's cache. `other` has its inputs and outputs in the original's
+/// order. Throws InputError and Cancelled.
 std::vector<ComparedOutput> compare_outputs(Runtime& runtime, const Graph& original,
                                             const Graph& other, std::span<const Sample> samples,
                                             LossMetric metric, const Target& target,

@@ -59,7 +59,8 @@ class RowSumsTest : public QObject {
               is_near(divergence(actual, reference), plain_divergence(actual, reference), 1e-5));
         }
       }
-      QVERIFY(is_near(log_sum_of_exponentials(reference), reference[0] - plain_log_softmax(reference)[0], 1e-7));
+      QVERIFY(is_near(log_sum_of_exponentials(reference),
+                      reference[0] - plain_log_softmax(reference)[0], 1e-7));
     }
   }
 
