@@ -17,6 +17,8 @@ constexpr double kRestartFall = 0.1;
 // long.
 constexpr double kDriftShare = 0.15;
 constexpr double kQuickestDriftMs = 2000;
+// A job that skips a part leaps ahead, and then the estimate must follow at once.
+constexpr double kMostLag = 2;
 // The figure that is shown rises only once it is too low by this factor.
 constexpr double kShownRise = 1.3;
 
@@ -56,7 +58,9 @@ void TimeLeft::observe(double fraction, double now_ms) {
   const double counted_ms = left_ms_ ? std::max(*left_ms_ - passed_ms, 0.0) : suggested_ms;
   const double drift_ms =
       std::max(kDriftShare * std::min(counted_ms, suggested_ms), kQuickestDriftMs);
-  const double left = suggested_ms + (counted_ms - suggested_ms) * std::exp(-passed_ms / drift_ms);
+  const double left =
+      std::min(suggested_ms + (counted_ms - suggested_ms) * std::exp(-passed_ms / drift_ms),
+               kMostLag * suggested_ms);
   left_ms_ = left;
   if (rounded_seconds(left) < shown_seconds_ || left > kShownRise * 1000 * shown_seconds_)
     shown_seconds_ = rounded_seconds(left);

@@ -104,7 +104,7 @@ std::optional<Tensor> real_positions(const Tensor& tensor, int axis, const Mask&
   }
   // As most often, which then needs no copy.
   if (runs.size() == 1) return runs[0].contiguous();
-  const Tensor kept(tensor.dtype(), shape);
+  Tensor kept(tensor.dtype(), shape);
   int64_t filled = 0;
   for (const Tensor& run : runs) {
     kept.slice(axis, filled, run.shape()[axis]).assign(run);

@@ -46,6 +46,15 @@ class TimeLeftTest : public QObject {
     QCOMPARE(shown, 5);
   }
 
+  void it_follows_a_leap_ahead_at_once() {
+    TimeLeft left;
+    left.observe(0, 0);
+    left.observe(0.2, 15'000);
+    QCOMPARE(left.text(), "about 60 s left");
+    left.observe(0.95, 15'100);
+    QCOMPARE(left.text(), "about 5 s left");
+  }
+
   void it_rises_when_a_job_stalls_and_forgets_when_it_starts_again() {
     TimeLeft left;
     for (int second = 0; second <= 100; ++second)
