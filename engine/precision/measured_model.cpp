@@ -13,6 +13,7 @@
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/precision/evidence/measurement.h"
 #include "engine/quantize/grouped_rounding.h"
+#include "engine/precision/loss/language_model.h"
 #include "engine/skeleton/input_layouts.h"
 
 namespace assay {
@@ -104,6 +105,7 @@ MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const Analysis
   if (is_timed() && !dialect_of(identity_.name).rules.region_operators.empty()) {
     model_.compiled = model_.compiled.with_residuals_apart();
   }
+  options_.metric = metric_for(model_.compiled.graph(), options.metric);
   for_each_node(model_.compiled.graph().nodes, [&](const Node& node) {
     for (const NodeId id : node.fused) hosts_[id] = node.id;
   });
@@ -116,13 +118,13 @@ MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const Analysis
   evidence_.search_samples = samples_.items.size() - evidence_.held_out_samples;
   if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
   const auto meter_for = [&](std::span<const Sample> part) {
-    return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options.metric,
+    return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options_.metric,
                                        options.target, monitor, search_meter_.get(),
                                        options.custom_loss);
   };
   search_meter_ = meter_for(search_samples());
   if (!held_out_samples().empty()) held_out_meter_ = meter_for(held_out_samples());
-  evidence_.metric = options.metric;
+  evidence_.metric = options_.metric;
   evidence_.is_synthetic = samples_.synthetic;
   list_outputs();
 

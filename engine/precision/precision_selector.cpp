@@ -98,6 +98,8 @@ void add_loss(const Evidence& evidence, const PrecisionRules& rules, const Candi
   verdict.meets_criteria =
       verdict.is_loss_known && LossBudget(evidence, rules).share_at_risk(loss) <= 1;
   if (!verdict.is_loss_known) return;
+  if (const std::optional<LanguageSums>& sums = loss.language)
+    verdict.language = {sums->top1_agreement(), sums->perplexity(), sums->fp32_perplexity()};
   verdict.loss_bound = loss.loss.upper_bound;
   verdict.loss_interval = {loss.loss.lower_bound, loss.loss.upper_bound};
   if (evidence.held_out_samples > 0 || loss.parts.empty())

@@ -93,6 +93,15 @@ std::vector<std::string> describe_judging(const PlanVerdict& verdict) {
   sentences.reserve(outputs.size());
   for (const auto& [how, names] : outputs)
     sentences.push_back(fmt::format("The loss of {} is {}.", fmt::join(names, " and of "), how));
+  if (const std::optional<LanguageFigures>& own = verdict.language) {
+    sentences.push_back(
+        fmt::format("The likeliest token is the original's at {:.1f}% of positions{}.",
+                    100 * own->top1_agreement,
+                    own->perplexity && own->fp32_perplexity
+                        ? fmt::format(", and perplexity goes from {:.2f} to {:.2f}",
+                                      *own->fp32_perplexity, *own->perplexity)
+                        : ""));
+  }
   return sentences;
 }
 

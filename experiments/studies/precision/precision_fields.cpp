@@ -303,6 +303,13 @@ void verdict_fields(Fields& f, PrecisionReport& report) {
           g.add("share", tail.share, "From 0 to 1");
           g.add("loss", tail.loss, "Of one input", NullIsInfinite);
         });
+  f.add("language", verdict.language, "For a language model, on the held-out samples", MayBeMissing,
+        [](Fields& g, LanguageFigures& own) {
+          g.add("top1_agreement", own.top1_agreement,
+                "The share of tokens at which the likeliest answer is the original's");
+          g.add("perplexity", own.perplexity, "Of the plan; null unless the model is causal");
+          g.add("fp32_perplexity", own.fp32_perplexity, "Of the original");
+        });
   f.add("is_loss_known", verdict.is_loss_known,
         "False for a quantised plan with no samples, whose losses are null", MayBeMissing);
   f.add("outputs", verdict.outputs, "The same for each output", MayBeMissing, output_fields);

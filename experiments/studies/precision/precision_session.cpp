@@ -76,6 +76,7 @@ struct PrecisionSession::Parts {
   PrecisionResult unfinished(const PrecisionOptions& asked) const {
     PrecisionResult result{provenance,       asked.criteria, options.metric,
                            cost_of(options), summary,        {}};
+    if (analysis) result.metric = analysis->options().metric;
     result.report.runtime = runtime;
     result.pictures = pictures;
     result.provenance.options = provenance_with(asked).options;

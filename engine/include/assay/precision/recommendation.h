@@ -164,6 +164,14 @@ struct Conversion {
   double time_ms = 0;         ///< In its profile of the plan.
 };
 
+/// What a language model's users know it by, on the held-out samples' tokens without their padding.
+struct LanguageFigures {
+  double top1_agreement = 1;  ///< The share at which the likeliest token is the original's.
+  /// Empty unless the model predicts each token from the earlier ones alone.
+  std::optional<double> perplexity{};
+  std::optional<double> fp32_perplexity{};
+};
+
 /// How the chosen plan did.
 struct PlanVerdict {
   /// On held-out samples; on the search samples when `held_out_samples` is 0.
@@ -198,6 +206,7 @@ struct PlanVerdict {
   int repeated_samples = 0;            ///< That were left out.
   std::optional<int64_t> max_bytes{};  ///< That was asked for.
   bool reuses_times = false;           ///< Whether any was measured by an earlier run, and kept.
+  std::optional<LanguageFigures> language{};  ///< For a language model that the plan changes.
 };
 
 /// The outcome of a search.
