@@ -15,5 +15,6 @@ endif()
 # What find_package(assay) looks for.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
   libcsv-dev libfftw3-dev libfmt-dev libgraphicsmagick1-dev libonnx-dev libprotobuf-dev
-  libsqlite3-dev libsqlitecpp-dev libtbb-dev libxxhash-dev libzip-dev pkg-config)
+  libsndfile1-dev libsoxr-dev libsqlite3-dev libsqlitecpp-dev libtbb-dev libxxhash-dev libzip-dev
+  pkg-config)
 include(CPack)

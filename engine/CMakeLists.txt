@@ -27,7 +27,13 @@ target_link_libraries(assay_engine
   PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> TBB::tbb
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> assay_onnx_proto
           PkgConfig::fftw3f PkgConfig::graphicsmagick PkgConfig::libzip PkgConfig::xxhash
-          assay_libcsv)
+          assay_libcsv assay_sound)
+
+set(script ${PROJECT_SOURCE_DIR}/resources/workers/tokenize_lines.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${script})
+file(READ ${script} tokenizer_script)
+configure_file(formats/tokenizer_script.cpp.in tokenizer_script.cpp @ONLY)
+target_sources(assay_engine PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tokenizer_script.cpp)
 
 # GraphicsMagick's headers put names such as Image and Exit in the global namespace.
 set_source_files_properties(formats/image.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "engine/core/resource_limits.h"
 #include "engine/core/transformed.h"
@@ -15,10 +16,21 @@ constexpr int kMostRepetitions = 400;
 // Of the files that are loaded at once. A runtime holds each two or three times over.
 constexpr int64_t kLoadedBytes = int64_t{160} << 20;
 
+struct Repetitions {
+  std::vector<double> mean_ms{};  // Over all the routes.
+  std::map<Phase, std::vector<double>> phase_ms{};
+};
+
+Timing paired_ratio(const std::vector<double>& original_ms, const std::vector<double>& other_ms) {
+  std::vector<double> ratios(original_ms.size());
+  std::ranges::transform(original_ms, other_ms, ratios.begin(), std::divides<>());
+  return Timing::of(std::move(ratios));
+}
+
 struct Entry {
   Speed* speed;
   std::unique_ptr<Session> session;
-  std::vector<double> repetitions_ms{};
+  Repetitions repetitions{};
 };
 
 class InterleavedTimer {
@@ -42,14 +54,14 @@ class InterleavedTimer {
   bool is_full() const { return loaded_bytes_ >= static_cast<int64_t>(memory_cap(kLoadedBytes)); }
 
   void time_loaded(double duration_ms) {
-    std::vector<double> original_ms;
+    Repetitions original;
     const Stopwatch total;
     for (int repetition = 1; repetition <= kMostRepetitions; ++repetition) {
-      with_original([&] { original_ms.push_back(time_once(*original_)); });
+      with_original([&] { time_once(*original_, original); });
       bool is_settled = true;
       for (Entry& entry : entries_) {
         if (!entry.speed->refusal.empty()) continue;
-        time_once(entry, original_ms);
+        time_once(entry, original);
         is_settled = is_settled && entry.speed->noise < effort_.small_noise * entry.speed->speedup;
       }
       if (repetition >= effort_.fewest_repetitions &&
@@ -74,33 +86,46 @@ class InterleavedTimer {
     }
   }
 
-  double time_once(Session& session) const {
-    double ms = 0;
-    for (const Route& route : routes_) ms += route.share * session.time(route.inputs, monitor_);
-    return ms;
+  void time_once(Session& session, Repetitions& repetitions) const {
+    std::map<Phase, double> weighted_ms;
+    std::map<Phase, double> shares;
+    for (const Route& route : routes_) {
+      weighted_ms[route.phase] += route.share * session.time(route.inputs, monitor_);
+      shares[route.phase] += route.share;
+    }
+    double& mean_ms = repetitions.mean_ms.emplace_back();
+    for (const auto& [phase, ms] : weighted_ms) {
+      mean_ms += ms;
+      if (phase != Phase::Whole) repetitions.phase_ms[phase].push_back(ms / shares[phase]);
+    }
   }
 
-  void time_once(Entry& entry, const std::vector<double>& original_ms) const {
+  void time_once(Entry& entry, const Repetitions& original) const {
     Speed& speed = *entry.speed;
     try {
-      entry.repetitions_ms.push_back(time_once(*entry.session));
+      time_once(*entry.session, entry.repetitions);
     } catch (const PlanRefused& refusal) {
       speed.refusal = refusal.what();
       return;
     }
-    std::vector<double> ratios(original_ms.size());
-    std::ranges::transform(original_ms, entry.repetitions_ms, ratios.begin(), std::divides<>());
-    const Timing ratio = Timing::of(std::move(ratios));
+    const Timing ratio = paired_ratio(original.mean_ms, entry.repetitions.mean_ms);
     speed.speedup = ratio.median_ms;
     speed.noise = ratio.noise_ms;
-    speed.original = Timing::of(original_ms);
-    speed.time = Timing::of(entry.repetitions_ms);
+    speed.original = Timing::of(original.mean_ms);
+    speed.time = Timing::of(entry.repetitions.mean_ms);
+    speed.phases.clear();
+    for (const auto& [phase, runs_ms] : original.phase_ms) {
+      const double original_ms = Timing::of(runs_ms).median_ms;
+      const double speedup = paired_ratio(runs_ms, entry.repetitions.phase_ms[phase]).median_ms;
+      // From the paired ratio, so that the three agree even if the machine has changed speed.
+      speed.phases.push_back({phase, original_ms / speedup, original_ms, speedup});
+    }
   }
 
   void read_profile(Entry& entry) const {
     entry.speed->kernels = entry.session->profile(monitor_);
     for (KernelProfile& kernel : entry.speed->kernels) {
-      std::vector<double> repetitions_ms(entry.repetitions_ms.size());
+      std::vector<double> repetitions_ms(entry.repetitions.mean_ms.size());
       for (size_t call = 0; call < kernel.repetitions_ms.size(); ++call) {
         repetitions_ms.at(call / routes_.size()) +=
             routes_[call % routes_.size()].share * kernel.repetitions_ms[call];
@@ -153,6 +178,14 @@ Speed combined(std::vector<Speed> rounds) {
 }
 
 }  // namespace
+
+Speed Speed::of_original() const {
+  Speed untouched{original, original};
+  for (const PhaseSpeed& one : phases) {
+    untouched.phases.push_back({one.phase, one.original_ms, one.original_ms});
+  }
+  return untouched;
+}
 
 std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
                                     std::span<const Route> routes, std::span<const Plan> plans,

@@ -20,6 +20,11 @@ struct Speed {
   std::string refusal{};  ///< Why the runtime would not run it; then there are no figures.
   /// If it was profiled: with a time for each repetition, summed over the routes.
   std::vector<KernelProfile> kernels{};
+  /// A decoder's prompt and new token, apart. Empty for any other model.
+  std::vector<PhaseSpeed> phases{};
+
+  /// That of the untouched file, from the same timing.
+  Speed of_original() const;
 };
 
 /// Repetitions go on until there are the fewest, and either the time is up or every plan's noise is

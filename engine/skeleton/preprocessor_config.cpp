@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "assay/skeleton/image_options.h"
+#include "assay/skeleton/sequence_options.h"
 #include "engine/formats/file.h"
 
 namespace assay {
@@ -233,8 +234,7 @@ auto read_config_part(const std::filesystem::path& path, const char* flags, cons
   const std::string text =
       read_file(path, {kMaxConfigBytes, "it is too large to be a preprocessor's config"});
   try {
-    const ProcessorConfig config(text);
-    return read(config, class_of(config));
+    return read(ProcessorConfig(text));
   } catch (const InputError& error) {
     refuse("{}: {}; give {} in its place", path.string(), error.what(), flags);
   }
@@ -253,7 +253,8 @@ std::filesystem::path find_preprocessor_config(const std::filesystem::path& mode
 }
 
 PixelValues read_preprocessor_values(const std::filesystem::path& path) {
-  const auto read = [](const ProcessorConfig& config, const ProcessorClass& type) {
+  const auto read = [](const ProcessorConfig& config) {
+    const ProcessorClass type = class_of(config);
     PixelValues values{UINT8_MAX};
     if (config.is_on("do_rescale", true)) {
       values.white *= config.positive("rescale_factor", 1.0 / UINT8_MAX);
@@ -269,7 +270,8 @@ PixelValues read_preprocessor_values(const std::filesystem::path& path) {
 }
 
 ImageGeometry read_preprocessor_geometry(const std::filesystem::path& path) {
-  const auto read = [](const ProcessorConfig& config, const ProcessorClass& type) {
+  const auto read = [](const ProcessorConfig& config) {
+    const ProcessorClass type = class_of(config);
     require_no_further_steps(config);
     ImageGeometry geometry;
     if (config.is_on("do_resize", true)) {
@@ -282,6 +284,23 @@ ImageGeometry read_preprocessor_geometry(const std::filesystem::path& path) {
     return geometry;
   };
   return read_config_part(path, "--fit", read);
+}
+
+SoundValues read_preprocessor_sound(const std::filesystem::path& path) {
+  const auto read = [](const ProcessorConfig& config) {
+    // HuBERT, WavLM and others share wav2vec 2.0's class, and the oldest configs name none.
+    const ConfigJson* type = config.find("feature_extractor_type");
+    const bool is_wav2vec = type == nullptr || *type == "Wav2Vec2FeatureExtractor";
+    if (!is_wav2vec && *type != "EncodecFeatureExtractor") {
+      refuse("Assay does not know what {} does", type->is_string() ? type->dump() : "its class");
+    }
+    const ConfigJson& rate = config.at("sampling_rate");
+    if (!rate.is_number() || rate < kLeastSampleRate || rate > kMostSampleRate) {
+      refuse("\"sampling_rate\" must be from {} to {}", kLeastSampleRate, kMostSampleRate);
+    }
+    return SoundValues{rate.get<int64_t>(), is_wav2vec && config.is_on("do_normalize", true)};
+  };
+  return read_config_part(path, "--sample-rate, with any --normalize,", read);
 }
 
 }  // namespace assay

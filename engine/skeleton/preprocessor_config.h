@@ -1,6 +1,6 @@
 #pragma once
 
-// Hugging Face stores how a model's images are prepared in a preprocessor_config.json. The file
+// Hugging Face stores how a model's inputs are prepared in a preprocessor_config.json. The file
 // holds only the settings of a Python class, and the same key means different things to different
 // classes. So Assay follows the classes whose code it knows, and refuses the others.
 
@@ -19,6 +19,12 @@ struct PixelValues {
   bool bgr = false;
 };
 
+/// How a sound becomes a model's input.
+struct SoundValues {
+  int64_t rate_hz = 0;
+  bool normalizes = false;
+};
+
 /// The config beside a model, or beside its folder if that is "onnx", as in the hub's repositories.
 /// Empty if there is none.
 std::filesystem::path find_preprocessor_config(const std::filesystem::path& model);
@@ -28,5 +34,8 @@ std::filesystem::path find_preprocessor_config(const std::filesystem::path& mode
 
 PixelValues read_preprocessor_values(const std::filesystem::path& path);
 ImageGeometry read_preprocessor_geometry(const std::filesystem::path& path);
+
+/// The same for a model that takes a waveform.
+SoundValues read_preprocessor_sound(const std::filesystem::path& path);
 
 }  // namespace assay

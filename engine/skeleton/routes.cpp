@@ -23,11 +23,25 @@ bool is_full(const Sample& sample) {
                               [](const Layout& layout) { return layout.size() == 0; });
 }
 
+std::vector<const Sample*> typical_first(std::span<const Sample> samples) {
+  std::vector<const Sample*> order;
+  for (const Sample& sample : samples) order.push_back(&sample);
+  std::ranges::stable_partition(order, &Sample::is_typical);
+  return order;
+}
+
+struct PhaseTally {
+  double runs = 0;
+  double samples = 0;
+  bool is_settled = false;  // No other sample could take another route.
+};
+
 }  // namespace
 
 const Sample& first_full_sample(std::span<const Sample> samples) {
-  const auto full = std::ranges::find_if(samples, is_full);
-  return full == samples.end() ? samples.front() : *full;
+  const std::vector<const Sample*> order = typical_first(samples);
+  const auto full = std::ranges::find_if(order, [](const Sample* one) { return is_full(*one); });
+  return full == order.end() ? *order.front() : **full;
 }
 
 std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const Sample> samples,
@@ -38,29 +52,43 @@ std::vector<Route> find_routes(const SkeletonCompiler& compiler, std::span<const
   DynamicSkeleton<> skeletons(kRouteSkeletons, model_builder(compiler, {target}));
   std::vector<Route> routes;
   std::set<NodeId> reached;
-  double counted = 0;
-  for (const Sample& sample : samples) {
+  std::map<Phase, PhaseTally> phases;
+  for (const Sample* next : typical_first(samples)) {
+    const Sample& sample = *next;
+    PhaseTally& phase = phases[sample.phase];
+    if (phase.is_settled) continue;
     monitor.check();
-    Route route{sample.inputs(), {}};
+    Route route{sample.inputs(), {}, 1, sample.phase};
     const std::span<const Tensor> inputs = route.inputs;
     RunWork work =
         located_at(sample.origin, [&] { return skeletons.skeleton_for(inputs)->work(inputs); });
     route.layers = std::move(work.layers);
     const size_t reached_before = reached.size();
     for (const auto& layer : route.layers) reached.insert(layer.first);
-    const auto known = std::ranges::find_if(
-        routes, [&](const Route& other) { return have_same_layers(other.layers, route.layers); });
+    const auto known = std::ranges::find_if(routes, [&](const Route& other) {
+      return other.phase == route.phase && have_same_layers(other.layers, route.layers);
+    });
     if (known != routes.end()) {
       known->share += 1;
-    } else if (routes.size() < kMostPlainRoutes || reached.size() > reached_before) {
+    } else if (routes.size() < kMostPlainRoutes || reached.size() > reached_before ||
+               phase.samples == 0) {
       routes.push_back(std::move(route));
     } else {
       continue;
     }
-    counted += 1;
-    if (!has_branches && work.stages == 1 && is_full(sample)) break;
+    phase.samples += 1;
+    phase.runs = static_cast<double>(sample.phase_runs);
+    // A prompt's cache is always empty.
+    phase.is_settled =
+        !has_branches && work.stages == 1 && (is_full(sample) || sample.phase == Phase::Prompt);
   }
-  for (Route& route : routes) route.share /= counted;
+  double runs = 0;
+  for (const auto& entry : phases) runs += entry.second.runs;
+  for (Route& route : routes) {
+    const PhaseTally& phase = phases[route.phase];
+    route.share *= phase.runs / runs / phase.samples;
+  }
+  std::ranges::stable_sort(routes, {}, &Route::phase);
   return routes;
 }
 

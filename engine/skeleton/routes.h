@@ -10,14 +10,17 @@
 
 namespace assay {
 
-/// A set of layers that some samples reach. A model with branches may have several.
+/// A set of layers that some samples reach. A model with branches may have several, and a decoder
+/// has at least one for each phase.
 struct Route {
-  std::vector<Tensor> inputs;  ///< Of the first sample that takes it.
+  std::vector<Tensor> inputs;  ///< Of a typical sample that takes it, or else of the first.
   std::map<NodeId, NodeWork> layers;
-  double share = 1;  ///< Of the samples. The shares of a model's routes add up to 1.
+  double share = 1;  ///< Of the runs. The shares of a model's routes add up to 1.
+  Phase phase = Phase::Whole;
 };
 
-/// The first sample with no empty input, or else the first. There must be one.
+/// The first sample with no empty input, but a typical one before any other. If all have an empty
+/// input, the first typical one, or else the first. There must be one.
 const Sample& first_full_sample(std::span<const Sample> samples);
 
 /// The first few routes that the samples take, and any later one with a layer that those lack.

@@ -7,6 +7,7 @@
 #include "engine/formats/file.h"
 #include "engine/ops/registry.h"
 #include "engine/skeleton/image_feed.h"
+#include "experiments/studies/worker_files.h"
 
 namespace assay {
 namespace {
@@ -51,12 +52,18 @@ void require_inputs_of_plan(const GraphSummary& planned, const Graph& graph) {
 }
 
 Samples load_samples(const Graph& graph, const std::filesystem::path& path,
-                     const ImageOptions& images, Provenance& provenance, const Monitor& monitor) {
-  Samples samples = read_samples(graph, path, {images}, monitor);
+                     const ImageOptions& images, Provenance& provenance, const Monitor& monitor,
+                     const SequenceOptions& sequences) {
+  Samples samples = read_samples(
+      graph, path, {.images = images, .sequences = sequences, .python = worker_python()}, monitor);
   provenance.inputs.push_back({"samples", path.string(), samples.hash});
   if (!samples.preprocessor.empty()) {
     provenance.inputs.push_back(
         {"preprocessor", samples.preprocessor.string(), file_hash(samples.preprocessor)});
+  }
+  if (!samples.tokenizer.empty()) {
+    provenance.inputs.push_back(
+        {"tokenizer", samples.tokenizer.string(), file_hash(samples.tokenizer)});
   }
   return samples;
 }
@@ -72,7 +79,7 @@ OptionSpec& add_shape_option(OptionList& list, std::map<std::string, Shape>& sha
 
 OptionSpec& add_samples_option(OptionList& list, std::filesystem::path& samples) {
   return list.input("samples", samples, "PATH",
-                    "An .npz or .npy file, a folder of them, or a folder of PNG or JPEG images");
+                    "An .npz, .npy or .txt file, or a folder of arrays, images or sounds");
 }
 
 void fields(OptionList& list, ImageOptions& options) {
@@ -104,6 +111,28 @@ void fields(OptionList& list, ImageOptions& options) {
   add("bgr", options.bgr, "Feed images with blue first");
   list.input("preprocessor", options.preprocessor, "FILE",
              "A preprocessor_config.json that is not beside the model")
+      .needs("samples");
+}
+
+void fields(OptionList& list, SequenceOptions& options) {
+  list.input("tokenizer", options.tokenizer, "FILE",
+             "A tokenizer.json that is not beside the model")
+      .needs("samples");
+  list.add("max-tokens", options.max_tokens, "Cut lines of text to this many tokens")
+      .within(1, kMostTokens)
+      .by_default(fmt::format("as the tokenizer does, or {}", kUsualMaxTokens))
+      .needs("samples");
+  list.add("new-tokens", options.new_tokens,
+           "With a key-value cache, how many tokens follow a prompt; 0 for prompts only")
+      .within(0, kMostTokens)
+      .by_default(std::to_string(kUsualNewTokens))
+      .needs("samples");
+  list.add("sample-rate", options.sample_rate_hz,
+           "Resample sounds to the rate that the model takes")
+      .within(kLeastSampleRate, kMostSampleRate)
+      .shown_as("HZ")
+      .needs("samples");
+  list.add("normalize", options.normalize, "Give each sound a mean of 0 and a variance of 1")
       .needs("samples");
 }
 

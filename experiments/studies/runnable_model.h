@@ -30,9 +30,10 @@ Graph load_runnable_model(const std::filesystem::path& path, Provenance& provena
 /// was made with. So this throws InputError unless the samples give just those.
 void require_inputs_of_plan(const GraphSummary& planned, const Graph& graph);
 
-/// Reads samples for the model, and records them and any config that images followed.
+/// Reads samples for the model, and records them and any config or tokenizer that they followed.
 Samples load_samples(const Graph& graph, const std::filesystem::path& path,
-                     const ImageOptions& images, Provenance& provenance, const Monitor& monitor);
+                     const ImageOptions& images, Provenance& provenance, const Monitor& monitor,
+                     const SequenceOptions& sequences = {});
 
 inline const auto& names_of(ImageFit /*value*/) { return kImageFitNames; }
 inline const auto& names_of(PixelRange /*value*/) { return kPixelRangeNames; }
@@ -44,6 +45,8 @@ OptionSpec& add_samples_option(OptionList& list, std::filesystem::path& samples)
 
 /// The options that prepare images. They need "samples".
 void fields(OptionList& list, ImageOptions& options);
+/// The same for text and sounds.
+void fields(OptionList& list, SequenceOptions& options);
 
 /// They are in the JSON itself, so that a report needs no other file to show them.
 void picture_fields(Fields& f, std::vector<SamplePicture>& pictures);

@@ -1,10 +1,13 @@
 """Samples in memory give what the same samples in a file do."""
 
+import json
 import unittest
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 from numpy.testing import assert_allclose
+from onnx import TensorProto
 from support import (
     REPEATABLE,
     FolderCase,
@@ -101,6 +104,20 @@ class SamplesTest(FolderCase):
         loader = zip(batches(self.x), batches(labels), strict=True)
         for samples in (loader, zip(self.x, labels.tolist(), strict=True), (self.x, labels)):
             self.assertEqual(assay.precision(self.model, samples=samples, **options).plan, wanted)
+
+    def test_a_decoder_takes_strings_or_only_its_tokens(self):
+        nodes = [node("Concat", ["past_0", "input_ids"], ["present_0"], axis=1)]
+        ports = [port(name, [1, name], TensorProto.INT64) for name in ("input_ids", "past_0")]
+        model = make_model(nodes, ports, [port("present_0", [1, "all"], TensorProto.INT64)])
+        words = {"type": "WordLevel", "vocab": {"?": 0, "a": 1, "né": 2}, "unk_token": "?"}
+        settings = {"version": "1.0", "pre_tokenizer": {"type": "WhitespaceSplit"}, "model": words}
+        Path("words.json").write_text(json.dumps(settings))
+        for given in (
+            {"samples": ["a\nné", "né a"], "tokenizer": "words.json"},
+            {"samples": {"input_ids": np.array([[1, 2], [2, 1]])}},
+        ):
+            assay.infer(model, outputs="outputs.npz", **given)
+            self.assertEqual(np.load("outputs.npz")["present_0"].tolist(), [[[1, 2]], [[2, 1]]])
 
     def test_an_unused_array_is_noted(self):
         notes = assay.infer(self.model, samples={"x": self.x, "mask": self.x}).notes

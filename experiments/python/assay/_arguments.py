@@ -20,7 +20,7 @@ import numpy as np
 from assay import _native
 from assay._model import FilePath as FilePath
 from assay._model import Model, Signature, bytes_of, encoded_path
-from assay._samples import SampleWriter, as_numbers, is_array, write_arrays
+from assay._samples import SampleWriter, as_numbers, is_array, is_text, write_arrays, write_text
 
 
 @runtime_checkable
@@ -123,6 +123,9 @@ class Arguments:
         elif isinstance(value, Savable):
             path = self._new_path(option, ".json")
             value.save(path)
+        elif option["name"] == "samples" and is_text(value):
+            path = self._new_path(option, ".txt")
+            write_text(path, value)
         elif option["name"] == "samples":
             path = self._write_samples(value, option)
         elif isinstance(value, Mapping):

@@ -1,5 +1,6 @@
-"""Turns samples in memory into the .npz files that the engine reads."""
+"""Turns samples in memory into the files that the engine reads."""
 
+import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -48,6 +49,18 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
         for name, array in arrays.items():
             with archive.open(name + ".npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
+
+
+def is_text(samples: object) -> bool:
+    if not isinstance(samples, list | tuple):
+        return False
+    return len(samples) > 0 and all(isinstance(one, str) for one in samples)
+
+
+def write_text(path: Path, texts: Iterable[str]) -> None:
+    """One to a line, as the engine reads them, so a text's own line breaks become spaces."""
+    lines = (re.sub(r"\r\n?|\n", " ", text) + "\n" for text in texts)
+    path.write_text("".join(lines), encoding="utf-8", errors="surrogatepass")
 
 
 def named_fields(item: Any, model: Signature) -> dict[str, Any]:
@@ -139,11 +152,17 @@ class SampleWriter:
         return name in self.model.takes or name == LABELS
 
     def _has_only_lists(self, samples: Mapping[str, Any]) -> bool:
-        return all(isinstance(samples.get(port.name), list) for port in self.model.inputs)
+        return all(isinstance(samples.get(port.name), list) for port in self._needed(samples))
+
+    def _needed(self, fields: Mapping[str, Any]) -> list[NodeArg]:
+        """The engine makes a decoder's other inputs from its tokens, or says why it cannot."""
+        given = [port for port in self.model.inputs if port.name in fields]
+        has_cache = any(port.name.startswith("present") for port in self.model.outputs)
+        return given if given and has_cache else self.model.inputs
 
     def _columns(self, fields: dict[str, Any], is_whole: bool) -> Columns:
         """Arrays whose first axis counts samples, as it always does in the whole set."""
-        for port in self.model.inputs:
+        for port in self._needed(fields):
             if port.name not in fields:
                 raise InputError(f'the model takes "{port.name}", and there is only {list(fields)}')
         columns: Columns = {}

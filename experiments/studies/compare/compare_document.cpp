@@ -4,6 +4,7 @@
 
 #include "experiments/document/format.h"
 #include "experiments/studies/compare/compare_study.h"
+#include "experiments/studies/phase_speeds.h"
 
 namespace assay {
 namespace {
@@ -101,6 +102,7 @@ void describe(Document& document, const CompareResult& result) {
   if (result.max_loss && !(result.loss <= *result.max_loss))
     document.failure = fmt::format("the loss of {} is over the limit of {}",
                                    format_loss(result.loss), format_loss(*result.max_loss));
+  add_phase_speeds(document, result.phases);
   document.add_notes(result.notes);
 
   Table outputs{{"output", ">loss", "judged by"}};

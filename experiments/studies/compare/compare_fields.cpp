@@ -1,5 +1,6 @@
 #include "engine/onnx/dialects/dialect.h"
 #include "experiments/studies/compare/compare_study.h"
+#include "experiments/studies/phase_speeds.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/runnable_model.h"
 
@@ -21,6 +22,7 @@ void fields(OptionList& list, CompareOptions& options) {
       .recorded();
   add_worker_options(list, runtime);
   fields(list, options.images);
+  fields(list, options.sequences);
 }
 
 void fields(Fields& f, CompareResult& result) {
@@ -54,6 +56,7 @@ void fields(Fields& f, CompareResult& result) {
   f.add("speedup_noise", result.speedup_noise, "Its standard error");
   f.add("original_ms", result.original_ms, "The median time of a run");
   f.add("other_ms", result.other_ms, "The same for the other");
+  phase_fields(f, result.phases);
   f.add("kernels", result.kernels, "The other's, by kind, costliest first", Required,
         [](Fields& g, KernelKind& kind) {
           g.add("kernel", kind.kernel, "In the runtime's words");

@@ -91,6 +91,7 @@ void compare_speeds(Runtime& runtime, const Graph& original, const Graph& other,
   result.speedup_noise = speed.noise;
   result.original_ms = speed.original.median_ms;
   result.other_ms = speed.time.median_ms;
+  result.phases = speed.phases;
   add_kernels(time(kProfilingEffort).kernels, other, result);
 }
 
@@ -139,7 +140,7 @@ CompareResult run_compare(const CompareOptions& options, const Monitor& monitor)
   result.provenance.inputs.back().role = "other";
   located_at(options.other.string(), [&] { align_with(original, other); });
   const Samples samples = load_samples(original, options.samples, options.images, result.provenance,
-                                       monitor.part(0, 0.05));
+                                       monitor.part(0, 0.05), options.sequences);
   result.samples = std::ssize(samples.items);
   result.notes = samples.notes;
   for (const Graph* graph : std::array<const Graph*, 2>{&original, &other}) {

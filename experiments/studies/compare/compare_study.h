@@ -11,6 +11,8 @@
 #include "assay/core/timing.h"
 #include "assay/graph/plan.h"
 #include "assay/precision/criteria.h"
+#include "assay/skeleton/phase.h"
+#include "assay/skeleton/sequence_options.h"
 #include "engine/skeleton/image_feed.h"
 #include "experiments/studies/precision/runtime_choice.h"
 #include "experiments/studies/study.h"
@@ -26,6 +28,7 @@ struct CompareOptions {
   LossMetric metric = LossMetric::Auto;
   std::optional<double> max_loss{};
   ImageOptions images{};
+  SequenceOptions sequences{};
 };
 
 struct ComparedOutput {
@@ -70,6 +73,7 @@ struct CompareResult {
   double speedup_noise = 0;
   double original_ms = 0;
   double other_ms = 0;
+  std::vector<PhaseSpeed> phases{};
   std::vector<KernelKind> kernels{};  ///< The costliest first.
   /// The other's layers that are dequantised, and then run in floats.
   std::vector<std::string> unfused{};

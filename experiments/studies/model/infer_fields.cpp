@@ -37,6 +37,7 @@ void fields(OptionList& list, InferOptions& options) {
           [&options] { return Words{options.cache.word()}; })
       .shown_as("POLICY:CAPACITY");
   fields(list, options.images);
+  fields(list, options.sequences);
   list.output(
       "outputs", options.outputs, "OUT.npz",
       "Store each output by name, with a first axis for the samples, or as NAME/i if shapes vary");

@@ -185,7 +185,7 @@ InferResult run_infer(const InferOptions& options, const Monitor& monitor) {
   Graph graph =
       load_runnable_model(options.model, result.provenance, options.samples, options.images);
   const Samples samples = load_samples(graph, options.samples, options.images, result.provenance,
-                                       monitor.part(0, kReadingShare));
+                                       monitor.part(0, kReadingShare), options.sequences);
   result.pictures = samples.pictures;
   result.notes = samples.notes;
   result.notes.insert(result.notes.end(), graph.notes.begin(), graph.notes.end());

@@ -10,6 +10,7 @@
 #include "assay/core/timing.h"
 #include "assay/graph/graph.h"
 #include "assay/kernels/convolution_algorithm.h"
+#include "assay/skeleton/sequence_options.h"
 #include "engine/skeleton/image_feed.h"
 #include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/study.h"
@@ -28,6 +29,7 @@ struct InferOptions {
   std::filesystem::path outputs{};
   bool profile = false;  ///< Follows each timed run by one that times every kernel.
   ImageOptions images{};
+  SequenceOptions sequences{};
   CacheChoice cache{};
 };
 

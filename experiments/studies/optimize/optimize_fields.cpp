@@ -73,6 +73,7 @@ void add_layer_options(OptionList& list, OptimizeOptions& options) {
   add_samples_option(list, options.samples).needs("model");
   list.add("node", options.node, "The one layer to fit").by_default("every layer").needs("model");
   fields(list, options.images);
+  fields(list, options.sequences);
 }
 
 void add_learning_options(OptionList& list, OptimizeOptions& options) {

@@ -26,8 +26,8 @@ LayerProblemSource::LayerProblemSource(const OptimizeOptions& options, Provenanc
   const Graph graph =
       load_runnable_model(options.model, provenance, options.samples, options.images);
   if (!options.node.empty()) located_at(place, [&] { require_node(graph, options.node); });
-  Samples samples =
-      load_samples(graph, options.samples, options.images, provenance, monitor.part(0, 0.1));
+  Samples samples = load_samples(graph, options.samples, options.images, provenance,
+                                 monitor.part(0, 0.1), options.sequences);
   notes_ = std::move(samples.notes);
   // Those that `assay precision` fits to, at the same seed.
   split_for_check(graph, samples.items, options.run.seed, monitor);

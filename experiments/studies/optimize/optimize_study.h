@@ -12,6 +12,7 @@
 #include "assay/optimize/algorithm_selector.h"
 #include "assay/optimize/run_summary.h"
 #include "assay/skeleton/image_options.h"
+#include "assay/skeleton/sequence_options.h"
 #include "engine/optimize/problem_generator.h"
 #include "experiments/studies/steering.h"
 #include "experiments/studies/study.h"
@@ -74,6 +75,7 @@ struct OptimizeOptions {
   std::filesystem::path model{};
   std::filesystem::path samples{};
   ImageOptions images{};
+  SequenceOptions sequences{};
   std::string node{};  ///< The one layer to take, as a single file is. Empty for all.
 
   bool generates() const { return input.empty() && model.empty(); }

@@ -23,7 +23,7 @@ QStringList matrixPatterns() {
 QString survivingInput(const Provenance& provenance) {
   QStringList paths;
   for (const InputFile& file : provenance.inputs) {
-    if (!is_one_of(file.role, {"rhs", "history", "model", "samples", "preprocessor"}))
+    if (!is_one_of(file.role, {"rhs", "history", "model", "samples", "preprocessor", "tokenizer"}))
       paths << toText(file.path);
   }
   return paths.size() == 1 && QFileInfo(paths.front()).isFile() ? paths.front() : QString();

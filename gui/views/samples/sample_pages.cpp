@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/skeleton/kv_cache.h"
 #include "experiments/schema/options.h"
 #include "experiments/studies/runnable_model.h"
 #include "gui/figures/figure_text.h"
@@ -326,12 +327,69 @@ class ImagesPage : public SamplePage {
   SampleGallery* gallery_ = new SampleGallery;
 };
 
+/// For text or for sounds. A box at its least value leaves the setting to the model's files.
+class SequencePage : public SamplePage {
+ public:
+  SequencePage(const SampleSource& source, const SamplesChoice& choice) {
+    const SequenceOptions& start = choice.sequences;
+    if (source.kind == SampleSource::Kind::Sounds) {
+      preprocessor_ = choice.images.preprocessor;
+      addNumber("Sample rate", "That the model takes, in hertz. Sounds are resampled to it",
+                &SequenceOptions::sample_rate_hz, start, kLeastSampleRate, kMostSampleRate);
+      normalize_ = new QCheckBox("A mean of 0 and a variance of 1");
+      normalize_->setChecked(start.normalize);
+      addField(*form_, "Normalise", normalize_);
+      connect(normalize_, &QCheckBox::toggled, this, &SamplePage::edited);
+      return;
+    }
+    tokenizer_ = new QLineEdit(toText(start.tokenizer.string()));
+    tokenizer_->setPlaceholderText("The tokenizer.json beside the model");
+    addField(*form_, "Tokenizer", tokenizer_);
+    connect(tokenizer_, &QLineEdit::textEdited, this, &SamplePage::edited);
+    addNumber("Most tokens", "Longer lines are cut", &SequenceOptions::max_tokens, start, 1,
+              kMostTokens);
+    if (cache_pairs(source.ports).empty()) return;
+    addNumber("New tokens", "How many follow each prompt, which weights the two in timings",
+              &SequenceOptions::new_tokens, start, 0, kMostTokens);
+  }
+
+  void apply(SamplesChoice& choice) const override {
+    for (const auto& [member, box] : numbers_) {
+      if (box->value() > box->minimum()) choice.sequences.*member = box->value();
+    }
+    if (tokenizer_ != nullptr) choice.sequences.tokenizer = toPath(tokenizer_->text());
+    choice.sequences.normalize = normalize_ != nullptr && normalize_->isChecked();
+    if (!choice.sequences.sample_rate_hz) choice.images.preprocessor = preprocessor_;
+  }
+
+ private:
+  using Number = std::optional<int64_t> SequenceOptions::*;
+
+  void addNumber(const QString& label, const QString& help, Number member,
+                 const SequenceOptions& start, int64_t least, int64_t most) {
+    auto* box = new QSpinBox;
+    box->setRange(static_cast<int>(least - 1), static_cast<int>(most));
+    box->setSpecialValueText("Automatic");
+    box->setValue(static_cast<int>((start.*member).value_or(least - 1)));
+    addField(*form_, label, box, help);
+    connect(box, &QSpinBox::valueChanged, this, &SamplePage::edited);
+    numbers_.emplace_back(member, box);
+  }
+
+  QFormLayout* form_ = new QFormLayout(this);
+  std::vector<std::pair<Number, QSpinBox*>> numbers_;
+  QLineEdit* tokenizer_ = nullptr;
+  QCheckBox* normalize_ = nullptr;
+  std::filesystem::path preprocessor_;
+};
+
 }  // namespace
 
 SamplePage* SamplePage::create(const SampleSource& source, const SamplesChoice& choice) {
   if (source.kind == SampleSource::Kind::Arrays) return new ArraysPage(source, choice);
   if (source.kind == SampleSource::Kind::Images) return new ImagesPage(source, choice.images);
-  return new SyntheticPage(source, choice);
+  if (source.kind == SampleSource::Kind::Synthetic) return new SyntheticPage(source, choice);
+  return new SequencePage(source, choice);
 }
 
 }  // namespace assay::gui

@@ -14,6 +14,9 @@
 #include "engine/formats/npy.h"
 #include "engine/skeleton/image_feed.h"
 #include "engine/skeleton/input_layouts.h"
+#include "engine/skeleton/token_feed.h"
+#include "engine/skeleton/token_samples.h"
+#include "experiments/studies/worker_files.h"
 #include "gui/figures/figure_text.h"
 
 namespace assay::gui {
@@ -78,6 +81,41 @@ SamplesPreview previewImages(const SampleSource& source, const SamplesChoice& ch
     preview.shapes = {{source.nameOf(source.ports.inputs.front()), fed.shape()}};
   }
   return preview;
+}
+
+SamplesPreview previewText(const SampleSource& source, const SamplesChoice& choice) {
+  const Passages passages =
+      read_passages(source.ports, source.files.front(),
+                    {.sequences = choice.sequences, .python = worker_python()}, {});
+  SamplesPreview preview{pluralText(std::ssize(passages.items), "sample") + ". " +
+                         toText(passages.about.notes.front())};
+  const TokenFeed feed(source.ports);
+  const Tokens& first = passages.items.front().tokens;
+  const int64_t length = std::ssize(first.ids);
+  const std::vector<Tensor> inputs =
+      feed.inputs_of(first, 0, std::min(length, feed.fixed_length().value_or(length)));
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    preview.shapes[source.nameOf(source.ports.inputs[input])] = inputs[input].shape();
+  }
+  return preview;
+}
+
+SamplesPreview previewSounds(const SampleSource& source, const SamplesChoice& choice) {
+  const Samples samples = read_samples(source.ports, source.files.front(),
+                                       {.images = choice.images, .sequences = choice.sequences});
+  const std::vector<Layout>& layouts = samples.items.front().layouts;
+  SamplesPreview preview{pluralText(std::ssize(source.files), "sound") + ", the first as " +
+                         shapesText(layouts) + ". " + toText(samples.notes.front())};
+  for (size_t input = 0; input < layouts.size(); ++input) {
+    preview.shapes[source.nameOf(source.ports.inputs[input])] = layouts[input].shape();
+  }
+  return preview;
+}
+
+SampleSource::Kind kindOfSamples(const fs::path& file) {
+  if (is_image_file(file)) return SampleSource::Kind::Images;
+  if (is_sound_file(file)) return SampleSource::Kind::Sounds;
+  return is_text_file(file) ? SampleSource::Kind::Text : SampleSource::Kind::Arrays;
 }
 
 void takePorts(const Graph& graph, SampleSource& source) {
@@ -174,10 +212,19 @@ SampleSource SampleSource::read(const QString& model, const QString& path,
   takePorts(graph, source);
   if (path.isEmpty()) return source;
   source.files = list_sample_files(toPath(path), images);
-  source.kind = is_image_file(source.files.front()) ? Kind::Images : Kind::Arrays;
-  if (source.kind == Kind::Images) return source;
+  source.kind = kindOfSamples(source.files.front());
+  if (source.kind == Kind::Text) {
+    for (const ValueId output : graph.outputs) {
+      source.ports.outputs.push_back(source.ports.add_value(graph.values[output].name));
+    }
+  }
+  if (source.kind != Kind::Arrays) return source;
+  if (const auto given = inputs_without_cache(graph, sample_array_names(toPath(path), images))) {
+    takePorts(*given, source);
+    source.lacksCache = true;
+  }
   source.arrays = source.arraysIn(source.files.front());
-  if (const auto names = namesToOffer(graph, source.arrays); !names.empty()) {
+  if (const auto names = namesToOffer(graph, source.arrays); !names.empty() && !source.lacksCache) {
     takePorts(outline_onnx(toPath(model), names), source);
   }
   guessArrays(source);
@@ -193,8 +240,10 @@ NamedTensors SampleSource::arraysIn(const fs::path& file) const {
     return {{nameOf(ports.inputs.front()), read_npy(file)}};
   }
   if (extension_of(file) != ".npz") {
-    refuse("{}: samples must be an .npz, .npy, PNG or JPEG file, or a folder of them",
-           file.string());
+    refuse(
+        "{}: samples must be an .npz, .npy, PNG, JPEG, WAV or FLAC file, a folder of them, or a "
+        ".txt file",
+        file.string());
   }
   const std::string bytes = read_file(file);
   std::vector<std::string> names;
@@ -230,6 +279,8 @@ NamedTensors SamplesChoice::renamed(const NamedTensors& stored) const {
 
 SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice) {
   if (source.kind == SampleSource::Kind::Images) return previewImages(source, choice);
+  if (source.kind == SampleSource::Kind::Text) return previewText(source, choice);
+  if (source.kind == SampleSource::Kind::Sounds) return previewSounds(source, choice);
   if (source.kind == SampleSource::Kind::Synthetic) {
     return {"Seeded random inputs of " +
             shapesText(assume_layouts(source.ports, choice.shapes).require_all()) +
@@ -249,7 +300,8 @@ SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& c
   std::map<std::string, Shape> shapes;
   for (size_t input = 0; input < first.layouts.size(); ++input) {
     const std::string& name = source.nameOf(fed.inputs[input]);
-    if (!source.optional.contains(name)) shapes[name] = first.layouts[input].shape();
+    if (source.optional.contains(name) || source.lacksCache) continue;
+    shapes[name] = first.layouts[input].shape();
   }
   return {.summary = pluralText(std::ssize(samples.items), "sample") + " of " +
                      shapesText(first.layouts) + (first.labels.empty() ? "" : ", with labels") +

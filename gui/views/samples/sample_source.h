@@ -20,6 +20,7 @@ struct SamplesChoice {
   /// already match.
   std::map<std::string, std::string> arrays{};
   ImageOptions images{};
+  SequenceOptions sequences{};
   QString prepared{};  ///< A copy with the arrays renamed, if one is needed.
 
   /// What a study should read.
@@ -30,7 +31,7 @@ struct SamplesChoice {
 
 /// A model's inputs, and what a file or folder offers for them.
 struct SampleSource {
-  enum class Kind { Synthetic, Arrays, Images };
+  enum class Kind { Synthetic, Arrays, Images, Text, Sounds };
 
   static SampleSource read(const QString& model, const QString& path,
                            const ImageOptions& images = {});
@@ -42,10 +43,11 @@ struct SampleSource {
   /// Leaves out those that Assay has no type for, such as file names.
   NamedTensors arraysIn(const std::filesystem::path& file) const;
 
-  Graph ports{};  ///< Inputs only.
+  Graph ports{};  ///< Inputs only, but for text also outputs, by which a cache is known.
   /// Those of them that have a default: it is offered wherever an array could replace it.
   std::set<std::string> optional{};
   Kind kind = Kind::Synthetic;
+  bool lacksCache = false;  ///< The arrays give only tokens, and `ports` has only those inputs.
   std::vector<std::filesystem::path> files{};
   NamedTensors arrays{};  ///< Of the first file.
   /// For each input, the array of its name, or else the first spare one that fits.
@@ -59,7 +61,8 @@ struct SamplesPreview {
   std::map<std::string, Shape> shapes{};  ///< Of the first sample, unless it is synthetic.
 };
 
-/// Tries the choice on the first file of arrays, or the first few images.
+/// Tries the choice on the first file of arrays, the first few images, the first sound, or all the
+/// text.
 SamplesPreview previewSamples(const SampleSource& source, const SamplesChoice& choice);
 
 /// Room for a few large sets of samples, and little of any disk.

@@ -20,7 +20,10 @@ SamplesDialog::SamplesDialog(JobRunner& jobs, QString model, const SamplesChoice
     readSource({.path = paths.front(), .images = choice_.images});
   };
   QPushButton* file = newButton("File…", [this, choose] {
-    askForFiles(this, "Open Samples", "Arrays and images (*.npz *.npy *.png *.jpg *.jpeg)", choose);
+    askForFiles(
+        this, "Open Samples",
+        "Arrays, images, text and sounds (*.npz *.npy *.png *.jpg *.jpeg *.txt *.wav *.flac)",
+        choose);
   });
   QPushButton* folder =
       newButton("Folder…", [this, choose] { askForFolder(this, "Open Samples", choose); });

@@ -13,6 +13,8 @@
 #include "assay/formats/tensor_store.h"
 #include "assay/graph/graph.h"
 #include "assay/skeleton/image_options.h"
+#include "assay/skeleton/phase.h"
+#include "assay/skeleton/sequence_options.h"
 
 namespace assay {
 
@@ -26,6 +28,11 @@ struct Sample {
   std::vector<Layout> layouts;    ///< Of those inputs.
   std::vector<int64_t> labels{};  ///< The true classes, if given; -1 for a label that is none.
   std::string origin{};           ///< Such as "samples.npz, sample 3", for messages.
+  Phase phase = Phase::Whole;
+  /// How often its phase runs for each run of the others. Timings are weighted by it.
+  int64_t phase_runs = 1;
+  /// Has the median length among those of its phase, and so is the one to time.
+  bool is_typical = false;
 
   /// One that is held in memory.
   static Sample of(std::vector<Tensor> inputs, std::string origin = {});
@@ -37,7 +44,8 @@ struct Samples {
   bool synthetic = false;            ///< Made up, so that losses measured on them are only a guide.
   std::vector<std::string> notes{};  ///< Sentences on how they were prepared.
   std::vector<SamplePicture> pictures{};  ///< Of the first few, if they are images.
-  std::filesystem::path preprocessor{};   ///< The config that images followed, if any.
+  std::filesystem::path preprocessor{};   ///< The config that images or sounds followed, if any.
+  std::filesystem::path tokenizer{};      ///< The file that text was tokenised with, if any.
 };
 
 struct SampleOptions {
@@ -47,6 +55,10 @@ struct SampleOptions {
   /// it if that folder is slow or small and you have the memory: an analysis reads each sample many
   /// times.
   size_t held_bytes = kHeldTensorBytes;
+
+  SequenceOptions sequences{};
+  /// The Python that tokenises text. It needs Hugging Face's `tokenizers` package.
+  std::string python = "python3";
 };
 
 /// Splits arrays, keyed by input name, along their first axis. That is an extra axis or, when the
@@ -64,17 +76,21 @@ Samples split_samples(const Graph& graph, ArrayReaders arrays, const std::string
 std::set<std::string> sample_array_names(const std::filesystem::path& path,
                                          const ImageOptions& images = {});
 
-/// The files that read_samples() would read, in order: all arrays, or all images.
+/// The files that read_samples() would read, in order: all arrays, all images or all sounds.
 std::vector<std::filesystem::path> list_sample_files(const std::filesystem::path& path,
                                                      const ImageOptions& images = {});
 
 bool is_image_file(const std::filesystem::path& path);
+bool is_sound_file(const std::filesystem::path& path);
+bool is_text_file(const std::filesystem::path& path);
 
 /// Whether the rows of an array of `shape` could stand in for an input's default.
 bool could_replace_default(const Shape& shape, const Value& value);
 
-/// Reads an .npz or, for a model with one input, an .npy, PNG or JPEG file; or a folder of arrays
-/// or of images, in order of name. Every file is checked now. Throws InputError and Cancelled.
+/// Reads an .npz, .npy, PNG, JPEG, WAV or FLAC file; a folder of arrays, of images or of sounds, in
+/// order of name; or a .txt file with a sample on each line. If the model has a key-value cache
+/// that the samples do not give, it is run to make one. Every file is checked now. Throws
+/// InputError and Cancelled.
 Samples read_samples(const Graph& graph, const std::filesystem::path& path,
                      const SampleOptions& options = {}, const Monitor& monitor = {});
 
