@@ -63,7 +63,8 @@ Shape one_token_shape(const GraphInput& input, TokenRole role) {
   if (!input.dimensions) return Shape(role == TokenRole::UsesCache ? 1 : 2, 1);
   const std::vector<Dimension>& axes = *input.dimensions;
   const bool is_row = axes.size() == 1 || (axes.size() == 2 && axes[0].size.value_or(1) == 1);
-  if (!is_row && !(axes.empty() && role == TokenRole::UsesCache)) {
+  const bool is_switch = axes.empty() && role == TokenRole::UsesCache;
+  if (!is_row && !is_switch) {
     refuse("is {}, which is not one row of tokens", input.format_dimensions());
   }
   Shape ones(axes.size(), 1);
