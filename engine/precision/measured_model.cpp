@@ -19,8 +19,12 @@
 namespace assay {
 namespace {
 
-// Some tens of milliseconds for a layer: exact up to about 330x330, and an estimate beyond.
-constexpr SpectrumEffort kWeightEffort{.max_svd_flops = 1e8, .max_passes = 32};
+// Weights' condition numbers are exact up to about 330x330. Beyond that they are estimated, in fewer
+// passes over a larger model, since they are only shown.
+constexpr double kMostWeightSvdFlops = 1e8;
+constexpr double kWeightsPassedOver = 2e8;
+constexpr double kFewestWeightPasses = 3;
+constexpr double kMostWeightPasses = 32;
 constexpr size_t kShownBins = 64;
 constexpr int64_t kMostShownElements = int64_t{1} << 20;
 // A first look at a plan's loss takes this many MACs, and at least so many samples.
@@ -297,10 +301,15 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
     std::optional<NodeId>& first = evidence_.nodes[*host].shares_weights_with;
     evidence_.nodes[index].shares_weights_with = first = first.value_or(evidence_.nodes[*host].id);
   }
+  double weights = 1;
+  for (const Tensor* matrix : matrices) weights += matrix == nullptr ? 0 : static_cast<double>(matrix->size());
+  const SpectrumEffort effort{
+      .max_svd_flops = kMostWeightSvdFlops,
+      .max_passes = static_cast<int>(std::clamp(kWeightsPassedOver / weights, kFewestWeightPasses, kMostWeightPasses))};
   parallel_for(std::ssize(matrices), options_.target.threads, [&](int64_t index, int /*worker*/) {
     if (matrices[index] == nullptr) return;
     evidence_.nodes[index].weights =
-        characterize(*matrices[index], kWeightEffort, {{}, monitor.should_stop});
+        characterize(*matrices[index], effort, {{}, monitor.should_stop});
   });
   evidence_.rest_bytes =
       std::max(stored_bytes(model_.file.origin) - evidence_.file_bytes(evidence_.untouched()), 0.0);
@@ -470,11 +479,11 @@ std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round r
     const Speed& speed = known[wanted[index]] = speeds[index];
     if (speed.bytes > 0) known_.bytes[wanted[index]] = speed.bytes;
     // The original takes part in every timing.
-    if (speed.refusal.empty()) known[untouched] = {speed.original, speed.original};
+    if (speed.refusal.empty()) known[untouched] = speed.of_original();
   }
   if (!known.contains(untouched) && !known_.screenings.contains(untouched)) {
-    const Timing alone = time_plans({{Plan{}}}, effort_for(Round::Screening), monitor)[0].original;
-    known_.screenings[untouched] = {alone, alone};
+    known_.screenings[untouched] =
+        time_plans({{Plan{}}}, effort_for(Round::Screening), monitor)[0].of_original();
   }
   known.insert(*(known.contains(untouched) ? known : known_.screenings).find(untouched));
   return transformed(plans, [&](const Selection& plan) { return known.at(plan); });

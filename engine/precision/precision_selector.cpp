@@ -129,6 +129,7 @@ PlanVerdict judge_plan(MeasuredModel& analysis, const PrecisionRules& rules,
     // odds.
     verdict.time = {speed->original.median_ms / speed->speedup, speed->time.noise_ms};
     verdict.fp32_time = speed->original;
+    verdict.phases = speed->phases;
   }
   if (evidence.has_times() && evidence.cost(winner.selection) > 0) {
     verdict.predicted_speedup =

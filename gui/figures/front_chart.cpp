@@ -87,33 +87,39 @@ constexpr int kBudgetReach = 6;
 constexpr double kNoiseCap = 3;  // Half the height of a bar's ends, in pixels.
 constexpr int kLineSamples = 12;
 
-QPointF chartPoint(const PlanPoint& plan) { return {plan.speedup, plan.loss * 100}; }
+bool dominates(const PlanGain& gain, const PlanPoint& one, const PlanPoint& other) {
+  return gain.of(one) >= gain.of(other) && one.loss <= other.loss &&
+         (gain.of(one) > gain.of(other) || one.loss < other.loss);
+}
 
-bool dominates(const PlanPoint& one, const PlanPoint& other) {
-  return one.speedup >= other.speedup && one.loss <= other.loss &&
-         (one.speedup > other.speedup || one.loss < other.loss);
+PlanGain gainOf(const PrecisionResult& result) {
+  if (result.cost != CostMeasure::Size) return {};
+  // While the result grows, its first plan is the one that loses least.
+  const PrecisionReport& report = result.report;
+  return {static_cast<double>(report.verdict.original_bytes.value_or(report.front.empty() ? 1 : report.front[0].bytes))};
 }
 
 /// Those that no other plan beats in both loss and speed.
-std::vector<PlanPoint> paretoFront(const std::vector<PlanPoint>& plans) {
+std::vector<PlanPoint> paretoFront(const PlanGain& gain, const std::vector<PlanPoint>& plans) {
   std::vector<PlanPoint> front;
   for (const PlanPoint& plan : plans) {
-    const auto dominatesIt = [&](const PlanPoint& other) { return dominates(other, plan); };
+    const auto dominatesIt = [&](const PlanPoint& other) { return dominates(gain, other, plan); };
     if (std::isfinite(plan.loss) && std::ranges::none_of(plans, dominatesIt)) front.push_back(plan);
   }
   return front;
 }
 
-std::optional<PlanPoint> fastestDominating(const PrecisionReport& report) {
+std::optional<PlanPoint> fastestDominating(const PlanGain& gain, const PrecisionReport& report) {
   std::optional<PlanPoint> fastest;
   for (const PlanPoint& plan : report.front) {
-    if (dominates(plan, report.chosen) && (!fastest || plan.speedup > fastest->speedup))
+    if (dominates(gain, plan, report.chosen) && (!fastest || gain.of(plan) > gain.of(*fastest)))
       fastest = plan;
   }
   return fastest;
 }
 
 PlotAxis speedupAxis(const PrecisionResult& result) {
+  if (result.cost == CostMeasure::Size) return {"Times smaller than the original, estimated", "×"};
   if (result.cost != CostMeasure::Time) {
     return {"Speed-up over the original, estimated from bit operations", "×"};
   }
@@ -123,13 +129,13 @@ PlotAxis speedupAxis(const PrecisionResult& result) {
 }
 
 /// Holds the original's place, and every bar from end to end.
-QRectF frameOf(const PrecisionReport& report) {
+QRectF frameOf(const PlanGain& gain, const PrecisionReport& report) {
   double least = 1;
   double most = 1;
   const auto hold = [&](const PlanPoint& plan) {
     if (plan.speedup == 0 || !std::isfinite(plan.loss + plan.speedup + plan.speedup_noise)) return;
-    least = std::min(least, plan.speedup - plan.speedup_noise);
-    most = std::max(most, plan.speedup + plan.speedup_noise);
+    least = std::min(least, gain.of(plan) - gain.noiseOf(plan));
+    most = std::max(most, gain.of(plan) + gain.noiseOf(plan));
   };
   std::ranges::for_each(report.front, hold);
   hold(report.fixed_rule);
@@ -144,7 +150,8 @@ PlotAxis lossAxis(const PrecisionResult& result) {
   if (result.finished) losses.insert(losses.end(), {report.fixed_rule.loss, report.verdict.loss});
 
   PlotAxis axis{"Loss:\n" + metricText(result.metric), "%"};
-  const double budget = result.criteria.max_accuracy_loss;
+  const double asked = result.criteria.max_accuracy_loss;
+  const double budget = std::isfinite(asked) ? asked : report.verdict.loss;
   const auto farOut = [budget](double loss) {
     return std::isfinite(loss) && loss > kMostLinearBudgets * budget;
   };
@@ -153,6 +160,10 @@ PlotAxis lossAxis(const PrecisionResult& result) {
 }
 
 }  // namespace
+
+double PlanGain::of(const PlanPoint& plan) const {
+  return originalBytes > 0 && plan.bytes > 0 ? originalBytes / static_cast<double>(plan.bytes) : plan.speedup;
+}
 
 FrontChart::FrontChart()
     : Plot("Loss against speed-up", "Each plan that the analysis tries appears here.") {
@@ -170,14 +181,16 @@ void FrontChart::setResult(const PrecisionResult* result) {
   budgetBeforeDrag_.reset();
   finished_ = result != nullptr && result->finished;
   if (result == nullptr) return resetZoom();
-  extent_ = frameOf(result->report);
+  gain_ = gainOf(*result);
+  setTitle(gain_.originalBytes > 0 ? "Loss against size" : "Loss against speed-up");
+  extent_ = frameOf(gain_, result->report);
   setAxes(speedupAxis(*result), lossAxis(*result));
 
   budget_ = result->criteria.max_accuracy_loss;
   const PrecisionReport& report = result->report;
   plans_.push_back({kFront, "front", Look::Dots, report.front});
   if (finished_) {
-    dominating_ = fastestDominating(report);
+    dominating_ = fastestDominating(gain_, report);
     if (report.fixed_rule.speedup == 0) {
       plans_.push_back({kRefusedRule, "fixed-rule", Look::Markers, {}});
     } else {
@@ -208,7 +221,7 @@ void FrontChart::markPlans(std::optional<PlanPoint> onShow, std::optional<PlanPo
 
 QString FrontChart::objection() const {
   if (!dominating_) return {};
-  const QString start = speedupText(*dominating_) + " with no more loss, but not chosen";
+  const QString start = (gain_.originalBytes > 0 ? toText(format_bytes(dominating_->bytes)) : speedupText(*dominating_)) + " with no more loss, but not chosen";
   // Results of the first release hold no verdicts.
   return start + (dominating_->verdict.empty() ? "; the result does not say why."
                                                : ": " + toText(dominating_->verdict) + '.');
@@ -216,14 +229,16 @@ QString FrontChart::objection() const {
 
 QString FrontChart::detailOf(int series, QPointF point) const {
   if (series > std::ssize(plans_)) return {};
-  const auto distance = [point](const PlanPoint& plan) {
-    const double length = (chartPoint(plan) - point).manhattanLength();
+  const auto distance = [this, point](const PlanPoint& plan) {
+    const double length = (gain_.pointOf(plan) - point).manhattanLength();
     return std::isnan(length) ? std::numeric_limits<double>::infinity() : length;
   };
   const PlanPoint& plan = *std::ranges::min_element(plans_[series - 1].plans, {}, distance);
-  // The read-out has just given the speed-up itself.
-  const QString noise = speedupText(plan).section("×", 1);
-  return noise + ", " + percentText(plan.int8_mac_share) + " of MACs in 8 bits" +
+  // The read-out has just given the gain itself.
+  const QString speed = gain_.originalBytes > 0 ? (plan.speedup_noise > 0 ? ", speed-up " + speedupText(plan) : QString())
+                                                : speedupText(plan).section("×", 1);
+  const QString size = plan.bytes > 0 ? ", about " + toText(format_bytes(plan.bytes)) : QString();
+  return speed + size + ", " + percentText(plan.int8_mac_share) + " of MACs in 8 bits" +
          (plan.verdict.empty() ? QString() : "\nNot chosen: " + toText(plan.verdict) + '.');
 }
 
@@ -231,7 +246,7 @@ void FrontChart::paintUnderlay(QPainter& painter) const {
   paintNoise(painter);
   if (!dominating_ || !isShown(kFront)) return;
   const QRect room = canvas().axisRect()->rect();
-  const QPointF target = pixelOf(chartPoint(*dominating_));
+  const QPointF target = pixelOf(gain_.pointOf(*dominating_));
   if (!QRectF(room).contains(target)) return;
   painter.setFont(font());
   paintCallout(painter, objection(), target, room, inkedPixels(), Theme(palette()));
@@ -243,10 +258,10 @@ void FrontChart::paintNoise(QPainter& painter) const {
     if (!isShown(series.title)) continue;
     painter.setPen(theme.style(series.style).color);
     for (const PlanPoint& plan : series.plans) {
-      if (plan.speedup_noise <= 0 || !std::isfinite(plan.loss + plan.speedup + plan.speedup_noise))
+      if (gain_.noiseOf(plan) <= 0 || !std::isfinite(plan.loss + plan.speedup + plan.speedup_noise))
         continue;
-      const QPointF reach(plan.speedup_noise, 0);
-      const QLineF bar(pixelOf(chartPoint(plan) - reach), pixelOf(chartPoint(plan) + reach));
+      const QPointF reach(gain_.noiseOf(plan), 0);
+      const QLineF bar(pixelOf(gain_.pointOf(plan) - reach), pixelOf(gain_.pointOf(plan) + reach));
       painter.drawLine(bar);
       for (const QPointF& end : {bar.p1(), bar.p2()}) {
         painter.drawLine(end - QPointF(0, kNoiseCap), end + QPointF(0, kNoiseCap));
@@ -264,15 +279,15 @@ std::vector<QPointF> FrontChart::inkedPixels() const {
   };
   for (const PlanSeries& series : plans_) {
     for (const PlanPoint& plan : series.plans) {
-      const QPointF reach(plan.speedup_noise, 0);
-      addLine({pixelOf(chartPoint(plan) - reach), pixelOf(chartPoint(plan) + reach)});
+      const QPointF reach(gain_.noiseOf(plan), 0);
+      addLine({pixelOf(gain_.pointOf(plan) - reach), pixelOf(gain_.pointOf(plan) + reach)});
     }
   }
   const std::vector<QPointF> front = points(kParetoFront);
   for (size_t i = 1; i < front.size(); ++i) addLine({pixelOf(front[i - 1]), pixelOf(front[i])});
   const QRect room = canvas().axisRect()->rect();
   const double level = pixelOf({1, budget_ * 100}).y();
-  addLine({QPointF(room.left(), level), QPointF(room.right(), level)});
+  if (std::isfinite(level)) addLine({QPointF(room.left(), level), QPointF(room.right(), level)});
   return pixels;
 }
 
@@ -280,8 +295,8 @@ void FrontChart::keyPressEvent(QKeyEvent* event) {
   const bool right = event->key() == Qt::Key_Right;
   if (!finished_ || (!right && event->key() != Qt::Key_Left)) return Plot::keyPressEvent(event);
   const PlanPoint& chosen = std::ranges::find(plans_, kChosen, &PlanSeries::title)->plans.front();
-  const auto ahead = [&, from = (onShow_ ? *onShow_ : chosen).speedup](const PlanPoint& plan) {
-    return right ? plan.speedup - from : from - plan.speedup;
+  const auto ahead = [&, from = gain_.of(onShow_ ? *onShow_ : chosen)](const PlanPoint& plan) {
+    return right ? gain_.of(plan) - from : from - gain_.of(plan);
   };
   const PlanPoint* next = nullptr;
   for (const PlanPoint& plan : plans_.front().plans) {
@@ -294,14 +309,14 @@ void FrontChart::draw() {
   clearSeries();
   setFrame(extent_);
   const QPointF budget(1, budget_ * 100);
-  addSeries(kBudget, "budget", Look::Level, {&budget, 1});
+  if (std::isfinite(budget_)) addSeries(kBudget, "budget", Look::Level, {&budget, 1});
   const auto add = [this](const PlanSeries& series) {
     std::vector<QPointF> points(series.plans.size());
-    std::ranges::transform(series.plans, points.begin(), chartPoint);
+    std::ranges::transform(series.plans, points.begin(), [this](const PlanPoint& plan) { return gain_.pointOf(plan); });
     addSeries(series.title, series.style, series.look, points);
   };
   std::ranges::for_each(plans_, add);
-  add({kParetoFront, "front", Look::Line, paretoFront(plans_.front().plans)});
+  add({kParetoFront, "front", Look::Line, paretoFront(gain_, plans_.front().plans)});
   if (compared_) add({kCompared, "compared", Look::Markers, {*compared_}});
   // A new row of the legend would move the chart under a drag.
   if (onShow_ && !budgetBeforeDrag_) add({kOnShow, "on-show", Look::Markers, {*onShow_}});
@@ -311,7 +326,7 @@ void FrontChart::draw() {
 bool FrontChart::isOnBudget(QPoint pixel) const {
   // Where nobody would choose a plan for another budget, as in a document, the line stays put.
   if (!isSignalConnected(QMetaMethod::fromSignal(&FrontChart::budgetChosen))) return false;
-  return finished_ && isShown(kBudget) && canvas().axisRect()->rect().contains(pixel) &&
+  return finished_ && std::isfinite(budget_) && isShown(kBudget) && canvas().axisRect()->rect().contains(pixel) &&
          std::abs(pixelOf({1, budget_ * 100}).y() - pixel.y()) <= kBudgetReach;
 }
 
@@ -321,7 +336,7 @@ const PlanPoint* FrontChart::planAt(QPoint pixel) const {
   for (const PlanSeries& series : plans_) {
     if (!finished_ || !isShown(series.title)) continue;
     for (const PlanPoint& plan : series.plans) {
-      const double distance = QLineF(pixelOf(chartPoint(plan)), pixel).length();
+      const double distance = QLineF(pixelOf(gain_.pointOf(plan)), pixel).length();
       if (std::isnan(distance) || distance > reach) continue;
       reach = distance;
       nearest = &plan;
@@ -350,7 +365,7 @@ void FrontChart::drag(const QMouseEvent* event) {
   const PlanPoint* fastest = nullptr;
   for (const PlanPoint& plan : plans_.front().plans) {
     const bool within = plan.loss <= budget_ && plan.least_budget <= budget_;
-    if (within && (fastest == nullptr || plan.speedup > fastest->speedup)) fastest = &plan;
+    if (within && (fastest == nullptr || gain_.of(plan) > gain_.of(*fastest))) fastest = &plan;
   }
   draw();
   if (fastest != nullptr) planPicked(*fastest);

@@ -8,7 +8,16 @@
 
 namespace assay::gui {
 
-/// Loss, in percent, against speed-up for whole plans. The series' titles are the constants below.
+/// What the chart has along its horizontal axis: a plan's speed-up, or how many times smaller it is.
+struct PlanGain {
+  double originalBytes = 0;  ///< 0 for the first.
+
+  double of(const PlanPoint& plan) const;
+  double noiseOf(const PlanPoint& plan) const { return originalBytes > 0 ? 0 : plan.speedup_noise; }
+  QPointF pointOf(const PlanPoint& plan) const { return {of(plan), plan.loss * 100}; }
+};
+
+/// Loss, in percent, against that gain for whole plans. The series' titles are the constants below.
 /// A bar through a plan is one standard error of its speed-up, either way.
 /// A plan can be picked with a click or the arrow keys, and the budget can be dragged.
 class FrontChart : public Plot {
@@ -75,6 +84,7 @@ class FrontChart : public Plot {
   std::optional<PlanPoint> dominating_;  ///< The fastest plan that beats the chosen one.
   std::optional<PlanPoint> onShow_;
   std::optional<PlanPoint> compared_;
+  PlanGain gain_;
   QRectF extent_;
   double budget_ = 0;
   bool finished_ = false;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "engine/kernels/drivers/quantized_values.h"
+#include "engine/tensor/strided_copy.h"
 
 namespace assay {
 namespace {
@@ -90,6 +91,11 @@ void WeightLayout::add_panel(int64_t group, int64_t channel, int64_t columns, in
 
 PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
     : WeightLayout(source.shape, arrangement), words_(bytes() + kMaxLanes * kWordBytes) {
+  if (arrangement == Arrangement::Rows) {
+    std::memset(words_.data() + bytes(), 0, words_.size() - bytes());
+    for (const Panel& panel : panels()) pack_rows(source, panel);
+    return;
+  }
   std::memset(words_.data(), 0, words_.size());
   const Tensor weights = source.weights.cast(DType::Float32).contiguous();
   const int64_t filter_size = weights.size() / weights.shape()[0];
@@ -99,30 +105,50 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const int64_t channel = panel.channel + column;
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
-      if (is_quantized(source.shape.scheme)) {
-        scales_.push_back(source.quantize_filter(filter, channel));
-        weight_sums_.push_back(
-            static_cast<int64_t>(std::accumulate(filter.begin(), filter.end(), 0.0)));
-      }
-      if (encoding() == Encoding::Float) {
-        scatter<float>(filter, panel, column);
-      } else if (encoding() == Encoding::Uint8) {
-        scatter<int8_t>(filter, panel, column);
-      } else {
-        scatter<int16_t>(filter, panel, column);
-      }
+      if (is_quantized(source.shape.scheme)) scales_.push_back(source.quantize_filter(filter, channel));
+      scatter(filter, panel, column);
     }
   }
 }
 
-template <class Value>
+// An analysis packs a model's weights dozens of times, so this moves whole blocks.
+void PackedWeights::pack_rows(const LayerSource& source, const Panel& panel) {
+  const int64_t taps = depth() / group_words();
+  Tensor filters = source.weights.slice(0, panel.channel, panel.columns);
+  const int64_t inputs = filters.size() / (panel.columns * taps);
+  filters = filters.reshape({panel.columns, inputs, taps});
+  std::byte* target = words_.data() + panel.offset * kWordBytes;
+  if (encoding() == Encoding::Float) {
+    if (panel.columns < panel.width) std::memset(target, 0, panel.width * depth() * kWordBytes);
+    Tensor(Layout(DType::Float32, {taps, inputs, panel.width}), {std::shared_ptr<std::byte>(), target})
+        .slice(2, 0, panel.columns)
+        .assign(filters.transpose({2, 1, 0}));
+    return;
+  }
+  if (source.options->weight_scales.empty()) {
+    filters = filters.cast(DType::Float32).clone();
+    for (int64_t column = 0; column < panel.columns; ++column) {
+      Tensor filter = filters.row(column);
+      scales_.push_back(source.quantize_filter(filter.values<float>(), panel.channel + column));
+    }
+  }
+  const bool has_bytes = encoding() == Encoding::Uint8;
+  Tensor by_column = Tensor::zeros(has_bytes ? DType::Int8 : DType::Int16,
+                                   {panel.width, taps, group_words() * values_per_word(encoding())});
+  by_column.slice(0, 0, panel.columns).slice(2, 0, inputs).assign(filters.transpose({0, 2, 1}));
+  for (int64_t column = 0; column < panel.columns && has_bytes; ++column) {
+    const int8_t* first = by_column.data<int8_t>() + column * depth() * kWordBytes;
+    weight_sums_.push_back(std::accumulate(first, first + depth() * kWordBytes, int32_t{0}));
+  }
+  transpose_words(by_column.raw(), depth(), panel.width, depth(), target, panel.width);
+}
+
 void PackedWeights::scatter(const std::vector<float>& filter, const Panel& panel, int64_t column) {
   const int64_t taps = depth() / group_words();
   const int64_t inputs = std::ssize(filter) / taps;
   const int64_t lanes = path().lanes;
-  constexpr int64_t kPerWord = kWordBytes / sizeof(Value);
   for (int64_t input = 0; input < inputs; ++input) {
-    int64_t word = input / kPerWord * panel.width + column;
+    int64_t word = input * panel.width + column;
     int64_t tap_words = group_words() * panel.width;
     if (arrangement() == Arrangement::Columns) {
       word = column * depth() + input;
@@ -132,12 +158,9 @@ void PackedWeights::scatter(const std::vector<float>& filter, const Panel& panel
       word = (column / lanes * depth() + distance) * lanes + (column % lanes ^ distance);
       tap_words = inputs * lanes;
     }
-    std::byte* target =
-        words_.data() + (panel.offset + word) * kWordBytes + input % kPerWord * sizeof(Value);
-    for (int64_t tap = 0; tap < taps; ++tap) {
-      const auto value = static_cast<Value>(filter[input * taps + tap]);
-      std::memcpy(target + tap * tap_words * kWordBytes, &value, sizeof value);
-    }
+    std::byte* target = words_.data() + (panel.offset + word) * kWordBytes;
+    for (int64_t tap = 0; tap < taps; ++tap)
+      std::memcpy(target + tap * tap_words * kWordBytes, &filter[input * taps + tap], kWordBytes);
   }
 }
 

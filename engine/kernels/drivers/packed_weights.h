@@ -74,12 +74,14 @@ class PackedWeights : public WeightLayout {
   const std::byte* words(const Panel& panel) const {
     return words_.data() + panel.offset * kWordBytes;
   }
-  /// For each output channel of an int8 layer.
+  /// For each output channel of an integer layer whose options give none.
   const std::vector<float>& scales() const { return scales_; }
+  /// For each output channel, in Encoding::Uint8.
   const std::vector<int64_t>& weight_sums() const { return weight_sums_; }
 
  private:
-  template <class Value>
+  void pack_rows(const LayerSource& source, const Panel& panel);
+  // The other arrangements, whose words are floats.
   void scatter(const std::vector<float>& filter, const Panel& panel, int64_t column);
 
   AlignedBuffer words_;

@@ -24,6 +24,7 @@ struct Frontier {
   ValueId layer_output = kNoValue;
   /// What the affected nodes read, or is judged, and the layer does not affect.
   std::vector<ValueId> values{};
+  bool is_convolution = false;
 };
 
 // A layer inside a branch affects all that its If makes.
@@ -38,6 +39,7 @@ Frontier frontier_of(const Graph& graph, NodeId layer) {
     for_each_node(whole, [&](const Node& node) {
       if (node.id != layer) return;
       frontier.layer_output = node.outputs[0];
+      frontier.is_convolution = node.op.starts_with("Conv");
       is_affected = true;
     });
     if (!is_affected) continue;
@@ -64,13 +66,14 @@ class Downstream {
  public:
   /// `samples` are indices into the meter's. If what it must keep of them is very large, it uses
   /// only the first few. It runs on from what `earlier` has kept of the same samples, if it can.
-  Downstream(LossMeter& meter, NodeId layer, std::vector<size_t> samples, const Downstream* earlier,
+  Downstream(LossMeter& meter, const Padding& padding, NodeId layer, std::vector<size_t> samples, const Downstream* earlier,
              const Target& target,  // NOLINT(modernize-pass-by-value)
              const Monitor& monitor)
-      : meter_(meter), layer_(layer), samples_(std::move(samples)), target_(target) {
+      : meter_(meter), padding_(padding), layer_(layer), samples_(std::move(samples)), target_(target) {
     const SkeletonCompiler& model = meter.judged_model();
     const Frontier frontier = frontier_of(model.graph(), layer);
     if (frontier.layer_output == kNoValue) return;
+    if (frontier.is_convolution) channel_axis_ = 1;
     std::vector<ValueId> wanted = frontier.values;
     wanted.push_back(frontier.layer_output);
     if (earlier != nullptr && earlier->kept_.empty()) earlier = nullptr;
@@ -106,7 +109,7 @@ class Downstream {
       std::vector<Tensor> outputs = located_at(meter_.samples()[sample].origin, [&] {
         return runner.run(std::span(kept).first(frontier_.size()));
       });
-      own.terms[place] = difference_term(outputs.back(), kept.back());
+      own.terms[place] = difference_term(real(outputs.back(), place), real(kept.back(), place));
       return outputs;
     };
     MeasuredLoss at_outputs = meter_.judge(samples_, outputs_of, monitor);
@@ -141,7 +144,7 @@ class Downstream {
     };
     std::vector<std::vector<double>> by_sample(samples_.size());
     const auto see = [&](size_t place, const Tensor& actual, const Tensor& reference) {
-      by_sample[place] = channel_errors(actual, reference, node.op.starts_with("Conv") ? 1 : -1);
+      by_sample[place] = channel_errors(actual, reference, channel_axis_);
     };
     const LossColumn own = run_alone(plan, {}, see, monitor);
     ErrorStages stages{.input = in_floats(true), .sums = sum_of(own, &LossTerm::error)};
@@ -172,6 +175,11 @@ class Downstream {
  private:
   using Head = std::function<std::vector<Tensor>(size_t place)>;
 
+  Tensor real(const Tensor& output, size_t place) const {
+    return with_all_channels(padding_, output, tail_->graph().outputs.back(), samples_[place],
+                             channel_axis_);
+  }
+
   // The errors of the layer's own output. `edit` may change what is fed, and `see` gets each output
   // beside fp32's. Either may be empty.
   LossColumn run_alone(const NodePlan& plan, const std::function<void(std::vector<Tensor>&)>& edit,
@@ -184,9 +192,10 @@ class Downstream {
       monitor.check();
       std::vector<Tensor> kept = store_.fetch(kept_[place]);
       if (edit) edit(kept);
-      const Tensor output = runner.run(std::span(kept).first(frontier_.size()))[0];
-      own.terms[place] = difference_term(output, kept.back());
-      if (see) see(place, output, kept.back());
+      const Tensor output = real(runner.run(std::span(kept).first(frontier_.size()))[0], place);
+      const Tensor reference = real(kept.back(), place);
+      own.terms[place] = difference_term(output, reference);
+      if (see) see(place, output, reference);
     });
     return own;
   }
@@ -221,7 +230,9 @@ class Downstream {
   }
 
   LossMeter& meter_;
+  const Padding& padding_;  // For every node's output.
   NodeId layer_;
+  int channel_axis_ = -1;  // Of its output.
   std::vector<size_t> samples_;
   Target target_;
   std::optional<SkeletonCompiler> tail_;  // Empty if no judged value depends on the layer.
@@ -291,6 +302,17 @@ int64_t output_values_of(const LossMeter& meter, const Target& target) {
        SampleRunner(meter.judged_model(), {}, target).run(meter.samples()[0].inputs()))
     values += output.size();
   return values;
+}
+
+Padding padding_of_nodes(const Evidence& evidence, const LossMeter& meter, const Target& target,
+                         const Monitor& monitor) {
+  const std::map<NodeId, const Node*> nodes = meter.judged_model().graph().nodes_by_id();
+  std::vector<ValueId> outputs;
+  for (const NodeEvidence& node : evidence.nodes) {
+    if (nodes.contains(node.id) && nodes.at(node.id)->outputs[0] != kNoValue)
+      outputs.push_back(nodes.at(node.id)->outputs[0]);
+  }
+  return {meter.judged_model(), outputs, meter.samples(), target, monitor};
 }
 
 TrialPlan plan_trials(const Evidence& evidence, const QuantizedModel& model,
@@ -564,6 +586,7 @@ void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter&
                            const Target& target, const SensitivityWatcher& watcher,
                            const Monitor& monitor) {
   std::optional<TrialPlan> plan;
+  Padding padding;
   std::vector<bool> is_settled(model.values.size());
   std::unique_ptr<Downstream> downstream;
   bool goes_on = true;
@@ -578,8 +601,11 @@ void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter&
     if (!goes_on) leave_unmeasured(node);
     if (!goes_on || model.nodes[index].is_exact) continue;
     if (index >= done) {
-      if (!plan) plan = plan_trials(evidence, model, output_values_of(meter, target));
-      downstream = std::make_unique<Downstream>(meter, node.id, plan->probes, downstream.get(),
+      if (!plan) {
+        plan = plan_trials(evidence, model, output_values_of(meter, target));
+        padding = padding_of_nodes(evidence, meter, target, monitor);
+      }
+      downstream = std::make_unique<Downstream>(meter, padding, node.id, plan->probes, downstream.get(),
                                                 target, monitor);
       NodeMeter own(evidence, index, model, *downstream, monitor);
       own.measure_integers(*plan, is_settled);

@@ -3,6 +3,7 @@
 
 #include "experiments/document/format.h"
 #include "experiments/studies/graph_fields.h"
+#include "experiments/studies/phase_speeds.h"
 #include "experiments/studies/precision/plan_text.h"
 #include "experiments/studies/precision/sensitivity_text.h"
 
@@ -94,6 +95,7 @@ void add_answer(Document& document, const PrecisionResult& result) {
   }
 
   document.key_figures = key_figures_of(result);
+  add_phase_speeds(document, verdict.phases);
   document.add_notes(describe_judging(verdict));
   document.add_notes(result.graph.notes);
   if (verdict.reuses_times)

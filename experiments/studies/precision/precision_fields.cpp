@@ -4,6 +4,7 @@
 #include "engine/onnx/dialects/dialect.h"
 #include "experiments/studies/analyze/analyze_study.h"
 #include "experiments/studies/graph_fields.h"
+#include "experiments/studies/phase_speeds.h"
 #include "experiments/studies/precision/precision_study.h"
 #include "experiments/studies/precision/sensitivity_text.h"
 #include "experiments/studies/runnable_model.h"
@@ -319,6 +320,7 @@ void verdict_fields(Fields& f, PrecisionReport& report) {
         NullIsInfinite | MayBeMissing);
   timing_fields(f, "", verdict.time, "For one sample");
   timing_fields(f, "fp32_", verdict.fp32_time, "The same for the untouched file");
+  phase_fields(f, verdict.phases);
   f.add("int8_mac_share", verdict.int8_mac_share, "The share of MACs in any 8-bit scheme");
   f.add("bytes", verdict.bytes, "Of the export; null if the plan is only for Assay's engine",
         MayBeMissing);

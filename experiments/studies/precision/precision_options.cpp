@@ -156,6 +156,7 @@ void fields(OptionList& list, PrecisionOptions& options) {
   list.add("remeasure", options.remeasures, "Measure again what an earlier run has kept")
       .recorded(false);
   fields(list, options.images);
+  fields(list, options.sequences);
   list.output("export", options.export_path, "OUT.onnx", "Write the quantised model");
 }
 

@@ -56,11 +56,14 @@ std::shared_ptr<Runtime> runtime_for(const PrecisionOptions& options, const Moni
 
 GraphSummary summary_for(const PrecisionOptions& options, const Graph& graph,
                          const Samples& samples) {
-  const std::vector<Layout>& layouts = first_full_sample(samples.items).layouts;
+  const Sample& shown = first_full_sample(samples.items);
+  const std::vector<Layout>& layouts = shown.layouts;
   std::vector<std::string> notes = samples.notes;
   if (std::ranges::any_of(samples.items,
                           [&](const Sample& one) { return one.layouts != layouts; })) {
-    notes.emplace_back("The samples differ in shape: shapes and costs are the first's.");
+    notes.emplace_back(shown.is_typical
+                           ? "The samples differ in length: shapes and costs are the median's."
+                           : "The samples differ in shape: shapes and costs are the first's.");
   }
   GraphSummary summary = summarize(graph, {{layouts.begin(), layouts.end()}, notes});
   for (const NodeSummary& node : summary.nodes) {
@@ -152,7 +155,7 @@ bool PrecisionSession::serves(const PrecisionOptions& options) const {
     return std::tie(of.model, of.samples, of.shapes, of.metric, of.cost, of.weight_bits,
                     of.run.seed, of.run.threads, of.run.isa, of.images, of.measure_with,
                     of.runtime.provider, of.runtime.worker, of.runtime.worker_timeout_s,
-                    of.custom_loss, of.until, of.remeasures);
+                    of.custom_loss, of.until, of.sequences, of.remeasures);
   };
   return analysed(options) == analysed(parts_->options) &&
          runtime_of(options) == parts_->runtime.name;

@@ -33,7 +33,8 @@ Graph model_for(const PrecisionOptions& options, Provenance& provenance, const M
 Samples samples_for(const PrecisionOptions& options, const Graph& graph, Provenance& provenance,
                     const Monitor& monitor) {
   if (!options.samples.empty()) {
-    return load_samples(graph, options.samples, options.images, provenance, monitor);
+    return load_samples(graph, options.samples, options.images, provenance, monitor,
+                        options.sequences);
   }
   return located_at(options.model.string(), [&] {
     const AssumedLayouts assumed = assume_layouts(graph, options.shapes);

@@ -29,6 +29,7 @@ struct PrecisionOptions {
   std::vector<Scheme> schemes{};  ///< Those allowed; empty allows all.
   std::vector<SchemePin> pins{};
   ImageOptions images{};
+  SequenceOptions sequences{};
   PrecisionStrategy strategy{};
   std::map<std::string, PrecisionProfile> profiles{};  ///< By operator type.
   std::map<std::string, double> output_budgets{};      ///< By name, in place of the criteria's.

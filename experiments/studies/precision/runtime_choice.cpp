@@ -1,38 +1,16 @@
 #include "experiments/studies/precision/runtime_choice.h"
 
-#include <cstdlib>
-#include <filesystem>
-
 #include "assay/runtimes/runtime.h"
 #include "assay/runtimes/worker_runtime.h"
 #include "engine/onnx/dialects/dialect.h"
-#include "experiments/studies/report_file.h"
+#include "experiments/studies/worker_files.h"
 
 namespace assay {
 namespace {
 
-// Both lie in the build folder, and the first in an installation's prefix too.
-constexpr const char* kWorkerScript = "share/assay/resources/workers/worker.py";
-constexpr const char* kBuiltPython = "runtimes/bin/python";
-
-// The running program is in the Python package, in bin/, or in libexec/assay/.
-std::filesystem::path find_prefix() {
-  const std::filesystem::path folder = program_folder();
-  for (const auto& prefix : {folder, folder.parent_path(), folder.parent_path().parent_path()}) {
-    if (std::filesystem::exists(prefix / kWorkerScript)) return prefix;
-  }
-  throw RuntimeMissing(fmt::format("Assay's own {} is missing", kWorkerScript));
-}
-
 std::vector<std::string> worker_command(const RuntimeOptions& options) {
   if (!options.worker.empty()) return {"/bin/sh", "-c", options.worker};
-  const std::filesystem::path prefix = find_prefix();
-  const char* chosen =
-      std::getenv("ASSAY_PYTHON");  // NOLINT(concurrency-mt-unsafe): nothing sets it.
-  std::string python =
-      std::filesystem::exists(prefix / kBuiltPython) ? prefix / kBuiltPython : "python3";
-  if (chosen != nullptr && *chosen != '\0') python = chosen;
-  return {python, prefix / kWorkerScript};
+  return {worker_python(), worker_script()};
 }
 
 // Whichever provider it is that fails.

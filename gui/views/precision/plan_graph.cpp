@@ -127,7 +127,7 @@ void PlanGraph::setScene(const PrecisionScene& scene) {
   scene_ = scene;
   onShow_.reset();
   const QSignalBlocker quiet(colouring_);
-  const bool counted = scene.result && scene.result->cost == CostMeasure::Bitops;
+  const bool counted = scene.result && scene.result->cost != CostMeasure::Time;
   colouring_->setItemText(static_cast<int>(Colouring::Cost), counted ? "Bitops" : "Time");
   recolour();
 }

@@ -65,7 +65,7 @@ HeadlineText modelHeadline(const GraphSummary& graph, const PrecisionResult* run
 /// Where the figures are from. The vector path and the threads are those of Assay's own engine.
 QString originText(const PrecisionResult& result) {
   const RuntimeIdentity& runtime = result.report.runtime;
-  if (result.cost != CostMeasure::Time) {
+  if (!is_timed(result)) {
     return "For " + toText(runtime_title(runtime)) + ", not timed · " +
            toText(describe_machine(result.provenance));
   }
@@ -90,13 +90,18 @@ HeadlineFigure lossFigure(const PlanVerdict& verdict, double budget) {
 HeadlineText planHeadline(const PrecisionResult& result) {
   const PlanVerdict& verdict = result.report.verdict;
   const PrecisionCriteria& criteria = result.criteria;
-  QString demands = "loss ≤ " + toText(format_loss(criteria.max_accuracy_loss));
-  const bool slow = verdict.speedup < criteria.min_speedup && !verdict.meets_criteria;
-  if (criteria.min_speedup > 1 || slow)
-    demands += ", speed-up ≥ " + ratioText(criteria.min_speedup);
+  const bool sized = result.cost == CostMeasure::Size && verdict.bytes && verdict.original_bytes;
+  QStringList limits;
+  if (verdict.max_bytes) limits << "size ≤ " + toText(format_bytes(*verdict.max_bytes));
+  if (std::isfinite(criteria.max_accuracy_loss))
+    limits << "loss ≤ " + toText(format_loss(criteria.max_accuracy_loss));
+  const bool slow = verdict.speedup < criteria.min_speedup && !verdict.meets_criteria &&
+                    (!sized || criteria.min_speedup != 1);
+  if (criteria.min_speedup > 1 || slow) limits << "speed-up ≥ " + ratioText(criteria.min_speedup);
+  const QString demands = limits.join(", ");
 
   QString speedup = "speed-up, estimated from bitops";
-  if (result.cost == CostMeasure::Time) {
+  if (is_timed(result)) {
     speedup = "speed-up in " + toText(runtime_title(result.report.runtime));
   }
   QString predicted;
@@ -119,7 +124,9 @@ HeadlineText planHeadline(const PrecisionResult& result) {
            {toText(format_speedup(verdict.speedup, verdict.speedup_noise)), speedup,
             slow ? Tone::Bad : Tone::Normal},
            lossFigure(verdict, criteria.max_accuracy_loss),
-           {percentText(verdict.int8_mac_share), "of MACs in 8 bits"}},
+           sized ? HeadlineFigure{toText(format_bytes(*verdict.bytes)),
+                                  "in size, from " + toText(format_bytes(*verdict.original_bytes))}
+                 : HeadlineFigure{percentText(verdict.int8_mac_share), "of MACs in 8 bits"}},
           sentences.join(' '),
           originText(result) + " · " +
               (samples.isEmpty() ? "synthetic inputs" : shortPath(samples)) + predicted};

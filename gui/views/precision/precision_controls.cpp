@@ -23,6 +23,7 @@ PrecisionControls::PrecisionControls() {
   addRuntimes();
   addCriteria();
   cost_->addItem("Measured time", static_cast<int>(CostMeasure::Time));
+  cost_->addItem("File size", static_cast<int>(CostMeasure::Size));
   cost_->addItem("Bitops (estimate)", static_cast<int>(CostMeasure::Bitops));
 
   layOutRow(this,
@@ -33,7 +34,7 @@ PrecisionControls::PrecisionControls() {
              captioned("Loss budget", budget_,
                        "The most loss that a plan may have at the model's outputs"),
              captioned("Cost", cost_,
-                       "Minimise the time in the runtime, or MACs × weight bits × activation bits"),
+                       "Minimise the time in the runtime, the file's bytes, or MACs × weight bits × activation bits"),
              captioned("Strategy", newButton("More…", [this] { strategyRequested(); }),
                        "The other criteria, the strategy, the runtime's provider and worker, and "
                        "operators' profiles")});
@@ -45,8 +46,10 @@ PrecisionOptions PrecisionControls::options() const {
   options.samples = toPath(choice_.readablePath());
   options.shapes = choice_.shapes;
   options.images = choice_.images;
+  options.sequences = choice_.sequences;
 
   options.cost = static_cast<CostMeasure>(cost_->currentData().toInt());
+  if (options.cost != CostMeasure::Size) options.max_bytes.reset();
   return options;
 }
 
@@ -117,6 +120,7 @@ void PrecisionControls::addCriteria() {
   const auto edit = [this](const PrecisionCriteria& criteria) {
     PrecisionOptions edited = options();
     edited.criteria = criteria;
+    edited.max_bytes.reset();
     setOptions(edited);
     criteriaEdited();
   };
@@ -129,6 +133,7 @@ void PrecisionControls::addCriteria() {
 
 PrecisionOptions withRules(PrecisionOptions measured, const PrecisionOptions& rules) {
   measured.criteria = rules.criteria;
+  measured.max_bytes = measured.cost == CostMeasure::Size ? rules.max_bytes : std::nullopt;
   measured.pins = rules.pins;
   measured.pick = rules.pick;
   measured.strategy = rules.strategy;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/skeleton/preprocessor_config.h"
+#include "engine/skeleton/token_samples.h"
 
 namespace assay::gui {
 namespace {
@@ -71,6 +72,11 @@ PrecisionOptions savedOptions(const PrecisionResult& result) {
   if (!exists(config, missing) ||
       equivalent(config, find_preprocessor_config(options.model), missing)) {
     config.clear();
+  }
+  std::filesystem::path& tokenizer = options.sequences.tokenizer;
+  if (!exists(tokenizer, missing) ||
+      equivalent(tokenizer, find_tokenizer(options.model), missing)) {
+    tokenizer.clear();
   }
   return options;
 }

@@ -31,7 +31,7 @@ bool isSamples(const OpenedFile& file) {
 }
 
 JobKind kindOf(const PrecisionOptions& options) {
-  return options.cost == CostMeasure::Time ? JobKind::Timed : JobKind::Heavy;
+  return options.cost != CostMeasure::Bitops ? JobKind::Timed : JobKind::Heavy;
 }
 
 PrecisionScene readModel(const std::filesystem::path& path,
@@ -228,7 +228,7 @@ StudyInfo PrecisionView::info() const {
   return {"Precision",
           "Finds which nodes of a model should be quantised, by measuring what each one costs in "
           "accuracy and saves in time in your runtime.",
-          "a model (.onnx) and its samples (.npz, .npy or a folder)",
+          "a model (.onnx) and its samples (.npz, .npy, .txt or a folder)",
           {"*.onnx", "*.npz", "*.npy"},
           {"fashion_cnn/model.onnx", "fashion_cnn/samples.npz"}};
 }
@@ -302,7 +302,8 @@ void PrecisionView::restoreState(const ViewState& state) {
   const auto setControls = [this, options] {
     controls_->setSamples({.path = toText(options.samples.string()),
                            .shapes = options.shapes,
-                           .images = options.images});
+                           .images = options.images,
+                           .sequences = options.sequences});
     controls_->setOptions(options);
   };
   if (settled_.result || options.model.empty()) return setControls();
@@ -349,8 +350,10 @@ void PrecisionView::adopt(const Paths& paths, std::vector<PrecisionScene> scenes
   if (scene.result) {
     const PrecisionOptions& saved = scene.options;
     controls_->setModel(ifItExists(saved.model));
-    controls_->setSamples(
-        {.path = ifItExists(saved.samples), .shapes = saved.shapes, .images = saved.images});
+    controls_->setSamples({.path = ifItExists(saved.samples),
+                           .shapes = saved.shapes,
+                           .images = saved.images,
+                           .sequences = saved.sequences});
     controls_->setOptions(saved);
   } else {
     // The last model's samples stay only for one that takes the same inputs.

@@ -93,6 +93,45 @@ class SamplesDialogTest : public QObject {
     QCOMPARE(samples.items.at(1).labels, std::vector<int64_t>{3});
   }
 
+  void textIsTokenisedAndADecoderOffersItsNewTokens() {
+    const QString model = folder_.filePath("decoder.onnx");
+    TestModel decoder;
+    decoder.input("input_ids", {1, -1}).input("past_0", {1, 2, -1});
+    decoder.node("Relu", {"past_0"}, "present_0").output("present_0");
+    write_file(toPath(model), decoder.bytes());
+    write_file(toPath(folder_.filePath("tokenizer.json")),
+               R"({"version": "1.0", "pre_tokenizer": {"type": "WhitespaceSplit"},
+                   "model": {"type": "WordLevel", "vocab": {"a": 0}, "unk_token": "a"}})");
+    const QString path = folder_.filePath("lines.txt");
+    write_file(toPath(path), "a a a\n\na\n");
+    SamplesUser user(model);
+    user.click("File…");
+    user.typeFileName(path);
+    QVERIFY2(user.status().contains("2 samples."), qPrintable(user.status()));
+    user.type("Most tokens", "2");
+    QVERIFY(user.status().contains("1 of 2 was cut to 2 tokens"));
+    user.type("New tokens", "0");
+    QVERIFY(user.accept().sequences == (SequenceOptions{.max_tokens = 2, .new_tokens = 0}));
+  }
+
+  void soundsWaitForTheirSampleRate() {
+    const QString model = folder_.filePath("wave.onnx");
+    write_file(toPath(model),
+               TestModel().input("x", {1, -1}).node("Relu", {"x"}, "y").output("y").bytes());
+    // A hundred silent frames of 16 bits, in mono at 8 kHz.
+    const QByteArray header = QByteArray::fromHex(
+        "52494646ec00000057415645666d74201000000001000100401f0000803e00000200100064617461c8000000");
+    const QString path = folder_.filePath("silence.wav");
+    write_file(toPath(path), header.toStdString() + std::string(200, '\0'));
+    SamplesUser user(model);
+    user.click("File…");
+    user.typeFileName(path);
+    QVERIFY(user.status().contains("what sample rate") && !user.ok()->isEnabled());
+    user.type("Sample rate", "16000");
+    QVERIFY(user.status().contains("1 sound, the first as 1×200."));
+    QCOMPARE(user.accept().sequences.sample_rate_hz.value_or(0), 16000);
+  }
+
   void theCopyPreparedLongestAgoIsDeletedOnceThereIsNoRoom() {
     const auto prepare = [&](const QString& name, uintmax_t room) {
       const QString path = folder_.filePath(name + ".npz");
