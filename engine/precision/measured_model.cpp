@@ -12,15 +12,15 @@
 #include "engine/formats/file.h"
 #include "engine/onnx/dialects/dialect.h"
 #include "engine/precision/evidence/measurement.h"
-#include "engine/quantize/grouped_rounding.h"
 #include "engine/precision/loss/language_model.h"
+#include "engine/quantize/grouped_rounding.h"
 #include "engine/skeleton/input_layouts.h"
 
 namespace assay {
 namespace {
 
-// Weights' condition numbers are exact up to about 330x330. Beyond that they are estimated, in fewer
-// passes over a larger model, since they are only shown.
+// Weights' condition numbers are exact up to about 330x330. Beyond that they are estimated, in
+// fewer passes over a larger model, since they are only shown.
 constexpr double kMostWeightSvdFlops = 1e8;
 constexpr double kWeightsPassedOver = 2e8;
 constexpr double kFewestWeightPasses = 3;
@@ -302,10 +302,12 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
     evidence_.nodes[index].shares_weights_with = first = first.value_or(evidence_.nodes[*host].id);
   }
   double weights = 1;
-  for (const Tensor* matrix : matrices) weights += matrix == nullptr ? 0 : static_cast<double>(matrix->size());
+  for (const Tensor* matrix : matrices)
+    weights += matrix == nullptr ? 0 : static_cast<double>(matrix->size());
   const SpectrumEffort effort{
       .max_svd_flops = kMostWeightSvdFlops,
-      .max_passes = static_cast<int>(std::clamp(kWeightsPassedOver / weights, kFewestWeightPasses, kMostWeightPasses))};
+      .max_passes = static_cast<int>(
+          std::clamp(kWeightsPassedOver / weights, kFewestWeightPasses, kMostWeightPasses))};
   parallel_for(std::ssize(matrices), options_.target.threads, [&](int64_t index, int /*worker*/) {
     if (matrices[index] == nullptr) return;
     evidence_.nodes[index].weights =

@@ -1,19 +1,12 @@
 #pragma once
 
-#include <algorithm>
-
+#include "engine/kernels/nearest_integer.h"
 #include "engine/quantize/patches.h"
 
 namespace assay {
 
 /// A refinement is kept if it leaves at most this share of the squared error.
 inline constexpr double kHelpfulShare = 0.95;
-
-/// Within the bounds, with ties to even. Unlike std::rint, it vectorises on every path.
-inline float nearest_integer(float value, float least, float most) {
-  constexpr float kShift = 12582912.0F;
-  return std::min(std::max(least, value), most) + kShift - kShift;
-}
 
 /// Scales each filter, or all alike, so that its largest weight is `top`, and rounds to
 /// nearest. The quantised values are int8 if they fit.

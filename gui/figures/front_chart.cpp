@@ -96,7 +96,8 @@ PlanGain gainOf(const PrecisionResult& result) {
   if (result.cost != CostMeasure::Size) return {};
   // While the result grows, its first plan is the one that loses least.
   const PrecisionReport& report = result.report;
-  return {static_cast<double>(report.verdict.original_bytes.value_or(report.front.empty() ? 1 : report.front[0].bytes))};
+  return {static_cast<double>(
+      report.verdict.original_bytes.value_or(report.front.empty() ? 1 : report.front[0].bytes))};
 }
 
 /// Those that no other plan beats in both loss and speed.
@@ -162,7 +163,8 @@ PlotAxis lossAxis(const PrecisionResult& result) {
 }  // namespace
 
 double PlanGain::of(const PlanPoint& plan) const {
-  return originalBytes > 0 && plan.bytes > 0 ? originalBytes / static_cast<double>(plan.bytes) : plan.speedup;
+  return originalBytes > 0 && plan.bytes > 0 ? originalBytes / static_cast<double>(plan.bytes)
+                                             : plan.speedup;
 }
 
 FrontChart::FrontChart()
@@ -221,7 +223,9 @@ void FrontChart::markPlans(std::optional<PlanPoint> onShow, std::optional<PlanPo
 
 QString FrontChart::objection() const {
   if (!dominating_) return {};
-  const QString start = (gain_.originalBytes > 0 ? toText(format_bytes(dominating_->bytes)) : speedupText(*dominating_)) + " with no more loss, but not chosen";
+  const QString start = (gain_.originalBytes > 0 ? toText(format_bytes(dominating_->bytes))
+                                                 : speedupText(*dominating_)) +
+                        " with no more loss, but not chosen";
   // Results of the first release hold no verdicts.
   return start + (dominating_->verdict.empty() ? "; the result does not say why."
                                                : ": " + toText(dominating_->verdict) + '.');
@@ -235,8 +239,10 @@ QString FrontChart::detailOf(int series, QPointF point) const {
   };
   const PlanPoint& plan = *std::ranges::min_element(plans_[series - 1].plans, {}, distance);
   // The read-out has just given the gain itself.
-  const QString speed = gain_.originalBytes > 0 ? (plan.speedup_noise > 0 ? ", speed-up " + speedupText(plan) : QString())
-                                                : speedupText(plan).section("×", 1);
+  const QString speed =
+      gain_.originalBytes > 0
+          ? (plan.speedup_noise > 0 ? ", speed-up " + speedupText(plan) : QString())
+          : speedupText(plan).section("×", 1);
   const QString size = plan.bytes > 0 ? ", about " + toText(format_bytes(plan.bytes)) : QString();
   return speed + size + ", " + percentText(plan.int8_mac_share) + " of MACs in 8 bits" +
          (plan.verdict.empty() ? QString() : "\nNot chosen: " + toText(plan.verdict) + '.');
@@ -312,7 +318,8 @@ void FrontChart::draw() {
   if (std::isfinite(budget_)) addSeries(kBudget, "budget", Look::Level, {&budget, 1});
   const auto add = [this](const PlanSeries& series) {
     std::vector<QPointF> points(series.plans.size());
-    std::ranges::transform(series.plans, points.begin(), [this](const PlanPoint& plan) { return gain_.pointOf(plan); });
+    std::ranges::transform(series.plans, points.begin(),
+                           [this](const PlanPoint& plan) { return gain_.pointOf(plan); });
     addSeries(series.title, series.style, series.look, points);
   };
   std::ranges::for_each(plans_, add);
@@ -326,7 +333,8 @@ void FrontChart::draw() {
 bool FrontChart::isOnBudget(QPoint pixel) const {
   // Where nobody would choose a plan for another budget, as in a document, the line stays put.
   if (!isSignalConnected(QMetaMethod::fromSignal(&FrontChart::budgetChosen))) return false;
-  return finished_ && std::isfinite(budget_) && isShown(kBudget) && canvas().axisRect()->rect().contains(pixel) &&
+  return finished_ && std::isfinite(budget_) && isShown(kBudget) &&
+         canvas().axisRect()->rect().contains(pixel) &&
          std::abs(pixelOf({1, budget_ * 100}).y() - pixel.y()) <= kBudgetReach;
 }
 

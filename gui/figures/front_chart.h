@@ -8,7 +8,8 @@
 
 namespace assay::gui {
 
-/// What the chart has along its horizontal axis: a plan's speed-up, or how many times smaller it is.
+/// What the chart has along its horizontal axis: a plan's speed-up, or how many times smaller it
+/// is.
 struct PlanGain {
   double originalBytes = 0;  ///< 0 for the first.
 

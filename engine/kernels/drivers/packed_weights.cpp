@@ -105,7 +105,8 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       const int64_t channel = panel.channel + column;
       const float* first = weights.data<float>() + channel * filter_size;
       filter.assign(first, first + filter_size);
-      if (is_quantized(source.shape.scheme)) scales_.push_back(source.quantize_filter(filter, channel));
+      if (is_quantized(source.shape.scheme))
+        scales_.push_back(source.quantize_filter(filter, channel));
       scatter(filter, panel, column);
     }
   }
@@ -120,7 +121,8 @@ void PackedWeights::pack_rows(const LayerSource& source, const Panel& panel) {
   std::byte* target = words_.data() + panel.offset * kWordBytes;
   if (encoding() == Encoding::Float) {
     if (panel.columns < panel.width) std::memset(target, 0, panel.width * depth() * kWordBytes);
-    Tensor(Layout(DType::Float32, {taps, inputs, panel.width}), {std::shared_ptr<std::byte>(), target})
+    Tensor(Layout(DType::Float32, {taps, inputs, panel.width}),
+           {std::shared_ptr<std::byte>(), target})
         .slice(2, 0, panel.columns)
         .assign(filters.transpose({2, 1, 0}));
     return;
@@ -133,8 +135,9 @@ void PackedWeights::pack_rows(const LayerSource& source, const Panel& panel) {
     }
   }
   const bool has_bytes = encoding() == Encoding::Uint8;
-  Tensor by_column = Tensor::zeros(has_bytes ? DType::Int8 : DType::Int16,
-                                   {panel.width, taps, group_words() * values_per_word(encoding())});
+  Tensor by_column =
+      Tensor::zeros(has_bytes ? DType::Int8 : DType::Int16,
+                    {panel.width, taps, group_words() * values_per_word(encoding())});
   by_column.slice(0, 0, panel.columns).slice(2, 0, inputs).assign(filters.transpose({0, 2, 1}));
   for (int64_t column = 0; column < panel.columns && has_bytes; ++column) {
     const int8_t* first = by_column.data<int8_t>() + column * depth() * kWordBytes;

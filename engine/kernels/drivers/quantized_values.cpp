@@ -1,11 +1,13 @@
 #include "engine/kernels/drivers/quantized_values.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "assay/kernels/quantization.h"
+#include "engine/kernels/nearest_integer.h"
 
 namespace assay {
 
@@ -32,17 +34,19 @@ std::vector<float> channel_peaks(const Tensor& weights) {
 float LayerSource::quantize_filter(std::span<float> filter, int64_t channel) const {
   if (!options->weight_scales.empty()) return 1;
   const auto top = static_cast<float>(max_quantized_weight(shape.scheme));
-  float largest = weight_peaks.empty() ? 0 : weight_peaks[channel];
-  bool finite = true;
-  for (const float weight : filter) {
-    largest = std::max(largest, std::abs(weight));
-    finite &= std::isfinite(weight);
-  }
+  // Magnitudes are in the order of their bits, with NaN on top, and integers vectorise.
+  auto bits = std::bit_cast<int32_t>(weight_peaks.empty() ? 0 : weight_peaks[channel]);
+  for (const float weight : filter)
+    bits = std::max(bits, std::bit_cast<int32_t>(weight) & INT32_MAX);
+  const auto largest = std::bit_cast<float>(bits);
   // No quantised values can stand for a weight that is not finite.
-  const float scale = finite ? largest / top : std::numeric_limits<float>::quiet_NaN();
-  for (float& weight : filter) {
-    weight = scale > 0 ? std::rint(std::clamp(weight / scale, -top, top)) : 0;
+  const float scale =
+      std::isfinite(largest) ? largest / top : std::numeric_limits<float>::quiet_NaN();
+  if (!(scale > 0)) {
+    std::ranges::fill(filter, 0);
+    return scale;
   }
+  for (float& weight : filter) weight = nearest_integer(weight / scale, -top, top);
   return scale;
 }
 

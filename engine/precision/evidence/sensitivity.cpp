@@ -66,10 +66,15 @@ class Downstream {
  public:
   /// `samples` are indices into the meter's. If what it must keep of them is very large, it uses
   /// only the first few. It runs on from what `earlier` has kept of the same samples, if it can.
-  Downstream(LossMeter& meter, const Padding& padding, NodeId layer, std::vector<size_t> samples, const Downstream* earlier,
+  Downstream(LossMeter& meter, const Padding& padding, NodeId layer, std::vector<size_t> samples,
+             const Downstream* earlier,
              const Target& target,  // NOLINT(modernize-pass-by-value)
              const Monitor& monitor)
-      : meter_(meter), padding_(padding), layer_(layer), samples_(std::move(samples)), target_(target) {
+      : meter_(meter),
+        padding_(padding),
+        layer_(layer),
+        samples_(std::move(samples)),
+        target_(target) {
     const SkeletonCompiler& model = meter.judged_model();
     const Frontier frontier = frontier_of(model.graph(), layer);
     if (frontier.layer_output == kNoValue) return;
@@ -605,8 +610,8 @@ void measure_sensitivities(Evidence& evidence, QuantizedModel& model, LossMeter&
         plan = plan_trials(evidence, model, output_values_of(meter, target));
         padding = padding_of_nodes(evidence, meter, target, monitor);
       }
-      downstream = std::make_unique<Downstream>(meter, padding, node.id, plan->probes, downstream.get(),
-                                                target, monitor);
+      downstream = std::make_unique<Downstream>(meter, padding, node.id, plan->probes,
+                                                downstream.get(), target, monitor);
       NodeMeter own(evidence, index, model, *downstream, monitor);
       own.measure_integers(*plan, is_settled);
       own.measure_floats(*plan);

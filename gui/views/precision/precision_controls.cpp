@@ -34,7 +34,8 @@ PrecisionControls::PrecisionControls() {
              captioned("Loss budget", budget_,
                        "The most loss that a plan may have at the model's outputs"),
              captioned("Cost", cost_,
-                       "Minimise the time in the runtime, the file's bytes, or MACs × weight bits × activation bits"),
+                       "Minimise the time in the runtime, the file's bytes, or MACs × weight bits "
+                       "× activation bits"),
              captioned("Strategy", newButton("More…", [this] { strategyRequested(); }),
                        "The other criteria, the strategy, the runtime's provider and worker, and "
                        "operators' profiles")});

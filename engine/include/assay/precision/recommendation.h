@@ -208,7 +208,7 @@ struct PlanVerdict {
   std::optional<int64_t> max_bytes{};  ///< That was asked for.
   bool reuses_times = false;           ///< Whether any was measured by an earlier run, and kept.
   std::optional<LanguageFigures> language{};  ///< For a language model that the plan changes.
-  std::vector<PhaseSpeed> phases{};  ///< A decoder's prompt and new token, timed apart.
+  std::vector<PhaseSpeed> phases{};           ///< A decoder's prompt and new token, timed apart.
 };
 
 /// The outcome of a search.
