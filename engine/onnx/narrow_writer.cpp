@@ -1,7 +1,6 @@
 #include "engine/onnx/narrow_writer.h"
 
 #include <climits>
-#include <numeric>
 
 #include "engine/formats/half.h"
 #include "engine/ops/element_code.h"
@@ -9,7 +8,7 @@
 namespace assay {
 namespace {
 
-// The first opsets in which Slice takes inputs and negative axes, in which Cast and products take
+// The first opsets with BitShift and a Slice of negative axes, in which Cast and products take
 // bfloat16, and in which DequantizeLinear takes blocks.
 constexpr int kSliceOpset = 11;
 constexpr int kBFloatOpset = 13;
@@ -120,12 +119,35 @@ ValueId NarrowWriter::dequantized_groups() {
                   {{{"axis", int64_t{1}}, {"block_size", grouped.group_size()}}}));
 }
 
-// ONNX Runtime would run a DequantizeLinear every time, but looks constant rows up only once.
+// ONNX Runtime runs DequantizeLinear and its own operators every time, but plain arithmetic on
+// constants only as it loads them.
 ValueId NarrowWriter::widened_groups() {
   if (!has_block_operators_) return dequantized_groups();
-  std::vector<int32_t> all(plan_.grouped->rows());
-  std::iota(all.begin(), all.end(), 0);
-  return blocked_rows(writer_.constant("rows", Tensor::from_values(all)));
+  const GroupedWeights& grouped = *plan_.grouped;
+  const auto number = [&](auto value) {
+    return writer_.constant("number", Tensor::from_scalar(value));
+  };
+  ValueId integers = writer_.constant("weights", grouped.packed);
+  if (grouped.bits < CHAR_BIT) {
+    values_.need_opset(kSliceOpset);
+    const ValueId bytes = write_reshape(writer_, integers, {-1, 1});
+    const ValueId low =
+        writer_.add("Mod", {bytes, number(static_cast<uint8_t>(1 << grouped.bits))});
+    const ValueId high =
+        writer_.add("BitShift", {bytes, number(static_cast<uint8_t>(grouped.bits))},
+                    {{{"direction", std::string("RIGHT")}}});
+    integers = writer_.add("Concat", {low, high}, {{{"axis", int64_t{1}}}});
+  }
+  integers = as_float32(write_reshape(writer_, integers, {-1, grouped.group_size()}));
+  const ValueId zeros =
+      grouped.zero_points
+          ? write_reshape(writer_,
+                          as_float32(writer_.constant("weight_zero_points", *grouped.zero_points)),
+                          {-1, 1})
+          : number(static_cast<float>(grouped.zero_point(0, 0)));
+  const ValueId centred = writer_.add("Sub", {integers, zeros});
+  const ValueId floats = writer_.add("Mul", {centred, write_reshape(writer_, scales(), {-1, 1})});
+  return without_padding(write_reshape(writer_, floats, {grouped.rows(), -1}));
 }
 
 ValueId NarrowWriter::rows_of(const Tensor& table, ValueId indices) {

@@ -9,10 +9,11 @@
 namespace assay {
 namespace {
 
-// Folding may make this much, and this many times what the file holds: enough to widen int8
-// weights to float32 and then scale them. More is the mark of a small file that asks for gigabytes.
+// Folding may make this much, and this many times what the file holds: enough to unpack 4-bit
+// weights to float32, centre them and scale them. More is the mark of a small file that asks for
+// gigabytes.
 constexpr int64_t kFreeFoldedBytes = int64_t{1} << 29;
-constexpr int64_t kFoldedBytesPerStored = 8;
+constexpr int64_t kFoldedBytesPerStored = 32;
 // Some seconds of compiling.
 constexpr int64_t kMostUnrolledNodes = 250'000;
 

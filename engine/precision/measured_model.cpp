@@ -120,7 +120,8 @@ MeasuredModel::MeasuredModel(const Graph& graph, Samples samples, const Analysis
   repeated_samples_ = split_for_check(graph, samples_.items, options.seed, monitor);
   evidence_.held_out_samples = held_out_count(samples_.items.size());
   evidence_.search_samples = samples_.items.size() - evidence_.held_out_samples;
-  if (runs_in_runtime()) require_original_runs(*options_.runtime, model_, routes_, monitor);
+  if (runs_in_runtime()) original_ = load_original(*options_.runtime, model_, routes_, monitor);
+  if (!has_large_weights()) unload();
   const auto meter_for = [&](std::span<const Sample> part) {
     return std::make_unique<LossMeter>(model_.compiled, Plan{}, part, options_.metric,
                                        options.target, monitor, search_meter_.get(),
@@ -449,17 +450,24 @@ TimingEffort MeasuredModel::effort_for(Round round) const {
     return {.fewest_repetitions = round == Round::Screening ? kCommandScreeningRepetitions
                                                             : kCommandFinalRepetitions};
   if (round == Round::Screening) return kScreeningEffort;
-  int64_t weight_bytes = 0;
-  for (const NodeEvidence& node : evidence_.nodes) weight_bytes += node.options[0].bytes;
-  return weight_bytes < kLargeWeightBytes ? kFinalEffort : kLargeFinalEffort;
+  return has_large_weights() ? kLargeFinalEffort : kFinalEffort;
+}
+
+bool MeasuredModel::has_large_weights() const {
+  int64_t bytes = 0;
+  for (const Value& value : model_.compiled.graph().values)
+    bytes += value.constant ? value.constant->layout().bytes() : 0;
+  return bytes >= kLargeWeightBytes;
 }
 
 std::vector<Speed> MeasuredModel::time_plans(std::span<const Plan> plans,
                                              const TimingEffort& effort, const Monitor& monitor) {
   // A command chooses its own inputs.
   const std::vector<Route> any_route(1);
+  if (!original_ && runs_in_runtime() && has_large_weights())
+    original_ = load_original(*options_.runtime, model_, routes_, monitor);
   return time_interleaved(*options_.runtime, model_, runs_in_runtime() ? routes_ : any_route, plans,
-                          effort, monitor);
+                          effort, monitor, original_);
 }
 
 std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round round,

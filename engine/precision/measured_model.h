@@ -51,6 +51,8 @@ class MeasuredModel : public PlanTester {
   bool reuses_times() const { return reuses_times_; }
   /// Adds what has been measured to the folder of the options, if they name one.
   void keep_measurements();
+  /// For the end of a job, however it ends: the runtime may be another by the next.
+  void unload() { original_.reset(); }
 
   /// Its loss on the search samples, and its speed if plans are timed.
   const CandidatePlan& fixed_rule(const Monitor& monitor);
@@ -63,6 +65,7 @@ class MeasuredModel : public PlanTester {
   bool runs_in_runtime() const {
     return (is_timed() || reports_times()) && options_.runtime->can_run();
   }
+  bool has_large_weights() const;
   void open_store();
   void quantize(const Monitor& monitor);
   void list_nodes(const Monitor& monitor);
@@ -94,6 +97,9 @@ class MeasuredModel : public PlanTester {
   PlanMeasurements& known_ = measurements_.plans;
   std::optional<EvidenceStore> store_;
   bool reuses_times_ = false;
+  // Kept between the timings of one job if it is large, and so slow to load. See
+  // has_large_weights().
+  std::shared_ptr<Session> original_;
   std::unique_ptr<LossMeter> search_meter_;
   std::unique_ptr<LossMeter> held_out_meter_;
 };

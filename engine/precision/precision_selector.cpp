@@ -291,6 +291,8 @@ PrecisionReport AutomaticPrecisionSelector::select(
     const std::function<void(const PlanPoint&)>& on_point) const {
   const Evidence& evidence = analysis.evidence();
   validate(analysis.summary(), &evidence);
+  const auto unload = [](MeasuredModel* model) { model->unload(); };
+  const std::unique_ptr<MeasuredModel, decltype(unload)> loaded(&analysis, unload);
   Shortlist shortlist(evidence, *this, analysis);
   // A command is too slow to time a whole front.
   std::vector<CandidatePlan> front;

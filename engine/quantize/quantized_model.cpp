@@ -444,12 +444,16 @@ double QuantizedModel::file_bytes(size_t index, const Form& form) const {
   // The names and attributes of the nodes that are written around it.
   constexpr double kIntegerNodeBytes = 900;
   constexpr double kNarrowNodeBytes = 300;
+  constexpr double kWideningNodeBytes = 1200;
   const QuantizedNode& node = nodes[index];
   const auto rows = static_cast<double>(node.matrix.empty() ? 0 : node.matrix[0]);
   const int64_t depth = node.matrix.empty() ? 0 : node.matrix[1];
   const double weights = rows * static_cast<double>(depth);
   if (!is_quantized(form.scheme)) return weights * node.stored_bytes;
-  const double around = (is_integer(form.scheme) ? kIntegerNodeBytes : kNarrowNodeBytes) +
+  const bool is_widened = has_groups(form.scheme) && form.widens_on_load && node.has_filters();
+  const double around = (is_integer(form.scheme) ? kIntegerNodeBytes
+                         : is_widened            ? kWideningNodeBytes
+                                                 : kNarrowNodeBytes) +
                         (form.equalized ? static_cast<double>(depth * sizeof(float)) : 0);
   if (node.shares_weights_with.value_or(node.id) != node.id ||
       (node.is_tied && !is_integer(form.scheme)))

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cmath>
 #include <map>
 
@@ -27,6 +28,19 @@ Timing paired_ratio(const std::vector<double>& original_ms, const std::vector<do
   return Timing::of(std::move(ratios));
 }
 
+// About what Assay's own engine holds for a plan, beside the original's weights.
+int64_t packed_bytes(const RuntimeModel& model, const Plan& plan) {
+  const Graph& graph = model.compiled.graph();
+  int64_t bits = 0;
+  for_each_node(graph.nodes, [&](const Node& node) {
+    const auto own = plan.nodes.find(node.id);
+    const Tensor* weights = graph.constant(node.input(1));
+    if (own != plan.nodes.end() && weights != nullptr && is_quantized(own->second.scheme))
+      bits += weights->size() * definition_of(own->second.scheme).weights.bits;
+  });
+  return bits / CHAR_BIT;
+}
+
 struct Entry {
   Speed* speed;
   std::unique_ptr<Session> session;
@@ -36,16 +50,24 @@ struct Entry {
 class InterleavedTimer {
  public:
   InterleavedTimer(Runtime& runtime, const RuntimeModel& model, std::span<const Route> routes,
-                   const TimingEffort& effort, const Monitor& monitor)
-      : runtime_(runtime), routes_(routes), effort_(effort), monitor_(monitor) {
-    with_original([&] { original_ = runtime.prepare(model, {}, {}, monitor); });
+                   const TimingEffort& effort, const Monitor& monitor,
+                   std::shared_ptr<Session> original = {})
+      : runtime_(runtime),
+        routes_(routes),
+        effort_(effort),
+        monitor_(monitor),
+        original_(std::move(original)) {
+    if (!original_) with_original([&] { original_ = runtime.prepare(model, {}, {}, monitor); });
   }
+
+  const std::shared_ptr<Session>& original() const { return original_; }
 
   void load(const RuntimeModel& model, const Plan& plan, Speed& speed) {
     try {
       entries_.push_back(
           {&speed, runtime_.prepare(model, plan, {.profiles = effort_.profiles}, monitor_)});
-      loaded_bytes_ += speed.bytes = entries_.back().session->bytes();
+      speed.bytes = entries_.back().session->bytes();
+      loaded_bytes_ += speed.bytes > 0 ? speed.bytes : packed_bytes(model, plan) / 2;
     } catch (const PlanRefused& refusal) {
       speed.refusal = refusal.what();
     }
@@ -138,7 +160,7 @@ class InterleavedTimer {
   std::span<const Route> routes_;
   TimingEffort effort_;
   const Monitor& monitor_;
-  std::unique_ptr<Session> original_;
+  std::shared_ptr<Session> original_;
   std::vector<Entry> entries_;
   int64_t loaded_bytes_ = 0;
 };
@@ -146,9 +168,10 @@ class InterleavedTimer {
 std::vector<Speed> time_one_round(Runtime& runtime, const RuntimeModel& model,
                                   const RuntimeModel& planned, std::span<const Route> routes,
                                   std::span<const Plan> plans, const TimingEffort& effort,
-                                  const Monitor& monitor) {
+                                  const Monitor& monitor,
+                                  const std::shared_ptr<Session>& original = {}) {
   std::vector<Speed> speeds(plans.size());
-  InterleavedTimer timer(runtime, model, routes, effort, monitor);
+  InterleavedTimer timer(runtime, model, routes, effort, monitor, original);
   size_t first = 0;
   for (size_t index = 0; index < plans.size(); ++index) {
     timer.load(planned, plans[index], speeds[index]);
@@ -189,11 +212,12 @@ Speed Speed::of_original() const {
 
 std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
                                     std::span<const Route> routes, std::span<const Plan> plans,
-                                    const TimingEffort& effort, const Monitor& monitor) {
+                                    const TimingEffort& effort, const Monitor& monitor,
+                                    const std::shared_ptr<Session>& original) {
   std::vector<std::vector<Speed>> rounds(plans.size());
   for (int round = 0; round < effort.rounds; ++round) {
     std::vector<Speed> speeds =
-        time_one_round(runtime, model, model, routes, plans, effort, monitor);
+        time_one_round(runtime, model, model, routes, plans, effort, monitor, original);
     for (size_t index = 0; index < plans.size(); ++index)
       rounds[index].push_back(std::move(speeds[index]));
   }
@@ -210,9 +234,11 @@ Speed time_other_model(Runtime& runtime, const RuntimeModel& original, const Run
   return combined(std::move(rounds));
 }
 
-void require_original_runs(Runtime& runtime, const RuntimeModel& model,
-                           std::span<const Route> routes, const Monitor& monitor) {
-  InterleavedTimer(runtime, model, routes, {.fewest_repetitions = 1}, monitor).time_loaded(0);
+std::shared_ptr<Session> load_original(Runtime& runtime, const RuntimeModel& model,
+                                       std::span<const Route> routes, const Monitor& monitor) {
+  InterleavedTimer timer(runtime, model, routes, {.fewest_repetitions = 1}, monitor);
+  timer.time_loaded(0);
+  return timer.original();
 }
 
 }  // namespace assay

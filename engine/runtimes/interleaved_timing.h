@@ -41,18 +41,20 @@ struct TimingEffort {
 
 /// Times plans on one sample of each route, weighted by the route's share. As many as fit in memory
 /// are loaded at once, and alternate with the untouched file, so that noise hits all alike. Throws
-/// InputError if the runtime refuses that file.
+/// InputError if the runtime refuses that file. `original` may be a session of it that is loaded
+/// already.
 std::vector<Speed> time_interleaved(Runtime& runtime, const RuntimeModel& model,
                                     std::span<const Route> routes, std::span<const Plan> plans,
-                                    const TimingEffort& effort, const Monitor& monitor);
+                                    const TimingEffort& effort, const Monitor& monitor,
+                                    const std::shared_ptr<Session>& original = {});
 
 /// The same for another file, which takes the same inputs, in place of a plan.
 Speed time_other_model(Runtime& runtime, const RuntimeModel& original, const RuntimeModel& other,
                        std::span<const Route> routes, const TimingEffort& effort,
                        const Monitor& monitor);
 
-/// Throws that InputError now, before any long work.
-void require_original_runs(Runtime& runtime, const RuntimeModel& model,
-                           std::span<const Route> routes, const Monitor& monitor);
+/// The untouched file, which has run once. So that InputError comes before any long work.
+std::shared_ptr<Session> load_original(Runtime& runtime, const RuntimeModel& model,
+                                       std::span<const Route> routes, const Monitor& monitor);
 
 }  // namespace assay

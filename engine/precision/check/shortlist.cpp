@@ -28,6 +28,46 @@ constexpr double kClearlyOver = 1.1;
 constexpr std::array kSteppedBackRisks{0.7, 0.25, 0.9, 0.5};
 constexpr size_t kTimedStepsBack = 2;  // The first so many, since each must be loaded and timed.
 
+// A plan whose bound takes this share of the budget is not worth bettering, if each try is slow.
+constexpr double kFullEnough = 0.95;
+
+// Guesses the risk at which a plan's bound just fits, from the plans nearest to that on either
+// side.
+class EdgeFinder {
+ public:
+  explicit EdgeFinder(LossMetric metric) : usual_power_(is_relative_error(metric) ? 0.5 : 1) {}
+
+  void add(double risk, double share) {
+    if (!std::isnormal(risk) || !std::isnormal(share)) return;
+    std::optional<Point>& side = share <= 1 ? within_ : over_;
+    const Point point{std::log(risk), std::log(share)};
+    if (!side || std::abs(point.share) < std::abs(side->share)) side = point;
+  }
+
+  // 0 with nothing to go by.
+  double guess() const {
+    if (!within_ && !over_) return 0;
+    const bool is_over_nearer = !within_ || (over_ && over_->share < -within_->share);
+    const Point& nearer = is_over_nearer ? *over_ : *within_;
+    double power = usual_power_;
+    if (within_ && over_ && over_->risk > within_->risk) {
+      power = std::clamp((over_->share - within_->share) / (over_->risk - within_->risk), power / 2,
+                         2 * power);
+    }
+    return std::exp(nearer.risk + (std::log((1 + kFullEnough) / 2) - nearer.share) / power);
+  }
+
+ private:
+  struct Point {
+    double risk;  // Both are logarithms.
+    double share;
+  };
+
+  double usual_power_;
+  std::optional<Point> within_;
+  std::optional<Point> over_;
+};
+
 // How many plans can be measured for so many MACs, within bounds.
 int affordable(const Evidence& evidence, double macs, int fewest, int most) {
   const double each =
@@ -161,22 +201,36 @@ Selection Shortlist::cheapest_within(const PlanModel& model, const Effort& effor
   Selection best = model.safest();
   if (budget_.is_zero()) return best;
   int step = 0;
+  double best_share = 0;
+  EdgeFinder edge(evidence_.metric);
+  for (const CandidatePlan& plan : effort.known)
+    edge.add(model.risk(plan.selection), budget_.share_at_risk(plan.search_loss));
   const auto consider = [&](const Selection& selection) {
     monitor.report("Searching for the cheapest plan",
                    step++ / (1.0 + kBisections + most_neighbours));
+    const double share = budget_.share_at_risk(loss_of(selection, monitor));
+    edge.add(model.risk(selection), share);
     if (!is_within(selection, monitor)) return false;
-    if (model.cost(selection) < model.cost(best)) best = selection;
+    if (model.cost(selection) < model.cost(best)) {
+      best = selection;
+      best_share = share;
+    }
     return true;
   };
   double low = model.least_risk();
   double high = std::max(model.risk(model.cheapest()), low) * (1 + 1e-6);
   if (consider(model.propose(high))) return best;
-  // Predictions of a relative error are near enough to start from.
-  double guess = is_relative_error(evidence_.metric) ? 1 : 0;
   // A bound also depends on how a plan's errors are spread, so where plans are cheap to measure it
   // pays to look closely at the edge.
   const double close_enough = effort.is_cheap_to_measure ? 1.02 : 1.1;
-  for (int i = 0; i < kBisections && high > close_enough * low; ++i) {
+  const auto is_full = [&] { return !effort.is_cheap_to_measure && best_share >= kFullEnough; };
+  // Counts of answers move in steps, which no line joins.
+  const bool interpolates = !effort.is_cheap_to_measure && !counts_answers(evidence_.metric) &&
+                            evidence_.metric != LossMetric::Custom;
+  // Predictions of a relative error are near enough to start from.
+  double guess = is_relative_error(evidence_.metric) ? 1 : 0;
+  for (int i = 0; i < kBisections && high > close_enough * low && !is_full(); ++i) {
+    if (interpolates) guess = edge.guess();
     const double limit = guess > low && guess < high ? guess : std::sqrt(low * high);
     const bool fits = consider(model.propose(limit));
     (fits ? low : high) = limit;
@@ -184,7 +238,7 @@ Selection Shortlist::cheapest_within(const PlanModel& model, const Effort& effor
   }
   // Losses add up only roughly, so some of the trades left out may still fit.
   constexpr double kHopelessRisk = 3;
-  for (int tried = 0; tried < most_neighbours;) {
+  for (int tried = 0; tried < most_neighbours && !is_full();) {
     std::vector<Selection> plans = model.neighbours(best, high);
     std::erase_if(plans,
                   [&](const Selection& plan) { return model.risk(plan) > kHopelessRisk * high; });
@@ -218,9 +272,11 @@ std::vector<CandidatePlan> Shortlist::candidates(std::vector<CandidatePlan> othe
   add_candidate(list, is_forced ? "least loss" : "original",
                 is_forced ? safest : evidence_.untouched());
   const int neighbours = affordable(evidence_, kNeighbourMacs, 1, kMostNeighbours);
-  const Selection best = cheapest_within(
-      model_, {.most_neighbours = neighbours, .is_cheap_to_measure = neighbours == kMostNeighbours},
-      monitor.part(0, 0.6));
+  const Selection best = cheapest_within(model_,
+                                         {.most_neighbours = neighbours,
+                                          .is_cheap_to_measure = neighbours == kMostNeighbours,
+                                          .known = others},
+                                         monitor.part(0, 0.6));
   add_candidate(list, "best predicted", best);
   for (const double share :
        std::span(kSteppedBackRisks)
@@ -235,7 +291,7 @@ std::vector<CandidatePlan> Shortlist::candidates(std::vector<CandidatePlan> othe
     const PlanModel uncalibrated = narrowed(
         [](const NodeEvidence& /*node*/, const Form& form) { return !is_calibrated(form.scheme); });
     add_candidate(list, "no calibration",
-                  cheapest_within(uncalibrated, {}, monitor.part(0.6, 0.75)));
+                  cheapest_within(uncalibrated, {.known = others}, monitor.part(0.6, 0.75)));
   }
   // Bitops cannot tell which form a runtime is quick in, so the race must.
   if (tester_.is_timed() && !evidence_.has_times()) {

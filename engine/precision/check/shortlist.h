@@ -34,6 +34,8 @@ class Shortlist {
   struct Effort {
     int most_neighbours = 0;
     bool is_cheap_to_measure = false;
+    std::span<const CandidatePlan>
+        known{};  ///< Plans with their losses, to take a first guess from.
   };
 
   Selection cheapest_within(const PlanModel& model, const Effort& effort, const Monitor& monitor);

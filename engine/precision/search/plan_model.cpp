@@ -18,6 +18,9 @@ constexpr double kLeastWorthwhileGain = 0.01;
 // The handicap of a priority of 0: standard errors of a time, or a share of the fewest bitops.
 constexpr double kTieStandardErrors = 1.5;
 constexpr double kTieBitopsShare = 0.03;
+// A form that is widened on loading takes the original's time and memory, and so must lose so much
+// less that this share of its cost could not buy that elsewhere.
+constexpr double kSlowTwinShare = 0.15;
 constexpr double kNoiseStandardErrors = 2;
 // Prices of risk, as multiples of a plan's cost, between which every change of plan lies.
 constexpr double kLowestPrice = 1e-15;
@@ -88,7 +91,7 @@ double PlanModel::handicap(size_t node, size_t option) const {
   };
   if (!own.time && !own.form.narrows_activations && layer.has_filters() &&
       std::ranges::any_of(layer.options, is_quicker_twin))
-    return kTieBitopsShare * own.cost() + scheme_handicap(node, option);
+    return kSlowTwinShare * own.cost() + scheme_handicap(node, option);
   return scheme_handicap(node, option);
 }
 
