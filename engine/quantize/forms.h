@@ -16,8 +16,8 @@ struct Form {
   /// measured, and may be pinned, but gets less effort.
   bool has_kernel = true;
   bool equalized = false;  ///< Whether the input's channels are evened out first.
-  /// Whether all output channels share a scale. That loses more, and saves only a fixed cost, so it
-  /// is offered only to products of a few rows.
+  /// Whether all output channels share a scale. That loses more, and saves a runtime some work for
+  /// each result.
   bool has_one_scale = false;
   bool has_row_scales = false;       ///< As in NodePlan.
   bool narrows_activations = false;  ///< As in NodePlan.

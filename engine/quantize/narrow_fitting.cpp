@@ -28,6 +28,9 @@ constexpr double kFactorsShare = 0.9;
 // A transformer's first token can be a thousand times as large as the rest, and is normalised right
 // after. So no patch counts for more than this many usual ones.
 constexpr double kLoudestPatch = 16;
+// With as many patches as inputs, a covariance is half noise. Its diagonal is then raised by this
+// share, and by less with more patches.
+constexpr double kShrinkage = 0.25;
 // Of the search samples, this share has patches that are fitted to. See Patches.
 constexpr double kFittedShare = 0.75;
 // A new input may be this many times as large as any sample, and still fit in a float16.
@@ -152,8 +155,7 @@ class LayerFitter {
     };
     if (std::ranges::none_of(reader.forms, wants_feedback)) return;
     for (const auto [first, size] : blocks_of(layer_.depth())) {
-      const double shrinkage = std::atof(getenv("SHR") ? getenv("SHR") : "0.25") *
-                               static_cast<double>(size) / static_cast<double>(count);
+      const double shrinkage = kShrinkage * static_cast<double>(size) / static_cast<double>(count);
       feedback_.emplace_back(inputs.slice(1, first, size), shrinkage, isa);
     }
   }
@@ -215,11 +217,6 @@ class LayerFitter {
         if (entry.compensates) weights = std::move(traded);
       }
       entry.error = errors_of(form, weights, factors);
-      if (getenv("DBG"))
-        fmt::print(stderr, "FIT {}x{} {} g{} z{} eq{} comp{} {:.3g} {:.3g} {:.3g}\n",
-                   layer_.outputs(), layer_.depth(), name_of(form.scheme), form.group_size,
-                   form.has_zero_points, form.equalized, entry.compensates, entry.error.seen,
-                   entry.error.fresh, error_of(fresh_, form, rounded(form, {}, false), {}));
       if (known == nullptr) entry.grouped = round(layer_.filters, form, factors, entry.compensates);
       fit.forms[form] = std::move(entry);
     }

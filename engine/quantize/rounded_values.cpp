@@ -61,9 +61,6 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
   return sources;
 }
 
-// Past this many, a cost for each column of a product is lost beside the products.
-constexpr int64_t kFewRows = 8;
-
 Interval useful_sums(const Node& conv) {
   const Activation& activation = conv.activation;
   Interval useful = kAllNumbers;
@@ -266,7 +263,7 @@ class ValueFinder {
     const LinearLayer& layer = layers_.at(node.id);
     const int64_t rows = added.work.macs / layer.filters.size();
     added.kind = kind_of(node, layer);
-    added.forms = forms_of(node, added.kind, rows);
+    added.forms = forms_of(node, added.kind);
     added.shares_weights_with = sources_[node.id].shared_with;
     added.matrix = layer.filters.shape();
     if (added.shares_weights_with.value_or(node.id) == node.id)
@@ -308,7 +305,7 @@ class ValueFinder {
     } else {
       added.kind = LayerKind::ActivationProduct;
     }
-    added.forms = forms_of(node, added.kind, 0);
+    added.forms = forms_of(node, added.kind);
     if (added.forms.empty()) {
       added.work.int8_obstacle = "the runtime has no scheme for it";
     } else if (added.kind == LayerKind::ActivationProduct) {
@@ -342,10 +339,9 @@ class ValueFinder {
     }
   }
 
-  std::vector<Form> forms_of(const Node& node, LayerKind kind, int64_t rows) {
+  std::vector<Form> forms_of(const Node& node, LayerKind kind) {
     std::vector<Form> forms;
     for (Form form : rules_.forms(kind)) {
-      if (form.has_one_scale && rows > kFewRows) continue;
       if (is_half(form.scheme) && sources_[node.id].bytes <= int{sizeof(uint16_t)}) continue;
       const bool is_forced = options_.weight_bits != 0 && multiplies_integers(form.scheme, 8);
       if (is_forced) form.weight_bits = options_.weight_bits;

@@ -284,8 +284,10 @@ void fuse_roundings(Graph& graph) {
       before.outputs = std::exchange(node.outputs, {});
       producers[before.outputs[0]] = source;
     }
-    // The layer rounds its input anyway.
-    if (forms_regions(node.plan.scheme) && rounding_of(before)) node.inputs[0] = before.input(0);
+    // The layer rounds its input anyway, and twice the same way is once.
+    const std::optional<Rounding> earlier = rounding_of(before);
+    if (forms_regions(node.plan.scheme) && earlier && earlier->in_bytes() == node.plan.input)
+      node.inputs[0] = before.input(0);
   }
   remove_unused(graph);
 }

@@ -109,9 +109,11 @@ void addFront(Rows& rows, const PrecisionResult& result) {
   const bool hasNoise = std::ranges::any_of(
       result.report.front, [](const PlanPoint& plan) { return plan.speedup_noise > 0; });
   addChart<FrontChart>(
-      rows, "Loss against speed-up.",
-      QString("Each point is a whole plan. The chosen one must stay under the budget.") +
-          (hasNoise ? " A bar is one standard error either way." : ""),
+      rows, FrontChart::titleOf(&result) + '.',
+      QString("Each point is a whole plan.") +
+          (result.report.verdict.max_bytes ? "" : " The chosen one must stay under the budget.") +
+          (hasNoise && result.cost != CostMeasure::Size ? " A bar is one standard error either way."
+                                                        : ""),
       kTallChart)
       .setResult(&result);
 }

@@ -168,10 +168,15 @@ double PlanGain::of(const PlanPoint& plan) const {
 }
 
 FrontChart::FrontChart()
-    : Plot("Loss against speed-up", "Each plan that the analysis tries appears here.") {
+    : Plot(titleOf(nullptr), "Each plan that the analysis tries appears here.") {
   connect(&canvas(), &QCustomPlot::mousePress, this, &FrontChart::press);
   connect(&canvas(), &QCustomPlot::mouseMove, this, &FrontChart::drag);
   connect(&canvas(), &QCustomPlot::mouseRelease, this, &FrontChart::release);
+}
+
+QString FrontChart::titleOf(const PrecisionResult* result) {
+  const bool sized = result != nullptr && result->cost == CostMeasure::Size;
+  return sized ? "Loss against size" : "Loss against speed-up";
 }
 
 void FrontChart::setResult(const PrecisionResult* result) {
@@ -184,7 +189,7 @@ void FrontChart::setResult(const PrecisionResult* result) {
   finished_ = result != nullptr && result->finished;
   if (result == nullptr) return resetZoom();
   gain_ = gainOf(*result);
-  setTitle(gain_.originalBytes > 0 ? "Loss against size" : "Loss against speed-up");
+  setAccessibleName(titleOf(result));
   extent_ = frameOf(gain_, result->report);
   setAxes(speedupAxis(*result), lossAxis(*result));
 

@@ -39,6 +39,8 @@ class FrontChart : public Plot {
 
   FrontChart();
 
+  static QString titleOf(const PrecisionResult* result);
+
   /// Takes a finished result or a growing one. Null empties the chart.
   void setResult(const PrecisionResult* result);
 

@@ -102,6 +102,10 @@ Panel::Panel(const QString& title, QWidget* content, const QWidgetList& tools)
   for (QWidget* tool : tools) addTool(tool);
 }
 
+void Panel::setHeading(const QString& text) {
+  qobject_cast<QLabel*>(heading_->itemAt(0)->widget())->setText(text);
+}
+
 void Panel::addTool(QWidget* tool) { heading_->addWidget(tool); }
 
 void Panel::addTool(QAction* action) {

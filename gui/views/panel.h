@@ -48,6 +48,8 @@ class Panel : public QWidget {
   explicit Panel(const QString& title = {}, QWidget* content = nullptr,
                  const QWidgetList& tools = {});
 
+  /// In place of its title, by which saved layouts go on knowing it.
+  void setHeading(const QString& text);
   /// Puts a control at the right end of the heading.
   void addTool(QWidget* tool);
   /// The same, for a button that triggers `action`.

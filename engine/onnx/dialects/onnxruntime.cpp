@@ -26,12 +26,11 @@ std::vector<Form> onnxruntime_forms(LayerKind kind) {
     forms.push_back({.scheme = scheme, .has_kernel = has_kernel});
     // Depthwise kernels widen before they multiply.
     if (has_kernel && kind != LayerKind::Depthwise) forms.push_back({scheme, kMostSignedBits});
+    if (kind == LayerKind::Product)
+      forms.push_back({.scheme = scheme, .weight_bits = kMostSignedBits, .has_one_scale = true});
   };
   add(Scheme::Int8, kind != LayerKind::TransposedConvolution);
   add(Scheme::Dynamic, kind == LayerKind::Product);
-  if (kind == LayerKind::Product)
-    forms.push_back(
-        {.scheme = Scheme::Dynamic, .weight_bits = kMostSignedBits, .has_one_scale = true});
   // For GPUs. It has no bfloat16 kernels for CPUs, where such a file would not even load.
   forms.push_back({.scheme = Scheme::Fp16, .narrows_activations = true});
   for (const Form& form : weights_only_forms(/*widens_on_load=*/true)) {

@@ -170,6 +170,7 @@ void PrecisionBoard::setScene(PrecisionScene scene) {
   scene_ = std::move(scene);
   chart_->setResult(scene_.result.get());
   if (onlyFront) return;
+  frontPanel_->setHeading(FrontChart::titleOf(scene_.result.get()));
   if (growing) {
     headline_->setText(headlineOf(scene_));
     table_->setScene(scene_);
@@ -209,7 +210,7 @@ QList<QAction*> PrecisionBoard::editActions() const {
 }
 
 QWidget* PrecisionBoard::newDetails() {
-  auto* front = new Panel("Loss against speed-up", chart_);
+  Panel* front = frontPanel_ = new Panel(FrontChart::titleOf(nullptr), chart_);
   front->addMenuTool("Compare", "Mark the nodes that differ in another plan", comparisons_);
   auto* recommendation = new Panel("Recommendation", inspector_);
   recommendation->addMenuTool("Pin", "Fix this node's scheme, and measure the plan again", pins_);

@@ -63,6 +63,7 @@ class PrecisionBoard : public QWidget {
   PlanGraph* graph_;
   Headline* headline_ = new Headline;
   FrontChart* chart_ = new FrontChart;
+  Panel* frontPanel_ = nullptr;
   NodeTable* table_ = new NodeTable;
   NodeInspector* inspector_ = new NodeInspector;
   RoundingPanel* rounding_ = new RoundingPanel;

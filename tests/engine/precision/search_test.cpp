@@ -5,6 +5,7 @@
 
 #include "engine/precision/check/check.h"
 #include "engine/precision/check/shortlist.h"
+#include "engine/precision/check/within_size.h"
 #include "engine/precision/evidence/measurement.h"
 #include "tests/support/suite.h"
 
@@ -43,6 +44,30 @@ Evidence chain_of(const std::vector<Link>& links, double border_ms) {
     if (index > 0) evidence.edges.push_back({index - 1, {index}, border_ms, border_ms});
   }
   return evidence;
+}
+
+// Layers of random sizes, each of which may also take a quarter or an eighth of its bytes.
+Evidence sized_layers(size_t count, std::mt19937_64& random) {
+  Evidence evidence{.outputs = {{"y", {0}}}, .search_samples = 100};
+  for (size_t index = 0; index < count; ++index) {
+    const auto bytes = static_cast<double>(8 * (100 + random() % 900));
+    const double loss = 1e-3 * static_cast<double>(1 + random() % 30);
+    const auto sized = [&](Scheme scheme, double share, double own) {
+      return Option{
+          .form = {scheme}, .loss = exact_loss(own), .file_bytes = share * bytes, .is_sized = true};
+    };
+    evidence.nodes.push_back({static_cast<NodeId>(index),
+                              fmt::format("n{}", index),
+                              "MatMul",
+                              1,
+                              {sized(Scheme::Fp32, 1, 0), sized(Scheme::W8, 0.25, loss / 16),
+                               sized(Scheme::W4, 0.125, loss)}});
+  }
+  return evidence;
+}
+
+PlanModel default_model(const Evidence& evidence) {
+  return {evidence, permissions(evidence, {}), LossBudget(evidence, {}), {}};
 }
 
 Selection proposal(const Evidence& evidence, const PrecisionRules& rules = {}) {
@@ -85,6 +110,11 @@ struct ScriptedTester : PlanTester {
   double noise = 0;
   Selection failing, refused, larger, lucky;
   std::vector<Selection> tested;
+};
+
+struct LargerFiles : ScriptedTester {
+  using ScriptedTester::ScriptedTester;
+  int64_t bytes(const Selection& plan) override { return std::llround(1.2 * evidence.cost(plan)); }
 };
 
 // Three layers that each save a quarter of the time, and lose more and more.
@@ -306,6 +336,43 @@ class SearchTest : public QObject {
     QCOMPARE(proposal(evidence), (Selection{1, 0, 1}));
     QCOMPARE(evidence.cost({1, 0, 1}), 2.0);
     QVERIFY(evidence.refusals.at(0).ends_with("no QLinearAdd"));
+  }
+
+  void within_a_size_the_search_loses_little_more_than_the_best_of_all_plans() {
+    constexpr size_t kLayers = 6;
+    std::mt19937_64 random(1);
+    double regret = 0;
+    for (int round = 0; round < 20; ++round) {
+      const Evidence evidence = sized_layers(kLayers, random);
+      const double most = (0.14 + 0.01 * round) * evidence.cost(evidence.untouched());
+      double least = HUGE_VAL;
+      for (size_t number = 0; number < 729; ++number) {
+        Selection plan;
+        for (size_t rest = number; plan.size() < kLayers; rest /= 3) plan.push_back(rest % 3);
+        if (evidence.cost(plan) <= most) least = std::min(least, evidence.errors(plan)[0]);
+      }
+      const Selection found = default_model(evidence).propose_within(most);
+      QVERIFY(evidence.cost(found) <= most);
+      regret += std::sqrt(evidence.errors(found)[0] / least) / 20;
+    }
+    QVERIFY2(regret < 1.05, qPrintable(QString::number(regret)));
+  }
+
+  void a_size_is_kept_by_the_real_file_and_not_by_its_estimate() {
+    std::mt19937_64 random(2);
+    const Evidence evidence = sized_layers(12, random);
+    LargerFiles tester(evidence);
+    const int64_t most = tester.bytes(evidence.untouched()) / 5;
+    const auto chosen_within = [&](int64_t bytes) {
+      std::vector<CandidatePlan> plans;
+      return plans
+          .at(choose_within_size(plans, bytes, evidence, default_model(evidence), tester, {}))
+          .selection;
+    };
+    const int64_t bytes = tester.bytes(chosen_within(most));
+    QVERIFY(bytes <= most && bytes > most * 9 / 10);
+    QCOMPARE(tester.tested.size(), 1U);
+    QCOMPARE(chosen_within(1), Selection(12, 2));
   }
 
   void each_kernel_s_time_goes_to_the_node_that_it_is_for() {
