@@ -33,6 +33,9 @@ constexpr size_t kFewestQuickSamples = 8;
 // Screening has about this long for each plan.
 constexpr TimingEffort kScreeningEffort{
     .fewest_repetitions = 5, .duration_ms = 400, .small_noise = 0.015};
+// The same, where times are only reported.
+constexpr TimingEffort kReportingEffort{
+    .fewest_repetitions = 5, .duration_ms = 100, .small_noise = 0.015};
 constexpr TimingEffort kFinalEffort{
     .fewest_repetitions = 5, .duration_ms = 2500, .small_noise = 0.01, .rounds = 3};
 // Large weights take seconds to load, and lie in no cache wherever they are put.
@@ -449,7 +452,7 @@ TimingEffort MeasuredModel::effort_for(Round round) const {
   if (!runs_in_runtime())
     return {.fewest_repetitions = round == Round::Screening ? kCommandScreeningRepetitions
                                                             : kCommandFinalRepetitions};
-  if (round == Round::Screening) return kScreeningEffort;
+  if (round == Round::Screening) return is_timed() ? kScreeningEffort : kReportingEffort;
   return has_large_weights() ? kLargeFinalEffort : kFinalEffort;
 }
 

@@ -14,6 +14,8 @@ constexpr double kFrontMacs = 3e11;
 constexpr double kExhaustiveMacs = 1e11;
 constexpr int kMostExhaustivePlans = 512;
 constexpr size_t kMostListedPlans = 1 << 16;
+// No other node's rounding cancels one that alone loses this many budgets.
+constexpr double kHopelessAlone = 2;
 // The front starts at this share of the default budget, or of the cheapest plan's loss if less.
 constexpr double kFrontLossSpan = 1.0 / 16;
 // A timed plan takes far longer to place than one whose bitops are counted.
@@ -319,7 +321,14 @@ std::vector<CandidatePlan> Shortlist::candidates(std::vector<CandidatePlan> othe
 }
 
 std::optional<Selection> Shortlist::exhaustive(const Selection& known, const Monitor& monitor) {
-  std::vector<Selection> plans = all_selections(allowed_);
+  std::vector<Permission> possible = allowed_;
+  for (size_t node = 0; node < possible.size(); ++node) {
+    std::erase_if(possible[node].priorities, [&](const auto& entry) {
+      return entry.first != known[node] &&
+             budget_.share_spent(evidence_.nodes[node].options[entry.first].loss) > kHopelessAlone;
+    });
+  }
+  std::vector<Selection> plans = all_selections(possible);
   if (plans.empty() || budget_.is_zero()) return std::nullopt;
   const auto cost = [&](const Selection& plan) { return evidence_.cost(plan); };
   const double known_cost = cost(known);

@@ -555,6 +555,8 @@ void leave_unmeasured(NodeEvidence& node) {
   std::erase_if(node.options,
                 [](const Option& option) { return is_quantized(option.form.scheme); });
   node.is_measured = false;
+  node.rounding.reset();
+  node.rounding_errors.reset();
   node.obstacle = "it was not measured";
 }
 

@@ -46,12 +46,15 @@ std::shared_ptr<Runtime> runtime_for(const PrecisionOptions& options, const Moni
                                         : "--measure-with, which takes the worker's place");
   }
   if (!options.measure_with.empty()) return make_command_runtime(options.measure_with, wanted.name);
-  // A plan by size needs no runtime, but is tested and timed in one that is there.
-  const bool is_asked_for = !wanted.worker.empty() || !wanted.provider.empty();
-  const bool is_opened = options.cost == CostMeasure::Time ||
-                         (options.cost == CostMeasure::Size &&
-                          (is_asked_for || is_runtime_installed(wanted.name, monitor)));
-  return is_opened ? open_runtime(wanted, options.run.threads, monitor) : nullptr;
+  if (options.cost == CostMeasure::Bitops) return nullptr;
+  try {
+    return open_runtime(wanted, options.run.threads, monitor);
+  } catch (const InputError&) {
+    // A plan by size needs no runtime, and is only tested and timed in one that is there.
+    if (options.cost == CostMeasure::Size && wanted.worker.empty() && wanted.provider.empty())
+      return nullptr;
+    throw;
+  }
 }
 
 GraphSummary summary_for(const PrecisionOptions& options, const Graph& graph,

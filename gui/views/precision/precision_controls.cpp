@@ -23,8 +23,8 @@ PrecisionControls::PrecisionControls() {
   addRuntimes();
   addCriteria();
   cost_->addItem("Measured time", static_cast<int>(CostMeasure::Time));
-  cost_->addItem("File size", static_cast<int>(CostMeasure::Size));
   cost_->addItem("Bitops (estimate)", static_cast<int>(CostMeasure::Bitops));
+  cost_->addItem("File size", static_cast<int>(CostMeasure::Size));
 
   layOutRow(this,
             {captioned("Model", model_), captioned("Samples", samples_),

@@ -115,6 +115,13 @@ struct ScriptedTester : PlanTester {
 struct LargerFiles : ScriptedTester {
   using ScriptedTester::ScriptedTester;
   int64_t bytes(const Selection& plan) override { return std::llround(1.2 * evidence.cost(plan)); }
+
+  Selection chosen_within(int64_t most) {
+    std::vector<CandidatePlan> plans;
+    const size_t chosen =
+        choose_within_size(plans, most, evidence, default_model(evidence), *this, {});
+    return plans.at(chosen).selection;
+  }
 };
 
 // Three layers that each save a quarter of the time, and lose more and more.
@@ -363,16 +370,10 @@ class SearchTest : public QObject {
     const Evidence evidence = sized_layers(12, random);
     LargerFiles tester(evidence);
     const int64_t most = tester.bytes(evidence.untouched()) / 5;
-    const auto chosen_within = [&](int64_t bytes) {
-      std::vector<CandidatePlan> plans;
-      return plans
-          .at(choose_within_size(plans, bytes, evidence, default_model(evidence), tester, {}))
-          .selection;
-    };
-    const int64_t bytes = tester.bytes(chosen_within(most));
+    const int64_t bytes = tester.bytes(tester.chosen_within(most));
     QVERIFY(bytes <= most && bytes > most * 9 / 10);
     QCOMPARE(tester.tested.size(), 1U);
-    QCOMPARE(chosen_within(1), Selection(12, 2));
+    QCOMPARE(tester.chosen_within(1), Selection(12, 2));
   }
 
   void each_kernel_s_time_goes_to_the_node_that_it_is_for() {

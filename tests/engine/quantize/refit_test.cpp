@@ -143,7 +143,8 @@ class RefitTest : public QObject {
       return bytes_of(model.node_plan(0, {scheme})) !=
              bytes_of(without_refits(model).node_plan(0, {scheme}));
     };
-    QVERIFY(is_changed(Scheme::Int8) && !is_changed(Scheme::Dynamic) && !is_changed(Scheme::Int16));
+    QVERIFY(is_changed(Scheme::Int8) && !is_changed(Scheme::Dynamic));
+    QVERIFY(!model.node_plan(0, {Scheme::Int16}).weights);
     model.values[0].range.high *= 0.9F;
     QVERIFY(!is_changed(Scheme::Int8));
   }

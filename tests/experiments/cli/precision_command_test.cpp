@@ -147,7 +147,7 @@ class PrecisionCommandTest : public QObject {
              QString::fromStdString(nodes[2]["scheme"]);
     };
     QCOMPARE(schemes({"--sensitive", "MatMul"}), "int8 fp32");
-    QCOMPARE(schemes({"--priority", "int8=0,dynamic=0"}), "int16 int16");
+    QCOMPARE(schemes({"--priority", "int8=0,dynamic=0,w4=0"}), "int16 int16");
     QCOMPARE(schemes({"--prefer", "conv=dynamic"}), "dynamic int8");
     QCOMPARE(schemes({"--performance-weight", "0"}), "fp32 fp32");
     QCOMPARE(schemes({"--output-budget", "y=0"}), "fp32 fp32");

@@ -59,7 +59,7 @@ class JobSlotTest : public QObject {
     QTRY_VERIFY(runner.idle());
     QCOMPARE(seen, QList<int>({1, 2, 3, 1000, -1}));
     QCOMPARE(progress.size(), 1);
-    QCOMPARE(progress.front(), QVariantList({"counting", 1.0}));
+    QCOMPARE(progress.front(), QVariantList({"counting", 1.0, ""}));
   }
 
   void aReplacedJobDeliversNothing() {
