@@ -18,6 +18,7 @@ struct Powers {
 constexpr std::array<Powers, 3> kPowers{{{0.5F, 0}, {0.8F, 0}, {0.5F, 0.5F}}};
 // Anything smaller beside the largest is taken as this, as it may only have been idle.
 constexpr float kLeastSize = 1.0F / 256;
+constexpr float kLeastSideShare = 0.25F;
 // A channel's range from fewer elements is too often passed by the next sample.
 constexpr int64_t kFewestOfChannel = 64;
 // Factors may cost a pass over the value, so they must leave at most this share of the error.
@@ -33,9 +34,13 @@ void make_relative(std::vector<float>& sizes, float least) {
 // The share of the value's range that each channel needs, as all have one zero point.
 std::vector<float> channel_sizes(const RoundedValue& value) {
   const Interval span = value.span();
+  // A side that is short beside the other, as Gelu's negative one is, has room to grow. Every
+  // channel may well reach its end, and would otherwise seem to need the whole range.
+  const float least_side = kLeastSideShare * (span.high - span.low);
+  const float below = std::max(-span.low, least_side);
+  const float above = std::max(span.high, least_side);
   std::vector<float> sizes = transformed(value.channels, [&](const Interval& channel) {
-    return std::max(span.low < 0 ? channel.low / span.low : 0,
-                    span.high > 0 ? channel.high / span.high : 0);
+    return least_side > 0 ? std::max(-channel.low / below, channel.high / above) : 0;
   });
   // A channel that was always 0 is no smaller for that, when an input does wake it.
   std::vector<float> active = sizes;

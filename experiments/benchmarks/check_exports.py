@@ -47,11 +47,17 @@ def differences(session: Any, model: Path, feeds: list[Feed]) -> Any:
     return np.max([difference(*pair) for outputs in pairs for pair in outputs], axis=0)
 
 
+def in_order(output: Any) -> Any:
+    """Boxes go by their corners, since the least change can swap two whose scores nearly tie."""
+    are_boxes = output.ndim == 2 and output.shape[1] == 4 and output.dtype.kind == "f"
+    return output[np.argsort(output.sum(axis=1))] if are_boxes else output
+
+
 def export_loss(model: Path, export: Path, feeds: list[Feed]) -> float:
     """Is NaN if a shape has changed, as when a detector finds another number of boxes."""
     by_output = []
     for session in map(onnxruntime_session, (model, export)):
-        runs = [session.run(None, feed) for feed in feeds]
+        runs = [[in_order(one) for one in session.run(None, feed)] for feed in feeds]
         by_output.append([np.concatenate(one, axis=None) for one in zip(*runs, strict=True)])
     losses: list[Any] = [
         np.linalg.norm(got - wanted) / np.linalg.norm(wanted) if got.size == wanted.size else np.nan
