@@ -40,6 +40,8 @@ constexpr TimingEffort kFinalEffort{
     .fewest_repetitions = 5, .duration_ms = 2500, .small_noise = 0.01, .rounds = 3};
 // Large weights take seconds to load, and lie in no cache wherever they are put.
 constexpr int64_t kLargeWeightBytes = int64_t{32} << 20;
+// A worker takes about a second to load a file of this size.
+constexpr double kSlowFileBytes = 200e6;
 constexpr TimingEffort kLargeFinalEffort{
     .fewest_repetitions = 13, .duration_ms = 8000, .small_noise = 0.01};
 constexpr TimingEffort kReadBackEffort{.fewest_repetitions = 5, .profiles = true};
@@ -454,6 +456,11 @@ TimingEffort MeasuredModel::effort_for(Round round) const {
                                                             : kCommandFinalRepetitions};
   if (round == Round::Screening) return is_timed() ? kScreeningEffort : kReportingEffort;
   return has_large_weights() ? kLargeFinalEffort : kFinalEffort;
+}
+
+bool MeasuredModel::is_slow_to_load() const {
+  return runs_in_runtime() && identity_.name != RuntimeIdentity().name &&
+         evidence_.file_bytes(evidence_.untouched()) >= kSlowFileBytes;
 }
 
 bool MeasuredModel::has_large_weights() const {

@@ -43,6 +43,7 @@ class MeasuredModel : public PlanTester {
   MeasuredLoss held_out_loss(const Selection& plan, const Monitor& monitor) override;
   int64_t bytes(const Selection& plan) override;
   bool is_timed() const override { return options_.cost == CostMeasure::Time; }
+  bool is_slow_to_load() const override;
   std::vector<Speed> time(std::span<const Selection> plans, Round round,
                           const Monitor& monitor) override;
 

@@ -297,7 +297,7 @@ PrecisionReport AutomaticPrecisionSelector::select(
   // A command is too slow to time a whole front.
   std::vector<CandidatePlan> front;
   if (analysis.is_timed() == evidence.has_times()) {
-    front = front_plans(evidence, *this);
+    front = front_plans(evidence, *this, analysis.is_slow_to_load());
     place_on_front(front, analysis, shortlist, monitor.part(0, 0.35), on_point);
   }
   DecisionLog log{.allowed = shortlist.allowed(),

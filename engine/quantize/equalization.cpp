@@ -78,6 +78,16 @@ std::vector<float> weight_sizes(std::span<const ValueReader> readers, size_t cha
   return sizes;
 }
 
+// Enough of them to judge factors by.
+LinearLayer with_fewer_filters(const ValueReader& reader) {
+  constexpr int64_t kEnoughFilters = 384;
+  LinearLayer layer = *reader.layer;
+  const int64_t step =
+      layer.groups == 1 ? std::max<int64_t>(layer.outputs() / kEnoughFilters, 1) : 1;
+  layer.filters = layer.filters.slice(0, 0, layer.outputs() / step, step).contiguous();
+  return layer;
+}
+
 float step_of(const RoundedValue& value, std::span<const float> factors) {
   return quantization_over(value.span(factors), kFixedRuleScheme).scale;
 }
@@ -107,12 +117,15 @@ Tensor rounded_responses(const RoundedValue& value, const ValueReader& reader,
 
 }  // namespace
 
-std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> readers,
+std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> all,
                                   int max_weight, Isa isa) {
   if (value.channels.size() < 2 || value.elements / std::ssize(value.channels) < kFewestOfChannel)
     return {};
   const std::vector<float> sizes = channel_sizes(value);
-  const std::vector<float> weights = weight_sizes(readers, sizes.size());
+  const std::vector<float> weights = weight_sizes(all, sizes.size());
+  const std::vector<LinearLayer> layers = transformed(all, with_fewer_filters);
+  std::vector<ValueReader> readers(all.begin(), all.end());
+  for (size_t i = 0; i < readers.size(); ++i) readers[i].layer = &layers[i];
   const std::vector<Tensor> exact = transformed(readers, [&](const ValueReader& one) {
     return filter_responses(one.patches->judging, one.layer->filters, one.layer->groups, isa);
   });

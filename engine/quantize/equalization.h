@@ -14,7 +14,7 @@ struct ValueReader {
 /// quantised values. The readers' weights grow to make up for it, and round worse. Empty unless
 /// some choice clearly lowers the error of the readers' outputs, or with no readers, that of the
 /// value itself.
-std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> readers,
+std::vector<float> choose_factors(const RoundedValue& value, std::span<const ValueReader> all,
                                   int max_weight, Isa isa);
 
 /// The layer that gives the same results from an input divided by `factors`, which may be empty.

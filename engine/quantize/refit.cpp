@@ -48,16 +48,25 @@ void refit_block(Tensor filters, std::span<float> bias, const Tensor& patches,
   // With the inputs centred, the bias is left to take back the mean error.
   const std::vector<float> means = column_means(steps);
   centre_columns(steps, means);
-  const Tensor targets = multiply_matrices(errors, filters.transpose({1, 0}), isa);
   const Tensor columns = steps.transpose({1, 0});
   std::vector<int64_t> order(means.size());
   std::iota(order.begin(), order.end(), 0);
   const double damping = kRefitDamping * static_cast<double>(patches.shape()[0]);
-  const Tensor changes =
-      solve_factored(factor_covariance(multiply_matrices(columns, steps, isa), order, damping),
-                     multiply_matrices(columns, targets, isa));
+  const std::vector<double> factors =
+      factor_covariance(multiply_matrices(columns, steps, isa), order, damping);
+  const auto solved_for = [&](const Tensor& targets) {
+    return solve_factored(factors, multiply_matrices(columns, targets, isa));
+  };
+  const auto times_weights = [&](const Tensor& left) {
+    return multiply_matrices(left, filters.transpose({1, 0}), isa);
+  };
+  // The changes are linear in the weights, so many filters share one solution.
+  const Tensor changes = bias.size() > means.size() ? times_weights(solved_for(errors))
+                                                    : solved_for(times_weights(errors));
 
-  const std::vector<float> mean_targets = column_means(targets);
+  const std::vector<float> mean_targets =
+      times_weights(Tensor::from_values(column_means(errors)).reshape({1, std::ssize(means)}))
+          .to_vector<float>();
   const auto* change = changes.data<float>();
   for (size_t filter = 0; filter < bias.size(); ++filter) {
     float* weights = filters.data<float>() + filter * filters.layout().stride(0);

@@ -14,6 +14,8 @@ namespace {
 // The bias may take half of an int32, which leaves the rest to the products.
 constexpr double kMaxQuantizedBias = 1 << 30;
 constexpr float kLeastBiasStep = 1e-30F;
+constexpr int64_t kMostJudgedMacs = 500'000'000;
+constexpr int64_t kFewestJudged = 64;
 
 // Rounds `weights` in place, which are [filters, columns] in units of their scales.
 void round_with_feedback(const Tensor& weights, const Tensor& inputs, float top, Isa isa) {
@@ -82,11 +84,15 @@ BiasTrial try_correcting(const LinearLayer& layer, const QuantizedWeights& weigh
       filter_responses(mean_patch, errors, layer.groups, isa).to_vector<float>();
   BiasTrial trial{.bias = layer.bias};
   std::ranges::transform(layer.bias, shifts, trial.bias.begin(), std::minus<>());
-  const Tensor responses = filter_responses(judging, errors, layer.groups, isa);
+  // With many filters, fewer patches tell as much.
+  const int64_t count =
+      std::min(judging.shape()[0], std::max(kMostJudgedMacs / errors.size(), kFewestJudged));
+  const Tensor responses = filter_responses(judging.slice(0, 0, count, judging.shape()[0] / count),
+                                            errors, layer.groups, isa);
   const int64_t filters = layer.outputs() / layer.groups;
   const auto* response = responses.data<float>();
   for (int64_t line = 0; line < responses.size() / filters; ++line) {
-    const float* shift = &shifts[line / judging.shape()[0] * filters];
+    const float* shift = &shifts[line / count * filters];
     for (int64_t i = 0; i < filters; ++i, ++response) {
       trial.plain_error += std::pow(double{*response}, 2);
       trial.corrected_error += std::pow(double{*response} - shift[i], 2);

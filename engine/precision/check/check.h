@@ -30,6 +30,7 @@ enum class PlanOutcome {
   NoBetter,    ///< It is cheaper than the chosen one, but within noise or for too much loss.
   PassedOver,  ///< It won the race, but the user picked another.
   OverSize,    ///< Its file is, of the most that was asked for.
+  Untried,     ///< Few plans could be tested, and others promised more.
   LosesMore,   ///< Than another that keeps to that size.
 };
 
@@ -75,6 +76,8 @@ class PlanTester {
   virtual int64_t bytes(const Selection& plan) = 0;
   /// Whether time() may be called, and decides.
   virtual bool is_timed() const = 0;
+  /// Whether each plan takes seconds to load into its runtime, so that few should be.
+  virtual bool is_slow_to_load() const { return false; }
   virtual std::vector<Speed> time(std::span<const Selection> plans, Round round,
                                   const Monitor& monitor) = 0;
 };

@@ -63,6 +63,7 @@ class Race {
   void test_held_out(const Monitor& monitor) {
     fallback_.search_loss = tester_.search_loss(fallback_.selection, true, monitor);
     fallback_holds_ = holds(fallback_, monitor);
+    if (tester_.is_slow_to_load()) keep_few();
     std::vector<CandidatePlan*> sequence = open();
     std::ranges::stable_sort(
         sequence, {}, [&](const CandidatePlan* candidate) { return test_order_of(*candidate); });
@@ -121,6 +122,24 @@ class Race {
       if (candidate.outcome == PlanOutcome::Open) left.push_back(&candidate);
     }
     return left;
+  }
+
+  // The two cheapest, and the cheapest at two distances from the budget, in case those fail. The
+  // held-out samples have no part in this choice.
+  void keep_few() const {
+    std::vector<CandidatePlan*> left = open();
+    std::ranges::stable_sort(left, std::greater<>(),
+                             [&](const CandidatePlan* candidate) { return speed_of(*candidate); });
+    const auto sure = std::ranges::find_if(left, [&](const CandidatePlan* candidate) {
+      return budget_.share_at_risk(candidate->search_loss) <= kAmpleRoom;
+    });
+    const auto clear = std::ranges::find_if(left, [&](const CandidatePlan* candidate) {
+      return budget_.share_at_risk(candidate->search_loss) <= kClearlyWithin;
+    });
+    for (auto other = left.begin(); other != left.end(); ++other) {
+      if (other - left.begin() >= 2 && other != sure && other != clear)
+        (*other)->outcome = PlanOutcome::Untried;
+    }
   }
 
   // Encoding a large file takes seconds, so the estimate answers where it leaves no doubt.

@@ -21,6 +21,8 @@ constexpr double kFrontLossSpan = 1.0 / 16;
 // A timed plan takes far longer to place than one whose bitops are counted.
 constexpr int kMostTimedBudgets = 8;
 constexpr int kMostCountedBudgets = 20;
+constexpr int kSlowBudgets = 3;
+constexpr size_t kSlowUniformPlans = 2;
 // A uniform plan that is predicted to cost this much more than the original, or than another
 // such plan, is not worth timing.
 constexpr double kHopelessCost = 1.25;
@@ -106,7 +108,8 @@ bool quantizes_most(const Evidence& evidence, const Selection& plan) {
 
 // Those that may be quick, or else the one that comes nearest, to show how near that is.
 void add_uniform_plans(std::vector<CandidatePlan>& candidates, const Evidence& evidence,
-                       const std::vector<Permission>& allowed, const Selection& safest) {
+                       const std::vector<Permission>& allowed, const Selection& safest,
+                       size_t most) {
   std::vector<CandidatePlan> plans;
   for (auto& [option, selection, nodes] : uniform_plans(evidence)) {
     if (!is_quantized(option.form.scheme) || !option.form.has_kernel ||
@@ -123,7 +126,7 @@ void add_uniform_plans(std::vector<CandidatePlan>& candidates, const Evidence& e
   }
   std::ranges::stable_sort(
       plans, {}, [&](const CandidatePlan& plan) { return evidence.cost(plan.selection); });
-  for (const CandidatePlan& plan : plans) {
+  for (const CandidatePlan& plan : std::span(plans).first(std::min(most, plans.size()))) {
     const double least = std::min(evidence.cost(safest), evidence.cost(plans[0].selection));
     if (&plan != plans.data() && evidence.cost(plan.selection) > kHopelessCost * least) break;
     add_candidate(candidates, plan.name, plan.selection);
@@ -147,7 +150,8 @@ std::vector<Selection> all_selections(const std::vector<Permission>& allowed) {
 
 }  // namespace
 
-std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules rules) {
+std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules rules,
+                                       bool is_slow_to_load) {
   rules.criteria = {};
   rules.output_budgets.clear();
   const std::vector<Permission> allowed = permissions(evidence, rules);
@@ -157,14 +161,17 @@ std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules 
     add_candidate(candidates, "original", evidence.untouched());
   add_candidate(candidates, "least loss", model.safest());
   if (evidence.has_times() && rules.strategy.performance_weight > 0)
-    add_uniform_plans(candidates, evidence, allowed, model.safest());
+    add_uniform_plans(candidates, evidence, allowed, model.safest(),
+                      is_slow_to_load ? kSlowUniformPlans : SIZE_MAX);
   // Room for rounding, so that the last budget admits the cheapest plan.
   const double high = model.risk(model.cheapest()) * (1 + 1e-6);
   const double low =
       std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kFrontLossSpan, 2));
-  const int steps = affordable(
-      evidence, kFrontMacs, 4,
-      evidence.has_times() || evidence.is_sized() ? kMostTimedBudgets : kMostCountedBudgets);
+  const int steps = is_slow_to_load ? kSlowBudgets
+                                    : affordable(evidence, kFrontMacs, 4,
+                                                 evidence.has_times() || evidence.is_sized()
+                                                     ? kMostTimedBudgets
+                                                     : kMostCountedBudgets);
   for (int step = 0; step <= steps && high > 0; ++step) {
     const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
     const Selection plan = model.propose(limit, limit);

@@ -7,7 +7,8 @@ namespace assay {
 
 /// Plans for a range of budgets, and under time cost the plans with one form throughout, which
 /// guard against a wrong prediction. They do not depend on the rules' own budgets.
-std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules rules);
+std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules rules,
+                                       bool is_slow_to_load = false);
 
 /// Finds the cheapest plans within a budget. Predictions only propose them: each is admitted on its
 /// own loss, whose upper bound on the search samples must fit.

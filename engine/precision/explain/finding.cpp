@@ -290,6 +290,8 @@ std::string describe_outcome(const Evidence& evidence, const CandidatePlan& cand
                       : "it gains too little for what more it loses";
     case PlanOutcome::PassedOver:
       return "it is Assay's own choice, but another was picked";
+    case PlanOutcome::Untried:
+      return "few plans of so large a model are tested, and others promised more";
     case PlanOutcome::OverSize:
       return "its file would be larger than was asked";
     case PlanOutcome::LosesMore:
