@@ -10,6 +10,7 @@ requests, under "Runtimes".
 
 from __future__ import annotations
 
+import ctypes
 import json
 import os
 import platform
@@ -311,7 +312,16 @@ def end_with(replies: IO[bytes]) -> None:
     os._exit(0)
 
 
+def keep_freed_memory() -> None:
+    """Otherwise glibc returns each model's pages, and loading the next is mostly page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, most_mappings = -1, -4
+        ctypes.CDLL(None).mallopt(trim_threshold, 2**31 - 1)
+        ctypes.CDLL(None).mallopt(most_mappings, 0)
+
+
 def main() -> None:
+    keep_freed_memory()
     # Whatever a library prints must not pass for a reply.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
