@@ -179,7 +179,8 @@ void MeasuredModel::open_store() {
 }
 
 void MeasuredModel::keep_measurements() {
-  if (store_) store_->save(quantized_, measurements_);
+  // A refusal may pass, as a shortage of memory does, so nothing that follows from one is kept.
+  if (store_ && !was_refused_) store_->save(quantized_, measurements_);
 }
 
 void MeasuredModel::measure_nodes(const Monitor& monitor) {
@@ -476,8 +477,11 @@ std::vector<Speed> MeasuredModel::time_plans(std::span<const Plan> plans,
   const std::vector<Route> any_route(1);
   if (!original_ && runs_in_runtime() && has_large_weights())
     original_ = load_original(*options_.runtime, model_, routes_, monitor);
-  return time_interleaved(*options_.runtime, model_, runs_in_runtime() ? routes_ : any_route, plans,
-                          effort, monitor, original_);
+  std::vector<Speed> speeds =
+      time_interleaved(*options_.runtime, model_, runs_in_runtime() ? routes_ : any_route, plans,
+                       effort, monitor, original_);
+  was_refused_ = was_refused_ || !std::ranges::all_of(speeds, &std::string::empty, &Speed::refusal);
+  return speeds;
 }
 
 std::vector<Speed> MeasuredModel::time(std::span<const Selection> plans, Round round,

@@ -96,6 +96,7 @@ class MeasuredModel : public PlanTester {
   Measurements measurements_;
   Evidence& evidence_ = measurements_.evidence;
   PlanMeasurements& known_ = measurements_.plans;
+  bool was_refused_ = false;
   std::optional<EvidenceStore> store_;
   bool reuses_times_ = false;
   // Kept between the timings of one job if it is large, and so slow to load. See

@@ -455,9 +455,7 @@ double QuantizedModel::file_bytes(size_t index, const Form& form) const {
                          : is_widened            ? kWideningNodeBytes
                                                  : kNarrowNodeBytes) +
                         (form.equalized ? static_cast<double>(depth * sizeof(float)) : 0);
-  if (node.shares_weights_with.value_or(node.id) != node.id ||
-      (node.is_tied && !is_integer(form.scheme)))
-    return around;
+  if (node.repeats_weights || (node.is_tied && !is_integer(form.scheme))) return around;
   if (has_groups(form.scheme)) return around + rows * grouped_row_bytes(form, depth);
   return around + weights * definition_of(form.scheme).weights.bits / CHAR_BIT +
          (is_integer(form.scheme) ? rows * sizeof(float) : 0);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 #include <string>
 
 #include "assay/graph/graph.h"
@@ -21,6 +22,7 @@ struct WeightSource {
   std::optional<NodeId> shared_with{};  ///< The first of several layers that read them.
   std::string obstacle{};               ///< Why they must stay as they are; empty if they need not.
   int bytes = sizeof(float);            ///< Of each, as stored.
+  bool is_kept = false;                 ///< Whether they stay in the file for another reader.
 };
 
 // For each layer of an imported graph.
@@ -32,6 +34,7 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
   std::vector<bool> is_folded(file.values.size());
   std::map<ValueId, NodeId> first_readers;
   std::map<NodeId, WeightSource> sources;
+  std::map<NodeId, ValueId> read_as_weights;
   for_each_node(file.nodes, [&](const Node& node) {
     if (node.outputs.empty() || node.outputs[0] == kNoValue) return;
     is_folded[node.outputs[0]] = std::ranges::all_of(node.reads(), [&](ValueId value) {
@@ -45,6 +48,7 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
     const ValueId weights = root_of(node.input(is_table ? 0 : 1));
     if (!(is_layer_op(node.op) || is_table) || weights == kNoValue) return;
     WeightSource& source = sources[node.id];
+    read_as_weights[node.id] = weights;
     if (is_half_code(file.values[weights].stated_element)) source.bytes = sizeof(uint16_t);
     if (is_table) return;
     if (is_dequantized[weights]) source.obstacle = kQuantizedAlready;
@@ -58,6 +62,21 @@ std::map<NodeId, WeightSource> find_weight_sources(const Graph& file) {
       source.shared_with = sources[first->second].shared_with = first->second;
     }
   });
+  std::set<ValueId> read_otherwise;
+  for (const ValueId value : file.outputs) read_otherwise.insert(root_of(value));
+  for_each_node(file.nodes, [&](const Node& node) {
+    for (const Subgraph& branch : node.subgraphs) {
+      for (const ValueId value : branch.outputs) read_otherwise.insert(root_of(value));
+    }
+    if (only_restates_weights(node.op)) return;
+    const size_t weights = table_of(file, node) == nullptr ? 1 : 0;
+    for (size_t index = 0; index < node.inputs.size(); ++index) {
+      if (index != weights || !read_as_weights.contains(node.id))
+        read_otherwise.insert(root_of(node.inputs[index]));
+    }
+  });
+  for (const auto& [id, weights] : read_as_weights)
+    sources[id].is_kept = read_otherwise.contains(weights);
   return sources;
 }
 
@@ -129,6 +148,7 @@ class ValueFinder {
         model_.values[entries_[node.outputs[0]]].possible = possible_results(graph_, node);
     });
     tie_tables();
+    charge_weights_once();
     add_edges();
     show_sums(graph_.nodes);
     return std::move(model_);
@@ -335,6 +355,30 @@ class ValueFinder {
         table.tied_to = other;
         host.is_tied = true;
         if (layers_.at(host.id).filters.raw() == weights.raw()) host.stored_bytes = 0;
+      }
+    }
+  }
+
+  // Quantising frees no weights that something else still reads, and a layer that reads shared
+  // weights the other way round needs a narrow copy of its own.
+  void charge_weights_once() {
+    std::map<NodeId, std::vector<QuantizedNode*>> sharers;
+    for (QuantizedNode& node : model_.nodes) {
+      const WeightSource& source = sources_[node.id];
+      if (source.is_kept) node.stored_bytes = 0;
+      if (source.shared_with) sharers[*source.shared_with].push_back(&node);
+    }
+    for (const auto& [first, nodes] : sharers) {
+      std::vector<const Tensor*> copies;
+      for (QuantizedNode* node : nodes) {
+        if (!node->work.int8_obstacle.empty() || !layers_.contains(node->id)) {
+          nodes[0]->stored_bytes = 0;
+          continue;
+        }
+        const Tensor& filters = layers_.at(node->id).filters;
+        node->repeats_weights = std::ranges::any_of(
+            copies, [&](const Tensor* copy) { return have_same_weights(*copy, filters); });
+        if (!node->repeats_weights) copies.push_back(&filters);
       }
     }
   }

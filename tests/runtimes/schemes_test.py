@@ -2,19 +2,32 @@
 
 import json
 import os
+import shlex
 import subprocess
+import sys
 import unittest
 
 import numpy as np
 import onnx
 import onnx.reference
-from cases import PlanCase, loss_between, make_model, node, normal, random, residual_network
+from cases import WORKER, PlanCase, loss_between, make_model, node, normal, random, residual_network
 from onnx import TensorProto, numpy_helper
 
 WORDS, WIDTH = 300, 64
 # The most that each may lose of these small models.
 NARROW = {"fp16": 0.005, "bf16": 0.03, "w8": 0.04, "w4": 0.35}
 LIFTED = ("--cost", "size", "--max-loss", "100")
+# A worker that has no memory for a quantised model while a file "busy" exists.
+BUSY_WORKER = f"""
+import os, runpy, onnxruntime
+start = onnxruntime.InferenceSession
+def unless_busy(model, *more, **named):
+    if os.path.exists("busy") and (b"Quantize" in model or b"Cast" in model):
+        raise MemoryError("out of memory")
+    return start(model, *more, **named)
+onnxruntime.InferenceSession = unless_busy
+runpy.run_path({str(WORKER)!r}, run_name="__main__")
+"""
 
 
 def language_model(copies_table=False):
@@ -155,6 +168,16 @@ class SchemesTest(SchemesCase):
         got = [reference.run(None, {"x": sample})[0] for sample in self.samples]
         self.assertLess(loss_between(got, self.outputs(self.model)), 0.005)
 
+    def test_the_search_allows_for_openvino_rounding_a_products_input(self):
+        self.prepare(
+            make_model([node("MatMul", ["x", "w"], ["y"])], {"w": normal(256, 64)}, [8, 256])
+        )
+        self.samples[..., ::32] *= 60
+        np.savez(self.folder / "samples.npz", x=self.samples)
+        self.plan("--runtime", "openvino", "--schemes", "w8", "--save", "plan.json", *LIFTED)
+        in_engine = loss_between(self.planned_outputs(), self.outputs(self.model))
+        self.assertLess(self.export_loss("openvino"), 1.1 * in_engine)
+
     def test_tensorrt_gets_signed_groups_with_no_zero_point(self):
         self.prepare_text(language_model())
         self.plan("--runtime", "tensorrt", "--provider", "cpu", "--pin", "down=w4", *LIFTED)
@@ -184,6 +207,34 @@ class SizeTest(SchemesCase):
         self.assertIn("No plan is as small", plan["finding"])
         self.assertLess(self.size(), 0.24 * self.size("model.onnx"))
 
+    def test_weights_that_something_else_reads_are_not_stored_a_second_time(self):
+        nodes = [
+            node("MatMul", ["x", "w"], ["a"]),
+            node("Einsum", ["a", "w"], ["y"], equation="ik,jk->ij"),
+        ]
+        self.prepare(make_model(nodes, {"w": normal(128, 96)}, [4, 128]))
+        for goal in (LIFTED, ("--cost", "bitops"), ("--max-size", "20kB")):
+            self.assertEqual(set(schemes_in(self.plan(*goal)).values()), {"fp32"})
+
+    def test_weights_that_are_read_both_ways_round_count_twice(self):
+        nodes = [
+            node("MatMul", ["x", "w"], ["a"]),
+            node("Transpose", ["w"], ["t"]),
+            node("MatMul", ["a", "t"], ["y"]),
+        ]
+        self.prepare(make_model(nodes, {"w": normal(256, 128)}, [4, 256]))
+        smallest = self.plan(*LIFTED)["front"][-1]
+        self.assertAlmostEqual(smallest["bytes"] / self.size(), 1, delta=0.1)
+
+    def test_a_tied_products_wider_forms_lose_by_their_bytes(self):
+        result = self.plan("--max-size", str(int(0.24 * self.size("model.onnx"))))
+        for one in result["nodes"]:
+            if one["name"] in ("embedding", "head"):
+                verdicts = {each["label"]: each["verdict"] for each in one["candidates"]}
+                self.assertEqual(len(verdicts), len(one["candidates"]))
+                wider = {why for label, why in verdicts.items() if label.startswith(("fp", "bf"))}
+                self.assertEqual(wider, {"more bytes"})
+
     def test_the_front_has_loss_time_and_size(self):
         result = self.plan("--cost", "size")
         sizes = [point["bytes"] for point in result["front"]]
@@ -195,7 +246,9 @@ class SizeTest(SchemesCase):
     def test_size_needs_no_runtime(self):
         missing = {**os.environ, "ASSAY_PYTHON": "/bin/false"}
         command = self.command("--cost", "size")
-        done = subprocess.run(command, cwd=self.folder, env=missing, capture_output=True, check=True)
+        done = subprocess.run(
+            command, cwd=self.folder, env=missing, capture_output=True, check=True
+        )
         self.assertIsNone(json.loads(done.stdout)["plan"]["time_ms"])
         self.assertLess(self.size(), 0.35 * self.size("model.onnx"))
 
@@ -229,6 +282,21 @@ class KeptEvidenceTest(SchemesCase):
         self.assertEqual(self.figures("--cost", "bitops", "--until", "3"), early)
         self.assertEqual(self.figures("--cost", "bitops", "--remeasure"), resumed)
         self.assertNotEqual(early, resumed)
+
+    def test_a_refusal_is_not_kept(self):
+        flags = ("--worker", shlex.join([sys.executable, "-c", BUSY_WORKER]))
+        (self.folder / "busy").touch()
+        self.assertIn("out of memory", json.dumps(self.plan(*flags)))
+        (self.folder / "busy").unlink()
+        self.assertNotIn("out of memory", json.dumps(self.plan(*flags)))
+
+    def test_each_repeat_of_an_experiment_is_timed(self):
+        study = "command = 'precision'\nmodel = 'model.onnx'\nsamples = 'samples.npz'"
+        (self.folder / "e.toml").write_text(f"repeats = 2\n[[study]]\n{study}\nruntime = 'assay'")
+        command = [os.environ["ASSAY_COMMAND"], "run", "e.toml", "--out", "out"]
+        subprocess.run(command, cwd=self.folder, check=True, capture_output=True)
+        trials = (json.loads(one.read_text()) for one in self.folder.glob("out/trials/*.json"))
+        self.assertEqual(len({trial["plan"]["time_ms"] for trial in trials}), 2)
 
     def test_a_damaged_entry_is_measured_again(self):
         whole = self.figures("--cost", "bitops")

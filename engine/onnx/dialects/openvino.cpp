@@ -19,6 +19,9 @@ std::vector<Form> openvino_forms(LayerKind kind) {
   if (kind == LayerKind::ActivationProduct) return {};
   // It computes in the type that its own settings ask for, whatever the file's nodes have.
   std::vector<Form> forms = weights_only_forms(kind != LayerKind::Product);
+  // But by default, on a CPU with VNNI, it rounds a product's input to 8 bits beside such weights.
+  for (Form& form : forms)
+    form.narrows_activations = kind == LayerKind::Product && has_groups(form.scheme);
   if (has_filters(kind))
     forms.insert(forms.begin(), {Scheme::Int8, kind == LayerKind::Depthwise ? 8 : 7});
   return forms;

@@ -46,7 +46,7 @@ class Race {
     for (CandidatePlan* candidate : open()) {
       if (!may_beat_fallback(*candidate)) {
         candidate->outcome = PlanOutcome::NoFaster;
-      } else if (rules_.is_exported && is_larger(candidate->selection)) {
+      } else if ((rules_.is_exported || evidence_.is_sized()) && is_larger(candidate->selection)) {
         candidate->outcome = PlanOutcome::Larger;
       }
     }

@@ -24,7 +24,9 @@ Selection largest_that_fits(int64_t max_bytes, const Evidence& evidence, const P
     if (room >= 0 ? room < kUnusedShare * most : best || evidence.cost(plan) > aim) break;
     aim = evidence.cost(plan) + room * (room < 0 ? attempt + 1 : 1);
   }
-  return best ? *best : model.propose_within(0);
+  if (best) return *best;
+  const Selection smallest = model.propose_within(0);
+  return tester.bytes(smallest) < tester.bytes(model.safest()) ? smallest : model.safest();
 }
 
 }  // namespace

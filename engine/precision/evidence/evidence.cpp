@@ -174,6 +174,7 @@ std::string describe_form(const NodeEvidence& node, const Form& form) {
     details.emplace_back("8-bit input");
   if (node.has_filters() && is_half(form.scheme) && !form.narrows_activations)
     details.emplace_back("weights only");
+  if (node.is_table() && form.narrows_activations) details.emplace_back("tied input narrowed");
   if (form.has_one_scale) details.emplace_back("one scale");
   if (form.has_row_scales) details.emplace_back("row scales");
   if (forgoes_equalizing(node, form)) details.emplace_back("not equalised");

@@ -215,18 +215,29 @@ std::string describe_limits(const Evidence& evidence, const DecisionLog& log,
     const double bound = output.loss_bound.value_or(0);
     return (std::isfinite(bound) ? bound : output.loss) > output.budget;
   });
+  const bool is_too_large = rules.max_bytes && *report.verdict.bytes > *rules.max_bytes;
   if (const CandidatePlan* own = log.passed_over()) {
     return fmt::format(
-        " It was picked by hand{}. Assay's own choice has {}.{}",
-        is_over ? ", and is over the budget" : "", describe_schemes(evidence, own->selection),
+        " It was picked by hand{}{}. Assay's own choice has {}.{}",
+        is_over ? ", and is over the budget" : "", is_too_large ? ", and is over the size" : "",
+        describe_schemes(evidence, own->selection),
         evidence.quantizes_any(log.winner().selection)
             ? " Each pick is one more test on the held-out samples, so the best of several may not "
               "keep its bound."
             : "");
   }
-  if (rules.max_bytes && *report.verdict.bytes > *rules.max_bytes)
-    return " No plan is as small as was asked, and this is the smallest.";
-  if (rules.max_bytes) return is_over ? " No plan of that size keeps the loss budget." : "";
+  if (is_too_large) {
+    return std::ranges::all_of(evidence.nodes, &NodeEvidence::is_measured)
+               ? " No plan is as small as was asked, and this is the smallest."
+               : " It is larger than was asked.";
+  }
+  if (rules.max_bytes && is_over) return " No plan of that size keeps the loss budget.";
+  if (rules.max_bytes) {
+    return is_too_slow(evidence, rules.criteria, report.verdict.speedup)
+               ? fmt::format(" It misses the speed-up of {:.3g}× that was asked for.",
+                             rules.criteria.min_speedup)
+               : "";
+  }
   std::string text = is_over ? " The nodes that may not run in fp32 put it over the budget." : "";
   if (is_too_slow(evidence, rules.criteria, report.verdict.speedup))
     text += describe_shortfall(report, rules.criteria);

@@ -186,7 +186,9 @@ class NodeExplainer {
       case Objection::NoRoom:
         break;
     }
-    if (log_.is_within_size && option.cost() < node_.options[chosen_].cost())
+    if (log_.is_within_size && !evidence_.quantizes_any(plan_))
+      return {"not needed", ", but the original is small enough"};
+    if (log_.is_within_size)
       return {"loses more", ", but other layers give up as many bytes for less loss"};
     if (!is_quantized(option.form.scheme)) return {"not in the fastest plan"};
     return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
@@ -263,8 +265,7 @@ std::string describe_bystander(const GraphSummary& graph, const NodeSummary& nod
   if (node.parent && node.is_layer()) return "No sample reaches it, so it stays in fp32.";
   if (node.macs > 0) return "No output depends on it, so it never runs.";
   return "Only convolutions, matrix products, embedding tables and the nodes that can join their "
-         "integer regions "
-         "have a choice of scheme.";
+         "integer regions have a choice of scheme.";
 }
 
 }  // namespace

@@ -477,11 +477,20 @@ Objection PlanModel::objection_to(const Selection& selection, size_t node, size_
   if (!priorities.contains(option)) return Objection::NotAllowed;
   Selection other = selection;
   other[node] = option;
+  // Nodes with the same weights change together.
+  const Unit& unit = units_[unit_of_[node]];
+  const size_t place = std::ranges::find(unit.nodes, node) - unit.nodes.begin();
+  for (const Alternative& alternative : unit.alternatives) {
+    if (alternative.options[place] != option) continue;
+    for (size_t member = 0; member < unit.nodes.size(); ++member)
+      other[unit.nodes[member]] = alternative.options[member];
+  }
   const double gain = evidence_.cost(selection) - evidence_.cost(other);
   const double noise = kNoiseStandardErrors * own.noise(option, chosen);
   if (gain < -noise)
-    return own.options[option].cost() < own.options[chosen].cost() ? Objection::NeedsConversions
-                                                                   : Objection::Costlier;
+    return own.options[option].cost() < own.options[chosen].cost() && !evidence_.is_sized()
+               ? Objection::NeedsConversions
+               : Objection::Costlier;
   if (budget_.is_zero()) return Objection::ZeroBudget;
   if (budget_.share_at_risk(own.options[option].loss) > 1) return Objection::OverBudgetAlone;
   if (gain <= noise && cost(other) >= cost(selection)) return Objection::NoMeasurableGain;

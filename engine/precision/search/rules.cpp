@@ -1,5 +1,6 @@
 #include "engine/precision/search/rules.h"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -29,8 +30,15 @@ std::map<Scheme, double> priorities_of(const NodeEvidence& node, const Precision
   // The samples or the node's weights are at fault, and not the rules.
   if (priorities.empty() && (is_served || !node.range_obstacle.empty() || node.is_table()))
     return {{kOriginalScheme, 1}};
-  if (priorities.empty())
-    refuse("node \"{}\" has none of the allowed schemes in this runtime", node.name);
+  if (priorities.empty()) {
+    std::vector<std::string_view> own;
+    for (const Option& option : node.options) {
+      if (std::ranges::count(own, name_of(option.form.scheme)) == 0)
+        own.push_back(name_of(option.form.scheme));
+    }
+    refuse("node \"{}\" has none of the allowed schemes in this runtime: its weights can be in {}",
+           node.name, fmt::join(own, ", "));
+  }
   const auto highest = [&] {
     return std::ranges::max_element(priorities, {}, [](const auto& entry) { return entry.second; })
         ->second;

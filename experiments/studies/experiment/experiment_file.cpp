@@ -230,6 +230,7 @@ void add_default_flags(const RunOptions& run, StudyBlock& study) {
   if (run.isa) add("isa", kIsaNames.name(*run.isa));
   // Repeats that read an earlier trial's timings back would show no spread.
   add("retune", "true");
+  add("remeasure", "true");
 }
 
 std::vector<const toml::table*> study_tables(const TomlEntry& entry) {

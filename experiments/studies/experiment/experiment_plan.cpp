@@ -107,7 +107,8 @@ class TrialPlanner {
       value = input.path;
       identity = resolved_path(value).filename().string() + input.hash;
     }
-    draft.identity[flag.name] += identity + '\0';
+    // Stored trials, which were all measured afresh, have ids without it.
+    if (flag.name != "remeasure" || option.in_grid) draft.identity[flag.name] += identity + '\0';
     draft.arguments[flag.name].push_back(value);
     if (flag.type == OptionSpec::Type::Output) {
       if (value.find('/') != std::string::npos) {

@@ -126,6 +126,13 @@ std::string next_step(const PrecisionResult& result) {
     return "give real inputs with --samples, so that the loss can be measured.";
   if (result.provenance.options.contains("pick") && !verdict.meets_criteria)
     return "this plan misses the criteria. Pick another, or leave out --pick.";
+  const bool is_within_budget =
+      std::ranges::all_of(verdict.outputs, [](const OutputVerdict& output) {
+        return output.loss_bound.value_or(HUGE_VAL) <= output.budget;
+      });
+  if (verdict.max_bytes && !verdict.meets_criteria && is_within_budget &&
+      verdict.bytes <= verdict.max_bytes)
+    return "this plan is slower than was asked. Lower --min-speedup, or leave out --max-size.";
   if (verdict.max_bytes && !verdict.meets_criteria)
     return "allow a larger file or more loss, or take out a --pin or --schemes.";
   if (report.chosen.schemes.empty()) {
@@ -139,10 +146,6 @@ std::string next_step(const PrecisionResult& result) {
             : "");
   }
   if (!verdict.meets_criteria) {
-    const bool is_within_budget =
-        std::ranges::all_of(verdict.outputs, [](const OutputVerdict& output) {
-          return output.loss_bound.value_or(HUGE_VAL) <= output.budget;
-        });
     return is_within_budget ? "this plan is slower than was asked. Take out a --pin, allow more "
                               "loss, or lower --min-speedup."
                             : "do not deploy this plan, which may lose more than its budget. Take "
