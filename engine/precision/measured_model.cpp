@@ -287,6 +287,9 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
       const int input_bits = is_half(form.scheme) && !form.narrows_activations
                                  ? scheme_bits(kOriginalScheme)
                                  : scheme_bits(form.scheme);
+      // Where bitops stand in for a time, weights that are widened on loading save none.
+      const int run_bits =
+          is_timed() && form.widens_on_load ? scheme_bits(kOriginalScheme) : weight_bits;
       const int64_t bytes =
           has_groups(form.scheme)
               ? quantized.matrix[0] * std::llround(grouped_row_bytes(form, quantized.matrix[1]))
@@ -295,7 +298,7 @@ void MeasuredModel::list_nodes(const Monitor& monitor) {
         listed.options.push_back(
             {.form = form,
              .algorithm = algorithm,
-             .bitops = static_cast<double>(listed.macs) * input_bits * weight_bits,
+             .bitops = static_cast<double>(listed.macs) * input_bits * run_bits,
              .bytes = bytes,
              .file_bytes = quantized_.file_bytes(index, form),
              .is_sized = options_.cost == CostMeasure::Size});

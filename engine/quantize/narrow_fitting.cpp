@@ -110,7 +110,7 @@ std::vector<Form> settled_groups(const Form& offered, int64_t depth, bool keeps_
     best.back() = std::min(best.back(), {error_for_size(error_of(form), form, depth), form});
   }
   // In 8 bits the groups matter little beside the choice of another scheme.
-  if (!best.empty() && !(keeps_sizes && offered.weight_bits < CHAR_BIT))
+  if (!best.empty() && (!keeps_sizes || offered.weight_bits >= CHAR_BIT))
     best = {std::ranges::min(best)};
   return transformed(best, [](const auto& entry) { return entry.second; });
 }

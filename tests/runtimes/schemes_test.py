@@ -286,9 +286,9 @@ class KeptEvidenceTest(SchemesCase):
     def test_a_refusal_is_not_kept(self):
         flags = ("--worker", shlex.join([sys.executable, "-c", BUSY_WORKER]))
         (self.folder / "busy").touch()
-        self.assertIn("out of memory", json.dumps(self.plan(*flags)))
+        self.assertIn("out of memory", self.plan(*flags)["plan"]["finding"])
         (self.folder / "busy").unlink()
-        self.assertNotIn("out of memory", json.dumps(self.plan(*flags)))
+        self.assertNotIn("out of memory", self.plan(*flags)["plan"]["finding"])
 
     def test_each_repeat_of_an_experiment_is_timed(self):
         study = "command = 'precision'\nmodel = 'model.onnx'\nsamples = 'samples.npz'"

@@ -7,6 +7,7 @@ namespace assay {
 namespace {
 
 constexpr int kBisections = 9;
+constexpr int kMostStepsDown = 8;
 constexpr int kMostNeighbours = 24;
 // Counts of operations and not times, so that the result does not depend on the machine.
 constexpr double kNeighbourMacs = 2e11;
@@ -244,6 +245,13 @@ Selection Shortlist::cheapest_within(const PlanModel& model, const Effort& effor
     const bool fits = consider(model.propose(limit));
     (fits ? low : high) = limit;
     if (guess > 0) guess = fits ? 3 * limit : limit / 3;
+  }
+  // A plan that just fails may fit once it gives up its least gains, which bisection steps over.
+  double ceiling = high;
+  for (int i = 0; i < kMostStepsDown && effort.is_cheap_to_measure; ++i) {
+    const Selection plan = model.propose(ceiling);
+    if (model.cost(plan) >= model.cost(best) || consider(plan)) break;
+    ceiling = model.risk(plan) * (1 - 1e-6);
   }
   // Losses add up only roughly, so some of the trades left out may still fit.
   constexpr double kHopelessRisk = 3;

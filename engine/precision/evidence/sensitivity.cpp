@@ -463,6 +463,7 @@ class NodeMeter {
   // Fitting has compared these forms on the same patches, so one of them gives the scale for all.
   void measure_floats(const TrialPlan& plan) {
     std::vector<std::pair<Form, FormError>> forms;
+    forms.reserve(own_.narrow.forms.size());
     for (const auto& [form, entry] : own_.narrow.forms) forms.emplace_back(form, entry.error);
     std::ranges::stable_sort(forms, std::greater<>(),
                              [](const auto& one) { return one.second.seen; });

@@ -28,7 +28,7 @@ std::vector<Permission> picked_permissions(const Evidence& evidence, const Preci
 /// A plan by size is not asked to be faster, unless the criteria ask for more than the default.
 inline bool is_too_slow(const Evidence& evidence, const PrecisionCriteria& criteria,
                         double speedup) {
-  return speedup < criteria.min_speedup && !(evidence.is_sized() && criteria.min_speedup == 1);
+  return speedup < criteria.min_speedup && (!evidence.is_sized() || criteria.min_speedup != 1);
 }
 
 /// What each judged part of the outputs may lose.

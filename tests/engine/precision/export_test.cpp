@@ -356,7 +356,7 @@ class ExportTest : public QObject {
     }
   }
 
-  void only_a_product_of_few_rows_may_have_one_scale() {
+  void a_product_may_have_one_scale_for_all_its_weights() {
     for (const int64_t rows : {1, 64}) {
       TestModel model;
       model.input("x", {rows, 16})
@@ -366,10 +366,12 @@ class ExportTest : public QObject {
       const MeasuredModel analysis(graph, test::samples_of(graph, random_tensor({16, rows, 16}, 2)),
                                    test::timed_by_script("onnxruntime"));
       const std::vector<Option>& options = analysis.evidence().nodes.at(0).options;
-      QCOMPARE(options.back().form.has_one_scale, rows == 1);
-      const Plan plan = analysis.plan_for({options.size() - 1});
+      const auto one = std::ranges::find_if(
+          options, [](const Option& option) { return option.form.has_one_scale; });
+      QVERIFY(one != options.end());
+      const Plan plan = analysis.plan_for({static_cast<size_t>(one - options.begin())});
       const Graph file = decode_onnx(encode_onnx(graph, plan));
-      QCOMPARE(std::ranges::count(file.values, "y/weight_scale", &Value::name), rows == 1 ? 1 : 0);
+      QCOMPARE(std::ranges::count(file.values, "y/weight_scale", &Value::name), 1);
       const ExportCheck check = check_export(graph, plan, file, analysis.search_samples(), {});
       QVERIFY(check.plan_loss < 0.05 && check.difference < 0.25 * check.plan_loss);
     }

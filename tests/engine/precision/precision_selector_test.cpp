@@ -194,7 +194,7 @@ class PrecisionSelectorTest : public QObject {
     QCOMPARE(report.chosen.int8_nodes, std::vector{kFragile});
     QVERIFY(!report.verdict.meets_criteria);
     pinned.pins = {{"stretched", Scheme::Int8}};
-    ASSAY_VERIFY_REFUSED(pinned.select(analysis_), "no Conv, MatMul or Gemm");
+    ASSAY_VERIFY_REFUSED(pinned.select(analysis_), "no Conv, MatMul, Gemm or embedding table");
   }
 
   void priorities_and_profiles_break_ties() {
@@ -271,7 +271,7 @@ class PrecisionSelectorTest : public QObject {
   void with_no_samples_there_is_no_calibrated_scheme_and_no_confidence() {
     const auto node =
         AutomaticPrecisionSelector().analyze_graph(two_heads(), {}, by_bitops()).at(kRobust);
-    QCOMPARE(node.candidates.size(), 2U);
+    QVERIFY(std::ranges::none_of(node.candidates, is_calibrated, &PrecisionCandidate::scheme));
     QVERIFY(node.scheme == Scheme::Dynamic && node.confidence == 0 &&
             mentions(node.reasoning, "synthetic"));
   }

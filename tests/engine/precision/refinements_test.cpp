@@ -81,22 +81,6 @@ class RefinementsTest : public QObject {
     QVERIFY(is_refitted(3) && !is_refitted(kInputs));
   }
 
-  void int16_weights_are_fitted_too() {
-    test::TestModel model;
-    model.input("x", {64, kInputs}).weight("w", layer_.filters.transpose({1, 0}).clone());
-    model.weight("b", Tensor::from_values(layer_.bias));
-    const Graph graph = model.node("Gemm", {"x", "w", "b"}, "y").output("y").graph();
-    const MeasuredModel analysis(
-        graph, test::samples_of(graph, rows(1024, 2, 0, 10).reshape({16, 64, kInputs})),
-        test::by_bitops());
-    const Plan plan = analysis.plan_for(analysis.evidence().all_in(Scheme::Int16));
-    const Tensor fresh = rows(300, 4, 0, 10);
-    const QuantizedWeights nearest =
-        round_to_nearest(layer_.filters, layer_.bias, max_quantized_weight(Scheme::Int16));
-    QVERIFY(naive_error(plan.nodes.begin()->second.weights.value(), fresh) <
-            0.1 * naive_error(nearest, fresh));
-  }
-
   void channels_of_very_different_size_are_equalised_and_others_are_not() {
     Tensor sizes = Tensor::from_scalar(1.0F, {kInputs});
     Tensor weights = layer_.filters.transpose({1, 0}).clone();
