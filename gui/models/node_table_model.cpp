@@ -64,11 +64,13 @@ QString stateOf(const NodeSummary& node) {
 }  // namespace
 
 void NodeTableModel::setNodes(std::shared_ptr<const GraphSummary> graph,
-                              std::shared_ptr<const PrecisionReport> report, bool growing) {
+                              std::shared_ptr<const PrecisionReport> report, bool growing,
+                              bool sized) {
   beginResetModel();
   graph_ = std::move(graph);
   report_ = std::move(report);
   growing_ = growing;
+  sized_ = sized;
   shares_ = report_ && !growing ? cost_shares(*report_) : std::map<NodeId, double>();
   notes_.clear();
   endResetModel();
@@ -120,8 +122,13 @@ QVariant NodeTableModel::data(const QModelIndex& index, int role) const {
 
 QVariant NodeTableModel::headerData(int section, Qt::Orientation orientation, int role) const {
   if (orientation != Qt::Horizontal || section < 0 || section >= ColumnCount) return {};
-  if (role == Qt::DisplayRole && section == CostShare && report_ && !report_->verdict.time)
+  if (role == Qt::DisplayRole && section == CostShare && report_ &&
+      (sized_ || !report_->verdict.time))
     return "Work";
+  if (section == Speedup && sized_) {
+    if (role == Qt::DisplayRole) return "Smaller";
+    if (role == Qt::ToolTipRole) return "Its weights' bytes in fp32, over those in its scheme";
+  }
   if (role == Qt::DisplayRole) return kHeadings[section].title;
   if (role == Qt::ToolTipRole && section == Speedup && report_ && report_->verdict.time) {
     return literalToolTip(kHeadings[section].meaning +

@@ -36,8 +36,10 @@ class NodeTableModel : public QAbstractTableModel {
   using QAbstractTableModel::QAbstractTableModel;
 
   /// Either may be null. Of a report that is still growing, only the sensitivities are shown.
+  /// `sized` says that its ratios are of bytes.
   void setNodes(std::shared_ptr<const GraphSummary> graph,
-                std::shared_ptr<const PrecisionReport> report, bool growing = false);
+                std::shared_ptr<const PrecisionReport> report, bool growing = false,
+                bool sized = false);
 
   /// Remarks such as "pinned". They last until the next setNodes().
   void setNotes(std::map<NodeId, QString> notes);
@@ -54,6 +56,7 @@ class NodeTableModel : public QAbstractTableModel {
   std::shared_ptr<const GraphSummary> graph_;
   std::shared_ptr<const PrecisionReport> report_;
   bool growing_ = false;
+  bool sized_ = false;
   std::map<NodeId, double> shares_;
   std::map<NodeId, QString> notes_;
 };

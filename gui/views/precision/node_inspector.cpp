@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "experiments/document/format.h"
 #include "experiments/studies/precision/sensitivity_text.h"
 #include "gui/figures/figure_text.h"
 #include "gui/figures/palette.h"
@@ -70,7 +71,8 @@ QString remarkHtml(const NodeSummary& node, const PrecisionCandidate& candidate,
   return parts.join(" · ").toHtmlEscaped();
 }
 
-QString costText(const PrecisionCandidate& candidate) {
+QString costText(const PrecisionCandidate& candidate, bool sized) {
+  if (sized) return toText(format_bytes(candidate.weight_bytes));
   if (!candidate.time) return countText(candidate.bitops);
   return candidate.time->median_ms > 0 ? durationText(candidate.time->median_ms) : "fused";
 }
@@ -80,18 +82,21 @@ QString candidatesHtml(const NodeSummary& node, const PrecisionRecommendation& c
   const RuntimeIdentity& runtime = result.report.runtime;
   const bool timed = std::ranges::any_of(
       choice.candidates, [](const PrecisionCandidate& one) { return one.time.has_value(); });
+  const bool sized = result.cost == CostMeasure::Size;
   QString html =
       "<table width='100%' cellspacing=0 class='apart'><tr class='muted'><td "
       "class='cell'>Candidate</td>" +
-      numberCell(timed ? "Time" : "Bitops") + numberCell("Speed&#8209;up") + numberCell("Loss") +
-      "</tr>";
+      numberCell(sized   ? "Weights"
+                 : timed ? "Time"
+                         : "Bitops") +
+      numberCell(sized ? "Smaller" : "Speed&#8209;up") + numberCell("Loss") + "</tr>";
   for (const PrecisionCandidate& candidate : choice.candidates) {
     const QString row =
         candidate.chosen ? "<tr bgcolor='" + theme.tint(theme.style("chosen").color).name() + "'>"
                          : "<tr>";
     html += row + "<td class='cell'>" +
             schemeHtml(candidate.scheme, schemeText(candidate.scheme), theme) + "</td>" +
-            numberCell(costText(candidate)) + numberCell(speedupText(choice, candidate)) +
+            numberCell(costText(candidate, sized)) + numberCell(speedupText(choice, candidate)) +
             numberCell(lossText(candidate)) + "</tr>" + row +
             "<td colspan=4 class='muted verdict'>" + remarkHtml(node, candidate, runtime) +
             "</td></tr>";
@@ -138,9 +143,11 @@ QString choiceHtml(const NodeSummary& node, const PrecisionRecommendation& choic
                                : ""));
   }
   const bool timed = chosen != nullptr && chosen->time;
-  facts +=
-      factRow("Speed-up", speedupText(choice) +
-                              (timed ? " in " + escaped(runtime_title(runtime)) : ", estimated"));
+  facts += result.cost == CostMeasure::Size
+               ? factRow("Smaller", speedupText(choice) + " in bytes")
+               : factRow("Speed-up",
+                         speedupText(choice) +
+                             (timed ? " in " + escaped(runtime_title(runtime)) : ", estimated"));
   if (chosen != nullptr && std::isfinite(chosen->snr_db)) {
     facts += factRow("Its output", numberText(chosen->snr_db) + " dB signal to noise");
   }

@@ -143,7 +143,9 @@ QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
     return row;
   };
   const QString usual = schemeText(kFixedRuleScheme);
-  addRow({"Operator", "Mostly in", "Mean loss in " + usual, "Speed-up in " + usual, "Rule"},
+  const bool sized = scene.result && scene.result->cost == CostMeasure::Size;
+  addRow({"Operator", "Mostly in", "Mean loss in " + usual,
+          (sized ? "Smaller in " : "Speed-up in ") + usual, "Rule"},
          Tone::Muted);
   std::set<std::string> operators;
   for (const NodeSummary& node : scene.graph->nodes) {
@@ -159,7 +161,7 @@ QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
     }
     grid->addWidget(newRuleChoice(op), addRow(cells, Tone::Normal), 4);
   }
-  if (report && report->verdict.time) {
+  if (report && report->verdict.time && !sized) {
     grid->addWidget(newNote("Timed in " + toText(describe_runtime(report->runtime)) + '.'),
                     grid->rowCount(), 0, 1, grid->columnCount());
   }

@@ -47,6 +47,15 @@ class NodeTableModelTest : public QObject {
     QCOMPARE(model.rowCount(), 0);
   }
 
+  void aRatioOfBytesIsNotCalledASpeedUp() {
+    const PrecisionResult result = test::foreignResult();
+    NodeTableModel model;
+    model.setNodes(std::make_shared<GraphSummary>(result.graph),
+                   std::make_shared<PrecisionReport>(result.report), false, true);
+    QCOMPARE(model.headerData(NodeTableModel::Speedup, Qt::Horizontal, Qt::DisplayRole), "Smaller");
+    QCOMPARE(model.headerData(NodeTableModel::CostShare, Qt::Horizontal, Qt::DisplayRole), "Work");
+  }
+
   void aRowShowsWhatTheRuntimeRanWithNoiseAndEstimates() {
     const PrecisionResult result = test::foreignResult();
     NodeTableModel model;
