@@ -9,6 +9,7 @@
 #include "engine/ops/element_code.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/weighted_layer.h"
+#include "engine/quantize/error_feedback.h"
 #include "engine/quantize/quantized_model.h"
 #include "engine/quantize/regions.h"
 
