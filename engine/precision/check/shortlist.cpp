@@ -168,11 +168,10 @@ std::vector<CandidatePlan> front_plans(const Evidence& evidence, PrecisionRules 
   const double high = model.risk(model.cheapest()) * (1 + 1e-6);
   const double low =
       std::max(model.least_risk(), std::min(high, 1.0) * std::pow(kFrontLossSpan, 2));
-  const int steps = is_slow_to_load ? kSlowBudgets
-                                    : affordable(evidence, kFrontMacs, 4,
-                                                 evidence.has_times() || evidence.is_sized()
-                                                     ? kMostTimedBudgets
-                                                     : kMostCountedBudgets);
+  const int most_steps =
+      evidence.has_times() || evidence.is_sized() ? kMostTimedBudgets : kMostCountedBudgets;
+  const int steps =
+      is_slow_to_load ? kSlowBudgets : affordable(evidence, kFrontMacs, 4, most_steps);
   for (int step = 0; step <= steps && high > 0; ++step) {
     const double limit = low * std::pow(high / low, static_cast<double>(step) / steps);
     const Selection plan = model.propose(limit, limit);

@@ -21,7 +21,9 @@ Selection largest_that_fits(int64_t max_bytes, const Evidence& evidence, const P
     if (plan == best) break;
     const double room = most - static_cast<double>(tester.bytes(plan));
     if (room >= 0 && (!best || model.risk(plan) < model.risk(*best))) best = plan;
-    if (room >= 0 ? room < kUnusedShare * most : best || evidence.cost(plan) > aim) break;
+    const bool is_full = room >= 0 && room < kUnusedShare * most;
+    const bool is_past_trying = room < 0 && (best || evidence.cost(plan) > aim);
+    if (is_full || is_past_trying) break;
     aim = evidence.cost(plan) + room * (room < 0 ? attempt + 1 : 1);
   }
   if (best) return *best;
@@ -42,9 +44,8 @@ size_t choose_within_size(std::vector<CandidatePlan>& candidates, int64_t max_by
   const bool is_possible = tester.bytes(proposed) <= max_bytes;
   for (auto other = candidates.begin(); other != candidates.end(); ++other) {
     other->cost = model.cost(other->selection);
-    const bool may_fit = other == chosen ? is_possible
-                                         : is_possible && evidence.cost(other->selection) <=
-                                                              static_cast<double>(max_bytes);
+    const bool may_fit = is_possible && (other == chosen || evidence.cost(other->selection) <=
+                                                                static_cast<double>(max_bytes));
     other->outcome = may_fit ? PlanOutcome::LosesMore : PlanOutcome::OverSize;
     if (!may_fit || other->search_loss.loss.value >= chosen->search_loss.loss.value) continue;
     other->search_loss = tester.search_loss(other->selection, true, monitor);
