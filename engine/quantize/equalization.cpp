@@ -45,10 +45,7 @@ std::vector<float> channel_sizes(const RoundedValue& value) {
   // A channel that was always 0 is no smaller for that, when an input does wake it.
   std::vector<float> active = sizes;
   std::erase(active, 0.0F);
-  if (!active.empty()) {
-    std::ranges::nth_element(active, active.begin() + std::ssize(active) / 2);
-    std::ranges::replace(sizes, 0.0F, active[active.size() / 2]);
-  }
+  if (!active.empty()) std::ranges::replace(sizes, 0.0F, upper_median(active));
   make_relative(sizes, kLeastSize);
   return sizes;
 }

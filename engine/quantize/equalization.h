@@ -1,8 +1,19 @@
 #pragma once
 
+#include <algorithm>
+#include <vector>
+
 #include "engine/quantize/patches.h"
 
 namespace assay {
+
+/// The usual size among some, of which there must be at least one.
+template <class T>
+T upper_median(std::vector<T> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
 
 /// A layer that reads a value, with patches of it.
 struct ValueReader {

@@ -65,11 +65,10 @@ Tensor with_loud_patches_lowered(const Tensor& patches) {
   std::vector<double> energies(patches.shape()[0]);
   for (int64_t row = 0; row < std::ssize(energies); ++row)
     energies[row] = sum_of_squares(lowered.row(row).values<float>());
-  std::vector<double> sorted = energies;
-  std::erase(sorted, 0.0);
-  if (sorted.empty()) return lowered;
-  std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
-  const double most = kLoudestPatch * sorted[sorted.size() / 2];
+  std::vector<double> nonzero = energies;
+  std::erase(nonzero, 0.0);
+  if (nonzero.empty()) return lowered;
+  const double most = kLoudestPatch * upper_median(std::move(nonzero));
   for (int64_t row = 0; row < std::ssize(energies); ++row) {
     if (energies[row] <= most) continue;
     Tensor patch = lowered.row(row);
@@ -167,9 +166,7 @@ class LayerFitter {
     std::vector<float> sizes(layer_.inputs());
     for (size_t column = 0; column < energies_.size(); ++column)
       sizes[column / layer_.taps] += energies_[column];
-    std::vector<float> sorted = sizes;
-    std::ranges::nth_element(sorted, sorted.begin() + std::ssize(sorted) / 2);
-    const float usual = sorted[sorted.size() / 2];
+    const float usual = upper_median(sizes);
     for (float& size : sizes) {
       size = usual > 0 ? std::clamp(std::pow(size / usual, power / 2), 2 / kMostFactor, kMostFactor)
                        : 1;
