@@ -87,6 +87,9 @@ std::string encode_npz(const NamedTensors& arrays, Compression compression) {
     zip_source_keep(source.get());
     const int method = compression == Compression::Deflate ? ZIP_CM_DEFLATE : ZIP_CM_STORE;
     check(zip_set_file_compression(archive.get(), index, method, 0) == 0);
+    // Files are known by their hashes, so the same arrays must give the same bytes at any time.
+    constexpr zip_uint16_t kFirstDosDate = (1 << 5) | 1;  // 1 January 1980.
+    check(zip_file_set_dostime(archive.get(), index, 0, kFirstDosDate, 0) == 0);
   }
   check(zip_close(archive.get()) == 0);
   std::ignore = archive.release();  // Closing freed it.

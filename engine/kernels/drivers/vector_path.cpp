@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/kernels/paths/paths.h"
+
 namespace assay {
 
 VectorPath with_int8_product(VectorPath base, const ProductKernels& product) {

@@ -91,6 +91,12 @@ class NumpyTest : public QObject {
     }
   }
 
+  void an_archive_does_not_record_when_it_was_written() {
+    write_npz(path("one.npz"), {{"x", test::counting_tensor({5})}});
+    // The time and date of the first entry: midnight on 1 January 1980, as NumPy writes them.
+    QCOMPARE(read_file(path("one.npz")).substr(10, 4), std::string("\0\0\x21\0", 4));
+  }
+
   void a_header_that_claims_too_much_is_refused() {
     ASSAY_VERIFY_REFUSED(
         decode_npy(

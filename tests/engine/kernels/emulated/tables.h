@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/paths/paths.h"
 
 namespace assay::test {
 

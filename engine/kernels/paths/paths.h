@@ -1,0 +1,17 @@
+#pragma once
+
+#include "engine/kernels/drivers/vector_path.h"
+
+namespace assay {
+
+/// `base` with other int8 products, which is all that VNNI changes.
+VectorPath with_int8_product(VectorPath base, const ProductKernels& product);
+
+// Each of these is defined by the one file that is compiled for its instruction set.
+extern const VectorPath kPortablePath;
+extern const VectorPath kAvx2Path;
+extern const VectorPath kAvx512Path;
+extern const ProductKernels kAvxVnniProduct;
+extern const ProductKernels kAvx512VnniProduct;
+
+}  // namespace assay
