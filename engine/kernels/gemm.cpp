@@ -1,14 +1,13 @@
 #include "assay/kernels/gemm.h"
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 #include <vector>
 
 #include "assay/core/aligned_buffer.h"
 #include "engine/kernels/drivers/vector_path.h"
 #include "engine/kernels/drivers/workers.h"
-#include "engine/tensor/strided_copy.h"
+#include "engine/kernels/strided_matrix.h"
 
 namespace assay {
 namespace {
@@ -16,33 +15,6 @@ namespace {
 /// A block of `a` stays in the second-level cache, and a panel of `b` in the first.
 constexpr int64_t kGemmBlockRows = 40 * kTileRows;
 constexpr int64_t kGemmBlockDepth = 256;
-
-/// Copies a strided matrix to rows that are `pitch` floats apart.
-void pack_matrix(const float* source, int64_t rows, int64_t row_stride, int64_t columns,
-                 int64_t column_stride, float* target, int64_t pitch) {
-  if (column_stride == 1) {
-    // Rows are short, so they move in pieces of a fixed size, which take no call.
-    constexpr int64_t kPiece = 8;
-    const int64_t whole = columns / kPiece * kPiece;
-    for (int64_t row = 0; row < rows; ++row, target += pitch) {
-      const float* line = source + row * row_stride;
-      for (int64_t i = 0; i < whole; i += kPiece) {
-        std::memcpy(target + i, line + i, kPiece * sizeof(float));
-      }
-      std::copy(line + whole, line + columns, target + whole);
-    }
-    return;
-  }
-  if (row_stride == 1) {
-    return transpose_words(reinterpret_cast<const std::byte*>(source), column_stride, columns, rows,
-                           reinterpret_cast<std::byte*>(target), pitch);
-  }
-  for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t row = 0; row < rows; ++row) {
-      target[row * pitch + column] = source[row * row_stride + column * column_stride];
-    }
-  }
-}
 
 /// The product as that of a vector and a matrix, if it is one that can be read where it lies.
 std::optional<VectorProductTask> as_vector_product(const Layout& a, const Layout& b) {
@@ -104,7 +76,7 @@ class Gemm::Driver {
     if (vector_product_) return multiply_vectors(a, b, result);
     parallel_for(batch_ * row_parts_ * column_parts_, workers_, [&](int64_t task, int worker) {
       const int64_t matrix = task / column_parts_ / row_parts_;
-      multiply(a + batch_offset(a_, matrix), b + batch_offset(b_, matrix),
+      multiply(a + matrix_offset(a_, matrix), b + matrix_offset(b_, matrix),
                share_of(m_, task / column_parts_ % row_parts_, row_parts_, kTileRows),
                share_of(n_, task % column_parts_, column_parts_, path_->panel_columns),
                result + matrix * m_ * n_,
@@ -118,22 +90,14 @@ class Gemm::Driver {
     return round_up(lines * depth_ * kWordBytes, kAlignment);
   }
 
-  int64_t batch_offset(const Layout& layout, int64_t matrix) const {
-    int64_t offset = 0;
-    for (int axis = row_axis_ - 1; matrix > 0; matrix /= layout.extent(axis--)) {
-      offset += matrix % layout.extent(axis) * layout.stride(axis);
-    }
-    return offset;
-  }
-
   void multiply_vectors(const float* a, const float* b, float* result) const {
     const int64_t parts = batch_ % workers_ == 0 ? 1 : workers_;
     parallel_for(batch_ * parts, workers_, [&](int64_t index, int /*worker*/) {
       const int64_t matrix = index / parts;
       VectorProductTask task = *vector_product_;
       const Share share = share_of(task.outputs, index % parts, parts, kMaxLanes);
-      const float* left = a + batch_offset(a_, matrix);
-      const float* right = b + batch_offset(b_, matrix);
+      const float* left = a + matrix_offset(a_, matrix);
+      const float* right = b + matrix_offset(b_, matrix);
       task.vector = m_ == 1 ? left : right;
       task.matrix = (m_ == 1 ? right : left) + share.first * task.output_stride;
       task.output = result + matrix * task.outputs + share.first;

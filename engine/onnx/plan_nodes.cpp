@@ -71,6 +71,28 @@ std::set<ValueId> values_to_hide(const Graph& planned) {
   return hidden;
 }
 
+// The sums of an integer product and a residual that are then normalised. Only those, since integer
+// products run on a CPU, and a GPU does gain by fusing the two.
+std::set<ValueId> normalized_residuals(const Graph& planned) {
+  std::set<ValueId> products;
+  std::set<ValueId> sums;
+  std::set<ValueId> normalized;
+  for_each_node(planned.nodes, [&](const Node& node) {
+    const bool reads_product = products.contains(node.input(0)) || products.contains(node.input(1));
+    if (node.is_one_of({"MatMul", "Gemm"}) ? is_integer(node.plan.scheme)
+                                           : reads_product && node.is_one_of({"Reshape", "Mul"})) {
+      products.insert(node.outputs[0]);
+    } else if (node.op == "Add" && reads_product) {
+      const bool is_bias =
+          planned.constant(node.input(0)) != nullptr || planned.constant(node.input(1)) != nullptr;
+      (is_bias ? products : sums).insert(node.outputs[0]);
+    } else if (node.op == "LayerNormalization" && sums.contains(node.input(0))) {
+      normalized.insert(node.input(0));
+    }
+  });
+  return normalized;
+}
+
 // Whether all of a form's values lie within a clip's bounds, give or take some steps.
 bool is_within(const QuantizedValue& form, const Activation& clip, float slack) {
   if (!forms_regions(form.scheme) || (!form.factors.empty() && !commutes_with_factors(clip)))
@@ -90,6 +112,7 @@ class PlanWriter {
         planned_(with_folded_weights(graph, plan)),
         values_(facts.float_types(), dialect_.rules.is_symmetric) {
     if (dialect_.quantizes_unasked) hidden_ = values_to_hide(planned_);
+    if (dialect_.fuses_residuals_slowly) unfused_sums_ = normalized_residuals(planned_);
     fold_factors_into_norms(graph, planned_, plan, values_);
     for_each_node(planned_.nodes, [&](const Node& node) {
       if (!is_quantized(node.plan.scheme)) return;
@@ -115,6 +138,10 @@ class PlanWriter {
         write_region_node(node, *joined_[node.id], written);
       } else if (has_convolutions_ && dialect_.quantizes_unasked && node.op == "Resize") {
         write_resize_of_all_axes(std::move(node), written);
+      } else if (node.op == "Add" && unfused_sums_.contains(node.outputs[0])) {
+        node.op = "Sum";
+        node.is_from_file = false;
+        written.push_back(std::move(node));
       } else if (!write_implied_clip(node, written)) {
         written.push_back(std::move(node));
       }
@@ -260,6 +287,7 @@ class PlanWriter {
   Graph planned_;
   ValueWriter values_;
   std::set<ValueId> hidden_;
+  std::set<ValueId> unfused_sums_;         // A Sum gives what an Add does, and is not fused.
   bool has_convolutions_ = false;          // That a runtime will run with their channels last.
   std::map<ValueId, const Node*> layers_;  // By output.
   std::map<NodeId, const NodePlan*> joined_;

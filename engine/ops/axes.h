@@ -10,6 +10,8 @@ namespace assay {
 /// Marks a Softmax or its like from before opset 13, which takes everything from its axis onwards
 /// as one vector.
 inline constexpr const char* kThroughLastAxis = "through_last_axis";
+/// One that only fusion gives a Softmax: it writes 0 where it would write NaN.
+inline constexpr const char* kZeroesNan = "zeroes_nan";
 
 /// A nearest_mode for opsets before 11, which round down when enlarging and up when shrinking.
 inline constexpr const char* kRoundByScale = "floor_or_ceil_by_scale";

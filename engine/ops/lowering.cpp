@@ -35,11 +35,12 @@ Operand Program::add_buffer(Layout layout) {
 }
 
 Step copy_step(NodeId node, const Operand& source, const Operand& target) {
-  return {node, {source}, target, [from = source.layout, to = target.layout](const Target& on) {
-            return Kernel{[copy = StridedCopy(from, to, on.threads)](const KernelArguments& at) {
-              copy.run(at.reads[0], at.write);
-            }};
-          }};
+  const auto make_kernel = [from = source.layout, to = target.layout](const Target& on) {
+    return Kernel{[copy = StridedCopy(from, to, on.threads)](const KernelArguments& at) {
+      copy.run(at.reads[0], at.write);
+    }};
+  };
+  return {node, {source}, target, make_kernel, {}, {}, StepKind::Copy};
 }
 
 Layout broadcast_together(std::vector<Operand>& operands, DType dtype) {
@@ -170,6 +171,10 @@ void Lowering::emit(std::vector<Operand> reads, const Operand& write,
                     std::function<Kernel(const Target&)> make_kernel,
                     std::optional<Int8Step> int8) {
   add({node_.id, std::move(reads), write, std::move(make_kernel), {}, std::move(int8)});
+}
+
+void Lowering::label(const Operand& result, StepKind kind) {
+  if (!result.is_constant() && result.size() > 0) program_.steps.back().kind = kind;
 }
 
 void Lowering::fill(std::vector<Operand> reads, const Operand& write, PlainKernel run,

@@ -87,7 +87,9 @@ class Lowering {
   /// Adds a step, unless `write` has no elements.
   void emit(std::vector<Operand> reads, const Operand& write,
             std::function<Kernel(const Target&)> make_kernel, std::optional<Int8Step> int8 = {});
-  /// The same, for a kernel that needs no preparing.
+  /// Says what the last step, which has made `result`, does.
+  void label(const Operand& result, StepKind kind);
+  /// As emit(), for a kernel that needs no preparing.
   void fill(std::vector<Operand> reads, const Operand& write, PlainKernel run,
             size_t scratch_bytes = 0);
   /// Allocates and fills at once. The result is a constant if all of `reads` are. An InputError

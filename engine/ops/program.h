@@ -97,6 +97,15 @@ struct Int8Step {
   QuantizedLinks links{};
 };
 
+/// What a step does, where a rewrite needs to know.
+enum class StepKind {
+  Other,
+  Copy,
+  Product,            ///< Of two batches of float32 matrices, as Gemm takes them.
+  Softmax,            ///< Along the last axis, which is innermost.
+  SoftmaxWithoutNan,  ///< The same, with zeros in place of NaN.
+};
+
 struct Step {
   NodeId node = 0;
   std::vector<Operand> reads{};
@@ -106,6 +115,7 @@ struct Step {
   /// In place of `make_kernel`: kept as data, so that chains can be fused.
   PointwiseProgram pointwise{};
   std::optional<Int8Step> int8{};  ///< Overrides `make_kernel`.
+  StepKind kind = StepKind::Other;
 
   Kernel prepare(const Target& target) const;
 };

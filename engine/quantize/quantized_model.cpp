@@ -388,10 +388,11 @@ class ModelFitter {
   }
 
   // Where equalising takes a pass over the input, each scheme's quickest form is also kept without.
+  // A form with one scale is there only for its speed, and so does without it.
   static void add_equalized_forms(QuantizedNode& node) {
     std::map<Scheme, Form> plain;
     for (Form& form : node.forms) {
-      if (!definition_of(form.scheme).equalizes) continue;
+      if (!definition_of(form.scheme).equalizes || form.has_one_scale) continue;
       if (node.pays_to_equalize && form.has_kernel) plain[form.scheme] = form;
       form.equalized = true;
     }

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "assay/rewrites/rewrites.h"
+#include "engine/ops/axes.h"
 
 namespace assay {
 namespace {
@@ -31,7 +32,9 @@ class FormulaReader {
   /// The operator, inputs and attributes of one node that does the work of `last` and taken().
   /// A malformed node is left as it is, so that compiling reports it under its own name.
   std::optional<Node> read(const Node& last) {
-    if (!is_plain(last) || last.inputs.size() != 2) return std::nullopt;
+    if (!is_plain(last)) return std::nullopt;
+    if (last.op == "Where" && last.inputs.size() == 3) return read_guarded_softmax(last);
+    if (last.inputs.size() != 2) return std::nullopt;
     try {
       for (const size_t side : {0, 1}) {
         taken_.clear();
@@ -163,6 +166,18 @@ class FormulaReader {
       }
     }
     return found ? std::optional(result) : std::nullopt;
+  }
+
+  // Where(IsNaN(s), 0, s) of a softmax s, which PyTorch writes for queries that have no key.
+  std::optional<Node> read_guarded_softmax(const Node& last) {
+    const Node* test = take(last.inputs[0], "IsNaN", 1);
+    const Node* softmax = take(last.inputs[2], "Softmax", 1, 2);
+    if (test == nullptr || softmax == nullptr || test->inputs[0] != last.inputs[2] ||
+        number(last.inputs[1]) != 0)
+      return std::nullopt;
+    Node result{.op = softmax->op, .inputs = softmax->inputs, .attributes = softmax->attributes};
+    result.attributes.entries[kZeroesNan] = int64_t{1};
+    return result;
   }
 
   // x, if `value` is its mean along the last axis.

@@ -41,8 +41,9 @@ class EngineSession : public Session {
   double time(std::span<const Tensor> inputs, const Monitor& monitor) override {
     monitor.check();
     const std::shared_ptr<const Skeleton> skeleton = timed_.skeleton_for(inputs);
-    std::vector<Tensor>& outputs =
-        outputs_.try_emplace(skeleton.get(), skeleton->make_outputs()).first->second;
+    const auto [entry, is_new] = outputs_.try_emplace(skeleton.get(), skeleton->make_outputs());
+    std::vector<Tensor>& outputs = entry->second;
+    if (is_new && profiles_) fused_into_.merge(skeleton->work(inputs).fused_into);
     if (latest_ms_ < kSelfWarmingMs) skeleton->run_into(inputs, outputs);
     const Stopwatch stopwatch;
     if (!profiles_) {
@@ -57,9 +58,16 @@ class EngineSession : public Session {
   }
 
   std::vector<KernelProfile> profile(const Monitor& /*monitor*/) override {
-    std::erase_if(kernels_, [](const KernelProfile& kernel) {
+    const auto is_idle = [](const KernelProfile& kernel) {
       return std::ranges::max(kernel.repetitions_ms) == 0;
-    });
+    };
+    std::map<NodeId, KernelProfile*> by_node;
+    for (KernelProfile& kernel : kernels_) by_node[kernel.nodes[0]] = &kernel;
+    for (const auto& [node, host] : fused_into_) {
+      if (!by_node.contains(node) || !by_node.contains(host) || !is_idle(*by_node[node])) continue;
+      std::ranges::copy(by_node[node]->nodes, std::back_inserter(by_node[host]->nodes));
+    }
+    std::erase_if(kernels_, is_idle);
     return std::move(kernels_);
   }
 
@@ -72,6 +80,7 @@ class EngineSession : public Session {
   std::map<const Skeleton*, std::vector<Tensor>> outputs_;
   bool profiles_;
   std::vector<KernelProfile> kernels_;
+  std::map<NodeId, NodeId> fused_into_;
   double latest_ms_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "engine/formats/file.h"
 #include "engine/ops/loops.h"
 #include "engine/ops/program_builder.h"
+#include "engine/rewrites/attention_fusion.h"
 #include "engine/rewrites/program_rewrites.h"
 
 namespace assay {
@@ -148,6 +149,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
   }
 
   fused_into_ = fuse_pointwise_steps(program);
+  fuse_attention(program, fused_into_);
   if (source.links_layers) link_int8_layers(program);
   work_ = program.work;
   executable_.emplace(std::move(program), source.target);

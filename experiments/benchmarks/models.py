@@ -1,136 +1,233 @@
-"""Times whole models in Assay's fp32 and in ONNX Runtime, by turns in one run.
+"""Times whole models in Assay, ONNX Runtime and OpenVINO, by turns in one run.
 
-Each subfolder of MODELS holds model.onnx and check.npz. ONNX Runtime has all its optimisations on.
-Both sides report the median over a round's warm runs, and the table has the median round.
+Each subfolder of MODELS holds model.onnx and check.npz, and for --int8 also samples.npz. Each
+contestant has a process of its own and is called from Python. A peer enters with several settings,
+and its quickest counts. A lead is the median over the turns of the quicker peer's time over
+Assay's.
 
-Weights that a file also lists as inputs are taken off that list for ONNX Runtime, so that both
-sides may treat them as constants. Peak memory is resident memory: all of the assay process, and
-what a session adds to a fresh Python process that has imported ONNX Runtime.
+The machine's limit for a model is the longer of two times: its multiply-adds at the peak
+throughput, and its weights at the memory's bandwidth. `assay conv` measures both rates.
 """
 
 import argparse
 import importlib.metadata
 import json
 import multiprocessing
+import os
 import re
 import statistics
 import subprocess
-import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
-from peers import onnxruntime_session
+import recipes
+from contest import Case, cases, cpu_name, print_row
+from peers import Feed, Run, onnxruntime_session, read_feeds, turn_seconds
 
-SAMPLES = 4
-ROUND_MS = 400
-Arrays = dict[str, NDArray[Any]]
+CALIBRATION_SAMPLES = 16
+INT8_RECIPES = {"onnxruntime": ["dynamic", "static"], "openvino": ["nncf", "nncf-transformer"]}
+# Long enough for the last contestant's idle threads to stop spinning.
+PAUSE_SECONDS = 0.03
 
 
-def peak_mib(process: int | str = "self") -> float:
-    """Is 0 for a process that has ended."""
-    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+@dataclass
+class Entry:
+    runtime: str
+    model: Path
+    threads: int
+    feed: Feed
+    plan: Path | None = None
+    fixes_shapes: bool = True
+
+
+def peak_mib() -> float:
+    found = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return int(found[1]) / 1024 if found else 0
 
 
-def save_with_constant_weights(source: Path, target: Path) -> None:
-    model = onnx.load(source)
-    weights = {tensor.name for tensor in model.graph.initializer}
-    inputs = [port for port in model.graph.input if port.name not in weights]
+def prepared_for_peer(entry: Entry) -> bytes:
+    """Weights are taken off the list of inputs, so that a peer may treat them as constants."""
+    model = onnx.load(entry.model)
+    inputs = [port for port in model.graph.input if port.name in entry.feed]
+    for port in inputs if entry.fixes_shapes else []:
+        extents = entry.feed[port.name].shape
+        for dimension, extent in zip(port.type.tensor_type.shape.dim, extents, strict=False):
+            dimension.dim_value = extent
     del model.graph.input[:]
     model.graph.input.extend(inputs)
     model.ir_version = max(model.ir_version, 4)  # Older files must list their weights.
-    onnx.save(model, target)
+    return bytes(model.SerializeToString())
 
 
-def time_peer(model: Path, arrays: Arrays, threads: int, repeat: int) -> tuple[float, Arrays]:
-    """Returns milliseconds and the outputs. The session ends here, or its threads would spin on."""
-    session = onnxruntime_session(model, threads)
-    feeds = [
-        {port.name: np.asarray(arrays[port.name][index]) for port in session.get_inputs()}
-        for index in range(SAMPLES)
-    ]
-    results = [session.run(None, feed) for feed in feeds]
-    runs_ms = []
-    for feed in feeds * repeat:
-        start = time.perf_counter()
-        session.run(None, feed)
-        runs_ms.append(1000 * (time.perf_counter() - start))
-    outputs = {
-        port.name: np.stack([result[index] for result in results])
-        for index, port in enumerate(session.get_outputs())
+def open_entry(entry: Entry) -> Run:
+    if entry.runtime == "assay":
+        import assay
+
+        options = assay.SessionOptions(intra_op_num_threads=entry.threads)
+        own = assay.InferenceSession(entry.model, options, plan=entry.plan)
+        return lambda feed: own.run(None, feed)
+    if entry.runtime == "onnxruntime":
+        session = onnxruntime_session(prepared_for_peer(entry), entry.threads)
+        return lambda feed: list(session.run(None, feed))
+    import openvino
+
+    core = openvino.Core()
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_NUM_THREADS": entry.threads,
     }
-    return statistics.median(runs_ms), outputs
+    graph = core.read_model(prepared_for_peer(entry))
+    request = core.compile_model(graph, "CPU", settings).create_infer_request()
+    return lambda feed: list(request.infer(feed, share_inputs=True, share_outputs=True).to_tuple())
 
 
-def peer_peak_mib(model: Path, arrays: Arrays, threads: int) -> float:
-    before = peak_mib()
-    time_peer(model, arrays, threads, 1)
-    return peak_mib() - before
+class Contestant:
+    """What one process holds."""
+
+    run: Run
+    feed: Feed
 
 
-def own_peak_mib(command: list[Any]) -> float:
-    peak = 0.0
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            peak = max(peak, peak_mib(process.pid))
-            time.sleep(0.005)
-    return peak
+def enter(entry: Entry) -> list[Any] | str:
+    """The outputs, or why a peer cannot run this file."""
+    try:
+        Contestant.run, Contestant.feed = open_entry(entry), entry.feed
+        return [np.array(output) for output in Contestant.run(entry.feed)]
+    except Exception as error:
+        if entry.runtime == "assay":
+            raise
+        return str(error)
 
 
-def compare(folder: Path, options: argparse.Namespace, scratch: Path) -> tuple[float, str]:
-    """Prints one row, and returns Assay's time over the peer's, and the machine."""
-    model, samples, outputs = folder / "model.onnx", scratch / "in.npz", scratch / "out.npz"
-    with np.load(folder / "check.npz") as archive:
-        arrays = {name: archive[name][:SAMPLES] for name in archive}
-    np.savez(samples, **arrays)
-    peer_model = scratch / "peer.onnx"
-    save_with_constant_weights(model, peer_model)
-    trial_ms, expected = time_peer(peer_model, arrays, options.threads, 1)
-    repeat = max(2, round(ROUND_MS / SAMPLES / trial_ms))
-    command = [options.assay, "infer", model, "--samples", samples, "--outputs", outputs, "--json"]
-    command += ["--threads", str(options.threads), "--repeat", str(repeat)]
+def take_turn() -> float:
+    time.sleep(PAUSE_SECONDS)
+    return 1000 * turn_seconds(Contestant.run, Contestant.feed)
 
-    own_ms, peer_ms = [], []
-    for _ in range(options.rounds):
-        result = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-        own_ms.append(result["median_ms"])
-        peer_ms.append(time_peer(peer_model, arrays, options.threads, repeat)[0])
-    with np.load(outputs) as actual:
-        errors = [
-            np.linalg.norm(actual[name] - wanted) / np.linalg.norm(wanted)
-            for name, wanted in expected.items()
-        ]
-    error = float(np.nan_to_num(errors, nan=np.inf).max())
-    own, peer = statistics.median(own_ms), statistics.median(peer_ms)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        peer_mib = pool.apply(peer_peak_mib, (peer_model, arrays, options.threads))
-    times = f"{own:10.3f}{peer:10.3f}{own / peer:8.2f}"
-    peaks = f"{own_peak_mib(command):11.0f}{peer_mib:9.0f}"
-    print(f"{folder.name:14}{times}{error:10.1e}{peaks}", flush=True)
-    return own / peer, "{cpu}, {isa}, {threads} threads".format(**result["provenance"])
+
+def int8_entries(case: Case, threads: int, feed: Feed) -> Iterator[Entry]:
+    def make_plan(file: Path) -> None:
+        lifted = ["--max-loss", "100", "--criteria", "performance", "--metric", "l2"]
+        flags = ["--runtime", "assay", "--schemes", "fp32,int8,dynamic", *lifted]
+        case.search(case.work / "cache", [*flags, "--threads", str(threads), "--save", str(file)])
+
+    plan = case.work / f"int8-{threads}.json"
+    if not plan.exists():
+        make_plan(plan)
+    yield Entry("assay", case.model, threads, feed, plan)
+    feeds = read_feeds(onnx.load(case.model), case.samples)[:CALIBRATION_SAMPLES]
+    for runtime, names in INT8_RECIPES.items():
+        for name in names:
+
+            def quantize(target: Path, recipe: str = name) -> None:
+                recipes.quantize(recipe, case.model, feeds, target)
+
+            file = case.kept_file(f"{name}.onnx", quantize)
+            yield Entry(runtime, file, threads, feed)
+            if runtime == "onnxruntime":
+                yield Entry(runtime, file, threads, feed, fixes_shapes=False)
+
+
+def fp32_entries(case: Case, threads: int, feed: Feed) -> Iterator[Entry]:
+    for runtime in ("assay", "onnxruntime", "openvino"):
+        yield Entry(runtime, case.model, threads, feed)
+    yield Entry("onnxruntime", case.model, threads, feed, fixes_shapes=False)
+
+
+def printed_by(case: Case, *words: object) -> Any:
+    command = [str(word) for word in (case.assay, *words, "--json")]
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def measure_rates(case: Case, threads: int) -> tuple[float, float]:
+    """The peak in GOPS and the bandwidth in GB/s."""
+    layers = case.work / "layer.csv"
+    layers.write_text(
+        "name,n,c,h,w,k,kh,kw,stride,pad,dilation,groups\nany,1,16,8,8,16,1,1,1,0,1,1\n"
+    )
+    hints = printed_by(case, "conv", layers, "--threads", threads, "--retune")["hints"]
+    return hints["compute_throughput"], hints["memory_bandwidth"]
+
+
+def limit_ms(case: Case, feed: Feed, rates: tuple[float, float]) -> float:
+    """An embedding table is not counted, since a run reads little of it."""
+    shapes = [f"--shape={name}={'x'.join(map(str, one.shape))}" for name, one in feed.items()]
+    nodes = printed_by(case, "inspect", case.model, *shapes)["nodes"]
+    operations = 2 * sum(node["macs"] or 0 for node in nodes)
+    graph = onnx.load(case.model).graph
+    read = {name for node in graph.node if node.op_type != "Gather" for name in node.input}
+    weight_bytes = sum(one.ByteSize() for one in graph.initializer if one.name in read)
+    return float(max(operations / rates[0], weight_bytes / rates[1]) / 1e6)
+
+
+def compete(entries: list[Entry], turns: int) -> tuple[dict[str, list[float]], float, float]:
+    """Each runtime's milliseconds by turn, Assay's distance from the first peer, and its MiB."""
+    times: dict[str, list[float]] = {}
+    with ExitStack() as stack:
+        pools, outputs = {}, []
+        for place, entry in enumerate(entries):
+            pool = stack.enter_context(multiprocessing.get_context("spawn").Pool(1))
+            answer = pool.apply(enter, (entry,))
+            if isinstance(answer, str):
+                print(f"{entry.runtime} cannot run {entry.model.name}: {answer[:80]!r}")
+                continue
+            pools[place] = pool
+            outputs.append(answer)
+        rows = [[pool.apply(take_turn) for pool in pools.values()] for _ in range(turns)]
+        own_mib = pools[0].apply(peak_mib)
+    for place, column in zip(pools, zip(*rows, strict=True), strict=True):
+        runtime = entries[place].runtime
+        times[runtime] = min(times.get(runtime, list(column)), list(column), key=statistics.median)
+    errors = [
+        np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
+        for got, wanted in zip(outputs[0], outputs[1], strict=True)
+    ]
+    return times, float(np.nan_to_num(errors, nan=np.inf).max()), own_mib
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, metavar="MODELS")
+    parser.add_argument("work", type=Path, metavar="WORK", help="keeps quantised files and plans")
     parser.add_argument("--only", help="comma-separated subfolders")
     parser.add_argument("--assay", type=Path, default=Path("build/bin/assay"))
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--int8", action="store_true", help="each runtime's own 8-bit model")
     options = parser.parse_args()
-    names = options.only.split(",") if options.only else None
-    folders = names or sorted(file.parent.name for file in options.models.glob("*/model.onnx"))
+    found = sorted(file.parent.name for file in options.models.glob("*/model.onnx"))
+    options.only = options.only or ",".join(found)
 
-    print("model           Assay ms    ORT ms   ratio     error  Assay MiB  ORT MiB")
-    with tempfile.TemporaryDirectory() as scratch:
-        rows = [compare(options.models / name, options, Path(scratch)) for name in folders]
-    mean = statistics.geometric_mean(ratio for ratio, _ in rows)
-    version = importlib.metadata.version("onnxruntime")
-    print(f"geometric mean {mean:.2f}; ONNX Runtime {version}; {rows[0][1]}")
+    os.environ["ASSAY_CACHE_DIR"] = str(options.work / "cache")  # So that no tuning is followed.
+
+    versions = [f"{peer} {importlib.metadata.version(peer)}" for peer in INT8_RECIPES]
+    print(f"{cpu_name()}, {options.threads} threads, {', '.join(versions)}\n")
+    headings = ["model", "Assay ms", "ONNX Runtime", "OpenVINO", "lead", "Assay MiB"]
+    print_row(*headings, *([] if options.int8 else ["error", "share of the limit"]))
+    leads, rates = [], None
+    for case in cases(options, []):
+        feed = read_feeds(onnx.load(case.model), case.check)[0]
+        make_entries = int8_entries if options.int8 else fp32_entries
+        times, error, mib = compete(list(make_entries(case, options.threads, feed)), options.turns)
+        own = times.pop("assay")
+        peer = min(times.values(), key=statistics.median)
+        leads.append(statistics.median(theirs / ours for theirs, ours in zip(peer, own, strict=True)))
+        columns = [own, *(times.get(runtime, [np.nan]) for runtime in INT8_RECIPES)]
+        cells = [f"{statistics.median(column):.3f}" for column in columns]
+        cells += [f"{leads[-1]:.2f}", f"{mib:.0f}"]
+        if not options.int8:
+            rates = rates or measure_rates(case, options.threads)
+            cells += [f"{error:.0e}", f"{limit_ms(case, feed, rates) / statistics.median(own):.0%}"]
+        print_row(case.name, *cells)
+    print(f"\ngeometric mean of the leads: {statistics.geometric_mean(leads):.2f}")
+    if rates:
+        print(f"peak {rates[0]:.0f} GOPS, bandwidth {rates[1]:.0f} GB/s")
 
 
 if __name__ == "__main__":

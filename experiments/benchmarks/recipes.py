@@ -58,10 +58,12 @@ def quantize(recipe: str, source: Path, feeds: list[Feed], target: Path) -> None
     """A name that ends in -7 has reduce_range. nbits has 4-bit weights, and is for size."""
     logging.disable(logging.WARNING)
     model = onnx.load(source)
-    if recipe == "nncf":
+    if recipe.startswith("nncf"):
         import nncf
 
-        onnx.save(nncf.quantize(at_per_channel_opset(model), nncf.Dataset(feeds)), target)
+        kind = nncf.ModelType.TRANSFORMER if recipe.endswith("transformer") else None
+        raised = at_per_channel_opset(model)
+        onnx.save(nncf.quantize(raised, nncf.Dataset(feeds), model_type=kind), target)
         return
     if recipe == "nbits":
         from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer

@@ -29,6 +29,9 @@ struct Dialect {
   /// Whether weights in groups are spelt with ONNX Runtime's MatMulNBits and GatherBlockQuantized,
   /// and not with DequantizeLinear.
   bool has_block_operators = false;
+  /// Whether it merges an Add and the normalisation after it into a kernel that takes several times
+  /// as long as the two, as ONNX Runtime's SkipLayerNormalization does on a CPU.
+  bool fuses_residuals_slowly = false;
 };
 
 /// Assay's own engine first.

@@ -26,7 +26,7 @@ std::vector<Form> onnxruntime_forms(LayerKind kind) {
     forms.push_back({.scheme = scheme, .has_kernel = has_kernel});
     // Depthwise kernels widen before they multiply.
     if (has_kernel && kind != LayerKind::Depthwise) forms.push_back({scheme, kMostSignedBits});
-    if (kind == LayerKind::Product && scheme == Scheme::Dynamic)
+    if (kind == LayerKind::Product)
       forms.push_back({.scheme = scheme, .weight_bits = kMostSignedBits, .has_one_scale = true});
   };
   add(Scheme::Int8, kind != LayerKind::TransposedConvolution);
@@ -70,7 +70,8 @@ Dialect onnxruntime_dialect() {
           /*quantizes_unasked=*/true,
           /*moves_quantized_values=*/true,
           /*freezes_defaults=*/false,
-          /*has_block_operators=*/true};
+          /*has_block_operators=*/true,
+          /*fuses_residuals_slowly=*/true};
 }
 
 }  // namespace assay

@@ -89,6 +89,7 @@ void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,
                   },
                   gemm->scratch_bytes()};
   });
+  lowering.label(product, StepKind::Product);
 }
 
 template <class T>

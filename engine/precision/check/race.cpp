@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 
 #include "engine/precision/check/check.h"
 #include "engine/precision/search/plan_model.h"
@@ -13,6 +15,9 @@ constexpr double kGainStandardErrors = 2;
 constexpr size_t kFinalists = 3;
 // A bound within this share of the budget still fits if the held-out samples double it.
 constexpr double kAmpleRoom = 0.5;
+// Where few plans can be tested. The last is for errors with a heavy tail, in which one held-out
+// sample can triple a bound.
+constexpr std::array kRungs{1.0, kClearlyWithin, kAmpleRoom, 0.25};
 
 class Race {
  public:
@@ -124,21 +129,18 @@ class Race {
     return left;
   }
 
-  // The two cheapest, and the cheapest at two distances from the budget, in case those fail. The
-  // held-out samples have no part in this choice.
+  // The cheapest, and the cheapest at each of several distances from the budget, in case that
+  // fails. The held-out samples have no part in this choice.
   void keep_few() const {
     std::vector<CandidatePlan*> left = open();
     std::ranges::stable_sort(left, std::greater<>(),
                              [&](const CandidatePlan* candidate) { return speed_of(*candidate); });
-    const auto sure = std::ranges::find_if(left, [&](const CandidatePlan* candidate) {
-      return budget_.share_at_risk(candidate->search_loss) <= kAmpleRoom;
-    });
-    const auto clear = std::ranges::find_if(left, [&](const CandidatePlan* candidate) {
-      return budget_.share_at_risk(candidate->search_loss) <= kClearlyWithin;
-    });
-    for (auto other = left.begin(); other != left.end(); ++other) {
-      if (other - left.begin() >= 2 && other != sure && other != clear)
-        (*other)->outcome = PlanOutcome::Untried;
+    double least_share = std::numeric_limits<double>::infinity();
+    for (CandidatePlan* candidate : left) {
+      const double share = budget_.share_at_risk(candidate->search_loss);
+      const auto is_first_within = [&](double rung) { return share <= rung && rung < least_share; };
+      if (std::ranges::none_of(kRungs, is_first_within)) candidate->outcome = PlanOutcome::Untried;
+      least_share = std::min(least_share, share);
     }
   }
 

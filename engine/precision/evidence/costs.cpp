@@ -15,6 +15,7 @@ constexpr double kElementsPerKernel = 2000;
 // Converting an element, with the change of layout that goes with it, as a few float MACs.
 constexpr double kBitopsPerElement = 8 * 32 * 32;
 constexpr double kNoticedStandardErrors = 2;
+constexpr const char* kPartOfFusedKernel = "part of a fused kernel";
 
 void add_repetitions(std::vector<double>& sums, const std::vector<double>& repetitions,
                      double overhead_ms, double share = 1) {
@@ -34,6 +35,22 @@ std::optional<size_t> owner_of(const Evidence& evidence, const std::map<NodeId, 
       owner = host->second;
   }
   return owner;
+}
+
+// The layers whose work a kernel does, each with its share of their MACs.
+std::map<size_t, double> layer_shares(const Evidence& evidence,
+                                      const std::map<NodeId, size_t>& hosts,
+                                      const KernelProfile& kernel) {
+  std::map<size_t, double> shares;
+  double all = 0;
+  for (const NodeId id : kernel.nodes) {
+    const auto host = hosts.find(id);
+    if (host == hosts.end()) continue;
+    const auto macs = static_cast<double>(evidence.nodes[host->second].macs);
+    if (macs > 0 && shares.emplace(host->second, macs).second) all += macs;
+  }
+  for (auto& [layer, share] : shares) share /= all;
+  return shares;
 }
 
 double total_ms(const NodeTimes& times) {
@@ -205,6 +222,15 @@ NodeTimes attribute_kernels(const Evidence& evidence, const std::map<NodeId, siz
   std::optional<size_t> previous;
   for (auto kernel = kernels.begin(); kernel != kernels.end(); ++kernel) {
     std::optional<size_t> owner = owner_of(evidence, hosts, *kernel);
+    const std::map<size_t, double> shares = layer_shares(evidence, hosts, *kernel);
+    if (!kernel->converts && shares.size() > 1) {
+      previous = owner;
+      for (const auto& [layer, share] : shares) {
+        add_repetitions(repetitions[layer], kernel->repetitions_ms, overhead_ms, share);
+        times.kernels[layer] = kPartOfFusedKernel;
+      }
+      continue;
+    }
     if (!kernel->converts) {
       previous = owner;
       if (owner)
@@ -230,7 +256,7 @@ NodeTimes attribute_kernels(const Evidence& evidence, const std::map<NodeId, siz
   for (size_t node = 0; node < repetitions.size(); ++node) {
     if (hidden_macs(node) > 0 && !nameless.empty()) {
       add_repetitions(repetitions[node], nameless, 0, hidden_macs(node) / all_hidden);
-      times.kernels[node] = "part of a fused kernel";
+      times.kernels[node] = kPartOfFusedKernel;
     }
     times.nodes.push_back(Timing::of(std::move(repetitions[node])));
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "engine/ops/axes.h"
 #include "engine/ops/element_code.h"
@@ -197,13 +198,23 @@ Term log_softmax(const Term& x, int axis) {
 }
 
 Term softmax(const Term& x, int axis) {
-  if (x.dtype() != DType::Float32) return log_softmax(x, axis).map(PointwiseOp::Exp);
-  const Operand data = x.lowering().packed(x);
-  const auto run = [split = split_around(data.layout, axis)](const KernelArguments& at,
-                                                             const Target& target) {
+  Lowering& lowering = x.lowering();
+  const bool zeroes_nan = lowering.attributes().flag(kZeroesNan);
+  if (x.dtype() != DType::Float32) {
+    const Term weights = log_softmax(x, axis).map(PointwiseOp::Exp);
+    return zeroes_nan ? where(equal(weights, weights), weights, x.literal(0)) : weights;
+  }
+  const Operand data = lowering.packed(x);
+  const auto run = [split = split_around(data.layout, axis), size = data.size(), zeroes_nan](
+                       const KernelArguments& at, const Target& target) {
     softmax_axis(split, at.input(), at.output(), target);
+    for (float& weight : std::span(at.output(), zeroes_nan ? size : 0))
+      weight = std::isnan(weight) ? 0 : weight;
   };
-  return {x.lowering(), x.lowering().compute({data}, data.layout, run)};
+  const Operand weights = lowering.compute({data}, data.layout, run);
+  if (axis == data.rank() - 1 && data.layout.is_contiguous())
+    lowering.label(weights, zeroes_nan ? StepKind::SoftmaxWithoutNan : StepKind::Softmax);
+  return {lowering, weights};
 }
 
 Term hardmax(const Term& x, int axis) {

@@ -1,0 +1,155 @@
+#include "engine/kernels/fused_attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "assay/core/aligned_buffer.h"
+#include "engine/kernels/drivers/vector_path.h"
+#include "engine/kernels/drivers/workers.h"
+#include "engine/kernels/strided_matrix.h"
+
+namespace assay {
+namespace {
+
+/// A block of scores shares the first-level cache with a panel of keys.
+constexpr int64_t kScoreBlockBytes = 16 << 10;
+/// Each block reads all the keys and values, so it must be large enough to pay for that.
+constexpr int64_t kLeastBlockRows = 4 * kTileRows;
+/// Vector operations for each vector of scores, beside the products.
+constexpr int64_t kWeighingSteps = 30;
+
+int64_t whole_lines(int64_t floats) { return round_up(floats, kMaxLanes); }
+
+}  // namespace
+
+FusedAttention::FusedAttention(AttentionShape shape, const Target& target)
+    : path_(&vector_path(target)),
+      shape_(std::move(shape)),
+      row_axis_(shape_.query.rank() - 2),
+      queries_(shape_.query.extent(row_axis_)),
+      depth_(shape_.key.extent(row_axis_)),
+      keys_(shape_.value.extent(row_axis_)),
+      width_(shape_.value.extent(row_axis_ + 1)),
+      matrices_(shape_.query.size() / (queries_ * depth_)),
+      block_rows_(std::min(queries_,
+                           std::max(kScoreBlockBytes / (keys_ * kWordBytes) / kTileRows * kTileRows,
+                                    kLeastBlockRows))),
+      workers_(workers_for(
+          matrices_ * queries_ * ceil_div(keys_, path_->lanes) * (depth_ + width_ + kWeighingSteps),
+          target.threads)),
+      // Workers that divide a matrix's rows each pack its keys and values.
+      row_parts_(std::min(workers_ / std::gcd(matrices_, workers_), ceil_div(queries_, kTileRows))),
+      zeros_(path_->panel_columns + kMaxLanes) {
+  for (int64_t row = 0; row < block_rows_; ++row) {
+    query_offsets_.push_back(row * depth_ * kWordBytes);
+    score_offsets_.push_back(row * keys_ * kWordBytes);
+  }
+  if (!shape_.bias) return;
+  const Layout& bias = *shape_.bias;
+  const int rows = bias.rank() - 2;
+  for (int64_t row = 0; row < matrices_ * queries_; ++row) {
+    bias_offsets_.push_back(matrix_offset(bias, row / bias.extent(rows)) +
+                            row % bias.extent(rows) * bias.stride(rows));
+  }
+}
+
+int64_t FusedAttention::panel_floats(int64_t depth, int64_t columns) const {
+  return whole_lines(depth * round_up(columns, path_->lanes));
+}
+
+int64_t FusedAttention::worker_floats() const {
+  return panel_floats(depth_, keys_) + panel_floats(keys_, width_) +
+         whole_lines(block_rows_ * depth_) + whole_lines(block_rows_ * keys_);
+}
+
+void FusedAttention::scale(const std::optional<Scaling>& scaling, float* values,
+                           int64_t count) const {
+  if (!scaling) return;
+  path_->apply({scaling->op}, {values, false}, {&scaling->operand, true}, values, count);
+}
+
+void FusedAttention::pack_panels(const float* matrix, const Layout& layout, float* panels) const {
+  const int64_t depth = layout.extent(row_axis_);
+  const int64_t columns = layout.extent(row_axis_ + 1);
+  for (int64_t column = 0; column < columns; column += path_->panel_columns) {
+    const int64_t count = std::min(columns - column, path_->panel_columns);
+    const int64_t width = round_up(count, path_->lanes);
+    float* panel = panels + column * depth;
+    // Spare lanes are never stored, but subnormal leftovers in them would be slow.
+    if (width != count) std::fill_n(panel, width * depth, 0.0F);
+    pack_matrix(matrix + column * layout.stride(row_axis_ + 1), depth, layout.stride(row_axis_),
+                count, layout.stride(row_axis_ + 1), panel, width);
+  }
+}
+
+void FusedAttention::multiply(const float* input, const std::vector<int64_t>& row_offsets,
+                              int64_t rows, int64_t depth, const float* panels, int64_t columns,
+                              float* output, int64_t output_stride) const {
+  const Epilogue epilogue{reinterpret_cast<const std::byte*>(zeros_.data()), nullptr, nullptr, {}};
+  const WordRun run{0, depth};
+  for (int64_t column = 0; column < columns; column += path_->panel_columns) {
+    path_->fp32_product.multiply(
+        {.input = reinterpret_cast<const std::byte*>(input),
+         .row_offsets = row_offsets.data(),
+         .rows = rows,
+         .runs = &run,
+         .run_count = 1,
+         .panel = reinterpret_cast<const std::byte*>(panels + column * depth),
+         .columns = std::min(columns - column, path_->panel_columns),
+         .output = output + column,
+         .output_stride = output_stride,
+         .resumes = false,
+         .finishes = false,
+         .epilogue = &epilogue,
+         .channel = 0});
+  }
+}
+
+// `first_row` counts through all the matrices.
+void FusedAttention::weigh(float* scores, int64_t first_row, int64_t rows,
+                           const float* bias) const {
+  scale(shape_.score_scaling, scores, rows * keys_);
+  for (int64_t row = 0; row < rows && shape_.bias; ++row) {
+    float* line = scores + row * keys_;
+    path_->apply({PointwiseOp::Add}, {line, false},
+                 {bias + bias_offsets_[first_row + row], shape_.bias->strides().back() == 0}, line,
+                 keys_);
+  }
+  path_->softmax({{rows, keys_, 1}, 1, scores, scores});
+  // A row is divided by its sum, and so is NaN throughout or nowhere.
+  for (int64_t row = 0; row < rows && shape_.zeroes_nan; ++row) {
+    if (std::isnan(scores[row * keys_])) std::fill_n(scores + row * keys_, keys_, 0.0F);
+  }
+}
+
+void FusedAttention::run(const Operands& at, std::byte* scratch) const {
+  parallel_for(matrices_ * row_parts_, workers_, [&](int64_t task, int worker) {
+    float* keys = reinterpret_cast<float*>(scratch) + worker * worker_floats();
+    float* values = keys + panel_floats(depth_, keys_);
+    float* queries = values + panel_floats(keys_, width_);
+    float* scores = queries + whole_lines(block_rows_ * depth_);
+    const int64_t matrix = task / row_parts_;
+    pack_panels(at.key + matrix_offset(shape_.key, matrix), shape_.key, keys);
+    scale(shape_.key_scaling, keys, depth_ * round_up(keys_, path_->lanes));
+    pack_panels(at.value + matrix_offset(shape_.value, matrix), shape_.value, values);
+
+    const Layout& query = shape_.query;
+    const int64_t output_stride = shape_.output.stride(row_axis_);
+    const Share share = share_of(queries_, task % row_parts_, row_parts_, kTileRows);
+    const int64_t end = share.first + share.count;
+    for (int64_t first = share.first; first < end; first += block_rows_) {
+      const int64_t rows = std::min(end - first, block_rows_);
+      pack_matrix(at.query + matrix_offset(query, matrix) + first * query.stride(row_axis_), rows,
+                  query.stride(row_axis_), depth_, query.stride(row_axis_ + 1), queries, depth_);
+      scale(shape_.query_scaling, queries, rows * depth_);
+      multiply(queries, query_offsets_, rows, depth_, keys, keys_, scores, keys_);
+      weigh(scores, matrix * queries_ + first, rows, at.bias);
+      multiply(scores, score_offsets_, rows, keys_, values, width_,
+               at.output + matrix_offset(shape_.output, matrix) + first * output_stride,
+               output_stride);
+    }
+  });
+}
+
+}  // namespace assay

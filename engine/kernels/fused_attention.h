@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "assay/kernels/pointwise_program.h"
+#include "assay/kernels/target.h"
+#include "assay/tensor/layout.h"
+
+namespace assay {
+
+/// A multiplication or a division by one number.
+struct Scaling {
+  PointwiseOp op;
+  float operand;
+};
+
+/// softmax(query × key + bias) × value. The matrices are float32 with equal batch axes and any
+/// strides, and no extent is 0.
+struct AttentionShape {
+  Layout query;   ///< [batch..., queries, depth]
+  Layout key;     ///< [batch..., depth, keys]
+  Layout value;   ///< [batch..., keys, width]
+  Layout output;  ///< [batch..., queries, width], with neighbouring columns.
+  /// Any shape that has the scores' rows in their order. Its columns are neighbours, or all one.
+  std::optional<Layout> bias{};
+  std::optional<Scaling> query_scaling{};
+  std::optional<Scaling> key_scaling{};
+  std::optional<Scaling> score_scaling{};  ///< Before the bias.
+  /// Whether a row of weights that would be NaN, as for a query with no key, is zero instead.
+  bool zeroes_nan = false;
+};
+
+/// Attention in one kernel. It takes a few queries at a time from their scores to their output, so
+/// the scores never leave the cache, and memory grows with the tokens and not with their square.
+/// Its results are those of the separate kernels, to the bit.
+class FusedAttention {
+ public:
+  struct Operands {
+    const float* query;
+    const float* key;
+    const float* value;
+    const float* bias;
+    float* output;
+  };
+
+  FusedAttention(AttentionShape shape, const Target& target);
+
+  size_t scratch_bytes() const { return workers_ * worker_floats() * sizeof(float); }
+
+  /// Allocates nothing.
+  void run(const Operands& at, std::byte* scratch) const;
+
+ private:
+  int64_t panel_floats(int64_t depth, int64_t columns) const;
+  int64_t worker_floats() const;
+  void scale(const std::optional<Scaling>& scaling, float* values, int64_t count) const;
+  void pack_panels(const float* matrix, const Layout& layout, float* panels) const;
+  void multiply(const float* input, const std::vector<int64_t>& row_offsets, int64_t rows,
+                int64_t depth, const float* panels, int64_t columns, float* output,
+                int64_t output_stride) const;
+  void weigh(float* scores, int64_t first_row, int64_t rows, const float* bias) const;
+
+  const VectorPath* path_;
+  AttentionShape shape_;
+  int row_axis_;
+  int64_t queries_;
+  int64_t depth_;
+  int64_t keys_;
+  int64_t width_;
+  int64_t matrices_;
+  int64_t block_rows_;
+  int workers_;
+  int64_t row_parts_;
+  std::vector<float> zeros_;
+  std::vector<int64_t> query_offsets_;  // In bytes, as is the next.
+  std::vector<int64_t> score_offsets_;
+  std::vector<int64_t> bias_offsets_;  // For each row of each matrix.
+};
+
+}  // namespace assay
