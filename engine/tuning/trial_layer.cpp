@@ -49,6 +49,8 @@ TrialLayer::TrialLayer(const ConvolutionGeometry& geometry, Scheme scheme, Targe
   std::mt19937_64 random(seed);
   input_ = uniform_trial_values({geometry.input_pixels(), geometry.in_channels}, random);
   weights_ = uniform_trial_values(geometry.weights_shape(), random);
+  // Mostly small, as trained weights are. That decides which tiles an int8 layer can take.
+  for (float& weight : weights_.values<float>()) weight *= weight * weight;
   options_.bias = uniform_trial_values({geometry.out_channels}, random).to_vector<float>();
   if (is_quantized(scheme)) {
     const int32_t middle = int32_t{1} << (scheme_bits(scheme) - 1);

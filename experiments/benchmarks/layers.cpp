@@ -31,11 +31,11 @@ struct Settings {
   bool lists_methods = false;
 };
 
-Tensor uniform_tensor(const Shape& shape, float low) {
+template <class Distribution>
+Tensor drawn_tensor(const Shape& shape, Distribution distribution) {
   Tensor tensor(DType::Float32, shape);
   std::minstd_rand generator;
-  std::uniform_real_distribution<float> uniform(low, 1);
-  for (float& value : tensor.values<float>()) value = uniform(generator);
+  for (float& value : tensor.values<float>()) value = distribution(generator);
   return tensor;
 }
 
@@ -74,8 +74,10 @@ class Trial {
       : geometry_(geometry),
         scheme_(scheme),
         target_(std::move(target)),
-        input_(uniform_tensor({geometry.input_pixels(), geometry.in_channels}, 0)),
-        weights_(uniform_tensor(geometry.weights_shape(), -1)),
+        input_(drawn_tensor({geometry.input_pixels(), geometry.in_channels},
+                            std::uniform_real_distribution<float>())),
+        // Bell-shaped, as trained ones are.
+        weights_(drawn_tensor(geometry.weights_shape(), std::normal_distribution<float>(0, 0.25F))),
         output_(DType::Float32, {geometry.output_pixels(), geometry.out_channels}),
         integers_(quantized_bytes(input_.size())) {
     std::ranges::transform(input_.values<float>(), integers_.begin(),

@@ -12,9 +12,6 @@ constexpr int64_t kDepthwiseBandBytes = 128 << 10;
 /// Neighbouring bands stage the same rows again, so a band is at least this many windows high.
 constexpr int64_t kMinWindowsPerBand = 2;
 
-/// Results on their way to becoming quantised values stay in the first-level cache.
-constexpr int64_t kQuantizedBandBytes = 32 << 10;
-
 int64_t depthwise_vectors(const LayerShape& shape) {
   return shape.geometry.output_pixels() * ceil_div(shape.geometry.out_channels, shape.path->lanes);
 }
@@ -30,10 +27,6 @@ bool stages_depthwise(const LayerShape& shape) {
 
 int64_t depthwise_band_pixels(const LayerShape& shape, const QuantizedLinks& links) {
   const ConvolutionGeometry& geometry = shape.geometry;
-  if (links.reads_quantized && links.output) {
-    return std::max(kQuantizedBandBytes / (geometry.out_channels * kWordBytes),
-                    geometry.window.width.output);
-  }
   if (!stages_depthwise(shape) || links.reads_quantized)
     return std::max<int64_t>(geometry.output_pixels(), 1);
   const auto& [height, width] = geometry.window;
@@ -53,47 +46,49 @@ class DepthwiseDriver final : public ConvolutionDriver {
         staging_(layer_.geometry(), layer_.weights(), bands_, false),
         staged_bytes_(source.options->links.reads_quantized ? 0 : staging_.bytes()) {}
 
-  size_t scratch_bytes() const override { return workers_ * worker_bytes(); }
+  size_t scratch_bytes() const override { return workers_ * staged_bytes_; }
 
   size_t weight_bytes() const override { return layer_.weights().bytes(); }
 
   void run(const ConvolutionData& data) const override {
     parallel_for(bands_.size(), workers_, [&](int64_t task, int worker) {
-      run_band(bands_[task], data, data.scratch + worker * worker_bytes());
+      run_band(bands_[task], data, data.scratch + worker * staged_bytes_);
     });
   }
 
  private:
-  int64_t worker_bytes() const { return staged_bytes_ + layer_.result_bytes(bands_); }
-
   void run_band(const Band& band, const ConvolutionData& data, std::byte* scratch) const {
-    const int64_t channels = layer_.geometry().out_channels;
+    const ConvolutionGeometry& geometry = layer_.geometry();
+    const VectorPath& path = *layer_.shape().path;
+    const int64_t channels = geometry.out_channels;
+    const int64_t place = band.first_pixel * channels;
     const std::byte* weights = layer_.weights().words(layer_.weights().panels().front());
-    float* results = layer_.results(data, band, scratch + staged_bytes_);
+    const QuantizedResults quantized(data, layer_.links().output);
+    SlidingTask task{
+        nullptr,
+        crop(geometry.window, band),
+        channels,
+        layer_.links().output ? nullptr : data.output + place,
+        quantized.from(place),
+        multiplies_integers(layer_.shape().scheme, 8) && geometry.taps() > kMaxInt8TermsInFloats};
     if (data.quantized_input != nullptr) {
       // Widening them as they are loaded is quicker than staging floats, which are four times as
       // large.
-      const Window& window = layer_.geometry().window;
-      const std::byte* image =
-          data.quantized_input + band.image * window.height.input * window.width.input * channels;
-      layer_.shape().path->depthwise_quantized({image, crop(window, band), channels, results},
-                                               weights, layer_.epilogue(data));
-      layer_.finish(data, band, {0, channels}, false, results);
-      return;
+      task.input = data.quantized_input + band.image * geometry.window.height.input *
+                                              geometry.window.width.input * channels;
+      return path.depthwise_quantized(task, weights, layer_.epilogue(data));
     }
     if (staging_.in_place()) {
-      const auto* image = reinterpret_cast<const std::byte*>(layer_.image(data.input, band));
-      layer_.shape().path->depthwise({image, crop(staging_.window(), band), channels, results},
-                                     weights, layer_.epilogue(data));
-      return;
+      task.input = reinterpret_cast<const std::byte*>(layer_.image(data.input, band));
+      return path.depthwise(task, weights, layer_.epilogue(data));
     }
     const Staging::Staged staged = staging_.stage(layer_, data, band, scratch);
-    Window window = staging_.window();
-    window.height.output = band.rows.count;
-    window.width.output = band.columns.count;
-    layer_.shape().path->depthwise({staged.words, window, channels, results}, weights,
-                                   layer_.epilogue(data));
-    layer_.finish(data, band, {0, channels}, staged.has_nan, results);
+    task.input = staged.words;
+    task.window = staging_.window();
+    task.window.height.output = band.rows.count;
+    task.window.width.output = band.columns.count;
+    path.depthwise(task, weights, layer_.epilogue(data));
+    if (staged.has_nan) layer_.restore_nans(data, band, {0, channels});
   }
 
   Layer layer_;

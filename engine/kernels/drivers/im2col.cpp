@@ -68,9 +68,9 @@ ConvolutionWork im2col_work(const LayerShape& given, TileSize /*tile*/) {
   ConvolutionWork work = product_work(shape, weights, split);
   const ConvolutionGeometry& geometry = shape.geometry;
   if (!needs_copy(geometry)) return work;
-  const double patches = static_cast<double>(geometry.output_pixels() * geometry.groups) /
+  const double patches = static_cast<double>(geometry.output_pixels() * weights.groups()) /
                          static_cast<double>(ceil_div(split.workers, split.channel_parts));
-  const int64_t runs = geometry.groups == 1 ? geometry.window.height.kernel : geometry.taps();
+  const int64_t runs = weights.groups() == 1 ? geometry.window.height.kernel : geometry.taps();
   work.copied_vectors +=
       patches * static_cast<double>(ceil_div(weights.depth(), shape.path->lanes));
   work.pieces += patches * static_cast<double>(runs);

@@ -57,9 +57,10 @@ LayerShape flattened(LayerShape shape) {
 
 Layer::Layer(const LayerSource& source, Arrangement arrangement)
     : shape_(flattened(source.shape)),
-      weights_(source.shared(fmt::format("packed {}", static_cast<int>(arrangement)),
-                             [&] { return PackedWeights(source, arrangement); })),
-      output_quantization_(source.options->links.output),
+      weights_(source.shared(
+          fmt::format("packed {} {}", static_cast<int>(arrangement), joins_row_taps(source.shape)),
+          [&] { return PackedWeights(source, arrangement); })),
+      links_(source.options->links),
       tables_(source, weights_->scales()) {
   if (!is_quantized()) return;
   integer_start_.resize(geometry().out_channels + kMaxLanes);
@@ -96,16 +97,20 @@ bool Layer::window_has_nan(const float* image, int64_t y, int64_t x, int64_t gro
   return false;
 }
 
-void Layer::restore_nans(const float* input, const Band& band, const Share& channels,
-                         float* results) const {
+void Layer::restore_nans(const ConvolutionData& data, const Band& band,
+                         const Share& channels) const {
   const int64_t outputs = geometry().out_channels / geometry().groups;
   const int64_t end = channels.first + channels.count;
   for (int64_t pixel = 0; pixel < band.pixels(); ++pixel) {
     const int64_t y = band.rows.first + pixel / band.columns.count;
     const int64_t x = band.columns.first + pixel % band.columns.count;
-    float* line = results + pixel * geometry().out_channels;
     for (int64_t group = channels.first / outputs; group * outputs < end; ++group) {
-      if (!window_has_nan(image(input, band), y, x, group)) continue;
+      if (!window_has_nan(image(data.input, band), y, x, group)) continue;
+      if (links_.output) {
+        *data.wrote_nan = true;
+        return;
+      }
+      float* line = data.output + (band.first_pixel + pixel) * geometry().out_channels;
       std::fill(line + std::max(group * outputs, channels.first),
                 line + std::min((group + 1) * outputs, end),
                 std::numeric_limits<float>::quiet_NaN());
@@ -113,36 +118,18 @@ void Layer::restore_nans(const float* input, const Band& band, const Share& chan
   }
 }
 
-int64_t Layer::result_bytes(const Bands& bands) const {
-  if (!output_quantization_) return 0;
-  return round_up(bands.max_rows() * bands.max_columns() * geometry().out_channels * kWordBytes,
-                  kAlignment);
-}
-
-float* Layer::results(const ConvolutionData& data, const Band& band, std::byte* scratch) const {
-  return output_quantization_ ? reinterpret_cast<float*>(scratch)
-                              : data.output + band.first_pixel * geometry().out_channels;
-}
-
-void Layer::finish(const ConvolutionData& data, const Band& band, const Share& channels,
-                   bool had_nan, float* results) const {
-  if (had_nan) restore_nans(data.input, band, channels, results);
-  if (!output_quantization_) return;
-  const int64_t stride = geometry().out_channels;
-  write_quantized(*shape_.path,
-                  {results + channels.first, stride, band.first_pixel * stride + channels.first,
-                   stride, band.pixels(), channels.count},
-                  *output_quantization_, data);
-}
-
 Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weights,
-                 const Bands& bands, bool needs_padding)
+                 const Bands& bands, bool needs_padding, bool reads_quantized)
     : window_(geometry.window) {
   const auto& [height, width] = geometry.window;
   if (weights.arrangement() == Arrangement::Depthwise) repeats_ = geometry.group_outputs();
-  pixel_bytes_ = geometry.groups * weights.group_words() * repeats_ * kWordBytes;
+  pixel_bytes_ = weights.pixel_bytes() * repeats_;
   const bool pads = needs_padding && (reads_padding(height) || reads_padding(width));
-  if (!pads && weights.kernels().quantize == nullptr && repeats_ == 1) return;
+  // A joined row's last word may reach past its pixels, as the room after quantised values allows.
+  const bool is_encoded = reads_quantized ? weights.encoding() == Encoding::Uint8 &&
+                                                pixel_bytes_ == geometry.in_channels
+                                          : weights.kernels().quantize == nullptr;
+  if (!pads && is_encoded && repeats_ == 1) return;
   rows_ = sample_axis(height, bands.max_rows());
   columns_ = sample_axis(width, bands.max_columns());
   window_ = {staged_axis(height, bands.max_rows(), rows_),
@@ -156,7 +143,7 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
                       int64_t pixels, std::byte* target) const {
   const bool reads_bytes = data.quantized_input != nullptr;
   const float* source = reads_bytes ? nullptr : data.input + first;
-  const int64_t groups = layer.geometry().groups;
+  const int64_t groups = layer.weights().groups();
   int64_t channels = layer.geometry().in_channels;
   int64_t stride = columns_.step * channels;
   if (repeats_ > 1) {
@@ -169,10 +156,13 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   const bool fills_words = channels * value_bytes == pixel_bytes_;
   if (fills_words && stride == channels && data.multipliers == nullptr)
     channels *= std::exchange(pixels, 1);
-  if (!layer.is_quantized()) {
-    for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-      std::memcpy(target + pixel * pixel_bytes_, source + pixel * stride, channels * sizeof(float));
-    }
+  const auto at = [&](int64_t offset) -> const void* {
+    if (reads_bytes) return data.quantized_input + first + offset;
+    return source + offset;
+  };
+  if (!layer.is_quantized() || (reads_bytes && fills_words && value_bytes == 1)) {
+    for (int64_t pixel = 0; pixel < pixels; ++pixel)
+      std::memcpy(target + pixel * pixel_bytes_, at(pixel * stride), channels * value_bytes);
     return false;
   }
   const float inverse = inverse_scale(data.quantization);
@@ -180,10 +170,6 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   const int32_t top = (1 << scheme_bits(layer.shape().scheme)) - 1;
   const ProductKernels& kernels = layer.weights().kernels();
   const QuantizeKernel encode = reads_bytes ? kernels.recode : kernels.quantize;
-  const auto at = [&](int64_t offset) -> const void* {
-    if (reads_bytes) return data.quantized_input + first + offset;
-    return source + offset;
-  };
   if (fills_words || groups == 1) {
     return encode({at(0), stride, target, pixel_bytes_, pixels, channels, inverse, zero_point, top,
                    data.multipliers});
@@ -205,9 +191,9 @@ Staging::Staged Staging::stage(const Layer& layer, const ConvolutionData& data, 
   const int64_t top = band.rows.first * height.stride - height.pad_begin;
   const int64_t left = band.columns.first * width.stride - width.pad_begin;
   if (in_place()) {
-    return {reinterpret_cast<const std::byte*>(data.input + image +
-                                               (top * width.input + left) * channels),
-            false};
+    const int64_t first = image + (top * width.input + left) * channels;
+    if (data.quantized_input != nullptr) return {data.quantized_input + first, false};
+    return {reinterpret_cast<const std::byte*>(data.input + first), false};
   }
   const int64_t rows = (band.rows.count - 1) * window_.height.stride + window_.height.span();
   const int64_t columns = window_.width.input;

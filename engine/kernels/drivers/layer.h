@@ -26,23 +26,18 @@ class Layer {
 
   const float* image(const float* input, const Band& band) const;
 
-  /// The scratch that holds a band's results on their way to becoming quantised values.
-  int64_t result_bytes(const Bands& bands) const;
-  /// Where a band's first result is to be written.
-  float* results(const ConvolutionData& data, const Band& band, std::byte* scratch) const;
-  /// Call when `channels` of the band's results have been written. Quantised values cannot hold a
-  /// NaN, so if the input had one, this puts one in each result whose window has.
-  void finish(const ConvolutionData& data, const Band& band, const Share& channels, bool had_nan,
-              float* results) const;
+  const QuantizedLinks& links() const { return links_; }
+
+  /// Quantised values cannot hold a NaN. So where a band's input had one, call this once `channels`
+  /// of its results have been written. It puts one in each result whose window has.
+  void restore_nans(const ConvolutionData& data, const Band& band, const Share& channels) const;
 
  private:
   bool window_has_nan(const float* image, int64_t y, int64_t x, int64_t group) const;
-  void restore_nans(const float* input, const Band& band, const Share& channels,
-                    float* results) const;
 
   LayerShape shape_;
   std::shared_ptr<const PackedWeights> weights_;
-  std::optional<Quantization> output_quantization_;
+  QuantizedLinks links_;
   ResultTables tables_;
   std::vector<int32_t> integer_start_;
 };
@@ -69,7 +64,7 @@ class Staging {
   /// With `needs_padding` false the kernel deals with padding itself. Input that needs no change
   /// is left where it is.
   Staging(const ConvolutionGeometry& geometry, const WeightLayout& weights, const Bands& bands,
-          bool needs_padding);
+          bool needs_padding, bool reads_quantized = false);
 
   /// A multiple of kAlignment.
   int64_t bytes() const { return bytes_; }

@@ -27,14 +27,30 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
   return multiplies_integers(shape.scheme, 8) ? path.int8_product : path.int16_product;
 }
 
+int64_t merged_groups(const LayerShape& shape, Arrangement arrangement) {
+  const ConvolutionGeometry& geometry = shape.geometry;
+  // In floats, a zero weight would carry an infinity or a NaN from one group into the next.
+  if (arrangement != Arrangement::Rows || !is_quantized(shape.scheme)) return geometry.groups;
+  int64_t together = std::max<int64_t>(shape.path->lanes / geometry.group_outputs(), 1);
+  while (geometry.groups % together != 0) --together;
+  return geometry.groups / together;
+}
+
 }  // namespace
+
+bool joins_row_taps(const LayerShape& shape) {
+  const ConvolutionGeometry& geometry = shape.geometry;
+  const WindowAxis& width = geometry.window.width;
+  return multiplies_integers(shape.scheme, 8) && geometry.groups == 1 && !geometry.is_depthwise() &&
+         width.dilation == 1 && width.kernel > 1 && width.stride <= width.kernel &&
+         geometry.in_channels % values_per_word(shape.path->int8_product.encoding) != 0;
+}
 
 Arrangement best_arrangement(const LayerShape& shape) {
   const ConvolutionGeometry& geometry = shape.geometry;
-  // The depthwise kernel sums quantised values in floats, which are exact up to 2²⁴.
-  constexpr int64_t kMaxExactTaps = (1 << 24) / kMaxInt8Product;
-  if (geometry.is_depthwise() &&
-      (!multiplies_integers(shape.scheme, 8) || geometry.taps() <= kMaxExactTaps)) {
+  // The depthwise kernel sums each row of a window in floats.
+  if (geometry.is_depthwise() && (!multiplies_integers(shape.scheme, 8) ||
+                                  geometry.window.width.kernel <= kMaxInt8TermsInFloats)) {
     return Arrangement::Depthwise;
   }
   if (is_quantized(shape.scheme)) return Arrangement::Rows;
@@ -66,17 +82,24 @@ WeightLayout::WeightLayout(const LayerShape& shape, Arrangement arrangement)
     : path_(shape.path),
       arrangement_(arrangement),
       kernels_(kernels_for(shape, arrangement)),
-      taps_(shape.geometry.taps()),
-      group_words_(ceil_div(shape.geometry.group_inputs(), values_per_word(encoding()))) {
+      groups_(merged_groups(shape, arrangement)),
+      tap_pixels_(joins_row_taps(shape) ? shape.geometry.window.width.kernel : 1),
+      taps_(shape.geometry.taps() / tap_pixels_),
+      group_words_(ceil_div(shape.geometry.in_channels / groups_ * tap_pixels_,
+                            values_per_word(encoding()))),
+      pixel_bytes_(tap_pixels_ > 1
+                       ? shape.geometry.in_channels * kWordBytes / values_per_word(encoding())
+                       : groups_ * group_words_ * kWordBytes) {
   const ConvolutionGeometry& geometry = shape.geometry;
   if (arrangement == Arrangement::Depthwise || arrangement == Arrangement::SmallGroups) {
     add_panel(0, 0, geometry.out_channels, geometry.out_channels);
     return;
   }
   const int64_t grain = arrangement == Arrangement::Rows ? path_->lanes : 1;
-  const std::vector<int64_t> widths = panel_columns(geometry.group_outputs(), *path_, kernels_);
+  const std::vector<int64_t> widths =
+      panel_columns(geometry.out_channels / groups_, *path_, kernels_);
   int64_t channel = 0;
-  for (int64_t group = 0; group < geometry.groups; ++group) {
+  for (int64_t group = 0; group < groups_; ++group) {
     for (const int64_t columns : widths) {
       add_panel(group, channel, columns, round_up(columns, grain));
       channel += columns;
@@ -114,7 +137,7 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
 
 // An analysis packs a model's weights dozens of times, so this moves whole blocks.
 void PackedWeights::pack_rows(const LayerSource& source, const Panel& panel) {
-  const int64_t taps = depth() / group_words();
+  const int64_t taps = source.shape.geometry.taps();
   Tensor filters = source.weights.slice(0, panel.channel, panel.columns);
   const int64_t inputs = filters.size() / (panel.columns * taps);
   filters = filters.reshape({panel.columns, inputs, taps});
@@ -135,10 +158,19 @@ void PackedWeights::pack_rows(const LayerSource& source, const Panel& panel) {
     }
   }
   const bool has_bytes = encoding() == Encoding::Uint8;
-  Tensor by_column =
-      Tensor::zeros(has_bytes ? DType::Int8 : DType::Int16,
-                    {panel.width, taps, group_words() * values_per_word(encoding())});
-  by_column.slice(0, 0, panel.columns).slice(2, 0, inputs).assign(filters.transpose({0, 2, 1}));
+  Tensor by_column = Tensor::zeros(
+      has_bytes ? DType::Int8 : DType::Int16,
+      {panel.width, taps / tap_pixels(), group_words() * values_per_word(encoding())});
+  const bool is_merged = groups() < source.shape.geometry.groups;
+  const int64_t block = is_merged ? source.shape.geometry.group_outputs() : panel.columns;
+  const int64_t length = inputs * tap_pixels();
+  for (int64_t first = 0; first < panel.columns; first += block) {
+    by_column.slice(0, first, block)
+        .slice(2, first / block * length, length)
+        .assign(filters.slice(0, first, block)
+                    .transpose({0, 2, 1})
+                    .reshape({block, taps / tap_pixels(), length}));
+  }
   for (int64_t column = 0; column < panel.columns && has_bytes; ++column) {
     const int8_t* first = by_column.data<int8_t>() + column * depth() * kWordBytes;
     weight_sums_.push_back(std::accumulate(first, first + depth() * kWordBytes, int32_t{0}));

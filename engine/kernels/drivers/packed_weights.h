@@ -23,6 +23,10 @@ enum class Arrangement {
 /// The arrangement whose micro-kernel is quickest on a layer.
 Arrangement best_arrangement(const LayerShape& shape);
 
+/// Whether the taps of each row of a window count as one, so that the few channels of its pixels
+/// share words and are not each padded to one.
+bool joins_row_taps(const LayerShape& shape);
+
 /// Some output channels, which one call of a micro-kernel computes.
 struct Panel {
   int64_t group;    ///< The first.
@@ -46,7 +50,14 @@ class WeightLayout {
   /// With no `multiply` for Depthwise.
   const ProductKernels& kernels() const { return kernels_; }
   Encoding encoding() const { return kernels_.encoding; }
-  /// The words that hold one pixel of one group's input. The last is padded with zero weights.
+  /// In integers, neighbouring groups are merged until their outputs fill a vector, with zero
+  /// weights between them. Here and in a Panel, a group is such a merged one.
+  int64_t groups() const { return groups_; }
+  /// The pixels that one tap covers: 1, or a whole row of the window.
+  int64_t tap_pixels() const { return tap_pixels_; }
+  /// Of one pixel of input, as the micro-kernel reads it.
+  int64_t pixel_bytes() const { return pixel_bytes_; }
+  /// The words that hold one tap of one group's input. The last is padded with zero weights.
   int64_t group_words() const { return group_words_; }
   /// The words in one sum.
   int64_t depth() const { return taps_ * group_words_; }
@@ -59,8 +70,11 @@ class WeightLayout {
   const VectorPath* path_;
   Arrangement arrangement_;
   ProductKernels kernels_;
+  int64_t groups_;
+  int64_t tap_pixels_;
   int64_t taps_;
   int64_t group_words_;
+  int64_t pixel_bytes_;
   std::vector<Panel> panels_;
   int64_t words_ = 0;
 };

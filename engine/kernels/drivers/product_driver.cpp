@@ -20,8 +20,7 @@ int64_t band_pixels(const ConvolutionGeometry& geometry, const WeightLayout& wei
   const auto& [height, width] = geometry.window;
   const int64_t new_pixels =
       std::min(height.stride, height.kernel) * std::min(width.stride, width.kernel);
-  const int64_t words =
-      new_pixels * geometry.groups * weights.group_words() + geometry.out_channels;
+  const int64_t words = new_pixels * weights.pixel_bytes() / kWordBytes + geometry.out_channels;
   return std::max(kBandBytes / (words * kWordBytes), kMinBandPixels);
 }
 
@@ -53,7 +52,7 @@ int64_t divide_channels(const ConvolutionGeometry& geometry, const WeightLayout&
   const int64_t pixels = geometry.output_pixels();
   const int64_t panels = std::ssize(weights.panels());
   if (pixels < 4 * kTileRows * workers) return std::min<int64_t>(panels, workers);
-  const int64_t words = geometry.groups * weights.group_words() + geometry.out_channels;
+  const int64_t words = weights.pixel_bytes() / kWordBytes + geometry.out_channels;
   if (weights.bytes() <= pixels * words * kWordBytes) return 1;
   // With this many panels each, one more hardly unbalances the workers.
   constexpr int64_t kManyPanels = 8;
@@ -82,12 +81,13 @@ ConvolutionWork direct_work(const LayerShape& given, TileSize /*tile*/) {
 
 }  // namespace
 
-ProductSplit::ProductSplit(const LayerShape& shape, const WeightLayout& weights)
+ProductSplit::ProductSplit(const LayerShape& shape, const WeightLayout& weights,
+                           bool reads_quantized)
     : workers(product_workers(shape, weights)),
       channel_parts(divide_channels(shape.geometry, weights, workers)),
       bands(shape.geometry.batch, shape.geometry.window, band_pixels(shape.geometry, weights),
             ceil_div(workers, channel_parts)),
-      staging(shape.geometry, weights, bands, true),
+      staging(shape.geometry, weights, bands, true, reads_quantized),
       block_words(words_per_block(weights)) {}
 
 int64_t padded_rows(int64_t rows) { return std::max<int64_t>(round_up(rows, 2), 4); }
@@ -102,15 +102,15 @@ ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weight
   const double share = panels / static_cast<double>(weights.panels().size());
   const auto each = [&](int64_t count) { return static_cast<double>(tasks * count); };
   const auto& [height, width] = geometry.window;
-  const bool joins_taps = geometry.groups == 1 && split.staging.window().width.dilation == 1;
+  const bool joins_taps = weights.groups() == 1 && split.staging.window().width.dilation == 1;
   const int64_t runs = height.kernel * (joins_taps ? 1 : width.kernel);
   const int64_t blocks = ceil_div(
       weights.depth(), multiplies_integers(shape.scheme, 16) ? kChunkWords : split.block_words);
-  // A tile one vector wide has too few sums to hide the latency of their products.
   const bool is_narrow = weights.arrangement() == Arrangement::Rows &&
                          weights.panels().front().width == weights.path().lanes;
   const int64_t vector_bytes = weights.path().lanes * kWordBytes;
-  return {.product_steps = each(rows * steps_per_pixel(weights)) * share * (is_narrow ? 1.5 : 1),
+  return {.product_steps =
+              each(rows * steps_per_pixel(weights)) * share * (is_narrow ? kNarrowPanelCost : 1),
           .result_vectors = each(rows * sum_vectors(weights) * blocks) * share,
           .copied_vectors =
               each(split.staging.bytes() * values_per_word(weights.encoding()) / vector_bytes),
@@ -124,7 +124,16 @@ ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weight
 }
 
 ProductDriver::ProductDriver(Layer layer)
-    : layer_(std::move(layer)), split_(layer_.shape(), weights()), patches_(find_patches()) {}
+    : layer_(std::move(layer)),
+      split_(layer_.shape(), weights(), layer_.links().reads_quantized),
+      patches_(find_patches()) {}
+
+int64_t ProductDriver::sum_bytes() const {
+  if (!layer_.links().output) return 0;
+  return round_up(
+      split_.bands.max_rows() * split_.bands.max_columns() * out_channels() * kWordBytes,
+      kAlignment);
+}
 
 RowPattern ProductDriver::find_patches() const {
   const auto& [height, width] = split_.staging.window();
@@ -138,7 +147,7 @@ RowPattern ProductDriver::find_patches() const {
   }
   std::vector<WordRun> runs;
   for (int64_t y = 0; y < height.kernel; ++y) {
-    for (int64_t x = 0; x < width.kernel; ++x) {
+    for (int64_t x = 0; x < width.kernel; x += weights().tap_pixels()) {
       const int64_t offset = (y * height.dilation * width.input + x * width.dilation) * pixel_bytes;
       if (runs.empty() || runs.back().offset + runs.back().words * kWordBytes != offset) {
         runs.push_back({offset, 0});
@@ -192,7 +201,8 @@ void ProductDriver::multiply(const std::byte* input, const RowPattern& pattern, 
                                     .epilogue = results.epilogue,
                                     .channel = panel.channel,
                                     .residual = first.residual,
-                                    .prefetch_bytes = bytes});
+                                    .prefetch_bytes = bytes,
+                                    .quantized = first.quantized});
       words += bytes;
     }
   }
@@ -215,20 +225,22 @@ void ProductDriver::run(const ConvolutionData& data) const {
     std::byte* memory = data.scratch + worker * worker_bytes();
     const Staging::Staged staged = split_.staging.stage(layer_, data, band, memory);
     memory += split_.staging.bytes();
-    const Results results{layer_.results(data, band, memory),
-                          residual_from(data.residual, band.first_pixel * out_channels()),
-                          &epilogue};
+    const int64_t place = band.first_pixel * out_channels();
+    const QuantizedResults quantized(data, layer_.links().output);
+    const Results results{
+        layer_.links().output ? reinterpret_cast<float*>(memory) : data.output + place,
+        residual_from(data.residual, place), &epilogue, quantized.from(place)};
     for (int64_t panel = share.first; panel < end;) {
       const int64_t group = all[panel].group;
       const int64_t count = std::min((group + 1) * group_panels, end) - panel;
       compute(staged.words + group * weights().group_words() * kWordBytes, band.pixels(),
-              all.subspan(panel, count), results, memory + layer_.result_bytes(split_.bands));
+              all.subspan(panel, count), results, memory + sum_bytes());
       panel += count;
     }
 
+    if (!staged.has_nan) return;
     const int64_t first = all[share.first].channel;
-    layer_.finish(data, band, {first, all[end - 1].channel + all[end - 1].columns - first},
-                  staged.has_nan, results.output);
+    layer_.restore_nans(data, band, {first, all[end - 1].channel + all[end - 1].columns - first});
   });
 }
 

@@ -11,7 +11,7 @@ namespace assay {
 /// by some panels.
 struct ProductSplit {
   /// `shape` is flattened().
-  ProductSplit(const LayerShape& shape, const WeightLayout& weights);
+  ProductSplit(const LayerShape& shape, const WeightLayout& weights, bool reads_quantized = false);
 
   int workers;
   int64_t channel_parts;
@@ -20,6 +20,9 @@ struct ProductSplit {
   int64_t
       block_words;  ///< A sum is taken in blocks of this length, whose weights fit in the cache.
 };
+
+/// What a product's step costs in a panel one vector wide, which loads more than it multiplies.
+inline constexpr double kNarrowPanelCost = 1.25;
 
 /// The rows' worth of time that a product of `rows` takes, as its last tiles may be part empty.
 int64_t padded_rows(int64_t rows);
@@ -41,9 +44,12 @@ struct Results {
   float* output;
   const float* residual;
   const Epilogue* epilogue;
+  QuantizedOutput quantized;
 
   Results operator+(int64_t offset) const {
-    return {output + offset, residual_from(residual, offset), epilogue};
+    Results later{output + offset, residual_from(residual, offset), epilogue, quantized};
+    if (quantized.first != nullptr) later.quantized.first += offset;
+    return later;
   }
 };
 
@@ -75,9 +81,9 @@ class ProductDriver : public ConvolutionDriver {
 
  private:
   RowPattern find_patches() const;
-  int64_t worker_bytes() const {
-    return split_.staging.bytes() + layer_.result_bytes(split_.bands) + compute_bytes();
-  }
+  /// The scratch for a band's raw sums, where the output has no room for them.
+  int64_t sum_bytes() const;
+  int64_t worker_bytes() const { return split_.staging.bytes() + sum_bytes() + compute_bytes(); }
 
   Layer layer_;
   ProductSplit split_;

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <utility>
+#include <numeric>
 
 #include "assay/kernels/quantization.h"
 #include "engine/kernels/nearest_integer.h"
@@ -87,17 +87,17 @@ float inverse_scale(const Quantization& quantization) {
   return std::min(1 / quantization.scale, std::numeric_limits<float>::max());
 }
 
-void write_quantized(const VectorPath& path, ResultBlock block, const Quantization& quantization,
-                     const ConvolutionData& data) {
-  if (block.result_stride == block.channels && block.output_stride == block.channels) {
-    block.channels *= std::exchange(block.pixels, 1);
-  }
-  if (path.write_quantized({block.results, block.result_stride,
-                            data.quantized_output + block.first_output, block.output_stride,
-                            block.pixels, block.channels, inverse_scale(quantization),
-                            quantization.zero_point})) {
-    *data.wrote_nan = true;
-  }
+QuantizedResults::QuantizedResults(const ConvolutionData& data,
+                                   const std::optional<Quantization>& quantization)
+    : wrote_nan_(data.wrote_nan) {
+  if (!quantization) return;
+  whole_ = {data.quantized_output, inverse_scale(*quantization), quantization->zero_point,
+            checksum_.data()};
+}
+
+QuantizedResults::~QuantizedResults() {
+  if (whole_.first != nullptr && std::isnan(std::reduce(checksum_.begin(), checksum_.end())))
+    *wrote_nan_ = true;
 }
 
 }  // namespace assay

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "engine/kernels/drivers/algorithm.h"
@@ -11,6 +12,9 @@ namespace assay {
 inline constexpr int64_t kMaxInt8Product = int64_t{kQuantizedMax} * max_quantized_weight(8);
 /// The most terms in an int8 sum.
 inline constexpr int64_t kMaxInt8Terms = INT32_MAX / kMaxInt8Product;
+
+/// The most terms of one that floats hold exactly, as they do whole numbers up to 2²⁴.
+inline constexpr int64_t kMaxInt8TermsInFloats = (1 << 24) / kMaxInt8Product;
 
 /// max|w| for each output channel.
 std::vector<float> channel_peaks(const Tensor& weights);
@@ -39,17 +43,26 @@ class ResultTables {
 /// What an activation is multiplied by.
 float inverse_scale(const Quantization& quantization);
 
-/// Some channels of some pixels, as floats, and where they belong in a layer's output.
-struct ResultBlock {
-  const float* results;
-  int64_t result_stride;
-  int64_t first_output;
-  int64_t output_stride;
-  int64_t pixels;
-  int64_t channels;
-};
+/// Where one task's results go if the layer writes quantised values. As it ends, it tells the layer
+/// of any NaN among them.
+class QuantizedResults {
+ public:
+  QuantizedResults(const ConvolutionData& data, const std::optional<Quantization>& quantization);
+  QuantizedResults(const QuantizedResults&) = delete;
+  QuantizedResults& operator=(const QuantizedResults&) = delete;
+  ~QuantizedResults();
 
-void write_quantized(const VectorPath& path, ResultBlock block, const Quantization& quantization,
-                     const ConvolutionData& data);
+  /// From one of the output's elements on. It is empty if the layer writes floats.
+  QuantizedOutput from(int64_t element) const {
+    QuantizedOutput later = whole_;
+    if (later.first != nullptr) later.first += element;
+    return later;
+  }
+
+ private:
+  std::array<float, kMaxLanes> checksum_{};
+  QuantizedOutput whole_;
+  std::atomic<bool>* wrote_nan_;
+};
 
 }  // namespace assay

@@ -160,7 +160,8 @@ TransformWork transform_work(const LayerShape& layer, const TransformShape& tran
                                                 geometry.output_pixels() * geometry.out_channels) *
                                                kWordBytes);
   return {
-      {.product_steps = sums * static_cast<double>(transform.depth) * (vectors == 1 ? 1.5 : 1),
+      {.product_steps =
+           sums * static_cast<double>(transform.depth) * (vectors == 1 ? kNarrowPanelCost : 1),
        .result_vectors = sums,
        .pieces = tasks * static_cast<double>(transform.positions *
                                              ceil_div(vectors * lanes, layer.path->panel_columns) *

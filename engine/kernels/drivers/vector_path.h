@@ -61,6 +61,16 @@ struct Epilogue {
   Requantization requantization{};
 };
 
+/// Has an int8 kernel write its results as quantised values, with the strides that floats would
+/// have.
+struct QuantizedOutput {
+  std::byte* first = nullptr;  ///< Null for floats.
+  float inverse_scale = 0;
+  int32_t zero_point = 0;
+  /// kMaxLanes floats, to which the clipped results are added: the cheapest way to notice a NaN.
+  float* checksum = nullptr;
+};
+
 /// Neighbouring words of input, `offset` bytes from the start of a row.
 struct WordRun {
   int64_t offset;
@@ -85,6 +95,7 @@ struct ProductTask {
   const float* residual = nullptr;  ///< Laid out like `output`, and added before the activation.
   /// The panel's size, to have as much again of what follows it fetched meanwhile.
   int64_t prefetch_bytes = 0;
+  QuantizedOutput quantized{};  ///< With this, `output` holds only raw sums.
 };
 
 /// A window sliding over one NHWC image of words, which may start inside it (`pad_begin` < 0).
@@ -93,6 +104,10 @@ struct SlidingTask {
   Window window;
   int64_t channels;
   float* output;
+  QuantizedOutput quantized{};
+  /// Whether each row of a window's whole numbers is summed apart, and the rows in integers. Floats
+  /// would not hold so long a sum exactly.
+  bool sums_rows_apart = false;
 };
 
 /// Turns `pieces` stretches of `length` floats, or of quantised values, into an Encoding. It may
@@ -153,7 +168,8 @@ struct WinogradInputTask {
   int64_t position_stride;
 };
 
-/// The same for F(2×2, 3×3) in integers. It quantises on the way, and writes int16.
+/// The same for F(2×2, 3×3) and F(4×4, 3×3) in integers, at 0, ±1, ±2 and infinity. It quantises on
+/// the way, and writes int16.
 struct WinogradQuantizedTask {
   WinogradInputTask tile;
   bool reads_quantized;
@@ -166,20 +182,19 @@ struct WinogradQuantizedTask {
 struct WinogradOutputTask {
   int64_t side;
   int64_t outputs;
-  /// Read in whole vectors. If the epilogue has scales they are int32: four times the sums of
-  /// F(2×2, 3×3).
+  /// Read in whole vectors. In int8 they are int32, which may have wrapped
+  /// around, and interpolate to 4 times the sums for a side of 4, and 576 times for a side of 6.
   const float* products;
   int64_t position_stride;
   int64_t channels;
   Epilogue epilogue;
   float* output;
-  const float* residual;  ///< May be null.
+  const float* residual;  ///< Laid out like `output`, or null.
   int64_t rows;           ///< Of the square, that lie inside the output.
   int64_t columns;
   int64_t row_stride;
   int64_t column_stride;
-  int64_t residual_row_stride;
-  int64_t residual_column_stride;
+  QuantizedOutput quantized{};
 };
 
 /// Where a frequency and its negative lie in a tile, in floats.
@@ -289,7 +304,6 @@ struct VectorPath {
   void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
   void (*depthwise_quantized)(const SlidingTask&, const std::byte* weights, const Epilogue&);
   QuantizeKernel quantize_to_floats;
-  QuantizeKernel write_quantized;  ///< One byte each, and nothing past them.
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);
   void (*multiply_small_groups)(const ProductTask&);
@@ -298,8 +312,10 @@ struct VectorPath {
   void (*copy_pixels)(const PixelCopyTask&);
   void (*finish)(const FinishTask&);
   void (*winograd_input)(const WinogradInputTask&);
-  bool (*winograd_quantized)(const WinogradQuantizedTask&);  ///< Returns whether it met a NaN.
   void (*winograd_output)(const WinogradOutputTask&);
+  /// Returns whether it met a NaN.
+  bool (*winograd_quantized_input)(const WinogradQuantizedTask&);
+  void (*winograd_quantized_output)(const WinogradOutputTask&);
   /// Writes twice the real parts, twice the imaginary parts, and the first row again, negated,
   /// each channel times its factor.
   void (*split_spectrum)(const SpectrumTask&, const float* factors, float* apart);

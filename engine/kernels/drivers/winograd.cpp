@@ -29,6 +29,25 @@ std::vector<float> kernel_transform(int64_t side, int64_t kernel) {
   return matrix;
 }
 
+/// The same for a 3×3 kernel in int8, times 2 or 24 to make whole numbers of it.
+std::vector<float> integer_kernel_transform(int64_t side) {
+  if (side == 4) return {-2, 0, 0, 1, 1, 1, 1, -1, 1, 0, 0, 2};
+  // The last row lacks a factor of 4, which the output transform has instead.
+  return {6, 0, 0, -4, -4, -4, -4, 4, -4, 1, 2, 4, 1, -2, 4, 0, 0, 6};
+}
+
+/// Whether 64 times any sum that these quantised weights can give fits in 32 bits, as a side of 6
+/// needs. Any 115 channels do, and trained weights do up to about a thousand.
+bool has_small_sums(std::span<const float> filter) {
+  int64_t positive = 0;
+  int64_t negative = 0;
+  for (const float weight : filter) {
+    positive += std::max(static_cast<int32_t>(weight), 0);
+    negative += std::max(-static_cast<int32_t>(weight), 0);
+  }
+  return 64 * kQuantizedMax * std::max(positive, negative) <= INT32_MAX;
+}
+
 /// The sum of `count` rows of `length` floats, `stride` apart, each times its factor.
 void combine_rows(const float* factors, int64_t count, const float* rows, int64_t stride,
                   int64_t length, float* sum) {
@@ -41,10 +60,10 @@ void combine_rows(const float* factors, int64_t count, const float* rows, int64_
 
 /// Calls `use(position, input channel, values for each output channel)`, input by input.
 template <class Use>
-void transform_kernels(const Tensor& weights, int64_t side, const Use& use) {
+void transform_kernels(const Tensor& weights, const std::vector<float>& matrix, const Use& use) {
   const int64_t kernel = weights.shape().back();
+  const int64_t side = std::ssize(matrix) / kernel;
   const int64_t outputs = weights.shape()[0];
-  const std::vector<float> matrix = kernel_transform(side, kernel);
   const Tensor by_input = weights.transpose({1, 2, 3, 4, 0});
   std::vector<float> line(kernel * outputs);
   std::vector<float> values(outputs);
@@ -61,14 +80,14 @@ void transform_kernels(const Tensor& weights, int64_t side, const Use& use) {
   }
 }
 
-// For transforms of `side` × `side` points. In int8 the side is 4, and the weights are four times
-// the transforms of the quantised values: whole numbers, in pairs of int16.
+// For transforms of `side` × `side` points. In int8 they are whole numbers, in pairs of int16,
+// and there are none if their sums could overflow.
 TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
   const int64_t inputs = source.shape.geometry.in_channels;
   const int64_t outputs = source.shape.geometry.out_channels;
   if (!is_quantized(source.shape.scheme)) {
     TransformedWeights weights(side * side, inputs, source.shape);
-    transform_kernels(source.weights, side,
+    transform_kernels(source.weights, kernel_transform(side, source.weights.shape().back()),
                       [&](int64_t position, int64_t input, const std::vector<float>& values) {
                         weights.set_row(position, input, values.data());
                       });
@@ -79,14 +98,16 @@ TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
   for (int64_t channel = 0; channel < outputs; ++channel) {
     weights.scales.push_back(
         source.quantize_filter(integers.row(channel).values<float>(), channel));
+    if (side > 4 && !has_small_sums(integers.row(channel).values<float>()))
+      return {0, 0, source.shape};
   }
   std::vector<int16_t> pairs(side * side * 2 * outputs);
-  transform_kernels(integers, side,
+  transform_kernels(integers, integer_kernel_transform(side),
                     [&](int64_t position, int64_t input, const std::vector<float>& values) {
                       int16_t* row = &pairs[position * 2 * outputs];
                       for (int64_t i = 0; i < outputs; ++i) {
                         if (input % 2 == 0) row[2 * i + 1] = 0;
-                        row[2 * i + input % 2] = static_cast<int16_t>(4 * values[i]);
+                        row[2 * i + input % 2] = static_cast<int16_t>(values[i]);
                       }
                       if (input % 2 == 1 || input == inputs - 1)
                         weights.set_row(position, input / 2, row);
@@ -106,11 +127,10 @@ TransformShape winograd_shape(const LayerShape& layer, TileSize tile) {
 
 class WinogradDriver final : public TransformDriver {
  public:
-  WinogradDriver(const LayerSource& source, TileSize tile, int64_t side)
-      : TransformDriver(source, winograd_shape(source.shape, tile),
-                        source.shared(fmt::format("winograd {}", side),
-                                      [&] { return winograd_weights(source, side); })),
-        side_(side),
+  WinogradDriver(const LayerSource& source, TileSize tile,
+                 std::shared_ptr<const TransformedWeights> weights)
+      : TransformDriver(source, winograd_shape(source.shape, tile), std::move(weights)),
+        side_(winograd_side(source.shape.geometry, tile)),
         outputs_(tile.width),
         links_(source.options->links),
         padding_(source.shape.geometry.in_channels * kWordBytes + kMaxLanes,
@@ -135,9 +155,9 @@ class WinogradDriver final : public TransformDriver {
     const WinogradInputTask task{side_, pixels.data(), grid().geometry().in_channels, target,
                                  split().input_position_stride};
     if (!weights().scales.empty())
-      return path().winograd_quantized({task, links_.reads_quantized,
-                                        inverse_scale(data.quantization),
-                                        data.quantization.zero_point, data.multipliers});
+      return path().winograd_quantized_input({task, links_.reads_quantized,
+                                              inverse_scale(data.quantization),
+                                              data.quantization.zero_point, data.multipliers});
     path().winograd_input(task);
     return false;
   }
@@ -145,37 +165,14 @@ class WinogradDriver final : public TransformDriver {
   void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
                         const ConvolutionData& data, float* /*scratch*/) const override {
     const int64_t first = tile.output_offset + channels.first;
-    WinogradOutputTask task{side_,
-                            outputs_,
-                            source,
-                            split().product_position_stride,
-                            channels.count,
-                            tables().epilogue(data.quantization, channels.first),
-                            nullptr,
-                            residual_from(data.residual, first),
-                            tile.rows.outputs,
-                            tile.columns.outputs,
-                            grid().output_row_stride(),
-                            grid().output_column_stride(),
-                            grid().output_row_stride(),
-                            grid().output_column_stride()};
-    if (!links_.output) {
-      task.output = data.output + first;
-      path().winograd_output(task);
-      return;
-    }
-    std::array<float, 4 * TransformedWeights::kChunkColumns> results;  // An int8 tile is 2×2.
-    task.output = results.data();
-    task.column_stride = channels.count;
-    task.row_stride = 2 * channels.count;
-    path().winograd_output(task);
-    for (int64_t y = 0; y < task.rows; ++y) {
-      write_quantized(path(),
-                      {&results[y * task.row_stride], task.column_stride,
-                       first + y * grid().output_row_stride(), grid().output_column_stride(),
-                       task.columns, channels.count},
-                      *links_.output, data);
-    }
+    const QuantizedResults quantized(data, links_.output);
+    const auto interpolate =
+        weights().scales.empty() ? path().winograd_output : path().winograd_quantized_output;
+    interpolate({side_, outputs_, source, split().product_position_stride, channels.count,
+                 tables().epilogue(data.quantization, channels.first),
+                 links_.output ? nullptr : data.output + first, residual_from(data.residual, first),
+                 tile.rows.outputs, tile.columns.outputs, grid().output_row_stride(),
+                 grid().output_column_stride(), quantized.from(first)});
   }
 
   int64_t side_;
@@ -185,7 +182,11 @@ class WinogradDriver final : public TransformDriver {
 };
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {
-  return std::make_shared<WinogradDriver>(source, tile, winograd_side(source.shape.geometry, tile));
+  const int64_t side = winograd_side(source.shape.geometry, tile);
+  auto weights = source.shared(fmt::format("winograd {}", side),
+                               [&] { return winograd_weights(source, side); });
+  if (weights->bytes() == 0) return make_winograd(source, {2, 2});
+  return std::make_shared<WinogradDriver>(source, tile, std::move(weights));
 }
 
 ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
@@ -206,7 +207,7 @@ std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry, Scheme
   std::vector<TileSize> tiles;
   for (const int64_t outputs : {4, 2, 6}) {
     const int64_t side = winograd_side(geometry, {outputs, outputs});
-    if (side > kMaxWinogradSide || (multiplies_integers(scheme, 8) && outputs > 2)) continue;
+    if (side > kMaxWinogradSide || (multiplies_integers(scheme, 8) && outputs > 4)) continue;
     const int64_t bytes = side * side * geometry.in_channels * geometry.out_channels * kWordBytes;
     if (bytes <= kMaxTransformedBytes) tiles.push_back({outputs, outputs});
   }
@@ -225,7 +226,7 @@ std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme
   if (multiplies_integers(scheme, 16)) return "its transforms would not fit in 16-bit integers";
   if (multiplies_integers(scheme, 8)) {
     if (width.kernel != 3) return "only its 3×3 form is exact in integers";
-    // It computes four times each sum.
+    // 2×2 tiles, which any others fall back on, compute four times each sum.
     if (4 * geometry.taps() * geometry.in_channels > kMaxInt8Terms)
       return "its sums could overflow 32 bits";
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/quantize.h"
 #include "engine/kernels/micro/taps.h"
 
 namespace assay {
@@ -19,7 +20,7 @@ struct Strips {
   int64_t count;
   int64_t column;  ///< Of the first tap.
   int64_t pixels;
-  float* output;
+  int64_t output;  ///< Its first element's place.
 };
 
 /// Convolves strips for whole vectors of channels. With a `Stride` known here, each input is loaded
@@ -41,17 +42,24 @@ class DepthwiseStrip {
     for (int64_t channel = first_channel; channel < end_channel; channel += kLanes) {
       const int64_t lanes = Stride == 0 ? at_most(channels - channel, kLanes) : kLanes;
       const int64_t first = column * pixel_bytes + channel * kElementBytes;
-      float* output = strips.output + channel;
+      int64_t output = strips.output + channel;
       for (const Strips::Row* row = strips.rows; row != strips.rows + strips.count; ++row) {
         Floats sums[Pixels];
         ASSAY_UNROLL
         for (Floats& sum : sums) sum = load(epilogue.start + channel * kWordBytes);
         Line line{row->start + first, column, axis.input, pixel_bytes, zero_point};
         const std::byte* weights = row->weights + channel * kWordBytes;
+        const bool is_apart = Width == 0 && task.sums_rows_apart;
+        Ints totals[Pixels] = {};
         for (int64_t left = row->kernel_rows; left > 0; --left) {
           add_row(line, axis, lanes, weights, sums);
+          if (is_apart) carry(sums, totals);
           line.start += row_step;
           weights += axis.kernel * line.tap_bytes();
+        }
+        if (is_apart) {
+          ASSAY_UNROLL
+          for (int i = 0; i < Pixels; ++i) sums[i] = __builtin_convertvector(totals[i], Floats);
         }
         if (epilogue.scales != nullptr) {
           ASSAY_UNROLL
@@ -59,7 +67,7 @@ class DepthwiseStrip {
           requantize<1>(epilogue.requantization, channel, sums);
         }
         activate(epilogue.activation, sums);
-        write(sums, Ragged ? strips.pixels : Pixels, lanes, output, channels);
+        write(task, sums, Ragged ? strips.pixels : Pixels, lanes, output);
         output += axis.output * channels;
       }
     }
@@ -88,6 +96,14 @@ class DepthwiseStrip {
       return static_cast<uint64_t>(column + x) < static_cast<uint64_t>(columns);
     }
   };
+
+  static ASSAY_INLINE void carry(Floats (&sums)[Pixels], Ints (&totals)[Pixels]) {
+    ASSAY_UNROLL
+    for (int i = 0; i < Pixels; ++i) {
+      totals[i] += __builtin_convertvector(sums[i], Ints);
+      sums[i] = Floats{};
+    }
+  }
 
   static ASSAY_INLINE void add_row(const Line& line, const WindowAxis& axis, int64_t lanes,
                                    const std::byte* weights, Floats (&sums)[Pixels]) {
@@ -138,6 +154,7 @@ class DepthwiseStrip {
         weights += Count * line.tap_bytes();
       }
     };
+    if constexpr (kTileVectors > 2) take.template operator()<8>();  // There are registers enough.
     take.template operator()<4>();
     take.template operator()<1>();
   }
@@ -158,8 +175,19 @@ class DepthwiseStrip {
     }
   }
 
-  static ASSAY_INLINE void write(const Floats (&results)[Pixels], int64_t pixels, int64_t lanes,
-                                 float* output, int64_t stride) {
+  static ASSAY_INLINE void write(const SlidingTask& task, const Floats (&results)[Pixels],
+                                 int64_t pixels, int64_t lanes, int64_t place) {
+    const int64_t stride = task.channels;
+    if (task.quantized.first != nullptr) {
+      std::byte* bytes = task.quantized.first + place;
+      ResultQuantizer quantizer(task.quantized);
+      ASSAY_UNROLL
+      for (int pixel = 0; pixel < Pixels; ++pixel) {
+        if (pixel < pixels) quantizer.write(bytes + pixel * stride, results[pixel], lanes);
+      }
+      return quantizer.finish();
+    }
+    float* output = task.output + place;
     ASSAY_UNROLL
     for (int pixel = 0; pixel < Pixels; ++pixel) {
       if (pixel >= pixels) break;
@@ -177,7 +205,7 @@ void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epil
   const WindowAxis& width = task.window.width;
   const int64_t reach = (Pixels - 1) * width.stride + (width.kernel - 1) * width.dilation;
   const int64_t whole = task.channels / kLanes * kLanes;
-  float* const output = strips.output;
+  const int64_t output = strips.output;
   strips.pixels = at_most(width.output, Pixels);
   // The last strip and the last vector overlap those before them, which is quicker than ending
   // short.
@@ -210,17 +238,20 @@ auto even_stack(int64_t outputs) {
 }
 
 template <class Element>
-auto stack_kernel(const WindowAxis& width) {
+auto stack_kernel(const SlidingTask& task) {
+  const WindowAxis& width = task.window.width;
   const auto is = [&](int64_t kernel, int64_t stride) {
     return width.dilation == 1 && width.kernel == kernel && width.stride == stride;
   };
+  const auto any_width = is(width.kernel, 1) ? convolve_stack<Element, 0, 1, kStripPixels>
+                                             : convolve_stack<Element, 0, 0, kStripPixels>;
+  if (task.sums_rows_apart) return any_width;
   if (is(3, 1)) return even_stack<Element, 3, 1>(width.output);
   if (is(3, 2)) return even_stack<Element, 3, 2>(width.output);
   if (is(5, 1)) return even_stack<Element, 5, 1>(width.output);
   if (is(5, 2)) return even_stack<Element, 5, 2>(width.output);
   if (is(7, 1)) return even_stack<Element, 7, 1>(width.output);
-  return is(width.kernel, 1) ? convolve_stack<Element, 0, 1, kStripPixels>
-                             : convolve_stack<Element, 0, 0, kStripPixels>;
+  return any_width;
 }
 
 template <class Element>
@@ -229,11 +260,11 @@ void convolve_depthwise(const SlidingTask& task, const std::byte* weights,
   const WindowAxis& height = task.window.height;
   const WindowAxis& width = task.window.width;
   const int64_t pixel_bytes = task.channels * int64_t{sizeof(Element)};
-  const auto convolve = stack_kernel<Element>(width);
+  const auto convolve = stack_kernel<Element>(task);
   for (int64_t y = 0; y < height.output; y += kStackedStrips) {
     Strips strips{};
     strips.count = at_most(height.output - y, kStackedStrips);
-    strips.output = task.output + y * width.output * task.channels;
+    strips.output = y * width.output * task.channels;
     for (int64_t row = 0; row < strips.count; ++row) {
       const Taps taps = taps_inside(height, y + row);
       strips.rows[row] = {

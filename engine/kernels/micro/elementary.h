@@ -20,8 +20,7 @@ ASSAY_INLINE Floats polynomial(Floats x, const float (&coefficients)[Count]) {
 
 /// `exponent` is from −126 to 127.
 ASSAY_INLINE Floats power_of_two(Ints exponent) {
-  using Unsigned = uint32_t __attribute__((vector_size(sizeof(Ints))));
-  return bits_as<Floats>((bits_as<Unsigned>(exponent) + 127) << 23);
+  return bits_as<Floats>((bits_as<Words>(exponent) + 127) << 23);
 }
 
 /// eˣ as 2^exponent × (1 + fraction).
@@ -40,9 +39,7 @@ ASSAY_INLINE SplitExponential split_exponential(Floats x) {
   const Floats whole = shifted - kRoundingShift;
   const Floats rest =
       multiply_add(whole, splat(-kLn2Low), multiply_add(whole, splat(-kLn2High), x));
-  // Only the low bits are taken, so that those of a NaN cannot overflow the subtraction.
-  constexpr int32_t kSignificand = (1 << 23) - 1;
-  return {(bits_as<Ints>(shifted) & kSignificand) - (kRoundingShiftBits & kSignificand),
+  return {bits_as<Ints>(bits_as<Words>(shifted) - kRoundingShiftBits),
           multiply_add(polynomial(rest, kTaylor), rest * rest, rest)};
 }
 
@@ -132,11 +129,17 @@ ASSAY_INLINE Floats error_function(Floats x) {
   return with_sign_of(x, magnitude(exponential_minus_one(log_of_erfc(size))));
 }
 
-/// eˣ, for |x| up to 80.
+/// eˣ, for |x| up to 87.
 ASSAY_INLINE Floats bounded_exponential(Floats x) {
   const SplitExponential split = split_exponential(x);
   const Floats scale = power_of_two(split.exponent);
   return multiply_add(scale, split.fraction, scale);
+}
+
+/// eˣ, for x up to 0. It gives 0 in place of subnormal numbers.
+ASSAY_INLINE Floats decaying_exponential(Floats x) {
+  constexpr float kLowest = -87;
+  return x < kLowest ? Floats{} : bounded_exponential(greater(splat(kLowest), x));
 }
 
 // The errors of these two are relative to x, and not to a result that is close to 0.

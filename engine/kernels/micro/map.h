@@ -24,11 +24,14 @@ struct ScalarReader {
 template <class Function, class... Readers>
 ASSAY_INLINE void map(float* output, int64_t count, Function function, Readers... readers) {
   int64_t i = 0;
-  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
-    const Floats low = function(readers.whole(i)...);
-    const Floats high = function(readers.whole(i + kLanes)...);
-    store(output + i, low);
-    store(output + i + kLanes, high);
+  // Long functions wait on their own latency unless several vectors go through them side by side.
+  constexpr int kTogether = kTileVectors;
+  for (; i + kTogether * kLanes <= count; i += kTogether * kLanes) {
+    Floats results[kTogether];
+    ASSAY_UNROLL
+    for (int v = 0; v < kTogether; ++v) results[v] = function(readers.whole(i + v * kLanes)...);
+    ASSAY_UNROLL
+    for (int v = 0; v < kTogether; ++v) store(output + i + v * kLanes, results[v]);
   }
   for (; i < count; i += kLanes) {
     const int64_t lanes = at_most(count - i, kLanes);

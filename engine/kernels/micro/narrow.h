@@ -30,8 +30,7 @@ struct NarrowGroup {
     if constexpr (kIsInteger) {
       return bits_as<Floats>((words >> (place * kBits) & ((1 << kBits) - 1)) | kUnitBits) - zero;
     }
-    using Unsigned = uint32_t __attribute__((vector_size(sizeof(Ints))));
-    const Ints top = place == 0 ? bits_as<Ints>(bits_as<Unsigned>(words) << 16) : words & ~0xFFFF;
+    const Ints top = place == 0 ? bits_as<Ints>(bits_as<Words>(words) << 16) : words & ~0xFFFF;
     if constexpr (Format == NarrowFormat::BFloat) return bits_as<Floats>(top);
     // A subnormal half is first read as if it had a leading one, which is then taken off again.
     const auto normal = bits_as<Floats>(((top & INT32_MAX) >> 3) + (112 << 23));

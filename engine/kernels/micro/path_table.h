@@ -4,6 +4,7 @@
 
 #include "engine/kernels/micro/depthwise.h"
 #include "engine/kernels/micro/few_columns.h"
+#include "engine/kernels/micro/integer_winograd.h"
 #include "engine/kernels/micro/map.h"
 #include "engine/kernels/micro/narrow.h"
 #include "engine/kernels/micro/pixels.h"
@@ -52,15 +53,15 @@ inline constexpr VectorPath kPathTable{
     .depthwise = convolve_depthwise<float>,
     .depthwise_quantized = convolve_depthwise<uint8_t>,
     .quantize_to_floats = quantize<4, store_as_float>,
-    .write_quantized = write_quantized,
     .multiply_columns = multiply_columns,
     .multiply_small_groups = multiply_small_groups,
     .raise_peaks = raise_peaks,
     .copy_pixels = copy_pixels,
     .finish = finish_pixels,
     .winograd_input = winograd_input,
-    .winograd_quantized = winograd_quantized,
     .winograd_output = winograd_output,
+    .winograd_quantized_input = winograd_quantized_input,
+    .winograd_quantized_output = winograd_quantized_output,
     .split_spectrum = split_spectrum,
     .merge_spectrum = merge_spectrum,
     .filter_spectrum = filter_spectrum,

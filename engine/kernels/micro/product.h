@@ -1,6 +1,7 @@
 #pragma once
 
 #include "engine/kernels/micro/arithmetic.h"
+#include "engine/kernels/micro/quantize.h"
 
 namespace assay {
 namespace {
@@ -30,6 +31,10 @@ class ProductTile {
     accumulate(task, task.row_offsets + first_row, rows, ahead, sums);
     Floats results[Rows * Vectors];
     finish(task, first_row, rows, sums, results);
+    if constexpr (Arithmetic::kInIntegers) {
+      if (task.finishes && task.quantized.first != nullptr)
+        return write_quantized(task, results, first_row, rows);
+    }
     write(task, results, rows, output);
   }
 
@@ -112,23 +117,23 @@ class ProductTile {
   static ASSAY_INLINE void add_run(const std::byte* const (&inputs)[Rows], WordRun run,
                                    const std::byte*& panel, Lookahead& ahead,
                                    typename Terms::Vector (&sums)[Rows * Vectors]) {
-    using Words = typename Terms::Vector;
+    using Factors = typename Terms::Vector;
     int64_t at = run.offset;
     const int64_t end = at + run.words * kWordBytes;
     do {
-      Words weights[Vectors];
+      Factors weights[Vectors];
       ASSAY_UNROLL
-      for (int v = 0; v < Vectors; ++v) weights[v] = load<Words>(panel + v * sizeof(Words));
+      for (int v = 0; v < Vectors; ++v) weights[v] = load<Factors>(panel + v * sizeof(Factors));
       ASSAY_UNROLL
       for (int row = 0; row < Rows; ++row) {
-        const Words input = splat(load<typename Terms::Word>(inputs[row] + at));
+        const Factors input = splat(load<typename Terms::Word>(inputs[row] + at));
         ASSAY_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          Words& sum = sums[row * Vectors + v];
+          Factors& sum = sums[row * Vectors + v];
           sum = Terms::add_product(sum, input, weights[v]);
         }
       }
-      panel += Vectors * sizeof(Words);
+      panel += Vectors * sizeof(Factors);
       if constexpr (Fetches) ahead.advance();
       at += kWordBytes;
     } while (at != end);
@@ -161,6 +166,22 @@ class ProductTile {
     activate(task.epilogue->activation, results);
   }
 
+  static ASSAY_INLINE void write_quantized(const ProductTask& task,
+                                           const Floats (&results)[Rows * Vectors],
+                                           int64_t first_row, int64_t rows) {
+    const int64_t stride = task.output_stride;
+    const int64_t last_lanes = task.columns - kLast * kLanes;
+    std::byte* output = task.quantized.first + first_row * stride;
+    ResultQuantizer quantizer(task.quantized);
+    ASSAY_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      if (i / Vectors >= rows) break;
+      quantizer.write(output + i / Vectors * stride + i % Vectors * kLanes, results[i],
+                      i % Vectors == kLast ? last_lanes : kLanes);
+    }
+    quantizer.finish();
+  }
+
   static ASSAY_INLINE void write(const ProductTask& task, const Floats (&results)[Rows * Vectors],
                                  int64_t rows, float* output) {
     const int64_t stride = task.output_stride;
@@ -186,6 +207,9 @@ class ProductTile {
 /// A shorter tile would be no quicker, as it would wait on the latency of its few sums.
 inline constexpr int kShortTileRows = 4;
 
+/// A tile one vector wide needs this many sums to hide the latency of their products.
+inline constexpr int kNarrowTileRows = 8;
+
 /// Where a product takes no register of its own, short tiles of three vectors fit. They are quicker
 /// than two vectors followed by one.
 inline constexpr int kFusedTileVectors = kTileVectors < 3 ? 3 : kTileVectors;
@@ -198,7 +222,9 @@ void multiply_panel(const ProductTask& task) {
       return multiply_panel<Arithmetic, Vectors - 1>(task);
     }
   }
-  constexpr int kRows = Vectors > kTileVectors ? kShortTileRows : kTileRows;
+  constexpr int kRows = Vectors > kTileVectors ? kShortTileRows
+                        : Vectors == 1         ? kNarrowTileRows
+                                               : kTileRows;
   // Fetching takes instructions, which are scarce while a core's other thread is busy. So only the
   // first few tiles do it, and those give memory time enough.
   constexpr int64_t kFetchingTiles = 5;

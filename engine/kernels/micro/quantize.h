@@ -37,6 +37,44 @@ class Quantizer {
   Ints nans_{};
 };
 
+/// Rounds a kernel's results as a Quantizer does, and stores them as bytes.
+class ResultQuantizer {
+ public:
+  ASSAY_INLINE explicit ResultQuantizer(const QuantizedOutput& output)
+      : factor_(splat(output.inverse_scale)),
+        low_(splat(static_cast<float>(-output.zero_point))),
+        high_(low_ + 255.0F),
+        excess_(splat(kRoundingShiftBits - output.zero_point)),
+        checksum_(output.checksum) {}
+
+  ASSAY_INLINE void write(std::byte* target, Floats x, int64_t lanes) {
+    const Floats clipped = clip(x * factor_, low_, high_);
+    total_ += clipped;
+    const Ints integers =
+        bits_as<Ints>(bits_as<Words>(clipped + kRoundingShift) - bits_as<Words>(excess_));
+    if (lanes == kLanes) return store_as_uint8(target, integers);
+    std::byte bytes[kLanes];
+    store_as_uint8(bytes, integers);
+    int done = 0;
+    ASSAY_UNROLL
+    for (int piece = kLanes / 2; piece > 0; piece /= 2) {
+      if ((lanes & piece) == 0) continue;
+      __builtin_memcpy(target + done, bytes + done, piece);
+      done += piece;
+    }
+  }
+
+  ASSAY_INLINE void finish() const { store(checksum_, load(checksum_) + total_); }
+
+ private:
+  Floats factor_;
+  Floats low_;
+  Floats high_;
+  Ints excess_;
+  Floats total_{};
+  float* checksum_;
+};
+
 /// Stores each quantised value in `Bytes` bytes. Where there is room for a sign, the zero point is
 /// left out.
 template <int Bytes, void (*Store)(std::byte*, Ints)>
@@ -79,21 +117,6 @@ bool recode(const QuantizeTask& shared) {
       Store(output + i * Bytes, load_uint8(input + i) - excess);
   }
   return false;
-}
-
-inline bool write_quantized(const QuantizeTask& task) {
-  QuantizeTask part = task;
-  part.length = task.length / kLanes * kLanes;
-  bool has_nan = quantize<1, store_as_uint8>(part);
-  const int64_t whole = part.length;
-  for (int64_t piece = 0; whole < task.length && piece < task.pieces; ++piece) {
-    std::byte last[kLanes];
-    has_nan |= quantize<1, store_as_uint8>(
-        {static_cast<const float*>(task.input) + piece * task.input_stride + whole, 0, last, 0, 1,
-         task.length - whole, task.inverse_scale, task.zero_point});
-    __builtin_memcpy(task.output + piece * task.output_stride + whole, last, task.length - whole);
-  }
-  return has_nan;
 }
 
 }  // namespace

@@ -186,7 +186,7 @@ ASSAY_INLINE Floats write_exponentials(const float* input, int64_t count, int64_
   for (int64_t first = 0; first < count; first += kReductionChunk) {
     Floats chunk{};
     for (int64_t i = first; i < at_most(first + kReductionChunk, count); ++i) {
-      const Floats value = exponential(load_masked(input + i * stride, mask) - peak);
+      const Floats value = decaying_exponential(load_masked(input + i * stride, mask) - peak);
       store_first(output + i * stride, value, lanes);
       chunk += value;
     }
@@ -195,15 +195,53 @@ ASSAY_INLINE Floats write_exponentials(const float* input, int64_t count, int64_
   return total;
 }
 
-inline void softmax_row(const float* input, int64_t length, float* output) {
-  const Floats peak = splat(reduce_row<Maximizing>(input, length));
+/// Each row waits on its own peak and then on its sum, so several are taken side by side. A NaN
+/// need not reach the peak, since it reaches the sum.
+template <int Rows>
+ASSAY_INLINE void softmax_rows(const float* input, int64_t length, float* output) {
+  const auto larger = [](Floats a, Floats b) ASSAY_INLINE_LAMBDA { return greater(a, b); };
   const int64_t whole = (length - 1) / kLanes * kLanes;
-  const Floats last =
-      exponential(load_first_or(input + whole, length - whole, splat(-kInfinity)) - peak);
-  const Floats sums = write_exponentials(input, whole / kLanes, kLanes, kLanes, peak, output);
-  const float share = 1.0F / fold_lanes(sums + last, Summing{});
-  for (int64_t i = 0; i < whole; i += kLanes) store(output + i, load(output + i) * share);
-  store_first(output + whole, last * share, length - whole);
+  Floats lasts[Rows];
+  Floats peaks[Rows];
+  Floats sums[Rows];
+  ASSAY_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    peaks[row] = lasts[row] =
+        load_first_or(input + row * length + whole, length - whole, splat(-kInfinity));
+  }
+  for (int64_t i = 0; i < whole; i += kLanes) {
+    ASSAY_UNROLL
+    for (int row = 0; row < Rows; ++row)
+      peaks[row] = larger(peaks[row], load(input + row * length + i));
+  }
+  ASSAY_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    peaks[row] = splat(fold_lanes(peaks[row], larger));
+    sums[row] = lasts[row] = decaying_exponential(lasts[row] - peaks[row]);
+  }
+  for (int64_t i = 0; i < whole;) {
+    Floats chunks[Rows] = {};
+    for (const int64_t end = at_most(i + kReductionChunk * kLanes, whole); i < end; i += kLanes) {
+      Floats values[Rows];
+      ASSAY_UNROLL
+      for (int row = 0; row < Rows; ++row)
+        values[row] = decaying_exponential(load(input + row * length + i) - peaks[row]);
+      ASSAY_UNROLL
+      for (int row = 0; row < Rows; ++row) {
+        store(output + row * length + i, values[row]);
+        chunks[row] += values[row];
+      }
+    }
+    ASSAY_UNROLL
+    for (int row = 0; row < Rows; ++row) sums[row] += chunks[row];
+  }
+  ASSAY_UNROLL
+  for (int row = 0; row < Rows; ++row) {
+    float* line = output + row * length;
+    const float share = 1.0F / fold_lanes(sums[row], Summing{});
+    for (int64_t i = 0; i < whole; i += kLanes) store(line + i, load(line + i) * share);
+    store_first(line + whole, lasts[row] * share, length - whole);
+  }
 }
 
 inline void softmax_columns(const float* input, int64_t length, int64_t stride, int64_t columns,
@@ -237,9 +275,11 @@ inline void softmax(const AxisTask& task) {
       transpose(block, length, count, task.output + row * length);
     }
   } else {
-    for (int64_t row = 0; row < outer; ++row) {
-      softmax_row(task.input + row * length, length, task.output + row * length);
-    }
+    int64_t row = 0;
+    for (; row + kTileVectors <= outer; row += kTileVectors)
+      softmax_rows<kTileVectors>(task.input + row * length, length, task.output + row * length);
+    for (; row < outer; ++row)
+      softmax_rows<1>(task.input + row * length, length, task.output + row * length);
   }
 }
 

@@ -8,6 +8,9 @@
 namespace assay {
 namespace {
 
+/// Lanes whose arithmetic wraps around.
+using Words = uint32_t __attribute__((vector_size(sizeof(Ints))));
+
 inline constexpr float kInfinity = __builtin_inff();
 
 constexpr int64_t at_most(int64_t value, int64_t limit) { return value < limit ? value : limit; }

@@ -79,32 +79,6 @@ ASSAY_INLINE void interpolate_line(const Floats (&in)[Side], Floats (&out)[Outpu
   }
 }
 
-/// `read(row, channel, line)` loads a row of the tile, and `write(position, channel, values)`
-/// stores.
-template <int Side, class Read, class Write>
-ASSAY_INLINE void evaluate_tile(const WinogradInputTask& shared, Read read, Write write) {
-  const WinogradInputTask task = shared;  // The stores cannot alias a copy.
-  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
-    Floats across[Side][Side];
-    for (int y = 0; y < Side; ++y) {
-      Floats line[Side];
-      read(task.pixels + int64_t{Side} * y, channel, line);
-      evaluate_line(line, across[y]);
-    }
-    for (int x = 0; x < Side; ++x) {
-      Floats line[Side];
-      Floats values[Side];
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y) line[y] = across[y][x];
-      evaluate_line(line, values);
-      float* target = task.output + x * task.position_stride;
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y)
-        write(target + y * (Side * task.position_stride), channel, values[y]);
-    }
-  }
-}
-
 template <int Side>
 ASSAY_INLINE void load_line(const void* const* row, int64_t channel, int64_t channels,
                             Floats (&line)[Side]) {
@@ -119,43 +93,26 @@ ASSAY_INLINE void load_line(const void* const* row, int64_t channel, int64_t cha
 }
 
 template <int Side>
-void evaluate_floats(const WinogradInputTask& task) {
-  evaluate_tile<Side>(
-      task,
-      [channels = task.channels](const void* const* row, int64_t channel, Floats(&line)[Side])
-          ASSAY_INLINE_LAMBDA { load_line(row, channel, channels, line); },
-      [](float* position, int64_t channel, Floats x)
-          ASSAY_INLINE_LAMBDA { store(position + channel, x); });
-}
-
-/// Quantised values and their sums are small whole numbers, which floats hold exactly.
-inline bool winograd_quantized(const WinogradQuantizedTask& shared) {
-  const WinogradQuantizedTask task = shared;  // The stores cannot alias a copy.
-  Quantizer quantizer(task.inverse_scale, task.zero_point);
-  const auto read = [&](const void* const* row, int64_t channel,
-                        Floats(&line)[4]) ASSAY_INLINE_LAMBDA {
-    if (task.reads_quantized) {
-      ASSAY_UNROLL
-      for (int x = 0; x < 4; ++x) {
-        const Ints integers = load_uint8(static_cast<const std::byte*>(row[x]) + channel);
-        line[x] = __builtin_convertvector(integers - task.zero_point, Floats);
-      }
-      return;
+void evaluate_tile(const WinogradInputTask& shared) {
+  const WinogradInputTask task = shared;  // The stores cannot alias a copy.
+  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
+    Floats across[Side][Side];
+    for (int y = 0; y < Side; ++y) {
+      Floats line[Side];
+      load_line(task.pixels + int64_t{Side} * y, channel, task.channels, line);
+      evaluate_line(line, across[y]);
     }
-    load_line(row, channel, task.tile.channels, line);
-    if (task.multipliers != nullptr) {
+    for (int x = 0; x < Side; ++x) {
+      Floats line[Side];
+      Floats values[Side];
       ASSAY_UNROLL
-      for (Floats& x : line) x *= load(task.multipliers + channel);
+      for (int y = 0; y < Side; ++y) line[y] = across[y][x];
+      evaluate_line(line, values);
+      float* target = task.output + x * task.position_stride + channel;
+      ASSAY_UNROLL
+      for (int y = 0; y < Side; ++y) store(target + y * (Side * task.position_stride), values[y]);
     }
-    ASSAY_UNROLL
-    for (Floats& x : line) x = quantizer.shifted_integer(x) - kRoundingShift;
-  };
-  evaluate_tile<4>(task.tile, read,
-                   [](float* position, int64_t channel, Floats x) ASSAY_INLINE_LAMBDA {
-                     store_as_int16(reinterpret_cast<std::byte*>(position + channel / 2),
-                                    __builtin_convertvector(x, Ints));
-                   });
-  return quantizer.met_nan();
+  }
 }
 
 template <int Outputs>
@@ -168,12 +125,19 @@ ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[
     ASSAY_UNROLL
     for (int x = 0; x < Outputs; ++x) {
       if (x >= task.columns) break;
-      results[x] += load_masked(
-          task.residual + y * task.residual_row_stride + x * task.residual_column_stride + channel,
-          mask);
+      results[x] += load_masked(task.residual + at + x * task.column_stride, mask);
     }
   }
   activate(task.epilogue.activation, results);
+  if (task.quantized.first != nullptr) {
+    ResultQuantizer quantizer(task.quantized);
+    ASSAY_UNROLL
+    for (int x = 0; x < Outputs; ++x) {
+      if (x >= task.columns) break;
+      quantizer.write(task.quantized.first + at + x * task.column_stride, results[x], lanes);
+    }
+    return quantizer.finish();
+  }
   if (lanes == kLanes && task.columns == Outputs) {
     ASSAY_UNROLL
     for (int x = 0; x < Outputs; ++x) store(task.output + at + x * task.column_stride, results[x]);
@@ -215,38 +179,13 @@ void interpolate_tile(const WinogradOutputTask& shared) {
   }
 }
 
-/// F(2×2, 3×3) only adds and subtracts. Its partial sums may wrap around, but its results do not.
-inline void interpolate_quantized(const WinogradOutputTask& shared) {
-  using Words = uint32_t __attribute__((vector_size(sizeof(Ints))));
-  const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
-  for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
-    for (int64_t y = 0; y < task.rows; ++y) {
-      Words line[4];
-      ASSAY_UNROLL
-      for (int x = 0; x < 4; ++x) {
-        const auto at = [&](int64_t row) ASSAY_INLINE_LAMBDA {
-          return load<Words>(task.products + (4 * row + x) * task.position_stride + channel);
-        };
-        line[x] = y == 0 ? at(0) + at(1) + at(2) : at(1) - at(2) + at(3);
-      }
-      const auto result = [&](Words quadruple) ASSAY_INLINE_LAMBDA {
-        return IntegerArithmetic::result(bits_as<Ints>(quadruple) >> 2, task.epilogue, channel);
-      };
-      Floats results[] = {result(line[0] + line[1] + line[2]), result(line[1] - line[2] + line[3])};
-      requantize<1>(task.epilogue.requantization, channel, results);
-      finish_line(task, results, y, channel);
-    }
-  }
-}
-
 inline void winograd_input(const WinogradInputTask& task) {
-  if (task.side == 4) return evaluate_floats<4>(task);
-  if (task.side == 6) return evaluate_floats<6>(task);
-  evaluate_floats<8>(task);
+  if (task.side == 4) return evaluate_tile<4>(task);
+  if (task.side == 6) return evaluate_tile<6>(task);
+  evaluate_tile<8>(task);
 }
 
 inline void winograd_output(const WinogradOutputTask& task) {
-  if (task.epilogue.scales != nullptr) return interpolate_quantized(task);
   if (task.side == 4) return interpolate_tile<4, 2>(task);
   if (task.side == 6) return interpolate_tile<6, 4>(task);
   interpolate_tile<8, 6>(task);

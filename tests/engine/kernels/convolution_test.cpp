@@ -306,7 +306,11 @@ class ConvolutionTest : public QObject {
               1, 1841, 2, 1, {same_axis(4, 3), same_axis(4, 3)}},      // Winograd's limit.
           ConvolutionGeometry{1, 2, 2, 2, {{}, same_axis(518, 517)}},  // That of sums in floats.
           ConvolutionGeometry{1, 2, 2, 2, {{}, same_axis(900, 801)}},
-
+          ConvolutionGeometry{1, 17, 17, 17, {same_axis(33, 31), same_axis(32, 31)}},
+          ConvolutionGeometry{1, 2, 2, 2, {same_axis(190, 181), same_axis(3, 3)}},
+          // On either side of what 4×4 tiles take.
+          ConvolutionGeometry{1, 115, 2, 1, {same_axis(6, 3), same_axis(6, 3)}},
+          ConvolutionGeometry{1, 116, 2, 1, {same_axis(6, 3), same_axis(6, 3)}},
           ConvolutionGeometry{1, 2, 2, 2, {same_axis(9, 9), same_axis(9, 9)}}}) {
       for (const int zero_point : {0, 255}) {
         for (const float value : {-kInf, kInf}) {
@@ -319,6 +323,45 @@ class ConvolutionTest : public QObject {
       }
     }
     verify_int8_is_exact(cases);
+  }
+
+  void int8_tiles_are_exact_where_their_products_wrap_around() {
+    Dice dice(13);
+    std::vector<ConvolutionCase> cases;
+    for (const int zero_point : {0, 255, 128}) {
+      ConvolutionCase& layer = cases.emplace_back(
+          ConvolutionGeometry{1, 200, 5, 1, {same_axis(9, 3), same_axis(9, 3)}}, dice);
+      layer.options.input_quantization = {1, zero_point};
+      for (float& value : layer.input) value = std::copysign(kInf, value);
+      for (float& weight : layer.weights) weight = std::copysign(127.0F, weight);
+    }
+    verify_int8_is_exact(cases);
+  }
+
+  void a_nan_on_its_way_to_quantised_values_is_flagged() {
+    QFETCH_GLOBAL(Target, target);
+    for (ConvolutionCase& layer : small_cases()) {
+      if (!Convolution::supports_quantized_io(layer.geometry)) continue;
+      layer.options.scheme = Scheme::Int8;
+      layer.options.links = {false, Quantization{0.02F, 100}};
+      const Tensor weights =
+          Tensor::from_values(layer.weights).reshape(layer.geometry.weights_shape());
+      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
+        const auto is_flagged = [&](float input, float bias) {
+          layer.input.back() = input;
+          layer.options.bias.assign(layer.geometry.out_channels, 0);
+          layer.options.bias.back() = bias;
+          layer.options.method = method;
+          const Convolution convolution(layer.geometry, weights, layer.options, target);
+          std::vector<uint8_t> output(
+              quantized_bytes(layer.geometry.output_pixels() * layer.geometry.out_channels));
+          convolution.run(layer.input.data(), output.data(),
+                          AlignedBuffer(convolution.scratch_bytes()).data());
+          return output.back() != 0;
+        };
+        QVERIFY(is_flagged(kNan, 0) && is_flagged(0, kNan) && !is_flagged(kInf, -kInf));
+      }
+    }
   }
 
   void quantised_values_stand_in_for_floats_at_either_end() {

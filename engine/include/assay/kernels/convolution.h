@@ -62,7 +62,7 @@ class Convolution {
   /// NaN.
   static bool supports_quantized_io(const ConvolutionGeometry& geometry);
 
-  /// What runs.
+  /// What runs. In int8, though, 4×4 tiles give way to 2×2 if the weights could overflow them.
   const ConvolutionMethod& method() const { return method_; }
   size_t scratch_bytes() const;
   /// Of the weights as packed or transformed.
