@@ -8,7 +8,6 @@
 #include "engine/core/subnormals.h"
 #include "engine/formats/half.h"
 #include "engine/kernels/drivers/vector_path.h"
-#include "engine/kernels/drivers/workers.h"
 #include "engine/tensor/strided_copy.h"
 
 namespace assay {
@@ -21,6 +20,16 @@ constexpr int64_t kNarrowBandRows = 40 * kTileRows;
 constexpr int64_t kWidenedDepth = kMostGroupSize;
 /// Halves have no scales, and so need groups only as a unit of padding.
 constexpr int64_t kHalfGroupSize = 32;
+
+uint32_t with_even_nibbles_first(uint32_t word) {
+  const auto swap = [&](uint32_t mask, int distance) {
+    const uint32_t difference = (word ^ word >> distance) & mask;
+    word ^= difference | difference << distance;
+  };
+  swap(0x00F000F0, 4);
+  swap(0x0000FF00, 8);
+  return word;
+}
 
 }  // namespace
 
@@ -39,6 +48,8 @@ class NarrowProduct::Panels {
         words[0] = (std::bit_cast<uint32_t>(scales[at]) & ~0xFFU) |
                    static_cast<uint32_t>(weights.zero_point(column, group));
         std::memcpy(words + 1, weights.packed.raw() + at * group_bytes, group_bytes);
+        if (weights.bits == 4)
+          std::transform(words + 1, words + group_words_, words + 1, with_even_nibbles_first);
       }
     });
   }
@@ -113,9 +124,18 @@ class NarrowProduct::Panels {
   AlignedBuffer words_;
 };
 
+bool NarrowProduct::can_round_input(int64_t rows, const GroupedWeights& weights) {
+  return rows <= kMostSingleRows && weights.bits == 4;
+}
+
 NarrowProduct::NarrowProduct(int64_t rows, const NarrowWeights& weights, std::vector<float> bias,
-                             const Activation& activation, const Target& target, WeightStore* store)
-    : path_(&vector_path(target)), rows_(rows), bias_(std::move(bias)), activation_(activation) {
+                             const Activation& activation, const Target& target, WeightStore* store,
+                             bool rounds_input)
+    : path_(&vector_path(target)),
+      rows_(rows),
+      rounds_input_(rounds_input),
+      bias_(std::move(bias)),
+      activation_(activation) {
   const auto pack = [&]() -> std::shared_ptr<const void> {
     return std::visit([&](const auto& own) { return std::make_shared<const Panels>(own, *path_); },
                       weights);
@@ -135,8 +155,9 @@ NarrowProduct::NarrowProduct(int64_t rows, const NarrowWeights& weights, std::ve
 }
 
 int64_t NarrowProduct::worker_bytes() const {
+  // A single row's sums, the row with its padding, and the same rounded.
   const int64_t floats = rows_ <= kMostSingleRows
-                             ? path_->panel_columns + panels_->groups * panels_->group_size
+                             ? path_->panel_columns + 2 * panels_->groups * panels_->group_size
                              : path_->panel_columns * kWidenedDepth;
   return round_up(floats * kWordBytes, kAlignment);
 }
@@ -145,27 +166,33 @@ size_t NarrowProduct::scratch_bytes() const { return workers_ * worker_bytes(); 
 
 size_t NarrowProduct::weight_bytes() const { return panels_->bytes(); }
 
-void NarrowProduct::multiply_singly(const float* input, int64_t panel, float* output,
+void NarrowProduct::multiply_singly(const float* input, Share panels, float* output,
                                     float* scratch) const {
-  NarrowTask task = panels_->task(panel, 0);
-  task.input = input;
-  task.output = scratch;
-  if (const int64_t padded = task.groups * task.group_size; padded > panels_->depth) {
-    float* row = scratch + path_->panel_columns;
+  const int64_t padded = panels_->groups * panels_->group_size;
+  float* row = scratch + path_->panel_columns;
+  if (padded > panels_->depth) {
     std::fill(std::copy_n(input, panels_->depth, row), row + padded, 0.0F);
-    task.input = row;
+    input = row;
   }
-  path_->multiply_narrow(task);
-  const int64_t first = panels_->first_column(panel);
-  path_->finish({.sums = scratch,
-                 .sum_stride = task.width,
-                 .pixels = 1,
-                 .channels = panels_->columns_of(panel),
-                 .bias = &bias_[first],
-                 .activation = activation_,
-                 .output = output + first,
-                 .residual = nullptr,
-                 .output_stride = panels_->columns});
+  const RoundedRow rounded{reinterpret_cast<std::byte*>(row + padded),
+                           reinterpret_cast<RoundedRow::Group*>(row + padded + padded / 2)};
+  if (rounds_input_) path_->round_row(input, panels_->groups, panels_->group_size, rounded);
+  for (int64_t panel = panels.first; panel < panels.first + panels.count; ++panel) {
+    NarrowTask task = panels_->task(panel, 0);
+    task.input = input;
+    task.output = scratch;
+    rounds_input_ ? path_->multiply_nibbles(task, rounded) : path_->multiply_narrow(task);
+    const int64_t first = panels_->first_column(panel);
+    path_->finish({.sums = scratch,
+                   .sum_stride = task.width,
+                   .pixels = 1,
+                   .channels = panels_->columns_of(panel),
+                   .bias = &bias_[first],
+                   .activation = activation_,
+                   .output = output + first,
+                   .residual = nullptr,
+                   .output_stride = panels_->columns});
+  }
 }
 
 void NarrowProduct::multiply_together(const float* input, int64_t rows, int64_t panel,
@@ -198,18 +225,22 @@ void NarrowProduct::multiply_together(const float* input, int64_t rows, int64_t 
 void NarrowProduct::run(const float* input, float* output, std::byte* scratch) const {
   const SubnormalsAsZero mode;
   const int64_t count = panels_->count();
+  const auto scratch_of = [&](int worker) {
+    return reinterpret_cast<float*>(scratch + worker * worker_bytes());
+  };
+  if (rows_ <= kMostSingleRows) {
+    return parallel_for(workers_, workers_, [&](int64_t part, int worker) {
+      for (int64_t row = 0; row < rows_; ++row) {
+        multiply_singly(input + row * panels_->depth, share_of(count, part, workers_),
+                        output + row * panels_->columns, scratch_of(worker));
+      }
+    });
+  }
   const int64_t bands = ceil_div(rows_, kNarrowBandRows);
   parallel_for(bands * count, workers_, [&](int64_t task, int worker) {
-    auto* own = reinterpret_cast<float*>(scratch + worker * worker_bytes());
     const Share band = share_of(rows_, task / count, bands, kTileRows);
-    const float* rows = input + band.first * panels_->depth;
-    float* results = output + band.first * panels_->columns;
-    if (rows_ > kMostSingleRows)
-      return multiply_together(rows, band.count, task % count, results, own);
-    for (int64_t row = 0; row < rows_; ++row) {
-      multiply_singly(rows + row * panels_->depth, task % count, results + row * panels_->columns,
-                      own);
-    }
+    multiply_together(input + band.first * panels_->depth, band.count, task % count,
+                      output + band.first * panels_->columns, scratch_of(worker));
   });
 }
 

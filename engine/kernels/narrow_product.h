@@ -9,6 +9,7 @@
 #include "assay/kernels/target.h"
 #include "assay/kernels/weight_store.h"
 #include "assay/schemes/definition.h"
+#include "engine/kernels/drivers/workers.h"
 
 namespace assay {
 
@@ -26,9 +27,14 @@ using NarrowWeights = std::variant<GroupedWeights, HalfWeights>;
 /// blocks that are widened into the first-level cache.
 class NarrowProduct {
  public:
+  /// Whether a product of these sizes can round its input in groups itself. It then multiplies in
+  /// integers, which is quick enough to keep up with the memory.
+  static bool can_round_input(int64_t rows, const GroupedWeights& weights);
+
   /// `bias` may be empty.
   NarrowProduct(int64_t rows, const NarrowWeights& weights, std::vector<float> bias,
-                const Activation& activation, const Target& target, WeightStore* store = nullptr);
+                const Activation& activation, const Target& target, WeightStore* store = nullptr,
+                bool rounds_input = false);
 
   size_t scratch_bytes() const;
   size_t weight_bytes() const;
@@ -40,13 +46,14 @@ class NarrowProduct {
   class Panels;
 
   int64_t worker_bytes() const;
-  void multiply_singly(const float* input, int64_t panel, float* output, float* scratch) const;
+  void multiply_singly(const float* input, Share panels, float* output, float* scratch) const;
   void multiply_together(const float* input, int64_t rows, int64_t panel, float* output,
                          float* scratch) const;
 
   const VectorPath* path_;
   std::shared_ptr<const Panels> panels_;
   int64_t rows_;
+  bool rounds_input_;
   std::vector<float> bias_;
   Activation activation_;
   std::vector<int64_t> row_offsets_;

@@ -36,12 +36,13 @@ Operand in_rounded_groups(Lowering& lowering, const Operand& x, const GroupedWei
   return lowering.compute({x}, x.layout, round);
 }
 
-void emit_narrow_product(Lowering& lowering, const WeightedLayer& layer, NarrowWeights weights) {
+void emit_narrow_product(Lowering& lowering, const WeightedLayer& layer, NarrowWeights weights,
+                         bool rounds_input = false) {
   const auto make_kernel = [rows = layer.geometry.output_pixels(), weights = std::move(weights),
                             bias = layer.bias, activation = layer.activation,
-                            store = lowering.weights()](const Target& target) {
-    const auto product =
-        std::make_shared<const NarrowProduct>(rows, weights, bias, activation, target, store.get());
+                            store = lowering.weights(), rounds_input](const Target& target) {
+    const auto product = std::make_shared<const NarrowProduct>(rows, weights, bias, activation,
+                                                               target, store.get(), rounds_input);
     return Kernel{
         [product](const KernelArguments& at) { product->run(at.input(), at.output(), at.scratch); },
         product->scratch_bytes(), product->weight_bytes()};
@@ -60,8 +61,12 @@ void emit_narrow_layer(Lowering& lowering, WeightedLayer layer,
   if (has_groups(plan.scheme)) {
     const GroupedWeights& weights = grouped_weights_of(plan, matrix[0], matrix[1]);
     if (plan.narrows_activations && !is_product) refuse("only a product can round input in groups");
-    if (plan.narrows_activations) layer.input = in_rounded_groups(lowering, layer.input, weights);
-    if (is_product) return emit_narrow_product(lowering, layer, weights);
+    const bool rounds_itself =
+        plan.narrows_activations &&
+        NarrowProduct::can_round_input(layer.geometry.output_pixels(), weights);
+    if (plan.narrows_activations && !rounds_itself)
+      layer.input = in_rounded_groups(lowering, layer.input, weights);
+    if (is_product) return emit_narrow_product(lowering, layer, weights, rounds_itself);
     layer.weights = weights.widened().reshape(layer.geometry.weights_shape());
     return emit_in_fp32(layer);
   }

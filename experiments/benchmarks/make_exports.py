@@ -135,10 +135,17 @@ def distilgpt2(small: bool) -> Form:
     name = "distilbert/distilgpt2"
     sizes = {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 32, "initializer_range": 0.2}
     config = small and tr.GPT2Config(vocab_size=SMALL_VOCABULARY, **sizes)
-    model = load(tr.GPT2LMHeadModel, name, config)
-    parts = [
-        f"{layer}.{part}" for layer in range(model.config.n_layer) for part in ("key", "value")
-    ]
+    return cached_decoder(load(tr.GPT2LMHeadModel, name, config), name, small)
+
+
+def smollm(small: bool) -> Form:
+    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    return cached_decoder(load(tr.LlamaForCausalLM, name, False), name, small)
+
+
+def cached_decoder(model: Any, name: str, small: bool) -> Form:
+    layers = range(model.config.num_hidden_layers)
+    parts = [f"{layer}.{part}" for layer in layers for part in ("key", "value")]
 
     def flat(cache: Any) -> list[torch.Tensor]:
         return [part for layer in cache.layers for part in (layer.keys, layer.values)]
@@ -410,6 +417,7 @@ def makers(small: bool, check: bool) -> dict[str, Callable[[Path], None]]:
     }
     if small:
         return {**found, "vits-script": functools.partial(exported, vits, False)}
+    found["smollm-dynamo"] = functools.partial(exported, smollm, True)
     return {**found, "piper": piper, "minilm-optimised": optimised_minilm}
 
 

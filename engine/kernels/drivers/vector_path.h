@@ -267,7 +267,7 @@ enum class NarrowFormat { Int4, Int8, Half, BFloat };
 /// Some groups of a panel of narrow weights. A group of integers starts with a word for each
 /// column: its scale, with the zero point in place of the lowest byte. Then come its words of
 /// weights, by depth and then by column, each with as many of one column's as fit, from the lowest
-/// bits on.
+/// bits on. In 4 bits the even ones come first, so that one mask gives two neighbours as int16.
 struct NarrowTask {
   NarrowFormat format;
   const std::byte* panel;
@@ -276,6 +276,17 @@ struct NarrowTask {
   int64_t group_size;
   const float* input;  ///< Of a product: one row, with an element for each of those weights.
   float* output;
+};
+
+/// One row of input in whole groups, each rounded as round_in_groups() does.
+struct RoundedRow {
+  struct Group {
+    float step;
+    float sum;  ///< Of its integers.
+  };
+
+  std::byte* integers;  ///< int16.
+  Group* groups;
 };
 
 /// Returns whether it met a NaN.
@@ -330,6 +341,9 @@ struct VectorPath {
   void (*multiply_vector)(const VectorProductTask&);
   void (*widen_panel)(const NarrowTask&);      ///< Into a panel for `fp32_product`.
   void (*multiply_narrow)(const NarrowTask&);  ///< Writes `width` sums.
+  void (*round_row)(const float* input, int64_t groups, int64_t group_size, const RoundedRow&);
+  /// As multiply_narrow, for 4-bit weights, in integers. The task's `input` is not used.
+  void (*multiply_nibbles)(const NarrowTask&, const RoundedRow&);
   void (*gather)(const GatherTask&);
   /// `a` is a scalar only if the operation is binary and `b` is not.
   void (*apply)(const PointwiseInstruction&, PointwiseOperand a, PointwiseOperand b, float* output,

@@ -3,7 +3,7 @@
 #include "engine/kernels/drivers/vector_path.h"
 #include "engine/kernels/micro/vector.h"
 
-// Weights that are stored in 4, 8 or 16 bits, and multiplied as floats.
+// Weights that are stored in 4, 8 or 16 bits.
 
 namespace assay {
 namespace {
@@ -28,6 +28,7 @@ struct NarrowGroup {
   /// The weights at one place of the words, without their scale.
   ASSAY_INLINE Floats weights(Ints words, int place) const {
     if constexpr (kIsInteger) {
+      if constexpr (kBits == 4) place = place / 2 + place % 2 * 4;
       return bits_as<Floats>((words >> (place * kBits) & ((1 << kBits) - 1)) | kUnitBits) - zero;
     }
     const Ints top = place == 0 ? bits_as<Ints>(bits_as<Words>(words) << 16) : words & ~0xFFFF;
@@ -70,6 +71,9 @@ void widen_as(const NarrowTask& task) {
   }
 }
 
+/// How far ahead of a single row's product its weights are fetched.
+inline constexpr int kAheadBytes = 2048;
+
 template <NarrowFormat Format, int Vectors = kTileVectors>
 void multiply_narrow_as(const NarrowTask& task) {
   if constexpr (Vectors > 1) {
@@ -77,7 +81,6 @@ void multiply_narrow_as(const NarrowTask& task) {
       return multiply_narrow_as<Format, Vectors - 1>(task);
   }
   using Group = NarrowGroup<Format>;
-  constexpr int kAheadBytes = 2048;
   const std::byte* line = task.panel;
   const float* input = task.input;
   Floats totals[Vectors] = {};
@@ -104,6 +107,67 @@ void multiply_narrow_as(const NarrowTask& task) {
     for (int v = 0; v < Vectors; ++v) {
       totals[v] = Group::kIsInteger ? multiply_add(sums[v], groups[v].scale, totals[v])
                                     : totals[v] + sums[v];
+    }
+  }
+  ASSAY_UNROLL
+  for (int v = 0; v < Vectors; ++v) store(task.output + int64_t{v} * kLanes, totals[v]);
+}
+
+inline void round_row(const float* input, int64_t groups, int64_t group_size,
+                      const RoundedRow& row) {
+  std::byte* integers = row.integers;
+  for (int64_t group = 0; group < groups; ++group, input += group_size) {
+    Floats peaks{};
+    for (int64_t i = 0; i < group_size; i += kLanes)
+      peaks = maximum(peaks, magnitude(load(input + i)));
+    const float step = fold_lanes(peaks, [](Floats a, Floats b) { return maximum(a, b); }) / 127;
+    const bool is_normal = __builtin_isnormal(step);
+    const Floats inverse = splat(is_normal ? 1 / step : 0.0F);
+    Floats sums{};
+    for (int64_t i = 0; i < group_size; i += kLanes, integers += 2 * kLanes) {
+      const Floats shifted = (is_normal ? load(input + i) * inverse : Floats{}) + kRoundingShift;
+      store_as_int16(integers, bits_as<Ints>(shifted) - kRoundingShiftBits);
+      sums += shifted - kRoundingShift;
+    }
+    // A step that is not finite meets these zeros, and makes NaN of every sum.
+    row.groups[group] = {step, fold_lanes(sums, [](Floats a, Floats b) { return a + b; })};
+  }
+}
+
+template <int Vectors>
+void multiply_nibbles(const NarrowTask& task, const RoundedRow& row) {
+  if constexpr (Vectors > 1) {
+    if (task.width < int64_t{Vectors} * kLanes) return multiply_nibbles<Vectors - 1>(task, row);
+  }
+  constexpr int kPairs = 4;  // In a word.
+  const std::byte* line = task.panel;
+  const std::byte* input = row.integers;
+  Floats totals[Vectors] = {};
+  for (int64_t index = 0; index < task.groups; ++index) {
+    const std::byte* header = line;
+    Ints sums[Vectors] = {};
+    ASSAY_UNROLL
+    for (int v = 0; v < Vectors; ++v, line += sizeof(Ints))
+      __builtin_prefetch(as_pointer(reinterpret_cast<uintptr_t>(line) + kAheadBytes));
+    for (int64_t k = 0; k < task.group_size; k += 2 * kPairs, input += kPairs * kWordBytes) {
+      ASSAY_UNROLL
+      for (int v = 0; v < Vectors; ++v, line += sizeof(Ints)) {
+        __builtin_prefetch(as_pointer(reinterpret_cast<uintptr_t>(line) + kAheadBytes));
+        const Ints words = load<Ints>(line);
+        ASSAY_UNROLL
+        for (int pair = 0; pair < kPairs; ++pair) {
+          sums[v] = add_pair_products(sums[v], splat(load<int32_t>(input + pair * kWordBytes)),
+                                      words >> (4 * pair) & 0x000F000F);
+        }
+      }
+    }
+    const auto [step, sum] = row.groups[index];
+    ASSAY_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      const Ints word = load<Ints>(header + v * sizeof(Ints));
+      const Floats centered = multiply_add(__builtin_convertvector(word & 0xFF, Floats),
+                                           splat(-sum), __builtin_convertvector(sums[v], Floats));
+      totals[v] = multiply_add(centered, bits_as<Floats>(word & ~0xFF) * step, totals[v]);
     }
   }
   ASSAY_UNROLL

@@ -73,6 +73,8 @@ inline constexpr VectorPath kPathTable{
     .multiply_vector = multiply_vector,
     .widen_panel = widen_panel,
     .multiply_narrow = multiply_narrow,
+    .round_row = round_row,
+    .multiply_nibbles = multiply_nibbles<kTileVectors>,
     .gather = gather,
     .apply = apply};
 

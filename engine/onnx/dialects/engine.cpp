@@ -14,6 +14,9 @@ Dialect engine_dialect() {
     }
     // Only products keep their weights narrow.
     std::ranges::copy(weights_only_forms(kind != LayerKind::Product), std::back_inserter(all));
+    // Beside 4-bit weights a rounded input adds no error to speak of, and lets integers be used.
+    for (Form& form : all)
+      form.narrows_activations |= kind == LayerKind::Product && form.scheme == Scheme::W4;
     return all;
   };
   Dialect dialect = onnxruntime_dialect();
