@@ -23,6 +23,13 @@ int64_t whole_lines(int64_t floats) { return round_up(floats, kMaxLanes); }
 
 }  // namespace
 
+bool FusedAttention::reads_in_place(const Layout& key, const Layout& value) {
+  const auto has_neighbours = [](const Layout& matrices) {
+    return matrices.strides().back() == 1 || matrices.stride(matrices.rank() - 2) == 1;
+  };
+  return has_neighbours(key) && has_neighbours(value);
+}
+
 FusedAttention::FusedAttention(AttentionShape shape, const Target& target)
     : path_(&vector_path(target)),
       shape_(std::move(shape)),
@@ -45,6 +52,12 @@ FusedAttention::FusedAttention(AttentionShape shape, const Target& target)
     query_offsets_.push_back(row * depth_ * kWordBytes);
     score_offsets_.push_back(row * keys_ * kWordBytes);
   }
+  const auto complete = [&](std::vector<int64_t>& starts, const Layout& layout) {
+    while (std::ssize(starts) < matrices_)
+      starts.push_back(matrix_offset(layout, std::ssize(starts)));
+  };
+  complete(shape_.key_starts, shape_.key);
+  complete(shape_.value_starts, shape_.value);
   if (!shape_.bias) return;
   const Layout& bias = *shape_.bias;
   const int rows = bias.rank() - 2;
@@ -59,6 +72,7 @@ int64_t FusedAttention::panel_floats(int64_t depth, int64_t columns) const {
 }
 
 int64_t FusedAttention::worker_floats() const {
+  if (queries_ == 1) return whole_lines(depth_) + whole_lines(keys_);
   return panel_floats(depth_, keys_) + panel_floats(keys_, width_) +
          whole_lines(block_rows_ * depth_) + whole_lines(block_rows_ * keys_);
 }
@@ -123,16 +137,36 @@ void FusedAttention::weigh(float* scores, int64_t first_row, int64_t rows,
   }
 }
 
+// As a decoder does for each new token. Packing would take longer than the products.
+void FusedAttention::attend_singly(const Operands& at, int64_t matrix, float* scratch) const {
+  const auto multiply_by = [&](const float* vector, const float* first, const Layout& layout,
+                               float* output) {
+    path_->multiply_vector({vector, 1, first, layout.extent(row_axis_), layout.stride(row_axis_),
+                            layout.extent(row_axis_ + 1), layout.stride(row_axis_ + 1), output});
+  };
+  float* query = scratch;
+  float* scores = scratch + whole_lines(depth_);
+  pack_matrix(at.query + matrix_offset(shape_.query, matrix), 1, 0, depth_,
+              shape_.query.stride(row_axis_ + 1), query, depth_);
+  scale(shape_.query_scaling, query, depth_);
+  scale(shape_.key_scaling, query, depth_);
+  multiply_by(query, at.key + shape_.key_starts[matrix], shape_.key, scores);
+  weigh(scores, matrix, 1, at.bias);
+  multiply_by(scores, at.value + shape_.value_starts[matrix], shape_.value,
+              at.output + matrix_offset(shape_.output, matrix));
+}
+
 void FusedAttention::run(const Operands& at, std::byte* scratch) const {
   parallel_for(matrices_ * row_parts_, workers_, [&](int64_t task, int worker) {
     float* keys = reinterpret_cast<float*>(scratch) + worker * worker_floats();
+    if (queries_ == 1) return attend_singly(at, task, keys);
     float* values = keys + panel_floats(depth_, keys_);
     float* queries = values + panel_floats(keys_, width_);
     float* scores = queries + whole_lines(block_rows_ * depth_);
     const int64_t matrix = task / row_parts_;
-    pack_panels(at.key + matrix_offset(shape_.key, matrix), shape_.key, keys);
+    pack_panels(at.key + shape_.key_starts[matrix], shape_.key, keys);
     scale(shape_.key_scaling, keys, depth_ * round_up(keys_, path_->lanes));
-    pack_panels(at.value + matrix_offset(shape_.value, matrix), shape_.value, values);
+    pack_panels(at.value + shape_.value_starts[matrix], shape_.value, values);
 
     const Layout& query = shape_.query;
     const int64_t output_stride = shape_.output.stride(row_axis_);

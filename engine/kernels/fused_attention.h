@@ -28,13 +28,17 @@ struct AttentionShape {
   std::optional<Scaling> query_scaling{};
   std::optional<Scaling> key_scaling{};
   std::optional<Scaling> score_scaling{};  ///< Before the bias.
+  /// Where each matrix starts, if not where its layout says. Heads that share keys do.
+  std::vector<int64_t> key_starts{};
+  std::vector<int64_t> value_starts{};
   /// Whether a row of weights that would be NaN, as for a query with no key, is zero instead.
   bool zeroes_nan = false;
 };
 
 /// Attention in one kernel. It takes a few queries at a time from their scores to their output, so
 /// the scores never leave the cache, and memory grows with the tokens and not with their square.
-/// Its results are those of the separate kernels, to the bit.
+/// Its results are those of the separate kernels, to the bit, except that a single query takes the
+/// keys' scaling upon itself.
 class FusedAttention {
  public:
   struct Operands {
@@ -45,6 +49,10 @@ class FusedAttention {
     float* output;
   };
 
+  /// Whether one query can read such keys and values where they lie.
+  static bool reads_in_place(const Layout& key, const Layout& value);
+
+  /// With a single query, reads_in_place() must hold.
   FusedAttention(AttentionShape shape, const Target& target);
 
   size_t scratch_bytes() const { return workers_ * worker_floats() * sizeof(float); }
@@ -60,6 +68,7 @@ class FusedAttention {
   void multiply(const float* input, const std::vector<int64_t>& row_offsets, int64_t rows,
                 int64_t depth, const float* panels, int64_t columns, float* output,
                 int64_t output_stride) const;
+  void attend_singly(const Operands& at, int64_t matrix, float* scratch) const;
   void weigh(float* scores, int64_t first_row, int64_t rows, const float* bias) const;
 
   const VectorPath* path_;

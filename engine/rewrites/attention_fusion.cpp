@@ -4,6 +4,7 @@
 #include <set>
 
 #include "engine/kernels/fused_attention.h"
+#include "engine/kernels/strided_matrix.h"
 
 namespace assay {
 namespace {
@@ -131,6 +132,36 @@ class AttentionFuser {
     return scaling;
   }
 
+  // Takes in the copy that only repeats `operand`'s matrices, if there is one, as where several
+  // heads share their keys. Returns where each matrix then starts.
+  std::vector<int64_t> take_repetition(Operand& operand, Match& match) const {
+    const Step* copy = sole_maker(operand);
+    if (copy == nullptr || copy->kind != StepKind::Copy || copy->write.rank() < 2 ||
+        !copy->write.layout.is_contiguous() || copy->reads[0].dtype() != DType::Float32)
+      return {};
+    const Layout& source = copy->reads[0].layout;
+    const int last = source.rank() - 1;
+    const int64_t columns = source.extent(last);
+    const int64_t size = source.extent(last - 1) * columns;
+    Shape strides = operand.layout.strides();
+    for (int axis = operand.rank() - 2; axis < operand.rank(); ++axis) {
+      const auto runs_along = [&](int own, int64_t stride) {
+        return operand.extent(axis) == source.extent(own) && operand.layout.stride(axis) == stride;
+      };
+      if (!runs_along(last, 1) && !runs_along(last - 1, columns)) return {};
+      strides[axis] = source.stride(runs_along(last, 1) ? last : last - 1);
+    }
+    std::vector<int64_t> starts(operand.size() / size);
+    for (int64_t matrix = 0; matrix < std::ssize(starts); ++matrix) {
+      const int64_t offset = matrix_offset(operand.layout, matrix);
+      if (offset % size != 0) return {};
+      starts[matrix] = matrix_offset(source, offset / size);
+    }
+    operand = copy->reads[0].viewed(Layout(DType::Float32, operand.shape(), std::move(strides)));
+    match.parts.push_back(copy);
+    return starts;
+  }
+
   // Whether all that `step` does to its read numbered `x` is to scale it, to add a bias, or both.
   static bool take_bias(const Step& step, int x, Match& match) {
     std::span<const PointwiseInstruction> rest = step.pointwise;
@@ -187,15 +218,20 @@ class AttentionFuser {
     if (first == nullptr || first->kind != StepKind::Product ||
         first->write.shape() != last.reads[0].shape())
       return std::nullopt;
-    // A product with a vector reads its matrix where it lies, which is quicker than packing it.
-    const Shape& scores = first->write.shape();
-    if (std::min({scores[scores.size() - 2], scores.back(), last.write.shape().back()}) == 1)
-      return std::nullopt;
     match.host = first->node;
     match.parts.push_back(first);
     std::ranges::copy(first->reads, match.reads.begin());
     match.shape.query_scaling = take_scaling(match.reads[0], match);
     match.shape.key_scaling = take_scaling(match.reads[1], match);
+    match.shape.key_starts = take_repetition(match.reads[1], match);
+    match.shape.value_starts = take_repetition(match.reads[2], match);
+    const Shape& scores = first->write.shape();
+    const bool is_single = scores[scores.size() - 2] == 1;
+    // With one key or one column, the separate products sum in another order.
+    if (scores.back() == 1 || last.write.shape().back() == 1 ||
+        (is_single &&
+         !FusedAttention::reads_in_place(match.reads[1].layout, match.reads[2].layout)))
+      return std::nullopt;
     match.shape.zeroes_nan = softmax->kind == StepKind::SoftmaxWithoutNan;
     take_output(last, match);
     return match;

@@ -41,6 +41,8 @@ class FormulaReader {
         if (auto node = read_gated(last, side)) return node;
         taken_.clear();
         if (auto node = read_affine_tail(last, side)) return node;
+        taken_.clear();
+        if (auto node = read_rms_norm(last, side)) return node;
       }
       taken_.clear();
       return read_layer_norm(last);
@@ -206,6 +208,40 @@ class FormulaReader {
     }
     return Node{.op = "LayerNormalization",
                 .inputs = {difference->inputs[0]},
+                .attributes = {{{"epsilon", static_cast<float>(*epsilon)}}}};
+  }
+
+  // The root by which `value` divides x: as x / root, x × Reciprocal(root) or x × (1 / root).
+  std::pair<ValueId, ValueId> quotient(ValueId value) {
+    if (const Node* division = take(value, "Div", 2))
+      return {division->inputs[0], division->inputs[1]};
+    const Node* product = take(value, "Mul", 2);
+    for (size_t side = 0; product != nullptr && side < 2; ++side) {
+      const ValueId x = product->inputs[1 - side];
+      if (const Node* inverse = take(product->inputs[side], "Reciprocal", 1))
+        return {x, inverse->inputs[0]};
+      const Node* inverse = peek(product->inputs[side], "Div", 2);
+      if (inverse != nullptr && number(inverse->inputs[0]) == 1)
+        return {x, take(product->inputs[side], "Div", 2)->inputs[1]};
+    }
+    return {kNoValue, kNoValue};
+  }
+
+  // x / √(mean(x²) + epsilon) × a constant vector.
+  std::optional<Node> read_rms_norm(const Node& last, size_t side) {
+    const Tensor* gain = graph_.constant(last.inputs[1 - side]);
+    if (last.op != "Mul" || gain == nullptr || gain->rank() != 1 || gain->dtype() != DType::Float32)
+      return std::nullopt;
+    const auto [x, divisor] = quotient(last.inputs[side]);
+    const Node* root = take(divisor, "Sqrt", 1);
+    const Node* sum = root != nullptr ? take(root->inputs[0], "Add", 2) : nullptr;
+    if (sum == nullptr) return std::nullopt;
+    const size_t mean = number(sum->inputs[1]) ? 0 : 1;
+    const std::optional<double> epsilon = number(sum->inputs[1 - mean]);
+    const ValueId squares = averaged(sum->inputs[mean]);
+    if (!epsilon || squares == kNoValue || !product_of(squares).is(1, x, 2)) return std::nullopt;
+    return Node{.op = "RMSNormalization",
+                .inputs = {x, last.inputs[1 - side]},
                 .attributes = {{{"epsilon", static_cast<float>(*epsilon)}}}};
   }
 

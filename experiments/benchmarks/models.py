@@ -128,7 +128,11 @@ def int8_entries(case: Case, threads: int, feed: Feed) -> Iterator[Entry]:
             def quantize(target: Path, recipe: str = name) -> None:
                 recipes.quantize(recipe, case.model, feeds, target)
 
-            file = case.kept_file(f"{name}.onnx", quantize)
+            try:
+                file = case.kept_file(f"{name}.onnx", quantize)
+            except (AttributeError, RuntimeError) as error:
+                print(f"{name} cannot quantise {case.name}: {error}")
+                continue
             yield Entry(runtime, file, threads, feed)
             if runtime == "onnxruntime":
                 yield Entry(runtime, file, threads, feed, fixes_shapes=False)

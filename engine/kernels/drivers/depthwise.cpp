@@ -63,20 +63,22 @@ class DepthwiseDriver final : public ConvolutionDriver {
     const int64_t channels = geometry.out_channels;
     const int64_t place = band.first_pixel * channels;
     const std::byte* weights = layer_.weights().words(layer_.weights().panels().front());
+    const DepthwiseKernel in_bytes = layer_.weights().kernels().depthwise;
     const QuantizedResults quantized(data, layer_.links().output);
-    SlidingTask task{
-        nullptr,
-        crop(geometry.window, band),
-        channels,
-        layer_.links().output ? nullptr : data.output + place,
-        quantized.from(place),
-        multiplies_integers(layer_.shape().scheme, 8) && geometry.taps() > kMaxInt8TermsInFloats};
+    SlidingTask task{nullptr,
+                     crop(geometry.window, band),
+                     channels,
+                     layer_.links().output ? nullptr : data.output + place,
+                     quantized.from(place),
+                     multiplies_integers(layer_.shape().scheme, 8) && in_bytes == nullptr &&
+                         geometry.taps() > kMaxInt8TermsInFloats};
     if (data.quantized_input != nullptr) {
       // Widening them as they are loaded is quicker than staging floats, which are four times as
       // large.
       task.input = data.quantized_input + band.image * geometry.window.height.input *
                                               geometry.window.width.input * channels;
-      return path.depthwise_quantized(task, weights, layer_.epilogue(data));
+      return (in_bytes != nullptr ? in_bytes : path.depthwise_quantized)(task, weights,
+                                                                         layer_.epilogue(data));
     }
     if (staging_.in_place()) {
       task.input = reinterpret_cast<const std::byte*>(layer_.image(data.input, band));
@@ -87,7 +89,7 @@ class DepthwiseDriver final : public ConvolutionDriver {
     task.window = staging_.window();
     task.window.height.output = band.rows.count;
     task.window.width.output = band.columns.count;
-    path.depthwise(task, weights, layer_.epilogue(data));
+    (in_bytes != nullptr ? in_bytes : path.depthwise)(task, weights, layer_.epilogue(data));
     if (staged.has_nan) layer_.restore_nans(data, band, {0, channels});
   }
 
@@ -114,10 +116,13 @@ ConvolutionWork depthwise_work(const LayerShape& shape) {
   // Loads hold back a dilated or far-striding window, which shares none between its outputs.
   const WindowAxis& width = geometry.window.width;
   const double load_factor = width.dilation == 1 && width.stride <= 2 ? 1 : 2;
+  // Bytes multiply four at a time, but take about as long again to interleave.
+  const double byte_factor =
+      WeightLayout(shape, Arrangement::Depthwise).encoding() == Encoding::Uint8 ? 0.5 : 1;
   // As the tuner times it, from floats: a method is chosen before it is known to read quantised
   // values.
   return {
-      .product_steps = vectors * static_cast<double>(geometry.taps()) * load_factor,
+      .product_steps = vectors * static_cast<double>(geometry.taps()) * load_factor * byte_factor,
       .result_vectors = vectors,
       .copied_vectors =
           stages_depthwise(shape) ? values / static_cast<double>(shape.path->lanes) : 0,

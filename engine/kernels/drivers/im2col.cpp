@@ -15,7 +15,8 @@ constexpr int64_t kMinPatchTileRows = 4 * kTileRows;
 class Im2colDriver final : public ProductDriver {
  public:
   explicit Im2colDriver(Layer layer)
-      : ProductDriver(std::move(layer)), row_bytes_(weights().depth() * kWordBytes) {
+      : ProductDriver(std::move(layer), /*trims=*/false),
+        row_bytes_(weights().depth() * kWordBytes) {
     const int64_t fitting = kPatchTileBytes / row_bytes_ / kTileRows * kTileRows;
     const int64_t rows =
         std::min(std::max(fitting, kMinPatchTileRows), std::ssize(patches().row_offsets));
@@ -35,7 +36,8 @@ class Im2colDriver final : public ProductDriver {
       for (int64_t row = 0; row < rows; ++row) {
         copy_patch(staged + patches().row_offsets[first + row], scratch + row * row_bytes_);
       }
-      multiply(scratch, matrix_, rows, panels, results + first * out_channels());
+      multiply(scratch, matrix_, {{{{0, rows}, &matrix_.blocks}}}, panels,
+               results + first * out_channels());
     }
   }
 

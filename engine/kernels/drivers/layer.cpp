@@ -130,6 +130,11 @@ Staging::Staging(const ConvolutionGeometry& geometry, const WeightLayout& weight
                                                 pixel_bytes_ == geometry.in_channels
                                           : weights.kernels().quantize == nullptr;
   if (!pads && is_encoded && repeats_ == 1) return;
+  // A group reads a little of many pixels, which must not all fall into a few sets of the cache.
+  constexpr int64_t kCrowdingStride = 4 * kAlignment;
+  if (weights.arrangement() == Arrangement::Rows && weights.groups() > 1 &&
+      pixel_bytes_ % kCrowdingStride == 0)
+    pixel_bytes_ += kAlignment;
   rows_ = sample_axis(height, bands.max_rows());
   columns_ = sample_axis(width, bands.max_columns());
   window_ = {staged_axis(height, bands.max_rows(), rows_),
@@ -153,8 +158,9 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
     stride = channels *= repeats_;
   }
   const int64_t value_bytes = kWordBytes / values_per_word(layer.weights().encoding());
-  const bool fills_words = channels * value_bytes == pixel_bytes_;
-  if (fills_words && stride == channels && data.multipliers == nullptr)
+  const int64_t used_bytes = layer.weights().pixel_bytes() * repeats_;
+  const bool fills_words = channels * value_bytes == used_bytes;
+  if (channels * value_bytes == pixel_bytes_ && stride == channels && data.multipliers == nullptr)
     channels *= std::exchange(pixels, 1);
   const auto at = [&](int64_t offset) -> const void* {
     if (reads_bytes) return data.quantized_input + first + offset;
@@ -177,7 +183,7 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
   bool has_nan = false;
   for (int64_t pixel = 0; pixel < pixels; ++pixel) {
     has_nan |= encode({at(pixel * stride), channels / groups, target + pixel * pixel_bytes_,
-                       pixel_bytes_ / groups, groups, channels / groups, inverse, zero_point, top,
+                       used_bytes / groups, groups, channels / groups, inverse, zero_point, top,
                        data.multipliers, channels / groups});
   }
   return has_nan;

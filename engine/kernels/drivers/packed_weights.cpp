@@ -21,6 +21,9 @@ ProductKernels kernels_for(const LayerShape& shape, Arrangement arrangement) {
     case Arrangement::SmallGroups:
       return {Encoding::Float, nullptr, nullptr, path.multiply_small_groups, 1};
     case Arrangement::Depthwise:
+      if (multiplies_integers(shape.scheme, 8) && path.int8_product.depthwise != nullptr &&
+          shape.geometry.group_outputs() == 1)
+        return path.int8_product;
       return {Encoding::Float, is_fp32 ? nullptr : path.quantize_to_floats, nullptr, nullptr, 1};
   }
   if (is_fp32) return path.fp32_product;
@@ -87,12 +90,14 @@ WeightLayout::WeightLayout(const LayerShape& shape, Arrangement arrangement)
       taps_(shape.geometry.taps() / tap_pixels_),
       group_words_(ceil_div(shape.geometry.in_channels / groups_ * tap_pixels_,
                             values_per_word(encoding()))),
-      pixel_bytes_(tap_pixels_ > 1
+      pixel_bytes_(tap_pixels_ > 1 || arrangement == Arrangement::Depthwise
                        ? shape.geometry.in_channels * kWordBytes / values_per_word(encoding())
                        : groups_ * group_words_ * kWordBytes) {
   const ConvolutionGeometry& geometry = shape.geometry;
   if (arrangement == Arrangement::Depthwise || arrangement == Arrangement::SmallGroups) {
     add_panel(0, 0, geometry.out_channels, geometry.out_channels);
+    if (encoding() == Encoding::Uint8)
+      words_ += (geometry.window.height.kernel + 1) * geometry.out_channels;
     return;
   }
   const int64_t grain = arrangement == Arrangement::Rows ? path_->lanes : 1;
@@ -130,7 +135,11 @@ PackedWeights::PackedWeights(const LayerSource& source, Arrangement arrangement)
       filter.assign(first, first + filter_size);
       if (is_quantized(source.shape.scheme))
         scales_.push_back(source.quantize_filter(filter, channel));
-      scatter(filter, panel, column);
+      if (encoding() == Encoding::Uint8) {
+        scatter_quads(filter, source.shape.geometry, channel);
+      } else {
+        scatter(filter, panel, column);
+      }
     }
   }
 }
@@ -176,6 +185,23 @@ void PackedWeights::pack_rows(const LayerSource& source, const Panel& panel) {
     weight_sums_.push_back(std::accumulate(first, first + depth() * kWordBytes, int32_t{0}));
   }
   transpose_words(by_column.raw(), depth(), panel.width, depth(), target, panel.width);
+}
+
+void PackedWeights::scatter_quads(const std::vector<float>& filter,
+                                  const ConvolutionGeometry& geometry, int64_t channel) {
+  const int64_t taps = std::ssize(filter);
+  const int64_t width = geometry.window.width.kernel;
+  const auto word = [&](int64_t place) {
+    return words_.data() + (place * geometry.out_channels + channel) * kWordBytes;
+  };
+  int32_t sum = 0;
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    const auto weight = static_cast<int32_t>(filter[tap]);
+    for (int64_t above = 0; above < std::min(tap / width + 1, kWordBytes); ++above)
+      word(tap - above * width)[above] = static_cast<std::byte>(weight);
+    sum += weight;
+    std::memcpy(word(taps + tap / width + 1), &sum, sizeof sum);
+  }
 }
 
 void PackedWeights::scatter(const std::vector<float>& filter, const Panel& panel, int64_t column) {

@@ -47,7 +47,7 @@ class WeightLayout {
 
   const VectorPath& path() const { return *path_; }
   Arrangement arrangement() const { return arrangement_; }
-  /// With no `multiply` for Depthwise.
+  /// For Depthwise, the `multiply` is not used, and a `depthwise` is there only for bytes.
   const ProductKernels& kernels() const { return kernels_; }
   Encoding encoding() const { return kernels_.encoding; }
   /// In integers, neighbouring groups are merged until their outputs fill a vector, with zero
@@ -95,6 +95,9 @@ class PackedWeights : public WeightLayout {
 
  private:
   void pack_rows(const LayerSource& source, const Panel& panel);
+  // A depthwise filter in bytes.
+  void scatter_quads(const std::vector<float>& filter, const ConvolutionGeometry& geometry,
+                     int64_t channel);
   // The other arrangements, whose words are floats.
   void scatter(const std::vector<float>& filter, const Panel& panel, int64_t column);
 

@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kBandBytes = 256 << 10;
 /// Every band reads all the weights, so it must be large enough to pay for that.
 constexpr int64_t kMinBandPixels = 96;
+constexpr int64_t kMinGroupedBandPixels = 256;
 /// The weights for one pass over a band's rows, which must share that cache with it.
 constexpr int64_t kBlockBytes = 64 << 10;
 
@@ -21,7 +22,9 @@ int64_t band_pixels(const ConvolutionGeometry& geometry, const WeightLayout& wei
   const int64_t new_pixels =
       std::min(height.stride, height.kernel) * std::min(width.stride, width.kernel);
   const int64_t words = new_pixels * weights.pixel_bytes() / kWordBytes + geometry.out_channels;
-  return std::max(kBandBytes / (words * kWordBytes), kMinBandPixels);
+  // A group works on only its own part of a band, and pays for each band's last tile.
+  const int64_t least = weights.groups() > 1 ? kMinGroupedBandPixels : kMinBandPixels;
+  return std::max(kBandBytes / (words * kWordBytes), least);
 }
 
 /// The vectors of sums that one pixel keeps.
@@ -32,6 +35,11 @@ int64_t sum_vectors(const WeightLayout& weights) {
                                                              : panel.width / weights.path().lanes;
   }
   return vectors;
+}
+
+bool is_narrow(const WeightLayout& weights) {
+  return weights.arrangement() == Arrangement::Rows &&
+         weights.panels().front().width == weights.path().lanes;
 }
 
 int64_t steps_per_pixel(const WeightLayout& weights) {
@@ -76,7 +84,10 @@ ConvolutionWork direct_work(const LayerShape& given, TileSize /*tile*/) {
   const Arrangement arrangement = best_arrangement(shape);
   if (arrangement == Arrangement::Depthwise) return depthwise_work(shape);
   const WeightLayout weights(shape, arrangement);
-  return product_work(shape, weights, ProductSplit(shape, weights));
+  const ProductSplit split(shape, weights);
+  ConvolutionWork work = product_work(shape, weights, split);
+  work.product_steps *= trim_padding(shape, weights, split).kept_share();
+  return work;
 }
 
 }  // namespace
@@ -89,6 +100,14 @@ ProductSplit::ProductSplit(const LayerShape& shape, const WeightLayout& weights,
             ceil_div(workers, channel_parts)),
       staging(shape.geometry, weights, bands, true, reads_quantized),
       block_words(words_per_block(weights)) {}
+
+PaddingTrim trim_padding(const LayerShape& shape, const WeightLayout& weights,
+                         const ProductSplit& split) {
+  if (weights.arrangement() != Arrangement::Rows || multiplies_integers(shape.scheme, 16))
+    return {};
+  return {shape.geometry.window, split.bands, is_narrow(weights) ? kNarrowTileRows : kTileRows,
+          weights.tap_pixels() == 1};
+}
 
 int64_t padded_rows(int64_t rows) { return std::max<int64_t>(round_up(rows, 2), 4); }
 
@@ -106,11 +125,9 @@ ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weight
   const int64_t runs = height.kernel * (joins_taps ? 1 : width.kernel);
   const int64_t blocks = ceil_div(
       weights.depth(), multiplies_integers(shape.scheme, 16) ? kChunkWords : split.block_words);
-  const bool is_narrow = weights.arrangement() == Arrangement::Rows &&
-                         weights.panels().front().width == weights.path().lanes;
   const int64_t vector_bytes = weights.path().lanes * kWordBytes;
-  return {.product_steps =
-              each(rows * steps_per_pixel(weights)) * share * (is_narrow ? kNarrowPanelCost : 1),
+  return {.product_steps = each(rows * steps_per_pixel(weights)) * share *
+                           (is_narrow(weights) ? kNarrowPanelCost : 1),
           .result_vectors = each(rows * sum_vectors(weights) * blocks) * share,
           .copied_vectors =
               each(split.staging.bytes() * values_per_word(weights.encoding()) / vector_bytes),
@@ -123,10 +140,55 @@ ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weight
           .workers = split.workers};
 }
 
-ProductDriver::ProductDriver(Layer layer)
+ProductDriver::ProductDriver(Layer layer, bool trims)
     : layer_(std::move(layer)),
       split_(layer_.shape(), weights(), layer_.links().reads_quantized),
-      patches_(find_patches()) {}
+      patches_(find_patches()) {
+  const PaddingTrim trim = trims ? trim_padding(layer_.shape(), weights(), split_) : PaddingTrim();
+  for (const std::vector<Stretch>& band : trim.stretches()) {
+    std::vector<Rows>& parts = trimmed_bands_.emplace_back();
+    for (const auto& [pixels, box] : band) {
+      const auto [entry, is_new] = trimmed_blocks_.try_emplace(box);
+      if (is_new) entry->second = blocks_within(box);
+      parts.push_back({pixels, &entry->second});
+    }
+  }
+}
+
+int64_t ProductDriver::tap_offset(int64_t y, int64_t x) const {
+  const auto& [height, width] = split_.staging.window();
+  return (y * height.dilation * width.input + x * width.dilation) * split_.staging.pixel_bytes();
+}
+
+// They are cut where those of the whole patch are.
+WordBlocks ProductDriver::blocks_within(const TapBox& box) const {
+  const int64_t length = weights().group_words();
+  const int64_t row_taps = layer_.geometry().window.width.kernel / weights().tap_pixels();
+  WordBlocks blocks(patches_.blocks.size());
+  int64_t next = 0;  // The word after the last run.
+  for (int64_t y = box.top; y < box.bottom; ++y) {
+    for (int64_t x = box.left; x < std::min(box.right, row_taps); ++x) {
+      for (int64_t done = 0; done < length;) {
+        const int64_t word = (y * row_taps + x) * length + done;
+        const int64_t place = word % split_.block_words;
+        const int64_t words = std::min(length - done, split_.block_words - place);
+        const int64_t offset = tap_offset(y, x) + done * kWordBytes;
+        std::vector<WordRun>& runs = blocks[word / split_.block_words];
+        if (runs.empty() || word != next ||
+            runs.back().offset + runs.back().words * kWordBytes != offset)
+          runs.push_back({offset, 0, runs.empty() ? place : word - next});
+        runs.back().words += words;
+        done += words;
+        next = word + words;
+      }
+    }
+  }
+  // The first block starts the sums and the last finishes them, so each keeps a word of padding.
+  for (const size_t end : {size_t{0}, blocks.size() - 1}) {
+    if (blocks[end].empty()) blocks[end].push_back({patches_.blocks[end].front().offset, 1});
+  }
+  return blocks;
+}
 
 int64_t ProductDriver::sum_bytes() const {
   if (!layer_.links().output) return 0;
@@ -148,7 +210,7 @@ RowPattern ProductDriver::find_patches() const {
   std::vector<WordRun> runs;
   for (int64_t y = 0; y < height.kernel; ++y) {
     for (int64_t x = 0; x < width.kernel; x += weights().tap_pixels()) {
-      const int64_t offset = (y * height.dilation * width.input + x * width.dilation) * pixel_bytes;
+      const int64_t offset = tap_offset(y, x);
       if (runs.empty() || runs.back().offset + runs.back().words * kWordBytes != offset) {
         runs.push_back({offset, 0});
       }
@@ -159,9 +221,8 @@ RowPattern ProductDriver::find_patches() const {
   return pattern;
 }
 
-std::vector<std::vector<WordRun>> ProductDriver::cut_into_blocks(
-    const std::vector<WordRun>& runs) const {
-  std::vector<std::vector<WordRun>> blocks;
+WordBlocks ProductDriver::cut_into_blocks(const std::vector<WordRun>& runs) const {
+  WordBlocks blocks;
   const bool is_chunked = multiplies_integers(layer_.shape().scheme, 16);
   int64_t room = 0;
   for (WordRun run : runs) {
@@ -179,44 +240,55 @@ std::vector<std::vector<WordRun>> ProductDriver::cut_into_blocks(
   return blocks;
 }
 
-void ProductDriver::multiply(const std::byte* input, const RowPattern& pattern, int64_t rows,
-                             std::span<const Panel> panels, Results results) const {
+void ProductDriver::multiply(const std::byte* input, const RowPattern& pattern,
+                             std::span<const Rows> parts, std::span<const Panel> panels,
+                             Results results) const {
+  const Rows* longest =
+      &*std::ranges::max_element(parts, {}, [](const Rows& rows) { return rows.share.count; });
+  const size_t blocks = pattern.blocks.size();
   for (const Panel& panel : panels) {
-    const std::byte* words = weights().words(panel);
-    const Results first = results + panel.channel;
-    for (const std::vector<WordRun>& block : pattern.blocks) {
-      int64_t bytes = 0;
-      for (const WordRun& run : block) bytes += run.words * panel.width * kWordBytes;
-      weights().kernels().multiply({.input = input,
-                                    .row_offsets = pattern.row_offsets.data(),
-                                    .rows = rows,
-                                    .runs = block.data(),
-                                    .run_count = std::ssize(block),
-                                    .panel = words,
-                                    .columns = panel.columns,
-                                    .output = first.output,
-                                    .output_stride = out_channels(),
-                                    .resumes = &block != &pattern.blocks.front(),
-                                    .finishes = &block == &pattern.blocks.back(),
-                                    .epilogue = results.epilogue,
-                                    .channel = panel.channel,
-                                    .residual = first.residual,
-                                    .prefetch_bytes = bytes,
-                                    .quantized = first.quantized});
-      words += bytes;
+    for (size_t block = 0; block < blocks; ++block) {
+      const int64_t first_word = static_cast<int64_t>(block) * split_.block_words;
+      const int64_t word_bytes = panel.width * kWordBytes;
+      const int64_t bytes =
+          std::min(weights().depth() - first_word, split_.block_words) * word_bytes;
+      for (const Rows& rows : parts) {
+        const std::vector<WordRun>& runs = (*rows.blocks)[block];
+        if (runs.empty()) continue;
+        const Results first = results + (rows.share.first * out_channels() + panel.channel);
+        weights().kernels().multiply({.input = input,
+                                      .row_offsets = &pattern.row_offsets[rows.share.first],
+                                      .rows = rows.share.count,
+                                      .runs = runs.data(),
+                                      .run_count = std::ssize(runs),
+                                      .panel = weights().words(panel) + first_word * word_bytes,
+                                      .columns = panel.columns,
+                                      .output = first.output,
+                                      .output_stride = out_channels(),
+                                      .resumes = block > 0,
+                                      .finishes = block + 1 == blocks,
+                                      .epilogue = results.epilogue,
+                                      .channel = panel.channel,
+                                      .residual = first.residual,
+                                      .prefetch_bytes = &rows == longest ? bytes : 0,
+                                      .quantized = first.quantized});
+      }
     }
   }
 }
 
 void ProductDriver::compute(const std::byte* staged, int64_t pixels, std::span<const Panel> panels,
                             Results results, std::byte* /*scratch*/) const {
-  multiply(staged, patches_, pixels, panels, results);
+  multiply(staged, patches_, {{{{0, pixels}, &patches_.blocks}}}, panels, results);
 }
 
 void ProductDriver::run(const ConvolutionData& data) const {
   const std::span<const Panel> all = weights().panels();
   const int64_t group_panels = std::ssize(all) / (all.back().group + 1);
   const Epilogue epilogue = layer_.epilogue(data);
+  // Bytes keep their zero point, and the sums' start cancels it for every tap.
+  const bool is_trimmed = !trimmed_bands_.empty() && (weights().encoding() != Encoding::Uint8 ||
+                                                      data.quantization.zero_point == 0);
   const int64_t tasks = split_.bands.size() * split_.channel_parts;
   parallel_for(tasks, split_.workers, [&](int64_t task, int worker) {
     const Band band = split_.bands[task % split_.bands.size()];
@@ -233,8 +305,13 @@ void ProductDriver::run(const ConvolutionData& data) const {
     for (int64_t panel = share.first; panel < end;) {
       const int64_t group = all[panel].group;
       const int64_t count = std::min((group + 1) * group_panels, end) - panel;
-      compute(staged.words + group * weights().group_words() * kWordBytes, band.pixels(),
-              all.subspan(panel, count), results, memory + sum_bytes());
+      const std::byte* words = staged.words + group * weights().group_words() * kWordBytes;
+      if (is_trimmed) {
+        multiply(words, patches_, trimmed_bands_[task % std::ssize(trimmed_bands_)],
+                 all.subspan(panel, count), results);
+      } else {
+        compute(words, band.pixels(), all.subspan(panel, count), results, memory + sum_bytes());
+      }
       panel += count;
     }
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
 #include "engine/kernels/drivers/layer.h"
+#include "engine/kernels/drivers/padding_trim.h"
 
 namespace assay {
 
@@ -21,6 +23,10 @@ struct ProductSplit {
       block_words;  ///< A sum is taken in blocks of this length, whose weights fit in the cache.
 };
 
+/// Of the patches of a split, read where they lie.
+PaddingTrim trim_padding(const LayerShape& shape, const WeightLayout& weights,
+                         const ProductSplit& split);
+
 /// What a product's step costs in a panel one vector wide, which loads more than it multiplies.
 inline constexpr double kNarrowPanelCost = 1.25;
 
@@ -31,11 +37,13 @@ int64_t padded_rows(int64_t rows);
 ConvolutionWork product_work(const LayerShape& shape, const WeightLayout& weights,
                              const ProductSplit& split);
 
+/// A row's words, in blocks whose weights fit in the cache.
+using WordBlocks = std::vector<std::vector<WordRun>>;
+
 /// A matrix whose rows are scattered in memory, each in the same pattern.
 struct RowPattern {
   std::vector<int64_t> row_offsets;  ///< In bytes.
-  /// A row's words, in blocks whose weights fit in the cache.
-  std::vector<std::vector<WordRun>> blocks;
+  WordBlocks blocks;
 };
 
 /// Where a product's first result goes, the residual that is added to it, if there is one, and how
@@ -57,7 +65,9 @@ struct Results {
 /// patch where it lies.
 class ProductDriver : public ConvolutionDriver {
  public:
-  explicit ProductDriver(Layer layer);
+  /// It `trims` the products with padding, unless a class that derives from it reads all of a
+  /// patch.
+  explicit ProductDriver(Layer layer, bool trims = true);
 
   size_t scratch_bytes() const final { return split_.workers * worker_bytes(); }
   size_t weight_bytes() const final { return weights().bytes(); }
@@ -74,13 +84,20 @@ class ProductDriver : public ConvolutionDriver {
   /// The patches of a staged band, where they lie.
   const RowPattern& patches() const { return patches_; }
 
-  std::vector<std::vector<WordRun>> cut_into_blocks(const std::vector<WordRun>& runs) const;
-  void multiply(const std::byte* input, const RowPattern& pattern, int64_t rows,
+  WordBlocks cut_into_blocks(const std::vector<WordRun>& runs) const;
+  /// Some rows, and those of their words that count.
+  struct Rows {
+    Share share;
+    const WordBlocks* blocks;
+  };
+  void multiply(const std::byte* input, const RowPattern& pattern, std::span<const Rows> parts,
                 std::span<const Panel> panels, Results results) const;
   int64_t out_channels() const { return layer_.geometry().out_channels; }
 
  private:
+  int64_t tap_offset(int64_t y, int64_t x) const;
   RowPattern find_patches() const;
+  WordBlocks blocks_within(const TapBox& box) const;
   /// The scratch for a band's raw sums, where the output has no room for them.
   int64_t sum_bytes() const;
   int64_t worker_bytes() const { return split_.staging.bytes() + sum_bytes() + compute_bytes(); }
@@ -88,6 +105,8 @@ class ProductDriver : public ConvolutionDriver {
   Layer layer_;
   ProductSplit split_;
   RowPattern patches_;
+  std::map<TapBox, WordBlocks> trimmed_blocks_;
+  std::vector<std::vector<Rows>> trimmed_bands_;  // Of one image. Empty for none.
 };
 
 }  // namespace assay

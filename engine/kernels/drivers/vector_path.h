@@ -21,6 +21,8 @@ inline constexpr int64_t kWordBytes = 4;
 inline constexpr int64_t kMaxLanes = 16;
 /// Rows of a product's register tile. With more, their pointers would not fit in registers.
 inline constexpr int kTileRows = 6;
+/// A tile one vector wide needs this many sums to hide the latency of their products.
+inline constexpr int kNarrowTileRows = 8;
 
 /// Neighbouring outputs of a depthwise layer that are summed at once: enough to hide the latency of
 /// a multiply-add.
@@ -75,6 +77,8 @@ struct QuantizedOutput {
 struct WordRun {
   int64_t offset;
   int64_t words;
+  /// Words of the panel that are passed over first. Only for a ProductKernels of 8 bits or fp32.
+  int64_t skipped = 0;
 };
 
 /// The product of some rows of input and one panel of weights.
@@ -292,6 +296,8 @@ struct RoundedRow {
 /// Returns whether it met a NaN.
 using QuantizeKernel = bool (*)(const QuantizeTask&);
 
+using DepthwiseKernel = void (*)(const SlidingTask&, const std::byte* weights, const Epilogue&);
+
 struct ProductKernels {
   Encoding encoding;
   QuantizeKernel quantize;  ///< Null in fp32, as is the next.
@@ -299,6 +305,10 @@ struct ProductKernels {
   void (*multiply)(const ProductTask&);
   /// The most vectors across a panel. A last panel may use them to take in a narrow remainder.
   int64_t max_vectors;
+  /// Where four bytes multiply at once: a depthwise layer on quantised values, which takes four
+  /// rows of a window together. Each tap's word has its weight and those of the three taps below.
+  /// Then come, for each row and for the end, the sums of the weights above it.
+  DepthwiseKernel depthwise = nullptr;
 };
 
 /// The micro-kernels of one instruction set.
@@ -312,8 +322,8 @@ struct VectorPath {
   /// Sums kChunkWords at a time exactly, and adds those in floats. No run crosses a chunk's end.
   ProductKernels int16_product;
   /// `weights` has a float for each tap and channel, channels innermost, and kMaxLanes more.
-  void (*depthwise)(const SlidingTask&, const std::byte* weights, const Epilogue&);
-  void (*depthwise_quantized)(const SlidingTask&, const std::byte* weights, const Epilogue&);
+  DepthwiseKernel depthwise;
+  DepthwiseKernel depthwise_quantized;
   QuantizeKernel quantize_to_floats;
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
   void (*multiply_columns)(const ProductTask&);

@@ -116,17 +116,14 @@ ASSAY_INLINE Floats hyperbolic_tangent(Floats x) {
 /// erf is 1 from here on, to a float's precision.
 inline constexpr float kErfSaturated = 4;
 
-/// ln(erfc x), for x from 0 to kErfSaturated.
-ASSAY_INLINE Floats log_of_erfc(Floats x) {
-  // The minimax fit to ln(erfc x) / x, weighted for the relative error of erf.
-  constexpr float kFit[] = {-4.07080443e-05F, 0.000381001504F, -0.00125174911F, -0.000205712466F,
-                            0.0193217136F,    -0.102814406F,   -0.636616468F,   -1.12837923F};
-  return x * polynomial(x, kFit);
-}
+/// The minimax fit to ln(erfc x) / x up to there, weighted for the relative error of erf.
+inline constexpr float kLogErfcFit[] = {-4.07080443e-05F, 0.000381001504F, -0.00125174911F,
+                                        -0.000205712466F, 0.0193217136F,   -0.102814406F,
+                                        -0.636616468F,    -1.12837923F};
 
 ASSAY_INLINE Floats error_function(Floats x) {
   const Floats size = lesser(splat(kErfSaturated), magnitude(x));
-  return with_sign_of(x, magnitude(exponential_minus_one(log_of_erfc(size))));
+  return with_sign_of(x, magnitude(exponential_minus_one(size * polynomial(size, kLogErfcFit))));
 }
 
 /// eˣ, for |x| up to 87.
@@ -145,10 +142,30 @@ ASSAY_INLINE Floats decaying_exponential(Floats x) {
 // The errors of these two are relative to x, and not to a result that is close to 0.
 
 ASSAY_INLINE Floats gelu(Floats x) {
-  constexpr float kRootHalf = std::numbers::sqrt2_v<float> / 2;
-  const Floats size = lesser(splat(kErfSaturated), magnitude(x) * kRootHalf);
-  const Floats tail = x * 0.5F * bounded_exponential(log_of_erfc(size));
-  return greater(Floats{}, x) - (size < kErfSaturated ? magnitude(tail) : Floats{});
+  // The same fit, as log₂ of the normal distribution's tail beyond |x|.
+  struct Fit {
+    float terms[9];
+  };
+  static constexpr Fit kLogTail = [] {
+    Fit fit{};
+    double factor = std::numbers::log2e;
+    for (int i = 7; i >= 0; --i) {
+      factor /= std::numbers::sqrt2;
+      fit.terms[i] = static_cast<float>(kLogErfcFit[i] * factor);
+    }
+    fit.terms[8] = -1;
+    return fit;
+  }();
+  // The minimax fit to 2ˣ from −½ to ½.
+  constexpr float kPowerFit[] = {0.00132647274F, 0.00967151297F, 0.0555073375F,
+                                 0.240222421F,   0.693146978F,   1};
+  constexpr float kSaturated = kErfSaturated * std::numbers::sqrt2_v<float>;
+  const Floats size = lesser(splat(kSaturated), magnitude(x));
+  const Floats exponent = polynomial(size, kLogTail.terms);
+  const Floats shifted = exponent + kRoundingShift;
+  const Floats power = polynomial(exponent - (shifted - kRoundingShift), kPowerFit);
+  const auto tail = bits_as<Floats>(bits_as<Words>(power) + (bits_as<Words>(shifted) << 23));
+  return multiply_add(size == kSaturated ? Floats{} : -size, tail, greater(Floats{}, x));
 }
 
 ASSAY_INLINE Floats tanh_gelu(Floats x) {

@@ -118,6 +118,7 @@ class ProductTile {
                                    const std::byte*& panel, Lookahead& ahead,
                                    typename Terms::Vector (&sums)[Rows * Vectors]) {
     using Factors = typename Terms::Vector;
+    panel += run.skipped * Vectors * sizeof(Factors);
     int64_t at = run.offset;
     const int64_t end = at + run.words * kWordBytes;
     do {
@@ -207,24 +208,32 @@ class ProductTile {
 /// A shorter tile would be no quicker, as it would wait on the latency of its few sums.
 inline constexpr int kShortTileRows = 4;
 
-/// A tile one vector wide needs this many sums to hide the latency of their products.
-inline constexpr int kNarrowTileRows = 8;
-
 /// Where a product takes no register of its own, short tiles of three vectors fit. They are quicker
 /// than two vectors followed by one.
 inline constexpr int kFusedTileVectors = kTileVectors < 3 ? 3 : kTileVectors;
 
+/// Of one vector. Loads limit it, so it spends none on fetching ahead.
+template <class Arithmetic>
+void multiply_narrow_panel(const ProductTask& task) {
+  Lookahead unused{};
+  int64_t row = 0;
+  for (; row + 1 < task.rows; row += kNarrowTileRows) {
+    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(
+        task, row, at_most(task.rows - row, kNarrowTileRows), unused);
+  }
+  if (row < task.rows) ProductTile<Arithmetic, 1, 1, false>::compute(task, row, 1, unused);
+}
+
 /// Takes panels of up to `Vectors` vectors.
 template <class Arithmetic, int Vectors>
 void multiply_panel(const ProductTask& task) {
-  if constexpr (Vectors > 1) {
+  if (task.columns <= kLanes) return multiply_narrow_panel<Arithmetic>(task);
+  if constexpr (Vectors > 2) {
     if (task.columns <= (Vectors - 1) * kLanes) {
       return multiply_panel<Arithmetic, Vectors - 1>(task);
     }
   }
-  constexpr int kRows = Vectors > kTileVectors ? kShortTileRows
-                        : Vectors == 1         ? kNarrowTileRows
-                                               : kTileRows;
+  constexpr int kRows = Vectors > kTileVectors ? kShortTileRows : kTileRows;
   // Fetching takes instructions, which are scarce while a core's other thread is busy. So only the
   // first few tiles do it, and those give memory time enough.
   constexpr int64_t kFetchingTiles = 5;

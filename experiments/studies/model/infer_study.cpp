@@ -66,12 +66,13 @@ class NodeProfiler {
   void run(const Skeleton& skeleton, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
     const RunWork work = skeleton.work(inputs);
     for (const auto& [id, host] : work.fused_into) nodes_[id].fused_into = host;
+    std::map<NodeId, int64_t> macs;  // By kernel.
+    for (const auto& [id, layer] : work.layers)
+      macs[work.fused_into.contains(id) ? work.fused_into.at(id) : id] += layer.macs;
     for (const auto& [id, ms] : skeleton.profile(inputs, outputs)) {
       Runs& runs = runs_[id];
       runs.ms.push_back(ms);
-      if (const auto layer = work.layers.find(id); layer != work.layers.end()) {
-        runs.gflops.push_back(2e-6 * static_cast<double>(layer->second.macs) / ms);
-      }
+      if (macs.contains(id)) runs.gflops.push_back(2e-6 * static_cast<double>(macs[id]) / ms);
     }
   }
 

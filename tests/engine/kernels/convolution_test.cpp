@@ -104,6 +104,8 @@ std::vector<ConvolutionGeometry> large_layers() {
       {1, 5, 9, 1, {same_axis(37, 3), same_axis(70, 3)}},                  // Blocks of tiles.
       {1, 35, 135, 1, {same_axis(6, 3), same_axis(5, 3)}},                 // Chunks of channels.
       {1, 3, 5, 1, {{30, 30, 3, 1, 40, 40, 40}, {50, 8, 2, 7, 3, 2, 2}}},  // A slab for each tap.
+      {1, 128, 8, 2, {same_axis(5, 3), same_axis(6, 3)}},  // Pixels that are staged apart.
+      {2, 150, 20, 1, {{15, 15, 3, 1, 7, 7, 7}, {19, 19, 3, 1, 7, 7, 7}}},  // Mostly padding.
       {1, 40, 40, 40, {same_axis(33, 3), same_axis(35, 3)}},
       {1, 9, 9, 9, {{}, same_axis(4001, 5)}}};
 }
@@ -228,6 +230,15 @@ class ConvolutionTest : public QObject {
     std::vector<ConvolutionCase> cases = property_cases();
     for (ConvolutionCase& layer : cases) layer.options.activation = {};
     verify_int8_is_exact(cases);
+  }
+
+  void int8_is_exact_where_a_zero_point_of_0_lets_padding_be_left_out() {
+    std::vector<ConvolutionCase> cases = property_cases();
+    for (ConvolutionCase& layer : cases) {
+      layer.options.activation = {};
+      layer.options.input_quantization.zero_point = 0;
+    }
+    verify_int8_is_exact(cases, false);
   }
 
   void results_are_rounded_before_the_residual_is_added() {

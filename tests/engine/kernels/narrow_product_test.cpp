@@ -98,6 +98,39 @@ class NarrowProductTest : public QObject {
     }
   }
 
+  void a_row_that_is_rounded_on_the_way_in_gives_what_its_rounded_values_would() {
+    QFETCH_GLOBAL(Target, target);
+    Dice dice(3);
+    for (int i = 0; i < 24; ++i) {
+      const int64_t rows = dice.between(1, 2);
+      const int64_t depth = dice.among({5, 32, 100, 300});
+      const int64_t outputs = dice.among({1, 7, 40, 67});
+      const NarrowCase own = random_groups(4, outputs, depth, dice);
+      const auto& grouped = get<GroupedWeights>(own.first);
+      QVERIFY(NarrowProduct::can_round_input(rows, grouped));
+      std::vector<float> input = dice.floats(rows * depth);
+      if (i == 0) std::fill_n(input.begin(), depth, 0.0F);
+      if (i == 1 || i == 2) input.back() = i == 1 ? kNan : kInf;
+      std::vector<float> rounded(input.size());
+      round_in_groups(input.data(), rows, depth, grouped.group_size(), rounded.data());
+      std::vector<double> wanted(rows * outputs);
+      double largest = 0;
+      for (int64_t at = 0; at < rows * outputs; ++at) {
+        for (int64_t k = 0; k < depth; ++k) {
+          wanted[at] += rounded[at / outputs * depth + k] * own.second[at % outputs * depth + k];
+          largest = std::max(largest, std::abs(wanted[at]));
+        }
+      }
+      const auto results = on_any_threads(target, [&](const Target& threaded) {
+        const NarrowProduct product(rows, own.first, {}, {}, threaded, nullptr, true);
+        return run_kernel(
+            rows * outputs, product.scratch_bytes(),
+            [&](float* output, std::byte* scratch) { product.run(input.data(), output, scratch); });
+      });
+      ASSAY_VERIFY_CLOSE(i, results, wanted, 4e-6 * largest);
+    }
+  }
+
   void products_of_two_activations_are_exact_in_integers() {
     QFETCH_GLOBAL(Target, target);
     Dice dice(2);

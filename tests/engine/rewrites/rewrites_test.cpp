@@ -172,11 +172,33 @@ class RewritesTest : public QObject {
     verify_simplifies_to(layer_norm_model(-1), 1, {9, 9});
   }
 
+  void spelled_out_rms_norm_becomes_one_node_unless_it_divides_something_else() {
+    for (const std::string spelling : {"Reciprocal", "Div", "one over", "another"}) {
+      TestModel model = with_numbers(TestModel().input("x", {5, 9}), {"2", "1", "0.01"});
+      model.weight("gain", test::random_tensor({9}, 1))
+          .node("Pow", {"x", "2"}, "squares")
+          .node("ReduceMean", {"squares"}, "mean", {{"axes", Ints{-1}}})
+          .node("Add", {"mean", "0.01"}, "sum")
+          .node("Sqrt", {"sum"}, "root");
+      if (spelling == "Reciprocal") model.node(spelling, {"root"}, "inverse");
+      if (spelling == "one over") model.node("Div", {"1", "root"}, "inverse");
+      if (spelling == "Div" || spelling == "another") {
+        model.node("Div", {spelling == "Div" ? "x" : "gain", "root"}, "unit");
+      } else {
+        model.node("Mul", {"x", "inverse"}, "unit");
+      }
+      verify_simplifies_to(model.node("Mul", {"gain", "unit"}, "y").output("y"),
+                           spelling == "another" ? 6 : 1, {5, 9});
+    }
+  }
+
   void formulas_that_differ_or_are_read_halfway_stay() {
     verify_simplifies_to(erf_gelu_model("1.42"), 5, {7, 9});
     verify_simplifies_to(erf_gelu_model("1.4142135").output("erf"), 5, {7, 9});
     verify_simplifies_to(layer_norm_model(0), 9, {9, 9});
-    verify_simplifies_to(layer_norm_model(-1).output("centered"), 9, {9, 9});
+    verify_simplifies_to(layer_norm_model(-1).output("deviation"), 9, {9, 9});
+    // What follows the centring is still an RMS normalisation.
+    verify_simplifies_to(layer_norm_model(-1).output("centered"), 4, {9, 9});
   }
 
   void nothing_is_folded_past_an_activation() {

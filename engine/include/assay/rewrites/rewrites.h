@@ -19,9 +19,9 @@ void adopt_file_quantization(Graph& graph);
 /// Moves the file's roundings into the layers beside them, once those have their activations.
 void fuse_roundings(Graph& graph);
 
-/// Replaces GELU, SiLU, HardSwish, layer normalisation and a softmax that hides its NaNs, where
-/// they are spelled out in elementary nodes, by the one operator. It keeps the id and name of the
-/// formula's last node.
+/// Replaces GELU, SiLU, HardSwish, layer and RMS normalisation, and a softmax that hides its NaNs,
+/// where they are spelled out in elementary nodes, by the one operator. It keeps the id and name of
+/// the formula's last node.
 void fuse_formulas(Graph& graph);
 
 /// Moves into each Conv, MatMul and Gemm with constant weights what follows it alone: a
