@@ -24,6 +24,13 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
 # Assay's at load time, so calls are inlined as freely as in a program.
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 add_compile_options(-fno-semantic-interposition)
+# On Arm the compiler would fuse a * b + c wherever it liked, and so round a value that is near a tie
+# to another integer than on x86-64.
+add_compile_options(-ffp-contract=off)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # There GCC 12 sees overflows inside std::vector::insert that cannot happen.
+  add_compile_options(-Wno-stringop-overflow)
+endif()
 
 find_program(ASSAY_CCACHE ccache)
 if(ASSAY_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -34,6 +41,11 @@ endif()
 include(GNUInstallDirs)
 include(cmake/folders.cmake)
 include(cmake/precompiled_headers.cmake)
+
+if(ASSAY_ARM_KERNELS_ONLY)
+  include(tests/arm/kernels_only.cmake)
+  return()
+endif()
 
 add_subdirectory(engine)
 # Other projects compile the engine file by file, so CI checks that. For the rest it has no time.

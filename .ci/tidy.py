@@ -61,7 +61,7 @@ def lint(build: Path, source: Path, command: str, files: list[Path]) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("filter", nargs="?", default="", help="only units whose path has this")
+    parser.add_argument("filters", nargs="*", help="only units whose path has one of these")
     options = parser.parse_args()
     build = options.build.resolve()
     CLEAN_UNITS.mkdir(parents=True, exist_ok=True)
@@ -69,7 +69,8 @@ def main() -> int:
     files = files_by_unit(build)
     commands: dict[Path, str] = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if "_autogen/" not in entry["file"] and options.filter in entry["file"]:
+        is_wanted = any(part in entry["file"] for part in options.filters or [""])
+        if is_wanted and "_autogen/" not in entry["file"]:
             source = Path(entry["file"]).resolve()
             commands[source] = commands.get(source, version) + entry["command"]
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -6,6 +6,10 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
+
+#include "engine/core/arm_cores.h"
 #endif
 
 namespace assay {
@@ -58,6 +62,27 @@ std::string cpu_name() {
   const unsigned family = ((signature >> 8) & 0xF) + ((signature >> 20) & 0xFF);
   const unsigned model = ((signature >> 4) & 0xF) | ((signature >> 12) & 0xF0);
   return fmt::format("{} (family {}, model {})", brand, family, model);
+}
+
+#elif defined(__aarch64__)
+
+std::vector<Isa> supported_isas() {
+  // Linux reports only what every core has, and Neon is part of its ABI.
+  std::vector<Isa> isas{Isa::Portable, Isa::Neon};
+  if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) isas.push_back(Isa::NeonDot);
+  if ((getauxval(AT_HWCAP2) & HWCAP2_I8MM) != 0) isas.push_back(Isa::NeonI8mm);
+  return isas;
+}
+
+std::string cpu_name() {
+  std::vector<uint32_t> ids = arm_core_ids();
+  // Only where /sys is hidden, because this tells of whichever core the thread happens to be on.
+  if (ids.empty() && (getauxval(AT_HWCAP) & HWCAP_CPUID) != 0) {
+    uint64_t id = 0;
+    asm volatile("mrs %0, midr_el1" : "=r"(id));
+    ids.push_back(static_cast<uint32_t>(id));
+  }
+  return arm_cpu_name(ids);
 }
 
 #else

@@ -7,8 +7,16 @@ namespace {
 constexpr uint32_t kFlushBits = 0x8040;  // MXCSR's flush-to-zero and denormals-are-zero.
 uint32_t float_mode() { return __builtin_ia32_stmxcsr(); }
 void set_float_mode(uint32_t mode) { __builtin_ia32_ldmxcsr(mode); }
+#elif defined(__aarch64__)
+// FPCR's flush-to-zero, which covers inputs too, so that a model means here what it does on x86-64.
+constexpr uint64_t kFlushBits = 1 << 24;
+uint64_t float_mode() {
+  uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
 #else
-// Arm's vector units take no longer over subnormals.
 constexpr uint32_t kFlushBits = 0;
 uint32_t float_mode() { return 0; }
 void set_float_mode(uint32_t /*mode*/) {}

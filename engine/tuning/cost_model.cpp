@@ -5,6 +5,8 @@
 #include <cmath>
 #include <map>
 
+#include "engine/kernels/drivers/vector_path.h"
+
 namespace assay {
 namespace {
 
@@ -26,8 +28,8 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
                   const ConvolutionMethod& method, const Target& target,
                   const ConvolutionPerformanceHints& hints) {
   const ConvolutionWork work = convolution_work(geometry, scheme, method, target);
-  const bool has_vnni = target.isa == Isa::AvxVnni || target.isa == Isa::Avx512Vnni;
-  const bool multiplies_bytes = has_vnni && multiplies_integers(scheme, 8) &&
+  const bool takes_bytes = vector_path(target).int8_product.encoding == Encoding::Uint8;
+  const bool multiplies_bytes = takes_bytes && multiplies_integers(scheme, 8) &&
                                 method.algorithm != ConvolutionAlgorithm::Winograd;
   const double step_cost = !is_quantized(scheme) || multiplies_bytes ? 1 : kWidenedStepCost;
   const double steps = step_cost * work.product_steps + kResultCost * work.result_vectors +

@@ -20,8 +20,6 @@ const VectorPath& vector_path(const Target& target) {
   static const VectorPath avx_vnni = with_int8_product(kAvx2Path, kAvxVnniProduct);
   static const VectorPath avx512_vnni = with_int8_product(kAvx512Path, kAvx512VnniProduct);
   switch (target.isa) {
-    case Isa::Portable:
-      break;
     case Isa::Avx2:
       return kAvx2Path;
     case Isa::AvxVnni:
@@ -30,6 +28,21 @@ const VectorPath& vector_path(const Target& target) {
       return kAvx512Path;
     case Isa::Avx512Vnni:
       return avx512_vnni;
+    default:
+      break;
+  }
+#elif defined(__aarch64__)
+  static const VectorPath neon_dot = with_int8_product(kNeonPath, kNeonDotProduct);
+  static const VectorPath neon_i8mm = with_int8_product(kNeonPath, kNeonI8mmProduct);
+  switch (target.isa) {
+    case Isa::Neon:
+      return kNeonPath;
+    case Isa::NeonDot:
+      return neon_dot;
+    case Isa::NeonI8mm:
+      return neon_i8mm;
+    default:
+      break;
   }
 #endif
   return kPortablePath;

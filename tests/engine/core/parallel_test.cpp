@@ -31,8 +31,8 @@ class ParallelTest : public QObject {
   }
 
   void tasks_take_subnormals_for_zero_just_while_their_caller_does() {
-#if !defined(__x86_64__)
-    QSKIP("only x86-64 is slow over them");
+#if !defined(__x86_64__) && !defined(__aarch64__)
+    QSKIP("they are flushed only on x86-64 and Arm64");
 #endif
     const auto count_zeros = [] {
       std::atomic<int> zeros = 0;

@@ -1,0 +1,26 @@
+#include "engine/kernels/paths/neon_dot_primitives.h"
+// The primitives come first.
+#include "engine/kernels/micro/vnni_table.h"
+#include "engine/kernels/paths/paths.h"
+
+namespace assay {
+namespace {
+
+/// (x − 128) − (zero_point − 128) is x − zero_point, so finished sums are those of every path.
+void multiply_shifted(const ProductTask& task) {
+  Epilogue epilogue = *task.epilogue;
+  epilogue.input_zero_point -= kQuadInputShift;
+  ProductTask shifted = task;
+  shifted.epilogue = &epilogue;
+  kVnniTable.multiply(shifted);
+}
+
+}  // namespace
+
+constinit const ProductKernels kNeonDotProduct = [] {
+  ProductKernels kernels = kVnniTable;
+  kernels.multiply = multiply_shifted;
+  return kernels;
+}();
+
+}  // namespace assay
