@@ -6,6 +6,8 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 
@@ -27,6 +29,26 @@ CpuidRegisters query_cpuid(unsigned leaf, unsigned subleaf = 0) {
   return registers;
 }
 
+/// Whether the CPU multiplies bytes in eight tiles of 16 rows of 64 bytes, as the kernel needs.
+bool has_int8_tiles() {
+  constexpr unsigned kTileAndInt8 = 3U << 24;
+  if ((query_cpuid(7)[3] & kTileAndInt8) != kTileAndInt8) return false;
+  const CpuidRegisters palette = query_cpuid(0x1D, 1);
+  return (palette[1] >> 16) >= 8 && (palette[2] & 0xFFFF) >= 16 && (palette[1] & 0xFFFF) >= 64;
+}
+
+/// Without permission, the first use of a tile would end the process. It holds for every thread.
+bool request_tiles() {
+  // The numbers of the tiles' configuration and data among the state that the system saves.
+  constexpr unsigned kConfigState = 17;
+  constexpr unsigned kDataState = 18;
+  unsigned saved = 0;
+  asm volatile("xgetbv" : "=a"(saved) : "c"(0) : "edx");
+  if ((saved >> kConfigState & saved >> kDataState & 1) == 0) return false;
+  constexpr long kRequestPermission = 0x1023;  // ARCH_REQ_XCOMP_PERM, which older headers lack.
+  return syscall(SYS_arch_prctl, kRequestPermission, long{kDataState}) == 0;
+}
+
 std::vector<Isa> detect_isas() {
   std::vector<Isa> isas{Isa::Portable};
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return isas;
@@ -37,12 +59,14 @@ std::vector<Isa> detect_isas() {
     isas.push_back(Isa::Avx512);
     if (__builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::Avx512Vnni);
   }
+  if (isas.back() == Isa::Avx512Vnni && has_int8_tiles() && request_tiles())
+    isas.push_back(Isa::Amx);
   return isas;
 }
 
 }  // namespace
 
-std::vector<Isa> supported_isas() {
+std::vector<Isa> detected_isas() {
   // CPUID traps to the hypervisor on a virtual machine, so ask once.
   static const std::vector<Isa> isas = detect_isas();
   return isas;
@@ -66,7 +90,7 @@ std::string cpu_name() {
 
 #elif defined(__aarch64__)
 
-std::vector<Isa> supported_isas() {
+std::vector<Isa> detected_isas() {
   // Linux reports only what every core has, and Neon is part of its ABI.
   std::vector<Isa> isas{Isa::Portable, Isa::Neon};
   if ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0) isas.push_back(Isa::NeonDot);
@@ -87,7 +111,7 @@ std::string cpu_name() {
 
 #else
 
-std::vector<Isa> supported_isas() { return {Isa::Portable}; }
+std::vector<Isa> detected_isas() { return {Isa::Portable}; }
 
 std::string cpu_name() { return "unidentified CPU"; }
 

@@ -24,6 +24,10 @@ target_include_directories(assay_engine PUBLIC ${PROJECT_SOURCE_DIR} engine/incl
 target_compile_definitions(assay_engine PRIVATE ASSAY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(assay_engine PUBLIC fmt::fmt PRIVATE PkgConfig::numerics)
 include(engine/kernels/paths/paths.cmake)
+# The tests' references are in this file, beside code that would bring in the rest of the engine.
+set_source_files_properties(engine/ops/scalar_arithmetic.cpp PROPERTIES
+  COMPILE_OPTIONS -ffunction-sections)
+target_link_options(assay_engine INTERFACE LINKER:--gc-sections)
 
 add_library(assay_test_support OBJECT tests/support/main.cpp tests/support/tensors.cpp)
 target_compile_options(assay_test_support PUBLIC -O1)
@@ -32,7 +36,10 @@ target_link_libraries(assay_test_support PUBLIC assay::engine PkgConfig::qt_test
 
 enable_testing()
 function(assay_add_arm_test name cpu target)
-  add_test(NAME ${name} COMMAND qemu-aarch64 -L ${sysroot} -cpu ${cpu} $<TARGET_FILE:${target}> ${ARGN})
+  add_test(NAME ${name}
+    COMMAND qemu-aarch64 -L ${sysroot} -cpu ${cpu} $<TARGET_FILE:${target}> ${ARGN})
+  # Emulating x86 inside QEMU would take most of the time, and tell nothing about Arm.
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT ASSAY_TEST_NATIVE_PATHS_ONLY=1)
 endfunction()
 
 foreach(folder IN ITEMS core kernels)

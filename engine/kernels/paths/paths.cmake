@@ -20,6 +20,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   assay_add_path(avx_vnni ${avx2} -mavxvnni)
   assay_add_path(avx512 ${avx512})
   assay_add_path(avx512_vnni ${avx512} -mavx512vnni)
+  assay_add_path(amx ${avx512} -mamx-tile -mamx-int8)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
   # GCC would move a tile's loads to the top of its loop, and then spill sums to make room for them.
   target_compile_options(assay_paths PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)

@@ -15,14 +15,17 @@ void add_path_rows() {
   static const VectorPath avx_vnni = with_int8_product(kEmulatedAvx2Path, kEmulatedAvxVnniProduct);
   static const VectorPath avx512_vnni =
       with_int8_product(kEmulatedAvx512Path, kEmulatedAvx512VnniProduct);
+  static const VectorPath amx = with_int8_multiply(avx512_vnni, kEmulatedAmxMultiply);
   QTest::addColumn<Target>("target");
   for (const Isa isa : supported_isas()) {
     QTest::newRow(std::string(kIsaNames.name(isa)).c_str()) << Target{isa, 1};
   }
+  if (qEnvironmentVariableIsSet("ASSAY_TEST_NATIVE_PATHS_ONLY")) return;
   QTest::newRow("emulated avx2") << Target{Isa::Avx2, 1, &kEmulatedAvx2Path};
   QTest::newRow("emulated avx-vnni") << Target{Isa::AvxVnni, 1, &avx_vnni};
   QTest::newRow("emulated avx512") << Target{Isa::Avx512, 1, &kEmulatedAvx512Path};
   QTest::newRow("emulated avx512-vnni") << Target{Isa::Avx512Vnni, 1, &avx512_vnni};
+  QTest::newRow("emulated amx") << Target{Isa::Amx, 1, &amx};
 }
 
 int64_t Dice::between(int64_t low, int64_t high) {

@@ -18,7 +18,8 @@ namespace assay::test {
 inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float kInf = std::numeric_limits<float>::infinity();
 
-/// Adds a data row with a `target` for each path that this CPU has, and for each emulated one.
+/// Adds a data row with a `target` for each path that this CPU has, and for each emulated one
+/// unless ASSAY_TEST_NATIVE_PATHS_ONLY is set.
 void add_path_rows();
 
 /// Seeded choices.

@@ -1,4 +1,4 @@
-# The x86 paths once more, over SIMDe, so that any CPU can test them.
+# The x86 paths once more, over SIMDe and a model of AMX, so that any CPU can test them.
 find_path(ASSAY_SIMDE simde/x86/avx512.h REQUIRED)
 file(GLOB emulated_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.cpp)
 add_library(assay_emulated_paths OBJECT ${emulated_sources})
