@@ -9,7 +9,7 @@ uint32_t float_mode() { return __builtin_ia32_stmxcsr(); }
 void set_float_mode(uint32_t mode) { __builtin_ia32_ldmxcsr(mode); }
 #elif defined(__aarch64__)
 // FPCR's flush-to-zero, which covers inputs too, so that a model means here what it does on x86-64.
-constexpr uint64_t kFlushBits = 1 << 24;
+constexpr uint32_t kFlushBits = 1 << 24;
 uint64_t float_mode() {
   uint64_t mode = 0;
   asm volatile("mrs %0, fpcr" : "=r"(mode));
@@ -24,12 +24,16 @@ void set_float_mode(uint32_t /*mode*/) {}
 
 }  // namespace
 
-SubnormalsAsZero::SubnormalsAsZero(bool wanted) : has_changed_(wanted && !is_on()) {
-  if (has_changed_) set_float_mode(float_mode() | kFlushBits);
+SubnormalsAsZero::SubnormalsAsZero(bool wanted) {
+  const auto mode = float_mode();
+  const uint32_t bits = mode & kFlushBits;
+  if (wanted == (bits != 0)) return;
+  flipped_bits_ = wanted ? kFlushBits : bits;
+  set_float_mode(mode ^ flipped_bits_);
 }
 
 SubnormalsAsZero::~SubnormalsAsZero() {
-  if (has_changed_) set_float_mode(float_mode() & ~kFlushBits);
+  if (flipped_bits_ != 0) set_float_mode(float_mode() ^ flipped_bits_);
 }
 
 bool SubnormalsAsZero::is_on() { return (float_mode() & kFlushBits) != 0; }

@@ -8,6 +8,7 @@ namespace assay {
 /// multiply those tens of times more slowly, and weight decay leaves real models full of them.
 class SubnormalsAsZero {
  public:
+  /// If that is not `wanted`, it stops them doing so: a task may be handed a thread in either mode.
   explicit SubnormalsAsZero(bool wanted = true);
   SubnormalsAsZero(const SubnormalsAsZero&) = delete;
   SubnormalsAsZero& operator=(const SubnormalsAsZero&) = delete;
@@ -16,7 +17,7 @@ class SubnormalsAsZero {
   static bool is_on();
 
  private:
-  bool has_changed_;
+  uint32_t flipped_bits_ = 0;
 };
 
 }  // namespace assay

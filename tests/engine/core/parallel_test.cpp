@@ -1,6 +1,7 @@
 #include "assay/core/parallel.h"
 
 #include <atomic>
+#include <thread>
 #include <vector>
 
 #include "assay/core/error.h"
@@ -42,11 +43,18 @@ class ParallelTest : public QObject {
       });
       return zeros.load();
     };
-    {
-      const SubnormalsAsZero mode;
-      QCOMPARE(count_zeros(), 64);
-    }
-    QCOMPARE(count_zeros(), 0);
+    // On a new thread, because TBB gives a thread's tasks the mode in which it first started any.
+    int while_flushing = 0;
+    int afterwards = 0;
+    std::thread([&] {
+      {
+        const SubnormalsAsZero mode;
+        while_flushing = count_zeros();
+      }
+      afterwards = count_zeros();
+    }).join();
+    QCOMPARE(while_flushing, 64);
+    QCOMPARE(afterwards, 0);
   }
 
   void with_threads_sets_what_is_available() {
