@@ -204,7 +204,12 @@ def cpu_name() -> str:
     facts = {key.strip(): text.strip() for key, _, text in (line.partition(":") for line in lines)}
     if "cpu family" in facts:
         return f"{facts['model name']} (family {facts['cpu family']}, model {facts['model']})"
-    return facts.get("Model") or platform.processor() or platform.machine()
+    name = facts.get("Model") or platform.processor() or platform.machine()
+    # An Arm server has no model name, and only these numbers tell it from another.
+    parts = sorted({line.split()[-1] for line in lines if line.startswith("CPU part")})
+    if parts:
+        return f"{name} (implementer {facts['CPU implementer']}, part {' + '.join(parts)})"
+    return name
 
 
 def wait_until_idle() -> None:
