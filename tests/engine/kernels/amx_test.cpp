@@ -31,7 +31,9 @@ class ByteProduct {
     starts_.resize(kChannel + width_);
     for (int32_t& start : starts_) start = dice.between(-999, 999);
     before_.resize((rows - 1) * stride_ + columns);
-    for (float& sum : before_) sum = std::bit_cast<float>(int32_t(dice.between(-99999, 99999)));
+    for (float& sum : before_) {
+      sum = std::bit_cast<float>(static_cast<int32_t>(dice.between(-99999, 99999)));
+    }
   }
 
   /// The output's bits, with the gaps between its rows.
