@@ -1,6 +1,7 @@
 #include "assay/core/parallel.h"
 
 #include <atomic>
+#include <thread>
 #include <vector>
 
 #include "assay/core/error.h"
@@ -31,8 +32,8 @@ class ParallelTest : public QObject {
   }
 
   void tasks_take_subnormals_for_zero_just_while_their_caller_does() {
-#if !defined(__x86_64__)
-    QSKIP("only x86-64 is slow over them");
+#if !defined(__x86_64__) && !defined(__aarch64__)
+    QSKIP("they are flushed only on x86-64 and Arm64");
 #endif
     const auto count_zeros = [] {
       std::atomic<int> zeros = 0;
@@ -42,11 +43,18 @@ class ParallelTest : public QObject {
       });
       return zeros.load();
     };
-    {
-      const SubnormalsAsZero mode;
-      QCOMPARE(count_zeros(), 64);
-    }
-    QCOMPARE(count_zeros(), 0);
+    // On a new thread, because TBB gives a thread's tasks the mode in which it first started any.
+    int while_flushing = 0;
+    int afterwards = 0;
+    std::thread([&] {
+      {
+        const SubnormalsAsZero mode;
+        while_flushing = count_zeros();
+      }
+      afterwards = count_zeros();
+    }).join();
+    QCOMPARE(while_flushing, 64);
+    QCOMPARE(afterwards, 0);
   }
 
   void with_threads_sets_what_is_available() {
