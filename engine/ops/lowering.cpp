@@ -34,6 +34,18 @@ Operand Program::add_buffer(Layout layout) {
   return {std::move(layout), 0, static_cast<BufferId>(buffer_bytes.size() - 1)};
 }
 
+std::vector<int> Program::read_counts() const {
+  std::vector<int> counts(buffer_bytes.size());
+  const auto count = [&](const std::vector<Operand>& reads) {
+    for (const Operand& read : reads) {
+      if (!read.is_constant()) ++counts[read.buffer];
+    }
+  };
+  count(outputs);
+  for (const Step& step : steps) count(step.reads);
+  return counts;
+}
+
 Step copy_step(NodeId node, const Operand& source, const Operand& target) {
   const auto make_kernel = [from = source.layout, to = target.layout](const Target& on) {
     return Kernel{[copy = StridedCopy(from, to, on.threads)](const KernelArguments& at) {

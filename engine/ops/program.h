@@ -101,8 +101,9 @@ struct Int8Step {
 enum class StepKind {
   Other,
   Copy,
-  Product,            ///< Of two batches of float32 matrices, as Gemm takes them.
-  Softmax,            ///< Along the last axis, which is innermost.
+  Product,      ///< Of two batches of float32 matrices, as Gemm takes them.
+  LinearLayer,  ///< A product with weights, which adds a second read to its results if given one.
+  Softmax,      ///< Along the last axis, which is innermost.
   SoftmaxWithoutNan,  ///< The same, with zeros in place of NaN.
 };
 
@@ -129,6 +130,8 @@ struct Program {
   std::map<NodeId, NodeWork> work;
 
   Operand add_buffer(Layout layout);
+  /// For each buffer, how many of the steps' reads and of the outputs are views of it.
+  std::vector<int> read_counts() const;
 };
 
 /// The step that copies, and converts, between two operands of one shape.

@@ -66,6 +66,9 @@ void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedL
                  ConvolutionOptions options) {
   const Node& node = lowering.node();
   const ConvolutionGeometry& geometry = layer.geometry;
+  const bool takes_residual = !node.op.starts_with("Conv") && layer.residual == nullptr &&
+                              !options.rounding &&
+                              options.activation.kind == Activation::Kind::Identity;
   const auto make_kernel =
       [geometry, weights = layer.weights, is_convolution = node.op.starts_with("Conv"),
        has_residual = layer.residual != nullptr, options = std::move(options),
@@ -88,6 +91,7 @@ void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedL
     if (node.plan.input_factors.empty()) int8->input = node.plan.input;
   }
   lowering.emit(std::move(reads), layer.output, make_kernel, std::move(int8));
+  if (takes_residual) lowering.label(layer.output, StepKind::LinearLayer);
 }
 
 // A matrix with a row for each output pixel: the channels under one tap of its window.

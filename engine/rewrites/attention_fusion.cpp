@@ -1,10 +1,10 @@
 #include "engine/rewrites/attention_fusion.h"
 
 #include <algorithm>
-#include <set>
 
 #include "engine/kernels/fused_attention.h"
 #include "engine/kernels/strided_matrix.h"
+#include "engine/rewrites/program_rewrites.h"
 
 namespace assay {
 namespace {
@@ -46,16 +46,11 @@ std::optional<Layout> layout_after(const Step& copy, const Layout& made) {
 class AttentionFuser {
  public:
   explicit AttentionFuser(Program& program)
-      : program_(program), uses_(program.buffer_bytes.size()) {
-    for (const Operand& output : program.outputs) {
-      if (!output.is_constant()) ++uses_[output.buffer].reads;
-    }
+      : program_(program), reads_(program.read_counts()), uses_(reads_.size()) {
     for (Step& step : program.steps) {
       uses_[step.write.buffer].writer = &step;
       for (const Operand& read : step.reads) {
-        if (read.is_constant()) continue;
-        ++uses_[read.buffer].reads;
-        uses_[read.buffer].reader = &step;
+        if (!read.is_constant()) uses_[read.buffer].reader = &step;
       }
     }
   }
@@ -68,28 +63,17 @@ class AttentionFuser {
       fused_into[step.node] = match->host;
       for (const Step* part : match->parts) {
         fused_into[part->node] = match->host;
-        taken_.insert(part);
+        program_.steps[part - program_.steps.data()] = {};
       }
       step = fused_step(std::move(*match));
     }
-    if (taken_.empty()) return;
-    std::vector<Step> kept;
-    for (Step& step : program_.steps) {
-      if (!taken_.contains(&step)) kept.push_back(std::move(step));
-    }
-    program_.steps = std::move(kept);
-    for (const Step& step : program_.steps) fused_into.erase(step.node);
-    for (auto& [node, host] : fused_into) {
-      if (const auto further = fused_into.find(host); further != fused_into.end())
-        host = further->second;
-    }
+    drop_empty_steps(program_, fused_into);
   }
 
  private:
   struct Use {
     const Step* writer = nullptr;  // The last of each.
     const Step* reader = nullptr;
-    int reads = 0;
   };
 
   struct Match {
@@ -102,9 +86,9 @@ class AttentionFuser {
 
   // The step that makes all of `read`'s buffer, if nothing else reads that.
   const Step* sole_maker(const Operand& read) const {
-    if (read.is_constant() || read.offset != 0 || uses_[read.buffer].reads != 1) return nullptr;
+    if (read.is_constant() || read.offset != 0 || reads_[read.buffer] != 1) return nullptr;
     const Step* writer = uses_[read.buffer].writer;
-    const bool is_whole = writer != nullptr && !taken_.contains(writer) &&
+    const bool is_whole = writer != nullptr && writer->write.buffer == read.buffer &&
                           writer->write.layout.bytes() == program_.buffer_bytes[read.buffer];
     return is_whole ? writer : nullptr;
   }
@@ -256,8 +240,8 @@ class AttentionFuser {
   }
 
   Program& program_;
-  std::vector<Use> uses_;  // By buffer.
-  std::set<const Step*> taken_;
+  std::vector<int> reads_;  // By buffer, as are the uses.
+  std::vector<Use> uses_;
 };
 
 }  // namespace

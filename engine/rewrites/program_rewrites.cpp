@@ -84,12 +84,9 @@ class PointwiseFuser {
  public:
   explicit PointwiseFuser(Program& program)
       : steps_(program.steps),
-        readers_(program.buffer_bytes.size()),
+        readers_(program.read_counts()),
         writers_(program.buffer_bytes.size(), kNone),
-        hosts_(steps_.size(), kNone) {
-    count_reads(program.outputs, 1);
-    for (const Step& step : steps_) count_reads(step.reads, 1);
-  }
+        hosts_(steps_.size(), kNone) {}
 
   std::map<NodeId, NodeId> run() && {
     std::vector<NodeId> first_owners(steps_.size());
@@ -187,6 +184,44 @@ int link_int8_layers(Program& program) {
     ++count;
   }
   return count;
+}
+
+void fuse_added_residuals(Program& program, std::map<NodeId, NodeId>& fused_into) {
+  const std::vector<int> reads = program.read_counts();
+  std::vector<Step*> layers(reads.size());  // By the buffer that they fill.
+  for (Step& step : program.steps) {
+    if (step.kind == StepKind::LinearLayer && fills_buffer(program, step.write))
+      layers[step.write.buffer] = &step;
+    if (step.pointwise.size() != 1 || step.pointwise[0].op != PointwiseOp::Add ||
+        step.reads.size() != 2 || step.reads[0].layout != step.write.layout ||
+        step.reads[1].layout != step.write.layout)
+      continue;
+    for (const size_t side : {0, 1}) {
+      const Operand& sums = step.reads[side];
+      if (sums.is_constant() || layers[sums.buffer] == nullptr || reads[sums.buffer] != 1 ||
+          !fills_buffer(program, sums))
+        continue;
+      // It takes the addition's place, where the residual has been made.
+      Step layer = std::exchange(*layers[sums.buffer], {});
+      layer.reads.push_back(step.reads[1 - side]);
+      layer.write = step.write.viewed(layer.write.layout);
+      layer.kind = StepKind::Other;
+      fused_into[step.node] = layer.node;
+      step = std::move(layer);
+      break;
+    }
+  }
+  drop_empty_steps(program, fused_into);
+}
+
+void drop_empty_steps(Program& program, std::map<NodeId, NodeId>& fused_into) {
+  std::erase_if(program.steps,
+                [](const Step& step) { return !step.make_kernel && step.pointwise.empty(); });
+  for (const Step& step : program.steps) fused_into.erase(step.node);
+  for (auto& [node, host] : fused_into) {
+    if (const auto further = fused_into.find(host); further != fused_into.end())
+      host = further->second;
+  }
 }
 
 std::map<NodeId, NodeId> fuse_pointwise_steps(Program& program) {

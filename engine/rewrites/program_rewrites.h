@@ -20,4 +20,12 @@ Graph with_shared_factors(Graph planned);
 /// step left, the node that does its work: the first of its chain.
 std::map<NodeId, NodeId> fuse_pointwise_steps(Program& program);
 
+/// Moves into a product with weights the addition that alone follows it, if the two sides lie alike
+/// in memory. No result changes. `fused_into` gains the nodes that lose their steps.
+void fuse_added_residuals(Program& program, std::map<NodeId, NodeId>& fused_into);
+
+/// Ends a fusion that has emptied the steps that it took in. A node with a step left is not fused,
+/// and one whose host has been taken in goes with it.
+void drop_empty_steps(Program& program, std::map<NodeId, NodeId>& fused_into);
+
 }  // namespace assay

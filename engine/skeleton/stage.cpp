@@ -150,6 +150,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
 
   fused_into_ = fuse_pointwise_steps(program);
   fuse_attention(program, fused_into_);
+  fuse_added_residuals(program, fused_into_);
   if (source.links_layers) link_int8_layers(program);
   work_ = program.work;
   executable_.emplace(std::move(program), source.target);

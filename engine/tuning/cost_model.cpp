@@ -21,6 +21,19 @@ constexpr double kStreamedByteCost = 0.11;
 constexpr double kWidenedStepCost = 1.7;
 /// Whatever the layer's size: its code and tables start out of the caches.
 constexpr double kCallCost = 70'000;
+/// A guess from the instruction's rate, not fitted. It only keeps AMX's products ahead of
+/// Winograd's.
+constexpr double kTileStepCost = 0.4;
+
+double step_cost(Scheme scheme, const ConvolutionMethod& method, const Target& target) {
+  if (!is_quantized(scheme)) return 1;
+  if (!multiplies_integers(scheme, 8) ||
+      vector_path(target).int8_product.encoding != Encoding::Uint8)
+    return kWidenedStepCost;
+  return target.isa == Isa::Amx && method.algorithm != ConvolutionAlgorithm::Winograd
+             ? kTileStepCost
+             : 1;
+}
 
 }  // namespace
 
@@ -28,14 +41,11 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
                   const ConvolutionMethod& method, const Target& target,
                   const ConvolutionPerformanceHints& hints) {
   const ConvolutionWork work = convolution_work(geometry, scheme, method, target);
-  const bool takes_bytes = vector_path(target).int8_product.encoding == Encoding::Uint8;
-  const bool multiplies_bytes = takes_bytes && multiplies_integers(scheme, 8) &&
-                                method.algorithm != ConvolutionAlgorithm::Winograd;
-  const double step_cost = !is_quantized(scheme) || multiplies_bytes ? 1 : kWidenedStepCost;
-  const double steps = step_cost * work.product_steps + kResultCost * work.result_vectors +
-                       kCopyCost * work.copied_vectors + kPieceCost * work.pieces +
-                       kTransformCost * work.transform_steps + kFourierCost * work.fourier_steps +
-                       kStreamedByteCost * work.streamed_bytes + kCallCost;
+  const double steps = step_cost(scheme, method, target) * work.product_steps +
+                       kResultCost * work.result_vectors + kCopyCost * work.copied_vectors +
+                       kPieceCost * work.pieces + kTransformCost * work.transform_steps +
+                       kFourierCost * work.fourier_steps + kStreamedByteCost * work.streamed_bytes +
+                       kCallCost;
   const auto step_operations = static_cast<double>(2 * vector_lanes(target) * target.threads);
   const double compute_ms = steps * step_operations / (hints.compute_throughput * 1e6);
   const double memory_ms = work.weight_bytes / (hints.memory_bandwidth * 1e6);

@@ -70,6 +70,9 @@ class OnnxRuntimeSession:
         options.intra_op_num_threads = runtime.threads
         # Otherwise subnormal weights make the original slow, and any export look fast.
         options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        # A session's threads must stop spinning before the next can be timed, and by default that
+        # takes many times as long as a turn. Within a run, and between two, they still spin.
+        options.add_session_config_entry("session.intra_op.spin_duration_us", "1000")
         # The profile gets a name that goes at once, so that a killed worker leaves no file.
         with tempfile.TemporaryDirectory() as folder:
             options.enable_profiling = profiles

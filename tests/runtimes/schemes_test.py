@@ -140,6 +140,21 @@ class SchemesTest(SchemesCase):
         constants = {one.name: one for one in self.export.graph.initializer}
         self.assertLess(numpy_helper.to_array(constants[nodes["norm"].input[1]])[3], 15)
 
+    def test_a_residual_after_an_integer_product_is_kept_from_a_slow_fusion(self):
+        weights = {"w": normal(WIDTH, WIDTH, scale=0.1), "gain": np.ones(WIDTH, "f")}
+        nodes = [
+            node("MatMul", ["x", "w"], ["a"], "product"),
+            node("Add", ["a", "x"], ["r"], "residual"),
+            node("LayerNormalization", ["r", "gain"], ["y"], "norm"),
+        ]
+        self.prepare(make_model(nodes, weights, [1, 12, WIDTH]))
+        for scheme, spelling in (("dynamic", "Sum"), ("fp16", "Add")):
+            result = self.plan("--schemes", scheme, *LIFTED)
+            self.assertIn(spelling, [one.op_type for one in self.export.graph.node])
+            self.assertLess(self.export_loss(), 0.03)
+            kernels = " ".join(one.get("runs_as") or "" for one in result["nodes"])
+            self.assertTrue(scheme == "fp16" or "Skip" not in kernels, kernels)
+
     def test_products_of_two_activations_run_in_integers(self):
         self.prepare_text(language_model())
         pins = ("--pin", "scores=int8", "--pin", "mix=int8", "--schemes", "fp32")

@@ -103,8 +103,7 @@ ProductSplit::ProductSplit(const LayerShape& shape, const WeightLayout& weights,
 
 PaddingTrim trim_padding(const LayerShape& shape, const WeightLayout& weights,
                          const ProductSplit& split) {
-  if (weights.arrangement() != Arrangement::Rows || multiplies_integers(shape.scheme, 16))
-    return {};
+  if (weights.arrangement() != Arrangement::Rows || !weights.kernels().skips_words) return {};
   return {shape.geometry.window, split.bands, is_narrow(weights) ? kNarrowTileRows : kTileRows,
           weights.tap_pixels() == 1};
 }

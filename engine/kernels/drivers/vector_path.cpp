@@ -47,11 +47,13 @@ const std::vector<Isa>& offered_isas() {
 
 VectorPath with_int8_product(VectorPath base, const ProductKernels& product) {
   base.int8_product = product;
+  base.wide_int8_product.multiply = product.multiply_wide;
   return base;
 }
 
 VectorPath with_int8_multiply(VectorPath base, MultiplyKernel multiply) {
   base.int8_product.multiply = multiply;
+  base.int8_product.skips_words = false;
   return base;
 }
 

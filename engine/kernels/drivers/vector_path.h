@@ -77,7 +77,7 @@ struct QuantizedOutput {
 struct WordRun {
   int64_t offset;
   int64_t words;
-  /// Words of the panel that are passed over first. Only for a ProductKernels of 8 bits or fp32.
+  /// Words of the panel that are passed over first. See ProductKernels::skips_words.
   int64_t skipped = 0;
 };
 
@@ -309,6 +309,10 @@ struct ProductKernels {
   /// rows of a window together. Each tap's word has its weight and those of the three taps below.
   /// Then come, for each row and for the end, the sums of the weights above it.
   DepthwiseKernel depthwise = nullptr;
+  /// There too: the path's `wide_int8_product.multiply`, in as few instructions.
+  void (*multiply_wide)(const ProductTask&) = nullptr;
+  /// Whether runs may pass over words of input that are zero.
+  bool skips_words = true;
 };
 
 /// The micro-kernels of one instruction set.

@@ -56,6 +56,12 @@ struct IntegerArithmetic {
   }
 };
 
+struct PairArithmetic : IntegerArithmetic {
+  static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
+    return add_pair_products(sums, input, weights);
+  }
+};
+
 /// Takes a sum in chunks with an integer arithmetic, and keeps their total in a float.
 template <class Exact>
 struct Chunked {

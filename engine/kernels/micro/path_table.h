@@ -21,17 +21,12 @@
 namespace assay {
 namespace {
 
-struct PairArithmetic : IntegerArithmetic {
-  static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
-    return add_pair_products(sums, input, weights);
-  }
-};
-
 /// For a path whose add_pair_products() keeps only 16 bits of each product.
 struct WidePairArithmetic : IntegerArithmetic {
   static ASSAY_INLINE Ints add_product(Ints sums, Ints input, Ints weights) {
     const auto low = [](Ints pairs) { return ((pairs & 0xFFFF) ^ 0x8000) - 0x8000; };
-    return sums + low(input) * low(weights) + (input >> 16) * (weights >> 16);
+    return bits_as<Ints>(bits_as<Words>(sums) + bits_as<Words>(low(input) * low(weights) +
+                                                               (input >> 16) * (weights >> 16)));
   }
 };
 
@@ -49,7 +44,8 @@ inline constexpr VectorPath kPathTable{
     .wide_int8_product = {Encoding::Int16, nullptr, nullptr,
                           multiply_panel<Int16Arithmetic, kTileVectors>, kTileVectors},
     .int16_product = {Encoding::Int16, quantize<2, store_as_int16>, nullptr,
-                      multiply_panel<Chunked<Int16Arithmetic>, kTileVectors>, kTileVectors},
+                      multiply_panel<Chunked<Int16Arithmetic>, kTileVectors>, kTileVectors, nullptr,
+                      nullptr, /*skips_words=*/false},
     .depthwise = convolve_depthwise<FloatPixels>,
     .depthwise_quantized = convolve_depthwise<BytePixels>,
     .quantize_to_floats = quantize<4, store_as_float>,

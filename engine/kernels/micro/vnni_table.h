@@ -30,10 +30,13 @@ struct QuadPixels : QuadArithmetic {
 };
 
 /// The int8 product over the VNNI primitives that were included before this file.
-inline constexpr ProductKernels kVnniTable{
-    Encoding::Uint8,           quantize<1, store_as_uint8>,
-    recode<1, store_as_uint8>, multiply_panel<QuadArithmetic, kFusedTileVectors>,
-    kFusedTileVectors,         convolve_depthwise<QuadPixels>};
+inline constexpr ProductKernels kVnniTable{Encoding::Uint8,
+                                           quantize<1, store_as_uint8>,
+                                           recode<1, store_as_uint8>,
+                                           multiply_panel<QuadArithmetic, kFusedTileVectors>,
+                                           kFusedTileVectors,
+                                           convolve_depthwise<QuadPixels>,
+                                           multiply_panel<PairArithmetic, kTileVectors>};
 
 }  // namespace
 }  // namespace assay

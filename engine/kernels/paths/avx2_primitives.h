@@ -60,7 +60,13 @@ ASSAY_INLINE Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 ASSAY_INLINE Floats square_root(Floats x) { return _mm256_sqrt_ps(x); }
 
 ASSAY_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
-  return sums + __builtin_bit_cast(Ints, _mm256_madd_epi16(native(a), native(b)));
+#if defined(__AVXVNNI__) && !defined(ASSAY_EMULATED_INTRINSICS)
+  return __builtin_bit_cast(Ints, _mm256_dpwssd_avx_epi32(native(sums), native(a), native(b)));
+#else
+  using Unsigned = uint32_t __attribute__((vector_size(32)));
+  const auto products = __builtin_bit_cast(Unsigned, _mm256_madd_epi16(native(a), native(b)));
+  return __builtin_bit_cast(Ints, __builtin_bit_cast(Unsigned, sums) + products);
+#endif
 }
 
 ASSAY_INLINE __m128i narrow_to_int16(Ints x) {

@@ -47,7 +47,13 @@ ASSAY_INLINE Floats greater(Floats a, Floats b) { return _mm512_maskz_max_ps(kEv
 ASSAY_INLINE Floats square_root(Floats x) { return _mm512_maskz_sqrt_ps(kEveryLane, x); }
 
 ASSAY_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
-  return sums + __builtin_bit_cast(Ints, _mm512_madd_epi16(native(a), native(b)));
+#if defined(__AVX512VNNI__) && !defined(ASSAY_EMULATED_INTRINSICS)
+  return __builtin_bit_cast(Ints, _mm512_dpwssd_epi32(native(sums), native(a), native(b)));
+#else
+  using Unsigned = uint32_t __attribute__((vector_size(64)));
+  const auto products = __builtin_bit_cast(Unsigned, _mm512_madd_epi16(native(a), native(b)));
+  return __builtin_bit_cast(Ints, __builtin_bit_cast(Unsigned, sums) + products);
+#endif
 }
 
 ASSAY_INLINE void store_as_int16(std::byte* target, Ints x) {

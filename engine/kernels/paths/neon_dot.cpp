@@ -20,6 +20,9 @@ void multiply_shifted(const ProductTask& task) {
 constinit const ProductKernels kNeonDotProduct = [] {
   ProductKernels kernels = kVnniTable;
   kernels.multiply = multiply_shifted;
+  // These two count on a byte of zero adding nothing.
+  kernels.depthwise = nullptr;
+  kernels.skips_words = false;
   return kernels;
 }();
 

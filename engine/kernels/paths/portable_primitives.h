@@ -57,7 +57,7 @@ ASSAY_INLINE Floats square_root(Floats x) {
   return x;
 }
 
-/// Adds the products of each lane's two int16 to `sums`.
+/// Adds the products of each lane's two int16 to `sums`, which may wrap around.
 ASSAY_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
   using Halves = int16_t __attribute__((vector_size(16)));
   using Unsigned = uint32_t __attribute__((vector_size(16)));

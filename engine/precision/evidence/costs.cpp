@@ -7,7 +7,7 @@ namespace assay {
 namespace {
 
 constexpr TimingEffort kProfileEffort{
-    .fewest_repetitions = 5, .duration_ms = 3000, .profiles = true};
+    .fewest_repetitions = 5, .duration_ms = 1500, .profiles = true};
 // Forms with no kernel are far too slow for noise to matter.
 constexpr TimingEffort kSlowFormEffort{.fewest_repetitions = 2, .profiles = true};
 // Starting a kernel takes about as long as converting this many elements.

@@ -94,6 +94,7 @@ struct ScriptedTester : PlanTester {
   }
   int64_t bytes(const Selection& plan) override { return plan == larger ? 2 : 1; }
   bool is_timed() const override { return true; }
+  bool is_slow_to_load() const override { return loads_slowly; }
   std::vector<Speed> time(std::span<const Selection> plans, Round /*round*/,
                           const Monitor& /*monitor*/) override {
     std::vector<Speed> speeds;
@@ -108,6 +109,7 @@ struct ScriptedTester : PlanTester {
   const Evidence& evidence;
   std::map<Selection, double> speedups;
   double noise = 0;
+  bool loads_slowly = false;
   Selection failing, refused, larger, lucky;
   std::vector<Selection> tested;
 };
@@ -157,6 +159,16 @@ class SearchTest : public QObject {
     const Link inner{2, 1, 0.001};
     QCOMPARE(proposal(chain_of({end, inner, inner, end}, 1.2)), (Selection{0, 0, 0, 0}));
     QCOMPARE(proposal(chain_of({end, inner, inner, inner, end}, 1.2)), (Selection{0, 1, 1, 1, 0}));
+  }
+
+  void where_few_plans_can_be_tested_one_is_far_within_the_budget() {
+    SmallRace race;
+    race.tester.loads_slowly = true;
+    QCOMPARE(race.winner(), race.all);
+    QCOMPARE(race.outcome_of(race.one), PlanOutcome::Untried);
+    // It has under half of the budget, and fails all the same.
+    race.tester.failing = race.all;
+    QCOMPARE(race.winner(), race.two);
   }
 
   void a_slower_node_joins_to_spare_conversions_and_only_then() {

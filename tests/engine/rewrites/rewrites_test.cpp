@@ -128,6 +128,23 @@ class RewritesTest : public QObject {
     QVERIFY(std::isnan(test::run_once(graph, {input}).to_vector<float>()[0]));
   }
 
+  void a_product_takes_in_the_residual_that_lies_as_its_results_do() {
+    for (const std::string residual : {"Softmax", "Transpose", "ReduceMean"}) {
+      TestModel model;
+      model.input("x", {9, 9}).weight("w", test::random_tensor({9, 9}, 1));
+      model.node("MatMul", {"x", "w"}, "product").node("Softmax", {"x"}, "later");
+      model.node(residual, {"later"}, "residual");
+      const Graph graph = model.node("Add", {"residual", "product"}, "y").output("y").graph();
+      const Tensor input = test::random_tensor({9, 9}, 2);
+      Program program = lower_graph(graph, {{input.layout()}}, nullptr);
+      std::map<NodeId, NodeId> fused_into;
+      fuse_added_residuals(program, fused_into);
+      QCOMPARE(fused_into.contains(3), residual == "Softmax");
+      QCOMPARE(test::run_once(graph, {input}).to_vector<float>(),
+               run_unfused(graph, input).to_vector<float>());
+    }
+  }
+
   void no_scale_is_folded_past_a_residual() {
     TestModel model = conv_model();
     model.weight("c", test::random_tensor({4, 1, 1}, 4))
