@@ -43,7 +43,7 @@ constexpr int64_t kLargeWeightBytes = int64_t{32} << 20;
 // A worker takes about a second to load a file of this size.
 constexpr double kSlowFileBytes = 200e6;
 constexpr TimingEffort kLargeFinalEffort{
-    .fewest_repetitions = 13, .duration_ms = 8000, .small_noise = 0.01};
+    .fewest_repetitions = 13, .duration_ms = 4000, .small_noise = 0.01};
 constexpr TimingEffort kReadBackEffort{.fewest_repetitions = 5, .profiles = true};
 // Each repetition of a command starts a program, which may build an engine.
 constexpr int kCommandScreeningRepetitions = 1;

@@ -24,7 +24,8 @@ Window crop(Window window, const Band& band);
 class Bands {
  public:
   /// Bands have about `max_pixels` at most, and where possible `parts` divides their number.
-  Bands(int64_t batch, const Window& window, int64_t max_pixels, int64_t parts);
+  /// A row is cut at multiples of `grain`.
+  Bands(int64_t batch, const Window& window, int64_t max_pixels, int64_t parts, int64_t grain);
 
   int64_t size() const { return batch_ * row_parts_ * column_parts_; }
   Band operator[](int64_t index) const;
@@ -36,6 +37,7 @@ class Bands {
   int64_t batch_;
   int64_t height_;
   int64_t width_;
+  int64_t grain_;
   int64_t row_parts_ = 1;
   int64_t column_parts_ = 1;
 };

@@ -97,7 +97,7 @@ ProductSplit::ProductSplit(const LayerShape& shape, const WeightLayout& weights,
     : workers(product_workers(shape, weights)),
       channel_parts(divide_channels(shape.geometry, weights, workers)),
       bands(shape.geometry.batch, shape.geometry.window, band_pixels(shape.geometry, weights),
-            ceil_div(workers, channel_parts)),
+            ceil_div(workers, channel_parts), is_narrow(weights) ? kNarrowTileRows : kTileRows),
       staging(shape.geometry, weights, bands, true, reads_quantized),
       block_words(words_per_block(weights)) {}
 

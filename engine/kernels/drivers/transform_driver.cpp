@@ -83,12 +83,15 @@ TransformedWeights::TransformedWeights(int64_t positions, int64_t depth, const L
   int64_t words = 0;
   for (int64_t channel = 0; channel < columns;) {
     Chunk& chunk = chunks_.emplace_back();
-    for (const int64_t count : panel_columns(std::min(columns - channel, kChunkColumns), path,
-                                             transform_product(layer))) {
-      const int64_t width = round_up(count, path.lanes);
-      chunk.panels.push_back({0, channel, count, width, words + chunk.position_words});
-      chunk.position_words += width * depth;
-      channel += count;
+    for (const int64_t end = std::min(channel + kChunkColumns, columns); channel < end;) {
+      const int64_t group = channel / layer.geometry.group_outputs();
+      const int64_t group_end = std::min((group + 1) * layer.geometry.group_outputs(), end);
+      for (const int64_t count : panel_columns(group_end - channel, path, transform_product(layer))) {
+        const int64_t width = round_up(count, path.lanes);
+        chunk.panels.push_back({group, channel, count, width, words + chunk.position_words});
+        chunk.position_words += width * depth;
+        channel += count;
+      }
     }
     words += positions * chunk.position_words;
   }
@@ -110,7 +113,7 @@ void TransformedWeights::set_row(int64_t position, int64_t row, const void* word
 TransformSplit::TransformSplit(const LayerShape& layer, const TransformShape& transform)
     : tiles(TileGrid::count(layer.geometry, transform.tile)),
       input_tile_stride(
-          round_up(transform.depth + (transform.rows - 1) * transform.row_step, layer.path->lanes)),
+          round_up(transform.groups * transform.depth + (transform.rows - 1) * transform.row_step, layer.path->lanes)),
       product_row_stride(std::min(round_up(layer.geometry.out_channels, layer.path->lanes),
                                   TransformedWeights::kChunkColumns)) {
   const int64_t weight_bytes = transformed_bytes(layer, transform);
@@ -161,10 +164,10 @@ TransformWork transform_work(const LayerShape& layer, const TransformShape& tran
                                                kWordBytes);
   return {
       {.product_steps =
-           sums * static_cast<double>(transform.depth) * (vectors == 1 ? kNarrowPanelCost : 1),
+           sums * static_cast<double>(transform.depth) * (geometry.group_outputs() <= lanes ? kNarrowPanelCost : 1),
        .result_vectors = sums,
        .pieces = tasks * static_cast<double>(transform.positions *
-                                             ceil_div(vectors * lanes, layer.path->panel_columns) *
+                                             ceil_div(vectors * lanes, std::min(layer.path->panel_columns, round_up(geometry.group_outputs(), lanes))) *
                                              (ceil_div(rows, kTileRows) + 1)),
        .streamed_bytes = tasks * spilt + activations / split.workers,
        .weight_bytes = weight_bytes,
@@ -199,7 +202,7 @@ void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk
   for (int64_t position = 0; position < transform_.positions; ++position) {
     for (const Panel& panel : panels) {
       kernels_.multiply({.input = reinterpret_cast<const std::byte*>(
-                             inputs + position * split_.input_position_stride),
+                             inputs + position * split_.input_position_stride + panel.group * transform_.depth),
                          .row_offsets = row_offsets_.data(),
                          .rows = tiles * transform_.rows,
                          .runs = &run,

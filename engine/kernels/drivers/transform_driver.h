@@ -77,7 +77,7 @@ class TransformedWeights {
   /// The output channels that go through the inverse transform together: the widest panel.
   static constexpr int64_t kChunkColumns = 64;
 
-  /// All zero.
+  /// All zero. Where the layer has groups, each has whole vectors of outputs.
   TransformedWeights(int64_t positions, int64_t depth, const LayerShape& layer);
 
   /// Sets one row of one position's matrix: a word for each output channel.
@@ -111,6 +111,8 @@ struct TransformShape {
   int64_t depth;
   int64_t rows = 1;
   int64_t row_step = 0;
+  /// If more than one, a row has `depth` words for each, which only its own outputs read.
+  int64_t groups = 1;
 };
 
 /// How a layer is cut into tasks, each of which transforms a block of tiles and computes some

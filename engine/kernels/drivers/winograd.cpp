@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/space_to_depth.h"
 #include "engine/kernels/drivers/transform_driver.h"
 #include "engine/kernels/drivers/vector_path.h"
 
@@ -83,7 +84,7 @@ void transform_kernels(const Tensor& weights, const std::vector<float>& matrix, 
 // For transforms of `side` × `side` points. In int8 they are whole numbers, in pairs of int16,
 // and there are none if their sums could overflow.
 TransformedWeights winograd_weights(const LayerSource& source, int64_t side) {
-  const int64_t inputs = source.shape.geometry.in_channels;
+  const int64_t inputs = source.shape.geometry.group_inputs();
   const int64_t outputs = source.shape.geometry.out_channels;
   if (!is_quantized(source.shape.scheme)) {
     TransformedWeights weights(side * side, inputs, source.shape);
@@ -122,7 +123,7 @@ int64_t winograd_side(const ConvolutionGeometry& geometry, TileSize tile) {
 TransformShape winograd_shape(const LayerShape& layer, TileSize tile) {
   const int64_t side = winograd_side(layer.geometry, tile);
   return {tile, side * side,
-          ceil_div(layer.geometry.in_channels, multiplies_integers(layer.scheme, 8) ? 2 : 1)};
+          ceil_div(layer.geometry.group_inputs(), multiplies_integers(layer.scheme, 8) ? 2 : 1), 1, 0, layer.geometry.groups};
 }
 
 class WinogradDriver final : public TransformDriver {
@@ -181,7 +182,11 @@ class WinogradDriver final : public TransformDriver {
   std::vector<uint8_t> padding_;  ///< One pixel of zeros, as floats or as quantised values.
 };
 
+bool is_strided(const ConvolutionGeometry& geometry) { return geometry.window.width.stride > 1; }
+
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {
+  if (is_strided(source.shape.geometry))
+    return make_space_to_depth(source, [&](const LayerSource& dense) { return make_winograd(dense, tile); });
   const int64_t side = winograd_side(source.shape.geometry, tile);
   auto weights = source.shared(fmt::format("winograd {}", side),
                                [&] { return winograd_weights(source, side); });
@@ -190,6 +195,13 @@ SharedDriver make_winograd(const LayerSource& source, TileSize tile) {
 }
 
 ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
+  if (is_strided(layer.geometry)) {
+    const ConvolutionGeometry dense = space_to_depth(layer.geometry);
+    ConvolutionWork work = winograd_work({dense, layer.scheme, layer.path, layer.threads}, tile);
+    // The floats move one by one, each in about a quarter of a vector's time.
+    work.copied_vectors += static_cast<double>(dense.input_pixels() * dense.in_channels) / 4 / work.workers;
+    return work;
+  }
   auto [work, input_vectors, output_vectors] = transform_work(layer, winograd_shape(layer, tile));
   const int64_t side = winograd_side(layer.geometry, tile);
   const int64_t pairs = side / 2 - 1;
@@ -204,11 +216,12 @@ ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
 }
 
 std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry, Scheme scheme) {
+  if (is_strided(geometry)) return winograd_tiles(space_to_depth(geometry), scheme);
   std::vector<TileSize> tiles;
   for (const int64_t outputs : {4, 2, 6}) {
     const int64_t side = winograd_side(geometry, {outputs, outputs});
     if (side > kMaxWinogradSide || (multiplies_integers(scheme, 8) && outputs > 4)) continue;
-    const int64_t bytes = side * side * geometry.in_channels * geometry.out_channels * kWordBytes;
+    const int64_t bytes = side * side * geometry.group_inputs() * geometry.out_channels * kWordBytes;
     if (bytes <= kMaxTransformedBytes) tiles.push_back({outputs, outputs});
   }
   return tiles;
@@ -216,13 +229,19 @@ std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry, Scheme
 
 std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme) {
   const auto& [height, width] = geometry.window;
-
   if (height.kernel != width.kernel || width.kernel % 2 == 0 || width.kernel < 3 ||
       width.kernel >= kMaxWinogradSide) {
     return "the kernel is not 3×3, 5×5 or 7×7";
   }
-  if (height.stride != 1 || width.stride != 1) return "the stride is not 1";
-  if (geometry.groups != 1) return "the layer has groups";
+  const auto halves = [](const WindowAxis& axis) {
+    return axis.stride == 2 && axis.dilation == 1 && axis.kernel > 3;
+  };
+  if ((height.stride != 1 || width.stride != 1) &&
+      !(halves(height) && halves(width) && geometry.groups == 1 && !is_quantized(scheme)))
+    return "the stride is not 1";
+  if (geometry.groups != 1 &&
+      (is_quantized(scheme) || geometry.is_depthwise() || geometry.group_outputs() % kMaxLanes != 0))
+    return "the layer has groups";
   if (multiplies_integers(scheme, 16)) return "its transforms would not fit in 16-bit integers";
   if (multiplies_integers(scheme, 8)) {
     if (width.kernel != 3) return "only its 3×3 form is exact in integers";

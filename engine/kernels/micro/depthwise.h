@@ -224,8 +224,11 @@ class DepthwiseStrip {
         weights += Count * tap_bytes(line);
       }
     };
-    if constexpr (kTileVectors > 2) take.template operator()<8>();  // There are registers enough.
-    take.template operator()<4>();
+    // Longer pieces load each input fewer times. Kernels are mostly odd, and so is what is left.
+    if constexpr (kTileVectors > 2) take.template operator()<8>();
+    if constexpr (kTileVectors > 2) take.template operator()<5>();
+    if constexpr (kTileVectors == 2) take.template operator()<4>();
+    take.template operator()<3>();
     take.template operator()<1>();
   }
 
@@ -279,6 +282,7 @@ class DepthwiseStrip {
 template <class Input, int Width, int Stride, int Pixels>
 void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epilogue) {
   const WindowAxis& width = task.window.width;
+  constexpr int kRaggedPixels = Pixels < kStripPixels ? kStripPixels : Pixels;
   const int64_t reach = (Pixels - 1) * width.stride + (width.kernel - 1) * width.dilation;
   const int64_t whole = task.channels / kLanes * kLanes;
   const int64_t output = strips.output;
@@ -290,14 +294,14 @@ void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epil
     strips.column = x * width.stride - width.pad_begin;
     strips.output = output + x * task.channels;
     if (whole == 0) {
-      DepthwiseStrip<Input, 0, 0, kStripPixels, true>::convolve(task, strips, epilogue, 0,
+      DepthwiseStrip<Input, 0, 0, kRaggedPixels, true>::convolve(task, strips, epilogue, 0,
                                                                 task.channels);
       continue;
     }
     const bool is_ragged = strips.pixels < Pixels || strips.column < -Width / 2 ||
                            strips.column + reach >= width.input + Width / 2;
     const auto convolve = is_ragged
-                              ? DepthwiseStrip<Input, Width, Stride, kStripPixels, true>::convolve
+                              ? DepthwiseStrip<Input, Width, Stride, kRaggedPixels, true>::convolve
                               : DepthwiseStrip<Input, Width, Stride, Pixels, false>::convolve;
     convolve(task, strips, epilogue, 0, whole);
     if (whole < task.channels)
@@ -322,6 +326,10 @@ auto stack_kernel(const SlidingTask& task) {
   const auto any_width = is(width.kernel, 1) ? convolve_stack<Input, 0, 1, kStripPixels>
                                              : convolve_stack<Input, 0, 0, kStripPixels>;
   if (task.sums_rows_apart) return any_width;
+  // A long window does not stay in the first-level cache, so longer strips save the most loads.
+  constexpr int kLongStripPixels = kTileVectors > 2 ? 14 : kStripPixels;
+  if (width.kernel > 7 && is(width.kernel, 1) && width.output >= kLongStripPixels)
+    return convolve_stack<Input, 0, 1, kLongStripPixels>;
   if (is(3, 1)) return even_stack<Input, 3, 1>(width.output);
   if (is(3, 2)) return even_stack<Input, 3, 2>(width.output);
   if (is(5, 1)) return even_stack<Input, 5, 1>(width.output);

@@ -92,6 +92,20 @@ ConvolutionGeometry transformable_layer(Dice& dice) {
   return layer;
 }
 
+/// Of stride 2 or with groups, in the forms that Winograd takes.
+ConvolutionGeometry unusual_winograd_layer(Dice& dice) {
+  const int64_t groups = dice.among({1, 1, 2, 3});
+  const int64_t kernel = groups == 1 ? dice.among({5, 7}) : dice.among({3, 5});
+  const auto axis = [&] {
+    WindowAxis result{dice.between(kernel, 21), 0, kernel, groups == 1 ? 2 : 1, 1,
+                      dice.between(0, 4), dice.between(0, 3)};
+    result.output = (result.input + result.pad_begin + result.pad_end - kernel) / result.stride + 1;
+    return result;
+  };
+  return {dice.between(1, 2), groups * dice.among({2, 3, 5}),
+          groups * dice.among({16, groups == 1 ? 7 : 48}), groups, {axis(), axis()}};
+}
+
 /// Layers large enough to be cut up in each of the ways that the drivers have.
 std::vector<ConvolutionGeometry> large_layers() {
   return {
@@ -123,6 +137,13 @@ std::vector<ConvolutionCase> property_cases() {
       layer.residual = dice.floats(layer.geometry.output_pixels() * layer.geometry.out_channels);
     }
   }
+  for (int i = 0; i < 10; ++i) {
+    ConvolutionCase& layer = cases.emplace_back(unusual_winograd_layer(dice), dice);
+    if (Convolution::supports_residual(layer.geometry))
+      layer.residual = dice.floats(layer.geometry.output_pixels() * layer.geometry.out_channels);
+  }
+  // Long depthwise strips.
+  cases.emplace_back(ConvolutionGeometry{1, 17, 17, 17, {same_axis(3, 9), same_axis(47, 13)}}, dice);
   return cases;
 }
 
@@ -192,6 +213,15 @@ class ConvolutionTest : public QObject {
     }
     for (const ConvolutionAlgorithm algorithm : convolution_algorithms())
       QVERIFY(runs[algorithm] > 40);
+  }
+
+  void winograd_takes_large_kernels_of_stride_2_and_wide_groups() {
+    Dice dice(14);
+    for (int i = 0; i < 10; ++i) {
+      const ConvolutionGeometry layer = unusual_winograd_layer(dice);
+      QCOMPARE(convolution_obstacle(layer, Scheme::Fp32, ConvolutionAlgorithm::Winograd), "");
+      QVERIFY(!convolution_obstacle(layer, Scheme::Int8, ConvolutionAlgorithm::Winograd).empty());
+    }
   }
 
   void long_kernels_go_through_long_transforms() {
