@@ -33,7 +33,8 @@ class SpaceToDepthDriver final : public ConvolutionDriver {
  public:
   SpaceToDepthDriver(const LayerSource& source,
                      const std::function<SharedDriver(const LayerSource&)>& make_dense)
-      : strided_(source.shape.geometry),
+      : path_(source.shape.path),
+        strided_(source.shape.geometry),
         squares_(space_to_depth(strided_)),
         workers_(workers_for(squares_.input_pixels() * squares_.in_channels, source.shape.threads)),
         weights_(source.shared("squares", [&] { return weights_of_squares(source, squares_); })) {
@@ -41,15 +42,22 @@ class SpaceToDepthDriver final : public ConvolutionDriver {
     dense.shape.geometry = squares_;
     dense.weights = *weights_;
     dense_ = make_dense(dense);
+    for (int64_t half = 0; half < 2 * squares_.window.width.input; ++half)
+      half_offsets_.push_back(half % 2 * row_floats() + half / 2 * 2 * strided_.in_channels);
   }
 
-  size_t scratch_bytes() const override { return image_bytes() + dense_->scratch_bytes(); }
+  size_t scratch_bytes() const override {
+    return image_bytes() + std::max<size_t>(dense_->scratch_bytes(), workers_ * worker_bytes());
+  }
   size_t weight_bytes() const override { return dense_->weight_bytes(); }
 
   void run(const ConvolutionData& data) const override {
     auto* image = reinterpret_cast<float*>(data.scratch);
     parallel_for(squares_.batch * squares_.window.height.input, workers_,
-                 [&](int64_t row, int /*worker*/) { gather_row(data.input, row, image); });
+                 [&](int64_t row, int worker) {
+                   std::byte* own = data.scratch + image_bytes() + worker * worker_bytes();
+                   gather_row(data.input, row, reinterpret_cast<float*>(own), image);
+                 });
     dense_->run({image, data.output, data.scratch + image_bytes(), data.residual});
   }
 
@@ -58,46 +66,54 @@ class SpaceToDepthDriver final : public ConvolutionDriver {
     return round_up(squares_.input_pixels() * squares_.in_channels * kWordBytes, kAlignment);
   }
 
+  /// Of a row of the input, with its padding.
+  int64_t row_floats() const { return 2 * squares_.window.width.input * strided_.in_channels; }
+  int64_t worker_bytes() const {
+    return round_up((4 * row_floats() + kMaxLanes) * kWordBytes, kAlignment);
+  }
+
   /// `row` counts through the whole batch.
-  void gather_row(const float* input, int64_t row, float* image) const {
+  void gather_row(const float* input, int64_t row, float* scratch, float* image) const {
     const auto& [height, width] = strided_.window;
     const int64_t channels = strided_.in_channels;
     const int64_t rows = squares_.window.height.input;
-    const int64_t columns = 2 * squares_.window.width.input;
-    float* line = image + row * 2 * columns * channels;
-    std::fill_n(line, 2 * columns * channels, 0.0F);
-    const int64_t first = std::clamp<int64_t>(width.pad_begin, 0, columns);
-    const int64_t end = std::clamp<int64_t>(width.pad_begin + width.input, first, columns);
+    const int64_t first = std::min(width.pad_begin * channels, row_floats());
+    const int64_t length = std::min(width.input * channels, row_floats() - first);
+    std::fill_n(scratch, 2 * row_floats(), 0.0F);
     for (const int64_t half : {0, 1}) {
       const int64_t y = row % rows * 2 + half - height.pad_begin;
       if (y < 0 || y >= height.input) continue;
-      const float* pixels = input + (row / rows * height.input + y) * width.input * channels;
-      // By channel first, since such layers mostly have three.
-      for (int64_t channel = 0; channel < channels; ++channel) {
-        for (int64_t x = first; x < end; ++x) {
-          line[(2 * (x & ~1) + 2 * half + (x & 1)) * channels + channel] =
-              pixels[(x - width.pad_begin) * channels + channel];
-        }
-      }
+      std::copy_n(input + (row / rows * height.input + y) * width.input * channels, length,
+                  scratch + half * row_floats() + first);
     }
+    // Not straight into the image, since gathering writes past its end, into another worker's row.
+    float* line = scratch + 2 * row_floats();
+    path_->gather(
+        {scratch, half_offsets_.data(), std::ssize(half_offsets_), 2 * channels, 1, line});
+    std::copy_n(line, 2 * row_floats(), image + row * 2 * row_floats());
   }
 
+  const VectorPath* path_;
   ConvolutionGeometry strided_;
   ConvolutionGeometry squares_;
   int workers_;
   std::shared_ptr<const Tensor> weights_;  // Held so that other shapes find them, and what follows.
   SharedDriver dense_;
+  std::vector<int64_t> half_offsets_;  // Of each half of each square, in two padded rows.
 };
 
 }  // namespace
 
 ConvolutionGeometry space_to_depth(const ConvolutionGeometry& strided) {
-  return {strided.batch, 4 * strided.in_channels, strided.out_channels, 1,
+  return {strided.batch,
+          4 * strided.in_channels,
+          strided.out_channels,
+          1,
           {axis_of_pairs(strided.window.height), axis_of_pairs(strided.window.width)}};
 }
 
-SharedDriver make_space_to_depth(const LayerSource& source,
-                                 const std::function<SharedDriver(const LayerSource&)>& make_dense) {
+SharedDriver make_space_to_depth(
+    const LayerSource& source, const std::function<SharedDriver(const LayerSource&)>& make_dense) {
   return std::make_shared<SpaceToDepthDriver>(source, make_dense);
 }
 

@@ -122,8 +122,12 @@ int64_t winograd_side(const ConvolutionGeometry& geometry, TileSize tile) {
 
 TransformShape winograd_shape(const LayerShape& layer, TileSize tile) {
   const int64_t side = winograd_side(layer.geometry, tile);
-  return {tile, side * side,
-          ceil_div(layer.geometry.group_inputs(), multiplies_integers(layer.scheme, 8) ? 2 : 1), 1, 0, layer.geometry.groups};
+  return {tile,
+          side * side,
+          ceil_div(layer.geometry.group_inputs(), multiplies_integers(layer.scheme, 8) ? 2 : 1),
+          1,
+          0,
+          layer.geometry.groups};
 }
 
 class WinogradDriver final : public TransformDriver {
@@ -186,7 +190,8 @@ bool is_strided(const ConvolutionGeometry& geometry) { return geometry.window.wi
 
 SharedDriver make_winograd(const LayerSource& source, TileSize tile) {
   if (is_strided(source.shape.geometry))
-    return make_space_to_depth(source, [&](const LayerSource& dense) { return make_winograd(dense, tile); });
+    return make_space_to_depth(
+        source, [&](const LayerSource& dense) { return make_winograd(dense, tile); });
   const int64_t side = winograd_side(source.shape.geometry, tile);
   auto weights = source.shared(fmt::format("winograd {}", side),
                                [&] { return winograd_weights(source, side); });
@@ -198,8 +203,9 @@ ConvolutionWork winograd_work(const LayerShape& layer, TileSize tile) {
   if (is_strided(layer.geometry)) {
     const ConvolutionGeometry dense = space_to_depth(layer.geometry);
     ConvolutionWork work = winograd_work({dense, layer.scheme, layer.path, layer.threads}, tile);
-    // The floats move one by one, each in about a quarter of a vector's time.
-    work.copied_vectors += static_cast<double>(dense.input_pixels() * dense.in_channels) / 4 / work.workers;
+    work.copied_vectors += static_cast<double>(2 * dense.input_pixels() *
+                                               ceil_div(dense.in_channels / 2, layer.path->lanes)) /
+                           work.workers;
     return work;
   }
   auto [work, input_vectors, output_vectors] = transform_work(layer, winograd_shape(layer, tile));
@@ -221,7 +227,8 @@ std::vector<TileSize> winograd_tiles(const ConvolutionGeometry& geometry, Scheme
   for (const int64_t outputs : {4, 2, 6}) {
     const int64_t side = winograd_side(geometry, {outputs, outputs});
     if (side > kMaxWinogradSide || (multiplies_integers(scheme, 8) && outputs > 4)) continue;
-    const int64_t bytes = side * side * geometry.group_inputs() * geometry.out_channels * kWordBytes;
+    const int64_t bytes =
+        side * side * geometry.group_inputs() * geometry.out_channels * kWordBytes;
     if (bytes <= kMaxTransformedBytes) tiles.push_back({outputs, outputs});
   }
   return tiles;
@@ -239,8 +246,8 @@ std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme
   if ((height.stride != 1 || width.stride != 1) &&
       !(halves(height) && halves(width) && geometry.groups == 1 && !is_quantized(scheme)))
     return "the stride is not 1";
-  if (geometry.groups != 1 &&
-      (is_quantized(scheme) || geometry.is_depthwise() || geometry.group_outputs() % kMaxLanes != 0))
+  if (geometry.groups != 1 && (is_quantized(scheme) || geometry.is_depthwise() ||
+                               geometry.group_outputs() % kMaxLanes != 0))
     return "the layer has groups";
   if (multiplies_integers(scheme, 16)) return "its transforms would not fit in 16-bit integers";
   if (multiplies_integers(scheme, 8)) {
