@@ -1,7 +1,7 @@
 """Sets Assay against ONNX Runtime's quantize_dynamic, at its defaults, on text encoders.
 
-Assay's budgets are the rival's loss on samples.npz, and parts of it. They limit an upper bound, so
-its exports lose less than they allow. Loss is relative L2 without padding, and check.npz only
+Assay's budgets are the rival's loss on samples.npz, twice that and half. They limit an upper bound,
+so its exports lose less than they allow. Loss is relative L2 without padding, and check.npz only
 judges. Times are ratios between runs that alternate.
 """
 
@@ -10,7 +10,7 @@ from contest import Case, cases, make_parser, print_headings, print_row
 from judge import feeds_in, outputs, relative_l2
 from peers import speedups
 
-SHARES_OF_RIVALS_LOSS = (1.0, 0.75, 0.5)
+SHARES_OF_RIVALS_LOSS = (2.0, 1.0, 0.5)
 
 
 def compete(case: Case, shares: tuple[float, ...]) -> None:
@@ -23,7 +23,7 @@ def compete(case: Case, shares: tuple[float, ...]) -> None:
     for share in shares:
         budget = share * rivals_loss
         file, _ = case.export(f"loss-{share:g}", ["--metric", "l2", "--max-loss", str(budget)])
-        entries.append((f"Assay, within {share:g} of its loss", f"{budget:.2%}", file))
+        entries.append((f"Assay, within {share:g}× its loss", f"{budget:.2%}", file))
 
     wanted = list(outputs(case.model, case.check))
     losses = [relative_l2(outputs(file, case.check), wanted) for _, _, file in entries]

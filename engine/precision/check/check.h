@@ -25,9 +25,9 @@ enum class PlanOutcome {
   NoFaster,    ///< Than the plan to fall back on.
   Larger,      ///< Its file is, than the original.
   FailedHeldOut,
-  Untested,    ///< A safer plan failed on the held-out samples.
-  Dominated,   ///< Another that keeps the budget is cheaper.
-  NoBetter,    ///< It is cheaper than the chosen one, but within noise or for too much loss.
+  Untested,   ///< A safer plan failed on the held-out samples, and it has too little room to go on.
+  Dominated,  ///< Another that keeps the budget is cheaper.
+  NoBetter,   ///< It is cheaper than the chosen one, but within noise or for too much loss.
   PassedOver,  ///< It won the race, but the user picked another.
   OverSize,    ///< Its file is, of the most that was asked for.
   Untried,     ///< Few plans could be tested, and others promised more.
@@ -88,7 +88,8 @@ class PlanTester {
 /// 1. Screening: each plan is timed briefly, and those that cannot win are rejected.
 /// 2. The rest are put in order, safest first, and tested on the held-out samples until one's
 ///    upper bound misses the budget (fixed-sequence testing). The order is fixed before any is
-///    looked at, so the chance that any plan over the budget passes is that of one test.
+///    looked at, so the chance that any plan over the budget passes is that of one test. After
+///    that, plans may still pass within half the budget, until one does not.
 /// 3. Final: the fastest few that passed are timed at length beside the untouched file.
 ///
 /// Where the cost is bitops or size, the predicted costs stand for the times.

@@ -72,18 +72,24 @@ class Race {
     std::vector<CandidatePlan*> sequence = open();
     std::ranges::stable_sort(
         sequence, {}, [&](const CandidatePlan* candidate) { return test_order_of(*candidate); });
-    bool has_failed = false;
+    // The share of the budget that a bound may take. A bound is hardly ever under half of the true
+    // loss, so after one failure that much is still a safe bar. A second failure ends the tests.
+    double bar = 1;
     for (size_t place = 0; place < sequence.size(); ++place) {
       monitor.report("Checking plans on held-out samples",
                      static_cast<double>(place) / static_cast<double>(sequence.size()));
       CandidatePlan& candidate = *sequence[place];
-      if (has_failed) {
+      if (bar < 1 && !(budget_.share_at_risk(candidate.search_loss) < bar)) {
         candidate.outcome = PlanOutcome::Untested;
       } else if (!holds_on_search_samples(candidate, monitor)) {
         candidate.outcome = PlanOutcome::OverBudget;
-      } else if (!holds(candidate, monitor) && candidate.outcome == PlanOutcome::Open) {
+      } else if (!holds(candidate, monitor)) {
+        if (candidate.outcome != PlanOutcome::Open) continue;
         candidate.outcome = PlanOutcome::FailedHeldOut;
-        has_failed = true;
+        bar = bar < 1 ? 0 : kAmpleRoom;
+      } else if (budget_.share_at_risk(*candidate.held_out_loss) > bar) {
+        candidate.outcome = PlanOutcome::Untested;
+        bar = 0;
       }
     }
   }
@@ -212,7 +218,7 @@ class Race {
     });
   }
 
-  // A failure stops all later tests, so the least likely to fail go first: those with ample room
+  // A failure stops most later tests, so the least likely to fail go first: those with ample room
   // and no range at all, which even a far larger input cannot upset; then those with room to spare
   // and no range that a sample is likely to pass; then the rest. Within each group a bound alone
   // would misplace them, as the search favours plans that were lucky on its samples. So it is

@@ -124,6 +124,10 @@ class BoundsTest : public QObject {
         row += fmt::format(" | {:.1f}%, {:.2f}×", 100.0 * static_cast<double>(covered) / kTrials,
                            shares[kTrials / 2]);
         QVERIFY2(covered >= kLeastCovered && shares[kTrials / 2] < 5, row.c_str());
+        // The race counts on this once a plan has failed.
+        const auto far_too_low = std::ranges::lower_bound(shares, 0.5) - shares.begin();
+        if (far_too_low > 0) row += fmt::format(" ({} under half)", far_too_low);
+        QVERIFY2(far_too_low <= kTrials / 200, row.c_str());
       }
       qInfo("%s", row.c_str());
     }

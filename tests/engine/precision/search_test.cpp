@@ -89,6 +89,7 @@ struct ScriptedTester : PlanTester {
     if (plan == refused) throw PlanRefused("no such kernel");
     MeasuredLoss loss = search_loss(plan, true, monitor);
     // The bound decides, and not the loss.
+    loss.parts[0].upper_bound *= held_out_factor;
     if (plan == failing) loss.parts[0].upper_bound = 1;
     return loss;
   }
@@ -109,6 +110,7 @@ struct ScriptedTester : PlanTester {
   const Evidence& evidence;
   std::map<Selection, double> speedups;
   double noise = 0;
+  double held_out_factor = 1;
   bool loads_slowly = false;
   Selection failing, refused, larger, lucky;
   std::vector<Selection> tested;
@@ -138,11 +140,12 @@ struct SmallRace {
     for (const Selection& plan : {evidence.untouched(), all, one, two}) {
       candidates.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
     }
-    return candidates[run_race(candidates, evidence, {.is_exported = true}, tester, {})].selection;
+    return candidates[run_race(candidates, evidence, rules, tester, {})].selection;
   }
 
   const Selection one{1, 0, 0}, two{1, 1, 0}, all{1, 1, 1};
   const Evidence evidence = chain_of({{4, 1, 0.002}, {4, 1, 0.004}, {4, 1, 0.008}}, 0);
+  PrecisionRules rules{.is_exported = true};
   ScriptedTester tester{evidence};
   std::vector<CandidatePlan> candidates;
 };
@@ -277,11 +280,23 @@ class SearchTest : public QObject {
 
   void held_out_tests_go_from_the_safest_plan_and_stop_at_the_first_failure() {
     SmallRace race;
+    race.rules.criteria.max_accuracy_loss = 0.012;
     race.tester.failing = race.two;
     QCOMPARE(race.winner(), race.one);
     QCOMPARE(race.tester.tested, (std::vector{race.evidence.untouched(), race.one, race.two}));
     QVERIFY(race.outcome_of(race.two) == PlanOutcome::FailedHeldOut &&
             race.outcome_of(race.all) == PlanOutcome::Untested);
+  }
+
+  void after_a_failure_only_half_the_budget_may_be_taken() {
+    SmallRace race;
+    race.rules.criteria.max_accuracy_loss = 0.012;
+    race.tester.failing = race.one;
+    // `two` has 37% of the budget, and `all` 76%.
+    QCOMPARE(race.winner(), race.two);
+    QCOMPARE(race.outcome_of(race.all), PlanOutcome::Untested);
+    race.tester.held_out_factor = 1.5;
+    QCOMPARE(race.winner(), race.evidence.untouched());
   }
 
   void a_plan_that_was_lucky_on_the_search_samples_does_not_go_first() {
