@@ -48,6 +48,7 @@ const std::vector<Isa>& offered_isas() {
 VectorPath with_int8_product(VectorPath base, const ProductKernels& product) {
   base.int8_product = product;
   base.wide_int8_product.multiply = product.multiply_wide;
+  base.int16_product.multiply = product.multiply_int16;
   return base;
 }
 

@@ -309,8 +309,9 @@ struct ProductKernels {
   /// rows of a window together. Each tap's word has its weight and those of the three taps below.
   /// Then come, for each row and for the end, the sums of the weights above it.
   DepthwiseKernel depthwise = nullptr;
-  /// There too: the path's `wide_int8_product.multiply`, in as few instructions.
+  /// There too: the `multiply` of the path's products of 16 bits, in fewer instructions.
   void (*multiply_wide)(const ProductTask&) = nullptr;
+  void (*multiply_int16)(const ProductTask&) = nullptr;
   /// Whether runs may pass over words of input that are zero.
   bool skips_words = true;
 };

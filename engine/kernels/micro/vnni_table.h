@@ -36,7 +36,8 @@ inline constexpr ProductKernels kVnniTable{Encoding::Uint8,
                                            multiply_panel<QuadArithmetic, kFusedTileVectors>,
                                            kFusedTileVectors,
                                            convolve_depthwise<QuadPixels>,
-                                           multiply_panel<PairArithmetic, kTileVectors>};
+                                           multiply_panel<PairArithmetic, kTileVectors>,
+                                           multiply_panel<Chunked<PairArithmetic>, kTileVectors>};
 
 }  // namespace
 }  // namespace assay
