@@ -139,9 +139,10 @@ def int8_entries(case: Case, threads: int, feed: Feed) -> Iterator[Entry]:
 
 
 def fp32_entries(case: Case, threads: int, feed: Feed) -> Iterator[Entry]:
-    for runtime in ("assay", "onnxruntime", "openvino"):
+    yield Entry("assay", case.model, threads, feed)
+    for runtime in INT8_RECIPES:
         yield Entry(runtime, case.model, threads, feed)
-    yield Entry("onnxruntime", case.model, threads, feed, fixes_shapes=False)
+        yield Entry(runtime, case.model, threads, feed, fixes_shapes=False)
 
 
 def printed_by(case: Case, *words: object) -> Any:
@@ -161,7 +162,8 @@ def measure_rates(case: Case, threads: int) -> tuple[float, float]:
 
 def limit_ms(case: Case, feed: Feed, rates: tuple[float, float]) -> float:
     """An embedding table is not counted, since a run reads little of it."""
-    shapes = [f"--shape={name}={'x'.join(map(str, one.shape))}" for name, one in feed.items()]
+    extents = {name: "x".join(map(str, one.shape)) for name, one in feed.items() if one.ndim}
+    shapes = [f"--shape={name}={shape}" for name, shape in extents.items()]
     nodes = printed_by(case, "inspect", case.model, *shapes)["nodes"]
     operations = 2 * sum(node["macs"] or 0 for node in nodes)
     graph = onnx.load(case.model).graph
@@ -221,7 +223,9 @@ def main() -> None:
         times, error, mib = compete(list(make_entries(case, options.threads, feed)), options.turns)
         own = times.pop("assay")
         peer = min(times.values(), key=statistics.median)
-        leads.append(statistics.median(theirs / ours for theirs, ours in zip(peer, own, strict=True)))
+        leads.append(
+            statistics.median(theirs / ours for theirs, ours in zip(peer, own, strict=True))
+        )
         columns = [own, *(times.get(runtime, [np.nan]) for runtime in INT8_RECIPES)]
         cells = [f"{statistics.median(column):.3f}" for column in columns]
         cells += [f"{leads[-1]:.2f}", f"{mib:.0f}"]

@@ -46,7 +46,9 @@ def compete(options: argparse.Namespace, threads: int) -> None:
     script = Path(__file__).with_name("llama_tokens.py")
     command = [options.llama_python, script, options.gguf, str(threads), str(options.tokens)]
     own, theirs = [], []
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as peer:
         assert peer.stdin is not None and peer.stdout is not None
         features = peer.stdout.readline().strip()
         for _ in range(1 + options.turns):

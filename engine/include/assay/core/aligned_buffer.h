@@ -22,7 +22,9 @@ constexpr int64_t round_up(int64_t value, int64_t multiple) {
 class AlignedBuffer {
  public:
   AlignedBuffer() = default;
-  explicit AlignedBuffer(size_t bytes);
+  explicit AlignedBuffer(size_t bytes)
+      : data_(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kAlignment}))),
+        size_(bytes) {}
 
   std::byte* data() const { return data_.get(); }
   size_t size() const { return size_; }
