@@ -74,7 +74,8 @@ void pool_windows(PoolingKind kind, int64_t batch, int64_t channels, const Windo
       kStepsPerTap * taps(window.height) * taps(window.width) * ceil_div(channels, path.lanes);
   const int workers = workers_for(batch * image_steps, target.threads);
 
-  const Bands bands(batch, window, window.height.output * window.width.output, workers, kStripPixels);
+  const Bands bands(batch, window, window.height.output * window.width.output, workers,
+                    kStripPixels);
   const int64_t image_size = window.height.input * window.width.input * channels;
   parallel_for(bands.size(), workers, [&](int64_t task, int) {
     const Band band = bands[task];

@@ -1,7 +1,7 @@
 """Times greedy generation in Assay's engine with 4-bit weights, beside llama.cpp, by turns.
 
-FOLDER is a decoder with a key-value cache, as `make_exports.py MODELS smollm` writes it. GGUF is the
-same model in Q4_0, as language_models.py leaves it. Assay's plan is the best in `w4` that is no
+FOLDER is a decoder with a key-value cache, as `make_exports.py MODELS smollm` writes it. GGUF is
+the same model in Q4_0, as language_models.py leaves it. Assay's plan is the best in `w4` that is no
 larger. Both are called from Python, and start with an empty cache.
 
 LLAMA_PYTHON has llama-cpp-python. Build that for this CPU, with `pip install --no-binary

@@ -33,8 +33,8 @@ Bands::Bands(int64_t batch, const Window& window, int64_t max_pixels, int64_t pa
   }
   row_parts_ = height_;
   const int64_t parts_per_row = parts_per_image / std::gcd(parts_per_image, height_);
-  column_parts_ = std::min(ceil_div(width_, grain_),
-                           round_up(ceil_div(width_, max_pixels), parts_per_row));
+  column_parts_ =
+      std::min(ceil_div(width_, grain_), round_up(ceil_div(width_, max_pixels), parts_per_row));
 }
 
 Band Bands::operator[](int64_t index) const {

@@ -42,7 +42,8 @@ class DepthwiseDriver final : public ConvolutionDriver {
       : layer_(source, Arrangement::Depthwise),
         workers_(depthwise_workers(layer_.shape())),
         bands_(layer_.geometry().batch, layer_.geometry().window,
-               depthwise_band_pixels(layer_.shape(), source.options->links), workers_, kStripPixels),
+               depthwise_band_pixels(layer_.shape(), source.options->links), workers_,
+               kStripPixels),
         staging_(layer_.geometry(), layer_.weights(), bands_, false),
         staged_bytes_(source.options->links.reads_quantized ? 0 : staging_.bytes()) {}
 

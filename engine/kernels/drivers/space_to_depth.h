@@ -1,8 +1,8 @@
 #pragma once
 
-// A layer of stride 2 is one of stride 1 on an image whose pixels are squares of four, with a kernel
-// half as wide. That opens it to the algorithms that need a stride of 1. Only in fp32, with no
-// groups and no dilation.
+// A layer of stride 2 is one of stride 1 on an image whose pixels are squares of four, with a
+// kernel half as wide. That opens it to the algorithms that need a stride of 1. Only in fp32, with
+// no groups and no dilation.
 
 #include <functional>
 

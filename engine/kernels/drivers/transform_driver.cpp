@@ -86,7 +86,8 @@ TransformedWeights::TransformedWeights(int64_t positions, int64_t depth, const L
     for (const int64_t end = std::min(channel + kChunkColumns, columns); channel < end;) {
       const int64_t group = channel / layer.geometry.group_outputs();
       const int64_t group_end = std::min((group + 1) * layer.geometry.group_outputs(), end);
-      for (const int64_t count : panel_columns(group_end - channel, path, transform_product(layer))) {
+      for (const int64_t count :
+           panel_columns(group_end - channel, path, transform_product(layer))) {
         const int64_t width = round_up(count, path.lanes);
         chunk.panels.push_back({group, channel, count, width, words + chunk.position_words});
         chunk.position_words += width * depth;
@@ -113,7 +114,8 @@ void TransformedWeights::set_row(int64_t position, int64_t row, const void* word
 TransformSplit::TransformSplit(const LayerShape& layer, const TransformShape& transform)
     : tiles(TileGrid::count(layer.geometry, transform.tile)),
       input_tile_stride(
-          round_up(transform.groups * transform.depth + (transform.rows - 1) * transform.row_step, layer.path->lanes)),
+          round_up(transform.groups * transform.depth + (transform.rows - 1) * transform.row_step,
+                   layer.path->lanes)),
       product_row_stride(std::min(round_up(layer.geometry.out_channels, layer.path->lanes),
                                   TransformedWeights::kChunkColumns)) {
   const int64_t weight_bytes = transformed_bytes(layer, transform);
@@ -162,18 +164,20 @@ TransformWork transform_work(const LayerShape& layer, const TransformShape& tran
   const auto activations = static_cast<double>((geometry.input_pixels() * geometry.in_channels +
                                                 geometry.output_pixels() * geometry.out_channels) *
                                                kWordBytes);
-  return {
-      {.product_steps =
-           sums * static_cast<double>(transform.depth) * (geometry.group_outputs() <= lanes ? kNarrowPanelCost : 1),
-       .result_vectors = sums,
-       .pieces = tasks * static_cast<double>(transform.positions *
-                                             ceil_div(vectors * lanes, std::min(layer.path->panel_columns, round_up(geometry.group_outputs(), lanes))) *
-                                             (ceil_div(rows, kTileRows) + 1)),
-       .streamed_bytes = tasks * spilt + activations / split.workers,
-       .weight_bytes = weight_bytes,
-       .workers = split.workers},
-      tiles * static_cast<double>(ceil_div(geometry.in_channels, lanes)),
-      tiles * static_cast<double>(vectors)};
+  return {{.product_steps = sums * static_cast<double>(transform.depth) *
+                            (geometry.group_outputs() <= lanes ? kNarrowPanelCost : 1),
+           .result_vectors = sums,
+           .pieces = tasks * static_cast<double>(
+                                 transform.positions *
+                                 ceil_div(vectors * lanes,
+                                          std::min(layer.path->panel_columns,
+                                                   round_up(geometry.group_outputs(), lanes))) *
+                                 (ceil_div(rows, kTileRows) + 1)),
+           .streamed_bytes = tasks * spilt + activations / split.workers,
+           .weight_bytes = weight_bytes,
+           .workers = split.workers},
+          tiles * static_cast<double>(ceil_div(geometry.in_channels, lanes)),
+          tiles * static_cast<double>(vectors)};
 }
 
 TransformDriver::TransformDriver(const LayerSource& source, const TransformShape& transform,
@@ -201,22 +205,23 @@ void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk
   const std::vector<Panel>& panels = weights_->panels(chunk);
   for (int64_t position = 0; position < transform_.positions; ++position) {
     for (const Panel& panel : panels) {
-      kernels_.multiply({.input = reinterpret_cast<const std::byte*>(
-                             inputs + position * split_.input_position_stride + panel.group * transform_.depth),
-                         .row_offsets = row_offsets_.data(),
-                         .rows = tiles * transform_.rows,
-                         .runs = &run,
-                         .run_count = 1,
-                         .panel = weights_->words(chunk, panel, position),
-                         .columns = panel.width,
-                         .output = products + position * split_.product_position_stride +
-                                   panel.channel - panels.front().channel,
-                         .output_stride = split_.product_row_stride,
-                         .resumes = false,
-                         .finishes = false,
-                         .epilogue = &epilogue,
-                         .channel = 0,
-                         .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
+      kernels_.multiply(
+          {.input = reinterpret_cast<const std::byte*>(
+               inputs + position * split_.input_position_stride + panel.group * transform_.depth),
+           .row_offsets = row_offsets_.data(),
+           .rows = tiles * transform_.rows,
+           .runs = &run,
+           .run_count = 1,
+           .panel = weights_->words(chunk, panel, position),
+           .columns = panel.width,
+           .output = products + position * split_.product_position_stride + panel.channel -
+                     panels.front().channel,
+           .output_stride = split_.product_row_stride,
+           .resumes = false,
+           .finishes = false,
+           .epilogue = &epilogue,
+           .channel = 0,
+           .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
     }
   }
 }

@@ -295,7 +295,7 @@ void convolve_stack(const SlidingTask& task, Strips strips, const Epilogue& epil
     strips.output = output + x * task.channels;
     if (whole == 0) {
       DepthwiseStrip<Input, 0, 0, kRaggedPixels, true>::convolve(task, strips, epilogue, 0,
-                                                                task.channels);
+                                                                 task.channels);
       continue;
     }
     const bool is_ragged = strips.pixels < Pixels || strips.column < -Width / 2 ||

@@ -97,13 +97,17 @@ ConvolutionGeometry unusual_winograd_layer(Dice& dice) {
   const int64_t groups = dice.among({1, 1, 2, 3});
   const int64_t kernel = groups == 1 ? dice.among({5, 7}) : dice.among({3, 5});
   const auto axis = [&] {
-    WindowAxis result{dice.between(kernel, 21), 0, kernel, groups == 1 ? 2 : 1, 1,
-                      dice.between(0, 4), dice.between(0, 3)};
+    WindowAxis result{dice.between(kernel, 21), 0, kernel,
+                      groups == 1 ? 2 : 1,      1, dice.between(0, 4),
+                      dice.between(0, 3)};
     result.output = (result.input + result.pad_begin + result.pad_end - kernel) / result.stride + 1;
     return result;
   };
-  return {dice.between(1, 2), groups * dice.among({2, 3, 5}),
-          groups * dice.among({16, groups == 1 ? 7 : 48}), groups, {axis(), axis()}};
+  return {dice.between(1, 2),
+          groups * dice.among({2, 3, 5}),
+          groups * dice.among({16, groups == 1 ? 7 : 48}),
+          groups,
+          {axis(), axis()}};
 }
 
 /// Layers large enough to be cut up in each of the ways that the drivers have.
@@ -143,7 +147,8 @@ std::vector<ConvolutionCase> property_cases() {
       layer.residual = dice.floats(layer.geometry.output_pixels() * layer.geometry.out_channels);
   }
   // Long depthwise strips.
-  cases.emplace_back(ConvolutionGeometry{1, 17, 17, 17, {same_axis(3, 9), same_axis(47, 13)}}, dice);
+  cases.emplace_back(ConvolutionGeometry{1, 17, 17, 17, {same_axis(3, 9), same_axis(47, 13)}},
+                     dice);
   return cases;
 }
 
