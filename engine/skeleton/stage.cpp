@@ -150,8 +150,9 @@ Stage::Stage(const StageSource& source, const Handover& start,
 
   fused_into_ = fuse_pointwise_steps(program);
   fuse_attention(program, fused_into_);
-  fuse_added_residuals(program, fused_into_);
   if (source.links_layers) link_int8_layers(program);
+  // After linking, so that such sums stay floats, in which a NaN spoils only its own row.
+  fuse_added_residuals(program, fused_into_);
   work_ = program.work;
   executable_.emplace(std::move(program), source.target);
   bytes_ += executable_->working_bytes();

@@ -128,6 +128,21 @@ class RewritesTest : public QObject {
     QVERIFY(std::isnan(test::run_once(graph, {input}).to_vector<float>()[0]));
   }
 
+  void a_nan_in_a_residual_between_int8_products_stays_in_its_row() {
+    TestModel model;
+    model.input("x", {7, 9}).input("r", {7, 9}).weight("w", test::random_tensor({9, 9}, 1));
+    model.node("MatMul", {"x", "w"}, "a").node("Add", {"a", "r"}, "sum");
+    Graph graph = model.node("MatMul", {"sum", "w"}, "y").output("y").graph();
+    for (Node& node : graph.nodes) {
+      if (node.op == "MatMul") node.plan = {Scheme::Int8, {}, {0.03F, 120}};
+    }
+    Tensor residual = test::random_tensor({7, 9}, 2);
+    residual.values<float>()[0] = NAN;
+    const std::vector<float> y =
+        test::run_once(graph, {test::random_tensor({7, 9}, 3), residual}).to_vector<float>();
+    QCOMPARE(std::ranges::count_if(y, [](float value) { return std::isnan(value); }), 9);
+  }
+
   void a_product_takes_in_the_residual_that_lies_as_its_results_do() {
     for (const std::string residual : {"Softmax", "Transpose", "ReduceMean"}) {
       TestModel model;
