@@ -243,9 +243,9 @@ std::string winograd_obstacle(const ConvolutionGeometry& geometry, Scheme scheme
   const auto halves = [](const WindowAxis& axis) {
     return axis.stride == 2 && axis.dilation == 1 && axis.kernel > 3;
   };
-  if ((height.stride != 1 || width.stride != 1) &&
-      !(halves(height) && halves(width) && geometry.groups == 1 && !is_quantized(scheme)))
-    return "the stride is not 1";
+  const bool has_squares =
+      halves(height) && halves(width) && geometry.groups == 1 && !is_quantized(scheme);
+  if ((height.stride != 1 || width.stride != 1) && !has_squares) return "the stride is not 1";
   if (geometry.groups != 1 && (is_quantized(scheme) || geometry.is_depthwise() ||
                                geometry.group_outputs() % kMaxLanes != 0))
     return "the layer has groups";

@@ -157,8 +157,10 @@ ASSAY_INLINE Floats gelu(Floats x) {
     return fit;
   }();
   // The minimax fit to 2ˣ from −½ to ½.
+  // NOLINTBEGIN(modernize-use-std-numbers): one is near ln 2, but fitted.
   constexpr float kPowerFit[] = {0.00132647274F, 0.00967151297F, 0.0555073375F,
                                  0.240222421F,   0.693146978F,   1};
+  // NOLINTEND(modernize-use-std-numbers)
   constexpr float kSaturated = kErfSaturated * std::numbers::sqrt2_v<float>;
   const Floats size = lesser(splat(kSaturated), magnitude(x));
   const Floats exponent = polynomial(size, kLogTail.terms);
