@@ -88,12 +88,9 @@ void FusedAttention::pack_panels(const float* matrix, const Layout& layout, floa
   const int64_t columns = layout.extent(row_axis_ + 1);
   for (int64_t column = 0; column < columns; column += path_->panel_columns) {
     const int64_t count = std::min(columns - column, path_->panel_columns);
-    const int64_t width = round_up(count, path_->lanes);
-    float* panel = panels + column * depth;
-    // Spare lanes are never stored, but subnormal leftovers in them would be slow.
-    if (width != count) std::fill_n(panel, width * depth, 0.0F);
-    pack_matrix(matrix + column * layout.stride(row_axis_ + 1), depth, layout.stride(row_axis_),
-                count, layout.stride(row_axis_ + 1), panel, width);
+    pack_panel(matrix + column * layout.stride(row_axis_ + 1), depth, layout.stride(row_axis_),
+               count, layout.stride(row_axis_ + 1), panels + column * depth,
+               round_up(count, path_->lanes));
   }
 }
 

@@ -122,11 +122,9 @@ class Gemm::Driver {
       }
       for (int64_t column = columns.first; column < end; column += path_->panel_columns) {
         const int64_t count = std::min(end - column, path_->panel_columns);
-        const int64_t width = round_up(count, path_->lanes);
-        // Spare lanes are never stored, but subnormal leftovers in them would be slow.
-        if (width != count) std::fill_n(panel, width * run.words, 0.0F);
-        pack_matrix(b + k * b_.stride(row_axis_) + column * b_.stride(row_axis_ + 1), run.words,
-                    b_.stride(row_axis_), count, b_.stride(row_axis_ + 1), panel, width);
+        pack_panel(b + k * b_.stride(row_axis_) + column * b_.stride(row_axis_ + 1), run.words,
+                   b_.stride(row_axis_), count, b_.stride(row_axis_ + 1), panel,
+                   round_up(count, path_->lanes));
         path_->fp32_product.multiply(
             {.input = reinterpret_cast<const std::byte*>(packs_a_ ? packed_a : block),
              .row_offsets = row_offsets_.data(),

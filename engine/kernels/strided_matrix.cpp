@@ -41,4 +41,11 @@ void pack_matrix(const float* source, int64_t rows, int64_t row_stride, int64_t 
   }
 }
 
+void pack_panel(const float* source, int64_t rows, int64_t row_stride, int64_t columns,
+                int64_t column_stride, float* panel, int64_t width) {
+  // Spare lanes are never stored, but subnormal leftovers in them would be slow.
+  if (width != columns) std::fill_n(panel, width * rows, 0.0F);
+  pack_matrix(source, rows, row_stride, columns, column_stride, panel, width);
+}
+
 }  // namespace assay

@@ -13,4 +13,8 @@ int64_t matrix_offset(const Layout& matrices, int64_t matrix);
 void pack_matrix(const float* source, int64_t rows, int64_t row_stride, int64_t columns,
                  int64_t column_stride, float* target, int64_t pitch);
 
+/// The same, into a panel of weights that is `width` floats wide.
+void pack_panel(const float* source, int64_t rows, int64_t row_stride, int64_t columns,
+                int64_t column_stride, float* panel, int64_t width);
+
 }  // namespace assay

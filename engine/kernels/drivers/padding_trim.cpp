@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "assay/core/aligned_buffer.h"
+#include "engine/kernels/micro/taps.h"
 
 namespace assay {
 namespace {
@@ -10,33 +10,19 @@ namespace {
 /// Shorter stretches cost more calls, which a smaller saving would not pay for.
 constexpr double kMostKeptShare = 0.97;
 
-/// The first tap that one output has inside the image, and the one after its last.
-std::pair<int64_t, int64_t> taps_in_image(const WindowAxis& axis, int64_t output) {
-  const int64_t start = output * axis.stride - axis.pad_begin;
-  const auto taps_before = [&](int64_t place) {
-    return std::min(ceil_div(std::max<int64_t>(place - start, 0), axis.dilation), axis.kernel);
-  };
-  return {taps_before(0), taps_before(axis.input)};
-}
-
 double share_in_image(const WindowAxis& axis) {
   int64_t taps = 0;
-  for (int64_t output = 0; output < axis.output; ++output) {
-    const auto [first, end] = taps_in_image(axis, output);
-    taps += end - first;
-  }
+  for (int64_t output = 0; output < axis.output; ++output) taps += taps_inside(axis, output).count;
   return static_cast<double>(taps) / static_cast<double>(axis.output * axis.kernel);
 }
 
 TapBox box_around(const Window& window, const Band& band, const Share& pixels) {
   TapBox box{window.height.kernel, 0, window.width.kernel, 0};
   for (int64_t pixel = pixels.first; pixel < pixels.first + pixels.count; ++pixel) {
-    const auto [top, bottom] =
-        taps_in_image(window.height, band.rows.first + pixel / band.columns.count);
-    const auto [left, right] =
-        taps_in_image(window.width, band.columns.first + pixel % band.columns.count);
-    box = {std::min(box.top, top), std::max(box.bottom, bottom), std::min(box.left, left),
-           std::max(box.right, right)};
+    const Taps rows = taps_inside(window.height, band.rows.first + pixel / band.columns.count);
+    const Taps columns = taps_inside(window.width, band.columns.first + pixel % band.columns.count);
+    box = {std::min(box.top, rows.first), std::max(box.bottom, rows.first + rows.count),
+           std::min(box.left, columns.first), std::max(box.right, columns.first + columns.count)};
   }
   return box;
 }

@@ -42,6 +42,10 @@ bool is_narrow(const WeightLayout& weights) {
          weights.panels().front().width == weights.path().lanes;
 }
 
+int64_t tile_rows(const WeightLayout& weights) {
+  return is_narrow(weights) ? kNarrowTileRows : kTileRows;
+}
+
 int64_t steps_per_pixel(const WeightLayout& weights) {
   return weights.bytes() / kWordBytes / weights.path().lanes;
 }
@@ -97,15 +101,14 @@ ProductSplit::ProductSplit(const LayerShape& shape, const WeightLayout& weights,
     : workers(product_workers(shape, weights)),
       channel_parts(divide_channels(shape.geometry, weights, workers)),
       bands(shape.geometry.batch, shape.geometry.window, band_pixels(shape.geometry, weights),
-            ceil_div(workers, channel_parts), is_narrow(weights) ? kNarrowTileRows : kTileRows),
+            ceil_div(workers, channel_parts), tile_rows(weights)),
       staging(shape.geometry, weights, bands, true, reads_quantized),
       block_words(words_per_block(weights)) {}
 
 PaddingTrim trim_padding(const LayerShape& shape, const WeightLayout& weights,
                          const ProductSplit& split) {
   if (weights.arrangement() != Arrangement::Rows || !weights.kernels().skips_words) return {};
-  return {shape.geometry.window, split.bands, is_narrow(weights) ? kNarrowTileRows : kTileRows,
-          weights.tap_pixels() == 1};
+  return {shape.geometry.window, split.bands, tile_rows(weights), weights.tap_pixels() == 1};
 }
 
 int64_t padded_rows(int64_t rows) { return std::max<int64_t>(round_up(rows, 2), 4); }

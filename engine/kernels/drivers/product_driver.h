@@ -55,9 +55,8 @@ struct Results {
   QuantizedOutput quantized;
 
   Results operator+(int64_t offset) const {
-    Results later{output + offset, residual_from(residual, offset), epilogue, quantized};
-    if (quantized.first != nullptr) later.quantized.first += offset;
-    return later;
+    return {output + offset, residual_from(residual, offset), epilogue,
+            quantized_from(quantized, offset)};
   }
 };
 

@@ -43,6 +43,12 @@ class ResultTables {
 /// What an activation is multiplied by.
 float inverse_scale(const Quantization& quantization);
 
+/// An output, which may be empty, from one of its elements on.
+inline QuantizedOutput quantized_from(QuantizedOutput output, int64_t element) {
+  if (output.first != nullptr) output.first += element;
+  return output;
+}
+
 /// Where one task's results go if the layer writes quantised values. As it ends, it tells the layer
 /// of any NaN among them.
 class QuantizedResults {
@@ -53,11 +59,7 @@ class QuantizedResults {
   ~QuantizedResults();
 
   /// From one of the output's elements on. It is empty if the layer writes floats.
-  QuantizedOutput from(int64_t element) const {
-    QuantizedOutput later = whole_;
-    if (later.first != nullptr) later.first += element;
-    return later;
-  }
+  QuantizedOutput from(int64_t element) const { return quantized_from(whole_, element); }
 
  private:
   std::array<float, kMaxLanes> checksum_{};

@@ -186,8 +186,8 @@ struct WinogradQuantizedTask {
 struct WinogradOutputTask {
   int64_t side;
   int64_t outputs;
-  /// Read in whole vectors. In int8 they are int32, which may have wrapped
-  /// around, and interpolate to 4 times the sums for a side of 4, and 576 times for a side of 6.
+  /// Read in whole vectors. In int8 they are int32, which may have wrapped around, and
+  /// interpolate to 4 times the sums for a side of 4, and 576 times for a side of 6.
   const float* products;
   int64_t position_stride;
   int64_t channels;
@@ -296,13 +296,14 @@ struct RoundedRow {
 /// Returns whether it met a NaN.
 using QuantizeKernel = bool (*)(const QuantizeTask&);
 
+using MultiplyKernel = void (*)(const ProductTask&);
 using DepthwiseKernel = void (*)(const SlidingTask&, const std::byte* weights, const Epilogue&);
 
 struct ProductKernels {
   Encoding encoding;
   QuantizeKernel quantize;  ///< Null in fp32, as is the next.
   QuantizeKernel recode;    ///< From quantised values.
-  void (*multiply)(const ProductTask&);
+  MultiplyKernel multiply;
   /// The most vectors across a panel. A last panel may use them to take in a narrow remainder.
   int64_t max_vectors;
   /// Where four bytes multiply at once: a depthwise layer on quantised values, which takes four
@@ -310,8 +311,8 @@ struct ProductKernels {
   /// Then come, for each row and for the end, the sums of the weights above it.
   DepthwiseKernel depthwise = nullptr;
   /// There too: the `multiply` of the path's products of 16 bits, in fewer instructions.
-  void (*multiply_wide)(const ProductTask&) = nullptr;
-  void (*multiply_int16)(const ProductTask&) = nullptr;
+  MultiplyKernel multiply_wide = nullptr;
+  MultiplyKernel multiply_int16 = nullptr;
   /// Whether runs may pass over words of input that are zero.
   bool skips_words = true;
 };
@@ -331,8 +332,8 @@ struct VectorPath {
   DepthwiseKernel depthwise_quantized;
   QuantizeKernel quantize_to_floats;
   /// These two are fp32, for the Arrangement of their name, and take a whole sum at once.
-  void (*multiply_columns)(const ProductTask&);
-  void (*multiply_small_groups)(const ProductTask&);
+  MultiplyKernel multiply_columns;
+  MultiplyKernel multiply_small_groups;
   /// Raises `output`, whose stride is not used, to each channel's largest magnitude, or to NaN.
   void (*raise_peaks)(const PixelCopyTask&);
   void (*copy_pixels)(const PixelCopyTask&);

@@ -99,24 +99,13 @@ bool evaluate_quantized(const WinogradQuantizedTask& shared) {
   for (int64_t channel = 0; channel < task.tile.channels; channel += 2 * kLanes) {
     Shorts tile[Side * Side];
     read_tile(task, channel, quantizer, tile);
-    Shorts across[Side][Side];
-    for (int y = 0; y < Side; ++y) {
-      Shorts line[Side];
-      ASSAY_UNROLL
-      for (int x = 0; x < Side; ++x) line[x] = tile[y * Side + x];
-      evaluate_integers(line, across[y]);
-    }
-    for (int x = 0; x < Side; ++x) {
-      Shorts line[Side];
-      Shorts values[Side];
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y) line[y] = across[y][x];
-      evaluate_integers(line, values);
-      float* target = task.tile.output + x * task.tile.position_stride + channel / 2;
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y)
-        store(target + y * (Side * task.tile.position_stride), values[y]);
-    }
+    evaluate_square<Shorts, Side>(
+        [&](int y, auto& line) ASSAY_INLINE_LAMBDA {
+          ASSAY_UNROLL
+          for (int x = 0; x < Side; ++x) line[x] = tile[y * Side + x];
+        },
+        [](const auto& in, auto& out) ASSAY_INLINE_LAMBDA { evaluate_integers(in, out); },
+        task.tile.output + channel / 2, task.tile.position_stride);
   }
   return quantizer.met_nan();
 }
@@ -126,28 +115,17 @@ void interpolate_quantized(const WinogradOutputTask& shared) {
   constexpr int kOutputs = Side - 2;
   const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
-    Words down[Side][kOutputs];
-    for (int x = 0; x < Side; ++x) {
-      const float* source = task.products + x * task.position_stride + channel;
-      Words line[Side];
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y)
-        line[y] = load<Words>(source + y * (Side * task.position_stride));
-      interpolate_integers(line, down[x]);
-    }
-    for (int64_t y = 0; y < task.rows; ++y) {
-      Words line[Side];
-      Words sums[kOutputs];
-      Floats results[kOutputs];
-      ASSAY_UNROLL
-      for (int x = 0; x < Side; ++x) line[x] = down[x][y];
-      interpolate_integers(line, sums);
-      ASSAY_UNROLL
-      for (int x = 0; x < kOutputs; ++x)
-        results[x] = IntegerArithmetic::result(unscaled<Side>(sums[x]), task.epilogue, channel);
-      requantize<1>(task.epilogue.requantization, channel, results);
-      finish_line(task, results, y, channel);
-    }
+    interpolate_square<Words, Side, kOutputs>(
+        task, channel,
+        [](const auto& in, auto& out) ASSAY_INLINE_LAMBDA { interpolate_integers(in, out); },
+        [&](int64_t y, const auto& sums) ASSAY_INLINE_LAMBDA {
+          Floats results[kOutputs];
+          ASSAY_UNROLL
+          for (int x = 0; x < kOutputs; ++x)
+            results[x] = IntegerArithmetic::result(unscaled<Side>(sums[x]), task.epilogue, channel);
+          requantize<1>(task.epilogue.requantization, channel, results);
+          finish_line(task, results, y, channel);
+        });
   }
 }
 

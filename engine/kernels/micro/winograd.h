@@ -92,26 +92,39 @@ ASSAY_INLINE void load_line(const void* const* row, int64_t channel, int64_t cha
     line[x] = load_first(static_cast<const float*>(row[x]) + channel, channels - channel);
 }
 
+/// Transforms one vector of each pixel, along the rows and then down the columns. `read(y, line)`
+/// loads a row, and `evaluate(in, out)` transforms a line.
+template <class Vector, int Side, class Read, class Evaluate>
+ASSAY_INLINE void evaluate_square(Read read, Evaluate evaluate, float* output,
+                                  int64_t position_stride) {
+  Vector across[Side][Side];
+  for (int y = 0; y < Side; ++y) {
+    Vector line[Side];
+    read(y, line);
+    evaluate(line, across[y]);
+  }
+  for (int x = 0; x < Side; ++x) {
+    Vector line[Side];
+    Vector values[Side];
+    ASSAY_UNROLL
+    for (int y = 0; y < Side; ++y) line[y] = across[y][x];
+    evaluate(line, values);
+    float* target = output + x * position_stride;
+    ASSAY_UNROLL
+    for (int y = 0; y < Side; ++y) store(target + y * (Side * position_stride), values[y]);
+  }
+}
+
 template <int Side>
 void evaluate_tile(const WinogradInputTask& shared) {
   const WinogradInputTask task = shared;  // The stores cannot alias a copy.
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
-    Floats across[Side][Side];
-    for (int y = 0; y < Side; ++y) {
-      Floats line[Side];
-      load_line(task.pixels + int64_t{Side} * y, channel, task.channels, line);
-      evaluate_line(line, across[y]);
-    }
-    for (int x = 0; x < Side; ++x) {
-      Floats line[Side];
-      Floats values[Side];
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y) line[y] = across[y][x];
-      evaluate_line(line, values);
-      float* target = task.output + x * task.position_stride + channel;
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y) store(target + y * (Side * task.position_stride), values[y]);
-    }
+    evaluate_square<Floats, Side>(
+        [&](int y, auto& line) ASSAY_INLINE_LAMBDA {
+          load_line(task.pixels + int64_t{Side} * y, channel, task.channels, line);
+        },
+        [](const auto& in, auto& out) ASSAY_INLINE_LAMBDA { evaluate_line(in, out); },
+        task.output + channel, task.position_stride);
   }
 }
 
@@ -150,6 +163,30 @@ ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[
   }
 }
 
+/// Transforms one vector of the products back, down the columns and then along the rows.
+/// `interpolate(in, out)` transforms a line, and `finish(y, sums)` takes a row of the square.
+template <class Vector, int Side, int Outputs, class Interpolate, class Finish>
+ASSAY_INLINE void interpolate_square(const WinogradOutputTask& task, int64_t channel,
+                                     Interpolate interpolate, Finish finish) {
+  Vector down[Side][Outputs];
+  for (int x = 0; x < Side; ++x) {
+    const float* source = task.products + x * task.position_stride + channel;
+    Vector line[Side];
+    ASSAY_UNROLL
+    for (int y = 0; y < Side; ++y)
+      line[y] = load<Vector>(source + y * (Side * task.position_stride));
+    interpolate(line, down[x]);
+  }
+  for (int64_t y = 0; y < task.rows; ++y) {
+    Vector line[Side];
+    Vector sums[Outputs];
+    ASSAY_UNROLL
+    for (int x = 0; x < Side; ++x) line[x] = down[x][y];
+    interpolate(line, sums);
+    finish(y, sums);
+  }
+}
+
 template <int Side, int Outputs>
 void interpolate_tile(const WinogradOutputTask& shared) {
   if constexpr (Outputs > 2) {
@@ -157,25 +194,15 @@ void interpolate_tile(const WinogradOutputTask& shared) {
   }
   const WinogradOutputTask task = shared;  // The stores cannot alias a copy.
   for (int64_t channel = 0; channel < task.channels; channel += kLanes) {
-    Floats down[Side][Outputs];
-    for (int x = 0; x < Side; ++x) {
-      const float* source = task.products + x * task.position_stride + channel;
-      Floats line[Side];
-      ASSAY_UNROLL
-      for (int y = 0; y < Side; ++y) line[y] = load(source + y * (Side * task.position_stride));
-      interpolate_line(line, down[x]);
-    }
     const Floats bias = load(task.epilogue.bias + channel);
-    for (int64_t y = 0; y < task.rows; ++y) {
-      Floats line[Side];
-      Floats results[Outputs];
-      ASSAY_UNROLL
-      for (int x = 0; x < Side; ++x) line[x] = down[x][y];
-      interpolate_line(line, results);
-      ASSAY_UNROLL
-      for (Floats& result : results) result += bias;
-      finish_line(task, results, y, channel);
-    }
+    interpolate_square<Floats, Side, Outputs>(
+        task, channel,
+        [](const auto& in, auto& out) ASSAY_INLINE_LAMBDA { interpolate_line(in, out); },
+        [&](int64_t y, auto& results) ASSAY_INLINE_LAMBDA {
+          ASSAY_UNROLL
+          for (Floats& result : results) result += bias;
+          finish_line(task, results, y, channel);
+        });
   }
 }
 

@@ -7,8 +7,6 @@ namespace assay {
 /// `base` with other int8 products, which is all that VNNI and its like change.
 VectorPath with_int8_product(VectorPath base, const ProductKernels& product);
 
-using MultiplyKernel = void (*)(const ProductTask&);
-
 /// `base` with another kernel for the same int8 inputs and panels, which is all that AMX changes.
 VectorPath with_int8_multiply(VectorPath base, MultiplyKernel multiply);
 
