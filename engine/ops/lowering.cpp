@@ -34,6 +34,10 @@ Operand Program::add_buffer(Layout layout) {
   return {std::move(layout), 0, static_cast<BufferId>(buffer_bytes.size() - 1)};
 }
 
+bool Program::fills_buffer(const Operand& operand) const {
+  return operand.offset == 0 && operand.layout.bytes() == buffer_bytes[operand.buffer];
+}
+
 std::vector<int> Program::read_counts() const {
   std::vector<int> counts(buffer_bytes.size());
   const auto count = [&](const std::vector<Operand>& reads) {

@@ -130,6 +130,8 @@ struct Program {
   std::map<NodeId, NodeWork> work;
 
   Operand add_buffer(Layout layout);
+  /// `operand` is not a constant.
+  bool fills_buffer(const Operand& operand) const;
   /// For each buffer, how many of the steps' reads and of the outputs are views of it.
   std::vector<int> read_counts() const;
 };

@@ -89,7 +89,7 @@ class AttentionFuser {
     if (read.is_constant() || read.offset != 0 || reads_[read.buffer] != 1) return nullptr;
     const Step* writer = uses_[read.buffer].writer;
     const bool is_whole = writer != nullptr && writer->write.buffer == read.buffer &&
-                          writer->write.layout.bytes() == program_.buffer_bytes[read.buffer];
+                          program_.fills_buffer(writer->write);
     return is_whole ? writer : nullptr;
   }
 

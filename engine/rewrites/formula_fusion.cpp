@@ -191,24 +191,33 @@ class FormulaReader {
     return last ? mean->inputs[0] : kNoValue;
   }
 
-  // d / √(mean(d²) + epsilon), where d = x − mean(x).
-  std::optional<Node> read_layer_norm(const Node& last) {
-    const Node* root = last.op == "Div" ? take(last.inputs[1], "Sqrt", 1) : nullptr;
+  // The squares and the epsilon, if `value` is √(mean(squares) + epsilon).
+  std::optional<std::pair<ValueId, float>> root_of_mean(ValueId value) {
+    const Node* root = take(value, "Sqrt", 1);
     const Node* sum = root != nullptr ? take(root->inputs[0], "Add", 2) : nullptr;
     if (sum == nullptr) return std::nullopt;
     const size_t side = number(sum->inputs[1]) ? 0 : 1;
     const std::optional<double> epsilon = number(sum->inputs[1 - side]);
-    const ValueId deviation = last.inputs[0];
     const ValueId squares = averaged(sum->inputs[side]);
+    if (!epsilon || squares == kNoValue) return std::nullopt;
+    return std::pair{squares, static_cast<float>(*epsilon)};
+  }
+
+  // d / √(mean(d²) + epsilon), where d = x − mean(x).
+  std::optional<Node> read_layer_norm(const Node& last) {
+    const auto root = last.op == "Div" ? root_of_mean(last.inputs[1]) : std::nullopt;
+    if (!root) return std::nullopt;
+    const auto [squares, epsilon] = *root;
+    const ValueId deviation = last.inputs[0];
     const int readers = peek(squares, "Pow", 2) != nullptr ? 2 : 3;
     const Node* difference = take(deviation, "Sub", 2, readers);
-    if (!epsilon || difference == nullptr || !product_of(squares).is(1, deviation, 2) ||
+    if (difference == nullptr || !product_of(squares).is(1, deviation, 2) ||
         averaged(difference->inputs[1]) != difference->inputs[0]) {
       return std::nullopt;
     }
     return Node{.op = "LayerNormalization",
                 .inputs = {difference->inputs[0]},
-                .attributes = {{{"epsilon", static_cast<float>(*epsilon)}}}};
+                .attributes = {{{"epsilon", epsilon}}}};
   }
 
   // The root by which `value` divides x: as x / root, x × Reciprocal(root) or x × (1 / root).
@@ -233,16 +242,13 @@ class FormulaReader {
     if (last.op != "Mul" || gain == nullptr || gain->rank() != 1 || gain->dtype() != DType::Float32)
       return std::nullopt;
     const auto [x, divisor] = quotient(last.inputs[side]);
-    const Node* root = take(divisor, "Sqrt", 1);
-    const Node* sum = root != nullptr ? take(root->inputs[0], "Add", 2) : nullptr;
-    if (sum == nullptr) return std::nullopt;
-    const size_t mean = number(sum->inputs[1]) ? 0 : 1;
-    const std::optional<double> epsilon = number(sum->inputs[1 - mean]);
-    const ValueId squares = averaged(sum->inputs[mean]);
-    if (!epsilon || squares == kNoValue || !product_of(squares).is(1, x, 2)) return std::nullopt;
+    const auto root = root_of_mean(divisor);
+    if (!root) return std::nullopt;
+    const auto [squares, epsilon] = *root;
+    if (!product_of(squares).is(1, x, 2)) return std::nullopt;
     return Node{.op = "RMSNormalization",
                 .inputs = {x, last.inputs[1 - side]},
-                .attributes = {{{"epsilon", static_cast<float>(*epsilon)}}}};
+                .attributes = {{{"epsilon", epsilon}}}};
   }
 
   // A constant scale, and then a constant bias, after a LayerNormalization that lacks them.

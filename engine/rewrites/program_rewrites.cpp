@@ -15,22 +15,18 @@ struct BufferUse {
   bool needs_floats = false;
 };
 
-bool fills_buffer(const Program& program, const Operand& operand) {
-  return operand.offset == 0 && operand.layout.bytes() == program.buffer_bytes[operand.buffer];
-}
-
 std::vector<BufferUse> buffer_uses(Program& program) {
   std::vector<BufferUse> uses(program.buffer_bytes.size());
   for (const Operand& output : program.outputs) {
     if (!output.is_constant()) uses[output.buffer].needs_floats = true;
   }
   for (Step& step : program.steps) {
-    if (step.int8 && fills_buffer(program, step.write)) uses[step.write.buffer].writer = &step;
+    if (step.int8 && program.fills_buffer(step.write)) uses[step.write.buffer].writer = &step;
     for (const Operand& read : step.reads) {
       if (read.is_constant()) continue;
       BufferUse& use = uses[read.buffer];
-      const bool takes_quantized = step.int8 && step.int8->input && &read == step.reads.data() &&
-                                   fills_buffer(program, read);
+      const bool takes_quantized =
+          step.int8 && step.int8->input && &read == step.reads.data() && program.fills_buffer(read);
       use.needs_floats |= !takes_quantized ||
                           (!use.readers.empty() && use.readers[0]->int8->input != step.int8->input);
       if (takes_quantized) use.readers.push_back(&step);
@@ -190,7 +186,7 @@ void fuse_added_residuals(Program& program, std::map<NodeId, NodeId>& fused_into
   const std::vector<int> reads = program.read_counts();
   std::vector<Step*> layers(reads.size());  // By the buffer that they fill.
   for (Step& step : program.steps) {
-    if (step.kind == StepKind::LinearLayer && fills_buffer(program, step.write))
+    if (step.kind == StepKind::LinearLayer && program.fills_buffer(step.write))
       layers[step.write.buffer] = &step;
     if (step.pointwise.size() != 1 || step.pointwise[0].op != PointwiseOp::Add ||
         step.reads.size() != 2 || step.reads[0].layout != step.write.layout ||
@@ -199,7 +195,7 @@ void fuse_added_residuals(Program& program, std::map<NodeId, NodeId>& fused_into
     for (const size_t side : {0, 1}) {
       const Operand& sums = step.reads[side];
       if (sums.is_constant() || layers[sums.buffer] == nullptr || reads[sums.buffer] != 1 ||
-          !fills_buffer(program, sums))
+          !program.fills_buffer(sums))
         continue;
       // It takes the addition's place, where the residual has been made.
       Step layer = std::exchange(*layers[sums.buffer], {});
