@@ -41,8 +41,9 @@ class EngineSession : public Session {
   double time(std::span<const Tensor> inputs, const Monitor& monitor) override {
     monitor.check();
     const std::shared_ptr<const Skeleton> skeleton = timed_.skeleton_for(inputs);
-    const auto [entry, is_new] = outputs_.try_emplace(skeleton.get(), skeleton->make_outputs());
+    const auto [entry, is_new] = outputs_.try_emplace(skeleton.get());
     std::vector<Tensor>& outputs = entry->second;
+    if (is_new) outputs = skeleton->make_outputs();
     if (is_new && profiles_) fused_into_.merge(skeleton->work(inputs).fused_into);
     if (latest_ms_ < kSelfWarmingMs) skeleton->run_into(inputs, outputs);
     const Stopwatch stopwatch;
