@@ -112,14 +112,11 @@ def take_turn() -> float:
 
 
 def int8_entries(case: Case, threads: int, feed: Feed) -> Iterator[Entry]:
-    def make_plan(file: Path) -> None:
-        lifted = ["--max-loss", "100", "--criteria", "performance", "--metric", "l2"]
-        flags = ["--runtime", "assay", "--schemes", "fp32,int8,dynamic", *lifted]
-        case.search(case.work / "cache", [*flags, "--threads", str(threads), "--save", str(file)])
-
     plan = case.work / f"int8-{threads}.json"
     if not plan.exists():
-        make_plan(plan)
+        lifted = ["--max-loss", "100", "--criteria", "performance", "--metric", "l2"]
+        flags = ["--runtime", "assay", "--schemes", "fp32,int8,dynamic", *lifted]
+        case.search(case.work / "cache", [*flags, "--threads", str(threads), "--save", str(plan)])
     yield Entry("assay", case.model, threads, feed, plan)
     feeds = read_feeds(onnx.load(case.model), case.samples)[:CALIBRATION_SAMPLES]
     for runtime, names in INT8_RECIPES.items():

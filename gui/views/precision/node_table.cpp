@@ -77,7 +77,7 @@ void NodeTable::setScene(const PrecisionScene& scene) {
                    growing
                        ? std::shared_ptr<const PrecisionReport>(scene.result, &scene.result->report)
                        : scene.report(),
-                   growing, scene.result && scene.result->cost == CostMeasure::Size);
+                   growing, scene.isSized());
   // A result is first ranked by sensitivity, and then stays as the user sorts it.
   if (measured_ != (scene.result != nullptr)) {
     measured_ = !measured_;

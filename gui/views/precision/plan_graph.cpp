@@ -129,8 +129,8 @@ void PlanGraph::setScene(const PrecisionScene& scene) {
   const QSignalBlocker quiet(colouring_);
   const bool counted = scene.result && scene.result->cost != CostMeasure::Time;
   colouring_->setItemText(static_cast<int>(Colouring::Cost), counted ? "Bitops" : "Time");
-  const bool sized = scene.result && scene.result->cost == CostMeasure::Size;
-  colouring_->setItemText(static_cast<int>(Colouring::Speedup), sized ? "Smaller" : "Speed-up");
+  colouring_->setItemText(static_cast<int>(Colouring::Speedup),
+                          scene.isSized() ? "Smaller" : "Speed-up");
   recolour();
 }
 

@@ -20,6 +20,8 @@ struct PrecisionScene {
 
   /// Null unless the result is finished.
   std::shared_ptr<const PrecisionReport> report() const;
+  /// Whether there is a result, and its costs and ratios are of bytes.
+  bool isSized() const { return result && result->cost == CostMeasure::Size; }
   bool hasNodesOf(const PrecisionScene& other) const;
 
   std::shared_ptr<const GraphSummary> graph{};

@@ -143,7 +143,7 @@ QWidget* StrategyDialog::newProfiles(const PrecisionScene& scene) {
     return row;
   };
   const QString usual = schemeText(kFixedRuleScheme);
-  const bool sized = scene.result && scene.result->cost == CostMeasure::Size;
+  const bool sized = scene.isSized();
   addRow({"Operator", "Mostly in", "Mean loss in " + usual,
           (sized ? "Smaller in " : "Speed-up in ") + usual, "Rule"},
          Tone::Muted);
