@@ -8,23 +8,6 @@
 namespace assay {
 namespace {
 
-// Replaces each value that the nodes mention, in their subgraphs too, by `new_id(value)`.
-template <class Renumber>
-void renumber_values(std::vector<Node>& nodes, const Renumber& new_id) {
-  const auto renumber = [&](std::vector<ValueId>& values) {
-    for (ValueId& value : values) value = value == kNoValue ? kNoValue : new_id(value);
-  };
-  for_each_node(nodes, [&](Node& node) {
-    renumber(node.inputs);
-    renumber(node.outputs);
-    renumber(node.captures);
-    for (Subgraph& subgraph : node.subgraphs) {
-      renumber(subgraph.inputs);
-      renumber(subgraph.outputs);
-    }
-  });
-}
-
 // `is_output` marks the outputs of `outer`, which may lie inside the branch.
 void rewrite_branch(Graph& outer, const std::vector<bool>& is_output, Subgraph& branch,
                     const std::function<void(Graph&)>& rewrite) {
@@ -105,6 +88,21 @@ void keep_needed_nodes(std::vector<Node>& nodes, std::vector<bool>& needed,
 }
 
 }  // namespace
+
+void renumber_values(std::vector<Node>& nodes, const std::function<ValueId(ValueId)>& new_id) {
+  const auto renumber = [&](std::vector<ValueId>& values) {
+    for (ValueId& value : values) value = value == kNoValue ? kNoValue : new_id(value);
+  };
+  for_each_node(nodes, [&](Node& node) {
+    renumber(node.inputs);
+    renumber(node.outputs);
+    renumber(node.captures);
+    for (Subgraph& subgraph : node.subgraphs) {
+      renumber(subgraph.inputs);
+      renumber(subgraph.outputs);
+    }
+  });
+}
 
 std::vector<bool> values_made_in(const Graph& graph) {
   std::vector<bool> made(graph.values.size());

@@ -145,7 +145,27 @@ void require_memory(const Program& program, int64_t temporary_bytes) {
 
 }  // namespace
 
-Executable::Executable(Program program, const Target& target) {
+std::unique_ptr<WorkspacePool::Workspace> WorkspacePool::borrow(size_t bytes) {
+  std::unique_ptr<Workspace> workspace;
+  if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+    workspace = std::move(idle_.back());
+    idle_.pop_back();
+  }
+  if (!workspace || workspace->memory.size() < bytes) {
+    workspace = std::make_unique<Workspace>();
+    workspace->memory = AlignedBuffer(bytes);
+  }
+  return workspace;
+}
+
+void WorkspacePool::give_back(std::unique_ptr<Workspace> workspace) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(std::move(workspace));
+}
+
+Executable::Executable(Program program, const Target& target,
+                       std::shared_ptr<WorkspacePool> workspaces)
+    : workspaces_(workspaces ? std::move(workspaces) : std::make_shared<WorkspacePool>()) {
   isolate_outputs(program);
   const MemoryPlan memory = plan_memory(program);
   require_memory(program, memory.bytes);
@@ -186,28 +206,17 @@ size_t Executable::working_bytes() const {
   return temporary_bytes_ + scratch_bytes_ + (calls_.size() + 1) * kBytesPerCall;
 }
 
-std::unique_ptr<Executable::Workspace> Executable::borrow_workspace() const {
-  if (const std::scoped_lock lock(idle_mutex_); !idle_.empty()) {
-    std::unique_ptr<Workspace> workspace = std::move(idle_.back());
-    idle_.pop_back();
-    return workspace;
-  }
-  auto workspace = std::make_unique<Workspace>();
-  workspace->memory = AlignedBuffer(temporary_bytes_ + scratch_bytes_);
-  workspace->bases.resize(first_constant_base_);
-  workspace->bases[kWorkspaceBase] = workspace->memory.data();
-  for (Tensor constant : constants_) workspace->bases.push_back(constant.raw());
-  workspace->reads.resize(most_reads_);
-  return workspace;
-}
-
 void Executable::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
                      std::map<NodeId, double>* node_ms) const {
-  std::unique_ptr<Workspace> workspace = borrow_workspace();
+  auto workspace = workspaces_->borrow(temporary_bytes_ + scratch_bytes_);
+  workspace->bases.resize(first_constant_base_ + constants_.size());
+  workspace->reads.resize(most_reads_);
   auto base = workspace->bases.begin() + kWorkspaceBase;
-  // No step writes to an input's buffer.
+  *base = workspace->memory.data();
+  // No step writes to an input's buffer, or to a constant.
   for (const Tensor& input : inputs) *++base = const_cast<std::byte*>(input.raw());
   for (Tensor& output : outputs) *++base = output.raw();
+  for (const Tensor& constant : constants_) *++base = const_cast<std::byte*>(constant.raw());
   const auto locate = [&](const Address& at) { return workspace->bases[at.base] + at.offset; };
 
   for (const Call& call : calls_) {
@@ -224,8 +233,7 @@ void Executable::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
     call.run(arguments);
     total_ms += stopwatch.elapsed_ms();
   }
-  const std::scoped_lock lock(idle_mutex_);
-  idle_.push_back(std::move(workspace));
+  workspaces_->give_back(std::move(workspace));
 }
 
 }  // namespace assay

@@ -11,10 +11,28 @@
 
 namespace assay {
 
+/// The memory that runs work in. Runs that overlap each take a workspace of their own.
+class WorkspacePool {
+ public:
+  struct Workspace {
+    AlignedBuffer memory;  ///< The temporaries, then the kernels' scratch.
+    std::vector<std::byte*> bases;
+    std::vector<const std::byte*> reads;
+  };
+
+  std::unique_ptr<Workspace> borrow(size_t bytes);
+  void give_back(std::unique_ptr<Workspace> workspace);
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+};
+
 /// A Program with its kernels prepared and its memory planned: the inside of a Skeleton.
 class Executable {
  public:
-  Executable(Program program, const Target& target);
+  /// Without `workspaces`, it has a pool of its own.
+  Executable(Program program, const Target& target, std::shared_ptr<WorkspacePool> workspaces);
 
   const std::vector<Layout>& output_layouts() const { return output_layouts_; }
   /// The constants that steps read where they lie. Packed weights are not among them.
@@ -41,14 +59,6 @@ class Executable {
     Address write;
   };
 
-  struct Workspace {
-    AlignedBuffer memory;  // The temporaries, then the kernels' scratch.
-    std::vector<std::byte*> bases;
-    std::vector<const std::byte*> reads;
-  };
-
-  std::unique_ptr<Workspace> borrow_workspace() const;
-
   std::vector<Call> calls_;
   std::vector<Tensor> constants_;
   std::vector<Layout> output_layouts_;
@@ -57,10 +67,7 @@ class Executable {
   size_t temporary_bytes_ = 0;
   size_t scratch_bytes_ = 0;
   size_t packed_weight_bytes_ = 0;
-
-  // Runs that overlap each take a workspace of their own.
-  mutable std::mutex idle_mutex_;
-  mutable std::vector<std::unique_ptr<Workspace>> idle_;
+  std::shared_ptr<WorkspacePool> workspaces_;
 };
 
 }  // namespace assay

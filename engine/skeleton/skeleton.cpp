@@ -142,15 +142,28 @@ SkeletonCompiler SkeletonCompiler::with_residuals_apart() const {
   return compiler;
 }
 
+SkeletonCompiler SkeletonCompiler::with_shared_workspaces() const {
+  SkeletonCompiler compiler = *this;
+  compiler.workspaces_ = std::make_shared<WorkspacePool>();
+  return compiler;
+}
+
+const std::shared_ptr<const Graph>& SkeletonCompiler::graph_for(const Plan& plan) const {
+  return has_regions(plan) ? residuals_apart_ : graph_;
+}
+
+Graph SkeletonCompiler::planned_graph(const Plan& plan) const {
+  Graph planned = *graph_for(plan);
+  apply_plan(planned, plan);
+  return planned;
+}
+
 Skeleton SkeletonCompiler::build(std::span<const Layout> inputs, const CompileOptions& options,
                                  bool shared) const {
-  const std::shared_ptr<const Graph>& graph = has_regions(options.plan) ? residuals_apart_ : graph_;
-  Graph planned = *graph;
-  apply_plan(planned, options.plan);
-  auto source = std::make_unique<const StageSource>(std::move(planned), weights_, options.target,
-                                                    options.links_layers);
-  const auto parts =
-      std::make_shared<Skeleton::Parts>(Stage::first(*source, inputs), graph, inputs, shared);
+  auto source = std::make_unique<const StageSource>(
+      planned_graph(options.plan), weights_, options.target, options.links_layers, workspaces_);
+  const auto parts = std::make_shared<Skeleton::Parts>(Stage::first(*source, inputs),
+                                                       graph_for(options.plan), inputs, shared);
   parts->plan = options.plan;
   if (!parts->first->is_last()) {
     parts->source = std::move(source);

@@ -90,6 +90,14 @@ void for_each_operand(Handover& handover, const Visitor& visit) {
   visit(kNoValue, handover.survey->findings);
 }
 
+std::string operand_key(ValueId value, const Operand& operand) {
+  return fmt::format("{} {} [{}] {}+{} {};", value, format_layout(operand.layout),
+                     fmt::join(operand.layout.strides(), ","), operand.buffer, operand.offset,
+                     operand.is_constant() ? elements_key(operand.constant()) : "");
+}
+
+}  // namespace
+
 // The bytes of the elements, with each broadcast axis taken once.
 std::string elements_key(Tensor tensor) {
   for (int axis = 0; axis < tensor.rank() && tensor.size() > 0; ++axis) {
@@ -100,13 +108,20 @@ std::string elements_key(Tensor tensor) {
   return bytes.size() > kMostKeyBytes ? content_hash(bytes) : std::string(bytes);
 }
 
-std::string operand_key(ValueId value, const Operand& operand) {
-  return fmt::format("{} {} [{}] {}+{} {};", value, format_layout(operand.layout),
-                     fmt::join(operand.layout.strides(), ","), operand.buffer, operand.offset,
-                     operand.is_constant() ? elements_key(operand.constant()) : "");
+std::optional<Operands> trial_operands(const StageSource& source, std::span<const Layout> inputs) {
+  require_fitting_inputs(source.graph, inputs);
+  ProgramBuilder builder(source.graph, source.weights);
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    builder.add_input(source.graph.inputs[index].value, inputs[index]);
+  }
+  size_t position = 0;
+  if (lower_until_blocked(source.schedule, position, builder)) return std::nullopt;
+  Operands operands(source.graph.values.size());
+  for (const auto& [value, operand] : builder.operands()) {
+    if (operand) operands[value] = *operand;
+  }
+  return operands;
 }
-
-}  // namespace
 
 std::shared_ptr<const Stage> Stage::first(const StageSource& source, std::span<const Layout> inputs,
                                           const std::function<void()>& release) {
@@ -154,7 +169,7 @@ Stage::Stage(const StageSource& source, const Handover& start,
   // After linking, so that such sums stay floats, in which a NaN spoils only its own row.
   fuse_added_residuals(program, fused_into_);
   work_ = program.work;
-  executable_.emplace(std::move(program), source.target);
+  executable_.emplace(std::move(program), source.target, source.workspaces);
   bytes_ += executable_->working_bytes();
   for (const Tensor& constant : executable_->constants()) bytes_ += counted.add(constant);
 }

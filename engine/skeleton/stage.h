@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "assay/graph/graph.h"
-#include "engine/ops/lowering.h"
+#include "engine/ops/operator.h"
 #include "engine/rewrites/program_rewrites.h"
 #include "engine/skeleton/executable.h"
 
@@ -63,11 +63,13 @@ class Schedule {
 
 /// What all the stages of one skeleton are compiled from.
 struct StageSource {
-  StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on, bool links)
+  StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on, bool links,
+              std::shared_ptr<WorkspacePool> pool = nullptr)
       : graph(links ? with_shared_factors(std::move(planned)) : std::move(planned)),
         weights(std::move(store)),
         target(std::move(on)),
-        links_layers(links) {}
+        links_layers(links),
+        workspaces(std::move(pool)) {}
   StageSource(const StageSource&) = delete;
   StageSource& operator=(const StageSource&) = delete;
 
@@ -76,7 +78,15 @@ struct StageSource {
   const std::shared_ptr<WeightStore> weights;
   const Target target;
   const bool links_layers;
+  const std::shared_ptr<WorkspacePool> workspaces;
 };
+
+/// By ValueId, what the graph's values are for these inputs, or nothing if it has several stages.
+/// It packs no weights, and throws as compiling does.
+std::optional<Operands> trial_operands(const StageSource& source, std::span<const Layout> inputs);
+
+/// Equal for tensors of one layout only if their elements are.
+std::string elements_key(Tensor tensor);
 
 /// What a stage starts from. Its operands are views of `buffers`, or constants.
 struct Handover {

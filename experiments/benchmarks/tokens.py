@@ -13,6 +13,7 @@ import statistics
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from contest import cpu_name, print_row
@@ -20,15 +21,30 @@ from contest import cpu_name, print_row
 import assay
 
 
-def ms_per_token(session: assay.InferenceSession, tokens: int) -> float:
+def feed_of(token: int, length: int) -> dict[str, Any]:
+    return {"input_ids": np.array([[token]]), "attention_mask": np.ones((1, length), np.int64)}
+
+
+def ms_per_token_by_runs(session: assay.InferenceSession, tokens: int) -> float:
+    """As a script for ONNX Runtime does it: the cache comes out and goes in again."""
     ports = [port for port in session.get_inputs() if port.name.startswith("past")]
     names = [port.name for port in ports]
     cache = [np.zeros([1, int(str(p.shape[1])), 0, int(str(p.shape[3]))], "f") for p in ports]
     token = 1
     start = time.perf_counter()
     for length in range(1, tokens + 1):
-        feed = {"input_ids": np.array([[token]]), "attention_mask": np.ones((1, length), np.int64)}
-        logits, *cache = session.run(None, feed | dict(zip(names, cache, strict=True)))
+        feed = feed_of(token, length) | dict(zip(names, cache, strict=True))
+        logits, *cache = session.run(None, feed)
+        token = int(logits[0, -1].argmax())
+    return 1000 * (time.perf_counter() - start) / tokens
+
+
+def ms_per_token(session: assay.InferenceSession, tokens: int) -> float:
+    sequence = session.start_sequence()
+    token = 1
+    start = time.perf_counter()
+    for length in range(1, tokens + 1):
+        (logits,) = sequence.run(None, feed_of(token, length))
         token = int(logits[0, -1].argmax())
     return 1000 * (time.perf_counter() - start) / tokens
 

@@ -8,6 +8,7 @@
 #include "engine/formats/file.h"
 #include "engine/onnx/graph_proto.h"
 #include "engine/onnx/model_files.h"
+#include "engine/skeleton/decoder.h"
 #include "experiments/python/module.h"
 #include "experiments/studies/cache/cache_choice.h"
 #include "experiments/studies/precision/precision_study.h"
@@ -70,18 +71,31 @@ Plan plan_for(const Graph& graph, const Outcome& outcome) {
   return planned.report.plan;
 }
 
+// What one sequence of tokens keeps between its steps, by cache pair.
+struct KeptCache {
+  std::vector<Tensor> tensors;
+  std::vector<Tensor> rooms;
+};
+
 // A model with one choice of the defaults that are given. Many threads may run it at once.
 class Engine {
  public:
-  Engine(const SkeletonCompiler& model, CompileOptions options, const CacheChoice& cache,
+  Engine(const SkeletonCompiler& model, const CompileOptions& options, const CacheChoice& cache,
          std::string model_hash)
       : hash(std::move(model_hash)),
-        skeletons_(cache.usable_limit(), cache.make_policy(),
-                   model_builder(model, std::move(options))) {
+        skeletons_(cache.usable_limit(), cache.make_policy(), model_builder(model, options)) {
     const Graph& graph = model.graph();
     for (const GraphInput& input : graph.inputs) {
       inputs_.emplace_back(graph.values[input.value].name, input.dtype);
     }
+    for (const auto& [past, present] : cache_pairs(graph)) {
+      const auto input = std::ranges::find(graph.inputs, past, &GraphInput::value);
+      const auto output = std::ranges::find(graph.outputs, present);
+      cache_places.emplace_back(input - graph.inputs.begin(), output - graph.outputs.begin());
+      cache_names.emplace_back(graph.values[past].name);
+    }
+    if (cache_places.empty()) return;
+    decoder_.emplace(model, options, [this](auto inputs) { return skeletons_.run(inputs); });
   }
 
   // Gives new arrays, or None unless `feed` is a dict of just the inputs, as contiguous arrays of
@@ -92,12 +106,39 @@ class Engine {
     std::vector<Tensor> outputs;
     {
       const py::gil_scoped_release released;
-      outputs = skeletons_.run(*inputs);
+      outputs = decoder_ ? decoder_->run(*inputs) : skeletons_.run(*inputs);
     }
     py::list arrays(outputs.size());
     for (size_t index = 0; index < outputs.size(); ++index) {
       arrays[index] = maker_.array_from(std::move(outputs[index]));
     }
+    return arrays;
+  }
+
+  // One step of a sequence, which gives the outputs at `places`. `feed` has contiguous arrays of
+  // the inputs' types, for all but those of the cache that `kept` has.
+  py::list extend(KeptCache& kept, const py::dict& feed, const std::vector<size_t>& places) {
+    std::vector<Tensor> inputs(inputs_.size());
+    for (size_t pair = 0; pair < kept.tensors.size(); ++pair) {
+      inputs[cache_places.at(pair).first] = kept.tensors[pair];
+    }
+    for (size_t index = 0; index < inputs.size(); ++index) {
+      const auto& [name, dtype] = inputs_[index];
+      if (feed.contains(name)) inputs[index] = tensor_from(feed[name], dtype).value();
+    }
+    std::vector<Tensor> outputs;
+    {
+      const py::gil_scoped_release released;
+      kept.rooms.resize(cache_places.size());
+      outputs = decoder_.value().run(inputs, kept.rooms);
+      kept.tensors.clear();
+      for (const auto& [input, output] : cache_places) {
+        kept.tensors.push_back(outputs[output]);
+        if (std::ranges::count(places, output) > 0) outputs[output] = outputs[output].clone();
+      }
+    }
+    py::list arrays;
+    for (const size_t place : places) arrays.append(maker_.array_from(outputs.at(place)));
     return arrays;
   }
 
@@ -111,9 +152,14 @@ class Engine {
     return stopwatch.elapsed_ms();
   }
 
-  int64_t compiled() const { return skeletons_.statistics().misses; }
+  int64_t compiled() const {
+    return skeletons_.statistics().misses + (decoder_ ? decoder_->compile_count() : 0);
+  }
 
   const std::string hash;
+  // For each cache pair: its places among the inputs and the outputs, and the input's name.
+  std::vector<std::pair<size_t, size_t>> cache_places;
+  std::vector<std::string> cache_names;
 
  private:
   std::optional<std::vector<Tensor>> tensors_from(py::handle feed) const {
@@ -132,6 +178,7 @@ class Engine {
   std::vector<std::pair<py::str, DType>> inputs_;
   ArrayMaker maker_;
   DynamicSkeleton<AnyPolicy> skeletons_;
+  std::optional<Decoder> decoder_;
 };
 
 std::unique_ptr<Engine> open_engine(const std::string& source, bool is_path,
@@ -147,18 +194,22 @@ std::unique_ptr<Engine> open_engine(const std::string& source, bool is_path,
   std::string hash = graph.hash;
   const SkeletonCompiler model(std::move(graph));
   const py::gil_scoped_acquire held;
-  return std::make_unique<Engine>(model, std::move(options), choice, std::move(hash));
+  return std::make_unique<Engine>(model, options, choice, std::move(hash));
 }
 
 }  // namespace
 
 void bind_engine(py::module_& module) {
   module.def("describe_model", describe_model, py::call_guard<py::gil_scoped_release>());
+  py::class_<KeptCache>(module, "KeptCache").def(py::init());
   py::class_<Engine>(module, "Engine")
       .def(py::init(&open_engine))
       .def_readonly("hash", &Engine::hash)
       .def_property_readonly("compiled", &Engine::compiled)
+      .def_readonly("cache_places", &Engine::cache_places)
+      .def_readonly("cache_names", &Engine::cache_names)
       .def("run", &Engine::run)
+      .def("extend", &Engine::extend)
       .def("bare_run_ms", &Engine::bare_run_ms);
 }
 

@@ -16,6 +16,7 @@ from assay._results import Record as Record
 from assay._results import Result as Result
 from assay._results import load as load
 from assay._session import InferenceSession as InferenceSession
+from assay._session import TokenSequence as TokenSequence
 from assay._session_options import ExecutionMode as ExecutionMode
 from assay._session_options import GraphOptimizationLevel as GraphOptimizationLevel
 from assay._session_options import RunOptions as RunOptions

@@ -32,9 +32,13 @@ class Outcome:
         /,
     ) -> Outcome: ...
 
+class KeptCache: ...
+
 class Engine:
     hash: str
     compiled: int
+    cache_places: list[tuple[int, int]]
+    cache_names: list[str]
     def __init__(
         self,
         source: bytes,
@@ -46,6 +50,9 @@ class Engine:
         /,
     ) -> None: ...
     def run(self, feed: Mapping[str, Any], /) -> list[NDArray[Any]] | None: ...
+    def extend(
+        self, kept: KeptCache, feed: Mapping[str, Any], places: list[int], /
+    ) -> list[NDArray[Any]]: ...
     def bare_run_ms(self, feed: Mapping[str, Any], /) -> float: ...
 
 def describe_model(source: bytes, is_path: bool, /) -> str: ...

@@ -30,6 +30,20 @@ def fitted(value: Any, port: NodeArg) -> Array:
     return np.require(array, np.float32 if port.dtype == HALF else port.dtype, ["C", "A"])
 
 
+def as_declared(array: Array, port: NodeArg) -> Array:
+    return array.astype(HALF) if port.dtype == HALF else array
+
+
+def empty_cache(port: NodeArg, batch: int) -> Array:
+    """The last open axis counts tokens, and one before it is the batch."""
+    shape = [size if isinstance(size, int) else batch for size in port.shape]
+    open_axes = [axis for axis, size in enumerate(port.shape) if not isinstance(size, int)]
+    if len(open_axes) not in (1, 2):
+        raise InputError(f'"{port.name}" is {port.shape}, so the first step must give it')
+    shape[open_axes[-1]] = 0
+    return np.zeros(shape, port.dtype)
+
+
 def warn_of_other_providers(providers: Providers | None) -> None:
     for provider in providers or ():
         name = provider if isinstance(provider, str) else provider[0]
@@ -103,10 +117,13 @@ class InferenceSession:
             outputs = self._run_converted(input_feed)
         if not output_names:
             return outputs
-        try:
-            return [outputs[self._places[name]] for name in output_names]
-        except KeyError as name:
-            raise InputError(f"the model has no output {name}, but {list(self._places)}") from None
+        return [outputs[place] for place in self._places_of(output_names)]
+
+    def start_sequence(self) -> "TokenSequence":
+        """For a decoder with a key-value cache: a new sequence of tokens, which keeps its cache."""
+        if not self._usual.cache_names:
+            raise InputError('the model has no cache, such as "past.0.key" with "present.0.key"')
+        return TokenSequence(self)
 
     def get_inputs(self) -> list[NodeArg]:
         """The inputs that each run must give."""
@@ -148,14 +165,19 @@ class InferenceSession:
         """How often a shape has been compiled. If that keeps growing, the cache is too small."""
         return sum(engine.compiled for engine in list(self._engines.values()))
 
+    def _places_of(self, output_names: Sequence[str]) -> list[int]:
+        try:
+            return [self._places[name] for name in output_names]
+        except KeyError as name:
+            raise InputError(f"the model has no output {name}, but {list(self._places)}") from None
+
+    def _fitted(self, feed: Mapping[str, Any]) -> dict[str, Array]:
+        return {name: fitted(feed[name], self._model.takes[name]) for name in feed}
+
     def _run_converted(self, feed: Mapping[str, Any]) -> list[Array]:
-        engine = self._engine_for(feed.keys())
-        outputs = engine.run({name: fitted(feed[name], self._model.takes[name]) for name in feed})
+        outputs = self._engine_for(feed.keys()).run(self._fitted(feed))
         assert outputs is not None
-        return [
-            array.astype(HALF) if port.dtype == HALF else array
-            for array, port in zip(outputs, self._model.outputs, strict=True)
-        ]
+        return list(map(as_declared, outputs, self._model.outputs))
 
     def _engine_for(self, given: Collection[str]) -> _native.Engine:
         names = frozenset(given)
@@ -177,3 +199,42 @@ class InferenceSession:
             raise Error(f"{os.fsdecode(self._source)} has changed since the session was made")
         self._engines[names] = engine
         return engine
+
+
+class TokenSequence:
+    """One sequence of a decoder's tokens, or a batch of them, from `start_sequence()`.
+
+    It keeps the key-value cache and grows it in place, so a step copies only the new tokens' part.
+    """
+
+    def __init__(self, session: InferenceSession) -> None:
+        self._session = session
+        self._kept = _native.KeptCache()
+        self._is_empty = True
+        self._stepping = threading.Lock()
+        self._pasts = frozenset(session._usual.cache_names)
+        presents = {output for _, output in session._usual.cache_places}
+        self._others = [place for place in session._places.values() if place not in presents]
+
+    def run(self, output_names: Sequence[str] | None, input_feed: Mapping[str, Any]) -> list[Array]:
+        """As the session's `run`, but the cache is left out of the feed and of the outputs.
+
+        A part of the cache that the feed has replaces the one kept, and one that `output_names`
+        has is copied out. A step that fails changes nothing.
+        """
+        session = self._session
+        engine = session._engine_for(self._pasts.union(input_feed))
+        places = session._places_of(output_names) if output_names else self._others
+        feed = session._fitted(input_feed)
+        with self._stepping:
+            if self._is_empty:
+                feed |= self._empty_parts(feed)
+            arrays = engine.extend(self._kept, feed, places)
+            self._is_empty = False
+        return list(map(as_declared, arrays, (session._model.outputs[at] for at in places)))
+
+    def _empty_parts(self, feed: Mapping[str, Array]) -> dict[str, Array]:
+        takes = self._session._model.takes
+        batch = next((len(feed[name]) for name in takes if name in feed and feed[name].ndim > 1), 1)
+        parts = {name: empty_cache(takes[name], batch) for name in self._pasts - feed.keys()}
+        return self._session._fitted(parts)

@@ -53,6 +53,9 @@ void apply_plan(Graph& graph, const Plan& plan);
 /// One inside a loop has all its passes along the first axis, padded with zeros to one shape.
 Graph cut(Graph graph, std::vector<ValueId> outputs, const std::vector<GraphInput>& starts = {});
 
+/// Replaces each value that the nodes mention, in their subgraphs too, by `new_id(value)`.
+void renumber_values(std::vector<Node>& nodes, const std::function<ValueId(ValueId)>& new_id);
+
 /// For each value, whether a node of the graph or of its branches makes it.
 std::vector<bool> values_made_in(const Graph& graph);
 

@@ -99,6 +99,7 @@ class Skeleton {
 };
 
 class WeightStore;
+class WorkspacePool;
 
 /// Simplifies a graph once, and compiles it for any layouts and plans. Its skeletons share their
 /// constants and packed weights. Copies share them too, and many threads may compile at once.
@@ -109,6 +110,8 @@ class SkeletonCompiler {
 
   /// After the rewrites that hold for every shape.
   const Graph& graph() const { return *graph_; }
+  /// What it would compile for that plan.
+  Graph planned_graph(const Plan& plan) const;
 
   Skeleton compile(std::span<const Layout> inputs, const CompileOptions& options = {}) const;
 
@@ -116,15 +119,20 @@ class SkeletonCompiler {
   SkeletonCompiler for_variant(Graph variant) const;
   /// One whose graph() has no Add fused into a Conv, as plans with integer regions need.
   SkeletonCompiler with_residuals_apart() const;
+  /// One whose skeletons, and those of its variants, take turns in the same working memory. That
+  /// stays as large as the largest of them has needed.
+  SkeletonCompiler with_shared_workspaces() const;
 
  private:
   friend class Skeleton;
 
+  const std::shared_ptr<const Graph>& graph_for(const Plan& plan) const;
   Skeleton build(std::span<const Layout> inputs, const CompileOptions& options, bool shared) const;
 
   std::shared_ptr<const Graph> graph_;
   std::shared_ptr<const Graph> residuals_apart_;
   std::shared_ptr<WeightStore> weights_;
+  std::shared_ptr<WorkspacePool> workspaces_;
 };
 
 std::vector<Layout> layouts_of(std::span<const Tensor> tensors);
