@@ -18,6 +18,8 @@ constexpr int64_t kScoreBlockBytes = 16 << 10;
 constexpr int64_t kLeastBlockRows = 4 * kTileRows;
 /// Vector operations for each vector of scores, beside the products.
 constexpr int64_t kWeighingSteps = 30;
+/// So many single queries read their common keys and values together.
+constexpr int64_t kMostSharers = 8;
 
 int64_t whole_lines(int64_t floats) { return round_up(floats, kMaxLanes); }
 
@@ -72,7 +74,9 @@ int64_t FusedAttention::panel_floats(int64_t depth, int64_t columns) const {
 }
 
 int64_t FusedAttention::worker_floats() const {
-  if (queries_ == 1) return whole_lines(depth_) + whole_lines(keys_);
+  if (queries_ == 1)
+    return whole_lines(kMostSharers * depth_) + whole_lines(kMostSharers * keys_) +
+           whole_lines(kMostSharers * width_);
   return panel_floats(depth_, keys_) + panel_floats(keys_, width_) +
          whole_lines(block_rows_ * depth_) + whole_lines(block_rows_ * keys_);
 }
@@ -135,28 +139,58 @@ void FusedAttention::weigh(float* scores, int64_t first_row, int64_t rows,
 }
 
 // As a decoder does for each new token. Packing would take longer than the products.
-void FusedAttention::attend_singly(const Operands& at, int64_t matrix, float* scratch) const {
-  const auto multiply_by = [&](const float* vector, const float* first, const Layout& layout,
-                               float* output) {
-    path_->multiply_vector({vector, 1, first, layout.extent(row_axis_), layout.stride(row_axis_),
-                            layout.extent(row_axis_ + 1), layout.stride(row_axis_ + 1), output});
+void FusedAttention::attend_singly(const Operands& at, int64_t first, int64_t count,
+                                   float* scratch) const {
+  const auto multiply_by = [&](const float* vectors, const float* matrix, const Layout& layout,
+                               float* outputs) {
+    const int64_t depth = layout.extent(row_axis_);
+    const int64_t columns = layout.extent(row_axis_ + 1);
+    path_->multiply_vector({vectors, 1, matrix, depth, layout.stride(row_axis_), columns,
+                            layout.stride(row_axis_ + 1), outputs, count, depth, columns});
   };
-  float* query = scratch;
-  float* scores = scratch + whole_lines(depth_);
-  pack_matrix(at.query + matrix_offset(shape_.query, matrix), 1, 0, depth_,
-              shape_.query.stride(row_axis_ + 1), query, depth_);
-  scale(shape_.query_scaling, query, depth_);
-  scale(shape_.key_scaling, query, depth_);
-  multiply_by(query, at.key + shape_.key_starts[matrix], shape_.key, scores);
-  weigh(scores, matrix, 1, at.bias);
-  multiply_by(scores, at.value + shape_.value_starts[matrix], shape_.value,
-              at.output + matrix_offset(shape_.output, matrix));
+  float* queries = scratch;
+  float* scores = queries + whole_lines(kMostSharers * depth_);
+  float* results = scores + whole_lines(kMostSharers * keys_);
+  for (int64_t index = 0; index < count; ++index) {
+    pack_matrix(at.query + matrix_offset(shape_.query, first + index), 1, 0, depth_,
+                shape_.query.stride(row_axis_ + 1), queries + index * depth_, depth_);
+  }
+  scale(shape_.query_scaling, queries, count * depth_);
+  scale(shape_.key_scaling, queries, count * depth_);
+  multiply_by(queries, at.key + shape_.key_starts[first], shape_.key, scores);
+  weigh(scores, first, count, at.bias);
+  multiply_by(scores, at.value + shape_.value_starts[first], shape_.value, results);
+  for (int64_t index = 0; index < count; ++index) {
+    std::copy_n(results + index * width_, width_,
+                at.output + matrix_offset(shape_.output, first + index));
+  }
+}
+
+// How many matrices from `first` on, and before `end`, have the same keys and values.
+int64_t FusedAttention::count_sharers(int64_t first, int64_t end) const {
+  int64_t next = first + 1;
+  while (next < std::min(end, first + kMostSharers) &&
+         shape_.key_starts[next] == shape_.key_starts[first] &&
+         shape_.value_starts[next] == shape_.value_starts[first])
+    ++next;
+  return next - first;
 }
 
 void FusedAttention::run(const Operands& at, std::byte* scratch) const {
+  const auto scratch_of = [&](int worker) {
+    return reinterpret_cast<float*>(scratch) + worker * worker_floats();
+  };
+  if (queries_ == 1) {
+    return parallel_for(workers_, workers_, [&](int64_t part, int worker) {
+      const auto [begin, size] = share_of(matrices_, part, workers_);
+      for (int64_t first = begin, count = 0; first < begin + size; first += count) {
+        count = count_sharers(first, begin + size);
+        attend_singly(at, first, count, scratch_of(worker));
+      }
+    });
+  }
   parallel_for(matrices_ * row_parts_, workers_, [&](int64_t task, int worker) {
-    float* keys = reinterpret_cast<float*>(scratch) + worker * worker_floats();
-    if (queries_ == 1) return attend_singly(at, task, keys);
+    float* keys = scratch_of(worker);
     float* values = keys + panel_floats(depth_, keys_);
     float* queries = values + panel_floats(keys_, width_);
     float* scores = queries + whole_lines(block_rows_ * depth_);

@@ -68,7 +68,8 @@ class FusedAttention {
   void multiply(const float* input, const std::vector<int64_t>& row_offsets, int64_t rows,
                 int64_t depth, const float* panels, int64_t columns, float* output,
                 int64_t output_stride) const;
-  void attend_singly(const Operands& at, int64_t matrix, float* scratch) const;
+  void attend_singly(const Operands& at, int64_t first, int64_t count, float* scratch) const;
+  int64_t count_sharers(int64_t first, int64_t end) const;
   void weigh(float* scores, int64_t first_row, int64_t rows, const float* bias) const;
 
   const VectorPath* path_;

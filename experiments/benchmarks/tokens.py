@@ -58,22 +58,24 @@ def make_plan(options: argparse.Namespace) -> None:
 
 def compete(options: argparse.Namespace, threads: int) -> None:
     settings = assay.SessionOptions(intra_op_num_threads=threads)
-    session = assay.InferenceSession(options.folder / "model.onnx", settings, plan=options.plan)
     script = Path(__file__).with_name("llama_tokens.py")
     command = [options.llama_python, script, options.gguf, str(threads), str(options.tokens)]
-    own, theirs = [], []
+    turns = []
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as peer:
         assert peer.stdin is not None and peer.stdout is not None
         features = peer.stdout.readline().strip()
-        for _ in range(1 + options.turns):
-            own.append(ms_per_token(session, options.tokens))
+        for _ in range(options.turns):
+            # A new session has seen no length. Its first two steps pack the weights and cut it.
+            session = assay.InferenceSession(options.folder / "model.onnx", settings, plan=options.plan)
+            start_ms = 2 * ms_per_token(session, 2)
+            own = ms_per_token(session, options.tokens), ms_per_token_by_runs(session, options.tokens)
             print(file=peer.stdin, flush=True)
-            theirs.append(float(peer.stdout.readline()))
-    lead = statistics.median(a / b for a, b in zip(theirs[1:], own[1:], strict=True))
-    times = own[0], statistics.median(own[1:]), statistics.median(theirs[1:])
-    print_row(str(threads), *(f"{ms:.2f}" for ms in times), f"{lead:.2f}", features)
+            theirs = float(peer.stdout.readline())
+            turns.append((start_ms, *own, theirs, theirs / own[0]))
+    medians = map(statistics.median, zip(*turns, strict=True))
+    print_row(str(threads), *(f"{median:.2f}" for median in medians), features)
 
 
 def main() -> None:
@@ -89,7 +91,7 @@ def main() -> None:
     if not options.plan.exists():
         make_plan(options)
     print(f"{cpu_name()}: milliseconds for each of {options.tokens} tokens\n")
-    print_row("threads", "Assay, first time", "later", "llama.cpp", "lead", "llama.cpp's build")
+    print_row("threads", "start", "a sequence", "plain runs", "llama.cpp", "lead", "llama.cpp's build")
     for threads in (1, 2):
         compete(options, threads)
 

@@ -254,6 +254,10 @@ struct VectorProductTask {
   int64_t outputs;
   int64_t output_stride;  ///< In the matrix. The output has no gaps.
   float* output;
+  /// Several vectors may share the matrix. Pitches lead from one, and its output, to the next.
+  int64_t vectors = 1;
+  int64_t vector_pitch = 0;
+  int64_t output_pitch = 0;
 };
 
 /// Works out `outputs` rows of `inner` floats, each from the rows that its taps name.
