@@ -48,11 +48,15 @@ FusedAttention::FusedAttention(AttentionShape shape, const Target& target)
           matrices_ * queries_ * ceil_div(keys_, path_->lanes) * (depth_ + width_ + kWeighingSteps),
           target.threads)),
       // Workers that divide a matrix's rows each pack its keys and values.
-      row_parts_(std::min(workers_ / std::gcd(matrices_, workers_), ceil_div(queries_, kTileRows))),
-      zeros_(path_->panel_columns + kMaxLanes) {
-  for (int64_t row = 0; row < block_rows_; ++row) {
-    query_offsets_.push_back(row * depth_ * kWordBytes);
-    score_offsets_.push_back(row * keys_ * kWordBytes);
+      row_parts_(
+          std::min(workers_ / std::gcd(matrices_, workers_), ceil_div(queries_, kTileRows))) {
+  if (queries_ > 1 || shape_.score_quantization || shape_.output_quantization) {
+    by_keys_.emplace(PackedProduct::Form{shape_.query, shape_.key, shape_.score_quantization,
+                                         shape_.query_scaling, shape_.key_scaling},
+                     block_rows_, *path_);
+    by_values_.emplace(PackedProduct::Form{Layout(DType::Float32, {block_rows_, keys_}),
+                                           shape_.value, shape_.output_quantization},
+                       block_rows_, *path_);
   }
   const auto complete = [&](std::vector<int64_t>& starts, const Layout& layout) {
     while (std::ssize(starts) < matrices_)
@@ -69,62 +73,20 @@ FusedAttention::FusedAttention(AttentionShape shape, const Target& target)
   }
 }
 
-int64_t FusedAttention::panel_floats(int64_t depth, int64_t columns) const {
-  return whole_lines(depth * round_up(columns, path_->lanes));
-}
-
-int64_t FusedAttention::worker_floats() const {
-  if (queries_ == 1)
-    return whole_lines(kMostSharers * depth_) + whole_lines(kMostSharers * keys_) +
-           whole_lines(kMostSharers * width_);
-  return panel_floats(depth_, keys_) + panel_floats(keys_, width_) +
-         whole_lines(block_rows_ * depth_) + whole_lines(block_rows_ * keys_);
-}
-
-void FusedAttention::scale(const std::optional<Scaling>& scaling, float* values,
-                           int64_t count) const {
-  if (!scaling) return;
-  path_->apply({scaling->op}, {values, false}, {&scaling->operand, true}, values, count);
-}
-
-void FusedAttention::pack_panels(const float* matrix, const Layout& layout, float* panels) const {
-  const int64_t depth = layout.extent(row_axis_);
-  const int64_t columns = layout.extent(row_axis_ + 1);
-  for (int64_t column = 0; column < columns; column += path_->panel_columns) {
-    const int64_t count = std::min(columns - column, path_->panel_columns);
-    pack_panel(matrix + column * layout.stride(row_axis_ + 1), depth, layout.stride(row_axis_),
-               count, layout.stride(row_axis_ + 1), panels + column * depth,
-               round_up(count, path_->lanes));
+int64_t FusedAttention::worker_bytes() const {
+  if (by_keys_) {
+    return by_keys_->scratch_bytes() + by_values_->scratch_bytes() +
+           whole_lines(block_rows_ * keys_) * kWordBytes;
   }
-}
-
-void FusedAttention::multiply(const float* input, const std::vector<int64_t>& row_offsets,
-                              int64_t rows, int64_t depth, const float* panels, int64_t columns,
-                              float* output, int64_t output_stride) const {
-  const Epilogue epilogue{reinterpret_cast<const std::byte*>(zeros_.data()), nullptr, nullptr, {}};
-  const WordRun run{0, depth};
-  for (int64_t column = 0; column < columns; column += path_->panel_columns) {
-    path_->fp32_product.multiply(
-        {.input = reinterpret_cast<const std::byte*>(input),
-         .row_offsets = row_offsets.data(),
-         .rows = rows,
-         .runs = &run,
-         .run_count = 1,
-         .panel = reinterpret_cast<const std::byte*>(panels + column * depth),
-         .columns = std::min(columns - column, path_->panel_columns),
-         .output = output + column,
-         .output_stride = output_stride,
-         .resumes = false,
-         .finishes = false,
-         .epilogue = &epilogue,
-         .channel = 0});
-  }
+  return (whole_lines(kMostSharers * depth_) + whole_lines(kMostSharers * keys_) +
+          whole_lines(kMostSharers * width_)) *
+         kWordBytes;
 }
 
 // `first_row` counts through all the matrices.
 void FusedAttention::weigh(float* scores, int64_t first_row, int64_t rows,
                            const float* bias) const {
-  scale(shape_.score_scaling, scores, rows * keys_);
+  apply_scaling(*path_, shape_.score_scaling, scores, rows * keys_);
   for (int64_t row = 0; row < rows && shape_.bias; ++row) {
     float* line = scores + row * keys_;
     path_->apply({PointwiseOp::Add}, {line, false},
@@ -155,8 +117,8 @@ void FusedAttention::attend_singly(const Operands& at, int64_t first, int64_t co
     pack_matrix(at.query + matrix_offset(shape_.query, first + index), 1, 0, depth_,
                 shape_.query.stride(row_axis_ + 1), queries + index * depth_, depth_);
   }
-  scale(shape_.query_scaling, queries, count * depth_);
-  scale(shape_.key_scaling, queries, count * depth_);
+  apply_scaling(*path_, shape_.query_scaling, queries, count * depth_);
+  apply_scaling(*path_, shape_.key_scaling, queries, count * depth_);
   multiply_by(queries, at.key + shape_.key_starts[first], shape_.key, scores);
   weigh(scores, first, count, at.bias);
   multiply_by(scores, at.value + shape_.value_starts[first], shape_.value, results);
@@ -176,43 +138,38 @@ int64_t FusedAttention::count_sharers(int64_t first, int64_t end) const {
   return next - first;
 }
 
+void FusedAttention::attend_in_blocks(const Operands& at, int64_t matrix, int64_t part,
+                                      std::byte* scratch) const {
+  std::byte* keys = scratch;
+  std::byte* values = keys + by_keys_->scratch_bytes();
+  auto* scores = reinterpret_cast<float*>(values + by_values_->scratch_bytes());
+  by_keys_->pack(at.key + shape_.key_starts[matrix], keys);
+  by_values_->pack(at.value + shape_.value_starts[matrix], values);
+
+  const float* queries = at.query + matrix_offset(shape_.query, matrix);
+  float* output = at.output + matrix_offset(shape_.output, matrix);
+  const int64_t output_stride = shape_.output.stride(row_axis_);
+  const Share share = share_of(queries_, part, row_parts_, kTileRows);
+  const int64_t end = share.first + share.count;
+  for (int64_t first = share.first; first < end; first += block_rows_) {
+    const int64_t rows = std::min(end - first, block_rows_);
+    by_keys_->multiply(queries + first * shape_.query.stride(row_axis_), rows, scores, keys_, keys);
+    weigh(scores, matrix * queries_ + first, rows, at.bias);
+    by_values_->multiply(scores, rows, output + first * output_stride, output_stride, values);
+  }
+}
+
 void FusedAttention::run(const Operands& at, std::byte* scratch) const {
-  const auto scratch_of = [&](int worker) {
-    return reinterpret_cast<float*>(scratch) + worker * worker_floats();
-  };
-  if (queries_ == 1) {
-    return parallel_for(workers_, workers_, [&](int64_t part, int worker) {
-      const auto [begin, size] = share_of(matrices_, part, workers_);
-      for (int64_t first = begin, count = 0; first < begin + size; first += count) {
-        count = count_sharers(first, begin + size);
-        attend_singly(at, first, count, scratch_of(worker));
-      }
+  if (by_keys_) {
+    return parallel_for(matrices_ * row_parts_, workers_, [&](int64_t task, int worker) {
+      attend_in_blocks(at, task / row_parts_, task % row_parts_, scratch + worker * worker_bytes());
     });
   }
-  parallel_for(matrices_ * row_parts_, workers_, [&](int64_t task, int worker) {
-    float* keys = scratch_of(worker);
-    float* values = keys + panel_floats(depth_, keys_);
-    float* queries = values + panel_floats(keys_, width_);
-    float* scores = queries + whole_lines(block_rows_ * depth_);
-    const int64_t matrix = task / row_parts_;
-    pack_panels(at.key + shape_.key_starts[matrix], shape_.key, keys);
-    scale(shape_.key_scaling, keys, depth_ * round_up(keys_, path_->lanes));
-    pack_panels(at.value + shape_.value_starts[matrix], shape_.value, values);
-
-    const Layout& query = shape_.query;
-    const int64_t output_stride = shape_.output.stride(row_axis_);
-    const Share share = share_of(queries_, task % row_parts_, row_parts_, kTileRows);
-    const int64_t end = share.first + share.count;
-    for (int64_t first = share.first; first < end; first += block_rows_) {
-      const int64_t rows = std::min(end - first, block_rows_);
-      pack_matrix(at.query + matrix_offset(query, matrix) + first * query.stride(row_axis_), rows,
-                  query.stride(row_axis_), depth_, query.stride(row_axis_ + 1), queries, depth_);
-      scale(shape_.query_scaling, queries, rows * depth_);
-      multiply(queries, query_offsets_, rows, depth_, keys, keys_, scores, keys_);
-      weigh(scores, matrix * queries_ + first, rows, at.bias);
-      multiply(scores, score_offsets_, rows, keys_, values, width_,
-               at.output + matrix_offset(shape_.output, matrix) + first * output_stride,
-               output_stride);
+  parallel_for(workers_, workers_, [&](int64_t part, int worker) {
+    const auto [begin, size] = share_of(matrices_, part, workers_);
+    for (int64_t first = begin, count = 0; first < begin + size; first += count) {
+      count = count_sharers(first, begin + size);
+      attend_singly(at, first, count, reinterpret_cast<float*>(scratch + worker * worker_bytes()));
     }
   });
 }

@@ -4,17 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "assay/kernels/pointwise_program.h"
-#include "assay/kernels/target.h"
-#include "assay/tensor/layout.h"
+#include "engine/kernels/packed_product.h"
 
 namespace assay {
-
-/// A multiplication or a division by one number.
-struct Scaling {
-  PointwiseOp op;
-  float operand;
-};
 
 /// softmax(query × key + bias) × value. The matrices are float32 with equal batch axes and any
 /// strides, and no extent is 0.
@@ -28,6 +20,9 @@ struct AttentionShape {
   std::optional<Scaling> query_scaling{};
   std::optional<Scaling> key_scaling{};
   std::optional<Scaling> score_scaling{};  ///< Before the bias.
+  /// Of the first product and of the second, if they are in 8 bits.
+  std::optional<ProductQuantization> score_quantization{};
+  std::optional<ProductQuantization> output_quantization{};
   /// Where each matrix starts, if not where its layout says. Heads that share keys do.
   std::vector<int64_t> key_starts{};
   std::vector<int64_t> value_starts{};
@@ -52,22 +47,17 @@ class FusedAttention {
   /// Whether one query can read such keys and values where they lie.
   static bool reads_in_place(const Layout& key, const Layout& value);
 
-  /// With a single query, reads_in_place() must hold.
+  /// With a single query in floats, reads_in_place() must hold.
   FusedAttention(AttentionShape shape, const Target& target);
 
-  size_t scratch_bytes() const { return workers_ * worker_floats() * sizeof(float); }
+  size_t scratch_bytes() const { return workers_ * worker_bytes(); }
 
   /// Allocates nothing.
   void run(const Operands& at, std::byte* scratch) const;
 
  private:
-  int64_t panel_floats(int64_t depth, int64_t columns) const;
-  int64_t worker_floats() const;
-  void scale(const std::optional<Scaling>& scaling, float* values, int64_t count) const;
-  void pack_panels(const float* matrix, const Layout& layout, float* panels) const;
-  void multiply(const float* input, const std::vector<int64_t>& row_offsets, int64_t rows,
-                int64_t depth, const float* panels, int64_t columns, float* output,
-                int64_t output_stride) const;
+  int64_t worker_bytes() const;
+  void attend_in_blocks(const Operands& at, int64_t matrix, int64_t part, std::byte* scratch) const;
   void attend_singly(const Operands& at, int64_t first, int64_t count, float* scratch) const;
   int64_t count_sharers(int64_t first, int64_t end) const;
   void weigh(float* scores, int64_t first_row, int64_t rows, const float* bias) const;
@@ -83,9 +73,9 @@ class FusedAttention {
   int64_t block_rows_;
   int workers_;
   int64_t row_parts_;
-  std::vector<float> zeros_;
-  std::vector<int64_t> query_offsets_;  // In bytes, as is the next.
-  std::vector<int64_t> score_offsets_;
+  // Both are empty for a single query in floats.
+  std::optional<PackedProduct> by_keys_;
+  std::optional<PackedProduct> by_values_;
   std::vector<int64_t> bias_offsets_;  // For each row of each matrix.
 };
 

@@ -189,8 +189,11 @@ void Lowering::emit(std::vector<Operand> reads, const Operand& write,
   add({node_.id, std::move(reads), write, std::move(make_kernel), {}, std::move(int8)});
 }
 
-void Lowering::label(const Operand& result, StepKind kind) {
-  if (!result.is_constant() && result.size() > 0) program_.steps.back().kind = kind;
+void Lowering::label(const Operand& result, StepKind kind,
+                     const std::optional<ProductQuantization>& quantization) {
+  if (result.is_constant() || result.size() == 0) return;
+  program_.steps.back().kind = kind;
+  program_.steps.back().quantization = quantization;
 }
 
 void Lowering::fill(std::vector<Operand> reads, const Operand& write, PlainKernel run,

@@ -88,7 +88,8 @@ class Lowering {
   void emit(std::vector<Operand> reads, const Operand& write,
             std::function<Kernel(const Target&)> make_kernel, std::optional<Int8Step> int8 = {});
   /// Says what the last step, which has made `result`, does.
-  void label(const Operand& result, StepKind kind);
+  void label(const Operand& result, StepKind kind,
+             const std::optional<ProductQuantization>& quantization = {});
   /// As emit(), for a kernel that needs no preparing.
   void fill(std::vector<Operand> reads, const Operand& write, PlainKernel run,
             size_t scratch_bytes = 0);

@@ -12,6 +12,7 @@
 #include "assay/kernels/pointwise_program.h"
 #include "assay/kernels/target.h"
 #include "assay/tensor/tensor.h"
+#include "engine/kernels/packed_product.h"
 
 namespace assay {
 
@@ -117,6 +118,7 @@ struct Step {
   PointwiseProgram pointwise{};
   std::optional<Int8Step> int8{};  ///< Overrides `make_kernel`.
   StepKind kind = StepKind::Other;
+  std::optional<ProductQuantization> quantization{};  ///< Of a Product in 8 bits.
 
   Kernel prepare(const Target& target) const;
 };

@@ -23,6 +23,13 @@ std::optional<Scaling> scaling_in(const Step& step, const PointwiseInstruction& 
   return Scaling{instruction.op, *number.constant().data<float>()};
 }
 
+// Exporters add such a mask where a model has none.
+bool is_all_zeros(const Operand& bias) {
+  if (!bias.is_constant() || bias.is_unread()) return false;
+  const Tensor elements = bias.distinct().constant().contiguous();
+  return std::ranges::all_of(elements.values<float>(), [](float x) { return x == 0; });
+}
+
 // Where `copy` puts each element of `made`, provided that it only reorders the axes.
 std::optional<Layout> layout_after(const Step& copy, const Layout& made) {
   const Layout& source = copy.reads[0].layout;
@@ -161,6 +168,7 @@ class AttentionFuser {
         other >= std::ssize(step.reads) || step.reads[other].buffer == match.write.buffer)
       return false;
     const Operand& bias = step.reads[other];
+    if (is_all_zeros(bias)) return true;
     if (bias.layout.strides().back() != 0 && bias.layout.strides().back() != 1) return false;
     match.shape.bias = bias.layout;
     match.reads.push_back(bias);
@@ -204,17 +212,21 @@ class AttentionFuser {
       return std::nullopt;
     match.host = first->node;
     match.parts.push_back(first);
+    match.shape.score_quantization = first->quantization;
+    match.shape.output_quantization = last.quantization;
     std::ranges::copy(first->reads, match.reads.begin());
     match.shape.query_scaling = take_scaling(match.reads[0], match);
     match.shape.key_scaling = take_scaling(match.reads[1], match);
     match.shape.key_starts = take_repetition(match.reads[1], match);
     match.shape.value_starts = take_repetition(match.reads[2], match);
     const Shape& scores = first->write.shape();
-    const bool is_single = scores[scores.size() - 2] == 1;
+    const bool is_single =
+        scores[scores.size() - 2] == 1 && !(first->quantization && last.quantization);
     // With one key or one column, the separate products sum in another order.
     if (scores.back() == 1 || last.write.shape().back() == 1 ||
         (is_single &&
-         !FusedAttention::reads_in_place(match.reads[1].layout, match.reads[2].layout)))
+         (first->quantization || last.quantization ||
+          !FusedAttention::reads_in_place(match.reads[1].layout, match.reads[2].layout))))
       return std::nullopt;
     match.shape.zeroes_nan = softmax->kind == StepKind::SoftmaxWithoutNan;
     take_output(last, match);

@@ -48,20 +48,15 @@ void multiply_batches_in_integers(Lowering& lowering, const Operand& a, const Op
   const std::vector<std::optional<Quantization>>& operands = lowering.node().plan.operands;
   if (operands.size() != 2 || !operands[0] || !operands[1])
     refuse("its plan is for another kind of node");
-  const int64_t rows = a.extent(a.rank() - 2);
-  const int64_t columns = b.shape().back();
-  const IntegerGemm::Extents extents{product.size() / (rows * columns), rows, a.shape().back(),
-                                     columns};
-  std::vector<int> order = all_axes(b.rank());
-  std::swap(order.back(), order[order.size() - 2]);
-  lowering.emit({lowering.contiguous(a), lowering.contiguous(b.transposed(order))}, product,
-                [=](const Target& target) {
-                  const IntegerGemm gemm(extents, *operands[0], *operands[1], target);
-                  return Kernel{[gemm](const KernelArguments& at) {
-                                  gemm.run(at.input(0), at.input(1), at.output(), at.scratch);
-                                },
-                                gemm.scratch_bytes()};
-                });
+  const ProductQuantization quantization{*operands[0], *operands[1]};
+  lowering.emit({a, b}, product, [quantization, x = a.layout, y = b.layout](const Target& target) {
+    const auto gemm = std::make_shared<const IntegerGemm>(x, y, quantization, target);
+    return Kernel{[gemm](const KernelArguments& at) {
+                    gemm->run(at.input(0), at.input(1), at.output(), at.scratch);
+                  },
+                  gemm->scratch_bytes()};
+  });
+  lowering.label(product, StepKind::Product, quantization);
 }
 
 void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,
@@ -73,7 +68,8 @@ void multiply_batches(Lowering& lowering, const Operand& a, const Operand& b,
   NodeWork work{product.size() * depth};
   if (lowering.node().op != "MatMul" || a.is_constant() || b.is_constant())
     work.int8_obstacle = "its second input is not one constant matrix";
-  if (depth > IntegerGemm::kMostDepth) work.int8_obstacle = "its sums could overflow 32 bits";
+  if (depth > ProductQuantization::kMostDepth)
+    work.int8_obstacle = "its sums could overflow 32 bits";
   // Other shapes can make an operand constant, and it is then rounded like any other.
   if (lowering.node().plan.joins_region()) {
     lowering.record_work(std::move(work));

@@ -134,30 +134,42 @@ class NarrowProductTest : public QObject {
   void products_of_two_activations_are_exact_in_integers() {
     QFETCH_GLOBAL(Target, target);
     Dice dice(2);
-    for (int i = 0; i < 16; ++i) {
-      const IntegerGemm::Extents size{dice.between(1, 3), dice.among({1, 5, 13}),
-                                      dice.among({1, 7, 64, 70}), dice.among({1, 9, 67})};
+    for (int i = 0; i < 32; ++i) {
+      const struct {
+        int64_t batch, rows, depth, columns;
+      } size{dice.between(1, 3), dice.among({1, 5, 13, 50}), dice.among({1, 7, 64, 70}),
+             dice.among({1, 9, 67})};
       // Powers of two, so that no value is rounded otherwise by the reference. Some are clipped.
       const Quantization left{0x1p-7F, static_cast<int32_t>(dice.between(0, 255))};
       const Quantization right{0x1p-7F, 128};
       std::vector<float> a = dice.floats(size.batch * size.rows * size.depth, -1.2F, 1.2F);
-      const std::vector<float> b = dice.floats(size.batch * size.columns * size.depth, -1.2F, 1.2F);
-      if (i == 0) a[0] = kNan;
+      std::vector<float> b = dice.floats(size.batch * size.columns * size.depth, -1.2F, 1.2F);
+      if (i % 8 == 0) a[0] = kNan;
+      if (i % 8 == 1) b[0] = kNan;
+      const auto matrices = [&](int64_t rows, int64_t columns) {
+        return Layout::in_order(
+            DType::Float32, {size.batch, rows, columns},
+            std::vector<std::vector<int>>{{0, 1, 2}, {0, 2, 1}, {1, 2, 0}}[dice.between(0, 2)]);
+      };
+      const Layout of_a = matrices(size.rows, size.depth);
+      const Layout of_b = matrices(size.depth, size.columns);
       const auto rounded = [](float x, const Quantization& by) {
         return std::clamp<double>(std::rint(x / by.scale), -by.zero_point, 255 - by.zero_point) *
                by.scale;
       };
       std::vector<double> wanted(size.batch * size.rows * size.columns);
       for (int64_t at = 0; at < std::ssize(wanted); ++at) {
-        const int64_t row = at / size.columns;
-        const int64_t column = row / size.rows * size.columns + at % size.columns;
+        const int64_t matrix = at / size.columns / size.rows;
+        const float* row =
+            &a[matrix * of_a.stride(0) + at / size.columns % size.rows * of_a.stride(1)];
+        const float* column = &b[matrix * of_b.stride(0) + at % size.columns * of_b.stride(2)];
         for (int64_t k = 0; k < size.depth; ++k)
           wanted[at] +=
-              rounded(a[row * size.depth + k], left) * rounded(b[column * size.depth + k], right);
-        if (i == 0 && row < size.rows) wanted[at] = kNan;
+              rounded(row[k * of_a.stride(2)], left) * rounded(column[k * of_b.stride(1)], right);
+        if (i % 8 == 1 && matrix == 0) wanted[at] = kNan;
       }
       const auto results = on_any_threads(target, [&](const Target& threaded) {
-        const IntegerGemm gemm(size, left, right, threaded);
+        const IntegerGemm gemm(of_a, of_b, {left, right}, threaded);
         return run_kernel(std::ssize(wanted), gemm.scratch_bytes(),
                           [&](float* output, std::byte* scratch) {
                             gemm.run(a.data(), b.data(), output, scratch);

@@ -98,8 +98,10 @@ struct AttentionCase {
   }
 };
 
-size_t steps_after_fusion(const Graph& file, const std::vector<Tensor>& inputs) {
-  const Graph graph = simplified(file);
+size_t steps_after_fusion(const Graph& file, const std::vector<Tensor>& inputs,
+                          const Plan& plan = {}) {
+  Graph graph = simplified(file);
+  apply_plan(graph, plan);
   Program program = lower_graph(graph, layouts_of(inputs), nullptr);
   std::map<NodeId, NodeId> fused_into = fuse_pointwise_steps(program);
   fuse_attention(program, fused_into);
@@ -146,6 +148,52 @@ class AttentionFusionTest : public QObject {
       const Graph graph = own.model().output(watched).graph();
       QVERIFY(steps_after_fusion(graph, inputs) > 3);
       QCOMPARE(test::run_once(graph, inputs).to_vector<float>(), fused.to_vector<float>());
+    }
+  }
+
+  void products_in_int8_are_fused_too_and_change_no_bit() {
+    for (uint64_t place = 0; place < 12; ++place) {
+      const int64_t queries = place < 9 ? 31 : 1;
+      const AttentionCase own{
+          2, queries, 70, 2, 2, place % 2 == 0 ? 16 : 21, place % 4 < 2, {queries, 70}};
+      const Graph graph = own.model().graph();
+      std::vector<NodeId> products;
+      for (const Node& node : graph.nodes) {
+        if (node.op == "MatMul") products.push_back(node.id);
+      }
+      Plan plan;
+      const Quantization centred{0.016F, 128};
+      if (place % 3 != 1 || queries == 1)
+        plan.nodes[products[0]] = {.scheme = Scheme::Int8,
+                                   .operands = {Quantization{0.017F, 121}, centred}};
+      if (place % 3 != 2 || queries == 1)
+        plan.nodes[products[1]] = {.scheme = Scheme::Int8,
+                                   .operands = {Quantization{1.0F / 255, 0}, centred}};
+      const std::vector<Tensor> inputs = own.inputs(place);
+      const Graph apart = own.model().output("p").graph();
+      QCOMPARE(steps_after_fusion(graph, inputs, plan), size_t{1});
+      QVERIFY(steps_after_fusion(apart, inputs, plan) > 3);
+      const Tensor fused =
+          Skeleton(graph, layouts_of(inputs), {{.threads = 3}, plan}).run(inputs)[0];
+      QCOMPARE(fused.to_vector<float>(),
+               Skeleton(apart, layouts_of(inputs), {{}, plan}).run(inputs)[0].to_vector<float>());
+      const double error = test::relative_error(fused, own.reference(inputs));
+      QVERIFY2(error > 1e-4 && error < 0.1, std::to_string(error).c_str());
+    }
+  }
+
+  void a_constant_mask_counts_unless_it_is_all_zeros() {
+    const AttentionCase own{1, 4, 20, 1, 1, 8, false, {4, 20}};
+    for (const float last : {0.0F, -2.0F}) {
+      std::vector<Tensor> inputs = own.inputs(1);
+      inputs[3] = Tensor::zeros(DType::Float32, own.mask);
+      inputs[3].values<float>().back() = last;
+      Graph graph = own.model().graph();
+      graph.values[graph.inputs.back().value].constant = inputs[3];
+      graph.inputs.pop_back();
+      const Tensor wanted = own.reference(inputs);
+      inputs.pop_back();
+      QVERIFY(test::relative_error(test::run_once(graph, inputs), wanted) < 2e-6);
     }
   }
 
