@@ -155,8 +155,8 @@ class FftDriver final : public TransformDriver {
  private:
   int64_t transform_floats() const override { return fourier_.buffer_floats(); }
 
-  bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
-                       float* scratch) const override {
+  bool transform_input(const TileGrid::Tile& tile, Share /*channels*/, const ConvolutionData& data,
+                       float* target, float* scratch) const override {
     const int64_t inputs = grid().geometry().in_channels;
     for (int64_t first = 0; first < inputs; first += fourier_.shape().channels) {
       const int64_t count = std::min(inputs - first, fourier_.shape().channels);

@@ -47,6 +47,14 @@ int64_t transformed_bytes(const LayerShape& layer, const TransformShape& transfo
          round_up(layer.geometry.out_channels, layer.path->lanes) * kWordBytes;
 }
 
+int64_t groups_in_a_chunk(const LayerShape& layer, const TransformShape& transform) {
+  constexpr int64_t kColumns = TransformedWeights::kChunkColumns;
+  const int64_t outputs = layer.geometry.out_channels / transform.groups;
+  // A chunk may start this far into a group.
+  const int64_t lead = outputs - std::gcd(outputs, kColumns);
+  return std::min(ceil_div(lead + kColumns, outputs), transform.groups);
+}
+
 }  // namespace
 
 TileGrid::TileGrid(const ConvolutionGeometry& geometry, TileSize tile)
@@ -113,9 +121,9 @@ void TransformedWeights::set_row(int64_t position, int64_t row, const void* word
 
 TransformSplit::TransformSplit(const LayerShape& layer, const TransformShape& transform)
     : tiles(TileGrid::count(layer.geometry, transform.tile)),
-      input_tile_stride(
-          round_up(transform.groups * transform.depth + (transform.rows - 1) * transform.row_step,
-                   layer.path->lanes)),
+      input_tile_stride(round_up(groups_in_a_chunk(layer, transform) * transform.depth +
+                                     (transform.rows - 1) * transform.row_step,
+                                 layer.path->lanes)),
       product_row_stride(std::min(round_up(layer.geometry.out_channels, layer.path->lanes),
                                   TransformedWeights::kChunkColumns)) {
   const int64_t weight_bytes = transformed_bytes(layer, transform);
@@ -164,20 +172,22 @@ TransformWork transform_work(const LayerShape& layer, const TransformShape& tran
   const auto activations = static_cast<double>((geometry.input_pixels() * geometry.in_channels +
                                                 geometry.output_pixels() * geometry.out_channels) *
                                                kWordBytes);
-  return {{.product_steps = sums * static_cast<double>(transform.depth) *
-                            (geometry.group_outputs() <= lanes ? kNarrowPanelCost : 1),
-           .result_vectors = sums,
-           .pieces = tasks * static_cast<double>(
-                                 transform.positions *
-                                 ceil_div(vectors * lanes,
-                                          std::min(layer.path->panel_columns,
-                                                   round_up(geometry.group_outputs(), lanes))) *
-                                 (ceil_div(rows, kTileRows) + 1)),
-           .streamed_bytes = tasks * spilt + activations / split.workers,
-           .weight_bytes = weight_bytes,
-           .workers = split.workers},
-          tiles * static_cast<double>(ceil_div(geometry.in_channels, lanes)),
-          tiles * static_cast<double>(vectors)};
+  return {
+      {.product_steps = sums * static_cast<double>(transform.depth) *
+                        (geometry.group_outputs() <= lanes ? kNarrowPanelCost : 1),
+       .result_vectors = sums,
+       .pieces = tasks *
+                 static_cast<double>(transform.positions *
+                                     ceil_div(vectors * lanes,
+                                              std::min(layer.path->panel_columns,
+                                                       round_up(geometry.group_outputs(), lanes))) *
+                                     (ceil_div(rows, kTileRows) + 1)),
+       .streamed_bytes = tasks * spilt + activations / split.workers,
+       .weight_bytes = weight_bytes,
+       .workers = split.workers},
+      tiles * static_cast<double>(ceil_div(
+                  geometry.in_channels / (transform.groups > 1 ? split.channel_parts : 1), lanes)),
+      tiles * static_cast<double>(vectors)};
 }
 
 TransformDriver::TransformDriver(const LayerSource& source, const TransformShape& transform,
@@ -197,6 +207,12 @@ TransformDriver::TransformDriver(const LayerSource& source, const TransformShape
   }
 }
 
+Share TransformDriver::inputs_of(int64_t chunk) const {
+  const std::vector<Panel>& panels = weights_->panels(chunk);
+  const int64_t inputs = grid_.geometry().in_channels / transform_.groups;
+  return {panels.front().group * inputs, (panels.back().group + 1 - panels.front().group) * inputs};
+}
+
 void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk,
                                float* products) const {
   static constexpr std::array<std::byte, TransformedWeights::kChunkColumns * kWordBytes> kZeros{};
@@ -205,23 +221,23 @@ void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk
   const std::vector<Panel>& panels = weights_->panels(chunk);
   for (int64_t position = 0; position < transform_.positions; ++position) {
     for (const Panel& panel : panels) {
-      kernels_.multiply(
-          {.input = reinterpret_cast<const std::byte*>(
-               inputs + position * split_.input_position_stride + panel.group * transform_.depth),
-           .row_offsets = row_offsets_.data(),
-           .rows = tiles * transform_.rows,
-           .runs = &run,
-           .run_count = 1,
-           .panel = weights_->words(chunk, panel, position),
-           .columns = panel.width,
-           .output = products + position * split_.product_position_stride + panel.channel -
-                     panels.front().channel,
-           .output_stride = split_.product_row_stride,
-           .resumes = false,
-           .finishes = false,
-           .epilogue = &epilogue,
-           .channel = 0,
-           .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
+      kernels_.multiply({.input = reinterpret_cast<const std::byte*>(
+                             inputs + position * split_.input_position_stride +
+                             (panel.group - panels.front().group) * transform_.depth),
+                         .row_offsets = row_offsets_.data(),
+                         .rows = tiles * transform_.rows,
+                         .runs = &run,
+                         .run_count = 1,
+                         .panel = weights_->words(chunk, panel, position),
+                         .columns = panel.width,
+                         .output = products + position * split_.product_position_stride +
+                                   panel.channel - panels.front().channel,
+                         .output_stride = split_.product_row_stride,
+                         .resumes = false,
+                         .finishes = false,
+                         .epilogue = &epilogue,
+                         .channel = 0,
+                         .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
     }
   }
 }
@@ -234,11 +250,15 @@ void TransformDriver::run(const ConvolutionData& data) const {
     const Share tiles = share_of(split_.tiles, task % split_.blocks, split_.blocks);
     const Share chunks = share_of(weights_->chunks(), task / split_.blocks, split_.channel_parts);
     bool lost_nan = false;
-    for (int64_t i = 0; i < tiles.count; ++i) {
-      lost_nan |= transform_input(grid_[tiles.first + i], data,
-                                  inputs + i * split_.input_tile_stride, scratch);
-    }
+    Share transformed{0, 0};
     for (int64_t chunk = chunks.first; chunk < chunks.first + chunks.count; ++chunk) {
+      if (const Share read = inputs_of(chunk); read != transformed) {
+        transformed = read;
+        for (int64_t i = 0; i < tiles.count; ++i) {
+          lost_nan |= transform_input(grid_[tiles.first + i], read, data,
+                                      inputs + i * split_.input_tile_stride, scratch);
+        }
+      }
       multiply(inputs, tiles.count, chunk, products);
       const int64_t first = chunk * TransformedWeights::kChunkColumns;
       const Share channels{first, std::min(grid_.geometry().out_channels - first,
@@ -255,7 +275,8 @@ void TransformDriver::run(const ConvolutionData& data) const {
     }
     for (int64_t i = 0; lost_nan && i < tiles.count; ++i) {
       const TileGrid::Tile tile = grid_[tiles.first + i];
-      if (transform_input(tile, data, inputs, scratch)) fill_with_nan(tile, chunks, data.output);
+      if (transform_input(tile, transformed, data, inputs, scratch))
+        fill_with_nan(tile, chunks, data.output);
     }
   });
 }

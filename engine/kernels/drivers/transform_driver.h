@@ -111,7 +111,8 @@ struct TransformShape {
   int64_t depth;
   int64_t rows = 1;
   int64_t row_step = 0;
-  /// If more than one, a row has `depth` words for each, which only its own outputs read.
+  /// If more than one, each chunk of outputs transforms just its own groups' inputs, `depth` words
+  /// for each.
   int64_t groups = 1;
 };
 
@@ -152,10 +153,11 @@ class TransformDriver : public ConvolutionDriver {
   void run(const ConvolutionData& data) const final;
 
  protected:
-  /// Writes the tile's first position at `target`. Returns whether that lost a NaN, as
-  /// quantising does.
-  virtual bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data,
-                               float* target, float* scratch) const = 0;
+  /// Writes the first position of the tile's `channels` at `target`. Only a layer with groups is
+  /// asked for less than all. Returns whether that lost a NaN, as quantising does.
+  virtual bool transform_input(const TileGrid::Tile& tile, Share channels,
+                               const ConvolutionData& data, float* target,
+                               float* scratch) const = 0;
   /// Finishes `channels` of the tile, from products whose first position is at `source`.
   virtual void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
                                 const ConvolutionData& data, float* scratch) const = 0;
@@ -173,6 +175,7 @@ class TransformDriver : public ConvolutionDriver {
     return transform_.positions * (split_.input_position_stride + split_.product_position_stride) +
            transform_floats();
   }
+  Share inputs_of(int64_t chunk) const;
   void multiply(const float* inputs, int64_t tiles, int64_t chunk, float* products) const;
   void fill_with_nan(const TileGrid::Tile& tile, Share chunks, float* output) const;
 

@@ -142,8 +142,8 @@ class WinogradDriver final : public TransformDriver {
                  links_.reads_quantized ? source.options->input_quantization.zero_point : 0) {}
 
  private:
-  bool transform_input(const TileGrid::Tile& tile, const ConvolutionData& data, float* target,
-                       float* /*scratch*/) const override {
+  bool transform_input(const TileGrid::Tile& tile, Share channels, const ConvolutionData& data,
+                       float* target, float* /*scratch*/) const override {
     std::array<const void*, size_t{kMaxWinogradSide} * kMaxWinogradSide> pixels;
     std::fill_n(pixels.begin(), side_ * side_, padding_.data());
     const auto* input = links_.reads_quantized ? data.quantized_input
@@ -154,10 +154,11 @@ class WinogradDriver final : public TransformDriver {
     for (int64_t y = tile.rows.begin; y < tile.rows.end; ++y) {
       for (int64_t x = tile.columns.begin; x < tile.columns.end; ++x) {
         pixels[y * side_ + x] =
-            input + (tile.input_offset + y * row_stride + x * column_stride) * value_bytes;
+            input +
+            (tile.input_offset + channels.first + y * row_stride + x * column_stride) * value_bytes;
       }
     }
-    const WinogradInputTask task{side_, pixels.data(), grid().geometry().in_channels, target,
+    const WinogradInputTask task{side_, pixels.data(), channels.count, target,
                                  split().input_position_stride};
     if (!weights().scales.empty())
       return path().winograd_quantized_input({task, links_.reads_quantized,

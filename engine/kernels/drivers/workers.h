@@ -15,6 +15,8 @@ inline int workers_for(int64_t steps, int threads) {
 struct Share {
   int64_t first;
   int64_t count;
+
+  bool operator==(const Share&) const = default;
 };
 
 /// One of `parts` nearly equal shares of `total` things. Each starts at a multiple of `grain`.

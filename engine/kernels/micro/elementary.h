@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "engine/kernels/micro/vector.h"
+#include "engine/kernels/micro/piecewise.h"
 
 // Elementary functions, within 1e-6 relative and right at infinities and NaN.
 
@@ -127,7 +127,9 @@ ASSAY_INLINE Floats error_function(Floats x) {
 }
 
 /// eˣ, for |x| up to 87.
-ASSAY_INLINE Floats bounded_exponential(Floats x) {
+template <class Vector>
+ASSAY_INLINE Vector bounded_exponential(Vector x) {
+  if constexpr (HoldsTable<Vector>) return exponential_by_table(x);
   const SplitExponential split = split_exponential(x);
   const Floats scale = power_of_two(split.exponent);
   return multiply_add(scale, split.fraction, scale);
@@ -141,7 +143,12 @@ ASSAY_INLINE Floats decaying_exponential(Floats x) {
 
 // The errors of these two are relative to x, and not to a result that is close to 0.
 
-ASSAY_INLINE Floats gelu(Floats x) {
+template <class Vector>
+ASSAY_INLINE Vector gelu(Vector x) {
+  if constexpr (HoldsTable<Vector>) {
+    static constexpr DecayingFunction kTail(exact_normal_tail, 0.39);
+    return gated_by_tail(x, kTail);
+  }
   // The same fit, as log₂ of the normal distribution's tail beyond |x|.
   struct Fit {
     float terms[9];
@@ -170,13 +177,21 @@ ASSAY_INLINE Floats gelu(Floats x) {
   return multiply_add(size == kSaturated ? Floats{} : -size, tail, greater(Floats{}, x));
 }
 
-ASSAY_INLINE Floats tanh_gelu(Floats x) {
+template <class Vector>
+ASSAY_INLINE Vector tanh_gelu(Vector x) {
   // (1 + tanh u) / 2 is the sigmoid of 2u, which is 0 or 1 well before x is this large.
   constexpr float kSaturated = 9;
   constexpr auto kSlope = static_cast<float>(-2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
+  constexpr float kCubic = 0.044715F;
+  if constexpr (HoldsTable<Vector>) {
+    static constexpr DecayingFunction kTail(
+        [](double u) { return 1 / (1 + exact_exponential(-kSlope * u * (1 + kCubic * u * u))); },
+        0.38);
+    return gated_by_tail(x, kTail);
+  }
   const Floats floored = greater(splat(-kSaturated), x);
   const Floats u = lesser(splat(kSaturated), floored);
-  const Floats exponent = u * multiply_add(u * u, splat(0.044715F * kSlope), splat(kSlope));
+  const Floats exponent = u * multiply_add(u * u, splat(kCubic * kSlope), splat(kSlope));
   return floored / (bounded_exponential(exponent) + 1.0F);
 }
 

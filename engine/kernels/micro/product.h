@@ -174,6 +174,12 @@ class ProductTile {
     const int64_t last_lanes = task.columns - kLast * kLanes;
     std::byte* output = task.quantized.first + first_row * stride;
     ResultQuantizer quantizer(task.quantized);
+    if (last_lanes == kLanes && rows == Rows) {
+      ASSAY_UNROLL
+      for (int i = 0; i < Rows * Vectors; ++i)
+        quantizer.write(output + i / Vectors * stride + i % Vectors * kLanes, results[i], kLanes);
+      return quantizer.finish();
+    }
     ASSAY_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) {
       if (i / Vectors >= rows) break;
@@ -217,11 +223,13 @@ template <class Arithmetic>
 void multiply_narrow_panel(const ProductTask& task) {
   Lookahead unused{};
   int64_t row = 0;
-  for (; row + 1 < task.rows; row += kNarrowTileRows) {
-    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(
-        task, row, at_most(task.rows - row, kNarrowTileRows), unused);
-  }
-  if (row < task.rows) ProductTile<Arithmetic, 1, 1, false>::compute(task, row, 1, unused);
+  // A tile is so short that it pays to know its rows when compiling.
+  for (; row + kNarrowTileRows <= task.rows; row += kNarrowTileRows)
+    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(task, row, kNarrowTileRows, unused);
+  const int64_t rest = task.rows - row;
+  if (rest > 1)
+    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(task, row, rest, unused);
+  if (rest == 1) ProductTile<Arithmetic, 1, 1, false>::compute(task, row, 1, unused);
 }
 
 /// Takes panels of up to `Vectors` vectors.

@@ -25,9 +25,10 @@ class Quantizer {
   }
 
   ASSAY_INLINE bool met_nan() const {
-    int32_t any = 0;
-    for (int lane = 0; lane < kLanes; ++lane) any |= nans_[lane];
-    return any != 0;
+    const auto either = [](Floats a, Floats b) {
+      return bits_as<Floats>(bits_as<Ints>(a) | bits_as<Ints>(b));
+    };
+    return bits_as<int32_t>(fold_lanes(bits_as<Floats>(nans_), either)) != 0;
   }
 
  private:
@@ -79,7 +80,12 @@ class ResultQuantizer {
 /// left out.
 template <int Bytes, void (*Store)(std::byte*, Ints)>
 bool quantize(const QuantizeTask& shared) {
-  const QuantizeTask task = shared;  // The stores cannot alias a copy.
+  QuantizeTask task = shared;  // The stores cannot alias a copy.
+  if (task.input_stride == task.length && task.output_stride == task.length * Bytes &&
+      task.multipliers == nullptr) {
+    task.length *= task.pieces;
+    task.pieces = 1;
+  }
   Quantizer quantizer(task.inverse_scale, task.zero_point, task.quantized_max);
   const int32_t excess = kRoundingShiftBits - (Bytes == 1 ? task.zero_point : 0);
   const int64_t whole = task.length / kLanes * kLanes;

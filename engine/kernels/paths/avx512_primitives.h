@@ -46,6 +46,11 @@ ASSAY_INLINE Floats lesser(Floats a, Floats b) { return _mm512_maskz_min_ps(kEve
 ASSAY_INLINE Floats greater(Floats a, Floats b) { return _mm512_maskz_max_ps(kEveryLane, a, b); }
 ASSAY_INLINE Floats square_root(Floats x) { return _mm512_maskz_sqrt_ps(kEveryLane, x); }
 
+/// Each lane's four lowest bits name a lane of `table`. Only a path of this width needs it.
+ASSAY_INLINE Floats look_up(Floats table, Ints indices) {
+  return _mm512_maskz_permutexvar_ps(kEveryLane, native(indices), table);
+}
+
 ASSAY_INLINE Ints add_pair_products(Ints sums, Ints a, Ints b) {
 #if defined(__AVX512VNNI__) && !defined(ASSAY_EMULATED_INTRINSICS)
   return __builtin_bit_cast(Ints, _mm512_dpwssd_epi32(native(sums), native(a), native(b)));

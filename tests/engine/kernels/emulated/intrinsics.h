@@ -15,6 +15,7 @@
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/max.h>
 #include <simde/x86/avx512/min.h>
+#include <simde/x86/avx512/permutexvar.h>
 #include <simde/x86/avx512/sqrt.h>
 #include <simde/x86/fma.h>
 
