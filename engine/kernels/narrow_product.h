@@ -1,26 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <variant>
 #include <vector>
 
 #include "assay/kernels/activation.h"
-#include "assay/kernels/grouped_weights.h"
 #include "assay/kernels/target.h"
-#include "assay/kernels/weight_store.h"
-#include "assay/schemes/definition.h"
 #include "engine/kernels/drivers/workers.h"
+#include "engine/kernels/narrow_panels.h"
 
 namespace assay {
-
-/// A float32 matrix with any strides, to be held in 16 bits. Its values must be finite there.
-struct HalfWeights {
-  Tensor floats;
-  Element element;
-};
-
-/// Either has a row for each output.
-using NarrowWeights = std::variant<GroupedWeights, HalfWeights>;
 
 /// activation(input × weightsᵀ + bias), for float32 rows and weights that stay narrow in memory.
 /// One or two rows widen them in registers, and so wait only on those few bytes. More rows share
@@ -43,15 +31,13 @@ class NarrowProduct {
   void run(const float* input, float* output, std::byte* scratch) const;
 
  private:
-  class Panels;
-
   int64_t worker_bytes() const;
   void multiply_singly(const float* input, Share panels, float* output, float* scratch) const;
   void multiply_together(const float* input, int64_t rows, int64_t panel, float* output,
                          float* scratch) const;
 
   const VectorPath* path_;
-  std::shared_ptr<const Panels> panels_;
+  std::shared_ptr<const NarrowPanels> panels_;
   int64_t rows_;
   bool rounds_input_;
   std::vector<float> bias_;
