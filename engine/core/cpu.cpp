@@ -8,6 +8,8 @@
 #include <cpuid.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "engine/core/bfloat_support.h"
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
 
@@ -70,6 +72,13 @@ std::vector<Isa> detected_isas() {
   // CPUID traps to the hypervisor on a virtual machine, so ask once.
   static const std::vector<Isa> isas = detect_isas();
   return isas;
+}
+
+bool has_bfloat_vectors() { return __builtin_cpu_supports("avx512bf16"); }
+
+bool has_bfloat_tiles() {
+  constexpr unsigned kAmxBFloat = 1U << 22;
+  return (query_cpuid(7)[3] & kAmxBFloat) != 0;
 }
 
 std::string cpu_name() {

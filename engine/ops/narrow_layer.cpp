@@ -1,6 +1,7 @@
 #include "engine/ops/narrow_layer.h"
 
 #include "engine/formats/half.h"
+#include "engine/kernels/bfloat_product.h"
 #include "engine/kernels/narrow_product.h"
 #include "engine/ops/gather_along.h"
 #include "engine/ops/linear_layer.h"
@@ -50,6 +51,24 @@ void emit_narrow_product(Lowering& lowering, const WeightedLayer& layer, NarrowW
   lowering.emit({layer.input}, layer.output, make_kernel);
 }
 
+void emit_bfloat_product(Lowering& lowering, const WeightedLayer& layer, const Tensor& matrix) {
+  const auto make_kernel = [rows = layer.geometry.output_pixels(), matrix, bias = layer.bias,
+                            activation = layer.activation,
+                            store = lowering.weights()](const Target& target) {
+    const auto product =
+        std::make_shared<const BFloatProduct>(rows, matrix, bias, activation, target, store.get());
+    return Kernel{[product](const KernelArguments& at) {
+                    product->run(at.input(), at.output(), at.scratch,
+                                 at.reads.size() > 1 ? at.input(1) : nullptr);
+                  },
+                  product->scratch_bytes(), product->weight_bytes()};
+  };
+  lowering.emit({layer.input}, layer.output, make_kernel);
+  // An Add that follows may then become its second read.
+  if (layer.activation.kind == Activation::Kind::Identity)
+    lowering.label(layer.output, StepKind::LinearLayer);
+}
+
 }  // namespace
 
 void emit_narrow_layer(Lowering& lowering, WeightedLayer layer,
@@ -70,6 +89,9 @@ void emit_narrow_layer(Lowering& lowering, WeightedLayer layer,
     layer.weights = weights.widened().reshape(layer.geometry.weights_shape());
     return emit_in_fp32(layer);
   }
+
+  if (is_product && plan.narrows_activations && element_of(plan) == Element::BFloat)
+    return emit_bfloat_product(lowering, layer, layer.weights.reshape(matrix));
 
   const WeightedLayer whole = layer;
   if (plan.narrows_activations) {

@@ -1,73 +1,47 @@
 #include "engine/kernels/drivers/product_check.h"
 
 #include <algorithm>
-#include <cstring>
 #include <random>
 #include <vector>
 
-#include "engine/kernels/drivers/packed_weights.h"
-#include "engine/kernels/drivers/workers.h"
+#include "engine/formats/half.h"
 #include "engine/kernels/paths/paths.h"
 
 namespace assay {
 namespace {
 
-/// One product, which each path is given in its own encoding and panels.
+/// One product of whole numbers, which each kernel is given in its own encoding and panels.
 class SampleProduct {
  public:
-  SampleProduct() : inputs_((kRows + 1) * kDepth), weights_(kColumns * kDepth) {
+  /// Inputs run from 0, and weights from the negative of the largest.
+  SampleProduct(int largest_input, int largest_weight)
+      : inputs_((kRows + 1) * kDepth), weights_(kColumns * kDepth) {
     std::minstd_rand generator;
-    for (int& input : inputs_) input = static_cast<int>(generator() % 256);
-    for (int& weight : weights_) weight = static_cast<int>(generator() % 255) - 127;
+    for (int& input : inputs_) input = static_cast<int>(generator() % (largest_input + 1));
+    for (int& weight : weights_)
+      weight = static_cast<int>(generator() % (2 * largest_weight + 1)) - largest_weight;
   }
 
-  std::vector<float> results(const VectorPath& path) const {
-    const ProductKernels& kernels = path.int8_product;
-    const bool has_bytes = kernels.encoding == Encoding::Uint8;
-    const int64_t value_bytes = kWordBytes / values_per_word(kernels.encoding);
-    std::vector<std::byte> input(inputs_.size() * value_bytes);
-    for (size_t i = 0; i < inputs_.size(); ++i) {
-      put(inputs_[i] - (has_bytes ? 0 : kZeroPoint), value_bytes, &input[i * value_bytes]);
-    }
-    std::vector<int64_t> offsets(kRows);
-    for (int64_t row = 0; row < kRows; ++row) {
-      offsets[row] = (row + (row >= kRowAfterGap ? 1 : 0)) * kDepth * value_bytes;
-    }
+  std::vector<float> in_int8(const VectorPath& path) const {
+    const MultiplyKernel multiply = path.int8_product.multiply;
     std::vector<int32_t> starts(kColumns + kMaxLanes);
-    for (int64_t i = 0; has_bytes && i < std::ssize(weights_); ++i) {
-      starts[i / kDepth] -= weights_[i];
+    if (path.int8_product.encoding == Encoding::Int16) {
+      const auto to_int16 = [](int value) { return static_cast<int16_t>(value); };
+      return results(path, multiply, +to_int16, starts.data(), kZeroPoint);
     }
-    const std::vector<float> ones(starts.size(), 1);
-    const Epilogue epilogue{.start = reinterpret_cast<const std::byte*>(starts.data()),
-                            .scales = ones.data(),
-                            .bias = ones.data(),
-                            .activation = {},
-                            .input_scale = 1,
-                            .input_zero_point = kZeroPoint};
+    for (int64_t i = 0; i < std::ssize(weights_); ++i) starts[i / kDepth] -= weights_[i];
+    const auto to_byte = [](int value) { return static_cast<uint8_t>(value); };
+    return results(path, multiply, +to_byte, starts.data());
+  }
 
-    std::vector<float> output(kRows * kColumns);
-    for (int64_t first = 0; first < kColumns; first += path.panel_columns) {
-      const int64_t columns = std::min(kColumns - first, path.panel_columns);
-      const int64_t width = round_up(columns, path.lanes);
-      const std::vector<std::byte> panel = packed(first, columns, width, value_bytes);
-      for (const auto& [begin, end] : {std::pair{int64_t{0}, kFirstPart}, {kFirstPart, kDepth}}) {
-        const WordRun run{begin * value_bytes, (end - begin) * value_bytes / kWordBytes};
-        kernels.multiply({.input = input.data(),
-                          .row_offsets = offsets.data(),
-                          .rows = kRows,
-                          .runs = &run,
-                          .run_count = 1,
-                          .panel = &panel[run.offset * width],
-                          .columns = columns,
-                          .output = &output[first],
-                          .output_stride = kColumns,
-                          .resumes = begin > 0,
-                          .finishes = end == kDepth,
-                          .epilogue = &epilogue,
-                          .channel = first});
-      }
-    }
-    return output;
+  std::vector<float> in_fp32(const VectorPath& path) const {
+    const auto to_float = [](int value) { return static_cast<float>(value); };
+    return results(path, path.fp32_product.multiply, +to_float, ones_.data());
+  }
+
+  std::vector<float> in_bfloat(const VectorPath& path) const {
+    const auto to_bfloat = [](int value) { return bfloat_bits(static_cast<float>(value)); };
+    return results(path, path.bfloat_product.multiply, +to_bfloat, ones_.data());
   }
 
  private:
@@ -79,23 +53,59 @@ class SampleProduct {
   static constexpr int64_t kFirstPart = 76;
   static constexpr int32_t kZeroPoint = 100;
 
-  static void put(int value, int64_t bytes, std::byte* target) {
-    const auto wide = static_cast<int16_t>(value);
-    if (bytes == 1) {
-      *target = static_cast<std::byte>(value);
-    } else {
-      std::memcpy(target, &wide, sizeof wide);
+  /// `encode` gives a number as the kernel reads it. `shift` is first taken from each input.
+  template <class Value>
+  std::vector<float> results(const VectorPath& path, MultiplyKernel multiply, Value (*encode)(int),
+                             const void* starts, int shift = 0) const {
+    constexpr int64_t kBytes = sizeof(Value);
+    std::vector<Value> input(inputs_.size());
+    std::ranges::transform(inputs_, input.begin(),
+                           [&](int value) { return encode(value - shift); });
+    std::vector<int64_t> offsets(kRows);
+    for (int64_t row = 0; row < kRows; ++row) {
+      offsets[row] = (row + (row >= kRowAfterGap ? 1 : 0)) * kDepth * kBytes;
     }
+    const Epilogue epilogue{.start = static_cast<const std::byte*>(starts),
+                            .scales = ones_.data(),
+                            .bias = ones_.data(),
+                            .activation = {},
+                            .input_scale = 1,
+                            .input_zero_point = kZeroPoint};
+
+    std::vector<float> output(kRows * kColumns);
+    for (int64_t first = 0; first < kColumns; first += path.panel_columns) {
+      const int64_t columns = std::min(kColumns - first, path.panel_columns);
+      const int64_t width = round_up(columns, path.lanes);
+      const std::vector<Value> panel = packed(first, columns, width, encode);
+      for (const auto& [begin, end] : {std::pair{int64_t{0}, kFirstPart}, {kFirstPart, kDepth}}) {
+        const WordRun run{begin * kBytes, (end - begin) * kBytes / kWordBytes};
+        multiply({.input = reinterpret_cast<const std::byte*>(input.data()),
+                  .row_offsets = offsets.data(),
+                  .rows = kRows,
+                  .runs = &run,
+                  .run_count = 1,
+                  .panel = reinterpret_cast<const std::byte*>(&panel[begin * width]),
+                  .columns = columns,
+                  .output = &output[first],
+                  .output_stride = kColumns,
+                  .resumes = begin > 0,
+                  .finishes = end == kDepth,
+                  .epilogue = &epilogue,
+                  .channel = first});
+      }
+    }
+    return output;
   }
 
-  std::vector<std::byte> packed(int64_t first, int64_t columns, int64_t width,
-                                int64_t value_bytes) const {
-    std::vector<std::byte> panel(kDepth * value_bytes * width);
+  template <class Value>
+  std::vector<Value> packed(int64_t first, int64_t columns, int64_t width,
+                            Value (*encode)(int)) const {
+    constexpr int64_t kPerWord = kWordBytes / sizeof(Value);
+    std::vector<Value> panel(kDepth * width);
     for (int64_t column = 0; column < columns; ++column) {
       for (int64_t k = 0; k < kDepth; ++k) {
-        const int64_t byte = k * value_bytes;
-        put(weights_[(first + column) * kDepth + k], value_bytes,
-            &panel[(byte / kWordBytes * width + column) * kWordBytes + byte % kWordBytes]);
+        panel[(k / kPerWord * width + column) * kPerWord + k % kPerWord] =
+            encode(weights_[(first + column) * kDepth + k]);
       }
     }
     return panel;
@@ -103,13 +113,18 @@ class SampleProduct {
 
   std::vector<int> inputs_;
   std::vector<int> weights_;
+  std::vector<float> ones_ = std::vector<float>(kColumns + kMaxLanes, 1);
 };
 
 }  // namespace
 
-bool int8_product_agrees_with_portable(const VectorPath& path) {
-  const SampleProduct sample;
-  return sample.results(path) == sample.results(kPortablePath);
+bool products_agree_with_portable(const VectorPath& path) {
+  const SampleProduct bytes(255, 127);
+  if (bytes.in_int8(path) != bytes.in_int8(kPortablePath)) return false;
+  if (path.bfloat_product.multiply == nullptr) return true;
+  // No sum of these passes 256, up to which bfloat16 holds every whole number.
+  const SampleProduct small(1, 1);
+  return small.in_bfloat(path) == small.in_fp32(kPortablePath);
 }
 
 }  // namespace assay

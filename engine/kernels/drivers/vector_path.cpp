@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/core/bfloat_support.h"
 #include "engine/kernels/drivers/product_check.h"
 #include "engine/kernels/paths/paths.h"
 
@@ -12,8 +13,16 @@ namespace {
 const VectorPath& compiled_path([[maybe_unused]] Isa isa) {
 #if defined(__x86_64__)
   static const VectorPath avx_vnni = with_int8_product(kAvx2Path, kAvxVnniProduct);
-  static const VectorPath avx512_vnni = with_int8_product(kAvx512Path, kAvx512VnniProduct);
-  static const VectorPath amx = with_int8_multiply(avx512_vnni, kAmxMultiply);
+  static const VectorPath avx512_vnni =
+      with_bfloat_product(with_int8_product(kAvx512Path, kAvx512VnniProduct),
+                          has_bfloat_vectors() ? kAvx512BFloatProduct : BFloatKernels{});
+  static const VectorPath amx = [] {
+    VectorPath path = with_int8_multiply(avx512_vnni, kAmxMultiply);
+    // The tiles leave short tasks and the epilogue to the vectors.
+    if (has_bfloat_vectors() && has_bfloat_tiles())
+      path.bfloat_product.multiply = kAmxBFloatMultiply;
+    return path;
+  }();
   if (isa == Isa::Avx2) return kAvx2Path;
   if (isa == Isa::AvxVnni) return avx_vnni;
   if (isa == Isa::Avx512) return kAvx512Path;
@@ -33,10 +42,10 @@ const std::vector<Isa>& offered_isas() {
   // Kept, because kernels that must not allocate come through here.
   static const std::vector<Isa> offered = [] {
     std::vector<Isa> isas = detected_isas();
-    // Most machines can test the AMX kernel only against a model, so it proves itself where it
-    // runs.
+    // Most machines can test the AMX kernels only against a model, so they prove themselves where
+    // they run.
     std::erase_if(isas, [](Isa isa) {
-      return isa == Isa::Amx && !int8_product_agrees_with_portable(compiled_path(isa));
+      return isa == Isa::Amx && !products_agree_with_portable(compiled_path(isa));
     });
     return isas;
   }();
@@ -55,6 +64,11 @@ VectorPath with_int8_product(VectorPath base, const ProductKernels& product) {
 VectorPath with_int8_multiply(VectorPath base, MultiplyKernel multiply) {
   base.int8_product.multiply = multiply;
   base.int8_product.skips_words = false;
+  return base;
+}
+
+VectorPath with_bfloat_product(VectorPath base, const BFloatKernels& product) {
+  base.bfloat_product = product;
   return base;
 }
 

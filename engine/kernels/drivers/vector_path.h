@@ -15,7 +15,8 @@
 
 namespace assay {
 
-/// Micro-kernels multiply words: one float, two int16 or four bytes. Each takes one vector lane.
+/// Micro-kernels multiply words: one float, two int16 or bfloat16, or four bytes. Each takes one
+/// vector lane.
 inline constexpr int64_t kWordBytes = 4;
 /// The most lanes of any path, and so the slack that lets a kernel move a whole last vector.
 inline constexpr int64_t kMaxLanes = 16;
@@ -321,6 +322,15 @@ struct ProductKernels {
   bool skips_words = true;
 };
 
+/// Products whose words are pairs of bfloat16, and whose sums are float32.
+struct BFloatKernels {
+  /// Rounds `count` floats to bfloat16, and fills the last vector of words with zeros.
+  void (*narrow)(const float* input, int64_t count, std::byte* output) = nullptr;
+  /// Sums start as in fp32, and are rounded to bfloat16 before the residual and the activation. No
+  /// run may pass over words.
+  MultiplyKernel multiply = nullptr;
+};
+
 /// The micro-kernels of one instruction set.
 struct VectorPath {
   int64_t lanes;
@@ -368,6 +378,7 @@ struct VectorPath {
   /// `a` is a scalar only if the operation is binary and `b` is not.
   void (*apply)(const PointwiseInstruction&, PointwiseOperand a, PointwiseOperand b, float* output,
                 int64_t count);
+  BFloatKernels bfloat_product{};  ///< Null where the CPU has no such instructions.
 };
 
 /// Throws InputError if this CPU cannot run the target's path.

@@ -3,12 +3,15 @@
 #include "engine/kernels/drivers/vector_path.h"
 #include "engine/kernels/micro/vector.h"
 
-// The int8 product in AMX's tiles, each of 16 rows of 16 words. VNNI's panels suit them as they
-// are. Tiles only add up raw sums: the VNNI kernel resumes those, takes the last few words and
-// applies the epilogue.
+// The int8 and bfloat16 products in AMX's tiles, each of 16 rows of 16 words. AVX-512's panels suit
+// them as they are. Tiles only add up raw sums: the AVX-512 kernel resumes those, takes the last
+// few words and applies the epilogue.
 
 namespace assay {
 namespace {
+
+/// What a word holds.
+enum class TileFactors { Bytes, BFloats };
 
 inline constexpr int kAmxSide = 16;
 static_assert(kAmxSide == kLanes, "a row of a tile is moved as one vector");
@@ -58,6 +61,7 @@ struct WordCursor {
 
 /// Up to 16 rows of a task. A tile always moves whole rows at even steps, so whatever is not laid
 /// out like that goes through a buffer.
+template <TileFactors Factors>
 class AmxBlock {
  public:
   ASSAY_INLINE AmxBlock(const ProductTask& task, int64_t first_row)
@@ -83,7 +87,11 @@ class AmxBlock {
       for_each_vector([&]<int V>() ASSAY_INLINE_LAMBDA {
         constexpr int kWeights = kAmxFirstWeightTile + V % kAmxWeightTiles;
         load_tile<kWeights>(task_.panel + word * line_bytes + V * kAmxRowBytes, line_bytes);
-        add_tile_product<V, kAmxInputTile, kWeights>();
+        if constexpr (Factors == TileFactors::Bytes) {
+          add_tile_product<V, kAmxInputTile, kWeights>();
+        } else {
+          add_bfloat_tile_product<V, kAmxInputTile, kWeights>();
+        }
       });
     }
     for_each_vector([&]<int V>() ASSAY_INLINE_LAMBDA { store_sums<V>(); });
@@ -117,7 +125,7 @@ class AmxBlock {
     if (!task_.resumes) {
       const Epilogue& epilogue = *task_.epilogue;
       const Ints start = load<Ints>(epilogue.start + (task_.channel + V * kLanes) * kWordBytes);
-      store(buffer_[0], start * epilogue.input_zero_point);
+      store(buffer_[0], Factors == TileFactors::Bytes ? start * epilogue.input_zero_point : start);
       load_tile<V>(buffer_, 0);  // Every row starts alike.
     } else if (fills_tile(V)) {
       load_tile<V>(sums_at(0, V), task_.output_stride * kWordBytes);
@@ -165,12 +173,34 @@ class AmxBlock {
   bool is_even_;
 };
 
-/// `Vnni` is the AVX-512 VNNI product, whose encoding and panels this shares.
-template <const ProductKernels& Vnni>
+/// Has `multiply` apply the epilogue to the raw sums in the task's output. A task must have a word,
+/// so it gets one of zeros on both sides: a weight of zero would make NaN of an infinite input.
+inline void finish_raw_sums(const ProductTask& task, MultiplyKernel multiply) {
+  constexpr int kRowsAtOnce = 8 * kTileRows;
+  static constexpr std::byte kZeros[kAmxSumTiles * kAmxRowBytes]{};
+  static constexpr int64_t kSameRow[kRowsAtOnce]{};
+  static constexpr WordRun kOneWord{0, 1};
+  for (int64_t row = 0; row < task.rows; row += kRowsAtOnce) {
+    ProductTask part = task;
+    part.input = part.panel = kZeros;
+    part.row_offsets = kSameRow;
+    part.rows = at_most(task.rows - row, kRowsAtOnce);
+    part.runs = &kOneWord;
+    part.run_count = 1;
+    const int64_t first = row * task.output_stride;
+    part.output += first;
+    if (task.residual != nullptr) part.residual += first;
+    if (task.quantized.first != nullptr) part.quantized.first += first;
+    multiply(part);
+  }
+}
+
+/// `Vectors` are the AVX-512 kernels for the same factors, whose encoding and panels this shares.
+template <TileFactors Factors, const auto& Vectors>
 void multiply_in_tiles(const ProductTask& task) {
   int64_t depth = 0;
   for (int64_t run = 0; run < task.run_count; ++run) depth += task.runs[run].words;
-  if (task.rows < kAmxSide || depth < kAmxSide) return Vnni.multiply(task);
+  if (task.rows < kAmxSide || depth < kAmxSide) return Vectors.multiply(task);
   const int64_t tiled_words = depth / kAmxSide * kAmxSide;
 
   // Another library on this thread may have changed the shapes since the last task, and may count
@@ -180,7 +210,7 @@ void multiply_in_tiles(const ProductTask& task) {
   load_tile_config(&kWholeTiles);
   WordCursor cursor{task.runs};
   for (int64_t row = 0; row < task.rows; row += kAmxSide) {
-    cursor = AmxBlock(task, row).sum(tiled_words);
+    cursor = AmxBlock<Factors>(task, row).sum(tiled_words);
   }
   load_tile_config(&callers);
 
@@ -194,14 +224,8 @@ void multiply_in_tiles(const ProductTask& task) {
   while (cursor.run != task.runs + task.run_count) {
     last_runs[rest.run_count++] = cursor.take(kAmxSide);
   }
-  if (rest.run_count == 0) {
-    if (!task.finishes) return;
-    // A task must have a word, so it gets one whose weights are zero.
-    static constexpr std::byte kNoWeights[kAmxSumTiles * kAmxRowBytes]{};
-    last_runs[rest.run_count++] = {task.runs[0].offset, 1};
-    rest.panel = kNoWeights;
-  }
-  Vnni.multiply(rest);
+  if (rest.run_count > 0) return Vectors.multiply(rest);
+  if (task.finishes) finish_raw_sums(rest, Vectors.multiply);
 }
 
 }  // namespace

@@ -127,7 +127,7 @@ class ProductTile {
       for (int v = 0; v < Vectors; ++v) weights[v] = load<Factors>(panel + v * sizeof(Factors));
       ASSAY_UNROLL
       for (int row = 0; row < Rows; ++row) {
-        const Factors input = splat(load<typename Terms::Word>(inputs[row] + at));
+        const auto input = bits_as<Factors>(splat(load<typename Terms::Word>(inputs[row] + at)));
         ASSAY_UNROLL
         for (int v = 0; v < Vectors; ++v) {
           Factors& sum = sums[row * Vectors + v];

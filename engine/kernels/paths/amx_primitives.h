@@ -35,5 +35,11 @@ ASSAY_INLINE void add_tile_product() {
   asm volatile("tdpbusd %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Integers), "i"(Weights));
 }
 
+/// The same for words of two bfloat16, and sums in float32.
+template <int Sums, int Inputs, int Weights>
+ASSAY_INLINE void add_bfloat_tile_product() {
+  asm volatile("tdpbf16ps %%tmm%c2, %%tmm%c1, %%tmm%c0" : : "i"(Sums), "i"(Inputs), "i"(Weights));
+}
+
 }  // namespace
 }  // namespace assay

@@ -17,6 +17,9 @@ Dialect engine_dialect() {
     // Beside 4-bit weights a rounded input adds no error to speak of, and lets integers be used.
     for (Form& form : all)
       form.narrows_activations |= kind == LayerKind::Product && form.scheme == Scheme::W4;
+    // Some CPUs multiply in bfloat16, and timing tells whether this one does.
+    if (kind == LayerKind::Product)
+      all.push_back({.scheme = Scheme::Bf16, .narrows_activations = true});
     return all;
   };
   Dialect dialect = onnxruntime_dialect();

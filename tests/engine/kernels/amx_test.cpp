@@ -109,9 +109,11 @@ class ByteProduct {
 class AmxTest : public QObject {
   Q_OBJECT
 
-  static bool passes_check(MultiplyKernel multiply) {
-    return int8_product_agrees_with_portable(with_int8_multiply(
-        with_int8_product(kEmulatedAvx512Path, kEmulatedAvx512VnniProduct), multiply));
+  static bool passes_check(MultiplyKernel multiply, MultiplyKernel multiply_bfloats = nullptr) {
+    return products_agree_with_portable(with_bfloat_product(
+        with_int8_multiply(with_int8_product(kEmulatedAvx512Path, kEmulatedAvx512VnniProduct),
+                           multiply),
+        {.multiply = multiply_bfloats}));
   }
 
  private slots:
@@ -171,6 +173,16 @@ class AmxTest : public QObject {
       ProductTask forgetful = task;
       forgetful.resumes = false;
       kEmulatedAmxMultiply(forgetful);
+    }));
+  }
+
+  void the_check_on_first_use_covers_bfloat16() {
+    const MultiplyKernel without_tiles = kEmulatedAvx512VnniProduct.multiply;
+    QVERIFY(passes_check(without_tiles, kEmulatedAmxBFloatMultiply));
+    QVERIFY(TileUnit::of_this_thread().products() > 0);
+    QVERIFY(!passes_check(without_tiles, [](const ProductTask& task) {
+      kEmulatedAmxBFloatMultiply(task);
+      if (!task.finishes) task.output[0] += 1;
     }));
   }
 

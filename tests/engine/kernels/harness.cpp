@@ -14,8 +14,11 @@ namespace assay::test {
 void add_path_rows() {
   static const VectorPath avx_vnni = with_int8_product(kEmulatedAvx2Path, kEmulatedAvxVnniProduct);
   static const VectorPath avx512_vnni =
-      with_int8_product(kEmulatedAvx512Path, kEmulatedAvx512VnniProduct);
-  static const VectorPath amx = with_int8_multiply(avx512_vnni, kEmulatedAmxMultiply);
+      with_bfloat_product(with_int8_product(kEmulatedAvx512Path, kEmulatedAvx512VnniProduct),
+                          kEmulatedAvx512BFloatProduct);
+  static const VectorPath amx =
+      with_bfloat_product(with_int8_multiply(avx512_vnni, kEmulatedAmxMultiply),
+                          {kEmulatedAvx512BFloatProduct.narrow, kEmulatedAmxBFloatMultiply});
   QTest::addColumn<Target>("target");
   for (const Isa isa : supported_isas()) {
     QTest::newRow(std::string(kIsaNames.name(isa)).c_str()) << Target{isa, 1};

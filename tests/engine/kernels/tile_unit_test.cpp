@@ -50,6 +50,21 @@ class TileUnitTest : public QObject {
     QCOMPARE(sums, (std::vector<int32_t>{0, 0, 77}));
   }
 
+  void a_product_in_bfloat16_takes_pairs_and_counts_subnormal_numbers_as_zero() {
+    TileUnit unit;
+    unit.load_config(small_config().data());
+    std::vector<float> sums{100, 0.25F};
+    // 1, 2, 3 and 2⁻¹²⁷, by the columns (4, 0.5, −1, 2¹²⁷) and (0, 1, 0, 0).
+    const uint16_t inputs[] = {0x3F80, 0x4000, 0x4040, 0x0040};
+    const uint16_t weights[2][4] = {{0x4080, 0x3F00, 0, 0x3F80}, {0xBF80, 0x7F00, 0, 0}};
+    unit.load(0, sums.data(), 0);
+    unit.load(1, inputs, 0);
+    unit.load(2, weights, 8);
+    unit.add_bfloat_product(0, 1, 2);
+    unit.store(0, sums.data(), 0);
+    QCOMPARE(sums, (std::vector<float>{100 + 4 + 1 - 3, 2.25F}));
+  }
+
   void a_bad_configuration_faults() {
     const auto nothing = [](TileUnit& /*unit*/) {};
     QCOMPARE(fault_with(0, 2, nothing), "#GP: no such palette");

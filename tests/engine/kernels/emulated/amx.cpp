@@ -29,6 +29,11 @@ void add_tile_product() {
   tiles().add_product(Sums, Integers, Weights);
 }
 
+template <int Sums, int Inputs, int Weights>
+void add_bfloat_tile_product() {
+  tiles().add_bfloat_product(Sums, Inputs, Weights);
+}
+
 }  // namespace
 }  // namespace assay
 
@@ -37,4 +42,6 @@ void add_tile_product() {
 #include "tests/engine/kernels/emulated/tables.h"
 
 constinit const assay::MultiplyKernel assay::test::kEmulatedAmxMultiply =
-    assay::multiply_in_tiles<kEmulatedAvx512VnniProduct>;
+    assay::multiply_in_tiles<assay::TileFactors::Bytes, kEmulatedAvx512VnniProduct>;
+constinit const assay::MultiplyKernel assay::test::kEmulatedAmxBFloatMultiply =
+    assay::multiply_in_tiles<assay::TileFactors::BFloats, kEmulatedAvx512BFloatProduct>;

@@ -8,6 +8,8 @@ extern const VectorPath kEmulatedAvx2Path;
 extern const VectorPath kEmulatedAvx512Path;
 extern const ProductKernels kEmulatedAvxVnniProduct;
 extern const ProductKernels kEmulatedAvx512VnniProduct;
+extern const BFloatKernels kEmulatedAvx512BFloatProduct;
 extern const MultiplyKernel kEmulatedAmxMultiply;
+extern const MultiplyKernel kEmulatedAmxBFloatMultiply;
 
 }  // namespace assay::test

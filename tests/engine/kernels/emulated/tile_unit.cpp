@@ -3,6 +3,8 @@
 #include <cstring>
 #include <utility>
 
+#include "tests/engine/kernels/emulated/bfloat_pairs.h"
+
 namespace assay::test {
 namespace {
 
@@ -81,15 +83,22 @@ void TileUnit::store(int tile, void* target, int64_t stride) {
   }
 }
 
-void TileUnit::add_product(int sums, int unsigned_tile, int signed_tile) {
-  require(sums != unsigned_tile && sums != signed_tile && unsigned_tile != signed_tile,
-          "#UD: a tile is named twice");
+void TileUnit::start_product(int sums, int inputs, int weights) {
+  require(sums != inputs && sums != weights && inputs != weights, "#UD: a tile is named twice");
   const Shape result = usable_shape(sums);
-  const Shape left = usable_shape(unsigned_tile);
-  const Shape right = usable_shape(signed_tile);
+  const Shape left = usable_shape(inputs);
+  const Shape right = usable_shape(weights);
   require(result.rows == left.rows && result.row_bytes == right.row_bytes &&
               left.row_bytes == 4 * right.rows,
           "#UD: the shapes do not match");
+  config_[kStartRowAt] = 0;
+  ++products_;
+}
+
+void TileUnit::add_product(int sums, int unsigned_tile, int signed_tile) {
+  start_product(sums, unsigned_tile, signed_tile);
+  const Shape result = usable_shape(sums);
+  const Shape right = usable_shape(signed_tile);
   for (int row = 0; row < result.rows; ++row) {
     uint32_t totals[kMostRowBytes / 4];  // Unsigned, as they wrap around.
     std::memcpy(totals, tiles_[sums][row].data(), sizeof totals);
@@ -102,8 +111,31 @@ void TileUnit::add_product(int sums, int unsigned_tile, int signed_tile) {
     }
     std::memcpy(tiles_[sums][row].data(), totals, sizeof totals);
   }
-  config_[kStartRowAt] = 0;
-  ++products_;
+}
+
+void TileUnit::add_bfloat_product(int sums, int inputs, int weights) {
+  start_product(sums, inputs, weights);
+  const Shape result = usable_shape(sums);
+  const int words = usable_shape(weights).rows;
+  const auto word_at = [&](int tile, int row, int place) {
+    return std::bit_cast<std::array<uint32_t, kMostRowBytes / 4>>(tiles_[tile][row])[place];
+  };
+  for (int row = 0; row < result.rows; ++row) {
+    float totals[kMostRowBytes / 4];
+    std::memcpy(totals, tiles_[sums][row].data(), sizeof totals);
+    for (int column = 0; column < result.row_bytes / 4; ++column) {
+      // The even terms and the odd ones are summed apart, and only then join the total.
+      float halves[2] = {};
+      for (int word = 0; word < words; ++word) {
+        for (const int place : {0, 1}) {
+          halves[place] = test::add_bfloat_product(halves[place], word_at(inputs, row, word),
+                                                   word_at(weights, word, column), place);
+        }
+      }
+      totals[column] = flushed(flushed(totals[column]) + flushed(halves[0] + halves[1]));
+    }
+    std::memcpy(tiles_[sums][row].data(), totals, sizeof totals);
+  }
 }
 
 }  // namespace assay::test

@@ -25,6 +25,7 @@ class TileUnit {
   void load(int tile, const void* source, int64_t stride);         ///< tileloadd
   void store(int tile, void* target, int64_t stride);              ///< tilestored
   void add_product(int sums, int unsigned_tile, int signed_tile);  ///< tdpbusd
+  void add_bfloat_product(int sums, int inputs, int weights);      ///< tdpbf16ps
 
   /// How many have been added, which tells a test that a kernel did use the tiles.
   int64_t products() const { return products_; }
@@ -37,6 +38,8 @@ class TileUnit {
 
   static Shape shape_in(const Config& config, int tile);
   Shape usable_shape(int tile) const;
+  /// Checks a product's tiles, and counts it.
+  void start_product(int sums, int inputs, int weights);
   /// Where a load or a store starts, which is not row 0 if it was interrupted.
   int take_start_row(const Shape& shape);
 
