@@ -4,6 +4,8 @@
 #include <climits>
 #include <cmath>
 
+#include "engine/formats/half.h"
+#include "engine/onnx/dialects/dialect.h"
 #include "engine/onnx/narrow_writer.h"
 #include "engine/ops/element_code.h"
 #include "engine/ops/linear_layer.h"
@@ -290,9 +292,9 @@ ValueId LayerWriter::float_operator(ValueId x, ValueId filters, int64_t element)
   return bias == kNoValue ? product : writer_.add("Add", {product, bias});
 }
 
-ValueId LayerWriter::with_narrow_weights(bool has_block_operators) {
+ValueId LayerWriter::with_narrow_weights(const Dialect& dialect) {
   const ValueId x = values_.equalized(writer_, input(), plan().input_factors, trailing_axes());
-  NarrowWriter narrow(writer_, values_, plan(), has_block_operators);
+  NarrowWriter narrow(writer_, values_, plan(), dialect.has_block_operators);
   if (narrow.has_blocked_product() && !is_convolution()) {
     const ValueId product = narrow.blocked_product(x);
     if (!has_bias()) return product;
@@ -307,8 +309,17 @@ ValueId LayerWriter::with_narrow_weights(bool has_block_operators) {
   }
   const ValueId halves = narrow.halves(layer_.filters.reshape(shape));
   if (!plan().narrows_activations) return float_operator(x, narrow.as_float32(halves), 0);
-  const ValueId narrowed = writer_.add("Cast", {x}, {{{"to", narrow.half_code()}}});
-  return narrow.as_float32(float_operator(narrowed, halves, narrow.half_code()));
+  const auto narrowed = [&](ValueId floats) {
+    return writer_.add("Cast", {floats}, {{{"to", narrow.half_code()}}});
+  };
+  if (plan().scheme == Scheme::Bf16 && dialect.lacks_bfloat_products) {
+    // The same roundings around a product in float32, so that the loss is the measured one.
+    round_to_16_bits(Element::BFloat, weights_.bias.data(), std::ssize(weights_.bias),
+                     weights_.bias.data());
+    const ValueId rounded = narrow.as_float32(narrowed(x));
+    return narrow.as_float32(narrowed(float_operator(rounded, narrow.as_float32(halves), 0)));
+  }
+  return narrow.as_float32(float_operator(narrowed(x), halves, narrow.half_code()));
 }
 
 ValueId LayerWriter::integer_bias() {

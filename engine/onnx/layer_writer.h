@@ -10,6 +10,8 @@
 
 namespace assay {
 
+struct Dialect;
+
 /// A tensor in its quantised form.
 struct QuantizedValue {
   ValueId values = kNoValue;
@@ -110,8 +112,8 @@ class LayerWriter {
   /// ConvInteger or MatMulInteger, with its sums then scaled.
   ValueId integer_operator(bool signed_weights);
 
-  /// For a scheme that multiplies floats. `has_block_operators` is as in Dialect.
-  ValueId with_narrow_weights(bool has_block_operators);
+  /// For a scheme that multiplies floats.
+  ValueId with_narrow_weights(const Dialect& dialect);
 
   /// Adds to the sums what a Gemm adds that is not one number for each channel.
   /// `product_rank` is asked only if a bias may give a MatMul's result more axes, and is 0 if

@@ -163,10 +163,9 @@ class PlanWriter {
       return;
     }
     LayerWriter layer(writer, values_, planned_, node);
-    const ValueId sums =
-        layer.with_addend(is_narrow ? layer.with_narrow_weights(dialect_.has_block_operators)
-                                    : dialect_.write_layer(layer),
-                          [&] { return facts_.rank_of(node.id); });
+    const ValueId sums = layer.with_addend(
+        is_narrow ? layer.with_narrow_weights(dialect_) : dialect_.write_layer(layer),
+        [&] { return facts_.rank_of(node.id); });
     if (!node.plan.output) {
       values_.finish(writer, output);
       return;

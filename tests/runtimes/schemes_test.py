@@ -109,6 +109,16 @@ class SchemesTest(SchemesCase):
             self.prepare(residual_network())
             self.check_each_scheme(runtime)
 
+    def test_a_plan_that_multiplies_in_bfloat16_in_the_engine_loads_in_onnx_runtime(self):
+        self.prepare_text(language_model())
+        flags = ("--runtime", "assay", "--schemes", "bf16", "--save", "plan.json")
+        nodes = self.plan(*flags, "--cost", "bitops", "--max-loss", "100")["nodes"]
+        narrowed = {one["name"] for one in nodes if one.get("narrows_activations")}
+        self.assertEqual(narrowed, {"query", "key", "up", "down", "head"})
+        loss = self.export_loss()
+        self.assertTrue(0 < loss < NARROW["bf16"], loss)
+        self.assertLess(loss_between(self.planned_outputs(), self.outputs(self.export)), loss / 4)
+
     def test_convolutions_are_widened_only_once_and_need_no_special_operator(self):
         weights = {"w": normal(16, 8, 3, 3, scale=0.2), "v": normal(16, 6, 2, 2, scale=0.2)}
         nodes = [

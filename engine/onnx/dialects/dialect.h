@@ -32,6 +32,8 @@ struct Dialect {
   /// Whether it merges an Add and the normalisation after it into a kernel that takes several times
   /// as long as the two, as ONNX Runtime's SkipLayerNormalization does on a CPU.
   bool fuses_residuals_slowly = false;
+  /// Whether it would refuse a file that multiplies bfloat16 values, as ONNX Runtime on a CPU does.
+  bool lacks_bfloat_products = false;
 };
 
 /// Assay's own engine first.

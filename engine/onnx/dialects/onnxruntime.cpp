@@ -71,7 +71,8 @@ Dialect onnxruntime_dialect() {
           /*moves_quantized_values=*/true,
           /*freezes_defaults=*/false,
           /*has_block_operators=*/true,
-          /*fuses_residuals_slowly=*/true};
+          /*fuses_residuals_slowly=*/true,
+          /*lacks_bfloat_products=*/true};
 }
 
 }  // namespace assay

@@ -160,6 +160,24 @@ class RewritesTest : public QObject {
     }
   }
 
+  void a_bfloat16_product_rounds_its_sums_before_the_residual_that_it_takes_in() {
+    TestModel model;
+    model.input("x", {9, 9}).weight("w", test::random_tensor({9, 9}, 1));
+    Graph graph = model.node("MatMul", {"x", "w"}, "product")
+                      .node("Add", {"x", "product"}, "y")
+                      .output("y")
+                      .graph();
+    graph.nodes[0].plan.scheme = Scheme::Bf16;
+    graph.nodes[0].plan.narrows_activations = true;
+    const Tensor input = test::random_tensor({9, 9}, 2);
+    Program program = lower_graph(graph, {{input.layout()}}, nullptr);
+    std::map<NodeId, NodeId> fused_into;
+    fuse_added_residuals(program, fused_into);
+    QVERIFY(fused_into.contains(1));
+    QCOMPARE(test::run_once(graph, {input}).to_vector<float>(),
+             run_unfused(graph, input).to_vector<float>());
+  }
+
   void no_scale_is_folded_past_a_residual() {
     TestModel model = conv_model();
     model.weight("c", test::random_tensor({4, 1, 1}, 4))
