@@ -4,6 +4,7 @@
 #include <random>
 #include <vector>
 
+#include "assay/core/aligned_buffer.h"
 #include "engine/formats/half.h"
 #include "engine/kernels/paths/paths.h"
 
