@@ -10,6 +10,7 @@
 #include <utility>
 #include "engine/core/resource_limits.h"
 #include "engine/core/subnormals.h"
+#include "engine/core/thread_team.h"
 
 namespace assay {
 
@@ -42,17 +43,11 @@ void with_threads(int threads, const std::function<void()>& job) {
 }
 
 void detail::run_tasks(int64_t tasks, int workers, TaskFunction function, const void* body) {
-  const int used = static_cast<int>(std::min<int64_t>(workers, tasks));
-  const bool flushes = SubnormalsAsZero::is_on();
-  // Even runs of neighbouring tasks keep each thread on the data it wrote in the last layer.
+  const ParallelJob job{function, body, tasks, static_cast<int>(std::min<int64_t>(workers, tasks)),
+                        SubnormalsAsZero::is_on()};
+  if (ThreadTeam::try_run(job)) return;
   tbb::parallel_for(
-      0, used,
-      [=](int worker) {
-        const SubnormalsAsZero mode(flushes);
-        const int64_t end = tasks * (worker + 1) / used;
-        for (int64_t task = tasks * worker / used; task < end; ++task) function(body, task, worker);
-      },
-      tbb::static_partitioner());
+      0, job.parts, [job](int part) { job.run_part(part); }, tbb::static_partitioner());
 }
 
 }  // namespace assay

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "engine/core/thread_team.h"
 #include "engine/core/transformed.h"
 #include "engine/ops/program_builder.h"
 #include "engine/skeleton/stage.h"
@@ -129,6 +130,7 @@ std::vector<Tensor> Decoder::run(std::span<const Tensor> inputs, std::span<Tenso
     const Tensor* constant = graph_.constant(value);
     return constant != nullptr ? *constant : values.at(value);
   };
+  const ThreadTeam team(options_.target.threads);
   bool has_compiled = false;
   for (size_t index = 0; index < pieces_.size(); ++index) {
     const DecoderPiece& piece = pieces_[index];

@@ -10,6 +10,7 @@
 #include "assay/core/aligned_buffer.h"
 #include "assay/core/timing.h"
 #include "engine/core/resource_limits.h"
+#include "engine/core/thread_team.h"
 #include "engine/ops/program.h"
 
 namespace assay {
@@ -165,7 +166,8 @@ void WorkspacePool::give_back(std::unique_ptr<Workspace> workspace) {
 
 Executable::Executable(Program program, const Target& target,
                        std::shared_ptr<WorkspacePool> workspaces)
-    : workspaces_(workspaces ? std::move(workspaces) : std::make_shared<WorkspacePool>()) {
+    : threads_(target.threads),
+      workspaces_(workspaces ? std::move(workspaces) : std::make_shared<WorkspacePool>()) {
   isolate_outputs(program);
   const MemoryPlan memory = plan_memory(program);
   require_memory(program, memory.bytes);
@@ -219,6 +221,7 @@ void Executable::run(std::span<const Tensor> inputs, std::span<Tensor> outputs,
   for (const Tensor& constant : constants_) *++base = const_cast<std::byte*>(constant.raw());
   const auto locate = [&](const Address& at) { return workspace->bases[at.base] + at.offset; };
 
+  const ThreadTeam team(threads_);
   for (const Call& call : calls_) {
     std::ranges::transform(call.reads, workspace->reads.begin(), locate);
     const KernelArguments arguments{{workspace->reads.data(), call.reads.size()},

@@ -67,6 +67,7 @@ class Executable {
   size_t temporary_bytes_ = 0;
   size_t scratch_bytes_ = 0;
   size_t packed_weight_bytes_ = 0;
+  int threads_;
   std::shared_ptr<WorkspacePool> workspaces_;
 };
 

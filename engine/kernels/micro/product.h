@@ -17,6 +17,10 @@ struct Lookahead {
   }
 };
 
+/// Of a tile one vector wide, where there are registers for it. Each load of weights serves more
+/// rows.
+inline constexpr int kTallTileRows = 2 * kNarrowTileRows;
+
 /// A block of a product's sums, held in registers.
 template <class Arithmetic, int Rows, int Vectors, bool Fetches = true>
 class ProductTile {
@@ -75,6 +79,7 @@ class ProductTile {
 
   static ASSAY_INLINE void accumulate(const ProductTask& task, const int64_t* offsets, int64_t rows,
                                       Lookahead& ahead, Vector (&sums)[Rows * Vectors]) {
+    if constexpr (Rows == kTallTileRows) return accumulate_tall(task, offsets, sums);
     const std::byte* inputs[Rows];
     ASSAY_UNROLL
     for (int row = 0; row < Rows; ++row) inputs[row] = task.input + offsets[at_most(row, rows - 1)];
@@ -88,6 +93,46 @@ class ProductTile {
         add_run<Arithmetic>(inputs, *run++, panel, ahead, sums);
       }
     } while (run != runs_end);
+  }
+
+  /// So many rows' addresses do not fit in registers, so each is loaded once for several words.
+  static ASSAY_INLINE void accumulate_tall(const ProductTask& task, const int64_t* offsets,
+                                           Vector (&sums)[Rows * Vectors]) {
+    constexpr int kWords = 4;
+    const std::byte* panel = task.panel;
+    for (const WordRun* run = task.runs; run != task.runs + task.run_count; ++run) {
+      panel += run->skipped * sizeof(Vector);
+      const std::byte* input = task.input + run->offset;
+      int64_t left = run->words;
+      for (; left >= kWords; left -= kWords) add_words<kWords>(input, offsets, panel, sums);
+      for (; left > 0; --left) add_words<1>(input, offsets, panel, sums);
+    }
+  }
+
+  template <int Words>
+  static ASSAY_INLINE void add_words(const std::byte*& input, const int64_t* offsets,
+                                     const std::byte*& panel, Vector (&sums)[Rows]) {
+    constexpr int kRowsTogether = 4;
+    Vector weights[Words];
+    ASSAY_UNROLL
+    for (int word = 0; word < Words; ++word)
+      weights[word] = load<Vector>(panel + word * sizeof(Vector));
+    // Or the compiler would keep a copy of the offsets on the stack.
+    asm volatile("" : "+r"(offsets));
+    ASSAY_UNROLL
+    for (int first = 0; first < Rows; first += kRowsTogether) {
+      ASSAY_UNROLL
+      for (int i = 0; i < kRowsTogether * Words; ++i) {
+        const int row = first + i % kRowsTogether;
+        const int word = i / kRowsTogether;
+        const auto factor =
+            load<typename Arithmetic::Word>(input + offsets[row] + word * kWordBytes);
+        sums[row] =
+            Arithmetic::add_product(sums[row], bits_as<Vector>(splat(factor)), weights[word]);
+      }
+    }
+    input += Words * kWordBytes;
+    panel += Words * sizeof(Vector);
   }
 
   /// Returns the next chunk's first run. Inlined, its sums would lose their registers to the
@@ -223,13 +268,16 @@ template <class Arithmetic>
 void multiply_narrow_panel(const ProductTask& task) {
   Lookahead unused{};
   int64_t row = 0;
-  // A tile is so short that it pays to know its rows when compiling.
-  for (; row + kNarrowTileRows <= task.rows; row += kNarrowTileRows)
-    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(task, row, kNarrowTileRows, unused);
-  const int64_t rest = task.rows - row;
-  if (rest > 1)
-    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(task, row, rest, unused);
-  if (rest == 1) ProductTile<Arithmetic, 1, 1, false>::compute(task, row, 1, unused);
+  if constexpr (kTileRows * kTileVectors > kTallTileRows &&
+                !requires { typename Arithmetic::Chunk; }) {
+    for (; row + kTallTileRows <= task.rows; row += kTallTileRows)
+      ProductTile<Arithmetic, kTallTileRows, 1, false>::compute(task, row, kTallTileRows, unused);
+  }
+  for (; row + 1 < task.rows; row += kNarrowTileRows) {
+    ProductTile<Arithmetic, kNarrowTileRows, 1, false>::compute(
+        task, row, at_most(task.rows - row, kNarrowTileRows), unused);
+  }
+  if (row < task.rows) ProductTile<Arithmetic, 1, 1, false>::compute(task, row, 1, unused);
 }
 
 /// Takes panels of up to `Vectors` vectors.
