@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -134,7 +136,7 @@ bool absorb_into_plan(const Graph& graph, Node& layer, const Node& next, int64_t
   return affine.has_value();
 }
 
-bool absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) {
+bool absorb(bool takes_activation, Graph& graph, Node& layer, const Node& next) {
   const int64_t channels = open_channels(graph, layer);
   if (channels == 0) return false;
   const auto constant_input = [&](size_t index) {
@@ -160,16 +162,34 @@ bool absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) 
   return true;
 }
 
+bool absorb_gains(Graph& graph, Node& layer, const Node& next) {
+  if (layer.op != "MatMul" || next.op != "Mul" || !layer.plan.weights || layer.plan.output)
+    return false;
+  const Tensor* gains = constant_partner(graph, next, layer.outputs[0]);
+  if (!is_per_channel(gains, open_channels(graph, layer)) || gains->rank() != 1) return false;
+  QuantizedWeights& weights = *layer.plan.weights;
+  const std::vector<float> factors = gains->to_vector<float>();
+  if (weights.scales.size() != factors.size() || weights.bias.size() != factors.size())
+    return false;
+  std::ranges::transform(weights.scales, factors, weights.scales.begin(), std::multiplies<>());
+  std::ranges::transform(weights.bias, factors, weights.bias.begin(), std::multiplies<>());
+  return true;
+}
+
+using Absorb = std::function<bool(Graph&, Node& layer, const Node& next)>;
+
 // Malformed neighbours are left apart, so that compiling reports them under their own names.
-bool try_absorb(Graph& graph, Node& layer, const Node& next, bool takes_activation) {
+bool try_absorb(Graph& graph, Node& layer, const Node& next, const Absorb& absorbs) {
   try {
-    return absorb(graph, layer, next, takes_activation);
+    return absorbs(graph, layer, next);
   } catch (const InputError&) {
     return false;
   }
 }
 
-void fuse(Graph& graph, bool takes_activations) {
+// Returns the host of each node that was taken in.
+std::map<NodeId, NodeId> fuse(Graph& graph, const Absorb& absorbs) {
+  std::map<NodeId, NodeId> hosts;
   const std::vector<int> uses = graph.use_counts();
   std::vector<int> producers = graph.producers();
   for (Node& next : graph.nodes) {
@@ -180,7 +200,8 @@ void fuse(Graph& graph, bool takes_activations) {
     for (const ValueId value : next.reads()) {
       if (producers[value] < 0 || uses[value] != 1) continue;
       Node& layer = graph.nodes[producers[value]];
-      if (!try_absorb(graph, layer, next, takes_activations)) continue;
+      if (!try_absorb(graph, layer, next, absorbs)) continue;
+      hosts[next.id] = layer.id;
       layer.fused.insert(layer.fused.end(), next.fused.begin(), next.fused.end());
       layer.fused.push_back(next.id);
       layer.outputs[0] = next.outputs[0];
@@ -190,6 +211,7 @@ void fuse(Graph& graph, bool takes_activations) {
     }
   }
   std::erase_if(graph.nodes, [](const Node& node) { return node.outputs.empty(); });
+  return hosts;
 }
 
 bool is_residual_add(const Graph& graph, const Node& node) {
@@ -211,9 +233,13 @@ bool takes_residual(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-void fuse_into_layers(Graph& graph) { fuse(graph, true); }
+void fuse_into_layers(Graph& graph) { fuse(graph, std::bind_front(absorb, true)); }
 
-void fold_into_weights(Graph& graph) { fuse(graph, false); }
+void fold_into_weights(Graph& graph) { fuse(graph, std::bind_front(absorb, false)); }
+
+std::map<NodeId, NodeId> fold_into_planned_scales(Graph& planned) {
+  return fuse(planned, absorb_gains);
+}
 
 bool fuse_residuals(Graph& graph) {
   const std::vector<int> uses = graph.use_counts();

@@ -184,12 +184,16 @@ Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};
 
+  std::vector<Node> unplanned = planned.nodes;
   apply_plan(planned, options.plan);
   StageSource source(std::move(planned), nullptr, options.target, options.links_layers);
   const std::shared_ptr<const Stage> first = Stage::first(source, inputs, [&] {
     for (Value& value : source.graph.values) value.constant.reset();
   });
-  if (!first->is_last()) return {std::move(source.graph), inputs, options};
+  if (!first->is_last()) {
+    source.graph.nodes = std::move(unplanned);
+    return {std::move(source.graph), inputs, options};
+  }
   return Skeleton(std::make_shared<const Parts>(
       first, std::make_shared<const Graph>(std::move(source.graph)), inputs, false));
 }

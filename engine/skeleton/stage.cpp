@@ -164,6 +164,9 @@ Stage::Stage(const StageSource& source, const Handover& start,
   }
 
   fused_into_ = fuse_pointwise_steps(program);
+  for (const auto& [node, host] : source.fused_into) {
+    if (program.work.contains(host)) fused_into_[node] = host;
+  }
   fuse_attention(program, fused_into_);
   if (source.links_layers) link_int8_layers(program);
   // After linking, so that such sums stay floats, in which a NaN spoils only its own row.

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "assay/graph/graph.h"
+#include "assay/rewrites/rewrites.h"
 #include "engine/ops/operator.h"
 #include "engine/rewrites/program_rewrites.h"
 #include "engine/skeleton/executable.h"
@@ -65,7 +65,8 @@ class Schedule {
 struct StageSource {
   StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on, bool links,
               std::shared_ptr<WorkspacePool> pool = nullptr)
-      : graph(links ? with_shared_factors(std::move(planned)) : std::move(planned)),
+      : fused_into(fold_into_planned_scales(planned)),
+        graph(links ? with_shared_factors(std::move(planned)) : std::move(planned)),
         weights(std::move(store)),
         target(std::move(on)),
         links_layers(links),
@@ -73,6 +74,7 @@ struct StageSource {
   StageSource(const StageSource&) = delete;
   StageSource& operator=(const StageSource&) = delete;
 
+  const std::map<NodeId, NodeId> fused_into;
   Graph graph;
   const Schedule schedule{graph};
   const std::shared_ptr<WeightStore> weights;

@@ -6,6 +6,7 @@
 
 #include "assay/core/error.h"
 #include "engine/core/subnormals.h"
+#include "engine/core/thread_team.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -28,6 +29,43 @@ class ParallelTest : public QObject {
         QVERIFY(!shared);
         for (const auto& count : runs) QCOMPARE(count.load(), 1);
       }
+    });
+  }
+
+  void a_team_runs_every_task_once_whoever_turns_up() {
+    with_threads(4, [] {
+      const ThreadTeam team(4);
+      for (int round = 0; round < 2000; ++round) {
+        // Long enough for the helpers to leave.
+        if (round % 500 == 499) std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        const int workers = 2 + round % 5;
+        std::vector<int> runs(round % 9);
+        std::vector<std::atomic<int>> busy(workers);
+        std::atomic<int> faults = 0;
+        parallel_for(std::ssize(runs), workers, [&](int64_t task, int worker) {
+          if (++busy.at(worker) != 1) ++faults;
+          std::atomic<int> inner = 0;
+          parallel_for(round % 7 == 0 ? 3 : 1, 3,
+                       [&](int64_t index, int) { inner += index == 0 ? 1 : 0; });
+          runs[task] += inner;
+          --busy[worker];
+        });
+        QCOMPARE(faults.load(), 0);
+        QCOMPARE(runs, std::vector(runs.size(), 1));
+      }
+    });
+  }
+
+  void a_teams_helpers_share_the_work_and_pass_on_what_they_throw() {
+    with_threads(2, [] {
+      const ThreadTeam team(2);
+      std::atomic<bool> has_begun = false;
+      const auto fail_in_the_helper = [&](int64_t task, int /*worker*/) {
+        if (task == 1 && !has_begun.exchange(true)) throw Error("from the helper");
+        while (!has_begun) std::this_thread::yield();
+      };
+      QVERIFY_THROWS_EXCEPTION(Error, parallel_for(2, 2, fail_in_the_helper));
+      parallel_for(2, 2, fail_in_the_helper);
     });
   }
 

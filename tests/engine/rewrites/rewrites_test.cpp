@@ -160,6 +160,42 @@ class RewritesTest : public QObject {
     }
   }
 
+  void quantised_weights_take_in_a_factor_for_each_column() {
+    const Tensor input = test::random_tensor({13, 24}, 1, -3, 3);
+    const Tensor integers = test::random_tensor({70, 24}, 2, -127, 127).cast(DType::Int8);
+    const QuantizedWeights quantized{integers, std::vector(70, 0.004F), std::vector(70, 0.25F)};
+    const Plan plan{"",
+                    {{0, {.scheme = Scheme::Int8, .input = {0.025F, 128}, .weights = quantized}}}};
+    for (const Shape& gains : {Shape{70}, Shape{13, 1}, Shape{13, 70}}) {
+      TestModel model;
+      model.input("x", {13, 24}).weight("w", test::random_tensor({24, 70}, 3));
+      model.weight("gains", test::random_tensor(gains, 4, -2, 2))
+          .node("MatMul", {"x", "w"}, "product");
+      model.node("Mul", {"gains", "product"}, "y").output("y");
+      const Skeleton fused(model.graph(), {{input.layout()}}, {.plan = plan});
+      const Skeleton apart(model.output("product").graph(), {{input.layout()}}, {.plan = plan});
+      QCOMPARE(fused.work({{input}}).fused_into.contains(1), gains.size() == 1);
+      QVERIFY(apart.work({{input}}).fused_into.empty());
+      QVERIFY(test::relative_error(fused.run({input})[0], apart.run({input})[0]) < 1e-6);
+    }
+  }
+
+  void a_factor_that_a_plan_took_in_is_kept_by_a_consumed_graph_with_stages() {
+    TestModel model;
+    model.input("x", {1, 1}).weight("w", Tensor::from_scalar(2.0F, {1, 1}));
+    model.weight("gains", Tensor::from_values<float>({5})).node("MatMul", {"x", "w"}, "product");
+    model.node("Mul", {"product", "gains"}, "y")
+        .node("NonZero", {"y"}, "places")
+        .output("y")
+        .output("places");
+    const QuantizedWeights two{Tensor::from_scalar(int8_t{2}, {1, 1}), {1}, {0}};
+    const Plan plan{"", {{0, {.scheme = Scheme::Int8, .input = {1, 0}, .weights = two}}}};
+    const Tensor three = Tensor::from_scalar(3.0F, {1, 1});
+    const Skeleton skeleton =
+        Skeleton::consuming(model.graph(), {{three.layout()}}, {.plan = plan});
+    QCOMPARE(skeleton.run({three})[0].to_vector<float>(), std::vector{30.0F});
+  }
+
   void a_bfloat16_product_rounds_its_sums_before_the_residual_that_it_takes_in() {
     TestModel model;
     model.input("x", {9, 9}).weight("w", test::random_tensor({9, 9}, 1));

@@ -47,6 +47,10 @@ Graph with_residuals_fused(Graph graph);
 /// Throws InputError if the plan is for another model.
 void apply_plan(Graph& graph, const Plan& plan);
 
+/// Moves into the scales of a MatMul's quantised weights the factor for each column that alone
+/// follows it. Returns the host of each node that was taken in.
+std::map<NodeId, NodeId> fold_into_planned_scales(Graph& planned);
+
 /// The part of `graph` that computes `outputs`, which may be intermediates. Values named in
 /// `starts` become further inputs, so that a run can start from them; inputs that are then no
 /// longer needed are dropped. An output inside a branch is empty in a run that does not take it.
