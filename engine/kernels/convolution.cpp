@@ -3,15 +3,28 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <mutex>
 
 #include "assay/core/error.h"
 #include "engine/core/subnormals.h"
 #include "engine/kernels/drivers/algorithm.h"
 #include "engine/kernels/drivers/plain_parts.h"
 #include "engine/kernels/drivers/quantized_values.h"
+#include "engine/kernels/drivers/workers.h"
 
 namespace assay {
 namespace {
+
+// A NaN stays in `low`.
+struct InputRange {
+  float low = 0;
+  float high = 0;
+
+  void take_in(const InputRange& other) {
+    low = std::isnan(other.low) ? other.low : std::min(low, other.low);
+    high = std::max(high, other.high);
+  }
+};
 
 int64_t terms_per_sum(const ConvolutionGeometry& geometry) {
   return geometry.group_inputs() * geometry.taps();
@@ -77,7 +90,8 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
       multipliers_(options.input_multipliers),
       links_(options.links),
       inputs_(geometry.input_pixels() * geometry.in_channels),
-      outputs_(geometry.output_pixels() * geometry.out_channels) {
+      outputs_(geometry.output_pixels() * geometry.out_channels),
+      range_workers_(workers_for(2 * inputs_ / vector_path(target).lanes, target.threads)) {
   serial_.threads = 1;
   check_weights(geometry, weights);
   if ((links_.reads_quantized || links_.output) &&
@@ -129,19 +143,25 @@ Quantization Convolution::find_quantization(const float* input) const {
   if (quantization_ || inputs_ == 0) return quantization_.value_or(Quantization{});
   // Blocks that stay in the first-level cache from the one reduction to the other.
   constexpr int64_t kBlockFloats = 4096;
-  float low = 0;
-  float high = 0;
-  for (int64_t first = 0; first < inputs_; first += kBlockFloats) {
-    const AxisSplit block{.length = std::min(kBlockFloats, inputs_ - first)};
-    float least = 0;
-    float most = 0;
-    reduce_axis(ReductionKind::Min, block, input + first, &least, serial_);
-    reduce_axis(ReductionKind::Max, block, input + first, &most, serial_);
-    if (std::isnan(least)) return {least, 0};
-    low = std::min(low, least);
-    high = std::max(high, most);
-  }
-  return Quantization::spanning(low, high);
+  const int64_t blocks = ceil_div(inputs_, kBlockFloats);
+  std::mutex mutex;
+  InputRange whole;
+  parallel_for(range_workers_, range_workers_, [&](int64_t part, int /*worker*/) {
+    const Share share = share_of(blocks, part, range_workers_);
+    InputRange own;
+    for (int64_t index = share.first; index < share.first + share.count; ++index) {
+      const float* first = input + index * kBlockFloats;
+      const AxisSplit block{.length = std::min(kBlockFloats, inputs_ - index * kBlockFloats)};
+      InputRange found;
+      reduce_axis(ReductionKind::Min, block, first, &found.low, serial_);
+      reduce_axis(ReductionKind::Max, block, first, &found.high, serial_);
+      own.take_in(found);
+    }
+    const std::scoped_lock lock(mutex);
+    whole.take_in(own);
+  });
+  return std::isnan(whole.low) ? Quantization{whole.low, 0}
+                               : Quantization::spanning(whole.low, whole.high);
 }
 
 void Convolution::run(const void* input, void* output, std::byte* scratch,

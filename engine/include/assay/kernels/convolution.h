@@ -83,6 +83,7 @@ class Convolution {
   QuantizedLinks links_;
   int64_t inputs_;
   int64_t outputs_;
+  int range_workers_;
   std::shared_ptr<const ConvolutionDriver> driver_;
 };
 
