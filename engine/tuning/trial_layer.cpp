@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "assay/core/timing.h"
+#include "engine/core/thread_team.h"
 
 namespace assay {
 namespace {
@@ -95,6 +96,7 @@ void TrialLayer::warm_buffers() {
 }
 
 double TrialLayer::time_run_ms(const Convolution& convolution) {
+  const ThreadTeam team(target_.threads);  // As in a skeleton.
   rewrite(input_.raw(), input_.layout().bytes());
   const Stopwatch stopwatch;
   run(convolution);

@@ -13,6 +13,7 @@
 #include "assay/core/timing.h"
 #include "assay/kernels/convolution.h"
 #include "assay/tuning/layer_tuning.h"
+#include "engine/core/thread_team.h"
 #include "engine/tuning/layer_list.h"
 #include "experiments/benchmarks/onednn/peer.h"
 
@@ -44,6 +45,8 @@ using Contender = std::function<void()>;
 /// The median time of a burst of runs. The first are not counted: caches fill, and the threads of
 /// whatever ran before stop spinning.
 double burst_ms(const Contender& run) {
+  const ThreadTeam team(
+      available_threads());  // As in a skeleton. The peers have their own threads.
   const double warm_up_ms = available_threads() > 1 ? 10 : 1;
   constexpr double kTimedMs = 3;
   for (const Stopwatch warm_up; warm_up.elapsed_ms() < warm_up_ms;) run();

@@ -287,12 +287,12 @@ void ProductDriver::compute(const std::byte* staged, int64_t pixels, std::span<c
 void ProductDriver::run(const ConvolutionData& data) const {
   const std::span<const Panel> all = weights().panels();
   const int64_t group_panels = std::ssize(all) / (all.back().group + 1);
-  const Epilogue epilogue = layer_.epilogue(data);
   // Bytes keep their zero point, and the sums' start cancels it for every tap.
   const bool is_trimmed = !trimmed_bands_.empty() && (weights().encoding() != Encoding::Uint8 ||
                                                       data.quantization.zero_point == 0);
   const int64_t tasks = split_.bands.size() * split_.channel_parts;
   parallel_for(tasks, split_.workers, [&](int64_t task, int worker) {
+    const Epilogue epilogue = layer_.epilogue(data);
     const Band band = split_.bands[task % split_.bands.size()];
     const Share share = share_of(std::ssize(all), task / split_.bands.size(), split_.channel_parts);
     const int64_t end = share.first + share.count;

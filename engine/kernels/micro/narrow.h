@@ -71,9 +71,6 @@ void widen_as(const NarrowTask& task) {
   }
 }
 
-/// How far ahead of a single row's product its weights are fetched.
-inline constexpr int kAheadBytes = 2048;
-
 template <NarrowFormat Format, int Vectors = kTileVectors>
 void multiply_narrow_as(const NarrowTask& task) {
   if constexpr (Vectors > 1) {

@@ -79,7 +79,7 @@ class ProductTile {
 
   static ASSAY_INLINE void accumulate(const ProductTask& task, const int64_t* offsets, int64_t rows,
                                       Lookahead& ahead, Vector (&sums)[Rows * Vectors]) {
-    if constexpr (Rows == kTallTileRows) return accumulate_tall(task, offsets, sums);
+    if constexpr (Rows > kNarrowTileRows) return accumulate_tall(task, offsets, sums);
     const std::byte* inputs[Rows];
     ASSAY_UNROLL
     for (int row = 0; row < Rows; ++row) inputs[row] = task.input + offsets[at_most(row, rows - 1)];
@@ -100,7 +100,8 @@ class ProductTile {
                                            Vector (&sums)[Rows * Vectors]) {
     constexpr int kWords = 4;
     const std::byte* panel = task.panel;
-    for (const WordRun* run = task.runs; run != task.runs + task.run_count; ++run) {
+    const WordRun* const end = task.runs + task.run_count;
+    for (const WordRun* run = task.runs; run != end; ++run) {
       panel += run->skipped * sizeof(Vector);
       const std::byte* input = task.input + run->offset;
       int64_t left = run->words;
@@ -115,8 +116,11 @@ class ProductTile {
     constexpr int kRowsTogether = 4;
     Vector weights[Words];
     ASSAY_UNROLL
-    for (int word = 0; word < Words; ++word)
+    for (int word = 0; word < Words; ++word) {
       weights[word] = load<Vector>(panel + word * sizeof(Vector));
+      __builtin_prefetch(
+          as_pointer(reinterpret_cast<uintptr_t>(panel) + kAheadBytes + word * sizeof(Vector)));
+    }
     // Or the compiler would keep a copy of the offsets on the stack.
     asm volatile("" : "+r"(offsets));
     ASSAY_UNROLL
@@ -263,7 +267,7 @@ inline constexpr int kShortTileRows = 4;
 /// than two vectors followed by one.
 inline constexpr int kFusedTileVectors = kTileVectors < 3 ? 3 : kTileVectors;
 
-/// Of one vector. Loads limit it, so it spends none on fetching ahead.
+/// Of one vector. Loads limit it, so it spends none on fetching the next panel.
 template <class Arithmetic>
 void multiply_narrow_panel(const ProductTask& task) {
   Lookahead unused{};

@@ -43,6 +43,9 @@ ASSAY_INLINE const void* as_pointer(uintptr_t address) {
   return reinterpret_cast<const void*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
+/// How far ahead a product fetches its weights, where it reads them in one stream.
+inline constexpr int kAheadBytes = 2048;
+
 /// Stops the compiler from turning one running address into a table of them on the stack.
 ASSAY_INLINE void keep_in_register(uintptr_t& address) { asm("" : "+r"(address)); }
 
