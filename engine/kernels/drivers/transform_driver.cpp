@@ -39,6 +39,11 @@ constexpr int64_t kRowsForCachedWeights = 18;
 constexpr int64_t kRowsForLargeWeights = 72;
 constexpr int64_t kLargeWeightBytes = 4 << 20;
 
+/// With so few rows, the second-level cache is kept busy by the weights that arrive from memory.
+/// They are then multiplied in pieces that stay in the first.
+constexpr int64_t kMostStreamingRows = 4 * kTileRows;
+constexpr int64_t kStreamedPieceBytes = 16 << 10;
+
 /// An odd number of cache lines, so that a tile's positions fall into different sets.
 int64_t staggered(int64_t floats) { return (ceil_div(floats, kLineFloats) | 1) * kLineFloats; }
 
@@ -217,27 +222,33 @@ void TransformDriver::multiply(const float* inputs, int64_t tiles, int64_t chunk
                                float* products) const {
   static constexpr std::array<std::byte, TransformedWeights::kChunkColumns * kWordBytes> kZeros{};
   const Epilogue epilogue{kZeros.data(), nullptr, nullptr, {}};
-  const WordRun run{0, transform_.depth};
+  const int64_t rows = tiles * transform_.rows;
   const std::vector<Panel>& panels = weights_->panels(chunk);
   for (int64_t position = 0; position < transform_.positions; ++position) {
     for (const Panel& panel : panels) {
-      kernels_.multiply({.input = reinterpret_cast<const std::byte*>(
-                             inputs + position * split_.input_position_stride +
-                             (panel.group - panels.front().group) * transform_.depth),
-                         .row_offsets = row_offsets_.data(),
-                         .rows = tiles * transform_.rows,
-                         .runs = &run,
-                         .run_count = 1,
-                         .panel = weights_->words(chunk, panel, position),
-                         .columns = panel.width,
-                         .output = products + position * split_.product_position_stride +
-                                   panel.channel - panels.front().channel,
-                         .output_stride = split_.product_row_stride,
-                         .resumes = false,
-                         .finishes = false,
-                         .epilogue = &epilogue,
-                         .channel = 0,
-                         .prefetch_bytes = transform_.depth * panel.width * kWordBytes});
+      const int64_t word_bytes = panel.width * kWordBytes;
+      const int64_t piece_words =
+          rows <= kMostStreamingRows ? kStreamedPieceBytes / word_bytes : transform_.depth;
+      const float* input = inputs + position * split_.input_position_stride +
+                           (panel.group - panels.front().group) * transform_.depth;
+      for (int64_t word = 0; word < transform_.depth; word += piece_words) {
+        const WordRun run{word * kWordBytes, std::min(piece_words, transform_.depth - word)};
+        kernels_.multiply({.input = reinterpret_cast<const std::byte*>(input),
+                           .row_offsets = row_offsets_.data(),
+                           .rows = rows,
+                           .runs = &run,
+                           .run_count = 1,
+                           .panel = weights_->words(chunk, panel, position) + word * word_bytes,
+                           .columns = panel.width,
+                           .output = products + position * split_.product_position_stride +
+                                     panel.channel - panels.front().channel,
+                           .output_stride = split_.product_row_stride,
+                           .resumes = word > 0,
+                           .finishes = false,
+                           .epilogue = &epilogue,
+                           .channel = 0,
+                           .prefetch_bytes = run.words * word_bytes});
+      }
     }
   }
 }

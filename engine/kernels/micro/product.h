@@ -12,7 +12,9 @@ struct Lookahead {
   uintptr_t step;
 
   ASSAY_INLINE void advance() {
+    // Where only two or three tiles fetch, a step is longer than a cache line.
     __builtin_prefetch(as_pointer(next), 0, 2);
+    __builtin_prefetch(as_pointer(next + step / 2), 0, 2);
     next += step;
   }
 };
