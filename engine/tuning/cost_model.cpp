@@ -49,8 +49,8 @@ double predict_ms(const ConvolutionGeometry& geometry, Scheme scheme,
   const auto step_operations = static_cast<double>(2 * vector_lanes(target) * target.threads);
   const double compute_ms = steps * step_operations / (hints.compute_throughput * 1e6);
   const double memory_ms = work.weight_bytes / (hints.memory_bandwidth * 1e6);
-  // Weights are fetched while products run, but the two never overlap perfectly.
-  return std::hypot(compute_ms, memory_ms);
+  // Weights are fetched while products run. Of the norms of the two, the fourth chose best.
+  return std::sqrt(std::hypot(compute_ms * compute_ms, memory_ms * memory_ms));
 }
 
 ConvolutionMethod predict_method(const ConvolutionGeometry& geometry, Scheme scheme,

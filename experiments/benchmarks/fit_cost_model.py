@@ -43,7 +43,8 @@ def main() -> None:
         steps = (
             products * np.where(is_integer, widened, 1) + counts @ constants[: len(COUNTS)] + call
         )
-        return np.asarray(np.log(np.hypot(steps * step_ms, read_ms) / measured_ms))
+        predicted_ms = np.linalg.norm([steps * step_ms, read_ms], ord=4, axis=0)
+        return np.asarray(np.log(predicted_ms / measured_ms))
 
     start = np.append(np.ones(len(NAMES) - 1), 1e4)
     fit = least_squares(log_ratios, start, bounds=(0, np.inf), loss="soft_l1", x_scale=start)
