@@ -14,6 +14,8 @@ namespace {
 
 // Of one piece. Each of the sequences that are under way needs its latest length.
 constexpr size_t kSkeletonsOfAPiece = 64;
+// A cut may fail by chance, as where an encoder's mask is just as long as the cache.
+constexpr int kMostFailedCuts = 4;
 
 void add_numbers(std::string& key, const Shape& numbers) {
   key += static_cast<char>(numbers.size());
@@ -83,16 +85,20 @@ Decoder::Decoder(const SkeletonCompiler& compiler, const CompileOptions& options
 
 bool Decoder::has_past(std::span<const Tensor> inputs) const {
   if (inputs.size() != graph_.inputs.size()) return false;
-  return std::ranges::any_of(pairs_, [&](const CachePair& pair) {
+  return std::ranges::all_of(pairs_, [&](const CachePair& pair) {
     const auto input = std::ranges::find(graph_.inputs, pair.past, &GraphInput::value);
     return inputs[input - graph_.inputs.begin()].size() > 0;
   });
 }
 
-void Decoder::cut(std::span<const Layout> inputs) {
+bool Decoder::try_to_cut(std::span<const Layout> inputs) {
   const std::scoped_lock lock(cut_mutex_);
-  if (is_cut_) return;
+  if (!pieces_.empty() || failed_cuts_ == kMostFailedCuts) return !pieces_.empty();
   pieces_ = cut_decoder(graph_, inputs);
+  if (pieces_.empty()) {
+    ++failed_cuts_;
+    return false;
+  }
   last_readers_.resize(graph_.values.size());
   for (size_t index = 0; index < pieces_.size(); ++index) {
     const DecoderPiece& piece = pieces_[index];
@@ -103,7 +109,7 @@ void Decoder::cut(std::span<const Layout> inputs) {
       last_readers_[append.past] = last_readers_[append.fresh] = SIZE_MAX;
   }
   for (const ValueId value : graph_.outputs) last_readers_[value] = SIZE_MAX;
-  is_cut_ = true;
+  return true;
 }
 
 Skeleton Decoder::compile(const DecoderPiece& piece, std::span<const Tensor> reads,
@@ -120,8 +126,7 @@ std::vector<Tensor> Decoder::run(std::span<const Tensor> inputs, std::span<Tenso
   if (!has_past(inputs)) return run_whole_(inputs);
   const std::vector<Layout> layouts = layouts_of(inputs);
   require_fitting_inputs(graph_, layouts);
-  cut(layouts);
-  if (pieces_.empty()) return run_whole_(inputs);
+  if (!try_to_cut(layouts)) return run_whole_(inputs);
 
   std::unordered_map<ValueId, Tensor> values;
   for (size_t index = 0; index < inputs.size(); ++index)

@@ -42,7 +42,7 @@ class Decoder {
   using Skeletons = ConcurrentCache<std::string, Skeleton>;
 
   bool has_past(std::span<const Tensor> inputs) const;
-  void cut(std::span<const Layout> inputs);
+  bool try_to_cut(std::span<const Layout> inputs);
   Skeleton compile(const DecoderPiece& piece, std::span<const Tensor> reads,
                    std::span<const Tensor> settings) const;
 
@@ -53,8 +53,8 @@ class Decoder {
   std::vector<CachePair> pairs_;
   std::atomic<int64_t> compile_count_ = 0;
 
-  std::mutex cut_mutex_;  // What follows is set by the first step.
-  bool is_cut_ = false;
+  std::mutex cut_mutex_;  // What follows does not change once there are pieces.
+  int failed_cuts_ = 0;
   std::vector<DecoderPiece> pieces_;
   std::vector<std::unique_ptr<Skeletons>> skeletons_;  // By form.
   std::vector<size_t> last_readers_;                   // By value: a piece.

@@ -45,7 +45,8 @@ Change change_between(const Operand& now, const Operand& next) {
           now.items != nullptr};
 }
 
-// The cache comes back, and an input with an element for each of its tokens grows with it.
+// The cache comes back, and an input with an element for each of its tokens grows with it. Empty if
+// the cache has not grown.
 std::vector<Layout> layouts_of_next_step(const Graph& graph, const Operands& now) {
   std::map<ValueId, Shape> caches;
   std::map<int64_t, int64_t> next_lengths;
@@ -55,12 +56,14 @@ std::vector<Layout> layouts_of_next_step(const Graph& graph, const Operands& now
     if (before != now[past].shape().end() && after != grown.end())
       next_lengths[*after] = *after + (*after - *before);
   }
+  if (next_lengths.empty()) return {};
   std::vector<Layout> layouts;
   for (const GraphInput& input : graph.inputs) {
     Shape shape = now[input.value].shape();
     if (caches.contains(input.value)) {
       shape = caches[input.value];
-    } else if (!shape.empty() && next_lengths.contains(shape.back())) {
+    } else if (!shape.empty() && next_lengths.contains(shape.back()) &&
+               !(input.dimensions && input.dimensions->back().size)) {
       shape.back() = next_lengths[shape.back()];
     }
     layouts.emplace_back(input.dtype, std::move(shape));
@@ -74,9 +77,11 @@ std::optional<std::vector<Change>> changes_in_a_step(const Graph& graph,
   const StageSource source(graph, std::make_shared<WeightStore>(), {}, false);
   const std::optional<Operands> now = trial_operands(source, inputs);
   if (!now) return std::nullopt;
+  const std::vector<Layout> later = layouts_of_next_step(graph, *now);
+  if (later.empty()) return std::nullopt;
   std::optional<Operands> next;
   try {
-    next = trial_operands(source, layouts_of_next_step(graph, *now));
+    next = trial_operands(source, later);
   } catch (const InputError&) {
     return std::nullopt;
   }

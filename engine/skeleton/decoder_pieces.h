@@ -35,8 +35,8 @@ struct DecoderPiece {
 /// finds which by lowering the graph for `inputs` and for the step after. That is only a guess
 /// about other inputs, but the pieces compute the graph's outputs for any.
 ///
-/// Returns none if the graph has stages, or does not take its own cache back with a longer mask.
-/// Throws InputError if it does not take `inputs`.
+/// Returns none if the graph has stages, if its cache does not grow, or if it does not take that
+/// back with a longer mask. Throws InputError if it does not take `inputs`.
 std::vector<DecoderPiece> cut_decoder(const Graph& planned, std::span<const Layout> inputs);
 
 }  // namespace assay

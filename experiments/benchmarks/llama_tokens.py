@@ -14,7 +14,9 @@ import numpy as np
 
 def main() -> None:
     threads, tokens = map(int, sys.argv[2:])
-    model = llama_cpp.Llama(sys.argv[1], n_ctx=tokens, n_threads=threads, n_threads_batch=threads, verbose=False)
+    model = llama_cpp.Llama(
+        sys.argv[1], n_ctx=tokens, n_threads=threads, n_threads_batch=threads, verbose=False
+    )
     print(llama_cpp.llama_print_system_info().decode().strip(), flush=True)
     for _ in sys.stdin:
         model.reset()

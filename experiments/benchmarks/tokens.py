@@ -68,9 +68,14 @@ def compete(options: argparse.Namespace, threads: int) -> None:
         features = peer.stdout.readline().strip()
         for _ in range(options.turns):
             # A new session has seen no length. Its first two steps pack the weights and cut it.
-            session = assay.InferenceSession(options.folder / "model.onnx", settings, plan=options.plan)
+            session = assay.InferenceSession(
+                options.folder / "model.onnx", settings, plan=options.plan
+            )
             start_ms = 2 * ms_per_token(session, 2)
-            own = ms_per_token(session, options.tokens), ms_per_token_by_runs(session, options.tokens)
+            own = (
+                ms_per_token(session, options.tokens),
+                ms_per_token_by_runs(session, options.tokens),
+            )
             print(file=peer.stdin, flush=True)
             theirs = float(peer.stdout.readline())
             turns.append((start_ms, *own, theirs, theirs / own[0]))
@@ -91,7 +96,9 @@ def main() -> None:
     if not options.plan.exists():
         make_plan(options)
     print(f"{cpu_name()}: milliseconds for each of {options.tokens} tokens\n")
-    print_row("threads", "start", "a sequence", "plain runs", "llama.cpp", "lead", "llama.cpp's build")
+    print_row(
+        "threads", "start", "a sequence", "plain runs", "llama.cpp", "lead", "llama.cpp's build"
+    )
     for threads in (1, 2):
         compete(options, threads)
 

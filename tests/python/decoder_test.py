@@ -130,6 +130,28 @@ class DecoderTest(FolderCase):
                 # Once for the prompt, and once for single tokens.
                 self.assertEqual(session.get_compile_count(), 2)
 
+    def test_a_first_step_that_misleads_costs_only_itself(self):
+        model = decoder()
+        model.graph.input.append(port("encoded", ["batch", "source"]))
+        model.graph.initializer.append(onnx.numpy_helper.from_array(normal(5, 1), "pooling"))
+        model.graph.node.append(node("MatMul", ["encoded", "pooling"], ["pooled"]))
+        model.graph.output.append(port("pooled", ["batch", 1]))
+        # One makes the cache as long as the other input, and one does not make it grow.
+        for counts in ([4, 1], [7, 0]):
+            session = assay.InferenceSession(model)
+            sequence = session.start_sequence()
+            for count in counts + [1] * 20:
+                sequence.run(
+                    None, {"input_ids": np.ones((1, count), np.int64), "encoded": normal(1, 5)}
+                )
+            self.assertEqual(session.get_compile_count(), 3)
+
+    def test_a_cache_of_a_fixed_length_must_be_given(self):
+        model = decoder()
+        model.graph.input[1].type.tensor_type.shape.dim[2].dim_value = 8
+        with self.assertRaisesRegex(assay.InputError, '"past.0.key".*the first step must give it'):
+            assay.InferenceSession(model).start_sequence().run(None, {"input_ids": [[1]]})
+
     def test_a_model_whose_shapes_depend_on_values_runs_whole(self):
         model = decoder()
         model.graph.node.append(node("NonZero", ["input_ids"], ["places"]))

@@ -19,7 +19,10 @@ constexpr double exact_exponential(double x) {
   if (x < 0) return 1 / exact_exponential(-x);
   double sum = 0;
   double term = 1;
-  for (int i = 1; sum + term != sum; term *= x / i++) sum += term;
+  for (int i = 1; sum + term != sum; ++i) {
+    sum += term;
+    term *= x / i;
+  }
   return sum;
 }
 
@@ -27,7 +30,10 @@ constexpr double exact_exponential(double x) {
 constexpr double exact_normal_tail(double x) {
   double sum = 0;
   double term = x;
-  for (int odd = 3; sum + term != sum; term *= x * x / odd, odd += 2) sum += term;
+  for (int odd = 3; sum + term != sum; odd += 2) {
+    sum += term;
+    term *= x * x / odd;
+  }
   return 0.5 - sum * exact_exponential(-x * x / 2) * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
 }
 

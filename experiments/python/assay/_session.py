@@ -38,7 +38,7 @@ def empty_cache(port: NodeArg, batch: int) -> Array:
     """The last open axis counts tokens, and one before it is the batch."""
     shape = [size if isinstance(size, int) else batch for size in port.shape]
     open_axes = [axis for axis, size in enumerate(port.shape) if not isinstance(size, int)]
-    if len(open_axes) not in (1, 2):
+    if len(open_axes) not in (1, 2) or open_axes == [0]:
         raise InputError(f'"{port.name}" is {port.shape}, so the first step must give it')
     shape[open_axes[-1]] = 0
     return np.zeros(shape, port.dtype)
