@@ -44,8 +44,8 @@ def attention_by_operator(layer, scale):
 
 def decoder(attention=attention_by_nodes, scales=(0.5, 0.5, 2.0, 0.5)):
     """Its layers' attentions are alike but for their scales."""
-    weights = {"table": normal(VOCABULARY, WIDTH), "split": np.int64([0, 0, HEADS, -1])}
-    weights["merge"] = np.int64([0, 0, -1])
+    weights = {"table": normal(VOCABULARY, WIDTH), "split": np.int64([0, 0, HEADS, 4])}
+    weights["merge"] = np.int64([0, 0, WIDTH])
     nodes = [node("Gather", ["table", "input_ids"], ["x0"])]
     for layer, scale in enumerate(scales):
         for seed, part in enumerate(("query", *PARTS), 3 * layer):
