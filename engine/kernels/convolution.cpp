@@ -5,7 +5,9 @@
 #include <limits>
 #include <mutex>
 
+#include "assay/core/aligned_buffer.h"
 #include "assay/core/error.h"
+#include "assay/core/parallel.h"
 #include "engine/core/subnormals.h"
 #include "engine/kernels/drivers/algorithm.h"
 #include "engine/kernels/drivers/plain_parts.h"
