@@ -73,6 +73,21 @@ void check_channels(const std::vector<float>& values, const char* what,
   refuse("{} {} values for {} output channels", what, values.size(), geometry.out_channels);
 }
 
+void check_roundings(const ConvolutionGeometry& geometry, const ConvolutionOptions& options) {
+  if ((options.rounding || options.residual_rounding) &&
+      (!forms_regions(options.scheme) || geometry.transposed)) {
+    refuse("only an int8 layer that is not transposed can round its results or its residual");
+  }
+  for (const auto* rounding :
+       {&options.rounding, &options.residual_rounding, &options.links.output}) {
+    if (*rounding) check_channels((*rounding)->factors, "the factors are", geometry);
+  }
+}
+
+bool has_nan_mark(const std::byte* values, int64_t count) {
+  return values[quantized_bytes(count) - 1] != std::byte{0};
+}
+
 SharedDriver make_driver(const LayerSource& source, const ConvolutionMethod& method) {
   const auto make_part = [&](const LayerSource& part) { return make_driver(part, method); };
   if (source.shape.geometry.transposed) return make_transposed(source, make_part);
@@ -89,30 +104,27 @@ Convolution::Convolution(const ConvolutionGeometry& geometry, const Tensor& weig
                         ? std::nullopt
                         : std::optional(options.input_quantization)),
       serial_(target),
-      multipliers_(options.input_multipliers),
       links_(options.links),
       inputs_(geometry.input_pixels() * geometry.in_channels),
       outputs_(geometry.output_pixels() * geometry.out_channels),
       range_workers_(workers_for(2 * inputs_ / vector_path(target).lanes, target.threads)) {
   serial_.threads = 1;
   check_weights(geometry, weights);
-  if ((links_.reads_quantized || links_.output) &&
+  if ((links_.reads_quantized || links_.output || !options.input_factors.empty()) &&
       (!forms_regions(options.scheme) || !supports_quantized_io(geometry))) {
     throw Error("this layer cannot read or write quantised values");
   }
-  if (!multipliers_.empty()) {
-    if (!forms_regions(options.scheme) || !supports_quantized_io(geometry) ||
-        links_.reads_quantized || std::ssize(multipliers_) != geometry.in_channels) {
-      throw Error("this layer cannot take these multipliers");
-    }
-    multipliers_.resize(multipliers_.size() + kMaxLanes);
+  if (links_.adds_quantized && !(options.residual_rounding && supports_quantized_io(geometry)))
+    throw Error("this layer cannot add quantised values");
+  if (!options.input_factors.empty()) {
+    if (std::ssize(options.input_factors) != geometry.in_channels)
+      throw Error("this layer cannot take these factors");
+    multipliers_ = inverse_steps({options.input_quantization, options.input_factors},
+                                 geometry.in_channels + kMaxLanes);
   }
-  if (options.rounding && (!forms_regions(options.scheme) || geometry.transposed)) {
-    refuse("only an int8 layer that is not transposed can round its results");
-  }
+  check_roundings(geometry, options);
   check_channels(options.bias, "the bias has", geometry);
   check_channels(options.weight_scales, "the weights' scales are", geometry);
-  if (options.rounding) check_channels(options.rounding->factors, "the factors are", geometry);
   if (is_quantized(options.scheme))
     check_integers(geometry, options.scheme, options.input_quantization);
   const Scheme scheme = kernel_scheme(options.scheme);
@@ -167,18 +179,22 @@ Quantization Convolution::find_quantization(const float* input) const {
 }
 
 void Convolution::run(const void* input, void* output, std::byte* scratch,
-                      const float* residual) const {
+                      const void* residual) const {
   const SubnormalsAsZero mode;
   ConvolutionData data{static_cast<const float*>(input),
                        static_cast<float*>(output),
                        scratch,
-                       residual,
+                       links_.adds_quantized ? nullptr : static_cast<const float*>(residual),
                        find_quantization(static_cast<const float*>(input)),
                        multipliers_.empty() ? nullptr : multipliers_.data()};
   bool has_nan = false;
   if (links_.reads_quantized) {
     data.quantized_input = static_cast<const std::byte*>(input);
-    has_nan = data.quantized_input[quantized_bytes(inputs_) - 1] != std::byte{0};
+    has_nan = has_nan_mark(data.quantized_input, inputs_);
+  }
+  if (links_.adds_quantized) {
+    data.quantized_residual = static_cast<const std::byte*>(residual);
+    has_nan |= has_nan_mark(data.quantized_residual, outputs_);
   }
   std::atomic<bool> wrote_nan = has_nan;
   if (links_.output) {

@@ -4,6 +4,7 @@
 
 #include "assay/core/aligned_buffer.h"
 #include "assay/kernels/pooling.h"
+#include "assay/kernels/quantization.h"
 #include "assay/kernels/resampling.h"
 #include "engine/kernels/drivers/bands.h"
 #include "engine/kernels/drivers/vector_path.h"
@@ -40,6 +41,21 @@ void share_axis_work(const AxisSplit& split, int64_t steps, int64_t output_lengt
   });
 }
 
+/// Shares a pooling's windows among workers, where a pixel has so many `vectors`.
+template <class Kernel>
+void share_windows(int64_t batch, int64_t vectors, const Window& window, const Target& target,
+                   const Kernel& kernel) {
+  constexpr int64_t kStepsPerTap = 4;
+  const auto taps = [](const WindowAxis& axis) {
+    return axis.output * std::min(axis.kernel, axis.input);
+  };
+  const int64_t image_steps = kStepsPerTap * taps(window.height) * taps(window.width) * vectors;
+  const int workers = workers_for(batch * image_steps, target.threads);
+  const Bands bands(batch, window, window.height.output * window.width.output, workers,
+                    kStripPixels);
+  parallel_for(bands.size(), workers, [&](int64_t task, int /*worker*/) { kernel(bands[task]); });
+}
+
 }  // namespace
 
 void reduce_axis(ReductionKind kind, const AxisSplit& split, const float* input, float* output,
@@ -65,23 +81,28 @@ void softmax_axis(const AxisSplit& split, const float* input, float* output, con
 
 void pool_windows(PoolingKind kind, int64_t batch, int64_t channels, const Window& window,
                   const float* input, float* output, const Target& target) {
-  constexpr int64_t kStepsPerTap = 4;
   const VectorPath& path = vector_path(target);
-  const auto taps = [](const WindowAxis& axis) {
-    return axis.output * std::min(axis.kernel, axis.input);
-  };
-  const int64_t image_steps =
-      kStepsPerTap * taps(window.height) * taps(window.width) * ceil_div(channels, path.lanes);
-  const int workers = workers_for(batch * image_steps, target.threads);
-
-  const Bands bands(batch, window, window.height.output * window.width.output, workers,
-                    kStripPixels);
   const int64_t image_size = window.height.input * window.width.input * channels;
-  parallel_for(bands.size(), workers, [&](int64_t task, int) {
-    const Band band = bands[task];
+  share_windows(batch, ceil_div(channels, path.lanes), window, target, [&](const Band& band) {
     path.pool(kind, {reinterpret_cast<const std::byte*>(input + band.image * image_size),
                      crop(window, band), channels, output + band.first_pixel * channels});
   });
+}
+
+void pool_quantized(int64_t batch, int64_t channels, const Window& window, const std::byte* input,
+                    std::byte* output, const Target& target) {
+  const VectorPath& path = vector_path(target);
+  const int64_t image_size = window.height.input * window.width.input * channels;
+  const int64_t vectors = ceil_div(channels, path.lanes * kWordBytes);
+  share_windows(batch, vectors, window, target, [&](const Band& band) {
+    path.pool_quantized({input + band.image * image_size,
+                         crop(window, band),
+                         channels,
+                         nullptr,
+                         {output + band.first_pixel * channels}});
+  });
+  const int64_t outputs = batch * window.height.output * window.width.output * channels;
+  output[quantized_bytes(outputs) - 1] = input[quantized_bytes(batch * image_size) - 1];
 }
 
 void resample_axis(const Resampling& resampling, const AxisSplit& split, const float* input,

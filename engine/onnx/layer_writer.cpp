@@ -52,13 +52,6 @@ QuantizedWeights integer_weights(const NodePlan& plan, const LinearLayer& layer)
 
 }  // namespace
 
-ValueId per_channel_constant(NodeWriter& writer, const char* role, const Tensor& values,
-                             int trailing_axes) {
-  Shape shape(trailing_axes + 1, 1);
-  shape[0] = values.size();
-  return writer.constant(role, values.reshape(shape));
-}
-
 bool ValueWriter::is_half(ValueId value) const {
   return value != kNoValue && value < std::ssize(types_) && is_half_code(types_[value]);
 }
@@ -155,6 +148,19 @@ void ValueWriter::define(NodeWriter& writer, ValueId value, const QuantizedValue
   }
   finish(writer, value);
   remember(value, form);
+}
+
+void ValueWriter::define_rounded(NodeWriter& writer, ValueId result, ValueId value,
+                                 const ChannelQuantization& rounding, int trailing_axes,
+                                 bool is_hidden) {
+  if (is_half(value)) {
+    types_.resize(result + 1);
+    types_[result] = types_[value];
+  }
+  const QuantizedValue form =
+      quantized(writer, value, {kNoValue, Scheme::Int8, rounding.quantization, rounding.factors},
+                trailing_axes);
+  define(writer, result, form, trailing_axes, is_hidden);
 }
 
 LayerWriter::LayerWriter(NodeWriter& writer, ValueWriter& values, const Graph& planned,

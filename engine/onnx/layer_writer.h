@@ -50,6 +50,9 @@ class ValueWriter {
   /// it `is_hidden`, no DequantizeLinear comes last.
   void define(NodeWriter& writer, ValueId value, const QuantizedValue& form, int trailing_axes,
               bool is_hidden);
+  /// Makes `result`, a new value of the same type, from `value` and its rounding in int8.
+  void define_rounded(NodeWriter& writer, ValueId result, ValueId value,
+                      const ChannelQuantization& rounding, int trailing_axes, bool is_hidden);
   /// Notes that quantising `value` would give `form`.
   void remember(ValueId value, const QuantizedValue& form) { scope_.forms.emplace(value, form); }
   const QuantizedValue* first_form_of(ValueId value) const;
@@ -84,10 +87,6 @@ class ValueWriter {
   std::map<ValueId, ValueId> folded_;
   int opset_ = 0;
 };
-
-/// A constant that broadcasts along the axis that has `trailing_axes` after it.
-ValueId per_channel_constant(NodeWriter& writer, const char* role, const Tensor& values,
-                             int trailing_axes);
 
 /// The ways to spell one quantised layer in standard nodes, among which a dialect chooses. Each
 /// returns the layer's sums with their bias, as floats.

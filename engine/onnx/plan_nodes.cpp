@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "assay/rewrites/rewrites.h"
 #include "engine/onnx/dialects/dialect.h"
@@ -8,6 +9,7 @@
 #include "engine/onnx/narrow_writer.h"
 #include "engine/ops/operator.h"
 #include "engine/quantize/regions.h"
+#include "engine/rewrites/rounded_residuals.h"
 
 namespace assay {
 namespace {
@@ -110,6 +112,7 @@ class PlanWriter {
         facts_(facts),
         dialect_(dialect_of(plan.runtime)),
         planned_(with_folded_weights(graph, plan)),
+        residuals_(find_rounded_residuals(planned_)),
         values_(facts.float_types(), dialect_.rules.is_symmetric) {
     if (dialect_.quantizes_unasked) hidden_ = values_to_hide(planned_);
     if (dialect_.fuses_residuals_slowly) unfused_sums_ = normalized_residuals(planned_);
@@ -131,7 +134,9 @@ class PlanWriter {
     std::vector<Node> written;
     for (Node& node : nodes) {
       for (Subgraph& branch : node.subgraphs) values_.in_branch([&] { write(branch.nodes); });
-      const auto layer = layers_.find(node.outputs.empty() ? kNoValue : node.outputs[0]);
+      const ValueId output = node.outputs.empty() ? kNoValue : node.outputs[0];
+      if (residuals_.contains(output)) round_residual(node, residuals_.at(output), written);
+      const auto layer = layers_.find(output);
       if (layer != layers_.end()) {
         located_at(layer->second->label(), [&] { write_layer(*layer->second, written); });
       } else if (joined_.contains(node.id)) {
@@ -179,6 +184,14 @@ class PlanWriter {
   void define(NodeWriter& writer, ValueId value, const QuantizedValue& form) {
     values_.define(writer, value, form, trailing_axes_[form.values], hidden_.contains(value));
     is_rounded_.insert(value);
+  }
+
+  void round_residual(Node& add, const RoundedResidual& residual, std::vector<Node>& nodes) {
+    NodeWriter writer(graph_, nodes, add);
+    const ValueId result = graph_.add_value(add.name + "/residual");
+    const ValueId value = std::exchange(add.inputs[residual.input], result);
+    values_.define_rounded(writer, result, value, residual.rounding, residual.trailing_axes,
+                           hidden_.contains(value));
   }
 
   void write_region_node(Node node, const NodePlan& plan, std::vector<Node>& nodes) {
@@ -284,6 +297,7 @@ class PlanWriter {
   FileFacts& facts_;
   const Dialect& dialect_;
   Graph planned_;
+  std::map<ValueId, RoundedResidual> residuals_;
   ValueWriter values_;
   std::set<ValueId> hidden_;
   std::set<ValueId> unfused_sums_;         // A Sum gives what an Add does, and is not fused.

@@ -91,11 +91,17 @@ struct Kernel {
   size_t weight_bytes = 0;
 };
 
-/// What an int8 layer needs in order to share quantised values with its neighbours.
+/// What an int8 layer or a max pooling needs in order to share quantised values with its
+/// neighbours.
 struct Int8Step {
-  std::optional<Quantization> input;  ///< Empty if it must have floats, to equalise them.
   std::function<Kernel(const Target&, const QuantizedLinks&)> make_kernel;
+  int64_t channels = 0;  ///< Of its results, in which they are innermost.
+  /// How a layer rounds its input, and its residual if it does.
+  std::vector<ChannelQuantization> roundings{};
   QuantizedLinks links{};
+
+  /// A pooling rounds nothing, and writes quantised values just if it reads them.
+  bool is_pooling() const { return roundings.empty(); }
 };
 
 /// What a step does, where a rewrite needs to know.

@@ -29,11 +29,11 @@ Operand equalized_input(Lowering& lowering, const WeightedLayer& layer,
     refuse("the plan has {} factors for {} input channels", factors.size(),
            layer.geometry.in_channels);
   }
-  const Tensor inverses = inverse_factors(factors);
   if (forms_regions(options.scheme) && Convolution::supports_quantized_io(layer.geometry)) {
-    options.input_multipliers = inverses.to_vector<float>();
+    options.input_factors = factors;
     return input;
   }
+  const Tensor inverses = inverse_factors(factors);
   Shape shape(input.rank(), 1);
   (lowering.node().op.starts_with("Conv") ? shape[1] : shape.back()) = inverses.size();
   return lowering.arranged(
@@ -45,6 +45,7 @@ Operand equalized_input(Lowering& lowering, const WeightedLayer& layer,
 ConvolutionOptions planned_options(const NodePlan& plan, WeightedLayer& layer) {
   ConvolutionOptions options{plan.scheme, {}, plan.input, std::move(layer.bias), layer.activation};
   if (plan.output) options.rounding = {*plan.output, plan.output_factors};
+  if (layer.residual != nullptr) options.residual_rounding = plan.residual;
   if (!plan.weights) return options;
   if (plan.weights->integers.size() != layer.weights.size()) {
     refuse("the plan has {} weights for its {}", plan.weights->integers.size(),
@@ -56,10 +57,13 @@ ConvolutionOptions planned_options(const NodePlan& plan, WeightedLayer& layer) {
   return options;
 }
 
-// Whether writing quantised values already does what rounding the results would.
-bool is_rounded_by_links(const ConvolutionOptions& options, bool has_residual) {
-  return options.rounding && options.links.output == options.rounding->quantization &&
-         options.rounding->factors.empty() && !has_residual && only_clips(options.activation);
+// Writing quantised values may already do what rounding the results would, or a Relu.
+void drop_what_links_do(ConvolutionOptions& options, bool has_residual) {
+  const ChannelQuantization& output = *options.links.output;
+  if (options.rounding == output && !has_residual && only_clips(options.activation))
+    options.rounding.reset();
+  if (output.quantization.zero_point == 0 && commutes_with_factors(options.activation))
+    options.activation = {};
 }
 
 void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedLayer& layer,
@@ -69,6 +73,8 @@ void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedL
   const bool takes_residual = !node.op.starts_with("Conv") && layer.residual == nullptr &&
                               !options.rounding &&
                               options.activation.kind == Activation::Kind::Identity;
+  std::vector<ChannelQuantization> roundings{{options.input_quantization, options.input_factors}};
+  if (options.residual_rounding) roundings.push_back(*options.residual_rounding);
   const auto make_kernel =
       [geometry, weights = layer.weights, is_convolution = node.op.starts_with("Conv"),
        has_residual = layer.residual != nullptr, options = std::move(options),
@@ -77,18 +83,17 @@ void emit_kernel(Lowering& lowering, std::vector<Operand> reads, const WeightedL
         ConvolutionOptions chosen = options;
         if (is_convolution) chosen.method = choose_method(geometry, plan, target);
         chosen.links = links;
-        if (is_rounded_by_links(chosen, has_residual)) chosen.rounding.reset();
+        if (links.output) drop_what_links_do(chosen, has_residual);
         const Convolution kernel(geometry, weights, chosen, target, store.get());
         return Kernel{[kernel](const KernelArguments& at) {
                         kernel.run(at.reads[0], at.write, at.scratch,
-                                   at.reads.size() > 1 ? at.input(1) : nullptr);
+                                   at.reads.size() > 1 ? at.reads[1] : nullptr);
                       },
                       kernel.scratch_bytes(), kernel.weight_bytes()};
       };
   std::optional<Int8Step> int8;
   if (forms_regions(node.plan.scheme) && Convolution::supports_quantized_io(geometry)) {
-    int8 = Int8Step{std::nullopt, make_kernel};
-    if (node.plan.input_factors.empty()) int8->input = node.plan.input;
+    int8 = Int8Step{make_kernel, geometry.out_channels, std::move(roundings)};
   }
   lowering.emit(std::move(reads), layer.output, make_kernel, std::move(int8));
   if (takes_residual) lowering.label(layer.output, StepKind::LinearLayer);

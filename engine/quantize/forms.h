@@ -21,6 +21,7 @@ struct Form {
   bool has_one_scale = false;
   bool has_row_scales = false;       ///< As in NodePlan.
   bool narrows_activations = false;  ///< As in NodePlan.
+  bool rounds_residual = false;      ///< As NodePlan::residual does.
   /// Whether the runtime turns its weights into float32 once, on loading, and then runs the
   /// original's kernel. It makes only the file smaller.
   bool widens_on_load = false;

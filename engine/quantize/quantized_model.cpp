@@ -4,6 +4,7 @@
 #include <atomic>
 #include <climits>
 #include <cmath>
+#include <functional>
 #include <mutex>
 
 #include "assay/analysis/element_statistics.h"
@@ -90,6 +91,13 @@ void drop_unfounded_forms(QuantizedModel& model, const Calibration& calibration,
     if (value.variants.size() >= std::min(kFewestVariants, samples)) return {};
     return "too few different samples reach it to fit a range to";
   };
+  const auto may_round_residual = [&](const QuantizedNode& node) {
+    const RoundedValue& value = model.values[*node.residual];
+    // One that is broadcast may have other channels than the layer's.
+    const bool is_alike = !value.channel_axis ||
+                          (value.channel_axis == 1 && std::ssize(value.channels) == node.matrix[0]);
+    return is_alike && obstacle_in(value, "residual").empty() && range_obstacle_in(value).empty();
+  };
   for (QuantizedNode& node : model.nodes) {
     std::string& obstacle = node.work.int8_obstacle;
     for (const std::optional<size_t>& input : node.inputs) {
@@ -98,6 +106,10 @@ void drop_unfounded_forms(QuantizedModel& model, const Calibration& calibration,
     if (obstacle.empty() && node.output)
       obstacle = obstacle_in(model.values[*node.output], "output");
     if (!obstacle.empty()) continue;
+    if (node.residual && !may_round_residual(node)) {
+      node.residual.reset();
+      std::erase_if(node.forms, std::mem_fn(&Form::rounds_residual));
+    }
     if (node.is_layer && !node.inputs.empty()) {
       const RoundedValue& input = model.values[*node.inputs[0]];
       if (input.span() == Interval{} || input.variants.size() < std::min<size_t>(samples, 2)) {
@@ -466,8 +478,9 @@ double QuantizedModel::clipping_share(size_t index, const Form& form) const {
   const QuantizedNode& node = nodes[index];
   if (!is_calibrated(form.scheme) || node.is_exact) return 0;
   const SchemeDefinition& definition = definition_of(form.scheme);
-  const std::set<size_t> rounded =
+  std::set<size_t> rounded =
       definition.forms_regions ? node.rounded_values() : std::set{*node.inputs[0]};
+  if (form.rounds_residual) rounded.insert(*node.residual);
   double sum = 0;
   for (const size_t place : rounded) {
     const RoundedValue& value = values[place];
@@ -528,6 +541,9 @@ NodePlan QuantizedModel::node_plan(size_t index, const Form& form) const {
   if (is_fitted(form)) plan.weights = weights_of(index, form).weights;
   if (!is_calibrated(form.scheme)) return plan;
   plan.input = input_quantization(*this, node, form);
+  if (form.rounds_residual)
+    plan.residual = {quantization_of(*node.residual, form.scheme, true),
+                     values[*node.residual].factors};
   if (!plan.weights) return plan;
   plan.weights = with_integer_bias(std::move(*plan.weights), plan.input.scale);
   if (node.output && forms_regions(form.scheme)) {

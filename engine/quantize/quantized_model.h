@@ -61,7 +61,8 @@ struct QuantizedNode {
   /// Of a table: the place of the layer, or else of the first table, that has the same weights.
   std::optional<size_t> tied_to{};
   bool is_tied = false;  ///< Whether an earlier or tied table is charged for its narrow weights.
-  bool repeats_weights = false;  ///< Whether an earlier layer's are the same in every form.
+  bool repeats_weights = false;      ///< Whether an earlier layer's are the same in every form.
+  std::optional<size_t> residual{};  ///< Among the model's values, if some of its forms round that.
 
   bool has_filters() const { return is_layer && assay::has_filters(kind); }
   /// Places among the model's values, of those that it rounds in a region.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <set>
@@ -296,6 +297,8 @@ class ValueFinder {
     const auto axis = added.shares_weights_with ? std::nullopt : std::optional(layer.channel_axis);
     added.inputs = {entry_for(node.input(0), axis)};
     added.pays_to_equalize = has_regions_ && !scale_owners_.contains(node.input(0));
+    added.residual = shared_residual(node);
+    if (!added.residual) std::erase_if(added.forms, std::mem_fn(&Form::rounds_residual));
     edge_readers_[node.input(0)].push_back(index);
     const ValueId output = node.outputs[0];
     if (can_write_quantized(node)) note_writer(output, index, node.id);
@@ -314,6 +317,20 @@ class ValueFinder {
     added.output =
         entry_for(hidden_sums_[node.id] = graph_.add_value(node.name + ":sums"), output_axis);
     model_.values[*added.output].useful = useful_sums(node);
+  }
+
+  // Rounding a residual pays only if no reader then needs floats. So it takes the rounding that the
+  // value's writer or its other readers have already.
+  std::optional<size_t> shared_residual(const Node& conv) {
+    const ValueId residual = conv.input(kResidualInput);
+    const auto entry = entries_.find(owner_of(residual));
+    const auto is_layer = [&](const Node* reader) {
+      return reader != nullptr && reader->op == "Conv" && layers_.contains(reader->id);
+    };
+    if (entry == entries_.end() || layers_.at(conv.id).groups > 1 ||
+        !std::ranges::all_of(readers_[residual], is_layer))
+      return std::nullopt;
+    return entry->second;
   }
 
   void add_table_or_product(const Node& node, QuantizedNode& added) {

@@ -3,16 +3,24 @@
 #include "assay/graph/graph_summary.h"
 #include "assay/rewrites/rewrites.h"
 #include "engine/rewrites/node_writer.h"
+#include "engine/rewrites/rounded_residuals.h"
 
 namespace assay {
 namespace {
 
 // In floats throughout, since these fuse into one pass.
-ValueId write_rounding(NodeWriter& writer, ValueId x, const Quantization& quantization) {
+ValueId write_rounding(NodeWriter& writer, ValueId x, const ChannelQuantization& rounding,
+                       int trailing_axes = 0) {
   const auto number = [&](auto value) {
     return writer.constant("rounding", Tensor::from_scalar(static_cast<float>(value)));
   };
-  const ValueId scale = number(quantization.scale);
+  const auto& [quantization, factors] = rounding;
+  const ValueId scale =
+      factors.empty()
+          ? number(quantization.scale)
+          : per_channel_constant(writer, "rounding",
+                                 Tensor::from_values(rounding.steps(std::ssize(factors))),
+                                 trailing_axes);
   const ValueId steps = writer.add("Round", {writer.add("Div", {x, scale})});
   const ValueId clipped = writer.add("Clip", {steps, number(-quantization.zero_point),
                                               number(kQuantizedMax - quantization.zero_point)});
@@ -29,7 +37,7 @@ void write_between_roundings(Graph& graph, Node node, const NodePlan& plan,
   NodeWriter writer(graph, nodes, node);
   for (size_t index = 0; index < plan.operands.size(); ++index) {
     if (!plan.operands[index] || node.inputs[index] == kNoValue) continue;
-    node.inputs[index] = write_rounding(writer, node.inputs[index], *plan.operands[index]);
+    node.inputs[index] = write_rounding(writer, node.inputs[index], {*plan.operands[index]});
   }
   // A Split only picks among values that are rounded already.
   if (!plan.output || node.outputs.size() > 1) {
@@ -37,7 +45,7 @@ void write_between_roundings(Graph& graph, Node node, const NodePlan& plan,
     return;
   }
   const ValueId output = node.outputs[0];
-  write_rounding(writer, writer.add_redirected(std::move(node)), *plan.output);
+  write_rounding(writer, writer.add_redirected(std::move(node)), {*plan.output});
   writer.finish(output);
 }
 
@@ -66,6 +74,21 @@ void apply_to_nodes(Graph& graph, std::vector<Node>& nodes, const Plan& plan) {
   nodes = std::move(planned);
 }
 
+void round_residuals(Graph& graph, std::vector<Node>& nodes,
+                     const std::map<ValueId, RoundedResidual>& residuals) {
+  std::vector<Node> written;
+  for (Node& node : nodes) {
+    for (Subgraph& branch : node.subgraphs) round_residuals(graph, branch.nodes, residuals);
+    if (!node.outputs.empty() && residuals.contains(node.outputs[0])) {
+      const auto& [input, rounding, trailing_axes] = residuals.at(node.outputs[0]);
+      NodeWriter writer(graph, written, node);
+      node.inputs[input] = write_rounding(writer, node.inputs[input], rounding, trailing_axes);
+    }
+    written.push_back(std::move(node));
+  }
+  nodes = std::move(written);
+}
+
 }  // namespace
 
 void apply_plan(Graph& graph, const Plan& plan) {
@@ -73,6 +96,7 @@ void apply_plan(Graph& graph, const Plan& plan) {
     refuse("the plan was made for another model");
   }
   apply_to_nodes(graph, graph.nodes, plan);
+  round_residuals(graph, graph.nodes, find_rounded_residuals(graph));
 }
 
 }  // namespace assay

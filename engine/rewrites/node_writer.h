@@ -55,4 +55,12 @@ class NodeWriter {
   std::string name_;
 };
 
+/// A constant that broadcasts along the axis that has `trailing_axes` after it.
+inline ValueId per_channel_constant(NodeWriter& writer, const char* role, const Tensor& values,
+                                    int trailing_axes) {
+  Shape shape(trailing_axes + 1, 1);
+  shape[0] = values.size();
+  return writer.constant(role, values.reshape(shape));
+}
+
 }  // namespace assay

@@ -4,43 +4,57 @@
 #include <utility>
 
 #include "assay/kernels/pointwise.h"
-#include "engine/ops/linear_layer.h"
 
 namespace assay {
 namespace {
 
+// The steps that read a buffer, while all of them round it alike.
 struct BufferUse {
-  Step* writer = nullptr;
-  std::vector<Step*> readers;
+  std::optional<ChannelQuantization> rounding;
+  std::vector<bool*> links;  // What tells each of them that it is quantised.
   bool needs_floats = false;
+
+  void add(const ChannelQuantization& wanted, bool& link) {
+    needs_floats |= rounding && rounding != wanted;
+    rounding = wanted;
+    links.push_back(&link);
+  }
 };
 
+bool may_write_quantized(const Program& program, const Step& step, const BufferUse& use) {
+  if (!step.int8 || !program.fills_buffer(step.write) || use.needs_floats || !use.rounding)
+    return false;
+  const int64_t factors = std::ssize(use.rounding->factors);
+  // The quantised values stay in the buffer that was meant for floats.
+  return (factors == 0 || factors == step.int8->channels) &&
+         quantized_bytes(step.write.size()) <= step.write.layout.bytes();
+}
+
+// Goes backwards, since a pooling wants what its readers do.
 std::vector<BufferUse> buffer_uses(Program& program) {
   std::vector<BufferUse> uses(program.buffer_bytes.size());
   for (const Operand& output : program.outputs) {
     if (!output.is_constant()) uses[output.buffer].needs_floats = true;
   }
-  for (Step& step : program.steps) {
-    if (step.int8 && program.fills_buffer(step.write)) uses[step.write.buffer].writer = &step;
-    for (const Operand& read : step.reads) {
+  for (auto step = program.steps.rbegin(); step != program.steps.rend(); ++step) {
+    std::span<const ChannelQuantization> roundings;
+    if (step->int8) roundings = step->int8->roundings;
+    const BufferUse& written = uses[step->write.buffer];
+    if (may_write_quantized(program, *step, written) && step->int8->is_pooling())
+      roundings = {&*written.rounding, 1};
+    for (size_t index = 0; index < step->reads.size(); ++index) {
+      const Operand& read = step->reads[index];
       if (read.is_constant()) continue;
-      BufferUse& use = uses[read.buffer];
-      const bool takes_quantized =
-          step.int8 && step.int8->input && &read == step.reads.data() && program.fills_buffer(read);
-      use.needs_floats |= !takes_quantized ||
-                          (!use.readers.empty() && use.readers[0]->int8->input != step.int8->input);
-      if (takes_quantized) use.readers.push_back(&step);
+      if (index < roundings.size() && program.fills_buffer(read)) {
+        QuantizedLinks& links = step->int8->links;
+        uses[read.buffer].add(roundings[index],
+                              index == 0 ? links.reads_quantized : links.adds_quantized);
+      } else {
+        uses[read.buffer].needs_floats = true;
+      }
     }
   }
   return uses;
-}
-
-bool shares_quantization(const Node& writer, const Node& reader) {
-  return writer.plan.output == reader.plan.input && forms_regions(reader.plan.scheme) &&
-         reader.input(0) == writer.outputs[0] && rounds_its_output(writer) &&
-         writer.plan.output_factors == reader.plan.input_factors &&
-         (writer.plan.output_factors.empty() ||
-          (reader.op.starts_with("Conv") && commutes_with_factors(writer.activation)));
 }
 
 bool same_elements(const Operand& a, const Operand& b) {
@@ -147,39 +161,16 @@ class PointwiseFuser {
 
 }  // namespace
 
-Graph with_shared_factors(Graph planned) {
-  std::map<ValueId, std::vector<Node*>> readers;
-  for_each_node(planned.nodes, [&](Node& node, const Node* parent) {
-    // Uses are counted only outside branches.
-    if (parent == nullptr && !node.plan.input_factors.empty())
-      readers[node.input(0)].push_back(&node);
-  });
-  if (readers.empty()) return planned;
-  const std::vector<int> uses = planned.use_counts();
-  for_each_node(planned.nodes, [&](Node& writer, const Node* parent) {
-    NodePlan& plan = writer.plan;
-    if (plan.output_factors.empty() || !plan.weights || parent != nullptr) return;
-    const std::vector<Node*>& next = readers[writer.outputs[0]];
-    const auto shares = [&](const Node* reader) { return shares_quantization(writer, *reader); };
-    if (std::ssize(next) != uses[writer.outputs[0]] || !std::ranges::all_of(next, shares)) return;
-    plan.weights = divided_by_factors(*plan.weights, std::exchange(plan.output_factors, {}));
-    for (Node* reader : next) reader->plan.input_factors.clear();
-  });
-  return planned;
-}
-
-int link_int8_layers(Program& program) {
-  int count = 0;
-  for (const BufferUse& use : buffer_uses(program)) {
-    if (use.writer == nullptr || use.needs_floats || use.readers.empty()) continue;
-    // The quantised values stay in the buffer that was meant for floats.
-    const Layout& layout = use.writer->write.layout;
-    if (quantized_bytes(layout.size()) > layout.bytes()) continue;
-    use.writer->int8->links.output = use.readers[0]->int8->input;
-    for (Step* reader : use.readers) reader->int8->links.reads_quantized = true;
-    ++count;
+void link_int8_layers(Program& program) {
+  const std::vector<BufferUse> uses = buffer_uses(program);
+  for (Step& step : program.steps) {
+    const BufferUse& use = uses[step.write.buffer];
+    if (!may_write_quantized(program, step, use) ||
+        (step.int8->is_pooling() && !step.int8->links.reads_quantized))
+      continue;
+    step.int8->links.output = use.rounding;
+    for (bool* link : use.links) *link = true;
   }
-  return count;
 }
 
 void fuse_added_residuals(Program& program, std::map<NodeId, NodeId>& fused_into) {

@@ -7,13 +7,9 @@
 
 namespace assay {
 
-/// Leaves an int8 layer's output quantised wherever only int8 layers read it, all with one scale.
-/// Those would have rounded it alike, so no finite result changes. Returns how many it found.
-int link_int8_layers(Program& program);
-
-/// Where all of a layer's readers take just the quantised values to which it has rounded, it leaves
-/// its results divided by their channels' factors, so that neither side spends a pass on them.
-Graph with_shared_factors(Graph planned);
+/// Leaves an int8 layer's output quantised wherever only int8 layers read it, directly or through
+/// max pooling, and all would round it alike. So no finite result changes.
+void link_int8_layers(Program& program);
 
 /// Merges each pointwise step into the only step that reads it, if that is pointwise too and of
 /// the same shape, so that a chain makes one pass over memory. Returns, for each node that has no

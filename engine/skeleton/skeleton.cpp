@@ -42,9 +42,14 @@ bool shares_weights(const Graph& graph) {
   return shares;
 }
 
-bool has_regions(const Plan& plan) {
-  return std::ranges::any_of(plan.nodes,
-                             [](const auto& entry) { return entry.second.joins_region(); });
+// A product of two activations has operands too, and needs no node taken apart for them.
+bool has_regions(const Graph& graph, const Plan& plan) {
+  bool found = false;
+  for_each_node(graph.nodes, [&](const Node& node) {
+    const auto entry = plan.nodes.find(node.id);
+    found |= entry != plan.nodes.end() && entry->second.joins_region() && node.op != "MatMul";
+  });
+  return found;
 }
 
 size_t constant_bytes(const Graph& graph) {
@@ -149,7 +154,7 @@ SkeletonCompiler SkeletonCompiler::with_shared_workspaces() const {
 }
 
 const std::shared_ptr<const Graph>& SkeletonCompiler::graph_for(const Plan& plan) const {
-  return has_regions(plan) ? residuals_apart_ : graph_;
+  return has_regions(*residuals_apart_, plan) ? residuals_apart_ : graph_;
 }
 
 Graph SkeletonCompiler::planned_graph(const Plan& plan) const {
@@ -179,7 +184,7 @@ Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOpt
 
 Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
                              const CompileOptions& options) {
-  if (has_regions(options.plan)) return {std::move(graph), inputs, options};
+  if (has_regions(graph, options.plan)) return {std::move(graph), inputs, options};
   Graph planned = SkeletonCompiler(std::move(graph)).graph();
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};

@@ -66,7 +66,7 @@ struct StageSource {
   StageSource(Graph planned, std::shared_ptr<WeightStore> store, Target on, bool links,
               std::shared_ptr<WorkspacePool> pool = nullptr)
       : fused_into(fold_into_planned_scales(planned)),
-        graph(links ? with_shared_factors(std::move(planned)) : std::move(planned)),
+        graph(std::move(planned)),
         weights(std::move(store)),
         target(std::move(on)),
         links_layers(links),

@@ -93,7 +93,7 @@ class Trial {
       options.input_quantization = {1.0F / 32767, kInt16ZeroPoint};
     const bool reads_bytes =
         forms_regions(scheme_) && Convolution::supports_quantized_io(geometry_);
-    if (reads_bytes) options.links = {true, Quantization{0.1F, 128}};
+    if (reads_bytes) options.links = {true, ChannelQuantization{{0.1F, 128}}};
     const Convolution layer(geometry_, weights_, options, target_);
     const void* input = reads_bytes ? static_cast<const void*>(integers_.data()) : input_.raw();
     return [this, layer, input, scratch = std::make_shared<AlignedBuffer>(layer.scratch_bytes())] {

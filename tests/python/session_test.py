@@ -1,10 +1,12 @@
 """InferenceSession does what ONNX Runtime's does."""
 
 import gc
+import json
 import sys
 import threading
 import unittest
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -212,6 +214,34 @@ class SessionTest(FolderCase):
             assay.InferenceSession(classifier("renamed"), plan=result)
         with self.assertRaisesRegex(assay.InputError, "result of assay.precision"):
             assay.InferenceSession(self.model, plan=assay.inspect(self.model))
+
+    def test_a_residual_is_rounded_as_in_the_export(self):
+        nodes = [
+            node("Conv", ["x", "w0"], ["a"], "first"),
+            node("Relu", ["a"], ["b"]),
+            node("Conv", ["b", "w1"], ["c"], "second"),
+            node("Add", ["b", "c"], ["y"]),
+        ]
+        for dtype, element in (("f4", onnx.TensorProto.FLOAT), ("f2", onnx.TensorProto.FLOAT16)):
+            weights = {f"w{i}": (normal(16, 16, 1, 1, seed=i) / 4).astype(dtype) for i in (0, 1)}
+            x, y = (port(name, ["batch", 16, 5, 5], element) for name in "xy")
+            onnx.save(make_model(nodes, [x], [y], weights), "model.onnx")
+            feed = {"x": normal(64, 16, 5, 5).astype(dtype)}
+            np.savez("samples.npz", **feed)
+            flags = {"schemes": "int8", "max_loss": 100, **REPEATABLE}
+            assay.precision("model.onnx", samples="samples.npz", **flags).save("plan.json")
+            (unrounded,) = assay.InferenceSession("model.onnx", plan="plan.json").run(None, feed)
+
+            # Only timing would choose it. These steps are coarse enough to be seen.
+            stored = json.loads(Path("plan.json").read_text())
+            stored["nodes"][2].update(residual_scale=0.3, residual_zero_point=0)
+            Path("plan.json").write_text(json.dumps(stored))
+            (got,) = assay.InferenceSession("model.onnx", plan="plan.json").run(None, feed)
+            assay.load("plan.json").export("small.onnx")
+            (wanted,) = onnxruntime.InferenceSession("small.onnx").run(None, feed)
+            self.assertEqual(wanted.dtype, dtype)
+            wanted = wanted.astype("f4")
+            self.assertLess(distance(got, wanted), distance(unrounded, wanted) / 4)
 
     def test_eight_threads_share_a_session_and_no_output(self):
         session = assay.InferenceSession(BUNDLED / "model.onnx")

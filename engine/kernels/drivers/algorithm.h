@@ -54,16 +54,19 @@ struct ConvolutionData {
   float* output;
   std::byte* scratch;
   const float* residual = nullptr;
-  Quantization quantization{};         ///< Of the input.
-  const float* multipliers = nullptr;  ///< For each input channel, and kMaxLanes more.
-  // Where these are set, they stand in for `input` and `output`.
+  Quantization quantization{};  ///< Of the input.
+  /// In place of its inverse scale: one for each input channel, and kMaxLanes more.
+  const float* multipliers = nullptr;
+  // Where these are set, they stand in for `input`, `residual` and `output`.
   const std::byte* quantized_input = nullptr;
+  const std::byte* quantized_residual = nullptr;
   std::byte* quantized_output = nullptr;
   std::atomic<bool>* wrote_nan = nullptr;
 };
 
 /// A residual, which may be absent, from one of its elements on.
-inline const float* residual_from(const float* residual, int64_t offset) {
+template <class Element>
+const Element* residual_from(const Element* residual, int64_t offset) {
   return residual == nullptr ? nullptr : residual + offset;
 }
 

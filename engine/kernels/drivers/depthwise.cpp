@@ -65,7 +65,7 @@ class DepthwiseDriver final : public ConvolutionDriver {
     const int64_t place = band.first_pixel * channels;
     const std::byte* weights = layer_.weights().words(layer_.weights().panels().front());
     const DepthwiseKernel in_bytes = layer_.weights().kernels().depthwise;
-    const QuantizedResults quantized(data, layer_.links().output);
+    const QuantizedResults quantized(data);
     SlidingTask task{nullptr,
                      crop(geometry.window, band),
                      channels,

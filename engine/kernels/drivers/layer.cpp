@@ -171,7 +171,7 @@ bool Staging::convert(const Layer& layer, const ConvolutionData& data, int64_t f
       std::memcpy(target + pixel * pixel_bytes_, at(pixel * stride), channels * value_bytes);
     return false;
   }
-  const float inverse = inverse_scale(data.quantization);
+  const float inverse = input_inverse_scale(data);
   const int32_t zero_point = data.quantization.zero_point;
   const int32_t top = (1 << scheme_bits(layer.shape().scheme)) - 1;
   const ProductKernels& kernels = layer.weights().kernels();

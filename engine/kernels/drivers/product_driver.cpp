@@ -273,7 +273,8 @@ void ProductDriver::multiply(const std::byte* input, const RowPattern& pattern,
                                       .channel = panel.channel,
                                       .residual = first.residual,
                                       .prefetch_bytes = &rows == longest ? bytes : 0,
-                                      .quantized = first.quantized});
+                                      .quantized = first.quantized,
+                                      .quantized_residual = first.quantized_residual});
       }
     }
   }
@@ -300,10 +301,11 @@ void ProductDriver::run(const ConvolutionData& data) const {
     const Staging::Staged staged = split_.staging.stage(layer_, data, band, memory);
     memory += split_.staging.bytes();
     const int64_t place = band.first_pixel * out_channels();
-    const QuantizedResults quantized(data, layer_.links().output);
+    const QuantizedResults quantized(data);
     const Results results{
         layer_.links().output ? reinterpret_cast<float*>(memory) : data.output + place,
-        residual_from(data.residual, place), &epilogue, quantized.from(place)};
+        residual_from(data.residual, place), &epilogue, quantized.from(place),
+        residual_from(data.quantized_residual, place)};
     for (int64_t panel = share.first; panel < end;) {
       const int64_t group = all[panel].group;
       const int64_t count = std::min((group + 1) * group_panels, end) - panel;

@@ -53,10 +53,11 @@ struct Results {
   const float* residual;
   const Epilogue* epilogue;
   QuantizedOutput quantized;
+  const std::byte* quantized_residual;
 
   Results operator+(int64_t offset) const {
     return {output + offset, residual_from(residual, offset), epilogue,
-            quantized_from(quantized, offset)};
+            quantized_from(quantized, offset), residual_from(quantized_residual, offset)};
   }
 };
 

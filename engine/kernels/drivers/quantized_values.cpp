@@ -21,6 +21,13 @@ Quantization Quantization::spanning(float low, float high) {
   return {scale, std::min(static_cast<int32_t>(std::rint(-low / scale)), kQuantizedMax)};
 }
 
+std::vector<float> ChannelQuantization::steps(int64_t channels) const {
+  std::vector<float> scales = factors;
+  scales.resize(channels, 1);
+  for (float& scale : scales) scale *= quantization.scale;
+  return scales;
+}
+
 std::vector<float> channel_peaks(const Tensor& weights) {
   std::vector<float> peaks(weights.shape()[0]);
   for (int64_t channel = 0; channel < std::ssize(peaks); ++channel) {
@@ -50,36 +57,43 @@ float LayerSource::quantize_filter(std::span<float> filter, int64_t channel) con
   return scale;
 }
 
+RoundingTable::RoundingTable(const std::optional<ChannelQuantization>& rounding, int64_t channels) {
+  if (!rounding) return;
+  steps_ = rounding->steps(channels + kMaxLanes);
+  inverse_steps_ = inverse_steps(*rounding, channels + kMaxLanes);
+  zero_point_ = rounding->quantization.zero_point;
+}
+
+Requantization RoundingTable::from(int64_t channel) const {
+  if (steps_.empty()) return {};
+  return {&steps_[channel], &inverse_steps_[channel], static_cast<float>(-zero_point_),
+          static_cast<float>(kQuantizedMax - zero_point_)};
+}
+
 ResultTables::ResultTables(const LayerSource& source, const std::vector<float>& packed_scales)
-    : activation_(source.options->activation), bias_(source.options->bias) {
+    : activation_(source.options->activation),
+      bias_(source.options->bias),
+      sums_(source.options->rounding, source.shape.geometry.out_channels),
+      residual_(source.options->residual_rounding, source.shape.geometry.out_channels),
+      output_(source.options->links.output, source.shape.geometry.out_channels) {
   const ConvolutionOptions& options = *source.options;
   const size_t length = source.shape.geometry.out_channels + kMaxLanes;
   bias_.resize(length);
   if (!is_quantized(source.shape.scheme)) return;
   scales_ = options.weight_scales.empty() ? packed_scales : options.weight_scales;
   scales_.resize(length);
-  if (!options.rounding) return;
-  result_zero_point_ = options.rounding->quantization.zero_point;
-  steps_ = options.rounding->factors;
-  steps_.resize(length, 1);
-  for (float& step : steps_) {
-    step *= options.rounding->quantization.scale;
-    inverse_steps_.push_back(inverse_scale({step}));
-  }
 }
 
 Epilogue ResultTables::epilogue(const Quantization& input, int64_t channel) const {
-  const auto from = [channel](const std::vector<float>& table) {
-    return table.empty() ? nullptr : table.data() + channel;
-  };
   return {nullptr,
-          from(scales_),
-          from(bias_),
+          scales_.empty() ? nullptr : &scales_[channel],
+          &bias_[channel],
           activation_,
           input.scale,
           input.zero_point,
-          {from(steps_), from(inverse_steps_), static_cast<float>(-result_zero_point_),
-           static_cast<float>(kQuantizedMax - result_zero_point_)}};
+          sums_.from(channel),
+          residual_.from(channel),
+          output_.from(channel)};
 }
 
 float inverse_scale(const Quantization& quantization) {
@@ -87,12 +101,10 @@ float inverse_scale(const Quantization& quantization) {
   return std::min(1 / quantization.scale, std::numeric_limits<float>::max());
 }
 
-QuantizedResults::QuantizedResults(const ConvolutionData& data,
-                                   const std::optional<Quantization>& quantization)
-    : wrote_nan_(data.wrote_nan) {
-  if (!quantization) return;
-  whole_ = {data.quantized_output, inverse_scale(*quantization), quantization->zero_point,
-            checksum_.data()};
+std::vector<float> inverse_steps(const ChannelQuantization& rounding, int64_t channels) {
+  std::vector<float> steps = rounding.steps(channels);
+  for (float& step : steps) step = inverse_scale({step});
+  return steps;
 }
 
 QuantizedResults::~QuantizedResults() {

@@ -19,6 +19,30 @@ inline constexpr int64_t kMaxInt8TermsInFloats = (1 << 24) / kMaxInt8Product;
 /// max|w| for each output channel.
 std::vector<float> channel_peaks(const Tensor& weights);
 
+/// What an activation is multiplied by.
+float inverse_scale(const Quantization& quantization);
+
+/// The same for each of so many channels.
+std::vector<float> inverse_steps(const ChannelQuantization& rounding, int64_t channels);
+
+/// The same for a layer's input, after any multipliers.
+inline float input_inverse_scale(const ConvolutionData& data) {
+  return data.multipliers == nullptr ? inverse_scale(data.quantization) : 1;
+}
+
+/// What a Requantization points into.
+class RoundingTable {
+ public:
+  RoundingTable(const std::optional<ChannelQuantization>& rounding, int64_t channels);
+
+  Requantization from(int64_t channel) const;
+
+ private:
+  std::vector<float> steps_;
+  std::vector<float> inverse_steps_;
+  int32_t zero_point_ = 0;
+};
+
 /// What a layer's results are scaled and rounded with.
 class ResultTables {
  public:
@@ -35,13 +59,10 @@ class ResultTables {
   Activation activation_;
   std::vector<float> bias_;
   std::vector<float> scales_;
-  std::vector<float> steps_;
-  std::vector<float> inverse_steps_;
-  int32_t result_zero_point_ = 0;
+  RoundingTable sums_;
+  RoundingTable residual_;
+  RoundingTable output_;
 };
-
-/// What an activation is multiplied by.
-float inverse_scale(const Quantization& quantization);
 
 /// An output, which may be empty, from one of its elements on.
 inline QuantizedOutput quantized_from(QuantizedOutput output, int64_t element) {
@@ -53,7 +74,8 @@ inline QuantizedOutput quantized_from(QuantizedOutput output, int64_t element) {
 /// of any NaN among them.
 class QuantizedResults {
  public:
-  QuantizedResults(const ConvolutionData& data, const std::optional<Quantization>& quantization);
+  explicit QuantizedResults(const ConvolutionData& data)
+      : whole_{data.quantized_output, checksum_.data()}, wrote_nan_(data.wrote_nan) {}
   QuantizedResults(const QuantizedResults&) = delete;
   QuantizedResults& operator=(const QuantizedResults&) = delete;
   ~QuantizedResults();

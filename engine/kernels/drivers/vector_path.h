@@ -62,14 +62,14 @@ struct Epilogue {
   float input_scale{};
   int32_t input_zero_point{};
   Requantization requantization{};
+  Requantization residual_rounding{};
+  Requantization output_rounding{};  ///< Of a QuantizedOutput.
 };
 
 /// Has an int8 kernel write its results as quantised values, with the strides that floats would
 /// have.
 struct QuantizedOutput {
   std::byte* first = nullptr;  ///< Null for floats.
-  float inverse_scale = 0;
-  int32_t zero_point = 0;
   /// kMaxLanes floats, to which the clipped results are added: the cheapest way to notice a NaN.
   float* checksum = nullptr;
 };
@@ -101,6 +101,8 @@ struct ProductTask {
   /// The panel's size, to have as much again of what follows it fetched meanwhile.
   int64_t prefetch_bytes = 0;
   QuantizedOutput quantized{};  ///< With this, `output` holds only raw sums.
+  const std::byte* quantized_residual =
+      nullptr;  ///< In place of `residual`. Read in whole vectors.
 };
 
 /// A window sliding over one NHWC image of words, which may start inside it (`pad_begin` < 0).
@@ -200,6 +202,7 @@ struct WinogradOutputTask {
   int64_t row_stride;
   int64_t column_stride;
   QuantizedOutput quantized{};
+  const std::byte* quantized_residual = nullptr;  ///< As in a ProductTask.
 };
 
 /// Where a frequency and its negative lie in a tile, in floats.
@@ -364,6 +367,7 @@ struct VectorPath {
   /// Splits, multiplies each channel by the conjugate of its `weights`, and merges.
   void (*filter_spectrum)(const SpectrumTask&, const float* weights);
   void (*pool)(PoolingKind, const SlidingTask&);
+  void (*pool_quantized)(const SlidingTask&);  ///< Takes the largest of each window.
   void (*reduce)(ReductionKind, const AxisTask&);
   void (*softmax)(const AxisTask&);
   void (*normalize)(const RowNormalization&, int64_t rows, const float* input, float* output);

@@ -162,7 +162,7 @@ class WinogradDriver final : public TransformDriver {
                                  split().input_position_stride};
     if (!weights().scales.empty())
       return path().winograd_quantized_input({task, links_.reads_quantized,
-                                              inverse_scale(data.quantization),
+                                              input_inverse_scale(data),
                                               data.quantization.zero_point, data.multipliers});
     path().winograd_input(task);
     return false;
@@ -171,14 +171,15 @@ class WinogradDriver final : public TransformDriver {
   void transform_output(const TileGrid::Tile& tile, const float* source, Share channels,
                         const ConvolutionData& data, float* /*scratch*/) const override {
     const int64_t first = tile.output_offset + channels.first;
-    const QuantizedResults quantized(data, links_.output);
+    const QuantizedResults quantized(data);
     const auto interpolate =
         weights().scales.empty() ? path().winograd_output : path().winograd_quantized_output;
     interpolate({side_, outputs_, source, split().product_position_stride, channels.count,
                  tables().epilogue(data.quantization, channels.first),
                  links_.output ? nullptr : data.output + first, residual_from(data.residual, first),
                  tile.rows.outputs, tile.columns.outputs, grid().output_row_stride(),
-                 grid().output_column_stride(), quantized.from(first)});
+                 grid().output_column_stride(), quantized.from(first),
+                 residual_from(data.quantized_residual, first)});
   }
 
   int64_t side_;

@@ -190,6 +190,7 @@ inline void finish_raw_sums(const ProductTask& task, MultiplyKernel multiply) {
     const int64_t first = row * task.output_stride;
     part.output += first;
     if (task.residual != nullptr) part.residual += first;
+    if (task.quantized_residual != nullptr) part.quantized_residual += first;
     if (task.quantized.first != nullptr) part.quantized.first += first;
     multiply(part);
   }

@@ -14,18 +14,43 @@ ASSAY_INLINE Floats dequantized(Floats sums, const Epilogue& epilogue, int64_t c
          load(epilogue.bias + channel);
 }
 
+ASSAY_INLINE Floats rounded(Floats x, const Requantization& rounding, int64_t channel) {
+  const Floats integer =
+      clip(x * load(rounding.inverse_steps + channel), splat(rounding.low), splat(rounding.high));
+  return (integer + kRoundingShift - kRoundingShift) * load(rounding.steps + channel);
+}
+
 /// `values` are rows of `Vectors` vectors, which start at `channel`.
 template <int Vectors, int Count>
 ASSAY_INLINE void requantize(const Requantization& requantization, int64_t channel,
                              Floats (&values)[Count]) {
   if (requantization.steps == nullptr) return;
   ASSAY_UNROLL
-  for (int i = 0; i < Count; ++i) {
-    const int64_t at = channel + i % Vectors * kLanes;
-    const Floats integer = clip(values[i] * load(requantization.inverse_steps + at),
-                                splat(requantization.low), splat(requantization.high));
-    values[i] = (integer + kRoundingShift - kRoundingShift) * load(requantization.steps + at);
+  for (int i = 0; i < Count; ++i)
+    values[i] = rounded(values[i], requantization, channel + i % Vectors * kLanes);
+}
+
+/// If the task has a residual, calls `use` with a function that reads one vector of it, so that the
+/// choice is made outside its loops. That takes an element, its channel, and a way to load floats.
+template <bool MayRound, class Task, class Use>
+ASSAY_INLINE void with_residual(const Task& task, const Requantization& rounding, Use use) {
+  if constexpr (MayRound) {
+    if (task.quantized_residual != nullptr) {
+      return use([&](int64_t at, int64_t channel, auto /*load_floats*/) ASSAY_INLINE_LAMBDA {
+        const Ints values = load_uint8(task.quantized_residual + at);
+        return (__builtin_convertvector(values, Floats) + rounding.low) *
+               load(rounding.steps + channel);
+      });
+    }
+    if (task.residual != nullptr && rounding.steps != nullptr) {
+      return use([&](int64_t at, int64_t channel, auto load_floats) ASSAY_INLINE_LAMBDA {
+        return rounded(load_floats(task.residual + at), rounding, channel);
+      });
+    }
   }
+  if (task.residual == nullptr) return;
+  use([&](int64_t at, int64_t /*channel*/, auto load_floats)
+          ASSAY_INLINE_LAMBDA { return load_floats(task.residual + at); });
 }
 
 struct FloatArithmetic {

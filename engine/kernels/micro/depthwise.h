@@ -97,7 +97,7 @@ class DepthwiseStrip {
           requantize<1>(epilogue.requantization, channel, results);
         }
         activate(epilogue.activation, results);
-        write(task, results, Ragged ? strips.pixels : Pixels, lanes, output);
+        write(task, epilogue, results, Ragged ? strips.pixels : Pixels, channel, lanes, output);
         output += axis.output * channels;
       }
     }
@@ -254,12 +254,13 @@ class DepthwiseStrip {
     }
   }
 
-  static ASSAY_INLINE void write(const SlidingTask& task, const Floats (&results)[Pixels],
-                                 int64_t pixels, int64_t lanes, int64_t place) {
+  static ASSAY_INLINE void write(const SlidingTask& task, const Epilogue& epilogue,
+                                 const Floats (&results)[Pixels], int64_t pixels, int64_t channel,
+                                 int64_t lanes, int64_t place) {
     const int64_t stride = task.channels;
     if (task.quantized.first != nullptr) {
       std::byte* bytes = task.quantized.first + place;
-      ResultQuantizer quantizer(task.quantized);
+      ResultQuantizer quantizer(task.quantized, epilogue, channel);
       ASSAY_UNROLL
       for (int pixel = 0; pixel < Pixels; ++pixel) {
         if (pixel < pixels) quantizer.write(bytes + pixel * stride, results[pixel], lanes);

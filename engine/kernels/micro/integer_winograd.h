@@ -124,7 +124,7 @@ void interpolate_quantized(const WinogradOutputTask& shared) {
           for (int x = 0; x < kOutputs; ++x)
             results[x] = IntegerArithmetic::result(unscaled<Side>(sums[x]), task.epilogue, channel);
           requantize<1>(task.epilogue.requantization, channel, results);
-          finish_line(task, results, y, channel);
+          finish_line<true>(task, results, y, channel);
         });
   }
 }

@@ -65,6 +65,7 @@ inline constexpr VectorPath kPathTable{
     .merge_spectrum = merge_spectrum,
     .filter_spectrum = filter_spectrum,
     .pool = pool,
+    .pool_quantized = pool_quantized,
     .reduce = reduce,
     .softmax = softmax,
     .normalize = normalize,

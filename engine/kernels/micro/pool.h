@@ -88,5 +88,40 @@ inline void pool(PoolingKind kind, const SlidingTask& task) {
   }
 }
 
+/// Pools output row `y` from `channel` on, `Count` channels at a time and then fewer.
+template <int Count>
+void pool_quantized_row(const SlidingTask& task, int64_t y, int64_t channel) {
+  const WindowAxis width = task.window.width;
+  const int64_t channels = task.channels;
+  const Taps rows = taps_inside(task.window.height, y);
+  const int64_t row_step = task.window.height.dilation * width.input * channels;
+  const auto* input = reinterpret_cast<const uint8_t*>(task.input);
+  std::byte* output = task.quantized.first + y * width.output * channels;
+  for (; channel + Count <= channels; channel += Count) {
+    for (int64_t x = 0; x < width.output; ++x) {
+      const Taps columns = taps_inside(width, x);
+      const int64_t corner = (rows.position * width.input + columns.position) * channels + channel;
+      uint8_t largest[Count]{};
+      for (int64_t row = 0; row < rows.count; ++row) {
+        for (int64_t column = 0; column < columns.count; ++column) {
+          const uint8_t* pixel =
+              input + corner + row * row_step + column * width.dilation * channels;
+          // Rolled up, it becomes one vector instruction.
+#pragma GCC unroll 1
+          for (int i = 0; i < Count; ++i)
+            largest[i] = pixel[i] > largest[i] ? pixel[i] : largest[i];
+        }
+      }
+      __builtin_memcpy(output + x * channels + channel, largest, Count);
+    }
+  }
+  if constexpr (Count > 1) pool_quantized_row<Count / 2>(task, y, channel);
+}
+
+inline void pool_quantized(const SlidingTask& task) {
+  for (int64_t y = 0; y < task.window.height.output; ++y)
+    pool_quantized_row<sizeof(Ints)>(task, y, 0);
+}
+
 }  // namespace
 }  // namespace assay

@@ -31,7 +31,9 @@ class ProductTile {
   static ASSAY_INLINE void compute(const ProductTask& task, int64_t first_row, int64_t rows,
                                    Lookahead& ahead) {
     float* output = task.output + first_row * task.output_stride;
-    if (task.residual != nullptr) fetch_residual(task, first_row, rows);
+    if (task.residual != nullptr) fetch_residual(task, task.residual, first_row, rows);
+    if (Arithmetic::kInIntegers && task.quantized_residual != nullptr)
+      fetch_residual(task, task.quantized_residual, first_row, rows);
     Vector sums[Rows * Vectors];
     start(task, output, rows, sums);
     accumulate(task, task.row_offsets + first_row, rows, ahead, sums);
@@ -49,12 +51,13 @@ class ProductTile {
   static constexpr int kLast = Vectors - 1;
 
   /// Its rows lie far apart, and would otherwise hold up the end of the tile.
-  static ASSAY_INLINE void fetch_residual(const ProductTask& task, int64_t first_row,
-                                          int64_t rows) {
-    constexpr int kLineFloats = 16;
+  template <class Element>
+  static ASSAY_INLINE void fetch_residual(const ProductTask& task, const Element* residual,
+                                          int64_t first_row, int64_t rows) {
+    constexpr int kLineElements = 64 / sizeof(Element);
     for (int64_t row = first_row; row < first_row + rows; ++row) {
-      for (int64_t column = 0; column < task.columns; column += kLineFloats) {
-        __builtin_prefetch(task.residual + row * task.output_stride + column);
+      for (int64_t column = 0; column < task.columns; column += kLineElements) {
+        __builtin_prefetch(residual + row * task.output_stride + column);
       }
     }
   }
@@ -206,15 +209,20 @@ class ProductTile {
     if constexpr (Arithmetic::kInIntegers) {
       requantize<Vectors>(task.epilogue->requantization, task.channel, results);
     }
-    if (task.residual != nullptr) {
+    const auto add = [&](auto residual_at) ASSAY_INLINE_LAMBDA {
       const LaneMask mask = first_lanes(task.columns - kLast * kLanes);
       ASSAY_UNROLL
       for (int i = 0; i < Rows * Vectors; ++i) {
-        const float* addend = task.residual + i % Vectors * kLanes +
-                              (first_row + at_most(i / Vectors, rows - 1)) * task.output_stride;
-        results[i] += i % Vectors == kLast ? load_masked(addend, mask) : load(addend);
+        const int64_t row = first_row + at_most(i / Vectors, rows - 1);
+        const int column = i % Vectors * kLanes;
+        results[i] +=
+            residual_at(row * task.output_stride + column, task.channel + column,
+                        [&](const float* addend) ASSAY_INLINE_LAMBDA {
+                          return i % Vectors == kLast ? load_masked(addend, mask) : load(addend);
+                        });
       }
-    }
+    };
+    with_residual<Arithmetic::kInIntegers>(task, task.epilogue->residual_rounding, add);
     activate(task.epilogue->activation, results);
   }
 
@@ -224,18 +232,19 @@ class ProductTile {
     const int64_t stride = task.output_stride;
     const int64_t last_lanes = task.columns - kLast * kLanes;
     std::byte* output = task.quantized.first + first_row * stride;
-    ResultQuantizer quantizer(task.quantized);
+    ResultQuantizer quantizer(task.quantized, *task.epilogue, task.channel);
     if (last_lanes == kLanes && rows == Rows) {
       ASSAY_UNROLL
       for (int i = 0; i < Rows * Vectors; ++i)
-        quantizer.write(output + i / Vectors * stride + i % Vectors * kLanes, results[i], kLanes);
+        quantizer.write(output + i / Vectors * stride + i % Vectors * kLanes, results[i], kLanes,
+                        i % Vectors * kLanes);
       return quantizer.finish();
     }
     ASSAY_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) {
       if (i / Vectors >= rows) break;
       quantizer.write(output + i / Vectors * stride + i % Vectors * kLanes, results[i],
-                      i % Vectors == kLast ? last_lanes : kLanes);
+                      i % Vectors == kLast ? last_lanes : kLanes, i % Vectors * kLanes);
     }
     quantizer.finish();
   }

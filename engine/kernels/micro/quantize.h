@@ -41,15 +41,17 @@ class Quantizer {
 /// Rounds a kernel's results as a Quantizer does, and stores them as bytes.
 class ResultQuantizer {
  public:
-  ASSAY_INLINE explicit ResultQuantizer(const QuantizedOutput& output)
-      : factor_(splat(output.inverse_scale)),
-        low_(splat(static_cast<float>(-output.zero_point))),
-        high_(low_ + 255.0F),
-        excess_(splat(kRoundingShiftBits - output.zero_point)),
+  /// Its channels count from `first_channel`.
+  ASSAY_INLINE ResultQuantizer(const QuantizedOutput& output, const Epilogue& epilogue,
+                               int64_t first_channel)
+      : factors_(epilogue.output_rounding.inverse_steps + first_channel),
+        low_(splat(epilogue.output_rounding.low)),
+        high_(splat(epilogue.output_rounding.high)),
+        excess_(bits_as<Ints>(low_ + kRoundingShift)),
         checksum_(output.checksum) {}
 
-  ASSAY_INLINE void write(std::byte* target, Floats x, int64_t lanes) {
-    const Floats clipped = clip(x * factor_, low_, high_);
+  ASSAY_INLINE void write(std::byte* target, Floats x, int64_t lanes, int64_t channel = 0) {
+    const Floats clipped = clip(x * load(factors_ + channel), low_, high_);
     total_ += clipped;
     const Ints integers =
         bits_as<Ints>(bits_as<Words>(clipped + kRoundingShift) - bits_as<Words>(excess_));
@@ -68,7 +70,7 @@ class ResultQuantizer {
   ASSAY_INLINE void finish() const { store(checksum_, load(checksum_) + total_); }
 
  private:
-  Floats factor_;
+  const float* factors_;
   Floats low_;
   Floats high_;
   Ints excess_;

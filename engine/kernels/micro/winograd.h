@@ -128,22 +128,24 @@ void evaluate_tile(const WinogradInputTask& shared) {
   }
 }
 
-template <int Outputs>
+template <bool InIntegers, int Outputs>
 ASSAY_INLINE void finish_line(const WinogradOutputTask& task, Floats (&results)[Outputs], int64_t y,
                               int64_t channel) {
   const int64_t lanes = at_most(task.channels - channel, kLanes);
   const int64_t at = y * task.row_stride + channel;
-  if (task.residual != nullptr) {
-    const LaneMask mask = first_lanes(lanes);
+  const auto add = [&](auto residual_at) ASSAY_INLINE_LAMBDA {
+    const auto load_floats = [mask = first_lanes(lanes)](const float* addend)
+                                 ASSAY_INLINE_LAMBDA { return load_masked(addend, mask); };
     ASSAY_UNROLL
     for (int x = 0; x < Outputs; ++x) {
       if (x >= task.columns) break;
-      results[x] += load_masked(task.residual + at + x * task.column_stride, mask);
+      results[x] += residual_at(at + x * task.column_stride, channel, load_floats);
     }
-  }
+  };
+  with_residual<InIntegers>(task, task.epilogue.residual_rounding, add);
   activate(task.epilogue.activation, results);
-  if (task.quantized.first != nullptr) {
-    ResultQuantizer quantizer(task.quantized);
+  if (InIntegers && task.quantized.first != nullptr) {
+    ResultQuantizer quantizer(task.quantized, task.epilogue, channel);
     ASSAY_UNROLL
     for (int x = 0; x < Outputs; ++x) {
       if (x >= task.columns) break;
@@ -201,7 +203,7 @@ void interpolate_tile(const WinogradOutputTask& shared) {
         [&](int64_t y, auto& results) ASSAY_INLINE_LAMBDA {
           ASSAY_UNROLL
           for (Floats& result : results) result += bias;
-          finish_line(task, results, y, channel);
+          finish_line<false>(task, results, y, channel);
         });
   }
 }

@@ -12,6 +12,8 @@ Dialect engine_dialect() {
     for (const auto& [scheme, definition] : kSchemeList) {
       if (is_integer(scheme) && has_filters(kind)) all.push_back({scheme});
     }
+    if (kind == LayerKind::Convolution)
+      all.push_back({.scheme = Scheme::Int8, .rounds_residual = true});
     // Only products keep their weights narrow.
     std::ranges::copy(weights_only_forms(kind != LayerKind::Product), std::back_inserter(all));
     // Beside 4-bit weights a rounded input adds no error to speak of, and lets integers be used.

@@ -2,6 +2,7 @@
 #include "engine/ops/linear_layer.h"
 #include "engine/ops/operator.h"
 #include "engine/ops/sliding_window.h"
+#include "engine/ops/term.h"
 #include "engine/ops/weighted_layer.h"
 
 namespace assay {
@@ -67,13 +68,28 @@ void emit_varying_layer(Lowering& lowering, const ConvolutionGeometry& geometry,
   });
 }
 
+// As a layer that takes it would round it.
+Operand planned_residual(Lowering& lowering, const Operand& sums) {
+  const Term residual(lowering, lowering.float_input(kResidualInput));
+  const std::optional<ChannelQuantization>& rounding = lowering.node().plan.residual;
+  if (!rounding) return residual;
+  const Term steps =
+      Term(lowering, Operand::of(Tensor::from_values(rounding->steps(sums.extent(1)))))
+          .along(1, sums.rank());
+  const auto low = static_cast<float>(-rounding->quantization.zero_point);
+  return (residual / steps)
+             .map(PointwiseOp::Round)
+             .activated({Activation::Kind::Clip, low, low + kQuantizedMax}) *
+         steps;
+}
+
 Operand add_residual(Lowering& lowering, const Operand& sums) {
   PointwiseProgram program{{PointwiseOp::Add, 0, 1}};
   const Activation& activation = lowering.node().activation;
   if (activation.kind != Activation::Kind::Identity) {
     program.push_back({PointwiseOp::Activate, 2, 0, activation});
   }
-  return lowering.pointwise(std::move(program), {sums, lowering.float_input(kResidualInput)});
+  return lowering.pointwise(std::move(program), {sums, planned_residual(lowering, sums)});
 }
 
 Operands lower_convolution(Lowering& lowering, bool transposed) {

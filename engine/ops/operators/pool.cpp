@@ -45,9 +45,16 @@ Term pool_axes(PoolingKind kind, const Term& x, const std::vector<int>& order, i
   window.width = axes.back();
   if (axes.size() == 2) window.height = axes.front();
   const Operand output = lowering.allocate(Layout::in_order(DType::Float32, shape, order));
-  lowering.fill({data}, output, [=](const KernelArguments& at, const Target& target) {
-    pool_windows(kind, batch, channels, window, at.input(), at.output(), target);
-  });
+  const auto make_kernel = [=](const Target& target, const QuantizedLinks& links = {}) {
+    return Kernel{[=, is_quantized = links.reads_quantized](const KernelArguments& at) {
+      if (is_quantized)
+        return pool_quantized(batch, channels, window, at.reads[0], at.write, target);
+      pool_windows(kind, batch, channels, window, at.input(), at.output(), target);
+    }};
+  };
+  std::optional<Int8Step> int8;
+  if (kind == PoolingKind::Max) int8 = Int8Step{make_kernel, channels};
+  lowering.emit({data}, output, make_kernel, std::move(int8));
   return {lowering, output};
 }
 

@@ -22,22 +22,23 @@ auto traits_of(const NodeEvidence& node, const Option& option) {
   const Form& form = option.form;
   return std::tuple(form.scheme, form.has_kernel, form.weight_bits, forgoes_equalizing(node, form),
                     form.has_one_scale, option.algorithm, form.narrows_activations,
-                    node.kind == LayerKind::ActivationProduct);
+                    node.kind == LayerKind::ActivationProduct, form.rounds_residual);
 }
 
 using Traits = decltype(traits_of({}, {}));
 
 size_t nearest_option(const NodeEvidence& node, const Traits& wanted) {
   size_t nearest = 0;
-  std::optional<std::array<bool, 4>> best;
+  std::optional<std::array<bool, 5>> best;
   for (size_t index = 0; index < node.options.size(); ++index) {
-    const auto [scheme, has_kernel, bits, forgoes, has_one_scale, algorithm, narrows, is_product] =
-        traits_of(node, node.options[index]);
+    const auto [scheme, has_kernel, bits, forgoes, has_one_scale, algorithm, narrows, is_product,
+                rounds_residual] = traits_of(node, node.options[index]);
     if (std::tie(scheme, has_kernel, narrows, is_product) !=
         std::tie(get<0>(wanted), get<1>(wanted), get<6>(wanted), get<7>(wanted)))
       continue;
     const std::array agrees{bits == get<2>(wanted), forgoes == get<3>(wanted),
-                            has_one_scale == get<4>(wanted), algorithm == get<5>(wanted)};
+                            has_one_scale == get<4>(wanted), rounds_residual == get<8>(wanted),
+                            algorithm == get<5>(wanted)};
     if (best && agrees <= *best) continue;
     best = agrees;
     nearest = index;
@@ -177,6 +178,7 @@ std::string describe_form(const NodeEvidence& node, const Form& form) {
   if (node.is_table() && form.narrows_activations) details.emplace_back("tied input narrowed");
   if (form.has_one_scale) details.emplace_back("one scale");
   if (form.has_row_scales) details.emplace_back("row scales");
+  if (form.rounds_residual) details.emplace_back("8-bit residual");
   if (forgoes_equalizing(node, form)) details.emplace_back("not equalised");
   if (details.empty()) return std::string(name_of(form.scheme));
   return fmt::format("{} ({})", name_of(form.scheme), fmt::join(details, ", "));

@@ -139,12 +139,16 @@ class NodePlanFields {
           "Whether `fp16` or `bf16` rounds its input and results too, or `w8` or `w4` its input",
           LeftOutIfEmpty);
     if (f.describing() || f.has("output_scale")) plan_.output.emplace();
+    if (f.describing() || f.has("residual_scale")) plan_.residual.emplace();
     f.add("operands", plan_.operands, "How each input of a node other than a layer is quantised",
           LeftOutIfEmpty,
           [this](Fields& g, Quantization& operand) { quantization(g, "input", operand); });
     if (is_calibrated(plan_.scheme) && (f.describing() || !plan_.joins_region()))
       quantization(f, "input", plan_.input);
     if (plan_.output) quantization(f, "output", *plan_.output);
+    if (plan_.residual) quantization(f, "residual", plan_.residual->quantization);
+    require(f, !plan_.residual || (forms_regions(plan_.scheme) && !plan_.joins_region()),
+            "residual");
     require(f, !f.has("operands") || (plan_.joins_region() && forms_regions(plan_.scheme)),
             "list of operands");
     if (!plan_.joins_region()) arrays(f);
@@ -198,12 +202,13 @@ class NodePlanFields {
       if (f.writing() && !values.empty()) stored[name] = Tensor::from_values(values);
       if (f.reading() && stored.contains(name)) values = stored.at(name).to_vector<float>();
     };
-    numbers("input_factors", plan_.input_factors);
-    numbers("output_factors", plan_.output_factors);
-    require(f,
-            std::ranges::all_of(plan_.input_factors, is_scale) &&
-                std::ranges::all_of(plan_.output_factors, is_scale),
-            "factor");
+    const auto factors = [&](const char* what, std::vector<float>& values) {
+      numbers(what, values);
+      require(f, std::ranges::all_of(values, is_scale), "factor");
+    };
+    factors("input_factors", plan_.input_factors);
+    factors("output_factors", plan_.output_factors);
+    if (plan_.residual) factors("residual_factors", plan_.residual->factors);
 
     if (has_groups(plan_.scheme)) groups(f);
     if (!is_integer(plan_.scheme)) return;

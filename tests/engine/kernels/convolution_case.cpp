@@ -53,7 +53,24 @@ std::vector<double> naive_sums(const ConvolutionGeometry& layer, const std::vect
   return sums;
 }
 
+float step_of(const ChannelQuantization& rounding, size_t channel) {
+  return (rounding.factors.empty() ? 1 : rounding.factors.at(channel)) *
+         rounding.quantization.scale;
+}
+
+float rounded(float x, const std::optional<ChannelQuantization>& rounding, size_t channel) {
+  if (!rounding) return x;
+  // Volatile, so that no compiler fuses the product with a sum.
+  const volatile float product = steps_in(x, *rounding, channel) * step_of(*rounding, channel);
+  return product;
+}
+
 }  // namespace
+
+float steps_in(float x, const ChannelQuantization& rounding, size_t channel, float quantized_max) {
+  const auto least = static_cast<float>(-rounding.quantization.zero_point);
+  return std::clamp(std::rint(x * (1 / step_of(rounding, channel))), least, least + quantized_max);
+}
 
 ConvolutionCase::ConvolutionCase(const ConvolutionGeometry& shape, Dice& dice)
     : geometry(shape),
@@ -97,10 +114,10 @@ std::vector<double> ConvolutionCase::fp32_reference() const {
 std::vector<double> ConvolutionCase::integer_reference(float quantized_max,
                                                        float top_weight) const {
   const float scale = options.input_quantization.scale;
-  const auto zero = static_cast<float>(options.input_quantization.zero_point);
+  const ChannelQuantization rounding{options.input_quantization, options.input_factors};
   std::vector<float> integers = input;
-  for (float& x : integers)
-    x = std::clamp(std::rint(x * (1 / scale)) + zero, 0.0F, quantized_max) - zero;
+  for (size_t i = 0; i < integers.size(); ++i)
+    integers[i] = steps_in(input[i], rounding, i % geometry.in_channels, quantized_max);
 
   std::vector<float> weight_integers = weights;
   std::vector<float> steps;
@@ -119,13 +136,11 @@ std::vector<double> ConvolutionCase::integer_reference(float quantized_max,
     const size_t k = i % geometry.out_channels;
     // Volatile, so that no compiler fuses the product with the sum.
     const volatile float real = static_cast<float>(results[i]) * (scale * steps[k]);
-    float biased = real + (options.bias.empty() ? 0 : options.bias[k]);
-    if (const std::optional<ResultRounding>& rounding = options.rounding) {
-      const float step = rounding->factors.at(k) * rounding->quantization.scale;
-      const auto least = static_cast<float>(-rounding->quantization.zero_point);
-      biased = std::clamp(std::rint(biased * (1 / step)), least, least + 255) * step;
-    }
-    results[i] = activated(options.activation, residual.empty() ? biased : biased + residual[i]);
+    const float biased =
+        rounded(real + (options.bias.empty() ? 0 : options.bias[k]), options.rounding, k);
+    results[i] = activated(
+        options.activation,
+        residual.empty() ? biased : biased + rounded(residual[i], options.residual_rounding, k));
   }
   return results;
 }

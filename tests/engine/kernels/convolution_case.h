@@ -7,6 +7,10 @@
 
 namespace assay::test {
 
+/// The quantised value of `x`, less the zero point.
+float steps_in(float x, const ChannelQuantization& rounding, size_t channel,
+               float quantized_max = 255);
+
 /// A layer with its data, and plain references for what it should give.
 struct ConvolutionCase {
   /// With random values.

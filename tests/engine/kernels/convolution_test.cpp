@@ -12,6 +12,23 @@ using namespace assay::test;
 
 namespace {
 
+std::vector<float> some_factors(int64_t channels, Dice& dice) {
+  std::vector<float> factors = dice.floats(channels);
+  for (float& factor : factors) factor = 0.1F + std::abs(factor);
+  return factors;
+}
+
+template <class Number>
+std::vector<uint8_t> bytes_of(const std::vector<Number>& values,
+                              const ChannelQuantization& rounding, int64_t channels) {
+  std::vector<uint8_t> bytes(quantized_bytes(std::ssize(values)));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const float steps = steps_in(static_cast<float>(values[i]), rounding, i % channels);
+    bytes[i] = static_cast<int>(steps) + rounding.quantization.zero_point;
+  }
+  return bytes;
+}
+
 ConvolutionGeometry odd_layer(Dice& dice) {
   ConvolutionGeometry layer{.batch = dice.among({1, 1, 2, 3})};
   switch (dice.between(0, 5)) {
@@ -276,38 +293,32 @@ class ConvolutionTest : public QObject {
     verify_int8_is_exact(cases, false);
   }
 
-  void results_are_rounded_before_the_residual_is_added() {
+  void results_and_residuals_are_rounded_before_they_are_added() {
     Dice dice(11);
     std::vector<ConvolutionCase> cases = property_cases();
     std::erase_if(cases, [](const ConvolutionCase& layer) { return layer.geometry.transposed; });
     for (ConvolutionCase& layer : cases) {
       layer.options.activation = {};
-      layer.options.rounding = {{0.02F, 100}, dice.floats(layer.geometry.out_channels)};
-      for (float& factor : layer.options.rounding->factors) factor = 0.1F + std::abs(factor);
+      const int64_t channels = layer.geometry.out_channels;
+      layer.options.rounding = {{0.02F, 100}, some_factors(channels, dice)};
+      if (dice.between(0, 2) > 0)
+        layer.options.residual_rounding = {{0.01F, 60}, some_factors(channels, dice)};
     }
     verify_int8_is_exact(cases);
   }
 
-  void multipliers_act_as_if_the_input_had_been_multiplied() {
-    QFETCH_GLOBAL(Target, target);
+  void factors_give_each_input_channel_a_scale_of_its_own() {
     Dice dice(12);
-    int place = 0;
-    for (ConvolutionCase& layer : property_cases()) {
-      if (!Convolution::supports_quantized_io(layer.geometry)) continue;
+    std::vector<ConvolutionCase> cases = property_cases();
+    std::erase_if(cases, [](const ConvolutionCase& layer) {
+      return !Convolution::supports_quantized_io(layer.geometry);
+    });
+    QVERIFY(cases.size() > 20);
+    for (ConvolutionCase& layer : cases) {
       layer.options.activation = {};
-      ConvolutionCase multiplied = layer;
-      const std::vector<float> multipliers = dice.floats(layer.geometry.in_channels);
-      for (size_t i = 0; i < layer.input.size(); ++i) {
-        multiplied.input[i] *= multipliers[i % multipliers.size()];
-      }
-      layer.options.input_multipliers = multipliers;
-      const std::vector<double> expected = multiplied.int8_reference();
-      for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
-        ASSAY_VERIFY_CLOSE(place, layer.run(Scheme::Int8, method, target), expected, 0);
-      }
-      ++place;
+      layer.options.input_factors = some_factors(layer.geometry.in_channels, dice);
     }
-    QVERIFY(place > 20);
+    verify_int8_is_exact(cases);
   }
 
   void dynamic_is_int8_over_the_range_of_this_input() {
@@ -389,7 +400,7 @@ class ConvolutionTest : public QObject {
     for (ConvolutionCase& layer : small_cases()) {
       if (!Convolution::supports_quantized_io(layer.geometry)) continue;
       layer.options.scheme = Scheme::Int8;
-      layer.options.links = {false, Quantization{0.02F, 100}};
+      layer.options.links = {false, ChannelQuantization{{0.02F, 100}}};
       const Tensor weights =
           Tensor::from_values(layer.weights).reshape(layer.geometry.weights_shape());
       for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
@@ -412,35 +423,43 @@ class ConvolutionTest : public QObject {
 
   void quantised_values_stand_in_for_floats_at_either_end() {
     QFETCH_GLOBAL(Target, target);
-    const Quantization next{0.02F, 100};
-    const auto integers_of = [](const auto& values, const Quantization& quantization) {
-      std::vector<uint8_t> integers(quantized_bytes(std::ssize(values)));
-      std::ranges::transform(values, integers.begin(), [&](double x) {
-        const float integer = std::rint(static_cast<float>(x) * (1 / quantization.scale));
-        return static_cast<uint8_t>(
-            std::clamp(integer + static_cast<float>(quantization.zero_point), 0.0F, 255.0F));
-      });
-      return integers;
-    };
+    Dice dice(14);
+    int quantized_residuals = 0;
     for (ConvolutionCase& layer : property_cases()) {
       if (!Convolution::supports_quantized_io(layer.geometry)) continue;
-      layer.options.activation = {};
-      layer.options.scheme = Scheme::Int8;
-      layer.options.links = {true, next};
-      const std::vector<uint8_t> input = integers_of(layer.input, layer.options.input_quantization);
-      const std::vector<uint8_t> expected = integers_of(layer.int8_reference(), next);
+      ConvolutionOptions& options = layer.options;
+      const int64_t channels = layer.geometry.out_channels;
+      const ChannelQuantization next{{0.02F, 100}, some_factors(dice.among({0, channels}), dice)};
+      options.activation = {};
+      options.scheme = Scheme::Int8;
+      options.links = {true, next, !layer.residual.empty() && dice.between(0, 3) > 0};
+      std::vector<uint8_t> bytes;
+      const void* residual = layer.residual.empty() ? nullptr : layer.residual.data();
+      if (options.links.adds_quantized) {
+        options.residual_rounding = {{0.01F, 60}, some_factors(channels, dice)};
+        bytes = bytes_of(layer.residual, *options.residual_rounding, channels);
+        residual = bytes.data();
+        ++quantized_residuals;
+      }
+      const std::vector<uint8_t> input = bytes_of(layer.input, {options.input_quantization}, 1);
+      const std::vector<uint8_t> expected = bytes_of(layer.int8_reference(), next, channels);
       const Tensor weights =
           Tensor::from_values(layer.weights).reshape(layer.geometry.weights_shape());
       for (const ConvolutionMethod& method : candidate_methods(layer.geometry, Scheme::Int8)) {
-        layer.options.method = method;
-        const Convolution convolution(layer.geometry, weights, layer.options, target);
+        options.method = method;
+        const Convolution convolution(layer.geometry, weights, options, target);
+        const AlignedBuffer scratch(convolution.scratch_bytes());
         std::vector<uint8_t> output(expected.size());
-        convolution.run(input.data(), output.data(),
-                        AlignedBuffer(convolution.scratch_bytes()).data(),
-                        layer.residual.empty() ? nullptr : layer.residual.data());
+        convolution.run(input.data(), output.data(), scratch.data(), residual);
         QVERIFY(output == expected);
+        if (bytes.empty()) continue;
+        bytes.back() = 1;  // It holds a NaN.
+        convolution.run(input.data(), output.data(), scratch.data(), residual);
+        QVERIFY(output.back() != 0);
+        bytes.back() = 0;
       }
     }
+    QVERIFY(quantized_residuals > 5);
   }
 
   void int16_matches_its_integers_and_cannot_overflow() {

@@ -1,7 +1,9 @@
 #include "assay/kernels/pooling.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "assay/kernels/quantization.h"
 #include "tests/engine/kernels/harness.h"
 #include "tests/support/suite.h"
 
@@ -72,6 +74,40 @@ class PoolingTest : public QObject {
       const int64_t terms =
           kind == PoolingKind::Sum ? window.height.kernel * window.width.kernel : 1;
       ASSAY_VERIFY_CLOSE(i, results, expected, kind == PoolingKind::Max ? 0 : 1e-6 * terms);
+    }
+  }
+
+  void quantised_values_are_pooled_as_floats_are_and_keep_their_mark_of_a_nan() {
+    QFETCH_GLOBAL(Target, target);
+    Dice dice(2);
+    for (int i = 0; i < 40; ++i) {
+      const int64_t batch = dice.between(1, 2);
+      const int64_t channels = dice.among({1, 7, 16, 41, 64, 151});
+      const Window window{dice.window_axis(9), dice.window_axis(dice.among({5, 60}))};
+      const int64_t image_size = window.height.input * window.width.input * channels;
+      std::vector<float> values(batch * image_size);
+      std::vector<std::byte> input(quantized_bytes(std::ssize(values)),
+                                   static_cast<std::byte>(i % 2));
+      for (size_t at = 0; at < values.size(); ++at) {
+        const int64_t value = dice.between(0, kQuantizedMax);
+        values[at] = static_cast<float>(value);
+        input[at] = static_cast<std::byte>(value);
+      }
+
+      const int64_t pixels = window.height.output * window.width.output;
+      std::vector<std::byte> expected(quantized_bytes(batch * pixels * channels));
+      std::vector<std::byte> output = expected;
+      expected.back() = input.back();
+      for (int64_t at = 0; at < batch * pixels * channels; ++at) {
+        const int64_t pixel = at / channels;
+        const double largest = naive_window(
+            PoolingKind::Max, window, &values[pixel / pixels * image_size + at % channels],
+            channels, pixel % pixels / window.width.output, pixel % window.width.output);
+        expected[at] = static_cast<std::byte>(std::max(largest, 0.0));
+      }
+      target.threads = 1 + i % 3;
+      pool_quantized(batch, channels, window, input.data(), output.data(), target);
+      QVERIFY(output == expected);
     }
   }
 };

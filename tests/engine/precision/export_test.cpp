@@ -101,6 +101,44 @@ class ExportTest : public QObject {
   const Tensor images_ = random_tensor({16, 8, 6, 6}, 9);
 
  private slots:
+  void the_engine_may_round_a_residual_that_only_layers_read() {
+    for (const bool is_output : {false, true}) {
+      TestModel model;
+      model.input("x", {1, 8, 6, 6}).weight("first", uneven({8, 8, 1, 1}, 1, 0));
+      model.weight("second", uneven({8, 8, 1, 1}, 2, 0))
+          .weight("third", uneven({8, 8, 1, 1}, 3, 0));
+      model.node("Conv", {"x", "first"}, "a").node("Add", {"a", "x"}, "b").node("Relu", {"b"}, "r");
+      model.node("Conv", {"r", "second"}, "c").node("Conv", {"c", "third"}, "d");
+      model.node("Add", {"r", "d"}, "y").output("y");
+      if (is_output) model.output("r");
+      const Graph graph = model.graph();
+      const MeasuredModel analysis(graph, test::samples_of(graph, uneven({32, 8, 6, 6}, 9, 1)), {});
+      const Evidence& evidence = analysis.evidence();
+      Selection selection = evidence.all_in(Scheme::Int8);
+      const Plan plain = analysis.plan_for(selection);
+      const std::vector<Option>& options = evidence.nodes[2].options;
+      const auto rounds = std::ranges::find_if(
+          options, [](const Option& option) { return option.form.rounds_residual; });
+      QCOMPARE(rounds == options.end(), is_output);
+      if (is_output) continue;
+      QCOMPARE(describe_form(evidence.nodes[2], rounds->form), "int8 (8-bit residual)");
+      QVERIFY(rounds->snr_db < test::option_in(evidence.nodes[2], Scheme::Int8).snr_db);
+
+      selection[2] = rounds - options.begin();
+      const Plan plan = analysis.plan_for(selection);
+      const NodePlan& reader = plan.nodes.at(evidence.nodes[1].id);
+      QVERIFY(!reader.input_factors.empty());
+      QVERIFY(plan.nodes.at(evidence.nodes[2].id).residual ==
+              (ChannelQuantization{reader.input, reader.input_factors}));
+      const auto distance_of = [&](const Plan& exported) {
+        return check_export(graph, plan, decode_onnx(encode_onnx(graph, exported)),
+                            analysis.search_samples(), {})
+            .difference;
+      };
+      QVERIFY(distance_of(plan) < 0.1 * distance_of(plain));
+    }
+  }
+
   void convolutions_of_every_kind_keep_what_was_fused_into_them() {
     for (const std::string op : {"Conv", "ConvTranspose"}) {
       for (const int64_t groups : {1, 2, 8}) {

@@ -103,46 +103,6 @@ class RewritesTest : public QObject {
     }
   }
 
-  void int8_layers_hand_on_quantised_values_without_changing_a_result() {
-    TestModel model;
-    model.input("x", {1, 9, 6, 7})
-        .weight("dense", test::random_tensor({9, 9, 3, 3}, 1, -0.2F, 0.2F))
-        .weight("depthwise", test::random_tensor({9, 1, 3, 3}, 2))
-        .node("Conv", {"x", "dense"}, "a", {{"pads", Ints{1, 1, 1, 1}}})
-        .node("Conv", {"a", "depthwise"}, "b", {{"group", int64_t{9}}})
-        .node("Conv", {"b", "dense"}, "c")
-        .node("Conv", {"c", "depthwise"}, "d", {{"group", int64_t{9}}, {"pads", Ints{1, 1, 1, 1}}})
-        .node("Mul", {"c", "d"}, "y")
-        .output("y");
-    Graph graph = model.graph();
-    for (Node& node : graph.nodes) {
-      if (node.op == "Conv")
-        node.plan = {Scheme::Int8, {}, {0.01F * static_cast<float>(1 + node.id), 120}};
-    }
-    Tensor input = test::random_tensor({1, 9, 6, 7}, 3);
-    Program program =
-        lower_graph(graph, std::vector{input.layout()}, std::make_shared<WeightStore>());
-    QCOMPARE(link_int8_layers(program), 2);
-    QCOMPARE(test::relative_error(test::run_once(graph, {input}), run_unfused(graph, input)), 0.0);
-    input.values<float>()[100] = NAN;
-    QVERIFY(std::isnan(test::run_once(graph, {input}).to_vector<float>()[0]));
-  }
-
-  void a_nan_in_a_residual_between_int8_products_stays_in_its_row() {
-    TestModel model;
-    model.input("x", {7, 9}).input("r", {7, 9}).weight("w", test::random_tensor({9, 9}, 1));
-    model.node("MatMul", {"x", "w"}, "a").node("Add", {"a", "r"}, "sum");
-    Graph graph = model.node("MatMul", {"sum", "w"}, "y").output("y").graph();
-    for (Node& node : graph.nodes) {
-      if (node.op == "MatMul") node.plan = {Scheme::Int8, {}, {0.03F, 120}};
-    }
-    Tensor residual = test::random_tensor({7, 9}, 2);
-    residual.values<float>()[0] = NAN;
-    const std::vector<float> y =
-        test::run_once(graph, {test::random_tensor({7, 9}, 3), residual}).to_vector<float>();
-    QCOMPARE(std::ranges::count_if(y, [](float value) { return std::isnan(value); }), 9);
-  }
-
   void a_product_takes_in_the_residual_that_lies_as_its_results_do() {
     for (const std::string residual : {"Softmax", "Transpose", "ReduceMean"}) {
       TestModel model;

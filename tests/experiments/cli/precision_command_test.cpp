@@ -87,6 +87,14 @@ class PrecisionCommandTest : public QObject {
     QVERIFY(loss > 1e-3 && loss < 0.02 && relative_error(inferred("q.onnx"), planned) < 0.1 * loss);
   }
 
+  void the_rounding_of_a_residual_is_saved_with_its_factors() {
+    result_of({"--save", path("plan.json")});
+    auto result = load_as<PrecisionResult>(path("plan.json"));
+    result.report.plan.nodes.at(0).residual = {{0.25F, 7}, {1, 0.5F}};
+    save_result(path("plan.json"), store(result));
+    QVERIFY(load_as<PrecisionResult>(path("plan.json")).report.plan == result.report.plan);
+  }
+
   void a_result_without_its_own_arrays_opens_but_does_not_run() {
     result_of({"--save", path("a.json")});
     result_of({"--save", path("b.json"), "--schemes", "int16"});

@@ -53,6 +53,9 @@ struct NodePlan {
   /// Only where the scheme multiplies floats. With 16-bit floats, the input and the results are
   /// rounded to those too. With groups, each group of an input row is rounded to 8 bits.
   bool narrows_activations = false;
+  /// An int8 Conv whose sums go straight into an Add may round what is added to them. That can then
+  /// reach it as quantised values.
+  std::optional<ChannelQuantization> residual{};
 
   bool joins_region() const { return !operands.empty(); }
 

@@ -12,13 +12,6 @@
 
 namespace assay {
 
-/// Rounds an int8 layer's results to 8 bits, before any residual and the activation.
-struct ResultRounding {
-  Quantization quantization{};
-  /// Each channel is divided by its factor for the rounding alone. Empty for none.
-  std::vector<float> factors{};
-};
-
 struct ConvolutionOptions {
   Scheme scheme = kOriginalScheme;
   ConvolutionMethod method{};         ///< See resolve_method().
@@ -29,10 +22,13 @@ struct ConvolutionOptions {
   /// One for each output channel, if the weights are given as quantised values. Without them, an
   /// integer scheme takes max|w| / max_quantized_weight(), and rounds to nearest.
   std::vector<float> weight_scales{};
-  std::optional<ResultRounding> rounding{};  ///< Not for a transposed layer.
-  /// What each input channel is multiplied by as it is quantised. Only for an int8 layer that could
-  /// read quantised values, and does not.
-  std::vector<float> input_multipliers{};
+  /// Rounds an int8 layer's results to 8 bits, before any residual and the activation. Not for a
+  /// transposed layer.
+  std::optional<ChannelQuantization> rounding{};
+  std::optional<ChannelQuantization> residual_rounding{};  ///< The same, for the residual.
+  /// What each input channel is divided by as it is quantised. Only for an int8 layer that can read
+  /// quantised values.
+  std::vector<float> input_factors{};
 };
 
 class ConvolutionDriver;
@@ -71,7 +67,7 @@ class Convolution {
   /// `scratch` is aligned to kAlignment, and may hold anything. A `residual` is laid out like the
   /// output, and is added to it before the activation. Allocates nothing.
   void run(const void* input, void* output, std::byte* scratch,
-           const float* residual = nullptr) const;
+           const void* residual = nullptr) const;
 
  private:
   Quantization find_quantization(const float* input) const;

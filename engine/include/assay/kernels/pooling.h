@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "assay/kernels/target.h"
@@ -17,5 +18,10 @@ enum class PoolingKind {
 /// Pooling from float32 NHWC to NHWC, with no gaps.
 void pool_windows(PoolingKind kind, int64_t batch, int64_t channels, const Window& window,
                   const float* input, float* output, const Target& target);
+
+/// Max pooling of quantised values, both in buffers of quantized_bytes(). Rounding keeps their
+/// order, so it gives what rounding the pooled floats would.
+void pool_quantized(int64_t batch, int64_t channels, const Window& window, const std::byte* input,
+                    std::byte* output, const Target& target);
 
 }  // namespace assay

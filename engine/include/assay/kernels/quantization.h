@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "assay/schemes/scheme.h"
 
@@ -25,10 +26,22 @@ struct Quantization {
   bool operator==(const Quantization&) const = default;
 };
 
+/// The same for a tensor that may be equalised: each channel's scale is multiplied by its factor.
+struct ChannelQuantization {
+  Quantization quantization{};
+  std::vector<float> factors{};  ///< Empty for none.
+
+  /// The scale of each of so many channels. Those without a factor have the plain one.
+  std::vector<float> steps(int64_t channels) const;
+
+  bool operator==(const ChannelQuantization&) const = default;
+};
+
 /// Which of an int8 layer's ends are quantised, one byte each, in place of floats.
 struct QuantizedLinks {
   bool reads_quantized = false;
-  std::optional<Quantization> output{};
+  std::optional<ChannelQuantization> output{};
+  bool adds_quantized = false;  ///< Its residual, which it must then round.
 };
 
 /// The size of a buffer of quantised values. They are followed by room for a last vector to be
