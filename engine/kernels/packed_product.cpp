@@ -69,7 +69,7 @@ PackedProduct::PackedProduct(const Form& form, int64_t most_rows, const VectorPa
   if (depth_ > ProductQuantization::kMostDepth)
     refuse("an int8 sum of {} terms could overflow 32 bits", depth_);
   scales_.assign(zeros_.size(), quantization_->b.scale);
-  ones_.assign(bytes_for_words(words_), 1);
+  ones_.assign(bytes_for_words(words_), 1 + kernels_->input_shift);
 }
 
 PackedProduct::Lines PackedProduct::readable(const float* source, int64_t count,

@@ -323,6 +323,8 @@ struct ProductKernels {
   MultiplyKernel multiply_int16 = nullptr;
   /// Whether runs may pass over words of input that are zero.
   bool skips_words = true;
+  /// Unfinished sums are those of bytes of input that are less by so much.
+  int32_t input_shift = 0;
 };
 
 /// Products whose words are pairs of bfloat16, and whose sums are float32.

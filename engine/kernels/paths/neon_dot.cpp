@@ -20,6 +20,7 @@ void multiply_shifted(const ProductTask& task) {
 constinit const ProductKernels kNeonDotProduct = [] {
   ProductKernels kernels = kVnniTable;
   kernels.multiply = multiply_shifted;
+  kernels.input_shift = kQuadInputShift;
   // These two count on a byte of zero adding nothing.
   kernels.depthwise = nullptr;
   kernels.skips_words = false;
