@@ -93,7 +93,6 @@ void observe(const Calibration& calibration, std::span<RoundedValue> values, con
   SampleRunner(model.for_variant(cut(model.graph(), wanted)), {}, calibration.target)
       .run(calibration.samples, monitor, [&](size_t sample, const std::vector<Tensor>& seen) {
         for (size_t i = 0; i < seen.size(); ++i) {
-          if (seen[i].size() == 0) continue;
           const Tensor real =
               with_all_channels(padding, seen[i], wanted[i], sample, values[i].channel_axis);
           if (real.size() > 0) visit(values[i], real);
@@ -233,7 +232,8 @@ Quantization quantization_over(Interval range, Scheme scheme, bool symmetric) {
 Tensor with_all_channels(const Padding& padding, const Tensor& tensor, ValueId value, size_t sample,
                          std::optional<int> channel_axis) {
   Tensor real = padding.without_padding(tensor, value, sample);
-  if (!channel_axis) return real;
+  // A value in a branch that the sample does not take is empty, and has no channels.
+  if (!channel_axis || tensor.size() == 0) return real;
   const int axis = resolve_axis(*channel_axis, tensor.rank());
   return real.shape()[axis] == tensor.shape()[axis] ? real : tensor;
 }

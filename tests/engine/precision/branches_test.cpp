@@ -63,6 +63,27 @@ class BranchesTest : public QObject {
     QVERIFY(check.difference < 0.1 * check.plan_loss);
   }
 
+  void a_convolution_may_lie_in_a_branch_that_some_samples_skip() {
+    test::TestModel then_side;
+    then_side.weight("w", test::random_tensor({8, 8, 1, 1}, 1)).node("Conv", {"x", "w"}, "left");
+    test::TestModel else_side;
+    else_side.node("Neg", {"x"}, "right");
+    test::TestModel model;
+    model.input("x", {1, 8, 4, 4}).input("flag", {});
+    model.node("Cast", {"flag"}, "c", {{"to", int64_t{onnx::TensorProto::BOOL}}});
+    model.branch("c", {"y"}, then_side.output("left"), else_side.output("right"));
+    const Graph graph = model.output("y").graph();
+    std::vector<float> flags(64);
+    for (size_t index = 0; index < flags.size(); index += 2) flags[index] = 1;
+    const NamedTensors arrays{{"x", test::random_tensor({64, 1, 8, 4, 4}, 2)},
+                              {"flag", Tensor::from_values(flags)}};
+    MeasuredModel analysis(graph, split_samples(graph, arrays, "samples"),
+                           {.cost = CostMeasure::Bitops});
+    const PrecisionReport report = AutomaticPrecisionSelector().select(analysis);
+    QCOMPARE(report.chosen.int8_nodes, std::vector{kThenLayer});
+    QVERIFY(report.verdict.loss > 1e-3 && report.verdict.loss < 0.02);
+  }
+
   void an_export_keeps_a_branch_s_quantised_weights_in_that_branch() {
     const MeasuredModel analysis(forked_layers(), forked_samples(32),
                                  {.cost = CostMeasure::Bitops});
