@@ -122,15 +122,28 @@ class NodeExplainer {
     return fmt::format("{} {} and {}", label_of(index), cost, loss_of(index));
   }
 
+  // One that had the option, and promised more than the winner. Else null.
+  const CandidatePlan* cheaper_plan_with(size_t option, PlanOutcome outcome) const {
+    const auto found = std::ranges::find_if(log_.candidates, [&](const CandidatePlan& candidate) {
+      return candidate.outcome == outcome && candidate.selection[index_] == option &&
+             candidate.cost < log_.winner().cost;
+    });
+    return found == log_.candidates.end() ? nullptr : &*found;
+  }
+
+  // Measured losses overrule the prediction that the option fits.
+  bool proved_too_lossy(size_t option) const {
+    return node_.options[option].loss.loss.value > node_.options[chosen_].loss.loss.value &&
+           cheaper_plan_with(option, PlanOutcome::OverBudget) != nullptr &&
+           cheaper_plan_with(option, PlanOutcome::Dominated) == nullptr;
+  }
+
   // What became of a whole plan that had the option.
   std::optional<Reason> outcome_of_plans_with(size_t option) const {
     for (const auto& [outcome, verdict] : kOutcomeVerdicts) {
-      for (const CandidatePlan& candidate : log_.candidates) {
-        if (candidate.outcome != outcome || candidate.selection[index_] != option ||
-            candidate.cost >= log_.winner().cost)
-          continue;
+      if (const CandidatePlan* candidate = cheaper_plan_with(option, outcome)) {
         return Reason{verdict, ", but a plan with it was rejected: " +
-                                   describe_outcome(evidence_, candidate, log_)};
+                                   describe_outcome(evidence_, *candidate, log_)};
       }
     }
     return std::nullopt;
@@ -144,7 +157,7 @@ class NodeExplainer {
       objection = objection == Objection::NoMeasurableGain ? objection : Objection::NoRoom;
     if (allowed_.reason == Permission::Reason::Picked && index != chosen_)
       return {"not in the plan that was picked"};
-    if (objection == Objection::NoRoom || objection == Objection::NeedsConversions) {
+    if (objection >= Objection::Outrun || objection == Objection::NeedsConversions) {
       if (std::optional<Reason> outcome = outcome_of_plans_with(index)) return *outcome;
     }
     switch (objection) {
@@ -183,6 +196,9 @@ class NodeExplainer {
         return {"no measurable gain", ", which is no measurable gain"};
       case Objection::GainsTooLittle:
         return {"gains too little", ": too little gain for that loss"};
+      case Objection::Outrun:
+        if (proved_too_lossy(index)) break;
+        return {"not in the best plan", ", but it is not in the plan that did best as a whole"};
       case Objection::NoRoom:
         break;
     }
@@ -190,7 +206,7 @@ class NodeExplainer {
       return {"not needed", ", but the original is small enough"};
     if (log_.is_within_size)
       return {"loses more", ", but other layers give up as many bytes for less loss"};
-    if (!is_quantized(option.form.scheme)) return {"not in the fastest plan"};
+    if (!is_quantized(option.form.scheme)) return {"not in the best plan"};
     return {"no room in the budget", ", but the budget has no room for it beside larger gains"};
   }
 

@@ -498,7 +498,7 @@ Objection PlanModel::objection_to(const Selection& selection, size_t node, size_
       !is_worthwhile(strategy_, gain / cheapest_.cost, risk(other) - risk(selection))) {
     return Objection::GainsTooLittle;
   }
-  return Objection::NoRoom;
+  return risk(other) <= std::max(risk(selection), 1.0) ? Objection::Outrun : Objection::NoRoom;
 }
 
 double PlanModel::cost(const Selection& selection) const {

@@ -24,6 +24,7 @@ enum class Objection {
   OverBudgetAlone,
   NoMeasurableGain,
   GainsTooLittle,
+  Outrun,  ///< The plan is predicted to keep the budget with it, so whole plans decided.
   NoRoom,
 };
 

@@ -7,6 +7,7 @@
 #include "engine/precision/check/shortlist.h"
 #include "engine/precision/check/within_size.h"
 #include "engine/precision/evidence/measurement.h"
+#include "engine/precision/explain/decision_log.h"
 #include "tests/support/suite.h"
 
 using namespace assay;
@@ -141,6 +142,19 @@ struct SmallRace {
       candidates.push_back({"", plan, evidence.cost(plan), tester.search_loss(plan, true, {})});
     }
     return candidates[run_race(candidates, evidence, rules, tester, {})].selection;
+  }
+
+  // Why the last layer is not in int8.
+  std::string last_verdict() {
+    const Selection plan = winner();
+    DecisionLog log{permissions(evidence, rules), candidates};
+    log.chosen =
+        std::ranges::find(candidates, plan, &CandidatePlan::selection) - candidates.begin();
+    const PlanModel model(evidence, log.allowed, LossBudget(evidence, rules), rules.strategy);
+    for (size_t node = 0; node < plan.size(); ++node)
+      log.objections.push_back(
+          {model.objection_to(plan, node, 0), model.objection_to(plan, node, 1)});
+    return explain_nodes({}, evidence, log, {}).at(2).candidates.at(1).verdict;
   }
 
   const Selection one{1, 0, 0}, two{1, 1, 0}, all{1, 1, 1};
@@ -401,6 +415,14 @@ class SearchTest : public QObject {
     QVERIFY(bytes <= most && bytes > most * 9 / 10);
     QCOMPARE(tester.tested.size(), 1U);
     QCOMPARE(tester.chosen_within(1), Selection(12, 2));
+  }
+
+  void the_budget_is_blamed_only_where_it_binds() {
+    SmallRace race;
+    race.tester.speedups[race.all] = 1.5;
+    QCOMPARE(race.last_verdict(), "not in the best plan");
+    race.rules.criteria.max_accuracy_loss = 0.0085;
+    QCOMPARE(race.last_verdict(), "no room in the budget");
   }
 
   void each_kernel_s_time_goes_to_the_node_that_it_is_for() {
