@@ -16,8 +16,11 @@ std::map<ValueId, RoundedResidual> find_rounded_residuals(const Graph& planned) 
       const auto layer = layers.find(node.inputs[side]);
       if (layer == layers.end()) continue;
       const Node& conv = *layer->second;
-      found.insert({node.outputs[0],
-                    {1 - side, *conv.plan.residual, planned.constant(conv.input(1))->rank() - 2}});
+      const Tensor& weights = *planned.constant(conv.input(1));
+      const std::vector<float>& factors = conv.plan.residual->factors;
+      if (!factors.empty() && (weights.rank() == 0 || std::ssize(factors) != weights.shape()[0]))
+        refuse("{}: its plan does not have a residual's factor for each channel", conv.label());
+      found.insert({node.outputs[0], {1 - side, *conv.plan.residual, weights.rank() - 2}});
     }
   });
   return found;

@@ -8,6 +8,7 @@
 #include "engine/core/transformed.h"
 #include "engine/ops/program_builder.h"
 #include "engine/ops/registry.h"
+#include "engine/ops/weighted_layer.h"
 #include "engine/skeleton/stage.h"
 
 namespace assay {
@@ -48,6 +49,17 @@ bool has_regions(const Graph& graph, const Plan& plan) {
   for_each_node(graph.nodes, [&](const Node& node) {
     const auto entry = plan.nodes.find(node.id);
     found |= entry != plan.nodes.end() && entry->second.joins_region() && node.op != "MatMul";
+  });
+  return found;
+}
+
+// Of two layers whose results are added, the one that the plan names may not have taken in the Add.
+bool rounds_missing_residual(const Graph& fused, const Plan& plan) {
+  bool found = false;
+  for_each_node(fused.nodes, [&](const Node& node) {
+    const auto entry = plan.nodes.find(node.id);
+    found |= entry != plan.nodes.end() && entry->second.residual &&
+             node.input(kResidualInput) == kNoValue;
   });
   return found;
 }
@@ -154,7 +166,9 @@ SkeletonCompiler SkeletonCompiler::with_shared_workspaces() const {
 }
 
 const std::shared_ptr<const Graph>& SkeletonCompiler::graph_for(const Plan& plan) const {
-  return has_regions(*residuals_apart_, plan) ? residuals_apart_ : graph_;
+  return has_regions(*residuals_apart_, plan) || rounds_missing_residual(*graph_, plan)
+             ? residuals_apart_
+             : graph_;
 }
 
 Graph SkeletonCompiler::planned_graph(const Plan& plan) const {

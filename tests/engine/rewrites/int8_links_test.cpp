@@ -185,6 +185,25 @@ class Int8LinksTest : public QObject {
     }
   }
 
+  void either_of_two_added_layers_may_round_the_other() {
+    const auto sum_with = [](const std::string& rounder, const std::vector<float>& factors) {
+      TestModel model;
+      model.input("x", {1, 2, 1, 1}).weight("zeros", Tensor::zeros(DType::Float32, {2, 2, 1, 1}));
+      model.weight("same", Tensor::from_values<float>({1, 0, 0, 1}).reshape({2, 2, 1, 1}));
+      for (const std::string name : {"a", "b"})
+        model.node("Conv", {"x", name == rounder ? "zeros" : "same"}, name);
+      const Graph graph = model.node("Add", {"a", "b"}, "y").output("y").graph();
+      Plan plan;
+      plan_of(plan, graph, rounder) = {.scheme = Scheme::Int8,
+                                       .residual = ChannelQuantization{{0.5F, 2}, factors}};
+      return run_with(SkeletonCompiler(graph), plan, Tensor::from_scalar(0.7F, {1, 2, 1, 1}))
+          .to_vector<float>();
+    };
+    for (const std::string rounder : {"a", "b"})
+      QCOMPARE(sum_with(rounder, {1, 0.5F}), (std::vector{0.5F, 0.75F}));
+    ASSAY_VERIFY_REFUSED(sum_with("b", {1, 1, 1}), "factor for each channel");
+  }
+
   void a_nan_in_a_residual_between_int8_products_stays_in_its_row() {
     TestModel model;
     model.input("x", {7, 9}).input("r", {7, 9}).weight("w", test::random_tensor({9, 9}, 1));
