@@ -13,7 +13,8 @@ struct RoundedResidual {
   int trailing_axes;  ///< After the channels.
 };
 
-/// By the output of each such Add that has not been fused into its Conv.
+/// By the output of each such Add that has not been fused into its Conv. Throws InputError if any
+/// Conv has the wrong number of factors for its residual.
 std::map<ValueId, RoundedResidual> find_rounded_residuals(const Graph& planned);
 
 }  // namespace assay

@@ -199,9 +199,10 @@ class Int8LinksTest : public QObject {
       return run_with(SkeletonCompiler(graph), plan, Tensor::from_scalar(0.7F, {1, 2, 1, 1}))
           .to_vector<float>();
     };
-    for (const std::string rounder : {"a", "b"})
+    for (const std::string rounder : {"a", "b"}) {
       QCOMPARE(sum_with(rounder, {1, 0.5F}), (std::vector{0.5F, 0.75F}));
-    ASSAY_VERIFY_REFUSED(sum_with("b", {1, 1, 1}), "factor for each channel");
+      ASSAY_VERIFY_REFUSED(sum_with(rounder, {1, 1, 1}), "a residual's factor for each channel");
+    }
   }
 
   void a_nan_in_a_residual_between_int8_products_stays_in_its_row() {
