@@ -127,7 +127,6 @@ std::vector<Patches> sample_patches(const Calibration& calibration,
   SampleRunner(model.for_variant(cut(model.graph(), inputs)), {}, calibration.target)
       .run(samples, monitor, [&](size_t sample, const std::vector<Tensor>& seen) {
         for (size_t i = 0; i < sources.size(); ++i) {
-          if (seen[i].size() == 0) continue;
           const Tensor real = with_all_channels(padding, seen[i], inputs[i], sample,
                                                 sources[i].layer->channel_axis);
           if (real.size() == 0) continue;

@@ -43,25 +43,24 @@ bool shares_weights(const Graph& graph) {
   return shares;
 }
 
-// A product of two activations has operands too, and needs no node taken apart for them.
-bool has_regions(const Graph& graph, const Plan& plan) {
+bool any_planned(const Graph& graph, const Plan& plan,
+                 bool (*holds)(const Node&, const NodePlan&)) {
   bool found = false;
   for_each_node(graph.nodes, [&](const Node& node) {
     const auto entry = plan.nodes.find(node.id);
-    found |= entry != plan.nodes.end() && entry->second.joins_region() && node.op != "MatMul";
+    found |= entry != plan.nodes.end() && holds(node, entry->second);
   });
   return found;
 }
 
+// A product of two activations has operands too, and needs no node taken apart for them.
+bool lies_in_region(const Node& node, const NodePlan& plan) {
+  return plan.joins_region() && node.op != "MatMul";
+}
+
 // Of two layers whose results are added, the one that the plan names may not have taken in the Add.
-bool rounds_missing_residual(const Graph& fused, const Plan& plan) {
-  bool found = false;
-  for_each_node(fused.nodes, [&](const Node& node) {
-    const auto entry = plan.nodes.find(node.id);
-    found |= entry != plan.nodes.end() && entry->second.residual &&
-             node.input(kResidualInput) == kNoValue;
-  });
-  return found;
+bool rounds_missing_residual(const Node& node, const NodePlan& plan) {
+  return plan.residual && node.input(kResidualInput) == kNoValue;
 }
 
 size_t constant_bytes(const Graph& graph) {
@@ -166,7 +165,8 @@ SkeletonCompiler SkeletonCompiler::with_shared_workspaces() const {
 }
 
 const std::shared_ptr<const Graph>& SkeletonCompiler::graph_for(const Plan& plan) const {
-  return has_regions(*residuals_apart_, plan) || rounds_missing_residual(*graph_, plan)
+  return any_planned(*residuals_apart_, plan, lies_in_region) ||
+                 any_planned(*graph_, plan, rounds_missing_residual)
              ? residuals_apart_
              : graph_;
 }
@@ -198,7 +198,7 @@ Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOpt
 
 Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
                              const CompileOptions& options) {
-  if (has_regions(graph, options.plan)) return {std::move(graph), inputs, options};
+  if (any_planned(graph, options.plan, lies_in_region)) return {std::move(graph), inputs, options};
   Graph planned = SkeletonCompiler(std::move(graph)).graph();
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};
