@@ -199,7 +199,7 @@ Skeleton::Skeleton(Graph graph, std::span<const Layout> inputs, const CompileOpt
 Skeleton Skeleton::consuming(Graph graph, std::span<const Layout> inputs,
                              const CompileOptions& options) {
   if (any_planned(graph, options.plan, lies_in_region)) return {std::move(graph), inputs, options};
-  Graph planned = SkeletonCompiler(std::move(graph)).graph();
+  Graph planned = *SkeletonCompiler(std::move(graph)).graph_for(options.plan);
   // Sharing packed weights, between nodes or between stages, needs their sources.
   if (shares_weights(planned)) return {std::move(planned), inputs, options};
 

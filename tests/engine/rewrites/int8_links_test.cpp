@@ -186,7 +186,7 @@ class Int8LinksTest : public QObject {
   }
 
   void either_of_two_added_layers_may_round_the_other() {
-    const auto sum_with = [](const std::string& rounder, const std::vector<float>& factors) {
+    const auto sums_with = [](const std::string& rounder, const std::vector<float>& factors) {
       TestModel model;
       model.input("x", {1, 2, 1, 1}).weight("zeros", Tensor::zeros(DType::Float32, {2, 2, 1, 1}));
       model.weight("same", Tensor::from_values<float>({1, 0, 0, 1}).reshape({2, 2, 1, 1}));
@@ -196,12 +196,16 @@ class Int8LinksTest : public QObject {
       Plan plan;
       plan_of(plan, graph, rounder) = {.scheme = Scheme::Int8,
                                        .residual = ChannelQuantization{{0.5F, 2}, factors}};
-      return run_with(SkeletonCompiler(graph), plan, Tensor::from_scalar(0.7F, {1, 2, 1, 1}))
-          .to_vector<float>();
+      const Tensor input = Tensor::from_scalar(0.7F, {1, 2, 1, 1});
+      const Skeleton consumed =
+          Skeleton::consuming(graph, std::vector{input.layout()}, {.plan = plan});
+      return std::vector{run_with(SkeletonCompiler(graph), plan, input).to_vector<float>(),
+                         consumed.run(std::vector{input})[0].to_vector<float>()};
     };
     for (const std::string rounder : {"a", "b"}) {
-      QCOMPARE(sum_with(rounder, {1, 0.5F}), (std::vector{0.5F, 0.75F}));
-      ASSAY_VERIFY_REFUSED(sum_with(rounder, {1, 1, 1}), "a residual's factor for each channel");
+      for (const std::vector<float>& sum : sums_with(rounder, {1, 0.5F}))
+        QCOMPARE(sum, (std::vector{0.5F, 0.75F}));
+      ASSAY_VERIFY_REFUSED(sums_with(rounder, {1, 1, 1}), "a residual's factor for each channel");
     }
   }
 
